@@ -1,0 +1,1 @@
+"""See, search, fix and consolidate what coding agents remember."""

@@ -1,0 +1,25 @@
+"""Failures that a user can act on. Front ends show their message and never a traceback."""
+
+
+class MemtuiError(Exception):
+    exit_code = 1
+
+
+class UsageError(MemtuiError):
+    exit_code = 2
+
+
+class Busy(MemtuiError):
+    """Someone else holds a lock; the same request may work later."""
+
+    exit_code = 3
+
+
+class Conflict(MemtuiError):
+    """Someone else changed the same text, so nothing was written."""
+
+    exit_code = 3
+
+
+class Unsupported(MemtuiError):
+    """The store cannot take this action; the message says why."""
