@@ -1,0 +1,75 @@
+"""Swap secrets for numbered placeholders, and back."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from memtui.llm.call import ModelError
+from memtui.llm.secrets import Secret, find_secrets, merged
+
+# Also what a model makes of one when it copies carelessly.
+PLACEHOLDER = r"(?i)\[redacted(?:\\?[ _-]?\w{1,8})?\]|redacted\\?[_-]\d+"
+WORDS = (r"[^\s\"'`]+", r"[^\s\"'`=:/@()<>\[\]{},;]+", r"\w+")
+
+
+def redact(text: str) -> str:
+    """The text with each secret replaced by `[REDACTED_n]`."""
+    return str(Placeholders(text).hidden)
+
+
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [map_strings(item, change) for item in value]
+    if isinstance(value, dict):
+        return {change(key): map_strings(item, change) for key, item in value.items()}
+    return value
+
+
+def strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from strings(item)
+
+
+class Placeholders:
+    """The secrets of one request. Equal secrets share a number and different ones never do."""
+
+    def __init__(self, request: Any) -> None:
+        self._found = {text: find_secrets(text) for text in strings(request)}
+        self._values = {text[start:end] for text, found in self._found.items() for start, end, _ in found}
+        self._placeholders: dict[str, str] = {}
+        self.hidden = map_strings(request, self._hide)
+        self.used = bool(self._placeholders)
+
+    def restore(self, answer: Any) -> Any:
+        originals = {placeholder: value for value, placeholder in self._placeholders.items()}
+
+        def original(match: re.Match[str]) -> str:
+            if match[0] not in originals:
+                raise ModelError(f"the answer holds {match[0]}, which stands for nothing that was sent")
+            return originals[match[0]]
+
+        return map_strings(answer, lambda text: re.sub(PLACEHOLDER, original, text))
+
+    def _hide(self, text: str) -> str:
+        # Text that only looks like a placeholder gets one too, so that it comes back as it was.
+        lookalikes = [Secret(*match.span(), "") for match in re.finditer(PLACEHOLDER, text)]
+        pieces, position = [], 0
+        for start, end, _ in merged([*self._found[text], *self._repeats(text), *lookalikes]):
+            fresh = f"[REDACTED_{len(self._placeholders) + 1}]"
+            pieces += [text[position:start], self._placeholders.setdefault(text[start:end], fresh)]
+            position = end
+        return "".join(pieces) + text[position:]
+
+    def _repeats(self, text: str) -> Iterator[Secret]:
+        """A password that is named once is still a password where it stands alone."""
+        for pattern in WORDS if self._values else ():
+            for match in re.finditer(pattern, text):
+                word = match[0].rstrip(".,;:)")
+                # A plain word such as "postgres" says nothing by itself, and hiding it would garble the rest.
+                if word in self._values and len(word) >= 6 and not (word.isalpha() and word.islower()):
+                    yield Secret(match.start(), match.start() + len(word), "")

@@ -1,0 +1,102 @@
+"""Find keys, tokens and passwords in text.
+
+Every pattern starts at a fixed word or at a word's edge and looks a bounded way ahead, so time is linear.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from memtui.llm.passwords import find_labelled
+
+EDGE = r"(?:(?<![\w-])|(?<=\\n))"  # the second form is a line break inside quoted JSON
+SHAPES = {
+    "private key": r"(?P<secret>-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,8}-{4,5}"
+    # Up to the END line; if that was cut off, the lines of base64 that follow.
+    r"(?:(?:(?!-{4} ?BEGIN )[\s\S])*?-{4,5} ?END [A-Z0-9 ]{1,50}-{4,5}"
+    r"|(?:(?:[\s>]|\\[rn])++(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): \S++))++))",
+    "password in a URL": r"://[^\s:/@]{0,200}:(?!\d{1,5}[/?#])(?![$<{%*]\S{0,60}[>}*A-Z_]@)"
+    r"(?P<secret>[^\s\"'`/]{1,200}|[^\s\"'`@]{1,200})@[\w\[]",
+    # Families that the library lacks.
+    "API key": EDGE + r"(?P<secret>(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|gl[a-z]{2,4}-|hf_|AIza|"
+    r"ya29\.|GOCSPX-|xox[a-z]-|xapp-|xai-|gsk_|pypi-|whsec_|do[opr]_v1_|shp[a-z]{2}_|hv[sb]\.|lin_api_|"
+    r"dckr_pat_|sbp_|tskey-|AGE-SECRET-KEY-)(?=[\w-]{0,80}?[^\W_]{12})(?=[\w-]{0,80}?[\dA-Z])[\w-]{16,}+)",
+}
+LONG_WORD = r"(?<![\w+/-])[\w+/-]{20,}+={0,2}"
+# Unlabelled and random, yet public: parts of addresses, digests, public keys and embedded files.
+PUBLIC = r"(?i)//\S*$|sha\d{1,3}[:-]$|ssh-\w+ $|nistp\d+ $|base64,$"
+
+
+class Secret(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """Where the secrets are, in order and without overlaps."""
+    found = [
+        Secret(*match.span("secret"), kind)
+        for kind, pattern in SHAPES.items()
+        for match in re.finditer(pattern, text)
+    ]
+    found += _long_words(text)
+    found += (Secret(*span) for span in find_labelled(text))
+    return merged(found)
+
+
+def merged(secrets: list[Secret]) -> list[Secret]:
+    result: list[Secret] = []
+    for secret in sorted(secrets, key=lambda secret: secret.start):
+        if result and secret.start < result[-1].end:
+            result[-1] = result[-1]._replace(end=max(secret.end, result[-1].end))
+        else:
+            result.append(secret)
+    return result
+
+
+def _long_words(text: str) -> Iterator[Secret]:
+    words = [
+        word
+        for word in re.finditer(LONG_WORD, text)
+        if re.search(r"\d|[A-Z]{8}|[A-Z].*[a-z][A-Z]", word[0][:200])
+    ]
+    if not words:  # most text, which then never pays for loading the library
+        return
+    for kind, rule in _library_rules():
+        for match in rule.finditer(text):
+            # Some rules capture the secret, and others only a prefix or nothing.
+            captured = match.lastindex and len(match[match.lastindex]) >= 20
+            yield Secret(*match.span(match.lastindex or 0 if captured else 0), kind)
+    for word in words:
+        before = text[max(0, word.start() - 200) : word.start()]
+        if _is_random(word[0]) and not re.search(PUBLIC, before) and not re.match(r"//|sha\d+-", word[0]):
+            yield Secret(*word.span(), "random-looking token")
+
+
+def _is_random(word: str) -> bool:
+    """Random base62 switches between digits, capitals and small letters at 6 places in 10; names do not."""
+    if len(word) < 32 or not all(re.search(kind, word) for kind in ("[a-z]", "[A-Z]", r"[^\W_]{14}")):
+        return False
+    kinds = [(char.isdigit(), char.isupper()) for char in word if char.isalnum()]
+    return sum(a != b for a, b in pairwise(kinds)) > 0.45 * len(kinds)
+
+
+@cache
+def _library_rules() -> list[tuple[str, re.Pattern[str]]]:
+    """Vendors' key formats from detect-secrets. Only its patterns are used, so nothing is checked online."""
+    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+    from detect_secrets.plugins.base import RegexBasedDetector
+
+    # SHAPES has the first two whole. The third takes any SHA-512 digest for a key.
+    replaced = ("Private Key", "Basic Auth Credentials", "Azure Storage Account access key")
+    rules = []
+    for kind, plugin in get_mapping_from_secret_type_to_class().items():
+        if issubclass(plugin, RegexBasedDetector) and kind not in replaced:
+            for rule in plugin().denylist:
+                # Tried in the middle of a word, a rule can take quadratic time.
+                start = rf"(?:{EDGE}|(?=\W))"
+                rules.append((kind, re.compile(f"{start}(?:{rule.pattern})", rule.flags)))
+    return rules

@@ -1,0 +1,86 @@
+"""The names of back ends, which of them this machine offers, and where each sends text."""
+
+import os
+import re
+from typing import NamedTuple
+
+from memtui.errors import UsageError
+
+AGENTS = {"claude": "Claude Code", "opencode": "OpenCode", "codex": "Codex"}
+APIS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+FORMS = "claude[:MODEL], opencode[:PROVIDER/MODEL], codex[:MODEL], anthropic:MODEL or openai:MODEL"
+# The name becomes a program's argument, so it can be neither an option nor shell syntax.
+MODEL_NAME = r"[\w/][\w.:/@+\[\]~-]*"
+
+
+class Offer(NamedTuple):
+    spec: str
+    label: str
+    destination: str
+
+
+def parse(spec: str) -> tuple[str, str]:
+    """Split a spec into its back end and its model's name."""
+    backend, colon, model = spec.partition(":")
+    if backend in AGENTS and not colon:
+        return backend, ""
+    if (
+        backend in AGENTS | APIS
+        and re.fullmatch(MODEL_NAME, model)
+        and (backend != "opencode" or "/" in model)
+    ):
+        return backend, model
+    raise UsageError(f"{spec!r} is not a model. Use {FORMS}.")
+
+
+def base_url(api: str) -> str:
+    return os.environ.get(f"{api.upper()}_BASE_URL") or APIS[api]
+
+
+def host(api: str) -> str:
+    from urllib.parse import urlsplit
+
+    try:
+        url = urlsplit(base_url(api))
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+            return url.hostname
+    except ValueError:
+        pass
+    raise UsageError(f"{api.upper()}_BASE_URL must be an address such as http://localhost:11434/v1.")
+
+
+def is_local(api: str) -> bool:
+    return bool(re.fullmatch(r"localhost|::1|127(\.\d+){3}", host(api)))
+
+
+def destination(spec: str) -> str:
+    """A sentence for the user who is about to pick this model."""
+    backend, model = parse(spec)
+    if backend in APIS:
+        place = "the server on this machine" if is_local(backend) else "the server"
+        return f"Text is sent, with secrets redacted, to {place} at {host(backend)}."
+    provider = f"its provider {model.partition('/')[0]}" if backend == "opencode" and model else None
+    return (
+        f"Text is sent, with secrets redacted, through your installed {AGENTS[backend]} "
+        f"to {provider or 'the provider that it is set up to use'}, on your account."
+    )
+
+
+def available() -> list[Offer]:
+    """What PATH and the environment offer. Runs nothing and calls nobody."""
+    from shutil import which
+
+    labels = {agent: label for agent, label in AGENTS.items() if which(agent)}
+    if os.environ.get("ANTHROPIC_API_KEY") or os.environ.get("ANTHROPIC_AUTH_TOKEN"):
+        labels["anthropic:claude-sonnet-5-6"] = "Anthropic API"
+    if base_url("openai").rstrip("/") != APIS["openai"]:
+        labels["openai:default"] = "OpenAI-compatible server (name the model if it serves several)"
+    elif os.environ.get("OPENAI_API_KEY"):
+        labels["openai:gpt-6.1-terra"] = "OpenAI API"
+    offers = []
+    for spec, label in labels.items():
+        try:
+            offers.append(Offer(spec, label, destination(spec)))
+        except UsageError:  # a malformed address spoils only its own offer
+            continue
+    return offers

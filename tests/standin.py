@@ -1,0 +1,178 @@
+"""A model server on loopback that speaks chat completions, Anthropic messages and the Responses API.
+
+    with StandIn(lambda request: {"same": True}) as server:
+        server.install(monkeypatch)  # or pass server.environment to a child process
+        ...                          # use the model "openai:any" or "anthropic:any"
+        assert "5432" in server.requests[0].prompt
+
+The callback returns a dict (sent as JSON text), a str (sent as it is), a Failure or HANG.
+"""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+HANG = object()
+INPUT_TOKENS, OUTPUT_TOKENS = 100, 20
+
+
+class Failure(NamedTuple):
+    status: int
+    message: str
+
+
+class Request(NamedTuple):
+    path: str
+    headers: dict
+    body: dict
+
+    @property
+    def text(self):
+        """The whole body, for asserting that something was not sent."""
+        return json.dumps(self.body, ensure_ascii=False)
+
+    @property
+    def system(self):
+        return text_of(self.body.get("system") or self.body.get("instructions") or "") + self.said_by(
+            "system"
+        )
+
+    @property
+    def prompt(self):
+        return self.said_by("user")
+
+    @property
+    def schema(self):
+        if "response_format" in self.body:
+            return self.body["response_format"]["json_schema"]["schema"]
+        return (self.body.get("output_config") or self.body.get("text") or {}).get("format", {}).get("schema")
+
+    @property
+    def tools(self):
+        return [
+            tool.get("function", tool).get("name", tool.get("type")) for tool in self.body.get("tools", [])
+        ]
+
+    def said_by(self, role):
+        messages = self.body.get("messages") or self.body.get("input") or []
+        return "\n".join(text_of(message["content"]) for message in messages if message.get("role") == role)
+
+
+def text_of(content):
+    return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+
+
+def chat_completion(text):
+    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+    common = {"id": "c1", "created": 0, "model": "stand-in"}
+    message = {"role": "assistant", "content": text}
+    choice = {"index": 0, "finish_reason": "stop"}
+    chunk = common | {"object": "chat.completion.chunk"}
+    whole = common | {"object": "chat.completion", "choices": [choice | {"message": message}], "usage": usage}
+    return whole, [
+        chunk | {"choices": [{"index": 0, "delta": message}]},
+        chunk | {"choices": [choice | {"delta": {}}], "usage": usage},
+        "[DONE]",
+    ]
+
+
+def anthropic_message(text):
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    start = {"id": "m1", "type": "message", "role": "assistant", "model": "stand-in", "usage": usage}
+    return start | {"content": [{"type": "text", "text": text}], "stop_reason": "end_turn"}, [
+        {"type": "message_start", "message": start | {"content": []}},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
+def response(text):
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+    whole = {"id": "r1", "output": [item], "usage": usage | {"total_tokens": sum(usage.values())}}
+    return whole, [
+        {"type": "response.created", "response": {"id": "r1"}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": whole},
+    ]
+
+
+PROTOCOLS = {
+    "/v1/chat/completions": chat_completion,
+    "/v1/messages": anthropic_message,
+    "/v1/responses": response,
+}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        path = self.path.partition("?")[0]
+        if path not in PROTOCOLS:
+            self.send_error(404)
+            return
+        request = Request(
+            path, {name.lower(): value for name, value in self.headers.items()}, json.loads(body)
+        )
+        self.server.requests.append(request)
+        answer = self.server.answer(request)
+        if answer is HANG:
+            self.server.closing.wait()
+        elif isinstance(answer, Failure):
+            error = {"type": "error", "error": {"type": "api_error", "message": answer.message}}
+            self.reply(answer.status, "application/json", json.dumps(error))
+        else:
+            whole, events = PROTOCOLS[path](answer if isinstance(answer, str) else json.dumps(answer))
+            if request.body.get("stream"):
+                self.reply(200, "text/event-stream", "".join(map(server_sent, events)))
+            else:
+                self.reply(200, "application/json", json.dumps(whole))
+
+    def reply(self, status, content_type, text):
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(text.encode())))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+def server_sent(event):
+    if isinstance(event, str):
+        return f"data: {event}\n\n"
+    return (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+
+
+class StandIn(ThreadingHTTPServer):
+    request_queue_size = 64
+
+    def __init__(self, answer):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.answer = answer
+        self.requests = []
+        self.closing = threading.Event()
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.environment = {
+            "OPENAI_BASE_URL": f"{self.url}/v1",
+            "ANTHROPIC_BASE_URL": self.url,
+            "ANTHROPIC_API_KEY": "stand-in-key",
+        }
+
+    def install(self, monkeypatch):
+        for name, value in self.environment.items():
+            monkeypatch.setenv(name, value)
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
