@@ -15,8 +15,10 @@ VALUE = rf"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{{1,200}}?)\\?(?P=quote)(?!\w)
 USER = r"(?P<user>`?[\w.@+-]{1,60}`?(?: ?/ ?|:| and | with ))"
 WHOSE = r"(?: (?:for|to|of|on|in|at)(?: [^\s:=]{1,60}){1,5}?)?"
 ASSIGNED = r"[\\\"'`*\]]{0,3}[ \t]{0,20}(?P<sign>:=|=>|[:=])\*{0,2}[ \t]{0,20}"
-SAID = r"(?:'s| (?:is|was|are|to|(?:has been |was |is )?(?:changed|set|reset) to))"
+SAID = (
+    r"(?:'s| (?:is|was|are|to|(?:has been |was |is )?(?:changed|set|reset) to))"
     r"(?: now| still| just)?:?\s{1,4}"
+)
 # Each pattern looks ahead, so that a label inside a rejected value is still seen.
 PATTERNS = (
     rf"{LABEL}(?={WHOSE}(?:{ASSIGNED}|{SAID}){VALUE})",
