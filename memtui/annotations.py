@@ -1,0 +1,66 @@
+"""What we record about a memory because its store cannot: a kept id, a pin, typed links."""
+
+import json
+from typing import Any
+
+from memtui.memory import Link, Memory, short_id
+from memtui.plan import Plan
+from memtui.state import State
+
+KIND = "annotation"
+
+
+class Annotations:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._shelves: dict[str, dict[str, dict[str, dict[str, Any]]]] = {}
+
+    def reload(self) -> None:
+        shelves: dict[str, dict[str, dict[str, dict[str, Any]]]] = {}
+        for place, values in self._state.records(KIND).items():
+            root, path, key = json.loads(place)
+            shelves.setdefault(root, {}).setdefault(path, {})[key] = values
+        self._shelves = shelves
+
+    def on_shelf(self, root: str) -> dict[str, dict[str, dict[str, Any]]]:
+        """By path, then by key."""
+        return self._shelves.get(root, {})
+
+    def applied(self, memory: Memory) -> Memory:
+        return _with(memory, self.on_shelf(memory.root).get(memory.path, {}).get(memory.key))
+
+
+def annotation(plan: Plan, memory: Memory) -> dict[str, Any]:
+    return plan.record(KIND, _place(memory)) or {}
+
+
+def annotated(plan: Plan, memory: Memory) -> Memory:
+    return _with(memory, annotation(plan, memory))
+
+
+def annotate(plan: Plan, memory: Memory, **values: Any) -> None:
+    kept = {name: value for name, value in (annotation(plan, memory) | values).items() if value}
+    plan.put_record(KIND, _place(memory), kept or None)
+
+
+def carry_over(plan: Plan, old: Memory, new: Memory) -> None:
+    """Ids come from a memory's place, so one that moves takes its id along and leaves a fresh one behind."""
+    if _place(old) != _place(new):
+        plan.put_record(KIND, _place(new), annotation(plan, old) | {"id": old.id})
+        plan.put_record(
+            KIND, _place(old), {"id": short_id(old.id, _place(old), str(old.modified), "vacated")}
+        )
+
+
+def _place(memory: Memory) -> str:
+    return json.dumps([memory.root, memory.path, memory.key])
+
+
+def _with(memory: Memory, values: dict[str, Any] | None) -> Memory:
+    if not values:
+        return memory
+    return memory._replace(
+        id=values.get("id", memory.id),
+        pinned=memory.pinned or values.get("pinned", False),
+        links=memory.links + tuple(Link(*link) for link in values.get("links", ())),
+    )

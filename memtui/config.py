@@ -1,0 +1,111 @@
+"""Settings (flags, then MEMTUI_* variables, then config.toml) and the folders that hold our own state."""
+
+import os
+import tomllib
+from typing import Any, NamedTuple
+
+from memtui.errors import MemtuiError, UsageError
+
+
+class Settings(NamedTuple):
+    editor: str = ""
+    theme: str = ""
+    roots: tuple[str, ...] = ()
+    claude_dirs: tuple[str, ...] = ()
+    semantic: bool = False
+    embedding_model: str = ""
+    model: str = ""
+    dream_model: str = ""
+    dream_apply: str = "safe"
+    dream_after_hours: int = 24
+    dream_after_conversations: int = 5
+    max_calls: int = 40
+    timeout: int = 600
+
+
+class Folders(NamedTuple):
+    config: str
+    cache: str
+    data: str
+
+    @property
+    def config_file(self) -> str:
+        return os.path.join(self.config, "config.toml")
+
+
+def own_folders() -> Folders:
+    if home := os.environ.get("MEMTUI_HOME"):
+        home = os.path.abspath(os.path.expanduser(home))
+        return Folders(home, os.path.join(home, "cache"), os.path.join(home, "data"))
+    from platformdirs import PlatformDirs
+
+    platform = PlatformDirs("memtui", appauthor=False)
+    return Folders(platform.user_config_dir, platform.user_cache_dir, platform.user_data_dir)
+
+
+def private_file(folder: str, name: str) -> str:
+    """The path of a file of ours, created if need be so that only its owner can read it."""
+    path = os.path.join(folder, name)
+    if not os.path.exists(path):
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    return path
+
+
+def load_settings(folders: Folders) -> Settings:
+    try:
+        values = tomllib.loads(_config_text(folders))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise UsageError(f"{folders.config_file} is not valid UTF-8 TOML: {error}") from None
+    chosen = {key: _checked(key, value, folders.config_file) for key, value in values.items()}
+    for key in Settings._fields:
+        variable = f"MEMTUI_{key.upper()}"
+        if text := os.environ.get(variable):
+            chosen[key] = _checked(key, _from_text(key, text), variable)
+    return Settings(**chosen)
+
+
+def save_setting(folders: Folders, key: str, value: str | bool) -> None:
+    """Change one key of config.toml and keep the rest, comments included."""
+    import tomlkit
+
+    document = tomlkit.parse(_config_text(folders))
+    document[key] = value
+    try:
+        path = os.path.realpath(private_file(folders.config, "config.toml"))
+        draft = private_file(os.path.dirname(path), ".config.toml.new")
+        with open(draft, "w", encoding="utf-8", newline="") as file:
+            file.write(tomlkit.dumps(document))
+        os.replace(draft, path)
+    except OSError as error:
+        raise MemtuiError(f"Cannot save {folders.config_file}: {error.strerror}") from None
+
+
+def _config_text(folders: Folders) -> str:
+    try:
+        with open(folders.config_file, encoding="utf-8-sig", newline="") as file:
+            return file.read()
+    except FileNotFoundError:
+        return ""
+
+
+def _from_text(key: str, text: str) -> object:
+    default = Settings._field_defaults[key]
+    if isinstance(default, bool):
+        return {"1": True, "true": True, "0": False, "false": False}.get(text.lower(), text)
+    if isinstance(default, int):
+        return int(text) if text.isdecimal() else text
+    return text.split(os.pathsep) if isinstance(default, tuple) else text
+
+
+def _checked(key: str, value: Any, source: str) -> Any:
+    if key not in Settings._fields:
+        raise UsageError(f"Unknown key '{key}' in {source}. The keys are: {', '.join(Settings._fields)}.")
+    default = Settings._field_defaults[key]
+    if isinstance(default, tuple):
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            return tuple(os.path.abspath(os.path.expanduser(item)) for item in value)
+    elif type(value) is type(default) and not (isinstance(value, int) and value < 0):
+        return value
+    wanted = {tuple: "a list of folders", bool: "true or false", int: "a whole number", str: "text in quotes"}
+    raise UsageError(f"'{key}' in {source} must be {wanted[type(default)]}, not {value!r}.")

@@ -1,0 +1,109 @@
+"""The plain data that every layer shares."""
+
+import hashlib
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+TYPES = ("user", "feedback", "project", "reference")
+SCOPES = ("user", "project", "agent")
+PREDICATES = ("ABOUT", "SUPPORTS", "DERIVED_FROM", "PART_OF", "PRECEDES", "SUPERSEDES")
+
+
+class Shelf(NamedTuple):
+    """One folder or database in which a store keeps memories."""
+
+    store: str
+    root: str
+    scope: str
+    home: str | None  # what the store ties it to: a folder, else the best name it has
+    label: str = ""  # tells apart shelves of one project, such as a subagent's name
+
+
+class Link(NamedTuple):
+    predicate: str
+    target: str  # a memory's id; a store that knows no id gives a name or file name
+
+
+class Memory(NamedTuple):
+    id: str
+    store: str
+    root: str  # of its shelf
+    path: str
+    scope: str
+    home: str | None
+    title: str
+    modified: float
+    key: str = ""  # which entry, in a file that holds many
+    kind: str = "memory"  # or "journal", "digest", "index", "index-line", "unreadable"
+    status: str = "active"  # or "superseded", "archived", "legacy", "dead-link", "doubled-line", "trashed"
+    project: str | None = None  # the one repository that `home` stands for, across stores
+    name: str | None = None
+    description: str | None = None
+    type: str | None = None
+    tags: tuple[str, ...] = ()
+    pinned: bool = False
+    sensitive: bool = False
+    dated: bool = False  # `modified` is recorded by the store, not taken from the file's mtime
+    origin: str | None = None
+    index_line: str | None = None
+    unindexed: bool = False
+    links: tuple[Link, ...] = ()
+    details: tuple[tuple[str, str], ...] = ()  # what else the store knows, as (label, value)
+    problem: str | None = None
+    readonly: str | None = None  # why it cannot be changed
+    body: str = ""
+
+    @property
+    def shelf(self) -> Shelf:
+        return Shelf(self.store, self.root, self.scope, self.home)
+
+    def public(self) -> dict[str, Any]:
+        """The `memory` object of the command contract."""
+        plain = ("id", "store", "scope", "project", "path", "name", "description", "type", "title")
+        return {field: getattr(self, field) for field in plain} | {
+            "tags": list(self.tags),
+            "pinned": self.pinned,
+            "status": self.status,
+            "modified": iso(self.modified),
+            "problem": self.problem,
+        }
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Memory":
+        nested = {
+            "tags": tuple(values.get("tags", ())),
+            "links": tuple(Link(*link) for link in values.get("links", ())),
+            "details": tuple(map(tuple, values.get("details", ()))),
+        }
+        return cls(**(values | nested))
+
+
+class Fields(NamedTuple):
+    """What to write into a memory. None leaves a field as it is."""
+
+    name: str | None = None
+    description: str | None = None
+    type: str | None = None
+    tags: tuple[str, ...] | None = None
+    body: str | None = None
+    pinned: bool | None = None
+    index_line: str | None = None
+
+    def given(self) -> dict[str, Any]:
+        return {field: value for field, value in self._asdict().items() if value is not None}
+
+
+def short_id(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode("utf-8", "surrogatepass")).hexdigest()[:10]
+
+
+def iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def parse_time(text: object) -> float | None:
+    try:
+        moment = datetime.fromisoformat(str(text))
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if 1970 < moment.year < 3000 else None

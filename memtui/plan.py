@@ -1,0 +1,202 @@
+"""A plan: staged edits to files, database rows and our own records. Building one writes nothing.
+
+Reads see what is already staged, so any number of steps compose into one change.
+"""
+
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any, NamedTuple
+
+from memtui.database import Row, connect, read_row
+from memtui.errors import MemtuiError
+from memtui.state import State
+from memtui.text import decode, encode
+
+MAX_FILE_BYTES = 8 * 1024 * 1024
+OWN_DATABASE = ""
+
+
+class FileState(NamedTuple):
+    data: bytes
+    mtime_ns: int | None = None  # None: the time of writing
+    mode: int | None = None
+    link: str | None = None  # set for a symlink itself, whose data is then empty
+
+
+class FileEdit(NamedTuple):
+    path: str
+    before: FileState | None
+    after: FileState | None
+    undoable: bool = True
+
+
+class RowEdit(NamedTuple):
+    database: str
+    table: str
+    key: Row
+    before: Row | None
+    after: Row | None
+    undoable: bool = True
+
+
+class FollowUp(NamedTuple):
+    """A command of the owning tool that the user may want to run after the change."""
+
+    reason: str
+    command: tuple[str, ...]
+    folder: str
+
+
+def read_file(path: str, limit: int | None = MAX_FILE_BYTES) -> FileState | None:
+    """A regular file's content, following symlinks; None when it does not exist."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise MemtuiError(f"{path} is not a regular file.")
+        if limit and status.st_size > limit:
+            raise MemtuiError(f"{path} is over the limit of 8 MB for a memory file.")
+        with open(path, "rb", buffering=0) as file:
+            return FileState(file.readall(), status.st_mtime_ns, stat.S_IMODE(status.st_mode))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def read_entry(path: str) -> FileState | None:
+    """What a folder holds under this name: a symlink is not followed."""
+    return FileState(b"", link=os.readlink(path)) if os.path.islink(path) else read_file(path, limit=None)
+
+
+class Plan:
+    def __init__(self, state: State, summary: str = "") -> None:
+        self.state = state
+        self.summary = summary
+        self.notes: list[str] = []
+        self.follow_ups: list[FollowUp] = []
+        self.required: dict[str, FileState | None] = {}
+        self._files: dict[str, FileEdit] = {}
+        self._rows: dict[tuple[str, str, str], RowEdit] = {}
+        self._undoable = True
+
+    @property
+    def files(self) -> list[FileEdit]:
+        return [edit for edit in self._files.values() if edit.before != edit.after]
+
+    @property
+    def rows(self) -> list[RowEdit]:
+        return [edit for edit in self._rows.values() if edit.before != edit.after]
+
+    @property
+    def empty(self) -> bool:
+        return not any(edit.undoable for edit in self.files) and not any(edit.undoable for edit in self.rows)
+
+    def note(self, message: str) -> None:
+        """Tell the user something about this change."""
+        if message not in self.notes:
+            self.notes.append(message)
+
+    @contextmanager
+    def bookkeeping(self) -> Iterator[None]:
+        """Edits staged inside are applied with the rest, but undo leaves them: counters, logs, caches."""
+        outer, self._undoable = self._undoable, False
+        try:
+            yield
+        finally:
+            self._undoable = outer
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """If the block raises, what it staged is dropped."""
+        saved = dict(self._files), dict(self._rows), dict(self.required), list(self.notes)
+        try:
+            yield
+        except BaseException:
+            self._files, self._rows, self.required, self.notes = saved
+            raise
+
+    def stage(self, edit: FileEdit | RowEdit) -> None:
+        if isinstance(edit, FileEdit):
+            self._files[edit.path] = edit
+        else:
+            self._rows[edit.database, edit.table, json.dumps(edit.key)] = edit
+
+    def entry(self, path: str) -> FileState | None:
+        """The file or symlink of this name, as staged so far."""
+        if path not in self._files:
+            found = read_entry(path)
+            self._files[path] = FileEdit(path, found, found)
+        return self._files[path].after
+
+    def put(self, path: str, content: FileState | None) -> None:
+        """Set or remove the entry itself, with the mtime and mode given."""
+        self.entry(path)
+        self.stage(self._files[path]._replace(after=content, undoable=self._undoable))
+
+    def file(self, path: str) -> FileState | None:
+        return self.entry(self._followed(path))
+
+    def exists(self, path: str) -> bool:
+        return self._files[path].after is not None if path in self._files else os.path.lexists(path)
+
+    def text(self, path: str) -> str:
+        """The decoded file, or nothing when it does not exist."""
+        found = self.file(path)
+        return decode(found.data) if found else ""
+
+    def write(self, path: str, text: str, *, keep_mtime: bool = False) -> None:
+        """Write through symlinks and keep the mode. A cosmetic change keeps the mtime too."""
+        old, data = self.file(path), encode(text)
+        if len(data) > MAX_FILE_BYTES and not (old and len(old.data) > MAX_FILE_BYTES):
+            raise MemtuiError(f"{path} would be over the limit of 8 MB for a memory file.")
+        if old is None:
+            self.put(self._followed(path), FileState(data))
+        elif old.data != data:
+            self.put(self._followed(path), FileState(data, old.mtime_ns if keep_mtime else None, old.mode))
+
+    def delete(self, path: str) -> None:
+        self.put(path, None)
+
+    def move(self, source: str, target: str) -> None:
+        if self.exists(target):
+            raise MemtuiError(f"{target} exists already.")
+        self.put(target, self.entry(source))
+        self.delete(source)
+
+    def require(self, path: str) -> None:
+        """Apply only if nobody has changed this file since it was read, though the plan may not edit it."""
+        self.file(path)
+        self.required[self._followed(path)] = self._files[self._followed(path)].before
+
+    def _followed(self, path: str) -> str:
+        found = self.entry(path)
+        if found and found.link:
+            return os.path.realpath(os.path.join(os.path.dirname(path), found.link))
+        return path
+
+    def row(self, database: str, table: str, key: Row) -> Row | None:
+        if (staged := self._rows.get((database, table, json.dumps(key)))) is None:
+            if database == OWN_DATABASE:
+                found = read_row(self.state.db, table, key)
+            else:
+                with closing(connect(database)) as db:
+                    found = read_row(db, table, key)
+            self.stage(staged := RowEdit(database, table, key, found, found))
+        return staged.after
+
+    def put_row(self, database: str, table: str, key: Row, row: Row | None) -> None:
+        """Insert, replace or (with None) delete the one row that `key` selects. `row` has every column."""
+        self.row(database, table, key)
+        self.stage(self._rows[database, table, json.dumps(key)]._replace(after=row, undoable=self._undoable))
+
+    def record(self, kind: str, key: str) -> Any:
+        found = self.row(OWN_DATABASE, "records", {"kind": kind, "key": key})
+        return json.loads(found["value"]) if found else None
+
+    def put_record(self, kind: str, key: str, value: Any) -> None:
+        """Set or (with None) delete one of our own records."""
+        where = {"kind": kind, "key": key}
+        self.put_row(
+            OWN_DATABASE, "records", where, None if value is None else where | {"value": json.dumps(value)}
+        )

@@ -1,0 +1,86 @@
+"""Which repository a folder or a bare name stands for, and the folders that we know of."""
+
+import os
+import re
+from collections.abc import Iterable
+
+from memtui.state import State
+from memtui.text import readable
+
+FOLDER = "folder"
+ASSIGNED = "assigned"
+
+
+def real_folder(folder: str) -> str:
+    return os.path.realpath(os.path.expanduser(folder))
+
+
+def checkout_of(folder: str) -> str | None:
+    """The nearest folder at or above this one that holds `.git`."""
+    while not os.path.exists(os.path.join(folder, ".git")):
+        folder, child = os.path.split(folder)
+        if not child:
+            return None
+    return folder
+
+
+def project_root(folder: str) -> str:
+    """The main checkout of the folder's repository; outside git, the folder itself."""
+    checkout = checkout_of(folder)
+    if checkout is None:
+        return folder
+    try:
+        git_folder = os.path.join(checkout, _first_line(checkout, ".git").removeprefix("gitdir:").strip())
+        common = os.path.realpath(os.path.join(git_folder, _first_line(git_folder, "commondir")))
+    except OSError:  # only a linked worktree has both files
+        return checkout
+    return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+
+
+class Projects:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self.reload()
+
+    def reload(self) -> None:
+        self.roots: dict[str, str] = self._state.records(FOLDER)
+        self.assigned: dict[str, str] = self._state.records(ASSIGNED)
+
+    @property
+    def folders(self) -> list[str]:
+        return list(self.roots)
+
+    def learn(self, folders: Iterable[str]) -> None:
+        """Remember folders, with their checkouts and repositories."""
+        found: dict[str, str] = {}
+        for folder in folders:
+            if not os.path.isabs(folder) or "\0" in folder or readable(folder) != folder:
+                continue
+            if folder in self.roots and not os.path.isdir(folder):
+                continue  # a removed worktree stays with the repository it had
+            real = os.path.realpath(folder)
+            root = project_root(real)
+            found |= dict.fromkeys((root, checkout_of(real) or root, real, folder), root)
+        if news := {folder: root for folder, root in found.items() if self.roots.get(folder) != root}:
+            self._state.keep(FOLDER, news)
+            self.roots = self.roots | news
+
+    def project_of(self, home: str) -> str:
+        """The project behind a store's own folder or name for it. A name counts when it fits only one."""
+        home = self.assigned.get(home, home)
+        if home in self.roots:
+            return self.roots[home]
+        if os.path.isabs(home):
+            return project_root(home)
+        wanted = _plain(home)
+        matches = {root for root in self.roots.values() if _plain(os.path.basename(root)) == wanted}
+        return matches.pop() if wanted and len(matches) == 1 else home
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s._-]+", "", name.casefold())
+
+
+def _first_line(folder: str, name: str) -> str:
+    with open(os.path.join(folder, name), encoding="utf-8", errors="replace") as file:
+        return file.readline().strip()

@@ -1,0 +1,1 @@
+"""The cache of every store's memories, and search over it."""

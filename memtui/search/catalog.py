@@ -1,0 +1,79 @@
+"""Reading memories out of the cache. A memory's `row` is its number there, and changes when it does."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from memtui.memory import Memory, Shelf
+from memtui.search.cache import Cache
+from memtui.search.selection import ORDERS, Selection
+
+
+class Count(NamedTuple):
+    project: str | None
+    scope: str
+    store: str
+    memories: int
+
+
+def load(
+    db: sqlite3.Connection, where: str, values: Iterable[object], *, bodies: bool = True
+) -> dict[int, Memory]:
+    query = (
+        f"SELECT row, project, fields, {'body' if bodies else 'NULL'} FROM memories JOIN contents USING (row)"
+    )
+    return {
+        row: Memory.from_json(json.loads(fields) | {"project": project, "body": body or ""})
+        for row, project, fields, body in db.execute(f"{query} WHERE {where}", list(values))
+    }
+
+
+class Catalog:
+    def __init__(self, cache: Cache) -> None:
+        self.cache = cache
+
+    def rows(self, selection: Selection, order: str = "age", limit: int = -1) -> list[int]:
+        where, values = selection.where()
+        query = f"SELECT row FROM memories WHERE {where} ORDER BY {ORDERS[order]} LIMIT ?"
+        return [row for (row,) in self.cache.db.execute(query, [*values, limit])]
+
+    def at(self, rows: Iterable[int], *, bodies: bool = True) -> dict[int, Memory]:
+        """The memories at these rows, in their order. Rows that are gone are left out."""
+        rows = list(rows)
+        found = load(
+            self.cache.db, "row IN (SELECT value FROM json_each(?))", [json.dumps(rows)], bodies=bodies
+        )
+        return {row: found[row] for row in rows if row in found}
+
+    def memories(self, selection: Selection, order: str = "age", *, bodies: bool = True) -> list[Memory]:
+        return list(self.at(self.rows(selection, order), bodies=bodies).values())
+
+    def with_prefix(self, prefix: str, limit: int = 5) -> dict[int, Memory]:
+        return load(self.cache.db, "id BETWEEN ? AND ? LIMIT ?", [prefix, prefix + "~", limit])
+
+    def row_of(self, memory_id: str) -> int | None:
+        found = self.cache.db.execute("SELECT row FROM memories WHERE id = ?", [memory_id]).fetchone()
+        return found[0] if found else None
+
+    def neighbours(self, memory: Memory) -> list[Memory]:
+        """The memories that it can link with: those of its project, or of the user scope."""
+        return list(load(self.cache.db, "project IS ?", [memory.project]).values())
+
+    def counts(self) -> list[Count]:
+        query = (
+            "SELECT project, scope, store, count(*) FROM memories WHERE status = 'active' GROUP BY 1, 2, 3"
+        )
+        return [Count(*row) for row in self.cache.db.execute(query)]
+
+    def types(self) -> list[str]:
+        return [
+            kind for (kind,) in self.cache.db.execute("SELECT DISTINCT type FROM memories ORDER BY 1") if kind
+        ]
+
+    def shelves(self) -> list[Shelf]:
+        return [Shelf(*json.loads(shelf)) for (shelf,) in self.cache.db.execute("SELECT shelf FROM shelves")]
+
+    def homes(self) -> dict[str, str]:
+        """The project behind each folder or name that a store uses."""
+        return dict(self.cache.db.execute("SELECT home, project FROM homes"))

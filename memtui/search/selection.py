@@ -1,0 +1,32 @@
+"""Which memories a listing or a search covers."""
+
+from typing import NamedTuple
+
+ORDERS = {
+    "age": "modified DESC",
+    "title": "title COLLATE NOCASE",
+    "type": "type IS NULL, type, modified DESC",
+    "scope": "scope DESC, project, modified DESC",
+}
+
+
+class Selection(NamedTuple):
+    project: str | None = None  # that project and the user scope
+    store: str | None = None
+    scope: str | None = None
+    type: str | None = None
+    statuses: tuple[str, ...] = ("active",)  # empty: all
+    since: float | None = None
+
+    def where(self) -> tuple[str, list[object]]:
+        """A condition on the `memories` table, and its parameters."""
+        conditions = {
+            "(project = ? OR scope = 'user')": self.project,
+            "store = ?": self.store,
+            "scope = ?": self.scope,
+            "type = ?": self.type,
+            "modified >= ?": self.since,
+        }
+        given = {sql: value for sql, value in conditions.items() if value is not None}
+        statuses = [f"status IN ({', '.join('?' * len(self.statuses))})"] if self.statuses else []
+        return " AND ".join([*given, *statuses]) or "1", [*given.values(), *self.statuses]

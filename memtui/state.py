@@ -1,0 +1,74 @@
+"""Our own data: the journal, and records such as the trash, pins, links and the review queue."""
+
+import json
+import sqlite3
+import threading
+from typing import Any
+
+from memtui.config import private_file
+from memtui.database import WAIT_SECONDS, transaction
+from memtui.errors import MemtuiError
+
+FORMAT_VERSION = 1
+SCHEMA = """
+CREATE TABLE records (kind TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (kind, key));
+CREATE TABLE operations (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, actor TEXT NOT NULL, summary TEXT NOT NULL,
+    undoes INTEGER, finished INTEGER NOT NULL);
+CREATE INDEX unfinished ON operations (id) WHERE NOT finished;
+CREATE TABLE edits (operation INTEGER NOT NULL, edit TEXT NOT NULL, before BLOB, after BLOB);
+CREATE INDEX edits_by_operation ON edits (operation)
+"""
+
+
+class State:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.path = private_file(folder, "memtui.sqlite")
+        self._local = threading.local()
+
+    @property
+    def db(self) -> sqlite3.Connection:
+        """This thread's connection."""
+        if not hasattr(self._local, "db"):
+            try:
+                self._local.db = self._open()
+            except sqlite3.DatabaseError as error:
+                raise MemtuiError(
+                    f"Cannot open {self.path}, which holds the journal and the trash: {error}. "
+                    "Restore it from a backup, or move it away to start afresh. Your memories are not in it."
+                ) from None
+        db: sqlite3.Connection = self._local.db
+        return db
+
+    def _open(self) -> sqlite3.Connection:
+        db = sqlite3.connect(self.path, timeout=WAIT_SECONDS, isolation_level=None)
+        db.row_factory = sqlite3.Row
+        if not _version(db):
+            with transaction(db):
+                if not _version(db):
+                    for statement in (*SCHEMA.split(";"), f"PRAGMA user_version = {FORMAT_VERSION}"):
+                        db.execute(statement)
+        if _version(db) > FORMAT_VERSION:
+            raise MemtuiError(f"{self.path} was written by a newer memtui. Upgrade memtui to open it.")
+        return db
+
+    def records(self, kind: str) -> dict[str, Any]:
+        rows = self.db.execute("SELECT key, value FROM records WHERE kind = ? ORDER BY rowid", [kind])
+        return {key: json.loads(value) for key, value in rows}
+
+    def record(self, kind: str, key: str) -> Any:
+        row = self.db.execute("SELECT value FROM records WHERE kind = ? AND key = ?", [kind, key]).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def keep(self, kind: str, values: dict[str, Any]) -> None:
+        """Set records (None deletes one) outside the journal. What undo must reverse goes through a plan."""
+        with transaction(self.db) as db:
+            for key, value in values.items():
+                db.execute("DELETE FROM records WHERE kind = ? AND key = ?", [kind, key])
+                if value is not None:
+                    db.execute("INSERT INTO records VALUES (?, ?, ?)", [kind, key, json.dumps(value)])
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])

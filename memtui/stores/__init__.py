@@ -1,0 +1,26 @@
+"""One module per store, behind the contract in `contract.py`."""
+
+from memtui.config import Settings
+from memtui.stores.contract import Store
+
+REGISTERED = {
+    "claude": "memtui.stores.claude:ClaudeStore",
+    "localmemory": "memtui.stores.localmemory:LocalMemoryStore",
+    "memsearch": "memtui.stores.memsearch:MemsearchStore",
+    "opencode2": "memtui.stores.opencode2:OpenCode2Store",
+    "harnmem": "memtui.stores.harnmem:HarnMemStore",
+    "codex": "memtui.stores.codex:CodexStore",
+}
+
+
+def open_stores(settings: Settings) -> dict[str, Store]:
+    from importlib import import_module
+
+    stores = {}
+    for name, address in REGISTERED.items():
+        module, _, kind = address.partition(":")
+        try:  # TEMPORARY
+            stores[name] = getattr(import_module(module), kind)(settings)
+        except (ModuleNotFoundError, AttributeError):
+            continue
+    return stores

@@ -1,0 +1,167 @@
+"""What a store must do, and what it may do. Stores read files and stage edits in a plan; they never write."""
+
+import os
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from memtui.config import Settings
+from memtui.errors import Unsupported
+from memtui.memory import TYPES, Fields, Memory, Shelf, short_id
+from memtui.plan import FileState, Plan, read_file
+from memtui.stores.files import Stamp, scan
+from memtui.text import decode, one_line, readable
+
+Keepsake = dict[str, Any]  # JSON that `restore` needs to put a removed memory back
+
+
+class Store(ABC):
+    name: str
+    label: str
+    holds: frozenset[str] = frozenset({"name", "description", "type", "body"})  # of `Fields`
+    types: tuple[str, ...] = TYPES
+    scopes: tuple[str, ...] = ("project",)  # in which it can create
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    # Finding. These run on every command, so they only list and stat.
+
+    @abstractmethod
+    def places(self) -> list[str]:
+        """Where it looks, for `status`. Folders named here are watched, not recursively, for new shelves."""
+
+    @abstractmethod
+    def shelves(self, folders: list[str]) -> list[Shelf]:
+        """Its shelves, given every project folder that we know. A root is a real path."""
+
+    def sources(self, shelf: Shelf) -> dict[str, Stamp]:
+        """The files to read, each with a stamp that changes when the file does."""
+        return scan(shelf.root)
+
+    def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
+        """(folder, recursively) for the app to watch."""
+        return [(shelf.root, True)]
+
+    def leads(self) -> Iterable[str]:
+        """Cheap tokens for places that name project folders. Each new token is followed once."""
+        return ()
+
+    def follow(self, leads: list[str]) -> Iterable[str]:
+        """The project folders that these leads name."""
+        return ()
+
+    # Reading.
+
+    def context(self, shelf: Shelf, paths: list[str]) -> dict[str, Any]:
+        """What a shelf's other files say about each file, as plain data. A change has the file read again."""
+        return {}
+
+    def read(self, shelf: Shelf, path: str, context: Any = None) -> list[Memory]:
+        """The memories in one source. An error becomes one flagged row."""
+        return self._parsed(shelf, path, read_file(path), context)
+
+    def current(self, plan: Plan, memory: Memory) -> Memory | None:
+        """The memory as it stands now, with what the plan has staged; None when it is gone."""
+        entries = self.staged(plan, memory.shelf, memory.path)
+        return next((entry for entry in entries if entry.key == memory.key), None)
+
+    def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
+        """The memories in a text file, given `readable` text. Other stores override `read` and `current`."""
+        raise NotImplementedError
+
+    def surroundings(self, memory: Memory) -> str:
+        """The text around a memory, as it is stored."""
+        found = read_file(memory.path)
+        return readable(decode(found.data)) if found else memory.body
+
+    def trashed(self, shelves: list[Shelf]) -> list[Memory]:
+        """What lies in the owning tool's own trash."""
+        return []
+
+    # Changing.
+
+    @abstractmethod
+    def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
+        """Stage a new memory. `homes` is the project's folder or name, then its other names in this store."""
+
+    @abstractmethod
+    def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
+        """Stage the given fields, which all differ from the memory's, and return it as it will be."""
+
+    @abstractmethod
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
+        """Stage its removal, turning references to it towards the successor. None: it went to a native trash."""
+
+    @abstractmethod
+    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+        """Bring back a removed memory. Without a keepsake it comes from `trashed`, or is not active."""
+
+    def retire(self, plan: Plan, memory: Memory, successor: Memory | None) -> bool:
+        """Stage a native supersede, or with no successor an archive. False: the store has none."""
+        return False
+
+    def link(self, plan: Plan, source: Memory, predicate: str, target: Memory, present: bool) -> bool:
+        """Stage adding or removing a native link. False: the store cannot hold this link."""
+        return False
+
+    def enlist(self, plan: Plan, memory: Memory) -> bool:
+        """Stage an index line for an unindexed memory. False: it would not fit what the tool loads."""
+        return False
+
+    def bookkeep(self, plan: Plan) -> None:
+        """Called under the write lock for every change, undo included: stage what the owning tool needs."""
+        return
+
+    def write_lock(self, plan: Plan) -> AbstractContextManager[object]:
+        """The owning tool's lock, if the plan touches its files. Raises Busy."""
+        return nullcontext()
+
+    def busy(self, shelf: Shelf) -> str | None:
+        """Why a dream must leave this shelf alone just now."""
+        return None
+
+    def conversations_since(self, moment: float) -> int:
+        """How many of its agent's conversations changed after that time, counted without reading them."""
+        return 0
+
+    # Projects, for a store that keeps a list of them.
+
+    def project_names(self) -> list[str]:
+        return []
+
+    def change_project(self, plan: Plan, old: str | None, new: str | None) -> None:
+        """Create (no old name), delete (no new name) or rename a project."""
+        raise Unsupported(f"{self.label} keeps no list of projects: it follows your folders.")
+
+    # Helpers.
+
+    def memory(
+        self, shelf: Shelf, path: str, modified: float, title: str | None, key: str = "", **more: Any
+    ) -> Memory:
+        """A memory of this store, with an id from its place and a title that is never empty."""
+        title = one_line(title or "")[:200] or os.path.splitext(os.path.basename(path))[0]
+        place = {"id": short_id(self.name, path, key), "scope": shelf.scope, "home": shelf.home}
+        return Memory(
+            store=self.name,
+            root=shelf.root,
+            path=path,
+            title=title,
+            modified=modified,
+            key=key,
+            **(place | more),
+        )
+
+    def staged(self, plan: Plan, shelf: Shelf, path: str) -> list[Memory]:
+        """The memories in a text file as the plan leaves it."""
+        return self._parsed(shelf, path, plan.file(path), None)
+
+    def _parsed(self, shelf: Shelf, path: str, file: FileState | None, context: Any) -> list[Memory]:
+        if file is None:
+            return []
+        if b"\0" in file.data[:4]:
+            raise Unsupported(f"{path} is not UTF-8 text (UTF-16, perhaps). Save it as UTF-8.")
+        mtime = file.mtime_ns / 1e9 if file.mtime_ns is not None else time.time()
+        return self.parse(shelf, path, readable(decode(file.data)), mtime, context)
