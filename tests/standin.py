@@ -50,13 +50,18 @@ class Request(NamedTuple):
 
     @property
     def tools(self):
-        return [
-            tool.get("function", tool).get("name", tool.get("type")) for tool in self.body.get("tools", [])
+        """The names of the tools offered. Codex also puts some among its input, in namespaces."""
+        offered = [
+            tool for part in (self.body, *self.body.get("input", ())) for tool in part.get("tools", ())
         ]
+        offered = [inner for tool in offered for inner in tool.get("tools", [tool])]
+        return [tool.get("function", tool).get("name", tool.get("type")) for tool in offered]
 
     def said_by(self, role):
         messages = self.body.get("messages") or self.body.get("input") or []
-        return "\n".join(text_of(message["content"]) for message in messages if message.get("role") == role)
+        return "\n".join(
+            text_of(message.get("content", "")) for message in messages if message.get("role") == role
+        )
 
 
 def text_of(content):
@@ -109,6 +114,9 @@ PROTOCOLS = {
 
 
 class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_error(426)  # tells Codex to use plain HTTP in place of a WebSocket
+
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = self.path.partition("?")[0]

@@ -49,7 +49,8 @@ class Call(NamedTuple):
 
 class Reply(NamedTuple):
     text: str
-    usage: Usage
+    usage: Usage  # its `calls` are the further requests that an agent made by itself
+    error: str = ""  # a failure that still used something
 
 
 Backend = Callable[[Call], Reply]

@@ -110,11 +110,12 @@ class Model:
             reply = backend(
                 Call(self._model_name, _encodable(system), _encodable(prompt), schema, checkpoint)
             )
+            self._count(reply.usage)
+            if reply.error:
+                raise ModelError(reply.error)
+            return reply
         except ModelError as error:
             failure = self._failure(error)
-        else:
-            self._count(reply.usage)
-            return reply
         raise failure  # outside the handler, so that no traceback carries the unredacted error
 
     def _count(self, usage: Usage) -> None:

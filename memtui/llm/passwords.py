@@ -2,99 +2,109 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
-PASSWORD = r"pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd?|pin)|(?<=_)pass"
+PASSWORD = r"(?P<password>pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd?|(?-i:PIN))|(?<=_)pass)"
 TOKEN = (
-    r"secret|token|(?:api|access|account|auth|app|client|encryption|licen[cs]e|master|private|secret|"
-    r"service|signing)[ _-]?key"
+    r"secret(?:_key_base)?|token|(?:api|access|account|auth|app|client|encryption|licen[cs]e|master|private|"
+    r"secret|service|signing)[ _-]?key"
 )
-LOGIN = r"log-?in|credentials?|creds|(?<![a-z])pass|(?<![a-z])key|(?<![a-z])auth"
-LABEL = rf"(?:(?P<password>{PASSWORD})|(?P<token>{TOKEN})|{LOGIN})(?![a-z])"
-BARE = r"(?:(?!\\[n\"])[^\s\"`]){1,4000}+"
-VALUE = rf"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{{1,200}}?)\\?(?P=quote)(?!\w)|[\"'`]?(?P<bare>{BARE}))"
-USER = r"(?P<user>`?[\w.@+-]{1,60}`?(?: ?/ ?|:| and | with ))"
+VAGUE = r"log-?in|credentials?|creds|(?<![a-z])(?:pass|key|auth)"
+LABEL = rf"(?:{PASSWORD}|(?P<token>{TOKEN})|{VAGUE})(?![a-z])"
+VALUE = (
+    r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{1,200}?)\\?(?P=quote)(?!\w)"
+    r"|[\"'`]?(?P<bare>(?:(?!\\\")[^\s\"`]){1,1000}+))"
+)
+USER = r"(?P<user>`?[\w.@+-]{1,60}`?(?:(?P<pair> ?/ ?|:)| and | with ))"
 WHOSE = r"(?: (?:for|to|of|on|in|at)(?: [^\s:=]{1,60}){1,5}?)?"
 ASSIGNED = r"[\\\"'`*\]]{0,3}[ \t]{0,20}(?P<sign>:=|=>|[:=])\*{0,2}[ \t]{0,20}"
 SAID = (
-    r"(?:'s| (?:is|was|are|to|(?:has been |was |is )?(?:changed|set|reset) to))"
+    r"(?:'s| (?:(?:has been |was |is )?(?:changed|set|reset|rotated) to|is|was|are))"
     r"(?: now| still| just)?:?\s{1,4}"
+)
+OPTION = (
+    r"curl\b[^\n]{0,200}? (?:-u|--user) ?[\"']?[^\s:]{1,60}:|mysql\w{0,5} [^\n]{0,200}?(?<= )(?-i:-p)"
+    r"|sshpass -p ?|--password |identified by (?=['\"])|<password>"
 )
 # Each pattern looks ahead, so that a label inside a rejected value is still seen.
 PATTERNS = (
     rf"{LABEL}(?={WHOSE}(?:{ASSIGNED}|{SAID}){VALUE})",
-    rf"(?:(?P<password>{PASSWORD})|(?P<token>{TOKEN}|bearer|authorization: basic))(?P<loose> )(?={VALUE})",
+    rf"(?:{PASSWORD}|(?P<token>{TOKEN}|bearer|authorization: basic))"
+    rf"(?=(?P<loose>{WHOSE} to | {{1,20}}[|–—-] {{1,20}}|:\s{{1,9}}| ){VALUE})",
     rf"(?:log-?in|credentials|creds)(?={WHOSE}(?:: |{SAID}){USER}{VALUE})",
     rf"(?:log|sign)(?:ged|ed)?[ -]?in(?:to)?(?=(?: \S{{1,60}}){{0,4}}? (?:with|as|using) {USER}{VALUE})",
-    rf"use (?={VALUE} (?:as|for) (?:the |your |my )?(?:\w{{1,20}} )?(?P<password>{PASSWORD})\b)",
-    rf"(?P<password>curl\b[^\n]{{0,200}}? (?:-u|--user) ?[\"']?[^\s:]{{1,60}}:"
-    rf"|mysql\w{{0,5}} [^\n]{{0,200}}?(?<= )-p"
-    rf"|sshpass -p ?|--password |identified by |<password>)(?P<sign>)(?={VALUE})",
+    rf"(?P<loose>use )(?={VALUE} (?:as|for) (?:the |your |my )?(?:\w{{1,20}} )?{PASSWORD}\b)",
+    rf"(?P<password>(?P<sign>{OPTION}))(?={VALUE})",
 )
-# Says where a secret is, or stands in for one.
+# Says where a secret is, stands in for one, or is a term of the trade.
 REFERENCE = (
-    r"\$[{(]|\$[A-Z_][A-Z\d_]*$|\$[a-z_]+$|\{\{|\{\w*\}|<.*>|%\w+%|\[REDACTED|[*x.…]+$|[~.]{0,2}/[\w.-]+(?:/|$)|"
-    r"\w+://|[A-Z]+(?:_[A-Z\d]+)+$|[A-Za-z_.]+[(\[]|[A-Za-z_-]+(?:\.[A-Za-z_]+)+$|[\w.+-]+@[\w-]+\.[a-z.]+$|"
-    r"(?:[a-z_.-]+/)+[\w.-]+\.[a-z]{1,4}$|(?i:your[_-]|1password|oauth2|base64|argon2|sha-?\d|[ehr]s256|"
-    r"pbkdf2|ed25519|auth0|2fa$|(?:ctrl|alt|cmd|shift)\+)|\d+-[a-z]+$|v?\d+(?:\.\d+)+$|\d{4}-\d\d-\d\d$"
+    r"\$[{(]|\$[A-Z_][A-Z\d_]*$|\$[a-z_]+$|\{\{|\{\w*$|<.*>|%\w+%|\[REDACTED|[*x.…]+$|"
+    r"[~.]{0,2}/[\w.-]+(?:/|$)|\w+://|[A-Z]+(?:_[A-Z\d]+)+$|[A-Za-z_.]+[(\[](?!\d)|"
+    r"[A-Za-z_-]+(?:\.[A-Za-z_]+)+$|[a-z][\w.+-]+@[\w-]+\.[a-z.]+$|(?:[a-z_.-]+/)+[\w.-]+\.[a-z]{1,4}$|"
+    r"(?i:your[_-]|1password|oauth2|base64|argon2|sha-?\d|[ehr]s256|pbkdf2|ed25519|auth0|2fa$|"
+    r"(?:ctrl|alt|cmd|shift)\+)|\d{1,3}-[a-z]+$|v?\d+(?:\.\d+)+$|\d{4}-\d\d-\d\d$"
 )
 # What people say about a password, as opposed to what they choose as one.
 DESCRIPTION = (
-    r"(?i)\w+(?:ed|ing|ly|less|able|ive)|a|an|the|in|on|at|not|no|yes|never|always|also|only|too|under|from|"
-    r"for|with|same|set|kept|sent|read|see|ask|use|my|your|our|their|its|it|this|that|what|whatever|one|"
-    r"be|to|of|here|there|wrong|right|correct|incorrect|invalid|valid|weak|strong|short|long|empty|blank|"
-    r"optional|mandatory|unknown|unset|hidden|broken|fine|ok|safe|secure|random|different|null|none|nil|"
+    r"(?i)a|an|the|in|on|at|not|no|yes|never|always|also|only|too|under|from|for|with|same|set|kept|sent|read|"
+    r"see|ask|use|my|your|our|their|its|it|this|that|what|whatever|one|be|to|of|here|there|wrong|right|"
+    r"correct|incorrect|invalid|valid|weak|strong|short|long|empty|blank|optional|mandatory|required|unknown|"
+    r"unset|unchanged|hashed|hidden|broken|fine|ok|safe|secure|random|different|null|none|nil|undefined|"
     r"true|false|str|string|bytes|text|password|secret|input|field|reset|vault|bitwarden|keychain|bcrypt"
 )
+ADJECTIVE = r"[a-z-]+(?:ed|ing|ly|less|able|ive)"
+CLAUSE_END = r"[.,;)]|[ \t]*(?:$|[\r\n(])| (?:and|for|on) "
+CUE = r"pass|pw|pin|secret|token|key|log|sign|cred|auth|bearer|curl|mysql|identif"
 
 
 def find_labelled(text: str) -> Iterator[tuple[int, int, str]]:
-    if not re.search(
-        r"pass|pw|pin|secret|token|key|log|sign|cred|auth|bearer|curl|mysql|identif", text.lower()
-    ):
-        return
-    for pattern in PATTERNS:
-        for match in re.finditer(pattern, text, re.IGNORECASE):
-            start, end = match.span("quoted" if match["quoted"] else "bare")
-            if match["bare"]:
-                end = start + len(re.sub(r"</\w+>.*", "", match["bare"]).rstrip(".,;:)}'*"))
-                end = _end_of_phrase(text, start, end) if match[0].lower() == "passphrase" else end
-            parts = match.groupdict()
-            ends_clause = bool(
-                re.match(r"[.,;)]|[ \t]*(?:$|[\r\n(]|\\n)| (?:and|for|on) ", text[end : end + 20])
-            )
-            if _is_secret(text[start:end], parts, ends_clause):
-                yield start, end, "token" if parts.get("token") else "password"
+    for match in _candidates(text):
+        start, end = match.span("quoted" if match["quoted"] else "bare")
+        if match["bare"]:
+            end = start + len(re.sub(r"</\w+>.*", "", match["bare"]).rstrip(".,;:)}'*"))
+            if match[0].lower() == "passphrase":
+                end += _rest_of_phrase(text[end : end + 200])
+        parts = match.groupdict()
+        if _is_secret(text[start:end], parts, bool(re.match(CLAUSE_END, text[end : end + 20]))):
+            yield start, end, "token" if parts.get("token") else "password"
 
 
-def _end_of_phrase(text: str, start: int, end: int) -> int:
-    words = re.match(r"(?: [^\s.,;]+){1,11}", text[end : end + 200])
-    return end + words.end() if words and not re.fullmatch(DESCRIPTION, text[start:end]) else end
+def _candidates(text: str) -> Iterator[re.Match[str]]:
+    """The patterns are slow, so they see only the lines that have a cue, each with the line after it."""
+    start = 0
+    for line, following in pairwise([*text.split("\n"), ""]):
+        if re.search(CUE, line.lower()):
+            end = start + len(line) + 1 + len(following)
+            for pattern in PATTERNS:
+                yield from re.compile(pattern, re.IGNORECASE).finditer(text, start, end)
+        start += len(line) + 1
+
+
+def _rest_of_phrase(following: str) -> int:
+    words = re.match(r"(?: [^\s.,;]+){2,}", following)
+    if not words or any(re.fullmatch(DESCRIPTION, word) for word in words[0].split()[:2]):
+        return 0
+    return words.end()
 
 
 def _is_secret(value: str, parts: dict[str, str | None], ends_clause: bool) -> bool:
+    """The weaker the label, the more the value itself must look like a secret."""
     if len(value) < 4 or re.match(REFERENCE, value):
         return False
-    has_letter = bool(re.search(r"[^\W\d_]", value))
-    odd = (
-        has_letter
-        and bool(re.search(r"\d|[!@#$%^&*+=]", value))
-        and not re.fullmatch(r"[\d,._]+\w{1,2}", value)
-    )
+    amount = re.fullmatch(r"[\d,._]+\w{1,2}", value)
+    odd = bool(re.search(r"[^\W\d_]", value) and re.search(r"\d|[!@#$%^&*+=]", value) and not amount)
+    described = re.fullmatch(DESCRIPTION, value) or (not parts.get("sign") and re.fullmatch(ADJECTIVE, value))
     if parts.get("loose"):  # "password reset" and "token budget" are only words
         if parts.get("password"):
-            return odd or (bool(parts["quoted"]) and parts["quote"] != "`")
+            return odd or (parts["quote"] in ("'", '"') and not described)
         return odd and len(value) >= 16 and " " not in value
     if parts.get("password"):
-        stated = parts.get("sign") in ("=", "") or parts["quoted"] or ends_clause or not value.isalpha()
-        return odd or (bool(stated) and not re.fullmatch(DESCRIPTION, value))
+        stated = parts.get("sign") not in (None, ":") or parts["quoted"] or ends_clause or not value.isalpha()
+        return odd or bool(stated and not described)
     if parts.get("user"):
-        return odd or (
-            ends_clause
-            and not re.search(" and | with ", parts["user"] or "")
-            and not re.fullmatch(DESCRIPTION, value)
-        )
-    if " " in value:
+        return odd or bool(parts["pair"] and ends_clause and not described)
+    if " " in value or len(value) < 6:
         return False
     if parts.get("token"):
-        return (odd and len(value) >= 6) or (len(value) >= 16 and value.isalnum() and bool(parts.get("sign")))
-    return odd and len(value) >= 6 and not re.search(r"[_:/{]", value)
+        return odd or bool(len(value) >= 16 and value.isalnum() and parts.get("sign"))
+    return odd and not re.search(r"[_:/{]", value)

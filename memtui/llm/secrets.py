@@ -11,19 +11,28 @@ from typing import NamedTuple
 
 from memtui.llm.passwords import find_labelled
 
-EDGE = r"(?:(?<![\w-])|(?<=\\n))"  # the second form is a line break inside quoted JSON
+EDGE = r"(?<![\w-])"
 SHAPES = {
     "private key": r"(?P<secret>-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,8}-{4,5}"
     # Up to the END line; if that was cut off, the lines of base64 that follow.
     r"(?:(?:(?!-{4} ?BEGIN )[\s\S])*?-{4,5} ?END [A-Z0-9 ]{1,50}-{4,5}"
-    r"|(?:(?:[\s>]|\\[rn])++(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): \S++))++))",
-    "password in a URL": r"://[^\s:/@]{0,200}:(?!\d{1,5}[/?#])(?![$<{%*]\S{0,60}[>}*A-Z_]@)"
+    r"|(?:[\s>]++(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): \S++))++))",
+    "password in a URL": r"://[^\s:/@]{0,200}:(?!\d{1,5}[/?#])(?!(?:[$<{%*]\S{0,60}[>}*A-Z_]|\[REDACTED\w*\])@)"
     r"(?P<secret>[^\s\"'`/]{1,200}|[^\s\"'`@]{1,200})@[\w\[]",
+    "JSON Web Token": EDGE + r"(?P<secret>eyJ[\w-]{8,}+={0,2}(?:\.[\w-]{2,}+={0,2}){1,4})",
     # Families that the library lacks.
     "API key": EDGE + r"(?P<secret>(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|gl[a-z]{2,4}-|hf_|AIza|"
     r"ya29\.|GOCSPX-|xox[a-z]-|xapp-|xai-|gsk_|pypi-|whsec_|do[opr]_v1_|shp[a-z]{2}_|hv[sb]\.|lin_api_|"
-    r"dckr_pat_|sbp_|tskey-|AGE-SECRET-KEY-)(?=[\w-]{0,80}?[^\W_]{12})(?=[\w-]{0,80}?[\dA-Z])[\w-]{16,}+)",
+    r"dckr_pat_|AKCp|sbp_|tskey-|AGE-SECRET-KEY-)(?=[\w-]{0,80}?[^\W_]{12})(?=[\w-]{0,80}?[\dA-Z])[\w-]{16,}+)",
 }
+# The library's rules for these match only a part, take any digest for a key, or can run for minutes.
+REPLACED_RULES = (
+    "Private Key",
+    "Basic Auth Credentials",
+    "JSON Web Token",
+    "Azure Storage Account access key",
+    "Artifactory Credentials",
+)
 LONG_WORD = r"(?<![\w+/-])[\w+/-]{20,}+={0,2}"
 # Unlabelled and random, yet public: parts of addresses, digests, public keys and embedded files.
 PUBLIC = r"(?i)//\S*$|sha\d{1,3}[:-]$|ssh-\w+ $|nistp\d+ $|base64,$"
@@ -37,6 +46,7 @@ class Secret(NamedTuple):
 
 def find_secrets(text: str) -> list[Secret]:
     """Where the secrets are, in order and without overlaps."""
+    text = re.sub(r"\\[nr]", " \n", text)  # line breaks inside quoted JSON, at the same offsets
     found = [
         Secret(*match.span("secret"), kind)
         for kind, pattern in SHAPES.items()
@@ -63,13 +73,13 @@ def _long_words(text: str) -> Iterator[Secret]:
         for word in re.finditer(LONG_WORD, text)
         if re.search(r"\d|[A-Z]{8}|[A-Z].*[a-z][A-Z]", word[0][:200])
     ]
-    if not words:  # most text, which then never pays for loading the library
-        return
-    for kind, rule in _library_rules():
-        for match in rule.finditer(text):
-            # Some rules capture the secret, and others only a prefix or nothing.
-            captured = match.lastindex and len(match[match.lastindex]) >= 20
-            yield Secret(*match.span(match.lastindex or 0 if captured else 0), kind)
+    # Most text has no such word, and then never pays for loading the library.
+    for start, end, _ in merged([Secret(max(0, word.start() - 80), word.end() + 80, "") for word in words]):
+        for kind, rule in _library_rules():
+            for match in rule.finditer(text, start, end):
+                # Some rules capture the secret, and others only a prefix or nothing.
+                captured = match.lastindex and len(match[match.lastindex]) >= 20
+                yield Secret(*match.span(match.lastindex or 0 if captured else 0), kind)
     for word in words:
         before = text[max(0, word.start() - 200) : word.start()]
         if _is_random(word[0]) and not re.search(PUBLIC, before) and not re.match(r"//|sha\d+-", word[0]):
@@ -90,11 +100,9 @@ def _library_rules() -> list[tuple[str, re.Pattern[str]]]:
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
     from detect_secrets.plugins.base import RegexBasedDetector
 
-    # SHAPES has the first two whole. The third takes any SHA-512 digest for a key.
-    replaced = ("Private Key", "Basic Auth Credentials", "Azure Storage Account access key")
     rules = []
     for kind, plugin in get_mapping_from_secret_type_to_class().items():
-        if issubclass(plugin, RegexBasedDetector) and kind not in replaced:
+        if issubclass(plugin, RegexBasedDetector) and kind not in REPLACED_RULES:
             for rule in plugin().denylist:
                 # Tried in the middle of a word, a rule can take quadratic time.
                 start = rf"(?:{EDGE}|(?=\W))"

@@ -1,0 +1,125 @@
+"""Run an installed agent in a throw-away folder, and leave none of its processes behind."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from memtui.llm.call import POLL_SECONDS, Json, ModelError
+
+
+class Finished(NamedTuple):
+    code: int
+    stdout: str
+    stderr: str
+
+    def events(self) -> list[Json]:
+        """The objects among the JSON lines of stdout."""
+        events = []
+        for line in self.stdout.split("\n"):
+            with suppress(ValueError):
+                value = json.loads(line)
+                events += value if isinstance(value, list) else [value]
+        return [event for event in events if isinstance(event, dict)]
+
+    def failure(self) -> ModelError:
+        said = self.stderr.strip() or self.stdout.strip() or "no output"
+        return ModelError(f"it exited with code {self.code} and no answer: {said}")
+
+
+class Workspace:
+    """`folder` is the agent's empty working directory; the files that it is given lie beside that."""
+
+    def __init__(self, program: str, root: str, checkpoint: Callable[[], None]) -> None:
+        self._program = program
+        self._root = Path(root)
+        self._checkpoint = checkpoint
+        self.folder = os.path.join(root, "empty")
+        os.mkdir(self.folder)
+
+    def write(self, name: str, text: str) -> str:
+        path = self._root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+        return str(path)
+
+    def run(
+        self,
+        arguments: list[str],
+        stdin: str = "",
+        variables: dict[str, str] | None = None,
+        checkpoint: Callable[[], None] | None = None,
+        retrying: str | None = None,
+    ) -> Finished:
+        """`retrying` matches the output of an agent that is about to ask again, and captures its reason."""
+        environment = {**os.environ, **(variables or {}), "MEMTUI_DISABLE": "1", "PWD": self.folder}
+        out, err = self._root / "stdout", self._root / "stderr"
+        # Files, not pipes: a child that outlives the agent cannot keep us waiting.
+        with (
+            open(self.write("stdin", stdin), "rb") as given,
+            out.open("wb") as said,
+            err.open("wb") as warned,
+        ):
+            process = subprocess.Popen(
+                [self._program, *arguments],
+                stdin=given,
+                stdout=said,
+                stderr=warned,
+                cwd=self.folder,
+                env=environment,
+                start_new_session=sys.platform != "win32",
+            )
+        try:
+            while process.poll() is None:
+                (checkpoint or self._checkpoint)()
+                if retrying and (failed := re.search(retrying, _read(out) + _read(err))):
+                    raise ModelError(failed[1])
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(POLL_SECONDS)
+        finally:
+            _kill_tree(process)
+        return Finished(process.returncode, _read(out), _read(err))
+
+
+def _read(path: Path) -> str:
+    return path.read_text("utf-8", errors="replace")
+
+
+def locate(name: str) -> str:
+    if program := shutil.which(name):
+        return os.path.abspath(program)
+    raise ModelError(f"`{name}` is not on PATH")
+
+
+@contextmanager
+def workspace(program: str, checkpoint: Callable[[], None]) -> Iterator[Workspace]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="memtui-model-", ignore_cleanup_errors=True) as root:
+            yield Workspace(program, root, checkpoint)
+    except OSError as error:
+        raise ModelError(f"it could not be run: {error}") from None
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        raise ModelError(f"this version's output is not understood ({error!r})") from None
+
+
+def _kill_tree(process: "subprocess.Popen[bytes]") -> None:
+    if process.poll() is None:
+        with suppress(psutil.Error):
+            for child in psutil.Process(process.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    child.kill()
+        process.kill()
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)  # those whose parent has already gone
+    process.wait()

@@ -1,0 +1,125 @@
+"""The real agent programs as back ends, against the stand-in. docs/models.md says how to run this."""
+
+import os
+import sqlite3
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from memtui.llm import CapReached, Caps, Model, ModelError
+from tests.clients.setups import INSTRUCTIONS, PROGRAMS, SETUPS, write
+from tests.conftest import REAL_ENV
+from tests.standin import HANG, Failure, StandIn
+
+PREFIX = REAL_ENV.get("MEMTUI_TEST_CLIENTS")
+SCHEMA = {
+    "type": "object",
+    "properties": {"word": {"type": "string"}},
+    "required": ["word"],
+    "additionalProperties": False,
+}
+PLAIN_RUN = {
+    "claude": ["claude", "-p"],
+    "opencode1": ["opencode", "run"],
+    "opencode2": ["opencode", "run", "--standalone"],
+    "codex": ["codex", "exec", "--skip-git-repo-check", "-"],
+}
+pytestmark = pytest.mark.skipif(not PREFIX, reason="MEMTUI_TEST_CLIENTS names no folder of real clients")
+
+
+class Client(NamedTuple):
+    name: str
+    spec: str
+    server: StandIn
+    marks: Path
+
+
+@pytest.fixture(params=PROGRAMS)
+def client(request, home, tmp_path, monkeypatch):
+    program = next(Path(PREFIX).glob(PROGRAMS[request.param]))
+    for folder in ("bin", "marks", "tmp"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "bin" / program.name).symlink_to(program)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    with StandIn(lambda request: {"word": "answer-canary"}) as server:
+        for name, value in SETUPS[request.param](home, server.url, tmp_path / "marks").items():
+            monkeypatch.setenv(name, value)
+        yield Client(request.param, program.name, server, tmp_path / "marks")
+
+
+def transcripts(home):
+    """The files that hold the conversation. In a database only rows count, and not deleted pages."""
+    found = []
+    for path in [
+        path for path in home.rglob("*") if path.is_file() and path.name[-4:] not in ("-wal", "-shm")
+    ]:
+        content = path.read_bytes()
+        if content.startswith(b"SQLite format 3"):
+            with closing(sqlite3.connect(path)) as database:
+                content = "".join(database.iterdump()).encode()
+        if b"prompt-canary" in content or b"answer-canary" in content:
+            found.append(path)
+    return found
+
+
+def test_a_plain_run_trips_what_the_other_tests_look_for(client, home):
+    subprocess.run(
+        PLAIN_RUN[client.name], input=b"prompt-canary", capture_output=True, check=True, timeout=90
+    )
+    assert {"hook", "other-plugin"} & set(os.listdir(client.marks))
+    assert any(request.tools and INSTRUCTIONS in request.text for request in client.server.requests)
+    assert transcripts(home)
+
+
+def test_one_call_with_no_tools_files_hooks_or_transcript(client, home, tmp_path):
+    private = tmp_path / "private.txt"
+    write(private, "file-canary")
+    text = f"/help prompt-canary é @{private} {{file:{private}}} !`cat {private}`"
+    model = Model(client.spec, Caps(), str(tmp_path / "cache"))
+
+    assert model.ask(f"system-canary {text}", text, SCHEMA) == {"word": "answer-canary"}
+
+    [request] = client.server.requests
+    assert text in request.prompt
+    assert "system-canary" in request.text
+    assert request.tools == []
+    assert "file-canary" not in request.text
+    assert (INSTRUCTIONS in request.text) == (client.name == "codex")
+    assert os.listdir(client.marks) == (["server"] if client.name == "opencode1" else [])
+    assert transcripts(home) == []
+    assert model.usage[:4] == (1, 0, 100, 20)
+
+
+@pytest.mark.parametrize(
+    "answer", [Failure(401, "no"), Failure(429, "wait"), Failure(500, "oops"), ""], ids=str
+)
+def test_every_request_of_a_failing_call_is_counted(client, home, tmp_path, answer):
+    client.server.answer = lambda request: answer
+    model = Model(client.spec, Caps(), str(tmp_path / "cache"))
+    with pytest.raises(ModelError):
+        model.ask("system", "prompt-canary", SCHEMA)
+    assert len(client.server.requests) == model.usage.calls
+    assert model.usage.calls == 1 or answer == ""
+    assert transcripts(home) == []
+
+
+def test_cancelling_leaves_no_transcript(client, home, tmp_path):
+    client.server.answer = lambda request: HANG
+    model = Model(client.spec, Caps(), str(tmp_path / "cache"), lambda: bool(client.server.requests))
+    with pytest.raises(CapReached, match="cancelled"):
+        model.ask("system", "prompt-canary", SCHEMA)
+    assert transcripts(home) == []
+
+
+def test_several_calls_at_once(client, home, tmp_path):
+    model = Model(client.spec, Caps(), str(tmp_path / "cache"))
+    with ThreadPoolExecutor(3) as pool:
+        answers = list(pool.map(lambda n: model.ask("system", f"prompt-canary {n}", SCHEMA), range(3)))
+    assert answers == [{"word": "answer-canary"}] * 3
+    assert len(client.server.requests) == 3
+    assert transcripts(home) == []
