@@ -43,13 +43,17 @@ def annotate(plan: Plan, memory: Memory, **values: Any) -> None:
     plan.put_record(KIND, _place(memory), kept or None)
 
 
-def carry_over(plan: Plan, old: Memory, new: Memory) -> None:
-    """Ids come from a memory's place, so one that moves takes its id along and leaves a fresh one behind."""
-    if _place(old) != _place(new):
-        plan.put_record(KIND, _place(new), annotation(plan, old) | {"id": old.id})
-        plan.put_record(
-            KIND, _place(old), {"id": short_id(old.id, _place(old), str(old.modified), "vacated")}
-        )
+def vacate(plan: Plan, memory: Memory) -> dict[str, Any]:
+    """Ids come from a memory's place, so one that leaves takes its id along and leaves a fresh one behind."""
+    taken = annotation(plan, memory) | {"id": memory.id}
+    plan.put_record(KIND, _place(memory), {"id": short_id(memory.id, _place(memory))})
+    return taken
+
+
+def settle(plan: Plan, memory: Memory, taken: dict[str, Any]) -> Memory:
+    """Give a memory, as its store reads it, what `vacate` took."""
+    plan.put_record(KIND, _place(memory), None if taken == {"id": memory.id} else taken)
+    return _with(memory, taken)
 
 
 def _place(memory: Memory) -> str:

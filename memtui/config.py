@@ -12,6 +12,7 @@ class Settings(NamedTuple):
     theme: str = ""
     roots: tuple[str, ...] = ()
     claude_dirs: tuple[str, ...] = ()
+    trusted_memory_dirs: tuple[str, ...] = ()
     semantic: bool = False
     embedding_model: str = ""
     model: str = ""

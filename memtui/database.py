@@ -33,9 +33,7 @@ def is_locked(error: sqlite3.Error) -> bool:
 
 
 def read_row(db: sqlite3.Connection, table: str, key: Row) -> Row | None:
-    found = db.execute(
-        f"SELECT * FROM {_name(table)} WHERE {_equal(key, ' AND ')}", [*key.values()]
-    ).fetchone()
+    found = db.execute(f"SELECT * FROM {_name(table)} WHERE {_equal(key, ' AND ')}", [*key.values()]).fetchone()
     return dict(found) if found else None
 
 

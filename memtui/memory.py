@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 TYPES = ("user", "feedback", "project", "reference")
 SCOPES = ("user", "project", "agent")
+RESTORABLE = ("superseded", "archived", "legacy")  # statuses
 PREDICATES = ("ABOUT", "SUPPORTS", "DERIVED_FROM", "PART_OF", "PRECEDES", "SUPERSEDES")
 
 

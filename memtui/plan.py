@@ -197,6 +197,4 @@ class Plan:
     def put_record(self, kind: str, key: str, value: Any) -> None:
         """Set or (with None) delete one of our own records."""
         where = {"kind": kind, "key": key}
-        self.put_row(
-            OWN_DATABASE, "records", where, None if value is None else where | {"value": json.dumps(value)}
-        )
+        self.put_row(OWN_DATABASE, "records", where, None if value is None else where | {"value": json.dumps(value)})

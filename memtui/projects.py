@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 from memtui.state import State
 from memtui.text import readable
@@ -40,6 +41,7 @@ def project_root(folder: str) -> str:
 class Projects:
     def __init__(self, state: State) -> None:
         self._state = state
+        self.first = ""  # wins when two folders have one name in a store
         self.reload()
 
     def reload(self) -> None:
@@ -48,7 +50,15 @@ class Projects:
 
     @property
     def folders(self) -> list[str]:
-        return list(self.roots)
+        return sorted(self.roots, key=lambda folder: folder != self.first)
+
+    def learn_under(self, parents: Iterable[str], *, again: bool = False) -> None:
+        """Remember the configured roots and the folders directly inside them."""
+        found = self.folders if again else []
+        for parent in parents:
+            with suppress(OSError), os.scandir(parent) as entries:
+                found += [parent, *(entry.path for entry in entries if entry.is_dir())]
+        self.learn(folder for folder in found if again or folder not in self.roots)
 
     def learn(self, folders: Iterable[str]) -> None:
         """Remember folders, with their checkouts and repositories."""

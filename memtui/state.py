@@ -53,6 +53,10 @@ class State:
             raise MemtuiError(f"{self.path} was written by a newer memtui. Upgrade memtui to open it.")
         return db
 
+    def unfinished(self) -> list[str]:
+        """Operations that are being applied, or that a kill cut short."""
+        return [str(number) for (number,) in self.db.execute("SELECT id FROM operations WHERE NOT finished")]
+
     def records(self, kind: str) -> dict[str, Any]:
         rows = self.db.execute("SELECT key, value FROM records WHERE kind = ? ORDER BY rowid", [kind])
         return {key: json.loads(value) for key, value in rows}

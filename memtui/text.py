@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-CONTROLS = {code: "\ufffd" for code in (*range(9), *range(11, 32), *range(127, 160))}
+CONTROLS = dict.fromkeys((*range(9), *range(11, 32), *range(127, 160)), "�")
 
 
 class Hunk(NamedTuple):
@@ -69,11 +69,12 @@ def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
     numbers: dict[Hashable, int] = {}
     a, b = ([numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new))
     found: list[Hunk] = []
-    for tag, start, end, new_start, new_end in Levenshtein.opcodes(a, b, score_hint=32):
-        if tag != "equal":
-            if found and (found[-1].end, found[-1].new_end) == (start, new_start):
-                start, _, new_start, _ = found.pop()
-            found.append(Hunk(start, end, new_start, new_end))
+    for step in Levenshtein.opcodes(a, b, score_hint=32):
+        if step.tag != "equal":
+            hunk = Hunk(step.src_start, step.src_end, step.dest_start, step.dest_end)
+            if found and (found[-1].end, found[-1].new_end) == (hunk.start, hunk.new_start):
+                hunk = found.pop()._replace(end=hunk.end, new_end=hunk.new_end)
+            found.append(hunk)
     return found
 
 

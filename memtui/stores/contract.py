@@ -23,6 +23,7 @@ class Store(ABC):
     holds: frozenset[str] = frozenset({"name", "description", "type", "body"})  # of `Fields`
     types: tuple[str, ...] = TYPES
     scopes: tuple[str, ...] = ("project",)  # in which it can create
+    names_projects = False  # it keeps its own list of projects
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -83,6 +84,10 @@ class Store(ABC):
 
     # Changing.
 
+    def editable(self, memory: Memory) -> frozenset[str]:
+        """The fields that `edit` takes for this memory. A pin that it does not take is kept in our data."""
+        return frozenset({"body"}) if memory.key else self.holds
+
     @abstractmethod
     def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
         """Stage a new memory. `homes` is the project's folder or name, then its other names in this store."""
@@ -138,12 +143,10 @@ class Store(ABC):
 
     # Helpers.
 
-    def memory(
-        self, shelf: Shelf, path: str, modified: float, title: str | None, key: str = "", **more: Any
-    ) -> Memory:
+    def memory(self, shelf: Shelf, path: str, modified: float, title: str | None, key: str = "", **more: Any) -> Memory:
         """A memory of this store, with an id from its place and a title that is never empty."""
         title = one_line(title or "")[:200] or os.path.splitext(os.path.basename(path))[0]
-        place = {"id": short_id(self.name, path, key), "scope": shelf.scope, "home": shelf.home}
+        place: dict[str, Any] = {"id": short_id(self.name, path, key), "scope": shelf.scope, "home": shelf.home}
         return Memory(
             store=self.name,
             root=shelf.root,

@@ -1,0 +1,161 @@
+"""What people and dreams ask for, staged in a plan, in the same way for every store."""
+
+from collections.abc import Callable
+from typing import Any
+
+from memtui import annotations
+from memtui.changes import trash
+from memtui.changes.merge import merge
+from memtui.changes.trash import Trashed
+from memtui.errors import Conflict, MemtuiError, Unsupported, UsageError
+from memtui.memory import PREDICATES, Fields, Link, Memory
+from memtui.plan import Plan
+from memtui.stores.contract import Store
+from memtui.text import readable, trimmed
+
+CONTENT = ("name", "description", "type", "tags", "body")
+
+
+class EditConflict(Conflict):
+    """Someone else changed the same field or line. `theirs` is the memory as it stands."""
+
+    def __init__(self, theirs: Memory, field: str) -> None:
+        super().__init__(f"The {field} of '{theirs.title}' was changed by someone else in the meantime.")
+        self.theirs = theirs
+
+
+class Editor:
+    def __init__(self, stores: dict[str, Store], homes_of: Callable[[str], list[str]]) -> None:
+        self.stores, self._homes_of = stores, homes_of
+
+    def current(self, plan: Plan, seen: Memory) -> Memory:
+        """A memory that was read earlier, as it stands now. Raises if it is gone or cannot be changed."""
+        found = None if seen.kind == "unreadable" else self.stores[seen.store].current(plan, seen)
+        if reason := (found or seen).readonly:
+            raise Unsupported(f"'{seen.title}' cannot be changed: {reason}")
+        if found is None:
+            raise Conflict(f"'{seen.title}' was changed or removed by someone else in the meantime.")
+        known: dict[str, Any] = {"project": seen.project, "index_line": seen.index_line, "unindexed": seen.unindexed}
+        return annotations.annotated(plan, found)._replace(**known)
+
+    def unchanged(self, plan: Plan, seen: Memory) -> Memory:
+        """Like `current`, for a decision that rests on the content: any change, up to the apply, is a conflict."""
+        now = self.current(plan, seen)
+        for field in CONTENT:
+            if getattr(now, field) != getattr(seen, field):
+                raise EditConflict(now, field)
+        if not seen.key:
+            plan.require(seen.path)
+        return now
+
+    def create(self, plan: Plan, store_name: str, scope: str, project: str | None, fields: Fields) -> Memory:
+        store = self.stores[store_name]
+        if scope not in store.scopes:
+            raise Unsupported(f"{store.label} cannot take a new memory in the {scope} scope.")
+        fields = _cleaned(store, fields._replace(name=fields.name or ""))
+        if fields.tags and "tags" not in store.holds:
+            raise Unsupported(f"{store.label} has no tags.")
+        native_pin = "pinned" in store.holds and fields.pinned
+        homes = self._homes_of(project) if project and scope != "user" else []
+        made = store.create(plan, scope, homes, fields._replace(pinned=native_pin or None))
+        if fields.pinned and not made.pinned:
+            annotations.annotate(plan, made, pinned=True)
+        return annotations.annotated(plan, made)._replace(project=project if made.home else None)
+
+    def edit(self, plan: Plan, seen: Memory, fields: Fields) -> Memory:
+        """Apply what differs from `seen`, merged with whatever someone else has changed since."""
+        store = self.stores[seen.store]
+        wanted = _cleaned(store, _differences(seen, fields))
+        if wanted.pinned is not None and (seen.readonly or "pinned" not in store.editable(seen)):
+            annotations.annotate(plan, seen, pinned=wanted.pinned)
+            seen, wanted = seen._replace(pinned=wanted.pinned), wanted._replace(pinned=None)
+        if not wanted.given():
+            return seen
+        now = self.current(plan, seen)
+        if refused := [field for field in wanted.given() if field not in store.editable(now)]:
+            raise Unsupported(f"This entry of {store.label} has no {refused[0].replace('_', ' ')} to change.")
+        changes = _differences(now, _rebased(seen, now, wanted))
+        if not changes.given():
+            return now
+        edited = store.edit(plan, now, changes)
+        if (edited.path, edited.key) != (now.path, now.key):
+            annotations.settle(plan, edited, annotations.vacate(plan, now))
+        return annotations.annotated(plan, edited)._replace(project=seen.project)
+
+    def trash(self, plan: Plan, seen: Memory, successor: Memory | None = None) -> None:
+        """With a successor this is a merge: what pointed at the memory now points there."""
+        now = self.current(plan, seen)
+        keepsake = self.stores[now.store].remove(plan, now, successor)
+        if keepsake is not None:
+            trash.put(plan, now, keepsake, annotations.vacate(plan, now))
+
+    def retire(self, plan: Plan, seen: Memory, successor: Memory | None = None) -> bool:
+        """Supersede or archive it where the store can (True); otherwise move it to the trash."""
+        native = self.stores[seen.store].retire(plan, self.current(plan, seen), successor)
+        if not native:
+            self.trash(plan, seen, successor)
+        return native
+
+    def restore(self, plan: Plan, item: Trashed) -> Memory:
+        """Bring back a memory from a trash or, given one that is only inactive, make it active."""
+        if item.keepsake is not None and not trash.take(plan, item):
+            raise Conflict(f"'{item.memory.title}' is no longer in the trash.")
+        back = self.stores[item.memory.store].restore(plan, item.memory, item.keepsake)
+        kept = item.annotation or annotations.annotation(plan, back) | {"id": item.memory.id}
+        return annotations.settle(plan, back, kept)._replace(project=item.memory.project)
+
+    def enlist(self, plan: Plan, seen: Memory) -> bool:
+        """List an unindexed memory in its index. False: it would not fit what the agent loads."""
+        return self.stores[seen.store].enlist(plan, self.current(plan, seen))
+
+    def link(self, plan: Plan, source: Memory, predicate: str, target: Memory, present: bool = True) -> None:
+        if predicate not in PREDICATES:
+            raise UsageError(f"A link is one of: {', '.join(PREDICATES)}.")
+        if source.id == target.id or source.project != target.project:
+            raise MemtuiError("A link joins two different memories of one project.")
+        link = Link(predicate, target.id)
+        own = [Link(*kept) for kept in annotations.annotation(plan, source).get("links", ())]
+        native = link not in own and source.store == target.store and not source.readonly
+        if native and self.stores[source.store].link(plan, self.current(plan, source), predicate, target, present):
+            return
+        annotations.annotate(plan, source, links=[kept for kept in own if kept != link] + [link] * present)
+
+
+def _differences(memory: Memory, fields: Fields) -> Fields:
+    given = fields.given()
+    if "body" in given:
+        given["body"] = trimmed(readable(given["body"]))
+    return Fields(
+        **{name: value for name, value in given.items() if (value or None) != (getattr(memory, name) or None)}
+    )
+
+
+def _rebased(seen: Memory, now: Memory, wanted: Fields) -> Fields:
+    rebased: dict[str, Any] = {}
+    for field, value in wanted.given().items():
+        base, theirs = getattr(seen, field), getattr(now, field)
+        if theirs not in (base, value):
+            value = merge(base, value, theirs) if field == "body" else None
+            if value is None:
+                raise EditConflict(now, field)
+        rebased[field] = value
+    return Fields(**rebased)
+
+
+def _cleaned(store: Store, fields: Fields) -> Fields:
+    given: dict[str, Any] = {
+        name: readable(value) if isinstance(value, str) else value for name, value in fields.given().items()
+    }
+    for name in given.keys() & {"name", "description", "type", "index_line"}:
+        given[name] = given[name].strip() if name != "index_line" else given[name].rstrip()
+    if "tags" in given:
+        given["tags"] = tuple(dict.fromkeys(filter(None, (readable(tag).strip() for tag in given["tags"]))))
+    if "body" in given:
+        given["body"] = trimmed(given["body"])
+    if any("\0" in value for value in given.values() if isinstance(value, str)):
+        raise UsageError("The text holds NUL bytes, so it is not UTF-8 text (UTF-16, perhaps).")
+    if given.get("name") == "":
+        raise UsageError("A memory needs a name.")
+    if given.get("type") and store.types and given["type"] not in store.types:
+        raise UsageError(f"The type in {store.label} is one of: {', '.join(store.types)}.")
+    return Fields(**given)

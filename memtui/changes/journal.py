@@ -1,0 +1,108 @@
+"""The record of every operation, with each edit's exact before and after."""
+
+import json
+import time
+import zlib
+from typing import Any, NamedTuple
+
+from memtui.database import transaction
+from memtui.errors import MemtuiError
+from memtui.memory import iso
+from memtui.plan import FileEdit, FileState, RowEdit
+from memtui.state import State
+
+PEOPLE = ("app", "command")  # the actors whose operations a bare `undo` walks back
+
+
+class Operation(NamedTuple):
+    id: str
+    time: float
+    actor: str
+    summary: str
+    undoes: str | None = None
+    undone: bool = False
+
+    def public(self) -> dict[str, Any]:
+        return self._asdict() | {"time": iso(self.time)}
+
+
+class Edits(NamedTuple):
+    files: list[FileEdit]
+    rows: list[RowEdit]
+    new_folders: list[str]
+
+    def inverse(self) -> "Edits":
+        return Edits(
+            [edit._replace(before=edit.after, after=edit.before) for edit in reversed(self.files) if edit.undoable],
+            [edit._replace(before=edit.after, after=edit.before) for edit in reversed(self.rows) if edit.undoable],
+            self.new_folders,
+        )
+
+
+class Journal:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def operations(self) -> list[Operation]:
+        """Newest first."""
+        found, undone = [], set()
+        query = "SELECT id, time, actor, summary, undoes FROM operations WHERE finished ORDER BY id DESC"
+        for number, moment, actor, summary, undoes in self._state.db.execute(query):
+            found.append(Operation(str(number), moment, actor, summary, undoes and str(undoes), number in undone))
+            if number not in undone:
+                undone.add(undoes)
+        return found
+
+    def named(self, operation_id: str) -> Operation:
+        for operation in self.operations():
+            if operation.id == operation_id:
+                return operation
+        raise MemtuiError(f"There is no operation '{operation_id}'. `memtui log` lists them.")
+
+    def to_undo(self, operation_id: str | None) -> Operation | None:
+        if operation_id is None:
+            return next((op for op in self.operations() if op.actor in PEOPLE and not (op.undone or op.undoes)), None)
+        named = self.named(operation_id)
+        return None if named.undone else named
+
+    def edits(self, operation_id: str) -> Edits:
+        found = Edits([], [], [])
+        query = "SELECT edit, before, after FROM edits WHERE operation = ? ORDER BY rowid"
+        for text, *contents in self._state.db.execute(query, [operation_id]):
+            edit = json.loads(text)
+            if "folder" in edit:
+                found.new_folders.append(edit["folder"])
+            elif "path" in edit:
+                for side, content in zip(("before", "after"), contents, strict=True):
+                    edit[side] = edit[side] and FileState(zlib.decompress(content), *edit[side])
+                found.files.append(FileEdit(**edit))
+            else:
+                found.rows.append(RowEdit(**edit))
+        return found
+
+    def begin(self, actor: str, summary: str, undoes: str | None, edits: Edits) -> Operation:
+        """Durably record what is about to be written, so that a kill can be rolled back."""
+        entries: list[tuple[Any, bytes | None, bytes | None]] = [(row._asdict(), None, None) for row in edits.rows]
+        entries += [({"folder": folder}, None, None) for folder in edits.new_folders]
+        for edit in edits.files:
+            sides = {"before": edit.before and edit.before[1:], "after": edit.after and edit.after[1:]}
+            entries.append((edit._asdict() | sides, _packed(edit.before), _packed(edit.after)))
+        now = time.time()
+        with transaction(self._state.db) as db:
+            insert = "INSERT INTO operations (time, actor, summary, undoes, finished) VALUES (?, ?, ?, ?, 0)"
+            number = db.execute(insert, [now, actor, summary, undoes]).lastrowid
+            rows = [(number, json.dumps(edit), before, after) for edit, before, after in entries]
+            db.executemany("INSERT INTO edits VALUES (?, ?, ?, ?)", rows)
+        return Operation(str(number), now, actor, summary, undoes)
+
+    def finish(self, operation_id: str) -> None:
+        self._state.db.execute("UPDATE operations SET finished = 1 WHERE id = ?", [operation_id])
+
+    def forget(self, operation_id: str) -> None:
+        with transaction(self._state.db) as db:
+            db.execute("DELETE FROM edits WHERE operation = ?", [operation_id])
+            db.execute("DELETE FROM operations WHERE id = ?", [operation_id])
+
+
+def _packed(file: FileState | None) -> bytes | None:
+    return zlib.compress(file.data) if file else None

@@ -1,0 +1,68 @@
+"""Move or copy a memory to another project, scope or store."""
+
+from typing import NamedTuple
+
+from memtui.changes.editor import Editor
+from memtui.errors import MemtuiError
+from memtui.memory import Fields, Memory
+from memtui.plan import Plan
+
+NEAREST_TYPES = {
+    "user": "preference",
+    "feedback": "preference",
+    "project": "fact",
+    "reference": "procedure",
+    "preference": "feedback",
+    "procedure": "reference",
+    "research": "reference",
+}
+
+
+class Destination(NamedTuple):
+    store: str
+    scope: str
+    project: str | None
+
+    def __str__(self) -> str:
+        return f"{self.store}, {'user scope' if self.scope == 'user' else self.project}"
+
+
+def transfer(editor: Editor, plan: Plan, memory: Memory, to: Destination, *, keep: bool) -> Memory:
+    """What the destination cannot hold is named in the plan's notes. A moved original goes to the trash."""
+    if (memory.store, memory.scope, memory.project) == (
+        to.store,
+        to.scope,
+        None if to.scope == "user" else to.project,
+    ):
+        raise MemtuiError(f"'{memory.title}' is there already.")
+    if memory.kind == "unreadable":
+        raise MemtuiError(memory.problem)
+    memory = memory if keep else editor.unchanged(plan, memory)
+    store = editor.stores[to.store]
+    if memory.sensitive:
+        raise MemtuiError(f"'{memory.title}' is marked sensitive, and a copy would lose that mark.")
+    fitting = (memory.type, NEAREST_TYPES.get(memory.type or ""), "project", "fact")
+    kind = next((kind for kind in fitting if kind in store.types), None)
+    lost = [
+        f"the type '{memory.type}'" + (f" (it becomes '{kind}')" if kind else "")
+        if memory.type not in (None, kind)
+        else "",
+        f"the tags {', '.join(memory.tags)}" if memory.tags and "tags" not in store.holds else "",
+        "its links" if memory.links else "",
+        f"the status '{memory.status}'" if memory.status != "active" else "",
+        *(f"its {label}" for label, _ in memory.details),
+    ]
+    if any(lost):
+        plan.note(f"In {store.label}, '{memory.title}' goes without {', '.join(filter(None, lost))}.")
+    fields = Fields(
+        name=memory.name or memory.title[:80],
+        description=memory.description or memory.title,
+        type=kind,
+        tags=memory.tags if "tags" in store.holds else None,
+        body=memory.body or memory.description or memory.title,
+        pinned=memory.pinned,
+    )
+    made = editor.create(plan, to.store, to.scope, to.project, fields)
+    if not keep:
+        editor.trash(plan, memory)
+    return made

@@ -1,0 +1,36 @@
+"""The `memtui` command. Data goes to stdout; progress and diagnostics go to stderr."""
+
+import io
+import os
+import sqlite3
+import sys
+from importlib import import_module
+
+from memtui.cli.output import say
+from memtui.cli.parser import parse
+from memtui.database import is_locked
+from memtui.errors import Busy, MemtuiError
+
+INTERRUPTED = 130
+
+
+def main(argv: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    options = parse(sys.argv[1:] if argv is None else argv)
+    module, _, function = options.handler.partition(":")
+    try:
+        status: int | None = getattr(import_module(f"memtui.cli.{module}"), function)(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
+        return 0
+    except MemtuiError as error:
+        say(f"memtui: {error}")
+        return error.exit_code
+    except (OSError, sqlite3.Error) as error:
+        say(f"memtui: {error}")
+        return Busy.exit_code if isinstance(error, sqlite3.Error) and is_locked(error) else 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return status or 0

@@ -1,0 +1,211 @@
+"""Every command and option, as one table. Only the named command's parser is built."""
+
+import argparse
+from typing import Any, NamedTuple
+
+from memtui.memory import PREDICATES, SCOPES
+from memtui.stores import REGISTERED
+
+Option = tuple[str, dict[str, Any]]
+
+
+def option(name: str, help: str, **settings: Any) -> Option:
+    return name, {"help": help, **settings}
+
+
+def flag(name: str, help: str) -> Option:
+    return option(name, help, action="store_true")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 2**31:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+class Command(NamedTuple):
+    handler: str  # module:function in this package
+    help: str
+    options: tuple[Option, ...] = ()
+
+
+ID = option("id", "a memory's id, or any unique start of it", metavar="ID")
+IDS = option("ids", "ids, or any unique start of each", metavar="ID", nargs="+")
+PROJECT = option("--project", "any folder inside a project; selects it and the user scope", metavar="DIR")
+STORE = option("--store", "only this store", choices=list(REGISTERED))
+JSON = flag("--json", "print one JSON value and nothing else")
+DRY_RUN = flag("--dry-run", "report what would change, and write nothing")
+FILTERS = (
+    option("--scope", "only this scope", choices=SCOPES),
+    option("--type", "only this type"),
+    option(
+        "--status",
+        "only this status",
+        choices=("active", "superseded", "archived", "legacy", "dead-link", "doubled-line", "all"),
+    ),
+)
+FIELDS = (
+    option("--name", "its name"),
+    option("--description", "one line that says what it holds"),
+    option("--type", "user, feedback, project or reference; in opencode2, a kind such as fact"),
+    option("--tag", "a tag; repeat it for more", action="append"),
+)
+DESTINATION = (
+    ID,
+    option("--to-store", "default: the store that it is in", choices=list(REGISTERED)),
+    option("--to-project", "default: the project that it is in, else the current one", metavar="DIR"),
+    option("--to-scope", "default: project when --to-project is given, else its own", choices=SCOPES[:2]),
+    DRY_RUN,
+)
+LINK = (
+    option("id", "the memory that the link starts from", metavar="ID"),
+    option("predicate", "how they relate", type=str.upper, choices=PREDICATES),
+    option("target", "the memory that it points to", metavar="TARGET"),
+    DRY_RUN,
+)
+MODEL = (
+    option("--model", "such as claude, opencode, codex, anthropic:MODEL or openai:MODEL"),
+    option("--max-calls", "most model calls in this run, retries included", type=positive, metavar="N"),
+    option("--timeout", "most seconds for this run's model calls", type=positive, metavar="SECONDS"),
+)
+COMMANDS = {
+    "list": Command(
+        "reading:list_memories",
+        "list active memories",
+        (
+            *FILTERS,
+            option("--sort", "default: age", choices=("age", "title", "type", "scope"), default="age"),
+        ),
+    ),
+    "show": Command("reading:show", "print one memory", (ID, flag("--around", "print the stored text around it"))),
+    "search": Command(
+        "searching:search",
+        "find memories, best first",
+        (
+            option("query", "words and filters; - reads one query per line", metavar="QUERY", nargs="+"),
+            option("--limit", "most results (default: 20)", type=positive, default=20, metavar="N"),
+            flag("--linked", "add memories one link away"),
+            *FILTERS,
+        ),
+    ),
+    "add": Command(
+        "writing:add",
+        "save a new memory, with its body from stdin",
+        (
+            *((name, settings | {"required": name != "--tag"}) for name, settings in FIELDS),
+            option("--scope", "default: project", choices=SCOPES[:2], default="project"),
+            DRY_RUN,
+        ),
+    ),
+    "edit": Command(
+        "writing:edit",
+        "change a memory; with no option, in $EDITOR",
+        (
+            ID,
+            *FIELDS,
+            option("--body-file", "a file with the new body; - is stdin", metavar="F"),
+            option("--index-line", "its new line in MEMORY.md", metavar="LINE"),
+            DRY_RUN,
+        ),
+    ),
+    "rm": Command("writing:remove", "move memories to the trash", (IDS, DRY_RUN)),
+    "trash": Command("reading:trash", "list the trash"),
+    "restore": Command("writing:restore", "bring back trashed, archived or legacy memories", (IDS, DRY_RUN)),
+    "archive": Command("writing:archive", "archive memories, or trash them where the store cannot", (IDS, DRY_RUN)),
+    "pin": Command("writing:pin", "pin memories, so that dreams leave them alone", (IDS, DRY_RUN)),
+    "unpin": Command("writing:pin", "take pins off", (IDS, DRY_RUN)),
+    "link": Command("writing:link", "link two memories of one project", LINK),
+    "unlink": Command("writing:link", "remove a link", LINK),
+    "move": Command("writing:transfer", "move a memory to another project, scope or store", DESTINATION),
+    "copy": Command("writing:transfer", "copy a memory to another project, scope or store", DESTINATION),
+    "log": Command("reading:log", "list the journal", (option("operation", "show its diff", nargs="?"),)),
+    "undo": Command(
+        "writing:undo",
+        "reverse an operation",
+        (option("operation", "default: the newest one of yours not yet undone", nargs="?"), DRY_RUN),
+    ),
+    "dream": Command(
+        "dreaming:dream",
+        "consolidate the current project's memory (also: memtui --run-dream)",
+        (
+            flag("--all", "every project"),
+            flag("--if-due", "only when enough time and conversations have passed"),
+            option(
+                "--apply",
+                "checked: also apply a model's changes that pass every guard",
+                choices=("safe", "checked"),
+            ),
+            *MODEL,
+            DRY_RUN,
+        ),
+    ),
+    "review": Command(
+        "dreaming:review",
+        "list, accept or reject the proposals that wait",
+        (
+            option("action", "default: list them", nargs="?", choices=("accept", "reject")),
+            option("ids", "proposals' ids", metavar="ID", nargs="*"),
+            option("--keep", "for a pair: the memory to keep", metavar="ID"),
+            DRY_RUN,
+        ),
+    ),
+    "evaluate": Command(
+        "dreaming:evaluate",
+        "score a dream on a labelled folder",
+        (option("folder", "holds labels.json and memory/", metavar="FOLDER"), *MODEL),
+    ),
+    "project": Command(
+        "projects:project",
+        "list projects, assign one to a folder, or create, rename or delete a named one",
+        (
+            option("action", "default: list", nargs="?", choices=("list", "assign", "create", "rename", "delete")),
+            option(
+                "names",
+                "assign NAME DIR, create NAME, rename OLD NEW, delete NAME",
+                metavar="NAME",
+                nargs="*",
+            ),
+            option("--confirm", "for delete: the exact name again", metavar="NAME"),
+            DRY_RUN,
+        ),
+    ),
+    "index": Command(
+        "searching:index",
+        "bring the cache up to date",
+        (flag("--semantic", "turn search by meaning on and fetch its model"),),
+    ),
+    "status": Command("status:status", "show stores, counts, where we looked, the model and the last runs"),
+}
+
+
+def build(only: str | None = None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="memtui",
+        description="See, search, fix and consolidate what your coding agents remember. No command opens the app.",
+    )
+    parser.set_defaults(handler="launch:launch")
+    parser.add_argument("--demo", action="store_true", help="open the app on a throw-away sample home")
+    parser.add_argument("--project", metavar="DIR", help="open the app on this folder's project")
+    parser.add_argument("--run-dream", action="store_true", help="the same as the dream command")
+    parser.add_argument("--version", action="store_const", dest="handler", const="launch:version", help="print it")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, command in COMMANDS.items():
+        if only in (None, name):
+            sub = commands.add_parser(name, help=command.help, description=command.help, allow_abbrev=False)
+            sub.set_defaults(handler=command.handler)
+            for argument, settings in (*command.options, PROJECT, STORE, JSON):
+                sub.add_argument(argument, **settings)
+    return parser
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    if "--run-dream" in argv and argv[0] not in COMMANDS:
+        argv = ["dream", *(word for word in argv if word != "--run-dream")]
+    named = argv[0] if argv and argv[0] in COMMANDS else None
+    if named == "search":  # a leading space tells argparse that `-word` is part of the query
+        argv = [f" {word}" if word[:1] == "-" and word[1:2] not in "-" and word != "-h" else word for word in argv]
+    parser = build(named)
+    options = parser.parse_args(argv)
+    if options.command and not named:
+        parser.error(f"options follow the command: memtui {options.command} ...")
+    return options

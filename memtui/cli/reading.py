@@ -1,0 +1,77 @@
+"""list, show, trash and log."""
+
+from argparse import Namespace
+
+from memtui.cli.common import fresh_engine, selected
+from memtui.cli.output import write, write_diff, write_json, write_memories, write_table
+from memtui.engine import Engine
+from memtui.engine.describe import age, tilde, warnings
+from memtui.memory import iso
+
+
+def list_memories(options: Namespace) -> None:
+    engine = fresh_engine(options)
+    selection = selected(engine, options, "active")
+    memories = engine.healed(lambda: engine.catalog.memories(selection, options.sort, bodies=False))
+    if options.json:
+        write_json([memory.public() for memory in memories])
+    else:
+        write_memories(memories, "No memories here. `memtui status` shows where we looked.")
+
+
+def show(options: Namespace) -> int:
+    from memtui.engine.links import connections
+
+    engine = fresh_engine(options)
+    memory = engine.find(options.id)
+    body = engine.stores[memory.store].surroundings(memory) if options.around else memory.body
+    links = connections(memory, engine.healed(lambda: engine.catalog.neighbours(memory)))
+    if options.json:
+        found = [{"relation": link.relation, "name": link.name, "id": link.memory and link.memory.id} for link in links]
+        more = {"index_line": memory.index_line, "details": dict(memory.details), "links": found}
+        write_json(memory.public() | more | {"body": body})
+    else:
+        facts = [
+            *((field, getattr(memory, field)) for field in ("id", "title", "description", "type", "store", "scope")),
+            ("project", memory.project and tilde(memory.project)),
+            ("file", tilde(memory.path)),
+            ("status", memory.status + ", pinned" * memory.pinned),
+            ("tags", ", ".join(memory.tags)),
+            ("modified", f"{iso(memory.modified)} ({age(memory.modified, short=False)})"),
+            ("origin", memory.origin),
+            ("index line", memory.index_line),
+            *memory.details,
+            *((link.relation, f"{link.name} ({link.memory.id if link.memory else 'missing'})") for link in links),
+            *(("warning", warning) for warning in warnings(memory)),
+        ]
+        write("".join(f"{label + ':':<13} {value}\n" for label, value in facts if value) + f"\n{body}")
+    return int(memory.kind == "unreadable")
+
+
+def trash(options: Namespace) -> None:
+    engine = fresh_engine(options)
+    items = [
+        item
+        for item in engine.trash()
+        if options.store in (None, item.memory.store)
+        and (not options.project or item.memory.project == engine.here or item.memory.scope == "user")
+    ]
+    if options.json:
+        write_json([item.shown.public() | {"trashed": iso(item.time), "body": item.memory.body} for item in items])
+    else:
+        times = [age(item.time, short=False) for item in items]
+        write_memories([item.shown for item in items], "The trash is empty.", ("Trashed", times))
+
+
+def log(options: Namespace) -> None:
+    from memtui.changes.diff import diff_of
+
+    journal = Engine(folder=options.project).journal
+    operations = [journal.named(options.operation)] if options.operation else journal.operations()
+    diff = diff_of(*journal.edits(options.operation)[:2]) if options.operation else None
+    if options.json:
+        write_json([op.public() | ({"diff": diff} if diff else {}) for op in operations])
+    else:
+        rows = [(op.id, age(op.time, short=False), op.actor, op.summary + " (undone)" * op.undone) for op in operations]
+        write_table(("Id", "When", "By", "What"), rows, "Nothing has been changed yet.")
+        write_diff(diff or "")

@@ -1,0 +1,190 @@
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+
+from memtui.annotations import Annotations
+from memtui.config import load_settings, own_folders
+from memtui.errors import MemtuiError, UsageError
+from memtui.memory import RESTORABLE, Memory
+from memtui.plan import Plan
+from memtui.projects import Projects, project_root, real_folder
+from memtui.search.cache import Cache
+from memtui.search.catalog import Catalog
+from memtui.search.refresh import Progress, Refresher
+from memtui.search.selection import Selection
+from memtui.state import State
+from memtui.stores import open_stores
+
+if TYPE_CHECKING:
+    from memtui.changes.editor import Editor
+    from memtui.changes.journal import Journal, Operation
+    from memtui.changes.trash import Trashed
+    from memtui.changes.writer import Writer
+    from memtui.search.finder import Finder
+
+T = TypeVar("T")
+
+
+class Outcome(NamedTuple, Generic[T]):
+    result: T
+    plan: Plan
+    operation: "Operation | None"  # None after a dry run, or when there was nothing to do
+
+
+class Engine:
+    """Safe to share between threads. What a search does not need is imported on first use."""
+
+    def __init__(self, actor: str = "command", folder: str | None = None) -> None:
+        self.actor = actor
+        self.folders = own_folders()
+        self.settings = load_settings(self.folders)
+        self.state = State(self.folders.data)
+        self.stores = open_stores(self.settings)
+        self.projects = Projects(self.state)
+        self.catalog = Catalog(Cache(self.folders.cache))
+        self._annotations = Annotations(self.state)
+        self._refresher = Refresher(self.catalog.cache, self.stores, self.projects, self._annotations)
+        self._refreshing = threading.RLock()
+        self.here = self.project_at(folder or _working_folder())
+        self.projects.first = self.here
+        if self.state.unfinished():
+            with self.writer.turn():
+                pass  # taking a turn rolls back what a kill cut short
+
+    def project_at(self, folder: str) -> str:
+        """The project that a folder belongs to, which makes it known. A store's own name for one also works."""
+        if not os.path.isabs(folder) and not os.path.exists(folder) and os.path.basename(folder) == folder:
+            named = [name for store in self.stores.values() for name in store.project_names()]
+            if folder in named or folder in self.healed(self.catalog.homes):
+                return self.projects.project_of(folder)
+        real = real_folder(folder)
+        self.projects.learn([real])
+        return self.projects.roots.get(real) or project_root(real)
+
+    # Reading.
+
+    def refresh(
+        self,
+        roots: Collection[str] | None = None,
+        progress: Progress | None = None,
+        *,
+        thorough: bool = False,
+    ) -> set[str]:
+        """Bring the cache up to date and return the ids that changed. `thorough` looks for projects afresh."""
+
+        def run() -> set[str]:
+            self.projects.reload()
+            self._annotations.reload()
+            self.projects.learn_under(self.settings.roots, again=thorough)
+            self._refresher.discover(again=thorough)
+            return self._refresher.run(roots, progress)
+
+        with self._refreshing:
+            try:
+                return run()
+            except sqlite3.DatabaseError as error:
+                self._discard_cache(error)
+                return run()
+
+    def healed(self, read: Callable[[], T]) -> T:
+        """Read from the cache, rebuilding it if it turns out to be damaged."""
+        try:
+            return read()
+        except sqlite3.DatabaseError as error:
+            self._discard_cache(error)
+            self.refresh()
+            return read()
+
+    def _discard_cache(self, error: sqlite3.DatabaseError) -> None:
+        if not self.catalog.cache.discard(error):
+            raise error
+
+    def find(self, prefix: str) -> Memory:
+        """The memory whose id starts with this."""
+        return pick(prefix, list(self.healed(lambda: self.catalog.with_prefix(prefix.lower())).values()))
+
+    def trash(self) -> list["Trashed"]:
+        from memtui.changes.trash import contents
+
+        def placed(item: "Trashed") -> "Trashed":
+            home = item.memory.home
+            return item._replace(memory=item.memory._replace(project=home and self.projects.project_of(home)))
+
+        return [placed(item) for item in contents(self.state, self.stores, self.healed(self.catalog.shelves))]
+
+    def inactive(self) -> list["Trashed"]:
+        """Memories that are still in their store, but that `restore` would make active."""
+        from memtui.changes.trash import Trashed
+
+        memories = self.healed(lambda: self.catalog.memories(Selection(statuses=RESTORABLE)))
+        return [Trashed(memory, memory.modified) for memory in memories]
+
+    @cached_property
+    def finder(self) -> "Finder":
+        from memtui.search.finder import Finder
+
+        return Finder(self.catalog, self.settings, self.folders)
+
+    @cached_property
+    def journal(self) -> "Journal":
+        from memtui.changes.journal import Journal
+
+        return Journal(self.state)
+
+    # Changing.
+
+    @cached_property
+    def editor(self) -> "Editor":
+        from memtui.changes.editor import Editor
+
+        def homes_of(project: str) -> list[str]:
+            homes = self.healed(self.catalog.homes) | self.projects.assigned
+            return [project, *(home for home, owner in homes.items() if owner == project and home != project)]
+
+        return Editor(self.stores, homes_of)
+
+    @cached_property
+    def writer(self) -> "Writer":
+        from memtui.changes.writer import Writer
+
+        return Writer(self.state, self.stores)
+
+    def change(self, summary: str, stage: Callable[[Plan], T], *, dry_run: bool = False) -> Outcome[T]:
+        """Build a plan with `stage` and apply it as one operation, with no other memtui writing in between."""
+        with self.writer.turn():
+            plan = Plan(self.state, summary)
+            result = stage(plan)
+            return Outcome(result, plan, None if dry_run else self.writer.apply(plan, self.actor))
+
+    def undo(self, operation_id: str | None = None, *, dry_run: bool = False) -> Outcome["Operation | None"]:
+        """Reverse the named operation, else the newest that a person made. The result is the one reversed."""
+        with self.writer.turn():
+            operation = self.journal.to_undo(operation_id)
+            if operation is None:
+                return Outcome(None, Plan(self.state), None)
+            plan = self.writer.reversal(operation)
+            try:
+                self.writer.check(plan)
+            except MemtuiError as error:
+                raise type(error)(f"Cannot undo {operation.id} ({operation.summary}): {error}") from None
+            return Outcome(operation, plan, None if dry_run else self.writer.undo(operation, plan, self.actor))
+
+
+def pick(prefix: str, memories: list[Memory], where: str = "") -> Memory:
+    matches = [memory for memory in memories if prefix and memory.id.startswith(prefix.lower())]
+    if not matches:
+        raise MemtuiError(f"No memory{where} has an id that starts with '{prefix}'.")
+    if len({memory.id for memory in matches}) > 1:
+        choices = "; ".join(f"{memory.id} {memory.title}" for memory in matches[:5])
+        raise UsageError(f"Several ids start with '{prefix}': {choices}.")
+    return matches[0]
+
+
+def _working_folder() -> str:
+    with suppress(FileNotFoundError):
+        return os.getcwd()
+    return os.path.expanduser("~")

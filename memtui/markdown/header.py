@@ -1,0 +1,223 @@
+"""A memory file's header, read as a person would and edited line by line.
+
+Agents write headers that only look like YAML: `#` and `: ` appear unquoted, and `no` or `1.10` are words.
+So the layout is read from the lines, and YAML is used only for a value that is quoted, folded or bracketed.
+"""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import yaml
+from frontmatter.default_handlers import YAMLHandler
+
+from memtui.errors import MemtuiError
+from memtui.text import line_end, lines_of, one_line, readable, replace_lines, splice, trimmed
+
+MAX_HEADER_LINES = 1000
+FREE_TEXT = ("name", "description", "title")
+OPENING = re.compile(r"\ufeff?\s*?^\ufeff?---[ \t]*\r?\n", re.M)
+CLOSING = re.compile(r"^---+[ \t]*(?:\r?\n|\Z)", re.M)
+KEY = re.compile(r"""([ \t]*)["']?([^\W\d][\w.-]*)["']?[ \t]*:(?!//)(.*)""")
+PROSE = re.compile(r"^[ \t\r]*\n(?![ \t\r\n#]|- |[\w.-]+:|\Z)", re.M)
+HEADER_LINES = re.compile(r"(?:(?:[\w.-]+:|[ \t]+\S).*(?:\n|\Z))*+")
+ANCHOR = re.compile(r"(?:^[ \t]*[\w.-]+:|^[ \t]*-|[\[,])[ \t]*&([\w-]+)", re.M)
+ALIAS = re.compile(r"[:\[,-][ \t]*\*([\w-]+)")
+LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+class Entry(NamedTuple):
+    key: str  # "metadata.type" for a nested one
+    indent: str
+    start: int  # line numbers within the header's own lines
+    lines: list[str]  # the text after the colon, then the lines that continue it
+
+
+class Parts(NamedTuple):
+    """Joined, they are the file."""
+
+    opening: str
+    header: str
+    closing: str
+    body: str
+
+
+class LenientHandler(YAMLHandler):
+    """Never raises on bad YAML, and leaves every scalar as text."""
+
+    def split(self, text: str) -> tuple[str, str]:
+        parts = cut(text)
+        return parts.header, parts.body
+
+    def load(self, fm: str, **kwargs: object) -> dict[str, Any]:
+        if fm.count("\n") > MAX_HEADER_LINES:
+            raise MemtuiError("Its header is over the limit of 1,000 lines.")
+        if "&" in fm and set(ANCHOR.findall(fm)) & set(ALIAS.findall(fm)):
+            raise MemtuiError("Its header uses YAML aliases, which are refused.")
+        fields: dict[str, Any] = {}
+        for entry in _entries(fm):
+            value = _value(entry)
+            if isinstance(value, dict):
+                fields |= {f"{entry.key}.{key}": inner for key, inner in value.items()}
+            elif value:
+                fields[entry.key] = value
+        return fields
+
+
+HANDLER = LenientHandler()
+
+
+def parse(text: str) -> tuple[dict[str, Any], str]:
+    """The fields (nested keys joined with a dot, empty ones left out) and the body."""
+    header, body = HANDLER.split(text)  # frontmatter.parse would drop the indentation of the body's first line
+    return HANDLER.load(header), trimmed(body)
+
+
+def items(value: object) -> tuple[str, ...]:
+    """A list field, however it was written."""
+    listed = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else []
+    names = (item.strip() for item in listed if isinstance(item, str))
+    return tuple(name for name in names if name not in ("", "null", "~"))
+
+
+def cut(text: str) -> Parts:
+    if opening := OPENING.match(text):
+        start = opening.end()
+        closing = CLOSING.search(text, start)
+        header = text[start : closing.start()] if closing else ""
+        if closing and (not header or (re.search(r"^ *\S+[ \t]*:", header, re.M) and not PROSE.search(header))):
+            return Parts(text[:start], header, closing[0], text[closing.end() :])
+        # The closing fence was never written: the header is the run of lines that look like fields.
+        if (fields := HEADER_LINES.match(text, start)) and fields[0]:
+            return Parts(text[:start], fields[0], "", text[fields.end() :])
+    return Parts("", "", "", text)
+
+
+def has_field(text: str, key: str) -> bool:
+    return any(entry.key == key for entry in _entries(cut(text).header))
+
+
+def with_field(text: str, key: str, written: str | None) -> str:
+    """The file with one field set to text that is ready to write, or (with None) removed."""
+    opening, header, closing, body = cut(text)
+    if not opening:
+        if written is None:
+            return text
+        mark, ending = "\ufeff" if text.startswith("\ufeff") else "", line_end(text)
+        opening, closing, body = f"{mark}---{ending}", f"---{ending}", ending + text.removeprefix(mark)
+    return opening + _set(opening + header, key, written) + closing + body
+
+
+def with_body(text: str, body: str) -> str:
+    opening, header, closing, old = cut(text)
+    head, ending = opening + header + closing, line_end(text)
+    if head and not head.endswith("\n"):
+        head += ending
+    if head and not old:
+        old = ending
+    new = splice(old, body, ending)
+    if not head and cut(new).opening:
+        head = f"---{ending}---{ending}"  # or the body's first lines would be taken for a header
+    elif head and not closing and cut(head + new).header != header:
+        head += f"---{ending}"
+    return head + new
+
+
+def scalar(value: str) -> str:
+    """One line that a YAML parser and a split-at-the-colon reader both read as this text."""
+    bare = value.isprintable() and not value.startswith(("'", '"', "[", "{"))
+    return value if bare and _yaml(value, yaml.SafeLoader) == value else _quoted(value)
+
+
+def sequence(items: tuple[str, ...]) -> str:
+    written = (scalar(item) if item.replace("-", "").isalnum() else _quoted(item) for item in items)
+    return f"[{', '.join(written)}]"
+
+
+def _quoted(value: str) -> str:
+    quoted = json.dumps(value, ensure_ascii=False)
+    return re.sub("[\x7f-\x9f\u2028\u2029\ufffe\uffff]", lambda odd: f"\\u{ord(odd[0]):04x}", quoted)
+
+
+def _set(head: str, key: str, written: str | None) -> str:
+    """`head` is the opening fence and the header, so that an empty header still shows the line ends in use."""
+    opening = OPENING.match(head)
+    offset = opening.end() if opening else 0
+    entries = _entries(head[offset:])
+    fence_lines = head.count("\n", 0, offset)
+    parent, _, leaf = key.rpartition(".")
+    matches = [entry for entry in entries if entry.key == key]
+    family = [entry for entry in entries if entry.key == parent or entry.key.startswith(f"{parent}.")]
+
+    def put(start: int, end: int, lines: list[str]) -> str:
+        return replace_lines(head, fence_lines + start, fence_lines + end, lines)[offset:]
+
+    if matches:
+        last = matches[-1]
+        line = [] if written is None else [f"{last.indent}{leaf}: {written}"]
+        return put(last.start, last.start + len(last.lines), line)
+    if family and isinstance(inline := _value(family[0]), dict):  # metadata: {type: x}
+        values = {name: json.dumps(value, ensure_ascii=False) for name, value in inline.items()} | {leaf: written}
+        lines = [f"{parent}:", *(f"  {name}: {value}" for name, value in values.items() if value is not None)]
+        return put(family[0].start, family[0].start + len(family[0].lines), lines)
+    if written is None:
+        return head[offset:]
+    if family:
+        end = family[-1].start + len(family[-1].lines)
+        return put(end, end, [f"{family[1].indent if family[1:] else '  '}{leaf}: {written}"])
+    end = len(lines_of(head[offset:]))
+    return put(end, end, [f"{parent}:", f"  {leaf}: {written}"] if parent else [f"{leaf}: {written}"])
+
+
+def _entries(header: str) -> list[Entry]:
+    entries: list[Entry] = []
+    parents: list[Entry] = []
+    gap: list[str] = []
+    for number, line in enumerate(header.split("\n")):
+        line = line.rstrip("\r")
+        last = entries[-1] if entries else None
+        deeper = last is not None and len(line) - len(line.lstrip()) > len(last.indent)
+        holds_text = last is not None and (last.lines[0].strip() or last.lines[1:] or last.key in FREE_TEXT)
+        if not line.strip() or (line.lstrip().startswith("#") and not (deeper and holds_text)):
+            gap.append("")
+            continue
+        if (match := KEY.match(line)) and not (deeper and holds_text):
+            parents = [entry for entry in parents if len(entry.indent) < len(match[1])]
+            key = f"{parents[-1].key}.{match[2]}" if parents else match[2]
+            entries.append(Entry(key, match[1], number, [match[3]]))
+            parents.append(entries[-1])
+        elif last:
+            last.lines.extend([*gap, line])
+        gap = []
+    return entries
+
+
+def _value(entry: Entry) -> Any:
+    first = entry.lines[0].strip()
+    plain = " ".join(filter(None, map(str.strip, entry.lines)))
+    free_text = entry.key in FREE_TEXT
+    if plain.startswith('"'):
+        with suppress(ValueError):
+            return readable(json.loads(plain)).strip()
+    if plain.startswith(("'", '"')):
+        value = _yaml(plain, LOADER)
+        if isinstance(value, str) and (plain[-1] == plain[0] or not free_text):
+            return readable(value).strip()
+        if plain[1:] and plain[-1] == plain[0] and plain[0] not in plain[1:-1]:
+            return plain[1:-1]
+    elif re.fullmatch(r"[>|][-+0-9]{0,2}", first) and entry.lines[1:]:
+        rest = [line.strip() for line in entry.lines[1:]]
+        return "\n".join(rest).strip() if first[0] == "|" else one_line(" ".join(rest))
+    elif not free_text and plain.startswith(("[", "{", "- ")):
+        return _yaml("\n".join(entry.lines), LOADER) or plain.strip("[]{} ")
+    return plain if free_text else plain.partition(" #")[0].rstrip()
+
+
+def _yaml(text: str, loader: Any) -> Any:
+    if len(text) > 100_000 or sum(map(text.count, ("[", "{", "- "))) > 500:  # deep nesting would crash the parser
+        return None
+    try:
+        return yaml.load(text, loader)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return None

@@ -1,0 +1,133 @@
+"""MEMORY.md as a list of items. It holds people's own headings and facts, so it is never regenerated."""
+
+import re
+import zlib
+from functools import lru_cache
+from typing import NamedTuple
+
+from memtui.markdown.links import FENCE, Reference, references, written_path
+from memtui.text import hunks, lines_of, one_line, readable, replace_lines
+
+BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])[ \t]+")
+HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
+BLOCKS = re.compile(
+    FENCE
+    + r"|(?P<hidden>^[ \t]*<!--(?:(?!<!--)(?s:.))*?-->[ \t\r]*$|\A\ufeff?---\r?\n(?:\w+:.*\n(?:[ \t].*\n)*)+---\r?$)",
+    re.M,
+)
+LEAD_IN = re.compile(r"[\W\d_]*(?:\[\w+\] )?")  # a bullet, an emoji, bold marks, or a [type] badge
+
+
+class Item(NamedTuple):
+    """A bullet with its continuation lines, a table row, a paragraph or a code block."""
+
+    start: int
+    end: int
+    text: str
+    heading: str
+    links: tuple[Reference, ...]  # their spans are within `text`
+
+    @property
+    def is_pointer(self) -> bool:
+        """It starts with a link, rather than being prose that holds one."""
+        if not self.links:
+            return False
+        first = self.links[0]
+        return first.kind != "code" and bool(LEAD_IN.fullmatch(self.text, 0, first.span[0]))
+
+
+@lru_cache(maxsize=4)
+def items(text: str) -> tuple[Item, ...]:
+    text = readable(text)
+    lines = text.split("\n")
+    blocks, line, position = {}, 0, 0
+    for block in BLOCKS.finditer(text):
+        line, position = line + text.count("\n", position, block.start()), block.start()
+        blocks[line] = line + block[0].count("\n") + 1, not block["hidden"]
+    found, heading, start = [], "", 0
+    while start < len(lines):
+        end, shown = blocks.get(start, (start + 1, True))
+        if start not in blocks:
+            if title := HEADING.match(lines[start]):
+                heading = title[1].strip()
+            shown = any(map(str.isalnum, lines[start])) and not (title and not _links(lines[start]))
+            shown = shown and not (end < len(lines) and re.fullmatch(r"[ |:]*-[ |:-]*\|[ |:-]*", lines[end]))
+            while shown and end < len(lines) and end not in blocks and _continues(lines[start], lines[end]):
+                end += 1
+        if shown:
+            item = "\n".join(lines[start:end])
+            found.append(Item(start, end, item, heading, _links(item)))
+        start = end
+    return tuple(found)
+
+
+def pointer(title: str, path: str, hook: str, index: str) -> str:
+    title = one_line(title)
+    if not re.fullmatch(r"(?:[^\[\]\\]|\[[^\[\]\\]*\])*", title):
+        title = re.sub(r"[\[\]\\]", r"\\\g<0>", title)
+    return f"- [{title}]({written_path(path, index)})" + (f" — {one_line(hook)}" if hook.strip() else "")
+
+
+def with_pointer(text: str, line: str) -> str:
+    """The index with a line after its last listed memory, or at its end."""
+    listed = [item.end for item in items(text) if item.is_pointer and item.text.startswith(("-", "*", "+"))]
+    lines = lines_of(text.removeprefix("\ufeff"))
+    position = listed[-1] if listed else len(lines)
+    while position < len(lines) and lines[position][0] in " \t" and lines[position].strip():
+        position += 1  # past that memory's own sub-items
+    return replace_lines(text, position, position, line.split("\n"))
+
+
+def without_link(item: Item, link: Reference) -> str:
+    """What remains of an item when one link goes: nothing of a plain pointer, all other words of the rest."""
+    before, after = item.text[: link.span[0]], item.text[link.span[1] :]
+    if not item.is_pointer:
+        return before + link.title + after
+    if not any(other.kind == "markdown" and other.target != link.target for other in item.links):
+        return ""
+    if link == item.links[0]:
+        return before + re.sub(r"^\s*[·,;/|&+—–-]?\s*", "", after)
+    if trailing := re.search(r"(?<=\))\s*[·,;/|&+]\s*$", before):
+        return before[: trailing.start()] + after
+    return before + link.title + after
+
+
+def reworded(item: Item, text: str) -> Item:
+    return item._replace(text=text, links=_links(text))
+
+
+def woven(order: list[int], text: str) -> list[int]:
+    """The order of the index's lines, with lines that it once had kept in their old places."""
+    marks = _marks(text)
+    present = set(marks)
+    for hunk in reversed(hunks(order, marks)):
+        marks[hunk.new_start : hunk.new_start] = [m for m in order[hunk.start : hunk.end] if m not in present]
+    return marks
+
+
+def with_line_back(text: str, removed: str, order: list[int]) -> str:
+    """The index with a removed item where `order` says that it stood."""
+    mark = _marks(removed)[0]
+    for hunk in hunks(order, _marks(text)):
+        if mark in order[hunk.start : hunk.end]:
+            if hunk.new_start == 0 < order.index(mark) and hunk.new_end > 0:
+                break  # rewritten from the top, so the old place means nothing
+            return replace_lines(text, hunk.new_start, hunk.new_start, removed.split("\n"))
+    return with_pointer(text, removed)
+
+
+def _marks(text: str) -> list[int]:
+    return [zlib.crc32(line.rstrip().encode()) for line in lines_of(readable(text))]
+
+
+@lru_cache(maxsize=4096)
+def _links(item: str) -> tuple[Reference, ...]:
+    return tuple(references(item))
+
+
+def _continues(first: str, line: str) -> bool:
+    if not line.strip() or BULLET.match(line) or HEADING.match(line) or line.lstrip().startswith(("|", "---")):
+        return False
+    if BULLET.match(first):
+        return line[0] in " \t"
+    return not first.lstrip().startswith(("|", "#")) and not _links(first) and not _links(line)

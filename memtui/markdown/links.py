@@ -1,0 +1,98 @@
+"""How one memory points at another: [[wiki links]], Markdown links, and file names in backticks."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from memtui.memory import TYPES, Memory
+
+FENCE = r"^[ \t]*(?P<fence>```++|~~~++)[^`\n]*\n(?:.*\n)*?[ \t]*(?P=fence)[`~]*[ \t\r]*$"
+REFERENCE = re.compile(
+    FENCE
+    + r"""|<!--(?:(?!<!--)(?s:.))*?-->
+    |\[(?P<title>(?:\\.|[^\[\]\\\n]|\[[^\[\]\n]*+\])*+)\]
+        \([ ]*+(?:<(?P<angled>[^<>\n]*+)>|(?P<bare>(?:[^()"\n]|\([^()\n]*+\))*+))(?:[ ]*"[^"\n]*")?\)
+    |\[\[(?P<wiki>[^\s\[\]|\#][^\[\]|\#\n]*+)[^\[\]\n]*+\]\]
+    |`(?P<code>[^`\n]++)`""",
+    re.M | re.X,
+)
+
+
+class Reference(NamedTuple):
+    kind: str  # "wiki", "markdown" or "code"
+    target: str
+    title: str
+    span: tuple[int, int]  # of the whole link
+    target_span: tuple[int, int]
+
+
+def references(text: str) -> list[Reference]:
+    """Links to other memories, leaving out those in code fences and comments, and web addresses."""
+    found = []
+    if "[[" not in text and ".md" not in text:
+        return []
+    for match in REFERENCE.finditer(text):
+        group = next((name for name in ("wiki", "code", "angled", "bare") if match[name]), None)
+        if group is None:
+            continue
+        kind = group if group in ("wiki", "code") else "markdown"
+        written = match[group].partition("#")[0].rstrip()
+        if kind == "wiki" or (written.endswith(".md") and not re.match(r"[A-Za-z][\w+.-]*:", written)):
+            target = unquote(written) if kind == "markdown" else written
+            start = match.start(group)
+            found.append(Reference(kind, target, match["title"] or target, match.span(), (start, start + len(written))))
+    return found
+
+
+def path_of(reference: Reference, source: str) -> str:
+    """The file that a Markdown or backticked reference in `source` names."""
+    return os.path.normpath(os.path.join(os.path.dirname(source), reference.target.replace("\\", "/")))
+
+
+def written_path(path: str, source: str) -> str:
+    """How a Markdown link in `source` spells the path."""
+    relative = os.path.relpath(path, os.path.dirname(source)).replace(os.sep, "/")
+    return re.sub(r"""[\s()<>#%"]""", lambda odd: quote(odd[0]), relative)
+
+
+def stem(path: str) -> str:
+    return os.path.basename(path).removesuffix(".md")
+
+
+def loose(name: str) -> str:
+    """A name without what people vary: case, separators, the suffix and a type prefix."""
+    words = re.split(r"[\s_-]+", name.casefold().removesuffix(".md").strip())
+    return "-".join(words[1:] if words[0] in TYPES and words[1:] else words)
+
+
+class Resolver:
+    """Finds what a reference means among one project's memories, trying the most exact spelling first."""
+
+    def __init__(self, memories: Iterable[Memory]) -> None:
+        self._spellings: dict[tuple[int, str], list[Memory]] = {}
+        for memory in memories:
+            spellings = [(0, memory.id), (1, memory.name or ""), (3, loose(memory.name or ""))]
+            if not memory.key:
+                relative = memory.path.removeprefix(os.path.join(memory.root, "")).replace(os.sep, "/")
+                spellings += [(0, memory.path), (2, relative.removesuffix(".md")), (2, stem(memory.path))]
+                spellings += [(3, loose(stem(memory.path)))]
+            for spelling in set(spellings):
+                self._spellings.setdefault(spelling, []).append(memory)
+
+    def named(self, name: str, source: str) -> Memory | None:
+        """Of several that fit, the one whose file lies nearest to `source`."""
+        for spelling in enumerate((name, name, name.removesuffix(".md"), loose(name))):
+            if spelling[1] and (fits := self._spellings.get(spelling)):
+                return min(fits, key=lambda fit: (_distance(fit, source), fit.path))
+        return None
+
+    def resolve(self, reference: Reference, source: str) -> Memory | None:
+        if reference.kind == "wiki":
+            return self.named(reference.target, source)
+        return next(iter(self._spellings.get((0, path_of(reference, source)), ())), None)
+
+
+def _distance(memory: Memory, source: str) -> tuple[bool, bool]:
+    return not source.startswith(memory.root), os.path.dirname(memory.path) != os.path.dirname(source)

@@ -1,0 +1,99 @@
+"""One Claude Code memory file: reading it, writing a new one, and changing only its edited lines."""
+
+import re
+import time
+from typing import Any
+
+from memtui.markdown import header
+from memtui.memory import Fields, Link, iso, parse_time
+from memtui.text import readable, trimmed, utf16_length
+
+LOADED_LINES = 200
+LOADED_UNITS = 25_000
+WINDOWS_DEVICES = r"con|prn|aux|nul|com\d|lpt\d"
+HEADER_LINKS = {"superseded_by": "SUPERSEDED_BY", "supersedes": "SUPERSEDES", "relates_to": "ABOUT"}
+
+
+def read(text: str, mtime: float) -> dict[str, Any]:
+    """The file's part of a `Memory`."""
+    fields, body = header.parse(text)
+    # Claude Code moves keys under `metadata` whenever it rewrites a file, so the nested one is the newer.
+    fields |= {key[9:]: value for key, value in fields.items() if key.startswith("metadata.")}
+    words = {key: value for key, value in fields.items() if isinstance(value, str)}
+    name, description, modified = (
+        words.get("name"),
+        words.get("description"),
+        parse_time(words.get("modified")),
+    )
+    heading = None if name else re.search(r"^#+ +(\S.*)", body[:2000], re.M)
+    return {
+        "title": name or (heading and heading[1]),
+        "name": name,
+        "description": description,
+        "type": words.get("type"),
+        "tags": header.items(fields.get("tags")),
+        "pinned": words.get("pinned", "").lower() == "true",
+        "sensitive": words.get("sensitive", "").lower() == "true",
+        "modified": modified or mtime,
+        "dated": modified is not None,
+        "origin": _origin(words),
+        "links": tuple(Link(kind, to) for key, kind in HEADER_LINKS.items() for to in header.items(fields.get(key))),
+        "problem": "Some of its bytes are not UTF-8. Edits leave them as they are." if "\ufffd" in text else None,
+        "body": body,
+    }
+
+
+def new(fields: Fields) -> str:
+    text = rewrite("---\n---\n", fields._replace(pinned=fields.pinned or None))
+    return header.with_field(text, "metadata.modified", iso(time.time()))
+
+
+def rewrite(text: str, fields: Fields) -> str:
+    before, _ = header.parse(readable(text))
+    for key, value in (("name", fields.name), ("description", fields.description)):
+        if value is not None:
+            text = header.with_field(text, key, header.scalar(value) if value else None)
+    if fields.type is not None:
+        text = _with_metadata(text, "type", header.scalar(fields.type) if fields.type else None)
+    if fields.tags is not None:
+        text = _with_metadata(text, "tags", header.sequence(fields.tags) if fields.tags else None)
+    if fields.pinned is not None:
+        text = _with_metadata(text, "pinned", "true" if fields.pinned else None)
+    if fields.body is not None:
+        text = header.with_body(text, fields.body)
+    if fields._replace(pinned=None).given() and before.keys() & {"modified", "metadata.modified"}:
+        text = _with_metadata(text, "modified", iso(time.time()))
+    if "opencode" in (before.get("metadata.origin"), before.get("metadata.updatedBy")):
+        # The plugin deletes a file that looks purely its own without keeping a copy.
+        text = header.with_field(text, "metadata.updatedBy", "memtui")
+    return text
+
+
+def file_name(name: str) -> str:
+    slug = re.sub(r"\W+", "-", name.lower()).encode()[:100].decode(errors="ignore").strip("-")
+    return f"{slug}-note.md".lstrip("-") if re.fullmatch(f"|memory|{WINDOWS_DEVICES}", slug) else f"{slug}.md"
+
+
+def loads_whole(index: str) -> bool:
+    """Claude Code drops an index's header and block comments, then keeps 200 lines and 25,000 UTF-16 units."""
+    body = re.sub(r"(?ms)^[ \t]*<!--(?:(?!<!--).)*?-->[ \t\r]*$\n?", "", header.cut(index).body)
+    body = trimmed(body)
+    return body.count("\n") < LOADED_LINES and utf16_length(body) <= LOADED_UNITS
+
+
+def _with_metadata(text: str, key: str, written: str | None) -> str:
+    """Set a key wherever the file already keeps it, else under `metadata`."""
+    nested = f"metadata.{key}"
+    fields, _ = header.parse(readable(text))
+    for place in [place for place in (key, nested) if place in fields or header.has_field(text, place)] or [nested]:
+        text = header.with_field(text, place, written)
+    return text
+
+
+def _origin(words: dict[str, str]) -> str | None:
+    made = ["OpenCode"] if words.get("origin") == "opencode" else []
+    if session := words.get("originSessionId"):
+        made.append(f"Claude Code session {session[:8]}")
+    if editor := words.get("updatedBy"):
+        made.append(f"edited by {editor}")
+    return ", ".join(made) or None

@@ -1,0 +1,139 @@
+"""Where Claude Code keeps memory."""
+
+import json
+import os
+import re
+from typing import Any
+
+from memtui.config import Settings
+from memtui.memory import Shelf
+from memtui.stores.files import is_inside, subfolders
+
+NAME_LIMIT = 200
+
+
+class Layout:
+    def __init__(self, settings: Settings) -> None:
+        chosen = os.environ.get("CLAUDE_CONFIG_DIR")
+        folders = (os.path.expanduser(chosen or "~/.claude"), *settings.claude_dirs)
+        self.configs = list(dict.fromkeys(map(os.path.realpath, folders)))
+        self.state_files = [os.path.join(config, ".claude.json") for config in self.configs]
+        if not chosen:
+            self.state_files.append(os.path.expanduser("~/.claude.json"))
+        self._trusted = set(map(os.path.realpath, settings.trusted_memory_dirs))
+
+    def project_dirs(self) -> list[str]:
+        return [found for config in self.configs for found in subfolders(_real(config, "projects"))]
+
+    def shelves(self, folders: list[str]) -> list[Shelf]:
+        homes: dict[str, str] = {}
+        for folder in folders:
+            name = dir_name(folder)
+            if name not in homes or (not os.path.isdir(homes[name]) and os.path.isdir(folder)):
+                homes[name] = folder
+        found = []
+        for config in self.configs:
+            found.append(Shelf("claude", _real(config, "rules"), "user", None, "rules"))
+            if shared := _memory_setting(config, "settings.json"):
+                found.append(Shelf("claude", shared, "user", None, "autoMemoryDirectory"))
+            for agent in subfolders(os.path.join(config, "agent-memory")):
+                found.append(Shelf("claude", os.path.realpath(agent), "agent", None, os.path.basename(agent)))
+        for folder in folders:
+            if os.path.isdir(os.path.join(folder, ".claude")):
+                found += self._in_repository(folder)
+        linked = []  # last, so that a shared folder is listed under the project that really holds it
+        for project_dir in self.project_dirs():
+            name, root = os.path.basename(project_dir), os.path.join(project_dir, "memory")
+            if os.path.islink(project_dir) or os.path.islink(root):
+                linked.append(Shelf("claude", os.path.realpath(root), "project", homes.get(name, name)))
+            else:
+                found.append(Shelf("claude", root, "project", homes.get(name, name)))
+        return [shelf for shelf in found + linked if os.path.isdir(shelf.root)]
+
+    def _in_repository(self, folder: str) -> list[Shelf]:
+        own = os.path.realpath(os.path.join(folder, ".claude"))
+        if own in self.configs or own == os.path.realpath(os.path.expanduser("~/.claude")):
+            return []
+        moved = self.moved_by(folder)
+        found = [Shelf("claude", moved, "project", folder)] if moved and self.confirmed(folder, moved) else []
+        for kind in ("agent-memory", "agent-memory-local"):
+            for agent in subfolders(os.path.join(own, kind)):
+                root = os.path.realpath(agent)
+                if is_inside(root, os.path.realpath(folder)) or root in self._trusted:
+                    found.append(Shelf("claude", root, "agent", folder, os.path.basename(agent)))
+        return found
+
+    def moved_by(self, folder: str) -> str | None:
+        """The memory folder that a repository's own settings ask for."""
+        own = os.path.join(folder, ".claude")
+        if os.path.realpath(own) in self.configs:
+            return None
+        return _memory_setting(own, "settings.local.json") or _memory_setting(own, "settings.json")
+
+    def confirmed(self, folder: str, moved: str) -> bool:
+        """The user named that folder in our settings, or accepted Claude Code's trust dialog for the project."""
+        projects = (json_object(json_file(path).get("projects")).get(folder) for path in self.state_files)
+        return moved in self._trusted or any(json_object(p).get("hasTrustDialogAccepted") is True for p in projects)
+
+    def shelf_for(self, scope: str, home: str | None) -> Shelf:
+        """Where a new memory goes."""
+        config = self.configs[0]
+        if scope == "user" or home is None:
+            return Shelf("claude", _real(config, "rules"), "user", None, "rules")
+        if os.path.isabs(home) and (moved := self.moved_by(home)) and self.confirmed(home, moved):
+            return Shelf("claude", moved, "project", home)
+        if shared := _memory_setting(config, "settings.json"):
+            return Shelf("claude", shared, "user", None, "autoMemoryDirectory")
+        return Shelf("claude", _real(config, "projects", dir_name(home), "memory"), "project", home)
+
+    def is_rules(self, root: str) -> bool:
+        return any(root == _real(config, "rules") for config in self.configs)
+
+
+def dashed(path: str) -> str:
+    """Every UTF-16 unit that is not an ASCII letter or digit becomes a dash."""
+    if not path.isascii():
+        path = "".join("--" if character > "\uffff" else character for character in path)
+    return re.sub("[^A-Za-z0-9]", "-", path)
+
+
+def dir_name(path: str) -> str:
+    """The name of a folder's directory under `projects/`."""
+    name = dashed(path)
+    if len(name) <= NAME_LIMIT:
+        return name
+    number = 0
+    for unit in memoryview(path.encode("utf-16", "surrogatepass")[2:]).cast("H"):
+        number = (number * 31 + unit + 2**31) % 2**32 - 2**31
+    digits, number = "", abs(number)
+    while number:
+        number, digit = divmod(number, 36)
+        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+    return f"{name[:NAME_LIMIT]}-{digits or '0'}"
+
+
+def json_file(path: str) -> dict[str, Any]:
+    """Another program's JSON object; empty when the file is missing or that program could not read it either."""
+    try:
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return json_object(json.load(file))
+    except (OSError, ValueError, RecursionError):
+        pass
+    return {}
+
+
+def json_object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _memory_setting(folder: str, name: str) -> str | None:
+    value = json_file(os.path.join(folder, name)).get("autoMemoryDirectory")
+    if not isinstance(value, str) or "\0" in value or not (os.path.isabs(value) or value.startswith("~/")):
+        return None
+    path = os.path.realpath(os.path.expanduser(value))
+    return None if path in (os.path.dirname(path), os.path.realpath(os.path.expanduser("~"))) else path
+
+
+def _real(*parts: str) -> str:
+    return os.path.realpath(os.path.join(*parts))

@@ -1,0 +1,123 @@
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from memtui.config import Settings
+from memtui.errors import MemtuiError
+from memtui.memory import Fields, Memory, Shelf
+from memtui.plan import Plan
+from memtui.stores.claude.layout import Layout
+from memtui.stores.contract import Keepsake
+from memtui.stores.files import Stamp, is_inside, scan
+from memtui.stores.folder import FolderStore, free_path
+
+
+class ClaudeStore(FolderStore):
+    name = "claude"
+    label = "Claude Code"
+    holds = frozenset({"name", "description", "type", "tags", "body", "pinned"})
+    scopes = ("project", "user")
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.layout = Layout(settings)
+
+    def places(self) -> list[str]:
+        kinds = ("projects", "rules", "agent-memory")
+        return [os.path.join(config, kind) for config in self.layout.configs for kind in kinds]
+
+    def shelves(self, folders: list[str]) -> list[Shelf]:
+        return self.layout.shelves(folders)
+
+    def sources(self, shelf: Shelf) -> dict[str, Stamp]:
+        stamps = scan(shelf.root)
+        if shelf.scope == "agent" and shelf.home:  # a repository's symlinks do not choose what we read and write
+            return {path: stamp for path, stamp in stamps.items() if is_inside(os.path.realpath(path), shelf.root)}
+        return stamps
+
+    def leads(self) -> Iterable[str]:
+        return self.layout.project_dirs()
+
+    def follow(self, leads: list[str]) -> Iterable[str]:
+        from memtui.stores.claude.origins import folders_behind
+
+        return folders_behind(self.layout, leads)
+
+    def has_index(self, shelf: Shelf) -> bool:
+        return shelf.scope != "user" or not self.layout.is_rules(shelf.root)
+
+    def index_fits(self, text: str) -> bool:
+        from memtui.stores.claude import files
+
+        return files.loads_whole(text)
+
+    def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float) -> Memory:
+        from memtui.stores.claude import files
+
+        details = (("subagent", os.path.basename(shelf.root)),) if shelf.scope == "agent" else ()
+        return self.memory(shelf, path, details=details, **files.read(text, mtime))
+
+    def editable(self, memory: Memory) -> frozenset[str]:
+        # A pin must not put a header on someone's standing instructions.
+        return super().editable(memory) - (set() if self.has_index(memory.shelf) else {"pinned"})
+
+    def rewrite(self, text: str, memory: Memory, fields: Fields) -> str:
+        from memtui.stores.claude import files
+
+        return files.rewrite(text, fields)
+
+    def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
+        from memtui.stores.claude import files
+
+        shelf = self.layout.shelf_for(scope, homes[0] if homes else None)
+        if homes and (moved := self.layout.moved_by(homes[0])) and scope != "user" and moved != shelf.root:
+            plan.note(f"This repository asks to keep memory in {moved}. To allow it, add that to trusted_memory_dirs.")
+        path = self._path_for(plan, shelf, shelf.root, fields.name or "")
+        return self.add_file(plan, shelf, path, files.new(fields))
+
+    def renamed_path(self, plan: Plan, memory: Memory, name: str) -> str:
+        """A file that was named after the memory follows its name; any other keeps the name that it was given."""
+        from memtui.markdown.links import loose, stem
+        from memtui.stores.claude.files import file_name
+
+        old = loose(stem(memory.path))
+        if memory.kind == "index" or old != loose(file_name(memory.name or "")) or old == loose(file_name(name)):
+            return memory.path
+        return self._path_for(plan, memory.shelf, os.path.dirname(memory.path), name)
+
+    def _path_for(self, plan: Plan, shelf: Shelf, folder: str, name: str) -> str:
+        from memtui.stores.claude.files import file_name
+
+        path = os.path.join(folder, file_name(name))
+        if any(taken.name == name for taken in self.staged(plan, shelf, path)):
+            raise MemtuiError(f"There is already a memory named '{name}', in {path}. Edit it, or pick another name.")
+        return free_path(plan, path)
+
+    def trashed(self, shelves: list[Shelf]) -> list[Memory]:
+        from memtui.stores.claude.neighbours import plugin_trashes
+
+        by_root = {shelf.root: shelf for shelf in shelves}
+        found: list[Memory] = []
+        for root, deletion in plugin_trashes(self.layout, list(by_root)):
+            shelf = by_root.get(root) or Shelf(self.name, root, "project", os.path.basename(os.path.dirname(root)))
+            for path in scan(deletion):
+                with suppress(MemtuiError, OSError):
+                    (memory,) = self.read(shelf, path)
+                    origin = f"deleted by the OpenCode plugin on {os.path.basename(deletion)[:10]}"
+                    found.append(memory._replace(key=os.path.relpath(path, deletion), origin=origin))
+        return found
+
+    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+        if keepsake is not None or memory.status != "trashed" or not (file := plan.entry(memory.path)):
+            return super().restore(plan, memory, keepsake)
+        plan.delete(memory.path)
+        return self.put_back(plan, memory.shelf, os.path.join(memory.root, memory.key), file, {"listed": True})
+
+    def busy(self, shelf: Shelf) -> str | None:
+        from memtui.stores.claude.neighbours import dreaming
+
+        return dreaming(self.layout, shelf.root)
+
+    def conversations_since(self, moment: float) -> int:
+        stamps = (scan(folder, (".jsonl",), deep=False) for folder in self.layout.project_dirs())
+        return sum(mtime / 1e9 > moment for found in stamps for _, mtime, _ in found.values())

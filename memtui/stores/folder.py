@@ -1,0 +1,147 @@
+"""The common kind of store: a folder with one Markdown file per memory and a MEMORY.md that lists them."""
+
+import base64
+import os
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Any
+
+from memtui.errors import MemtuiError
+from memtui.memory import Fields, Memory, Shelf
+from memtui.plan import FileState, Plan
+from memtui.stores.contract import Keepsake, Store
+
+if TYPE_CHECKING:
+    from memtui.stores.listing import Listing
+
+INDEX = "MEMORY.md"
+
+
+class FolderStore(Store):
+    """A subclass reads and writes one file. The index, links and the trash are handled here."""
+
+    @abstractmethod
+    def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float) -> Memory: ...
+
+    @abstractmethod
+    def rewrite(self, text: str, memory: Memory, fields: Fields) -> str:
+        """The file's stored text with these fields changed."""
+
+    @abstractmethod
+    def index_fits(self, text: str) -> bool:
+        """Whether the owning tool loads all of this index."""
+
+    def renamed_path(self, plan: Plan, memory: Memory, name: str) -> str:
+        return memory.path
+
+    def has_index(self, shelf: Shelf) -> bool:
+        return True
+
+    def pointer(self, memory: Memory) -> str:
+        """The index line that lists a memory."""
+        from memtui.markdown.index import pointer
+
+        return pointer(memory.title, memory.path, memory.description or "", os.path.join(memory.root, INDEX))
+
+    def listing(self, shelf: Shelf) -> "Listing":
+        from memtui.stores.listing import Listing
+
+        return Listing(self, shelf, os.path.join(shelf.root, INDEX))
+
+    def context(self, shelf: Shelf, paths: list[str]) -> dict[str, Any]:
+        return self.listing(shelf).context(paths) if self.has_index(shelf) else {}
+
+    def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
+        if path == os.path.join(shelf.root, INDEX) and self.has_index(shelf):
+            return [entry for entry, _ in self.listing(shelf).entries(text, mtime)]
+        memory = self.parse_file(shelf, path, text, mtime)
+        if is_index(path):
+            return [memory._replace(kind="index")]
+        return [memory._replace(**context) if context else memory]
+
+    def editable(self, memory: Memory) -> frozenset[str]:
+        return super().editable(memory) | ({"index_line"} if memory.index_line else set())
+
+    def add_file(self, plan: Plan, shelf: Shelf, path: str, text: str) -> Memory:
+        """Stage a new file and its index line."""
+        plan.write(path, text)
+        (memory,) = self.staged(plan, shelf, path)
+        if self.has_index(shelf):
+            self.listing(shelf).add(plan, memory)
+        return memory
+
+    def enlist(self, plan: Plan, memory: Memory) -> bool:
+        return self.listing(memory.shelf).add(plan, memory, only_if_it_fits=True)
+
+    def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
+        from memtui.stores.relink import relink
+
+        listing = self.listing(memory.shelf)
+        if memory.key:
+            return listing.edit_entry(plan, memory, fields.body or "")
+        if fields.index_line is not None:
+            listing.set_line(plan, memory, fields.index_line)
+        if fields._replace(index_line=None).given():
+            plan.write(memory.path, self.rewrite(plan.text(memory.path), memory, fields))
+        path = self.renamed_path(plan, memory, fields.name) if fields.name else memory.path
+        (edited,) = self.staged(plan, memory.shelf, memory.path)
+        if fields.name:
+            relink(plan, self, memory, edited._replace(path=path))
+        if path != memory.path:
+            plan.move(memory.path, path)
+        (edited,) = self.staged(plan, memory.shelf, path)
+        if self.has_index(memory.shelf):
+            listing.follow_edit(plan, memory, edited)
+        return edited
+
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
+        from memtui.stores.relink import relink
+
+        listing = self.listing(memory.shelf)
+        if memory.key:
+            return {"cuts": listing.cut_entry(plan, memory)}
+        successor = successor if successor and successor.root == memory.root and not successor.key else None
+        keepsake: Keepsake = listing.unlist(plan, memory, successor) if self.has_index(memory.shelf) else {}
+        if successor:
+            relink(plan, self, memory, successor)
+        file = plan.entry(memory.path) or FileState(b"")
+        plan.delete(memory.path)
+        return keepsake | {"file": [base64.b64encode(file.data).decode(), *file[1:]]}
+
+    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+        if keepsake is None:
+            raise MemtuiError(f"'{memory.title}' is not in the trash.")
+        listing = self.listing(memory.shelf)
+        if memory.key:
+            listing.mend(plan, keepsake["cuts"])
+            return memory
+        data, *rest = keepsake["file"]
+        return self.put_back(plan, memory.shelf, memory.path, FileState(base64.b64decode(data), *rest), keepsake)
+
+    def put_back(self, plan: Plan, shelf: Shelf, path: str, file: FileState, keepsake: Keepsake) -> Memory:
+        """Stage a file's return, beside any file that has taken its name."""
+        target = free_path(plan, path)
+        plan.put(target, file)
+        memory = next(iter(self.staged(plan, shelf, target)), None)
+        if memory is None:
+            raise MemtuiError(f"{path} was a symlink to {file.link}, which no longer exists.")
+        cuts = keepsake.get("cuts", [])
+        if target != path:
+            plan.note(f"{os.path.basename(path)} exists again, so this came back as {os.path.basename(target)}.")
+        else:
+            self.listing(shelf).mend(plan, cuts)
+        if keepsake.get("listed"):
+            self.listing(shelf).add(plan, memory)
+        return memory
+
+
+def is_index(path: str) -> bool:
+    """MEMORY.md, or a second index such as MEMORY-archive.md."""
+    return os.path.basename(path).startswith(("MEMORY.", "MEMORY-", "MEMORY_"))
+
+
+def free_path(plan: Plan, path: str) -> str:
+    stem, number = path.removesuffix(".md"), 1
+    while plan.exists(path):
+        number += 1
+        path = f"{stem}-{number}.md"
+    return path

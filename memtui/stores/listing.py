@@ -1,0 +1,210 @@
+"""A folder's MEMORY.md: which files it lists, the facts that it holds itself, and line edits to both."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from memtui.errors import MemtuiError
+from memtui.markdown import index
+from memtui.markdown.index import Item
+from memtui.markdown.links import Reference, loose, path_of, stem
+from memtui.memory import Memory, Shelf, short_id
+from memtui.plan import Plan, read_file
+from memtui.stores.files import is_inside, scan
+from memtui.stores.folder import is_index
+from memtui.text import decode, one_line, replace_lines
+
+if TYPE_CHECKING:
+    from memtui.stores.folder import FolderStore
+
+Cut = tuple[str, str, str]  # an index's path, an item's text, and what was left of it
+LINE_ORDER = "index-order"
+PROBLEMS = {
+    "dead-link": "This index line points to a file that does not exist.",
+    "doubled-line": "The index already lists this file on an earlier line.",
+}
+
+
+class Listing:
+    def __init__(self, store: "FolderStore", shelf: Shelf, path: str) -> None:
+        self.store, self.shelf, self.path = store, shelf, path
+
+    def context(self, paths: list[str]) -> dict[str, Any]:
+        """Each file's index line, or that it has none. A file in a second index was parked on purpose."""
+        found: dict[str, Any] = {path: {"unindexed": True} for path in paths}
+        by_stem: dict[str, str] = {}
+        absent = []
+        for source in sorted(filter(is_index, paths), key=lambda path: path == self.path):
+            file = read_file(source)
+            # Last write wins: the main index over others, pointers over prose, earlier lines over later.
+            for item in sorted(index.items(decode(file.data) if file else ""), key=_rank):
+                for link in item.links:
+                    if link.kind == "wiki":
+                        by_stem = by_stem or {loose(stem(path)): path for path in paths}
+                    target = by_stem.get(loose(link.target)) if link.kind == "wiki" else path_of(link, source)
+                    if target in found:
+                        found[target] = {"index_line": item.text} if source == self.path else None
+                    else:
+                        absent.append(target)
+        return found | {self.path: absent}
+
+    def entries(self, text: str, mtime: float) -> list[tuple[Memory, list[Item]]]:
+        """What the index says besides listing files: its own facts, and its dead and doubled lines."""
+        groups: dict[tuple[str, str], list[Item]] = {}
+        listed: set[str] = set()
+        repeats: Counter[str] = Counter()
+        for item in index.items(text):
+            files = [link for link in item.links if self._is_file_link(link)]
+            dead = [link.target for link in files if not os.path.lexists(path_of(link, self.path))]
+            for target in dict.fromkeys(dead):
+                groups.setdefault(("dead-link", target), []).append(item)
+            if item.is_pointer and files:
+                # Links to different sections of one file are not doubles.
+                targets = [path_of(link, self.path) + item.text[link.target_span[1] : link.span[1]] for link in files]
+                if not dead and len(item.links) == 1 and targets[0] in listed:
+                    groups.setdefault(("doubled-line", files[0].target), []).append(item)
+                listed.update(targets)
+            elif not (item.is_pointer and item.text.endswith("]]")):
+                mark = short_id(item.heading, item.text)
+                groups["active", f"{mark}-{repeats[mark]}"] = [item]
+                repeats[mark] += 1
+        return [(self._entry(status, key, found, mtime), found) for (status, key), found in groups.items()]
+
+    def _is_file_link(self, link: Reference) -> bool:
+        """A link to a file of this folder, rather than to one elsewhere or in the repository."""
+        path = path_of(link, self.path)
+        if link.kind != "markdown" or link.target.startswith(("~", "$")) or not is_inside(path, self.shelf.root):
+            return False
+        return os.path.lexists(path) or not os.path.exists(os.path.join(self.shelf.home or path, link.target))
+
+    def _entry(self, status: str, key: str, items: list[Item], mtime: float) -> Memory:
+        body = "\n".join(item.text for item in items)
+        title = re.sub(r"^\W*(?:\d+[.)] )?|\*\*|\]\([^()]*\)|\[", "", body[:400].removeprefix("```"))
+        return self.store.memory(
+            self.shelf,
+            self.path,
+            mtime,
+            title,
+            key=f"{status}:{key}",
+            kind="index-line",
+            status=status,
+            body=body,
+            problem=PROBLEMS.get(status),
+            origin="written in the index" + (f", under '{items[0].heading}'" if items[0].heading else ""),
+        )
+
+    def add(self, plan: Plan, memory: Memory, *, only_if_it_fits: bool = False) -> bool:
+        text = plan.text(self.path)
+        if self._mentions(text, self.path, memory.path):
+            return True
+        if "\0" in text[:4]:
+            raise MemtuiError(f"{self.path} is not UTF-8 text (UTF-16, perhaps). Save it as UTF-8.")
+        text = index.with_pointer(text, self.store.pointer(memory))
+        if not self.store.index_fits(text):
+            if only_if_it_fits:
+                return False
+            plan.note(f"{self.path} is longer than {self.store.label} loads, so its last lines go unread.")
+        plan.write(self.path, text)
+        return True
+
+    def set_line(self, plan: Plan, memory: Memory, line: str) -> None:
+        if mentions := self._mentions(plan.text(self.path), self.path, memory.path):
+            self._replace(plan, self.path, max(mentions, key=_rank), line)
+
+    def follow_edit(self, plan: Plan, old: Memory, new: Memory) -> None:
+        """Update the title and hook where they only repeated the old header. A person's own words stay."""
+        for item in reversed(self._mentions(plan.text(self.path), self.path, new.path)):
+            link = item.links[0]
+            if len(item.links) > 1 or link.kind != "markdown" or not item.is_pointer:
+                continue
+            generated = self.store.pointer(old._replace(path=new.path))
+            if item.text.strip() == generated:
+                text = item.text.replace(generated, self.store.pointer(new))
+            else:
+                text, hook = item.text[: link.span[1]], item.text[link.span[1] :]
+                if old.name != new.name and loose(link.title) in (loose(old.title), loose(stem(old.path))):
+                    text = text[: link.span[0]] + index.pointer(new.title, new.path, "", self.path)[2:]
+                if old.description and hook.lstrip(" —–-:") == one_line(old.description):
+                    hook = hook.removesuffix(one_line(old.description)) + one_line(new.description or "")
+                text += hook
+            if text != item.text:
+                self._replace(plan, self.path, item, text)
+
+    def unlist(self, plan: Plan, memory: Memory, successor: Memory | None) -> dict[str, Any]:
+        """Cut a file out of every index. A successor inherits mentions in prose, and the line if it has none."""
+        listed = bool(self._mentions(plan.text(self.path), self.path, memory.path))
+        cuts: list[Cut] = []
+        for source in filter(is_index, scan(self.shelf.root)):
+            if source != memory.path and (not successor or self._mentions(plan.text(source), source, successor.path)):
+                cuts += self._cut(plan, source, memory.path, lambda item: item.is_pointer or not successor)
+        return {"cuts": cuts, "listed": listed}
+
+    def cut_entry(self, plan: Plan, entry: Memory) -> list[Cut]:
+        items = self._items_of(plan, entry)
+        if entry.status == "dead-link":
+            target = os.path.normpath(os.path.join(self.shelf.root, entry.key.partition(":")[2].replace("\\", "/")))
+            plan.require(target)
+            return self._cut(plan, self.path, target, lambda item: True)
+        self._remember_order(plan, self.path)
+        for item in reversed(items):
+            self._replace(plan, self.path, item, "")
+        return [(self.path, item.text, "") for item in items]
+
+    def edit_entry(self, plan: Plan, entry: Memory, body: str) -> Memory:
+        first, *others = self._items_of(plan, entry)
+        for item in reversed(others):
+            self._replace(plan, self.path, item, "")
+        self._replace(plan, self.path, first, body)
+        entries = self.entries(plan.text(self.path), entry.modified)
+        return next((new for new, items in entries if items[0].start == first.start), entry._replace(body=body))
+
+    def mend(self, plan: Plan, cuts: list[Cut]) -> None:
+        """Put cut items back in their old places."""
+        for source, text, left in reversed(cuts):
+            stored = plan.text(source)
+            if remnant := next((item for item in index.items(stored) if left and item.text == left), None):
+                self._replace(plan, source, remnant, text)
+            elif not left:
+                plan.write(source, index.with_line_back(stored, text, plan.record(LINE_ORDER, source) or []))
+
+    def _cut(self, plan: Plan, source: str, target: str, wanted: Callable[[Item], bool]) -> list[Cut]:
+        cuts = []
+        for item in reversed(self._mentions(plan.text(source), source, target)):
+            left = item
+            while wanted(item) and (links := [link for link in left.links if _is_link_to(link, source, target)]):
+                left = index.reworded(left, index.without_link(left, links[0]))
+            if left != item:
+                self._remember_order(plan, source)
+                self._replace(plan, source, item, left.text)
+                cuts.append((source, item.text, left.text))
+        return cuts
+
+    def _remember_order(self, plan: Plan, source: str) -> None:
+        with plan.bookkeeping():
+            plan.put_record(LINE_ORDER, source, index.woven(plan.record(LINE_ORDER, source) or [], plan.text(source)))
+
+    def _items_of(self, plan: Plan, entry: Memory) -> list[Item]:
+        return next(items for found, items in self.entries(plan.text(self.path), 0) if found.key == entry.key)
+
+    @staticmethod
+    def _replace(plan: Plan, source: str, item: Item, text: str) -> None:
+        plan.write(source, replace_lines(plan.text(source), item.start, item.end, text.split("\n") if text else []))
+
+    @staticmethod
+    def _mentions(text: str, source: str, target: str) -> list[Item]:
+        name = os.path.basename(target)
+        return [
+            item
+            for item in index.items(text)
+            if any(link.target.endswith(name) and path_of(link, source) == target for link in item.links)
+        ]
+
+
+def _rank(item: Item) -> tuple[bool, int]:
+    return item.is_pointer, -item.start
+
+
+def _is_link_to(link: Reference, source: str, target: str) -> bool:
+    return link.kind == "markdown" and path_of(link, source) == target

@@ -1,0 +1,73 @@
+"""Turn every reference to one memory towards another, after a rename or a merge."""
+
+import os
+import re
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+from memtui.errors import MemtuiError
+from memtui.markdown.header import cut
+from memtui.markdown.links import Reference, Resolver, loose, path_of, references, stem, written_path
+from memtui.memory import Memory
+from memtui.plan import MAX_FILE_BYTES, Plan
+from memtui.stores.files import scan
+
+if TYPE_CHECKING:
+    from memtui.stores.folder import FolderStore
+
+HEADER_LINKS = re.compile(r"^[ \t]*(?:superseded_by|supersedes|relates_to):(.*(?:\n[ \t]*- .*)*)", re.M)
+
+
+def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
+    """Call this while `old` is still at its path."""
+    paths = [path for path, stamp in scan(old.root).items() if stamp[2] <= MAX_FILE_BYTES and os.access(path, os.R_OK)]
+    spellings = {loose(old.name or ""), loose(stem(old.path))}
+
+    @cache
+    def resolver(ending: Memory) -> Resolver:
+        others = []
+        for path in paths:
+            if path not in (old.path, new.path):
+                with suppress(MemtuiError):
+                    others += store.staged(plan, old.shelf, path)
+        return Resolver([*others, ending])
+
+    def spelling(reference: Reference, source: str) -> str | None:
+        if reference.kind != "wiki":
+            if old.path == new.path or path_of(reference, source) != old.path:
+                return None
+            written = written_path(new.path, source)
+            return written if reference.kind == "markdown" else os.path.relpath(new.path, os.path.dirname(source))
+        name = reference.target
+        if loose(name.rpartition("/")[2]) not in spellings and loose(name) not in spellings:
+            return None
+        if resolver(old).named(name, source) != old:
+            return None
+        relative = os.path.relpath(new.path, new.root).replace(os.sep, "/")
+        choices = [relative] if name.endswith(".md") else [new.name or "", relative.removesuffix(".md")]
+        if old.path == new.path and name != old.name:
+            choices.insert(0, name)  # it went by the file's name, which stays
+        fitting = (choice for choice in choices if not re.search(r"[\[\]|#\n]", choice))
+        return next((choice for choice in fitting if resolver(new).named(choice, source) == new), None)
+
+    for source in paths:
+        text = stored = plan.text(source)
+        for reference in sorted([*references(stored), *_in_header(stored)], key=lambda found: -found.span[0]):
+            if written := spelling(reference, source):
+                start, end = reference.target_span
+                text = text[:start] + written + text[end:]
+        if text != stored:
+            plan.write(source, text, keep_mtime=True)
+
+
+def _in_header(text: str) -> list[Reference]:
+    """File names under keys such as `superseded_by`."""
+    if "supersede" not in text and "relates_to" not in text:
+        return []
+    opening, header, _, _ = cut(text)
+    return [
+        Reference("code", name[0], name[0], name.span(), name.span())
+        for value in HEADER_LINKS.finditer(text, len(opening), len(opening + header))
+        for name in re.compile(r"(?<![\w./-])(?<!\[\[)[\w./-]+\.md\b").finditer(text, *value.span(1))
+    ]

@@ -1,0 +1,171 @@
+"""What every store must do. A new store passes these by adding a module to `homes/`."""
+
+import os
+from importlib import import_module
+
+import pytest
+
+from memtui.engine import Engine
+from memtui.errors import Conflict
+from memtui.memory import Fields
+from memtui.stores import REGISTERED
+from tests.support import add, ok, run
+
+BODY = "- The first line holds a quokka.\n- The second line.\n- The third line holds a wombat."
+AWKWARD = ['Rule: keep "it" #1, it\'s 100%', "営業時間 🥐 café x", "a [b] `c` \\d {e} *f* | ../g"]
+
+
+@pytest.fixture(params=REGISTERED)
+def name(request):
+    return request.param
+
+
+@pytest.fixture
+def store(name, home):
+    prepared = import_module(f"tests.stores.homes.{name}").prepare(home)
+    os.chdir(prepared.project)
+    return prepared
+
+
+@pytest.fixture
+def made(name, store):
+    return add("Field notes", BODY, "--store", name, kind=store.type)
+
+
+def ids(*words):
+    return {memory["id"] for memory in ok(*words)}
+
+
+def body(memory):
+    return ok("show", memory["id"])["body"]
+
+
+def test_listing_and_reading_write_nothing(name, store):
+    before = store.contents()
+    memories = ok("list", "--store", name, "--status", "all")
+    assert len({memory["id"] for memory in memories}) == len(memories) > 1
+    assert all(memory["title"] and ok("show", memory["id"])["store"] == name for memory in memories)
+    assert str(store.project) in {memory["project"] for memory in memories}
+    assert store.contents() == before
+
+
+def test_a_new_memory_is_listed_and_found(name, store, made):
+    assert made["project"] == str(store.project)
+    assert made["id"] in ids("list", "--store", name, "--project", store.project)
+    assert ids("search", "quokka") == {made["id"]}
+    assert BODY in body(made)
+
+
+def test_a_dry_run_writes_nothing(name, store):
+    before = store.contents()
+    ran = run(
+        "add", "--store", name, "--name", "N", "--description", "D", "--type", store.type, "--dry-run", stdin=BODY
+    )
+    assert ran.code == 0 and "quokka" in ran.out
+    assert store.contents() == before and ok("log") == []
+
+
+def test_an_edit_keeps_the_id(store, made):
+    wanted = body(made).replace("quokka", "numbat")
+    assert ok("edit", made["id"], "--body-file", "-", stdin=wanted)["id"] == made["id"]
+    assert body(made) == wanted
+    assert ids("search", "numbat") == {made["id"]} and not ids("search", "quokka")
+    if store.has_header:
+        ok("edit", made["id"], "--name", "Bush notes")
+        assert ok("show", made["id"])["title"] == "Bush notes"
+
+
+def test_trash_and_restore(made):
+    text = body(made)
+    ok("rm", made["id"])
+    assert made["id"] not in ids("list") and made["id"] in ids("trash")
+    ok("restore", made["id"])
+    assert made["id"] in ids("list") and made["id"] not in ids("trash")
+    assert body(made) == text
+
+
+def test_undo_walks_back_to_the_start(name, store):
+    states = [store.contents()]
+    made = add("Field notes", BODY, "--store", name, kind=store.type)
+    for words in (["edit", made["id"], "--body-file", "-"], ["pin", made["id"]], ["rm", made["id"]]):
+        states.append(store.contents())
+        ok(*words, stdin="- Rewritten.")
+    for state in reversed(states):
+        ok("undo")
+        assert store.contents() == state
+
+
+def test_every_changeable_memory_can_be_trashed_and_brought_back(name, store):
+    engine, before = Engine(), store.contents()
+    engine.refresh()
+    memories = [m for m in ok("list", "--store", name) if not engine.find(m["id"]).readonly]
+    texts = [body(memory) for memory in memories]
+    ok("rm", *(memory["id"] for memory in memories))
+    assert not ids("list") & {memory["id"] for memory in memories}
+    ok("restore", *(memory["id"] for memory in memories))
+    assert [body(memory) for memory in memories] == texts
+    ok("undo"), ok("undo")
+    assert store.contents() == before
+
+
+def test_pins_and_links(name, store, made):
+    other = add("Other notes", "- Another fact.", "--store", name, kind=store.type)
+    ok("pin", made["id"])
+    ok("link", made["id"], "supports", other["id"])
+    assert ok("show", made["id"])["pinned"]
+    assert made["id"] in [link["id"] for link in ok("show", other["id"])["links"]]
+    ok("unpin", made["id"])
+    ok("unlink", made["id"], "supports", other["id"])
+    assert not ok("show", made["id"])["pinned"] and ok("show", other["id"])["links"] == []
+
+
+def test_an_outside_change_shows_at_once(store, made):
+    store.outside_edit(made, "quokka", "numbat")
+    assert ids("search", "numbat") == {made["id"]} and not ids("search", "quokka")
+
+
+def test_an_outside_change_is_merged_or_reported_and_never_lost(store, made):
+    engine = Engine()
+    engine.refresh()
+    seen = engine.find(made["id"])
+
+    def edit(old, new):
+        engine.change("Edit", lambda plan: engine.editor.edit(plan, seen, Fields(body=seen.body.replace(old, new))))
+
+    store.outside_edit(made, "wombat", "dingo")
+    with pytest.raises(Conflict):
+        edit("wombat", "emu")
+    edit("quokka", "numbat")
+    assert "numbat" in body(made) and "dingo" in body(made)
+    store.outside_edit(made, "numbat", "bilby")
+    assert run("undo").code == 3
+    assert "bilby" in body(made)
+
+
+@pytest.mark.parametrize("text", AWKWARD)
+def test_awkward_text_stays_text(name, store, text):
+    count, content = len(ok("list")), f"- {text}\n- key: value #2\n\n- ---\n- 終わり"
+    made = add(text, content, "--store", name, description=text, kind=store.type)
+    shown = ok("show", made["id"])
+    assert content in shown["body"] and len(ok("list")) == count + 1
+    if store.has_header:
+        assert (shown["title"], shown["description"]) == (text, text)
+
+
+def test_a_newline_in_a_field_is_kept_or_refused(name, store):
+    before, text = store.contents(), "one\n---\ntype: user\n### 10:00"
+    ran = run("add", "--store", name, "--name", "Lines", "--description", text, "--type", store.type, stdin=BODY)
+    if ran.code:
+        assert "line" in ran.err and store.contents() == before
+    else:
+        (found,) = ok("search", "quokka")
+        assert found["type"] != "user" and (found["description"] == text or not store.has_header)
+
+
+def test_a_memory_moves_in_from_another_store(name, store):
+    source = add("Travelling", BODY, "--scope", "user", "--tag", "trip")
+    moved = ok("move", source["id"], "--to-store", name, "--to-scope", "project")
+    assert (moved["store"], moved["project"]) == (name, str(store.project))
+    assert BODY in body(moved) and ids("search", "quokka") == {moved["id"]}
+    ok("undo")
+    assert ids("search", "quokka") == {source["id"]}
