@@ -34,9 +34,7 @@ class Request(NamedTuple):
 
     @property
     def system(self):
-        return text_of(self.body.get("system") or self.body.get("instructions") or "") + self.said_by(
-            "system"
-        )
+        return text_of(self.body.get("system") or self.body.get("instructions") or "") + self.said_by("system")
 
     @property
     def prompt(self):
@@ -51,17 +49,13 @@ class Request(NamedTuple):
     @property
     def tools(self):
         """The names of the tools offered. Codex also puts some among its input, in namespaces."""
-        offered = [
-            tool for part in (self.body, *self.body.get("input", ())) for tool in part.get("tools", ())
-        ]
+        offered = [tool for part in (self.body, *self.body.get("input", ())) for tool in part.get("tools", ())]
         offered = [inner for tool in offered for inner in tool.get("tools", [tool])]
         return [tool.get("function", tool).get("name", tool.get("type")) for tool in offered]
 
     def said_by(self, role):
         messages = self.body.get("messages") or self.body.get("input") or []
-        return "\n".join(
-            text_of(message.get("content", "")) for message in messages if message.get("role") == role
-        )
+        return "\n".join(text_of(message.get("content", "")) for message in messages if message.get("role") == role)
 
 
 def text_of(content):
@@ -123,9 +117,7 @@ class Handler(BaseHTTPRequestHandler):
         if path not in PROTOCOLS:
             self.send_error(404)
             return
-        request = Request(
-            path, {name.lower(): value for name, value in self.headers.items()}, json.loads(body)
-        )
+        request = Request(path, {name.lower(): value for name, value in self.headers.items()}, json.loads(body))
         self.server.requests.append(request)
         answer = self.server.answer(request)
         if answer is HANG:

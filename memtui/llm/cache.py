@@ -31,9 +31,7 @@ class AnswerCache:
             with suppress(FileExistsError):
                 os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, 0o600))
             with closing(sqlite3.connect(self._path)) as database, database:
-                database.execute(
-                    "CREATE TABLE IF NOT EXISTS answers (question TEXT PRIMARY KEY, answer TEXT)"
-                )
+                database.execute("CREATE TABLE IF NOT EXISTS answers (question TEXT PRIMARY KEY, answer TEXT)")
                 return [row for statement in statements for row in database.execute(*statement)]
         except (OSError, sqlite3.OperationalError):  # busy, full or read-only: go on without it
             return []

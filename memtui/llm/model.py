@@ -31,9 +31,7 @@ class Caps(NamedTuple):
 
 
 class Model:
-    def __init__(
-        self, spec: str, caps: Caps, cache_dir: str, cancelled: Callable[[], bool] = lambda: False
-    ) -> None:
+    def __init__(self, spec: str, caps: Caps, cache_dir: str, cancelled: Callable[[], bool] = lambda: False) -> None:
         self.spec = spec
         self.caps = caps
         self.usage = Usage()
@@ -44,9 +42,7 @@ class Model:
         self._deadline = time.monotonic() + caps.timeout
         self._lock = threading.Lock()
 
-    def ask(
-        self, system: str, prompt: str, schema: Json, check: Callable[[Json], object] | None = None
-    ) -> Json:
+    def ask(self, system: str, prompt: str, schema: Json, check: Callable[[Json], object] | None = None) -> Json:
         """The model's answer, which fits `schema` and has its secrets put back. Safe to call from threads.
 
         `check` sees each answer, cached ones too. If it raises ModelError, the answer counts as bad and is
@@ -79,7 +75,7 @@ class Model:
                 hidden_answer = answers.parse(reply.text)
                 answer = accept(hidden_answer)
             except ModelError as error:
-                failure = self._failure(error)
+                failure = self._failure(error, placeholders)
                 if self.usage.calls >= self.caps.max_calls:
                     break
             else:
@@ -107,15 +103,13 @@ class Model:
                     raise CapReached(f"The run reached its cap of {self.caps.max_calls} model calls.")
                 backend = self._backend = self._backend or _load(self._backend_name)
                 self.usage = self.usage.plus(Usage(calls=1))
-            reply = backend(
-                Call(self._model_name, _encodable(system), _encodable(prompt), schema, checkpoint)
-            )
+            reply = backend(Call(self._model_name, _encodable(system), _encodable(prompt), schema, checkpoint))
             self._count(reply.usage)
             if reply.error:
                 raise ModelError(reply.error)
             return reply
         except ModelError as error:
-            failure = self._failure(error)
+            failure = self._failure(error, placeholders)
         raise failure  # outside the handler, so that no traceback carries the unredacted error
 
     def _count(self, usage: Usage) -> None:
@@ -126,12 +120,12 @@ class Model:
         if self._cancelled():
             raise CapReached("The run was cancelled.")
 
-    def _failure(self, error: ModelError) -> ModelError:
-        """Servers and programs quote keys in their errors, and may print terminal escapes."""
+    def _failure(self, error: ModelError, placeholders: Placeholders) -> ModelError:
+        """Servers, programs and checks quote secrets in their errors, and may print terminal escapes."""
         message = str(error)
-        for name, value in os.environ.items():
-            if len(value) >= 8 and re.search("KEY|TOKEN|SECRET|PASSWORD", name):
-                message = message.replace(value, "[REDACTED]")
+        keys = {value for name, value in os.environ.items() if re.search("KEY|TOKEN|SECRET|PASSWORD", name)}
+        for secret in sorted(placeholders.secrets | {key for key in keys if len(key) >= 8}, key=len, reverse=True):
+            message = message.replace(secret, "[REDACTED]")
         message = redact(re.sub(r"\x1b\[[\d;]*m", "", message))
         message = " ".join("".join(char if char.isprintable() else " " for char in message[:2000]).split())
         return ModelError(f"{self.spec}: {message[:400]}")

@@ -40,7 +40,7 @@ class Placeholders:
 
     def __init__(self, request: Any) -> None:
         self._found = {text: find_secrets(text) for text in strings(request)}
-        self._values = {text[start:end] for text, found in self._found.items() for start, end, _ in found}
+        self.secrets = {text[start:end] for text, found in self._found.items() for start, end, _ in found}
         self._placeholders: dict[str, str] = {}
         self.hidden = map_strings(request, self._hide)
         self.used = bool(self._placeholders)
@@ -67,9 +67,9 @@ class Placeholders:
 
     def _repeats(self, text: str) -> Iterator[Secret]:
         """A password that is named once is still a password where it stands alone."""
-        for pattern in WORDS if self._values else ():
+        for pattern in WORDS if self.secrets else ():
             for match in re.finditer(pattern, text):
                 word = match[0].rstrip(".,;:)")
                 # A plain word such as "postgres" says nothing by itself, and hiding it would garble the rest.
-                if word in self._values and len(word) >= 6 and not (word.isalpha() and word.islower()):
+                if word in self.secrets and len(word) >= 6 and not (word.isalpha() and word.islower()):
                     yield Secret(match.start(), match.start() + len(word), "")

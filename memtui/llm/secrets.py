@@ -48,9 +48,7 @@ def find_secrets(text: str) -> list[Secret]:
     """Where the secrets are, in order and without overlaps."""
     text = re.sub(r"\\[nr]", " \n", text)  # line breaks inside quoted JSON, at the same offsets
     found = [
-        Secret(*match.span("secret"), kind)
-        for kind, pattern in SHAPES.items()
-        for match in re.finditer(pattern, text)
+        Secret(*match.span("secret"), kind) for kind, pattern in SHAPES.items() for match in re.finditer(pattern, text)
     ]
     found += _long_words(text)
     found += (Secret(*span) for span in find_labelled(text))
@@ -69,9 +67,7 @@ def merged(secrets: list[Secret]) -> list[Secret]:
 
 def _long_words(text: str) -> Iterator[Secret]:
     words = [
-        word
-        for word in re.finditer(LONG_WORD, text)
-        if re.search(r"\d|[A-Z]{8}|[A-Z].*[a-z][A-Z]", word[0][:200])
+        word for word in re.finditer(LONG_WORD, text) if re.search(r"\d|[A-Z]{8}|[A-Z].*[a-z][A-Z]", word[0][:200])
     ]
     # Most text has no such word, and then never pays for loading the library.
     for start, end, _ in merged([Secret(max(0, word.start() - 80), word.end() + 80, "") for word in words]):

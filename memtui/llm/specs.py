@@ -24,11 +24,7 @@ def parse(spec: str) -> tuple[str, str]:
     backend, colon, model = spec.partition(":")
     if backend in AGENTS and not colon:
         return backend, ""
-    if (
-        backend in AGENTS | APIS
-        and re.fullmatch(MODEL_NAME, model)
-        and (backend != "opencode" or "/" in model)
-    ):
+    if backend in AGENTS | APIS and re.fullmatch(MODEL_NAME, model) and (backend != "opencode" or "/" in model):
         return backend, model
     raise UsageError(f"{spec!r} is not a model. Use {FORMS}.")
 

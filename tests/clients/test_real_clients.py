@@ -55,9 +55,7 @@ def client(request, home, tmp_path, monkeypatch):
 def transcripts(home):
     """The files that hold the conversation. In a database only rows count, and not deleted pages."""
     found = []
-    for path in [
-        path for path in home.rglob("*") if path.is_file() and path.name[-4:] not in ("-wal", "-shm")
-    ]:
+    for path in [path for path in home.rglob("*") if path.is_file() and path.name[-4:] not in ("-wal", "-shm")]:
         content = path.read_bytes()
         if content.startswith(b"SQLite format 3"):
             with closing(sqlite3.connect(path)) as database:
@@ -68,9 +66,7 @@ def transcripts(home):
 
 
 def test_a_plain_run_trips_what_the_other_tests_look_for(client, home):
-    subprocess.run(
-        PLAIN_RUN[client.name], input=b"prompt-canary", capture_output=True, check=True, timeout=90
-    )
+    subprocess.run(PLAIN_RUN[client.name], input=b"prompt-canary", capture_output=True, check=True, timeout=90)
     assert {"hook", "other-plugin"} & set(os.listdir(client.marks))
     assert any(request.tools and INSTRUCTIONS in request.text for request in client.server.requests)
     assert transcripts(home)
@@ -95,9 +91,7 @@ def test_one_call_with_no_tools_files_hooks_or_transcript(client, home, tmp_path
     assert model.usage[:4] == (1, 0, 100, 20)
 
 
-@pytest.mark.parametrize(
-    "answer", [Failure(401, "no"), Failure(429, "wait"), Failure(500, "oops"), ""], ids=str
-)
+@pytest.mark.parametrize("answer", [Failure(401, "no"), Failure(429, "wait"), Failure(500, "oops"), ""], ids=str)
 def test_every_request_of_a_failing_call_is_counted(client, home, tmp_path, answer):
     client.server.answer = lambda request: answer
     model = Model(client.spec, Caps(), str(tmp_path / "cache"))
@@ -118,8 +112,21 @@ def test_cancelling_leaves_no_transcript(client, home, tmp_path):
 
 def test_several_calls_at_once(client, home, tmp_path):
     model = Model(client.spec, Caps(), str(tmp_path / "cache"))
+    model.ask("system", "first", SCHEMA)  # OpenCode 2.x cannot create its database from two processes at once
     with ThreadPoolExecutor(3) as pool:
         answers = list(pool.map(lambda n: model.ask("system", f"prompt-canary {n}", SCHEMA), range(3)))
     assert answers == [{"word": "answer-canary"}] * 3
-    assert len(client.server.requests) == 3
+    assert len(client.server.requests) == 4
+    assert transcripts(home) == []
+
+
+@pytest.mark.parametrize("client", ["codex"], indirect=True)
+def test_what_is_left_with_codexs_own_provider_and_models(client, home, tmp_path, monkeypatch):
+    settings = f'openai_base_url = "{client.server.url}/v1"\nanalytics = {{ enabled = false }}'
+    write(home / ".codex/config.toml", settings)
+    monkeypatch.setenv("CODEX_API_KEY", "dummy")
+    model = Model("codex:gpt-6.1-terra", Caps(), str(tmp_path / "cache"))
+    assert model.ask("system", "prompt-canary", SCHEMA) == {"word": "answer-canary"}
+    [request] = client.server.requests
+    assert set(request.tools) <= {"exec", "wait"}
     assert transcripts(home) == []

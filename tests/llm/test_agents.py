@@ -38,9 +38,7 @@ def claude_says(text, **fields):
 
 def opencode_says(text):
     tokens = {"input": 1000, "output": 40, "cache": {"read": 200, "write": 0}}
-    return lines(
-        {"type": "text", "part": {"text": text}}, {"type": "step_finish", "part": {"tokens": tokens}}
-    )
+    return lines({"type": "text", "part": {"text": text}}, {"type": "step_finish", "part": {"tokens": tokens}})
 
 
 def codex_says(text):

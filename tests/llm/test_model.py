@@ -139,6 +139,14 @@ def test_secrets_reach_neither_the_request_nor_the_cache(server, make, home):
     assert not any(secret in request.text + kept for secret in ("hunter", "493817", "abc123def456"))
 
 
+def test_a_check_that_quotes_a_restored_secret_does_not_leak_it(server, make):
+    def check(answer):
+        raise ModelError(f"odd word: {answer['text'].split()[-1]}")
+
+    with pytest.raises(ModelError, match=r"odd word: \[REDACTED_1\]$"):
+        make().ask("s", "The password is swordfish", SCHEMA, check)
+
+
 def test_equal_and_different_secrets_are_different_questions(server, make):
     make().ask("s", "A: password: hunter2\nB: password: hunter2", SCHEMA)
     make().ask("s", "A: password: hunter2\nB: password: hunter3", SCHEMA)

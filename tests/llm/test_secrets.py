@@ -122,10 +122,7 @@ def test_ordinary_text_is_not_flagged(text):
 
 def test_equal_secrets_share_a_number_even_where_unlabelled():
     text = "Type hunter2. The old password was hunter2 and the new password is hunter3."
-    assert (
-        redact(text)
-        == "Type [REDACTED_1]. The old password was [REDACTED_1] and the new password is [REDACTED_2]."
-    )
+    assert redact(text) == "Type [REDACTED_1]. The old password was [REDACTED_1] and the new password is [REDACTED_2]."
 
 
 @pytest.mark.parametrize(
@@ -152,10 +149,7 @@ def test_long_repetitive_text_is_scanned_to_its_end(piece):
 
 
 @given(
-    st.lists(
-        st.sampled_from([*KEYS, "password: ", "hunter2", "[REDACTED_1]", "redacted-2", "[", "]", " "])
-        | st.text()
-    )
+    st.lists(st.sampled_from([*KEYS, "password: ", "hunter2", "[REDACTED_1]", "redacted-2", "[", "]", " "]) | st.text())
 )
 def test_restoring_gives_back_the_exact_text(pieces):
     placeholders = Placeholders("".join(pieces))

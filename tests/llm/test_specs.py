@@ -13,9 +13,7 @@ def test_a_bad_spec_lists_the_forms(make, spec):
         make(spec)
 
 
-@pytest.mark.parametrize(
-    "spec", ["claude:opus[1m]", "opencode:a/b/c", "codex", "openai:qwen3:8b", "openai:/m/x.gguf"]
-)
+@pytest.mark.parametrize("spec", ["claude:opus[1m]", "opencode:a/b/c", "codex", "openai:qwen3:8b", "openai:/m/x.gguf"])
 def test_a_good_spec_has_a_destination(spec):
     assert destination(spec).startswith("Text is sent")
 

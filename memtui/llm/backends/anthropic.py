@@ -27,9 +27,7 @@ async def _request(call: Call) -> Reply:
             model=call.model,
             system=call.system,
             messages=[{"role": "user", "content": call.prompt}],
-            output_config={
-                "format": {"type": "json_schema", "schema": anthropic.transform_schema(call.schema)}
-            },
+            output_config={"format": {"type": "json_schema", "schema": anthropic.transform_schema(call.schema)}},
             max_tokens=MAX_OUTPUT_TOKENS,
         )
     text = "".join(block.text for block in message.content if block.type == "text")

@@ -54,9 +54,7 @@ def _run_v1(space: Workspace, arguments: list[str], call: Call) -> Finished:
         # Settings still load from the usual folder, but AGENTS.md is looked for in this one. The two
         # files stop OpenCode from installing its plugin SDK here.
         space.write("config/node_modules/.keep", "")
-        variables["OPENCODE_CONFIG_DIR"] = os.path.dirname(
-            space.write("config/package-lock.json", V1_LOCK_FILE)
-        )
+        variables["OPENCODE_CONFIG_DIR"] = os.path.dirname(space.write("config/package-lock.json", V1_LOCK_FILE))
     arguments = [*arguments, "--pure", "--print-logs", "--log-level", "ERROR"]
     return space.run(arguments, call.prompt, variables, retrying=V1_RETRYING)
 
@@ -94,9 +92,7 @@ def _variables(call: Call, extra: Json) -> dict[str, str]:
     # OpenCode expands {file:path} and {env:NAME} anywhere in the raw text of its settings.
     system = json.dumps(call.system).replace("{", r"\u007b")
     return {
-        "OPENCODE_CONFIG_CONTENT": json.dumps(settings | extra).replace(
-            '"prompt": "SYSTEM"', f'"prompt": {system}'
-        ),
+        "OPENCODE_CONFIG_CONTENT": json.dumps(settings | extra).replace('"prompt": "SYSTEM"', f'"prompt": {system}'),
         "OPENCODE_DISABLE_PROJECT_CONFIG": "1",  # from a parent of the temporary folder
         "OPENCODE_DISABLE_CLAUDE_CODE": "1",
         "OPENCODE_DISABLE_AUTOUPDATE": "1",
