@@ -1,5 +1,6 @@
 """Reading memories out of the cache. A memory's `row` is its number there, and changes when it does."""
 
+import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable
@@ -17,12 +18,14 @@ class Count(NamedTuple):
     memories: int
 
 
-def load(
-    db: sqlite3.Connection, where: str, values: Iterable[object], *, bodies: bool = True
-) -> dict[int, Memory]:
-    query = (
-        f"SELECT row, project, fields, {'body' if bodies else 'NULL'} FROM memories JOIN contents USING (row)"
-    )
+def digest(memory: Memory) -> bytes:
+    """Names a memory's text, so that its vectors outlive a move or a rebuild of the catalog."""
+    text = f"{memory.title}\0{memory.description}\0{memory.body}"
+    return hashlib.sha1(text.encode("utf-8", "surrogatepass"), usedforsecurity=False).digest()[:12]
+
+
+def load(db: sqlite3.Connection, where: str, values: Iterable[object], *, bodies: bool = True) -> dict[int, Memory]:
+    query = f"SELECT row, project, fields, {'body' if bodies else 'NULL'} FROM memories JOIN contents USING (row)"
     return {
         row: Memory.from_json(json.loads(fields) | {"project": project, "body": body or ""})
         for row, project, fields, body in db.execute(f"{query} WHERE {where}", list(values))
@@ -41,9 +44,7 @@ class Catalog:
     def at(self, rows: Iterable[int], *, bodies: bool = True) -> dict[int, Memory]:
         """The memories at these rows, in their order. Rows that are gone are left out."""
         rows = list(rows)
-        found = load(
-            self.cache.db, "row IN (SELECT value FROM json_each(?))", [json.dumps(rows)], bodies=bodies
-        )
+        found = load(self.cache.db, "row IN (SELECT value FROM json_each(?))", [json.dumps(rows)], bodies=bodies)
         return {row: found[row] for row in rows if row in found}
 
     def memories(self, selection: Selection, order: str = "age", *, bodies: bool = True) -> list[Memory]:
@@ -61,15 +62,11 @@ class Catalog:
         return list(load(self.cache.db, "project IS ?", [memory.project]).values())
 
     def counts(self) -> list[Count]:
-        query = (
-            "SELECT project, scope, store, count(*) FROM memories WHERE status = 'active' GROUP BY 1, 2, 3"
-        )
+        query = "SELECT project, scope, store, count(*) FROM memories WHERE status = 'active' GROUP BY 1, 2, 3"
         return [Count(*row) for row in self.cache.db.execute(query)]
 
     def types(self) -> list[str]:
-        return [
-            kind for (kind,) in self.cache.db.execute("SELECT DISTINCT type FROM memories ORDER BY 1") if kind
-        ]
+        return [kind for (kind,) in self.cache.db.execute("SELECT DISTINCT type FROM memories ORDER BY 1") if kind]
 
     def shelves(self) -> list[Shelf]:
         return [Shelf(*json.loads(shelf)) for (shelf,) in self.cache.db.execute("SELECT shelf FROM shelves")]

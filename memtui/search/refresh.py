@@ -8,6 +8,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from memtui.annotations import Annotations
@@ -17,7 +18,7 @@ from memtui.memory import Memory, Shelf
 from memtui.projects import Projects
 from memtui.search import words
 from memtui.search.cache import Cache
-from memtui.search.catalog import load
+from memtui.search.catalog import digest, load
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp
 from memtui.text import readable
@@ -26,6 +27,9 @@ Progress = Callable[[int, int], None]
 READ_ERRORS = (MemtuiError, OSError, sqlite3.Error)
 FILES_PER_COMMIT = 2500
 COLUMNS = ("id", "store", "root", "scope", "home", "project", "type", "status", "pinned", "modified", "title")
+INSERT = f"""INSERT INTO memories ({", ".join(COLUMNS)}, superseded, supersedes, digest)
+    VALUES ({", ".join("?" * (len(COLUMNS) + 3))})"""
+_columns = attrgetter(*COLUMNS)
 
 
 class Look(NamedTuple):
@@ -38,9 +42,7 @@ class Look(NamedTuple):
 
 
 class Refresher:
-    def __init__(
-        self, cache: Cache, stores: dict[str, Store], projects: Projects, notes: Annotations
-    ) -> None:
+    def __init__(self, cache: Cache, stores: dict[str, Store], projects: Projects, notes: Annotations) -> None:
         self.cache, self.stores, self.projects, self.notes = cache, stores, projects, notes
 
     def discover(self, *, again: bool = False) -> None:
@@ -59,8 +61,7 @@ class Refresher:
         """Refresh every shelf, or only new ones and those at `roots`. Returns the ids that changed."""
         db, now = self.cache.db, time.time_ns()
         known = {
-            (store, root): mark
-            for store, root, mark in db.execute("SELECT store, root, fingerprint FROM shelves")
+            (store, root): mark for store, root, mark in db.execute("SELECT store, root, fingerprint FROM shelves")
         }
         stale = []
         for shelf, error in self._shelves():
@@ -86,6 +87,9 @@ class Refresher:
                     done += len(look.stamps)
             if progress:
                 progress(done, total)
+        if not words.is_listed(db):
+            with transaction(db):
+                words.list_words(db)
         return changed
 
     def _shelves(self) -> list[tuple[Shelf, str | None]]:
@@ -151,8 +155,8 @@ class Refresher:
         new = [memory._replace(project=projects.get(memory.home or "")) for memory in new]
         same = set(old.values()).intersection(new) if old else ()
         gone = [(row, memory) for row, memory in old.items() if memory not in same]
-        words.remove(db, gone)
-        for table in ("memories", "contents"):
+        words.remove(db, [row for row, _ in gone])
+        for table in ("memories", "contents", "tags"):
             db.executemany(f"DELETE FROM {table} WHERE row = ?", [(row,) for row, _ in gone])
         added = [(_insert(db, memory), memory) for memory in new if memory not in same]
         words.add(db, added)
@@ -168,16 +172,18 @@ class Refresher:
 
 
 def _insert(db: sqlite3.Connection, memory: Memory) -> int:
-    insert = f"INSERT INTO memories ({', '.join(COLUMNS)}) VALUES ({', '.join('?' * len(COLUMNS))})"
-    row = db.execute(insert, [getattr(memory, column) for column in COLUMNS]).lastrowid or 0
+    predicates = [link.predicate for link in memory.links]
+    superseded = memory.status == "superseded" or "SUPERSEDED_BY" in predicates
+    derived = superseded, "SUPERSEDES" in predicates, digest(memory)
+    row = db.execute(INSERT, _columns(memory) + derived).lastrowid or 0
+    if memory.tags:
+        db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", [(row, tag) for tag in memory.tags])
     fields = {
         field: value
         for field, value in zip(Memory._fields, memory, strict=True)
         if (value or field not in Memory._field_defaults) and field not in ("body", "project")
     }
-    db.execute(
-        "INSERT INTO contents VALUES (?, ?, ?, ?)", [row, memory.path, json.dumps(fields), memory.body]
-    )
+    db.execute("INSERT INTO contents VALUES (?, ?, ?, ?)", [row, memory.path, json.dumps(fields), memory.body])
     return row
 
 

@@ -1,26 +1,98 @@
-"""The word index."""
+"""The word index: folded text in FTS5, and the list of its words for stems and typos."""
 
+import json
+import os
 import sqlite3
+from functools import lru_cache
 
 from memtui.memory import Memory
+from memtui.search.folding import fold_with_parts
 
 SCHEMA = (
-    "CREATE VIRTUAL TABLE words USING fts5(title, description, tags, body, content='', tokenize='porter unicode61')",
+    "CREATE VIRTUAL TABLE words USING fts5(title, summary, body, aside, starts, tokenize='ascii')",
+    "INSERT INTO words (words, rank) VALUES ('hashsize', 16000000)",  # fewer, larger writes
+    "CREATE VIRTUAL TABLE word_counts USING fts5vocab(words, row)",
+    "CREATE TABLE vocabulary (word TEXT PRIMARY KEY) WITHOUT ROWID",
+    "CREATE TABLE unlisted (words TEXT)",  # what `vocabulary` has yet to catch up with; NULL is everything
 )
+WEIGHTS = {"title": 3.0, "summary": 1.5, "body": 1.0, "aside": 0.4}
+TEXTS = ", ".join(f"words.{column}" for column in WEIGHTS)
+START = "·"  # marks the first letters of a word in a title or summary, indexed as a word of their own
+LONGEST_START = 3
+MANY_CHARACTERS = 60_000  # past this, listing every word again is faster than checking each
 
 
 def add(db: sqlite3.Connection, memories: list[tuple[int, Memory]]) -> None:
-    db.executemany(
-        "INSERT INTO words (rowid, title, description, tags, body) VALUES (?, ?, ?, ?, ?)", _texts(memories)
+    rows = [(row, *_columns(memory)) for row, memory in memories]
+    db.executemany(f"INSERT INTO words (rowid, {', '.join(WEIGHTS)}, starts) VALUES (?, ?, ?, ?, ?, ?)", rows)
+    _note(db, [text for row in rows for text in row[1:-1]])
+
+
+def remove(db: sqlite3.Connection, rows: list[int]) -> None:
+    for row in rows:
+        _note(db, list(db.execute(f"SELECT {TEXTS} FROM words WHERE rowid = ?", [row]).fetchone()))
+        db.execute("DELETE FROM words WHERE rowid = ?", [row])
+
+
+def is_listed(db: sqlite3.Connection) -> bool:
+    return not db.execute("SELECT 1 FROM unlisted").fetchone()
+
+
+def list_words(db: sqlite3.Connection) -> None:
+    """Bring the vocabulary up to date with what was added and removed."""
+    texts = [text for (text,) in db.execute("SELECT words FROM unlisted")]
+    if None in texts or sum(map(len, texts)) > MANY_CHARACTERS:
+        db.execute("DELETE FROM vocabulary")
+        db.execute("INSERT INTO vocabulary SELECT term FROM word_counts WHERE term NOT GLOB ?", [START + "*"])
+    else:
+        touched = [json.dumps(list(set("".join(texts).split())), ensure_ascii=False)]
+        db.execute("DELETE FROM vocabulary WHERE word IN (SELECT value FROM json_each(?))", touched)
+        db.execute(
+            """INSERT INTO vocabulary SELECT value FROM json_each(?)
+            WHERE EXISTS (SELECT 1 FROM words WHERE words MATCH '"' || value || '"')""",
+            touched,
+        )
+    db.execute("DELETE FROM unlisted")
+
+
+def starting_with(db: sqlite3.Connection, prefix: str) -> list[str]:
+    return _listed(db, "word >= ?1 AND word < ?1 || char(1114111)", prefix)
+
+
+def of_length(db: sqlite3.Connection, shortest: int, longest: int) -> list[str]:
+    return _listed(db, "length(word) BETWEEN ? AND ?", shortest, longest)
+
+
+def _listed(db: sqlite3.Connection, where: str, *values: object) -> list[str]:
+    (found,) = db.execute(f"SELECT group_concat(word, ' ') FROM vocabulary WHERE {where}", values).fetchone()
+    return str(found or "").split()
+
+
+def _note(db: sqlite3.Connection, texts: list[str]) -> None:
+    if texts:
+        few = sum(map(len, texts)) <= MANY_CHARACTERS
+        db.execute("INSERT INTO unlisted VALUES (?)", ["".join(texts) if few else None])
+
+
+def _columns(memory: Memory) -> tuple[str, str, str, str, str]:
+    name = memory.name if memory.name and memory.name != memory.title else ""
+    description = memory.description if memory.description and memory.description != memory.title else ""
+    title = fold_with_parts(f"{memory.title} {name}")
+    summary = fold_with_parts(" ".join((description, *memory.tags)))
+    file_name = "" if memory.key else os.path.splitext(os.path.basename(memory.path))[0]
+    heading = (title + summary).split()
+    # An index line mostly repeats the heading, which must not count twice.
+    said = {*heading, "md"}
+    aside = fold_with_parts(f"{file_name} {memory.index_line or ''}").split()
+    return (
+        title,
+        summary,
+        fold_with_parts(memory.body),
+        "" if said.issuperset(aside) else f" {' '.join(word for word in aside if word != 'md')} ",
+        " ".join(map(_starts, heading)),
     )
 
 
-def remove(db: sqlite3.Connection, memories: list[tuple[int, Memory]]) -> None:
-    db.executemany(
-        "INSERT INTO words (words, rowid, title, description, tags, body) VALUES ('delete', ?, ?, ?, ?, ?)",
-        _texts(memories),
-    )
-
-
-def _texts(memories: list[tuple[int, Memory]]) -> list[tuple[int, str, str, str, str]]:
-    return [(row, m.title, m.description or "", " ".join(m.tags), m.body) for row, m in memories]
+@lru_cache(maxsize=20_000)
+def _starts(word: str) -> str:
+    return " ".join(START + word[:length] for length in range(1, min(len(word), LONGEST_START) + 1))

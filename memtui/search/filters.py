@@ -1,0 +1,56 @@
+"""A query's filters and exclusions as one SQL condition on the `memories` table."""
+
+import json
+import os
+import sqlite3
+from typing import NamedTuple
+
+from memtui.search.query import Query, moment
+from memtui.search.selection import Selection
+
+
+class Condition(NamedTuple):
+    sql: str
+    values: list[object]
+    is_narrow: bool  # one project, whose words may be rare or common in a way of their own
+
+
+def condition(db: sqlite3.Connection, query: Query, selection: Selection, *, typing: bool) -> Condition:
+    """Different filters must all hold. One filter given several times takes any of its values."""
+    where, values = selection.where()
+    clauses = [where]
+    groups: dict[tuple[str, bool], list[str]] = {}
+    for key, value, negated in query.filters:
+        groups.setdefault((key, negated), []).append(value)
+    for (key, negated), wanted in groups.items():
+        if key == "is":
+            clause = " OR ".join(set(wanted))  # each state is a column
+        elif key == "since":
+            clause = "modified >= ?"
+            values.append(min(moment(value) or 0 for value in wanted))
+        else:
+            clause = f"{key} IN (SELECT value FROM json_each(?))"
+            if key == "tag":
+                clause = f"row IN (SELECT row FROM tags WHERE {clause})"
+            values.append(json.dumps(_stored_values(db, key, wanted, typing), ensure_ascii=False))
+        clauses.append(f"({clause}) IS NOT 1" if negated else f"({clause})")
+    if query.excluded:
+        clauses.append("row NOT IN (SELECT rowid FROM words WHERE words MATCH ?)")
+        values.append(" OR ".join(f'"{words}"' for words in query.excluded))
+    return Condition(" AND ".join(clauses), values, bool(selection.project) or ("project", False) in groups)
+
+
+def _stored_values(db: sqlite3.Connection, key: str, wanted: list[str], typing: bool) -> list[str]:
+    """The values that were meant: in any case, a project by its last folder, and while typing by their start."""
+    table = "tags" if key == "tag" else "memories"
+    names = {
+        value: {value.casefold(), os.path.basename(value).casefold() if key == "project" else ""}
+        for (value,) in db.execute(f"SELECT DISTINCT {key} FROM {table} WHERE {key} IS NOT NULL")
+    }
+    found = []
+    for text in set(wanted):
+        meant = [value for value in names if text in names[value]]
+        if typing and not meant:
+            meant = [value for value in names if any(name.startswith(text) for name in names[value])]
+        found += meant
+    return found

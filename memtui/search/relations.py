@@ -1,0 +1,78 @@
+"""What is known about memories besides their text: pins, age, successors and links."""
+
+import json
+import time
+
+from memtui.memory import Memory
+from memtui.search.catalog import Catalog
+from memtui.search.filters import Condition
+from memtui.search.matching import Match
+
+PINNED, RECENT, SUPERSEDED, LINKED = 0.04, 0.02, 0.5, 0.5
+HALF_LIFE = 90 * 86400
+LINK_SOURCES = 5
+
+
+def final_scores(catalog: Catalog, matches: dict[int, Match]) -> dict[int, float]:
+    """By row, best first: the tier, plus a fraction for the score. Pins and recency only break near-ties."""
+    facts = catalog.cache.db.execute(
+        """SELECT row, pinned, modified, superseded, supersedes FROM memories
+        WHERE row IN (SELECT value FROM json_each(?)) ORDER BY modified DESC, id""",
+        [json.dumps(list(matches))],
+    ).fetchall()
+    best, now = max((match.score for match in matches.values()), default=0) or 1, time.time()
+    scores = {}
+    for row, pinned, modified, superseded, _ in facts:
+        lift = 1 + PINNED * pinned + RECENT * 0.5 ** (max(now - modified, 0) / HALF_LIFE)
+        fraction = matches[row].score / best * lift / (1.01 + PINNED + RECENT)
+        scores[row] = matches[row].tier + fraction * (SUPERSEDED if superseded else 1)
+    if any(superseded or supersedes for *_, superseded, supersedes in facts):
+        successions = _successions(catalog.at(scores, bodies=False))
+        for _ in successions:  # as often as a chain of successors can be long
+            for old, new in successions:
+                scores[old] = min(scores[old], scores[new] * 0.999)
+    return _best_first(scores)
+
+
+def with_links(catalog: Catalog, scores: dict[int, float], within: Condition) -> dict[int, float]:
+    """Adds what the best memories link to and what links to them, each below the memory that led to it."""
+    from memtui.markdown.links import Resolver, references
+
+    reached: dict[str, float] = {}
+    projects: dict[str | None, list[tuple[str, str]]] = {}
+    for row, source in catalog.at(list(scores)[:LINK_SOURCES]).items():
+        if source.project not in projects:
+            neighbours = catalog.neighbours(source)
+            resolver = Resolver(neighbours)
+            projects[source.project] = pairs = []
+            for memory in neighbours:
+                targets = [resolver.resolve(reference, memory.path) for reference in references(memory.body)]
+                targets += [resolver.named(link.target, memory.path) for link in memory.links]
+                pairs += [(memory.id, target.id) for target in targets if target]
+                pairs += [(memory.id, link.target) for link in memory.links]  # ids reach other projects
+        for pair in projects[source.project]:
+            if source.id in pair:
+                reached.setdefault(pair[pair[0] == source.id], scores[row] * LINKED)
+    allowed = catalog.cache.db.execute(
+        f"SELECT row, id FROM memories WHERE id IN (SELECT value FROM json_each(?)) AND {within.sql}",
+        [json.dumps(list(reached)), *within.values],
+    )
+    return _best_first({row: reached[memory_id] for row, memory_id in allowed} | scores)
+
+
+def _successions(memories: dict[int, Memory]) -> list[tuple[int, int]]:
+    """(older, newer) among these rows."""
+    from memtui.markdown.links import Resolver
+
+    resolver, rows = Resolver(memories.values()), {memory.id: row for row, memory in memories.items()}
+    pairs = []
+    for row, memory in memories.items():
+        for predicate, target in memory.links:
+            other = resolver.named(target, memory.path) if predicate.startswith("SUPERSEDE") else None
+            if other and (other.id == target or other.project == memory.project):
+                pairs.append((rows[other.id], row) if predicate == "SUPERSEDES" else (row, rows[other.id]))
+    return pairs
+
+
+def _best_first(scores: dict[int, float]) -> dict[int, float]:
+    return dict(sorted(scores.items(), key=lambda item: -item[1]))
