@@ -24,6 +24,8 @@ PROSE = re.compile(r"^[ \t\r]*\n(?![ \t\r\n#]|- |[\w.-]+:|\Z)", re.M)
 HEADER_LINES = re.compile(r"(?:(?:[\w.-]+:|[ \t]+\S).*(?:\n|\Z))*+")
 ANCHOR = re.compile(r"(?:^[ \t]*[\w.-]+:|^[ \t]*-|[\[,])[ \t]*&([\w-]+)", re.M)
 ALIAS = re.compile(r"[:\[,-][ \t]*\*([\w-]+)")
+WORDS = re.compile(r"^(?:name|description|title):[ \t]*[^&*\s].*", re.M)  # where `&x` and `*x` are only text
+WORD_LIST = re.compile(r"\[(?:\w[\w.-]*+(?::[\w.-]++)?(?:, (?=\w)|(?=\])))*+\]")
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -53,7 +55,7 @@ class LenientHandler(YAMLHandler):
     def load(self, fm: str, **kwargs: object) -> dict[str, Any]:
         if fm.count("\n") > MAX_HEADER_LINES:
             raise MemtuiError("Its header is over the limit of 1,000 lines.")
-        if "&" in fm and set(ANCHOR.findall(fm)) & set(ALIAS.findall(fm)):
+        if "&" in fm and set(ANCHOR.findall(rest := WORDS.sub("", fm))) & set(ALIAS.findall(rest)):
             raise MemtuiError("Its header uses YAML aliases, which are refused.")
         fields: dict[str, Any] = {}
         for entry in _entries(fm):
@@ -127,17 +129,17 @@ def with_body(text: str, body: str) -> str:
 def scalar(value: str) -> str:
     """One line that a YAML parser and a split-at-the-colon reader both read as this text."""
     bare = value.isprintable() and not value.startswith(("'", '"', "[", "{"))
-    return value if bare and _yaml(value, yaml.SafeLoader) == value else _quoted(value)
+    return value if bare and _yaml(value, yaml.SafeLoader) == value else quoted(value)
 
 
 def sequence(items: tuple[str, ...]) -> str:
-    written = (scalar(item) if item.replace("-", "").isalnum() else _quoted(item) for item in items)
+    written = (scalar(item) if item.replace("-", "").isalnum() else quoted(item) for item in items)
     return f"[{', '.join(written)}]"
 
 
-def _quoted(value: str) -> str:
-    quoted = json.dumps(value, ensure_ascii=False)
-    return re.sub("[\x7f-\x9f\u2028\u2029\ufffe\uffff]", lambda odd: f"\\u{ord(odd[0]):04x}", quoted)
+def quoted(value: str) -> str:
+    written = json.dumps(value, ensure_ascii=False)
+    return re.sub("[\x7f-\x9f\u2028\u2029\ufffe\uffff]", lambda odd: f"\\u{ord(odd[0]):04x}", written)
 
 
 def _set(head: str, key: str, written: str | None) -> str:
@@ -210,6 +212,8 @@ def _value(entry: Entry) -> Any:
         rest = [line.strip() for line in entry.lines[1:]]
         return "\n".join(rest).strip() if first[0] == "|" else one_line(" ".join(rest))
     elif not free_text and plain.startswith(("[", "{", "- ")):
+        if WORD_LIST.fullmatch(plain):  # the usual list, without the cost of a YAML parser
+            return plain[1:-1].split(", ") if plain[2:] else []
         return _yaml("\n".join(entry.lines), LOADER) or plain.strip("[]{} ")
     return plain if free_text else plain.partition(" #")[0].rstrip()
 

@@ -1,6 +1,6 @@
 """The common kind of store: a folder with one Markdown file per memory and a MEMORY.md that lists them."""
 
-import base64
+import binascii
 import os
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Any
@@ -103,9 +103,7 @@ class FolderStore(Store):
         keepsake: Keepsake = listing.unlist(plan, memory, successor) if self.has_index(memory.shelf) else {}
         if successor:
             relink(plan, self, memory, successor)
-        file = plan.entry(memory.path) or FileState(b"")
-        plan.delete(memory.path)
-        return keepsake | {"file": [base64.b64encode(file.data).decode(), *file[1:]]}
+        return keepsake | take_file(plan, memory.path)
 
     def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
         if keepsake is None:
@@ -114,8 +112,7 @@ class FolderStore(Store):
         if memory.key:
             listing.mend(plan, keepsake["cuts"])
             return memory
-        data, *rest = keepsake["file"]
-        return self.put_back(plan, memory.shelf, memory.path, FileState(base64.b64decode(data), *rest), keepsake)
+        return self.put_back(plan, memory.shelf, memory.path, kept_file(keepsake), keepsake)
 
     def put_back(self, plan: Plan, shelf: Shelf, path: str, file: FileState, keepsake: Keepsake) -> Memory:
         """Stage a file's return, beside any file that has taken its name."""
@@ -132,6 +129,26 @@ class FolderStore(Store):
         if keepsake.get("listed"):
             self.listing(shelf).add(plan, memory)
         return memory
+
+
+def take_file(plan: Plan, path: str) -> Keepsake:
+    """Stage a file's removal, and return what `kept_file` makes it from again."""
+    file = plan.entry(path) or FileState(b"")
+    plan.delete(path)
+    return {"file": [binascii.b2a_base64(file.data, newline=False).decode(), *file[1:]]}
+
+
+def kept_file(keepsake: Keepsake) -> FileState:
+    data, *rest = keepsake["file"]
+    return FileState(binascii.a2b_base64(data), *rest)
+
+
+def flag_mark(memories: list[Memory], file: FileState | None, tool: str) -> list[Memory]:
+    """For a tool that misses a header behind a byte order mark."""
+    if not (file and file.data.startswith(b"\xef\xbb\xbf")):
+        return memories
+    problem = f"It starts with a byte order mark, which hides its header from {tool}. Any edit removes the mark."
+    return [memory if memory.key else memory._replace(problem=problem) for memory in memories]
 
 
 def is_index(path: str) -> bool:

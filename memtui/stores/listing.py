@@ -117,11 +117,11 @@ class Listing:
         """Update the title and hook where they only repeated the old header. A person's own words stay."""
         for item in reversed(self._mentions(plan.text(self.path), self.path, new.path)):
             link = item.links[0]
-            if len(item.links) > 1 or link.kind != "markdown" or not item.is_pointer:
-                continue
             generated = self.store.pointer(old._replace(path=new.path))
             if item.text.strip() == generated:
                 text = item.text.replace(generated, self.store.pointer(new))
+            elif len(item.links) > 1 or link.kind != "markdown" or not item.is_pointer:
+                continue
             else:
                 text, hook = item.text[: link.span[1]], item.text[link.span[1] :]
                 if old.name != new.name and loose(link.title) in (loose(old.title), loose(stem(old.path))):
@@ -136,9 +136,10 @@ class Listing:
         """Cut a file out of every index. A successor inherits mentions in prose, and the line if it has none."""
         listed = bool(self._mentions(plan.text(self.path), self.path, memory.path))
         cuts: list[Cut] = []
+        own = self.store.pointer(memory)
         for source in filter(is_index, scan(self.shelf.root)):
             if source != memory.path and (not successor or self._mentions(plan.text(source), source, successor.path)):
-                cuts += self._cut(plan, source, memory.path, lambda item: item.is_pointer or not successor)
+                cuts += self._cut(plan, source, memory.path, lambda item: item.is_pointer or not successor, own)
         return {"cuts": cuts, "listed": listed}
 
     def cut_entry(self, plan: Plan, entry: Memory) -> list[Cut]:
@@ -169,10 +170,11 @@ class Listing:
             elif not left:
                 plan.write(source, index.with_line_back(stored, text, plan.record(LINE_ORDER, source) or []))
 
-    def _cut(self, plan: Plan, source: str, target: str, wanted: Callable[[Item], bool]) -> list[Cut]:
+    def _cut(self, plan: Plan, source: str, target: str, wanted: Callable[[Item], bool], own: str = "") -> list[Cut]:
+        """`own` is a line made from the file's header, which goes whole even if its description holds a link."""
         cuts = []
         for item in reversed(self._mentions(plan.text(source), source, target)):
-            left = item
+            left = index.reworded(item, "") if item.text.strip() == own else item
             while wanted(item) and (links := [link for link in left.links if _is_link_to(link, source, target)]):
                 left = index.reworded(left, index.without_link(left, links[0]))
             if left != item:

@@ -1,0 +1,25 @@
+import os
+import re
+import shutil
+
+from memtui.memory import parse_time
+from memtui.stores.localmemory.store import folder_hash
+from tests.stores.homes import Prepared
+from tests.support import FIXTURES, snapshot
+
+
+def lay_out(home):
+    """The fixture as the plugin left it, for projects under /home/dev/work. Git does not keep mtimes."""
+    base = home / ".config/opencode/localmemory"
+    shutil.copytree(FIXTURES / "localmemory", base)
+    for path in base.rglob("*.md"):
+        if updated := re.search(r"^updated: (.*)", path.read_text("utf-8"), re.M):
+            os.utime(path, (parse_time(updated[1]),) * 2)
+    return base
+
+
+def prepare(home):
+    base, shop = lay_out(home), home / "work/shop"
+    shop.mkdir(parents=True, exist_ok=True)
+    (base / "projects/7d47439793f77eba").rename(base / "projects" / folder_hash(str(shop)))
+    return Prepared(shop, "project", lambda: snapshot(base))
