@@ -1,0 +1,65 @@
+"""Exact copies: equal bodies, where the body is what carries the fact."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from memtui.dream.contrasts import environments, reversed_in
+from memtui.dream.literals import FENCED, missing
+from memtui.dream.proposal import is_fixed
+from memtui.memory import Memory
+from memtui.text import one_line
+
+
+def equal_bodies(memories: Iterable[Memory]) -> list[list[Memory]]:
+    groups: dict[int, list[Memory]] = {}
+    for memory in memories:
+        if memory.body.strip():
+            groups.setdefault(hash("".join(memory.body.split())), []).append(memory)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def say_the_same(first: Memory, second: Memory) -> bool:
+    if _plain(first.body) != _plain(second.body):
+        return False
+    one, other, body = one_line(first.description or ""), one_line(second.description or ""), one_line(first.body)
+    return one == other or (_carries(body, one) and _carries(body, other) and not reversed_in(one, other))
+
+
+def copies(memories: Iterable[Memory], guarded: Collection[str]) -> Iterator[list[Memory]]:
+    """Groups of one shelf's memories in which the first holds all that the others do."""
+
+    def worth_keeping(memory: Memory) -> tuple[object, ...]:
+        stays = is_fixed(memory) or memory.path in guarded
+        return not stays, not memory.index_line, -len(memory.links), not memory.description, _seniority(memory)
+
+    for group in equal_bodies(memories):
+        left = sorted(group, key=worth_keeping)
+        while left:
+            keeper, *others = left
+            spare = [other for other in others if _is_spare(other, keeper)]
+            left = [other for other in others if other not in spare]
+            if spare:
+                yield [keeper, *spare]
+
+
+def _seniority(memory: Memory) -> tuple[object, ...]:
+    return memory.modified if memory.dated else float("inf"), len(memory.path), memory.path, memory.key
+
+
+def _is_spare(memory: Memory, keeper: Memory) -> bool:
+    same_marks = set(memory.tags) == set(keeper.tags) and memory.sensitive == keeper.sensitive
+    return (
+        same_marks and set(memory.links) <= set(keeper.links) and not is_fixed(memory) and say_the_same(memory, keeper)
+    )
+
+
+def _plain(body: str) -> tuple[str, list[str]]:
+    """White space counts only where it indents code."""
+    return one_line(body), [line.rstrip() for block in FENCED.finditer(body) for line in block[2].splitlines()]
+
+
+def _carries(body: str, description: str) -> bool:
+    return (
+        len(body) >= 2 * len(description)
+        and not missing(description, body, with_names=False)
+        and environments(description) <= environments(body)
+    )

@@ -1,0 +1,102 @@
+"""What a dream proposes, what a person decides, and what a run reports."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from memtui.markdown.links import references
+from memtui.memory import Fields, Memory, short_id
+
+Progress = Callable[[str, int, int], None]
+INDEX_LINES = ("dead-link", "doubled-line")
+REMOVE_ALL = (*INDEX_LINES, "prune")
+KEEP_FIRST = ("copy", "similar", "merge", "supersede")
+
+
+class Check(NamedTuple):
+    passed: bool
+    text: str
+
+
+class Proposal(NamedTuple):
+    id: str
+    kind: str  # REMOVE_ALL, KEEP_FIRST, "unindexed", "dates", "description", "shorten", "split" or "distil"
+    memories: tuple[Memory, ...]  # the one that stays comes first
+    reason: str
+    diff: str = ""
+    safe: bool = False  # it loses nothing, so a headless run applies it
+    by_model: bool = False
+    checks: tuple[Check, ...] = ()
+    draft: Fields | None = None
+    parts: tuple[Fields, ...] = ()  # further memories that a split creates
+    store: str | None = None  # where a distilled memory goes
+
+    @property
+    def pair(self) -> bool:
+        """Nominated, and decided by no one yet."""
+        return self.kind == "similar"
+
+    @property
+    def checked(self) -> bool:
+        """Written by a model, and every guard passed unflagged."""
+        return self.by_model and self.draft is not None and all(check.passed for check in self.checks)
+
+    def public(self) -> dict[str, Any]:
+        """The `proposal` object of the command contract."""
+        memories = [memory.id for memory in self.memories]
+        return {"id": self.id, "kind": self.kind, "memories": memories, "reason": self.reason, "diff": self.diff}
+
+
+class Decision(NamedTuple):
+    proposal: Proposal
+    action: str  # "accept", "keep" (one memory, without the others) or "reject" (for good)
+    keep: str | None = None
+    fields: Fields | None = None  # an edited draft
+
+
+class Report(NamedTuple):
+    applied: Sequence[Proposal] = ()
+    pending: Sequence[Proposal] = ()
+    rejected: Sequence[Proposal] = ()
+    operations: Sequence[str] = ()
+    model: str | None = None
+    calls: int = 0
+    errors: Sequence[str] = ()
+    usage: dict[str, Any] | None = None
+    skipped: Sequence[str] = ()  # what was left undone, and why
+    notes: Sequence[str] = ()  # what the stores have to say about the change
+
+    def public(self) -> dict[str, Any]:
+        """The `report` object of the command contract."""
+        lists = {name: [item.public() for item in getattr(self, name)] for name in ("applied", "pending", "rejected")}
+        return self._asdict() | lists
+
+
+def propose(kind: str, memories: Sequence[Memory], reason: str, **more: Any) -> Proposal:
+    return Proposal(identify(kind, memories), kind, tuple(memories), reason, **more)
+
+
+def identify(kind: str, memories: Sequence[Memory]) -> str:
+    """An id that holds for as long as the proposal does: it changes when one of the memories does."""
+    return short_id(kind, *sorted(_fingerprint(kind, memory) for memory in memories))
+
+
+def _fingerprint(kind: str, memory: Memory) -> str:
+    if kind == "unindexed":
+        return f"{memory.id} {memory.unindexed}"
+    if kind in INDEX_LINES:
+        return memory.id
+    body = memory.body
+    if kind != "copy":  # a link that is repaired after some other merge changes nothing that matters here
+        for link in reversed(references(body)):
+            body = body[: link.target_span[0]] + body[link.target_span[1] :]
+    line = memory.index_line if kind in ("dates", "shorten") else None
+    held = (memory.name, memory.description, memory.tags, memory.status, memory.pinned, memory.sensitive, line)
+    return short_id(memory.id, repr(held), body)
+
+
+def text_of(memory: Memory | Fields) -> str:
+    return f"{memory.description or ''}\n\n{memory.body or ''}".strip()
+
+
+def is_fixed(memory: Memory) -> bool:
+    return memory.pinned or bool(memory.readonly)

@@ -1,0 +1,45 @@
+"""When a dream last ran, and whether another is due."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from memtui.config import Settings
+from memtui.dream.proposal import Report
+from memtui.memory import iso
+from memtui.state import State
+from memtui.stores.contract import Store
+from memtui.text import counted
+
+RUNS, FINISHED = "dream-run", "dream-finished"
+EVERYTHING = "*"
+
+
+def why_not_due(state: State, settings: Settings, stores: Iterable[Store], project: str | None) -> str | None:
+    last = max(state.record(FINISHED, key) or 0 for key in (EVERYTHING, project or EVERYTHING))
+    hours = (time.time() - last) / 3600
+    if 0 <= hours < settings.dream_after_hours:
+        return f"Not due: the last dream was {hours:.1f} hours ago, and it waits for {settings.dream_after_hours}."
+    new = sum(store.conversations_since(last) for store in stores)
+    if new < settings.dream_after_conversations:
+        return f"Not due: {counted(new, 'new conversation')}, and it waits for {settings.dream_after_conversations}."
+    return None
+
+
+def record_skip(state: State, why: str) -> None:
+    state.keep(RUNS, {"skipped": {"time": iso(time.time()), "why": why}})
+
+
+def record_run(state: State, report: Report) -> None:
+    counts = {name: len(getattr(report, name)) for name in ("applied", "pending", "rejected")}
+    facts = {"time": iso(time.time()), "model": report.model, "calls": report.calls, "errors": list(report.errors)}
+    state.keep(RUNS, {"last": facts | counts, "skipped": None})
+
+
+def record_finish(state: State, project: str | None) -> None:
+    """The moment from which the next dream's hours and conversations count."""
+    state.keep(FINISHED, {project or EVERYTHING: time.time()})
+
+
+def last_runs(state: State) -> dict[str, Any]:
+    return {"last_run": state.record(RUNS, "last"), "skipped": state.record(RUNS, "skipped")}

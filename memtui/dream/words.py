@@ -1,0 +1,55 @@
+"""Text as sentences and as the stems of the words that carry its meaning."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from typing import Any
+
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
+FILLER_WORDS = """
+a about after again all also always an and any apply are as at be because been before being both but by can could d
+did do does don doesn each every for from had has have he her here him his how i if in into is it its just ll m may md
+me more most must my never no not now of off on once one only or other our out over re s same she should so some still
+such t than that the their them then there these they this those through to too under up us use used uses using ve
+very was we were what when where which while who why will with would you your
+"""
+FILLER = frozenset(FILLER_WORDS.split())
+
+
+def words(text: str) -> list[str]:
+    """Lower case and without accents. Scripts that use no spaces become pairs of characters."""
+    text = text.casefold().replace("—", " ")
+    if text.isascii():
+        return text.translate(SEPARATORS).split()
+    text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)))
+    pairs = [run[at : at + 2] for run in re.findall(f"[{UNSPACED}]+", text) for at in range(max(1, len(run) - 1))]
+    return re.findall(rf"[^\W_{UNSPACED}]+", text) + pairs
+
+
+@lru_cache(maxsize=200_000)
+def stem(word: str) -> str:
+    """Empty for a filler word."""
+    return "" if word in FILLER else str(_stemmer().stemWord(word))
+
+
+def stems(text: str) -> set[str]:
+    return set(map(stem, words(text))) - {""}
+
+
+def sentences(text: str) -> list[str]:
+    """Without bullets and labels such as **Why:**, and with single spaces."""
+    text = re.sub(r"(?m)^[ \t]*(?:(?:[-*+>]|#+|\d+[.)])[ \t]+)*(?:\*\*[^*\n]{1,30}(?::\*\*|\*\*:))?", "", text)
+    found = (" ".join(part.split()) for part in re.split(r"(?<=[.!?])\s+|(?<=[。！？])|\n", text))
+    return [sentence for sentence in found if any(map(str.isalnum, sentence))]
+
+
+def share(part: set[str], whole: set[str]) -> float:
+    return len(part & whole) / len(part) if part else 0
+
+
+@cache
+def _stemmer() -> Any:
+    import Stemmer
+
+    return Stemmer.Stemmer("english", 0)
