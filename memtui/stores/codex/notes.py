@@ -1,0 +1,42 @@
+"""Notes: the files through which Codex takes additions and corrections at its next consolidation."""
+
+import os
+import re
+import time
+
+from memtui.errors import Unsupported
+from memtui.memory import Fields, Memory
+from memtui.plan import Plan
+from memtui.stores.codex.files import NOTES, PAIRED
+from memtui.stores.folder import free_path
+from memtui.text import one_line
+
+
+def add(plan: Plan, root: str, home: str | None, fields: Fields) -> str:
+    """Stage a note and return its path. Codex scopes memories by the `cwd` that they mention."""
+    if home and ("\n" in home or "\r" in home):
+        raise Unsupported("A note cannot name a project whose path holds a line break.")
+    name = one_line(fields.name or "")
+    slug = re.sub("[^a-z0-9]+", "-", name.lower())[:60].strip("-") or "note"
+    file_name = f"{time.strftime('%Y-%m-%dT%H-%M-%S', time.gmtime())}-{slug}.md"
+    path = free_path(plan, os.path.join(root, *NOTES.split("/"), file_name))
+    project = home and f"{'cwd' if os.path.isabs(home) else 'project'}: {home}"
+    description = None if fields.description in (fields.name, fields.body) else fields.description
+    plan.write(path, "\n\n".join(filter(None, (project, f"# {name}", description, fields.body))) + "\n")
+    return path
+
+
+def pair(plan: Plan, old: Memory, new: Memory | None) -> str:
+    """Tell Codex of an edit or a removal. Removed text is never repeated, since it may be a secret."""
+    file = os.path.basename(old.path)
+    if new is None:
+        name = f"Forget: {old.title}"
+        text = f"This entry was removed from {file} on purpose. Do not rebuild it from earlier threads."
+    else:
+        name = f"Correction: {old.title}"
+        text = f"This entry of {file} is right as it now stands. Do not bring back what the edit took out."
+        known = set(old.body.split("\n"))
+        if added := [f"> {line}" for line in new.body.split("\n") if line.strip() and line not in known]:
+            text += " Keep these lines:\n\n" + "\n".join(added)
+    plan.note(f"Codex may rewrite {file} when it next consolidates, so a note asks it to keep this change.")
+    return add(plan, old.root, (new or old).home, Fields(name=name, body=f"{PAIRED} {text}"))

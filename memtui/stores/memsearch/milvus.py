@@ -1,0 +1,41 @@
+"""The command with which memsearch brings its own index up to date. We never open that index."""
+
+import hashlib
+import json
+import os
+import re
+import tomllib
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from memtui.errors import MemtuiError
+from memtui.memory import Shelf
+from memtui.plan import FollowUp, read_file
+
+REASON = "memsearch's Milvus index is stale: its search returns the old text until the next session or index run."
+
+
+def reindexing(shelf: Shelf) -> FollowUp:
+    folder = shelf.home or shelf.root
+    collection = (
+        _named_in(os.path.join(shelf.root, ".index-state.json"), lambda text: json.loads(text)["collection"])
+        or _named_in(os.path.join(folder, ".memsearch.toml"), lambda text: tomllib.loads(text)["milvus"]["collection"])
+        or collection_for(folder)
+    )
+    command = ("memsearch", "index", os.path.join(shelf.root, "memory"), "--collection", collection)
+    return FollowUp(REASON, command, folder)
+
+
+def collection_for(folder: str) -> str:
+    base = re.sub("[^a-z0-9]+", "_", os.path.basename(folder).lower()).strip("_")[:40]
+    return f"ms_{base}_{hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]}"
+
+
+def _named_in(path: str, pick: Callable[[str], Any]) -> str | None:
+    """These files can come with a repository, so only what Milvus takes as a name is passed on."""
+    with suppress(MemtuiError, OSError, ValueError, LookupError, TypeError, RecursionError):
+        file = None if os.path.islink(path) else read_file(path)
+        if file and (name := re.fullmatch(r"[A-Za-z_]\w{0,254}", pick(file.data.decode("utf-8-sig")), re.ASCII)):
+            return name[0]
+    return None

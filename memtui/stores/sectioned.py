@@ -1,0 +1,83 @@
+"""The kind of store whose Markdown files hold many memories each, one to a section."""
+
+from abc import abstractmethod
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from memtui.errors import MemtuiError, UsageError
+from memtui.memory import Fields, Memory, Shelf
+from memtui.plan import FileState, Plan
+from memtui.stores.contract import Keepsake, Store
+from memtui.text import decode, encode, readable, trimmed
+
+if TYPE_CHECKING:
+    from memtui.stores.sections import Document, Section
+
+
+class SectionedStore(Store):
+    """A subclass splits a file and describes a section. One with no text is no memory."""
+
+    holds = frozenset({"name", "description", "body"})  # a new memory's name and description join its text
+    types = ()
+
+    @abstractmethod
+    def split(self, shelf: Shelf, path: str, text: str) -> list["Section"]: ...
+
+    @abstractmethod
+    def describe(self, shelf: Shelf, path: str, section: "Section", mtime: float) -> dict[str, Any]:
+        """A readable section's `Memory` fields, with `title` and `modified` among them."""
+
+    @abstractmethod
+    def keeps_head(self, document: "Document", section: "Section") -> bool:
+        """Whether the heading stays when the section is removed."""
+
+    def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
+        sections = self.split(shelf, path, text)
+        return [self._memory(shelf, path, section, mtime) for section in sections if section.body.strip()]
+
+    def current(self, plan: Plan, memory: Memory) -> Memory | None:
+        document = self.document(plan, memory.shelf, memory.path)
+        section = document.sections.get(memory.key)
+        if section is None or not section.body.strip():
+            return None
+        return self._memory(memory.shelf, memory.path, section, document.mtime)
+
+    def editable(self, memory: Memory) -> frozenset[str]:
+        return frozenset({"body"})
+
+    def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
+        if not fields.body:
+            raise UsageError("The text is empty. To remove a memory, move it to the trash.")
+        document = self.document(plan, memory.shelf, memory.path)
+        section = document.rewrite(plan, memory.key, fields.body)
+        return self._memory(memory.shelf, memory.path, section, document.mtime)
+
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake:
+        if memory.key:
+            document = self.document(plan, memory.shelf, memory.path)
+            return document.remove(plan, memory.key, keep_head=self.keeps_head(document, document.sections[memory.key]))
+        file = plan.entry(memory.path) or FileState(b"")
+        plan.delete(memory.path)
+        return {"file": [decode(file.data), *file[1:]]}
+
+    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+        if keepsake is None:
+            raise MemtuiError(f"'{memory.title}' is not in the trash.")
+        if memory.key:
+            document = self.document(plan, memory.shelf, memory.path)
+            return self._memory(memory.shelf, memory.path, document.put_back(plan, keepsake), document.mtime)
+        if plan.exists(memory.path):
+            raise MemtuiError(f"{memory.path} exists again. Move that to the trash first, to bring this one back.")
+        text, *rest = keepsake["file"]
+        plan.put(memory.path, FileState(encode(text), *rest))
+        return memory
+
+    def document(self, plan: Plan, shelf: Shelf, path: str) -> "Document":
+        from memtui.stores.sections import Document
+
+        return Document.of(plan, path, partial(self.split, shelf, path))
+
+    def _memory(self, shelf: Shelf, path: str, section: "Section", mtime: float) -> Memory:
+        section = section._replace(head=readable(section.head), body=trimmed(readable(section.body)))
+        fields = self.describe(shelf, path, section, mtime)
+        return self.memory(shelf, path, key=section.key, body=section.body, **fields)
