@@ -17,11 +17,24 @@ class Settings(NamedTuple):
     embedding_model: str = ""
     model: str = ""
     dream_model: str = ""
+    extract_model: str = ""
+    recall_model: str = ""
+    extract_store: str = "claude"
+    extract_journal: bool = False
+    save_store: str = "claude"
+    serve_all_projects: bool = False
+    on_idle: tuple[str, ...] = ()
+    history_days: int = 90
     dream_apply: str = "safe"
     dream_after_hours: int = 24
     dream_after_conversations: int = 5
     max_calls: int = 40
     timeout: int = 600
+
+    def model_for(self, purpose: str) -> str | None:
+        """For "dream" or "extract". A variable outranks the config file, even where the file is more specific."""
+        variable = os.environ.get(f"MEMTUI_{purpose.upper()}_MODEL") or os.environ.get("MEMTUI_MODEL")
+        return variable or getattr(self, f"{purpose}_model") or self.model or None
 
 
 class Folders(NamedTuple):
@@ -66,7 +79,7 @@ def load_settings(folders: Folders) -> Settings:
     return Settings(**chosen)
 
 
-def save_setting(folders: Folders, key: str, value: str | bool) -> None:
+def save_setting(folders: Folders, key: str, value: str | bool | list[str]) -> None:
     """Change one key of config.toml and keep the rest, comments included."""
     import tomlkit
 
@@ -105,8 +118,8 @@ def _checked(key: str, value: Any, source: str) -> Any:
     default = Settings._field_defaults[key]
     if isinstance(default, tuple):
         if isinstance(value, list) and all(isinstance(item, str) for item in value):
-            return tuple(os.path.abspath(os.path.expanduser(item)) for item in value)
+            return tuple(value if key == "on_idle" else (os.path.abspath(os.path.expanduser(item)) for item in value))
     elif type(value) is type(default) and not (isinstance(value, int) and value < 0):
         return value
-    wanted = {tuple: "a list of folders", bool: "true or false", int: "a whole number", str: "text in quotes"}
+    wanted = {tuple: "a list of texts", bool: "true or false", int: "a whole number", str: "text in quotes"}
     raise UsageError(f"'{key}' in {source} must be {wanted[type(default)]}, not {value!r}.")

@@ -21,7 +21,7 @@ class EditConflict(Conflict):
 
     def __init__(self, theirs: Memory, field: str) -> None:
         super().__init__(f"The {field} of '{theirs.title}' was changed by someone else in the meantime.")
-        self.theirs = theirs
+        self.theirs, self.field = theirs, field
 
 
 class Editor:
@@ -93,6 +93,8 @@ class Editor:
         """Supersede or archive it where the store can (True); otherwise move it to the trash."""
         native = self.stores[seen.store].retire(plan, self.current(plan, seen), successor)
         if not native:
+            if successor is None:
+                plan.note(f"{self.stores[seen.store].label} has no archive, so it went to the trash.")
             self.trash(plan, seen, successor)
         return native
 

@@ -82,9 +82,11 @@ class Journal:
 
     def begin(self, actor: str, summary: str, undoes: str | None, edits: Edits) -> Operation:
         """Durably record what is about to be written, so that a kill can be rolled back."""
-        entries: list[tuple[Any, bytes | None, bytes | None]] = [(row._asdict(), None, None) for row in edits.rows]
+        entries: list[tuple[Any, bytes | None, bytes | None]] = [
+            (row._asdict(), None, None) for row in edits.rows if row.undoable
+        ]
         entries += [({"folder": folder}, None, None) for folder in edits.new_folders]
-        for edit in edits.files:
+        for edit in (edit for edit in edits.files if edit.undoable):  # bookkeeping is never taken back
             sides = {"before": edit.before and edit.before[1:], "after": edit.after and edit.after[1:]}
             entries.append((edit._asdict() | sides, _packed(edit.before), _packed(edit.after)))
         now = time.time()

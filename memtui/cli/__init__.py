@@ -17,7 +17,12 @@ INTERRUPTED = 130
 def main(argv: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    options = parse(sys.argv[1:] if argv is None else argv)
+    argv = sys.argv[1:] if argv is None else argv
+    if argv[:1] == ["hook"] and not {"-h", "--help"} & set(argv):
+        from memtui.agents.hooks import run
+
+        return run(argv[1:])  # not through argparse, whose exit code 2 would block the user's prompt
+    options = parse(argv)
     module, _, function = options.handler.partition(":")
     try:
         status: int | None = getattr(import_module(f"memtui.cli.{module}"), function)(options)

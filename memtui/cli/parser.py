@@ -35,6 +35,8 @@ PROJECT = option("--project", "any folder inside a project; selects it and the u
 STORE = option("--store", "only this store", choices=list(REGISTERED))
 JSON = flag("--json", "print one JSON value and nothing else")
 DRY_RUN = flag("--dry-run", "report what would change, and write nothing")
+AGENTS = ("claude", "opencode", "codex")
+AGENT = option("agent", "which agent", choices=AGENTS)
 FILTERS = (
     option("--scope", "only this scope", choices=SCOPES),
     option("--type", "only this type"),
@@ -68,6 +70,7 @@ MODEL = (
     option("--max-calls", "most model calls in this run, retries included", type=positive, metavar="N"),
     option("--timeout", "most seconds for this run's model calls", type=positive, metavar="SECONDS"),
 )
+ALIASES = {"--run-dream": "dream", "--run-extract": "extract"}
 COMMANDS = {
     "list": Command(
         "reading:list_memories",
@@ -139,6 +142,17 @@ COMMANDS = {
             DRY_RUN,
         ),
     ),
+    "extract": Command(
+        "extracting:extract",
+        "learn lasting facts from the current project's conversations (also: memtui --run-extract)",
+        (
+            flag("--all", "every project"),
+            option("--days", "go back this far, rather than to the 5 newest conversations", type=positive, metavar="N"),
+            *MODEL,
+            DRY_RUN,
+        ),
+    ),
+    "source": Command("extracting:source", "print the conversation that a memory came from", (ID,)),
     "review": Command(
         "dreaming:review",
         "list, accept or reject the proposals that wait",
@@ -151,8 +165,8 @@ COMMANDS = {
     ),
     "evaluate": Command(
         "dreaming:evaluate",
-        "score a dream on a labelled folder",
-        (option("folder", "holds labels.json and memory/", metavar="FOLDER"), *MODEL),
+        "score a dream, or extraction, on a labelled folder",
+        (option("folder", "holds labels.json", metavar="FOLDER"), *MODEL),
     ),
     "project": Command(
         "projects:project",
@@ -169,6 +183,67 @@ COMMANDS = {
             DRY_RUN,
         ),
     ),
+    "doctor": Command(
+        "doctoring:doctor",
+        "list findings, worst first; exits 1 while any remain",
+        (
+            flag("--fix", "apply the fixes that lose nothing"),
+            option("--accept", "apply these findings' fixes, whatever they are", metavar="FINDING", nargs="+"),
+            option("--dismiss", "never show these findings again", metavar="FINDING", nargs="+"),
+            DRY_RUN,
+        ),
+    ),
+    "loads": Command("doctoring:loads", "show how much of each index its agent really loads"),
+    "history": Command(
+        "history:history",
+        "list every version of a memory, whoever wrote it",
+        (
+            ID,
+            option("--show", "print this version's diff", metavar="VERSION"),
+            option("--revert", "go back to this version", metavar="VERSION"),
+            DRY_RUN,
+        ),
+    ),
+    "activity": Command(
+        "history:activity",
+        "list what others changed since you last looked",
+        (
+            flag("--all", "also what you have seen"),
+            option("--revert", "take this change back", metavar="CHANGE"),
+            DRY_RUN,
+        ),
+    ),
+    "purge": Command(
+        "history:purge",
+        "remove memories or a secret from the stores and from all our data, for good",
+        (
+            option("ids", "memories, present or trashed", metavar="ID", nargs="*"),
+            flag("--secret", "read the text to remove from stdin"),
+            flag("--yes", "do not ask"),
+            DRY_RUN,
+        ),
+    ),
+    "context": Command(
+        "serving:context",
+        "print the text that an agent is given",
+        (
+            option("--query", "what it is given for this prompt, rather than at the start", metavar="TEXT"),
+            option("--agent", "leave out what this agent loads by itself", choices=AGENTS),
+        ),
+    ),
+    "mcp": Command(
+        "serving:mcp",
+        "serve memory tools over stdio",
+        (flag("--read-only", "offer no tool that writes"), option("--agent", "its name in the journal")),
+    ),
+    "hook": Command("serving:hook", "answer an agent's hook; always exits 0", (AGENT,)),
+    "install": Command(
+        "serving:install",
+        "wire an agent up to memtui",
+        (AGENT, flag("--on-idle", "also learn and dream in the background"), flag("--yes", "do not ask"), DRY_RUN),
+    ),
+    "uninstall": Command("serving:uninstall", "reverse install", (AGENT, DRY_RUN)),
+    "watch": Command("serving:watch", "keep the index and the model warm, and run what is due"),
     "index": Command(
         "searching:index",
         "bring the cache up to date",
@@ -186,7 +261,8 @@ def build(only: str | None = None) -> argparse.ArgumentParser:
     parser.set_defaults(handler="launch:launch")
     parser.add_argument("--demo", action="store_true", help="open the app on a throw-away sample home")
     parser.add_argument("--project", metavar="DIR", help="open the app on this folder's project")
-    parser.add_argument("--run-dream", action="store_true", help="the same as the dream command")
+    for alias, name in ALIASES.items():
+        parser.add_argument(alias, action="store_true", help=f"the same as the {name} command")
     parser.add_argument("--version", action="store_const", dest="handler", const="launch:version", help="print it")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, command in COMMANDS.items():
@@ -199,8 +275,9 @@ def build(only: str | None = None) -> argparse.ArgumentParser:
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
-    if "--run-dream" in argv and argv[0] not in COMMANDS:
-        argv = ["dream", *(word for word in argv if word != "--run-dream")]
+    for alias, command in ALIASES.items():
+        if alias in argv and argv[0] not in COMMANDS:
+            argv = [command, *(word for word in argv if word != alias)]
     named = argv[0] if argv and argv[0] in COMMANDS else None
     if named == "search":  # a leading space tells argparse that `-word` is part of the query
         argv = [f" {word}" if word[:1] == "-" and word[1:2] not in "-" and word != "-h" else word for word in argv]

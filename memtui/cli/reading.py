@@ -25,7 +25,7 @@ def show(options: Namespace) -> int:
     engine = fresh_engine(options)
     memory = engine.find(options.id)
     body = engine.stores[memory.store].surroundings(memory) if options.around else memory.body
-    links = connections(memory, engine.healed(lambda: engine.catalog.neighbours(memory)))
+    links = connections(engine, memory)
     if options.json:
         found = [{"relation": link.relation, "name": link.name, "id": link.memory and link.memory.id} for link in links]
         more = {"index_line": memory.index_line, "details": dict(memory.details), "links": found}

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from memtui.annotations import Annotations
-from memtui.config import load_settings, own_folders
+from memtui.config import load_settings, own_folders, save_setting
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import RESTORABLE, Memory
 from memtui.plan import Plan
@@ -64,6 +64,12 @@ class Engine:
         real = real_folder(folder)
         self.projects.learn([real])
         return self.projects.roots.get(real) or project_root(real)
+
+    def save_setting(self, key: str, value: str) -> None:
+        save_setting(self.folders, key, value)
+        self.settings = load_settings(self.folders)
+        if getattr(self.settings, key) != value:
+            raise MemtuiError(f"Saved, but the variable MEMTUI_{key.upper()} overrides it.")
 
     # Reading.
 

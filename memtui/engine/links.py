@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+from memtui.engine.core import Engine
 from memtui.markdown.links import Resolver, loose, references, stem
 from memtui.memory import Memory
+
+SIMILAR = 3
 
 
 class Connection(NamedTuple):
@@ -12,7 +15,16 @@ class Connection(NamedTuple):
     memory: Memory | None  # None: the link leads nowhere
 
 
-def connections(memory: Memory, neighbours: list[Memory]) -> list[Connection]:
+def related(engine: Engine, memory: Memory) -> list[Connection]:
+    """Its links and backlinks, then the memories most like it."""
+    found = connections(engine, memory)
+    linked = {link.memory.id for link in found if link.memory}
+    similar = engine.healed(lambda: engine.catalog.at(hit.row for hit in engine.finder.similar(memory, SIMILAR)))
+    return found + [Connection("similar", other.title, other) for other in similar.values() if other.id not in linked]
+
+
+def connections(engine: Engine, memory: Memory) -> list[Connection]:
+    neighbours = engine.healed(lambda: engine.catalog.neighbours(memory))
     resolver = Resolver(other for other in neighbours if other.status not in ("dead-link", "doubled-line"))
     found = _outgoing(memory, resolver)
     words = {*loose(stem(memory.path)).split("-")[-1:], *loose(memory.name or "").split("-")[-1:]} - {""}

@@ -1,7 +1,9 @@
 """Cheap looks at a store's files."""
 
+import json
 import os
 import stat
+from typing import Any
 
 Stamp = tuple[int, int, int]  # ctime, mtime and size: a change to any means "read it again"
 
@@ -47,6 +49,21 @@ def subfolders(folder: str) -> list[str]:
             return sorted(entry.path for entry in entries if entry.is_dir())
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def json_file(path: str) -> dict[str, Any]:
+    """Another program's JSON object; empty when the file is missing or that program could not read it either."""
+    try:
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return json_object(json.load(file))
+    except (OSError, ValueError, RecursionError):
+        pass
+    return {}
+
+
+def json_object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
 
 
 def is_inside(path: str, folder: str) -> bool:

@@ -1,13 +1,11 @@
 """Where Claude Code keeps memory."""
 
-import json
 import os
 import re
-from typing import Any
 
 from memtui.config import Settings
 from memtui.memory import Shelf
-from memtui.stores.files import is_inside, subfolders
+from memtui.stores.files import is_inside, json_file, json_object, subfolders
 
 NAME_LIMIT = 200
 
@@ -110,21 +108,6 @@ def dir_name(path: str) -> str:
         number, digit = divmod(number, 36)
         digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
     return f"{name[:NAME_LIMIT]}-{digits or '0'}"
-
-
-def json_file(path: str) -> dict[str, Any]:
-    """Another program's JSON object; empty when the file is missing or that program could not read it either."""
-    try:
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                return json_object(json.load(file))
-    except (OSError, ValueError, RecursionError):
-        pass
-    return {}
-
-
-def json_object(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _memory_setting(folder: str, name: str) -> str | None:

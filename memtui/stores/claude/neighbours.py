@@ -7,8 +7,8 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 
-from memtui.stores.claude.layout import Layout, json_file
-from memtui.stores.files import stamp_of, subfolders
+from memtui.stores.claude.layout import Layout
+from memtui.stores.files import json_file, stamp_of, subfolders
 
 CLAUDE_LOCK_SECONDS = 3600
 PLUGIN_HEARTBEAT_SECONDS = 600

@@ -9,8 +9,8 @@ from functools import cache
 from itertools import islice
 
 from memtui.projects import project_root
-from memtui.stores.claude.layout import NAME_LIMIT, Layout, dashed, dir_name, json_file, json_object
-from memtui.stores.files import scan, subfolders
+from memtui.stores.claude.layout import NAME_LIMIT, Layout, dashed, dir_name
+from memtui.stores.files import json_file, json_object, scan, subfolders
 
 HEAD_LINES = 40
 MAX_LINE = 1 << 20

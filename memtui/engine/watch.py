@@ -1,0 +1,139 @@
+"""Keep the cache up to date while the app runs."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import ObservedWatch
+
+from memtui.engine.core import Engine
+from memtui.errors import MemtuiError
+from memtui.search.refresh import Progress
+
+SETTLE_SECONDS = 0.01  # lets the steps of one save arrive together
+POLL_SECONDS = 1.5  # for new shelves, and for folders that could not be watched
+SWEEP_SECONDS = 30  # for what sends no events, such as a network drive
+NEW_FOLDER_SECONDS = 2  # an agent makes a project's folder first, and its memory a moment later
+CHANGES: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+    events.EventsLostEvent,
+]
+Spot = tuple[str | None, str, bool]  # a shelf's root (None where new shelves appear), a folder, recursively
+
+
+class Watcher(threading.Thread):
+    """`on_change` is called from this thread: once the cache first matches the disk, then after each change."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        on_change: Callable[[set[str]], object],
+        on_error: Callable[[Exception], object],
+        progress: Progress,
+    ) -> None:
+        super().__init__(name="watcher", daemon=True)
+        self._engine, self._on_change, self._on_error, self._progress = engine, on_change, on_error, progress
+        self._observer = Observer()
+        self._watches: dict[Spot, tuple[ObservedWatch | None, int]] = {}
+        self._dirty: set[str | None] = set()
+        self._wake = threading.Event()
+        self._stopped = False
+        self._lost: set[Spot] = set()
+        self._data_version = 0
+        self._eager_until = 0.0
+        self.watching = threading.Event()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._wake.set()
+
+    def run(self) -> None:
+        self._observer.start()
+        seen: object = None
+        swept, failure, thorough = -float("inf"), "", False
+        while not self._stopped:
+            self._wake.clear()
+            dirty = {self._dirty.pop() for _ in range(len(self._dirty))}
+            dirty |= {root for (root, _, _), (watch, _) in self._watches.items() if watch is None}
+            try:
+                # Another memtui may have changed our own data, or have read a change into the cache before us.
+                sweep = time.monotonic() - swept > SWEEP_SECONDS or self._own_data_changed()
+                roots = None if sweep else set(filter(None, dirty))
+                changed = self._engine.refresh(roots, self._progress if seen is None else None, thorough=thorough)
+                swept = time.monotonic() if sweep else swept
+                version = self._engine.catalog.cache.db.execute("PRAGMA data_version").fetchone()[0]
+                if changed or version != seen or sweep:
+                    self._on_change(changed)
+                thorough, seen, failure = seen is None, version, ""
+                self._follow_shelves()
+            except (MemtuiError, OSError, sqlite3.Error) as error:
+                if str(error) != failure and not self._stopped:
+                    self._on_error(error)
+                failure = str(error)
+            self.watching.set()
+            if self._wake.wait(0.05 if time.monotonic() < self._eager_until else POLL_SECONDS):
+                time.sleep(SETTLE_SECONDS)
+        self._observer.stop()
+
+    def _own_data_changed(self) -> bool:
+        before, self._data_version = (
+            self._data_version,
+            self._engine.state.db.execute("PRAGMA data_version").fetchone()[0],
+        )
+        return bool(before != self._data_version)
+
+    def _follow_shelves(self) -> None:
+        stores = self._engine.stores
+        wanted: set[Spot] = {(None, place, False) for store in stores.values() for place in store.places()}
+        for shelf in self._engine.catalog.shelves():
+            wanted |= {(shelf.root, *spot) for spot in stores[shelf.store].watched(shelf)}
+        # A folder that was removed and made again needs a new watch.
+        folders = {spot: inode for spot in wanted if (inode := _inode(spot[1]))}
+        for spot, (watch, inode) in list(self._watches.items()):
+            if folders.get(spot) != inode or spot in self._lost:
+                del self._watches[spot]
+                self._lost.discard(spot)
+                if watch:
+                    with suppress(KeyError):
+                        self._observer.unschedule(watch)
+        for spot in folders.keys() - self._watches.keys():
+            handler, watch = _Handler(spot, self._heard), None
+            with suppress(OSError, RuntimeError):  # out of watches or threads: this folder is polled instead
+                watch = self._observer.schedule(handler, spot[1], recursive=spot[2], event_filter=CHANGES)
+            self._watches[spot] = watch, folders[spot]
+            self._dirty.add(spot[0])  # it may have changed before the watch began
+            self._wake.set()
+
+    def _heard(self, spot: Spot, event: events.FileSystemEvent) -> None:
+        if spot[0] is None and event.is_directory:
+            self._eager_until = time.monotonic() + NEW_FOLDER_SECONDS
+        if event.event_type in ("deleted", "moved") and event.src_path == spot[1]:
+            self._lost.add(spot)
+        self._dirty.add(spot[0])
+        self._wake.set()
+
+
+class _Handler(events.FileSystemEventHandler):
+    def __init__(self, spot: Spot, heard: Callable[[Spot, events.FileSystemEvent], None]) -> None:
+        self._spot, self._heard = spot, heard
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        self._heard(self._spot, event)
+
+
+def _inode(folder: str) -> int | None:
+    with suppress(OSError):
+        if os.path.isdir(folder):
+            return os.stat(folder).st_ino or 1
+    return None

@@ -1,0 +1,176 @@
+"""The app: the watcher, and how flows ask, change and tell."""
+
+import asyncio
+import sqlite3
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from textual.app import App, SystemCommand
+from textual.message import Message
+from textual.screen import Screen
+
+from memtui.engine import Engine
+from memtui.engine.core import Outcome
+from memtui.errors import MemtuiError
+from memtui.plan import FollowUp, Plan
+from memtui.text import printable
+from memtui.tui import keys
+from memtui.tui.look import plain, rich_theme
+from memtui.tui.screens.browser import Browser
+
+if TYPE_CHECKING:
+    from memtui.tui.background import Background
+
+T = TypeVar("T")
+EXPECTED = (MemtuiError, OSError, sqlite3.Error)
+KEYS_WAIT_SECONDS = 1.0
+SHORT_MESSAGE = 160
+
+
+class MemtuiApp(App[None]):
+    CSS_PATH = "memtui.tcss"
+    TITLE = "memtui"
+    ALLOW_SELECT = False
+
+    class Call(Message):
+        """Runs a function on the app's own thread, without making the sender wait."""
+
+        def __init__(self, function: Callable[[], object]) -> None:
+            super().__init__()
+            self.function = function
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self.engine = engine
+        self.browser = Browser(engine)
+        self.background: Background | None = None
+        self.loaded = False  # the cache has matched the disk at least once
+        self.activity = ""
+        self.waiting = 0
+        self.follow_ups: list[FollowUp] = []
+        self._flow_paused = asyncio.Event()
+        if engine.settings.theme in self.available_themes:
+            self.theme = engine.settings.theme
+        self._saved_theme = self.theme
+        self.console.push_theme(rich_theme(self.get_css_variables()))
+
+    def get_default_screen(self) -> Browser:
+        return self.browser
+
+    def on_ready(self) -> None:
+        self.theme_changed_signal.subscribe(self, self._theme_changed, immediate=True)
+        self.set_timer(0.05, self._start_background)  # after the first paint
+
+    def _start_background(self) -> None:
+        from memtui.tui.background import Background
+
+        self.background = Background(self)
+
+    def on_unmount(self) -> None:
+        if self.background:
+            self.background.stop()
+
+    def on_memtui_app_call(self, message: Call) -> None:
+        try:
+            message.function()
+        except EXPECTED as error:
+            self.tell(str(error), warning=True)
+
+    def _theme_changed(self, theme: object) -> None:
+        self.console.pop_theme()
+        self.console.push_theme(rich_theme(self.get_css_variables()))
+        if self.theme != self._saved_theme:
+            self._saved_theme = self.theme
+            self.post_message(self.Call(partial(self.engine.save_setting, "theme", self.theme)))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        if screen is self.browser:
+
+            async def press(action: str) -> None:
+                self.browser.set_focus(self.browser.rows)
+                await self.browser.run_action(action)
+
+            for key in keys.MAIN:
+                yield SystemCommand(key.label.capitalize(), f"{key.help}  ({key.shown})", partial(press, key.call))
+        yield SystemCommand("Pick a theme", "Choose from all themes", self.action_change_theme)
+
+    async def action_visit(self, memory_id: str) -> None:
+        """A click on a link."""
+        while self.screen is not self.browser:
+            await self.screen.dismiss()
+        await self.start(import_module("memtui.tui.flows.finding").visit, self.browser, memory_id)
+
+    # Flows.
+
+    async def start(self, flow: Callable[..., Awaitable[object]], *arguments: object) -> None:
+        """Run a flow. The next key waits until it ends or asks something, so it acts on what the flow left."""
+        paused = self._flow_paused = asyncio.Event()
+
+        async def run() -> None:
+            await self.guarded(flow, *arguments)
+            paused.set()
+
+        self.run_worker(run(), group="flows")
+        timer = asyncio.get_running_loop().call_later(KEYS_WAIT_SECONDS, paused.set)
+        await paused.wait()
+        timer.cancel()
+
+    async def guarded(self, flow: Callable[..., Awaitable[object]], *arguments: object) -> None:
+        try:
+            await flow(*arguments)
+        except EXPECTED as error:
+            if len(str(error)) <= SHORT_MESSAGE:
+                self.tell(str(error), warning=True)
+            else:
+                from memtui.tui.screens.dialogs import Question
+
+                await self.ask(Question("That did not work", plain(str(error)), cancel="Close"))
+
+    async def ask(self, screen: Screen[T]) -> T | None:
+        """Show a screen and wait for its answer; None when it was left with Escape."""
+        answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+        self.clear_notifications()
+        await self.push_screen(screen, lambda result: None if answer.done() else answer.set_result(result))
+        self.let_keys_through()
+        return await answer
+
+    def let_keys_through(self) -> None:
+        self._flow_paused.set()
+
+    async def change(self, summary: str, stage: Callable[[Plan], T], *, confirm: str = "") -> Outcome[T] | None:
+        """Apply a plan and say so. With `confirm` (the button's word) its diff is shown first; None if declined."""
+        if confirm:
+            from memtui.tui.screens.dialogs import Question, plan_view
+
+            trial = await asyncio.to_thread(partial(self.engine.change, summary, stage, dry_run=True))
+            if not await self.ask(Question(f"{confirm}?", plan_view(trial.plan), confirm)):
+                return None
+        outcome = await asyncio.to_thread(self.engine.change, summary, stage)
+        await self.changed(outcome.plan if outcome.operation else None)
+        return outcome
+
+    async def changed(self, plan: Plan | None, undo_hint: str = "u undoes it") -> None:
+        await asyncio.to_thread(self.engine.refresh)
+        self.browser.reload()
+        if plan is None:
+            self.tell("Nothing changed.")
+            return
+        self.follow_ups = list(dict.fromkeys(self.follow_ups + plan.follow_ups))
+        more = [*plan.notes[:3], *(f"{follow_up.reason} Press I to run it." for follow_up in plan.follow_ups[:1])]
+        self.tell("\n".join([f"{plan.summary}{undo_hint and f'  ({undo_hint})'}", *more]), seconds=10 if more else 4)
+
+    def tell(self, message: str, *, warning: bool = False, seconds: float = 6) -> None:
+        self.clear_notifications()
+        self.notify(printable(message), severity="warning" if warning else "information", timeout=seconds, markup=False)
+
+    def catch_up(self) -> None:
+        """Have the background count the waiting proposals and make missing vectors."""
+        if self.background:
+            self.background.catch_up()
+
+    def show_activity(self, activity: str) -> None:
+        """May be called from any thread."""
+        self.activity = activity
+        self.post_message(self.Call(self.browser.status.refresh))

@@ -1,0 +1,110 @@
+"""Getting to a memory, reading it and copying it."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from memtui.engine.describe import DAY, tilde
+from memtui.engine.links import related
+from memtui.errors import MemtuiError
+from memtui.memory import RESTORABLE, SCOPES
+from memtui.search.selection import ORDERS
+from memtui.text import counted
+from memtui.tui.screens.browser import Browser
+from memtui.tui.screens.dialogs import Choice, Picker
+from memtui.tui.screens.reading import MemoryReader, Reader, stored_text
+from memtui.tui.widgets.preview import Preview
+
+AGES = {"today": DAY, "this week": 7 * DAY, "this month": 30 * DAY, "this year": 365 * DAY}
+
+
+async def pick_place(browser: Browser) -> None:
+    choices = [
+        Choice(place.label, place.selection, f"{place.memories:>5,}  {tilde(place.selection.project or '')}")
+        for place in browser.places
+        if place.selection
+    ]
+    if choice := await browser.app.ask(Picker("Go to", choices)):
+        browser.go_to(choice.value)
+
+
+async def pick_filter(browser: Browser) -> None:
+    engine, active = browser.engine, browser.listing.filters
+    statuses = {
+        "all": (),
+        **{status: (status,) for status in RESTORABLE},
+        "faulty index lines": ("dead-link", "doubled-line"),
+    }
+    filters: list[tuple[str, str, Any]] = [
+        *(("type", f"type: {kind}", kind) for kind in engine.healed(engine.catalog.types)),
+        *(("scope", f"scope: {scope}", scope) for scope in SCOPES),
+        *(("since", f"changed: {label}", seconds) for label, seconds in AGES.items()),
+        *(("store", f"store: {name}", name) for name in engine.stores),
+        *(("statuses", f"status: {label}", value) for label, value in statuses.items()),
+    ]
+    on = {label for label, _ in active.values()}
+    choices = [
+        Choice(label, (field, value), "on: choose it to clear" * (label in on)) for field, label, value in filters
+    ]
+    if choice := await browser.app.ask(Picker("Filter", choices)):
+        field, value = choice.value
+        if choice.label in on:
+            del active[field]
+        else:
+            active[field] = choice.label, value
+        browser.narrow()
+
+
+async def pick_order(browser: Browser) -> None:
+    choices = [Choice(order, order, "now" * (order == browser.listing.order)) for order in ORDERS]
+    if choice := await browser.app.ask(Picker("Sort by", choices)):
+        browser.listing.order = choice.value
+        browser.narrow()
+        if browser.listing.query:
+            browser.app.tell("Search results stay best first. The order holds once the search is cleared.")
+
+
+async def open_memory(browser: Browser) -> None:
+    page = Preview(browser.engine, "reading")
+    page.call_after_refresh(page.follow, browser.current, whole=True)
+    if flow := await browser.app.ask(MemoryReader(tilde(browser.current.path), page)):
+        await browser.action_flow(flow)
+
+
+async def view_stored(browser: Browser) -> None:
+    memory = browser.current
+    text = await asyncio.to_thread(browser.engine.stores[memory.store].surroundings, memory)
+    await browser.app.ask(Reader(tilde(memory.path), stored_text(text, memory.body[:200] if memory.key else "")))
+
+
+async def follow_link(browser: Browser) -> None:
+    links = await asyncio.to_thread(related, browser.engine, browser.current)
+    choices = [Choice(link.name, link.memory.id, link.relation) for link in links if link.memory]
+    if not choices:
+        raise MemtuiError("This memory links to no other. L adds a link.")
+    if choice := await browser.app.ask(Picker("Follow", choices)):
+        await visit(browser, choice.value)
+
+
+async def visit(browser: Browser, memory_id: str) -> None:
+    browser.trail.append(browser.current.id)
+    browser.reveal(browser.engine.find(memory_id))
+
+
+async def copy(browser: Browser) -> None:
+    import pyperclip
+
+    memories = browser.targets
+    texts = {
+        "body": "\n\n".join(memory.body or memory.description or memory.title for memory in memories),
+        "path": "\n".join(memory.path for memory in memories),
+        "id": " ".join(memory.id for memory in memories),
+    }
+    if choice := await browser.app.ask(
+        Picker("Copy", [Choice(what, text, text[:200]) for what, text in texts.items()])
+    ):
+        # The terminal's way works over SSH, and the system's where a terminal ignores it.
+        browser.app.copy_to_clipboard(choice.value)
+        with suppress(pyperclip.PyperclipException, OSError):
+            await asyncio.to_thread(pyperclip.copy, choice.value)
+        browser.app.tell(f"Copied the {choice.label} ({counted(len(choice.value), 'character')}).")

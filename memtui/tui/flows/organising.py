@@ -1,0 +1,91 @@
+"""Trash, undo, pins, links, moves and archives."""
+
+import asyncio
+from collections.abc import Callable
+
+from memtui.changes.transfer import transfer
+from memtui.changes.trash import Trashed
+from memtui.engine.describe import named
+from memtui.errors import MemtuiError
+from memtui.memory import PREDICATES, RESTORABLE, Fields, Memory
+from memtui.plan import Plan
+from memtui.tui.screens.browser import Browser
+from memtui.tui.screens.dialogs import Choice, Picker
+
+
+async def _each(
+    browser: Browser, verb: str, step: Callable[[Plan, Memory], object], suffix: str = "", *, ask: bool | None = None
+) -> None:
+    """One memory just changes, since it can be undone. Several are shown first."""
+    memories = browser.targets
+    confirm = verb if (len(memories) > 1 if ask is None else ask) else ""
+    summary = f"{verb} {named(memories)}{suffix}"
+    if await browser.app.change(summary, lambda plan: [step(plan, memory) for memory in memories], confirm=confirm):
+        browser.marks.clear()
+        browser.reload()
+
+
+async def trash(browser: Browser) -> None:
+    await _each(browser, "Trash", browser.engine.editor.trash)
+
+
+async def undo(browser: Browser, operation_id: str | None = None) -> None:
+    outcome = await asyncio.to_thread(browser.engine.undo, operation_id)
+    if outcome.result is None:
+        raise MemtuiError("That is undone already." if operation_id else "Nothing to undo.")
+    await browser.app.changed(outcome.plan, undo_hint="")
+
+
+async def pin(browser: Browser) -> None:
+    pinned = not all(memory.pinned for memory in browser.targets)
+    edit = browser.engine.editor.edit
+    await _each(browser, "Pin" if pinned else "Unpin", lambda plan, m: edit(plan, m, Fields(pinned=pinned)), ask=False)
+
+
+async def archive(browser: Browser) -> None:
+    editor = browser.engine.editor
+    if all(memory.status in RESTORABLE for memory in browser.targets):
+        await _each(browser, "Restore", lambda plan, memory: editor.restore(plan, Trashed(memory, memory.modified)))
+    else:
+        await _each(browser, "Archive", editor.retire)
+
+
+async def link(browser: Browser) -> None:
+    engine, source = browser.engine, browser.current
+    others = {m.id: m for m in await asyncio.to_thread(engine.catalog.neighbours, source) if m.id != source.id}
+    if not others:
+        raise MemtuiError("A link joins two memories of one project, and this one is alone.")
+    choices = [Choice(memory.title, memory, memory.description or "") for memory in others.values()]
+    linked = {kept.target for kept in source.links}
+    choices.sort(key=lambda choice: (choice.value.id not in linked, choice.label.casefold()))
+    if (chosen := await browser.app.ask(Picker(f"Link '{source.title[:40]}' to", choices))) is None:
+        return
+    target = chosen.value
+    present = {kept.predicate for kept in source.links if kept.target == target.id}
+    kinds = [Choice(p.lower().replace("_", " "), p, "linked: choose it to remove" * (p in present)) for p in PREDICATES]
+    if kind := await browser.app.ask(Picker(f"How does it relate to '{target.title[:40]}'?", kinds)):
+        adding = kind.value not in present
+        await browser.app.change(
+            f"{'Link' if adding else 'Unlink'} {named([source])} {kind.label} {named([target])}",
+            lambda plan: engine.editor.link(plan, source, kind.value, target, adding),
+        )
+
+
+async def move(browser: Browser) -> None:
+    from memtui.tui.flows.editing import destinations
+
+    own = browser.targets[0].project or browser.engine.here
+    projects = dict.fromkeys(
+        [own, *(p.selection.project for p in browser.places if p.selection and p.selection.project)]
+    )
+    verbs = [Choice("Move", False, "the original goes to the trash"), Choice("Copy", True, "the original stays")]
+    if (verb := await browser.app.ask(Picker(named(browser.targets), verbs))) is None:
+        return
+    if to := await browser.app.ask(Picker(f"{verb.label} to", destinations(browser, list(projects)))):
+        await _each(
+            browser,
+            verb.label,
+            lambda plan, memory: transfer(browser.engine.editor, plan, memory, to.value, keep=verb.value),
+            f" to {to.label}",
+            ask=True,
+        )

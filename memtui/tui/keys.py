@@ -1,0 +1,135 @@
+"""Every key, in one table that feeds the bindings, the key bar, the help, the palette and the manual."""
+
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+
+
+class Key(NamedTuple):
+    keys: str
+    action: str  # a method of the screen, or module.function under flows/
+    label: str
+    help: str
+    bar: int = 0  # shown in the key bar if not 0; the highest numbers go first when room is short
+
+    @property
+    def shown(self) -> str:
+        return SHOWN.get(first := self.keys.split(",")[0], first.replace("ctrl+", "^"))
+
+    @property
+    def call(self) -> str:
+        return f"flow('{self.action}')" if "." in self.action and "(" not in self.action else self.action
+
+
+SHOWN = {
+    "slash": "/",
+    "question_mark": "?",
+    "asterisk": "*",
+    "exclamation_mark": "!",
+    "escape": "esc",
+    "backspace": "bksp",
+}
+MOVING = (
+    ("↑ ↓ j k", "Move"),
+    ("g G", "First, last"),
+    ("pgup pgdn", "Move a page"),
+    ("tab", "Next pane"),
+    ("^p", "Command palette, themes included"),
+)
+BACK = Key("escape,q", "close", "back", "Go back", 1)
+KEYS = {
+    "Finding": (
+        Key("slash", "search", "search", "Search as you type; the arrows move through the results", 1),
+        Key("p", "finding.pick_place", "projects", "Go to a project, scope or store", 3),
+        Key("f", "finding.pick_filter", "filter", "Filter by type, scope, store, age or status", 6),
+        Key("s", "finding.pick_order", "sort", "Sort by age, title, type or scope", 9),
+        Key("escape", "back_out", "clear", "Clear the search, then the marks, then the filters"),
+        Key("enter", "enter", "open", "Read the memory full screen", 8),
+        Key("v", "finding.view_stored", "stored text", "View the file as it is stored, around this memory"),
+        Key("o", "finding.follow_link", "links", "Follow a link, a backlink or a similar memory", 10),
+        Key("backspace", "go_back", "back", "Return to where you followed a link from"),
+        Key("c", "learning.show_source", "conversation", "Open the conversation that this memory came from"),
+        Key("y", "finding.copy", "copy", "Copy the body, path or id", 11),
+    ),
+    "Changing": (
+        Key("n", "editing.new", "new", "New memory", 4),
+        Key("e", "editing.edit", "edit", "Edit in the built-in form", 2),
+        Key("E", "editing.edit_outside", "$EDITOR", "Edit in your own editor"),
+        Key("r", "editing.rename", "rename", "Rename, repairing index lines and links"),
+        Key("space", "mark", "mark", "Mark or unmark; trash, pin, move and archive act on all marks", 12),
+        Key("a", "mark_all", "mark all", "Mark everything listed, or unmark it"),
+        Key("d,delete", "organising.trash", "trash", "Move to the trash", 2),
+        Key("u", "organising.undo", "undo", "Undo your last change", 5),
+        Key("asterisk", "organising.pin", "pin", "Pin or unpin; dreams leave pinned memories alone"),
+        Key("L", "organising.link", "link", "Link to another memory, or remove a link"),
+        Key("m", "organising.move", "move", "Move or copy to another project, scope or store"),
+        Key("A", "organising.archive", "archive", "Archive, or bring back an archived or legacy memory"),
+    ),
+    "Looking after": (
+        Key("D", "dreaming.dream", "dream", "Dream: find copies, dead index lines and contradictions", 2),
+        Key("X", "learning.extract", "extract", "Learn lasting facts from recent conversations", 15),
+        Key("R", "dreaming.review", "review", "Review the proposals that wait"),
+        Key("M", "dreaming.pick_model", "model", "Choose a model for dreams and extraction, or none"),
+        Key("exclamation_mark", "doctoring.show_doctor", "doctor", "Find and fix what is wrong with the stores", 7),
+        Key("B", "doctoring.show_loads", "what loads", "See how much of each index its agent really loads"),
+        Key("H", "history.show_activity", "activity", "See and revert what agents changed", 7),
+        Key("h", "history.show_versions", "versions", "See every version of this memory"),
+        Key("K", "history.purge", "purge", "Remove this memory, or a secret in it, for good"),
+        Key("W", "serving.show_context", "agent's view", "See what an agent is given, and try a prompt"),
+        Key("t", "upkeep.show_trash", "trash can", "Open the trash", 13),
+        Key("J", "upkeep.show_journal", "journal", "Open the journal of changes", 14),
+        Key("P", "upkeep.manage_projects", "manage projects", "Assign a folder; create, rename or delete a project"),
+        Key("S", "upkeep.enable_meaning", "meaning", "Turn on search by meaning"),
+        Key("I", "upkeep.run_follow_up", "reindex", "Run a store's own index command after a change"),
+        Key("T", "upkeep.switch_theme", "theme", "Switch between light and dark"),
+        Key("question_mark", "upkeep.show_help", "help", "Show these keys", 1),
+        Key("q", "upkeep.leave", "quit", "Quit", 1),
+    ),
+    "Review": (
+        Key("1", "keep(0)", "keep left", "Of a pair, keep the first", 1),
+        Key("2", "keep(1)", "keep right", "Of a pair, keep the second", 1),
+        Key("a,space", "accept", "accept", "Accept the proposal, or take the decision back", 1),
+        Key("c,e", "combine", "combine", "Combine a pair, or edit a proposed text", 1),
+        Key("x", "reject", "reject", "Reject it, or mark a pair as distinct, for good", 1),
+        Key("A", "accept_checked", "accept checked", "Accept all that passed every guard", 3),
+        Key("ctrl+s,w", "apply", "apply", "Write the decisions, as one change", 1),
+        BACK,
+    ),
+    "Trash": (Key("r,enter", "restore", "restore", "Restore the memory, with its index line", 1), BACK),
+    "Journal": (Key("u", "undo", "undo this", "Undo this operation; on an undo, do it again", 1), BACK),
+    "Doctor": (
+        Key("f", "fix", "fix", "Apply this finding's fix", 1),
+        Key("F", "fix_all", "fix all safe", "Apply every fix that loses nothing", 1),
+        Key("x", "dismiss_finding", "dismiss", "Never show this finding again", 1),
+        Key("enter", "visit", "go to", "Go to the memory", 2),
+        BACK,
+    ),
+    "Activity and versions": (
+        Key("r", "revert", "revert", "Take this change back", 1),
+        Key("c", "conversation", "conversation", "Open the conversation behind it", 1),
+        Key("enter", "visit", "go to", "Go to the memory", 2),
+        BACK,
+    ),
+    "Reading": (
+        Key("e", "leave_for('editing.edit')", "edit", "Edit it", 1),
+        Key("o", "leave_for('finding.follow_link')", "links", "Follow a link", 1),
+        Key("v", "leave_for('finding.view_stored')", "stored text", "View the file as it is stored", 1),
+        Key("y", "leave_for('finding.copy')", "copy", "Copy the body, path or id", 1),
+        BACK,
+    ),
+    "Form": (
+        Key("ctrl+s", "save", "save", "Save", 1),
+        Key("tab", "next_field", "next field", "Next field", 1),
+        Key("escape", "close", "cancel", "Cancel", 1),
+    ),
+}
+MAIN = (*KEYS["Finding"], *KEYS["Changing"], *KEYS["Looking after"])
+TYPING = (
+    Key("enter", "enter", "to the results", "", 1),
+    Key("escape", "back_out", "clear", "", 1),
+)
+
+
+def bindings(keys: tuple[Key, ...]) -> list[BindingType]:
+    """With priority, a key takes effect before the next is read, so fast typing lands where it was meant to."""
+    return [Binding(key.keys, key.call, key.label, priority=True) for key in keys]

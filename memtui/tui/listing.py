@@ -1,0 +1,73 @@
+"""What the main list holds: the place, filters, order and query, and the memories that they give."""
+
+import time
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from memtui.engine import Engine
+from memtui.memory import Memory
+from memtui.search.selection import Selection
+
+if TYPE_CHECKING:
+    from memtui.search.finder import Results
+
+FIRST_RESULTS = 200  # the rest are fetched when the cursor reaches them
+FETCHED_AT_ONCE = 60
+
+
+class Listing:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.place = Selection()
+        self.filters: dict[str, tuple[str, object]] = {}  # field of Selection -> (label, value)
+        self.order = "age"
+        self.query = ""
+        self.rows: list[int] = []
+        self.matches = 0
+        self.terms: tuple[str, ...] = ()
+        self.corrected: str | None = None
+        self._memories: dict[int, Memory] = {}
+
+    @property
+    def selection(self) -> Selection:
+        chosen: dict[str, Any] = {field: value for field, (_, value) in self.filters.items()}
+        if isinstance(seconds := chosen.get("since"), int):
+            chosen["since"] = time.time() - seconds
+        searched = {"statuses": ("active", "superseded")} if self.query else {}
+        return Selection(**(self.place._asdict() | searched | chosen))
+
+    def load(self, *, whole: bool = False) -> None:
+        """List or search by words. Fast enough for each key press."""
+        engine = self.engine
+        if self.query:
+            limit = 10**6 if whole else FIRST_RESULTS
+            self.take(engine.healed(lambda: engine.finder.by_words(self.query, self.selection, limit, typing=True)))
+        else:
+            self.rows = engine.healed(lambda: engine.catalog.rows(self.selection, self.order))
+            self.matches, self.terms, self.corrected = len(self.rows), (), None
+
+    def take(self, results: "Results") -> None:
+        self.rows = [hit.row for hit in results.hits]
+        self.matches, self.terms, self.corrected = results.total, results.terms, results.corrected
+
+    def forget(self) -> None:
+        self._memories.clear()
+
+    def at(self, index: int) -> Memory | None:
+        """None past the end, or when the memory has changed since the list was made."""
+        if not 0 <= index < len(self.rows):
+            return None
+        if self.rows[index] not in self._memories:
+            if len(self._memories) > 10 * FETCHED_AT_ONCE:
+                self.forget()
+            wanted = [row for row in self.rows[index : index + FETCHED_AT_ONCE] if row not in self._memories]
+            self._memories |= self.engine.healed(lambda: self.engine.catalog.at(wanted))
+        return self._memories.get(self.rows[index])
+
+    def index_of(self, memory_id: str) -> int | None:
+        row = self.engine.healed(lambda: self.engine.catalog.row_of(memory_id))
+        return self.rows.index(row) if row is not None and row in self.rows else None
+
+    def with_ids(self, ids: Iterable[str]) -> list[Memory]:
+        catalog = self.engine.catalog
+        return list(self.engine.healed(lambda: catalog.at(filter(None, map(catalog.row_of, ids)))).values())

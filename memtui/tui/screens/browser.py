@@ -1,0 +1,264 @@
+"""The main screen: places, the list and the preview. What its keys change is in `flows/`."""
+
+import asyncio
+from functools import partial
+from importlib import import_module
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container, Horizontal
+from textual.widgets import Input
+
+from memtui.engine import Engine
+from memtui.errors import MemtuiError, UsageError
+from memtui.memory import Memory
+from memtui.search.selection import Selection
+from memtui.tui import keys, status
+from memtui.tui.base import BaseScreen
+from memtui.tui.listing import FIRST_RESULTS, Listing
+from memtui.tui.look import Spans
+from memtui.tui.widgets.line import Line, key_bar
+from memtui.tui.widgets.memory_row import memory_row
+from memtui.tui.widgets.places import Place, places
+from memtui.tui.widgets.preview import Preview
+from memtui.tui.widgets.rows import Rows
+
+TYPING_PAUSE = 0.12  # before the preview and search by meaning catch up with the query
+FRESH_SECONDS = 4
+
+
+class Browser(BaseScreen[None]):
+    AUTO_FOCUS = "#list"
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "medium"), (150, "wide")]
+    BINDINGS = [
+        *keys.bindings(keys.MAIN),
+        *(Binding(key, f"from_search('{action}')") for key, action in (("down", "step(1)"), ("up", "step(-1)"))),
+    ]
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self.listing = Listing(engine)
+        self.places: list[Place] = []
+        self.marks: set[str] = set()
+        self.trail: list[str] = []  # ids that links were followed from
+        self.chosen = False  # the user has taken over from the starting place
+        self._fresh: set[str] = set()
+        self._current_id = ""
+        self.rows = Rows(self._draw_row, "list")
+        self.sidebar = Rows(
+            lambda i, width: self.places[i].draw(width), "places", lambda i: bool(self.places[i].selection)
+        )
+        self.search = Input(placeholder="Press / to search", id="search", compact=True, select_on_focus=False)
+        self.search.cursor_blink = False
+        self.preview = Preview(engine)
+        self.status = Line(partial(status.line, self), "status")
+        self.key_bar = Line(lambda width: key_bar(keys.TYPING if self.search.has_focus else keys.MAIN, width), "keys")
+
+    def compose(self) -> ComposeResult:
+        yield self.status
+        with Horizontal(id="body"):
+            yield self.sidebar
+            with Container(id="panes"):
+                with Container(id="results"):
+                    yield self.search
+                    yield self.rows
+                yield self.preview
+        yield self.key_bar
+
+    def on_mount(self) -> None:
+        self.reload(delay=0.03)
+
+    @property
+    def current(self) -> Memory:
+        if memory := self.listing.at(self.rows.cursor):
+            return memory
+        raise MemtuiError("There is no memory under the cursor.")
+
+    @property
+    def targets(self) -> list[Memory]:
+        """The marked memories, else the one under the cursor."""
+        return self.listing.with_ids(sorted(self.marks)) or [self.current]
+
+    # Filling.
+
+    def reload(self, changed: frozenset[str] = frozenset(), delay: float = 0) -> None:
+        """Show the cache as it is now, keeping the cursor on its memory."""
+        self.places = places(self.engine)
+        if not self.chosen:
+            here = Selection(project=self.engine.here)
+            started = any(place.selection == here and place.memories for place in self.places)
+            self.listing.place = here if started else Selection()
+        self._show_place()
+        self.listing.forget()
+        self.listing.load(whole=len(self.listing.rows) > FIRST_RESULTS)
+        index = self.listing.index_of(self._current_id) if self.chosen else None
+        self._show_rows(self.rows.cursor if index is None else index, steady=True, delay=delay)
+        self._add_meaning()
+        if changed:
+            self._fresh |= changed
+            self.set_timer(FRESH_SECONDS, partial(self._settle, changed))
+
+    def narrow(self) -> None:
+        """Show the list after a change of place, filter, order or query."""
+        try:
+            self.listing.load()
+        except UsageError as error:
+            self.app.tell(str(error), warning=True)
+        self.chosen = True
+        self._show_rows(0, delay=TYPING_PAUSE if self.listing.query else 0)
+        self._add_meaning()
+
+    def go_to(self, place: Selection) -> None:
+        self.listing.place = place
+        self._show_place()
+        self.narrow()
+
+    def reveal(self, memory: Memory) -> None:
+        """Put the cursor on a memory, widening the list as far as that takes."""
+        self.chosen = True
+        if self.listing.index_of(memory.id) is None:
+            self._set_query("")
+            self.listing.filters = {} if memory.status == "active" else {"statuses": ("status: all", ())}
+            self.narrow()
+        if self.listing.index_of(memory.id) is None:
+            self.go_to(Selection(project=memory.project))
+        self._show_rows(self.listing.index_of(memory.id) or 0)
+
+    def _show_place(self) -> None:
+        index = next((i for i, place in enumerate(self.places) if place.selection == self.listing.place), 0)
+        self.listing.place = self.places[index].selection or Selection()
+        self.sidebar.fill(len(self.places), index)
+
+    def _show_rows(self, cursor: int, *, steady: bool = False, delay: float = 0) -> None:
+        count = len(self.listing.rows)
+        self.rows.fill(count, cursor, None if count else status.empty(self), steady=steady)
+        self.status.refresh()
+        self._follow_cursor(delay)
+
+    def _follow_cursor(self, delay: float) -> None:
+        memory = self.listing.at(self.rows.cursor)
+        self._current_id = memory.id if memory else ""
+        self.preview.follow(memory, self._spans(), delay)
+
+    def _add_meaning(self) -> None:
+        listing, engine = self.listing, self.engine
+        self.workers.cancel_group(self, "meaning")
+
+        async def fuse(query: str, selection: Selection) -> None:
+            await asyncio.sleep(TYPING_PAUSE)
+            search = partial(engine.finder.search, query, selection, FIRST_RESULTS, typing=True)
+            results = await asyncio.to_thread(engine.healed, search)
+            moved = self.rows.cursor > 0
+            listing.take(results)
+            self._show_rows((moved and listing.index_of(self._current_id)) or 0, steady=moved)
+
+        if listing.query and engine.finder.semantic and len(listing.rows) <= FIRST_RESULTS:
+            self.run_worker(self.app.guarded(fuse, listing.query, listing.selection), group="meaning")
+
+    def _spans(self) -> Spans | None:
+        if not (terms := self.listing.terms):
+            return None
+        from memtui.search.passage import spans
+
+        return lambda text: spans(text, terms)
+
+    def _draw_row(self, index: int, width: int) -> Text:
+        if (memory := self.listing.at(index)) is None:
+            return Text()
+        spans, summary = self._spans(), None
+        if spans and not spans(f"{memory.title} {memory.description or ''}"):
+            from memtui.search.passage import passage
+
+            summary = passage(memory, self.listing.terms, max(20, width - 40 - len(memory.title)))
+        sign = "✓" if memory.id in self.marks else "•" if memory.id in self._fresh else " "
+        return memory_row(memory, width, sign=sign, summary=summary, where=not self.listing.place.project, spans=spans)
+
+    def _settle(self, changed: frozenset[str]) -> None:
+        self._fresh -= changed
+        self.rows.refresh()
+
+    # Events and keys.
+
+    @on(Rows.Moved, "#list")
+    def _cursor_moved(self) -> None:
+        self.chosen = True
+        if self.rows.cursor == self.rows.count - 1 and self.listing.matches > self.rows.count:
+            self.listing.load(whole=True)
+            self._show_rows(self.rows.cursor)
+        self._follow_cursor(0.015)
+
+    @on(Rows.Moved, "#places")
+    def _place_moved(self) -> None:
+        self.go_to(self.places[self.sidebar.cursor].selection or Selection())
+
+    @on(Rows.Clicked, "#list")
+    async def _row_clicked(self, event: Rows.Clicked) -> None:
+        if event.twice:
+            await self.action_enter()
+
+    @on(Input.Changed)
+    def _typed(self) -> None:
+        if self.search.value.lstrip() != self.listing.query:
+            self.listing.query = self.search.value.lstrip()
+            self.narrow()
+
+    def on_descendant_focus(self) -> None:
+        self.search.placeholder = status.SEARCH_HINT if self.search.has_focus else "Press / to search"
+        self.key_bar.refresh()
+
+    def _set_query(self, query: str) -> None:
+        self.listing.query = self.search.value = query
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.focused is not self.search or action not in (
+            "flow",
+            "go_back",
+        )  # Backspace and Delete edit the query
+
+    async def action_flow(self, name: str) -> None:
+        module, _, function = name.partition(".")
+        self.chosen = True
+        await self.app.start(getattr(import_module(f"memtui.tui.flows.{module}"), function), self)
+
+    def action_search(self) -> None:
+        self.set_focus(self.search)
+
+    async def action_from_search(self, action: str) -> None:
+        await self.rows.run_action(action)
+
+    async def action_enter(self) -> None:
+        if self.focused in (self.search, self.sidebar):
+            self.set_focus(self.rows)
+        else:
+            await self.action_flow("finding.open_memory")
+
+    def action_back_out(self) -> None:
+        memory = self.listing.at(self.rows.cursor)
+        if self.search.value:
+            self._set_query("")
+        elif self.marks and self.focused is not self.search:
+            self.marks.clear()
+        elif self.focused is not self.search:
+            self.listing.filters.clear()
+        self.set_focus(self.rows)
+        self.listing.load()
+        self._add_meaning()
+        self._show_rows((memory and self.listing.index_of(memory.id)) or 0)
+
+    def action_go_back(self) -> None:
+        for memory in self.listing.with_ids([self.trail.pop()] if self.trail else []):
+            self.reveal(memory)
+
+    def action_mark(self) -> None:
+        if memory := self.listing.at(self.rows.cursor):
+            self.marks ^= {memory.id}
+            self.rows.action_step(1)
+            self._show_rows(self.rows.cursor)
+
+    def action_mark_all(self) -> None:
+        self.listing.load(whole=True)
+        listed = {memory.id for memory in self.engine.catalog.at(self.listing.rows, bodies=False).values()}
+        self.marks = set() if listed <= self.marks else self.marks | listed
+        self._show_rows(self.rows.cursor)

@@ -1,0 +1,215 @@
+"""Small questions. Escape always answers None."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Button, Input
+
+from memtui.changes.diff import diff_of
+from memtui.plan import Plan
+from memtui.text import printable
+from memtui.tui.app import MemtuiApp
+from memtui.tui.base import BaseScreen
+from memtui.tui.look import cell, plain
+from memtui.tui.widgets.diff import diff_view
+from memtui.tui.widgets.line import Line
+from memtui.tui.widgets.page import Page
+from memtui.tui.widgets.rows import Rows
+
+T = TypeVar("T")
+FEW_CHOICES = 9
+
+
+class Dialog(BaseScreen[T], ModalScreen[T]):
+    BINDINGS = [Binding("escape", "close", priority=True)]
+
+    def __init__(self, heading: str) -> None:
+        super().__init__()
+        self.heading = heading
+
+    def frame(self) -> Vertical:
+        frame = Vertical(classes="dialog")
+        frame.border_title = Content(printable(self.heading))
+        return frame
+
+
+class Question(Dialog[str]):
+    """Answers with the chosen button's word, whose first letter is its key. Cancel is the default."""
+
+    AUTO_FOCUS = "#cancel"
+    BINDINGS = [
+        Binding("left", "app.focus_previous"),
+        Binding("right", "app.focus_next"),
+        Binding("q", "close"),
+        *(Binding(key, f"scroll('{how}')", priority=True) for key, how in (("up,k", "up"), ("down,j", "down"))),
+        *(Binding(f"page{how}", f"scroll('page_{how}')", priority=True) for how in ("up", "down")),
+    ]
+
+    def __init__(self, heading: str, content: RenderableType, *answers: str, cancel: str = "Cancel") -> None:
+        super().__init__(heading)
+        self.page, self._answers, self._cancel = Page(content), answers, cancel
+        self.page.can_focus = False
+
+    def compose(self) -> ComposeResult:
+        with self.frame():
+            yield self.page
+            with Horizontal(classes="buttons"):
+                for answer in self._answers:
+                    yield Button(Content(answer).stylize("underline", 0, 1), name=answer, compact=True)
+                yield Button(self._cancel, id="cancel", compact=True)
+
+    def on_key(self, event: events.Key) -> None:
+        for answer in self._answers:
+            if event.character == answer[0].lower():
+                event.stop()
+                self.dismiss(answer)
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        self.dismiss(event.button.name)
+
+    def action_scroll(self, how: str) -> None:
+        getattr(self.page, f"scroll_{how}")(animate=False)
+
+
+def plan_view(plan: Plan) -> RenderableType:
+    return Group(
+        plain(plan.summary, "bold"),
+        *(plain(f"! {note}", "warning") for note in plan.notes[:20]),
+        Text(),
+        diff_view(diff_of(plan.files, plan.rows)),
+    )
+
+
+class Prompt(Dialog[str]):
+    AUTO_FOCUS = "Input"
+
+    def __init__(self, heading: str, explanation: str, value: str = "") -> None:
+        super().__init__(heading)
+        self._explanation, self._value = explanation, value
+
+    def compose(self) -> ComposeResult:
+        with self.frame():
+            page = Page(plain(self._explanation, "muted"))
+            page.can_focus = False
+            yield page
+            yield Input(printable(self._value), compact=True)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(event.value)
+
+
+class Choice(NamedTuple, Generic[T]):
+    label: str
+    value: T
+    note: str = ""
+
+
+class Picker(Dialog[Choice[T]]):
+    """A short list is picked from by number; a long one narrows as you type."""
+
+    AUTO_FOCUS = "Input, Rows"
+    BINDINGS = [
+        Binding("enter", "choose"),
+        Binding("down", "step(1)"),
+        Binding("up", "step(-1)"),
+        *(Binding(str(number + 1), f"choose({number})") for number in range(FEW_CHOICES)),
+    ]
+
+    def __init__(self, heading: str, choices: Sequence[Choice[T]]) -> None:
+        super().__init__(heading)
+        self._all = self._shown = list(choices)
+        self._few = len(choices) <= FEW_CHOICES
+        self._label_width = max((Text(choice.label).cell_len for choice in choices), default=0)
+        self.rows = Rows(self._draw, "choices")
+        self.rows.can_focus = self._few
+
+    def compose(self) -> ComposeResult:
+        with self.frame():
+            if not self._few:
+                yield Input(placeholder="Type to narrow", compact=True)
+            yield self.rows
+
+    def on_mount(self) -> None:
+        self.rows.styles.height = max(2, min(len(self._all), self.app.size.height - 8))
+        self.rows.fill(len(self._all))
+
+    def _draw(self, index: int, width: int) -> Text:
+        choice, number = self._shown[index], f"{index + 1} " * self._few
+        room = min(self._label_width, (width - len(number)) * (3 if choice.note else 5) // 5)
+        note = cell(choice.note, width - room - len(number) - 2, "muted")
+        return Text.assemble((number, "key"), cell(choice.label, room), "  ", note)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        words = event.value.casefold().split()
+        fits = (c for c in self._all if all(word in f"{c.label} {c.note}".casefold() for word in words))
+        self._shown = sorted(fits, key=lambda choice: not all(word in choice.label.casefold() for word in words))
+        self.rows.fill(len(self._shown), empty=Text("Nothing matches.", "muted"))
+
+    def action_step(self, lines: int) -> None:
+        self.rows.action_step(lines)
+
+    @on(Input.Submitted)
+    @on(Rows.Clicked)
+    def _picked(self) -> None:
+        self.action_choose()
+
+    def action_choose(self, index: int | None = None) -> None:
+        if (index := self.rows.cursor if index is None else index) < len(self._shown):
+            self.dismiss(self._shown[index])
+
+
+class Working(Dialog[None]):
+    """Progress of a thread, which polls `cancelled`."""
+
+    def __init__(self, heading: str, note: str = "") -> None:
+        super().__init__(heading)
+        self.cancelled = False
+        self._note = note
+        self._step = ("Starting", 0, 0)
+        self._line = Line(self._draw)
+
+    def compose(self) -> ComposeResult:
+        with self.frame():
+            yield self._line
+            yield Page(plain(f"{self._note}\nEscape cancels.".lstrip(), "muted"))
+
+    def on_mount(self) -> None:
+        self.set_interval(0.1, self._line.refresh)
+
+    def progress(self, step: str, done: int, total: int) -> None:
+        self._step = step, done, total
+
+    def _draw(self, width: int) -> Text:
+        step, done, total = ("Stopping", 0, 0) if self.cancelled else self._step
+        filled = 24 * done // total if total else 0
+        return Text.assemble(
+            ("━" * filled, "accent"),
+            ("─" * (24 - filled), "muted"),
+            "  ",
+            plain(step),
+            f" {done:,} of {total:,}" * bool(total),
+        )
+
+    def action_close(self) -> None:
+        self.cancelled = True
+
+    async def during(self, app: MemtuiApp, work: Callable[[], T]) -> T:
+        await app.push_screen(self)
+        app.let_keys_through()
+        try:
+            return await asyncio.to_thread(work)
+        except asyncio.CancelledError:  # the app is closing
+            self.cancelled = True
+            raise
+        finally:
+            if self.is_active:
+                await self.dismiss()

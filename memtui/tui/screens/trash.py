@@ -1,0 +1,40 @@
+"""The trash: ours and the owning tools' own."""
+
+import asyncio
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from memtui.changes.trash import Trashed
+from memtui.engine.describe import named
+from memtui.text import counted
+from memtui.tui import keys
+from memtui.tui.screens.split import SplitScreen
+from memtui.tui.widgets.card import card
+from memtui.tui.widgets.memory_row import memory_row
+
+
+class TrashScreen(SplitScreen[Trashed]):
+    HEADING = "Trash"
+    EMPTY = "The trash is empty.\nWhat you trash, and what a dream removes, waits here."
+    KEYS = keys.KEYS["Trash"]
+    BINDINGS = keys.bindings(KEYS)
+
+    def row(self, item: Trashed, width: int) -> Text:
+        return memory_row(item.memory._replace(modified=item.time, problem=None), width)
+
+    def describe(self, item: Trashed) -> RenderableType:
+        return card(self.engine, item.shown._replace(unindexed=False))
+
+    def summary(self) -> Text:
+        return Text(counted(len(self.items), "item"))
+
+    async def action_restore(self) -> None:
+        async def restore(item: Trashed) -> None:
+            await self.app.change(
+                f"Restore {named([item.memory])}", lambda plan: self.engine.editor.restore(plan, item)
+            )
+            self.redraw(await asyncio.to_thread(self.engine.trash))
+
+        if self.item:
+            await self.app.start(restore, self.item)

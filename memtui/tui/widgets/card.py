@@ -1,0 +1,73 @@
+"""A memory as a page: its facts, its rendered body, and where it leads."""
+
+from collections.abc import Sequence
+
+from markdown_it import MarkdownIt
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.markdown import CodeBlock, Heading, Markdown
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from memtui.engine import Engine
+from memtui.engine.describe import age, place, tilde, warnings
+from memtui.engine.links import Connection
+from memtui.memory import Memory
+from memtui.text import printable
+from memtui.tui.look import clickable, plain
+from memtui.tui.widgets.memory_row import kind_of
+
+# Without HTML and link definitions, which a renderer would hide: `<tag>` in a memory is text.
+PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable(["reference", "image"])
+PREVIEW_CHARACTERS = 4_000
+READING_CHARACTERS = 40_000
+
+
+class _Code(CodeBlock):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Padding(Text(self.text.plain.rstrip(), "markdown.code", overflow="fold"), (0, 0, 0, 2))
+
+
+class _Heading(Heading):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield self.text
+
+
+class _Body(Markdown):
+    elements = Markdown.elements | {"fence": _Code, "code_block": _Code, "heading_open": _Heading}
+
+    def __init__(self, text: str) -> None:
+        super().__init__("", hyperlinks=False)
+        self.parsed = PARSER.parse(printable(text))
+        for token in self.parsed:
+            for child in token.children or ():
+                if child.type == "softbreak":  # "Why" and "How to apply" are written on adjacent lines
+                    child.type = "hardbreak"
+
+
+def card(engine: Engine, memory: Memory, links: Sequence[Connection] = (), limit: int = PREVIEW_CHARACTERS) -> Group:
+    facts = (
+        kind_of(memory),
+        "pinned" * memory.pinned,
+        "sensitive" * memory.sensitive,
+        engine.stores[memory.store].label,
+    )
+    facts_line = " · ".join(filter(None, (*facts, place(memory), age(memory.modified, short=False))))
+    parts: list[RenderableType] = [] if memory.kind == "index-line" else [plain(memory.title, "bold")]
+    parts += [plain(memory.description[:limit])] if memory.description else []
+    parts += [plain(facts_line, "muted"), *(plain(f"! {warning}", "warning") for warning in warnings(memory))]
+    if memory.body:
+        parts += [Text(), _Body(memory.body[:limit])]
+    if len(memory.body) > limit:
+        parts += [Text(), Text(f"… {len(memory.body) - limit:,} more characters: v shows them all", "warning")]
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="muted", no_wrap=True)
+    table.add_column(overflow="fold")
+    for link in links:
+        name = plain(link.name, "accent") if link.memory else plain(f"{link.name} (missing)", "muted")
+        table.add_row(Text(link.relation), clickable(name, f"app.visit('{link.memory.id}')") if link.memory else name)
+    more = [("tags", ", ".join(memory.tags)), ("origin", memory.origin), *memory.details]
+    for label, value in (*more, ("index line", memory.index_line), ("file", tilde(memory.path)), ("id", memory.id)):
+        if value:
+            table.add_row(plain(label), plain(value[:limit], "muted"))
+    return Group(*parts, Text(), table)

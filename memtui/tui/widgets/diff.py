@@ -1,0 +1,64 @@
+"""Diffs for the screen: counts first, signs in the gutter, changed words emphasised."""
+
+import re
+from itertools import groupby
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from memtui.engine.describe import tilde
+from memtui.text import counted, hunks, printable
+from memtui.tui.look import shortened
+
+SHOWN_LINES = 600
+FILE_HEADER = re.compile(r"^--- (.*)\n\+\+\+ (.*)\n(?=@@)", re.M)
+
+
+def compared(old: str, new: str, styles: tuple[str, str] = ("bad", "good"), base: bool = True) -> tuple[Text, Text]:
+    """Both texts, with the words that differ emphasised."""
+    words = [re.findall(r"\w+|\s+|[^\w\s]", printable(text)) for text in (old, new)]
+    sides = [Text("".join(side), style if base else "") for side, style in zip(words, styles, strict=True)]
+    for hunk in hunks(*words):
+        for side, text, style, start, end in zip(words, sides, styles, hunk[::2], hunk[1::2], strict=True):
+            if start < end and len(side) < 5000:
+                text.stylize(f"{style}.word", len("".join(side[:start])), len("".join(side[:end])))
+    return sides[0], sides[1]
+
+
+def diff_view(diff: str) -> RenderableType:
+    _, *pieces = FILE_HEADER.split(printable(diff))
+    files = list(zip(pieces[::3], pieces[1::3], (body.splitlines() for body in pieces[2::3]), strict=True))
+    if not files:
+        return Text("No text changes.", "muted")
+    signs = [line[:1] for _, _, lines in files for line in lines]
+    totals = ((f"+{signs.count('+')} ", "good"), (f"-{signs.count('-')} ", "bad"))
+    parts: list[RenderableType] = [Text.assemble(*totals, (f"in {counted(len(files), 'file')}", "muted"))]
+    room = SHOWN_LINES
+    for old, new, lines in files:
+        if room <= 0:
+            break
+        what = "removed" if new == "/dev/null" else "new" if old == "/dev/null" else "changed"
+        folder, _, name = tilde(old if what == "removed" else new).rpartition("/")
+        parts += [Text(), Text.assemble((name, "bold"), f" {what}", (f"  {shortened(folder, 36)}", "muted"))]
+        parts.append(_lines(lines[1 : room + 1]))
+        room -= len(lines)
+    if len(signs) > SHOWN_LINES:
+        parts.append(Text(f"… and {len(signs) - SHOWN_LINES:,} more lines", "warning"))
+    return Group(*parts)
+
+
+def _lines(lines: list[str]) -> Table:
+    runs = [(sign, "\n".join(line[1:2000] for line in run)) for sign, run in groupby(lines, lambda line: line[:1])]
+    styles = {"+": "good", "-": "bad"}
+    texts = [Text("⋯" if sign == "@" else text, styles.get(sign, "muted")) for sign, text in runs]
+    for number in range(len(runs) - 1):
+        if (runs[number][0], runs[number + 1][0]) == ("-", "+"):
+            texts[number : number + 2] = compared(runs[number][1], runs[number + 1][1])
+    table = Table.grid(padding=(0, 1))
+    table.add_column(width=1)
+    table.add_column(overflow="fold")
+    for (sign, _), text in zip(runs, texts, strict=True):
+        for line in text.split(allow_blank=True):
+            table.add_row(Text(sign if sign in styles else " ", styles.get(sign, "")), line)
+    return table

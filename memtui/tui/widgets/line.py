@@ -1,0 +1,40 @@
+"""One-line bars. They never ask for a new layout, so they are cheap to change on each key press."""
+
+from collections.abc import Callable, Sequence
+
+from rich.text import Text
+from textual.strip import Strip
+from textual.widget import Widget
+
+from memtui.tui.keys import Key
+from memtui.tui.look import clickable
+
+
+class Line(Widget):
+    def __init__(self, draw: Callable[[int], Text], id: str | None = None) -> None:
+        """`draw(width)` gives the text."""
+        super().__init__(id=id)
+        self._draw = draw
+        self.auto_links = False
+
+    @property
+    def text(self) -> str:
+        return self._draw(self.size.width).plain
+
+    def render_line(self, y: int) -> Strip:
+        segments = self._draw(self.size.width).render(self.app.console)
+        return Strip(segments).apply_style(self.rich_style).adjust_cell_length(self.size.width, self.rich_style)
+
+
+def key_bar(keys: Sequence[Key], width: int) -> Text:
+    """As many of the keys as fit, each of them clickable."""
+    shown = [key for key in keys if key.bar]
+    while shown and sum(len(key.shown) + len(key.label) + 3 for key in shown) > width + 2:
+        shown.remove(max(shown, key=lambda key: key.bar))
+    parts = (clickable(Text.assemble((key.shown, "key"), f" {key.label}"), f"screen.{key.call}") for key in shown)
+    return Text("  ").join(parts)
+
+
+def spread(left: Text, right: Text, width: int) -> Text:
+    left.truncate(max(1, width - right.cell_len - 1), overflow="ellipsis", pad=True)
+    return Text.assemble(left, " ", right)

@@ -1,0 +1,43 @@
+"""The page that follows the cursor. The text comes first; links and similar memories follow from a thread."""
+
+import asyncio
+import sqlite3
+from contextlib import suppress
+
+from memtui.engine import Engine
+from memtui.errors import MemtuiError
+from memtui.memory import Memory
+from memtui.tui.look import Spans
+from memtui.tui.widgets.page import Page
+
+PROSE_WIDTH = 100
+LINKS_DELAY = 0.08  # no links are looked up for a row that the cursor only passes
+
+
+class Preview(Page):
+    def __init__(self, engine: Engine, id: str = "preview") -> None:
+        super().__init__(id=id, widest=PROSE_WIDTH)
+        self._engine = engine
+        self.memory: Memory | None = None
+
+    def follow(
+        self, memory: Memory | None, spans: Spans | None = None, delay: float = 0.0, whole: bool = False
+    ) -> None:
+        self.run_worker(self._present(memory, spans, delay, whole), group="preview", exclusive=True)
+
+    async def _present(self, memory: Memory | None, spans: Spans | None, delay: float, whole: bool) -> None:
+        await asyncio.sleep(delay)
+        from memtui.engine.links import related
+        from memtui.tui.widgets.card import PREVIEW_CHARACTERS, READING_CHARACTERS, card
+
+        limit = READING_CHARACTERS if whole else PREVIEW_CHARACTERS
+        old, self.memory = self.memory, memory
+        if memory is None:
+            self.show("")
+            return
+        if memory != old:
+            self.show(card(self._engine, memory, limit=limit), spans, keep_scroll=bool(old and old.id == memory.id))
+        await asyncio.sleep(LINKS_DELAY)
+        with suppress(MemtuiError, OSError, sqlite3.Error):  # the watcher reports a failing cache
+            links = await asyncio.to_thread(related, self._engine, memory)
+            self.show(card(self._engine, memory, links, limit), spans, keep_scroll=True)
