@@ -1,0 +1,61 @@
+"""Drives the app by keys and reads what is on its screen."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+from memtui.engine import Engine
+from memtui.tui.app import MemtuiApp
+
+PATIENCE_SECONDS = 15
+
+
+class Driver:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+        self.browser = self.app.browser
+
+    @property
+    def screen(self):
+        """The text that is painted, dialogs and messages included."""
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+
+    async def type(self, text):
+        await self.press(*("enter" if letter == "\n" else letter for letter in text))
+
+    async def until(self, condition):
+        for _ in range(PATIENCE_SECONDS * 100):
+            if condition():
+                return
+            await asyncio.sleep(0.01)
+        raise AssertionError(f"It never happened. The screen:\n{self.screen}")
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(text in self.screen for text in texts))
+
+    async def no_longer_sees(self, text):
+        await self.until(lambda: text not in self.screen)
+
+    async def go_to(self, title):
+        """Search for a memory, and leave the cursor on it with the search cleared."""
+        await self.type(f"/{title}")
+        await self.until(lambda: self.browser.listing.query == title and self.browser.rows.count)
+        await self.press("escape")
+        assert title in self.browser.current.title
+
+
+@asynccontextmanager
+async def opened(size=(120, 36), folder=None):
+    """The app, once it has read the stores and watches them."""
+    app = MemtuiApp(Engine("app", folder))
+    async with app.run_test(size=size, notifications=True) as pilot:
+        driver = Driver(pilot)
+        await driver.until(lambda: app.background and app.background.watcher.watching.is_set())
+        await pilot.pause()
+        try:
+            yield driver
+        finally:
+            app.background.stop()
+            await asyncio.to_thread(app.background.watcher.join)
