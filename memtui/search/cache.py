@@ -1,9 +1,13 @@
-"""The SQLite file behind listing and search. It can be deleted at any time."""
+"""The SQLite files behind listing and search. They can be deleted at any time."""
 
+import json
 import os
 import sqlite3
 import threading
+import time
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from memtui.config import private_file
 from memtui.database import WAIT_SECONDS, is_locked, transaction
@@ -26,40 +30,71 @@ CREATE INDEX by_age ON memories (modified, status);
 CREATE INDEX by_project ON memories (project, scope, store, status);
 CREATE INDEX by_path ON contents (path)
 """
+CATALOG = (*SCHEMA.split(";"), *words.SCHEMA)
 
 
 class Cache:
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
-        self.path = os.path.join(folder, NAME)
+    def __init__(self, folder: str, name: str = NAME, schema: Sequence[str] = CATALOG) -> None:
+        self.folder, self._name, self._schema = folder, name, schema
+        self.path = os.path.join(folder, name)
         self._local = threading.local()
 
     @property
     def db(self) -> sqlite3.Connection:
         """This thread's connection, opened again if the file was deleted or replaced."""
-        identity = os.stat(private_file(self.folder, NAME)).st_ino
-        if getattr(self._local, "identity", None) != identity:
-            self._local.db, self._local.identity = self._open(), identity
-        db: sqlite3.Connection = self._local.db
-        return db
-
-    def _open(self) -> sqlite3.Connection:
-        db = sqlite3.connect(self.path, timeout=WAIT_SECONDS, isolation_level=None)
-        db.execute("PRAGMA synchronous = NORMAL")
-        if not db.execute("PRAGMA user_version").fetchone()[0]:
-            db.execute("PRAGMA journal_mode = WAL")
-            with transaction(db):
-                if not db.execute("PRAGMA user_version").fetchone()[0]:
-                    for statement in (*SCHEMA.split(";"), *words.SCHEMA, "PRAGMA user_version = 1"):
-                        db.execute(statement)
+        local, identity = self._local, self._identity()
+        if getattr(local, "identity", None) != identity:
+            local.db = sqlite3.connect(self.path, timeout=WAIT_SECONDS, isolation_level=None)
+            local.identity, local.ready = identity, False
+        db: sqlite3.Connection = local.db
+        if not local.ready:
+            self._prepare(db)
+            local.ready = True
         return db
 
     def discard(self, error: sqlite3.Error) -> bool:
         """Delete the cache if this error says that it is damaged."""
         if is_locked(error):
             return False
-        self._local.__dict__.clear()
-        for suffix in ("", "-wal", "-shm"):
-            with suppress(FileNotFoundError):
-                os.remove(self.path + suffix)
+        from filelock import FileLock
+
+        with FileLock(private_file(self.folder, "discard.lock"), mode=0o600):
+            # Another process may have met the same damage, and be filling a new file by now.
+            is_ours = getattr(self._local, "identity", None) == self._identity()
+            if hasattr(self._local, "db"):
+                self._local.db.close()
+            self._local.__dict__.clear()
+            for suffix in ("-wal", "-shm", "") if is_ours else ():
+                with suppress(FileNotFoundError):
+                    os.remove(self.path + suffix)
         return True
+
+    def _identity(self) -> int:
+        with suppress(FileNotFoundError):
+            return os.stat(self.path).st_ino
+        return os.stat(private_file(self.folder, self._name)).st_ino
+
+    def _prepare(self, db: sqlite3.Connection) -> None:
+        db.execute("PRAGMA synchronous = NORMAL")
+        deadline = time.monotonic() + WAIT_SECONDS
+        while not db.execute("PRAGMA user_version").fetchone()[0]:
+            try:
+                db.execute("PRAGMA page_size = 16384")
+                db.execute("PRAGMA journal_mode = WAL")
+            except sqlite3.OperationalError as error:  # SQLite does not wait for this lock by itself
+                if not is_locked(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.005)
+                continue
+            with transaction(db):
+                if not db.execute("PRAGMA user_version").fetchone()[0]:
+                    for statement in (*self._schema, "PRAGMA user_version = 1"):
+                        db.execute(statement)
+
+
+def from_json(text: str) -> Any:
+    """JSON out of the cache. SQLite does not notice damage inside a long value."""
+    try:
+        return json.loads(text)
+    except (ValueError, TypeError) as error:
+        raise sqlite3.DatabaseError(f"the cache is damaged: {error}") from None

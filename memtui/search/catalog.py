@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memtui.memory import Memory, Shelf
-from memtui.search.cache import Cache
+from memtui.search.cache import Cache, from_json
 from memtui.search.selection import ORDERS, Selection
 
 
@@ -27,7 +27,7 @@ def digest(memory: Memory) -> bytes:
 def load(db: sqlite3.Connection, where: str, values: Iterable[object], *, bodies: bool = True) -> dict[int, Memory]:
     query = f"SELECT row, project, fields, {'body' if bodies else 'NULL'} FROM memories JOIN contents USING (row)"
     return {
-        row: Memory.from_json(json.loads(fields) | {"project": project, "body": body or ""})
+        row: Memory.from_json(from_json(fields) | {"project": project, "body": body or ""})
         for row, project, fields, body in db.execute(f"{query} WHERE {where}", list(values))
     }
 
@@ -69,7 +69,7 @@ class Catalog:
         return [kind for (kind,) in self.cache.db.execute("SELECT DISTINCT type FROM memories ORDER BY 1") if kind]
 
     def shelves(self) -> list[Shelf]:
-        return [Shelf(*json.loads(shelf)) for (shelf,) in self.cache.db.execute("SELECT shelf FROM shelves")]
+        return [Shelf(*from_json(shelf)) for (shelf,) in self.cache.db.execute("SELECT shelf FROM shelves")]
 
     def homes(self) -> dict[str, str]:
         """The project behind each folder or name that a store uses."""

@@ -2,18 +2,27 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from memtui.config import Folders, Settings
+from memtui.config import Folders, Settings, save_setting
+from memtui.errors import MemtuiError
 from memtui.memory import Memory
 from memtui.search import filters, relations
 from memtui.search.catalog import Catalog
 from memtui.search.folding import fold
 from memtui.search.language import STOP_WORDS
 from memtui.search.matching import Matcher
+from memtui.search.model_files import DEFAULT_MODEL, ModelFiles, fetch, locate
 from memtui.search.query import Query, parse
 from memtui.search.selection import Selection
+from memtui.search.terms import is_literal
 
+if TYPE_CHECKING:
+    from memtui.search.encoder import Array
+    from memtui.search.meaning import Meaning
+
+T = TypeVar("T")
 KEY_WORDS = 30  # of a memory, to find others like it
 
 
@@ -30,60 +39,123 @@ class Results(NamedTuple):
 
 
 class Finder:
+    """Safe to share between threads."""
+
     def __init__(self, catalog: Catalog, settings: Settings, folders: Folders) -> None:
-        self.catalog, self.settings, self.folders = catalog, settings, folders
+        self.catalog, self.folders = catalog, folders
+        self.model = settings.embedding_model or DEFAULT_MODEL
+        self.problem: str | None = None  # why search by meaning is on, and yet not used
+        self._wanted = settings.semantic
 
     @property
     def semantic(self) -> bool:
-        return False
+        """On, and the model is on disk."""
+        return self._files is not None
+
+    @property
+    def backlog(self) -> int:
+        """How many memories the last search could find only by words, for lack of vectors."""
+        meaning: Meaning | None = vars(self).get("_meaning")
+        return meaning.backlog if meaning else 0
 
     def by_words(self, query: str, selection: Selection, limit: int, *, typing: bool = False) -> Results:
         """Fast enough for every key press. A query of only filters and exclusions lists by age."""
-        return self._find(parse(query, typing=typing), selection, limit, typing=typing, hurried=typing)
+        parsed = parse(query, typing=typing)
+        within = filters.condition(self.catalog.cache.db, parsed, selection, typing=typing)
+        return self._find(parsed, within, limit, hurried=typing)
 
     def search(
         self, query: str, selection: Selection, limit: int, *, typing: bool = False, linked: bool = False
     ) -> Results:
         """By words and, when it is on, by meaning. `linked` adds memories one link away."""
-        return self._find(parse(query, typing=typing), selection, limit, typing=typing, linked=linked)
+        parsed = parse(query, typing=typing)
+        within = filters.condition(self.catalog.cache.db, parsed, selection, typing=typing)
+        return self._find(parsed, within, limit, fused=not is_literal(parsed), linked=linked)
 
     def similar(self, memory: Memory, limit: int) -> list[Hit]:
         """Other memories like this one, in its project and the user scope."""
         selection = Selection(project=memory.project) if memory.project else Selection(scope=memory.scope)
+        where, values = selection.where()
+        within = filters.Condition(f"{where} AND id != ?", [*values, memory.id], is_narrow=True)
+        if (cosines := self._by_meaning(lambda meaning: meaning.similar(memory, within))) is not None:
+            return [Hit(*item) for item in cosines.items()][:limit]
         words = fold(f"{memory.title} {memory.description or ''} " * 3 + memory.body[:5000]).split()
         counts = Counter(word for word in words if word not in STOP_WORDS and word.isalpha())
-        query = Query([word for word, _ in counts.most_common(KEY_WORDS)], [], [], [], False)
-        hits = self._find(query, selection, limit + 1, hurried=True).hits if counts else []
-        own = self.catalog.row_of(memory.id)
-        return [hit for hit in hits if hit.row != own][:limit]
+        matcher = Matcher(
+            self.catalog.cache.db,
+            Query([word for word, _ in counts.most_common(KEY_WORDS)], [], [], [], False),
+            within,
+            hurried=True,
+        )
+        return [Hit(*item) for item in relations.final_scores(self.catalog, matcher.sharing_two()).items()][:limit]
 
-    def embed(self, progress: Callable[[int, int], None] | None, cancelled: Callable[[], bool]) -> None:
-        return
+    def enable_meaning(self, progress: Callable[[str, int, int], None] | None) -> None:
+        """Fetch the model if need be, and turn search by meaning on for good. `embed` then makes the vectors."""
+        from memtui.search.meaning import Meaning
 
-    def vectors(self, memories: list[Memory]) -> None:
-        return None
+        files = fetch(self.model, self.folders.cache, progress)
+        meaning = Meaning(self.catalog, files)
+        meaning.load()
+        save_setting(self.folders, "semantic", True)
+        self._files, self._meaning, self.problem = files, meaning, None
+
+    def embed(
+        self, progress: Callable[[int, int], None] | None, cancelled: Callable[[], bool], *, background: bool = True
+    ) -> None:
+        """Make the vectors that are missing. In the background it takes one core."""
+        self._by_meaning(lambda meaning: meaning.embed(progress, cancelled, background))
+
+    def vectors(self, memories: list[Memory]) -> "Array | None":
+        """A unit vector for each memory, or None when search by meaning is off."""
+        return self._by_meaning(lambda meaning: meaning.vectors(memories))
+
+    @cached_property
+    def _files(self) -> ModelFiles | None:
+        files = locate(self.model, self.folders.cache) if self._wanted else None
+        if self._wanted and not files:
+            self.problem = f"The embedding model {self.model} is not on disk: `memtui index --semantic` fetches it."
+        return files
+
+    @cached_property
+    def _meaning(self) -> "Meaning | None":
+        if not self._files:
+            return None
+        from memtui.search.meaning import Meaning
+
+        return Meaning(self.catalog, self._files)
+
+    def _by_meaning(self, use: "Callable[[Meaning], T]") -> T | None:
+        try:
+            return use(self._meaning) if self._meaning else None
+        except MemtuiError as error:  # a broken model: words still work
+            self._files, self._meaning, self.problem = None, None, str(error)
+            return None
 
     def _find(
         self,
         query: Query,
-        selection: Selection,
+        within: filters.Condition,
         limit: int,
         *,
-        typing: bool = False,
         hurried: bool = False,
+        fused: bool = False,
         linked: bool = False,
     ) -> Results:
         db = self.catalog.cache.db
-        within = filters.condition(db, query, selection, typing=typing)
         if not query.text:
-            listing = f"SELECT row FROM memories WHERE {within.sql} ORDER BY modified DESC"
-            rows = db.execute(listing, within.values).fetchall()
-            return Results([Hit(row, 0) for (row,) in rows[:limit]], len(rows), (), None)
+            listing = f"SELECT row FROM memories WHERE {within.sql} ORDER BY modified DESC LIMIT ?"
+            hits = [Hit(row, 0) for (row,) in db.execute(listing, [*within.values, limit])]
+            (total,) = db.execute(f"SELECT count(*) FROM memories WHERE {within.sql}", within.values).fetchone()
+            return Results(hits, total, (), None)
         matcher = Matcher(db, query, within, hurried=hurried)
         matches, total = matcher.find(limit)
+        unlisted = total - len(matches)
+        terms = [mark for term in matcher.terms for mark in term.marks()]
+        if fused and (both := self._by_meaning(lambda meaning: meaning.fuse(matcher, matches))):
+            matches, openings = both
+            terms += openings
         scores = relations.final_scores(self.catalog, matches)
         if linked:
             scores = relations.with_links(self.catalog, scores, within)
         hits = [Hit(*item) for item in scores.items()][:limit]
-        terms = tuple(mark for term in matcher.terms for mark in term.marks())
-        return Results(hits, total + max(len(scores) - len(matches), 0), terms, matcher.corrected())
+        return Results(hits, len(scores) + (unlisted if len(hits) == limit else 0), tuple(terms), matcher.corrected())

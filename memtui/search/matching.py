@@ -18,6 +18,8 @@ RESCORED = 50
 RANKED_WHILE_TYPING = 1000  # of more matches than this, a key press ranks headings and the newest rows
 ENOUGH = 5  # memories with only some of the words fill a shorter list up to this
 MOST_TERMS = 16
+SURE_REPAIR = 7  # letters
+UNSEEN = 4.0  # the rarity of a word that was not counted
 SATURATION, LENGTH_PENALTY, NEIGHBOURS, WHOLE_TITLE = 1.2, 0.6, 0.2, 1.5
 _RANK = f"bm25(words, {', '.join(map(str, words.WEIGHTS.values()))}, 1)"
 
@@ -25,7 +27,7 @@ _RANK = f"bm25(words, {', '.join(map(str, words.WEIGHTS.values()))}, 1)"
 class Match(NamedTuple):
     tier: int  # a higher tier wins whatever the scores: 2 for each exact identifier, 1 for all the words
     score: float
-    share: float = 0  # of the query's weight, held without a typo repair
+    held: int = 0  # how many of the terms
 
 
 class Matcher:
@@ -49,7 +51,9 @@ class Matcher:
         limit = max(limit, RESCORED)
         every = " AND ".join(term.expression() for term in self.terms)
         complete, total = self._ranked(every, limit) if len(self.terms) == len(self.asked) else ([], 0)
-        found = self.scored(complete[:RESCORED])
+        if not total:
+            self._doubt_repairs()
+        found = self._scored(complete[:RESCORED])
         floor = min((match.score for match in found.values()), default=0)
         found |= {row: Match(1, floor / place) for place, row in enumerate(complete[RESCORED:], 2)}
         if len(self.asked) == 1 or (total >= (RESCORED if self._is_sentence() else ENOUGH)):
@@ -60,8 +64,31 @@ class Matcher:
             return found | {row: partial[row] for row in best}, total + len(best)
         return found | partial, max(more, total + len(partial))
 
-    def required(self) -> list[str]:
+    def sharing_two(self) -> dict[int, Match]:
+        """The best of the memories that hold at least two of the terms."""
+        if len(self.terms) < 2:
+            return {}
+        rows, _ = self._ranked(" OR ".join(term.expression() for term in self.terms), RESCORED)
+        return {row: match._replace(tier=0) for row, match in self._scored(rows).items() if match.held > 1}
+
+    def allowed(self) -> Condition:
+        """What a memory found by other means must still meet: the filters, and the phrases."""
+        if not self._required():
+            return self.within
+        sql = f"{self.within.sql} AND row IN (SELECT rowid FROM words WHERE words MATCH ?)"
+        return self.within._replace(sql=sql, values=[*self.within.values, " AND ".join(self._required())])
+
+    def weight(self, word: str) -> float:
+        """How much a word of the query tells. One that is stored nowhere counts as rare."""
+        return self.rarity.get(word) or max([UNSEEN, *self.rarity.values()])
+
+    def _required(self) -> list[str]:
         return [term.expression() for term in self.terms if term.required]
+
+    def _doubt_repairs(self) -> None:
+        """A short word is one letter away from many others, so its repair stands only if the whole query fits."""
+        self.repairs = {word: repair for word, repair in self.repairs.items() if len(word) >= SURE_REPAIR}
+        self.terms = [term for term in self.terms if not term.repaired or term.typed in self.repairs]
 
     def _is_sentence(self) -> bool:
         return len(self.asked) > 3 or not STOP_WORDS.isdisjoint(fold(" ".join(self.query.chunks[:-1])).split())
@@ -72,7 +99,7 @@ class Matcher:
         if not sure:
             return {}, 0
         some = " OR ".join(term.expression() for term in self.terms)
-        demands = [*self.required(), f"({some})"]
+        demands = [*self._required(), f"({some})"]
         if 2 * len(sure) < len(self.asked) and not any(term.exact or term.required for term in sure):
             pairs = [f"{a.expression()} AND {b.expression()}" for a in sure for b in self.terms if a is not b]
             if not pairs:
@@ -82,7 +109,7 @@ class Matcher:
         best = rows[:RESCORED]
         if exact := " OR ".join(term.expression() for term in self.terms if term.exact):
             best += self._ranked(" AND ".join([*demands, f"({exact})"]), RESCORED)[0]
-        found = self.scored([row for row in best if row not in complete])
+        found = self._scored([row for row in best if row not in complete])
         floor = min((match.score for match in found.values()), default=0)
         rest = [row for row in rows[RESCORED:] if row not in found and row not in complete]
         return found | {row: Match(0, floor / place) for place, row in enumerate(rest, 2)}, total
@@ -107,8 +134,8 @@ class Matcher:
         return list(rows)[:limit], total
 
     def _rarities(self, terms: list[Term]) -> dict[str, float]:
-        if len(terms) == 1:
-            return {terms[0].typed: 1}
+        if len(self.asked) == 1:
+            return {term.typed: UNSEEN for term in terms}
         size, narrowed, values = self.size, "", []
         if self.within.is_narrow:
             rows = f"FROM memories WHERE {self.within.sql}"
@@ -121,7 +148,7 @@ class Matcher:
             rarity[term.typed] = math.log(1 + (max(size - count, 0) + 0.5) / (max(count, 1) + 0.5))
         return rarity
 
-    def scored(self, rows: list[int]) -> dict[int, Match]:
+    def _scored(self, rows: list[int]) -> dict[int, Match]:
         """BM25F, in which all spellings of a term count as one word, with credit for coverage and order."""
         chosen = f"SELECT rowid, {words.TEXTS} FROM words WHERE rowid IN (SELECT value FROM json_each(?))"
         texts = {row: columns for row, *columns in self.db.execute(chosen, [json.dumps(rows)])}
@@ -134,7 +161,7 @@ class Matcher:
 
     def _score(self, columns: list[str], length: float) -> Match:
         text = "".join(columns)
-        score, sure, exact, held = 0.0, 0.0, 0, 0
+        score, exact, held = 0.0, 0, 0
         for term in self.terms:
             counts = [_count(term, column) for column in columns]
             # A long body dilutes its own words, and hardly those of the heading.
@@ -143,7 +170,6 @@ class Matcher:
             if frequency:
                 best = max((w for s, w in term.spellings.items() if f" {s} " in text), default=COMPLETION)
                 score += self.rarity[term.typed] * best**0.5 * frequency / (frequency + SATURATION)
-                sure += 0 if term.repaired else self.rarity[term.typed]
                 exact += term.exact and best == 1
                 held += 1
         for a, b in pairwise(self.terms):
@@ -154,7 +180,7 @@ class Matcher:
         return Match(
             2 * exact + (held == len(self.asked)),
             score * (held / max(len(self.terms), 1)) ** 0.5,
-            sure / (sum(self.rarity.values()) or 1),
+            held,
         )
 
     def corrected(self) -> str | None:

@@ -17,7 +17,7 @@ from memtui.errors import MemtuiError
 from memtui.memory import Memory, Shelf
 from memtui.projects import Projects
 from memtui.search import words
-from memtui.search.cache import Cache
+from memtui.search.cache import Cache, from_json
 from memtui.search.catalog import digest, load
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp
@@ -115,7 +115,7 @@ class Refresher:
         shelf, store = look.shelf, self.stores[look.shelf.store]
         place = [shelf.store, readable(shelf.root)]
         stored = db.execute("SELECT stamps FROM stamps WHERE store = ? AND root = ?", place).fetchone()
-        old = json.loads(stored[0]) if stored else {}
+        old = from_json(stored[0]) if stored else {}
         context: dict[str, Any] = {}
         with suppress(*READ_ERRORS):  # the file at fault gets its own flagged row
             context = store.context(shelf, list(look.stamps))

@@ -40,6 +40,11 @@ class Term(NamedTuple):
         return [*self.spellings, *([self.prefix + "*"] if self.prefix else [])]
 
 
+def is_literal(query: Query) -> bool:
+    """Only phrases, identifiers and numbers, which a memory either holds or does not."""
+    return all(_IDENTIFIER.search(chunk) and not UNSPACED.search(chunk) for chunk in query.chunks)
+
+
 class Reader:
     """Reads one query against the index."""
 

@@ -1,0 +1,191 @@
+"""Search by meaning: vectors propose memories, and the model reads the best beside the query, token by token."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from memtui.memory import Memory
+from memtui.search import vectors
+from memtui.search.catalog import Catalog, digest
+from memtui.search.encoder import Array, Encoder, Tokens, is_topical, unit, words_of
+from memtui.search.filters import Condition
+from memtui.search.folding import fold
+from memtui.search.matching import Match, Matcher
+from memtui.search.model_files import ModelFiles
+from memtui.search.passage import OPENING
+
+SHORTLIST = 250
+MOST_READ, TOKENS_READ = 16, 600  # by the model, for one query
+HANDFUL = 8  # missing vectors that a search makes itself
+BATCH = 16
+FIRST_WORDS = 0.25  # what words count for beside vectors, in choosing what the model reads
+TOKENS, WHOLE, WORDS = 0.65, 0.275, 0.075  # shares of the final score
+FILLER = 0.1  # the rarity of a stop word or a mark
+# Cosines. With no word in common a memory must be RELATED, and NEAR_BEST; with some, only not UNRELATED.
+RELATED, NEAR_BEST, UNRELATED, SIMILAR = 0.25, 0.6, 0.15, 0.35
+WORKERS = min(os.cpu_count() or 1, 4)
+
+
+class Nearness(NamedTuple):
+    cosine: float
+    contrast: float  # the cosine without what all candidates share, such as their project's name
+    passage: int  # the nearest, or -1 for the opening
+
+
+class Question(NamedTuple):
+    tokens: Array  # unit vectors
+    weights: Array  # by the rarity of each token's word; they add up to 1
+    whole: Array
+    weighted: Array
+
+
+class Meaning:
+    def __init__(self, catalog: Catalog, files: ModelFiles) -> None:
+        self.catalog, self.files = catalog, files
+        self.store = vectors.VectorStore(catalog.cache.folder, files.identity)
+        self.backlog = 0  # memories that the last search could find only by words
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder(self.files)
+
+    def load(self) -> Encoder:
+        """Raises if the model is broken."""
+        return self.encoder
+
+    def embed(
+        self, progress: Callable[[int, int], None] | None, cancelled: Callable[[], bool], background: bool
+    ) -> None:
+        stored, rows = self.store.digests(), self._rows(Condition("1", [], False))
+        missing = [rows[text][0] for text in rows if text not in stored]
+        for start in range(0, len(missing), BATCH):
+            if cancelled():
+                return
+            self._make(list(self.catalog.at(missing[start : start + BATCH]).values()), 1 if background else WORKERS)
+            if progress:
+                progress(min(start + BATCH, len(missing)), len(missing))
+        self.store.remove(stored.difference(rows))
+
+    def vectors(self, memories: list[Memory]) -> Array:
+        """One for each memory: its opening, and in a long one the rest as well."""
+        size, digests = self.encoder.dimensions, [digest(memory) for memory in memories]
+        whole = np.zeros((len(memories), size), np.float32)
+        for start in range(0, len(memories), SHORTLIST):
+            batch = range(start, min(start + SHORTLIST, len(memories)))
+            held = self.store.get(digests[start : batch.stop], size)
+            held |= self._make([memories[at] for at in batch if digests[at] not in held], WORKERS)
+            whole[start : batch.stop] = [_whole(held[digests[at]]) for at in batch]
+        return whole
+
+    def similar(self, memory: Memory, within: Condition) -> dict[int, float]:
+        rows, (vector,) = self._rows(within), self.vectors([memory])
+        held = self.store.get(self.store.nearest(vector, rows, SHORTLIST // 4), len(vector))
+        cosines = {row: float(_whole(held[text]) @ vector) for text in held for row in rows[text]}
+        return {row: cosines[row] for row in sorted(cosines, key=lambda row: -cosines[row]) if cosines[row] >= SIMILAR}
+
+    def fuse(self, matcher: Matcher, by_words: dict[int, Match]) -> tuple[dict[int, Match], list[str]]:
+        """The matches by words and meaning together, and the openings of the passages that matched."""
+        question = self._question(matcher)
+        if question is None:
+            return by_words, []
+        near = self._near(question, matcher.allowed(), by_words)
+        most = max((match.score for match in by_words.values()), default=0) or 1
+        worded = {row: by_words.get(row, Match(0, 0)) for row in (*by_words, *near)}
+        unseen = Nearness(0, max((nearness.contrast for nearness in near.values()), default=0) / 2, -1)
+        first = {row: near.get(row, unseen).contrast + FIRST_WORDS * m.score / most for row, m in worded.items()}
+        order = sorted(first, key=lambda row: (-worded[row].tier, -first[row]))
+
+        texts, openings = self._to_read(order, near)
+        with ThreadPoolExecutor(WORKERS) as pool:
+            readings = dict(zip(texts, pool.map(self.encoder.remembered, texts.values()), strict=True))
+        scores, cosines = {}, {row: nearness.cosine for row, nearness in near.items()}
+        for row, tokens in readings.items():
+            cosines[row] = max(cosines.get(row, 0), float(unit(tokens.mean(0)) @ question.whole))
+            by_token = float(question.weights @ (question.tokens @ unit(tokens).T).max(1))
+            contrast = near.get(row, unseen).contrast
+            scores[row] = max(TOKENS * by_token + WHOLE * contrast + WORDS * worded[row].score / most, 0.01)
+        floor = min(scores.values(), default=1)
+        scores |= {row: floor * 0.9**place for place, row in enumerate((r for r in order if r not in scores), 1)}
+
+        related = max(RELATED, NEAR_BEST * max(cosines.values(), default=0))
+        return {
+            row: match._replace(score=scores[row])
+            for row, match in worded.items()
+            if match.tier or cosines.get(row, 1) >= (UNRELATED if row in by_words else related)
+        }, openings
+
+    def _question(self, matcher: Matcher) -> Question | None:
+        words = words_of(matcher.query.text)[:100]
+        if not any(is_topical(word) and not word.isdigit() and self.encoder.knows(word) for word in words):
+            return None
+        weights = [FILLER]
+        for word in words:
+            weight = matcher.weight(fold(word).strip()) if is_topical(word) else FILLER
+            weights += [weight] * len(self.encoder.tokens(word))
+        tokens = self.encoder.in_context(self.encoder.tokens_of(words)[:128])
+        shares = np.array([*weights[: len(tokens) - 1], FILLER], np.float32)
+        shares /= shares.sum()
+        return Question(unit(tokens), shares, unit(tokens.mean(0)), unit(shares @ tokens))
+
+    def _near(self, question: Question, within: Condition, by_words: dict[int, Match]) -> dict[int, Nearness]:
+        rows, stored = self._rows(within), self.store.digests()
+        missing = [rows[text][0] for text in rows if text not in stored]
+        self.backlog = len(missing) if len(missing) > HANDFUL else 0
+        if not self.backlog:
+            self._make(list(self.catalog.at(missing).values()), WORKERS)
+        shortlist = set(self.store.nearest(question.weighted, rows, SHORTLIST))
+        shortlist.update(text for text, same in rows.items() if not by_words.keys().isdisjoint(same))
+        held = self.store.get(sorted(shortlist), self.encoder.dimensions)
+        shared = sum(own[0] for own in held.values()) / (len(held) + 20)  # a few memories prove little
+        distinct = unit(question.weighted - shared)
+        near: dict[int, Nearness] = {}
+        for text, own in held.items():
+            contrasts = unit(own - shared) @ distinct
+            best = int(contrasts.argmax())
+            near |= dict.fromkeys(
+                rows[text], Nearness(float(own[best] @ question.whole), float(contrasts[best]), best - 1)
+            )
+        return near
+
+    def _to_read(self, order: list[int], near: dict[int, Nearness]) -> tuple[dict[int, Tokens], list[str]]:
+        """The nearest part of each of the first memories, as far as the time for one query allows."""
+        texts: dict[int, Tokens] = {}
+        openings = []
+        for row, memory in self.catalog.at(order[:MOST_READ]).items():
+            if sum(map(len, texts.values())) > TOKENS_READ:
+                break
+            number = near[row].passage if row in near else -1
+            if pieces := vectors.passages(memory)[number : number + 1] if number >= 0 else []:
+                openings.append(OPENING + pieces[0][:60])
+                texts[row] = self.encoder.tokens_of(words_of(pieces[0]))[: vectors.OPENING_TOKENS]
+            else:
+                texts[row] = vectors.opening(self.encoder, memory)
+        return texts, openings
+
+    def _rows(self, within: Condition) -> dict[bytes, list[int]]:
+        """By the digest of their text."""
+        rows: dict[bytes, list[int]] = {}
+        for text, row in self.catalog.cache.db.execute(
+            f"SELECT digest, row FROM memories WHERE {within.sql}", within.values
+        ):
+            rows.setdefault(text, []).append(row)
+        return rows
+
+    def _make(self, memories: list[Memory], workers: int) -> dict[bytes, Array]:
+        if not memories:
+            return {}
+        encoder = self.encoder
+        with ThreadPoolExecutor(workers) as pool:
+            made = dict(
+                zip(map(digest, memories), pool.map(lambda m: vectors.embed(encoder, m), memories), strict=True)
+            )
+        self.store.put(made)
+        return {text: unit(own.astype(np.float32)) for text, own in made.items()}
+
+
+def _whole(own: Array) -> Array:
+    return unit(own[0] + own[1:].sum(0) / (len(own) + 2))
