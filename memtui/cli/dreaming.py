@@ -65,6 +65,25 @@ def review(options: Namespace) -> int:
     return 0
 
 
+def evaluate(options: Namespace) -> int:
+    from memtui.engine.evaluation import evaluate as scored
+
+    with _progress() as progress:
+        scores = scored(Engine(), options.folder, options.model, options.max_calls, options.timeout, progress)
+    if options.json:
+        write_json(scores)
+    else:
+        rows = [
+            (name.replace("_", " "), f"{value['count']} of {value['of']}" if isinstance(value, dict) else value)
+            for name, value in scores.items()
+            if name not in ("usage", "skipped", "errors")
+        ]
+        write_table(("Measure", "Result"), rows)
+    for message in (*scores["skipped"], *scores["errors"]):
+        say(message)
+    return 1 if scores["errors"] else 0
+
+
 def _named(prefix: str, proposals: list[Proposal]) -> Proposal:
     matches = [proposal for proposal in proposals if prefix and proposal.id.startswith(prefix.lower())]
     if not matches:

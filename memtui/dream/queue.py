@@ -15,7 +15,7 @@ from memtui.memory import Fields, Memory
 from memtui.plan import Plan
 from memtui.state import State
 
-QUEUE, VERDICTS = "dream-queue", "dream-verdict"
+QUEUE, VERDICTS, ANSWERS = "dream-queue", "dream-verdict", "dream-answer"  # kinds of record
 STALE_SECONDS = 30 * 86400
 
 

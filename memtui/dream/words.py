@@ -50,6 +50,6 @@ def share(part: set[str], whole: set[str]) -> float:
 
 @cache
 def _stemmer() -> Any:
-    import Stemmer
+    import Stemmer  # type: ignore[import-not-found]
 
     return Stemmer.Stemmer("english", 0)

@@ -4,17 +4,21 @@ import os
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from memtui.dream import schedule
 from memtui.dream.proposal import Check, Decision, Progress, Proposal, Report
-from memtui.dream.queue import QUEUE, Queue, settle, without_answered_pairs
+from memtui.dream.queue import ANSWERS, QUEUE, Queue, settle, without_answered_pairs
 from memtui.engine.core import Engine
 from memtui.errors import Busy, UsageError
 from memtui.memory import Memory
 from memtui.plan import Plan
 from memtui.search.selection import Selection
 from memtui.text import counted
+
+if TYPE_CHECKING:
+    from memtui.dream.consulting import Adviser
 
 __all__ = [
     "Check",
@@ -51,64 +55,53 @@ def dream(
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Report:
     """Look for what to consolidate. Only an unattended run changes memories. Options left out follow the settings."""
+    from memtui.dream.run import Dream
+
     settings, state = engine.settings, engine.state
     apply = apply or settings.dream_apply
     if apply not in ("safe", "checked"):
         raise UsageError(f"'dream_apply' must be safe or checked, not '{apply}'.")
-    try:
-        with _alone(engine):
-            if if_due and (why := schedule.why_not_due(state, settings, engine.stores.values(), selection.project)):
-                if not dry_run:
-                    schedule.record_skip(state, why)
-                return Report(pending=waiting(engine, selection), model=model, skipped=[why])
-            caps = (settings.max_calls if max_calls is None else max_calls, timeout or settings.timeout)
-            unasked = apply if unattended else None
-            report = _run(engine, selection, unasked, model, caps, dry_run, progress or (lambda *_: None), cancelled)
+    adviser = adviser_for(engine, model, max_calls, timeout)
+    progress = progress or (lambda stage, done, total: None)
+    with _alone(engine, dry_run):
+        engine.refresh(progress=partial(progress, "Reading memories"))
+        if if_due and (why := schedule.why_not_due(state, settings, engine.stores.values(), selection.project)):
             if not dry_run:
-                schedule.record_run(state, report)
-                if unattended and not report.errors and not selection.store:
-                    schedule.record_finish(state, selection.project)
-            return report
-    except Busy as error:
+                schedule.record_skip(state, why)
+            return Report(pending=waiting(engine, selection), model=model, skipped=[why])
+        memories, busy = _available(engine, selection)
+        queue = _queue(engine)
+        run = Dream(engine.editor, state, queue, engine.finder.vectors, partial(_trashed, engine), progress, cancelled)
+        found, unasked, replaced, answers = run.over(memories, adviser, apply if unattended else None)
         if not dry_run:
-            schedule.record_skip(state, str(error))
-        raise
+            # Queued first, so that a failure to apply loses no answer.
+            state.keep(QUEUE, queue.changes(add=found.pending, drop=replaced))
+            state.keep(ANSWERS, answers)
+        done = _apply(engine, [Decision(proposal, "accept") for proposal in unasked], "Dream", dry_run)
+        applied = {proposal.id for proposal in done.applied}
+        left = without_answered_pairs(found.pending) if dry_run else waiting(engine, selection)
+        report = found._replace(
+            applied=done.applied,
+            pending=[proposal for proposal in left if proposal.id not in applied],
+            operations=done.operations,
+            skipped=[*busy, *found.skipped, *done.skipped],
+            notes=done.notes,
+        )
+        if not dry_run:
+            schedule.record_run(state, report)
+            if unattended and not report.errors and not selection.store:
+                schedule.record_finish(state, selection.project)
+        return report
 
 
-def _run(
-    engine: Engine,
-    selection: Selection,
-    apply: str | None,
-    model: str | None,
-    caps: tuple[int, float],
-    dry_run: bool,
-    progress: Progress,
-    cancelled: Callable[[], bool],
-) -> Report:
-    from memtui.dream.rehearsal import Rehearsal
-    from memtui.dream.survey import survey
+def adviser_for(engine: Engine, model: str | None, max_calls: int | None, timeout: float | None) -> "Adviser | None":
+    if not model:
+        return None
+    from memtui.dream.consulting import Adviser
 
-    engine.refresh(progress=lambda done, total: progress("Reading memories", done, total))
-    memories, busy = _available(engine, selection)
-    by_id = {memory.id: memory for memory in memories}
-    queue = Queue(engine.state, lambda name: by_id.get(name) or _memory(engine, name))
-    earlier = [proposal for proposal in queue.waiting() if all(m.id in by_id for m in proposal.memories)]
-    rehearsal = Rehearsal(engine.editor, engine.state, memories)
-    found = survey(rehearsal, memories, lambda some: None, queue.is_open, progress)
-    proposals = {p.id: p for p in [*found.proposals, *(proposal for proposal in earlier if proposal.by_model)]}
-    report = Report(skipped=[*busy, *found.skipped])
-    # MODEL
-    if apply and not report.errors and not cancelled():
-        chosen = [proposal for proposal in proposals.values() if proposal.safe]
-        done = _apply(engine, [Decision(proposal, "accept") for proposal in chosen], "Dream", dry_run)
-        skipped = [*report.skipped, *done.skipped]
-        report = report._replace(applied=done.applied, operations=done.operations, skipped=skipped, notes=done.notes)
-    applied = {proposal.id for proposal in report.applied}
-    pending = [proposal for proposal in proposals.values() if proposal.id not in applied]
-    if dry_run:
-        return report._replace(pending=without_answered_pairs(pending))
-    engine.state.keep(QUEUE, queue.changes(add=pending, drop=earlier))
-    return report._replace(pending=waiting(engine, selection))
+    settings = engine.settings
+    calls = settings.max_calls if max_calls is None else max_calls
+    return Adviser(model, calls, timeout or settings.timeout, engine.folders.cache)
 
 
 def waiting(engine: Engine, selection: Selection | None = None) -> list[Proposal]:
@@ -118,7 +111,7 @@ def waiting(engine: Engine, selection: Selection | None = None) -> list[Proposal
     def is_selected(memory: Memory) -> bool:
         return (project in (None, memory.project) or memory.scope == "user") and store in (None, memory.store)
 
-    proposals = Queue(engine.state, lambda name: _memory(engine, name)).waiting()
+    proposals = _queue(engine).waiting()
     return without_answered_pairs(proposal for proposal in proposals if all(map(is_selected, proposal.memories)))
 
 
@@ -192,21 +185,30 @@ def _available(engine: Engine, selection: Selection) -> tuple[list[Memory], list
     return [memory for memory in memories if memory.root not in busy], list(dict.fromkeys(busy.values()))
 
 
-def _memory(engine: Engine, memory_id: str) -> Memory | None:
-    return next(iter(engine.healed(lambda: engine.catalog.with_prefix(memory_id)).values()), None)
+def _queue(engine: Engine) -> Queue:
+    def lookup(memory_id: str) -> Memory | None:
+        return next(iter(engine.healed(lambda: engine.catalog.with_prefix(memory_id)).values()), None)
+
+    return Queue(engine.state, lookup)
+
+
+def _trashed(engine: Engine) -> list[Memory]:
+    return [item.shown for item in engine.trash()]
 
 
 @contextmanager
-def _alone(engine: Engine) -> Iterator[None]:
-    """The system releases this lock when its holder dies."""
+def _alone(engine: Engine, dry_run: bool) -> Iterator[None]:
+    """Be the only dream, and record it when something is busy. The system releases the lock when its holder dies."""
     from filelock import FileLock, Timeout
 
-    lock = FileLock(os.path.join(engine.state.folder, "dream.lock"), timeout=0, mode=0o600)
     try:
-        lock.acquire()
-    except Timeout:
-        raise Busy("Another dream is running.") from None
-    try:
-        yield
-    finally:
-        lock.release()
+        try:
+            held = FileLock(os.path.join(engine.state.folder, "dream.lock"), timeout=0, mode=0o600).acquire()
+        except Timeout:
+            raise Busy("Another dream is running.") from None
+        with held:
+            yield
+    except Busy as error:
+        if not dry_run:
+            schedule.record_skip(engine.state, str(error))
+        raise

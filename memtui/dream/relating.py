@@ -1,0 +1,117 @@
+"""Ask how nominated pairs relate, then propose merges and supersessions."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import combinations
+
+from memtui.dream import guards
+from memtui.dream.asking import Asker, Json, line, one_of, record, shown
+from memtui.dream.contrasts import contrasts
+from memtui.dream.dates import evidence, saved_on
+from memtui.dream.nominate import Editable, fitted, keeper_first
+from memtui.dream.proposal import Check, Proposal, is_fixed, propose
+from memtui.memory import Fields, Memory
+from memtui.text import one_line, trimmed
+
+LARGEST_GROUP = 4
+MERGED_CHARS = 12_000
+RELATE = """Say how the two notes relate.
+- distinct: they are about different things, and both can be true. Notes that read alike but name another \
+environment, customer, branch, size or ticket are distinct.
+- same: they state one fact or rule in different words or languages. One of them may have more detail.
+- first_outdated: they are about one thing and cannot both be true now, and note 2 is the one that holds.
+- second_outdated: likewise, and note 1 is the one that holds.
+Age alone does not make a note outdated. When in doubt, answer distinct."""
+RELATION = record(relation=one_of("distinct", "same", "first_outdated", "second_outdated"))
+MERGE = """These notes state one fact. Write the single note that replaces them, in the language of note 1.
+Copy their sentences word for word, and leave out only a sentence that repeats another. Keep every number, path, \
+command, address, link and name exactly as it is written, and add none. For the description, take the one that fits \
+best. Write out the whole body."""
+MERGED = record(description=line(1000), body={"type": "string"})
+
+
+def clusters(proposals: Iterable[Proposal]) -> list[list[Proposal]]:
+    """The pairs that a model may see, with those that share a memory together."""
+    found: list[tuple[set[str], list[Proposal]]] = []
+    for pair in proposals:
+        on_one_shelf = len({(memory.root, memory.scope) for memory in pair.memories}) == 1
+        if pair.pair and on_one_shelf and not any(m.sensitive or is_fixed(m) for m in pair.memories):
+            ids, pairs = {memory.id for memory in pair.memories}, [pair]
+            touching = [cluster for cluster in found if cluster[0] & ids]
+            place = found.index(touching[0]) if touching else len(found)
+            found = [cluster for cluster in found if cluster not in touching]
+            earlier = [other for _, others in touching for other in others]
+            found.insert(place, (ids.union(*(more for more, _ in touching)), earlier + pairs))
+    return [pairs for _, pairs in found]
+
+
+def relate(asker: Asker, pairs: list[Proposal], editable: Editable, is_open: Callable[[Proposal], bool]) -> None:
+    relations = {frozenset(pair.memories): _relation(asker, pair.memories) for pair in pairs}
+    successors: dict[Memory, list[tuple[Memory, Check]]] = {}
+    for pair in pairs:
+        relation = relations[frozenset(pair.memories)]
+        if relation.endswith("outdated"):
+            old, new, check = _direction(pair.memories, relation)
+            successors.setdefault(old, []).append((new, check))
+        elif relation == "distinct":
+            asker.proposals.append(pair._replace(reason=f"{pair.reason} The model finds them distinct."))
+    for old, candidates in successors.items():
+        # In a chain of three, the oldest gives way to the one that nothing replaces.
+        lasting = [candidate for candidate in candidates if candidate[0] not in successors]
+        for new, check in lasting or candidates:
+            reason = f"The model finds that '{new.title}' contradicts '{old.title}', which would be retired."
+            checks = (check, *(flag for flag in contrasts([new, old]) if not flag.passed))
+            asker.proposals.append(propose("supersede", [new, old], reason, by_model=True, checks=checks))
+
+    def fit_together(group: set[Memory]) -> bool:
+        agreed = all(relations.get(frozenset(two), "same") == "same" for two in combinations(group, 2))
+        small = len(group) <= LARGEST_GROUP and sum(len(memory.body) for memory in group) <= MERGED_CHARS
+        return agreed and small and not group & successors.keys() and is_open(propose("merge", list(group), ""))
+
+    groups: dict[Memory, frozenset[Memory]] = {}
+    for pair in pairs:
+        group = {member for memory in pair.memories for member in groups.get(memory, [memory])}
+        if fit_together(group):
+            groups |= dict.fromkeys(group, frozenset(group))
+    for members in map(keeper_first, map(list, dict.fromkeys(groups.values()))):
+        if asker.is_worth_asking("merge", members):
+            prompt = "\n\n".join(shown(memory, n, MERGED_CHARS) for n, memory in enumerate(members, 1))
+            answer = asker.ask(MERGE, prompt, MERGED, partial(_is_whole, members))
+            asker.offer("merge", members, partial(_merge, members, answer, editable))
+
+
+def _relation(asker: Asker, pair: Sequence[Memory]) -> str:
+    if (relation := asker.recall("similar", pair)) is None:
+        notes = (shown(m, n, more=f"saved: {saved_on(m)}" * m.dated) for n, m in enumerate(_in_order(pair), 1))
+        relation = asker.ask(RELATE, "\n\n".join(notes), RELATION)["relation"]
+        asker.remember("similar", pair, relation)
+    return str(relation)
+
+
+def _in_order(pair: Sequence[Memory]) -> list[Memory]:
+    return sorted(pair, key=lambda memory: memory.id)
+
+
+def _direction(pair: Sequence[Memory], relation: str) -> tuple[Memory, Memory, Check]:
+    """(old, new, why). Dates outrank the model."""
+    old, new = _in_order(pair)[:: 1 if relation == "first_outdated" else -1]
+    days = evidence(old, new)
+    if days is None:
+        return old, new, Check(False, "Nothing dates them, so only the model says which is newer.")
+    if days[0] < days[1]:
+        return old, new, Check(True, f"The one that stays is dated later: {days[1]} against {days[0]}.")
+    return new, old, Check(False, f"The model would keep the other, but this is later: {days[0]} against {days[1]}.")
+
+
+def _is_whole(members: list[Memory], answer: Json) -> None:
+    guards.whole(Fields(body=answer["body"]), members)
+
+
+def _merge(members: list[Memory], answer: Json, editable: Editable) -> Json:
+    draft = Fields(description=one_line(answer["description"]) or members[0].description, body=trimmed(answer["body"]))
+    titles = " and ".join(f"'{memory.title}'" for memory in members)
+    return {
+        "reason": f"The model finds that {titles} say the same.",
+        "checks": tuple(guards.merge_checks(draft, members)),
+        "draft": fitted(draft, members, editable),
+    }

@@ -1,0 +1,78 @@
+"""Score a dream's proposals against a folder's labels."""
+
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from memtui.dream.proposal import Proposal, Report, text_of
+from memtui.memory import Memory
+
+Pair = frozenset[str]
+
+
+class Labels(NamedTuple):
+    """Each names memories by id."""
+
+    exact: list[list[str]]
+    paraphrases: list[list[str]]
+    superseded: list[list[str]]  # old, new
+    lookalikes: list[list[str]]
+    must_survive: list[str]
+
+
+def score(report: Report, unasked: Sequence[Proposal], memories: Sequence[Memory], labels: Labels) -> dict[str, Any]:
+    proposals = [proposal for proposal in report.pending if len(proposal.memories) > 1]
+    merges = [proposal for proposal in proposals if proposal.kind == "merge"]
+    merged, same = _pairs(map(_ids, merges)), _pairs(labels.paraphrases)
+    retired = {(p.memories[1].id, p.memories[0].id) for p in proposals if p.kind == "supersede"}
+    outdated = {(old, new) for old, new in labels.superseded}
+    outdated_alike = {(old, other) for old, new in outdated for other, newest in outdated if newest == new}
+    groups = labels.exact + labels.paraphrases + labels.superseded
+    linked = _pairs(map(_ids, proposals))
+    lookalikes = _pairs(labels.lookalikes)
+    present = _surviving(memories, [], labels.must_survive)
+    return {
+        "groups_nominated": _ratio(sum(_connected(group, linked) for group in groups), len(groups)),
+        "merge_precision": _ratio(len(merged & (same | _pairs(labels.exact))), len(merged)),
+        "merge_recall": _ratio(len(merged & same), len(same)),
+        "supersede_precision": _ratio(len(retired & (outdated | outdated_alike)), len(retired)),
+        "supersede_recall": _ratio(len(retired & outdated), len(outdated)),
+        "literals_kept_if_all_merges_accepted": _ratio(_surviving(memories, merges, labels.must_survive), present),
+        "literals_kept_unattended": _ratio(_surviving(memories, unasked, labels.must_survive), present),
+        "lookalike_merges_proposed": len(merged & lookalikes),
+        "lookalikes_merged_unattended": len(_pairs(map(_ids, unasked)) & lookalikes),
+        "merges_applied_unattended": sum(proposal.kind == "merge" for proposal in unasked),
+        "inventions_rejected": sum(proposal.reason.startswith("It invents") for proposal in report.rejected),
+        "rejected": len(report.rejected),
+        "calls": report.calls,
+    }
+
+
+def _ids(proposal: Proposal) -> list[str]:
+    return [memory.id for memory in proposal.memories]
+
+
+def _pairs(groups: Iterable[Sequence[str]]) -> set[Pair]:
+    return {frozenset(pair) for group in groups for pair in combinations(group, 2)}
+
+
+def _connected(group: list[str], links: set[Pair]) -> bool:
+    """Whether the proposals join every member of the group, directly or through other members."""
+    reached = {group[0]}
+    for _ in group:
+        reached |= {member for member in group if any({member, other} in links for other in reached)}
+    return reached == set(group)
+
+
+def _surviving(memories: Sequence[Memory], applied: Iterable[Proposal], literals: list[str]) -> int:
+    texts = {memory.id: text_of(memory) for memory in memories}
+    for proposal in applied:
+        keeper, *removed = proposal.memories
+        texts |= {memory.id: "" for memory in removed}
+        if proposal.draft:
+            texts[keeper.id] = text_of(keeper._replace(**proposal.draft.given()))
+    return sum(any(literal in text for text in texts.values()) for literal in literals)
+
+
+def _ratio(count: int, total: int) -> dict[str, Any]:
+    return {"count": count, "of": total, "share": round(count / total, 3) if total else None}
