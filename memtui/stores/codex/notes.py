@@ -9,6 +9,7 @@ from memtui.memory import Fields, Memory
 from memtui.plan import Plan
 from memtui.stores.codex.files import NOTES, PAIRED
 from memtui.stores.folder import free_path
+from memtui.stores.sections import TOP
 from memtui.text import one_line
 
 
@@ -26,17 +27,22 @@ def add(plan: Plan, root: str, home: str | None, fields: Fields) -> str:
     return path
 
 
-def pair(plan: Plan, old: Memory, new: Memory | None) -> str:
-    """Tell Codex of an edit or a removal. Removed text is never repeated, since it may be a secret."""
-    file = os.path.basename(old.path)
-    if new is None:
-        name = f"Forget: {old.title}"
-        text = f"This entry was removed from {file} on purpose. Do not rebuild it from earlier threads."
-    else:
-        name = f"Correction: {old.title}"
-        text = f"This entry of {file} is right as it now stands. Do not bring back what the edit took out."
-        known = set(old.body.split("\n"))
-        if added := [f"> {line}" for line in new.body.split("\n") if line.strip() and line not in known]:
-            text += " Keep these lines:\n\n" + "\n".join(added)
+def of_edit(plan: Plan, old: Memory, new: Memory) -> None:
+    known = set(old.body.split("\n"))
+    added = "\n".join(f"> {line}" for line in new.body.split("\n") if line.strip() and line not in known)
+    text = "is right as it now stands. Do not bring back what the edit took out."
+    _pair(plan, new, "Correction", text + (added and f" Keep these lines:\n\n{added}"))
+
+
+def of_removal(plan: Plan, memory: Memory, successor: Memory | None) -> str:
+    if successor:
+        return _pair(plan, memory, "Replaced", f"gave way to '{successor.title}'. Do not rebuild it.")
+    return _pair(plan, memory, "Forget", "was removed on purpose. Do not rebuild it from earlier threads.")
+
+
+def _pair(plan: Plan, memory: Memory, verb: str, text: str) -> str:
+    """A note names the entry by its heading and never repeats removed text, which may be a secret."""
+    file = os.path.basename(memory.path)
     plan.note(f"Codex may rewrite {file} when it next consolidates, so a note asks it to keep this change.")
-    return add(plan, old.root, (new or old).home, Fields(name=name, body=f"{PAIRED} {text}"))
+    name = f"{verb}: {'the text before the first heading' if memory.key == TOP else memory.title}"
+    return add(plan, memory.root, memory.home, Fields(name=name, body=f"{PAIRED} This entry of {file} {text}"))

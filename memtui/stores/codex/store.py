@@ -82,7 +82,7 @@ class CodexStore(SectionedStore):
 
         edited = super().edit(plan, memory, fields)
         if memory.key:
-            notes.pair(plan, memory, edited)
+            notes.of_edit(plan, memory, edited)
         return edited
 
     def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake:
@@ -92,7 +92,7 @@ class CodexStore(SectionedStore):
         if not memory.key:
             plan.note("What Codex has already taken from a note stays in its MEMORY.md.")
             return keepsake
-        path = notes.pair(plan, memory, None)
+        path = notes.of_removal(plan, memory, successor)
         return keepsake | {"note": [path, plan.text(path)]}
 
     def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:

@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections import defaultdict
+from unicodedata import ucd_3_2_0
 from weakref import WeakKeyDictionary
 
 from memtui.database import Row
@@ -127,6 +128,11 @@ def new_edge(source: Row, predicate: str, target: Row) -> Row:
 def _fts_key(note_id: str, title: str) -> Row:
     """`id` is not indexed there. Matching the title as well spares a scan of the table for each row."""
     key = {"id": note_id, "title": title}
-    if isinstance(title, str) and any(map(str.isalnum, title)) and "\0" not in title:
+    if isinstance(title, str) and any(map(_is_indexed, title)) and "\0" not in title:
         key["notes_fts"] = 'title:^"' + title.replace('"', '""') + '"'
     return key
+
+
+def _is_indexed(character: str) -> bool:
+    """SQLite's tokenizer follows Unicode 6.1, so only what was a letter or digit before and since is sure."""
+    return character.isalnum() and ucd_3_2_0.category(character)[0] in "LN"
