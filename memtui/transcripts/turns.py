@@ -1,0 +1,69 @@
+"""What every reader gives, and the pieces that they share."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from memtui.stores.files import json_object
+from memtui.text import readable
+
+USER, ASSISTANT = "user", "assistant"
+SAVED = "saved"  # the role of a turn without text: here the agent saved a memory itself
+AGENTS = {"claude": "Claude Code", "opencode": "OpenCode", "codex": "Codex", "harnmem": "HarnMem's journal"}
+
+# Text that a client, a hook or a memory tool put inside a turn. A span that is never closed runs to the end.
+INJECTED = re.compile(
+    r"<(memtui-memory|system-reminder|task-notification|subagent_notification|environment_context|user_instructions"
+    r"|claude-mem-context|ide_selection|ide_opened_file|file(?= name=\"))(?:\s[^<>]{0,2000})?>.*?(?:</\1>|\Z)",
+    re.DOTALL,
+)
+SAVING_TOOL = re.compile(r"(?i)(?:memtui|memory|harnmem).{0,20}(?:save|add|create|store|write|remember|update)")
+
+Warn = Callable[[str], None]
+
+
+class Conversation(NamedTuple):
+    agent: str
+    id: str
+    paths: tuple[str, ...]  # one file or database; HarnMem keeps a file for each day
+    modified: float
+    stamp: str  # changes whenever a turn is added
+    folder: str = ""  # where it ran; `sources.opened` fills it in
+
+    @property
+    def key(self) -> str:
+        return f"{self.agent}:{self.id}"
+
+
+class Turn(NamedTuple):
+    id: str  # a fork that keeps its history's ids is counted once by them
+    role: str
+    text: str
+    time: float
+    folder: str = ""
+    aside: bool = False  # the user said it while the agent was at work
+    copied: bool = False  # a fork's history, under a new id
+
+
+def own_words(text: str) -> str:
+    return readable(INJECTED.sub("", text) if "<" in text else text).strip()
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def seconds(milliseconds: object) -> float:
+    """Zero for anything but a plausible time."""
+    return milliseconds / 1000 if isinstance(milliseconds, int | float) and 0 < milliseconds < 3e13 else 0
+
+
+def blocks(content: object) -> list[dict[str, object]]:
+    return [json_object(block) for block in content] if isinstance(content, list) else []
+
+
+def text_in(content: object) -> str:
+    """A string, or the text blocks of a list."""
+    if isinstance(content, str):
+        return content
+    return "\n\n".join(string(block.get("text")) for block in blocks(content) if block.get("type") in ("text", "Text"))
