@@ -78,9 +78,10 @@ def parse(text: str) -> tuple[dict[str, Any], str]:
 
 def items(value: object) -> tuple[str, ...]:
     """A list field, however it was written."""
+    if value in ("null", "~"):
+        return ()
     listed = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else []
-    names = (item.strip() for item in listed if isinstance(item, str))
-    return tuple(name for name in names if name not in ("", "null", "~"))
+    return tuple(item.strip() for item in listed if isinstance(item, str) and item.strip())
 
 
 def cut(text: str) -> Parts:
@@ -133,8 +134,14 @@ def scalar(value: str) -> str:
 
 
 def sequence(items: tuple[str, ...]) -> str:
-    written = (scalar(item) if item.replace("-", "").isalnum() else quoted(item) for item in items)
+    written = (scalar(item) if item.replace("-", "").isalnum() else quoted_item(item) for item in items)
     return f"[{', '.join(written)}]"
+
+
+def quoted_item(item: str) -> str:
+    """Nothing in it looks like an anchor, or like its end to a list splitter that knows no escapes."""
+    disguises = {'\\"': "\\u0022", "&": "\\u0026"}
+    return re.sub(r"\\.|(?<!\w)&(?=[\w-])", lambda found: disguises.get(found[0], found[0]), quoted(item))
 
 
 def quoted(value: str) -> str:

@@ -1,6 +1,5 @@
 """The common kind of store: a folder with one Markdown file per memory and a MEMORY.md that lists them."""
 
-import binascii
 import os
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Any
@@ -133,14 +132,18 @@ class FolderStore(Store):
 
 def take_file(plan: Plan, path: str) -> Keepsake:
     """Stage a file's removal, and return what `kept_file` makes it from again."""
+    from base64 import b64encode
+
     file = plan.entry(path) or FileState(b"")
     plan.delete(path)
-    return {"file": [binascii.b2a_base64(file.data, newline=False).decode(), *file[1:]]}
+    return {"file": [b64encode(file.data).decode(), *file[1:]]}
 
 
 def kept_file(keepsake: Keepsake) -> FileState:
+    from base64 import b64decode
+
     data, *rest = keepsake["file"]
-    return FileState(binascii.a2b_base64(data), *rest)
+    return FileState(b64decode(data), *rest)
 
 
 def flag_mark(memories: list[Memory], file: FileState | None, tool: str) -> list[Memory]:

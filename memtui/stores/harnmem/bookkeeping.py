@@ -8,7 +8,7 @@ from typing import Any
 from memtui.errors import Unsupported
 from memtui.markdown.links import stem
 from memtui.plan import FileEdit, FileState, Plan
-from memtui.stores.claude.layout import json_object
+from memtui.stores.files import json_object
 from memtui.stores.harnmem import records
 from memtui.stores.harnmem.layout import Layout
 from memtui.text import decode, encode, readable

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from memtui.errors import MemtuiError
 from memtui.memory import Shelf
 from memtui.plan import read_file
-from memtui.stores.claude.layout import json_file, json_object
-from memtui.stores.files import subfolders
+from memtui.stores.files import json_file, json_object, subfolders
 from memtui.text import decode, readable
 
 USER = "user"  # the shard of the user scope
@@ -16,6 +15,7 @@ USER = "user"  # the shard of the user scope
 class Registered(NamedTuple):
     name: str
     paths: list[str]
+    by_path: bool = False  # it has no remote, so no other folder can be its clone
 
 
 class Layout:
@@ -54,7 +54,7 @@ class Layout:
         for folder in folders[:1]:
             mark = fingerprint(key_of(folder))
             homes |= {shard: folder for shard in shards if shard.endswith(mark)}
-        wanted = {shard[-10:]: shard for shard, home in homes.items() if not home}
+        wanted = {shard[-10:]: shard for shard, home in homes.items() if not (home or entries[shard].by_path)}
         for folder in folders[1:]:
             if wanted and (shard := wanted.pop(fingerprint(key_of(folder)), None)):
                 homes[shard] = folder
@@ -63,11 +63,12 @@ class Layout:
     def registry(self) -> dict[str, Registered]:
         """projects.json, by shard."""
         found = {}
-        for entry in map(json_object, json_object(json_file(self.path("projects.json")).get("projects")).values()):
-            shard, name, paths = entry.get("id"), entry.get("name"), entry.get("paths")
+        for key, entry in json_object(json_file(self.path("projects.json")).get("projects")).items():
+            shard, name, paths = map(json_object(entry).get, ("id", "name", "paths"))
             if isinstance(shard, str) and is_shard(shard):
                 texts = [readable(path) for path in paths if isinstance(path, str)] if isinstance(paths, list) else []
-                found[shard] = Registered(readable(str(name or shard)), list(filter(os.path.isabs, texts)))
+                folders = list(filter(os.path.isabs, texts))
+                found[shard] = Registered(readable(str(name or shard)), folders, key.startswith("path:"))
         return found
 
     def shelf_for(self, homes: list[str]) -> tuple[Shelf, str]:

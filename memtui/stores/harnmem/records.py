@@ -184,17 +184,11 @@ def stored(text: str) -> Record:
 
 def _written(value: Value) -> str:
     if isinstance(value, tuple):
-        return f"[{', '.join(map(_item, value))}]"
+        items = (_written(item) if re.fullmatch(r"[\w.:-]+", item) else header.quoted_item(item) for item in value)
+        return f"[{', '.join(items)}]"
     if isinstance(value, str):
         return header.quoted(value) if re.fullmatch(r"-?[\d.]+", value) else header.scalar(value)
     return "null" if value is None else f"{value:.16g}" if isinstance(value, float) else str(value).lower()
-
-
-def _item(value: str) -> str:
-    if re.fullmatch(r"[\w.:-]+", value):
-        return _written(value)
-    # HarnMem's list splitter knows no escapes, so even an escaped quote would end the item.
-    return re.sub(r"\\.", lambda escape: r"\u0022" if escape[0] == r"\"" else escape[0], header.quoted(value))
 
 
 def _number(value: object, fallback: float = 0) -> float:

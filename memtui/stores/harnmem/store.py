@@ -9,9 +9,8 @@ from memtui.config import Settings
 from memtui.errors import Conflict, MemtuiError
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import FileState, Plan, read_file
-from memtui.stores.claude.layout import json_file, json_object
 from memtui.stores.contract import Keepsake, Store
-from memtui.stores.files import Stamp, scan, stamp_of
+from memtui.stores.files import Stamp, json_file, json_object, scan, stamp_of
 from memtui.stores.folder import INDEX, flag_mark, free_path, kept_file, take_file
 from memtui.stores.harnmem.layout import USER, Layout
 from memtui.text import decode

@@ -29,7 +29,7 @@ def read(path: str, text: str) -> dict[str, Any]:
     elif file_name(values["name"]) != os.path.basename(path):
         problem = f"The plugin looks for it in {file_name(values['name'])}, so it cannot update or forget it."
     words = {key: value for key, value in values.items() if value and isinstance(value, str)}
-    tags = words["tags"].removeprefix("[").removesuffix("]") if "tags" in words else values.get("tags")
+    tags = words["tags"].removeprefix("[").removesuffix("]").split(",") if "tags" in words else values.get("tags")
     return {
         "title": words.get("name"),
         "name": words.get("name"),

@@ -1,6 +1,7 @@
 """The JSON files of the plugin's first version. Its migration takes over user entries and drops the rest."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -64,7 +65,7 @@ def _entry(path: str, value: dict[str, Any]) -> Entry:
         content=trimmed(readable(value["content"])),
         type=TYPES.get(str(value.get("type")), "reference"),
         tags=tuple(dict.fromkeys(filter(None, parts))),
-        for_user=value.get("scope") == "user" or "user_" in path,
+        for_user=value.get("scope") == "user" or "user_" in os.path.basename(path),
         created=parse_time(value.get("createdAt")),
         updated=parse_time(value.get("updatedAt")),
     )
