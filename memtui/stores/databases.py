@@ -9,6 +9,7 @@ from memtui.stores.files import Stamp, stamp_of
 
 LOCK_PATIENCE = 0.1  # seconds; a reader of a WAL database is only kept out by an exclusive lock, which lasts
 SESSION_TABLES = ("session", "session_v2")  # OpenCode 1 and 2; one file can have both
+NOT_OURS = "id NOT GLOB 'ses_memtui*'"  # the sessions in which memtui itself used OpenCode as a model
 
 
 def database_stamp(path: str) -> Stamp | None:
@@ -30,7 +31,7 @@ def opencode_databases() -> dict[str, Stamp]:
 
 def opencode_folders(path: str) -> set[str]:
     """The folders in which its sessions ran."""
-    return _session_values(path, "directory", "1")
+    return _session_values(path, "directory", NOT_OURS)
 
 
 def opencode_sessions_since(moment: float) -> int:
@@ -38,7 +39,9 @@ def opencode_sessions_since(moment: float) -> int:
     found: set[str] = set()
     for path in opencode_databases():
         with suppress(sqlite3.Error):
-            found |= _session_values(path, "id", "parent_id IS NULL AND time_updated > ?", moment * 1000)
+            found |= _session_values(
+                path, "id", f"{NOT_OURS} AND parent_id IS NULL AND time_updated > ?", moment * 1000
+            )
     return len(found)
 
 

@@ -290,6 +290,7 @@ def test_opencode_sessions_lead_to_projects_and_count_once(home, monkeypatch):
         for table in ("session", "session_v2"):
             db.execute(f"CREATE TABLE {table} (id, parent_id, directory, time_updated)")
             db.execute(f"INSERT INTO {table} VALUES ('copied', NULL, ?, 5000)", [str(home / "work/shop")])
+        db.execute("INSERT INTO session VALUES ('ses_memtui1', NULL, ?, 5000)", [str(home / "work/atlas")])
         assert len(listed()) == 8
         rows = [("child", "copied", str(home / "work/atlas"), 5000), ("old", None, None, 1000), ("new", None, "", 6000)]
         db.executemany("INSERT INTO session_v2 VALUES (?, ?, ?, ?)", rows)
