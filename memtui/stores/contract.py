@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 from memtui.config import Settings
 from memtui.errors import Unsupported
@@ -15,6 +15,28 @@ from memtui.stores.files import Stamp, scan
 from memtui.text import decode, one_line, readable
 
 Keepsake = dict[str, Any]  # JSON that `restore` needs to put a removed memory back
+
+
+class Load(NamedTuple):
+    """How much of an index reaches the model, counted by the owning tool's own rule."""
+
+    text: str  # the part that does
+    cut: int | None  # the file's first line, from 0, that does not
+    lines: int
+    max_lines: int
+    size: int
+    max_size: int
+    unit: str
+    danger: str | None = None  # what else goes wrong in the tool at this size
+
+    @property
+    def fits(self) -> bool:
+        return self.cut is None and not self.danger
+
+    @property
+    def share(self) -> float:
+        """Of the tighter limit."""
+        return max(self.lines / self.max_lines, self.size / self.max_size)
 
 
 class Store(ABC):
@@ -131,6 +153,39 @@ class Store(ABC):
     def conversations_since(self, moment: float) -> int:
         """How many of its agent's conversations changed after that time, counted without reading them."""
         return 0
+
+    # What the doctor asks about the owning tool.
+
+    def index_of(self, shelf: Shelf) -> str | None:
+        """The path of the index that the tool gives to its model. A store that names one also has `load`."""
+        return None
+
+    def load(self, index: str) -> Load:
+        raise NotImplementedError
+
+    def misread(self, memory: Memory) -> str | None:
+        """Why the tool reads this memory's header in another way than its author meant."""
+        return memory.problem
+
+    def mended(self, memory: Memory, text: str) -> str:
+        """A misread file's stored text, repaired as far as that loses nothing."""
+        return text.removeprefix("\ufeff")
+
+    def stale_locks(self, shelf: Shelf) -> list[str]:
+        """Lock files whose holder has gone."""
+        return []
+
+    def instructions(self, project: str | None) -> list[str]:
+        """The files of standing instructions that its agent loads in a project, or (with None) everywhere."""
+        return [os.path.join(project, "AGENTS.md")] if project else []
+
+    def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
+        """The counterpart of a shelf that the tool reads in this folder. None: such a shelf follows no folder."""
+        return None
+
+    def collisions(self, folders: list[str]) -> dict[str, list[str]]:
+        """By root, the folders that the tool gives one shelf only because their names come out alike."""
+        return {}
 
     # Projects, for a store that keeps a list of them.
 

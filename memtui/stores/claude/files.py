@@ -6,10 +6,9 @@ from typing import Any
 
 from memtui.markdown import header
 from memtui.memory import Fields, Link, iso, parse_time
-from memtui.text import readable, trimmed, utf16_length
+from memtui.text import line_end, readable
 
-LOADED_LINES = 200
-LOADED_UNITS = 25_000
+CLOSED_IN_TIME = re.compile(r"\s*+.*\n(?:.*\n){0,28}?---")
 WINDOWS_DEVICES = r"con|prn|aux|nul|com\d|lpt\d"
 HEADER_LINKS = {"superseded_by": "SUPERSEDED_BY", "supersedes": "SUPERSEDES", "relates_to": "ABOUT"}
 
@@ -38,7 +37,7 @@ def read(text: str, mtime: float) -> dict[str, Any]:
         "dated": modified is not None,
         "origin": _origin(words),
         "links": tuple(Link(kind, to) for key, kind in HEADER_LINKS.items() for to in header.items(fields.get(key))),
-        "problem": "Some of its bytes are not UTF-8. Edits leave them as they are." if "\ufffd" in text else None,
+        "problem": _problem(text, bool(fields)),
         "body": body,
     }
 
@@ -74,11 +73,26 @@ def file_name(name: str) -> str:
     return f"{slug}-note.md".lstrip("-") if re.fullmatch(f"|memory|{WINDOWS_DEVICES}", slug) else f"{slug}.md"
 
 
-def loads_whole(index: str) -> bool:
-    """Claude Code drops an index's header and block comments, then keeps 200 lines and 25,000 UTF-16 units."""
-    body = re.sub(r"(?ms)^[ \t]*<!--(?:(?!<!--).)*?-->[ \t\r]*$\n?", "", header.cut(index).body)
-    body = trimmed(body)
-    return body.count("\n") < LOADED_LINES and utf16_length(body) <= LOADED_UNITS
+def cut_at_a_hash(text: str) -> list[str]:
+    """The free-text keys whose value YAML ends at a ` #`. One that also holds `: ` is no YAML, and is left whole."""
+    found = re.findall(r"""(?m)^(name|description):[ \t]+([^\s"'`>|#@*&\[{].*?)[ \t]#""", header.cut(text).header)
+    return [key for key, kept in found if ": " not in kept]
+
+
+def mended(text: str) -> str:
+    fields, _ = header.parse(readable(text))
+    for key in cut_at_a_hash(text):
+        text = header.with_field(text, key, header.quoted(fields[key]))
+    opening, lines, closing, body = header.cut(text)
+    return f"{opening}{lines}---{line_end(text)}{body}" if lines.endswith("\n") and not closing else text
+
+
+def _problem(text: str, has_header: bool) -> str | None:
+    if "\ufffd" in text:
+        return "Some of its bytes are not UTF-8. Edits leave them as they are."
+    if has_header and not CLOSED_IN_TIME.match(text):
+        return "Its header does not end within 30 lines, so recall takes it for a file without one."
+    return None
 
 
 def _with_metadata(text: str, key: str, written: str | None) -> str:

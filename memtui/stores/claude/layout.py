@@ -5,6 +5,7 @@ import re
 
 from memtui.config import Settings
 from memtui.memory import Shelf
+from memtui.projects import project_root
 from memtui.stores.files import is_inside, json_file, json_object, subfolders
 
 NAME_LIMIT = 200
@@ -83,6 +84,30 @@ class Layout:
         if shared := _memory_setting(config, "settings.json"):
             return Shelf("claude", shared, "user", None, "autoMemoryDirectory")
         return Shelf("claude", _real(config, "projects", dir_name(home), "memory"), "project", home)
+
+    def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
+        """In the same config folder as `like`, if that is named after a folder."""
+        projects, name = os.path.split(os.path.dirname(like.root))
+        if projects not in (_real(config, "projects") for config in self.configs) or not re.match("-|.--", name):
+            return None
+        home = project_root(folder)
+        if (moved := self.moved_by(home)) and self.confirmed(home, moved):
+            return Shelf("claude", moved, "project", home)
+        return Shelf("claude", _real(projects, dir_name(home), "memory"), "project", home)
+
+    def collisions(self, folders: list[str]) -> dict[str, list[str]]:
+        named: dict[str, list[str]] = {}
+        for folder in folders:
+            if not self.moved_by(folder):
+                named.setdefault(dir_name(folder), []).append(folder)
+        shared = {name: alike for name, alike in named.items() if alike[1:]}
+        return {_real(c, "projects", name, "memory"): alike for name, alike in shared.items() for c in self.configs}
+
+    def instructions(self, project: str | None) -> list[str]:
+        if project is None:
+            return [os.path.join(config, "CLAUDE.md") for config in self.configs]
+        own = [os.path.join(project, *name) for name in (["CLAUDE.md"], [".claude", "CLAUDE.md"], ["CLAUDE.local.md"])]
+        return list(filter(os.path.isfile, own)) or [os.path.join(project, "AGENTS.md")]
 
     def is_rules(self, root: str) -> bool:
         return any(root == _real(config, "rules") for config in self.configs)

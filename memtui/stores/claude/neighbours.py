@@ -25,15 +25,14 @@ def dreaming(layout: Layout, root: str) -> str | None:
                 if _alive(int(file.read(32))):
                     return f"Claude Code may be dreaming: it took {lock} within the last hour and is still running."
     for lock in _plugin_locks(layout, root):
-        holder = json_file(lock)
-        pid, heartbeat = holder.get("pid"), holder.get("heartbeatAt")
-        if isinstance(pid, int) and isinstance(heartbeat, int | float):
-            held = time.time() - heartbeat / 1000 < PLUGIN_HEARTBEAT_SECONDS and _alive(pid)
-        else:
-            held = _age(lock) < PLUGIN_UNREADABLE_SECONDS
-        if held:
+        if _held(lock):
             return f"The opencode-claude-memory plugin is at work: it holds {lock}."
     return None
+
+
+def stale_locks(layout: Layout, root: str) -> list[str]:
+    """Only the plugin's. Claude Code's own lock is also its schedule, and is meant to stay."""
+    return [lock for lock in _plugin_locks(layout, root) if os.path.isfile(lock) and not _held(lock)]
 
 
 def plugin_trashes(layout: Layout, roots: list[str]) -> Iterator[tuple[str, str]]:
@@ -45,6 +44,14 @@ def plugin_trashes(layout: Layout, roots: list[str]) -> Iterator[tuple[str, str]
             owners[custom] = by_hash.get(os.path.basename(custom), owners[state])
         for folder, root in owners.items():
             yield from ((root, deletion) for deletion in subfolders(os.path.join(folder, "trash")))
+
+
+def _held(lock: str) -> bool:
+    holder = json_file(lock)
+    pid, heartbeat = holder.get("pid"), holder.get("heartbeatAt")
+    if isinstance(pid, int) and isinstance(heartbeat, int | float):
+        return time.time() - heartbeat / 1000 < PLUGIN_HEARTBEAT_SECONDS and _alive(pid)
+    return _age(lock) < PLUGIN_UNREADABLE_SECONDS
 
 
 def _plugin_states(layout: Layout) -> list[tuple[str, str]]:

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import islice
@@ -12,6 +12,7 @@ from memtui.projects import project_root
 from memtui.stores.claude.layout import NAME_LIMIT, Layout, dashed, dir_name
 from memtui.stores.files import json_file, json_object, scan, subfolders
 
+Children = Callable[[str], dict[str, list[str]]]
 HEAD_LINES = 40
 MAX_LINE = 1 << 20
 TRANSCRIPTS_TRIED = 5
@@ -32,14 +33,26 @@ def folders_behind(layout: Layout, project_dirs: list[str]) -> list[str]:
         launched = [folder for path in transcripts for folder in _values(path, "cwd", HEAD_LINES)]
         found += launched
         if not any(name in (dir_name(folder), dir_name(project_root(folder))) for folder in launched):
-            drive = re.match("([A-Za-z])--", name) if os.name == "nt" else None
-            stack = [f"{drive[1]}:\\" if drive else os.sep]
-            while stack:
-                folder = stack.pop()
-                if dir_name(folder) == name:
-                    found.append(folder)
-                stack += _steps(children(folder), name[len(dashed(os.path.join(folder, ""))) : NAME_LIMIT], name)
+            found += _walked(name, children) or _removed_worktrees(name, children)
     return found
+
+
+def _walked(name: str, children: Children) -> list[str]:
+    drive = re.match("([A-Za-z])--", name) if os.name == "nt" else None
+    found, stack = [], [f"{drive[1]}:\\" if drive else os.sep]
+    while stack:
+        folder = stack.pop()
+        if dir_name(folder) == name:
+            found.append(folder)
+        stack += _steps(children(folder), name[len(dashed(os.path.join(folder, ""))) : NAME_LIMIT], name)
+    return found
+
+
+def _removed_worktrees(name: str, children: Children) -> list[str]:
+    """One that Claude Code made itself lay inside its repository, so the name still leads there."""
+    repository, _, worktree = name.partition("--claude-worktrees-")
+    roots = _walked(repository, children) if worktree else []
+    return [os.path.join(root, ".claude", "worktrees", worktree) for root in roots]
 
 
 def _steps(children: dict[str, list[str]], rest: str, name: str) -> Iterator[str]:

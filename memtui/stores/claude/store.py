@@ -5,11 +5,12 @@ from contextlib import suppress
 from memtui.config import Settings
 from memtui.errors import MemtuiError
 from memtui.memory import Fields, Memory, Shelf
-from memtui.plan import Plan
+from memtui.plan import Plan, read_file
 from memtui.stores.claude.layout import Layout
-from memtui.stores.contract import Keepsake
+from memtui.stores.contract import Keepsake, Load
 from memtui.stores.files import Stamp, is_inside, scan
-from memtui.stores.folder import FolderStore, free_path
+from memtui.stores.folder import INDEX, FolderStore, free_path
+from memtui.text import decode
 
 
 class ClaudeStore(FolderStore):
@@ -47,9 +48,15 @@ class ClaudeStore(FolderStore):
         return shelf.scope != "user" or not self.layout.is_rules(shelf.root)
 
     def index_fits(self, text: str) -> bool:
-        from memtui.stores.claude import files
+        return self.load(text).fits
 
-        return files.loads_whole(text)
+    def index_of(self, shelf: Shelf) -> str | None:
+        return os.path.join(shelf.root, INDEX) if self.has_index(shelf) else None
+
+    def load(self, index: str) -> Load:
+        from memtui.stores.claude.loading import load
+
+        return load(index)
 
     def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float) -> Memory:
         from memtui.stores.claude import files
@@ -121,3 +128,32 @@ class ClaudeStore(FolderStore):
     def conversations_since(self, moment: float) -> int:
         stamps = (scan(folder, (".jsonl",), deep=False) for folder in self.layout.project_dirs())
         return sum(mtime / 1e9 > moment for found in stamps for _, mtime, _ in found.values())
+
+    def misread(self, memory: Memory) -> str | None:
+        if not self.has_index(memory.shelf):
+            return None  # a rule's header is only dropped
+        if " #" in f"{memory.name}\n{memory.description}" and (file := read_file(memory.path)):
+            from memtui.stores.claude import files
+
+            if keys := files.cut_at_a_hash(decode(file.data)):
+                return f"Claude Code takes ' #' in its {keys[0]} for a comment, and drops the rest at its next edit."
+        return memory.problem
+
+    def mended(self, memory: Memory, text: str) -> str:
+        from memtui.stores.claude import files
+
+        return files.mended(text)
+
+    def stale_locks(self, shelf: Shelf) -> list[str]:
+        from memtui.stores.claude.neighbours import stale_locks
+
+        return stale_locks(self.layout, shelf.root)
+
+    def instructions(self, project: str | None) -> list[str]:
+        return self.layout.instructions(project)
+
+    def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
+        return self.layout.shelf_read_in(folder, like)
+
+    def collisions(self, folders: list[str]) -> dict[str, list[str]]:
+        return self.layout.collisions(folders)

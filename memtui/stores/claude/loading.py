@@ -1,0 +1,45 @@
+"""What Claude Code gives its model of MEMORY.md."""
+
+import re
+
+from memtui.stores.contract import Load
+from memtui.text import utf16_length
+
+MAX_LINES = 200
+MAX_UNITS = 25_000
+HEADER = re.compile(r"\ufeff?---\s*\n(?s:.*?)---\s*")
+# A comment goes with the blank lines after it. One in a code fence, or indented under a bullet, stays.
+COMMENT = re.compile(
+    r"(?P<fence>^(```++|~~~++)(?s:.*?)^\2)|^<!--(?:(?!<!--)(?s:.))*?-->(?:[ \t]*(?:\n+|\Z))?",
+    re.M,
+)
+
+
+def load(index: str) -> Load:
+    """Without the header and block comments, it keeps 200 lines, and of those the whole lines in 25,000 units."""
+    numbers, lines = _visible(index)
+    kept, size = 0, -1
+    for line in lines[:MAX_LINES]:
+        size += 1 + utf16_length(line)
+        if size > MAX_UNITS:
+            break
+        kept += 1
+    cut = numbers[kept] if kept < len(lines) else None
+    text = "\n".join(lines[:kept]) if kept else "".join(lines[:1])[:MAX_UNITS]
+    return Load(text, cut, len(lines), MAX_LINES, utf16_length("\n".join(lines)), MAX_UNITS, "characters")
+
+
+def _visible(index: str) -> tuple[list[int], list[str]]:
+    """The lines that count, after each one's number in the file."""
+    header = HEADER.match(index)
+    body = index[header.end() :] if header else index.removeprefix("\ufeff")
+    first = header[0].count("\n") if header else 0
+    numbers = list(range(first, first + body.count("\n") + 1))
+    if "<!--" in body:
+        body = body.replace("\r\n", "\n")  # only then does the client parse it, which drops carriage returns
+        for comment in reversed([found for found in COMMENT.finditer(body) if not found["fence"]]):
+            line = body.count("\n", 0, comment.start())
+            del numbers[line : line + comment[0].count("\n")]
+            body = body[: comment.start()] + body[comment.end() :]
+    blank = body.count("\n", 0, len(body) - len(body.lstrip()))
+    return numbers[blank:], body.strip().split("\n") if body.strip() else []
