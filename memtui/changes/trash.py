@@ -16,17 +16,18 @@ class Trashed(NamedTuple):
     time: float
     keepsake: Keepsake | None = None  # None: it lies in the owning tool's trash
     annotation: dict[str, Any] | None = None
+    change: int | None = None  # set when someone else deleted it: that change's number in the history
 
     @property
     def shown(self) -> Memory:
         return self.memory._replace(status="trashed")
 
 
-def put(plan: Plan, memory: Memory, keepsake: Keepsake, annotation: dict[str, Any]) -> None:
+def put(plan: Plan, memory: Memory, keepsake: Keepsake, annotation: dict[str, Any], change: int | None = None) -> None:
     plan.put_record(
         KIND,
         memory.id,
-        Trashed(memory, time.time(), keepsake, annotation)._asdict() | {"memory": memory._asdict()},
+        Trashed(memory, time.time(), keepsake, annotation, change)._asdict() | {"memory": memory._asdict()},
     )
 
 
@@ -37,9 +38,13 @@ def take(plan: Plan, item: Trashed) -> bool:
     return present
 
 
+def ours(state: State) -> list[Trashed]:
+    return [Trashed(**item | {"memory": Memory.from_json(item["memory"])}) for item in state.records(KIND).values()]
+
+
 def contents(state: State, stores: dict[str, Store], shelves: list[Shelf]) -> list[Trashed]:
     """Newest first."""
-    found = [Trashed(**item | {"memory": Memory.from_json(item["memory"])}) for item in state.records(KIND).values()]
+    found = ours(state)
     for name, store in stores.items():
         native = store.trashed([shelf for shelf in shelves if shelf.store == name])
         found += [Trashed(memory._replace(status="trashed"), memory.modified) for memory in native]

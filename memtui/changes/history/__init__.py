@@ -1,0 +1,1 @@
+"""Every version of every memory and index, whoever wrote it."""

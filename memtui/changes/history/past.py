@@ -1,0 +1,95 @@
+"""Asking a store about what it once held. It is given a plan in which the old content is staged."""
+
+import json
+import sqlite3
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+from memtui.errors import MemtuiError
+from memtui.memory import Memory, Shelf
+from memtui.plan import FileEdit, FileState, Plan
+from memtui.state import State
+from memtui.stores.contract import Keepsake, Store
+from memtui.stores.folder import take_file
+
+READ_ERRORS = (MemtuiError, OSError, sqlite3.Error)
+SAID = ("title", "name", "description", "type", "tags", "pinned", "status", "body")
+INDEX_FAULTS = ("dead-link", "doubled-line")  # they say something about an index, but are no facts
+ALIKE = 70  # per cent; above it, an entry under a new key is an old one reworded
+
+
+def is_database(store: Store) -> bool:
+    """Its sources are not text, so they are versioned by entry."""
+    return type(store).parse is Store.parse
+
+
+def past(state: State, files: dict[str, FileState | None]) -> Plan:
+    """A plan, never to be applied, that sees these files in place of today's."""
+    plan = Plan(state)
+    for path, content in files.items():
+        plan.stage(FileEdit(path, content, content))
+    return plan
+
+
+def entry_content(memory: Memory) -> FileState:
+    said = json.dumps({field: getattr(memory, field) for field in SAID}, ensure_ascii=False)
+    return FileState(said.encode(), int(memory.modified * 1e9))
+
+
+def memories_in(state: State, store: Store, shelf: Shelf, path: str, key: str, old: FileState | None) -> list[Memory]:
+    if old is None:
+        return []
+    if key:
+        said: dict[str, Any] = json.loads(old.data)
+        said["tags"] = tuple(said["tags"])
+        return [store.memory(shelf, path, (old.mtime_ns or 0) / 1e9, key=key, **said)]
+    with suppress(*READ_ERRORS):
+        return [m for m in store.staged(past(state, {path: old}), shelf, path) if m.status not in INDEX_FAULTS]
+    return []
+
+
+def differences(old: list[Memory], new: list[Memory]) -> list[tuple[Memory | None, Memory | None]]:
+    """The entries of one file that changed, as (before, after). Keys can shift, so the text decides first."""
+    gone, come = _without(old, new), {memory.key: memory for memory in _without(new, old)}
+    pairs: list[tuple[Memory | None, Memory | None]] = []
+    for before, after in [(memory, come.pop(memory.key, None)) for memory in gone]:
+        if after is None and come:
+            from rapidfuzz import fuzz, process
+
+            bodies = {key: memory.body[:1000] for key, memory in come.items()}
+            if best := process.extractOne(before.body[:1000], bodies, scorer=fuzz.ratio, score_cutoff=ALIKE):
+                after = come.pop(best[2])
+        pairs.append((before, after))
+    return pairs + [(None, memory) for memory in come.values()]
+
+
+def same_text(a: Memory, b: Memory) -> bool:
+    return gist(a) == gist(b)
+
+
+def gist(memory: Memory) -> str:
+    """What stays the same when a memory is renamed or moved."""
+    return memory.body or memory.description or memory.title
+
+
+def keepsake_of(store: Store, plan: Plan, memory: Memory) -> Keepsake | None:
+    """What would bring a memory back after a deletion that bypassed any trash. None: nothing could."""
+    if not (memory.key and memory.readonly):
+        with suppress(*READ_ERRORS), plan.attempt():
+            if (keepsake := store.remove(plan, memory)) is not None:
+                return keepsake
+            raise MemtuiError("It would go to the store's own trash.")
+    return None if memory.key else take_file(plan, memory.path)
+
+
+def _without(these: list[Memory], those: list[Memory]) -> list[Memory]:
+    def said(memory: Memory) -> tuple[Any, ...]:
+        return tuple(getattr(memory, field) for field in SAID)
+
+    spare, left = Counter(map(said, those)), []
+    for memory in these:
+        spare[said(memory)] -= 1
+        if spare[said(memory)] < 0:
+            left.append(memory)
+    return left

@@ -1,0 +1,151 @@
+"""One look at one shelf: compare it with the newest versions, and keep what differs."""
+
+import json
+import os
+import time
+from contextlib import suppress
+
+from memtui.changes.history import sources
+from memtui.changes.history.losses import Losses
+from memtui.changes.history.past import READ_ERRORS, entry_content, gist, is_database, memories_in
+from memtui.changes.history.sources import Contents
+from memtui.changes.history.versions import OUTSIDE, UNSEEN, Place, Version, Versions, digest_of
+from memtui.changes.journal import PEOPLE
+from memtui.memory import Memory, Shelf
+from memtui.plan import FileState
+from memtui.state import State
+from memtui.stores.contract import Store
+from memtui.stores.files import Stamp
+from memtui.text import readable
+
+SETTLED_NS = 2_000_000_000  # until then, a second write could get the same stamp
+
+
+class Look:
+    """Made within the writer's turn, so that the journal and the disk agree."""
+
+    def __init__(self, versions: Versions, state: State, store: Store, shelf: Shelf) -> None:
+        self._versions, self._state, self._store, self._shelf = versions, state, store, shelf
+        self._now = time.time()
+        self._news: list[Version] = []
+        self._entries: list[Memory] = []
+        db, place = versions.db, [shelf.store, shelf.root]
+        db.execute("INSERT OR IGNORE INTO shelves (store, root, shelf) VALUES (?, ?, ?)", [*place, json.dumps(shelf)])
+        query = "SELECT id, operation, stamps FROM shelves WHERE store = ? AND root = ?"
+        self._id, self._operation, stamps = db.execute(query, place).fetchone()
+        self._first = stamps is None
+        self._stamps: dict[str, list[int]] = json.loads(stamps or "{}")
+        self._heads = {(v.path, v.key): v for v in versions.where("shelf = ? AND replaced IS NULL", self._id)}
+
+    def record(self, fingerprint: bytes) -> int:
+        """Returns how many changes were someone else's. A shelf that is gone or unreadable is left as last seen."""
+        try:
+            stamps = self._store.sources(self._shelf)
+        except READ_ERRORS:
+            return 0
+        contents, read = self._read(stamps)
+        if not os.path.exists(self._shelf.root):
+            return 0
+        paths = stamps.keys() | {path for path, _ in self._heads}
+        for write in sources.own_writes(self._state, self._store, self._shelf, paths, self._operation):
+            self._take(write.before, OUTSIDE, write.time)
+            self._take(write.after, write.actor, write.time)
+        for path, key in self._heads:
+            if key and path in read:
+                contents.setdefault((path, key), None)
+            elif not key and path not in stamps and sources.is_gone(path):
+                contents[path, key] = None
+        self._take(contents, OUTSIDE, self._now)
+        Losses(self._versions, self._state, self._store, self._shelf).follow(self._news)
+        if read and is_database(self._store) and not self._keep_entries():
+            read.clear()
+        settled = time.time_ns() - SETTLED_NS
+        kept = {p: s for p, s in stamps.items() if (p in read and s[0] < settled) or self._stamps.get(p) == list(s)}
+        (operation,) = self._state.db.execute("SELECT coalesce(max(id), 0) FROM operations").fetchone()
+        self._versions.db.execute(
+            "UPDATE shelves SET shelf = ?, fingerprint = ?, operation = ?, stamps = ?, missing = NULL WHERE id = ?",
+            [json.dumps(self._shelf), fingerprint * (len(kept) == len(stamps)), operation, json.dumps(kept), self._id],
+        )
+        return len(self._news)
+
+    def _read(self, stamps: dict[str, Stamp]) -> tuple[Contents, set[str]]:
+        """The content of the sources that changed, and which of them could be read."""
+        contents: Contents = {}
+        read, by_entry = set(), is_database(self._store)
+        for path, stamp in stamps.items():
+            if self._stamps.get(path) != list(stamp) and readable(path) == path:
+                with suppress(*READ_ERRORS):
+                    if by_entry:
+                        self._entries += self._store.read(self._shelf, path)
+                    else:
+                        contents |= sources.text_now(self._store, self._shelf, path, (path, "") in self._heads)
+                    read.add(path)
+        return contents | {(entry.path, entry.key): entry_content(entry) for entry in self._entries}, read
+
+    def _take(self, contents: Contents, actor: str, latest: float) -> None:
+        changed: Contents = {}
+        for place, content in contents.items():
+            head = self._heads.get(place)
+            if (head.digest != (content and digest_of(content.data))) if head else content:
+                changed[place] = content
+        renamed = self._renames(changed, ours=actor != OUTSIDE)
+        for place in renamed.values():
+            del changed[place]
+        for place, content in changed.items():
+            self._add(place, content, actor, latest, self._heads.pop(renamed[place]) if place in renamed else None)
+
+    def _add(self, place: Place, content: FileState | None, actor: str, latest: float, source: Version | None) -> None:
+        head = self._heads.get(place)
+        previous = source or head
+        moment, noted = latest, self._now if actor == OUTSIDE else latest
+        if actor == OUTSIDE and content and content.mtime_ns and (written := content.mtime_ns / 1e9) < latest:
+            moment = written if not previous or written > previous.time else latest
+        # What was there before history began is no news, even on a shelf that we only now learn of.
+        early = self._first and (moment < self._versions.start or (not head and self._versions.is_new))
+        digest = self._versions.keep_text(content.data) if content else None
+        kind = "renamed" if source else "deleted" if not content else "edited" if head and head.digest else "created"
+        if kind == "created" and early and actor == OUTSIDE:
+            kind = "found"
+        elif kind == "created" and head and head.actor != OUTSIDE:
+            # Only a restore carries on the history of what a person trashed. Anything else just took its name.
+            trashed = self._versions.numbered(head.previous)
+            previous = head if trashed and trashed.digest == digest else None
+        for old in filter(None, (head, source)):
+            self._versions.replace(old, noted)
+        news = UNSEEN * (actor not in PEOPLE and not early)
+        times = (content.mtime_ns, content.mode) if content else (None, None)
+        self._heads[place] = version = self._versions.add(
+            Version(0, self._id, *place, kind, moment, actor, noted, news, previous and previous.id, digest, *times)
+        )
+        if news and actor == OUTSIDE:
+            self._news.append(version)
+
+    def _renames(self, changed: Contents, *, ours: bool) -> dict[Place, Place]:
+        """New files, with the removed file that each one carries on."""
+        gone = [place for place, content in changed.items() if content is None and not place[1]]
+        new = [place for place in changed if gone and not ((head := self._heads.get(place)) and head.digest)]
+        if not new or (ours and len(gone) == len(new) == 1):
+            return dict(zip(new, gone, strict=False))
+        by_text: dict[object, list[Place]] = {}
+        for place in gone:
+            by_text.setdefault(self._essence(place, self._versions.content(self._heads[place])), []).append(place)
+        return {place: same.pop() for place in new if (same := by_text.get(self._essence(place, changed[place])))}
+
+    def _essence(self, place: Place, content: FileState | None) -> object:
+        memories = memories_in(self._state, self._store, self._shelf, *place, content)
+        return tuple(map(gist, memories)) or (content and content.data)
+
+    def _keep_entries(self) -> bool:
+        """Keep what would bring each entry back. False: the database could not be read this time."""
+        db, query = self._versions.db, "SELECT path, key, kept FROM keepsakes WHERE shelf = ?"
+        known = {(path, key): json.loads(kept)[0] for path, key, kept in db.execute(query, [self._id])}
+        stale = [m for m in self._entries if known.pop((m.path, m.key), None) != json.loads(json.dumps(m._asdict()))]
+        db.executemany(
+            "DELETE FROM keepsakes WHERE shelf = ? AND path = ? AND key = ?", [(self._id, *p) for p in known]
+        )
+        with suppress(*READ_ERRORS):
+            for memory, keepsake in sources.entry_keepsakes(self._state, self._store, self._shelf.root, stale):
+                kept = json.dumps([memory._asdict(), keepsake])
+                db.execute("REPLACE INTO keepsakes VALUES (?, ?, ?, ?)", [self._id, memory.path, memory.key, kept])
+            return True
+        return False

@@ -1,0 +1,90 @@
+"""Staging the way back, as an ordinary plan: it merges with later changes or refuses, and can be undone."""
+
+import os
+
+from memtui.changes import disk, trash
+from memtui.changes.editor import CONTENT, Editor
+from memtui.changes.history.changes import Change
+from memtui.changes.history.past import memories_in, same_text
+from memtui.changes.trash import Trashed
+from memtui.errors import Conflict, MemtuiError, Unsupported
+from memtui.memory import Fields, Memory
+from memtui.plan import FileEdit, FileState, Plan
+from memtui.stores.folder import FolderStore
+
+
+def take_back(editor: Editor, plan: Plan, change: Change, trashed: list[Trashed]) -> None:
+    """Reverse this one change, and keep whatever came after it."""
+    version, memory = change.version, change.memory
+    if version.kind == "found":
+        raise MemtuiError("That is the first version that memtui has, so there is none to go back to.")
+    whole = memory if memory and (version.key or not memory.key) else None
+    if whole and version.kind == "created":
+        editor.trash(plan, editor.unchanged(plan, whole))
+    elif whole and version.kind == "deleted" and (item := _in_trash(whole, trashed)):
+        editor.restore(plan, item)
+    elif whole and version.key:
+        if version.kind == "deleted":
+            raise Conflict(f"'{whole.title}' is no longer in the trash.")
+        (old,) = memories_in(plan.state, editor.stores[whole.store], change.shelf, whole.path, whole.key, change.before)
+        _set_entry(editor, plan, whole, old)
+    else:
+        _write(editor, plan, change, change.after, change.before)
+        if change.source != version.path:
+            _rename_back(editor, plan, change)
+        for item in trashed:
+            if item.change == version.id:
+                trash.take(plan, item)
+
+
+def go_back(editor: Editor, plan: Plan, memory: Memory, change: Change, newest: Change) -> None:
+    """Make a memory what it was after this change. Only what was written since the newest is merged."""
+    if change.kind == "deleted" or change.memory is None:
+        raise MemtuiError("That version is its deletion. Pick another.")
+    if memory.key:
+        _set_entry(editor, plan, memory, change.memory)
+    else:
+        _write(editor, plan, newest, newest.after, change.after)
+
+
+def _in_trash(memory: Memory, trashed: list[Trashed]) -> Trashed | None:
+    same = [item for item in trashed if item.memory.root == memory.root and same_text(item.memory, memory)]
+    same = [item for item in same if item.keepsake is None or _place(item.memory) == _place(memory)]
+    return min(same, key=lambda item: item.memory.title != memory.title, default=None)
+
+
+def _place(memory: Memory) -> tuple[str, str]:
+    return memory.path, memory.key
+
+
+def _set_entry(editor: Editor, plan: Plan, seen: Memory, old: Memory) -> None:
+    if old.status == "active" != seen.status:
+        seen = editor.restore(plan, Trashed(editor.current(plan, seen), seen.modified))
+    wanted = editor.stores[seen.store].editable(seen) & {*CONTENT, "pinned"}
+    editor.edit(plan, seen, Fields(**{field: getattr(old, field) for field in wanted}))
+    if old.status != seen.status == "active":
+        editor.retire(plan, seen)
+
+
+def _write(editor: Editor, plan: Plan, change: Change, base: FileState | None, wanted: FileState | None) -> None:
+    store, path = editor.stores[change.shelf.store], change.version.path
+    if path not in store.sources(change.shelf) and os.path.lexists(path):
+        raise Conflict(f"{path} is no longer a file of {store.label}.")
+    for memory in memories_in(plan.state, store, change.shelf, path, "", plan.file(path) or wanted):
+        if memory.readonly:
+            raise Unsupported(f"'{memory.title}' cannot be changed: {memory.readonly}")
+    if base and wanted:
+        path, wanted = os.path.realpath(path) if os.path.islink(path) else path, FileState(wanted.data, None, base.mode)
+    edit = disk.rebased(FileEdit(path, base, wanted))
+    if not disk.same(edit.before, edit.after):
+        plan.stage(edit)
+
+
+def _rename_back(editor: Editor, plan: Plan, change: Change) -> None:
+    from memtui.stores.relink import relink
+
+    store, path = editor.stores[change.shelf.store], change.version.path
+    if (memory := change.memory) and not memory.key and isinstance(store, FolderStore):
+        (old,) = store.staged(plan, change.shelf, path)
+        relink(plan, store, memory, old._replace(path=change.source))
+    plan.move(path, change.source)

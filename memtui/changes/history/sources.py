@@ -1,0 +1,102 @@
+"""What a shelf holds now, and what it held around each of our own writes."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
+
+from memtui.changes.history.past import READ_ERRORS, entry_content, is_database
+from memtui.changes.history.versions import Place
+from memtui.changes.journal import Journal
+from memtui.database import Row, connect, read_row
+from memtui.errors import Unsupported
+from memtui.memory import Memory, Shelf
+from memtui.plan import OWN_DATABASE, FileState, Plan, RowEdit, read_file
+from memtui.state import State
+from memtui.stores.contract import Store
+from memtui.stores.files import is_inside
+
+Contents = dict[Place, FileState | None]
+
+
+class Write(NamedTuple):
+    """One operation, as far as it touched one shelf."""
+
+    time: float
+    actor: str
+    before: Contents
+    after: Contents
+
+
+def text_now(store: Store, shelf: Shelf, path: str, known: bool) -> Contents:
+    """Nothing for a source that holds no memories, such as a store's counters."""
+    wanted = known or path.endswith(".md") or store.read(shelf, path)
+    return {(path, ""): file} if wanted and (file := read_file(path)) else {}
+
+
+def is_gone(path: str) -> bool:
+    """As opposed to out of reach: in a folder that cannot be entered, or behind a broken symlink."""
+    try:
+        os.lstat(path)
+    except FileNotFoundError:
+        folder = os.path.dirname(path)
+        return os.path.isdir(folder) or is_gone(folder)
+    except OSError:
+        pass
+    return False
+
+
+def own_writes(state: State, store: Store, shelf: Shelf, paths: Collection[str], after: int) -> Iterator[Write]:
+    """The journal's operations past that number which touched these paths, or a file of the shelf that is gone."""
+    query = """SELECT id, time, actor, coalesce(json_extract(edit, '$.path'), json_extract(edit, '$.database'))
+        FROM operations JOIN edits ON operation = id WHERE id > ? AND finished ORDER BY id"""
+    rows = state.db.execute(query, [after]).fetchall()
+    if not rows:
+        return
+    named = {os.path.realpath(path): path for path in paths if os.path.islink(path)} | {path: path for path in paths}
+    for path in {row[3] for row in rows if row[3]} - named.keys():
+        if path.endswith(".md") and is_inside(path, shelf.root) and is_gone(path):
+            named[path] = path
+    for number, moment, actor in dict.fromkeys(row[:3] for row in rows if row[3] in named):
+        edits = Journal(state).edits(str(number))
+        if is_database(store):
+            ours = [row for row in edits.rows if row.database in named]
+            sides = [_entries(state, store, shelf, ours, side) for side in ("before", "after")]
+            places = sides[0].keys() | sides[1].keys()
+            yield Write(moment, actor, *({place: side.get(place) for place in places} for side in sides))
+        else:
+            files = [e for e in edits.files if e.path in named and not (e.after and e.after.link)]
+            before = {(named[e.path], ""): e.before for e in files if not (e.before and e.before.link)}
+            yield Write(moment, actor, before, {(named[e.path], ""): e.after for e in files})
+
+
+def _entries(state: State, store: Store, shelf: Shelf, rows: list[RowEdit], side: str) -> Contents:
+    """The entries that these rows stand for, on one side of their edits."""
+    plan = Plan(state)
+    found: Contents = {}
+    for row in rows:
+        plan.stage(row._replace(before=getattr(row, side), after=getattr(row, side)))
+    for path, key in {(row.database, str(key)) for row in rows for key in row.key.values()}:
+        with suppress(*READ_ERRORS):
+            if memory := store.current(plan, store.memory(shelf, path, 0, None, key)):
+                found[path, key] = entry_content(memory)
+    return found
+
+
+def entry_keepsakes(state: State, store: Store, path: str, entries: list[Memory]) -> Iterator[tuple[Memory, Any]]:
+    """A database's entry cannot be asked about once it is gone, so its removal is rehearsed while it is there."""
+    with closing(connect(path)) as db:
+
+        class Rehearsal(Plan):
+            def row(self, database: str, table: str, key: Row) -> Row | None:
+                return super().row(database, table, key) if database == OWN_DATABASE else read_row(db, table, key)
+
+            def put_row(self, database: str, table: str, key: Row, row: Row | None) -> None:
+                """Each removal must find the database as it is."""
+
+        plan = Rehearsal(state)
+        for memory in entries:
+            try:
+                yield memory, store.remove(plan, memory)
+            except Unsupported:  # `restore` will give the same reason
+                yield memory, {}

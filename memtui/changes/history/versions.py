@@ -1,0 +1,131 @@
+"""The history's own database. A version is a whole text file, or one entry of a database."""
+
+import hashlib
+import json
+import sqlite3
+import time
+import zlib
+from typing import Any, NamedTuple
+
+from memtui.config import private_file
+from memtui.database import WAIT_SECONDS, transaction
+from memtui.errors import MemtuiError
+from memtui.memory import Shelf
+from memtui.plan import FileState
+
+NAME = "history.sqlite"
+FORMAT_VERSION = 1
+OUTSIDE = "outside"  # the actor of whatever did not go through memtui
+UNSEEN, SEEN = 1, 2
+SCHEMA = """
+CREATE TABLE start (time REAL);
+CREATE TABLE shelves (
+    id INTEGER PRIMARY KEY, store TEXT, root TEXT, shelf TEXT, fingerprint BLOB, operation INTEGER DEFAULT 0,
+    missing REAL, stamps TEXT, UNIQUE (store, root));
+CREATE TABLE texts (digest BLOB PRIMARY KEY, data BLOB);
+CREATE TABLE versions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, shelf INTEGER, path TEXT, key TEXT, kind TEXT, time REAL, actor TEXT,
+    noted REAL, news INTEGER, previous INTEGER, digest BLOB, mtime_ns INTEGER, mode INTEGER, replaced REAL);
+CREATE TABLE keepsakes (shelf INTEGER, path TEXT, key TEXT, kept TEXT, PRIMARY KEY (shelf, path, key));
+CREATE INDEX by_shelf ON versions (shelf);
+CREATE INDEX changes ON versions (noted) WHERE kind != 'found';
+CREATE INDEX past ON versions (replaced) WHERE replaced IS NOT NULL;
+CREATE INDEX activity ON versions (news) WHERE news > 0
+"""
+Place = tuple[str, str]  # a path, and the key of a database's entry
+
+
+class Version(NamedTuple):
+    id: int
+    shelf: int
+    path: str
+    key: str
+    kind: str  # "found", "created", "edited", "renamed" or "deleted"
+    time: float
+    actor: str
+    noted: float  # when we learnt of it
+    news: int  # UNSEEN or SEEN if it is activity, else 0
+    previous: int | None
+    digest: bytes | None  # None: deleted
+    mtime_ns: int | None
+    mode: int | None
+    replaced: float | None = None
+
+
+class Versions:
+    """One connection. Whoever writes holds the writer's turn."""
+
+    def __init__(self, folder: str) -> None:
+        self.path = private_file(folder, NAME)
+        self.db = db = sqlite3.connect(self.path, timeout=WAIT_SECONDS, isolation_level=None)
+        try:
+            db.execute("PRAGMA page_size = 16384")
+            self.is_new = not self._format()
+            if self.is_new:
+                with transaction(db):
+                    if not self._format():
+                        for statement in (*SCHEMA.split(";"), f"PRAGMA user_version = {FORMAT_VERSION}"):
+                            db.execute(statement)
+                        db.execute("INSERT INTO start VALUES (?)", [time.time()])
+            if self._format() > FORMAT_VERSION:
+                raise MemtuiError(f"{self.path} was written by a newer memtui. Upgrade memtui to open it.")
+            self.start: float = db.execute("SELECT time FROM start").fetchone()[0]
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError as error:
+            raise MemtuiError(
+                f"Cannot open {self.path}, which holds the history: {error}. "
+                "Restore it from a backup, or move it away to start afresh. Your memories are not in it."
+            ) from None
+
+    def close(self) -> None:
+        self.db.close()
+
+    def _format(self) -> int:
+        return int(self.db.execute("PRAGMA user_version").fetchone()[0])
+
+    def where(self, condition: str, *values: Any) -> list[Version]:
+        return [Version(*row) for row in self.db.execute(f"SELECT * FROM versions WHERE {condition}", values)]
+
+    def numbered(self, number: int | None) -> Version | None:
+        return next(iter(self.where("id = ?", number)), None)
+
+    def shelf(self, version: Version) -> Shelf:
+        (shelf,) = self.db.execute("SELECT shelf FROM shelves WHERE id = ?", [version.shelf]).fetchone()
+        return Shelf(*json.loads(shelf))
+
+    def content(self, version: Version | None) -> FileState | None:
+        if version is None or version.digest is None:
+            return None
+        return FileState(self.text(version.digest), version.mtime_ns, version.mode)
+
+    def text(self, digest: bytes) -> bytes:
+        (data,) = self.db.execute("SELECT data FROM texts WHERE digest = ?", [digest]).fetchone()
+        return zlib.decompress(data)
+
+    def keep_text(self, data: bytes) -> bytes:
+        digest = digest_of(data)
+        # Setting up a full window takes longer than compressing a short text.
+        packed = zlib.compress(data, 1, min(max(len(data).bit_length(), 9), zlib.MAX_WBITS))
+        self.db.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", [digest, packed])
+        return digest
+
+    def add(self, version: Version) -> Version:
+        insert = "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        return Version(self.db.execute(insert, version[1:]).lastrowid or 0, *version[1:])
+
+    def replace(self, version: Version, moment: float) -> None:
+        self.db.execute("UPDATE versions SET replaced = ? WHERE id = ?", [moment, version.id])
+
+    def remove(self, condition: str, *values: Any) -> None:
+        """A version that loses the one before it is where its history now starts."""
+        self.db.execute(f"DELETE FROM versions WHERE {condition}", values)
+        orphaned = "previous IS NOT NULL AND previous NOT IN (SELECT id FROM versions)"
+        self.db.execute(f"DELETE FROM versions WHERE kind = 'deleted' AND {orphaned}")
+        self.db.execute(f"UPDATE versions SET kind = 'found', news = 0 WHERE kind != 'created' AND {orphaned}")
+        self.db.execute(f"UPDATE versions SET previous = NULL WHERE {orphaned}")
+        self.db.execute("DELETE FROM texts WHERE digest NOT IN (SELECT digest FROM versions WHERE digest NOT NULL)")
+
+
+def digest_of(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()[:16]

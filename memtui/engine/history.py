@@ -1,0 +1,122 @@
+"""The history of every write: recording it, reading it, and going back."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from memtui.changes.history import retention
+from memtui.changes.history.versions import SEEN, UNSEEN, Versions
+from memtui.database import transaction
+from memtui.engine.core import Engine
+from memtui.errors import MemtuiError
+from memtui.memory import Memory, Shelf
+from memtui.plan import Plan
+
+if TYPE_CHECKING:
+    from memtui.changes.history.changes import Change, Changes
+
+TURN_SECONDS = 0.25  # a long first look gives up the writer's turn this often
+PAUSE_SECONDS = 0.06  # longer than a waiting writer sleeps between tries
+Staging = tuple[str, Callable[[Plan], None]]  # the arguments of `Engine.change`
+
+
+def record(engine: Engine) -> int:
+    """Keep what changed on the shelves that the last refresh found changed. Returns how many were outside changes."""
+    days, query = engine.settings.history_days, "SELECT store, root, fingerprint FROM shelves"
+    marks = {row[:2]: row[2] for row in engine.healed(lambda: engine.catalog.cache.db.execute(query).fetchall())}
+    with closing(Versions(engine.folders.data)) as versions:
+        known = {row[:2]: row[2] for row in versions.db.execute(f"{query} WHERE missing IS NULL")}
+        stale = {place for place, mark in marks.items() if not mark or known.get(place) != mark}
+        unlisted = retention.absent([root for _, root in known.keys() - marks.keys()])
+        if not (stale or unlisted or retention.is_due(versions, days)):
+            return 0
+        from memtui.changes.history.recorder import Look
+
+        shelves, count = _shelves(engine, stale), 0
+        while True:
+            with engine.writer.turn(), transaction(versions.db):
+                deadline = time.monotonic() + TURN_SECONDS
+                while shelves and time.monotonic() < deadline:
+                    shelf = shelves.pop()
+                    look = Look(versions, engine.state, engine.stores[shelf.store], shelf)
+                    count += look.record(marks[shelf.store, shelf.root])
+                if not shelves:
+                    retention.mark_missing(versions, unlisted)
+                    retention.prune(versions, engine.state, days)
+                    return count
+            if engine.actor == "app":
+                time.sleep(PAUSE_SECONDS)
+
+
+def _shelves(engine: Engine, places: set[tuple[str, str]]) -> list[Shelf]:
+    """Asked of the stores, since the catalog also has a stand-in shelf for each store that failed."""
+    from memtui.changes.history.past import READ_ERRORS
+
+    found: dict[tuple[str, str], Shelf] = {}
+    for name in {store for store, _ in places}:
+        with suppress(*READ_ERRORS):
+            for shelf in engine.stores[name].shelves(engine.projects.folders):
+                found.setdefault((name, shelf.root), shelf)
+    return [shelf for place, shelf in found.items() if place in places]
+
+
+def unseen(engine: Engine) -> int:
+    """How many changes by agents and other programs the user has not looked at."""
+    with closing(Versions(engine.folders.data)) as versions:
+        return int(
+            versions.db.execute("SELECT count(*) FROM versions WHERE news > 0 AND news = ?", [UNSEEN]).fetchone()[0]
+        )
+
+
+@contextmanager
+def reading(engine: Engine) -> Iterator["Changes"]:
+    """One consistent view of the history."""
+    from memtui.changes.history.changes import Changes
+
+    with closing(Versions(engine.folders.data)) as versions:
+        versions.db.execute("BEGIN")
+        yield Changes(versions, engine.state, engine.stores)
+
+
+def activity(engine: Engine, seen: int = 0, after: int = 0) -> list["Change"]:
+    """Newest first: what is unseen, and that many (-1: all) of the changes seen already. `after` is a version."""
+    with reading(engine) as changes:
+        query = "news > 0 AND news = ? AND id > ? ORDER BY id DESC LIMIT ?"
+        found = changes.versions.where(query, UNSEEN, after, -1) + changes.versions.where(query, SEEN, after, seen)
+        return [changes.of(version) for version in sorted(found, reverse=True)]
+
+
+def mark_seen(engine: Engine, changes: Iterable["Change"]) -> None:
+    if numbers := [(SEEN, change.version.id) for change in changes if change.unseen]:
+        with closing(Versions(engine.folders.data)) as versions, transaction(versions.db) as db:
+            db.executemany("UPDATE versions SET news = ? WHERE id = ? AND news > 0", numbers)
+
+
+def versions_of(engine: Engine, memory: Memory) -> list["Change"]:
+    """Newest first."""
+    with reading(engine) as changes:
+        return changes.lineage(memory)
+
+
+def change_numbered(engine: Engine, number: str) -> "Change":
+    with reading(engine) as changes:
+        if number.isdecimal() and len(number) < 19 and (version := changes.versions.numbered(int(number))):
+            return changes.of(version)
+    raise MemtuiError(f"There is no change '{number}'. `memtui activity --all` lists them.")
+
+
+def taking_back(engine: Engine, change: "Change") -> Staging:
+    from memtui.changes.history.revert import take_back
+
+    summary = f"Revert change {change.version.id}: '{change.title[:60]}' was {change.kind}"
+    return summary, lambda plan: take_back(engine.editor, plan, change, engine.trash())
+
+
+def going_back(engine: Engine, memory: Memory, change: "Change", newest: "Change") -> Staging:
+    from memtui.changes.history.revert import go_back
+
+    if memory.status == "trashed":
+        raise MemtuiError(f"'{memory.title}' is in the trash. Restore it first.")
+    summary = f"Revert '{memory.title[:60]}' to version {change.version.id}"
+    return summary, lambda plan: go_back(engine.editor, plan, memory, change, newest)
