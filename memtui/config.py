@@ -24,6 +24,7 @@ class Settings(NamedTuple):
     save_store: str = "claude"
     serve_all_projects: bool = False
     on_idle: tuple[str, ...] = ()
+    feed_harnmem: bool = False
     history_days: int = 90
     dream_apply: str = "safe"
     dream_after_hours: int = 24

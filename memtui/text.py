@@ -64,12 +64,13 @@ def line_end(text: str) -> str:
 
 
 def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
-    from rapidfuzz.distance import Levenshtein
+    from rapidfuzz.distance import Indel, Levenshtein
 
     numbers: dict[Hashable, int] = {}
     a, b = ([numbers.setdefault(item, len(numbers)) for item in side] for side in (old, new))
     found: list[Hunk] = []
-    for step in Levenshtein.opcodes(a, b, score_hint=32):
+    # Indel keeps the most lines in common, but its memory is quadratic.
+    for step in Indel.opcodes(a, b) if len(a) * len(b) < 10**8 else Levenshtein.opcodes(a, b, score_hint=32):
         if step.tag != "equal":
             hunk = Hunk(step.src_start, step.src_end, step.dest_start, step.dest_end)
             if found and (found[-1].end, found[-1].new_end) == (hunk.start, hunk.new_start):

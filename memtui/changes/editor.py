@@ -66,7 +66,8 @@ class Editor:
         """Apply what differs from `seen`, merged with whatever someone else has changed since."""
         store = self.stores[seen.store]
         wanted = _cleaned(store, _differences(seen, fields))
-        if wanted.pinned is not None and (seen.readonly or "pinned" not in store.editable(seen)):
+        ours = wanted.pinned or annotations.annotation(plan, seen).get("pinned")
+        if wanted.pinned is not None and ours and (seen.readonly or "pinned" not in store.editable(seen)):
             annotations.annotate(plan, seen, pinned=wanted.pinned)
             seen, wanted = seen._replace(pinned=wanted.pinned), wanted._replace(pinned=None)
         if not wanted.given():

@@ -4,13 +4,13 @@ from memtui.text import hunks, line_end, lines_of
 
 
 def merge(base: str, ours: str, theirs: str) -> str | None:
-    """None when both changed the same line. Where both added at one place, theirs comes first."""
+    """None when both changed the same line. Where both added at one place, ours comes first."""
     if theirs in (base, ours):
         return ours
     if ours == base:
         return theirs
     ending = line_end(base)
-    base_lines, *sides = (lines_of(text if _ends(text) else text + ending) for text in (base, theirs, ours))
+    base_lines, *sides = (lines_of(text if _ends(text) else text + ending) for text in (base, ours, theirs))
     changes = {
         (hunk.start, hunk.end, tuple(lines[hunk.new_start : hunk.new_end])): side
         for side, lines in enumerate(sides)

@@ -19,8 +19,5 @@ def open_stores(settings: Settings) -> dict[str, Store]:
     stores = {}
     for name, address in REGISTERED.items():
         module, _, kind = address.partition(":")
-        try:  # TEMPORARY
-            stores[name] = getattr(import_module(module), kind)(settings)
-        except (ModuleNotFoundError, AttributeError):
-            continue
+        stores[name] = getattr(import_module(module), kind)(settings)
     return stores

@@ -93,7 +93,7 @@ class MemtuiApp(App[None]):
                 await self.browser.run_action(action)
 
             for key in keys.MAIN:
-                yield SystemCommand(key.label.capitalize(), f"{key.help}  ({key.shown})", partial(press, key.call))
+                yield SystemCommand(f"{key.help}  ({key.shown})", "", partial(press, key.call))
         yield SystemCommand("Pick a theme", "Choose from all themes", self.action_change_theme)
 
     async def action_visit(self, memory_id: str) -> None:

@@ -114,7 +114,7 @@ def _both_versions(conflict: EditConflict, mine: Fields) -> Question:
     for column in table.columns:
         column.ratio, column.overflow = 1, "fold"
     table.add_row(
-        *compared(str(getattr(conflict.theirs, conflict.field)), str(getattr(mine, conflict.field)), base=False)
+        *compared(str(getattr(conflict.theirs, conflict.field)), str(getattr(mine, conflict.field)))
     )
     answers = ("Edit both", "Save mine") if conflict.field == "body" else ("Save mine",)
     return Question(

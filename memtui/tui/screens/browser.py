@@ -1,8 +1,10 @@
 """The main screen: places, the list and the preview. What its keys change is in `flows/`."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from typing import Any
 
 from rich.text import Text
 from textual import on
@@ -155,7 +157,8 @@ class Browser(BaseScreen[None]):
             self._show_rows((moved and listing.index_of(self._current_id)) or 0, steady=moved)
 
         if listing.query and engine.finder.semantic and len(listing.rows) <= FIRST_RESULTS:
-            self.run_worker(self.app.guarded(fuse, listing.query, listing.selection), group="meaning")
+            work: Callable[[], Any] = partial(self.app.guarded, fuse, listing.query, listing.selection)
+            self.run_worker(work, group="meaning")
 
     def _spans(self) -> Spans | None:
         if not (terms := self.listing.terms):

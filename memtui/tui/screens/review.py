@@ -97,7 +97,7 @@ class ReviewScreen(SplitScreen[Proposal]):
         )
         table.add_row(*(plain(self._facts(memory), "muted") for memory in (left, right)))
         texts = ("\n\n".join(filter(None, (m.description, m.body[:SIDE_CHARACTERS]))) for m in (left, right))
-        table.add_row(*compared(next(texts), next(texts), base=False))
+        table.add_row(*compared(next(texts), next(texts)))
         return table
 
     def _decide(self, make: Callable[[Proposal], Decision]) -> None:

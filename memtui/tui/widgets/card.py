@@ -1,11 +1,13 @@
 """A memory as a page: its facts, its rendered body, and where it leads."""
 
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.markdown import CodeBlock, Heading, Markdown
 from rich.padding import Padding
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -43,6 +45,10 @@ class _Body(Markdown):
             for child in token.children or ():
                 if child.type == "softbreak":  # "Why" and "How to apply" are written on adjacent lines
                     child.type = "hardbreak"
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        parts = iter(super().__rich_console__(console, options))
+        yield from dropwhile(lambda part: part == Segment.line(), parts)  # Rich puts a blank line before a first list
 
 
 def card(engine: Engine, memory: Memory, links: Sequence[Connection] = (), limit: int = PREVIEW_CHARACTERS) -> Group:

@@ -12,17 +12,20 @@ from memtui.text import counted, hunks, printable
 from memtui.tui.look import shortened
 
 SHOWN_LINES = 600
+COMPARED_WORDS = 6000
 FILE_HEADER = re.compile(r"^--- (.*)\n\+\+\+ (.*)\n(?=@@)", re.M)
 
 
-def compared(old: str, new: str, styles: tuple[str, str] = ("bad", "good"), base: bool = True) -> tuple[Text, Text]:
-    """Both texts, with the words that differ emphasised."""
-    words = [re.findall(r"\w+|\s+|[^\w\s]", printable(text)) for text in (old, new)]
-    sides = [Text("".join(side), style if base else "") for side, style in zip(words, styles, strict=True)]
-    for hunk in hunks(*words):
-        for side, text, style, start, end in zip(words, sides, styles, hunk[::2], hunk[1::2], strict=True):
-            if start < end and len(side) < 5000:
-                text.stylize(f"{style}.word", len("".join(side[:start])), len("".join(side[:end])))
+def compared(old: str, new: str, styles: tuple[str, str] = ("", "")) -> tuple[Text, Text]:
+    """Both texts. The words that differ are emphasised, unless most do and that would only be noise."""
+    words = [re.findall(r"\s*(?:\w+|\S)|\s+", printable(text)) for text in (old, new)]
+    sides = [Text("".join(side), style) for side, style in zip(words, styles, strict=True)]
+    changes = hunks(*words) if len(words[0]) + len(words[1]) < COMPARED_WORDS else []
+    if len(words[0]) - sum(hunk.end - hunk.start for hunk in changes) >= min(map(len, words)) / 2:
+        for hunk in changes:
+            for side, text, style, start, end in zip(words, sides, styles, hunk[::2], hunk[1::2], strict=True):
+                stop = len("".join(side[:end]))
+                text.stylize(f"{style}.word" if style else "match", stop - len("".join(side[start:end]).lstrip()), stop)
     return sides[0], sides[1]
 
 
@@ -54,7 +57,7 @@ def _lines(lines: list[str]) -> Table:
     texts = [Text("⋯" if sign == "@" else text, styles.get(sign, "muted")) for sign, text in runs]
     for number in range(len(runs) - 1):
         if (runs[number][0], runs[number + 1][0]) == ("-", "+"):
-            texts[number : number + 2] = compared(runs[number][1], runs[number + 1][1])
+            texts[number : number + 2] = compared(runs[number][1], runs[number + 1][1], ("bad", "good"))
     table = Table.grid(padding=(0, 1))
     table.add_column(width=1)
     table.add_column(overflow="fold")

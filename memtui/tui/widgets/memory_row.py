@@ -7,6 +7,7 @@ from memtui.engine.describe import age, place
 from memtui.memory import Memory
 from memtui.tui.look import Spans, cell
 
+TITLE_COLUMN = 28
 KINDS = {
     "index-line": "in index",
     "journal": "journal",
@@ -32,14 +33,14 @@ def memory_row(
     spans: Spans | None = None,
 ) -> Text:
     columns = [(kind_of(memory), 10)]
-    columns += [(memory.store, 11)] if width >= 72 else []
+    columns += [(memory.store, 11)] if width >= 84 or (width >= 72 and not where) else []
     columns += [(place(memory), 10)] if where and width >= 56 else []
     facts = Text(" ").join([*(cell(text, room) for text, room in columns), Text(f"{age(memory.modified):>4}")])
     facts.stylize("muted")
     flag = ("!", "bad") if memory.problem else ("*", "warning") if memory.pinned else (" ", "")
     room = width - facts.cell_len - 4
     summary = summary or memory.description
-    title_room = min(cell_len(memory.title), room) if summary else room
+    title_room = min(max(cell_len(memory.title), TITLE_COLUMN if room > 56 else 0), room) if summary else room
     line = Text.assemble((sign, "key"), flag, " ", cell(memory.title, title_room, spans=spans))
     rest = room - title_room
     line.append(Text.assemble("  ", cell(summary, rest - 2, "muted", spans)) if summary and rest > 8 else " " * rest)

@@ -2,7 +2,10 @@
 
 import asyncio
 import sqlite3
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 from memtui.engine import Engine
 from memtui.errors import MemtuiError
@@ -23,7 +26,8 @@ class Preview(Page):
     def follow(
         self, memory: Memory | None, spans: Spans | None = None, delay: float = 0.0, whole: bool = False
     ) -> None:
-        self.run_worker(self._present(memory, spans, delay, whole), group="preview", exclusive=True)
+        present: Callable[[], Any] = partial(self._present, memory, spans, delay, whole)
+        self.run_worker(present, group="preview", exclusive=True)
 
     async def _present(self, memory: Memory | None, spans: Spans | None, delay: float, whole: bool) -> None:
         await asyncio.sleep(delay)
