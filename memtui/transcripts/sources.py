@@ -1,6 +1,5 @@
 """Every agent's conversations, behind one set of functions."""
 
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -8,19 +7,11 @@ from contextlib import suppress
 from memtui.config import Settings
 from memtui.errors import MemtuiError
 from memtui.transcripts import claude, codex, harnmem, opencode
+from memtui.transcripts.background import is_background
 from memtui.transcripts.lines import UNREADABLE
 from memtui.transcripts.turns import USER, Conversation, Turn, Warn
 
 READERS = {"claude": claude, "opencode": opencode, "codex": codex, "harnmem": harnmem}
-
-# Memory tools, memtui among them, use an agent as their model. These are the folders and the prompts of such calls.
-BACKGROUND_FOLDER = re.compile(r"[\\/](?:memtui-model-|\.claude-mem[\\/]|\.codex[\\/]memories|\.memsearch\b)")
-BACKGROUND_PROMPT = re.compile(
-    r"(?i)<memtui-task>|Reply with one JSON object and nothing else|third-person note-taker"
-    r"|^=== Transcript of a conversation|<observed_from_primary_session>|^#+ Dream: Memory Consolidation"
-    r"|^(?:Hello,? memory agent|You are (?:now )?(?:acting as |performing )?(?:an?|the) [\w -]{0,30}"
-    r"(?:memory[ -](?:extract|consolidat|writing|observer|agent)|claude-mem|auto-dream))"
-)
 
 
 def _ignore(message: str) -> None:
@@ -51,10 +42,8 @@ def turns(conversation: Conversation, warn: Warn = _ignore) -> Iterator[Turn]:
 
 def opened(conversation: Conversation) -> Conversation | None:
     """It with its folder, from its first prompt. None if no person speaks in it: a subagent, a memory tool's call."""
-    if conversation.id.startswith("ses_memtui"):
-        return None
     first = next((turn for turn in turns(conversation) if turn.role == USER), None)
-    if first is None or BACKGROUND_FOLDER.search(first.folder) or BACKGROUND_PROMPT.search(first.text):
+    if first is None or is_background(conversation.id, first.folder, first.text):
         return None
     return conversation._replace(folder=first.folder)
 
