@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from memtui.errors import MemtuiError
-from memtui.search.folding import UNSPACED
+from memtui.search.folding import is_unspaced
 from memtui.search.language import STOP_WORDS
 from memtui.search.model_files import ModelFiles
 
@@ -67,7 +67,7 @@ class Encoder:
     def knows(self, word: str) -> bool:
         """A word that falls apart into letters is a typo, or of a language that the model has not learned."""
         tokens = self.tokens(word)
-        letters = 1.1 if UNSPACED.match(word) else 2 if len(tokens) == 1 else 2.3
+        letters = 1.1 if is_unspaced(word[0]) else 2 if len(tokens) == 1 else 2.3
         return bool(tokens) and self._unknown.isdisjoint(tokens) and len(word) >= letters * len(tokens)
 
     def in_context(self, tokens: Tokens) -> Array:

@@ -12,7 +12,6 @@ from memtui.search.selection import Selection
 class Condition(NamedTuple):
     sql: str
     values: list[object]
-    is_narrow: bool  # one project, whose words may be rare or common in a way of their own
 
 
 def condition(db: sqlite3.Connection, query: Query, selection: Selection, *, typing: bool) -> Condition:
@@ -37,7 +36,7 @@ def condition(db: sqlite3.Connection, query: Query, selection: Selection, *, typ
     if query.excluded:
         clauses.append("row NOT IN (SELECT rowid FROM words WHERE words MATCH ?)")
         values.append(" OR ".join(f'"{words}"' for words in query.excluded))
-    return Condition(" AND ".join(clauses), values, bool(selection.project) or ("project", False) in groups)
+    return Condition(" AND ".join(clauses), values)
 
 
 def _stored_values(db: sqlite3.Connection, key: str, wanted: list[str], typing: bool) -> list[str]:

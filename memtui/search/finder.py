@@ -76,10 +76,10 @@ class Finder:
         """Other memories like this one, in its project and the user scope."""
         selection = Selection(project=memory.project) if memory.project else Selection(scope=memory.scope)
         where, values = selection.where()
-        within = filters.Condition(f"{where} AND id != ?", [*values, memory.id], is_narrow=True)
+        within = filters.Condition(f"{where} AND id != ?", [*values, memory.id])
         if (cosines := self._by_meaning(lambda meaning: meaning.similar(memory, within))) is not None:
             return [Hit(*item) for item in cosines.items()][:limit]
-        words = fold(f"{memory.title} {memory.description or ''} " * 3 + memory.body[:5000]).split()
+        words = fold(f"{memory.title} {memory.description or ''} " * 3 + memory.body[:5000])
         counts = Counter(word for word in words if word not in STOP_WORDS and word.isalpha())
         matcher = Matcher(
             self.catalog.cache.db,

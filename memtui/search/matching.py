@@ -4,7 +4,7 @@ import json
 import math
 import re
 import sqlite3
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from memtui.search import words
@@ -15,7 +15,8 @@ from memtui.search.query import Query
 from memtui.search.terms import COMPLETION, Reader, Term
 
 RESCORED = 50
-RANKED_WHILE_TYPING = 1000  # of more matches than this, a key press ranks headings and the newest rows
+RANKED, RANKED_WHILE_TYPING = 4000, 1000  # ranking takes about a millisecond for each thousand matches
+LISTED = 2000  # rows that are quicker to list than to look up
 ENOUGH = 5  # memories with only some of the words fill a shorter list up to this
 MOST_TERMS = 16
 SURE_REPAIR = 7  # letters
@@ -34,13 +35,17 @@ class Matcher:
     """One query's terms, and the memories that hold them."""
 
     def __init__(self, db: sqlite3.Connection, query: Query, within: Condition, *, hurried: bool) -> None:
-        self.db, self.query, self.within, self.hurried = db, query, within, hurried
-        (self.size,) = db.execute("SELECT count(*) FROM memories").fetchone()
-        reader = Reader(db, 2 if self.size < 1000 else 4 if hurried and self.size > 5000 else 3)
-        self.asked = reader.terms(query)
+        self.db, self.query, self.within = db, query, within
+        self.most_ranked = RANKED_WHILE_TYPING if hurried else RANKED
+        (stored,) = db.execute("SELECT count(*) FROM memories").fetchone()
+        (self.size,) = db.execute(f"SELECT count(*) FROM memories WHERE {within.sql}", within.values).fetchone()
+        self._source, self._values = self._matching_rows(stored)
+        reader = Reader(db, 2 if stored < 1000 else 4 if hurried and stored > 5000 else 3)
+        self.asked, self._folded = reader.terms(query), fold(query.text)
         self.repairs = {word: repairs[0] for word, repairs in reader.repairs.items() if repairs}
         known = [term for term in self.asked if term.is_known]
-        self.rarity = self._rarities(known)
+        self.counts = {term.typed: self._count(term.expression(completed=False)) for term in known if self.asked[1:]}
+        self.rarity = {term.typed: self._rarity(term) for term in known}
         telling = sorted(known, key=lambda term: (not term.required, -self.rarity[term.typed]))[:MOST_TERMS]
         self.terms = [term for term in known if term.required or term in telling]
 
@@ -68,7 +73,7 @@ class Matcher:
         """The best of the memories that hold at least two of the terms."""
         if len(self.terms) < 2:
             return {}
-        rows, _ = self._ranked(" OR ".join(term.expression() for term in self.terms), RESCORED)
+        rows, _ = self._ranked(f"{self._rarest()} AND {_any(self.terms)}", RESCORED)
         return {row: match._replace(tier=0) for row, match in self._scored(rows).items() if match.held > 1}
 
     def allowed(self) -> Condition:
@@ -91,62 +96,74 @@ class Matcher:
         self.terms = [term for term in self.terms if not term.repaired or term.typed in self.repairs]
 
     def _is_sentence(self) -> bool:
-        return len(self.asked) > 3 or not STOP_WORDS.isdisjoint(fold(" ".join(self.query.chunks[:-1])).split())
+        return len(self.asked) > 3 or not STOP_WORDS.isdisjoint(fold(" ".join(self.query.chunks[:-1])))
 
     def _partial(self, limit: int, complete: dict[int, Match]) -> tuple[dict[int, Match], int]:
         """Memories with some of the words. One word is too little if most of the others are stored nowhere."""
         sure = [term for term in self.terms if not term.repaired]
         if not sure:
             return {}, 0
-        some = " OR ".join(term.expression() for term in self.terms)
-        demands = [*self._required(), f"({some})"]
+        demands = [*self._required(), _any(self.terms)]
         if 2 * len(sure) < len(self.asked) and not any(term.exact or term.required for term in sure):
             pairs = [f"{a.expression()} AND {b.expression()}" for a in sure for b in self.terms if a is not b]
             if not pairs:
                 return {}, 0
             demands[-1] = f"({' OR '.join(pairs)})"
-        rows, total = self._ranked(" AND ".join(demands), limit)
+        total = self._count(" AND ".join(demands))
+        rows, _ = self._ranked(
+            " AND ".join(demands if total <= self.most_ranked else [self._rarest(), *demands]), limit
+        )
         best = rows[:RESCORED]
-        if exact := " OR ".join(term.expression() for term in self.terms if term.exact):
-            best += self._ranked(" AND ".join([*demands, f"({exact})"]), RESCORED)[0]
+        if exact := [term for term in self.terms if term.exact]:
+            best += self._ranked(" AND ".join([_any(exact), *demands]), RESCORED)[0]
         found = self._scored([row for row in best if row not in complete])
         floor = min((match.score for match in found.values()), default=0)
         rest = [row for row in rows[RESCORED:] if row not in found and row not in complete]
         return found | {row: Match(0, floor / place) for place, row in enumerate(rest, 2)}, total
 
+    def _rarest(self) -> str:
+        """Any of the rarer terms: as many as leave few enough matches to rank them all."""
+        terms = sorted(self.terms, key=lambda term: self.counts[term.typed])
+        totals = accumulate(self.counts[term.typed] for term in terms)
+        return _any(
+            [
+                t
+                for t, total in zip(terms, totals, strict=True)
+                if total <= self.most_ranked or total == self.counts[t.typed]
+            ]
+        )
+
     def _ranked(self, expression: str, limit: int) -> tuple[list[int], int]:
-        source = f"FROM words CROSS JOIN memories ON row = words.rowid WHERE words MATCH ? AND {self.within.sql}"
-        values = self.within.values
-        (total,) = self.db.execute(f"SELECT count(*) {source}", [expression, *values]).fetchone()
-        if not total:
-            return [], 0
-        if not self.hurried or total <= 2 * RANKED_WHILE_TYPING:
-            ranked = self.db.execute(f"SELECT row {source} ORDER BY {_RANK} LIMIT ?", [expression, *values, limit])
-            return [row for (row,) in ranked], total
-        sample = f"SELECT row, {_RANK} AS cost {source} ORDER BY words.rowid DESC LIMIT {RANKED_WHILE_TYPING}"
+        """When too many match, the words tell little: then matches in titles come first, then in summaries."""
+        total = self._count(expression)
+        crowded = total > 2 * self.most_ranked
+        size = self.most_ranked // 2 if crowded else total
+        sample = f"SELECT rowid, {_RANK} AS cost {self._source} ORDER BY rowid DESC LIMIT {size}"
         rows: dict[int, None] = {}
-        for columns in ("{title} : ", "{title summary starts} : ", ""):
-            arguments = [f"{columns}({expression})", *values, limit]
-            ranked = self.db.execute(f"SELECT row FROM ({sample}) ORDER BY cost LIMIT ?", arguments)
-            rows |= dict.fromkeys(row for (row,) in ranked)
-            if len(rows) >= limit:
-                break
+        for columns in ("{title}:", "{title summary starts}:", "") if crowded else ("",):
+            if len(rows) < min(limit, total):
+                arguments = [f"{columns}({expression})", *self._values, limit]
+                ranked = self.db.execute(f"SELECT rowid FROM ({sample}) ORDER BY cost LIMIT ?", arguments)
+                rows |= dict.fromkeys(row for (row,) in ranked)
         return list(rows)[:limit], total
 
-    def _rarities(self, terms: list[Term]) -> dict[str, float]:
-        if len(self.asked) == 1:
-            return {term.typed: UNSEEN for term in terms}
-        size, narrowed, values = self.size, "", []
-        if self.within.is_narrow:
-            rows = f"FROM memories WHERE {self.within.sql}"
-            narrowed, values = f"AND +rowid IN (SELECT row {rows})", self.within.values
-            (size,) = self.db.execute(f"SELECT count(*) {rows}", values).fetchone()
-        rarity = {}
-        for term in terms:
-            counting = f"SELECT count(*) FROM words WHERE words MATCH ? {narrowed}"
-            (count,) = self.db.execute(counting, [term.expression(completed=False), *values]).fetchone()
-            rarity[term.typed] = math.log(1 + (max(size - count, 0) + 0.5) / (max(count, 1) + 0.5))
-        return rarity
+    def _count(self, expression: str) -> int:
+        return int(self.db.execute(f"SELECT count(*) {self._source}", [expression, *self._values]).fetchone()[0])
+
+    def _matching_rows(self, stored: int) -> tuple[str, list[object]]:
+        """The end of a query for the matches that pass the filters, and the values after its expression."""
+        source, (where, values) = "FROM words WHERE words MATCH ?", self.within
+        if self.size == stored:
+            return source, []
+        if min(self.size, stored - self.size) > LISTED:
+            return f"{source} AND EXISTS (SELECT 1 FROM memories WHERE row = words.rowid AND {where})", values
+        test, wanted = ("IN", "IS") if self.size <= LISTED else ("NOT IN", "IS NOT")
+        rows = self.db.execute(f"SELECT json_group_array(row) FROM memories WHERE ({where}) {wanted} 1", values)
+        return f"{source} AND +rowid {test} (SELECT value FROM json_each(?))", [*rows.fetchone()]
+
+    def _rarity(self, term: Term) -> float:
+        count = self.counts.get(term.typed)
+        return UNSEEN if count is None else math.log(1 + (max(self.size - count, 0) + 0.5) / (max(count, 1) + 0.5))
 
     def _scored(self, rows: list[int]) -> dict[int, Match]:
         """BM25F, in which all spellings of a term count as one word, with credit for coverage and order."""
@@ -160,10 +177,12 @@ class Matcher:
         }
 
     def _score(self, columns: list[str], length: float) -> Match:
+        if any(" " in spelling for term in self.terms for spelling in (*term.spellings, term.prefix)):
+            columns = [f" {' '.join(column.split())} " for column in columns]
         text = "".join(columns)
         score, exact, held = 0.0, 0, 0
         for term in self.terms:
-            counts = [_count(term, column) for column in columns]
+            counts = [_frequency(term, column) for column in columns]
             # A long body dilutes its own words, and hardly those of the heading.
             dilution = (length**0.5, length**0.5, length, 1)
             frequency = sum(n * w / d for n, w, d in zip(counts, words.WEIGHTS.values(), dilution, strict=True))
@@ -175,7 +194,7 @@ class Matcher:
         for a, b in pairwise(self.terms):
             if f" {a.typed} {b.typed}" in text:
                 score += NEIGHBOURS * min(self.rarity[a.typed], self.rarity[b.typed])
-        if held == len(self.asked) and columns[0] == fold(self.query.text):
+        if held == len(self.asked) and columns[0].split() == self._folded:
             score *= WHOLE_TITLE
         return Match(
             2 * exact + (held == len(self.asked)),
@@ -187,10 +206,14 @@ class Matcher:
         if not self.repairs:
             return None
         text = " ".join([*(f'"{phrase}"' for phrase in self.query.phrases), *self.query.chunks])
-        return re.sub(r"[^\W_]+", lambda word: self.repairs.get(fold(word[0]).strip(), word[0]), text)
+        return re.sub(r"[^\W_]+", lambda word: self.repairs.get(" ".join(fold(word[0])), word[0]), text)
 
 
-def _count(term: Term, text: str) -> float:
+def _any(terms: list[Term]) -> str:
+    return f"({' OR '.join(term.expression() for term in terms)})"
+
+
+def _frequency(term: Term, text: str) -> float:
     total, completed = 0.0, text.count(f" {term.prefix}") if term.prefix else 0
     for spelling, weight in term.spellings.items():
         count = text.count(f" {spelling} ")

@@ -60,7 +60,7 @@ class Meaning:
     def embed(
         self, progress: Callable[[int, int], None] | None, cancelled: Callable[[], bool], background: bool
     ) -> None:
-        stored, rows = self.store.digests(), self._rows(Condition("1", [], False))
+        stored, rows = self.store.digests(), self._rows(Condition("1", []))
         missing = [rows[text][0] for text in rows if text not in stored]
         for start in range(0, len(missing), BATCH):
             if cancelled():
@@ -124,7 +124,7 @@ class Meaning:
             return None
         weights = [FILLER]
         for word in words:
-            weight = matcher.weight(fold(word).strip()) if is_topical(word) else FILLER
+            weight = matcher.weight(" ".join(fold(word))) if is_topical(word) else FILLER
             weights += [weight] * len(self.encoder.tokens(word))
         tokens = self.encoder.in_context(self.encoder.tokens_of(words)[:128])
         shares = np.array([*weights[: len(tokens) - 1], FILLER], np.float32)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from memtui.memory import Memory
-from memtui.search.folding import PLAIN, UNSPACED, is_hump
+from memtui.search.folding import PLAIN, is_hump, is_unspaced
 from memtui.text import one_line
 
 OPENING = "~"  # starts a term that is the opening of a passage found by meaning; it is not highlighted
@@ -88,4 +88,4 @@ def _is_edge(text: str, position: int) -> bool:
     pair = text[max(position - 1, 0) : position + 1]
     if len(pair) < 2 or not pair.isalnum():
         return True
-    return is_hump(text, position) or UNSPACED.search(pair) is not None or (pair[0] == "v" and pair[1].isdigit())
+    return is_hump(text, position) or any(map(is_unspaced, pair)) or (pair[0] == "v" and pair[1].isdigit())

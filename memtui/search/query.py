@@ -50,7 +50,7 @@ def parse(text: str, *, typing: bool = False) -> Query:
         elif key and typing and at_end:
             continue
         elif not key and (piece["closed"] or (negated and not _is_option(value))):
-            if words := fold(value).strip():
+            if words := " ".join(fold(value)):
                 (query.excluded if negated else query.phrases).append(words)
         else:
             query.chunks.extend(piece[0].split())

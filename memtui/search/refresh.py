@@ -6,9 +6,8 @@ import marshal
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from memtui.annotations import Annotations
@@ -16,20 +15,16 @@ from memtui.database import transaction
 from memtui.errors import MemtuiError
 from memtui.memory import Memory, Shelf
 from memtui.projects import Projects
-from memtui.search import words
+from memtui.search import entries, words
 from memtui.search.cache import Cache, from_json
-from memtui.search.catalog import digest, load
+from memtui.search.catalog import load
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp
 from memtui.text import readable
 
 Progress = Callable[[int, int], None]
 READ_ERRORS = (MemtuiError, OSError, sqlite3.Error)
-FILES_PER_COMMIT = 2500
-COLUMNS = ("id", "store", "root", "scope", "home", "project", "type", "status", "pinned", "modified", "title")
-INSERT = f"""INSERT INTO memories ({", ".join(COLUMNS)}, superseded, supersedes, digest)
-    VALUES ({", ".join("?" * (len(COLUMNS) + 3))})"""
-_columns = attrgetter(*COLUMNS)
+FEW_FILES, FILES_PER_COMMIT = 300, 1500
 
 
 class Look(NamedTuple):
@@ -39,6 +34,21 @@ class Look(NamedTuple):
     stamps: dict[str, Stamp]
     error: str | None
     fingerprint: bytes
+
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.shelf.store, readable(self.shelf.root)
+
+
+class Reading(NamedTuple):
+    """What was read from one shelf's changed files."""
+
+    look: Look
+    before: str | None  # the stamps that the cache held, as JSON
+    after: str
+    is_settled: bool
+    paths: list[str]
+    entries: list[entries.Entry]
 
 
 class Refresher:
@@ -73,20 +83,12 @@ class Refresher:
         changed: set[str] = set()
         for store, root in known:
             with transaction(db):
-                changed |= self._replace(db, load(db, "store = ? AND root = ?", [store, root]), [])
+                changed |= entries.replace(db, load(db, "store = ? AND root = ?", [store, root]), [])
                 for table in ("shelves", "stamps"):
                     db.execute(f"DELETE FROM {table} WHERE store = ? AND root = ?", [store, root])
         self._place_homes(db)
-        done, total = 0, sum(len(look.stamps) for look in stale)
-        while stale:
-            with transaction(db):
-                goal = done + min(FILES_PER_COMMIT, done + 1)  # small batches first, so the app fills at once
-                while stale and done < goal:
-                    look = stale.pop()
-                    changed |= self._read(db, look, now)
-                    done += len(look.stamps)
-            if progress:
-                progress(done, total)
+        if stale:
+            changed |= self._update(stale, now, progress or (lambda *_: None))
         if not words.is_listed(db):
             with transaction(db):
                 words.list_words(db)
@@ -111,11 +113,54 @@ class Refresher:
         seen = marshal.dumps((tuple(shelf), stamps, error, self.notes.on_shelf(shelf.root)), 2)
         return Look(shelf, stamps, error, hashlib.sha1(seen, usedforsecurity=False).digest())
 
-    def _read(self, db: sqlite3.Connection, look: Look, now: int) -> set[str]:
-        shelf, store = look.shelf, self.stores[look.shelf.store]
-        place = [shelf.store, readable(shelf.root)]
-        stored = db.execute("SELECT stamps FROM stamps WHERE store = ? AND root = ?", place).fetchone()
-        old = from_json(stored[0]) if stored else {}
+    def _update(self, stale: list[Look], now: int, progress: Progress) -> set[str]:
+        """In a long refresh, SQLite writes one batch on another core while the next is read."""
+        total = sum(len(look.stamps) for look in stale)
+        if len(stale) == 1 or total < FEW_FILES:
+            changed = self._write([self._read(look, now) for look in stale], now)
+        else:
+            from concurrent.futures import ThreadPoolExecutor
+
+            changed, done = set(), 0
+            with ThreadPoolExecutor(1) as writer:
+                batches = ([self._read(look, now) for look in batch] for batch in _batches(stale, total))
+                batch = next(batches, None)
+                while batch:
+                    written = writer.submit(self._write, batch, now)
+                    done += sum(len(reading.look.stamps) for reading in batch)
+                    batch = next(batches, None)
+                    changed |= written.result()
+                    progress(done, total)
+        progress(total, total)
+        return changed
+
+    def _write(self, readings: list[Reading], now: int) -> set[str]:
+        with transaction(self.cache.db) as db:
+            # Another process may have written a shelf since we read it.
+            readings = [r if r.before == self._stored(r.look) else self._read(r.look, now) for r in readings]
+            old: dict[int, Memory] = {}
+            for reading in readings:
+                if reading.before:
+                    where = "path IN (SELECT value FROM json_each(?)) AND +store = ? AND +root = ?"
+                    old |= load(db, where, [json.dumps(reading.paths, ensure_ascii=False), *reading.look.place])
+            entries.insert(
+                db,
+                "shelves",
+                [
+                    (*r.look.place, json.dumps(r.look.shelf), r.look.fingerprint if r.is_settled else b"")
+                    for r in readings
+                ],
+            )
+            entries.insert(db, "stamps", [(*r.look.place, r.after) for r in readings])
+            return entries.replace(db, old, [entry for reading in readings for entry in reading.entries])
+
+    def _stored(self, look: Look) -> str | None:
+        found = self.cache.db.execute("SELECT stamps FROM stamps WHERE store = ? AND root = ?", look.place).fetchone()
+        return found[0] if found else None
+
+    def _read(self, look: Look, now: int) -> Reading:
+        shelf, store, stored = look.shelf, self.stores[look.shelf.store], self._stored(look)
+        old = from_json(stored) if stored else {}
         context: dict[str, Any] = {}
         with suppress(*READ_ERRORS):  # the file at fault gets its own flagged row
             context = store.context(shelf, list(look.stamps))
@@ -141,26 +186,9 @@ class Refresher:
                         new[path] = None  # a lock or a permission can clear with no change to the file
                 if _unsettled(look.stamps[path], now):
                     new[path] = None
-        where = "path IN (SELECT value FROM json_each(?)) AND +store = ? AND +root = ?"
-        paths = json.dumps([readable(path) for path in differing], ensure_ascii=False)
-        changed = self._replace(db, load(db, where, [paths, *place]) if stored else {}, memories)
-        fingerprint = look.fingerprint if all(new.values()) else b""
-        db.execute("REPLACE INTO shelves VALUES (?, ?, ?, ?)", [*place, json.dumps(shelf), fingerprint])
-        db.execute("REPLACE INTO stamps VALUES (?, ?, ?)", [*place, json.dumps(new)])
-        return changed
-
-    def _replace(self, db: sqlite3.Connection, old: dict[int, Memory], new: list[Memory]) -> set[str]:
-        projects = {home: self.projects.project_of(home) for home in {memory.home for memory in new} if home}
-        db.executemany("REPLACE INTO homes VALUES (?, ?)", projects.items())
-        new = [memory._replace(project=projects.get(memory.home or "")) for memory in new]
-        same = set(old.values()).intersection(new) if old else ()
-        gone = [(row, memory) for row, memory in old.items() if memory not in same]
-        words.remove(db, [row for row, _ in gone])
-        for table in ("memories", "contents", "tags"):
-            db.executemany(f"DELETE FROM {table} WHERE row = ?", [(row,) for row, _ in gone])
-        added = [(_insert(db, memory), memory) for memory in new if memory not in same]
-        words.add(db, added)
-        return {memory.id for _, memory in gone + added}
+        projects = {home: self.projects.project_of(home) for home in {memory.home for memory in memories} if home}
+        found = [entries.entry(memory._replace(project=projects.get(memory.home or ""))) for memory in memories]
+        return Reading(look, stored, json.dumps(new), all(new.values()), list(map(readable, differing)), found)
 
     def _place_homes(self, db: sqlite3.Connection) -> None:
         """A newly known folder, or an assignment, can move unchanged memories to another project."""
@@ -171,20 +199,15 @@ class Refresher:
                         db.execute(f"UPDATE {table} SET project = ? WHERE home = ?", [now, home])
 
 
-def _insert(db: sqlite3.Connection, memory: Memory) -> int:
-    predicates = [link.predicate for link in memory.links]
-    superseded = memory.status == "superseded" or "SUPERSEDED_BY" in predicates
-    derived = superseded, "SUPERSEDES" in predicates, digest(memory)
-    row = db.execute(INSERT, _columns(memory) + derived).lastrowid or 0
-    if memory.tags:
-        db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", [(row, tag) for tag in memory.tags])
-    fields = {
-        field: value
-        for field, value in zip(Memory._fields, memory, strict=True)
-        if (value or field not in Memory._field_defaults) and field not in ("body", "project")
-    }
-    db.execute("INSERT INTO contents VALUES (?, ?, ?, ?)", [row, memory.path, json.dumps(fields), memory.body])
-    return row
+def _batches(looks: list[Look], total: int) -> Iterator[list[Look]]:
+    """Small at first, so that the app fills at once, and small at the end, when nothing is left to read meanwhile."""
+    done = 0
+    while looks:
+        batch, goal = [], done + min(FILES_PER_COMMIT, done + 1, (total - done) // 2 + 100)
+        while looks and done < goal:
+            batch.append(looks.pop())
+            done += len(batch[-1].stamps)
+        yield batch
 
 
 def _unreadable(store: Store, shelf: Shelf, path: str, reason: str, modified: float = 0) -> Memory:

@@ -2,17 +2,18 @@
 
 import re
 import sqlite3
+from itertools import groupby
 from typing import NamedTuple
 
 from memtui.search import words
-from memtui.search.folding import UNSPACED, fold, parts
+from memtui.search.folding import fold, is_unspaced, parts
 from memtui.search.language import FAMILIES, STOP_WORDS, stems
 from memtui.search.query import Query
 
 OTHER_FORM, COMPLETION, REPAIR = 0.9, 0.4, 0.6  # what such a match counts for, beside the word as typed
 MOST_REPAIRS = 4
 _IDENTIFIER = re.compile(r"\d|_|\w[./:@\\]+\w|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|\w\+\+|\b[CFcf]#")
-_PIECES = re.compile(f"({UNSPACED.pattern})|['’]s\\b|[,;()=]")
+_BREAKS = re.compile(r"'s\b|’s\b|[,;()=]")
 
 
 class Term(NamedTuple):
@@ -42,7 +43,7 @@ class Term(NamedTuple):
 
 def is_literal(query: Query) -> bool:
     """Only phrases, identifiers and numbers, which a memory either holds or does not."""
-    return all(_IDENTIFIER.search(chunk) and not UNSPACED.search(chunk) for chunk in query.chunks)
+    return all(_IDENTIFIER.search(chunk) and not any(map(is_unspaced, chunk)) for chunk in query.chunks)
 
 
 class Reader:
@@ -53,15 +54,20 @@ class Reader:
         self.repairs: dict[str, list[str]] = {}
 
     def terms(self, query: Query) -> list[Term]:
-        pieces = [piece for chunk in query.chunks for piece in _PIECES.split(chunk) if piece]
+        pieces = [
+            "".join(run)
+            for chunk in query.chunks
+            for piece in _BREAKS.split(chunk)
+            for _, run in groupby(piece, is_unspaced)
+        ]
         terms = [Term(phrase, {phrase: 1}, required=True) for phrase in query.phrases]
         # Stop words count only when there is nothing else.
-        topical = terms or any(not STOP_WORDS.issuperset(fold(piece).split()) for piece in pieces)
+        topical = terms or any(not STOP_WORDS.issuperset(fold(piece)) for piece in pieces)
         skipped = STOP_WORDS if topical else frozenset()
         for number, piece in enumerate(pieces, 1):
             is_open = query.unfinished and number == len(pieces) and piece[-1] not in "?!+#"
-            folded = fold(piece).split()
-            if UNSPACED.match(piece):
+            folded = fold(piece)
+            if is_unspaced(piece[0]) and folded:
                 pairs = [" ".join(folded[at : at + 2]) for at in range(max(1, len(folded) - 1))]
                 terms += [Term(pair, {pair: 1} if self._holds(f'"{pair}"') else {}) for pair in pairs]
             elif folded and _IDENTIFIER.search(piece):
@@ -79,7 +85,7 @@ class Reader:
                 return Term(word, spellings, word, headings_only=True)
             is_open = len(word) > 1
         completes = is_open or len(word) > 3 or (len(word) == 3 and not spellings)
-        if completes and not spellings.keys() >= set(words.starting_with(self.db, word)):
+        if completes and not spellings.keys() >= set(words.starting_with(self.db, word, len(spellings) + 1)):
             return Term(word, spellings, word)
         if spellings:
             return Term(word, spellings)
@@ -87,11 +93,12 @@ class Reader:
         return Term(word, repaired, repaired=bool(repaired))
 
     def _forms(self, word: str) -> dict[str, float]:
-        (stem,) = stems([word])
-        beginnings = {stem[: max(2, len(stem) - 1)], word, *FAMILIES.get(word, ())}
-        if len(word) < 3 and word not in FAMILIES:
+        if (len(word) < 3 and word not in FAMILIES) or word[-1].isdigit():
             return {word: 1} if self._holds(f'"{word}"') else {}
-        near = sorted({other for start in beginnings for other in words.starting_with(self.db, start)})
+        (stem,) = stems([word])
+        # Stemming cuts a word's end off, and may change the letter before the cut: tries and try, coding and code.
+        beginnings = {stem[: max(2, len(stem) - (stem[-1] in "eily"))], word, *FAMILIES.get(word, ())}
+        near = sorted({other for start in beginnings for other in words.with_endings(self.db, start)})
         return {
             other: 1 if other == word else OTHER_FORM
             for other, other_stem in zip(near, stems([word, *near])[1:], strict=True)

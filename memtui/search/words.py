@@ -6,31 +6,28 @@ import sqlite3
 from functools import lru_cache
 
 from memtui.memory import Memory
-from memtui.search.folding import fold_with_parts
+from memtui.search.folding import index_form
 
 SCHEMA = (
     "CREATE VIRTUAL TABLE words USING fts5(title, summary, body, aside, starts, tokenize='ascii')",
     "INSERT INTO words (words, rank) VALUES ('hashsize', 16000000)",  # fewer, larger writes
+    "INSERT INTO words (words, rank) VALUES ('automerge', 8)",
     "CREATE VIRTUAL TABLE word_counts USING fts5vocab(words, row)",
     "CREATE TABLE vocabulary (word TEXT PRIMARY KEY) WITHOUT ROWID",
     "CREATE TABLE unlisted (words TEXT)",  # what `vocabulary` has yet to catch up with; NULL is everything
 )
 WEIGHTS = {"title": 3.0, "summary": 1.5, "body": 1.0, "aside": 0.4}
+TABLE = f"words (rowid, {', '.join(WEIGHTS)}, starts)"
 TEXTS = ", ".join(f"words.{column}" for column in WEIGHTS)
 START = "·"  # marks the first letters of a word in a title or summary, indexed as a word of their own
 LONGEST_START = 3
 MANY_CHARACTERS = 60_000  # past this, listing every word again is faster than checking each
-
-
-def add(db: sqlite3.Connection, memories: list[tuple[int, Memory]]) -> None:
-    rows = [(row, *_columns(memory)) for row, memory in memories]
-    db.executemany(f"INSERT INTO words (rowid, {', '.join(WEIGHTS)}, starts) VALUES (?, ?, ?, ?, ?, ?)", rows)
-    _note(db, [text for row in rows for text in row[1:-1]])
+_STARTS_WITH = "word >= ?1 AND word < ?1 || char(1114111)"
 
 
 def remove(db: sqlite3.Connection, rows: list[int]) -> None:
     for row in rows:
-        _note(db, list(db.execute(f"SELECT {TEXTS} FROM words WHERE rowid = ?", [row]).fetchone()))
+        note(db, list(db.execute(f"SELECT {TEXTS} FROM words WHERE rowid = ?", [row]).fetchone()))
         db.execute("DELETE FROM words WHERE rowid = ?", [row])
 
 
@@ -55,8 +52,13 @@ def list_words(db: sqlite3.Connection) -> None:
     db.execute("DELETE FROM unlisted")
 
 
-def starting_with(db: sqlite3.Connection, prefix: str) -> list[str]:
-    return _listed(db, "word >= ?1 AND word < ?1 || char(1114111)", prefix)
+def starting_with(db: sqlite3.Connection, prefix: str, limit: int) -> list[str]:
+    return _listed(db, f"{_STARTS_WITH} LIMIT ?", prefix, limit)
+
+
+def with_endings(db: sqlite3.Connection, root: str) -> list[str]:
+    """The words that could be forms of this one."""
+    return _listed(db, f"{_STARTS_WITH} AND word NOT GLOB '*[0-9]'", root)
 
 
 def of_length(db: sqlite3.Connection, shortest: int, longest: int) -> list[str]:
@@ -64,30 +66,33 @@ def of_length(db: sqlite3.Connection, shortest: int, longest: int) -> list[str]:
 
 
 def _listed(db: sqlite3.Connection, where: str, *values: object) -> list[str]:
-    (found,) = db.execute(f"SELECT group_concat(word, ' ') FROM vocabulary WHERE {where}", values).fetchone()
+    (found,) = db.execute(
+        f"SELECT group_concat(word, ' ') FROM (SELECT word FROM vocabulary WHERE {where})", values
+    ).fetchone()
     return str(found or "").split()
 
 
-def _note(db: sqlite3.Connection, texts: list[str]) -> None:
+def note(db: sqlite3.Connection, texts: list[str]) -> None:
+    """Remember, until `list_words`, that these texts came or went."""
     if texts:
         few = sum(map(len, texts)) <= MANY_CHARACTERS
         db.execute("INSERT INTO unlisted VALUES (?)", ["".join(texts) if few else None])
 
 
-def _columns(memory: Memory) -> tuple[str, str, str, str, str]:
+def columns(memory: Memory) -> tuple[str, str, str, str, str]:
     name = memory.name if memory.name and memory.name != memory.title else ""
     description = memory.description if memory.description and memory.description != memory.title else ""
-    title = fold_with_parts(f"{memory.title} {name}")
-    summary = fold_with_parts(" ".join((description, *memory.tags)))
+    title = index_form(f"{memory.title} {name}")
+    summary = index_form(" ".join((description, *memory.tags)))
     file_name = "" if memory.key else os.path.splitext(os.path.basename(memory.path))[0]
     heading = (title + summary).split()
     # An index line mostly repeats the heading, which must not count twice.
     said = {*heading, "md"}
-    aside = fold_with_parts(f"{file_name} {memory.index_line or ''}").split()
+    aside = index_form(f"{file_name} {memory.index_line or ''}").split()
     return (
         title,
         summary,
-        fold_with_parts(memory.body),
+        index_form(memory.body),
         "" if said.issuperset(aside) else f" {' '.join(word for word in aside if word != 'md')} ",
         " ".join(map(_starts, heading)),
     )

@@ -1,0 +1,71 @@
+"""Writing memories into the cache, in few and long statements, during which other threads can run."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from itertools import chain
+from operator import attrgetter
+from typing import NamedTuple
+
+from memtui.memory import Memory
+from memtui.search import words
+from memtui.search.catalog import digest
+
+_plain_columns = attrgetter(
+    "id", "store", "root", "scope", "home", "project", "type", "status", "pinned", "modified", "title"
+)
+_ALWAYS_KEPT = frozenset(Memory._fields).difference(Memory._field_defaults)
+
+
+class Entry(NamedTuple):
+    """A memory with its row of each table, short of the row's number."""
+
+    memory: Memory
+    columns: tuple[object, ...]
+    contents: tuple[str, str, str]
+    words: tuple[str, ...]
+
+
+def entry(memory: Memory) -> Entry:
+    predicates = [link.predicate for link in memory.links]
+    superseded = memory.status == "superseded" or "SUPERSEDED_BY" in predicates
+    fields = {
+        field: value for field, value in zip(Memory._fields, memory, strict=True) if value or field in _ALWAYS_KEPT
+    }
+    fields.pop("body", None)
+    fields.pop("project", None)
+    return Entry(
+        memory,
+        (*_plain_columns(memory), int(superseded), int("SUPERSEDES" in predicates), digest(memory)),
+        (memory.path, json.dumps(fields), memory.body),
+        words.columns(memory),
+    )
+
+
+def replace(db: sqlite3.Connection, old: dict[int, Memory], new: list[Entry]) -> set[str]:
+    """Put new memories in the place of old ones; those that are in both keep their rows. Returns the changed ids."""
+    same = set(old.values()).intersection(item.memory for item in new) if old else set()
+    gone = [row for row, memory in old.items() if memory not in same]
+    words.remove(db, gone)
+    for table in ("memories", "contents", "tags"):
+        db.executemany(f"DELETE FROM {table} WHERE row = ?", [(row,) for row in gone])
+
+    (last,) = db.execute("SELECT total(seq) FROM sqlite_sequence WHERE name = 'memories'").fetchone()
+    added = dict(enumerate([item for item in new if not same or item.memory not in same], int(last) + 1))
+    insert(db, "memories", [(row, *item.columns) for row, item in added.items()])
+    insert(db, "contents", [(row, *item.contents) for row, item in added.items()])
+    insert(db, "tags", [(row, tag) for row, item in added.items() for tag in item.memory.tags])
+    insert(db, words.TABLE, [(row, *item.words) for row, item in added.items()])
+    words.note(db, [text for item in added.values() for text in item.words[:-1]])
+    insert(db, "homes", list({(item.memory.home, item.memory.project) for item in new if item.memory.home}))
+    return {old[row].id for row in gone} | {item.memory.id for item in added.values()}
+
+
+def insert(db: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]]) -> None:
+    if not rows:
+        return
+    marks = f"({', '.join('?' * len(rows[0]))})"
+    step = db.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // len(rows[0])
+    for start in range(0, len(rows), step):
+        some = rows[start : start + step]
+        db.execute(f"REPLACE INTO {table} VALUES {', '.join([marks] * len(some))}", list(chain.from_iterable(some)))
