@@ -58,7 +58,9 @@ def test_a_second_header_block_is_body_text(home):
     assert path.read_text() == "---\nname: one\nodd: [unclosed\n---\nOther.\n"
 
 
-@pytest.mark.parametrize("text", ["no", "1.10", "a: b # c", "'q", '"q" r', "[x]", "*a", "2026-02-30", "é\u2028\x1b[0m", "~"])
+@pytest.mark.parametrize(
+    "text", ["no", "1.10", "a: b # c", "'q", '"q" r', "[x]", "*a", "2026-02-30", "é\u2028\x1b[0m", "~"]
+)
 def test_a_new_header_is_valid_yaml_with_one_line_per_value(home, text):
     claude_folder(home)
     made = add(text, "Body", "--tag", text, description=text)

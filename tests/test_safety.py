@@ -78,7 +78,11 @@ def test_any_sequence_of_operations_undone_restores_the_folder(home, monkeypatch
     assert sorted(map(str, ok("list", "--status", "all"))) == sorted(map(str, listed))
 
 
-@given(st.lists(st.sampled_from(["---\n", "name: a\n", "metadata:\n", "  type: b\n", "\n", "x y\n", "- z\r\n", "#"])), TEXT, TEXT)
+@given(
+    st.lists(st.sampled_from(["---\n", "name: a\n", "metadata:\n", "  type: b\n", "\n", "x y\n", "- z\r\n", "#"])),
+    TEXT,
+    TEXT,
+)
 def test_a_header_edit_reads_back_and_leaves_the_rest(lines, value, body):
     text = "".join(lines)
     old_fields, old_body = header.parse(readable(text))

@@ -7,11 +7,15 @@ from memtui.engine import Engine
 from memtui.search.selection import Selection
 
 
-def fresh_engine(options: Namespace, *, thorough: bool = False) -> Engine:
-    """An engine whose cache matches the disk."""
+def fresh_engine(options: Namespace, *, thorough: bool = False, history: bool = False) -> Engine:
+    """An engine whose cache matches the disk. With `history`, what others deleted is in the trash by now."""
     engine = Engine(folder=options.project)
     with progress_bar("Reading memories") as progress:
         engine.refresh(progress=progress, thorough=thorough)
+    if history:
+        from memtui.engine.history import record
+
+        record(engine)
     return engine
 
 

@@ -1,6 +1,7 @@
 """Every command and option, as one table. Only the named command's parser is built."""
 
 import argparse
+from functools import partial
 from typing import Any, NamedTuple
 
 from memtui.memory import PREDICATES, SCOPES
@@ -254,7 +255,10 @@ COMMANDS = {
 
 
 def build(only: str | None = None) -> argparse.ArgumentParser:
+    # Asking for the terminal's width imports shutil, which a search has no time for.
+    formatter = partial(argparse.HelpFormatter, width=80)
     parser = argparse.ArgumentParser(
+        formatter_class=formatter,
         prog="memtui",
         description="See, search, fix and consolidate what your coding agents remember. No command opens the app.",
     )
@@ -267,7 +271,9 @@ def build(only: str | None = None) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, command in COMMANDS.items():
         if only in (None, name):
-            sub = commands.add_parser(name, help=command.help, description=command.help, allow_abbrev=False)
+            sub = commands.add_parser(
+                name, help=command.help, description=command.help, allow_abbrev=False, formatter_class=formatter
+            )
             sub.set_defaults(handler=command.handler)
             for argument, settings in (*command.options, PROJECT, STORE, JSON):
                 sub.add_argument(argument, **settings)

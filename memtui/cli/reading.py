@@ -49,7 +49,7 @@ def show(options: Namespace) -> int:
 
 
 def trash(options: Namespace) -> None:
-    engine = fresh_engine(options)
+    engine = fresh_engine(options, history=True)
     items = [
         item
         for item in engine.trash()

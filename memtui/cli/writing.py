@@ -117,7 +117,7 @@ def pin(options: Namespace) -> None:
 
 
 def restore(options: Namespace) -> None:
-    engine = fresh_engine(options)
+    engine = fresh_engine(options, history=True)
     items = {item.memory.id: item for item in reversed(engine.trash() + engine.inactive())}
     memories = [item.memory for item in items.values()]
     chosen = list(dict.fromkeys(pick(prefix, memories, " that can be restored") for prefix in options.ids))

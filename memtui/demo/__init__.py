@@ -49,9 +49,10 @@ def _furnish(home: Path, sample: dict[str, Any]) -> None:
     for project in sample["launched_in"]:
         append(home / ".claude/history.jsonl", json.dumps({"project": str(home / "src" / project)}) + "\n")
     crowded = sample["crowded"]
-    for number in range(1, crowded["count"] + 1):
-        line = crowded["line"].format(number=number, minutes=5 + number * 7 % 40)
-        append(claude_folder(home, home / "src" / crowded["project"]) / "MEMORY.md", line)
+    sailings = "".join(
+        f"day {1 + n // 6:>2}  {7 + n % 6 * 2:02}:15  North Quay to Skerry\n" for n in range(crowded["count"])
+    )
+    append(claude_folder(home, home / "src" / crowded["project"]) / "MEMORY.md", f"\n```\n{sailings}```\n\n")
     _write(home, crowded["unread"])
     _write_conversation(home, sample["conversation"])
 

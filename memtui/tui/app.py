@@ -48,7 +48,8 @@ class MemtuiApp(App[None]):
         self.background: Background | None = None
         self.loaded = False  # the cache has matched the disk at least once
         self.activity = ""
-        self.waiting = 0
+        self.waiting = 0  # proposals
+        self.unseen = 0  # changes by others
         self.follow_ups: list[FollowUp] = []
         self._flow_paused = asyncio.Event()
         if engine.settings.theme in self.available_themes:
@@ -166,7 +167,7 @@ class MemtuiApp(App[None]):
         self.notify(printable(message), severity="warning" if warning else "information", timeout=seconds, markup=False)
 
     def catch_up(self) -> None:
-        """Have the background count the waiting proposals and make missing vectors."""
+        """Have the background keep history, count what waits and make missing vectors."""
         if self.background:
             self.background.catch_up()
 

@@ -1,28 +1,33 @@
-"""The app's threads: the watcher, and the one that makes vectors."""
+"""The app's threads: the watcher, and the one that follows it with history, counts and vectors."""
 
 import threading
+import time
 from functools import partial
 
 from memtui.engine.watch import Watcher
+from memtui.errors import MemtuiError
 from memtui.tui.app import EXPECTED, MemtuiApp
+
+AFTER_CHANGE_SECONDS = 0.1  # the change is painted first
 
 
 class Background:
     def __init__(self, app: MemtuiApp) -> None:
         self._app = app
         self._stopped = False
-        self._vectors_wanted = threading.Event()
+        self._wanted = threading.Event()
         self.watcher = Watcher(app.engine, self._changed, self._failed, self._reading)
         self.watcher.start()
-        threading.Thread(target=self._make_vectors, name="vectors", daemon=True).start()
+        self.helper = threading.Thread(target=self._catch_up, name="catch-up", daemon=True)
+        self.helper.start()
 
     def stop(self) -> None:
         self._stopped = True
         self.watcher.stop()
-        self._vectors_wanted.set()
+        self._wanted.set()
 
     def catch_up(self) -> None:
-        self._vectors_wanted.set()
+        self._wanted.set()
 
     def _reading(self, done: int, total: int) -> None:
         self._app.show_activity(f"reading {done:,} of {total:,} files" if done < total else "")
@@ -34,24 +39,31 @@ class Background:
         fresh = frozenset(ids if app.loaded or len(ids) < 20 else ())
         app.loaded = True
         app.post_message(app.Call(partial(app.browser.reload, fresh)))
-        self._vectors_wanted.set()
+        self._wanted.set()
 
     def _failed(self, error: Exception) -> None:
         self._app.post_message(self._app.Call(partial(self._app.tell, str(error), warning=True)))
 
-    def _make_vectors(self) -> None:
-        def progress(done: int, total: int) -> None:
-            self._app.show_activity(f"learning meanings {done:,} of {total:,}" if done < total else "")
-
-        while self._vectors_wanted.wait() and not self._stopped:
-            self._vectors_wanted.clear()
+    def _catch_up(self) -> None:
+        app, engine = self._app, self._app.engine
+        problem = None
+        while self._wanted.wait() and not self._stopped:
+            self._wanted.clear()
+            time.sleep(AFTER_CHANGE_SECONDS)
             try:
-                from memtui.engine.dreams import waiting
+                from memtui.engine import dreams, history
 
-                self._app.waiting = len(waiting(self._app.engine))
-                self._app.show_activity(self._app.activity)
-                if self._app.engine.finder.semantic:
-                    self._app.engine.finder.embed(progress, lambda: self._stopped)
+                history.record(engine)
+                app.waiting, app.unseen = len(dreams.waiting(engine)), history.unseen(engine)
+                app.show_activity(app.activity)
+                # A newer change interrupts the vectors, so that history does not wait for them.
+                engine.finder.embed(self._embedding, self._wanted.is_set)
+                if engine.finder.problem not in (None, problem):
+                    self._failed(MemtuiError(problem := engine.finder.problem))
             except EXPECTED as error:
-                progress(0, 0)
-                self._failed(error)
+                self._embedding(0, 0)
+                if not self._stopped:
+                    self._failed(error)
+
+    def _embedding(self, done: int, total: int) -> None:
+        self._app.show_activity(f"learning meanings {done:,} of {total:,}" if done < total else "")

@@ -31,6 +31,7 @@ def line(browser: "Browser", width: int) -> Text:
     parts = [
         plain(app.activity, "warning"),
         plain(f"{counted(app.waiting, 'proposal')}: R" if app.waiting else "", "accent"),
+        plain(f"{counted(app.unseen, 'change')}: H" if app.unseen else "", "accent"),
         plain(f"{len(browser.marks):,} marked" if browser.marks else "", "key"),
         plain(f"read as '{listing.corrected}'" if listing.corrected else "", "warning"),
         *(plain(label, "accent") for label, _ in listing.filters.values()),

@@ -59,3 +59,4 @@ async def opened(size=(120, 36), folder=None):
         finally:
             app.background.stop()
             await asyncio.to_thread(app.background.watcher.join)
+            await asyncio.to_thread(app.background.helper.join)

@@ -153,7 +153,7 @@ async def test_outside_changes_keep_cursor_and_scroll(home):
         write_memory(folder, "team/newcomer")
         await ui.sees("49 memories")
         assert (ui.browser.current.id, rows.cursor - rows.scroll_offset.y) == (memory.id, line)
-        (folder / "draft").write_text(f"---\nname: replaced\nmodified: 2026-06-20\n---\nBy a rename.\n")
+        (folder / "draft").write_text("---\nname: replaced\nmodified: 2026-06-20\n---\nBy a rename.\n")
         os.replace(folder / "draft", memory.path)
         await ui.sees("By a rename.", "•  replaced")
         os.remove(folder / "team/newcomer.md")

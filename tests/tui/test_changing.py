@@ -153,7 +153,9 @@ async def test_a_dream_writes_nothing_before_apply_and_one_undo_reverses_it(home
         review = ui.app.screen
 
         async def choose(part, *keys):
-            pairs = (n for n, item in enumerate(review.items) if item.pair and all(part in m.path for m in item.memories))
+            pairs = (
+                n for n, item in enumerate(review.items) if item.pair and all(part in m.path for m in item.memories)
+            )
             review.rows.move_to(next(pairs))
             await ui.pilot.pause()
             pair = review.item
