@@ -1,5 +1,6 @@
 """The dream, review and evaluate commands."""
 
+import os
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -18,6 +19,7 @@ from memtui.text import counted
 def dream(options: Namespace) -> int:
     if options.all and options.project:
         raise UsageError("Give --all or --project, not both.")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on small matrices, threads only wait for each other
     engine = Engine(folder=options.project)
     with _progress() as progress:
         report = dreams.dream(

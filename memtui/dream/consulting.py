@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 from memtui.dream import ageing, reshaping
 from memtui.dream.asking import NOTHING, Asker
 from memtui.dream.dates import relative_phrases
-from memtui.dream.proposal import Progress, Proposal, is_fixed, text_of
+from memtui.dream.proposal import Progress, Proposal, grouped, is_fixed, text_of
 from memtui.dream.queue import ANSWERS
 from memtui.dream.rehearsal import Rehearsal
 from memtui.dream.relating import clusters, relate
-from memtui.dream.survey import Survey, grouped, project_of
+from memtui.dream.survey import Survey, project_of
 from memtui.dream.topics import questions
 from memtui.errors import MemtuiError
 from memtui.llm import CapReached, Caps, Model, ModelError, PromptTooLarge, Usage

@@ -4,17 +4,15 @@ from collections.abc import Collection, Iterable, Iterator
 
 from memtui.dream.contrasts import environments, reversed_in
 from memtui.dream.literals import FENCED, missing
-from memtui.dream.proposal import is_fixed
+from memtui.dream.proposal import grouped, is_fixed
 from memtui.memory import Memory
 from memtui.text import one_line
 
 
 def equal_bodies(memories: Iterable[Memory]) -> list[list[Memory]]:
-    groups: dict[int, list[Memory]] = {}
-    for memory in memories:
-        if memory.body.strip():
-            groups.setdefault(hash("".join(memory.body.split())), []).append(memory)
-    return [group for group in groups.values() if len(group) > 1]
+    by_opening = grouped(memories, lambda memory: "".join(memory.body[:400].split())[:40])
+    suspects = (memory for opening, group in by_opening.items() if opening and len(group) > 1 for memory in group)
+    return [group for group in grouped(suspects, lambda memory: one_line(memory.body)).values() if len(group) > 1]
 
 
 def say_the_same(first: Memory, second: Memory) -> bool:

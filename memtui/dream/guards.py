@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 
 from memtui.dream.contrasts import contrasts, negated
 from memtui.dream.dates import relative_phrases
@@ -19,6 +20,7 @@ ELISION = re.compile(
     re.I,
 )
 SHORTEST = 1 / 3  # of the longest source
+REPEATED = 0.5  # of the shorter source's words
 RESTATED = 0.75  # of a sentence's words
 
 
@@ -52,6 +54,8 @@ def keeps_all(source: str, text: str) -> Check:
 def merge_checks(draft: Fields, sources: Sequence[Memory]) -> list[Check]:
     text, source = text_of(draft), "\n\n".join(map(text_of, sources))
     checks = [adds_nothing(text, sources), keeps_all(source, text), *contrasts(sources), *_wording(draft, sources)]
+    if not _repeat_each_other(sources):
+        checks.append(Check(False, "They share few words, so only the model says that they are one fact."))
     if phrases := relative_phrases(text):
         checks.append(Check(False, f"It holds a relative date, which a rewrite would shift: {listed(phrases)}."))
     return checks
@@ -86,6 +90,11 @@ def _wording(draft: Fields, sources: Sequence[Memory]) -> Iterable[Check]:
         yield Check(False, f"It drops or rewords {len(dropped)} of their sentences, such as '{dropped[0][:80]}'.")
     else:
         yield Check(True, "Every sentence of the sources is kept, or is a repeat of one that is.")
+
+
+def _repeat_each_other(sources: Sequence[Memory]) -> bool:
+    topics = [stems(text_of(source)) for source in sources]
+    return all(max(share(one, other), share(other, one)) >= REPEATED for one, other in combinations(topics, 2))
 
 
 def _restates(kept: str, dropped: str) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from memtui.dream.words import stem, words
-from memtui.markdown.links import loose
+from memtui.markdown.links import loose, references
 from memtui.memory import Memory
 
 Array = np.ndarray[Any, Any]
@@ -58,7 +58,7 @@ def nearest(memories: Sequence[Memory], vectors: Array | None) -> list[Likeness]
     for row, place in np.argwhere((scores >= np.minimum(floor, 0.7)) & (scores >= RUNNER_UP * best[:, None])):
         other, score = top[row, place], scores[row, place]
         # A pair counts for less when one of the two has a far closer neighbour.
-        found[min(row, other), max(row, other)] = float(score * (score / max(best[row], best[other])) ** 0.5)
+        found[min(row, other), max(row, other)] = float(score**2 / max(best[row], best[other]))
     return sorted((Likeness(score, int(a), int(b)) for (a, b), score in found.items()), reverse=True)
 
 
@@ -68,11 +68,18 @@ def _centred(vectors: Array) -> Array:
     return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)  # type: ignore[no-any-return]
 
 
+def _text(memory: Memory) -> str:
+    """The name and description count twice. A link only borrows its target's name, so it does not count."""
+    body = memory.body[:READ_CHARS]
+    for link in reversed(references(body)):
+        if link.kind != "code":
+            body = body[: link.span[0]] + body[link.span[1] :]
+    return f"{loose(memory.name or '')} {memory.description or ''} " * 2 + body
+
+
 def _word_vectors(memories: Sequence[Memory]) -> Array:
-    """TF-IDF over stems, with the name and description counted twice."""
-    counts = [
-        Counter(words(f"{loose(m.name or '')} {m.description or ''} " * 2 + m.body[:READ_CHARS])) for m in memories
-    ]
+    """TF-IDF over stems."""
+    counts = [Counter(words(_text(memory))) for memory in memories]
     spellings = list(chain.from_iterable(counts))
     stems = {"": 0}
     numbered = {word: stems.setdefault(stem(word), len(stems)) for word in dict.fromkeys(spellings)}

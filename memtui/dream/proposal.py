@@ -1,14 +1,16 @@
 """What a dream proposes, what a person decides, and what a run reports."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from memtui.changes.transfer import Destination
 from memtui.markdown.links import references
 from memtui.memory import Fields, Memory, short_id
 
 Progress = Callable[[str, int, int], None]
+PROVENANCE = "provenance"  # a kind of record
 INDEX_LINES = ("dead-link", "doubled-line")
-REMOVE_ALL = (*INDEX_LINES, "prune")
+REMOVE_ALL = (*INDEX_LINES, "prune", "trash")
 KEEP_FIRST = ("copy", "similar", "merge", "supersede")
 
 
@@ -19,7 +21,7 @@ class Check(NamedTuple):
 
 class Proposal(NamedTuple):
     id: str
-    kind: str  # REMOVE_ALL, KEEP_FIRST, "unindexed", "dates", "description", "shorten", "split" or "distil"
+    kind: str  # in REMOVE_ALL or KEEP_FIRST, or "unindexed"; any other kind writes its draft
     memories: tuple[Memory, ...]  # the one that stays comes first
     reason: str
     diff: str = ""
@@ -28,7 +30,9 @@ class Proposal(NamedTuple):
     checks: tuple[Check, ...] = ()
     draft: Fields | None = None
     parts: tuple[Fields, ...] = ()  # further memories that a split creates
-    store: str | None = None  # where a distilled memory goes
+    destination: Destination | None = None  # with one, the draft becomes a new memory there
+    extra: dict[str, Any] | None = None  # recorded under the written memory's id, as its provenance
+    source: str = "dream"  # who proposed it; a dream replaces or applies only its own
 
     @property
     def pair(self) -> bool:
@@ -75,6 +79,12 @@ def propose(kind: str, memories: Sequence[Memory], reason: str, **more: Any) -> 
     return Proposal(identify(kind, memories), kind, tuple(memories), reason, **more)
 
 
+def proposed_by(source: str, kind: str, memories: Sequence[Memory], reason: str, **more: Any) -> Proposal:
+    """A proposal from outside the dream. The same change always gets the same id."""
+    proposal = propose(kind, memories, reason, source=source, **more)
+    return proposal._replace(id=short_id(proposal.id, repr((proposal.draft, proposal.destination))))
+
+
 def identify(kind: str, memories: Sequence[Memory]) -> str:
     """An id that holds for as long as the proposal does: it changes when one of the memories does."""
     return short_id(kind, *sorted(_fingerprint(kind, memory) for memory in memories))
@@ -100,3 +110,10 @@ def text_of(memory: Memory | Fields) -> str:
 
 def is_fixed(memory: Memory) -> bool:
     return memory.pinned or bool(memory.readonly)
+
+
+def grouped(memories: Iterable[Memory], key: Callable[[Memory], str]) -> dict[str, list[Memory]]:
+    groups: dict[str, list[Memory]] = {}
+    for memory in memories:
+        groups.setdefault(key(memory), []).append(memory)
+    return groups

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable
 from itertools import combinations
 from typing import Any
 
-from memtui.dream.proposal import Check, Proposal, identify
+from memtui.changes.transfer import Destination
+from memtui.dream.proposal import KEEP_FIRST, Check, Proposal, identify
 from memtui.markdown.links import references
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
@@ -29,23 +30,25 @@ class Queue:
 
     def waiting(self) -> list[Proposal]:
         """Those that no one has decided, and whose memories still say what they said."""
-        loaded = (self._load(key, entry) for key, entry in self._entries.items())
+        loaded = map(self._load, self._entries.values())
         return [proposal for proposal in loaded if proposal and self.is_open(proposal)]
 
     def changes(self, add: Iterable[Proposal], drop: Iterable[Proposal]) -> dict[str, Any]:
         """Records for `State.keep`. Entries that lapsed long ago go too."""
         old = time.time() - STALE_SECONDS
-        lapsed = [key for key, entry in self._entries.items() if entry["time"] < old and not self._load(key, entry)]
+        aged = {key: self._load(entry) for key, entry in self._entries.items() if entry["time"] < old}
+        lapsed = [key for key, proposal in aged.items() if not (proposal and self.is_open(proposal))]
         gone = dict.fromkeys([*lapsed, *(proposal.id for proposal in drop)])
         return gone | {proposal.id: _entry(proposal) for proposal in add}
 
-    def _load(self, key: str, entry: dict[str, Any]) -> Proposal | None:
+    def _load(self, entry: dict[str, Any]) -> Proposal | None:
         memories = tuple(memory for name in entry["memories"] if (memory := self._lookup(name)))
-        if identify(entry["kind"], memories) != key:
+        if identify(entry["kind"], memories) != entry["content"]:
             return None
         repaired = dict(zip(entry["links"], _links(memories), strict=False))
         return Proposal(
-            **{name: entry[name] for name in ("id", "kind", "reason", "diff", "safe", "by_model", "store")},
+            **{name: entry[name] for name in ("id", "kind", "reason", "diff", "safe", "by_model", "extra", "source")},
+            destination=entry["destination"] and Destination(*entry["destination"]),
             memories=memories,
             checks=tuple(Check(*check) for check in entry["checks"]),
             draft=entry["draft"] and _fields(entry["draft"], repaired),
@@ -68,13 +71,19 @@ def without_answered_pairs(proposals: Iterable[Proposal]) -> list[Proposal]:
 
 def _verdict_keys(proposal: Proposal) -> list[str]:
     """Two memories stay distinct whatever becomes of their text."""
-    ids = sorted(memory.id for memory in proposal.memories)
+    ids = sorted(memory.id for memory in proposal.memories) if proposal.kind in KEEP_FIRST else []
     return [" ".join(pair) for pair in combinations(ids, 2)] or [proposal.id]
 
 
 def _entry(proposal: Proposal) -> dict[str, Any]:
     ids = [memory.id for memory in proposal.memories]
-    return proposal._asdict() | {"memories": ids, "links": _links(proposal.memories), "time": time.time()}
+    content = identify(proposal.kind, proposal.memories)
+    return proposal._asdict() | {
+        "memories": ids,
+        "content": content,
+        "links": _links(proposal.memories),
+        "time": time.time(),
+    }
 
 
 def _links(memories: Iterable[Memory]) -> list[str]:

@@ -48,6 +48,8 @@ class Rehearsal:
         return proposal
 
     def _needs_a_person(self, proposal: Proposal, paths: list[str]) -> str | None:
+        if proposal.destination or proposal.source != "dream":
+            return None  # no dream applies these
         first = proposal.memories[0]
         if first.scope == "user" or not first.project:
             return "It reaches every project, so it waits for you."
@@ -55,7 +57,7 @@ class Rehearsal:
             return "It is marked sensitive, and agents read the index."
         for path in paths:
             why = self.guarded.get(path) or (not path.startswith(first.root) and "outside this memory folder")
-            if why and proposal.kind != "distil":
+            if why:
                 return f"It changes {os.path.basename(path)}, which is {why}."
         return None
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from memtui.changes.transfer import Destination
 from memtui.dream import guards
 from memtui.dream.asking import Json, line, one_of, record, shown
 from memtui.dream.literals import FENCED
@@ -14,7 +15,6 @@ from memtui.markdown.links import references
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
 from memtui.stores.contract import Store
-from memtui.stores.folder import FolderStore
 from memtui.text import one_line, trimmed
 
 OVERGROWN_CHARS = 6000
@@ -29,11 +29,11 @@ def is_overgrown(memory: Memory) -> bool:
 
 def long_lines(store: Store, plan: Plan, shelf: Sequence[Memory]) -> list[Memory]:
     """If the index is over its size limit, the memories with the longest hooks: enough of them to bring it under."""
-    if not isinstance(store, FolderStore):
+    if not (index := store.index_of(shelf[0].shelf)):
         return []
-    text, found = plan.text(store.listing(shelf[0].shelf).path), []
+    text, found = plan.text(index), []
     for memory in sorted(shelf, key=lambda memory: -len(_hook(memory))):
-        if len(_hook(memory)) <= LONG_HOOK or store.index_fits(text):
+        if len(_hook(memory)) <= LONG_HOOK or (load := store.load(text)).size <= load.max_size:
             break
         text = text.replace(_hook(memory), "x" * (SHORT_HOOK + 3), 1)
         found.append(memory)
@@ -124,7 +124,7 @@ def _distil(store: Store, known: list[tuple[Memory, set[str]]], entry: Memory, a
         "reason": f"The journal entry '{entry.title}' holds a lasting fact for {store.label}. The entry stays.",
         "checks": (guards.adds_nothing(text, [entry]), guards.in_its_words(text, text_of(entry))),
         "draft": draft,
-        "store": store.name,
+        "destination": Destination(store.name, "project", entry.project),
     }
 
 

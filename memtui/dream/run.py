@@ -35,7 +35,7 @@ class Dream(NamedTuple):
     def over(self, memories: list[Memory], adviser: "Adviser | None", apply: str | None) -> Findings:
         """`apply` is "safe", "checked", or None when a person will decide on everything."""
         ids = {memory.id for memory in memories}
-        earlier = [proposal for proposal in self.queue.waiting() if all(m.id in ids for m in proposal.memories)]
+        earlier = [p for p in self.queue.waiting() if p.source == "dream" and all(m.id in ids for m in p.memories)]
         advised = {proposal.id: proposal for proposal in earlier if proposal.by_model}
         rehearsal = Rehearsal(self.editor, self.state, memories)
         found = survey(rehearsal, memories, self.vectors, self.queue.is_open, self.progress)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from memtui.changes.editor import CONTENT, Editor
-from memtui.dream.proposal import INDEX_LINES, KEEP_FIRST, REMOVE_ALL, Decision, Proposal
+from memtui.dream.proposal import INDEX_LINES, KEEP_FIRST, PROVENANCE, REMOVE_ALL, Decision, Proposal
 from memtui.errors import Conflict, MemtuiError, UsageError
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
@@ -68,6 +68,8 @@ def _step(decision: Decision) -> Step:
         if keeper is None or proposal.kind not in KEEP_FIRST:
             raise UsageError(f"Proposal {proposal.id} offers no choice that keeps '{decision.keep}'.")
         return Step(proposal, keeper, tuple(memory for memory in memories if memory is not keeper), None)
+    if proposal.destination:
+        return Step(proposal, None, (), decision.fields or proposal.draft)
     if proposal.kind in REMOVE_ALL:
         return Step(proposal, None, memories, None)
     losers = memories[1:] if proposal.kind in KEEP_FIRST else ()
@@ -91,7 +93,7 @@ def _without_overlaps(steps: list[Step]) -> tuple[list[Step], list[tuple[Proposa
         keeper = step.keeper
         while keeper and keeper.id in successors and step.losers and not step.fields:
             keeper = successors[keeper.id]
-        changed = [*step.losers, *([keeper] if keeper and step.fields and step.proposal.kind != "distil" else [])]
+        changed = [*step.losers, *([keeper] if keeper and step.fields else [])]
         keeper_is_gone = step.keeper and (keeper is None or keeper.id in successors or keeper in step.losers)
         if keeper_is_gone or any(memory.id in successors or memory.id in rewritten for memory in changed):
             overlapping.append((step.proposal, MemtuiError("Another decision changes the same memory.")))
@@ -117,42 +119,48 @@ def _carry_out(editor: Editor, plan: Plan, steps: list[Step]) -> None:
 
 
 def _write(editor: Editor, plan: Plan, step: Step, latest: dict[str, Memory]) -> None:
-    keeper, fields = step.keeper, step.fields
-    if keeper is None or fields is None:
+    proposal, keeper, fields = step.proposal, step.keeper, step.fields
+    if fields and proposal.destination:
+        written = editor.create(plan, *proposal.destination, fields)
+    elif fields and keeper:
+        written = latest[keeper.id] = _rewrite(editor, plan, step, keeper, fields)
+    else:
         return
-    if step.proposal.store:
-        editor.create(plan, step.proposal.store, keeper.scope, keeper.project, fields)
-        return
+    if proposal.extra:
+        plan.put_record(PROVENANCE, written.id, proposal.extra)
+
+
+def _rewrite(editor: Editor, plan: Plan, step: Step, keeper: Memory, fields: Fields) -> Memory:
     if not keeper.sensitive and any(loser.sensitive for loser in step.losers):
         raise MemtuiError("One of them is marked sensitive, and the combined text would lose that mark.")
     edited = editor.edit(plan, keeper, fields)
     if edited is not keeper:
-        _refuse_pinned(keeper)
-    latest[keeper.id] = edited
+        _refuse_pinned(step, keeper)
     for part in step.proposal.parts:
         editor.create(plan, keeper.store, keeper.scope, keeper.project, part)
+    return edited
 
 
 def _remove(editor: Editor, plan: Plan, step: Step, latest: dict[str, Memory]) -> None:
     keeper = step.keeper and latest.get(step.keeper.id, step.keeper)
     for loser in step.losers:
-        _refuse_pinned(loser)
+        _refuse_pinned(step, loser)
         successor = keeper if keeper and (keeper.store, keeper.root) == (loser.store, loser.root) else None
         if step.proposal.kind in INDEX_LINES:
             with suppress(Conflict):  # the line went with another dead link on it
                 editor.trash(plan, loser)
-        elif step.proposal.kind == "copy":
+        elif step.proposal.kind in ("copy", "trash"):
             editor.trash(plan, loser, successor)
         else:
             editor.retire(plan, loser, successor)
 
 
 def _enlist(editor: Editor, plan: Plan, step: Step, latest: dict[str, Memory]) -> None:
-    memory = step.proposal.memories[0]
-    if step.proposal.kind == "unindexed" and not editor.enlist(plan, latest.get(memory.id, memory)):
+    memory = step.keeper
+    if memory and step.proposal.kind == "unindexed" and not editor.enlist(plan, latest.get(memory.id, memory)):
         raise MemtuiError(f"The index has no room for '{memory.title}' in the part that loads.")
 
 
-def _refuse_pinned(memory: Memory) -> None:
-    if memory.pinned:
+def _refuse_pinned(step: Step, memory: Memory) -> None:
+    if memory.pinned and step.proposal.source == "dream":
         raise MemtuiError(f"'{memory.title}' is pinned. Unpin it first.")

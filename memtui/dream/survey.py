@@ -1,10 +1,10 @@
 """One pass over some memories, without a model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from memtui.dream.nominate import Vectors, nominate
-from memtui.dream.proposal import Progress, Proposal, text_of
+from memtui.dream.proposal import Progress, Proposal, grouped, text_of
 from memtui.dream.rehearsal import Rehearsal
 from memtui.dream.tidy import tidy
 from memtui.errors import MemtuiError
@@ -59,10 +59,3 @@ def survey(
 def project_of(memory: Memory) -> str:
     """Memories are compared only within this, and with the user scope."""
     return USER if memory.scope == "user" else memory.project or memory.root
-
-
-def grouped(memories: Iterable[Memory], key: Callable[[Memory], str]) -> dict[str, list[Memory]]:
-    groups: dict[str, list[Memory]] = {}
-    for memory in memories:
-        groups.setdefault(key(memory), []).append(memory)
-    return groups

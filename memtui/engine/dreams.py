@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from memtui.dream import schedule
-from memtui.dream.proposal import Check, Decision, Progress, Proposal, Report
+from memtui.dream.proposal import PROVENANCE, Check, Decision, Progress, Proposal, Report, proposed_by
 from memtui.dream.queue import ANSWERS, QUEUE, Queue, settle, without_answered_pairs
 from memtui.engine.core import Engine
 from memtui.errors import Busy, UsageError
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from memtui.dream.consulting import Adviser
 
 __all__ = [
+    "PROVENANCE",
     "Check",
     "Decision",
     "Proposal",
@@ -30,14 +31,14 @@ __all__ = [
     "dream",
     "dream_status",
     "preview",
+    "propose",
+    "proposed_by",
     "waiting",
 ]
 
 
 def chosen_model(engine: Engine) -> str | None:
-    """A variable outranks the config file, even where the file names a model for dreams alone."""
-    variable = os.environ.get("MEMTUI_DREAM_MODEL") or os.environ.get("MEMTUI_MODEL")
-    return variable or engine.settings.dream_model or engine.settings.model or None
+    return engine.settings.model_for("dream")
 
 
 def dream(
@@ -65,7 +66,7 @@ def dream(
     progress = progress or (lambda stage, done, total: None)
     with _alone(engine, dry_run):
         engine.refresh(progress=partial(progress, "Reading memories"))
-        if if_due and (why := schedule.why_not_due(state, settings, engine.stores.values(), selection.project)):
+        if if_due and (why := schedule.why_not_due(state, settings, selection.project)):
             if not dry_run:
                 schedule.record_skip(state, why)
             return Report(pending=waiting(engine, selection), model=model, skipped=[why])
@@ -106,13 +107,20 @@ def adviser_for(engine: Engine, model: str | None, max_calls: int | None, timeou
 
 def waiting(engine: Engine, selection: Selection | None = None) -> list[Proposal]:
     """The proposals that wait for a person, without those whose memories have changed."""
-    project, store = (selection.project, selection.store) if selection else (None, None)
+    selection = selection or Selection()
+    return without_answered_pairs(p for p in _queue(engine).waiting() if _is_selected(p, selection))
 
-    def is_selected(memory: Memory) -> bool:
-        return (project in (None, memory.project) or memory.scope == "user") and store in (None, memory.store)
 
-    proposals = _queue(engine).waiting()
-    return without_answered_pairs(proposal for proposal in proposals if all(map(is_selected, proposal.memories)))
+def propose(engine: Engine, proposals: Sequence[Proposal], *, dry_run: bool = False) -> list[Proposal]:
+    """Queue proposals made with `proposed_by`, and return them with their diffs, without those decided before.
+
+    Raises, and queues none, if one of them cannot be carried out.
+    """
+    queue = _queue(engine)
+    ready = [p._replace(diff=preview(engine, Decision(p, "accept"))) for p in proposals if queue.is_open(p)]
+    if not dry_run:
+        engine.state.keep(QUEUE, queue.changes(add=ready, drop=()))
+    return ready
 
 
 def decide(engine: Engine, decisions: Sequence[Decision], *, dry_run: bool = False) -> Report:
@@ -150,7 +158,7 @@ def _apply(engine: Engine, decisions: Sequence[Decision], verb: str, dry_run: bo
     def build(plan: Plan) -> Staged:
         staged = stage(engine.editor, plan, [decision for decision in decisions if decision.action != "reject"])
         # Any other proposal lapses with the change to its memories.
-        for proposal in rejected + [proposal for proposal in staged.done if proposal.kind == "distil"]:
+        for proposal in rejected + [proposal for proposal in staged.done if proposal.destination]:
             settle(plan, proposal)
         counts = (("applied", staged.done), ("rejected", rejected))
         plan.summary = f"{verb}: " + ", ".join(
@@ -183,6 +191,13 @@ def _available(engine: Engine, selection: Selection) -> tuple[list[Memory], list
     if selection.project and (why := next((busy[root] for root in asked_for if root in busy), None)):
         raise Busy(why)
     return [memory for memory in memories if memory.root not in busy], list(dict.fromkeys(busy.values()))
+
+
+def _is_selected(proposal: Proposal, selection: Selection) -> bool:
+    return all(
+        (selection.project in (None, place.project) or place.scope == "user") and selection.store in (None, place.store)
+        for place in ([proposal.destination] if proposal.destination else proposal.memories)
+    )
 
 
 def _queue(engine: Engine) -> Queue:
