@@ -3,43 +3,66 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from functools import partial
 from io import BufferedReader
-from typing import cast
+from typing import TYPE_CHECKING, Any, cast
 
-from memtui.cli.common import fresh_engine, selected
+from memtui import remote
 from memtui.cli.output import progress_bar, say, write_json, write_memories
-from memtui.engine import Engine
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Memory
-from memtui.search.passage import passage
 from memtui.text import counted, decode
 
-Found = list[tuple[Memory, float, str]]  # each with its score and passage
+if TYPE_CHECKING:  # a search that `watch` answers never loads the engine
+    from memtui.engine import Engine
+
+Answer = dict[str, Any]  # plain JSON, so that `watch` can send it
 
 
 def search(options: Namespace) -> int:
-    engine, status = fresh_engine(options), 0
-    if options.query == ["-"]:
+    query, status = " ".join(options.query), 0
+    if query != "-" and (found := remote.ask("search", options.project, {"options": vars(options), "query": query})):
+        _write(found, options.json)
+        _warn(found["warning"])
+        return 0
+    from memtui.cli.common import fresh_engine
+
+    engine = fresh_engine(options)
+    if query == "-":
         for query in _queries(engine):
             try:
-                found = engine.healed(partial(_find, engine, options, query))
+                found = answer(engine, options, query)
             except UsageError as error:  # the other lines still get their answers, each in its place
                 say(f"memtui: {error}")
-                found, status = [], error.exit_code
+                found, status = {"hits": [], "corrected": None}, error.exit_code
             _write(found, options.json)
             if not options.json:
                 print(flush=True)
     else:
-        _write(engine.healed(partial(_find, engine, options, " ".join(options.query))), options.json)
-    if engine.finder.problem:
-        say(f"Searched by words only. {engine.finder.problem}")
-    elif backlog := engine.finder.backlog:
-        say(f"{counted(backlog, 'memory', 'memories')} can be found only by words until you run `memtui index`.")
+        _write(answer(engine, options, query), options.json)
+    _warn(_warning(engine))
     return status
 
 
+def answer(engine: "Engine", options: Namespace, query: str) -> Answer:
+    from memtui.cli.common import selected
+    from memtui.search.passage import passage
+
+    def find() -> Answer:
+        selection = selected(engine, options, "active", "superseded")
+        results = engine.finder.search(query.strip(), selection, options.limit, linked=options.linked)
+        scores = dict(results.hits)
+        hits = [
+            (memory._replace(body="")._asdict(), scores[row], passage(memory, results.terms))
+            for row, memory in engine.catalog.at(scores).items()
+        ]
+        return {"hits": hits, "corrected": results.corrected, "warning": _warning(engine)}
+
+    return engine.healed(find)
+
+
 def index(options: Namespace) -> None:
+    from memtui.cli.common import fresh_engine
+
     engine = fresh_engine(options, thorough=True)
     finder = engine.finder
     if options.semantic:
@@ -56,7 +79,7 @@ def index(options: Namespace) -> None:
         say(f"{counted(memories, 'memory', 'memories')} indexed by words{' and meaning' * finder.semantic}.")
 
 
-def _queries(engine: Engine) -> Iterator[str]:
+def _queries(engine: "Engine") -> Iterator[str]:
     """The lines of stdin. The cache is refreshed whenever more arrive, since the caller may have changed a memory."""
     stdin, rest = cast(BufferedReader, sys.stdin.buffer), b""
     while arrived := stdin.read1(1 << 20):
@@ -67,17 +90,24 @@ def _queries(engine: Engine) -> Iterator[str]:
         yield decode(rest)
 
 
-def _find(engine: Engine, options: Namespace, query: str) -> Found:
-    selection = selected(engine, options, "active", "superseded")
-    results = engine.finder.search(query.strip(), selection, options.limit, linked=options.linked)
-    if results.corrected and results.hits and not options.json:
-        say(f"Searched for: {results.corrected}")
-    scores = dict(results.hits)
-    return [(memory, scores[row], passage(memory, results.terms)) for row, memory in engine.catalog.at(scores).items()]
+def _warning(engine: "Engine") -> str:
+    if engine.finder.problem:
+        return f"Searched by words only. {engine.finder.problem}"
+    if backlog := engine.finder.backlog:
+        return f"{counted(backlog, 'memory', 'memories')} can be found only by words until you run `memtui index`."
+    return ""
 
 
-def _write(found: Found, as_json: bool) -> None:
+def _warn(warning: str) -> None:
+    if warning:
+        say(warning)
+
+
+def _write(answer: Answer, as_json: bool) -> None:
+    found = [(Memory.from_json(fields), score, text) for fields, score, text in answer["hits"]]
     if as_json:
         write_json([memory.public() | {"score": round(score, 6), "snippet": text} for memory, score, text in found])
     else:
+        if answer["corrected"] and found:
+            say(f"Searched for: {answer['corrected']}")
         write_memories([memory for memory, *_ in found], "Nothing matches.", ("Match", [text for *_, text in found]))

@@ -1,0 +1,74 @@
+"""Answer an agent's hook. Whatever state memtui is in, this ends soon, exits 0 and prints an answer or nothing."""
+
+import json
+import os
+import sys
+import threading
+from typing import Any
+
+from memtui.agents.names import AGENTS, EVENTS, WRITING
+
+PATIENCE_SECONDS = 3.0
+NO_WRITING = "Subagents cannot change memory. Put what is worth keeping in your report, and the main agent can save it."
+NOT_THE_USER = ("<task-notification>", "<subagent_notification>")
+
+
+def run(argv: list[str]) -> int:
+    if os.environ.get("MEMTUI_DISABLE", "") not in ("", "0"):
+        return 0
+    answers: list[object] = []
+
+    def work() -> None:
+        try:
+            # The raw file has no lock that a thread still waiting on it would hold at exit.
+            event = json.loads(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer).read())
+            if argv and argv[0] in AGENTS:
+                answers.append(answer(argv[0], event))
+        except Exception as error:
+            answers.append(error)
+
+    worker = threading.Thread(target=work, daemon=True)
+    worker.start()
+    worker.join(PATIENCE_SECONDS)
+    try:
+        if answers and isinstance(answers[0], Exception):
+            os.write(2, f"memtui: {answers[0]}\n".encode(errors="replace"))
+        elif answers and answers[0]:
+            print(json.dumps({"hookSpecificOutput": answers[0]}), flush=True)
+    except OSError:  # the agent stopped listening
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    return 0
+
+
+def answer(agent: str, event: dict[str, Any]) -> dict[str, str] | None:
+    name, is_subagent = event["hook_event_name"], bool(event.get("agent_id"))
+    if is_subagent and name == "PreToolUse" and event["tool_name"].partition("memtui_")[2].lstrip("_") in WRITING:
+        return {"hookEventName": name, "permissionDecision": "deny", "permissionDecisionReason": NO_WRITING}
+    if is_subagent or name not in EVENTS:
+        return None
+    text = _text(agent, name, event)
+    return {"hookEventName": name, "additionalContext": text} if text else None
+
+
+def _text(agent: str, name: str, event: dict[str, Any]) -> str:
+    from memtui.engine import Engine
+    from memtui.transcripts.background import is_background
+
+    session, prompt = str(event["session_id"]), event.get("prompt") or ""
+    # Claude Code's `cwd` follows the shell, while its memory stays with the folder that it started in.
+    folder = (agent == "claude" and os.environ.get("CLAUDE_PROJECT_DIR")) or event["cwd"]
+    if prompt.lstrip().startswith(NOT_THE_USER) or is_background(session, folder, prompt):
+        return ""
+    engine = Engine(agent, os.path.abspath(folder))
+    if name in ("Stop", "SessionEnd"):
+        if agent in engine.settings.on_idle:
+            from memtui.engine.serving import idle
+
+            idle.schedule(engine, at_once=name == "SessionEnd")
+        return ""
+    from memtui.engine.serving import conversations
+    from memtui.engine.serving.view import View
+
+    if name == "UserPromptSubmit":
+        return conversations.on_prompt(View(engine), agent, session, prompt)
+    return conversations.on_start(View(engine), agent, session, afresh=event.get("source") in ("compact", "clear"))

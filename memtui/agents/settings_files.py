@@ -1,0 +1,130 @@
+"""Put our entries in another program's settings, and take them out, leaving every other byte as it is."""
+
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from memtui.engine.serving import jsonc
+from memtui.errors import MemtuiError
+from memtui.plan import FileState, Plan
+from memtui.text import encode, line_end
+
+MADE = "install-made"  # by file: the containers that install had to make, which uninstall removes once empty
+
+
+class Entry(NamedTuple):
+    container: tuple[str, ...]
+    key: str | None  # None: an item of a list
+    value: Any
+    is_ours: Callable[[Any], bool] | None = None  # knows an item that an earlier install wrote; default: equality
+
+
+class JsonFile:
+    def __init__(self, plan: Plan, path: str) -> None:
+        self._plan, self._path = plan, path
+        self._text = plan.text(path) if plan.text(path).strip() else "{}\n"
+        self._made: list[list[str]] = plan.record(MADE, path) or ([] if plan.file(path) else [[]])
+        try:
+            self._container((), dict)
+        except (ValueError, RecursionError) as error:
+            raise MemtuiError(f"{path} is not valid JSON ({error}). Mend it first; nothing was changed.") from None
+
+    def holds(self, entry: Entry) -> bool:
+        return bool(self._places(entry))
+
+    def add(self, entry: Entry) -> None:
+        for depth in range(1, len(entry.container) + 1):
+            kind = list if depth == len(entry.container) and entry.key is None else dict
+            if self._container(path := entry.container[:depth], kind) is None:
+                self._set(path, kind())
+                self._made.append(list(path))
+        container = self._container(entry.container)
+        (place, *_) = self._places(entry) or [len(container) if entry.key is None else entry.key]
+        old = container[place] if self.holds(entry) else None
+        # What the user has added to our server's entry, such as its environment, stays.
+        value = old | entry.value if entry.key and isinstance(old, dict) else entry.value
+        if value != old:
+            self._set((*entry.container, place), value)
+            write(self._plan, self._path, self._text)
+            self._plan.put_record(MADE, self._path, self._made or None)
+
+    def remove(self, entries: list[Entry]) -> None:
+        before = self._text
+        for entry in entries:
+            for place in reversed(self._places(entry)):
+                self._text = jsonc.without(self._text, (*entry.container, place))
+        for path in sorted(filter(None, self._made), key=len, reverse=True):
+            if self._container(tuple(path)) in ([], {}):
+                self._text = jsonc.without(self._text, tuple(path))
+        self._plan.put_record(MADE, self._path, None)
+        if self._text != before:
+            is_unused = [] in self._made and self._text.strip() == "{}"
+            self._plan.delete(self._path) if is_unused else write(self._plan, self._path, self._text)
+
+    def _places(self, entry: Entry) -> list[Any]:
+        container = self._container(entry.container)
+        if entry.key is not None:
+            return [entry.key] if isinstance(container, dict) and entry.key in container else []
+        is_ours = entry.is_ours or (lambda item: item == entry.value)
+        return [at for at, item in enumerate(container if isinstance(container, list) else ()) if is_ours(item)]
+
+    def _container(self, path: tuple[str, ...], kind: type | None = None) -> Any:
+        found = jsonc.loads(self._text)
+        for key in path:
+            found = found.get(key) if isinstance(found, dict) else None
+        if kind and (found is not None or not path) and not isinstance(found, kind):
+            where, wanted = json.dumps(".".join(path)) if path else "the top", "a list" if kind is list else "an object"
+            raise MemtuiError(f"In {self._path}, {where} should be {wanted}. Mend it first; nothing was changed.")
+        return found
+
+    def _set(self, path: jsonc.Path, value: Any) -> None:
+        self._text = jsonc.with_value(self._text, path, value)
+
+
+def toml_document(plan: Plan, path: str) -> tomlkit.TOMLDocument:
+    try:
+        return tomlkit.parse(plan.text(path).removeprefix("\ufeff"))
+    except TOMLKitError as error:
+        raise MemtuiError(f"{path} is not valid TOML ({error}). Mend it first; nothing was changed.") from None
+
+
+def set_in_toml(plan: Plan, path: str, table: str, key: str, value: dict[str, Any] | None) -> None:
+    """Set the keys of [table.key], or with None remove it."""
+    document, before, made = toml_document(plan, path), plan.text(path), plan.record(MADE, path)
+    parent = document.get(table, {})
+    if not isinstance(parent, dict) or not isinstance(parent.get(key, {}), dict):
+        raise MemtuiError(f"In {path}, {table}.{key} should be a table. Mend it first; nothing was changed.")
+    if value is None:
+        plan.put_record(MADE, path, None)
+        if key not in parent:
+            return
+        if (
+            made
+            and made["text"] in before
+            and key not in tomlkit.parse(rest := before.replace(made["text"], "", 1)).get(table, {})
+        ):
+            plan.delete(path) if made["file"] and not rest else write(plan, path, rest)
+            return
+        del parent[key]
+    elif key in parent or isinstance(parent, tomlkit.items.InlineTable):
+        own = parent.setdefault(key, tomlkit.inline_table())
+        own.update({name: new for name, new in value.items() if own.get(name) != new})
+    else:
+        # Added as text at the end, so that removing the same text gives back the same bytes.
+        gap = "" if not before else "\n" if before.endswith("\n") else "\n\n"
+        added = (gap + tomlkit.dumps({table: {key: value}})).replace("\n", line_end(before))
+        plan.put_record(MADE, path, {"text": added, "file": plan.file(path) is None})
+        write(plan, path, before + added)
+        return
+    write(plan, path, "\ufeff" * before.startswith("\ufeff") + tomlkit.dumps(document))
+
+
+def write(plan: Plan, path: str, text: str) -> None:
+    """An agent may later keep its keys in a file that we made, so only the owner can read that."""
+    if plan.entry(path) is None:
+        plan.put(path, FileState(encode(text), mode=0o600))
+    else:
+        plan.write(path, text)

@@ -1,0 +1,128 @@
+"""The MCP tools. Their signatures and docstrings are what a model reads."""
+
+from functools import cached_property
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from memtui.engine import Engine
+from memtui.engine.serving import lookup, saving
+from memtui.engine.serving.view import View
+from memtui.memory import PREDICATES, Fields
+from memtui.search.selection import Selection
+from memtui.stores import REGISTERED
+
+Ids = Annotated[list[str] | None, Field(description="Up to 10 ids, in place of `id`")]
+Store = Annotated[str | None, Field(description=f"One of: {', '.join(REGISTERED)}")]
+Scope = Literal["project", "user"]
+
+
+class Tools:
+    def __init__(self, folder: str | None, read_only: bool) -> None:
+        self._folder, self._read_only = folder, read_only
+
+    @cached_property
+    def view(self) -> View:
+        """Made on first use, so that a broken setting reaches the model as an error that it can pass on."""
+        return View(Engine("agent", self._folder))
+
+    def memory_search(
+        self,
+        query: str | None = None,
+        queries: Annotated[list[str] | None, Field(description="Up to 10 queries, in place of `query`")] = None,
+        limit: Annotated[int, Field(ge=1, le=20)] = 8,
+    ) -> object:
+        """Search what you and other agents have saved about this project and this user. Gives short cards, pinned
+        ones first, and the memories one link away. A query is a few words, with optional "exact phrases" and
+        filters such as type:feedback, tag:ci, since:2w or is:pinned."""
+        if queries is None and query is not None:
+            return lookup.search(self.view, query, limit)
+        return lookup.each("query", _items(query, queries), lambda one: lookup.search(self.view, one, limit))
+
+    def memory_read(self, id: str | None = None, ids: Ids = None) -> object:
+        """Read memories in full, with their links and, in a journal, the entries around them."""
+        return lookup.read(self.view, _items(id, ids))
+
+    def memory_list(
+        self,
+        type: str | None = None,
+        scope: Scope | None = None,
+        store: Store = None,
+        offset: Annotated[int, Field(ge=0)] = 0,
+        limit: Annotated[int, Field(ge=1, le=100)] = 50,
+    ) -> object:
+        """List memories as short cards: pinned ones, then the newest."""
+        return lookup.listing(self.view, Selection(store=store, scope=scope, type=type), offset, limit)
+
+    def memory_status(self) -> object:
+        """Say which project this server sees, how many memories each store has, and what waits for review."""
+        return lookup.status(self.view) | {"read_only": self._read_only}
+
+    def memory_consolidate(self) -> object:
+        """Find duplicates and other memories that need tidying, with instructions for doing it yourself.
+        Changes nothing."""
+        return lookup.consolidation(self.view)
+
+    def memory_extract(self) -> object:
+        """Get instructions for saving what this conversation taught, and the list of what is saved already.
+        Changes nothing."""
+        return lookup.extraction(self.view)
+
+    def project_list(self) -> object:
+        """List the projects that this server sees, with their names in stores that name projects."""
+        return lookup.projects(self.view)
+
+    def memory_save(
+        self,
+        name: Annotated[str | None, Field(description="Short and kebab-case. A name in use patches that one")] = None,
+        description: Annotated[str | None, Field(description="One line that says when it matters")] = None,
+        type: Annotated[str | None, Field(description="user, feedback, project or reference")] = None,
+        content: Annotated[str | None, Field(description="The fact, why it holds and how to apply it")] = None,
+        tags: list[str] | None = None,
+        id: Annotated[str | None, Field(description="The memory to patch; fields left out stay as they are")] = None,
+        scope: Annotated[Scope, Field(description="user reaches every project, once the user accepts it")] = "project",
+        store: Store = None,
+    ) -> object:
+        """Save one lasting fact for later conversations and other agents, or patch a saved one. A new memory needs
+        name, description, type and content. Write dates in full. Secrets are refused."""
+        fields = Fields(name, description, type, None if tags is None else tuple(tags), content)
+        return saving.save(self.view, fields, id, scope, store)
+
+    def memory_delete(self, id: str | None = None, ids: Ids = None) -> object:
+        """Move memories that are wrong or no longer wanted to the trash, from which the user can restore them."""
+        return lookup.each("id", _items(id, ids), lambda one: saving.delete(self.view, self.view.find(one)))
+
+    def memory_pin(self, id: str | None = None, ids: Ids = None, pinned: bool = True) -> object:
+        """Pin memories, so that they come first and are never consolidated away. `pinned: false` unpins them."""
+        view, fields = self.view, Fields(pinned=pinned)
+        return lookup.each("id", _items(id, ids), lambda one: saving.patch(view, view.find(one), fields))
+
+    def memory_link(
+        self,
+        source: Annotated[str, Field(description="An id")],
+        target: Annotated[str, Field(description="An id")],
+        predicate: Annotated[str, Field(description=f"One of: {', '.join(PREDICATES)}")] = "ABOUT",
+        remove: bool = False,
+    ) -> object:
+        """Link two memories of one project, so that a search that finds one also gives the other."""
+        return saving.link(self.view, self.view.find(source), predicate.upper(), self.view.find(target), not remove)
+
+    def project_create(self, name: str) -> object:
+        """Create a named project in opencode2-memory's database. Other stores follow folders and need none."""
+        return saving.create_project(self.view, name)
+
+    def project_update(self, name: str, new_name: str) -> object:
+        """Rename a named project, given its exact name from project_list."""
+        return saving.rename_project(self.view, name, new_name)
+
+    def project_delete(
+        self,
+        name: Annotated[str, Field(description="Its exact name from project_list")],
+        confirmation: Annotated[str, Field(description=f"Exactly: {saving.CONFIRMATION.format('<name>')}")],
+    ) -> object:
+        """Delete a named project with all its memories. Only when the user asks for it."""
+        return saving.delete_project(self.view, name, confirmation)
+
+
+def _items(one: str | None, many: list[str] | None) -> list[str]:
+    return list(dict.fromkeys([*([] if one is None else [one]), *(many or ())]))

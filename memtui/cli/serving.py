@@ -1,0 +1,124 @@
+"""context, mcp, install, uninstall and watch. `hook` does not come through the parser."""
+
+import signal
+import sys
+import threading
+from argparse import Namespace
+from collections.abc import Callable
+
+from memtui.agents.names import AGENTS
+from memtui.cli.output import say, write, write_diff, write_json
+from memtui.engine import Engine
+from memtui.errors import MemtuiError
+from memtui.plan import Plan
+
+NEXT_STEPS = {
+    "claude": "New Claude Code sessions will use memtui.",
+    "opencode": "Restart OpenCode (in 2.x, also its service: `opencode service stop`).",
+    "codex": "Codex runs no hook until you trust it: open Codex and review memtui's hooks with /hooks.",
+}
+
+
+def context(options: Namespace) -> None:
+    from memtui.engine.serving.context import start_context
+    from memtui.engine.serving.recall import recall
+    from memtui.engine.serving.view import View
+
+    view = View(engine := Engine(folder=options.project))
+    view.refresh()
+    if options.query is None:
+        served = engine.healed(lambda: start_context(view, options.agent))
+    else:
+        served = engine.healed(lambda: recall(view, options.agent, options.query, model=engine.settings.recall_model))
+    if options.json:
+        write_json({"text": served.text, "memories": [memory.id for memory in served.memories]})
+    elif served.text:
+        write(served.text)
+
+
+def mcp(options: Namespace) -> None:
+    from memtui.agents.server import serve
+
+    serve(options.project, options.agent, options.read_only)
+
+
+def install(options: Namespace) -> None:
+    from memtui.agents import wiring
+
+    engine, agent = Engine(folder=options.project), options.agent
+    asking = sys.stdin.isatty() and not (options.yes or options.dry_run or options.json)
+    offering = not options.on_idle and agent not in engine.settings.on_idle
+    on_idle = options.on_idle or (
+        offering and asking and _agrees(f"{_idle_terms(engine, agent)}\nTurn that on?", False)
+    )
+
+    def stage(plan: Plan) -> None:
+        wiring.install(plan, agent)
+        if on_idle:
+            wiring.set_on_idle(engine, plan, agent, True)
+
+    if _rewire(engine, options, f"Wire {AGENTS[agent]} up to memtui", stage, asking):
+        engine.refresh()  # so that the first hook does not have to build the index
+        say(NEXT_STEPS[agent])
+    if options.on_idle or (offering and not asking):
+        say(_idle_terms(engine, agent) + offering * f" It is off: `memtui install {agent} --on-idle` turns it on.")
+
+
+def uninstall(options: Namespace) -> None:
+    from memtui.agents import wiring
+
+    engine = Engine(folder=options.project)
+
+    def stage(plan: Plan) -> None:
+        wiring.uninstall(plan, options.agent)
+        wiring.set_on_idle(engine, plan, options.agent, False)
+
+    _rewire(engine, options, f"Take memtui out of {AGENTS[options.agent]}", stage, asking=False)
+
+
+def watch(options: Namespace) -> None:
+    from memtui.cli.searching import answer
+    from memtui.engine.serving import daemon
+
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    handlers: dict[str, daemon.Handler] = {
+        "search": lambda engine, asked: answer(engine, Namespace(**asked["options"]), asked["query"])
+    }
+    daemon.watch(handlers, say, stop)
+
+
+def _rewire(engine: Engine, options: Namespace, summary: str, stage: Callable[[Plan], None], asking: bool) -> bool:
+    """Show the change, then make it. True if anything was written."""
+    from memtui.changes.diff import diff_of
+    from memtui.llm import redact
+
+    plan = engine.change(summary, stage, dry_run=True).plan
+    diff = redact(diff_of(plan.files))  # the lines around ours may hold the user's keys
+    if not options.json:
+        write_diff(diff)
+    if plan.files and asking and not _agrees("Make these changes?", True):
+        raise MemtuiError("Nothing was changed.")
+    operation = None if options.dry_run or not plan.files else engine.change(summary, stage).operation
+    if options.json:
+        write_json({"files": [edit.path for edit in plan.files], "diff": diff, "operation": operation and operation.id})
+    else:
+        write("Nothing to change." if not plan.files else f"Dry run: {summary}" if options.dry_run else summary)
+    return operation is not None
+
+
+def _idle_terms(engine: Engine, agent: str) -> str:
+    from memtui.llm import destination
+
+    names = " and ".join(AGENTS.get(name, name) for name in dict.fromkeys((*engine.settings.on_idle, agent)))
+    terms = f"When an agent is idle, memtui can learn from {names} conversations and dream, in the background."
+    models = dict.fromkeys(filter(None, map(engine.settings.model_for, ("extract", "dream"))))
+    unchosen = " No model is chosen yet; once you set `model`, those conversations are sent to it."
+    return terms + ("".join(f" Model {model}: {destination(model)}" for model in models) or unchosen)
+
+
+def _agrees(question: str, default: bool) -> bool:
+    say(f"{question} [{'Y/n' if default else 'y/N'}]")
+    reply = sys.stdin.readline().lower()
+    return default if reply == "\n" else reply.strip() in ("y", "yes")

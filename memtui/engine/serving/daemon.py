@@ -1,0 +1,130 @@
+"""`memtui watch`: keep the index and the model warm, answer other memtui processes, and run what is due."""
+
+import json
+import os
+import socket
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from memtui import remote
+from memtui.config import private_file
+from memtui.engine import history
+from memtui.engine.core import Engine
+from memtui.engine.serving import idle
+from memtui.engine.serving.tripwire import Tripwire
+from memtui.engine.watch import Watcher
+from memtui.errors import Busy
+from memtui.search.refresh import READ_ERRORS
+from memtui.search.selection import Selection
+
+Handler = Callable[[Engine, dict[str, Any]], object]
+Say = Callable[[str], None]
+DUE_SECONDS = 15 * 60
+POLL_SECONDS = 0.5
+LONGEST_REQUEST = 1 << 20
+
+
+def watch(handlers: dict[str, Handler], say: Say, stop: threading.Event) -> None:
+    """Until `stop` is set. It starts afresh when the settings change."""
+    folders = Engine("watch").folders
+    lock = FileLock(private_file(folders.data, "watch.lock"), timeout=0, mode=0o600)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise Busy("Another `memtui watch` is running.") from None
+    try:
+        while not stop.is_set():
+            _Run(handlers, say, stop).serve()
+    finally:
+        lock.release()
+
+
+class _Run:
+    def __init__(self, handlers: dict[str, Handler], say: Say, stop: threading.Event) -> None:
+        self._handlers, self._say, self._stop = handlers, say, stop
+        self._engine = Engine("watch")
+        self._setup = remote.setup(self._engine.folders)
+        self._tripwire = Tripwire(self._engine)
+        self._changed, self._over = threading.Event(), False
+
+    def serve(self) -> None:
+        engine = self._engine
+        self._tripwire.catch_up()
+        engine.healed(lambda: engine.finder.search("warm up", Selection(), 1))
+        watcher = Watcher(engine, lambda ids: self._changed.set(), lambda error: self._say(str(error)), lambda *_: None)
+        watcher.start()
+        for work in (self._keep_up, self._run_what_is_due):
+            threading.Thread(target=work, daemon=True).start()
+        try:
+            with _listening(engine.folders.cache) as listener:
+                self._say("Watching. Press Ctrl+C to stop.")
+                while not self._stop.is_set() and remote.setup(engine.folders)[0] == self._setup[0]:
+                    if listener:
+                        with suppress(OSError), listener.accept()[0] as connection:
+                            self._answer(connection)
+                    else:
+                        self._stop.wait(POLL_SECONDS)
+        finally:
+            self._over = True
+            self._changed.set()
+            watcher.stop()
+            self._tripwire.close()
+
+    def _answer(self, connection: socket.socket) -> None:
+        """Null sends the caller back to do it itself, and so to meet any error in its own process."""
+        engine, answer = self._engine, None
+        connection.settimeout(POLL_SECONDS)
+        with connection.makefile("rb") as requests, suppress(*READ_ERRORS, ValueError, LookupError, TypeError):
+            request = json.loads(requests.readline(LONGEST_REQUEST))
+            if request["setup"] == self._setup:
+                engine.here = engine.projects.first = engine.project_at(request["folder"])
+                self._tripwire.catch_up()
+                answer = self._handlers[request["command"]](engine, request["arguments"])
+        connection.sendall(json.dumps(answer).encode() + b"\n")
+
+    def _keep_up(self) -> None:
+        while self._changed.wait() and not self._over:
+            self._changed.clear()
+            with self._reporting():
+                history.record(self._engine)
+                self._engine.healed(lambda: self._engine.finder.embed(None, lambda: self._over))
+
+    def _run_what_is_due(self) -> None:
+        while not self._over:
+            with self._reporting():
+                idle.work(Engine("watch"), None, lambda: self._over)
+            time.sleep(DUE_SECONDS)
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except READ_ERRORS as error:
+            self._say(str(error))
+
+
+@contextmanager
+def _listening(cache: str) -> Iterator[socket.socket | None]:
+    """In a folder that only its owner can enter. The cache folder's own path may be too long for a socket."""
+    if sys.platform == "win32":
+        yield None
+        return
+    with tempfile.TemporaryDirectory(prefix="memtui-") as folder, socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(path := os.path.join(folder, "socket"))
+        os.chmod(path, 0o600)
+        listener.listen()
+        listener.settimeout(POLL_SECONDS)
+        with open(address := private_file(cache, remote.ADDRESS), "wb") as file:
+            file.write(os.fsencode(path))
+        try:
+            yield listener
+        finally:
+            with suppress(FileNotFoundError):
+                os.remove(address)

@@ -1,0 +1,81 @@
+"""Learn from conversations and dream, in a process of its own, once an agent has been quiet for a moment."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from memtui.config import private_file
+from memtui.engine.core import Engine
+from memtui.engine.serving.ledger import Ledger
+from memtui.memory import iso
+from memtui.search.refresh import READ_ERRORS
+from memtui.search.selection import Selection
+
+QUIET_SECONDS = 10
+LAST_RUN = "idle-run"
+
+
+def schedule(engine: Engine, *, at_once: bool) -> None:
+    """Each turn starts a process that waits. Only the one that no later turn has overtaken does the work."""
+    ticket = os.urandom(8).hex()
+    Ledger(engine.folders).keep({f"idle {engine.here}": ticket})
+    detached: dict[str, Any] = {"start_new_session": True}
+    if sys.platform == "win32":
+        detached = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, engine.here, ticket, str(0 if at_once else QUIET_SECONDS)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"MEMTUI_DISABLE": "1"},
+        **detached,
+    )
+
+
+def work(engine: Engine, project: str | None, cancelled: Callable[[], bool] = lambda: False) -> None:
+    """Extraction, then the dream if it is due. No model is called unless `on_idle` names an agent."""
+    from memtui.engine import dreams, extraction, history
+    from memtui.engine.serving.feeding import feed_harnmem
+
+    settings, selection, problems = engine.settings, Selection(project), []
+
+    def extract() -> None:
+        if settings.on_idle and settings.model_for("extract"):
+            problems.extend(extraction.extract(engine, selection, unattended=True, agents=settings.on_idle).errors)
+
+    def dream() -> None:
+        # A dream without the chosen model would put off the next one that has it.
+        if settings.on_idle or not settings.model_for("dream"):
+            model = settings.model_for("dream")
+            report = dreams.dream(engine, selection, unattended=True, model=model, if_due=True, cancelled=cancelled)
+            problems.extend(report.errors)
+
+    for step in (engine.refresh, lambda: history.record(engine), lambda: feed_harnmem(engine, project), extract, dream):
+        try:
+            if not cancelled():
+                step()
+        except READ_ERRORS as error:
+            problems.append(str(error))
+    engine.state.keep(LAST_RUN, {"last": {"time": iso(time.time()), "project": project, "errors": problems}})
+
+
+def idle_status(engine: Engine) -> dict[str, Any]:
+    """`last_run` is None, or has time, project and errors."""
+    return {"agents": list(engine.settings.on_idle), "last_run": engine.state.record(LAST_RUN, "last")}
+
+
+def _after_quiet(project: str, ticket: str, seconds: str) -> None:
+    from filelock import FileLock
+
+    time.sleep(float(seconds))
+    engine = Engine("idle", project)
+    with FileLock(private_file(engine.folders.data, "idle.lock"), timeout=2 * engine.settings.timeout, mode=0o600):
+        if Ledger(engine.folders).note(f"idle {project}") == ticket:
+            work(engine, project)
+
+
+if __name__ == "__main__":
+    _after_quiet(*sys.argv[1:])

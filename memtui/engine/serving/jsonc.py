@@ -1,0 +1,94 @@
+"""Other programs' JSON settings, which may hold comments. An edit changes only the text of one member."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from memtui.text import line_end
+
+Path = tuple[str | int, ...]
+STRING = r'"(?:[^"\\]|\\.)*+"'
+COMMENT = r"//[^\r\n]*|/\*(?s:.*?)\*/|\ufeff"
+TOKEN = re.compile(rf"{STRING}|[{{}}\[\]:,]|[^\s{{}}\[\]:,]+")
+TRAILING_COMMA = re.compile(rf"({STRING})|,(?=\s*[}}\]])")
+
+
+class Node(NamedTuple):
+    start: int  # of its key, if it has one
+    value: int
+    end: int
+    members: dict[str | int, "Node"]
+
+
+def loads(text: str) -> Any:
+    """Raises ValueError."""
+    return json.loads(TRAILING_COMMA.sub(lambda found: found[1] or " ", _blanked(text)))
+
+
+def with_value(text: str, path: Path, value: Any) -> str:
+    """Set a member of a container that exists. A new key, or an index past the end, is added last."""
+    plain, parent = _blanked(text), _node(text, path[:-1])
+    unit = (re.findall(r"\n([ \t]+)\S", plain) or ["  "])[0]
+    last = max(parent.members.values(), default=None)
+    own_lines = "\n" in plain[parent.value : last.start] if last else "\n" in plain or not path[:-1]
+    indent = _indent(plain, last.start) if last else _indent(plain, parent.value) + unit
+    gap = line_end(text) + indent if own_lines else " "
+    written = json.dumps(value, indent=unit if own_lines else None, ensure_ascii=False).replace("\n", gap)
+    if old := parent.members.get(path[-1]):
+        return text[: old.value] + written + text[old.end :]
+    if isinstance(path[-1], str):
+        written = f"{json.dumps(path[-1])}: {written}"
+    # After any comment that follows the last member, and before the blanks that precede the bracket.
+    end = len(text[: parent.end - 1].rstrip())
+    if plain[end - 1] == " " and not own_lines:
+        gap = line_end(text) + indent  # a comment may run to the end of its line
+    if last is None:
+        closing = line_end(text) + _indent(plain, parent.value) if own_lines and end == parent.end - 1 else ""
+        return text[:end] + gap + written + closing + text[end:]
+    if "," in plain[last.end : end]:
+        return f"{text[:end]}{gap}{written},{text[end:]}"
+    return f"{text[: last.end]},{text[last.end : end]}{gap}{written}{text[end:]}"
+
+
+def without(text: str, path: Path) -> str:
+    plain, parent = _blanked(text), _node(text, path[:-1])
+    node = parent.members[path[-1]]
+    start = len(text[: node.start].rstrip())
+    if comma := re.compile(r"\s*,").match(plain, node.end):
+        head, tail = text[:start], text[node.end : comma.end() - 1] + text[comma.end() :]
+    else:
+        before = len(plain[: node.start].rstrip()) - 1
+        head, tail = text[:before] + text[before + (plain[before] == ",") : start], text[node.end :]
+    if head == text[: parent.value + 1] and len(parent.members) == 1 and tail.lstrip()[0] in "}]":
+        return head + tail.lstrip()
+    after_comment = plain[start - 1] == " " and not re.match(r"[ \t]*\r?\n", tail)
+    return head + (line_end(text) if after_comment else "") + tail
+
+
+def _blanked(text: str) -> str:
+    """With spaces in place of comments, so that positions hold."""
+    return re.sub(rf"({STRING})|{COMMENT}", lambda found: found[1] or " " * len(found[0]), text)
+
+
+def _indent(plain: str, position: int) -> str:
+    line = plain[plain.rfind("\n", 0, position) + 1 : position]
+    return line[: len(line) - len(line.lstrip())] if "\n" in plain[:position] else ""
+
+
+def _node(text: str, path: Path) -> Node:
+    tokens = (token for token in TOKEN.finditer(_blanked(text)) if token[0] not in (",", ":"))
+
+    def read(start: int, first: re.Match[str]) -> Node:
+        members: dict[str | int, Node] = {}
+        token = first
+        while first[0] in ("{", "[") and (token := next(tokens))[0] not in ("}", "]"):
+            if first[0] == "{":
+                members[json.loads(token[0])] = read(token.start(), next(tokens))
+            else:
+                members[len(members)] = read(token.start(), token)
+        return Node(start, first.start(), token.end(), members)
+
+    node = read(0, next(tokens))
+    for key in path:
+        node = node.members[key]
+    return node

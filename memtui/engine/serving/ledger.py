@@ -1,0 +1,69 @@
+"""What each conversation was given, and how often each memory was recalled.
+
+Hooks write here on every prompt, so these are small files apart from the journal, whose changes wake the app.
+"""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from memtui.config import Folders
+from memtui.database import transaction
+from memtui.search.cache import Cache, from_json
+
+KEPT_SECONDS = 30 * 86400
+NOTES = ("CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT, time REAL)", "CREATE INDEX by_time ON notes (time)")
+USES = ("CREATE TABLE uses (id TEXT PRIMARY KEY, count INTEGER, last REAL)",)
+
+
+class Conversation(NamedTuple):
+    context: str | None = None  # the text at its start; None until it has one
+    given: tuple[str, ...] = ()  # the memories that it has seen whole since then
+    listening: bool = True
+
+
+class Use(NamedTuple):
+    times: int = 0
+    last: float = 0
+
+
+class Ledger:
+    def __init__(self, folders: Folders) -> None:
+        self._notes = Cache(folders.cache, "served-1.sqlite", NOTES)
+        self._uses = Cache(folders.data, "recalls-1.sqlite", USES)
+
+    def conversation(self, key: str) -> Conversation:
+        return Conversation(*self.note(f"conversation {key}") or ())
+
+    def keep_conversation(self, key: str, conversation: Conversation) -> None:
+        self.keep({f"conversation {key}": conversation})
+
+    def note(self, key: str) -> Any:
+        found = _rows(self._notes, "SELECT value FROM notes WHERE key = ?", [key])
+        return from_json(found[0][0]) if found else None
+
+    def keep(self, notes: dict[str, Any]) -> None:
+        now = time.time()
+        with transaction(self._notes.db) as db:
+            db.executemany("REPLACE INTO notes VALUES (?, ?, ?)", [(k, json.dumps(v), now) for k, v in notes.items()])
+            db.execute("DELETE FROM notes WHERE time < ?", [now - KEPT_SECONDS])
+
+    def uses(self) -> dict[str, Use]:
+        return {name: Use(count, last) for name, count, last in _rows(self._uses, "SELECT * FROM uses", [])}
+
+    def count_use(self, ids: Iterable[str]) -> None:
+        add = "INSERT INTO uses VALUES (?, 1, ?) ON CONFLICT DO UPDATE SET count = count + 1, last = excluded.last"
+        for name in ids:
+            _rows(self._uses, add, [name, time.time()])
+
+
+def _rows(cache: Cache, query: str, values: list[object]) -> list[Any]:
+    """A damaged file starts afresh."""
+    try:
+        return cache.db.execute(query, values).fetchall()
+    except sqlite3.DatabaseError as error:
+        if not cache.discard(error):
+            raise
+        return cache.db.execute(query, values).fetchall()

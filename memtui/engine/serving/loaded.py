@@ -1,0 +1,97 @@
+"""What an agent loads by itself, and so needs no second copy of."""
+
+import os
+import tomllib
+from contextlib import suppress
+from functools import cached_property
+
+from memtui.engine.core import Engine
+from memtui.memory import Memory
+from memtui.plan import read_file
+from memtui.search.refresh import READ_ERRORS
+from memtui.stores.claude.layout import Layout
+from memtui.stores.files import json_file, json_object
+from memtui.text import decode, readable
+
+# OpenCode plugins that put a store's memories in the prompt.
+PLUGINS = {
+    "claude": "opencode-claude-memory",
+    "localmemory": "opencode-localmemory",
+    "memsearch": "memsearch",
+    "harnmem": "harnmem",
+}
+
+
+def agent_folder(agent: str) -> str:
+    """Where the agent keeps its user's settings."""
+    if agent == "opencode":
+        return os.path.join(os.path.expanduser(os.environ.get("XDG_CONFIG_HOME") or "~/.config"), "opencode")
+    variable = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}[agent]
+    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or f"~/.{agent}"))
+
+
+class Loaded:
+    def __init__(self, engine: Engine, agent: str | None, project: str) -> None:
+        self._engine, self._agent, self._project = engine, agent, project
+        self._indexes: dict[str, str] = {}
+
+    def whole(self, memory: Memory) -> bool:
+        """All its text is in the agent's prompt."""
+        if (self._agent, memory.store) == ("codex", "codex"):
+            return os.path.basename(memory.path) == "memory_summary.md" and self._codex_remembers()
+        if (self._agent, memory.store) == ("claude", "claude"):
+            if memory.root == os.path.realpath(os.path.join(agent_folder("claude"), "rules")):
+                return True
+            return memory.kind == "index-line" and memory.body.strip() in self._claude_index(memory.root)
+        return False
+
+    def listed(self, memory: Memory) -> bool:
+        """The agent is at least told that it exists."""
+        if self._agent == "opencode":
+            # The plugin for Claude Code's store reads only the project's index.
+            by_plugin = memory.store in self._opencode_plugins and not memory.unindexed
+            return by_plugin and (memory.store, memory.scope) != ("claude", "user")
+        if (self._agent, memory.store) == ("claude", "claude") and memory.index_line:
+            return memory.index_line.strip() in self._claude_index(memory.root)
+        return self.whole(memory)
+
+    def _claude_index(self, root: str) -> str:
+        """The part of a folder's MEMORY.md that Claude Code loads here: nothing, if it uses another folder."""
+        if root not in self._indexes:
+            used = root == Layout(self._engine.settings).shelf_for("project", self._project).root
+            index = _text(root, "MEMORY.md") if used and self._claude_remembers() else ""
+            self._indexes[root] = self._engine.stores["claude"].load(index).text
+        return self._indexes[root]
+
+    def _claude_remembers(self) -> bool:
+        if variable := os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY"):
+            return variable.lower() in ("0", "false")
+        own = [os.path.join(self._project, ".claude", name) for name in ("settings.local.json", "settings.json")]
+        files = (*own, os.path.join(agent_folder("claude"), "settings.json"))
+        said = (json_file(path).get("autoMemoryEnabled") for path in files)
+        return next((value for value in said if isinstance(value, bool)), True)
+
+    def _codex_remembers(self) -> bool:
+        with suppress(tomllib.TOMLDecodeError):
+            settings = tomllib.loads(_text(agent_folder("codex"), "config.toml"))
+            return json_object(settings.get("features")).get("memories") is True
+        return False
+
+    @cached_property
+    def _opencode_plugins(self) -> set[str]:
+        from memtui.engine.serving import jsonc
+
+        named = ""
+        for folder in (agent_folder("opencode"), self._project):
+            for name in ("opencode.json", "opencode.jsonc"):
+                with suppress(ValueError):
+                    settings = json_object(jsonc.loads(_text(folder, name)))
+                    named += repr([settings.get("plugin"), settings.get("plugins")])
+        return {store for store, plugin in PLUGINS.items() if plugin in named}
+
+
+def _text(folder: str, name: str) -> str:
+    with suppress(*READ_ERRORS):
+        if found := read_file(os.path.join(folder, name)):
+            return readable(decode(found.data))
+    return ""

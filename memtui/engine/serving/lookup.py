@@ -1,0 +1,178 @@
+"""What an agent can ask about memory. Every answer is plain data, made from screened memories."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from memtui.engine import dreams, named_projects
+from memtui.engine.describe import age, place
+from memtui.engine.links import connections
+from memtui.engine.serving.view import View
+from memtui.errors import MemtuiError, UsageError
+from memtui.memory import Memory
+from memtui.search.filters import Condition
+from memtui.search.passage import passage
+from memtui.search.selection import Selection
+from memtui.text import one_line
+
+Json = dict[str, Any]
+MOST_ITEMS = 10
+CARD_CHARS = 300
+READ_CHARS = 60_000  # for one call, which clients cut at about 25,000 tokens
+MOST_MATCHES, MOST_LINKS, MOST_TASKS = 100, 20, 15
+CONSOLIDATING = (
+    "Read the memories of each task with memory_read. If they state one fact, save the full wording into one with "
+    "memory_save and delete the others. If they conflict, keep what is true now. If they differ in a number, a name, "
+    "an environment or always/never, they are different facts: leave them. Leave pinned memories, add nothing that "
+    "no source says, and never delete for age alone."
+)
+TASKS = {
+    "copy": "These are the same. Delete all but the first.",
+    "similar": "These look alike. Merge them only if they state one fact.",
+    "supersede": "The first seems to replace the second. If it does, delete the second.",
+    "dates": "It has a date such as 'next week'. Replace that with the day that was meant when it was written.",
+    "description": "It lacks a useful description. Add one line that says when it matters.",
+}
+EXTRACTING = (
+    "Go through this conversation for what the user said that will still matter in a later one: who they are (user), "
+    "how they want you to work and why (feedback), decisions and constraints (project), and where things are found "
+    "(reference). Save each with memory_save, one fact to a memory, with absolute dates. If it is among `saved`, "
+    "patch that memory or leave it. Skip what the code or its history shows, the state of the current task, your own "
+    "guesses, tool output, recalled memories, secrets, and whatever the user asked you not to keep."
+)
+
+
+def each(key: str, items: Sequence[str], answer: Callable[[str], Json]) -> list[Json]:
+    """One answer for each item. A failure is that item's own."""
+    if not 1 <= len(items) <= MOST_ITEMS:
+        raise UsageError(f"Give from 1 to {MOST_ITEMS} at a time, not {len(items)}.")
+    answers = []
+    for item in items:
+        try:
+            answers.append({key: item[:CARD_CHARS]} | answer(item))
+        except MemtuiError as error:
+            answers.append({key: item[:CARD_CHARS], "error": explained(error)})
+    return answers
+
+
+def explained(error: object) -> str:
+    from memtui.llm.placeholders import redact
+
+    return redact(str(error))
+
+
+def cards(view: View, memories: Iterable[Memory], terms: tuple[str, ...] | None = None) -> list[Json]:
+    return [
+        _card(memory) | ({} if terms is None else {"match": passage(memory, terms)})
+        for memory in view.screened(memories)
+    ]
+
+
+def search(view: View, query: str, limit: int) -> Json:
+    """Pinned matches come first, and memories that are only one link away come last."""
+    if not query.strip():
+        raise UsageError("The query is empty. Give a few words, or use memory_list.")
+    results = view.engine.finder.search(query, view.selection, MOST_MATCHES)
+    matches = view.at(scores := dict(results.hits), bodies=False)
+    best = {row: scores[row] for row in sorted(matches, key=lambda row: not matches[row].pinned)[:limit]}
+    answer = {"memories": cards(view, view.at(best).values(), results.terms)}
+    reached = view.links.added(best, Condition(*view.selection.where()))
+    if linked := list(view.at(row for row in reached if row not in best).values()):
+        answer["linked"] = cards(view, linked[:limit])
+    return answer
+
+
+def read(view: View, ids: Sequence[str]) -> list[Json]:
+    room = READ_CHARS
+
+    def one(prefix: str) -> Json:
+        nonlocal room
+        stored = view.find(prefix)
+        (memory,) = view.screened([stored])
+        if len(memory.body) > room:
+            raise MemtuiError("There is no room for it in this answer. Read it in a call of its own.")
+        room -= len(memory.body)
+        links = [link for link in connections(view.engine, stored) if link.memory and view.sees(link.memory)]
+        ends = cards(view, [link.memory for link in links[:MOST_LINKS] if link.memory])
+        view.ledger.count_use([memory.id])
+        more = {
+            "tags": memory.tags,
+            "readonly": memory.readonly,
+            "links": [{"relation": link.relation} | end for link, end in zip(links, ends, strict=False)],
+            "surroundings": _surroundings(view, stored),
+        }
+        return _card(memory) | {"content": memory.body} | {name: value for name, value in more.items() if value}
+
+    return each("id", ids, one)
+
+
+def listing(view: View, narrowed: Selection, offset: int, limit: int) -> Json:
+    """Pinned ones, then the newest."""
+    known = view.at(view.engine.catalog.rows(narrowed._replace(project=view.selection.project)), bodies=False)
+    rows = sorted(known, key=lambda row: not known[row].pinned)
+    page = {"total": len(rows), "memories": cards(view, view.at(rows[offset : offset + limit]).values())}
+    return page | ({"next_offset": offset + limit} if offset + limit < len(rows) else {})
+
+
+def status(view: View) -> Json:
+    engine = view.engine
+    memories = view.at(engine.catalog.rows(view.selection), bodies=False).values()
+    return {
+        "project": view.project,
+        "sees": "every project" if view.everywhere else "this project and the user scope",
+        "by_store": Counter(memory.store for memory in memories),
+        "by_scope": Counter(memory.scope for memory in memories),
+        "pinned": sum(memory.pinned for memory in memories),
+        "saves_to": engine.settings.save_store,
+        "search": "words and meaning" if engine.finder.semantic else "words",
+        "waiting_for_review": len(dreams.waiting(engine, view.selection)),
+    }
+
+
+def projects(view: View) -> list[Json]:
+    known = [entry for entry in named_projects.projects(view.engine) if view.everywhere or entry[0] == view.project]
+    if not any(entry.project == view.project for entry in known):
+        known.insert(0, named_projects.Project(view.project, {}, {}))
+    return [entry._asdict() | {"current": entry.project == view.project} for entry in known]
+
+
+def consolidation(view: View) -> Json:
+    """A proposal's own reason may quote a secret without its label, so each task is worded by its kind."""
+    report = dreams.dream(view.engine, Selection(view.project), unattended=False, dry_run=True)
+    found = [proposal for proposal in report.pending if proposal.kind in TASKS]
+    found = [proposal for proposal in found if all(map(view.sees, proposal.memories))]
+    tasks = [{"task": TASKS[p.kind], "memories": cards(view, p.memories)} for p in found[:MOST_TASKS]]
+    return {"instructions": CONSOLIDATING if tasks else "Nothing needs consolidating.", "tasks": tasks}
+
+
+def extraction(view: View) -> Json:
+    return {"instructions": EXTRACTING, "saved": listing(view, Selection(), 0, 50)}
+
+
+def _card(memory: Memory) -> Json:
+    card = {
+        "id": memory.id,
+        "name": memory.title,
+        "description": one_line(memory.description or "")[:CARD_CHARS],
+        "type": memory.type,
+        "store": memory.store,
+        "where": place(memory),
+        "saved": age(memory.modified, short=False),
+        "pinned": memory.pinned,
+    }
+    return {name: value for name, value in card.items() if value}
+
+
+def _surroundings(view: View, memory: Memory) -> list[Json]:
+    """The entries before and after it in a file that holds many. The raw file may hold what is not to be served."""
+    if not memory.key or not memory.path.endswith((".md", ".markdown")):
+        return []
+    entries = view.engine.stores[memory.store].read(memory.shelf, memory.path)
+    keys = [entry.key for entry in entries]
+    at = keys.index(memory.key) if memory.key in keys else -9
+    beside = {keys[at + step]: side for step, side in ((-1, "before"), (1, "after")) if 0 <= at + step < len(keys)}
+    neighbours = (m for m in view.engine.catalog.neighbours(memory) if m.path == memory.path and m.key in beside)
+    return [
+        {"side": beside[other.key], "id": other.id, "name": other.title, "content": other.body[: 3 * CARD_CHARS]}
+        for other in view.screened(filter(view.sees, neighbours))
+    ]

@@ -1,0 +1,93 @@
+"""Which shelves have changed, known at the moment of asking.
+
+The watcher's events pass through threads, so a write that has just finished may not have been heard yet. Linux
+queues its event before the write returns, and reading that queue directly leaves no such gap. Elsewhere every file
+gets a stat.
+"""
+
+import os
+import sys
+from contextlib import suppress
+
+from memtui.engine.core import Engine
+from memtui.memory import Shelf
+from memtui.search.refresh import READ_ERRORS
+
+OWN_DATA = ""
+ROUNDS = 3  # a refresh can find shelves or projects, which then need a look of their own
+
+
+class Tripwire:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._roots: dict[int, set[str]] = {}  # by watch
+        self._armed: dict[str, int] = {}  # each root's inode, since a folder can be swapped by moving its parent
+        self._queue = None
+        if sys.platform == "linux":
+            from inotify_simple import INotify  # type: ignore[import-untyped]
+
+            with suppress(OSError):  # out of instances
+                self._queue = INotify()
+
+    def catch_up(self) -> None:
+        """Make the cache match the disk."""
+        engine = self._engine
+        if self._queue is None:
+            engine.refresh()
+            return
+        for again in range(ROUNDS):
+            tripped = self._tripped()
+            if again and not tripped:
+                return
+            engine.refresh(None if OWN_DATA in tripped else tripped | self._unsure())
+
+    def close(self) -> None:
+        if self._queue:
+            self._queue.close()
+
+    def _unsure(self) -> set[str]:
+        """Shelves that could not be watched, or whose last reading was not final."""
+        marks = self._engine.catalog.cache.db.execute("SELECT root, fingerprint FROM shelves")
+        return {root for root, mark in marks if not mark or not self._armed.get(root)}
+
+    def _tripped(self) -> set[str]:
+        assert self._queue
+        engine = self._engine
+        for event in self._queue.read(timeout=0):
+            for root in self._roots.get(event.wd) or list(self._armed):  # an overflow belongs to no watch
+                self._armed.pop(root, None)
+        tripped = set()
+        for shelf in (None, *engine.healed(engine.catalog.shelves)):
+            root = shelf.root if shelf else OWN_DATA
+            inode = _inode(root or engine.state.path)
+            if self._armed.get(root, -1) not in (0, inode):
+                tripped.add(root)
+                self._armed[root] = inode if self._arm(root, shelf) else 0
+        return tripped if self._armed[OWN_DATA] else {OWN_DATA}
+
+    def _arm(self, root: str, shelf: Shelf | None) -> bool:
+        from inotify_simple import flags
+
+        assert self._queue
+        writes = flags.MODIFY | flags.ATTRIB | flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
+        try:
+            for path in self._folders(shelf) if shelf else [self._engine.state.path]:
+                watch = self._queue.add_watch(path, writes | flags.DELETE_SELF | flags.MOVE_SELF)
+                self._roots.setdefault(watch, set()).add(root)
+        except READ_ERRORS:
+            return False
+        return True
+
+    def _folders(self, shelf: Shelf) -> set[str]:
+        store = self._engine.stores[shelf.store]
+        sources = list(store.sources(shelf))
+        folders = set(map(os.path.dirname, (*sources, *map(os.path.realpath, filter(os.path.islink, sources)))))
+        for folder, deep in store.watched(shelf):
+            folders |= {folder, *(below for below, _, _ in (os.walk(folder) if deep else ()))}
+        return folders | ({shelf.root} if os.path.isdir(shelf.root) else set())
+
+
+def _inode(path: str) -> int:
+    with suppress(OSError):
+        return os.stat(path).st_ino
+    return 0

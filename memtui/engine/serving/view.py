@@ -1,0 +1,115 @@
+"""The part of memory that an agent may see, with its secrets hidden. Everything that is served comes through here."""
+
+import hashlib
+import re
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from memtui.engine.core import Engine, pick
+from memtui.engine.serving.ledger import Ledger
+from memtui.memory import Memory, Shelf
+from memtui.search.refresh import READ_ERRORS
+from memtui.search.selection import Selection
+from memtui.stores.files import stamp_of
+
+if TYPE_CHECKING:
+    from memtui.search.relations import Links
+
+TAG = "memtui-memory"
+LONGEST_BODY = 40_000  # characters; more would not fit a tool's result
+CUT = "\n[The rest of this memory is too long to serve.]"
+INSTALLED = stamp_of(__file__)  # an upgrade may find secrets in what passed before
+SETTLED_NS = 2_000_000_000  # a file that is newer may change again and keep its stamp
+
+
+class View:
+    """One project and the user scope, across all stores."""
+
+    def __init__(self, engine: Engine, project: str | None = None) -> None:
+        self.engine = engine
+        self.project = project or engine.here
+        self.ledger = Ledger(engine.folders)
+        self.everywhere = engine.settings.serve_all_projects
+        self.selection = Selection(None if self.everywhere else self.project)
+        self._seen: object = None
+
+    @cached_property
+    def links(self) -> "Links":
+        from memtui.search.relations import Links
+
+        return Links(self.engine.catalog)
+
+    def refresh(self) -> None:
+        """Bring this view's part of the cache up to date, without a look at other projects' files."""
+        self.engine.refresh(None if self.everywhere else {shelf.root for shelf in self._shelves()})
+
+    def catch_up(self) -> None:
+        """`refresh`, for a process that stays: it costs little while nothing has changed."""
+        engine, seen = self.engine, {}
+        for shelf in self._shelves():
+            with suppress(*READ_ERRORS):  # `refresh` gives it a flagged row
+                seen[shelf.root] = engine.stores[shelf.store].sources(shelf)
+        seen[""] = {"data": stamp_of(engine.state.path) or (0, 0, 0)}
+        identity = stamp_of(engine.catalog.cache.path)
+        if (seen, identity) != self._seen:
+            self.refresh()
+            newest = max(stamp[0] for stamps in seen.values() for stamp in stamps.values())
+            self._seen = (seen, identity) if time.time_ns() - newest > SETTLED_NS else None
+
+    def _shelves(self) -> list[Shelf]:
+        """Those that can hold what it sees, whether the cache knows of them yet or not."""
+        engine, projects = self.engine, self.engine.projects
+        shelves = engine.healed(engine.catalog.shelves)
+        own = {folder for folder, root in projects.roots.items() if root == self.project}
+        for store in engine.stores.values():
+            with suppress(*READ_ERRORS):
+                shelves += store.shelves(sorted(own, key=lambda folder: folder != self.project))
+        own |= {home for home, project in engine.healed(engine.catalog.homes).items() if project == self.project}
+        covered = (shelf for shelf in shelves if self.everywhere or shelf.home is None or shelf.home in own)
+        return list({(shelf.store, shelf.root): shelf for shelf in covered}.values())
+
+    def sees(self, memory: Memory) -> bool:
+        # A second index is left out because it may describe a sensitive memory.
+        hidden = memory.sensitive or memory.kind in ("index", "unreadable") or memory.status != "active"
+        return not hidden and (self.everywhere or memory.scope == "user" or memory.project == self.project)
+
+    def at(self, rows: Iterable[int], *, bodies: bool = True) -> dict[int, Memory]:
+        found = self.engine.catalog.at(rows, bodies=bodies)
+        return {row: memory for row, memory in found.items() if self.sees(memory)}
+
+    def find(self, prefix: str) -> Memory:
+        """What it may not see gets the same error as what does not exist."""
+        found = self.engine.catalog.with_prefix(prefix.lower(), 1000)
+        return pick(prefix, list(filter(self.sees, found.values())), " in this project or the user scope")
+
+    def screened(self, memories: Iterable[Memory]) -> list[Memory]:
+        """Secrets are hidden before any text is cut, since a cut could part one from the label that gives it away."""
+        screened, clean = [], {}
+        for memory in memories:
+            if len(memory.body) > LONGEST_BODY:
+                memory = memory._replace(body=memory.body[:LONGEST_BODY].rpartition(" ")[0] + CUT)
+            fields = ("title", "name", "description", "type", "index_line", "body")
+            texts = [list(memory.tags), *(getattr(memory, field) for field in fields)]
+            key = f"clean {hashlib.sha256(ascii([INSTALLED, texts]).encode()).hexdigest()}"
+            if not self.ledger.note(key):
+                from memtui.llm.placeholders import Placeholders
+
+                found = Placeholders(texts)
+                if found.secrets:
+                    tags, *hidden = found.hidden
+                    memory = memory._replace(tags=tuple(tags), **dict(zip(fields, hidden, strict=True)))
+                else:
+                    clean[key] = True
+            screened.append(memory)
+        if clean:
+            self.ledger.keep(clean)
+        return screened
+
+
+def wrapped(lines: Iterable[str]) -> str:
+    """Text for a conversation, in the tag by which extraction knows to skip it. Stored text cannot close the tag."""
+    inner = re.sub(rf"(?i)<(?=\s*/?\s*(?:{TAG}|system-reminder))", "‹", "\n".join(lines))
+    return f"<{TAG}>\n{inner}\n</{TAG}>"

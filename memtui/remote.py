@@ -1,0 +1,56 @@
+"""Ask a running `memtui watch`. This is on the path of every search, so it loads next to nothing."""
+
+import json
+import os
+import sys
+from contextlib import suppress
+from typing import Any
+
+from memtui.config import Folders, own_folders
+
+ADDRESS = "watch.address"  # in the cache folder; holds the socket's path
+PATIENCE_SECONDS = 2
+# The variables that say where memory is.
+LOCATIONS = (
+    "MEMTUI_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_CACHE_HOME",
+    "XDG_DATA_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "HARNMEM_HOME",
+    "MEMSEARCH_DIR",
+    "OPENCODE_MEMORY_DATABASE_PATH",
+)
+SEARCH_SETTINGS = (
+    "MEMTUI_ROOTS",
+    "MEMTUI_CLAUDE_DIRS",
+    "MEMTUI_TRUSTED_MEMORY_DIRS",
+    "MEMTUI_SEMANTIC",
+    "MEMTUI_EMBEDDING_MODEL",
+)
+
+
+def ask(command: str, folder: str | None, arguments: dict[str, Any]) -> Any:
+    """None when no watch answers, for whatever reason. The caller then does the work itself."""
+    folders = own_folders()
+    with suppress(OSError, ValueError):
+        with open(os.path.join(folders.cache, ADDRESS), "rb") as file:
+            path = file.read()
+        if sys.platform != "win32" and os.stat(path).st_uid == os.getuid() and os.path.isdir(folder or "."):
+            import socket
+
+            request = {"command": command, "folder": os.path.abspath(folder or "."), "setup": setup(folders)}
+            with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as replies:
+                connection.settimeout(PATIENCE_SECONDS)
+                connection.connect(path)
+                connection.sendall(json.dumps(request | {"arguments": arguments}).encode() + b"\n")
+                return json.loads(replies.readline())
+    return None
+
+
+def setup(folders: Folders) -> list[object]:
+    """What two processes must share to get the same results: variables, settings and memtui's own version."""
+    files = (folders.config_file, __file__)
+    stamps = [os.stat(path).st_ctime_ns if os.path.exists(path) else None for path in files]
+    return [*stamps, *map(os.environ.get, ("HOME", "TZ", *LOCATIONS, *SEARCH_SETTINGS))]
