@@ -1,5 +1,6 @@
 """The one search behind the app, the commands, recall and dream."""
 
+import os
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
@@ -45,7 +46,7 @@ class Finder:
         self.catalog, self.folders = catalog, folders
         self.model = settings.embedding_model or DEFAULT_MODEL
         self.problem: str | None = None  # why search by meaning is on, and yet not used
-        self._wanted = settings.semantic
+        self._wanted, self._links = settings.semantic, relations.Links(catalog)
 
     @property
     def semantic(self) -> bool:
@@ -91,10 +92,8 @@ class Finder:
 
     def enable_meaning(self, progress: Callable[[str, int, int], None] | None) -> None:
         """Fetch the model if need be, and turn search by meaning on for good. `embed` then makes the vectors."""
-        from memtui.search.meaning import Meaning
-
         files = fetch(self.model, self.folders.cache, progress)
-        meaning = Meaning(self.catalog, files)
+        meaning = _open_meaning(self.catalog, files)
         meaning.load()
         save_setting(self.folders, "semantic", True)
         self._files, self._meaning, self.problem = files, meaning, None
@@ -118,11 +117,7 @@ class Finder:
 
     @cached_property
     def _meaning(self) -> "Meaning | None":
-        if not self._files:
-            return None
-        from memtui.search.meaning import Meaning
-
-        return Meaning(self.catalog, self._files)
+        return _open_meaning(self.catalog, self._files) if self._files else None
 
     def _by_meaning(self, use: "Callable[[Meaning], T]") -> T | None:
         try:
@@ -156,6 +151,13 @@ class Finder:
             terms += openings
         scores = relations.final_scores(self.catalog, matches)
         if linked:
-            scores = relations.with_links(self.catalog, scores, within)
+            scores = self._links.added(scores, within)
         hits = [Hit(*item) for item in scores.items()][:limit]
         return Results(hits, len(scores) + (unlisted if len(hits) == limit else 0), tuple(terms), matcher.corrected())
+
+
+def _open_meaning(catalog: Catalog, files: ModelFiles) -> "Meaning":
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or NumPy's idle threads spin on the cores that we need
+    from memtui.search.meaning import Meaning
+
+    return Meaning(catalog, files)

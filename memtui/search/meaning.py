@@ -23,9 +23,9 @@ MOST_READ, TOKENS_READ = 16, 600  # by the model, for one query
 HANDFUL = 8  # missing vectors that a search makes itself
 BATCH = 16
 FIRST_WORDS = 0.25  # what words count for beside vectors, in choosing what the model reads
-TOKENS, WHOLE, WORDS = 0.65, 0.275, 0.075  # shares of the final score
+TOKENS, WHOLE, WORDS = 0.55, 0.4, 0.05  # shares of the final score
 FILLER = 0.1  # the rarity of a stop word or a mark
-# Cosines. With no word in common a memory must be RELATED, and NEAR_BEST; with some, only not UNRELATED.
+# Cosines. Meaning adds the memories NEAR_BEST if the best is RELATED, and drops partial matches that are UNRELATED.
 RELATED, NEAR_BEST, UNRELATED, SIMILAR = 0.25, 0.6, 0.15, 0.35
 WORKERS = min(os.cpu_count() or 1, 4)
 
@@ -92,6 +92,9 @@ class Meaning:
         question = self._question(matcher)
         if question is None:
             return by_words, []
+        if any(len(self.encoder.tokens(word)) == 1 for word in matcher.repairs):  # a real word, and so no typo
+            by_words = {row: match._replace(tier=match.tier // 2 * 2) for row, match in by_words.items()}
+            matcher.repairs = {}
         near = self._near(question, matcher.allowed(), by_words)
         most = max((match.score for match in by_words.values()), default=0) or 1
         worded = {row: by_words.get(row, Match(0, 0)) for row in (*by_words, *near)}
@@ -111,7 +114,8 @@ class Meaning:
         floor = min(scores.values(), default=1)
         scores |= {row: floor * 0.9**place for place, row in enumerate((r for r in order if r not in scores), 1)}
 
-        related = max(RELATED, NEAR_BEST * max(cosines.values(), default=0))
+        best = max(cosines.values(), default=0)
+        related = NEAR_BEST * best if best >= RELATED else RELATED
         return {
             row: match._replace(score=scores[row])
             for row, match in worded.items()
@@ -132,8 +136,8 @@ class Meaning:
         return Question(unit(tokens), shares, unit(tokens.mean(0)), unit(shares @ tokens))
 
     def _near(self, question: Question, within: Condition, by_words: dict[int, Match]) -> dict[int, Nearness]:
-        rows, stored = self._rows(within), self.store.digests()
-        missing = [rows[text][0] for text in rows if text not in stored]
+        rows = self._rows(within)
+        missing = [rows[text][0] for text in self.store.missing(rows)]
         self.backlog = len(missing) if len(missing) > HANDFUL else 0
         if not self.backlog:
             self._make(list(self.catalog.at(missing).values()), WORKERS)

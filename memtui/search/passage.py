@@ -1,6 +1,7 @@
 """Where in a memory a search matched. `terms` is `Results.terms`."""
 
 import re
+from collections import Counter
 from functools import lru_cache
 
 from memtui.memory import Memory
@@ -31,13 +32,18 @@ def spans(text: str, terms: tuple[str, ...]) -> list[tuple[int, int]]:
 def passage(memory: Memory, terms: tuple[str, ...], width: int = 160) -> str:
     """The stretch of the description or body that holds most of the terms, on one line."""
     texts = [text for text in (memory.description, memory.body) if text and not text.isspace()]
-    most, best, position = 0, texts[0] if texts else memory.title, 0
+    most, best, position = 0.0, texts[0] if texts else memory.title, 0
     for text in texts:
         found = _occurrences(text, terms)
+        if len(found) == MOST_SPANS:  # a common term used up the allowance
+            seen = {term for *_, term in found}
+            found += _occurrences(text, tuple(term for term in terms if term.rstrip("*")[:4] not in seen))
+        counts = Counter(term for *_, term in found)
         for number, (start, _, _) in enumerate(found):
-            held = {term for _, end, term in found[number : number + 20] if end - start <= width * 3 // 4}
-            if len(held) > most:
-                most, best, position = len(held), text, start
+            held = {term for _, end, term in found[number : number + 20] if 0 < end - start <= width * 3 // 4}
+            worth = len(held) + max((1 / counts[term] for term in held), default=0) * (len(counts) > 1) / 2
+            if worth > most:
+                most, best, position = worth, text, start
     if not most:
         if memory.index_line and spans(memory.index_line, terms) and not spans(memory.title, terms):
             best = memory.index_line

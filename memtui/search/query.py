@@ -47,8 +47,8 @@ def parse(text: str, *, typing: bool = False) -> Query:
         negated, at_end = bool(piece["minus"]), piece.end() == len(text)
         if key and _is_valid(key, value.casefold()):
             query.filters.append(Filter(key, value.casefold(), negated))
-        elif key and typing and at_end:
-            continue
+        elif typing and at_end and (key or not fold(value)):
+            continue  # syntax that is not finished yet
         elif not key and (piece["closed"] or (negated and not _is_option(value))):
             if words := " ".join(fold(value)):
                 (query.excluded if negated else query.phrases).append(words)

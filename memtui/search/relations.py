@@ -34,30 +34,41 @@ def final_scores(catalog: Catalog, matches: dict[int, Match]) -> dict[int, float
     return _best_first(scores)
 
 
-def with_links(catalog: Catalog, scores: dict[int, float], within: Condition) -> dict[int, float]:
-    """Adds what the best memories link to and what links to them, each below the memory that led to it."""
-    from memtui.markdown.links import Resolver, references
+class Links:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._known: dict[str | None, tuple[object, list[tuple[str, str]]]] = {}  # by project
 
-    reached: dict[str, float] = {}
-    projects: dict[str | None, list[tuple[str, str]]] = {}
-    for row, source in catalog.at(list(scores)[:LINK_SOURCES]).items():
-        if source.project not in projects:
-            neighbours = catalog.neighbours(source)
-            resolver = Resolver(neighbours)
-            projects[source.project] = pairs = []
+    def added(self, scores: dict[int, float], within: Condition) -> dict[int, float]:
+        """With what the best memories link to and what links to them, each below the memory that led to it."""
+        reached: dict[str, float] = {}
+        for row, source in self._catalog.at(list(scores)[:LINK_SOURCES], bodies=False).items():
+            for pair in self._pairs(source):
+                if source.id in pair:
+                    reached.setdefault(pair[pair[0] == source.id], scores[row] * LINKED)
+        allowed = self._catalog.cache.db.execute(
+            f"SELECT row, id FROM memories WHERE id IN (SELECT value FROM json_each(?)) AND {within.sql}",
+            [json.dumps(list(reached)), *within.values],
+        )
+        return _best_first({row: reached[memory_id] for row, memory_id in allowed} | scores)
+
+    def _pairs(self, source: Memory) -> list[tuple[str, str]]:
+        """The ids at both ends of every link in a memory's project, worked out again only after a change."""
+        from memtui.markdown.links import Resolver, references
+
+        summing = "SELECT count(*), total(row), total(modified) FROM memories WHERE project IS ?"
+        version = self._catalog.cache.db.execute(summing, [source.project]).fetchone()
+        known, pairs = self._known.get(source.project, (None, []))
+        if known != version:
+            neighbours = self._catalog.neighbours(source)
+            resolver, pairs = Resolver(neighbours), []
             for memory in neighbours:
                 targets = [resolver.resolve(reference, memory.path) for reference in references(memory.body)]
                 targets += [resolver.named(link.target, memory.path) for link in memory.links]
                 pairs += [(memory.id, target.id) for target in targets if target]
-                pairs += [(memory.id, link.target) for link in memory.links]  # ids reach other projects
-        for pair in projects[source.project]:
-            if source.id in pair:
-                reached.setdefault(pair[pair[0] == source.id], scores[row] * LINKED)
-    allowed = catalog.cache.db.execute(
-        f"SELECT row, id FROM memories WHERE id IN (SELECT value FROM json_each(?)) AND {within.sql}",
-        [json.dumps(list(reached)), *within.values],
-    )
-    return _best_first({row: reached[memory_id] for row, memory_id in allowed} | scores)
+                pairs += [(memory.id, link.target) for link in memory.links]  # an id reaches other projects
+            self._known[source.project] = version, pairs
+        return pairs
 
 
 def _successions(memories: dict[int, Memory]) -> list[tuple[int, int]]:

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from typing import TypeVar
 
 import numpy as np
@@ -68,6 +68,11 @@ class VectorStore:
     def digests(self) -> set[bytes]:
         return self._healed(lambda db: {digest for (digest,) in db.execute("SELECT digest FROM signs")})
 
+    def missing(self, digests: Collection[bytes]) -> list[bytes]:
+        """Those without vectors. The signs of the others are in memory afterwards."""
+        self._signs.update(self._read("signs", [digest for digest in digests if digest not in self._signs]))
+        return [digest for digest in digests if digest not in self._signs]
+
     def put(self, vectors: dict[bytes, Array]) -> None:
         def write(db: sqlite3.Connection) -> None:
             with transaction(db):
@@ -86,22 +91,26 @@ class VectorStore:
         if digests:
             self._healed(write)
 
-    def get(self, digests: Iterable[bytes], dimensions: int) -> dict[bytes, Array]:
+    def get(self, digests: list[bytes], dimensions: int) -> dict[bytes, Array]:
         """Unit vectors; the first of each memory is its opening."""
+        found = self._read("vectors", digests)
+        if any(digest in self._signs for digest in digests if digest not in found):
+            self._signs = {}  # the file was deleted
         return {
             digest: unit(np.frombuffer(data, np.int8).reshape(-1, dimensions).astype(np.float32))
-            for digest, data in self._read("vectors", list(digests)).items()
+            for digest, data in found.items()
         }
 
     def nearest(self, vector: Array, digests: Collection[bytes], count: int) -> list[bytes]:
         """Roughly the nearest memories: those with a vector whose signs differ least from this one's."""
         if len(digests) <= count:
             return list(digests)
-        self._signs |= self._read("signs", [digest for digest in digests if digest not in self._signs])
-        held = [digest for digest in digests if digest in self._signs]
+        self.missing(digests)
+        known = self._signs
+        held = [digest for digest in digests if digest in known]
         if len(held) <= count:
             return held
-        wanted, blobs = signs(vector[None]), [self._signs[digest] for digest in held]
+        wanted, blobs = signs(vector[None]), [known[digest] for digest in held]
         stored = np.frombuffer(b"".join(blobs), np.uint64).reshape(-1, wanted.size)
         distances = np.bitwise_count(stored ^ wanted) @ np.ones(wanted.size, np.uint16)
         starts = np.cumsum([0, *map(len, blobs[:-1])]) // wanted.nbytes
@@ -109,7 +118,7 @@ class VectorStore:
 
     def _read(self, table: str, digests: list[bytes]) -> dict[bytes, bytes]:
         def read(db: sqlite3.Connection) -> dict[bytes, bytes]:
-            if table == "signs" and len(digests) > 2000:  # a scan beats that many look-ups
+            if table == "signs" and len(digests) > 500:  # a scan beats that many look-ups
                 return dict(db.execute("SELECT digest, data FROM signs"))
             one = f"SELECT digest, data FROM {table} WHERE digest = ?"
             return dict(found for digest in digests for found in db.execute(one, [digest]))

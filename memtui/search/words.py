@@ -84,16 +84,15 @@ def columns(memory: Memory) -> tuple[str, str, str, str, str]:
     description = memory.description if memory.description and memory.description != memory.title else ""
     title = index_form(f"{memory.title} {name}")
     summary = index_form(" ".join((description, *memory.tags)))
-    file_name = "" if memory.key else os.path.splitext(os.path.basename(memory.path))[0]
-    heading = (title + summary).split()
-    # An index line mostly repeats the heading, which must not count twice.
-    said = {*heading, "md"}
-    aside = index_form(f"{file_name} {memory.index_line or ''}").split()
+    file_name = "" if memory.key else os.path.basename(memory.path).rpartition(".")[0]
+    # The file's name and the index line mostly repeat the heading, which must not count twice.
+    heading = dict.fromkeys((title + summary).split())
+    aside = [word for word in index_form(f"{file_name} {memory.index_line or ''}").split() if word != "md"]
     return (
         title,
         summary,
         index_form(memory.body),
-        "" if said.issuperset(aside) else f" {' '.join(word for word in aside if word != 'md')} ",
+        "" if heading.keys() >= set(aside) else f" {' '.join(aside)} ",
         " ".join(map(_starts, heading)),
     )
 
