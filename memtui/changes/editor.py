@@ -83,12 +83,12 @@ class Editor:
             annotations.settle(plan, edited, annotations.vacate(plan, now))
         return annotations.annotated(plan, edited)._replace(project=seen.project)
 
-    def trash(self, plan: Plan, seen: Memory, successor: Memory | None = None) -> None:
+    def trash(self, plan: Plan, seen: Memory, successor: Memory | None = None, *, moved: bool = False) -> None:
         """With a successor this is a merge: what pointed at the memory now points there."""
         now = self.current(plan, seen)
         keepsake = self.stores[now.store].remove(plan, now, successor)
         if keepsake is not None:
-            trash.put(plan, now, keepsake, annotations.vacate(plan, now))
+            trash.put(plan, now, keepsake, annotations.vacate(plan, now), unwanted=not (successor or moved))
 
     def retire(self, plan: Plan, seen: Memory, successor: Memory | None = None) -> bool:
         """Supersede or archive it where the store can (True); otherwise move it to the trash."""

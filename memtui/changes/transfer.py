@@ -6,6 +6,7 @@ from memtui.changes.editor import Editor
 from memtui.errors import MemtuiError
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
+from memtui.stores.contract import Store
 
 NEAREST_TYPES = {
     "user": "preference",
@@ -27,6 +28,11 @@ class Destination(NamedTuple):
         return f"{self.store}, {'user scope' if self.scope == 'user' else self.project}"
 
 
+def nearest_type(store: Store, kind: str | None) -> str | None:
+    fitting = (kind, NEAREST_TYPES.get(kind or ""), "project", "fact")
+    return next((kind for kind in fitting if kind in store.types), None)
+
+
 def transfer(editor: Editor, plan: Plan, memory: Memory, to: Destination, *, keep: bool) -> Memory:
     """What the destination cannot hold is named in the plan's notes. A moved original goes to the trash."""
     if (memory.store, memory.scope, memory.project) == (
@@ -41,8 +47,7 @@ def transfer(editor: Editor, plan: Plan, memory: Memory, to: Destination, *, kee
     store = editor.stores[to.store]
     if memory.sensitive:
         raise MemtuiError(f"'{memory.title}' is marked sensitive, and a copy would lose that mark.")
-    fitting = (memory.type, NEAREST_TYPES.get(memory.type or ""), "project", "fact")
-    kind = next((kind for kind in fitting if kind in store.types), None)
+    kind = nearest_type(store, memory.type)
     lost = [
         f"the type '{memory.type}'" + (f" (it becomes '{kind}')" if kind else "")
         if memory.type not in (None, kind)
@@ -64,5 +69,5 @@ def transfer(editor: Editor, plan: Plan, memory: Memory, to: Destination, *, kee
     )
     made = editor.create(plan, to.store, to.scope, to.project, fields)
     if not keep:
-        editor.trash(plan, memory)
+        editor.trash(plan, memory, moved=True)
     return made

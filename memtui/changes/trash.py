@@ -17,17 +17,26 @@ class Trashed(NamedTuple):
     keepsake: Keepsake | None = None  # None: it lies in the owning tool's trash
     annotation: dict[str, Any] | None = None
     change: int | None = None  # set when someone else deleted it: that change's number in the history
+    unwanted: bool = False  # removed for what it says, rather than merged or moved
 
     @property
     def shown(self) -> Memory:
         return self.memory._replace(status="trashed")
 
 
-def put(plan: Plan, memory: Memory, keepsake: Keepsake, annotation: dict[str, Any], change: int | None = None) -> None:
+def put(
+    plan: Plan,
+    memory: Memory,
+    keepsake: Keepsake,
+    annotation: dict[str, Any],
+    change: int | None = None,
+    *,
+    unwanted: bool = False,
+) -> None:
     plan.put_record(
         KIND,
         memory.id,
-        Trashed(memory, time.time(), keepsake, annotation, change)._asdict() | {"memory": memory._asdict()},
+        Trashed(memory, time.time(), keepsake, annotation, change, unwanted)._asdict() | {"memory": memory._asdict()},
     )
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -48,6 +49,7 @@ def references(text: str) -> list[Reference]:
     return found
 
 
+@lru_cache(maxsize=4096)
 def path_of(reference: Reference, source: str) -> str:
     """The file that a Markdown or backticked reference in `source` names."""
     return os.path.normpath(os.path.join(os.path.dirname(source), reference.target.replace("\\", "/")))

@@ -150,10 +150,6 @@ class Store(ABC):
         """Why a dream must leave this shelf alone just now."""
         return None
 
-    def conversations_since(self, moment: float) -> int:
-        """How many of its agent's conversations changed after that time, counted without reading them."""
-        return 0
-
     # What the doctor asks about the owning tool.
 
     def index_of(self, shelf: Shelf) -> str | None:

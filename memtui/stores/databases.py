@@ -1,7 +1,6 @@
 """Cheap looks at other tools' SQLite files: whether one changed, and what OpenCode's says of its sessions."""
 
 import os
-import sqlite3
 from contextlib import closing, suppress
 
 from memtui.database import connect
@@ -30,24 +29,8 @@ def opencode_databases() -> dict[str, Stamp]:
 
 
 def opencode_folders(path: str) -> set[str]:
-    """The folders in which its sessions ran."""
-    return _session_values(path, "directory", NOT_OURS)
-
-
-def opencode_sessions_since(moment: float) -> int:
-    """A session that OpenCode 2 copied from OpenCode 1 keeps its id, and counts once."""
-    found: set[str] = set()
-    for path in opencode_databases():
-        with suppress(sqlite3.Error):
-            found |= _session_values(
-                path, "id", f"{NOT_OURS} AND parent_id IS NULL AND time_updated > ?", moment * 1000
-            )
-    return len(found)
-
-
-def _session_values(path: str, column: str, condition: str, *values: object) -> set[str]:
-    """The file also holds credentials, so nothing but these tables is ever read."""
+    """The folders in which its sessions ran. The file also holds credentials, so no other table is ever read."""
     with closing(connect(path, timeout=LOCK_PATIENCE)) as db:
         tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}.intersection(SESSION_TABLES)
-        queries = (f"SELECT DISTINCT {column} FROM {table} WHERE {condition}" for table in tables)
-        return {value for query in queries for (value,) in db.execute(query, values) if isinstance(value, str)}
+        queries = (f"SELECT DISTINCT directory FROM {table} WHERE {NOT_OURS}" for table in tables)
+        return {folder for query in queries for (folder,) in db.execute(query) if isinstance(folder, str)}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from memtui.errors import MemtuiError
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import FileState, Plan
-from memtui.stores.contract import Keepsake, Store
+from memtui.stores.contract import Keepsake, Load, Store
 
 if TYPE_CHECKING:
     from memtui.stores.listing import Listing
@@ -26,14 +26,16 @@ class FolderStore(Store):
         """The file's stored text with these fields changed."""
 
     @abstractmethod
-    def index_fits(self, text: str) -> bool:
-        """Whether the owning tool loads all of this index."""
+    def load(self, index: str) -> Load: ...
 
     def renamed_path(self, plan: Plan, memory: Memory, name: str) -> str:
         return memory.path
 
     def has_index(self, shelf: Shelf) -> bool:
         return True
+
+    def index_of(self, shelf: Shelf) -> str | None:
+        return os.path.join(shelf.root, INDEX) if self.has_index(shelf) else None
 
     def pointer(self, memory: Memory) -> str:
         """The index line that lists a memory."""

@@ -102,9 +102,10 @@ class Listing:
         if "\0" in text[:4]:
             raise MemtuiError(f"{self.path} is not UTF-8 text (UTF-16, perhaps). Save it as UTF-8.")
         text = index.with_pointer(text, self.store.pointer(memory))
-        if not self.store.index_fits(text):
-            if only_if_it_fits:
-                return False
+        load = self.store.load(text)
+        if only_if_it_fits and not load.fits:
+            return False
+        if load.cut is not None:
             plan.note(f"{self.path} is longer than {self.store.label} loads, so its last lines go unread.")
         plan.write(self.path, text)
         return True

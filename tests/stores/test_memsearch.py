@@ -282,7 +282,7 @@ def test_symlinks_among_the_journals_are_not_followed(today, home):
     assert len(listed()) == 4 and "symlink" in try_add().err and secret.read_text() == "Private.\n"
 
 
-def test_opencode_sessions_lead_to_projects_and_count_once(home, monkeypatch):
+def test_opencode_sessions_lead_to_projects(home, monkeypatch):
     prepare(home)
     (path := home / ".local/share/opencode/opencode.db").parent.mkdir(parents=True)
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
@@ -295,7 +295,6 @@ def test_opencode_sessions_lead_to_projects_and_count_once(home, monkeypatch):
         rows = [("child", "copied", str(home / "work/atlas"), 5000), ("old", None, None, 1000), ("new", None, "", 6000)]
         db.executemany("INSERT INTO session_v2 VALUES (?, ?, ?, ?)", rows)
         assert len(listed()) == 12
-    assert sum(store.conversations_since(2) for store in Engine().stores.values()) == 2
     listed()
     monkeypatch.setattr("memtui.stores.databases.connect", lambda *_, **__: pytest.fail("opened again"))
     assert len(listed()) == 12

@@ -9,7 +9,7 @@ from memtui.plan import Plan, read_file
 from memtui.stores.claude.layout import Layout
 from memtui.stores.contract import Keepsake, Load
 from memtui.stores.files import Stamp, is_inside, scan
-from memtui.stores.folder import INDEX, FolderStore, free_path
+from memtui.stores.folder import FolderStore, free_path
 from memtui.text import decode
 
 
@@ -46,12 +46,6 @@ class ClaudeStore(FolderStore):
 
     def has_index(self, shelf: Shelf) -> bool:
         return shelf.scope != "user" or not self.layout.is_rules(shelf.root)
-
-    def index_fits(self, text: str) -> bool:
-        return self.load(text).fits
-
-    def index_of(self, shelf: Shelf) -> str | None:
-        return os.path.join(shelf.root, INDEX) if self.has_index(shelf) else None
 
     def load(self, index: str) -> Load:
         from memtui.stores.claude.loading import load
@@ -124,10 +118,6 @@ class ClaudeStore(FolderStore):
         from memtui.stores.claude.neighbours import dreaming
 
         return dreaming(self.layout, shelf.root)
-
-    def conversations_since(self, moment: float) -> int:
-        stamps = (scan(folder, (".jsonl",), deep=False) for folder in self.layout.project_dirs())
-        return sum(mtime / 1e9 > moment for found in stamps for _, mtime, _ in found.values())
 
     def misread(self, memory: Memory) -> str | None:
         if not self.has_index(memory.shelf):

@@ -48,10 +48,6 @@ class CodexStore(SectionedStore):
     def follow(self, leads: list[str]) -> Iterable[str]:
         return {folder for lead in leads for folder in rollouts.folders_behind(lead)}
 
-    def conversations_since(self, moment: float) -> int:
-        stamps = scan(os.path.join(self._home, "sessions"), (".jsonl",))
-        return sum(mtime / 1e9 > moment for _, mtime, _ in stamps.values())
-
     def split(self, shelf: Shelf, path: str, text: str) -> list["Section"]:
         from memtui.stores.codex import files
 

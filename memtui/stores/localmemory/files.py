@@ -3,12 +3,13 @@
 import os
 import re
 import time
+from contextlib import suppress
 from typing import Any
 
 from memtui.errors import UsageError
 from memtui.markdown import header, index
-from memtui.memory import Fields, iso
-from memtui.text import one_line, trimmed, utf16_length
+from memtui.memory import Fields, Memory, iso
+from memtui.text import one_line, readable, trimmed, utf16_length
 
 LINE = re.compile(r"^(\w+):(.*)", re.M | re.A)
 SPACES = "\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"  # JavaScript's \s
@@ -64,6 +65,17 @@ def rewrite(text: str, fields: Fields) -> str:
     if fields.body is not None:
         text = header.with_body(text, fields.body)
     return header.with_field(text, "updated", iso(time.time())) if header.cut(text).header else text
+
+
+def mended(text: str, memory: Memory) -> str:
+    """With each field on one unindented line. Nothing is made up, so a header with no name or type stays so."""
+    text = text.removeprefix("\ufeff")
+    if memory.name and memory.type and read(memory.path, readable(text))["problem"]:
+        description = memory.description and one_line(memory.description)
+        with suppress(UsageError):
+            for key, value in _written(Fields(memory.name, description, memory.type, memory.tags or None)).items():
+                text = header.with_field(text, key, value)
+    return text
 
 
 def pointer(name: str, path: str, description: str) -> str:

@@ -6,15 +6,21 @@ from contextlib import contextmanager
 
 from memtui.errors import MemtuiError
 from memtui.plan import FileEdit, Plan
+from memtui.stores.contract import Load
 from memtui.text import encode, lines_of
 
-MAX_LINES = 199
+KEPT_LINES = 200
+MAX_LINES = KEPT_LINES - 1
+HANG_BYTES = 25_000
 MAX_BYTES = 24_000  # leaves the plugin room for lines of its own
 NEARLY = 0.9
 
 
-def fits(text: str) -> bool:
-    return len(lines_of(text)) <= MAX_LINES and len(encode(text)) <= MAX_BYTES
+def load(index: str) -> Load:
+    lines, size = lines_of(index), len(encode(index))
+    danger = f"The plugin hangs on any save that leaves it over {HANG_BYTES:,}." if size > NEARLY * HANG_BYTES else None
+    cut = KEPT_LINES if len(lines) > KEPT_LINES else None
+    return Load("".join(lines[:KEPT_LINES]), cut, len(lines), KEPT_LINES, size, HANG_BYTES, "bytes", danger)
 
 
 @contextmanager

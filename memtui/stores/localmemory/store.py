@@ -8,7 +8,7 @@ from memtui.config import Settings
 from memtui.errors import Conflict, MemtuiError
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import FileState, Plan
-from memtui.stores.contract import Keepsake
+from memtui.stores.contract import Keepsake, Load
 from memtui.stores.files import Stamp, scan, stamp_of, subfolders
 from memtui.stores.folder import INDEX, FolderStore, flag_mark
 from memtui.text import decode, encode, one_line
@@ -97,10 +97,18 @@ class LocalMemoryStore(FolderStore):
 
         return files.pointer(memory.name or memory.title, memory.path, memory.description or "")
 
-    def index_fits(self, text: str) -> bool:
+    def load(self, index: str) -> Load:
         from memtui.stores.localmemory import limits
 
-        return limits.fits(text)
+        return limits.load(index)
+
+    def mended(self, memory: Memory, text: str) -> str:
+        from memtui.stores.localmemory import files
+
+        return files.mended(text, memory)
+
+    def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
+        return self._shelf("project", folder) if self.has_index(like) else None
 
     def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
         return self._add(plan, self._shelf_for(homes if scope != "user" else []), fields, time.time())

@@ -10,7 +10,7 @@ from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import Plan
 from memtui.projects import FOLDER, real_folder
 from memtui.stores.contract import Keepsake
-from memtui.stores.databases import opencode_databases, opencode_folders, opencode_sessions_since
+from memtui.stores.databases import opencode_databases, opencode_folders
 from memtui.stores.files import Stamp, is_inside, stamp_of
 from memtui.stores.sectioned import SectionedStore
 
@@ -81,9 +81,6 @@ class MemsearchStore(SectionedStore):
 
     def follow(self, leads: list[str]) -> Iterable[str]:
         return [folder for lead in leads for folder in opencode_folders(lead.partition("|")[2])]
-
-    def conversations_since(self, moment: float) -> int:
-        return opencode_sessions_since(moment)
 
     def split(self, shelf: Shelf, path: str, text: str) -> list["Section"]:
         from memtui.stores.memsearch import journal

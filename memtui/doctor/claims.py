@@ -1,0 +1,142 @@
+"""Whether two short statements say the same or the opposite, judged by their words alone."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from memtui.dream.contrasts import NEGATION, environments
+from memtui.dream.literals import code, numbers
+from memtui.dream.words import sentences, stem, stems, words
+from memtui.memory import Memory
+
+OPENING = 400
+# They frame a rule, and say nothing about its subject.
+FRAME = stems(
+    "user prefer preference want like please project repo repository rule make sure ever instead rather without "
+    "avoid skip omit stop leave dislike hate allowed forbidden need put add include keep says said asked"
+)
+SYNONYMS = {
+    stem(word): stem(group.split()[0])
+    for group in (
+        "summary summarise summarize recap",
+        "reply response answer",
+        "end closing trailing finish final",
+        "short brief concise terse",
+        "long verbose detailed",
+        "package dependency",
+    )
+    for word in group.split()
+}
+# Choosing one of a group rules out the others.
+RIVALS = [
+    stems(group)
+    for group in (
+        "npm pnpm yarn bun",
+        "pip uv poetry pipenv conda",
+        "tabs spaces",
+        "single double",
+        "jest vitest mocha",
+        "pytest unittest",
+        "rebase squash",
+        "short long",
+        "british american",
+        "monday tuesday wednesday thursday friday saturday sunday",
+    )
+]
+REFUSAL = r"instead of|rather than|^(?:skip|omit|stop|leave out)"
+AGAINST = re.compile(rf"{NEGATION.pattern}|\b(?:{REFUSAL}|dislikes?|hates?)\b", re.I)
+AUXILIARY = "".join(rf"(?<!\b{word})" for word in ("do", "does", "is", "are", "must", "should", "can", "will", "may"))
+CLAUSE = re.compile(
+    rf"[,;:(—] | - | (?=but |because |since |instead of |rather than |over |and (?:never|not|do not|don) )"
+    rf"|{AUXILIARY} (?=not )",
+    re.I,
+)
+
+
+class Claim(NamedTuple):
+    text: str
+    topic: frozenset[str]
+
+
+def claim(text: str) -> Claim:
+    return Claim(text, _topic(text))
+
+
+def claims_of(memory: Memory) -> list[Claim]:
+    """Its description and its first sentence, which is where agents state the fact."""
+    texts = (*sentences((memory.description or "")[:OPENING])[:1], *sentences(memory.body[:OPENING])[:1])
+    return [found for found in map(claim, dict.fromkeys(texts)) if found.topic]
+
+
+def overlap(first: frozenset[str], second: frozenset[str]) -> float:
+    return 2 * len(first & second) / (len(first) + len(second) or 1)
+
+
+def opposed(first: Claim, second: Claim) -> bool:
+    """For two claims about one subject: one rules out what the other asks for."""
+    (asked, refused), (other_asked, other_refused) = _sides(first.text), _sides(second.text)
+    if environments(first.text) != environments(second.text):
+        return False
+    if any((a := asked & group) and (b := other_asked & group) and a.isdisjoint(b) for group in RIVALS):
+        return True
+    if refused and other_refused:
+        return bool(refused & other_asked and other_refused & asked and refused.isdisjoint(other_refused))
+    if refused or other_refused:
+        against, wanted = (refused, other_asked) if refused else (other_refused, asked)
+        return 2 * len(against & wanted) > len(against)
+    return _other_number(first, second) and _wording(first) == _wording(second)
+
+
+def compatible(first: Claim, second: Claim) -> bool:
+    """Nothing shows them to be two facts: no opposite sense, and no other number, environment or name."""
+    (asked, refused), (other_asked, other_refused) = _sides(first.text), _sides(second.text)
+    if environments(first.text) != environments(second.text) or _other_number(first, second):
+        return False
+    if bool(refused) != bool(other_refused) and (refused & other_asked or other_refused & asked):
+        return False
+    ours, theirs = code(first.text) - code(second.text), code(second.text) - code(first.text)
+    return not (opposed(first, second) or _one_word_swapped(first, second) or (ours and theirs))
+
+
+def agree(first: Iterable[Claim], second: Iterable[Claim], least: float) -> bool:
+    """Some two of them overlap by `least`, and all that do so are compatible."""
+    pairs = [(a, b) for a in first for b in second if alike(a, b, least)]
+    return bool(pairs) and all(compatible(*pair) for pair in pairs)
+
+
+def alike(first: Claim, second: Claim, least: float) -> bool:
+    enough = len(first.topic & second.topic) > 1 or not all(map(first.topic.isdisjoint, RIVALS))
+    return overlap(first.topic, second.topic) >= least and enough
+
+
+def _topic(text: str) -> frozenset[str]:
+    return frozenset(SYNONYMS.get(word, word) for word in stems(text) - FRAME)
+
+
+@lru_cache(maxsize=4096)
+def _sides(text: str) -> tuple[frozenset[str], frozenset[str]]:
+    """What it asks for, and what it refuses. Two negations in a clause, as in "never without", ask for it."""
+    sides: list[frozenset[str]] = [frozenset(), frozenset()]
+    for clause in CLAUSE.split(text):
+        negative = len(AGAINST.findall(clause)) % 2 or clause.lower().startswith("over ")
+        sides[negative] |= _topic(clause)
+    return sides[0], sides[1]
+
+
+def _wording(found: Claim) -> set[str]:
+    return {word for word in found.topic if not numbers(word)}
+
+
+def _other_number(first: Claim, second: Claim) -> bool:
+    ours, theirs = numbers(first.text), numbers(second.text)
+    return bool(ours - theirs and theirs - ours)
+
+
+def _one_word_swapped(first: Claim, second: Claim) -> bool:
+    """As in "run the tests first" and "run the linter first"."""
+    ours, theirs = words(first.text), words(second.text)
+    swapped = [pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]]
+    if len(ours) == len(theirs) and len(swapped) == 1 and set(swapped[0]) in ({"before", "after"}, {"on", "off"}):
+        return True
+    return len(first.topic - second.topic) == len(second.topic - first.topic) == 1 and len(swapped) <= 2

@@ -1,0 +1,97 @@
+"""Memories that repeat or contradict CLAUDE.md or AGENTS.md. Those files are only ever read."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from memtui.doctor.claims import Claim, alike, claim, claims_of, compatible, opposed
+from memtui.doctor.finding import Finding
+from memtui.doctor.patient import Patient, quoted, titled
+from memtui.dream.literals import missing
+from memtui.dream.words import sentences
+from memtui.errors import MemtuiError
+from memtui.markdown.index import items
+from memtui.memory import Memory
+from memtui.plan import read_file
+from memtui.stores.files import is_inside
+from memtui.text import decode
+
+SAME_SUBJECT = 0.6
+COVERED = 0.75
+SHORT_BODY = 600  # a longer memory says more than any one rule
+IMPORT = re.compile(r"(?m)(?:^| )@([\w./~-]+\.md)\b")
+
+
+class Rule(NamedTuple):
+    claim: Claim
+    path: str
+    line: int
+
+
+def instructions(patient: Patient) -> Iterator[Finding]:
+    rules_in = cache(_rules)
+    for project, memories in patient.facts.items():
+        places = {None, project if project and os.path.isabs(project) else None}
+        loaded = {
+            name: {rule for place in places for path in store.instructions(place) for rule in rules_in(path)}
+            for name, store in patient.stores.items()
+        }
+        by_word: dict[str, list[Rule]] = {}
+        for rule in set().union(*loaded.values()):
+            for word in rule.claim.topic:
+                by_word.setdefault(word, []).append(rule)
+        for memory in memories if by_word else ():
+            claims = claims_of(memory)
+            near = {rule for own in claims for word in own.topic for rule in by_word.get(word, ())}
+            pairs = [(own, rule) for rule in near for own in claims if alike(own, rule.claim, SAME_SUBJECT)]
+            pairs.sort(key=lambda pair: pair[1][1:])
+            if pairs and (found := _judged(patient, memory, pairs, loaded[memory.store])):
+                yield found
+
+
+def _judged(patient: Patient, memory: Memory, pairs: list[tuple[Claim, Rule]], loaded: set[Rule]) -> Finding | None:
+    pairs = [(own, rule) for own, rule in pairs if os.path.realpath(memory.path) != os.path.realpath(rule.path)]
+    echoes = [(own, rule) for own, rule in pairs if _covers(rule.claim, own)]
+    clashes = [(own, rule) for own, rule in pairs if opposed(own, rule.claim) and own not in dict(echoes)]
+    # A rule that this memory's agent does not load is no reason to drop the memory.
+    echoes = [(own, rule) for own, rule in echoes if rule in loaded and len(memory.body) <= SHORT_BODY]
+    if not (clashes or echoes):
+        return None
+    own, rule = (clashes or echoes)[0]
+    name, verb = os.path.basename(rule.path), "contradicts" if clashes else "repeats"
+    return patient.finding(
+        f"{verb}-instructions",
+        memory,
+        f"{titled(memory)} {verb} {name}.",
+        key=rule.claim.text,
+        evidence=[f"The memory: {quoted(own.text)}", f"{rule.path}, line {rule.line}: {quoted(rule.claim.text)}"],
+        fix=patient.trashing(memory),
+        advice=f"If the memory is right, change {name} yourself." if clashes else "",
+    )
+
+
+def _covers(rule: Claim, own: Claim) -> bool:
+    is_within = len(own.topic & rule.topic) >= COVERED * len(own.topic)
+    return is_within and compatible(own, rule) and not missing(own.text, rule.text, with_names=False)
+
+
+def _rules(path: str, follow: bool = True) -> list[Rule]:
+    try:
+        file = read_file(path)
+    except (MemtuiError, OSError):
+        return []
+    text = decode(file.data) if file else ""
+    found = [
+        Rule(claim(sentence), path, item.start + 1)
+        for item in items(text)
+        if not item.text.lstrip().startswith(("```", "~~~"))
+        for sentence in sentences(re.sub(r"\n\s*", " ", item.text))
+    ]
+    folder = os.path.dirname(os.path.realpath(path))
+    for name in IMPORT.findall(text) if follow else ():
+        imported = os.path.realpath(os.path.join(folder, name))
+        if is_inside(imported, folder):  # a repository does not choose what else we read
+            found += _rules(imported, follow=False)
+    return found

@@ -1,0 +1,58 @@
+"""[[Links]] that once led somewhere, or nearly do. Any other may dangle on purpose, for a memory still to come."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from memtui.doctor.finding import Finding
+from memtui.doctor.patient import Patient, quoted, titled
+from memtui.markdown.links import Resolver, loose, references, stem
+from memtui.memory import Memory
+
+NEARLY = 90
+SHORTEST = 8
+
+
+def links(patient: Patient) -> Iterator[Finding]:
+    for project, memories in patient.facts.items():
+        linking = [memory for memory in memories if "[[" in memory.body]
+        if not linking:
+            continue
+        present = [m for m in patient.memories if m.project in (project, None) and m.kind != "index-line"]
+        resolver = Resolver(present)
+        trashed = Resolver(item.memory for item in patient.trash if item.memory.project == project)
+        names = {
+            loose(name): name for memory in present if not memory.key for name in [memory.name or stem(memory.path)]
+        }
+        for memory in linking:
+            for name in dict.fromkeys(link.target for link in references(memory.body) if link.kind == "wiki"):
+                if resolver.named(name, memory.path):
+                    continue
+                if trashed.named(name, memory.path):
+                    yield _broken(patient, memory, name, "is in the trash", None)
+                elif (meant := _misspelt(name, names)) and meant != memory.name:
+                    yield _broken(patient, memory, name, f"does not exist, though {quoted(meant)} does", meant)
+
+
+def _misspelt(name: str, names: dict[str, str]) -> str | None:
+    from rapidfuzz import fuzz, process
+
+    best = process.extractOne(loose(name), list(names), scorer=fuzz.ratio, score_cutoff=NEARLY)
+    if best and len(name) >= SHORTEST and re.findall(r"\d+", best[0]) == re.findall(r"\d+", name):
+        return names[best[0]]
+    return None
+
+
+def _broken(patient: Patient, memory: Memory, name: str, why: str, meant: str | None) -> Finding:
+    summary = f"Point the link to {quoted(meant)}" if meant else f"Turn the link to {quoted(name)} into plain text"
+    fix = patient.rewording(memory, summary, partial(_relinked, name, meant))
+    message = f"{titled(memory)} links to {quoted(name)}, which {why}."
+    return patient.finding("broken-link", memory, message, key=name, fix=fix)
+
+
+def _relinked(name: str, meant: str | None, text: str) -> str:
+    for link in reversed(references(text)):
+        if (link.kind, link.target) == ("wiki", name):
+            start, end = link.target_span if meant else link.span
+            text = text[:start] + (meant or text[start + 2 : end - 2].rpartition("|")[2]) + text[end:]
+    return text

@@ -1,0 +1,114 @@
+"""Everything that the checks look at, gathered once."""
+
+import os
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+from memtui.changes.editor import Editor
+from memtui.changes.trash import Trashed
+from memtui.doctor.finding import Finding, Fix
+from memtui.doctor.loads import Budget, budget
+from memtui.doctor.screening import hidden
+from memtui.memory import Fields, Memory, Shelf, short_id
+from memtui.plan import Plan
+from memtui.projects import Projects
+from memtui.state import State
+from memtui.text import one_line
+
+QUOTED = 160
+
+
+class Patient:
+    def __init__(
+        self,
+        editor: Editor,
+        state: State,
+        projects: Projects,
+        shelves: list[Shelf],
+        memories: list[Memory],
+        trash: list[Trashed],
+    ) -> None:
+        self.editor, self.stores, self.state, self.projects = editor, editor.stores, state, projects
+        self.memories, self.trash = memories, trash
+        self.shelves: dict[Shelf, list[Memory]] = {shelf: [] for shelf in sorted(shelves, key=lambda s: s.root)}
+        by_place = {(shelf.store, shelf.root): held for shelf, held in self.shelves.items()}
+        for memory in memories:
+            by_place.get((memory.store, memory.root), []).append(memory)
+
+    @cached_property
+    def budgets(self) -> list[Budget]:
+        found = (budget(self.stores[shelf.store], shelf, held) for shelf, held in self.shelves.items())
+        return [entry for entry in found if entry]
+
+    @cached_property
+    def folders(self) -> list[str]:
+        """The projects whose folder exists."""
+        return sorted(filter(os.path.isdir, set(self.projects.roots.values())))
+
+    @cached_property
+    def collisions(self) -> dict[str, list[str]]:
+        """By root, the unrelated folders that share one shelf."""
+        return {root: found for store in self.stores.values() for root, found in store.collisions(self.folders).items()}
+
+    @cached_property
+    def facts(self) -> dict[str | None, list[Memory]]:
+        """What agents take to be true now, by project: no logs, and nothing whose project is in doubt."""
+        grouped: dict[str | None, list[Memory]] = {}
+        for memory in self.memories:
+            is_fact = memory.status == "active" and memory.kind in ("memory", "index-line")
+            if is_fact and memory.root not in self.collisions:
+                grouped.setdefault(memory.project, []).append(memory)
+        return grouped
+
+    def finding(
+        self,
+        code: str,
+        about: Memory | Shelf,
+        message: str,
+        *,
+        key: str = "",
+        path: str = "",
+        evidence: Iterable[str] = (),
+        fix: Fix | None = None,
+        advice: str = "",
+    ) -> Finding:
+        """`key` tells apart findings of one kind about one thing, and a new key outlives a dismissal."""
+        if isinstance(about, Memory):
+            memory, shelf, project, name = about, about.shelf, about.project, about.id
+            fix = None if about.readonly else fix
+        else:
+            memory, shelf, project, name = None, about, about.home and self.projects.project_of(about.home), about.root
+        path = path or (memory.path if memory else shelf.root)
+        if fix and fix.safe and (shelf.scope == "user" or not project or os.path.islink(path)):
+            fix = fix._replace(safe=False)  # it reaches further than this project
+        projects = (project,) if project else ()
+        identity = short_id(code, name, key)[:8]
+        return Finding(identity, code, message, shelf, path, memory, projects, tuple(evidence), fix, advice)
+
+    def trashing(self, memory: Memory) -> Fix:
+        def stage(plan: Plan) -> None:
+            self.editor.trash(plan, self.editor.unchanged(plan, memory))
+
+        return Fix(f"Trash {titled(memory)}", stage)
+
+    def rewording(self, memory: Memory, summary: str, change: Callable[[str], str]) -> Fix:
+        """A fix that passes each of the memory's texts through `change`."""
+
+        def stage(plan: Plan) -> None:
+            editable = self.stores[memory.store].editable(memory)
+            texts = {name: getattr(memory, name) for name in ("description", "body", "index_line") if name in editable}
+            changed: dict[str, Any] = {name: change(text) for name, text in texts.items() if text}
+            self.editor.edit(plan, memory, Fields(**changed))
+
+        return Fix(summary, stage)
+
+
+def quoted(text: str) -> str:
+    """Stored text for a message: short, and without its secrets."""
+    line = one_line(hidden(text))
+    return f"'{line[:QUOTED]}{'…' * (len(line) > QUOTED)}'"
+
+
+def titled(memory: Memory) -> str:
+    return quoted(memory.title)

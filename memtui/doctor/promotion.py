@@ -1,0 +1,118 @@
+"""Teach once: a preference that several projects hold can move to the user scope."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from memtui.doctor.claims import Claim, agree, alike, claims_of, opposed, overlap
+from memtui.doctor.finding import Finding, Fix
+from memtui.doctor.patient import Patient, quoted, titled
+from memtui.doctor.screening import secrets_in
+from memtui.dream.literals import code, missing
+from memtui.memory import Fields, Memory
+from memtui.plan import Plan
+from memtui.text import one_line
+
+PREFERENCES = ("user", "feedback", "preference")
+PROJECTS = 3
+SAME_SUBJECT = 0.5
+NEAR = 0.3
+LOOKED_AT = 200  # other memories for each, taken from those that share its rarest words
+EXCEPTIONS = "Where a project's own memory or instructions say otherwise, follow those."
+
+
+class Preference(NamedTuple):
+    memory: Memory
+    claims: list[Claim]
+
+
+def promotions(patient: Patient) -> Iterator[Finding]:
+    for name, store in patient.stores.items():
+        own = [m for memories in patient.facts.values() for m in memories if m.store == name and not m.sensitive]
+        local = [m for m in own if m.scope == "project" and m.type in PREFERENCES and not m.readonly]
+        if "user" not in store.scopes or len({memory.project for memory in local}) < PROJECTS:
+            continue
+        everywhere = [claims_of(memory) for memory in own if memory.scope == "user"]
+        for same, opposite in _groups([Preference(m, claims_of(m)) for m in sorted(local, key=lambda m: m.path)]):
+            known = any(agree(found.claims, claims, SAME_SUBJECT) for found in same for claims in everywhere)
+            if not known and not any(secrets_in(_text(found.memory)) for found in same):
+                yield _offer(patient, same, opposite)
+
+
+def _groups(preferences: list[Preference]) -> Iterator[tuple[list[Preference], list[Preference]]]:
+    """Those that agree with one of them, and those that say the opposite."""
+    topics = [frozenset().union(*(claim.topic for claim in found.claims)) for found in preferences]
+    holders: dict[str, list[int]] = {}
+    for number, topic in enumerate(topics):
+        for word in topic:
+            holders.setdefault(word, []).append(number)
+    taken: set[int] = set()
+    for number, leader in enumerate(preferences):
+        if number in taken:
+            continue
+        shared = _neighbours([holders[word] for word in sorted(topics[number])])
+        near = [n for n in shared if n not in taken and overlap(topics[n], topics[number]) >= NEAR]
+        if len(near) < PROJECTS:
+            continue
+        same = [n for n in near if agree(leader.claims, preferences[n].claims, SAME_SUBJECT)]
+        if len({preferences[n].memory.project for n in same}) >= PROJECTS:
+            taken.update(same)
+            others = (preferences[n] for n in near if n not in taken)
+            yield [preferences[n] for n in same], [other for other in others if _disagree(leader, other)]
+
+
+def _neighbours(lists: list[list[int]]) -> list[int]:
+    counts: Counter[int] = Counter()
+    room, used = LOOKED_AT, 0
+    for holders in sorted((holders for holders in lists if len(holders) >= PROJECTS), key=len):
+        if used and len(holders) > room:
+            break
+        counts.update(holders[: 5 * LOOKED_AT])
+        room, used = room - len(holders), used + 1
+    least = 1 if used <= 2 else max(2, used // 3)
+    return sorted(number for number, count in counts.items() if count >= least)
+
+
+def _disagree(first: Preference, second: Preference) -> bool:
+    return any(alike(a, b, SAME_SUBJECT) and opposed(a, b) for a in first.claims for b in second.claims)
+
+
+def _offer(patient: Patient, same: list[Preference], opposite: list[Preference]) -> Finding:
+    # The wording with the least that is particular to its project, and then the fullest.
+    model = min((found.memory for found in same), key=lambda m: (len(code(_text(m))), -len(_text(m)), m.path))
+    # An agent is given a rule's body without its header.
+    body = model.body if one_line(model.description or "") in one_line(model.body) else _text(model)
+    body += f"\n\n{EXCEPTIONS}" * bool(opposite)
+    leaving = [m for m, _ in same if not m.pinned and not missing(_text(m), body, with_names=False)]
+    evidence = [
+        _said(found, "" if found.memory in leaving else " It stays too, being pinned or saying more.") for found in same
+    ]
+    evidence += [_said(found, " That is the opposite, and it stays.") for found in opposite]
+    projects = tuple(dict.fromkeys(found.memory.project or "" for found in same))
+    stage = partial(_promote, patient, model, body, leaving)
+    return patient.finding(
+        "promotion",
+        same[0].memory,
+        f"{len(projects)} projects hold the same preference: {quoted(model.description or model.title)}.",
+        evidence=evidence,
+        fix=Fix(f"Promote {titled(model)} to the user scope", stage),
+    )._replace(projects=projects)
+
+
+def _promote(patient: Patient, model: Memory, body: str, leaving: list[Memory], plan: Plan) -> None:
+    patient.editor.unchanged(plan, model)
+    tags = model.tags if "tags" in patient.stores[model.store].holds else None
+    fields = Fields(model.name or model.title[:80], model.description or model.title, model.type, tags, body)
+    patient.editor.create(plan, model.store, "user", None, fields)
+    for memory in leaving:
+        patient.editor.trash(plan, patient.editor.unchanged(plan, memory), moved=True)
+
+
+def _said(found: Preference, remark: str) -> str:
+    return f"{os.path.basename(found.memory.project or '')}: {quoted(found.claims[0].text)}{remark}"
+
+
+def _text(memory: Memory) -> str:
+    return f"{memory.description or ''}\n\n{memory.body}".strip()
