@@ -11,7 +11,7 @@ from memtui.dream.proposal import Progress
 from memtui.engine import Engine, dreams
 from memtui.engine.core import pick
 from memtui.engine.dreams import Decision, Proposal, Report
-from memtui.errors import Conflict, MemtuiError, UsageError
+from memtui.errors import MemtuiError, UsageError
 from memtui.search.selection import Selection
 from memtui.text import counted
 
@@ -21,7 +21,7 @@ def dream(options: Namespace) -> int:
         raise UsageError("Give --all or --project, not both.")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on small matrices, threads only wait for each other
     engine = Engine(folder=options.project)
-    with _progress() as progress:
+    with stage_progress() as progress:
         report = dreams.dream(
             engine,
             Selection(None if options.all else engine.here, options.store),
@@ -34,7 +34,7 @@ def dream(options: Namespace) -> int:
             dry_run=options.dry_run,
             progress=progress,
         )
-    _print(options, report)
+    print_report(options, report)
     if report.pending and not options.json and not options.dry_run:
         say("`memtui review` lists what waits, and D in the app shows it side by side.")
     return 1 if report.errors else 0
@@ -51,15 +51,12 @@ def review(options: Namespace) -> int:
         chosen = {proposal.id: proposal for proposal in (_named(prefix, proposals) for prefix in options.ids)}
         keep = options.keep and pick(options.keep, list(next(iter(chosen.values())).memories), " in that proposal").id
         decisions = [Decision(proposal, "keep" if keep else options.action, keep) for proposal in chosen.values()]
+        if keep:  # the queued diff is of no such choice
+            (decision,) = decisions
+            decisions = [decision._replace(proposal=decision.proposal._replace(diff=dreams.preview(engine, decision)))]
         report = dreams.decide(engine, decisions, dry_run=options.dry_run)
-        # A queued diff may be of another choice, or older than the index.
-        shown = {
-            d.proposal.id: dreams.preview(engine, d)
-            for d in decisions
-            if d.proposal in report.applied and options.dry_run
-        }
-        _print(options, report._replace(applied=[p._replace(diff=shown.get(p.id, p.diff)) for p in report.applied]))
-        return Conflict.exit_code if report.pending else 0
+        print_report(options, report)
+        return 1 if report.pending else 0
     if options.json:
         write_json([proposal.public() for proposal in proposals])
     else:
@@ -70,7 +67,7 @@ def review(options: Namespace) -> int:
 def evaluate(options: Namespace) -> int:
     from memtui.engine.evaluation import evaluate as scored
 
-    with _progress() as progress:
+    with stage_progress() as progress:
         scores = scored(Engine(), options.folder, options.model, options.max_calls, options.timeout, progress)
     if options.json:
         write_json(scores)
@@ -108,7 +105,7 @@ def _print_waiting(proposals: Sequence[Proposal]) -> None:
     say(f"{counted(len(proposals), 'proposal waits', 'proposals wait')}. {hint}" if proposals else "Nothing waits.")
 
 
-def _print(options: Namespace, report: Report) -> None:
+def print_report(options: Namespace, report: Report) -> None:
     if options.json:
         write_json(report.public())
     else:
@@ -130,7 +127,7 @@ def _print(options: Namespace, report: Report) -> None:
 
 
 @contextmanager
-def _progress() -> Iterator[Progress]:
+def stage_progress() -> Iterator[Progress]:
     """One bar at a time, for whichever stage is running."""
     bars = {}
     with ExitStack() as shown:

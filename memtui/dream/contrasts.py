@@ -54,8 +54,8 @@ def _differences(first: str, second: str) -> Iterator[tuple[str, str]]:
     if (ours := numbers(first)) - (theirs := numbers(second)) and theirs - ours:
         yield "a number", _against(ours, theirs)
     ours, theirs = (
-        {name for name in names(one) if name.casefold() not in other.casefold()}
-        for one, other in ((first, second), (second, first))
+        {name for name in names(one) if name.casefold() not in other}
+        for one, other in ((first, second.casefold()), (second, first.casefold()))
     )
     if ours and theirs:
         yield "a name", _against(ours, theirs)

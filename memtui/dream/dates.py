@@ -38,7 +38,7 @@ def written_dates(text: str) -> list[date]:
 
 
 def saved_on(memory: Memory) -> date:
-    return date.fromtimestamp(max(memory.modified, 0))
+    return date.fromtimestamp(min(max(memory.modified, 86400), 2**33))  # a stored time can be anything
 
 
 def evidence(first: Memory, second: Memory) -> tuple[date, date] | None:

@@ -23,6 +23,7 @@ NEIGHBOURS = 3
 RUNNER_UP = 0.6  # of the nearest neighbour's score
 OTHER_TYPE = 0.6
 STANDS_OUT = 3.5  # times the usual likeness
+ABOVE_CHANCE = 2.5
 WEAKEST = 0.05
 PRIOR, PRIOR_WEIGHT = 0.08, 2  # the usual likeness, until a project has enough memories to measure it
 
@@ -54,12 +55,14 @@ def nearest(memories: Sequence[Memory], vectors: Array | None) -> list[Likeness]
         usual[rows] = (total - scores[rows].sum(axis=1) + PRIOR * PRIOR_WEIGHT) / (count - 1 - width + PRIOR_WEIGHT)
     best = scores.max(axis=1)
     found: dict[tuple[int, int], float] = {}
-    floor = np.maximum(WEAKEST, STANDS_OUT * (usual[:, None] + usual[top]) / 2)
+    # The more memories, the closer a neighbour comes by chance. Few have three true ones, so the third measures that.
+    chance = np.median(scores.min(axis=1)) * min(ABOVE_CHANCE, count / 80)
+    floor = np.maximum(max(WEAKEST, chance), STANDS_OUT * (usual[:, None] + usual[top]) / 2)
     for row, place in np.argwhere((scores >= np.minimum(floor, 0.7)) & (scores >= RUNNER_UP * best[:, None])):
         other, score = top[row, place], scores[row, place]
         # A pair counts for less when one of the two has a far closer neighbour.
         found[min(row, other), max(row, other)] = float(score**2 / max(best[row], best[other]))
-    return sorted((Likeness(score, int(a), int(b)) for (a, b), score in found.items()), reverse=True)
+    return sorted((Likeness(s, int(a), int(b)) for (a, b), s in found.items() if s >= WEAKEST), reverse=True)
 
 
 def _centred(vectors: Array) -> Array:

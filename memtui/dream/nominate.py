@@ -10,13 +10,14 @@ from memtui.dream.contrasts import contrasts
 from memtui.dream.copies import equal_bodies, say_the_same
 from memtui.dream.dates import evidence
 from memtui.dream.proposal import Proposal, is_fixed, propose, text_of
-from memtui.markdown.links import Resolver, references
+from memtui.dream.words import stems
+from memtui.markdown.links import Resolver, loose, references
 from memtui.memory import Fields, Memory
 from memtui.text import one_line
 
 Vectors = Callable[[list[Memory]], Any]
 Editable = Callable[[Memory], frozenset[str]]
-STRONG = 0.6
+STRONG, CLEAR = 0.6, 0.3  # of likeness
 REPLACED_BY = re.compile(r"\b(?:superseded|replaced by|obsolete|outdated|deprecated)\b", re.I)
 REPLACES = re.compile(r"\b(?:supersedes|replaces)\b", re.I)
 
@@ -79,12 +80,18 @@ def _alike(memories: list[Memory], vectors: Vectors, known: set[frozenset[str]])
     room = min((len(memories) + 1) // 2 + 1, 20 + len(memories) // 25) - len(known)
     for score, *places in nearest(memories, vectors(memories)):
         first, second = (memories[place] for place in places)
-        is_weak = score < STRONG
-        if is_weak and (room <= 0 or "index-line" in (first.kind, second.kind)):
-            continue
-        if frozenset((first.id, second.id)) not in known:
+        is_worth_a_look = score >= STRONG or (room > 0 and _is_plausible(score, first, second))
+        if is_worth_a_look and frozenset((first.id, second.id)) not in known:
             room -= 1
             yield first, second
+
+
+def _is_plausible(score: float, first: Memory, second: Memory) -> bool:
+    """Every memory has a nearest neighbour, so a faint likeness needs more to show for it."""
+    if "index-line" in (first.kind, second.kind):
+        return False
+    ours, theirs = (stems(f"{loose(memory.name or '')} {text_of(memory)}") for memory in (first, second))
+    return score >= CLEAR or (first.root == second.root and len(ours & theirs) > 1)
 
 
 def _pair(first: Memory, second: Memory, editable: Editable) -> Proposal:
@@ -94,6 +101,8 @@ def _pair(first: Memory, second: Memory, editable: Editable) -> Proposal:
     reason = f"'{first.title}' and '{second.title}' {verb}."
     if first.root != second.root:
         reason += " They are in different stores or scopes, which different agents may read."
+    if is_fixed(second):
+        reason += f" '{second.title}' is {'pinned' if second.pinned else 'read-only'}, so it has to stay as it is."
     if days := evidence(first, second):
         newer = first if days[0] > days[1] else second
         reason += f" '{newer.title}' is dated later ({max(days)} against {min(days)})."

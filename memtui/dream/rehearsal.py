@@ -1,7 +1,7 @@
 """Try proposals in a scratch plan, to learn their diffs and whether they touch what must be left alone."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -15,7 +15,7 @@ from memtui.state import State
 
 
 class Rehearsal:
-    def __init__(self, editor: Editor, state: State, memories: Iterable[Memory]) -> None:
+    def __init__(self, editor: Editor, state: State, memories: Sequence[Memory]) -> None:
         self.editor, self.state = editor, state
         self.guarded: dict[str, str] = {}  # by path, why only a person may change it
         self.targets: dict[str, str] = {}  # of symlinks
@@ -29,6 +29,9 @@ class Rehearsal:
                 self.guarded[memory.path] = "an index of its own"
             elif is_fixed(memory) and not memory.key:
                 self.guarded[memory.path] = "pinned or read-only"
+        for memory in {memory.root: memory for memory in memories}.values():
+            if (index := editor.stores[memory.store].index_of(memory.shelf)) and os.path.islink(index):
+                self.guarded[os.path.realpath(index)] = "the target of a symlink"
 
     def tried(self, proposal: Proposal, plan: Plan | None = None) -> Proposal:
         """With its diff. Only a proposal that is still safe stays staged in the plan. Raises if it cannot be done."""
@@ -48,18 +51,13 @@ class Rehearsal:
         return proposal
 
     def _needs_a_person(self, proposal: Proposal, paths: list[str]) -> str | None:
-        if proposal.destination or proposal.source != "dream":
-            return None  # no dream applies these
-        first = proposal.memories[0]
+        first = proposal.destination or proposal.memories[0]
         if first.scope == "user" or not first.project:
             return "It reaches every project, so it waits for you."
-        if proposal.kind == "unindexed" and first.sensitive:
+        if proposal.kind == "unindexed" and proposal.memories[0].sensitive:
             return "It is marked sensitive, and agents read the index."
-        for path in paths:
-            why = self.guarded.get(path) or (not path.startswith(first.root) and "outside this memory folder")
-            if why:
-                return f"It changes {os.path.basename(path)}, which is {why}."
-        return None
+        touched = (path for path in paths if path in self.guarded)
+        return next((f"It changes {os.path.basename(path)}, which is {self.guarded[path]}." for path in touched), None)
 
 
 class _Unsafe(Exception):

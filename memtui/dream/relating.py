@@ -9,7 +9,7 @@ from memtui.dream.asking import Asker, Json, line, one_of, record, shown
 from memtui.dream.contrasts import contrasts
 from memtui.dream.dates import evidence, saved_on
 from memtui.dream.nominate import Editable, fitted, keeper_first
-from memtui.dream.proposal import Check, Proposal, is_fixed, propose
+from memtui.dream.proposal import Check, Proposal, is_fixed, propose, text_of
 from memtui.memory import Fields, Memory
 from memtui.text import one_line, trimmed
 
@@ -27,7 +27,7 @@ MERGE = """These notes state one fact. Write the single note that replaces them,
 Copy their sentences word for word, and leave out only a sentence that repeats another. Keep every number, path, \
 command, address, link and name exactly as it is written, and add none. For the description, take the one that fits \
 best. Write out the whole body."""
-MERGED = record(description=line(1000), body={"type": "string"})
+LONGEST_BOUND = 1900  # llama.cpp turns a length into a grammar, and refuses a much longer one
 
 
 def clusters(proposals: Iterable[Proposal]) -> list[list[Proposal]]:
@@ -76,7 +76,7 @@ def relate(asker: Asker, pairs: list[Proposal], editable: Editable, is_open: Cal
     for members in map(keeper_first, map(list, dict.fromkeys(groups.values()))):
         if asker.is_worth_asking("merge", members):
             prompt = "\n\n".join(shown(memory, n, MERGED_CHARS) for n, memory in enumerate(members, 1))
-            answer = asker.ask(MERGE, prompt, MERGED, partial(_is_whole, members))
+            answer = asker.ask(MERGE, prompt, _merged(members), partial(_is_whole, members))
             asker.offer("merge", members, partial(_merge, members, answer, editable))
 
 
@@ -101,6 +101,14 @@ def _direction(pair: Sequence[Memory], relation: str) -> tuple[Memory, Memory, C
     if days[0] < days[1]:
         return old, new, Check(True, f"The one that stays is dated later: {days[1]} against {days[0]}.")
     return new, old, Check(False, f"The model would keep the other, but this is later: {days[0]} against {days[1]}.")
+
+
+def _merged(members: list[Memory]) -> Json:
+    """The schema. It bounds the lengths, since a small model may otherwise repeat itself without end."""
+    whole = -(-sum(len(text_of(memory)) + 50 for memory in members) // 100) * 100
+    body = line(whole) if whole <= LONGEST_BOUND else {"type": "string"}
+    described = any(len(memory.description or "") > 200 for memory in members)
+    return record(description=line(LONGEST_BOUND if described else 200), body=body)
 
 
 def _is_whole(members: list[Memory], answer: Json) -> None:

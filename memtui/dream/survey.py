@@ -32,7 +32,9 @@ def survey(
     memories.sort(key=lambda memory: (memory.path, memory.key))
     proposals: list[Proposal] = []
     skipped: list[str] = []
-    for shelf in grouped(memories, lambda memory: f"{memory.store} {memory.root} {project_of(memory)}").values():
+    shelves = grouped(memories, lambda memory: f"{memory.store} {memory.root} {project_of(memory)}")
+    for done, shelf in enumerate(shelves.values()):
+        progress("Checking indexes and copies", done, len(shelves))
         found, reasons = tidy(rehearsal, shelf, wanted)
         proposals += found
         skipped += reasons

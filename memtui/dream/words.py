@@ -50,6 +50,6 @@ def share(part: set[str], whole: set[str]) -> float:
 
 @cache
 def _stemmer() -> Any:
-    import Stemmer  # type: ignore[import-not-found]
+    import Stemmer
 
     return Stemmer.Stemmer("english", 0)

@@ -26,6 +26,7 @@ __all__ = [
     "Decision",
     "Proposal",
     "Report",
+    "carry_out",
     "chosen_model",
     "decide",
     "dream",
@@ -78,7 +79,7 @@ def dream(
             # Queued first, so that a failure to apply loses no answer.
             state.keep(QUEUE, queue.changes(add=found.pending, drop=replaced))
             state.keep(ANSWERS, answers)
-        done = _apply(engine, [Decision(proposal, "accept") for proposal in unasked], "Dream", dry_run)
+        done = carry_out(engine, [Decision(proposal, "accept") for proposal in unasked], "Dream", dry_run)
         applied = {proposal.id for proposal in done.applied}
         left = without_answered_pairs(found.pending) if dry_run else waiting(engine, selection)
         report = found._replace(
@@ -129,7 +130,7 @@ def decide(engine: Engine, decisions: Sequence[Decision], *, dry_run: bool = Fal
     for shelf in changing:
         if why := engine.stores[shelf.store].busy(shelf):
             raise Busy(why)
-    return _apply(engine, decisions, "Review", dry_run)
+    return carry_out(engine, decisions, "Review", dry_run)
 
 
 def preview(engine: Engine, decision: Decision) -> str:
@@ -148,10 +149,17 @@ def dream_status(engine: Engine) -> dict[str, Any]:
     return {"model": chosen_model(engine), "waiting": len(waiting(engine)), **schedule.last_runs(engine.state)}
 
 
-def _apply(engine: Engine, decisions: Sequence[Decision], verb: str, dry_run: bool) -> Report:
+def carry_out(
+    engine: Engine,
+    decisions: Sequence[Decision],
+    verb: str,
+    dry_run: bool,
+    also: Callable[[Plan], object] | None = None,
+) -> Report:
+    """One operation, whose summary starts with `verb`. `also` stages more in it."""
     from memtui.dream.staging import Staged, stage
 
-    if not decisions:
+    if not (decisions or also):
         return Report()
     rejected = [decision.proposal for decision in decisions if decision.action == "reject"]
 
@@ -160,10 +168,11 @@ def _apply(engine: Engine, decisions: Sequence[Decision], verb: str, dry_run: bo
         # Any other proposal lapses with the change to its memories.
         for proposal in rejected + [proposal for proposal in staged.done if proposal.destination]:
             settle(plan, proposal)
+        if also:
+            also(plan)
         counts = (("applied", staged.done), ("rejected", rejected))
-        plan.summary = f"{verb}: " + ", ".join(
-            f"{counted(len(some), 'proposal')} {how}" for how, some in counts if some
-        )
+        parts = ", ".join(f"{counted(len(some), 'proposal')} {how}" for how, some in counts if some)
+        plan.summary = f"{verb}: {parts}" if parts else verb
         return staged
 
     staged, plan, operation = engine.change(verb, build, dry_run=dry_run)

@@ -9,6 +9,7 @@ from memtui.dream.proposal import Progress
 from memtui.dream.queue import Queue, without_answered_pairs
 from memtui.dream.run import Dream
 from memtui.dream.scoring import Labels, score
+from memtui.engine import extraction_scores
 from memtui.engine.core import Engine
 from memtui.engine.dreams import adviser_for
 from memtui.errors import UsageError
@@ -21,6 +22,8 @@ FORMAT = "claude"  # the store whose files a labelled folder holds
 def evaluate(
     engine: Engine, folder: str, model: str | None, max_calls: int | None, timeout: int | None, progress: Progress
 ) -> dict[str, Any]:
+    if extraction_scores.is_labelled(folder):
+        return extraction_scores.evaluate(engine, folder, model, max_calls, timeout, progress)
     root = os.path.realpath(os.path.join(folder, "memory"))
     memories = _read(engine, root)
     labels = _labels(os.path.join(folder, "labels.json"), memories)

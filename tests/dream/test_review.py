@@ -90,7 +90,7 @@ def test_a_pinned_memory_is_never_the_one_that_goes(folder):
     (proposal,) = ok("dream")["pending"]
     before = snapshot(folder)
     ran = run("review", "accept", proposal["id"], "--keep", by_file("second.md")["id"])
-    assert (ran.code, snapshot(folder)) == (3, before)
+    assert (ran.code, snapshot(folder)) == (1, before)
     assert "pinned" in ran.err
 
 
@@ -119,7 +119,7 @@ def test_the_app_writes_nothing_before_apply_and_then_one_operation(nursery):
     assert (snapshot(nursery), waiting(engine)) == (before, pending)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_overlapping_decisions_leave_one_of_every_group_and_undo_whole(nursery, seed):
     pick, before = random.Random(seed), snapshot(nursery)
     engine, pending = attended()

@@ -11,6 +11,7 @@ from memtui.engine.dreams import dream_status
 from tests.benchmarks.harness import make_home
 from tests.dream.helpers import LABELS, all_text, files, kinds, note
 from tests.support import FIXTURES, append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.test_safety import KILLER
 
 BODY = "The bench printer only understands ZPL. Send jobs raw to port 9100, with the templates in `labels/zpl/`."
 
@@ -60,6 +61,14 @@ def test_unrelated_text_does_not_flood_the_queue(home):
     report = ok("dream", "--all", "--dry-run")
     assert report["applied"] == []
     assert len(report["pending"]) <= 3
+
+
+def test_a_small_healthy_store_gives_no_pairs(folder):
+    note(folder, "tickets", "Ticket PDFs are rendered by the worker.")
+    note(folder, "dogs", "Dogs need no ticket on any sailing, whatever their size.")
+    note(folder, "fares", "Fares are stored in cents.")
+    note(folder, "commits", "Keep commits small.")
+    assert ok("dream")["pending"] == []
 
 
 def test_a_shared_body_under_different_descriptions_is_no_copy(home):
@@ -145,6 +154,23 @@ def test_a_symlink_and_its_target_are_one_memory(folder, home):
     assert report["pending"] == []
 
 
+def test_a_symlinked_index_waits_for_a_person(folder, home):
+    write_memory(folder, "stray", indexed=False)
+    (home / "index.md").write_text("# Shared\n")
+    (folder / "MEMORY.md").symlink_to(home / "index.md")
+    assert kinds(ok("dream")["pending"]) == ["unindexed"]
+    assert (home / "index.md").read_text() == "# Shared\n"
+
+
+@pytest.mark.parametrize("step", [1, 6, 12])
+def test_a_dream_that_is_killed_leaves_all_old_and_no_lock(nursery, step):
+    before = snapshot(nursery)
+    assert subprocess.run([sys.executable, "-c", KILLER, str(step), "dream"], check=False).returncode == 9
+    ok("list")
+    assert snapshot(nursery) == before
+    assert len(ok("dream")["applied"]) == 11
+
+
 def test_the_user_scope_waits_for_a_person(folder, home):
     rules = home / ".claude/rules"
     rules.mkdir()
@@ -175,13 +201,6 @@ def test_a_second_dream_at_once_is_busy(nursery):
         ran = run("dream")
     assert ran.code == 3
     assert "Another dream" in ran.err
-    assert ok("dream")["applied"]
-
-
-def test_the_lock_of_a_dream_that_crashed_holds_nothing_up(nursery):
-    lock = os.path.join(Engine().state.folder, "dream.lock")
-    crash = "import os, sys, filelock; held = filelock.FileLock(sys.argv[1]); held.acquire(); os._exit(9)"
-    assert subprocess.run([sys.executable, "-c", crash, lock], check=False).returncode == 9
     assert ok("dream")["applied"]
 
 
