@@ -44,7 +44,8 @@ def guard(event, args):
         if isinstance(path, str | Path) and str(path).removeprefix("file://").startswith(AGENT_FOLDERS):
             raise RuntimeError(f"a test reached a real agent folder: {path}")
     elif event == "socket.connect" and isinstance(args[1], tuple) and not network["open"]:
-        if args[1][0] not in ("127.0.0.1", "::1", "localhost"):
+        host = args[1][0]
+        if host not in ("127.0.0.1", "::1", "localhost"):
             raise RuntimeError(f"a test reached the network: {args[1]}")
 
 

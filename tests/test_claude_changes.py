@@ -148,7 +148,8 @@ def test_restoring_beside_a_newcomer_keeps_both(home):
 def test_a_rename_repairs_every_reference_and_keeps_the_id(home):
     folder = claude_folder(home)
     made = add("old-name", description="Hook")
-    links = "[[old-name]] [[old_name|alias]] [[old-name.md]] [it](../old-name.md#top) `[[old-name]]`\n```\n[[old-name]]\n```"
+    code = "`[[old-name]]`\n```\n[[old-name]]\n```"
+    links = f"[[old-name]] [[old_name|alias]] [[old-name.md]] [it](../old-name.md#top) {code}"
     other = write_memory(folder, "team/other", links)
     follower = write_memory(folder, "follower", "See `old-name.md`.", kind="user\nsuperseded_by: old-name.md")
     append(folder / "MEMORY-archive.md", "- [My words](old-name.md) — parked\n")
@@ -156,7 +157,7 @@ def test_a_rename_repairs_every_reference_and_keeps_the_id(home):
     renamed = ok("edit", made["id"], "--name", "New name")
     assert (renamed["id"], renamed["path"]) == (made["id"], str(folder / "new-name.md"))
     assert other.read_text().endswith(
-        "[[New name]] [[New name|alias]] [[new-name.md]] [it](../new-name.md#top) `[[old-name]]`\n```\n[[old-name]]\n```\n"
+        f"[[New name]] [[New name|alias]] [[new-name.md]] [it](../new-name.md#top) {code}\n"
     )
     assert other.stat().st_mtime_ns == mtime
     assert follower.read_text().count("new-name.md") == 2

@@ -45,8 +45,9 @@ def fatal(owner, name):
         result, left = real(*arguments), left - 1
         return result if left else os._exit(9)
     setattr(owner, name, step)
-for place in [(disk, "_draft"), (os, "replace"), (os, "remove"), (disk, "write_rows"), (journal.Journal, "begin"), (journal.Journal, "finish")]:
-    fatal(*place)
+for owner, names in [(disk, "_draft write_rows"), (os, "replace remove"), (journal.Journal, "begin finish")]:
+    for name in names.split():
+        fatal(owner, name)
 sys.exit(main(sys.argv[2:]))
 """
 
@@ -153,7 +154,8 @@ def test_an_outside_line_survives_the_editor_the_apply_and_the_undo(home, monkey
     editor_running(
         monkeypatch,
         home,
-        f"open({str(path)!r}, 'a').write('While editing.\\n')\ndraft.write_text(draft.read_text().replace('Last', 'Mine'))",
+        f"open({str(path)!r}, 'a').write('While editing.\\n')\n"
+        "draft.write_text(draft.read_text().replace('Last', 'Mine'))",
     )
     ok("edit", memory["id"])
     engine = Engine()

@@ -1,9 +1,11 @@
-"""Opening the app."""
+"""Opening the app, and what the program says about itself."""
 
+import gc
 import sys
 from argparse import Namespace
 
 from memtui.cli.output import write
+from memtui.cli.parser import build
 from memtui.engine import Engine
 from memtui.errors import UsageError
 
@@ -20,6 +22,9 @@ def launch(options: Namespace) -> int | None:
 
 
 def _run(folder: str | None) -> int | None:
+    # Importing and painting make many short-lived objects, and frequent collections would show as stutter.
+    gc.set_threshold(50_000, 20, 100)
+    sys.setswitchinterval(0.001)  # key presses get ahead of background work
     engine = Engine("app", folder)
     from memtui.tui.app import MemtuiApp
 
@@ -32,3 +37,9 @@ def version(options: Namespace) -> None:
     from importlib import metadata
 
     write(f"memtui {metadata.version('memtui')}")
+
+
+def completion(options: Namespace) -> None:
+    import shtab
+
+    write(shtab.complete(build(), options.shell))

@@ -4,6 +4,7 @@ import argparse
 from functools import partial
 from typing import Any, NamedTuple
 
+from memtui.cli.examples import EXAMPLES
 from memtui.memory import PREDICATES, SCOPES
 from memtui.stores import REGISTERED
 
@@ -251,16 +252,21 @@ COMMANDS = {
         (flag("--semantic", "turn search by meaning on and fetch its model"),),
     ),
     "status": Command("status:status", "show stores, counts, where we looked, the model and the last runs"),
+    "completion": Command(
+        "launch:completion",
+        "print a shell completion script",
+        (option("shell", "which shell", choices=("bash", "zsh", "tcsh")),),
+    ),
 }
 
 
 def build(only: str | None = None) -> argparse.ArgumentParser:
     # Asking for the terminal's width imports shutil, which a search has no time for.
-    formatter = partial(argparse.HelpFormatter, width=80)
+    formatter = partial(argparse.RawDescriptionHelpFormatter, width=80)
     parser = argparse.ArgumentParser(
         formatter_class=formatter,
         prog="memtui",
-        description="See, search, fix and consolidate what your coding agents remember. No command opens the app.",
+        description="See, search, fix and consolidate what your coding agents remember.\nWith no command, it opens the app.",
     )
     parser.set_defaults(handler="launch:launch")
     parser.add_argument("--demo", action="store_true", help="open the app on a throw-away sample home")
@@ -274,6 +280,7 @@ def build(only: str | None = None) -> argparse.ArgumentParser:
             sub = commands.add_parser(
                 name, help=command.help, description=command.help, allow_abbrev=False, formatter_class=formatter
             )
+            sub.epilog = "example:\n  " + EXAMPLES[name].replace("\n", "\n  ")
             sub.set_defaults(handler=command.handler)
             for argument, settings in (*command.options, PROJECT, STORE, JSON):
                 sub.add_argument(argument, **settings)

@@ -8,6 +8,7 @@ from memtui.cli.output import write, write_json, write_table
 from memtui.engine import Engine
 from memtui.engine.describe import tilde
 from memtui.engine.dreams import dream_status
+from memtui.engine.extraction import extraction_status
 from memtui.search.selection import Selection
 
 
@@ -21,6 +22,7 @@ def status(options: Namespace) -> None:
         "semantic": engine.finder.semantic,
         "trash": len(engine.trash()),
         "dream": dream,
+        "extract": extraction_status(engine),
         "config": engine.folders.config_file,
         "data": engine.folders.data,
         "cache": engine.folders.cache,

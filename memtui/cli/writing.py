@@ -30,6 +30,10 @@ def report(options: Namespace, outcome: Outcome[Any], data: object, ids: str = "
         write_diff(diff_of(plan.files, plan.rows))
     else:
         write(f"{plan.summary}{ids and f' ({ids})'}")
+    say_notes(plan)
+
+
+def say_notes(plan: Plan) -> None:
     for note in plan.notes:
         say(note)
     for follow_up in plan.follow_ups:

@@ -100,6 +100,7 @@ KEYS = {
     "Doctor": (
         Key("f", "fix", "fix", "Apply this finding's fix", 1),
         Key("F", "fix_all", "fix all safe", "Apply every fix that loses nothing", 1),
+        Key("u", "undo", "undo", "Undo your last change", 3),
         Key("x", "dismiss_finding", "dismiss", "Never show this finding again", 1),
         Key("enter", "visit", "go to", "Go to the memory", 2),
         BACK,

@@ -1,15 +1,20 @@
 """Named styles that follow the theme, and stored text made safe to draw. Nothing here is ever markup."""
 
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from rich.theme import Theme
 from textual.color import Color
+from textual.strip import Strip
 
 from memtui.text import one_line, printable
 
+DIM = Style(dim=True)
 Spans = Callable[[str], Iterable[tuple[int, int]]]
 
 
@@ -25,7 +30,7 @@ def rich_theme(variables: dict[str, str]) -> Theme:
             "key": accent + bold,
             "muted": Style(dim=True),
             "warning": colour("text-warning"),
-            "match": colour("text-warning") + stress,
+            "match": colour("text-warning") + stress + Style(dim=False),
             "good": good,
             "bad": bad,
             "good.word": good + stress,
@@ -44,13 +49,17 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def cell(text: str, width: int, style: str = "", spans: Spans | None = None) -> Text:
-    """Exactly `width` cells of one line, with the matches highlighted."""
-    line = plain(one_line(text[: 4 * width + 8]), style)
-    line.truncate(max(width, 0), overflow="ellipsis" if width > 0 else "crop", pad=True)
-    for start, end in spans(line.plain) if spans else ():
-        line.stylize("match", start, end)
-    return line
+def fitted(text: str, width: int) -> str:
+    """Exactly `width` cells of one line."""
+    line = one_line(text[: 4 * width + 8])
+    line = line if line.isprintable() else printable(line)
+    if width <= 0 or cell_len(line) <= width:
+        return set_cell_size(line, max(width, 0))
+    return set_cell_size(line, width - 1) + "…"
+
+
+def cell(text: str, width: int, style: str = "") -> Text:
+    return Text(fitted(text, width), style)
 
 
 def shortened(path: str, width: int) -> str:
@@ -62,6 +71,23 @@ def shortened(path: str, width: int) -> str:
             return short
         keep -= 1
     return path
+
+
+def painted(text: Text, width: int, base: Style, console: Console, edge: str = "") -> Strip:
+    """One line of exactly this width, then the edge. Rich's general way is too slow for each key press."""
+    plain_text, segments = text.plain, []
+    cuts = sorted({0, len(plain_text), *(cut for span in text.spans for cut in span[:2])})
+    for start, end in pairwise(cuts):
+        style = base + _resolved(console, text.style)
+        for span in text.spans:
+            if span.start <= start < span.end:
+                style += _resolved(console, span.style)
+        segments.append(Segment(plain_text[start:end], style))
+    return Strip([*Segment.adjust_line_length(segments, width, base), Segment(edge, base + DIM)], width + len(edge))
+
+
+def _resolved(console: Console, style: str | Style) -> Style:
+    return console.get_style(style) if style else Style.null()
 
 
 def clickable(text: Text, action: str) -> Text:

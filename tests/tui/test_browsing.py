@@ -149,10 +149,10 @@ async def test_outside_changes_keep_cursor_and_scroll(home):
     async with opened((80, 24)) as ui:
         await ui.press("pagedown", "pagedown", "pagedown", "k", "k")
         rows, memory = ui.browser.rows, ui.browser.current
-        line = rows.cursor - rows.scroll_offset.y
+        line = rows.cursor - rows.top
         write_memory(folder, "team/newcomer")
         await ui.sees("49 memories")
-        assert (ui.browser.current.id, rows.cursor - rows.scroll_offset.y) == (memory.id, line)
+        assert (ui.browser.current.id, rows.cursor - rows.top) == (memory.id, line)
         (folder / "draft").write_text("---\nname: replaced\nmodified: 2026-06-20\n---\nBy a rename.\n")
         os.replace(folder / "draft", memory.path)
         await ui.sees("By a rename.", "•  replaced")

@@ -11,6 +11,8 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Horizontal
+from textual.geometry import Size
+from textual.reactive import Reactive
 from textual.widgets import Input
 
 from memtui.engine import Engine
@@ -27,8 +29,12 @@ from memtui.tui.widgets.places import Place, places
 from memtui.tui.widgets.preview import Preview
 from memtui.tui.widgets.rows import Rows
 
-TYPING_PAUSE = 0.12  # before the preview and search by meaning catch up with the query
+TYPING_PAUSE = 0.2  # before the preview and search by meaning catch up with the query
 FRESH_SECONDS = 4
+
+
+class SearchInput(Input):
+    virtual_size = Reactive(Size(0, 0))  # by default each key press lays the screen out again
 
 
 class Browser(BaseScreen[None]):
@@ -52,7 +58,7 @@ class Browser(BaseScreen[None]):
         self.sidebar = Rows(
             lambda i, width: self.places[i].draw(width), "places", lambda i: bool(self.places[i].selection)
         )
-        self.search = Input(placeholder="Press / to search", id="search", compact=True, select_on_focus=False)
+        self.search = SearchInput(placeholder="Press / to search", id="search", compact=True, select_on_focus=False)
         self.search.cursor_blink = False
         self.preview = Preview(engine)
         self.status = Line(partial(status.line, self), "status")
@@ -215,10 +221,8 @@ class Browser(BaseScreen[None]):
         self.listing.query = self.search.value = query
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self.focused is not self.search or action not in (
-            "flow",
-            "go_back",
-        )  # Backspace and Delete edit the query
+        """While a query is typed, every other key is text."""
+        return self.focused is not self.search or action in ("enter", "back_out", "from_search")
 
     async def action_flow(self, name: str) -> None:
         module, _, function = name.partition(".")

@@ -24,6 +24,7 @@ from memtui.tui.widgets.diff import diff_view
 from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.page import Page
 from memtui.tui.widgets.rows import Rows
+from memtui.tui.widgets.scroller import Scroller
 
 T = TypeVar("T")
 FEW_CHOICES = 9
@@ -50,8 +51,10 @@ class Question(Dialog[str]):
         Binding("left", "app.focus_previous"),
         Binding("right", "app.focus_next"),
         Binding("q", "close"),
-        *(Binding(key, f"scroll('{how}')", priority=True) for key, how in (("up,k", "up"), ("down,j", "down"))),
-        *(Binding(f"page{how}", f"scroll('page_{how}')", priority=True) for how in ("up", "down")),
+        *(
+            Binding(key.key, f"on_page('{key.action}')", priority=True)
+            for key in Binding.make_bindings(Scroller.BINDINGS)
+        ),
     ]
 
     def __init__(self, heading: str, content: RenderableType, *answers: str, cancel: str = "Cancel") -> None:
@@ -76,8 +79,8 @@ class Question(Dialog[str]):
     def on_button_pressed(self, event: Button.Pressed) -> None:
         self.dismiss(event.button.name)
 
-    def action_scroll(self, how: str) -> None:
-        getattr(self.page, f"scroll_{how}")(animate=False)
+    async def action_on_page(self, action: str) -> None:
+        await self.page.run_action(action)
 
 
 def plan_view(plan: Plan) -> RenderableType:

@@ -39,6 +39,7 @@ class ReviewScreen(SplitScreen[Proposal]):
     def row(self, item: Proposal, width: int) -> Text:
         verdict = self._verdict(item)
         titles = (" ↔ " if item.pair else ", ").join(memory.title for memory in item.memories)
+        titles = titles or (item.draft and item.draft.name) or ""
         return Text.assemble(
             cell(verdict.plain, 12, str(verdict.style)), cell(item.kind, 14, "muted"), cell(titles, width - 26)
         )
@@ -138,7 +139,7 @@ class ReviewScreen(SplitScreen[Proposal]):
             return True
 
         async def combine(start: Fields) -> None:
-            types = self.engine.stores[item.memories[0].store].types
+            types = self.engine.stores[(item.destination or item.memories[0]).store].types
             if await self.app.ask(Form("Edit the text that will be kept", start, types, keep_draft)):
                 self.redraw()
 

@@ -7,7 +7,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from memtui.tui.keys import Key
-from memtui.tui.look import clickable
+from memtui.tui.look import clickable, painted
 
 
 class Line(Widget):
@@ -22,8 +22,7 @@ class Line(Widget):
         return self._draw(self.size.width).plain
 
     def render_line(self, y: int) -> Strip:
-        segments = self._draw(self.size.width).render(self.app.console)
-        return Strip(segments).apply_style(self.rich_style).adjust_cell_length(self.size.width, self.rich_style)
+        return painted(self._draw(self.size.width), self.size.width, self.rich_style, self.app.console)
 
 
 def key_bar(keys: Sequence[Key], width: int) -> Text:

@@ -1,11 +1,11 @@
 """One memory on one line."""
 
 from rich.cells import cell_len
-from rich.text import Text
+from rich.text import Span, Text
 
 from memtui.engine.describe import age, place
 from memtui.memory import Memory
-from memtui.tui.look import Spans, cell
+from memtui.tui.look import Spans, fitted
 
 TITLE_COLUMN = 28
 KINDS = {
@@ -32,16 +32,18 @@ def memory_row(
     where: bool = True,
     spans: Spans | None = None,
 ) -> Text:
-    columns = [(kind_of(memory), 10)]
-    columns += [(memory.store, 11)] if width >= 84 or (width >= 72 and not where) else []
-    columns += [(place(memory), 10)] if where and width >= 56 else []
-    facts = Text(" ").join([*(cell(text, room) for text, room in columns), Text(f"{age(memory.modified):>4}")])
-    facts.stylize("muted")
-    flag = ("!", "bad") if memory.problem else ("*", "warning") if memory.pinned else (" ", "")
-    room = width - facts.cell_len - 4
-    summary = summary or memory.description
-    title_room = min(max(cell_len(memory.title), TITLE_COLUMN if room > 56 else 0), room) if summary else room
-    line = Text.assemble((sign, "key"), flag, " ", cell(memory.title, title_room, spans=spans))
-    rest = room - title_room
-    line.append(Text.assemble("  ", cell(summary, rest - 2, "muted", spans)) if summary and rest > 8 else " " * rest)
-    return Text.assemble(line, " ", facts)
+    columns = [fitted(kind_of(memory), 10)]
+    columns += [fitted(memory.store, 11)] if width >= 84 or (width >= 72 and not where) else []
+    columns += [fitted(place(memory), 10 if width < 110 else 16)] if where and width >= 56 else []
+    facts = " ".join([*columns, f"{age(memory.modified):>4}"])
+    flag, flag_style = ("!", "bad") if memory.problem else ("*", "warning") if memory.pinned else (" ", "")
+    room = width - cell_len(facts) - 4
+    summary = summary or memory.description or ""
+    title_room = max(cell_len(memory.title), TITLE_COLUMN if room > 56 else 0) + 2
+    title = f"{sign}{flag} {fitted(memory.title, title_room if summary and title_room + 6 < room else room)}"
+    words = title + fitted(summary, room + 3 - cell_len(title))
+    line = f"{words} {facts}"
+    marks = [Span(0, 1, "key")] * (sign != " ") + [Span(1, 2, flag_style)] * bool(flag_style)
+    marks.append(Span(len(title), len(line), "muted"))
+    marks += [Span(start, end, "match") for start, end in spans(words)] if spans else []
+    return Text(line, spans=marks)

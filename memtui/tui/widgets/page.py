@@ -3,24 +3,15 @@
 from rich.console import RenderableType
 from rich.segment import Segment
 from rich.text import Text
-from textual.binding import Binding
 from textual.geometry import Size
-from textual.scroll_view import ScrollView
-from textual.strip import Strip
 
 from memtui.tui.look import Spans
+from memtui.tui.widgets.scroller import Scroller
 
 
-class Page(ScrollView, can_focus=True):
-    BINDINGS = [
-        Binding("j", "scroll_down"),
-        Binding("k", "scroll_up"),
-        Binding("g", "scroll_home"),
-        Binding("G", "scroll_end"),
-    ]
-
+class Page(Scroller):
     def __init__(self, content: RenderableType = "", id: str | None = None, widest: int = 1000) -> None:
-        super().__init__(id=id)
+        super().__init__(id)
         self._content, self._widest = content, widest
         self._spans: Spans | None = None
         self._lines: list[list[Segment]] = []
@@ -33,7 +24,7 @@ class Page(ScrollView, can_focus=True):
         self._content, self._spans = content, spans
         self._draw()
         if not keep_scroll:
-            self.scroll_to(y=0, animate=False, immediate=True)
+            self.slide_to(0)
 
     @property
     def text(self) -> str:
@@ -42,6 +33,7 @@ class Page(ScrollView, can_focus=True):
     def on_resize(self) -> None:
         if self._room() != self._drawn_width:
             self._draw()
+        self.slide_to(self.top)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._render_lines(min(width - 1, self._widest)))
@@ -56,15 +48,12 @@ class Page(ScrollView, can_focus=True):
     def _draw(self) -> None:
         self._drawn_width = self._room()
         self._lines = self._render_lines(self._drawn_width) if self._drawn_width > 0 else []
-        self.virtual_size = Size(0, len(self._lines))
-        self.refresh()
+        self.count = len(self._lines)
+        self.slide_to(self.top)
 
-    def render_line(self, y: int) -> Strip:
-        index = y + self.scroll_offset.y
-        segments = self._lines[index] if index < len(self._lines) else []
-        if self._spans and (found := list(self._spans("".join(segment.text for segment in segments)))):
-            line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
-            for start, end in found:
-                line.stylize("match", start, end)
-            segments = list(line.render(self.app.console))
-        return Strip(segments).apply_style(self.rich_style).adjust_cell_length(self.size.width, self.rich_style)
+    def line(self, index: int, width: int) -> tuple[Text, None]:
+        segments = self._lines[index] if index < self.count else []
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        for start, end in self._spans(line.plain) if self._spans else ():
+            line.stylize("match", start, end)
+        return line, None
