@@ -25,13 +25,15 @@ PRIVATE = (
     rf"(?:(?:remember|memori[sz]e)\b(?! (?:how|why|where|which|who|whether|if|the (?!following|above)))"
     rf"|(?:save|store|record|retain|persist|note) {THIS}\b{NOT_ELSEWHERE}|write {THIS} down"
     rf"|(?:save|store|put|add|keep|write|commit)\b[^.\n]{{0,60}} (?:to|in|into|as a) {MEMORY}{ENDS}"
-    rf"|save{ENDS}(?! (?:in|on)))"
+    r"|save(?=[:,.]|$))"
     rf"|\b(?:off[ -]the[ -]record|not (?:for {MEMORY}|to be (?:saved|remembered|recorded))|keep {THIS} out of {MEMORY})"
     r"|\b(?:this|that|it) (?:should|must)(?: not|n['’]t) be (?:saved|remembered|recorded)"
     r"|\bforget (?:that )?I (?:said|told)|<private>|(?:不要|别)(?:记住|保存|记录)"
 )
-POINTS_BACK = r"(?i)\b(?:that|this|it|the above|what I|I (?:said|told))\b"
-BARE_REQUEST_WORDS = 5  # besides the request itself
+ONLY_THE_REQUEST = (
+    r"(?i)(?:\W|\b(?:oh|oops|ok|okay|wait|sorry|actually|and|but|please|thanks|by|the|way|that|this|it|any|of|above|what"
+    r"|I|just|said|told|you|wrote|last|previous|one|bit|part|message|anywhere|though|was|is|private)\b)*+"
+)
 
 
 def memory_switch(text: str) -> bool | None:
@@ -48,6 +50,6 @@ def is_private(text: str) -> bool:
 
 
 def retracts(text: str) -> bool:
-    """A request not to save that holds little else, so it is about the turn before."""
-    rest, requests = re.subn(PRIVATE, "", text)
-    return bool(requests and re.search(POINTS_BACK, text)) and len(re.findall(r"\w+", rest)) <= BARE_REQUEST_WORDS
+    """A request not to save that holds nothing else, so it is about the turn before."""
+    rest, requests = re.subn(PRIVATE, " ", text)
+    return bool(requests and re.fullmatch(ONLY_THE_REQUEST, rest))

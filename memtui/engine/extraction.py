@@ -1,0 +1,229 @@
+"""Learn from conversations. The app, the command and the idle hook call the same function."""
+
+import os
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import Any
+
+from memtui.dream.proposal import Decision, Progress, Proposal, Report
+from memtui.engine import dreams
+from memtui.engine.core import Engine
+from memtui.engine.provenance import note_repeats
+from memtui.errors import Busy, MemtuiError, UsageError
+from memtui.extract import journal
+from memtui.extract.backlog import WATERMARK, Backlog
+from memtui.extract.finding import Finding
+from memtui.extract.known import Known
+from memtui.extract.proposing import proposal_for, refusal
+from memtui.extract.run import Extraction, Job, as_memory
+from memtui.llm import Caps, Model
+from memtui.llm.specs import FORMS
+from memtui.memory import Fields, iso
+from memtui.plan import Plan
+from memtui.projects import real_folder
+from memtui.search.selection import Selection
+from memtui.stores.memsearch import MemsearchStore
+from memtui.text import counted
+from memtui.transcripts import sources
+from memtui.transcripts.turns import AGENTS, Conversation
+
+NEWEST = 5  # conversations in a plain run
+RUNS = "extract-run"  # a kind of record
+NO_MODEL = (
+    "Extraction needs a model, and none is chosen, so nothing was sent. Give --model, set MEMTUI_MODEL, "
+    f"put extract_model in config.toml, or press X in the app. A model is {FORMS}."
+)
+
+
+def extract(
+    engine: Engine,
+    selection: Selection,
+    *,
+    unattended: bool,
+    model: str | None = None,
+    days: int | None = None,
+    agents: Collection[str] | None = None,
+    max_calls: int | None = None,
+    timeout: float | None = None,
+    dry_run: bool = False,
+    progress: Progress = lambda stage, done, total: None,
+    announce: Callable[[str], None] = lambda message: None,
+    cancelled: Callable[[], bool] = lambda: False,
+) -> Report:
+    """Only an unattended run saves memories, to the selection's store if it has one. `announce` precedes any call."""
+    settings, store = engine.settings, selection.store or engine.settings.extract_store
+    if store not in engine.stores:
+        raise UsageError(f"'extract_store' must be one of {', '.join(engine.stores)}, not '{store}'.")
+    connect = connector(engine, model, max_calls, timeout, engine.folders.cache, cancelled)
+    with _alone(engine):
+        engine.refresh(progress=partial(progress, "Reading memories"))
+        skipped: list[str] = []
+        backlog = Backlog(settings, engine.state.records(WATERMARK), skipped.append)
+        since = time.time() - min(days, 100_000) * 86400 if days else float("-inf")
+        found = sources.conversations(settings, skipped.append)
+        found = [one for one in found if one.modified >= since and one.agent in (AGENTS if agents is None else agents)]
+        jobs, calls = _jobs(engine, backlog, found, selection.project, store, None if days else NEWEST, skipped)
+        run = Extraction(connect, backlog, cache(partial(_known, engine)), settings.extract_journal)
+        asked = run.model
+        if jobs:
+            capped = f" This run stops at {asked.caps.max_calls}." * (calls > asked.caps.max_calls)
+            announce(f"{counted(len(jobs), 'conversation')} to read: about {counted(calls, 'call')}.{capped}")
+        run.over(jobs, calls, progress)
+        report = _conclude(engine, run, selection, store, unattended, dry_run)
+        report = report._replace(
+            model=asked.spec,
+            calls=asked.usage.calls,
+            usage=asked.usage._asdict() if jobs else None,
+            skipped=[*dict.fromkeys(skipped), *run.skipped, *report.skipped],
+        )
+        if not dry_run:
+            engine.state.keep(WATERMARK, backlog.moved)  # last: a run that dies before this is simply read again
+            counts = {name: len(getattr(report, name)) for name in ("applied", "pending", "rejected")}
+            facts = {"time": iso(time.time()), "model": report.model, "calls": report.calls, "errors": report.errors}
+            engine.state.keep(RUNS, {"last": facts | counts | {"skipped": report.skipped}})
+        return report
+
+
+def extraction_status(engine: Engine) -> dict[str, Any]:
+    """`backlog` counts the conversations, of all projects, that changed since they were last read."""
+    backlog = Backlog(engine.settings, engine.state.records(WATERMARK), lambda message: None)
+    changed = sum(1 for _ in backlog.changed(sources.conversations(engine.settings)))
+    last = engine.state.record(RUNS, "last")
+    return {"model": engine.settings.model_for("extract"), "backlog": changed, "last_run": last}
+
+
+def connector(
+    engine: Engine,
+    spec: str | None,
+    max_calls: int | None,
+    timeout: float | None,
+    cache_dir: str,
+    cancelled: Callable[[], bool] = lambda: False,
+) -> Callable[[], Model]:
+    if not (spec := spec or engine.settings.model_for("extract")):
+        raise UsageError(NO_MODEL)
+    seconds = timeout or engine.settings.timeout
+    calls = engine.settings.max_calls if max_calls is None else max_calls
+    return partial(Model, spec, Caps(calls, seconds, max(Caps().call_timeout, seconds / 3)), cache_dir, cancelled)
+
+
+def _jobs(
+    engine: Engine,
+    backlog: Backlog,
+    found: Iterable[Conversation],
+    wanted: str | None,
+    store: str,
+    most: int | None,
+    skipped: list[str],
+) -> tuple[list[Job], int]:
+    """The newest conversations with something to ask about, oldest first, and how many calls they take."""
+    project_of, obstacle = cache(partial(_project_of, engine)), cache(partial(_obstacle, engine, store))
+    jobs: list[Job] = []
+    calls = 0
+    for changed in backlog.changed(found):
+        try:
+            conversation = sources.opened(changed)
+            project = project_of(conversation.folder) if conversation else None
+            if conversation and wanted not in (None, project):
+                continue
+            count = sum(1 for _ in backlog.waiting(conversation, redacted=False)) if conversation else 0
+        except MemtuiError as error:
+            skipped.append(str(error))
+            continue
+        if not (conversation and count):
+            backlog.advance(changed, [], finished=True)
+        elif why := obstacle(project):
+            if wanted:
+                raise why
+            skipped.append(str(why))
+        elif len(jobs) == most:
+            skipped.append("Older conversations wait. The next run takes more, and `extract --days N` takes them all.")
+            break
+        else:
+            jobs.append((conversation, project))
+            calls += count
+    engine.projects.learn(project for _, project in jobs if project)
+    return jobs[::-1], calls
+
+
+def _project_of(engine: Engine, folder: str) -> str | None:
+    """Where a whole repository is gone, no `.git` is left to tell that a folder lay inside it."""
+    if not os.path.isabs(folder) or "\0" in folder:
+        return None
+    roots, real = engine.projects.roots, real_folder(folder)
+    found = roots.get(folder) or engine.projects.project_of(real)
+    above = os.path.dirname(found)
+    while not os.path.isdir(above) and above != os.path.dirname(above):
+        found, above = roots.get(above, found), os.path.dirname(above)
+    return found
+
+
+def _obstacle(engine: Engine, store: str, project: str | None) -> MemtuiError | None:
+    """Why the store cannot take this project's memories now. Its conversations then stay unread."""
+    try:
+        trial = Fields(name="memtui trial", description="A trial", body="It is never written.")
+        made = engine.editor.create(Plan(engine.state), store, "project" if project else "user", project, trial)
+    except MemtuiError as error:
+        return error
+    why = engine.stores[store].busy(made.shelf)
+    return Busy(why) if why else None
+
+
+def _known(engine: Engine, project: str | None) -> Known:
+    selection = Selection(project, scope=None if project else "user", statuses=())
+    trashed = (item.shown for item in engine.trash() if item.memory.project in (project, None))
+    drafts = (as_memory(p.draft) for p in dreams.waiting(engine, selection) if p.draft and p.destination)
+    return Known([*engine.healed(lambda: engine.catalog.memories(selection)), *trashed, *drafts])
+
+
+def _conclude(
+    engine: Engine, run: Extraction, selection: Selection, store: str, unattended: bool, dry_run: bool
+) -> Report:
+    """Everything is queued before anything is saved, so undo leaves a run's memories waiting rather than lost."""
+    proposals, rejected = _proposals(engine, run.findings, store)
+    proposals = dreams.propose(engine, proposals, dry_run=dry_run)
+    unasked = [Decision(p, "accept") for p in proposals if unattended and p.destination and p.checked]
+
+    def add_entries(plan: Plan) -> None:
+        journals = engine.stores["memsearch"]
+        assert isinstance(journals, MemsearchStore)
+        saved = engine.catalog.memories(Selection(store=journals.name), bodies=False)
+        added = counted(journal.stage(plan, journals, run.entries, saved), "journal entry", "journal entries")
+        plan.note(f"{'Would add' if dry_run else 'Added'} {added}.")
+
+    done = dreams.carry_out(engine, unasked, "Extract", dry_run, add_entries if run.entries else None)
+    waiting = {p.id: p for p in (*dreams.waiting(engine, Selection(selection.project)), *proposals)}
+    applied = {proposal.id for proposal in done.applied}
+    return done._replace(
+        pending=[proposal for proposal in waiting.values() if proposal.id not in applied],
+        rejected=rejected,
+        errors=run.errors,
+        notes=[*done.notes, *note_repeats(engine, run.findings, dry_run=dry_run)],
+    )
+
+
+def _proposals(engine: Engine, findings: list[Finding], store: str) -> tuple[list[Proposal], list[Proposal]]:
+    proposals, rejected = [], [refusal(finding) for finding in findings if finding.kind == "refused"]
+    for finding in findings:
+        if finding.kind in ("new", "update"):
+            try:
+                proposal = proposal_for(finding, engine.editor, store, Plan(engine.state))
+                dreams.preview(engine, Decision(proposal, "accept"))
+                proposals.append(proposal)
+            except MemtuiError as error:
+                rejected.append(refusal(finding.refused(f"It cannot be written. {error}")))
+    return proposals, rejected
+
+
+@contextmanager
+def _alone(engine: Engine) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    try:
+        held = FileLock(os.path.join(engine.state.folder, "extract.lock"), timeout=0, mode=0o600).acquire()
+    except Timeout:
+        raise Busy("Another extraction is running.") from None
+    with held:
+        yield

@@ -1,0 +1,113 @@
+"""From a memory back to the conversation, and the turn, that it came from."""
+
+import re
+from collections import deque
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any, NamedTuple
+
+from memtui.dream.proposal import PROVENANCE, text_of
+from memtui.dream.words import stems
+from memtui.engine.core import Engine
+from memtui.errors import MemtuiError
+from memtui.extract.finding import REPEAT, Finding
+from memtui.llm.placeholders import Placeholders
+from memtui.memory import Memory, iso
+from memtui.text import counted
+from memtui.transcripts import sources
+from memtui.transcripts.exchanges import Exchange, exchanges
+from memtui.transcripts.turns import SAVED, Conversation, Turn
+
+AROUND = 40  # turns on each side
+SHORTEST_ID = 8  # Claude Code's store gives only the start of a session's id
+
+
+class Provenance(NamedTuple):
+    agent: str | None
+    conversation: str
+    path: str | None  # None: the agent no longer has the transcript
+    quote: str | None
+    time: float | None
+    turns: list[Turn]  # with secrets redacted
+    at: int | None  # the source among `turns`
+    repeats: list[dict[str, Any]]
+
+    def public(self) -> dict[str, Any]:
+        turns = [{"id": turn.id, "role": turn.role, "text": turn.text, "time": iso(turn.time)} for turn in self.turns]
+        repeats = [repeat | {"time": iso(repeat["time"])} for repeat in self.repeats]
+        return self._asdict() | {"time": self.time and iso(self.time), "turns": turns, "repeats": repeats}
+
+
+def session_of(engine: Engine, memory: Memory) -> str | None:
+    """The id of the conversation that it came from, or the start of it."""
+    if conversation := (engine.state.record(PROVENANCE, memory.id) or {}).get("conversation"):
+        return str(conversation).partition(":")[2]
+    named = re.search(r"\bsession ([^\s,]+)", memory.origin or "")
+    return named[1] if named else None
+
+
+def source_of(engine: Engine, memory: Memory) -> Provenance:
+    """An anchor lies in a repository, so only its ids are used: its path never chooses a file to open."""
+    if (session := session_of(engine, memory)) is None:
+        raise MemtuiError(f"Nothing records which conversation '{memory.title}' came from.")
+    kept = engine.state.record(PROVENANCE, memory.id) or {}
+    agent = kept.get("conversation", "").partition(":")[0] or None
+    repeats = engine.state.record(REPEAT, memory.id) or []
+    gone = Provenance(agent, session, None, kept.get("quote"), kept.get("time"), [], None, repeats)
+    for conversation in sources.conversations(engine.settings):
+        if conversation.id == session or (len(session) == SHORTEST_ID and conversation.id.startswith(session)):
+            turn_id = kept.get("turn") or dict(memory.details).get("turn")
+            turns, at = _around(conversation, _source_turn(conversation, turn_id, gone.quote or text_of(memory)))
+            found = gone._replace(agent=conversation.agent, conversation=conversation.id, path=conversation.paths[-1])
+            return found._replace(turns=turns, at=at, time=gone.time if at is None else turns[at].time)
+    if gone.quote is None:
+        raise MemtuiError(f"'{memory.title}' came from the conversation {session}, which its agent no longer has.")
+    return gone
+
+
+def note_repeats(engine: Engine, findings: Iterable[Finding], *, dry_run: bool) -> list[str]:
+    """Record that the user said again what is saved, and say so. The turn that it came from does not count."""
+    records: dict[str, Any] = {}
+    titles = {}
+    for finding in findings:
+        memory, source = finding.known, finding.source
+        if finding.kind != "repeat" or not (memory and source and memory.status == "active"):
+            continue
+        turn = (engine.state.record(PROVENANCE, memory.id) or {}).get("turn")
+        session = session_of(engine, memory)
+        if session and f":{session}" in source.conversation and turn in (None, source.turn):
+            continue
+        repeat = {"conversation": source.conversation, "time": source.time, "quote": source.quote}
+        earlier = records.get(memory.id) or engine.state.record(REPEAT, memory.id) or []
+        records[memory.id], titles[memory.id] = earlier + [repeat] * (repeat not in earlier), memory.title
+    if not dry_run:
+        engine.state.keep(REPEAT, records)
+    return [
+        f"'{titles[key]}' is saved, yet you said it again ({counted(len(repeats), 'time')} so far). "
+        "`memtui doctor` tells whether the agent loads it."
+        for key, repeats in records.items()
+    ]
+
+
+def _source_turn(conversation: Conversation, turn_id: str | None, text: str) -> Turn | None:
+    """The turn of that id; else the one that shares most words, counted double where the agent saved a memory."""
+    wanted = stems(text)
+
+    def fit(exchange: Exchange) -> tuple[bool, int, bool]:
+        shared = len(wanted & stems(exchange.said.text)) * 2 + len(wanted & stems(" ".join(exchange.replies)))
+        return exchange.said.id == turn_id, shared * (1 + exchange.saved), exchange.saved
+
+    best = max(exchanges(sources.turns(conversation)), key=fit, default=None)
+    return best.said if best else None
+
+
+def _around(conversation: Conversation, source: Turn | None) -> tuple[list[Turn], int | None]:
+    before: deque[Turn] = deque(maxlen=AROUND)
+    turns = (turn for turn in sources.turns(conversation) if turn.role != SAVED)
+    for turn in turns:
+        if turn == source:
+            shown = [*before, turn, *islice(turns, AROUND)]
+            texts = Placeholders([turn.text for turn in shown]).hidden
+            return [turn._replace(text=text) for turn, text in zip(shown, texts, strict=True)], len(before)
+        before.append(turn)
+    return [], None

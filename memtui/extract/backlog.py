@@ -1,0 +1,67 @@
+"""What has been read, and what waits.
+
+A watermark lists the prompts that are done, not a position, so it outlives a rewind, a deleted row and a move to an
+archive. The lists of all conversations count together, which keeps a fork's history from being read twice.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from memtui.config import Settings
+from memtui.extract.windows import Window, key_of, pieces, windows
+from memtui.transcripts import opencode, sources
+from memtui.transcripts.exchanges import Exchange, exchanges
+from memtui.transcripts.turns import AGENTS, Conversation, Warn
+
+WATERMARK = "watermark"  # a kind of record, by conversation
+
+
+class Backlog:
+    def __init__(self, settings: Settings, watermarks: dict[str, Any], warn: Warn) -> None:
+        self._settings, self._marks, self._warn = settings, watermarks, warn
+        self.moved: dict[str, Any] = {}  # to be kept once the run's result is safe
+        self._withheld: dict[str, list[str]] = {}
+
+    @cached_property
+    def _done(self) -> set[str]:
+        return {key for mark in self._marks.values() for key in mark["turns"]}
+
+    @cached_property
+    def _mined(self) -> dict[str, str]:
+        return opencode.mined_by_plugin(self._settings)
+
+    def changed(self, conversations: Iterable[Conversation]) -> Iterator[Conversation]:
+        for conversation in conversations:
+            mark = self._marks.get(conversation.key)
+            if mark is None and any(f"{agent}:{conversation.id}" in self._marks for agent in AGENTS):
+                continue  # HarnMem's copy of one that we read before its agent deleted it, or the reverse
+            if mark is None or mark["stamp"] != conversation.stamp:
+                yield conversation
+
+    def waiting(self, conversation: Conversation, *, redacted: bool = True) -> Iterator[Window]:
+        """Counting calls needs no redaction, which is the slow part."""
+        found = exchanges(sources.turns(conversation, self._warn))
+        some = pieces(found, self._new_in(conversation), redacted=redacted)
+        return windows(piece for piece in some if piece.key not in self._done)
+
+    def advance(self, conversation: Conversation, window: Window, *, finished: bool) -> None:
+        mark = self.moved.get(conversation.key) or self._marks.get(conversation.key) or {"turns": []}
+        keys = [*mark["turns"], *self._withheld.pop(conversation.key, ()), *(piece.key for piece in window)]
+        self._done.update(keys)
+        stamp = conversation.stamp if finished else None
+        self.moved[conversation.key] = {"stamp": stamp, "turns": list(dict.fromkeys(keys))}
+
+    def _new_in(self, conversation: Conversation) -> Callable[[Exchange], bool]:
+        last_mined = self._mined.get(conversation.id) if conversation.agent == "opencode" else None
+        mined_until = opencode.time_of(conversation, last_mined) if last_mined else -1
+
+        def is_new(exchange: Exchange) -> bool:
+            said, key = exchange.said, key_of(exchange.said)
+            if exchange.withheld:  # a fork may have this turn without the one that asked to leave it out
+                self._withheld.setdefault(conversation.key, []).append(key)
+                self._done.add(key)
+            handled = said.copied or said.time <= mined_until or (exchange.saved and not self._settings.extract_journal)
+            return not handled and key not in self._done
+
+        return is_new

@@ -1,0 +1,165 @@
+"""Hold a model's fact against what the user said. A refusal ends it; a flag leaves it to a person."""
+
+import calendar
+import re
+from collections.abc import Iterable
+from datetime import date
+
+from memtui.dream.asking import Json
+from memtui.dream.contrasts import reversed_in
+from memtui.dream.dates import WRITTEN, made_absolute, relative_phrases, written_dates
+from memtui.dream.guards import ELISION
+from memtui.dream.literals import listed, missing, numbers
+from memtui.dream.proposal import Check
+from memtui.dream.words import sentences, share, stems, words
+from memtui.extract.finding import Finding, Source
+from memtui.extract.windows import Piece, Window
+from memtui.llm import ModelError, find_secrets
+from memtui.llm.placeholders import PLACEHOLDER
+from memtui.memory import Fields
+from memtui.text import one_line, printable
+
+QUOTED = "**Said on "  # starts the last line of a body
+OWN_WORDS = 0.5  # of a fact's words, to be saved unasked
+RELATED = 0.2
+FRAMING = "user prefer want project repo repository should rule decide decided instead rather"
+PASSING = re.compile(
+    r"(?i)\b(?:(?:just|only) (?:for )?(?:this (?:once|time|one|experiment|task|run|session)|today|now))\b"
+)
+LASTING = re.compile(
+    r"(?i)\b(?:always|never|every|each|all|whenever|from now on|in (?:general|future)|remember|prefer|must|only"
+    r"|because|since|not|instead|rather|before|after)\b|n['’]t\b"
+)
+ERRAND = re.compile(
+    r"(?i)(?:(?:please|now|ok|okay|also|then|and|can you|could you),? )*(?:add|fix|run|give|check|show|tell|have|look"
+    r"|name|make|create|implement|rename|delete|remove|update|change|find|open|read|list|try|refactor|continue|go)\b|/\w"
+)
+
+
+def is_whole(answer: Json, window: Window) -> None:
+    """A text that only refers to the rest is a failed answer, not a poor fact."""
+
+    def elides(texts: Iterable[str]) -> bool:
+        return any(ELISION.search(re.sub(PLACEHOLDER, "", text)) for text in texts)
+
+    if elides(fact["fact"] for fact in answer["memories"]) and not elides(piece.said.text for piece in window):
+        raise ModelError("the answer leaves text out and only refers to it")
+
+
+def grounded(fact: Json, window: Window, conversation: str, earlier: str) -> Finding:
+    """`earlier` is the text of the memory that it updates, whose details it may keep."""
+    fact = {name: one_line(printable(value)) if isinstance(value, str) else value for name, value in fact.items()}
+    name = "-".join(re.findall(r"[^\W_]+", (fact["name"] or fact["description"]).lower())[:8])
+    finding = Finding("new", Fields(name, type=fact["type"]), scope=fact["scope"])
+    written = "\n".join(fact[part] for part in ("name", "description", "fact"))
+    if _holds_secret(written):
+        return Finding("new", Fields("a-secret")).refused("It holds a secret.")
+    quote, piece = _quoted(fact["quote"], window)
+    if piece is None:
+        return finding.refused("Its quote is in none of the user's turns.")
+    day, turn = date.fromtimestamp(piece.said.time), piece.said.text
+    finding = finding._replace(source=Source(conversation, piece.said.id, piece.said.time, quote))
+    if not (name and fact["fact"]):
+        return finding.refused("It is empty.")
+    if why := _not_lasting(quote, piece):
+        return finding.refused(why)
+
+    statement, description = (_dated(text, day) for text in (fact["fact"], fact["description"] or fact["fact"][:150]))
+    text = f"{description}\n{statement}"
+    said = f"{turn}\n{_dated(turn, day)}\n{earlier}"
+    shown = "\n".join([said, *(f"{p.before}\n{p.said.text}\n{p.reply}" for p in window)])
+    if invented := _added(text, shown, day, with_names=False):
+        return finding.refused(f"It invents what the conversation does not have: {listed(invented)}.")
+    own = share(substance(statement), stems(said))
+    if own < RELATED or not substance(statement) & stems(quote):
+        return finding.refused("Its quote does not say this.")
+
+    checks = [Check(True, "Its quote is in the user's turn, word for word.")]
+    if added := _added(text, said, day):
+        checks.append(Check(False, f"The user's turn does not have: {listed(added)}."))
+    if own < OWN_WORDS or share(substance(description), stems(f"{said} {statement}")) < RELATED:
+        checks.append(Check(False, "Much of its wording is not the user's."))
+    if opposed(quote, statement):
+        checks.append(Check(False, "It differs from its quote in a negation."))
+    if all(ERRAND.match(sentence) and not LASTING.search(sentence) for sentence in _around(quote, turn)):
+        checks.append(Check(False, "Its quote reads like a request for one piece of work."))
+
+    # These two are optional, so one that the user's words do not bear out is left out.
+    reason, how = (_dated(fact[part], day) for part in ("why", "how_to_apply"))
+    extras = [
+        f"**{label}:** {part}"
+        for label, part, least in (("Why", reason, OWN_WORDS), ("How to apply", how, RELATED))
+        if share(substance(part), stems(said)) >= least
+        and not (part in statement or _holds_secret(part) or _added(part, said, day))
+    ]
+    body = "\n\n".join(filter(None, [statement, "\n".join(extras), f'{QUOTED}{day}:** "{quote}"']))
+    return finding._replace(draft=finding.draft._replace(description=description, body=body), checks=tuple(checks))
+
+
+def substance(text: str) -> set[str]:
+    """Its stems, without dates and the words with which any fact is framed."""
+    return stems(WRITTEN.sub(" ", text)) - stems(FRAMING)
+
+
+def opposed(first: str, second: str) -> bool:
+    """Compared clause by clause, since "pnpm, never npm" says yes to one thing and no to another."""
+
+    def clauses(text: str) -> str:
+        return re.sub(r"(?i)\b(?:instead of|rather than)\b", "\nnot", re.sub(r"[,;:] |[，；]", "\n", text))
+
+    return reversed_in(clauses(first), clauses(second))
+
+
+def _quoted(quote: str, window: Window) -> tuple[str, Piece | None]:
+    """Only spacing, and marks that the model put around it, may differ."""
+    for wanted in (quote, quote.strip("\"“”'.… ")):
+        pattern = re.compile(rf"(?<!\w){re.escape(wanted)}(?!\w)", re.A)
+        for piece in window if len(words(wanted)) > 1 else ():
+            if pattern.search(one_line(printable(piece.said.text))):
+                return wanted, piece
+    return quote, None
+
+
+def _around(quote: str, turn: str) -> list[str]:
+    """The whole sentences that a quote is taken from."""
+    parts = sentences(quote)
+    return [whole for whole in sentences(turn) if any(part in whole for part in parts)] or parts
+
+
+def _not_lasting(quote: str, piece: Piece) -> str | None:
+    around = _around(quote, piece.said.text)
+    if piece.saved:
+        return "The agent saved a memory of this turn itself."
+    if piece.said.text.startswith("! "):
+        return "Its quote is a shell command."
+    if all(sentence.endswith(("?", "？")) and not LASTING.search(sentence) for sentence in around):
+        return "Its quote is a question."
+    if any(map(PASSING.search, around)):
+        return "The user meant it for the moment only."
+    return None
+
+
+def _holds_secret(text: str) -> bool:
+    return bool(re.search(r"(?i)redacted[_-]\d", text) or find_secrets(text))
+
+
+def _dated(text: str, day: date) -> str:
+    return made_absolute(text, relative_phrases(text), day)
+
+
+def _added(text: str, source: str, day: date, *, with_names: bool = True) -> list[str]:
+    """Literals that the source lacks. A date is never called invented, only unconfirmed, since it may be counted."""
+    dates = [match[0] for match in WRITTEN.finditer(text) if with_names and not _follows(match, source, day)]
+    return dates + missing(WRITTEN.sub(" ", text), f"{source}\nThe user", with_names=with_names)
+
+
+def _follows(written: re.Match[str], source: str, day: date) -> bool:
+    """The source gives this date, or names its month and day, or its weekday."""
+    named = set(words(source))
+    for meant in written_dates(written[0]):
+        month = calendar.month_name[meant.month].lower()
+        has_day = not (written["day"] or written["before"] or written["after"]) or str(meant.day) in numbers(source)
+        by_month = bool(named & {month, month[:3]}) and has_day and abs(meant - day).days < 366
+        by_weekday = calendar.day_name[meant.weekday()].lower() in named and abs(meant - day).days <= 7
+        return meant in (day, *written_dates(source)) or by_month or by_weekday
+    return False
