@@ -1,12 +1,12 @@
 """The history of every write: recording it, reading it, and going back."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from memtui.changes.history import retention
-from memtui.changes.history.versions import SEEN, UNSEEN, Versions
+from memtui.changes.history.versions import SEEN, UNSEEN, Version, Versions
 from memtui.database import transaction
 from memtui.engine.core import Engine
 from memtui.errors import MemtuiError
@@ -33,7 +33,8 @@ def record(engine: Engine) -> int:
             return 0
         from memtui.changes.history.recorder import Look
 
-        shelves, count = _shelves(engine, stale), 0
+        listed = shelves_of(engine, {store for store, _ in stale})
+        shelves, count = [shelf for shelf in listed if (shelf.store, shelf.root) in stale], 0
         while True:
             with engine.writer.turn(), transaction(versions.db):
                 deadline = time.monotonic() + TURN_SECONDS
@@ -49,16 +50,21 @@ def record(engine: Engine) -> int:
                 time.sleep(PAUSE_SECONDS)
 
 
-def _shelves(engine: Engine, places: set[tuple[str, str]]) -> list[Shelf]:
+def catch_up(engine: Engine) -> None:
+    engine.refresh()
+    record(engine)
+
+
+def shelves_of(engine: Engine, stores: Iterable[str]) -> list[Shelf]:
     """Asked of the stores, since the catalog also has a stand-in shelf for each store that failed."""
     from memtui.changes.history.past import READ_ERRORS
 
     found: dict[tuple[str, str], Shelf] = {}
-    for name in {store for store, _ in places}:
+    for name in stores:
         with suppress(*READ_ERRORS):
             for shelf in engine.stores[name].shelves(engine.projects.folders):
                 found.setdefault((name, shelf.root), shelf)
-    return [shelf for place, shelf in found.items() if place in places]
+    return list(found.values())
 
 
 def unseen(engine: Engine) -> int:
@@ -79,12 +85,12 @@ def reading(engine: Engine) -> Iterator["Changes"]:
         yield Changes(versions, engine.state, engine.stores)
 
 
-def activity(engine: Engine, seen: int = 0, after: int = 0) -> list["Change"]:
-    """Newest first: what is unseen, and that many (-1: all) of the changes seen already. `after` is a version."""
+def activity(engine: Engine, seen: int = 0, known: Mapping[Version, "Change"] | None = None) -> list["Change"]:
+    """Newest first: what is unseen, and that many (-1: all) of the changes seen already. `known` are not read again."""
     with reading(engine) as changes:
-        query = "news > 0 AND news = ? AND id > ? ORDER BY id DESC LIMIT ?"
-        found = changes.versions.where(query, UNSEEN, after, -1) + changes.versions.where(query, SEEN, after, seen)
-        return [changes.of(version) for version in sorted(found, reverse=True)]
+        query = "news > 0 AND news = ? ORDER BY id DESC LIMIT ?"
+        found = changes.versions.where(query, UNSEEN, -1) + changes.versions.where(query, SEEN, seen)
+        return [(known or {}).get(version) or changes.of(version) for version in sorted(found, reverse=True)]
 
 
 def mark_seen(engine: Engine, changes: Iterable["Change"]) -> None:

@@ -1,0 +1,119 @@
+"""Every trace of some memories: their versions, their index lines, our records of them, and their words."""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from memtui import annotations
+from memtui.changes import trash
+from memtui.changes.history.changes import Change
+from memtui.changes.history.past import READ_ERRORS, gist, is_database, memories_in, past
+from memtui.changes.purge.eraser import MARK, SHORTEST, Eraser
+from memtui.markdown import index
+from memtui.markdown.links import path_of
+from memtui.memory import Memory
+from memtui.plan import FileState, RowEdit
+from memtui.state import State
+from memtui.stores.contract import Store
+from memtui.stores.folder import is_index
+from memtui.text import decode, encode, replace_lines
+
+TELLING = 12  # characters; a shorter line could as well be any other memory's
+
+
+class Traces:
+    """What the history knows of the memories to purge."""
+
+    def __init__(self, state: State, stores: dict[str, Store], pasts: dict[Memory, list[Change]], taken: set[str]):
+        """`taken` are the paths of all other memories, present or trashed."""
+        self._state, self._stores, self._taken = state, stores, taken
+        self.ids = {memory.id for memory in pasts}
+        self.forms: list[Memory] = []  # each memory as it is, and as it ever was
+        self._contents: set[bytes] = set()
+        for memory, changes in pasts.items():
+            self.forms += [memory, *(change.memory for change in changes if change.memory)]
+            if self.is_file(memory):
+                self._contents.update(side.data for change in changes for side in (change.before, change.after) if side)
+        files = [form for form in self.forms if self.is_file(form)]
+        self._paths = {form.path for form in files}
+        self.keys = {form.key for form in self.forms if is_database(stores[form.store])}
+        self._entries: dict[str, list[Memory]] = {}
+        for form in self.forms:
+            if not self.is_file(form) and form.key not in self.keys:
+                self._entries.setdefault(form.path, []).append(form)
+
+    @staticmethod
+    def is_file(memory: Memory) -> bool:
+        """One in a store's own trash may have a key that only says where it came from."""
+        return not memory.key or memory.path.endswith(os.sep + memory.key)
+
+    def lines(self) -> set[str]:
+        said = (text for m in self.forms for text in (m.title, m.description, m.index_line, *m.tags, m.body) if text)
+        return {line for text in said for line in map(str.strip, text.split("\n")) if len(line) >= TELLING}
+
+    def owns(self, path: str, data: bytes) -> bool:
+        own_name, own_text = path in self._paths, data in self._contents
+        return (own_name and own_text) if path in self._taken else (own_name or own_text)
+
+    def is_place(self, path: str, key: str) -> bool:
+        if path in self._entries or key in self.keys:
+            return key in self.keys or any(entry.key == key for entry in self._entries[path])
+        return path in self._paths - self._taken
+
+    def without(self, path: str, data: bytes) -> bytes:
+        """A file that others share, with these memories' entries and index lines taken out."""
+        if entries := self._entries.get(path):
+            store, shelf, texts = self._stores[entries[0].store], entries[0].shelf, set(map(gist, entries))
+            plan = past(self._state, {path: FileState(data)})
+            for entry in reversed(memories_in(self._state, store, shelf, path, "", FileState(data))):
+                if gist(entry) in texts:
+                    with suppress(*READ_ERRORS):  # its lines are still replaced
+                        store.remove(plan, entry)
+            data = encode(plan.text(path))
+        return encode(self.unlisted(path, decode(data))) if is_index(path) else data
+
+    def unlisted(self, path: str, text: str) -> str:
+        targets = {own for own in self._paths - self._taken if os.path.basename(own) in text}
+        for item in reversed(index.items(text)) if targets else ():
+            left = item
+            while links := [link for link in left.links if link.kind == "markdown" and path_of(link, path) in targets]:
+                left = index.reworded(left, index.without_link(left, links[0]))
+            if left != item:
+                text = replace_lines(text, item.start, item.end, left.text.split("\n") if left.text else [])
+        return text
+
+
+class MemoryEraser(Eraser):
+    def __init__(self, traces: Traces, texts: Iterable[str]) -> None:
+        """`texts` are those of their lines and secrets that no other memory holds."""
+        super().__init__(text for text in texts if len(text) >= SHORTEST)
+        self._traces = traces
+
+    def path(self, path: str) -> str:
+        return path
+
+    def file(self, path: str, key: str, data: bytes) -> bytes | None:
+        if key in self._traces.keys if key else self._traces.owns(path, data):
+            return None
+        return super().file(path, key, data if key else self._traces.without(path, data))
+
+    def record(self, kind: str, key: str, value: Any) -> tuple[str, Any] | None:
+        """A proposal or a source that names the memory may say the same in other words, so it goes whole."""
+        if kind == annotations.KIND:
+            return None if self._traces.is_place(*json.loads(key)[1:]) else (key, value)
+        said = key if kind == trash.KIND else key + json.dumps(value)
+        return None if any(name in said for name in self._traces.ids) else (key, self.value(value))
+
+    def row(self, row: RowEdit) -> RowEdit | None:
+        values = (value for side in (row.key, row.before, row.after) for value in (side or {}).values())
+        return None if self._traces.keys.intersection(values) else super().row(row)
+
+    def summary(self, summary: str, touched: bool) -> str:
+        for form in self._traces.forms if touched else ():
+            summary = summary.replace(f"'{form.title[:60]}'", f"'{MARK}'").replace(f"'{form.name}'", f"'{MARK}'")
+        return self.text(summary)
+
+    def is_draft_of(self, name: str) -> bool:
+        return name.startswith(tuple(f"draft-{memory_id}-" for memory_id in self._traces.ids))

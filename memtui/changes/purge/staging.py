@@ -1,0 +1,94 @@
+"""The part of a purge that lies in the stores. It is an ordinary plan, applied whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memtui.changes import trash
+from memtui.changes.editor import Editor
+from memtui.changes.history.past import READ_ERRORS, entry_content, is_database, keepsake_of
+from memtui.changes.purge.eraser import Eraser
+from memtui.changes.purge.memories import Traces
+from memtui.changes.trash import Trashed
+from memtui.memory import Memory, Shelf
+from memtui.plan import OWN_DATABASE, Plan, read_file
+from memtui.stores.contract import Store
+from memtui.stores.files import scan
+from memtui.stores.folder import INDEX, is_index, take_file
+from memtui.text import decode
+
+
+class Held(NamedTuple):
+    """A file of a store, or one entry of its database."""
+
+    path: str
+    text: str
+    entry: Memory | None = None
+
+
+def everything(plan: Plan, stores: dict[str, Store], shelves: list[Shelf], trashed: list[Trashed]) -> Iterator[Held]:
+    """All that the stores hold, as the plan leaves it. What cannot be read gets a note."""
+    staged = {edit.path: edit.after for edit in plan.files}
+    paths = {item.memory.path for item in trashed if item.keepsake is None}
+    for shelf in shelves:
+        store = stores[shelf.store]
+        try:
+            sources = store.sources(shelf)
+            if is_database(store):
+                for entry in (entry for path in sources for entry in store.read(shelf, path)):
+                    yield Held(entry.path, decode(entry_content(entry).data), entry)
+            else:
+                index = os.path.join(shelf.root, INDEX)  # a store may keep one that it does not read
+                paths.update(sources, [] if os.path.islink(index) else [index])
+        except READ_ERRORS as error:
+            plan.note(f"{shelf.root} could not be searched: {error}")
+    for path in sorted(paths | staged.keys()):
+        try:
+            if file := staged[path] if path in staged else read_file(path, limit=None):
+                yield Held(path, decode(file.data))
+        except READ_ERRORS as error:
+            plan.note(f"{path} could not be searched: {error}")
+
+
+def remove_secret(editor: Editor, plan: Plan, eraser: Eraser, held: list[Held]) -> None:
+    for path, text, entry in held:
+        if entry and eraser.holds(text):
+            _rewrite_entry(editor, plan, eraser, entry)
+        elif not entry and eraser.holds(text):
+            plan.write(path, eraser.text(plan.text(path)))
+    for path, _, entry in held:
+        if not entry and eraser.path(path) != path:
+            plan.move(path, eraser.path(path))
+
+
+def _rewrite_entry(editor: Editor, plan: Plan, eraser: Eraser, entry: Memory) -> None:
+    """Removing it shows which rows hold it. They change as the journal's copies do, so undo still knows them."""
+    removal = Plan(plan.state)
+    editor.stores[entry.store].remove(removal, editor.current(removal, entry))
+    for row in removal.rows:
+        if row.database != OWN_DATABASE and eraser.value(row.before) != row.before:
+            plan.put_row(row.database, row.table, row.key, None)
+            plan.put_row(row.database, row.table, eraser.value(row.key), eraser.value(row.before))
+
+
+def remove_memories(editor: Editor, plan: Plan, memories: list[Memory], trashed: list[Trashed], traces: Traces) -> None:
+    """They pass through our trash, so that a purge that is cut short can be run again."""
+    native = {item.memory.path for item in trashed if item.keepsake is None}
+    for memory in memories:
+        if memory.status == "trashed":
+            if memory.path in native:
+                trash.put(plan, memory, take_file(plan, memory.path), {})
+            continue
+        if link := (file := plan.entry(memory.path)) and not memory.key and file.link:
+            plan.note(f"{memory.path} was a symlink. The file behind it stays: {link}")
+        before = {edit.path for edit in plan.files}
+        editor.trash(plan, memory)
+        if plan.record(trash.KIND, memory.id) is None:  # it went to the store's own trash
+            for edit in plan.files:
+                if edit.before is None and edit.path not in before and not is_index(edit.path):
+                    plan.delete(edit.path)
+            trash.put(plan, memory, keepsake_of(editor.stores[memory.store], Plan(plan.state), memory) or {}, {})
+    for root in {memory.root for memory in memories}:
+        for path in filter(is_index, scan(root, deep=False)):  # whoever deleted it may have left its line
+            if plan.exists(path):
+                plan.write(path, traces.unlisted(path, plan.text(path)))

@@ -1,0 +1,142 @@
+"""`history`, `activity` and `purge`."""
+
+import shlex
+import sys
+from argparse import Namespace
+from functools import partial
+
+from memtui.changes.history.changes import Change
+from memtui.cli.common import fresh_engine
+from memtui.cli.output import say, write, write_diff, write_json, write_table
+from memtui.cli.writing import report
+from memtui.engine import Engine
+from memtui.engine import history as histories
+from memtui.engine.core import pick
+from memtui.engine.describe import age, named, tilde
+from memtui.errors import MemtuiError, UsageError
+from memtui.memory import Memory
+from memtui.text import counted
+
+LONGEST_SECRET = 100_000
+
+
+def history(options: Namespace) -> None:
+    if options.show and options.revert:
+        raise UsageError("Give --show or --revert, not both.")
+    engine = fresh_engine(options, history=True)
+    (memory,) = _present_or_trashed(engine, [options.id])
+    changes = histories.versions_of(engine, memory)
+    if wanted := options.show or options.revert:
+        change = next((change for change in changes if str(change.version.id) == wanted), None)
+        if change is None:
+            raise MemtuiError(f"'{memory.title}' has no version '{wanted}'. `memtui history {memory.id}` lists them.")
+        if options.revert:
+            _revert(options, engine, histories.going_back(engine, memory, change, changes[0]), change)
+        elif options.json:
+            write_json(change.public() | {"diff": change.diff})
+        else:
+            write_diff(change.diff)
+    elif options.json:
+        write_json([change.public() for change in changes])
+    else:
+        rows = [(*_facts(change), change.title) for change in changes]
+        write_table(("Version", "When", "By", "What", "Title"), rows, "No version of it could be kept.")
+
+
+def activity(options: Namespace) -> None:
+    engine = fresh_engine(options, history=True)
+    if options.revert:
+        change = histories.change_numbered(engine, options.revert)
+        _revert(options, engine, histories.taking_back(engine, change), change)
+        return
+    changes = [change for change in histories.activity(engine, -options.all) if _is_selected(engine, options, change)]
+    if options.json:
+        write_json([change.public() | {"seen": not change.unseen, "diff": change.diff} for change in changes])
+    else:
+        rows = [(*_facts(change), change.title, tilde(change.version.path)) for change in changes]
+        empty = "No one else has changed anything yet." if options.all else "Nothing changed since you last looked."
+        write_table(("Change", "When", "By", "What", "Title", "File"), rows, empty)
+    if not options.dry_run:
+        histories.mark_seen(engine, changes)
+
+
+def purge(options: Namespace) -> int:
+    from memtui.engine import purge as purging
+
+    if bool(options.ids) == options.secret:
+        raise UsageError("Give the ids of memories, or --secret and the text on stdin.")
+    if not (options.yes or options.dry_run or sys.stdin.isatty()):
+        raise UsageError("A purge cannot be undone, and there is no terminal to ask on. Add --yes.")
+    secret = _secret() if options.secret else ""
+    engine = fresh_engine(options, history=True)
+    memories = _present_or_trashed(engine, options.ids)
+    target, what = (memories, named(memories)) if memories else (secret, "the text")
+    if not (options.yes or options.dry_run):
+        files = purging.purge(engine, target, dry_run=True).files
+        say("\n".join([f"This removes {what} for good, from the trash, history, journal and cache too.", *files]))
+        say(f"{counted(len(files), 'file')} in the stores will change. It cannot be undone. Purge? [y/N]")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise MemtuiError("Cancelled. Nothing was changed.")
+    done = purging.purge(engine, target, dry_run=options.dry_run)
+    transcripts = purging.transcripts_holding(engine, done)
+    if options.json:
+        write_json(done.public() | {"memories": [memory.id for memory in memories], "transcripts": transcripts})
+    else:
+        write(
+            f"Dry run: purge {what} from memtui's data and {counted(len(done.files), 'file')}"
+            if options.dry_run
+            else str(done)
+        )
+        lists = {
+            "Files:": done.files,
+            "These say some of the same, and stay:": done.holders,
+            "Transcripts that still hold it, which memtui never changes:": transcripts,
+        }
+        for heading, items in lists.items():
+            if items:
+                write("\n  ".join([heading, *items]))
+    for note in done.plan.notes:
+        say(note)
+    for follow_up in done.plan.follow_ups:
+        say(f"{follow_up.reason} Run in {follow_up.folder}: {shlex.join(follow_up.command)}")
+    return 0 if done.complete else 1
+
+
+def _present_or_trashed(engine: Engine, prefixes: list[str]) -> list[Memory]:
+    trashed = [item.shown for item in engine.trash()] if prefixes else []
+    found = (engine.healed(partial(engine.catalog.with_prefix, prefix.lower())) for prefix in prefixes)
+    candidates = [*(memory for some in found for memory in some.values()), *trashed]
+    return list(dict.fromkeys(pick(prefix, candidates) for prefix in prefixes))
+
+
+def _is_selected(engine: Engine, options: Namespace, change: Change) -> bool:
+    place = change.memory or change.shelf
+    here = place.scope == "user" or (place.home and engine.projects.project_of(place.home)) == engine.here
+    return options.store in (None, place.store) and (here or not options.project)
+
+
+def _facts(change: Change) -> tuple[object, ...]:
+    return change.version.id, age(change.version.time, short=False), change.version.actor, change.kind
+
+
+def _revert(options: Namespace, engine: Engine, staging: histories.Staging, change: Change) -> None:
+    outcome = engine.change(*staging, dry_run=options.dry_run)
+    report(options, outcome, change.public() | {"operation": outcome.operation and outcome.operation.id})
+
+
+def _secret() -> str:
+    """Never an argument, which would put it in the shell's history."""
+    if sys.stdin.isatty():
+        from getpass import getpass
+
+        try:
+            return getpass("The text to purge (not shown): ")
+        except EOFError:
+            raise MemtuiError("Cancelled. Nothing was changed.") from None
+    data = sys.stdin.buffer.read(LONGEST_SECRET + 1)
+    if len(data) > LONGEST_SECRET:
+        raise UsageError(f"The text to purge is over the limit of {LONGEST_SECRET:,} bytes.")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError("The text to purge is not UTF-8.") from None

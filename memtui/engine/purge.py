@@ -1,0 +1,186 @@
+"""Purge: remove memories or a secret from the stores and from all our data, for good."""
+
+import json
+import os
+import sqlite3
+from contextlib import closing, suppress
+from glob import escape, glob
+from typing import Any, NamedTuple
+
+from memtui.changes.history.past import INDEX_FAULTS, READ_ERRORS, is_database
+from memtui.changes.history.versions import Versions
+from memtui.changes.purge import scrub, staging
+from memtui.changes.purge.eraser import LONG_LINE, MARK, Eraser, SecretEraser
+from memtui.changes.purge.memories import MemoryEraser, Traces
+from memtui.changes.trash import Trashed
+from memtui.engine import history
+from memtui.engine.core import Engine
+from memtui.errors import UsageError
+from memtui.memory import Memory
+from memtui.plan import OWN_DATABASE, Plan, read_file
+from memtui.search.selection import Selection
+from memtui.text import counted, decode
+
+SOUGHT_LINES = 8  # of a memory's longest; transcripts are searched once for each
+
+
+class Purge(NamedTuple):
+    plan: Plan  # its notes say what could not be reached
+    sought: list[str]  # what to look for in transcripts
+    holders: list[str]  # other memories that say some of the same, and so stay
+    copies: int = 0  # removed from our data
+    complete: bool = True
+
+    @property
+    def files(self) -> list[str]:
+        """The stores' files that change."""
+        databases = (row.database for row in self.plan.rows if row.database != OWN_DATABASE)
+        return sorted({*(edit.path for edit in self.plan.files if edit.undoable), *databases})
+
+    def public(self) -> dict[str, Any]:
+        facts = {"files": self.files, "copies": self.copies, "complete": self.complete}
+        return facts | {"also_in": self.holders, "notes": self.plan.notes}
+
+    def __str__(self) -> str:
+        if not self.files and not self.copies:
+            return "It was in no store and in none of memtui's data."
+        stores, ours = counted(len(self.files), "file"), counted(self.copies, "copy", "copies")
+        return f"Purged from {stores} in the stores, and {ours} in memtui's data."
+
+
+def purge(engine: Engine, target: list[Memory] | str, *, dry_run: bool = False) -> Purge:
+    """Purge memories, present or trashed, or a secret text."""
+    with engine.writer.turn():
+        history.catch_up(engine)
+        plan, trashed = Plan(engine.state, "Purge"), engine.trash()
+        if isinstance(target, str):
+            eraser, report = _stage_secret(engine, plan, target, trashed)
+        else:
+            eraser, report = _stage_memories(engine, plan, target, trashed)
+        if dry_run:
+            return report
+        operation = engine.writer.apply(plan, engine.actor)
+        history.catch_up(engine)
+        with closing(Versions(engine.folders.data)) as versions:
+            copies = scrub.history(versions, eraser)
+        copies += scrub.loose_files(_own_files(engine), eraser)
+        copies += scrub.journal_and_records(engine.state, eraser, operation and operation.id)
+        engine.refresh()
+        left = _compact(engine, target) + _beyond_reach(engine, eraser, plan)
+    for note in left:
+        plan.note(note)
+    return report._replace(copies=copies, complete=not left)
+
+
+def transcripts_holding(engine: Engine, report: Purge) -> list[str]:
+    """We never write to a transcript, so these are for the user to deal with."""
+    from memtui.transcripts.holding import holding
+
+    return holding(engine.settings, report.sought, report.plan.note)
+
+
+def secrets_in(memory: Memory) -> list[str]:
+    from memtui.llm.secrets import find_secrets
+
+    text = "\n".join(filter(None, (memory.title, memory.description, memory.index_line, memory.body)))
+    return list(dict.fromkeys(text[start:end] for start, end, _ in find_secrets(text) if text[start:end] != MARK))
+
+
+def _held(engine: Engine, plan: Plan, trashed: list[Trashed]) -> list[staging.Held]:
+    return list(staging.everything(plan, engine.stores, history.shelves_of(engine, engine.stores), trashed))
+
+
+def _stage_secret(engine: Engine, plan: Plan, secret: str, trashed: list[Trashed]) -> tuple[Eraser, Purge]:
+    held = _held(engine, plan, trashed)
+    with history.reading(engine) as changes:
+        paths = {path for (path,) in changes.versions.db.execute("SELECT path FROM versions")}
+    paths.update((each.path for each in held), (item.memory.path for item in trashed))
+    eraser = SecretEraser(secret, paths)
+    for folder in {*map(os.path.dirname, paths), *engine.projects.folders}:
+        if eraser.holds(folder):
+            raise UsageError(f"That text is part of a folder's name, which a purge cannot change: {folder}")
+    staging.remove_secret(engine.editor, plan, eraser, held)
+    return eraser, Purge(plan, eraser.texts, [])
+
+
+def _stage_memories(engine: Engine, plan: Plan, memories: list[Memory], trashed: list[Trashed]) -> tuple[Eraser, Purge]:
+    ids = {memory.id for memory in memories}
+    # An index's dead line for a purged memory is no reason to keep its words.
+    other_trash = [i.memory for i in trashed if i.memory.id not in ids and i.memory.status not in INDEX_FAULTS]
+    present = engine.healed(lambda: engine.catalog.memories(Selection(statuses=()), bodies=False))
+    taken = {memory.path for memory in (*present, *other_trash) if memory.id not in ids}
+    traces = Traces(engine.state, engine.stores, {m: history.versions_of(engine, m) for m in memories}, taken)
+    staging.remove_memories(engine.editor, plan, memories, trashed, traces)
+
+    secrets = {secret for form in set(traces.forms) for secret in secrets_in(form)}
+    texts = traces.lines() | secrets
+    titles = {form.title for form in traces.forms}
+    others = [
+        (f"{held.entry.id} {held.entry.title}" if held.entry else held.path, held.text + held.path)
+        for held in _held(engine, plan, trashed)
+        if not (held.entry and held.entry.key in traces.keys)
+    ]
+    others += [(f"{memory.id} {memory.title} (in the trash)", json.dumps(memory)) for memory in other_trash]
+    anywhere, shared, holders = Eraser(texts), set(), []
+    for name, text in others:
+        if anywhere.holds(text):
+            found = {line for line in texts if Eraser([line]).holds(text)}
+            shared |= found
+            if found & secrets or any(len(line) >= LONG_LINE for line in found - titles):
+                holders.append(name)
+    longest = sorted((line for line in texts - secrets if len(line) >= LONG_LINE), key=len)[-SOUGHT_LINES:]
+    return MemoryEraser(traces, texts - shared), Purge(plan, [*secrets, *longest], list(dict.fromkeys(holders)))
+
+
+def _own_files(engine: Engine) -> list[str]:
+    """Subfolders hold only the search model. On some platforms the settings lie beside the data."""
+    entries = (entry for folder in {engine.folders.data, engine.folders.cache} for entry in os.scandir(folder))
+    return [entry.path for entry in entries if entry.is_file() and entry.path != engine.folders.config_file]
+
+
+def _compact(engine: Engine, target: list[Memory] | str) -> list[str]:
+    """What is slow to make again is cleaned in place, where other processes may have it open. Other caches go."""
+    catalog, failures = engine.catalog.cache.path, []
+    caches = set(glob(os.path.join(escape(engine.folders.cache), "*.sqlite*")))
+    vectors = {path for path in caches if os.path.basename(path).startswith("vectors-") and path.endswith(".sqlite")}
+    unwanted = {path for path in caches if not path.startswith((catalog, *vectors))}
+    stores = engine.stores if isinstance(target, str) else {memory.store for memory in target}
+    theirs = history.shelves_of(engine, (name for name in stores if is_database(engine.stores[name])))
+    data = glob(os.path.join(escape(engine.folders.data), "*.sqlite"))
+    for path in (*unwanted, *vectors, catalog, *data, *(shelf.root for shelf in theirs)):
+        try:
+            if path in vectors:
+                _drop_vectors(path, catalog)
+            if path in unwanted:
+                os.remove(path)
+            else:
+                scrub.compact(path)
+        except FileNotFoundError:  # a log, whose last reader has just left
+            continue
+        except (sqlite3.Error, OSError) as error:
+            failures.append(f"Deleted text may remain in {path}: {error}. Purge again when nothing else has it open.")
+    return failures
+
+
+def _drop_vectors(path: str, catalog: str) -> None:
+    """Those of texts that no memory has any longer."""
+    with closing(sqlite3.connect(path, timeout=30)) as db, db:
+        db.execute("ATTACH ? AS catalog", [catalog])
+        for (table,) in db.execute("SELECT name FROM main.sqlite_master WHERE type = 'table'").fetchall():
+            db.execute(f"DELETE FROM main.{table} WHERE digest NOT IN (SELECT digest FROM catalog.memories)")
+
+
+def _beyond_reach(engine: Engine, eraser: Eraser, plan: Plan) -> list[str]:
+    """Files among the memories that are not ours to change, such as an editor's backup."""
+    found = []
+    for shelf in history.shelves_of(engine, engine.stores):
+        for folder, subfolders, names in os.walk(shelf.root):
+            if ".git" in subfolders:
+                subfolders.remove(".git")
+                if any(edit.path.startswith(folder + os.sep) for edit in plan.files):
+                    plan.note(f"{folder} is a Git repository, whose commits may still hold it.")
+            for path in (os.path.join(folder, name) for name in names):
+                with suppress(*READ_ERRORS):
+                    if not os.path.islink(path) and (file := read_file(path)) and eraser.holds(decode(file.data)):
+                        found.append(f"{path} still holds it, and is no file that memtui writes. Remove it yourself.")
+    return found

@@ -1,0 +1,146 @@
+"""What others changed, and the versions of one memory."""
+
+import asyncio
+import os
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from memtui.changes.history.changes import Change
+from memtui.changes.history.versions import NAME, OUTSIDE
+from memtui.engine import history
+from memtui.engine.describe import age, project_name
+from memtui.errors import MemtuiError
+from memtui.memory import Memory
+from memtui.stores.files import Stamp, stamp_of
+from memtui.text import counted
+from memtui.tui import keys
+from memtui.tui.look import cell, plain
+from memtui.tui.screens.split import SplitScreen
+from memtui.tui.widgets.diff import diff_view
+
+SEEN_SHOWN = 300
+POLL_SECONDS = 0.05
+STYLES = {"created": "good", "deleted": "bad"}
+
+
+class ChangesScreen(SplitScreen[Change]):
+    """Follows the history as it grows, with the cursor on the same change."""
+
+    KEYS = keys.KEYS["Activity and versions"]
+    BINDINGS = keys.bindings(KEYS)
+    _stamp: Stamp | None = None
+
+    def load(self) -> list[Change]:
+        raise NotImplementedError
+
+    def staging(self, change: Change) -> history.Staging:
+        raise NotImplementedError
+
+    def on_mount(self) -> None:
+        async def follow() -> None:
+            await self.app.guarded(self._follow)
+
+        self.run_worker(follow, group="history")
+
+    async def _follow(self) -> None:
+        while True:
+            if (stamp := stamp_of(os.path.join(self.engine.folders.data, NAME))) != self._stamp:
+                self._stamp = stamp
+                items = await asyncio.to_thread(self.load)
+                if items != self.items:
+                    numbers, current = [item.version.id for item in items], self.item and self.item.version.id
+                    self.items = items
+                    self.rows.fill(len(items), numbers.index(current) if current in numbers else 0, steady=True)
+                    self.redraw()
+            await asyncio.sleep(POLL_SECONDS)
+
+    def row(self, item: Change, width: int) -> Text:
+        place = item.memory or item.shelf
+        where = cell(project_name(place.home) if place.home else place.scope, 12).plain + " " if width >= 60 else ""
+        facts = f" {where}{item.version.actor[:8]:<8}{age(item.version.time):>4}"
+        sign, kind = ("● " if item.unseen else "  ", "key"), (f"{item.kind:<8}", STYLES.get(item.kind, "muted"))
+        return Text.assemble(sign, kind, cell(item.title, width - len(facts) - 10), (facts, "muted"))
+
+    def describe(self, item: Change) -> RenderableType:
+        version, label = item.version, self.engine.stores[item.shelf.store].label
+        by = "outside memtui" if version.actor == OUTSIDE else f"through memtui ({version.actor})"
+        what = "as memtui first saw it" if item.kind == "found" else f"{item.kind} {by}"
+        facts = [what, age(version.time, short=False), label, item.memory and item.memory.origin]
+        facts += [f"was {os.path.basename(item.source)}"] * (item.kind == "renamed")
+        about = plain(" · ".join(filter(None, facts)), "muted")
+        return Group(plain(item.title, "bold"), about, Text(), diff_view(item.diff))
+
+    async def action_revert(self) -> None:
+        async def revert(change: Change) -> None:
+            await self.app.change(*self.staging(change))
+            await asyncio.to_thread(history.record, self.engine)
+
+        if self.item:
+            await self.app.start(revert, self.item)
+
+    async def action_conversation(self) -> None:
+        async def show(change: Change) -> None:
+            from memtui.tui.flows.learning import show_conversation
+
+            await show_conversation(self.app.browser, _memory_of(change))
+
+        if self.item:
+            await self.app.start(show, self.item)
+
+    async def action_visit(self) -> None:
+        async def visit(change: Change) -> None:
+            if self.engine.catalog.row_of(_memory_of(change).id) is None:
+                raise MemtuiError(f"'{change.title}' is no longer there. r takes a deletion back.")
+            self.app.browser.reveal(self.engine.find(_memory_of(change).id))
+            self.dismiss()
+
+        if self.item:
+            await self.app.start(visit, self.item)
+
+
+class ActivityScreen(ChangesScreen):
+    HEADING = "Activity"
+    EMPTY = "No one else has changed anything yet.\nWhat agents write appears here at once, and r takes it back."
+
+    def load(self) -> list[Change]:
+        return history.activity(self.engine, SEEN_SHOWN, {item.version: item for item in self.items})
+
+    def staging(self, change: Change) -> history.Staging:
+        return history.taking_back(self.engine, change)
+
+    def summary(self) -> Text:
+        if unseen := sum(item.unseen for item in self.items):
+            return Text(f"{counted(unseen, 'change')} since you last looked", "key")
+        return Text("nothing new since you last looked", "muted")
+
+
+class VersionsScreen(ChangesScreen):
+    HEADING = "Versions"
+    EMPTY = "No version of this memory could be kept.\nEscape goes back."
+
+    def __init__(self, items: list[Change], memory: Memory) -> None:
+        super().__init__(items)
+        self._memory = memory
+
+    def load(self) -> list[Change]:
+        if self.engine.catalog.row_of(self._memory.id) is not None:
+            self._memory = self.engine.find(self._memory.id)
+        return history.versions_of(self.engine, self._memory) or self.items
+
+    def staging(self, change: Change) -> history.Staging:
+        if change == self.items[0]:
+            raise MemtuiError("This is the present version. Pick the one to go back to.")
+        return history.going_back(self.engine, self._memory, change, self.items[0])
+
+    def offered_keys(self) -> tuple[keys.Key, ...]:
+        return tuple(key._replace(label="go back to this") if key.label == "revert" else key for key in self.KEYS)
+
+    def summary(self) -> Text:
+        return Text(counted(len(self.items), "version"))
+
+
+def _memory_of(change: Change) -> Memory:
+    if change.memory is None:
+        raise MemtuiError(f"This change to {change.title} is not about one memory.")
+    return change.memory

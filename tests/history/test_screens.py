@@ -1,0 +1,74 @@
+"""Activity, versions and purge, by their keys."""
+
+import os
+
+from memtui.engine import history
+from tests.history.test_history import swap
+from tests.history.test_purge import SECRET, holders
+from tests.support import snapshot, write_memory
+from tests.tui.driver import opened
+
+
+async def test_an_agents_changes_show_at_once_and_one_key_reverts_each(folder):
+    before = snapshot(folder, mtimes=False)
+    swap(folder / "alpha.md", "Second line.", "While [/] closed.")
+    async with opened((80, 24)) as app:
+        await app.press("H")
+        await app.sees("1 change since you last looked", "edited  alpha", "+ While [/] closed.")
+        await app.press("r")
+        await app.until(lambda: snapshot(folder, mtimes=False) == before)
+
+        (folder.parent / "new.tmp").write_text((folder / "gamma.md").read_text() + "Replaced.\n")
+        steps = {
+            "created delta": lambda: write_memory(folder, "delta", indexed=False),
+            "edited  gamma": lambda: os.replace(folder.parent / "new.tmp", folder / "gamma.md"),
+            "deleted beta": lambda: os.remove(folder / "beta.md"),
+        }
+        for row, step in steps.items():
+            step()
+            await app.sees(row)
+            assert app.app.screen.item.title != row.split()[1]  # the cursor stays where it was
+            await app.press("g", "r")
+            await app.until(lambda: snapshot(folder, mtimes=False) == before)
+        await app.press("escape")
+        await app.until(lambda: history.unseen(app.app.engine) == 0)
+
+
+async def test_versions_go_back_and_undo_returns(folder):
+    path = folder / "beta.md"
+    first = path.read_text()
+    swap(path, "Second", "Wrong")
+    async with opened() as app:
+        await app.go_to("beta")
+        await app.press("h")
+        await app.sees("2 versions", "+ Wrong line.")
+        await app.press("c")
+        await app.sees("Nothing records which conversation")
+        await app.press("j", "r")
+        await app.sees("3 versions")
+        assert path.read_text() == first
+        await app.press("enter", "u")
+        await app.until(lambda: "Wrong" in path.read_text())
+
+
+async def test_purge_asks_first_and_cancel_is_the_default(folder, home):
+    path = write_memory(folder, "leaky", f"The password is {SECRET} on staging.")
+    async with opened((80, 24)) as app:
+        await app.go_to("leaky")
+        await app.press("K", "1")
+        await app.sees("cannot be undone")
+        await app.press("enter")
+        await app.no_longer_sees("cannot be undone")
+        assert SECRET in path.read_text()
+
+        await app.press("K", "1")
+        await app.sees("cannot be undone")
+        await app.press("p")
+        await app.sees("Purged from 1 file")
+        assert "The password is PURGED on staging." in path.read_text()
+
+        await app.press("enter", "K", "1")
+        await app.sees("Remove 'leaky'")
+        await app.press("p")
+        await app.sees("Purged from 2 files")
+    assert not holders(home, SECRET, "leaky")
