@@ -2,14 +2,21 @@
 
 import os
 import tomllib
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from memtui.errors import MemtuiError, UsageError
+
+AGENTS = ("claude", "opencode", "codex")
+CHOICES = {"layout": ("auto", "below", "beside", "hidden"), "dream_apply": ("safe", "checked"), "on_idle": AGENTS}
+KINDS = {list: "a list of texts", dict: "a table of texts", bool: "true or false", int: "a whole number", str: "text"}
 
 
 class Settings(NamedTuple):
     editor: str = ""
     theme: str = ""
+    layout: str = "auto"
+    keys: Mapping[str, str] = {}
     roots: tuple[str, ...] = ()
     claude_dirs: tuple[str, ...] = ()
     trusted_memory_dirs: tuple[str, ...] = ()
@@ -117,10 +124,17 @@ def _checked(key: str, value: Any, source: str) -> Any:
     if key not in Settings._fields:
         raise UsageError(f"Unknown key '{key}' in {source}. The keys are: {', '.join(Settings._fields)}.")
     default = Settings._field_defaults[key]
-    if isinstance(default, tuple):
-        if isinstance(value, list) and all(isinstance(item, str) for item in value):
-            return tuple(value if key == "on_idle" else (os.path.abspath(os.path.expanduser(item)) for item in value))
-    elif type(value) is type(default) and not (isinstance(value, int) and value < 0):
-        return value
-    wanted = {tuple: "a list of texts", bool: "true or false", int: "a whole number", str: "text in quotes"}
-    raise UsageError(f"'{key}' in {source} must be {wanted[type(default)]}, not {value!r}.")
+    items = value if isinstance(value, list) else list(value.values()) if isinstance(value, dict) else [value]
+    wanted = list if isinstance(default, tuple) else type(default)
+    fits = (
+        all(isinstance(item, str) for item in items)
+        if wanted in (list, dict)
+        else wanted is not int or str(value).isdecimal()
+    )
+    if type(value) is not wanted or not fits:
+        raise UsageError(f"'{key}' in {source} must be {KINDS[wanted]}, not {value!r}.")
+    if key in CHOICES and not set(items) <= set(CHOICES[key]):
+        raise UsageError(f"'{key}' in {source} takes {', '.join(CHOICES[key])}, not {value!r}.")
+    if wanted is list:
+        return tuple(value if key in CHOICES else (os.path.abspath(os.path.expanduser(item)) for item in value))
+    return value

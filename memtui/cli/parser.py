@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from memtui.cli.examples import EXAMPLES
+from memtui.config import AGENTS, CHOICES
 from memtui.memory import PREDICATES, SCOPES
 from memtui.stores import REGISTERED
 
@@ -37,7 +38,6 @@ PROJECT = option("--project", "any folder inside a project; selects it and the u
 STORE = option("--store", "only this store", choices=list(REGISTERED))
 JSON = flag("--json", "print one JSON value and nothing else")
 DRY_RUN = flag("--dry-run", "report what would change, and write nothing")
-AGENTS = ("claude", "opencode", "codex")
 AGENT = option("agent", "which agent", choices=AGENTS)
 FILTERS = (
     option("--scope", "only this scope", choices=SCOPES),
@@ -138,7 +138,7 @@ COMMANDS = {
             option(
                 "--apply",
                 "checked: also apply a model's changes that pass every guard",
-                choices=("safe", "checked"),
+                choices=CHOICES["dream_apply"],
             ),
             *MODEL,
             DRY_RUN,
@@ -266,7 +266,7 @@ def build(only: str | None = None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         formatter_class=formatter,
         prog="memtui",
-        description="See, search, fix and consolidate what your coding agents remember.\nWith no command, it opens the app.",
+        description="See, search, fix and consolidate what coding agents remember.\nWith no command, it opens the app.",
     )
     parser.set_defaults(handler="launch:launch")
     parser.add_argument("--demo", action="store_true", help="open the app on a throw-away sample home")

@@ -44,6 +44,7 @@ class MemtuiApp(App[None]):
     def __init__(self, engine: Engine) -> None:
         super().__init__()
         self.engine = engine
+        keys.remap(engine.settings.keys)
         self.browser = Browser(engine)
         self.background: Background | None = None
         self.loaded = False  # the cache has matched the disk at least once
@@ -61,6 +62,8 @@ class MemtuiApp(App[None]):
         return self.browser
 
     def on_ready(self) -> None:
+        if self.engine.settings.keys:
+            self.set_keymap(self.engine.settings.keys)
         self.theme_changed_signal.subscribe(self, self._theme_changed, immediate=True)
         self.set_timer(0.05, self._start_background)  # after the first paint
 
@@ -152,15 +155,22 @@ class MemtuiApp(App[None]):
         await self.changed(outcome.plan if outcome.operation else None)
         return outcome
 
-    async def changed(self, plan: Plan | None, undo_hint: str = "u undoes it") -> None:
+    async def changed(self, plan: Plan | None, *, undoable: bool = True) -> None:
         await asyncio.to_thread(self.engine.refresh)
         self.browser.reload()
         if plan is None:
             self.tell("Nothing changed.")
             return
         self.follow_ups = list(dict.fromkeys(self.follow_ups + plan.follow_ups))
-        more = [*plan.notes[:3], *(f"{follow_up.reason} Press I to run it." for follow_up in plan.follow_ups[:1])]
-        self.tell("\n".join([f"{plan.summary}{undo_hint and f'  ({undo_hint})'}", *more]), seconds=10 if more else 4)
+        more = [
+            *plan.notes[:3],
+            *(f"{follow_up.reason} Press {keys.of('reindex')} to run it." for follow_up in plan.follow_ups[:1]),
+        ]
+        self.tell("\n".join([plan.summary + self.undo_hint * undoable, *more]), seconds=10 if more else 4)
+
+    @property
+    def undo_hint(self) -> str:
+        return f"  ({keys.of('undo')} undoes it)"
 
     def tell(self, message: str, *, warning: bool = False, seconds: float = 6) -> None:
         self.clear_notifications()

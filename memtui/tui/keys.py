@@ -1,8 +1,12 @@
 """Every key, in one table that feeds the bindings, the key bar, the help, the palette and the manual."""
 
+import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from textual.binding import Binding, BindingType
+
+from memtui.errors import UsageError
 
 
 class Key(NamedTuple):
@@ -13,22 +17,23 @@ class Key(NamedTuple):
     bar: int = 0  # shown in the key bar if not 0; the highest numbers go first when room is short
 
     @property
+    def name(self) -> str:
+        """What the [keys] table of the config calls it."""
+        return re.sub(r"[^a-z ]", "", self.label.lower()).replace(" ", "_")
+
+    @property
     def shown(self) -> str:
-        return SHOWN.get(first := self.keys.split(",")[0], first.replace("ctrl+", "^"))
+        first = _remapped.get(self, self.keys).split(",")[0]
+        return SHOWN.get(first, first.replace("ctrl+", "^"))
 
     @property
     def call(self) -> str:
         return f"flow('{self.action}')" if "." in self.action and "(" not in self.action else self.action
 
 
-SHOWN = {
-    "slash": "/",
-    "question_mark": "?",
-    "asterisk": "*",
-    "exclamation_mark": "!",
-    "escape": "esc",
-    "backspace": "bksp",
-}
+SHOWN = {"escape": "esc", "backspace": "bksp"}
+KEY_NAME = r"[^\s,]|((ctrl|alt|shift)\+)*(\w|f\d\d?|space|enter|escape|backspace|delete|insert|left|right)"
+MOVING_KEYS = ("j", "k", "g", "G", "ctrl+p")
 MOVING = (
     ("↑ ↓ j k", "Move"),
     ("g G", "First, last"),
@@ -39,7 +44,7 @@ MOVING = (
 BACK = Key("escape,q", "close", "back", "Go back", 1)
 KEYS = {
     "Finding": (
-        Key("slash", "search", "search", "Search as you type; the arrows move through the results", 1),
+        Key("/", "search", "search", "Search as you type; the arrows move through the results", 1),
         Key("p", "finding.pick_place", "projects", "Go to a project, scope or store", 3),
         Key("f", "finding.pick_filter", "filter", "Filter by type, scope, store, age or status", 6),
         Key("s", "finding.pick_order", "sort", "Sort by age, title, type or scope", 9),
@@ -60,7 +65,7 @@ KEYS = {
         Key("a", "mark_all", "mark all", "Mark everything listed, or unmark it"),
         Key("d,delete", "organising.trash", "trash", "Move to the trash", 2),
         Key("u", "organising.undo", "undo", "Undo your last change", 5),
-        Key("asterisk", "organising.pin", "pin", "Pin or unpin; dreams leave pinned memories alone"),
+        Key("*", "organising.pin", "pin", "Pin or unpin; dreams leave pinned memories alone"),
         Key("L", "organising.link", "link", "Link to another memory, or remove a link"),
         Key("m", "organising.move", "move", "Move or copy to another project, scope or store"),
         Key("A", "organising.archive", "archive", "Archive, or bring back an archived or legacy memory"),
@@ -70,7 +75,7 @@ KEYS = {
         Key("X", "learning.extract", "extract", "Learn lasting facts from recent conversations", 15),
         Key("R", "dreaming.review", "review", "Review the proposals that wait"),
         Key("M", "dreaming.pick_model", "model", "Choose a model for dreams and extraction, or none"),
-        Key("exclamation_mark", "doctoring.show_doctor", "doctor", "Find and fix what is wrong with the stores", 7),
+        Key("!", "doctoring.show_doctor", "doctor", "Find and fix what is wrong with the stores", 7),
         Key("B", "doctoring.show_loads", "what loads", "See how much of each index its agent really loads"),
         Key("H", "history.show_activity", "activity", "See and revert what agents changed", 7),
         Key("h", "history.show_versions", "versions", "See every version of this memory"),
@@ -82,7 +87,8 @@ KEYS = {
         Key("S", "upkeep.enable_meaning", "meaning", "Turn on search by meaning"),
         Key("I", "upkeep.run_follow_up", "reindex", "Run a store's own index command after a change"),
         Key("T", "upkeep.switch_theme", "theme", "Switch between light and dark"),
-        Key("question_mark", "upkeep.show_help", "help", "Show these keys", 1),
+        Key("z", "upkeep.switch_layout", "layout", "Put the preview beside or below the list, or hide it"),
+        Key("?", "upkeep.show_help", "help", "Show these keys", 1),
         Key("q", "upkeep.leave", "quit", "Quit", 1),
     ),
     "Review": (
@@ -131,6 +137,30 @@ TYPING = (
 )
 
 
+_remapped: dict[Key, str] = {}
+
+
 def bindings(keys: tuple[Key, ...]) -> list[BindingType]:
     """With priority, a key takes effect before the next is read, so fast typing lands where it was meant to."""
-    return [Binding(key.keys, key.call, key.label, priority=True) for key in keys]
+    return [Binding(key.keys, key.call, key.label, priority=True, id=key.name if key in MAIN else None) for key in keys]
+
+
+def remap(chosen: Mapping[str, str]) -> None:
+    """Check the user's keys for the main screen, and show them from now on."""
+    named = {key.name: key for key in MAIN}
+    if unknown := chosen.keys() - named.keys():
+        raise UsageError(f"Unknown key '{min(unknown)}' under [keys] in config.toml. The keys are: {', '.join(named)}.")
+    taken = dict.fromkeys(MOVING_KEYS, "moving")
+    for name, key in named.items():
+        for pressed in chosen.get(name, key.keys).split(","):
+            if not re.fullmatch(KEY_NAME, pressed):
+                raise UsageError(f"'{pressed}' under [keys] in config.toml is not a key such as x, ctrl+x or f2.")
+            if taken.setdefault(pressed, name) != name:
+                raise UsageError(f"Under [keys] in config.toml, '{pressed}' is both {taken[pressed]} and {name}.")
+    _remapped.clear()
+    _remapped.update({named[name]: pressed for name, pressed in chosen.items()})
+
+
+def of(name: str) -> str:
+    """The key to press for an action of the main screen, for messages."""
+    return next(key.shown for key in MAIN if key.name == name)

@@ -7,6 +7,7 @@ from rich.text import Text
 from memtui.engine.describe import project_name, tilde
 from memtui.search.selection import Selection
 from memtui.text import counted
+from memtui.tui import keys
 from memtui.tui.look import clickable, plain, shortened
 from memtui.tui.widgets.line import spread
 
@@ -30,8 +31,8 @@ def line(browser: "Browser", width: int) -> Text:
     count = f"{listing.matches:,} of {total:,}" if narrowed and listing.matches <= total else None
     parts = [
         plain(app.activity, "warning"),
-        plain(f"{counted(app.waiting, 'proposal')}: R" if app.waiting else "", "accent"),
-        plain(f"{counted(app.unseen, 'change')}: H" if app.unseen else "", "accent"),
+        plain(f"{counted(app.waiting, 'proposal')}: {keys.of('review')}" if app.waiting else "", "accent"),
+        plain(f"{counted(app.unseen, 'change')}: {keys.of('activity')}" if app.unseen else "", "accent"),
         plain(f"{len(browser.marks):,} marked" if browser.marks else "", "key"),
         plain(f"read as '{listing.corrected}'" if listing.corrected else "", "warning"),
         *(plain(label, "accent") for label, _ in listing.filters.values()),
@@ -45,23 +46,28 @@ def line(browser: "Browser", width: int) -> Text:
 def empty(browser: "Browser") -> Text:
     listing, engine = browser.listing, browser.engine
 
-    def hint(key: str, words: str) -> Text:
-        return Text.assemble((f"{key:<5}", "key"), words)
+    def hint(action: str, words: str) -> Text:
+        return Text.assemble((f"{keys.of(action):<5}", "key"), words)
 
     if listing.query or listing.filters:
         asked = [f"'{listing.query.strip()[:40]}'"] * bool(listing.query) + [
             label for label, _ in listing.filters.values()
         ]
-        lines = [plain(f"Nothing matches {', '.join(asked)}.", "bold"), Text(), hint("esc", "clear it")]
-        lines += [hint("p", "look in all memories")] * (listing.place != Selection())
-        lines += [hint("S", "turn on search by meaning")] if listing.query and not engine.finder.semantic else []
+        lines = [plain(f"Nothing matches {', '.join(asked)}.", "bold"), Text(), hint("clear", "clear it")]
+        lines += [hint("projects", "look in all memories")] * (listing.place != Selection())
+        lines += [hint("meaning", "turn on search by meaning")] if listing.query and not engine.finder.semantic else []
     elif not browser.app.loaded:
         lines = [Text("Reading your agents' memories…", "muted")]
     elif browser.places[0].memories:
         where = project_name(listing.place.project) if listing.place.project else "this scope"
-        lines = [plain(f"No memories in {where} yet.", "bold"), Text(), hint("n", "add one"), hint("p", "go elsewhere")]
+        lines = [
+            plain(f"No memories in {where} yet.", "bold"),
+            Text(),
+            hint("new", "add one"),
+            hint("projects", "go elsewhere"),
+        ]
     else:
-        lines = [Text("No memories found.", "bold"), hint("n", "add one, or try: memtui --demo"), Text()]
+        lines = [Text("No memories found.", "bold"), hint("new", "add one, or try: memtui --demo"), Text()]
         lines += [Text("We looked in:", "muted")]
         for store in engine.stores.values():
             lines.append(plain(f"{store.label:<17}{', '.join(map(tilde, store.places()))}", "muted"))

@@ -7,6 +7,9 @@ import shutil
 import pytest
 from watchdog.observers.api import BaseObserver
 
+from memtui.engine import Engine
+from memtui.errors import UsageError
+from memtui.tui.app import MemtuiApp
 from tests.support import add, append, claude_folder, snapshot, write_memory
 from tests.tui.driver import opened
 
@@ -198,3 +201,31 @@ async def test_a_broken_memory_is_a_flagged_row_that_says_why(home):
         await ui.sees("! wide.md cannot be read")
         await ui.press("e")
         await ui.sees("cannot be changed")
+
+
+async def test_keys_are_remapped_and_the_layout_is_remembered(home):
+    path = write_memory(claude_folder(home), "note", "The body.")
+    (home / ".config/memtui").mkdir(parents=True)
+    append(home / ".config/memtui/config.toml", '# Mine\n[keys]\ntrash = "x"\nundo = "ctrl+z"\nsearch = ";"\n')
+    async with opened() as ui:
+        await ui.sees("x trash", "Press ; to search", "The body.")
+        await ui.press("d", "z", "z", "z")
+        await ui.no_longer_sees("The body.")
+        assert path.exists()
+        await ui.press("x")
+        await ui.sees("^z undoes it")
+        await ui.press("ctrl+z", ";", "x")
+        await ui.until(lambda: path.exists() and ui.browser.listing.query == "x")
+    async with opened() as ui:
+        assert not ui.browser.preview.display
+    assert "# Mine" in (home / ".config/memtui/config.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"), [('thrash = "x"', "thrash"), ('trash = "e"', "both"), ('trash = "a b"', "a b")]
+)
+def test_a_bad_remapping_names_its_cause(home, line, cause):
+    (home / ".config/memtui").mkdir(parents=True)
+    append(home / ".config/memtui/config.toml", f"[keys]\n{line}\n")
+    with pytest.raises(UsageError, match=cause):
+        MemtuiApp(Engine())

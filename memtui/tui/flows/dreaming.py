@@ -6,6 +6,7 @@ from memtui import llm
 from memtui.engine import dreams
 from memtui.errors import MemtuiError
 from memtui.llm.specs import FORMS
+from memtui.tui import keys
 from memtui.tui.look import plain
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Prompt, Question, Working
@@ -18,7 +19,7 @@ WHAT_IS_SENT = (
 
 async def dream(browser: Browser) -> None:
     app, engine, place = browser.app, browser.engine, browser.listing.place
-    model = dreams.chosen_model(engine)
+    model = engine.settings.model_for("dream")
     working = Working("Dreaming", llm.destination(model) if model else "")
 
     def run() -> dreams.Report:
@@ -33,20 +34,22 @@ async def dream(browser: Browser) -> None:
     if report.pending:
         await app.ask(ReviewScreen(list(report.pending), model))
     elif not trouble:
-        app.tell("The dream found nothing to do." + " M adds a model, which finds more." * (model is None))
+        app.tell(
+            "The dream found nothing to do." + f" {keys.of('model')} adds a model, which finds more." * (model is None)
+        )
     app.catch_up()
 
 
 async def review(browser: Browser) -> None:
     if not (proposals := await asyncio.to_thread(dreams.waiting, browser.engine)):
-        raise MemtuiError("No proposals wait. D starts a dream.")
-    await browser.app.ask(ReviewScreen(proposals, dreams.chosen_model(browser.engine)))
+        raise MemtuiError(f"No proposals wait. {keys.of('dream')} starts a dream.")
+    await browser.app.ask(ReviewScreen(proposals, browser.engine.settings.model_for("dream")))
     browser.app.catch_up()
 
 
 async def pick_model(browser: Browser) -> None:
     app, engine = browser.app, browser.engine
-    now = dreams.chosen_model(engine)
+    now = engine.settings.model_for("dream")
     choices: list[Choice[str | None]] = [
         Choice(offer.label, offer.spec, offer.destination) for offer in llm.available()
     ]
@@ -64,7 +67,7 @@ async def pick_model(browser: Browser) -> None:
         and not await app.ask(Question(f"Use {spec}?", plain(f"{WHAT_IS_SENT}\n\n{llm.destination(spec)}"), "Use it"))
     ):
         return
-    engine.save_setting("dream_model", spec)
-    if not spec and engine.settings.model:
-        engine.save_setting("model", "")
-    app.tell(f"Dreams now use {spec or 'no model'}. D starts one.")
+    others = () if spec else ("model", "extract_model", "recall_model")  # "no model" must mean none at all
+    for setting in ("dream_model", *(other for other in others if getattr(engine.settings, other))):
+        engine.save_setting(setting, spec)
+    app.tell(f"Dreams now use {spec or 'no model'}. {keys.of('dream')} starts one.")

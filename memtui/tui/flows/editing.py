@@ -113,9 +113,7 @@ def _both_versions(conflict: EditConflict, mine: Fields) -> Question:
     table = Table("Theirs", "Yours", box=None, expand=True, pad_edge=False, header_style="bold")
     for column in table.columns:
         column.ratio, column.overflow = 1, "fold"
-    table.add_row(
-        *compared(str(getattr(conflict.theirs, conflict.field)), str(getattr(mine, conflict.field)))
-    )
+    table.add_row(*compared(str(getattr(conflict.theirs, conflict.field)), str(getattr(mine, conflict.field))))
     answers = ("Edit both", "Save mine") if conflict.field == "body" else ("Save mine",)
     return Question(
         "Changed by someone else", Group(plain(str(conflict)), Text(), table), *answers, cancel="Keep editing"
@@ -162,7 +160,7 @@ def _run_editor(browser: Browser, draft: Draft, command: list[str]) -> Fields | 
 async def rename(browser: Browser) -> None:
     memory, editable = _changeable(browser)
     if "name" not in editable:
-        raise Unsupported("This entry has no name of its own. e edits its text.")
+        raise Unsupported("This entry has no name of its own, only text to edit.")
     name = await browser.app.ask(
         Prompt("Rename", "Index lines and links to it are repaired.", memory.name or memory.title)
     )

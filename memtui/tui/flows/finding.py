@@ -10,6 +10,7 @@ from memtui.errors import MemtuiError
 from memtui.memory import RESTORABLE, SCOPES
 from memtui.search.selection import ORDERS
 from memtui.text import counted
+from memtui.tui import keys
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker
 from memtui.tui.screens.reading import MemoryReader, Reader, stored_text
@@ -81,7 +82,7 @@ async def follow_link(browser: Browser) -> None:
     links = await asyncio.to_thread(related, browser.engine, browser.current)
     choices = [Choice(link.name, link.memory.id, link.relation) for link in links if link.memory]
     if not choices:
-        raise MemtuiError("This memory links to no other. L adds a link.")
+        raise MemtuiError(f"This memory links to no other. {keys.of('link')} adds a link.")
     if choice := await browser.app.ask(Picker("Follow", choices)):
         await visit(browser, choice.value)
 

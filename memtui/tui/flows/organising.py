@@ -33,7 +33,7 @@ async def undo(browser: Browser, operation_id: str | None = None) -> None:
     outcome = await asyncio.to_thread(browser.engine.undo, operation_id)
     if outcome.result is None:
         raise MemtuiError("That is undone already." if operation_id else "Nothing to undo.")
-    await browser.app.changed(outcome.plan, undo_hint="")
+    await browser.app.changed(outcome.plan, undoable=False)
 
 
 async def pin(browser: Browser) -> None:

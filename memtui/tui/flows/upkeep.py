@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from functools import partial
 
+from memtui.config import CHOICES
 from memtui.engine import named_projects
 from memtui.engine.describe import tilde
 from memtui.errors import MemtuiError
@@ -37,6 +38,15 @@ async def show_journal(browser: Browser) -> None:
 
 async def switch_theme(browser: Browser) -> None:
     browser.app.action_toggle_dark()
+
+
+async def switch_layout(browser: Browser) -> None:
+    layouts, old = CHOICES["layout"], browser.engine.settings.layout
+    new = layouts[(layouts.index(old) + 1) % len(layouts)]
+    browser.engine.save_setting("layout", new)
+    browser.remove_class(f"layout-{old}").add_class(f"layout-{new}")
+    browser.set_focus(browser.rows)
+    browser.app.tell(f"Preview: {new}", seconds=2)
 
 
 async def enable_meaning(browser: Browser) -> None:

@@ -58,7 +58,8 @@ class Browser(BaseScreen[None]):
         self.sidebar = Rows(
             lambda i, width: self.places[i].draw(width), "places", lambda i: bool(self.places[i].selection)
         )
-        self.search = SearchInput(placeholder="Press / to search", id="search", compact=True, select_on_focus=False)
+        self._invitation = f"Press {keys.of('search')} to search"
+        self.search = SearchInput(placeholder=self._invitation, id="search", compact=True, select_on_focus=False)
         self.search.cursor_blink = False
         self.preview = Preview(engine)
         self.status = Line(partial(status.line, self), "status")
@@ -76,6 +77,7 @@ class Browser(BaseScreen[None]):
         yield self.key_bar
 
     def on_mount(self) -> None:
+        self.add_class(f"layout-{self.engine.settings.layout}")
         self.reload(delay=0.03)
 
     @property
@@ -214,7 +216,7 @@ class Browser(BaseScreen[None]):
             self.narrow()
 
     def on_descendant_focus(self) -> None:
-        self.search.placeholder = status.SEARCH_HINT if self.search.has_focus else "Press / to search"
+        self.search.placeholder = status.SEARCH_HINT if self.search.has_focus else self._invitation
         self.key_bar.refresh()
 
     def _set_query(self, query: str) -> None:

@@ -159,7 +159,7 @@ class ReviewScreen(SplitScreen[Proposal]):
             if left_out := [*report.errors, *report.skipped]:
                 await self.app.ask(Question("Some were left out", plain("\n".join(left_out)), cancel="Close"))
             done = f"Applied {counted(len(report.applied), 'proposal')}, rejected {len(report.rejected)}."
-            self.app.tell(done + "  (u undoes it)" * bool(report.operations))
+            self.app.tell(done + self.app.undo_hint * bool(report.operations))
 
         if self.decisions:
             await self.app.start(apply)

@@ -16,6 +16,7 @@ from memtui.engine.describe import age, place, tilde, warnings
 from memtui.engine.links import Connection
 from memtui.memory import Memory
 from memtui.text import printable
+from memtui.tui import keys
 from memtui.tui.look import clickable, plain
 from memtui.tui.widgets.memory_row import kind_of
 
@@ -65,7 +66,10 @@ def card(engine: Engine, memory: Memory, links: Sequence[Connection] = (), limit
     if memory.body:
         parts += [Text(), _Body(memory.body[:limit])]
     if len(memory.body) > limit:
-        parts += [Text(), Text(f"… {len(memory.body) - limit:,} more characters: v shows them all", "warning")]
+        parts += [
+            Text(),
+            Text(f"… {len(memory.body) - limit:,} more characters: {keys.of('stored_text')} shows them all", "warning"),
+        ]
     table = Table.grid(padding=(0, 2))
     table.add_column(style="muted", no_wrap=True)
     table.add_column(overflow="fold")
