@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+PURGED = "PURGED"  # stands in for a removed secret: a plain word is safe in a header, a link and a file name
 CONTROLS = dict.fromkeys((*range(9), *range(11, 32), *range(127, 160)), "�")
 
 

@@ -11,7 +11,7 @@ from memtui.errors import UsageError
 
 
 def launch(options: Namespace) -> int | None:
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if not (sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()):
         raise UsageError("The app needs a terminal. For scripts there are commands: see `memtui --help`.")
     if not options.demo:
         return _run(options.project)

@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memtui.llm.passwords import find_labelled
+from memtui.text import PURGED
 
 EDGE = r"(?<![\w-])"
 SHAPES = {
@@ -52,7 +53,7 @@ def find_secrets(text: str) -> list[Secret]:
     ]
     found += _long_words(text)
     found += (Secret(*span) for span in find_labelled(text))
-    return merged(found)
+    return merged([secret for secret in found if text[secret.start : secret.end] != PURGED])
 
 
 def merged(secrets: list[Secret]) -> list[Secret]:
