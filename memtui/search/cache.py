@@ -13,7 +13,7 @@ from memtui.config import private_file
 from memtui.database import WAIT_SECONDS, is_locked, transaction
 from memtui.search import words
 
-NAME = "catalog-3.sqlite"  # a new schema or a new reading of the stores takes a new number
+NAME = "catalog-4.sqlite"  # a new schema or a new reading of the stores takes a new number
 SCHEMA = """
 CREATE TABLE shelves (store TEXT, root TEXT, shelf TEXT, fingerprint BLOB, PRIMARY KEY (store, root));
 CREATE TABLE stamps (store TEXT, root TEXT, stamps BLOB, PRIMARY KEY (store, root));
@@ -22,11 +22,11 @@ CREATE TABLE leads (store TEXT, lead BLOB, PRIMARY KEY (store, lead));
 CREATE TABLE memories (
     row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT, store TEXT, root TEXT, scope TEXT, home TEXT, project TEXT,
     type TEXT, status TEXT, pinned INTEGER, modified REAL, title TEXT, superseded INTEGER, supersedes INTEGER,
-    digest BLOB);
+    digest BLOB, recency REAL);
 CREATE TABLE tags (row INTEGER, tag TEXT, PRIMARY KEY (row, tag)) WITHOUT ROWID;
 CREATE TABLE contents (row INTEGER PRIMARY KEY, path TEXT, fields TEXT, body TEXT);
 CREATE INDEX by_id ON memories (id);
-CREATE INDEX by_age ON memories (modified, status);
+CREATE INDEX by_age ON memories (recency, status);
 CREATE INDEX by_project ON memories (project, scope, store, status);
 CREATE INDEX by_path ON contents (path)
 """

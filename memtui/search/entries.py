@@ -36,7 +36,13 @@ def entry(memory: Memory) -> Entry:
     fields.pop("project", None)
     return Entry(
         memory,
-        (*_plain_columns(memory), int(superseded), int("SUPERSEDES" in predicates), digest(memory)),
+        (
+            *_plain_columns(memory),
+            int(superseded),
+            int("SUPERSEDES" in predicates),
+            digest(memory),
+            _undated(memory).modified,
+        ),
         (memory.path, json.dumps(fields), memory.body),
         words.columns(memory),
     )
@@ -44,14 +50,19 @@ def entry(memory: Memory) -> Entry:
 
 def replace(db: sqlite3.Connection, old: dict[int, Memory], new: list[Entry]) -> set[str]:
     """Put new memories in the place of old ones; those that are in both keep their rows. Returns the changed ids."""
-    same = set(old.values()).intersection(item.memory for item in new) if old else set()
-    gone = [row for row, memory in old.items() if memory not in same]
+    rows = {_undated(memory): row for row, memory in old.items()}
+    kept = {row: item for item in new if rows and (row := rows.get(_undated(item.memory)))}
+    for row, item in kept.items():
+        if item.memory.modified != old[row].modified:
+            db.execute("UPDATE memories SET modified = ? WHERE row = ?", [item.memory.modified, row])
+            db.execute("UPDATE contents SET fields = ? WHERE row = ?", [item.contents[1], row])
+    gone = [row for row in old if row not in kept]
     words.remove(db, gone)
     for table in ("memories", "contents", "tags"):
         db.executemany(f"DELETE FROM {table} WHERE row = ?", [(row,) for row in gone])
 
     (last,) = db.execute("SELECT total(seq) FROM sqlite_sequence WHERE name = 'memories'").fetchone()
-    added = dict(enumerate([item for item in new if not same or item.memory not in same], int(last) + 1))
+    added = dict(enumerate([item for item in new if not kept or _undated(item.memory) not in rows], int(last) + 1))
     insert(db, "memories", [(row, *item.columns) for row, item in added.items()])
     insert(db, "contents", [(row, *item.contents) for row, item in added.items()])
     insert(db, "tags", [(row, tag) for row, item in added.items() for tag in item.memory.tags])
@@ -69,3 +80,8 @@ def insert(db: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]])
     for start in range(0, len(rows), step):
         some = rows[start : start + step]
         db.execute(f"REPLACE INTO {table} VALUES {', '.join([marks] * len(some))}", list(chain.from_iterable(some)))
+
+
+def _undated(memory: Memory) -> Memory:
+    """A fact inside an index has the index's time, which moves with every memory that is added."""
+    return memory._replace(modified=0) if memory.kind == "index-line" else memory

@@ -138,7 +138,7 @@ class Finder:
     ) -> Results:
         db = self.catalog.cache.db
         if not query.text:
-            listing = f"SELECT row FROM memories WHERE {within.sql} ORDER BY modified DESC LIMIT ?"
+            listing = f"SELECT row FROM memories WHERE {within.sql} ORDER BY recency DESC LIMIT ?"
             hits = [Hit(row, 0) for (row,) in db.execute(listing, [*within.values, limit])]
             (total,) = db.execute(f"SELECT count(*) FROM memories WHERE {within.sql}", within.values).fetchone()
             return Results(hits, total, (), None)

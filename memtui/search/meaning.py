@@ -108,6 +108,8 @@ class Meaning:
         scores, cosines = {}, {row: nearness.cosine for row, nearness in near.items()}
         for row, tokens in readings.items():
             cosines[row] = max(cosines.get(row, 0), float(unit(tokens.mean(0)) @ question.whole))
+            if len(texts[row]) < 3:  # next to no text is a little like everything
+                cosines[row] = 0
             by_token = float(question.weights @ (question.tokens @ unit(tokens).T).max(1))
             contrast = near.get(row, unseen).contrast
             scores[row] = max(TOKENS * by_token + WHOLE * contrast + WORDS * worded[row].score / most, 0.01)

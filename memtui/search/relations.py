@@ -16,14 +16,14 @@ LINK_SOURCES = 5
 def final_scores(catalog: Catalog, matches: dict[int, Match]) -> dict[int, float]:
     """By row, best first: the tier, plus a fraction for the score. Pins and recency only break near-ties."""
     facts = catalog.cache.db.execute(
-        """SELECT row, pinned, modified, superseded, supersedes FROM memories
-        WHERE row IN (SELECT value FROM json_each(?)) ORDER BY modified DESC, id""",
+        """SELECT row, pinned, recency, superseded, supersedes FROM memories
+        WHERE row IN (SELECT value FROM json_each(?)) ORDER BY recency DESC, id""",
         [json.dumps(list(matches))],
     ).fetchall()
     best, now = max((match.score for match in matches.values()), default=0) or 1, time.time()
     scores = {}
-    for row, pinned, modified, superseded, _ in facts:
-        lift = 1 + PINNED * pinned + RECENT * 0.5 ** (max(now - modified, 0) / HALF_LIFE)
+    for row, pinned, recency, superseded, _ in facts:
+        lift = 1 + PINNED * pinned + RECENT * 0.5 ** (max(now - recency, 0) / HALF_LIFE)
         fraction = matches[row].score / best * lift / (1.01 + PINNED + RECENT)
         scores[row] = matches[row].tier + fraction * (SUPERSEDED if superseded else 1)
     if any(superseded or supersedes for *_, superseded, supersedes in facts):

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 ORDERS = {
-    "age": "modified DESC",
+    "age": "recency DESC",
     "title": "title COLLATE NOCASE",
-    "type": "type IS NULL, type, modified DESC",
-    "scope": "scope DESC, project, modified DESC",
+    "type": "type IS NULL, type, recency DESC",
+    "scope": "scope DESC, project, recency DESC",
 }
 
 

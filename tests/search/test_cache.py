@@ -11,7 +11,7 @@ import pytest
 from memtui.engine import Engine
 from memtui.search.selection import Selection
 from tests.search.support import found, store
-from tests.support import MEMTUI, claude_folder, ok
+from tests.support import MEMTUI, append, by_file, claude_folder, ok, write_memory
 
 KILLED_WHILE_WRITING = """
 import os, sys
@@ -57,6 +57,20 @@ def test_edits_and_removals_show_at_once(folder):
     assert found("elephant") == ["note"]
     shutil.rmtree(folder)
     assert found("elephant") == []
+
+
+def test_a_fact_in_the_index_is_neither_new_nor_changed_when_the_index_grows(folder):
+    write_memory(folder, "first", "walrus")
+    append(folder / "MEMORY.md", "- A walrus has tusks\n")
+    engine = Engine()
+    engine.refresh()
+    rows = engine.catalog.rows(Selection())
+    write_memory(folder, "second")
+    os.utime(folder / "MEMORY.md", (2_000_000_000, 2_000_000_000))
+    assert engine.refresh() == {by_file("second.md")["id"]}
+    assert engine.catalog.rows(Selection())[1:] == rows
+    fact = engine.catalog.memories(Selection())[-1]
+    assert (fact.kind, fact.modified) == ("index-line", 2_000_000_000)
 
 
 def test_a_cache_kept_up_to_date_answers_like_a_new_one(folder):

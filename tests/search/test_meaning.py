@@ -44,6 +44,7 @@ def test_fusion_beats_words_alone_and_meaning_alone(home):
 @pytest.mark.downloads
 def test_meaning_finds_any_part_and_obeys_the_query(semantic, folder, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    (folder / "d.md").touch()
     (hit,) = ok("search", "puppy")
     assert hit["title"] == "long"
     assert "golden retriever" in hit["snippet"]
