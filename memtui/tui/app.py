@@ -7,7 +7,7 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from textual.app import App, SystemCommand
+from textual.app import SystemCommand
 from textual.message import Message
 from textual.screen import Screen
 
@@ -19,17 +19,17 @@ from memtui.text import printable
 from memtui.tui import keys
 from memtui.tui.look import plain, rich_theme
 from memtui.tui.screens.browser import Browser
+from memtui.tui.turns import TurnTakingApp
 
 if TYPE_CHECKING:
     from memtui.tui.background import Background
 
 T = TypeVar("T")
 EXPECTED = (MemtuiError, OSError, sqlite3.Error)
-KEYS_WAIT_SECONDS = 1.0
 SHORT_MESSAGE = 160
 
 
-class MemtuiApp(App[None]):
+class MemtuiApp(TurnTakingApp):
     CSS_PATH = "memtui.tcss"
     TITLE = "memtui"
     ALLOW_SELECT = False
@@ -52,7 +52,6 @@ class MemtuiApp(App[None]):
         self.waiting = 0  # proposals
         self.unseen = 0  # changes by others
         self.follow_ups: list[FollowUp] = []
-        self._flow_paused = asyncio.Event()
         if engine.settings.theme in self.available_themes:
             self.theme = engine.settings.theme
         self._saved_theme = self.theme
@@ -110,16 +109,13 @@ class MemtuiApp(App[None]):
 
     async def start(self, flow: Callable[..., Awaitable[object]], *arguments: object) -> None:
         """Run a flow. The next key waits until it ends or asks something, so it acts on what the flow left."""
-        paused = self._flow_paused = asyncio.Event()
+        self.ready_for_keys.clear()
 
         async def run() -> None:
             await self.guarded(flow, *arguments)
-            paused.set()
+            self.ready_for_keys.set()
 
         self.run_worker(run(), group="flows")
-        timer = asyncio.get_running_loop().call_later(KEYS_WAIT_SECONDS, paused.set)
-        await paused.wait()
-        timer.cancel()
 
     async def guarded(self, flow: Callable[..., Awaitable[object]], *arguments: object) -> None:
         try:
@@ -135,13 +131,16 @@ class MemtuiApp(App[None]):
     async def ask(self, screen: Screen[T]) -> T | None:
         """Show a screen and wait for its answer; None when it was left with Escape."""
         answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
-        self.clear_notifications()
-        await self.push_screen(screen, lambda result: None if answer.done() else answer.set_result(result))
-        self.let_keys_through()
-        return await answer
 
-    def let_keys_through(self) -> None:
-        self._flow_paused.set()
+        def answered(result: T | None) -> None:
+            if not answer.done():
+                self.ready_for_keys.clear()
+                answer.set_result(result)
+
+        self.clear_notifications()
+        await self.push_screen(screen, answered)
+        self.ready_for_keys.set()
+        return await answer
 
     async def change(self, summary: str, stage: Callable[[Plan], T], *, confirm: str = "") -> Outcome[T] | None:
         """Apply a plan and say so. With `confirm` (the button's word) its diff is shown first; None if declined."""

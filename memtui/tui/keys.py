@@ -141,7 +141,7 @@ _remapped: dict[Key, str] = {}
 
 
 def bindings(keys: tuple[Key, ...]) -> list[BindingType]:
-    """With priority, a key takes effect before the next is read, so fast typing lands where it was meant to."""
+    """With priority, so that Enter and Escape reach us even from inside a text field."""
     return [Binding(key.keys, key.call, key.label, priority=True, id=key.name if key in MAIN else None) for key in keys]
 
 

@@ -3,6 +3,9 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+from textual.events import Key
+from textual.keys import _character_to_key
+
 from memtui.engine import Engine
 from memtui.tui.app import MemtuiApp
 
@@ -20,7 +23,11 @@ class Driver:
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
+        """All at once, as over a slow link."""
+        for key in keys:
+            self.app.post_message(Key(_character_to_key(key), key) if len(key) == 1 else Key(key, None))
+        await self.pilot.pause(0)
+        await self.app.typed.join()
 
     async def type(self, text):
         await self.press(*("enter" if letter == "\n" else letter for letter in text))

@@ -193,3 +193,11 @@ async def test_a_model_is_used_only_after_it_is_told_where_text_goes(home):
         await ui.press("u")
         await ui.sees("now use")
     assert ok("status")["model"] == "anthropic:some-model"
+
+
+async def test_a_burst_of_keys_acts_in_order(home):
+    claude_folder(home, fixture="dream")
+    async with opened() as ui:
+        await ui.press(*"s2/trolleyx", "backspace", *" 13", "enter", "d", "escape", *"gjjd")
+        await ui.until(lambda: len(ok("trash")) == 2)
+    assert [memory["title"] for memory in ok("trash")] == ["bulb-csv-encoding", "project-trolley-13cm"]

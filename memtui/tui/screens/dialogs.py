@@ -207,7 +207,7 @@ class Working(Dialog[None]):
 
     async def during(self, app: MemtuiApp, work: Callable[[], T]) -> T:
         await app.push_screen(self)
-        app.let_keys_through()
+        app.ready_for_keys.set()
         try:
             return await asyncio.to_thread(work)
         except asyncio.CancelledError:  # the app is closing

@@ -1,6 +1,5 @@
 """The built-in editor. It closes only once the save has worked, so a draft outlives any error."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
 from rich.text import Text
@@ -94,7 +93,6 @@ class Form(BaseScreen[bool]):
         async def save() -> None:
             self._saving = True
             try:
-                await asyncio.sleep(0.02)  # keys typed just before are still on their way to their field
                 if await self._save(self, self.fields):
                     await self.dismiss(True)
             except EXPECTED as error:

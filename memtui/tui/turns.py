@@ -1,0 +1,53 @@
+"""Keys take turns. Textual sends a burst of keys (fast typing, a slow link) on before the first has taken effect,
+so `j j d` could trash the wrong memory."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from textual import events
+from textual.app import App
+from textual.message_pump import MessagePump
+
+WAIT_SECONDS = 1.0  # for slow work; after that, keys go on without it
+
+
+class TurnTakingApp(App[None]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.typed: asyncio.Queue[events.Event] = asyncio.Queue()
+        self.ready_for_keys = asyncio.Event()  # cleared while a flow works and is asking nothing
+        self.ready_for_keys.set()
+
+    def on_mount(self) -> None:
+        deliver: Any = self._deliver
+        self.run_worker(deliver, group="keys")
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.typed.put_nowait(event)
+        else:
+            await super().on_event(event)
+
+    async def _deliver(self) -> None:
+        while True:
+            event = await self.typed.get()
+            screen, focused = self.screen, self.focused
+            await super().on_event(event)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(WAIT_SECONDS):
+                    # The key's way up to the app, then the way of any message that its action sent.
+                    for _ in range(2):
+                        for node in focused.ancestors_with_self if focused else (screen, self):
+                            await _drained(node)
+                    await self.ready_for_keys.wait()
+            self.ready_for_keys.set()
+            self.typed.task_done()
+
+
+async def _drained(node: MessagePump) -> None:
+    done = asyncio.Event()
+    while node.is_running and node.is_attached and not done.is_set():
+        node.call_later(done.set)
+        with suppress(TimeoutError):  # a screen that closes drops what it had queued
+            await asyncio.wait_for(done.wait(), 0.02)
