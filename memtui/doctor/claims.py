@@ -83,8 +83,11 @@ def opposed(first: Claim, second: Claim) -> bool:
     if refused and other_refused:
         return bool(refused & other_asked and other_refused & asked and refused.isdisjoint(other_refused))
     if refused or other_refused:
-        against, wanted = (refused, other_asked) if refused else (other_refused, asked)
-        return 2 * len(against & wanted) > len(against)
+        refusal, against, wanted = (first, refused, other_asked) if refused else (second, other_refused, asked)
+        # What is refused is above all the word after the negation: "never mock the tests" does not refuse tests.
+        after = AGAINST.split(refusal.text, maxsplit=1)[-1]
+        head = next(filter(None, map(_topic, words(after))), frozenset())
+        return 2 * len(against & wanted) > len(against) and head & against <= wanted
     return _other_number(first, second) and _wording(first) == _wording(second)
 
 

@@ -15,8 +15,8 @@ from memtui.doctor.relapses import came_back, repeated
 from memtui.doctor.secrets import secrets
 
 CHECKS = (files, indexes, instructions, links, lost, paths, promotions, came_back, repeated)
-# Lines are removed and edited where they were found, before anything is parked or moved.
-LATE = ("repeated", "index-hangs", "not-loaded", "unindexed", "lost-project")
+# Lines are removed and edited where they were found, before anything is moved or parked.
+LATE = ("lost-project", "repeated", "index-hangs", "not-loaded", "unindexed")
 
 
 def examine(patient: Patient, without_secrets: set[bytes]) -> list[Finding]:

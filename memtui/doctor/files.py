@@ -36,9 +36,9 @@ def _fault(patient: Patient, memory: Memory) -> Finding | None:
     if memory.kind == "index-line" or not memory.path.endswith(".md"):
         return None
     texts = (memory.title, memory.description or "", memory.body)
-    if ("UTF-8" in (memory.problem or "") or any("\ufffd" in text for text in texts)) and (
-        line := _first_bad_line(memory.path)
-    ):
+    if "not UTF-8" in (memory.problem or "") or any("\ufffd" in text for text in texts):
+        if not (line := _first_bad_line(memory.path)):
+            return None  # the replacement character is really there
         message = f"{titled(memory)} has bytes that are not UTF-8, first on line {line} of its file."
         return patient.finding("not-utf8", memory, message, advice=SAVE_AS_UTF8)
     if memory.kind == "memory" and memory.status == "active" and (why := patient.stores[memory.store].misread(memory)):

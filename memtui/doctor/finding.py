@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from memtui.memory import Memory, Shelf
 from memtui.plan import Plan
 
+DISMISSED = "dismissed"  # the kind of record
 # Worst first.
 CODES = (
     "secret",

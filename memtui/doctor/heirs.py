@@ -18,6 +18,7 @@ from memtui.text import counted, decode
 ENOUGH = 2
 LEAD = 1  # over the next best
 PATHS_TRIED = 30
+MOST_NEIGHBOURS = 300  # more, and the parent is a scratch folder
 Sign = tuple[float, str]
 
 
@@ -25,14 +26,14 @@ class Heirs:
     def __init__(self, patient: Patient) -> None:
         self.patient = patient
         self._git = cache(_git_traces)
+        self._beside = cache(_projects_in)
         self._top = cache(_top_level)
 
     def of(self, shelf: Shelf, home: str) -> tuple[str | None, list[str]]:
         memories = [memory for memory in self.patient.shelves[shelf] if memory.status == "active"]
         candidates = set(self.patient.folders)
         if os.path.isabs(home):
-            with suppress(OSError):
-                candidates.update(map(project_root, subfolders(os.path.dirname(home))))
+            candidates.update(self._beside(os.path.dirname(home)))
         signs = {folder: list(self._by_name(home, folder)) for folder in sorted(candidates)}
         for folder, sign in (*self._by_paths(memories, candidates), *self._by_file_names(shelf, memories)):
             signs.setdefault(folder, []).append(sign)
@@ -119,6 +120,13 @@ def _git_traces(folder: str) -> tuple[set[str], set[str], set[str]]:
         {_flat(name) for branch in branches for name in (branch, os.path.basename(branch))} - {"main", "master"},
         set(map(_flat, remotes)),
     )
+
+
+def _projects_in(parent: str) -> list[str]:
+    with suppress(OSError):
+        if len(found := subfolders(parent)) <= MOST_NEIGHBOURS:
+            return [project_root(os.path.realpath(folder)) for folder in found]
+    return []
 
 
 def _top_level(folder: str) -> set[str]:

@@ -8,6 +8,7 @@ from memtui.doctor import parking
 from memtui.doctor.finding import Finding, Fix
 from memtui.doctor.loads import Budget, line_for
 from memtui.doctor.patient import Patient, quoted, titled
+from memtui.doctor.screening import secrets_in
 from memtui.memory import Memory
 from memtui.plan import Plan
 
@@ -28,15 +29,24 @@ def indexes(patient: Patient) -> Iterator[Finding]:
     for budget in patient.budgets:
         yield from _overflow(patient, budget)
         for memory in sorted(budget.unindexed, key=lambda memory: (not memory.pinned, -memory.modified)):
-            safe = not memory.sensitive and not os.path.islink(budget.path)  # agents read the index
+            safe = may_list(budget, memory)
             fix = Fix(f"List {titled(memory)} in the index", partial(_enlist, patient, budget, memory), safe)
             message = f"{titled(memory)} is in no index, so the agent may never see it."
             yield patient.finding("unindexed", memory, message, fix=fix)
 
 
-def fitting(patient: Patient, budget: Budget) -> Fix:
+def may_list(budget: Budget, memory: Memory) -> bool:
+    """Without asking. Whatever is in the index reaches a model."""
+    return _is_own(budget) and not memory.sensitive and not secrets_in(line_for(memory))
+
+
+def _is_own(budget: Budget) -> bool:
+    return not any(map(os.path.islink, (budget.path, parking.archive_of(budget.path))))
+
+
+def _fitting(patient: Patient, budget: Budget) -> Fix:
     summary = f"Move the index's older lines to {parking.ARCHIVE}, and point to it"
-    return Fix(summary, partial(fit, patient, budget), safe=not os.path.islink(budget.path))
+    return Fix(summary, partial(fit, patient, budget), safe=_is_own(budget))
 
 
 def fit(patient: Patient, budget: Budget, plan: Plan, *keep: str) -> None:
@@ -47,7 +57,7 @@ def _overflow(patient: Patient, budget: Budget) -> Iterator[Finding]:
     load, label = budget.load, patient.stores[budget.shelf.store].label
     if load.fits:
         return
-    fix = fitting(patient, budget)
+    fix = _fitting(patient, budget)
     size = f"The index has {load.lines:,} lines and {load.size:,} {load.unit}."
     if load.danger:
         yield patient.finding("index-hangs", budget.shelf, f"{size} {load.danger}", path=budget.path, fix=fix)

@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
-from memtui.doctor.claims import Claim, alike, claim, claims_of, compatible, opposed
+from memtui.doctor.claims import Claim, alike, claim, compatible, opposed
 from memtui.doctor.finding import Finding
 from memtui.doctor.patient import Patient, quoted, titled
 from memtui.dream.literals import missing
@@ -38,15 +40,18 @@ def instructions(patient: Patient) -> Iterator[Finding]:
             name: {rule for place in places for path in store.instructions(place) for rule in rules_in(path)}
             for name, store in patient.stores.items()
         }
-        by_word: dict[str, list[Rule]] = {}
-        for rule in set().union(*loaded.values()):
+        rules = sorted(set().union(*loaded.values()), key=lambda rule: (rule.path, rule.line, rule.claim.text))
+        by_word: dict[str, list[int]] = {}
+        for number, rule in enumerate(rules):
             for word in rule.claim.topic:
-                by_word.setdefault(word, []).append(rule)
-        for memory in memories if by_word else ():
-            claims = claims_of(memory)
-            near = {rule for own in claims for word in own.topic for rule in by_word.get(word, ())}
-            pairs = [(own, rule) for rule in near for own in claims if alike(own, rule.claim, SAME_SUBJECT)]
-            pairs.sort(key=lambda pair: pair[1][1:])
+                by_word.setdefault(word, []).append(number)
+        for memory in memories if rules else ():
+            pairs = [
+                (own, rules[number])
+                for own in patient.claims(memory)
+                for number, shared in sorted(Counter(chain(*(by_word.get(w, ()) for w in own.topic))).items())
+                if 2 * shared >= SAME_SUBJECT * len(own.topic) and alike(own, rules[number].claim, SAME_SUBJECT)
+            ]
             if pairs and (found := _judged(patient, memory, pairs, loaded[memory.store])):
                 yield found
 

@@ -14,11 +14,15 @@ SHORTEST = 8
 
 
 def links(patient: Patient) -> Iterator[Finding]:
+    linkable: dict[str | None, list[Memory]] = {None: []}
+    for memory in patient.memories:
+        if memory.kind != "index-line":
+            linkable.setdefault(memory.project, []).append(memory)
     for project, memories in patient.facts.items():
         linking = [memory for memory in memories if "[[" in memory.body]
         if not linking:
             continue
-        present = [m for m in patient.memories if m.project in (project, None) and m.kind != "index-line"]
+        present = linkable.get(project, []) + linkable[None]
         resolver = Resolver(present)
         trashed = Resolver(item.memory for item in patient.trash if item.memory.project == project)
         names = {

@@ -26,6 +26,8 @@ def lost(patient: Patient) -> Iterator[Finding]:
             found = patient.finding("shared-store", shelf, message, evidence=sharers, advice=SEPARATE)
             yield found._replace(projects=tuple(sharers))
             continue
+        if not store.index_of(shelf):
+            continue  # other stores keep their own list of projects, or lie inside the repository
         folder, evidence = _heir(patient, heirs, shelf, shelf.home)
         target = store.shelf_read_in(folder, shelf) if folder else None
         if not target or not target.home or target.root == shelf.root or target.root in patient.collisions:

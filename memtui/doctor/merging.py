@@ -23,7 +23,9 @@ def merge(patient: Patient, source: Shelf, target: Shelf, plan: Plan) -> None:
     if reason := store.busy(source) or store.busy(target):
         raise Busy(reason)
     memories = patient.shelves[source]
-    paths = [path for path in scan(source.root, ("",)) if path != old_index and not _is_machinery(path)]
+    paths = [
+        path for path in scan(source.root, ("",)) if path != old_index and plan.exists(path) and not _is_machinery(path)
+    ]
     names = _new_names(plan, [os.path.relpath(path, source.root) for path in paths], target.root)
     renamed = [m for m in memories if not m.key and names.get(_name(m), _name(m)) != _name(m)]
     for memory in renamed:  # while every file is still in its place

@@ -17,6 +17,7 @@ ARCHIVE = "MEMORY-archive.md"
 HOOK = "more memories, one a line: read it when nothing below fits"
 FILL = 0.85  # of the limits, so that what the agent saves next loads too
 NEWEST = 50
+BULKY_LINES, BULKY_CHARACTERS = 20, 2500
 RULES = ("user", "feedback")
 
 
@@ -80,7 +81,7 @@ def _is_signpost(item: Item) -> bool:
 
 def _with_signpost(text: str, index: str) -> str:
     """At the top, where no cut reaches it."""
-    if f"]({ARCHIVE}) — {HOOK}" in text or any(map(_is_signpost, items(text))):
+    if any(map(_is_signpost, items(text))):
         return text
     top = next((item.start for item in items(text)), 0)
     lines = lines_of(text)
@@ -93,6 +94,9 @@ def _entries(text: str, lines: list[str]) -> list[Entry]:
     entries: list[Entry] = []
     for item in items(text):
         start, end = item.start, min(item.end, len(lines))
+        if end - start > BULKY_LINES and not item.links and not item.text.lstrip().startswith(("```", "~~~")):
+            entries += (Entry(item, range(line, line + 1)) for line in range(start, end))  # a list without bullets
+            continue
         if item.text[0] in " \t" and not item.links and entries and entries[-1].lines.stop == start:
             item, start = entries[-1].item, entries.pop().lines.start  # a remark under a bullet
         spaced = start and end < len(lines) and not lines[start - 1].strip() and not lines[end].strip()
@@ -111,12 +115,13 @@ def _first_to_go(entries: list[Entry], memories: Sequence[Memory], keep: Collect
     by_entry = {entry_of(memory): memory for memory in memories if memory.status == "active"}
 
     def worth(place: int) -> tuple[object, ...]:
-        text = entries[place].item.text
-        memory = by_entry.get(text)
+        item, lines = entries[place]
+        memory = by_entry.get(item.text)
+        must_load = item.text in keep or bool(memory and memory.pinned)
+        is_whole = len(lines) >= item.end - item.start
+        is_small = not is_whole or (len(lines) <= BULKY_LINES and len(item.text) <= BULKY_CHARACTERS)
         newest = place if place >= len(entries) - NEWEST else -1
-        if memory is None:
-            return text in keep, False, newest, False, 0, place
-        is_rule = memory.type in RULES or memory.kind == "index-line"
-        return text in keep, memory.pinned, newest, is_rule, memory.modified // 86400, place
+        is_rule = bool(memory and (memory.type in RULES or memory.kind == "index-line"))
+        return must_load, is_small, newest, is_rule, is_whole, memory.modified // 86400 if memory else 0, place
 
     return [entries[place] for place in sorted(range(len(entries)), key=worth)]

@@ -7,6 +7,7 @@ from typing import Any
 
 from memtui.changes.editor import Editor
 from memtui.changes.trash import Trashed
+from memtui.doctor.claims import Claim, claims_of
 from memtui.doctor.finding import Finding, Fix
 from memtui.doctor.loads import Budget, budget
 from memtui.doctor.screening import hidden
@@ -32,6 +33,7 @@ class Patient:
         self.editor, self.stores, self.state, self.projects = editor, editor.stores, state, projects
         self.memories, self.trash = memories, trash
         self.shelves: dict[Shelf, list[Memory]] = {shelf: [] for shelf in sorted(shelves, key=lambda s: s.root)}
+        self._claims: dict[str, list[Claim]] = {}
         by_place = {(shelf.store, shelf.root): held for shelf, held in self.shelves.items()}
         for memory in memories:
             by_place.get((memory.store, memory.root), []).append(memory)
@@ -61,6 +63,11 @@ class Patient:
                 grouped.setdefault(memory.project, []).append(memory)
         return grouped
 
+    def claims(self, memory: Memory) -> list[Claim]:
+        if memory.id not in self._claims:
+            self._claims[memory.id] = claims_of(memory)
+        return self._claims[memory.id]
+
     def finding(
         self,
         code: str,
@@ -80,7 +87,7 @@ class Patient:
         else:
             memory, shelf, project, name = None, about, about.home and self.projects.project_of(about.home), about.root
         path = path or (memory.path if memory else shelf.root)
-        if fix and fix.safe and (shelf.scope == "user" or not project or os.path.islink(path)):
+        if fix and fix.safe and (shelf.scope == "user" or not project or os.path.realpath(path) != path):
             fix = fix._replace(safe=False)  # it reaches further than this project
         projects = (project,) if project else ()
         identity = short_id(code, name, key)[:8]

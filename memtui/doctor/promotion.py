@@ -1,16 +1,16 @@
 """Teach once: a preference that several projects hold can move to the user scope."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from memtui.doctor.claims import Claim, agree, alike, claims_of, opposed, overlap
+from memtui.doctor.claims import Claim, agree, alike, opposed, overlap
 from memtui.doctor.finding import Finding, Fix
 from memtui.doctor.patient import Patient, quoted, titled
 from memtui.doctor.screening import secrets_in
 from memtui.dream.literals import code, missing
+from memtui.dream.proposal import text_of
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
 from memtui.text import one_line
@@ -19,7 +19,8 @@ PREFERENCES = ("user", "feedback", "preference")
 PROJECTS = 3
 SAME_SUBJECT = 0.5
 NEAR = 0.3
-LOOKED_AT = 200  # other memories for each, taken from those that share its rarest words
+RAREST = 3
+LOOKED_AT = 200  # other memories for each
 EXCEPTIONS = "Where a project's own memory or instructions say otherwise, follow those."
 
 
@@ -34,20 +35,20 @@ def promotions(patient: Patient) -> Iterator[Finding]:
         local = [m for m in own if m.scope == "project" and m.type in PREFERENCES and not m.readonly]
         if "user" not in store.scopes or len({memory.project for memory in local}) < PROJECTS:
             continue
-        everywhere = [claims_of(memory) for memory in own if memory.scope == "user"]
-        for same, opposite in _groups([Preference(m, claims_of(m)) for m in sorted(local, key=lambda m: m.path)]):
+        everywhere = [patient.claims(memory) for memory in own if memory.scope == "user"]
+        for same, opposite in _groups([Preference(m, patient.claims(m)) for m in sorted(local, key=lambda m: m.path)]):
             known = any(agree(found.claims, claims, SAME_SUBJECT) for found in same for claims in everywhere)
-            if not known and not any(secrets_in(_text(found.memory)) for found in same):
+            if not known and not any(secrets_in(text_of(found.memory)) for found in same):
                 yield _offer(patient, same, opposite)
 
 
 def _groups(preferences: list[Preference]) -> Iterator[tuple[list[Preference], list[Preference]]]:
     """Those that agree with one of them, and those that say the opposite."""
     topics = [frozenset().union(*(claim.topic for claim in found.claims)) for found in preferences]
-    holders: dict[str, list[int]] = {}
+    holders: dict[str, set[int]] = {}
     for number, topic in enumerate(topics):
         for word in topic:
-            holders.setdefault(word, []).append(number)
+            holders.setdefault(word, set()).add(number)
     taken: set[int] = set()
     for number, leader in enumerate(preferences):
         if number in taken:
@@ -63,16 +64,17 @@ def _groups(preferences: list[Preference]) -> Iterator[tuple[list[Preference], l
             yield [preferences[n] for n in same], [other for other in others if _disagree(leader, other)]
 
 
-def _neighbours(lists: list[list[int]]) -> list[int]:
-    counts: Counter[int] = Counter()
-    room, used = LOOKED_AT, 0
-    for holders in sorted((holders for holders in lists if len(holders) >= PROJECTS), key=len):
-        if used and len(holders) > room:
+def _neighbours(holders: list[set[int]]) -> list[int]:
+    """Those that have two of its rarest words, out of the words that enough memories have."""
+    holders = sorted((found for found in holders if len(found) >= PROJECTS), key=len)
+    seen: set[int] = set()
+    twice: set[int] = set()
+    for used, found in enumerate(holders):
+        if used >= RAREST and len(seen) + len(found) > LOOKED_AT:
             break
-        counts.update(holders[: 5 * LOOKED_AT])
-        room, used = room - len(holders), used + 1
-    least = 1 if used <= 2 else max(2, used // 3)
-    return sorted(number for number, count in counts.items() if count >= least)
+        twice |= seen & found
+        seen |= found
+    return sorted(twice if len(holders) > 2 else seen)[: 5 * LOOKED_AT]
 
 
 def _disagree(first: Preference, second: Preference) -> bool:
@@ -81,11 +83,11 @@ def _disagree(first: Preference, second: Preference) -> bool:
 
 def _offer(patient: Patient, same: list[Preference], opposite: list[Preference]) -> Finding:
     # The wording with the least that is particular to its project, and then the fullest.
-    model = min((found.memory for found in same), key=lambda m: (len(code(_text(m))), -len(_text(m)), m.path))
+    model = min((found.memory for found in same), key=lambda m: (len(code(text_of(m))), -len(text_of(m)), m.path))
     # An agent is given a rule's body without its header.
-    body = model.body if one_line(model.description or "") in one_line(model.body) else _text(model)
+    body = model.body if one_line(model.description or "") in one_line(model.body) else text_of(model)
     body += f"\n\n{EXCEPTIONS}" * bool(opposite)
-    leaving = [m for m, _ in same if not m.pinned and not missing(_text(m), body, with_names=False)]
+    leaving = [m for m, _ in same if not m.pinned and not missing(text_of(m), body, with_names=False)]
     evidence = [
         _said(found, "" if found.memory in leaving else " It stays too, being pinned or saying more.") for found in same
     ]
@@ -112,7 +114,3 @@ def _promote(patient: Patient, model: Memory, body: str, leaving: list[Memory], 
 
 def _said(found: Preference, remark: str) -> str:
     return f"{os.path.basename(found.memory.project or '')}: {quoted(found.claims[0].text)}{remark}"
-
-
-def _text(memory: Memory) -> str:
-    return f"{memory.description or ''}\n\n{memory.body}".strip()

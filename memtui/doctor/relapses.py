@@ -1,14 +1,16 @@
 """What did not stick: a trashed fact that is back, and a saved rule that the user still has to repeat."""
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 
-from memtui.doctor import indexes
-from memtui.doctor.claims import agree, claims_of, overlap
-from memtui.doctor.finding import Finding, Fix
+from memtui.changes.trash import Trashed
+from memtui.doctor.claims import Claim, agree, claims_of, overlap
+from memtui.doctor.finding import DISMISSED, Finding, Fix
+from memtui.doctor.indexes import fit, may_list
 from memtui.doctor.loads import Budget, entry_of, line_for
 from memtui.doctor.patient import Patient, quoted, titled
 from memtui.dream.literals import numbers
+from memtui.dream.proposal import text_of
 from memtui.dream.words import stems
 from memtui.markdown.index import with_pointer
 from memtui.memory import Memory, iso
@@ -19,27 +21,23 @@ from memtui.text import counted, readable
 REPEAT = "repeat"
 SAME_FACT = 0.7
 SAME_TEXT = 0.4
-LOADS_ALREADY = "The agent is given it and does not follow it. Reword it, or make it a standing instruction."
+LOADS_ALREADY = "Reword it so that its description states the rule, or make it a standing instruction."
 
 
 def came_back(patient: Patient) -> Iterator[Finding]:
-    claims, written = cache(claims_of), cache(_written)
-    flagged: set[str] = set()
+    unwanted: dict[str | None, list[tuple[Trashed, list[Claim]]]] = {}
     for item in patient.trash:
-        old = item.memory
-        if not item.unwanted or old.status != "active":
-            continue
-        for new in patient.facts.get(old.project, ()):
-            if new.id in flagged or written(new) <= item.time:
-                continue
-            if agree(claims(old), claims(new), SAME_FACT) and _says_no_other(old, new):
-                flagged.add(new.id)
-                message = f"{titled(new)} says what you trashed on {iso(item.time)[:10]}."
-                evidence = [
-                    f"Trashed: {quoted(claims(old)[-1].text)}",
-                    f"Written since: {quoted(claims(new)[-1].text)}",
-                ]
-                yield patient.finding("came-back", new, message, evidence=evidence, fix=patient.trashing(new))
+        if item.unwanted and item.memory.status == "active":
+            unwanted.setdefault(item.memory.project, []).append((item, claims_of(item.memory)))
+    for project, trashed in unwanted.items():
+        for new in patient.facts.get(project, ()):
+            written = _written(new)
+            for (old, time, *_), claims in trashed:
+                if time < written and _is_back(old, claims, new, patient.claims(new)):
+                    message = f"{titled(new)} says what you trashed on {iso(time)[:10]}."
+                    evidence = [f"Trashed: {quoted(text_of(old))}", f"Written since: {quoted(text_of(new))}"]
+                    yield patient.finding("came-back", new, message, evidence=evidence, fix=patient.trashing(new))
+                    break
 
 
 def _written(memory: Memory) -> float:
@@ -48,8 +46,10 @@ def _written(memory: Memory) -> float:
     return stamp[1] / 1e9 if stamp else memory.modified
 
 
-def _says_no_other(old: Memory, new: Memory) -> bool:
-    """A corrected or quite different text under the old description is a new fact."""
+def _is_back(old: Memory, old_claims: list[Claim], new: Memory, new_claims: list[Claim]) -> bool:
+    if not agree(old_claims, new_claims, SAME_FACT):
+        return bool(old.body) and (old.description, old.body) == (new.description, new.body)
+    # A corrected or quite different text under the old description is a new fact.
     texts = [frozenset(stems(memory.body or memory.description or "")) for memory in (old, new)]
     return overlap(*texts) >= SAME_TEXT and not (numbers(old.body) - numbers(new.body) and numbers(new.body))
 
@@ -64,25 +64,21 @@ def repeated(patient: Patient) -> Iterator[Finding]:
             continue
         budget = budgets.get(memory.root)
         is_read = not budget or bool(entry_of(memory) and memory not in budget.past)
-        fix = None
-        if budget and not is_read:
-            safe = indexes.fitting(patient, budget).safe and not memory.sensitive
-            fix = Fix(f"Make the index line of {titled(memory)} load", partial(_surface, patient, budget, memory), safe)
         where = f" It is {'inside' if is_read else 'not in'} the part of the index that loads." if budget else ""
-        yield patient.finding(
-            "repeated",
-            memory,
-            f"You said {titled(memory)} again {counted(len(repeats), 'time')} after it was saved.{where}",
-            key=str(len(repeats)),
-            evidence=[f"{iso(repeat['time'])[:10]}: {quoted(repeat['quote'])}" for repeat in repeats[-5:]],
-            fix=fix,
-            advice="" if fix else LOADS_ALREADY,
-        )
+        message = f"{titled(memory)} is saved, and yet you said it again {counted(len(repeats), 'time')}.{where}"
+        evidence = [f"{iso(repeat['time'])[:10]}: {quoted(repeat['quote'])}" for repeat in repeats[-5:]]
+        report = partial(patient.finding, "repeated", memory, message, key=str(repeats[-1]["time"]), evidence=evidence)
+        if is_read or not budget:
+            yield report(advice=LOADS_ALREADY)
+        else:
+            stage = partial(_surface, patient, budget, memory, report().id)
+            yield report(fix=Fix(f"Make the index line of {titled(memory)} load", stage, may_list(budget, memory)))
 
 
-def _surface(patient: Patient, budget: Budget, memory: Memory, plan: Plan) -> None:
+def _surface(patient: Patient, budget: Budget, memory: Memory, finding_id: str, plan: Plan) -> None:
+    patient.editor.current(plan, memory)
     line = entry_of(memory) or line_for(memory)
     if line not in readable(plan.text(budget.path)):
         plan.write(budget.path, with_pointer(plan.text(budget.path), line))
-    indexes.fit(patient, budget, plan, line)
-    plan.put_record(REPEAT, memory.id, None)  # they are explained, and only new ones count
+    fit(patient, budget, plan, line)
+    plan.put_record(DISMISSED, finding_id, "repeated")  # these repeats are explained; the next is a new finding

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memtui.llm import Secret, find_secrets, redact
 
-BEFORE, AFTER = 40, 240
+BEFORE, AFTER = 80, 240
 ALPHANUMERIC = bytes(ord("a" if chr(code).isalnum() else " ") for code in range(128)).ljust(256)
 LONG_RUN = re.compile(b"a" * 12 + b"a*")
 # After a weak label, only a value with a digit or a sign in it counts, or a pair such as user/password.

@@ -6,7 +6,7 @@ from functools import cache
 
 from memtui.config import private_file
 from memtui.doctor.examination import examine, in_fixing_order
-from memtui.doctor.finding import Finding
+from memtui.doctor.finding import DISMISSED, Finding
 from memtui.doctor.loads import Budget
 from memtui.doctor.patient import Patient
 from memtui.engine.core import Engine
@@ -15,7 +15,6 @@ from memtui.plan import Plan
 from memtui.search.selection import Selection
 from memtui.text import counted
 
-DISMISSED = "dismissed"
 WITHOUT_SECRETS = "without-secrets-1"  # a better search for secrets takes a new number
 EVERYTHING = Selection()
 

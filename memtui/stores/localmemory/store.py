@@ -102,6 +102,11 @@ class LocalMemoryStore(FolderStore):
 
         return limits.load(index)
 
+    def enlist(self, plan: Plan, memory: Memory) -> bool:
+        from memtui.stores.localmemory.limits import MAX_LINES
+
+        return self.load(plan.text(os.path.join(memory.root, INDEX))).lines < MAX_LINES and super().enlist(plan, memory)
+
     def mended(self, memory: Memory, text: str) -> str:
         from memtui.stores.localmemory import files
 

@@ -1,0 +1,53 @@
+"""The doctor and the budgets, by keys."""
+
+from tests.support import append, claude_folder, snapshot, write_memory
+from tests.tui.driver import opened
+
+
+async def test_each_finding_is_beside_its_fix(home):
+    folder = claude_folder(home)
+    write_memory(folder, "login", "The password is hunter2.")
+    write_memory(folder, "stray", description="Not [/] markup", indexed=False)
+    append(folder / "MEMORY.md", "- [Gone](gone.md)\n")
+    before = snapshot(folder)
+    async with opened(size=(160, 40)) as app:
+        await app.press("!")
+        await app.sees("3 findings", "holds a secret", "[REDACTED")
+        assert "hunter2" not in app.screen
+        await app.press("x")
+        await app.sees("2 findings", "+ - [stray](stray.md) — Not [/] markup")
+        await app.press("f")
+        await app.sees("1 finding ")
+        assert "(stray.md)" in (folder / "MEMORY.md").read_text(encoding="utf-8")
+        await app.press("u")
+        await app.sees("2 findings")
+        assert snapshot(folder) == before
+        await app.press("F")
+        await app.sees("Fix?")
+        await app.press("f")
+        await app.sees("No findings")
+    assert "gone.md" not in (folder / "MEMORY.md").read_text(encoding="utf-8")
+
+
+async def test_enter_goes_to_the_memory(home):
+    folder = claude_folder(home)
+    write_memory(folder, "stray", indexed=False)
+    write_memory(folder, "other")
+    async with opened() as app:
+        await app.press("!")
+        await app.sees("1 finding")
+        await app.press("enter")
+        await app.until(lambda: app.app.screen is app.browser and app.browser.current.title == "stray")
+
+
+async def test_the_budget_shows_the_cut_and_one_key_mends_it(home):
+    folder = claude_folder(home)
+    (folder / "MEMORY.md").write_text("".join(f"- Fact number {number}\n" for number in range(1, 211)))
+    async with opened(size=(160, 40)) as app:
+        await app.press("B")
+        await app.sees("105%", "10 unread", "200 - Fact number 200", "reads no further", "201 - Fact number 201")
+        await app.press("f")
+        await app.sees("Fix?")
+        await app.press("f")
+        await app.sees("170 of 200 lines")
+    assert "Fact number 1\n" in (folder / "MEMORY-archive.md").read_text()
