@@ -122,7 +122,8 @@ class FolderStore(Store):
         memory = next(iter(self.staged(plan, shelf, target)), None)
         if memory is None:
             raise MemtuiError(f"{path} was a symlink to {file.link}, which no longer exists.")
-        cuts = keepsake.get("cuts", [])
+        # An agent that deleted the file may have left its line.
+        cuts = [cut for cut in keepsake.get("cuts", []) if not self.listing(shelf).has(plan, cut)]
         if target != path:
             plan.note(f"{os.path.basename(path)} exists again, so this came back as {os.path.basename(target)}.")
         else:

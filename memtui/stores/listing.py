@@ -162,6 +162,10 @@ class Listing:
         entries = self.entries(plan.text(self.path), entry.modified)
         return next((new for new, items in entries if items[0].start == first.start), entry._replace(body=body))
 
+    @staticmethod
+    def has(plan: Plan, cut: Cut) -> bool:
+        return any(item.text == cut[1] for item in index.items(plan.text(cut[0])))
+
     def mend(self, plan: Plan, cuts: list[Cut]) -> None:
         """Put cut items back in their old places."""
         for source, text, left in reversed(cuts):

@@ -142,6 +142,8 @@ class HarnMemStore(Store):
         lifecycle, path = self._lifecycle(plan), memory.path
         if keepsake is not None:
             plan.put(path := free_path(plan, path), kept_file(keepsake))
+            if memory.kind != "digest":
+                lifecycle.write(path, plan.text(path))  # which lists it
         elif not plan.exists(path):
             raise Conflict(f"'{memory.title}' was moved or removed by someone else in the meantime.")
         elif memory.readonly:
