@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -176,6 +177,24 @@ def test_a_line_appended_during_the_swap_itself_survives(home, monkeypatch):
     monkeypatch.setattr(os, "replace", lambda *names: (append(path, "Just then.\n"), replace(*names)))
     ok("edit", by_file("note.md")["id"], "--body-file", "-", stdin="New.")
     assert path.read_text().endswith("New.\nJust then.\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs file leases")
+@pytest.mark.parametrize("mode", ["a", "r+"])
+def test_a_writer_that_opened_the_file_before_the_swap_is_waited_for(home, monkeypatch, mode):
+    path = write_memory(claude_folder(home), "note", "Old.")
+    memory, text, sleep = by_file("note.md"), path.read_text(), time.sleep
+    with open(path, mode) as theirs:
+
+        def finish_now(seconds):
+            if not theirs.closed:
+                theirs.write("Late.\n" if mode == "a" else text.replace("About it", "Late. Again"))
+                theirs.close()
+            sleep(seconds)
+
+        monkeypatch.setattr(time, "sleep", finish_now)
+        ok("edit", memory["id"], "--body-file", "-", stdin="New.")
+    assert "New." in path.read_text() and "Late." in path.read_text()
 
 
 def test_what_cannot_be_merged_is_a_conflict_that_writes_nothing(home):

@@ -1,7 +1,9 @@
 """Carrying out one edit, and fitting an edit to what is on disk by now."""
 
 import os
+import signal
 import sqlite3
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -14,6 +16,7 @@ from memtui.errors import Busy, Conflict, MemtuiError
 from memtui.plan import FileEdit, FileState, RowEdit, read_entry
 from memtui.text import decode, encode
 
+WRITER_WAIT_MS = 500
 DRAFT = ".memtui-{}.tmp"  # no store takes this for a memory
 
 
@@ -84,23 +87,42 @@ def write_file(edit: FileEdit) -> None:
         raise MemtuiError(f"{edit.path} is read-only.")
     draft = _draft(edit.path, edit.after) if edit.after else None
     try:
-        # Windows cannot replace an open file. Elsewhere the old one stays open, to catch a last-moment append.
-        watched = edit.before and not edit.before.link and os.name != "nt" and os.path.isfile(edit.path)
-        with open(edit.path if watched else os.devnull, "rb") as old:
+        # Windows cannot replace an open file. Elsewhere the old one stays open, to catch a last-moment write.
+        expected = edit.before.data if edit.before and os.name != "nt" and os.path.isfile(edit.path) else None
+        with open(os.devnull if expected is None or os.path.islink(edit.path) else edit.path, "rb") as old:
             if not same(read_entry(edit.path), edit.before):
                 raise Conflict(f"{edit.path} was changed by someone else in the meantime.")
             if draft:
                 os.replace(draft, edit.path)
             else:
                 os.remove(edit.path)
-            old.seek(len(edit.before.data) if edit.before else 0)
-            late = old.read()
-        if late and edit.before:
-            with open(edit.path, "ab") as file:
-                file.write(late if draft else edit.before.data + late)
+            _wait_for_writers(old.fileno())
+            final = old.read()
+        if expected is not None and final != expected:
+            appended = draft and final.startswith(expected)
+            with open(edit.path, "ab" if appended else "wb") as file:
+                file.write(final[len(expected) :] if appended else final)
+            if not appended:
+                raise Conflict(f"{edit.path} was changed by someone else in the meantime.")
     finally:
         if draft and os.path.lexists(draft):
             os.remove(draft)
+
+
+def _wait_for_writers(descriptor: int) -> None:
+    """Give whoever opened the old file before the swap a moment to finish. Only Linux can tell, by a lease."""
+    if sys.platform == "linux":
+        import fcntl
+
+        for _ in range(WRITER_WAIT_MS):
+            try:
+                fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease must not end this process
+                fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+                return
+            except BlockingIOError:
+                time.sleep(0.001)
+            except OSError:  # this file system has no leases
+                return
 
 
 def _draft(path: str, content: FileState) -> str:

@@ -42,6 +42,7 @@ def diff_view(diff: str) -> RenderableType:
         if room <= 0:
             break
         what = "removed" if new == "/dev/null" else "new" if old == "/dev/null" else "changed"
+        what = f"was {old.rpartition('/')[2]}" if what == "changed" and old != new else what
         folder, _, name = tilde(old if what == "removed" else new).rpartition("/")
         parts += [Text(), Text.assemble((name, "bold"), f" {what}", (f"  {shortened(folder, 36)}", "muted"))]
         parts.append(_lines(lines[1 : room + 1]))
