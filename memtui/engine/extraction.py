@@ -123,10 +123,13 @@ def _jobs(
     jobs: list[Job] = []
     calls = 0
     for changed in backlog.changed(found):
+        if changed.folder and wanted not in (None, project_of(changed.folder)):
+            continue
         try:
             conversation = sources.opened(changed)
             project = project_of(conversation.folder) if conversation else None
             if conversation and wanted not in (None, project):
+                backlog.pass_over(conversation)
                 continue
             count = sum(1 for _ in backlog.waiting(conversation, redacted=False)) if conversation else 0
         except MemtuiError as error:

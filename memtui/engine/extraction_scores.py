@@ -35,7 +35,7 @@ def evaluate(
     read = [conversation.key for conversation, _ in jobs if backlog.moved.get(conversation.key, {}).get("stamp")]
     start = {"model": run.model.spec, "conversations_read": {"count": len(read), "of": len(jobs)}}
     ending = {"usage": run.model.usage._asdict(), "skipped": warnings + run.skipped, "errors": run.errors}
-    return start | score(run.findings, facts) | ending
+    return start | score(run.findings, {key: facts[key] for key in read}) | ending
 
 
 def _labels(folder: str) -> tuple[list[Job], Facts]:

@@ -15,6 +15,7 @@ from memtui.transcripts.exchanges import Exchange, exchanges
 from memtui.transcripts.turns import AGENTS, Conversation, Warn
 
 WATERMARK = "watermark"  # a kind of record, by conversation
+UNREAD: dict[str, Any] = {"stamp": None, "turns": [], "folder": ""}
 
 
 class Backlog:
@@ -32,12 +33,17 @@ class Backlog:
         return opencode.mined_by_plugin(self._settings)
 
     def changed(self, conversations: Iterable[Conversation]) -> Iterator[Conversation]:
+        """Each comes with its folder, if an earlier run noted it."""
         for conversation in conversations:
-            mark = self._marks.get(conversation.key)
-            if mark is None and any(f"{agent}:{conversation.id}" in self._marks for agent in AGENTS):
-                continue  # HarnMem's copy of one that we read before its agent deleted it, or the reverse
-            if mark is None or mark["stamp"] != conversation.stamp:
-                yield conversation
+            mark = self._marks.get(conversation.key, UNREAD)
+            copies = (self._marks.get(f"{agent}:{conversation.id}", UNREAD) for agent in AGENTS)
+            # HarnMem's journal of a conversation appears once its agent has deleted the original.
+            if mark["stamp"] != conversation.stamp and (mark["turns"] or not any(copy["turns"] for copy in copies)):
+                yield conversation._replace(folder=conversation.folder or mark["folder"])
+
+    def pass_over(self, conversation: Conversation) -> None:
+        """Note where it ran, so that the next run for another project need not open it."""
+        self.moved[conversation.key] = self._marks.get(conversation.key, UNREAD) | {"folder": conversation.folder}
 
     def waiting(self, conversation: Conversation, *, redacted: bool = True) -> Iterator[Window]:
         """Counting calls needs no redaction, which is the slow part."""
@@ -46,11 +52,15 @@ class Backlog:
         return windows(piece for piece in some if piece.key not in self._done)
 
     def advance(self, conversation: Conversation, window: Window, *, finished: bool) -> None:
-        mark = self.moved.get(conversation.key) or self._marks.get(conversation.key) or {"turns": []}
+        mark = self.moved.get(conversation.key) or self._marks.get(conversation.key, UNREAD)
         keys = [*mark["turns"], *self._withheld.pop(conversation.key, ()), *(piece.key for piece in window)]
         self._done.update(keys)
         stamp = conversation.stamp if finished else None
-        self.moved[conversation.key] = {"stamp": stamp, "turns": list(dict.fromkeys(keys))}
+        self.moved[conversation.key] = {
+            "stamp": stamp,
+            "turns": list(dict.fromkeys(keys)),
+            "folder": conversation.folder,
+        }
 
     def _new_in(self, conversation: Conversation) -> Callable[[Exchange], bool]:
         last_mined = self._mined.get(conversation.id) if conversation.agent == "opencode" else None

@@ -25,6 +25,7 @@ from memtui.transcripts.turns import (
 )
 
 NOT_TYPED = ("<local-command-", "<bash-stdout>", "<bash-stderr>", "<task-notification>", "[Request interrupted by")
+HEAD = 300  # bytes
 MEMORY_FILE = re.compile(r"[\\/](?:projects[\\/][^\\/]+[\\/]memory|agent-memory(?:-local)?)[\\/].*\.md$")
 
 
@@ -55,9 +56,11 @@ def _may_be_turn(line: bytes) -> bool:
     """Quotes inside a JSON string are escaped, so these match only a record's own structure."""
     if line.startswith(b'{"type":"api-request'):
         return False
-    if b'"tool_result"' in line:
-        return b'"userFeedback"' in line
-    return b'"message"' in line or b'"queued_command"' in line
+    if b'"message"' not in line:
+        return b'"queued_command"' in line
+    if line.find(b'"role":"assistant"', 0, HEAD) > 0:
+        return b'"text"' in line or b"mem" in line
+    return b'"tool_result"' not in line or b'"userFeedback"' in line
 
 
 def _turns_in(record: dict[str, Any]) -> Iterator[Turn]:

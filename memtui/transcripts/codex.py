@@ -24,8 +24,7 @@ from memtui.transcripts.turns import (
 
 NAME = re.compile(r"rollout-(?:[\dT-]{19}-)?(.+)\.jsonl")
 ROLES = {"UserMessage": USER, "AgentMessage": ASSISTANT, "user_message": USER, "agent_message": ASSISTANT}
-KINDS = re.compile(rb'"(?:event_msg|session_meta|function_call)"')
-KIND_WITHIN = 200  # bytes from the start of a line
+HEAD = 200  # bytes, in which a line says what it is
 
 
 def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
@@ -60,4 +59,7 @@ def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
 
 
 def _may_be_turn(line: bytes) -> bool:
-    return bool(KINDS.search(line, 0, KIND_WITHIN))
+    head = line[:HEAD]
+    if b'"response_item"' in head:
+        return b'"function_call"' in head and b"mem" in line
+    return b'essage"' in line or b'"session_meta"' in head

@@ -30,6 +30,8 @@ PRIVATE = (
     r"|\b(?:this|that|it) (?:should|must)(?: not|n['’]t) be (?:saved|remembered|recorded)"
     r"|\bforget (?:that )?I (?:said|told)|<private>|(?:不要|别)(?:记住|保存|记录)"
 )
+# One of these is in every match, and looking for them is many times faster.
+PRIVATE_HINTS = ("mem", "save", "store", "record", "retain", "persist", "note", "down", "forget", "<priv", "记", "保存")
 ONLY_THE_REQUEST = (
     r"(?i)(?:\W|\b(?:oh|oops|ok|okay|wait|sorry|actually|and|but|please|thanks|by|the|way|that|this|it|any|of|above|what"
     r"|I|just|said|told|you|wrote|last|previous|one|bit|part|message|anywhere|though|was|is|private)\b)*+"
@@ -46,7 +48,8 @@ def memory_switch(text: str) -> bool | None:
 
 def is_private(text: str) -> bool:
     """The user asks not to have this saved."""
-    return bool(re.search(PRIVATE, text))
+    lowered = text.lower()
+    return any(hint in lowered for hint in PRIVATE_HINTS) and bool(re.search(PRIVATE, text))
 
 
 def retracts(text: str) -> bool:

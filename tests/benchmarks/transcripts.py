@@ -20,12 +20,13 @@ from memtui.config import Settings
 from memtui.extract.backlog import Backlog
 from memtui.transcripts import sources
 (conversation,) = sources.conversations(Settings())
-started = time.perf_counter()
+started = time.process_time()
 with open(conversation.paths[0], "rb") as file:
     sum(1 for _ in file)
-floor, started = time.perf_counter() - started, time.perf_counter()
+floor, started, wall = time.process_time() - started, time.process_time(), time.perf_counter()
 count = sum(1 for _ in {work})
-print(time.perf_counter() - started, floor, count, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+seconds, wall = time.process_time() - started, time.perf_counter() - wall
+print(seconds, wall, floor, count, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 """
 WORK = {
     "turns": "sources.turns(conversation)",
@@ -44,9 +45,9 @@ def read_big(home, label, sample, name):
     for unit, work in WORK.items():
         command = [sys.executable, "-c", READ.replace("{work}", work)]
         output = subprocess.run(command, env=environment(home), check=True, capture_output=True, text=True).stdout
-        seconds, floor, count, resident = map(float, output.split())
-        detail = f"{BIG / 1e6 / seconds:.0f} MB/s, {seconds / floor:.1f} × splitting it into lines, {count:,.0f} {unit}"
-        row(f"{label} transcript, to {unit}", BIG // 10**6, seconds, round(BIG / 150e6, 2), "s", detail)
+        seconds, wall, floor, _, resident = map(float, output.split())
+        detail = f"{BIG / 1e6 / seconds:.0f} MB/s, {seconds / floor:.1f} × splitting lines, {wall:.1f} s by the clock"
+        row(f"{label} transcript, to {unit}", BIG // 10**6, seconds, round(BIG / 150e6, 2), "CPU s", detail)
         row("  resident", BIG // 10**6, resident, 150, "MB")
     path.unlink()
 

@@ -1,5 +1,7 @@
 """What code makes of a model's facts."""
 
+import json
+
 import pytest
 
 from memtui.engine import Engine
@@ -50,6 +52,7 @@ def test_a_repeated_rule_is_recorded_and_not_saved_again(home, model, memories, 
     assert report["applied"] == report["pending"] == [] and "2 times" in report["notes"][0]
     assert "rewrites the lock file" in sent(model)
     (memory,) = ok("list")
+    assert "repeated" in [problem["code"] for problem in json.loads(run("doctor", "--json").out)]
     repeats = Engine().state.record("repeat", memory["id"])
     assert sorted((one["conversation"], one["quote"]) for one in repeats) == [
         ("claude:one", PNPM),

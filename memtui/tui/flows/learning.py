@@ -5,6 +5,7 @@ import asyncio
 from memtui import llm
 from memtui.engine import dreams, provenance
 from memtui.memory import Memory
+from memtui.search.selection import Selection
 from memtui.tui.flows.dreaming import pick_model
 from memtui.tui.look import plain
 from memtui.tui.screens.browser import Browser
@@ -29,7 +30,7 @@ async def extract(browser: Browser) -> None:
         app,
         lambda: extraction.extract(
             engine,
-            browser.listing.place,
+            Selection(browser.listing.place.project),
             unattended=False,
             progress=working.progress,
             cancelled=lambda: working.cancelled,
