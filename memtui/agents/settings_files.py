@@ -1,11 +1,15 @@
 """Put our entries in another program's settings, and take them out, leaving every other byte as it is."""
 
 import json
+import re
+import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import InlineTable
 
 from memtui.engine.serving import jsonc
 from memtui.errors import MemtuiError
@@ -84,42 +88,68 @@ class JsonFile:
         self._text = jsonc.with_value(self._text, path, value)
 
 
-def toml_document(plan: Plan, path: str) -> tomlkit.TOMLDocument:
-    try:
-        return tomlkit.parse(plan.text(path).removeprefix("\ufeff"))
-    except TOMLKitError as error:
-        raise MemtuiError(f"{path} is not valid TOML ({error}). Mend it first; nothing was changed.") from None
+class TomlFile:
+    """New text goes at the start or the end, so that removing the same text gives back the same bytes."""
 
+    def __init__(self, plan: Plan, path: str) -> None:
+        self._plan, self._path = plan, path
+        self._mark = "\ufeff" * plan.text(path).startswith("\ufeff")
+        self._text = plan.text(path).removeprefix("\ufeff")
+        self._made = plan.record(MADE, path) or {"file": plan.file(path) is None, "table": ""}
+        try:
+            self.document()
+        except TOMLKitError as error:
+            raise MemtuiError(f"{path} is not valid TOML ({error}). Mend it first; nothing was changed.") from None
 
-def set_in_toml(plan: Plan, path: str, table: str, key: str, value: dict[str, Any] | None) -> None:
-    """Set the keys of [table.key], or with None remove it."""
-    document, before, made = toml_document(plan, path), plan.text(path), plan.record(MADE, path)
-    parent = document.get(table, {})
-    if not isinstance(parent, dict) or not isinstance(parent.get(key, {}), dict):
-        raise MemtuiError(f"In {path}, {table}.{key} should be a table. Mend it first; nothing was changed.")
-    if value is None:
-        plan.put_record(MADE, path, None)
-        if key not in parent:
-            return
-        if (
-            made
-            and made["text"] in before
-            and key not in tomlkit.parse(rest := before.replace(made["text"], "", 1)).get(table, {})
-        ):
-            plan.delete(path) if made["file"] and not rest else write(plan, path, rest)
-            return
-        del parent[key]
-    elif key in parent or isinstance(parent, tomlkit.items.InlineTable):
-        own = parent.setdefault(key, tomlkit.inline_table())
-        own.update({name: new for name, new in value.items() if own.get(name) != new})
-    else:
-        # Added as text at the end, so that removing the same text gives back the same bytes.
-        gap = "" if not before else "\n" if before.endswith("\n") else "\n\n"
-        added = (gap + tomlkit.dumps({table: {key: value}})).replace("\n", line_end(before))
-        plan.put_record(MADE, path, {"text": added, "file": plan.file(path) is None})
-        write(plan, path, before + added)
-        return
-    write(plan, path, "\ufeff" * before.startswith("\ufeff") + tomlkit.dumps(document))
+    def document(self) -> tomlkit.TOMLDocument:
+        return tomlkit.parse(self._text)
+
+    def set(self, key: str, value: Any) -> None:
+        """None removes it."""
+        document = self.document()
+        document.pop(key) if value is None else document.update({key: value})
+        self._save(tomlkit.dumps(document))
+
+    def add_line(self, line: str) -> None:
+        """A top-level `key = value`, unless the user has set that key."""
+        if line.partition(" ")[0] not in self.document():
+            self._save(line + line_end(self._text) + self._text)
+
+    def remove_line(self, line: str) -> None:
+        self._save(re.sub(rf"(?m)^{re.escape(line)}\r?\n", "", self._text))
+
+    def add_table(self, parent: str, key: str, values: dict[str, Any]) -> None:
+        document = self.document()
+        tables = document.get(parent, {})
+        if not isinstance(tables, dict) or not isinstance(tables.get(key, {}), dict):
+            raise MemtuiError(f"In {self._path}, {parent}.{key} should be a table. Mend it first; nothing was changed.")
+        if key in tables or isinstance(tables, InlineTable):
+            own = tables.setdefault(key, tomlkit.inline_table())
+            own.update({name: value for name, value in values.items() if own.get(name) != value})
+            self._save(tomlkit.dumps(document))
+        else:
+            gap = "" if not self._text else "\n" if self._text.endswith("\n") else "\n\n"
+            self._made["table"] = (gap + tomlkit.dumps({parent: {key: values}})).replace("\n", line_end(self._text))
+            self._plan.put_record(MADE, self._path, self._made)
+            self._save(self._text + self._made["table"])
+
+    def remove_table(self, parent: str, key: str) -> None:
+        document = self.document()
+        self._plan.put_record(MADE, self._path, None)
+        if isinstance(tables := document.get(parent), dict) and key in tables:
+            del tables[key]
+            parsed, cut = tomlkit.dumps(document), self._text.replace(self._made["table"], "", 1)
+            with suppress(tomllib.TOMLDecodeError):
+                if {parent: {}} | tomllib.loads(cut) == {parent: {}} | tomllib.loads(parsed):
+                    parsed = cut
+            self._save(parsed)
+
+    def _save(self, text: str) -> None:
+        if text != self._text:
+            self._text = text
+            write(self._plan, self._path, self._mark + text)
+            if self._made["file"] and not text:
+                self._plan.delete(self._path)
 
 
 def write(plan: Plan, path: str, text: str) -> None:

@@ -10,10 +10,8 @@ import sysconfig
 from importlib import resources
 from typing import Any
 
-import tomlkit
-
 from memtui.agents.names import AGENTS, EVENTS, READING, WRITING
-from memtui.agents.settings_files import Entry, JsonFile, set_in_toml, toml_document, write
+from memtui.agents.settings_files import Entry, JsonFile, TomlFile, write
 from memtui.engine import Engine
 from memtui.engine.serving.loaded import agent_folder
 from memtui.errors import MemtuiError
@@ -24,6 +22,7 @@ from memtui.stores.files import json_object
 HOOK_SECONDS = 10
 PLUGIN_MARK = "memtui hook opencode"
 ASKS_FIRST = "project_delete"
+CODEX_WAIT = "mcp_optional_startup_grace_ms = 10000  # for memtui, whose server takes over a second to start"
 
 
 def install(plan: Plan, agent: str) -> None:
@@ -36,7 +35,9 @@ def install(plan: Plan, agent: str) -> None:
     if agent == "codex":
         approval = {"default_tools_approval_mode": "approve", "tools": {ASKS_FIRST: {"approval_mode": "prompt"}}}
         # Codex filters a server's environment, which would then look in other folders than the hooks do.
-        set_in_toml(plan, _codex_config(), "mcp_servers", "memtui", server | {"env_vars": list(LOCATIONS)} | approval)
+        config = TomlFile(plan, _codex_config())
+        config.add_table("mcp_servers", "memtui", server | {"env_vars": list(LOCATIONS)} | approval)
+        config.add_line(CODEX_WAIT)
     if agent == "opencode":
         if plan.text(_plugin()) and PLUGIN_MARK not in plan.text(_plugin()):
             raise MemtuiError(f"{_plugin()} is some other plugin. Move it away first; nothing was changed.")
@@ -48,19 +49,18 @@ def uninstall(plan: Plan, agent: str) -> None:
     for path, entries in _json_entries(agent, everywhere=True).items():
         JsonFile(plan, path).remove(entries)
     if agent == "codex":
-        set_in_toml(plan, _codex_config(), "mcp_servers", "memtui", None)
+        config = TomlFile(plan, _codex_config())
+        config.remove_line(CODEX_WAIT)
+        config.remove_table("mcp_servers", "memtui")
     if agent == "opencode" and PLUGIN_MARK in plan.text(_plugin()):
         plan.delete(_plugin())
 
 
 def set_on_idle(engine: Engine, plan: Plan, agent: str, wanted: bool) -> None:
-    document = toml_document(plan, path := engine.folders.config_file)
-    agents = list(document.get("on_idle", []))
+    config = TomlFile(plan, engine.folders.config_file)
+    agents = list(config.document().get("on_idle", []))
     if (agent in agents) != wanted:
-        document["on_idle"] = [*agents, agent] if wanted else [other for other in agents if other != agent]
-        if not document["on_idle"]:
-            del document["on_idle"]
-        write(plan, path, tomlkit.dumps(document))
+        config.set("on_idle", [*agents, agent] if wanted else [other for other in agents if other != agent] or None)
 
 
 def wiring_status(engine: Engine) -> dict[str, dict[str, Any]]:

@@ -5,6 +5,7 @@ import sys
 import threading
 from argparse import Namespace
 from collections.abc import Callable
+from typing import Any
 
 from memtui.agents.names import AGENTS
 from memtui.cli.output import say, write, write_diff, write_json
@@ -77,16 +78,22 @@ def uninstall(options: Namespace) -> None:
 
 
 def watch(options: Namespace) -> None:
-    from memtui.cli.searching import answer
     from memtui.engine.serving import daemon
 
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    handlers: dict[str, daemon.Handler] = {
-        "search": lambda engine, asked: answer(engine, Namespace(**asked["options"]), asked["query"])
+    daemon.watch(watch_handlers(), say, stop)
+
+
+def watch_handlers() -> dict[str, Callable[[Engine, dict[str, Any]], object]]:
+    from memtui.cli.searching import answer
+    from memtui.engine.serving.relevance import near_in_meaning
+
+    return {
+        "search": lambda engine, asked: answer(engine, Namespace(**asked["options"]), asked["query"]),
+        "near": lambda engine, asked: near_in_meaning(engine, asked["prompt"]),
     }
-    daemon.watch(handlers, say, stop)
 
 
 def _rewire(engine: Engine, options: Namespace, summary: str, stage: Callable[[Plan], None], asking: bool) -> bool:

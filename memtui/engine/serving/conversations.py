@@ -16,6 +16,8 @@ def on_start(view: View, agent: str, session: str, *, afresh: bool) -> str:
         kept = () if afresh else conversation.given
         conversation = Conversation(served.text, (*kept, *served.whole), conversation.listening)
         view.ledger.keep_conversation(key, conversation)
+    elif agent == "codex":
+        return ""  # it still has the text, and unlike Claude Code would add a second copy
     return conversation.context or "" if conversation.listening else ""
 
 

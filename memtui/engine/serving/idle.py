@@ -40,11 +40,15 @@ def work(engine: Engine, project: str | None, cancelled: Callable[[], bool] = la
     from memtui.engine import dreams, extraction, history
     from memtui.engine.serving.feeding import feed_harnmem
 
-    settings, selection, problems = engine.settings, Selection(project), []
+    settings, selection = engine.settings, Selection(project)
+    problems: list[str] = []
 
     def extract() -> None:
         if settings.on_idle and settings.model_for("extract"):
-            problems.extend(extraction.extract(engine, selection, unattended=True, agents=settings.on_idle).errors)
+            report = extraction.extract(
+                engine, selection, unattended=True, agents=settings.on_idle, cancelled=cancelled
+            )
+            problems.extend(report.errors)
 
     def dream() -> None:
         # A dream without the chosen model would put off the next one that has it.
@@ -67,7 +71,7 @@ def idle_status(engine: Engine) -> dict[str, Any]:
     return {"agents": list(engine.settings.on_idle), "last_run": engine.state.record(LAST_RUN, "last")}
 
 
-def _after_quiet(project: str, ticket: str, seconds: str) -> None:
+def after_quiet(project: str, ticket: str, seconds: str) -> None:
     from filelock import FileLock
 
     time.sleep(float(seconds))
@@ -78,4 +82,4 @@ def _after_quiet(project: str, ticket: str, seconds: str) -> None:
 
 
 if __name__ == "__main__":
-    _after_quiet(*sys.argv[1:])
+    after_quiet(*sys.argv[1:])

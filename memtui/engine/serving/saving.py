@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from memtui.changes.transfer import NEAREST_TYPES, Destination
+from memtui.changes.transfer import Destination, nearest_type
 from memtui.dream.words import share, stems
 from memtui.engine import dreams, named_projects
 from memtui.engine.describe import named, project_name
@@ -13,7 +13,7 @@ from memtui.engine.serving.view import View
 from memtui.errors import MemtuiError, UsageError
 from memtui.llm.placeholders import PLACEHOLDER
 from memtui.llm.secrets import find_secrets
-from memtui.memory import Fields, Memory
+from memtui.memory import TYPES, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import ASSIGNED
 
@@ -139,8 +139,8 @@ def _propose(view: View, kind: str, memories: list[Memory], **more: Any) -> Json
 
 def _typed(view: View, store: str, fields: Fields) -> Fields:
     """Agents are taught four types, and one store has its own."""
-    types, nearest = view.engine.stores[store].types, NEAREST_TYPES.get(fields.type or "")
-    return fields._replace(type=nearest) if fields.type not in types and nearest in types else fields
+    nearest = fields.type in TYPES and nearest_type(view.engine.stores[store], fields.type)
+    return fields._replace(type=nearest or fields.type)
 
 
 def _refuse_secrets(fields: Fields) -> None:

@@ -24,7 +24,7 @@ class Tripwire:
         self._armed: dict[str, int] = {}  # each root's inode, since a folder can be swapped by moving its parent
         self._queue = None
         if sys.platform == "linux":
-            from inotify_simple import INotify  # type: ignore[import-untyped]
+            from inotify_simple import INotify
 
             with suppress(OSError):  # out of instances
                 self._queue = INotify()

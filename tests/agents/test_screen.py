@@ -1,0 +1,20 @@
+from tests.agents.support import ask, make_sensitive
+from tests.support import claude_folder, write_memory
+from tests.tui.driver import opened
+
+
+async def test_the_app_shows_what_an_agent_is_given_and_how_often(home):
+    folder = claude_folder(home)
+    write_memory(folder, "deploys", "Run shipctl [/] push.", "How the kiosk is deployed")
+    make_sensitive(write_memory(folder, "salary"))
+    for session in "ab":
+        ask("How is the kiosk deployed?", session_id=session)
+    async with opened() as app:
+        await app.press("W")
+        await app.sees("Claude Code in shop", "memtui adds nothing", "loads it", "withheld", "2× recalled")
+        await app.press("a")
+        await app.sees("OpenCode in shop", "<memtui-memory>", "How the kiosk is deployed")
+        await app.type("/kiosk\n")
+        await app.sees("Given for: kiosk", "Run shipctl [/] push.", "2× recalled")
+        await app.press("down")
+        await app.sees("Recalled 2 times")

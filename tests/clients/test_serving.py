@@ -1,0 +1,215 @@
+"""The real agent programs, wired up by `memtui install`, against the stand-in. docs/agents.md says how to run this."""
+
+import asyncio
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from tests import standin
+from tests.clients import setups
+from tests.conftest import REAL_ENV
+from tests.support import add, claude_folder, ok, run
+from tests.tui.driver import opened
+
+PREFIX = REAL_ENV.get("MEMTUI_TEST_CLIENTS")
+RUN = {
+    "claude": ["-p"],
+    "opencode1": ["run"],
+    "opencode2": ["run", "--standalone"],
+    "codex": ["exec", "--skip-git-repo-check"],
+}
+RESUME = {"claude": ["-c"], "opencode1": ["-c"], "opencode2": ["-c"], "codex": ["resume", "--last"]}
+SUBAGENT = {
+    "claude": ("Agent", {"description": "d", "subagent_type": "general-purpose", "run_in_background": False}, "prompt"),
+    "opencode1": ("task", {"description": "d", "subagent_type": "general"}, "prompt"),
+    "opencode2": ("subagent", {"description": "d", "agent": "general"}, "prompt"),
+    "codex": ("multi_agent_v1.spawn_agent", {}, "message"),
+}
+TOOL_PREFIX = {"claude": "mcp__memtui__", "opencode1": "memtui_", "opencode2": "memtui_", "codex": "mcp__memtui."}
+FACTS = {"claude": "walrus", "opencode1": "pelican", "opencode2": "gecko", "codex": "marmot"}
+QUESTION = "How is the kiosk deployed?"
+pytestmark = pytest.mark.skipif(not PREFIX, reason="MEMTUI_TEST_CLIENTS names no folder of real clients")
+
+
+class Call(NamedTuple):
+    name: str
+    arguments: dict
+    tokens: int = standin.INPUT_TOKENS
+
+
+def events_of(path, call, number):
+    arguments, usage = json.dumps(call.arguments), {"input_tokens": call.tokens, "output_tokens": 1}
+    _, events = standin.PROTOCOLS[path]("")
+    if path == "/v1/messages":
+        events[1]["content_block"] = {"type": "tool_use", "id": f"call_{number}", "name": call.name, "input": {}}
+        events[2]["delta"] = {"type": "input_json_delta", "partial_json": arguments}
+        events[4]["delta"]["stop_reason"] = "tool_use"
+        events[0]["message"]["id"] = f"m{number}"
+    elif path == "/v1/responses":
+        namespace, _, name = call.name.rpartition(".")
+        item = {"type": "function_call", "call_id": f"call_{number}", "name": name, "namespace": namespace}
+        events[1]["item"] = item | {"arguments": arguments}
+        events[2]["response"] = {"id": "r1", "usage": usage | {"total_tokens": call.tokens + 1}}
+    else:
+        function = {"index": 0, "id": f"call_{number}", "function": {"name": call.name, "arguments": arguments}}
+        events[0]["choices"][0]["delta"] = {"role": "assistant", "tool_calls": [function | {"type": "function"}]}
+        events[1]["choices"][0]["finish_reason"] = "tool_calls"
+        events[1]["usage"] = {"prompt_tokens": call.tokens, "completion_tokens": 1}
+    return events
+
+
+class Calling(standin.Handler):
+    """Lets the stand-in answer with a tool call."""
+
+    def reply(self, status, content_type, text):
+        if call := self.server.calls.pop(next((key for key in self.server.calls if key in text), None), None):
+            events = events_of(self.path.partition("?")[0], call, len(self.server.requests))
+            text = "".join(map(standin.server_sent, events))
+        super().reply(status, content_type, text)
+
+
+class World:
+    """One home in which every client is installed."""
+
+    def __init__(self, home, scratch, server, monkeypatch):
+        self.server, self.script = server, lambda request: "Done."
+        server.RequestHandlerClass, server.calls, server.answer = Calling, {}, self.answer
+        self.programs = {name: next(Path(PREFIX).glob(found)) for name, found in setups.PROGRAMS.items()}
+        for folder in ("bin", "marks", "tmp"):
+            (scratch / folder).mkdir()
+        for name in ("claude", "codex"):
+            (scratch / "bin" / name).symlink_to(self.programs[name])
+        monkeypatch.setenv("PATH", str(scratch / "bin"), prepend=os.pathsep)
+        monkeypatch.setenv("TMPDIR", str(scratch / "tmp"))
+        monkeypatch.setenv("MEMTUI_HOME", str(home / "moved"))  # which Codex hides from a server unless told
+        monkeypatch.setattr(setups, "trust_codex_hooks", lambda home, trust=setups.trust_codex_hooks: trust)
+        for setup in (setups.claude, setups.opencode, setups.codex):
+            for name, value in setup(home, server.url, scratch / "marks").items():
+                monkeypatch.setenv(name, value)
+        (home / ".config/opencode/plugins/memtui.js").unlink()
+        claude_folder(home)
+        for agent in ("claude", "opencode", "codex"):
+            assert run("install", agent).code == 0
+        setups.trust_codex_hooks(home)(home)  # as the user does with /hooks
+        add("kiosk-deploy", "Run shipctl push --ring canary-7.", "--store", "localmemory", description="Kiosk deploys")
+
+    def answer(self, request):
+        answer = (
+            self.script(request) if request.tools else "## Objective\nNone.\n## Next Move\n<summary>Go on.</summary>"
+        )
+        if isinstance(answer, Call):
+            self.server.calls[key := f"tool-call-{len(self.server.requests)}-"] = answer
+            return key
+        return answer
+
+    def ask(self, client, prompt, *steps, more=(), script=None):
+        """The requests that offered tools. The model takes the steps, and then says that it is done."""
+        steps, before = list(steps), len(self.server.requests)
+        self.script = script or (lambda request: steps.pop(0) if steps else "Done.")
+        ran = subprocess.run(
+            [self.programs[client], *RUN[client], *more, *(["-"] if client == "codex" else [])],
+            input=prompt,
+            env=os.environ | {"OPENCODE_DB": f"{client}.db", "PWD": os.getcwd()},
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert ran.returncode == 0, ran
+        return [request for request in self.server.requests[before:] if request.tools]
+
+
+@pytest.fixture
+def world(home, tmp_path, monkeypatch):
+    with standin.StandIn(None) as server:
+        yield World(home, tmp_path, server, monkeypatch)
+
+
+def told(request):
+    return json.dumps(request.body.get("messages") or request.body["input"])
+
+
+def saving(client, word):
+    fields = {"name": f"{word}-rule", "description": f"About the {word}", "content": f"It is called {word}-4711."}
+    return Call(f"{TOOL_PREFIX[client]}memory_save", fields | {"type": "project"})
+
+
+def once_offered(client, call):
+    """OpenCode 2 does not wait for a server to start, so the model passes the time until the tool is there."""
+    waiting = [call]
+
+    def script(request):
+        if waiting and client == "opencode2" and "memtui_memory_save" not in request.tools:
+            time.sleep(1)
+            return Call("glob", {"pattern": f"*{time.time()}"})
+        return waiting.pop() if waiting else "Done."
+
+    return script
+
+
+async def test_each_recalls_saves_and_reaches_the_others(world):
+    async with opened() as app:
+        for client, word in FACTS.items():
+            script = once_offered(client, saving(client, word))
+            requests = await asyncio.to_thread(world.ask, client, QUESTION, script=script)
+            assert "canary-7" in requests[0].text, client
+            saved = [memory for memory in ok("list") if memory["name"] == f"{word}-rule"]
+            assert saved, (client, requests[-1].tools, told(requests[-1])[-1000:])
+            assert f"{word}-4711" in Path(saved[0]["path"]).read_text()
+            assert ok("log")[0]["actor"] == client.rstrip("12")
+            await app.sees(f"{word}-rule")
+    for client in FACTS:
+        first, *_ = world.ask(client, "Tell me of the walrus, the pelican, the gecko and the marmot.")
+        assert [word for word in FACTS.values() if f"{word}-4711" not in first.text] == [], client
+
+
+@pytest.mark.parametrize("client", RUN)
+def test_a_resumed_conversation_keeps_one_copy_of_what_it_was_given(world, client):
+    world.ask(client, QUESTION)
+    first, *_ = world.ask(client, QUESTION, more=RESUME[client])
+    assert first.text.count("canary-7") == 1
+    assert first.text.count("Notes saved in earlier conversations") == 1
+
+
+@pytest.mark.parametrize("client", RUN)
+def test_a_subagent_gets_no_recall_and_cannot_save(world, client):
+    name, arguments, key = SUBAGENT[client]
+    spawn = once_offered(client, Call(name, arguments | {key: f"child-brief: {QUESTION}"}))
+    save, children = [saving(client, "heron")], []
+
+    def script(request):
+        if "child-brief" in request.prompt:
+            children.append(request)
+            return save.pop() if save else "Done."
+        answer, deadline = spawn(request), time.monotonic() + 30
+        while answer == "Done." and len(children) < 2 and time.monotonic() < deadline:
+            time.sleep(0.1)  # a parent that ends takes its child along
+        return answer
+
+    world.ask(client, "Hand this to a helper.", script=script)
+    assert "canary-7" not in children[0].text
+    assert "Subagents cannot change memory" in children[-1].text
+    assert [memory["name"] for memory in ok("list") if "heron" in memory["title"]] == []
+
+
+@pytest.mark.parametrize("client", RUN)
+def test_compaction_renews_the_context_and_the_recall(world, client):
+    if client == "claude":
+        world.ask(client, QUESTION)
+        world.ask(client, "/compact", more=RESUME[client], script=lambda request: "<summary>Go on.</summary>")
+    else:
+        call = Call(f"{TOOL_PREFIX[client]}memory_status", {}, 250_000 if client == "codex" else 99_000)
+        status = once_offered(client, call)
+        summary = "## Objective\nNone.\n## Next Move\nGo on."
+        world.ask(client, QUESTION, script=lambda request: summary if (step := status(request)) == "Done." else step)
+    first, *_ = world.ask(client, QUESTION, more=RESUME[client])
+    assert "Notes saved in earlier conversations" in first.text
+    assert "canary-7" in first.text
+    from memtui.config import own_folders
+    from memtui.engine.serving.ledger import Ledger
+
+    assert [use.times for use in Ledger(own_folders()).uses().values()] == [2]
