@@ -1,6 +1,5 @@
 """`history`, `activity` and `purge`."""
 
-import shlex
 import sys
 from argparse import Namespace
 from functools import partial
@@ -8,7 +7,7 @@ from functools import partial
 from memtui.changes.history.changes import Change
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import say, write, write_diff, write_json, write_table
-from memtui.cli.writing import report
+from memtui.cli.writing import report, say_notes
 from memtui.engine import Engine
 from memtui.engine import history as histories
 from memtui.engine.core import pick
@@ -95,10 +94,7 @@ def purge(options: Namespace) -> int:
         for heading, items in lists.items():
             if items:
                 write("\n  ".join([heading, *items]))
-    for note in done.plan.notes:
-        say(note)
-    for follow_up in done.plan.follow_ups:
-        say(f"{follow_up.reason} Run in {follow_up.folder}: {shlex.join(follow_up.command)}")
+    say_notes(done.plan)
     return 0 if done.complete else 1
 
 

@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 from memtui.changes.history.past import INDEX_FAULTS, READ_ERRORS, is_database
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge import scrub, staging
-from memtui.changes.purge.eraser import LONG_LINE, MARK, Eraser, SecretEraser
+from memtui.changes.purge.eraser import LONG_LINE, Eraser, SecretEraser
 from memtui.changes.purge.memories import MemoryEraser, Traces
 from memtui.changes.trash import Trashed
 from memtui.engine import history
 from memtui.engine.core import Engine
 from memtui.errors import UsageError
-from memtui.memory import Memory
+from memtui.memory import Memory, Shelf
 from memtui.plan import OWN_DATABASE, Plan, read_file
 from memtui.search.selection import Selection
+from memtui.stores.contract import Store
 from memtui.text import counted, decode
 
 SOUGHT_LINES = 8  # of a memory's longest; transcripts are searched once for each
@@ -69,7 +70,7 @@ def purge(engine: Engine, target: list[Memory] | str, *, dry_run: bool = False) 
         left = _compact(engine, target) + _beyond_reach(engine, eraser, plan)
     for note in left:
         plan.note(note)
-    return report._replace(copies=copies, complete=not left)
+    return report._replace(copies=copies, complete=report.complete and not left)
 
 
 def transcripts_holding(engine: Engine, report: Purge) -> list[str]:
@@ -83,15 +84,16 @@ def secrets_in(memory: Memory) -> list[str]:
     from memtui.llm.secrets import find_secrets
 
     text = "\n".join(filter(None, (memory.title, memory.description, memory.index_line, memory.body)))
-    return list(dict.fromkeys(text[start:end] for start, end, _ in find_secrets(text) if text[start:end] != MARK))
+    return list(dict.fromkeys(text[start:end] for start, end, _ in find_secrets(text)))
 
 
 def _held(engine: Engine, plan: Plan, trashed: list[Trashed]) -> list[staging.Held]:
-    return list(staging.everything(plan, engine.stores, history.shelves_of(engine, engine.stores), trashed))
+    return list(staging.everything(plan, engine.stores, history.shelves_of(engine, engine.stores), trashed, plan.note))
 
 
 def _stage_secret(engine: Engine, plan: Plan, secret: str, trashed: list[Trashed]) -> tuple[Eraser, Purge]:
     held = _held(engine, plan, trashed)
+    searched_all = not plan.notes
     with history.reading(engine) as changes:
         paths = {path for (path,) in changes.versions.db.execute("SELECT path FROM versions")}
     paths.update((each.path for each in held), (item.memory.path for item in trashed))
@@ -100,7 +102,7 @@ def _stage_secret(engine: Engine, plan: Plan, secret: str, trashed: list[Trashed
         if eraser.holds(folder):
             raise UsageError(f"That text is part of a folder's name, which a purge cannot change: {folder}")
     staging.remove_secret(engine.editor, plan, eraser, held)
-    return eraser, Purge(plan, eraser.texts, [])
+    return eraser, Purge(plan, eraser.texts, [], complete=searched_all)
 
 
 def _stage_memories(engine: Engine, plan: Plan, memories: list[Memory], trashed: list[Trashed]) -> tuple[Eraser, Purge]:
@@ -121,7 +123,8 @@ def _stage_memories(engine: Engine, plan: Plan, memories: list[Memory], trashed:
         if not (held.entry and held.entry.key in traces.keys)
     ]
     others += [(f"{memory.id} {memory.title} (in the trash)", json.dumps(memory)) for memory in other_trash]
-    anywhere, shared, holders = Eraser(texts), set(), []
+    places = "\n".join([*engine.projects.folders, *engine.projects.assigned, *(memory.root for memory in memories)])
+    anywhere, shared, holders = Eraser(texts), {line for line in texts if line in places}, []
     for name, text in others:
         if anywhere.holds(text):
             found = {line for line in texts if Eraser([line]).holds(text)}
@@ -146,6 +149,7 @@ def _compact(engine: Engine, target: list[Memory] | str) -> list[str]:
     unwanted = {path for path in caches if not path.startswith((catalog, *vectors))}
     stores = engine.stores if isinstance(target, str) else {memory.store for memory in target}
     theirs = history.shelves_of(engine, (name for name in stores if is_database(engine.stores[name])))
+    theirs = [shelf for shelf in theirs if _may_write(engine.stores[shelf.store], shelf)]
     data = glob(os.path.join(escape(engine.folders.data), "*.sqlite"))
     for path in (*unwanted, *vectors, catalog, *data, *(shelf.root for shelf in theirs)):
         try:
@@ -162,6 +166,12 @@ def _compact(engine: Engine, target: list[Memory] | str) -> list[str]:
     return failures
 
 
+def _may_write(store: Store, shelf: Shelf) -> bool:
+    with suppress(*READ_ERRORS):
+        return not store.busy(shelf) and not any(entry.readonly for entry in store.read(shelf, shelf.root))
+    return False
+
+
 def _drop_vectors(path: str, catalog: str) -> None:
     """Those of texts that no memory has any longer."""
     with closing(sqlite3.connect(path, timeout=30)) as db, db:
@@ -172,15 +182,17 @@ def _drop_vectors(path: str, catalog: str) -> None:
 
 def _beyond_reach(engine: Engine, eraser: Eraser, plan: Plan) -> list[str]:
     """Files among the memories that are not ours to change, such as an editor's backup."""
-    found = []
+    paths, found = [], []
     for shelf in history.shelves_of(engine, engine.stores):
+        paths += glob(escape(shelf.root) + "*") if os.path.isfile(shelf.root) else []  # a database, its log, backups
         for folder, subfolders, names in os.walk(shelf.root):
             if ".git" in subfolders:
                 subfolders.remove(".git")
                 if any(edit.path.startswith(folder + os.sep) for edit in plan.files):
                     plan.note(f"{folder} is a Git repository, whose commits may still hold it.")
-            for path in (os.path.join(folder, name) for name in names):
-                with suppress(*READ_ERRORS):
-                    if not os.path.islink(path) and (file := read_file(path)) and eraser.holds(decode(file.data)):
-                        found.append(f"{path} still holds it, and is no file that memtui writes. Remove it yourself.")
+            paths += (os.path.join(folder, name) for name in names)
+    for path in paths:
+        with suppress(*READ_ERRORS):
+            if not os.path.islink(path) and (file := read_file(path, limit=None)) and eraser.holds(decode(file.data)):
+                found.append(f"{path} still holds it, and is no file that memtui may write. Remove it yourself.")
     return found

@@ -13,6 +13,7 @@ import pytest
 from memtui.changes.history import retention
 from memtui.engine import Engine, history
 from memtui.memory import Fields
+from tests.stores.homes import harnmem
 from tests.stores.homes.opencode2 import DATABASE, prepare, sql
 from tests.support import MEMTUI, add, append, by_file, claude_folder, ok, run, snapshot, write_memory
 
@@ -122,6 +123,17 @@ def test_looking_writes_nothing_and_our_own_changes_are_no_activity(name, store)
     assert [v["change"] for v in ok("history", made["id"])] == ["deleted", "created"]
     ok("restore", made["id"])
     assert ok("activity", "--all") == []
+
+
+def test_a_harnmem_record_that_was_forgotten_for_good_is_listed_again(home):
+    os.chdir(harnmem.prepare(home).project)
+    made = add("Field notes", BODY, "--store", "harnmem")
+    index = Path(made["path"]).with_name("MEMORY.md")
+    before = index.read_text("utf-8")
+    os.remove(made["path"])
+    index.write_text("".join(line for line in before.splitlines(True) if "Field notes" not in line), encoding="utf-8")
+    ok("restore", made["id"])
+    assert index.read_text("utf-8") == before
 
 
 def test_a_database_entry_comes_back_with_its_links(home):
@@ -243,6 +255,7 @@ def test_nor_is_what_cannot_be_read(folder, home):
     (folder / "beta.md").symlink_to(home / "unmounted/beta.md")
     (folder / "gamma.md").write_bytes(b"x" * (8 * 1024 * 1024 + 1))
     assert news() == []
+    (folder / "alpha.md").write_text("Saved as UTF-16", encoding="utf-16")
     assert trashed() == {}
 
 

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import random
 import re
 import shutil
 import sqlite3
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from memtui.changes.history.versions import zstd
 from memtui.engine import Engine
 from memtui.llm.cache import AnswerCache
 from memtui.search.cache import Cache
@@ -32,6 +34,9 @@ def layers(data):
         if int.from_bytes(start[0]) % 31 == 0:
             with suppress(zlib.error):
                 yield zlib.decompressobj().decompress(data[start.start() : start.start() + 70_000])
+    for start in re.finditer(rb"\x28\xb5\x2f\xfd", data):
+        with suppress(zstd.ZstdError):
+            yield zstd.ZstdDecompressor().decompress(data[start.start() : start.start() + 70_000])
     for word in re.findall(rb"[A-Za-z0-9+/]{40,}", data):
         yield from (base64.b64decode(word[shift:][: (len(word) - shift) // 4 * 4]) for shift in range(4))
 
@@ -284,3 +289,49 @@ def test_a_terminal_is_asked_and_no_is_the_default(folder, answer, code):
     assert b"[y/N]" in asked.stderr
     assert asked.returncode == code
     assert (folder / "beta.md").exists() == bool(code)
+
+
+def test_a_database_that_cannot_be_searched_is_named_and_left_alone(home):
+    os.chdir(prepare(home).project)
+    add("In a file", BODY)
+    sql(home / DATABASE, "UPDATE schema_state SET version = 99")
+    before = (home / DATABASE).read_bytes()
+    ran = run("purge", "--secret", "--yes", stdin=SECRET)
+    assert (ran.code, "could not be searched" in ran.err) == (1, True)
+    assert (home / DATABASE).read_bytes() == before
+    assert not holders(home, SECRET)
+
+
+def test_after_any_past_a_purge_takes_one_memory_and_spares_the_rest(name, store, home):
+    pick = random.Random(f"{name}0")
+    words = dict.fromkeys(("aardvarks", "bandicoots", "capybaras"))
+    for word in words:
+        words[word] = add(
+            f"About {word}", f"- All {word} dig 0 holes.", "--store", name, kind=store.type, description=f"On {word}"
+        )["id"]
+    binned, holes = set(), dict.fromkeys(words, 0)
+    for step in range(1, 9):
+        word, action = pick.choice(list(words)), pick.choice(["edit", "agent", "rm", "look"])
+        old, new = f"{word} dig {holes[word]}", f"{word} dig {step}"
+        if word in binned:
+            binned.remove(word)
+            ok("restore", words[word])
+        elif action in ("edit", "agent"):
+            memory, holes[word] = ok("show", words[word]), step
+            if action == "agent":
+                store.outside_edit(memory, old, new)
+            else:
+                ok("edit", words[word], "--body-file", "-", stdin=memory["body"].replace(old, new))
+        elif action == "rm":
+            binned.add(word)
+            ok("rm", words[word])
+        else:
+            ok("activity")
+    gone = pick.choice(list(words))
+    ok("purge", words.pop(gone), "--yes")
+    assert not holders(home, gone)
+    for word, memory in words.items():
+        if word in binned:
+            ok("restore", memory)
+        assert f"{word} dig {holes[word]}" in ok("show", memory)["body"]
+        assert ok("history", memory)[-1]["change"] == "created"

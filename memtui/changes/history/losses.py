@@ -30,7 +30,7 @@ class Losses:
         for change in changes:
             now = self._memories(change)
             for old, new in differences(self._memories(self._versions.numbered(change.previous)), now):
-                if new is None and old:
+                if new is None and old and (old.key or change.digest is None):  # else it only became unreadable
                     lost.append((change, old, now))
                 elif old is None and new:
                     arrived.append(new)

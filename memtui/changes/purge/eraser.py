@@ -11,9 +11,8 @@ from typing import Any
 
 from memtui.errors import UsageError
 from memtui.plan import RowEdit
-from memtui.text import decode, encode, readable
+from memtui.text import PURGED, decode, encode, readable
 
-MARK = "PURGED"  # a plain word is safe in a header, in JSON, in a link and in a file name
 SHORTEST = 6
 LONG_LINE = 20
 
@@ -23,7 +22,7 @@ class Eraser:
 
     def __init__(self, texts: Iterable[str]) -> None:
         self.texts = sorted(set(texts), key=len, reverse=True)
-        self._marks = {form: MARK for text in self.texts for form in _forms(text)}
+        self._marks = {form: PURGED for text in self.texts for form in _forms(text)}
 
     def holds(self, text: str) -> bool:
         return any(form in text for form in self._marks)
@@ -66,7 +65,7 @@ class Eraser:
         for text in self.texts:
             start = summary.find(text[:SHORTEST])
             if touched and start >= 0 and text.startswith(part := summary[start:].partition("'")[0]):
-                summary = summary.replace(part, MARK)
+                summary = summary.replace(part, PURGED)
         return summary
 
     def is_draft_of(self, name: str) -> bool:
@@ -79,8 +78,8 @@ class SecretEraser(Eraser):
         secret = readable(secret).strip()
         if len(secret) < SHORTEST:
             raise UsageError(f"The text to purge must have at least {SHORTEST} characters, or it would hit too much.")
-        if secret.lower() in MARK.lower():
-            raise UsageError(f"{MARK} is what a purge leaves behind.")
+        if secret.lower() in PURGED.lower():
+            raise UsageError(f"{PURGED} is what a purge leaves behind.")
         # The lines of a key may have been indented, quoted or given other line ends.
         lines = [line.strip() for line in secret.split("\n") if len(line.strip()) >= LONG_LINE and "-----" not in line]
         super().__init__([secret, *lines])
@@ -89,7 +88,7 @@ class SecretEraser(Eraser):
             slug = re.compile("[-_]*".join(words), re.I)
             for path in paths:
                 for spelling in slug.findall(os.path.basename(path)):
-                    self._marks.setdefault(spelling, MARK.lower())
+                    self._marks.setdefault(spelling, PURGED.lower())
 
 
 def _forms(text: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -10,7 +11,7 @@ from memtui import annotations
 from memtui.changes import trash
 from memtui.changes.history.changes import Change
 from memtui.changes.history.past import READ_ERRORS, gist, is_database, memories_in, past
-from memtui.changes.purge.eraser import MARK, SHORTEST, Eraser
+from memtui.changes.purge.eraser import SHORTEST, Eraser
 from memtui.markdown import index
 from memtui.markdown.links import path_of
 from memtui.memory import Memory
@@ -18,7 +19,7 @@ from memtui.plan import FileState, RowEdit
 from memtui.state import State
 from memtui.stores.contract import Store
 from memtui.stores.folder import is_index
-from memtui.text import decode, encode, replace_lines
+from memtui.text import PURGED, decode, encode, replace_lines
 
 TELLING = 12  # characters; a shorter line could as well be any other memory's
 
@@ -111,8 +112,11 @@ class MemoryEraser(Eraser):
         return None if self._traces.keys.intersection(values) else super().row(row)
 
     def summary(self, summary: str, touched: bool) -> str:
+        """It quotes the start of a title, or a new memory's name, which a journal's entry has inside its title."""
         for form in self._traces.forms if touched else ():
-            summary = summary.replace(f"'{form.title[:60]}'", f"'{MARK}'").replace(f"'{form.name}'", f"'{MARK}'")
+            for quoted in (form.title[:60], form.name, *re.findall("'([^']+)'", summary)):
+                if quoted and (quoted == form.name or quoted in form.title):
+                    summary = summary.replace(f"'{quoted}'", f"'{PURGED}'")
         return self.text(summary)
 
     def is_draft_of(self, name: str) -> bool:

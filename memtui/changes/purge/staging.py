@@ -1,7 +1,7 @@
 """The part of a purge that lies in the stores. It is an ordinary plan, applied whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from memtui.changes import trash
@@ -26,8 +26,10 @@ class Held(NamedTuple):
     entry: Memory | None = None
 
 
-def everything(plan: Plan, stores: dict[str, Store], shelves: list[Shelf], trashed: list[Trashed]) -> Iterator[Held]:
-    """All that the stores hold, as the plan leaves it. What cannot be read gets a note."""
+def everything(
+    plan: Plan, stores: dict[str, Store], shelves: list[Shelf], trashed: list[Trashed], warn: Callable[[str], None]
+) -> Iterator[Held]:
+    """All that the stores hold, as the plan leaves it. `warn` hears of what cannot be read."""
     staged = {edit.path: edit.after for edit in plan.files}
     paths = {item.memory.path for item in trashed if item.keepsake is None}
     for shelf in shelves:
@@ -41,13 +43,13 @@ def everything(plan: Plan, stores: dict[str, Store], shelves: list[Shelf], trash
                 index = os.path.join(shelf.root, INDEX)  # a store may keep one that it does not read
                 paths.update(sources, [] if os.path.islink(index) else [index])
         except READ_ERRORS as error:
-            plan.note(f"{shelf.root} could not be searched: {error}")
+            warn(f"{shelf.root} could not be searched: {error}")
     for path in sorted(paths | staged.keys()):
         try:
             if file := staged[path] if path in staged else read_file(path, limit=None):
                 yield Held(path, decode(file.data))
         except READ_ERRORS as error:
-            plan.note(f"{path} could not be searched: {error}")
+            warn(f"{path} could not be searched: {error}")
 
 
 def remove_secret(editor: Editor, plan: Plan, eraser: Eraser, held: list[Held]) -> None:

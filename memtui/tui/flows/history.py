@@ -10,7 +10,7 @@ from memtui.engine import history
 from memtui.engine import purge as purging
 from memtui.engine.describe import named, tilde
 from memtui.memory import Memory
-from memtui.tui.look import plain
+from memtui.tui.look import plain, shortened
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Prompt, Question
 from memtui.tui.screens.history import SEEN_SHOWN, ActivityScreen, VersionsScreen
@@ -54,10 +54,9 @@ async def confirm_and_purge(browser: Browser, target: list[Memory] | str) -> Non
     app, engine = browser.app, browser.engine
     trial = await asyncio.to_thread(partial(purging.purge, engine, target, dry_run=True))
     what = f"the text {target[:4]}…" if isinstance(target, str) else named(target)
+    files = [shortened(tilde(path), 68) for path in trial.files]
     warning = f"Remove {what} from the stores, trash, history, journal and cache. This cannot be undone."
-    if not await app.ask(
-        Question("Purge for good?", _report(warning, trial, "Files that change", trial.files), "Purge")
-    ):
+    if not await app.ask(Question("Purge for good?", _report(warning, trial, "Files that change", files), "Purge")):
         return
     app.show_activity("purging")
     try:
@@ -72,7 +71,7 @@ async def confirm_and_purge(browser: Browser, target: list[Memory] | str) -> Non
         app.catch_up()
     for follow_up in done.plan.follow_ups[:1]:
         done.plan.note(f"{follow_up.reason} Press I to run it.")
-    outcome = f"{done}{'' if transcripts else ' It was found in no transcript.'}"
+    outcome = f"{done}{'' if transcripts else ' No transcript holds its exact words.'}"
     heading = "Transcripts that still hold it, which memtui never changes"
     await app.ask(Question("Purged", _report(outcome, done, heading, transcripts), cancel="Close"))
 

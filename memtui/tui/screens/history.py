@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+from functools import partial
 
 from rich.console import Group, RenderableType
 from rich.text import Text
+from textual.worker import Worker
 
 from memtui.changes.history.changes import Change
 from memtui.changes.history.versions import NAME, OUTSIDE
@@ -38,10 +40,7 @@ class ChangesScreen(SplitScreen[Change]):
         raise NotImplementedError
 
     def on_mount(self) -> None:
-        async def follow() -> None:
-            await self.app.guarded(self._follow)
-
-        self.run_worker(follow, group="history")
+        self._following: Worker[None] = self.run_worker(partial(self.app.guarded, self._follow), group="history")
 
     async def _follow(self) -> None:
         while True:
@@ -57,7 +56,7 @@ class ChangesScreen(SplitScreen[Change]):
 
     def row(self, item: Change, width: int) -> Text:
         place = item.memory or item.shelf
-        where = cell(project_name(place.home) if place.home else place.scope, 12).plain + " " if width >= 60 else ""
+        where = cell(project_name(place.home) if place.home else place.scope, 14).plain + " " if width >= 60 else ""
         facts = f" {where}{item.version.actor[:8]:<8}{age(item.version.time):>4}"
         sign, kind = ("● " if item.unseen else "  ", "key"), (f"{item.kind:<8}", STYLES.get(item.kind, "muted"))
         return Text.assemble(sign, kind, cell(item.title, width - len(facts) - 10), (facts, "muted"))
