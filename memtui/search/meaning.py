@@ -19,7 +19,7 @@ from memtui.search.model_files import ModelFiles
 from memtui.search.passage import OPENING
 
 SHORTLIST = 250
-MOST_READ, TOKENS_READ = 16, 600  # by the model, for one query
+MOST_READ, TOKENS_READ = 16, 400  # by the model, for one query
 HANDFUL = 8  # missing vectors that a search makes itself
 BATCH = 16
 FIRST_WORDS = 0.25  # what words count for beside vectors, in choosing what the model reads

@@ -4,12 +4,15 @@ import argparse
 import os
 import shutil
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 from unittest.mock import patch
 
 from memtui.engine import Engine
+from memtui.search.model_files import DEFAULT_MODEL
 from memtui.search.selection import Selection
 from tests.benchmarks.harness import MEMTUI, against_floor, environment, make_home, once, row
 
@@ -19,6 +22,7 @@ TARGETS = {  # for up to 2,000 memories, and for more
     "key": (10, 25),  # the query's share of a key press, which has 33 and 50 ms in all
     "vectors": (40, 400),
     "meaning": (14, 18),
+    "watched": (3, 3),
 }
 RUNS = 15
 
@@ -70,10 +74,25 @@ def measure(home, size, words_only):
     once([MEMTUI, "index", "--semantic"], empty)  # the download is not timed
     report("First semantic index", size, once([MEMTUI, "index", "--semantic"], home), "s", "vectors")
     whole_process("`memtui search` by meaning", size, home, searches, "meaning")
+    with subprocess.Popen([MEMTUI, "watch"], env=environment(home), cwd=home, stderr=subprocess.DEVNULL) as watch:
+        try:
+            time.sleep(5)  # to start, and load the model
+            whole_process("`memtui search` by meaning, with `watch` running", size, home, searches, "watched")
+        finally:
+            watch.terminate()
     if memsearch := shutil.which("memsearch"):
-        report("memsearch index", size, once([memsearch, "index", "--provider", "onnx", ".claude/projects"], home), "s")
-        commands = [[memsearch, "search", "--provider", "onnx", query] for query in queries]
-        whole_process("memsearch search", size, home, commands)
+        time_memsearch(memsearch, home, queries)
+
+
+def time_memsearch(program, home, queries):
+    """With our model, and on one project only: indexing all would take it too long."""
+    folder = sorted(home.glob(".claude/projects/*/memory"))[-1]
+    size, model = len(os.listdir(folder)), ["--provider", "onnx", "--model", DEFAULT_MODEL]
+    try:
+        report("memsearch index", size, once([program, "index", *model, "--max-chunk-size=800", folder], home), "s")
+        whole_process("memsearch search", size, home, [[program, "search", *model, query] for query in queries[:5]])
+    except subprocess.CalledProcessError as error:
+        print(f"memsearch failed; it needs its onnx extra: {error.stderr.decode()[-200:]}", file=sys.stderr)
 
 
 if __name__ == "__main__":
