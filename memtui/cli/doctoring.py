@@ -1,17 +1,16 @@
 """The doctor and loads commands."""
 
-import shlex
 import sys
 from argparse import Namespace
 from itertools import groupby
 
-from memtui.changes.diff import diff_of
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import say, styled, write, write_diff, write_json
+from memtui.cli.writing import say_notes
 from memtui.doctor.finding import Finding
 from memtui.doctor.loads import Budget, bar, verdict
 from memtui.doctor.patient import titled
-from memtui.doctor.screening import hidden
+from memtui.doctor.preview import preview
 from memtui.engine import Engine, checkup
 from memtui.engine.describe import project_name, tilde
 from memtui.plan import Plan
@@ -53,11 +52,9 @@ def _change(engine: Engine, options: Namespace, found: list[Finding]) -> set[str
         say("Nothing to change.")
     else:
         say(f"Dry run: {plan.summary}")
-        (say if options.json else write_diff)(hidden(diff_of(plan.files, plan.rows)))
-    for note in plan.notes:
-        say(note)
-    for follow_up in plan.follow_ups:
-        say(f"{follow_up.reason} Run in {follow_up.folder}: {shlex.join(follow_up.command)}")
+        moves, diff = preview(plan)
+        (say if options.json else write_diff)("".join(f"Moves to {path}\n" for path in moves) + diff)
+    say_notes(plan)
     return {finding.id for finding in handled}
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from memtui.dream.contrasts import NEGATION, environments
@@ -10,7 +10,7 @@ from memtui.dream.literals import code, numbers
 from memtui.dream.words import sentences, stem, stems, words
 from memtui.memory import Memory
 
-OPENING = 400
+LONGEST = 400
 # They frame a rule, and say nothing about its subject.
 FRAME = stems(
     "user prefer preference want like please project repo repository rule make sure ever instead rather without "
@@ -65,8 +65,16 @@ def claim(text: str) -> Claim:
 
 def claims_of(memory: Memory) -> list[Claim]:
     """Its description and its first sentence, which is where agents state the fact."""
-    texts = (*sentences((memory.description or "")[:OPENING])[:1], *sentences(memory.body[:OPENING])[:1])
-    return [found for found in map(claim, dict.fromkeys(texts)) if found.topic]
+    texts = dict.fromkeys(map(_first_sentence, (memory.description or "", memory.body)))
+    return [found for found in map(claim, filter(None, texts)) if found.topic]
+
+
+def _first_sentence(text: str) -> str:
+    """Nothing if it is too long to be one statement."""
+    for line in text[: 2 * LONGEST].split("\n"):
+        if not line.startswith("#") and (found := sentences(line[: LONGEST + 1])):
+            return found[0] if found[1:] or len(line) <= LONGEST else ""
+    return ""
 
 
 def overlap(first: frozenset[str], second: frozenset[str]) -> float:
@@ -114,7 +122,13 @@ def alike(first: Claim, second: Claim, least: float) -> bool:
 
 
 def _topic(text: str) -> frozenset[str]:
-    return frozenset(SYNONYMS.get(word, word) for word in stems(text) - FRAME)
+    return frozenset(filter(None, map(_term, words(text))))
+
+
+@cache
+def _term(word: str) -> str:
+    found = stem(word)
+    return "" if found in FRAME else SYNONYMS.get(found, found)
 
 
 @lru_cache(maxsize=4096)

@@ -32,7 +32,9 @@ def files(patient: Patient) -> Iterator[Finding]:
 def _fault(patient: Patient, memory: Memory) -> Finding | None:
     if memory.kind == "unreadable":
         code = "not-utf8" if "not UTF-8 text" in (memory.problem or "") else "unreadable"
-        return patient.finding(code, memory, f"{memory.title}: {memory.problem}")
+        return patient.finding(
+            code, memory, f"{memory.title}: {memory.problem}", advice=SAVE_AS_UTF8 * (code == "not-utf8")
+        )
     if memory.kind == "index-line" or not memory.path.endswith(".md"):
         return None
     texts = (memory.title, memory.description or "", memory.body)

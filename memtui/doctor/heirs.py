@@ -47,7 +47,10 @@ class Heirs:
         if best < ENOUGH or best - second < LEAD:
             return None, []
         gone = f"{home} is gone." if os.path.isabs(home) else f"No folder fits the name {home}."
-        return folder, [gone, *(text for _, text in sorted(signs[folder], reverse=True))]
+        return folder, [
+            f"{gone} It seems to be {folder} now:",
+            *(text for _, text in sorted(signs[folder], reverse=True)),
+        ]
 
     def _by_name(self, home: str, folder: str) -> Iterator[Sign]:
         """`home` may be a path, or a store's name for one, so both are compared with dashes for all marks."""

@@ -63,7 +63,8 @@ def _overflow(patient: Patient, budget: Budget) -> Iterator[Finding]:
         yield patient.finding("index-hangs", budget.shelf, f"{size} {load.danger}", path=budget.path, fix=fix)
     evidence = [size, f"{label} loads {load.max_lines} lines and {load.max_size:,} {load.unit} at most."]
     for memory in budget.past:
-        message = f"{titled(memory)} never loads: {label} stops reading the index after line {load.cut}."
+        whole = " whole" * (memory.kind == "index-line" and "\n" in memory.body)
+        message = f"{titled(memory)} never loads{whole}: {label} stops reading the index after line {load.cut}."
         yield patient.finding("not-loaded", memory._replace(readonly=None), message, evidence=evidence, fix=fix)
 
 

@@ -1,8 +1,8 @@
 """Memories that repeat or contradict CLAUDE.md or AGENTS.md. Those files are only ever read."""
 
+import math
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from itertools import chain
@@ -49,11 +49,18 @@ def instructions(patient: Patient) -> Iterator[Finding]:
             pairs = [
                 (own, rules[number])
                 for own in patient.claims(memory)
-                for number, shared in sorted(Counter(chain(*(by_word.get(w, ()) for w in own.topic))).items())
-                if 2 * shared >= SAME_SUBJECT * len(own.topic) and alike(own, rules[number].claim, SAME_SUBJECT)
+                for number in _near(own, by_word)
+                if alike(own, rules[number].claim, SAME_SUBJECT)
             ]
             if pairs and (found := _judged(patient, memory, pairs, loaded[memory.store])):
                 yield found
+
+
+def _near(own: Claim, by_word: dict[str, list[int]]) -> list[int]:
+    """A rule that shares enough of its words must share one of the rarest."""
+    holders = sorted(filter(None, map(by_word.get, own.topic)), key=len)
+    needed = math.ceil(len(own.topic) * SAME_SUBJECT / (2 - SAME_SUBJECT) - 1e-9)
+    return sorted(set(chain(*holders[: max(0, len(holders) - needed + 1)])))
 
 
 def _judged(patient: Patient, memory: Memory, pairs: list[tuple[Claim, Rule]], loaded: set[Rule]) -> Finding | None:

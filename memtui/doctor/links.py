@@ -19,23 +19,26 @@ def links(patient: Patient) -> Iterator[Finding]:
         if memory.kind != "index-line":
             linkable.setdefault(memory.project, []).append(memory)
     for project, memories in patient.facts.items():
-        linking = [memory for memory in memories if "[[" in memory.body]
-        if not linking:
-            continue
         present = linkable.get(project, []) + linkable[None]
+        exact = {name for memory in present for name in (memory.name, stem(memory.path))}
+        doubtful = [(memory, name) for memory in memories for name in _linked(memory) if name not in exact]
+        if not doubtful:
+            continue
         resolver = Resolver(present)
         trashed = Resolver(item.memory for item in patient.trash if item.memory.project == project)
-        names = {
-            loose(name): name for memory in present if not memory.key for name in [memory.name or stem(memory.path)]
-        }
-        for memory in linking:
-            for name in dict.fromkeys(link.target for link in references(memory.body) if link.kind == "wiki"):
-                if resolver.named(name, memory.path):
-                    continue
-                if trashed.named(name, memory.path):
-                    yield _broken(patient, memory, name, "is in the trash", None)
-                elif (meant := _misspelt(name, names)) and meant != memory.name:
-                    yield _broken(patient, memory, name, f"does not exist, though {quoted(meant)} does", meant)
+        names = {loose(name): name for name in (m.name or stem(m.path) for m in present if not m.key)}
+        for memory, name in doubtful:
+            if resolver.named(name, memory.path):
+                continue
+            if trashed.named(name, memory.path):
+                yield _broken(patient, memory, name, "is in the trash", None)
+            elif (meant := _misspelt(name, names)) and meant != memory.name:
+                yield _broken(patient, memory, name, f"does not exist, though {quoted(meant)} does", meant)
+
+
+def _linked(memory: Memory) -> list[str]:
+    found = references(memory.body) if "[[" in memory.body else []
+    return list(dict.fromkeys(link.target for link in found if link.kind == "wiki"))
 
 
 def _misspelt(name: str, names: dict[str, str]) -> str | None:

@@ -63,7 +63,7 @@ def budget(store: Store, shelf: Shelf, memories: list[Memory]) -> Budget | None:
 
 def bar(load: Load, width: int) -> str:
     filled = min(width, math.ceil(load.share * width))
-    return "█" * filled + "░" * (width - filled)
+    return "━" * filled + "·" * (width - filled)
 
 
 def verdict(budget: Budget) -> list[str]:

@@ -33,7 +33,7 @@ def lost(patient: Patient) -> Iterator[Finding]:
         if not target or not target.home or target.root == shelf.root or target.root in patient.collisions:
             continue
         held = counted(count, "memory", "memories")
-        message = f"{store.label} no longer reads {held} of {_name(shelf.home)}, which seem to belong to {target.home}."
+        message = f"{_name(shelf.home)} left {held} that {store.label} does not read in {_name(target.home)}."
         fix = Fix(f"Merge {held} into {_name(target.home)}", partial(merge, patient, shelf, target))
         found = patient.finding("lost-project", shelf, message, key=target.root, evidence=evidence, fix=fix)
         yield found._replace(projects=(*found.projects, patient.projects.project_of(target.home)))

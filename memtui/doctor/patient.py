@@ -17,8 +17,6 @@ from memtui.projects import Projects
 from memtui.state import State
 from memtui.text import one_line
 
-QUOTED = 160
-
 
 class Patient:
     def __init__(
@@ -111,11 +109,11 @@ class Patient:
         return Fix(summary, stage)
 
 
-def quoted(text: str) -> str:
+def quoted(text: str, length: int = 160) -> str:
     """Stored text for a message: short, and without its secrets."""
     line = one_line(hidden(text))
-    return f"'{line[:QUOTED]}{'…' * (len(line) > QUOTED)}'"
+    return f"'{line[:length]}{'…' * (len(line) > length)}'"
 
 
 def titled(memory: Memory) -> str:
-    return quoted(memory.title)
+    return quoted(memory.title, 60)

@@ -1,5 +1,6 @@
 """Time `memtui doctor`: python -m tests.benchmarks.doctor [COUNT ...]"""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -31,10 +32,10 @@ def give_every_check_work(home, prose):
 def doctor(home, *, cold):
     for verdicts in home.rglob("memtui/without-secrets-*") if cold else ():
         verdicts.unlink()
-    started = time.perf_counter()
+    started, before = time.perf_counter(), os.times()
     ran = subprocess.run([MEMTUI, "doctor", "--json"], env=environment(home), cwd=home, capture_output=True)
     assert ran.stdout.startswith(b"["), ran.stderr
-    return time.perf_counter() - started
+    return time.perf_counter() - started, sum(os.times()[2:4]) - sum(before[2:4])
 
 
 def main(counts):
@@ -47,10 +48,17 @@ def main(counts):
                     give_every_check_work(home, prose)
                 once([MEMTUI, "index"], home)
                 for cold in (True, False):
-                    runs = [(doctor(home, cold=cold), once(PYTHON_FLOOR, home)) for _ in range(RUNS)]
-                    seconds, floor = map(statistics.median, zip(*runs, strict=True))
+                    runs = [(*doctor(home, cold=cold), once(PYTHON_FLOOR, home)) for _ in range(RUNS)]
+                    seconds, cpu, floor = map(statistics.median, zip(*runs, strict=True))
                     work = f"doctor, {'first' if cold else 'later'} run, {kind}"
-                    row(work, count, seconds, TARGETS.get(count), "s", f"{seconds / floor:.0f} × Python floor")
+                    row(
+                        work,
+                        count,
+                        seconds,
+                        TARGETS.get(count),
+                        "s",
+                        f"{seconds / floor:.0f} × Python floor, {cpu:.2f} s of CPU",
+                    )
 
 
 if __name__ == "__main__":

@@ -177,7 +177,7 @@ def test_a_rule_that_the_user_repeats_says_whether_it_loads(home):
 @pytest.mark.parametrize("store", REGISTERED)
 def test_each_stores_sample_has_only_the_faults_that_it_was_given(home, store):
     import_module(f"tests.stores.homes.{store}").prepare(home)
-    planted = {"claude": {"unindexed", "dead-link"}, "harnmem": {"secret"}}
+    planted = {"claude": {"unindexed", "dead-link", "doubled-line"}, "harnmem": {"secret"}}
     assert set(codes()) == planted.get(store, set())
 
 
@@ -185,3 +185,9 @@ def test_fix_does_not_copy_a_secret_into_the_index(home):
     folder = claude_folder(home)
     write_memory(folder, "login", description="The password is hunter2", indexed=False)
     assert codes("--fix") == ["secret", "unindexed"] and not (folder / "MEMORY.md").exists()
+
+
+def test_a_diff_shows_no_secret_that_spans_lines(home):
+    write_memory(claude_folder(home), "keys", f"Password:\n  hunter2\n\n{KEYS[-2]}")
+    shown = run("doctor", "--dry-run", "--accept", only("secret")["id"]).out
+    assert "••••••" in shown and "hunter2" not in shown and KEYS[-2].split("\n")[1] not in shown

@@ -12,7 +12,7 @@ async def test_each_finding_is_beside_its_fix(home):
     before = snapshot(folder)
     async with opened(size=(160, 40)) as app:
         await app.press("!")
-        await app.sees("3 findings", "holds a secret", "[REDACTED")
+        await app.sees("3 findings", "holds a secret", "- The password is ••••••.", "+ The password is [REDACTED_1].")
         assert "hunter2" not in app.screen
         await app.press("x")
         await app.sees("2 findings", "+ - [stray](stray.md) — Not [/] markup")

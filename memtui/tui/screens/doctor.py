@@ -1,15 +1,17 @@
 """The doctor: findings, worst first, each beside its fix. And how much of each index loads."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from typing import TypeVar
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from memtui.changes.diff import diff_of
 from memtui.doctor.finding import CODES, Finding
 from memtui.doctor.loads import Budget, bar, verdict
+from memtui.doctor.patient import titled
+from memtui.doctor.preview import preview
 from memtui.doctor.screening import hidden
 from memtui.engine import Engine, checkup
 from memtui.engine.describe import project_name, tilde
@@ -35,6 +37,10 @@ class Checkup(SplitScreen[T]):
     def __init__(self, items: list[T], examine: Callable[[Engine], list[T]]) -> None:
         super().__init__(items)
         self._examine = examine
+
+    @property
+    def room(self) -> int:
+        return max(self.page.size.width - 2, 70)
 
     async def change(self, stage: Callable[[Plan], object], confirm: str = "") -> None:
         try:
@@ -63,13 +69,16 @@ class DoctorScreen(Checkup[Finding]):
     def row(self, item: Finding, width: int) -> Text:
         rank = CODES.index(item.code)
         style = "bad" if rank < GRAVE else "warning" if rank < MILD else "muted"
-        place = 14 if width > 90 else 0
+        place = 14 if width > 70 else 0
         message = cell(item.message, width - 15 - place)
         where = cell(project_name(item.projects[-1]) if item.projects else "user", place - 1, "muted")
         return Text.assemble(cell(item.code.removesuffix("-instructions"), 14, style), " ", message, " ", where)
 
     def describe(self, item: Finding) -> RenderableType:
-        parts: list[RenderableType] = [plain(item.message, "bold"), self._path(item.path)]
+        parts: list[RenderableType] = [
+            plain(item.message, "bold"),
+            plain(shortened(tilde(item.path), self.room), "muted"),
+        ]
         parts += [plain(f"· {line}") for line in item.evidence]
         parts += [plain(item.advice, "warning")] if item.advice else []
         if item.fix:
@@ -78,17 +87,15 @@ class DoctorScreen(Checkup[Finding]):
             parts += self._rehearsed(item.fix.stage)
         return Group(*parts)
 
-    def _path(self, path: str) -> Text:
-        return plain(shortened(tilde(path), max(self.page.size.width - 2, 60)), "muted")
-
     def _rehearsed(self, stage: Callable[[Plan], object]) -> list[RenderableType]:
         plan = Plan(self.engine.state)
         try:
             stage(plan)
-            diff = diff_view(hidden(diff_of(plan.files, plan.rows)))
         except (MemtuiError, OSError) as error:
             return [plain(f"It cannot be applied now: {error}", "warning")]
-        return [*(plain(note, "muted") for note in plan.notes[:5]), diff]
+        moves, diff = preview(plan)
+        notes = [*plan.notes[:5], *([f"Moves unchanged: {', '.join(map(os.path.basename, moves))}"] if moves else [])]
+        return [*(plain(note, "muted") for note in notes), diff_view(diff)]
 
     def summary(self) -> Text:
         safe = sum(finding.safe for finding in self.items)
@@ -128,21 +135,28 @@ class LoadsScreen(Checkup[Budget]):
     def row(self, item: Budget, width: int) -> Text:
         style = "bad" if not item.load.fits else "warning" if item.load.share > 0.9 else "accent"
         unread = len(item.past) + len(item.unindexed)
-        name = cell(project_name(item.project) if item.project else "user", width - 47)
-        store = cell(item.shelf.label or item.shelf.store, 12, "muted")
-        meter = f"{bar(item.load, 16)} {item.load.share:4.0%}"
-        return Text.assemble(name, " ", store, (meter, style), (f"{unread:>6,} unread" if unread else "", "warning"))
+        meter = f" {bar(item.load, 16 if width > 66 else 8)} {item.load.share:4.0%}"
+        store = cell(item.shelf.label or item.shelf.store, 12 if width > 56 else 7, "muted")
+        warning = cell(f"{unread:,} unread" if unread else "", 11 if width > 44 else 0, "warning")
+        room = width - len(meter) - store.cell_len - warning.cell_len - 2
+        name = cell(project_name(item.project) if item.project else "user", room)
+        return Text.assemble(name, " ", store, (meter, style), " ", warning)
 
     def describe(self, item: Budget) -> RenderableType:
-        parts: list[RenderableType] = [plain(shortened(tilde(item.path), 72), "muted"), *map(plain, verdict(item))]
+        width = self.room
+        parts: list[RenderableType] = [plain(shortened(tilde(item.path), width), "muted"), *map(plain, verdict(item))]
         if (cut := item.load.cut) is not None:
-            lines = list(enumerate(lines_of(hidden(item.text)), 1))
-            shown = [cell(f"{number:>4} {line}", 72) for number, line in lines[max(0, cut - AROUND_THE_CUT) : cut]]
-            rest = [cell(f"{number:>4} {line}", 72, "muted") for number, line in lines[cut : cut + AROUND_THE_CUT]]
-            parts += [Text(), *shown, Text("     ── the agent reads no further ──", "bad"), *rest]
+            lines = list(enumerate(lines_of(item.text), 1))
+            shown = [
+                cell(f"{number} {hidden(line)}", width) for number, line in lines[max(0, cut - AROUND_THE_CUT) : cut]
+            ]
+            rest = [
+                cell(f"{number} {hidden(line)}", width, "muted") for number, line in lines[cut : cut + AROUND_THE_CUT]
+            ]
+            parts += [Text(), *shown, Text("── the agent reads no further ──", "bad"), *rest]
         for heading, memories in (("Past the cut", item.past), ("In no index", item.unindexed)):
             if memories:
-                parts += [Text(), Text(heading, "bold"), *(plain(hidden(m.title)) for m in memories[:LISTED])]
+                parts += [Text(), Text(heading, "bold"), *(plain(titled(m)) for m in memories[:LISTED])]
                 parts += [Text(f"… and {len(memories) - LISTED:,} more", "muted")] * (len(memories) > LISTED)
         return Group(*parts)
 
