@@ -5,14 +5,16 @@ from functools import partial
 from itertools import combinations
 
 from memtui.dream import guards
-from memtui.dream.asking import Asker, Json, line, one_of, record, shown
+from memtui.dream.asking import NOTHING, Asker, Json, line, one_of, record, shown
 from memtui.dream.contrasts import contrasts
 from memtui.dream.dates import evidence, saved_on
 from memtui.dream.nominate import Editable, fitted, keeper_first
 from memtui.dream.proposal import Check, Proposal, is_fixed, propose, text_of
+from memtui.llm import ModelError
 from memtui.memory import Fields, Memory
 from memtui.text import one_line, trimmed
 
+CUT_SHORT = "cut-short"
 LARGEST_GROUP = 4
 MERGED_CHARS = 12_000
 RELATE = """Say how the two notes relate.
@@ -75,9 +77,23 @@ def relate(asker: Asker, pairs: list[Proposal], editable: Editable, is_open: Cal
             groups |= dict.fromkeys(group, frozenset(group))
     for members in map(keeper_first, map(list, dict.fromkeys(groups.values()))):
         if asker.is_worth_asking("merge", members):
-            prompt = "\n\n".join(shown(memory, n, MERGED_CHARS) for n, memory in enumerate(members, 1))
-            answer = asker.ask(MERGE, prompt, _merged(members), partial(_is_whole, members))
-            asker.offer("merge", members, partial(_merge, members, answer, editable))
+            _ask_for_merge(asker, members, editable)
+
+
+def _ask_for_merge(asker: Asker, members: list[Memory], editable: Editable) -> None:
+    def is_whole(answer: Json) -> None:
+        try:
+            guards.whole(Fields(body=answer["body"]), members)
+        except ModelError:
+            # A model that cannot write this one would otherwise fail every run from now on.
+            if asker.recall(CUT_SHORT, members):
+                asker.remember("merge", members, NOTHING)
+            asker.remember(CUT_SHORT, members, CUT_SHORT)
+            raise
+
+    prompt = "\n\n".join(shown(memory, n, MERGED_CHARS) for n, memory in enumerate(members, 1))
+    answer = asker.ask(MERGE, prompt, _merged(members), is_whole)
+    asker.offer("merge", members, partial(_merge, members, answer, editable))
 
 
 def _relation(asker: Asker, pair: Sequence[Memory]) -> str:
@@ -109,10 +125,6 @@ def _merged(members: list[Memory]) -> Json:
     body = line(whole) if whole <= LONGEST_BOUND else {"type": "string"}
     described = any(len(memory.description or "") > 200 for memory in members)
     return record(description=line(LONGEST_BOUND if described else 200), body=body)
-
-
-def _is_whole(members: list[Memory], answer: Json) -> None:
-    guards.whole(Fields(body=answer["body"]), members)
 
 
 def _merge(members: list[Memory], answer: Json, editable: Editable) -> Json:

@@ -192,6 +192,12 @@ def test_a_failing_model_changes_nothing_and_a_later_run_works(server, paraphras
     assert kinds(ok("dream", *CHECKED, "--if-due")["applied"]) == ["dead-link", "merge"]
 
 
+def test_a_merge_that_the_model_cuts_short_in_two_runs_is_left_to_a_person(server, paraphrases):
+    server.answer = merging("Run them.")
+    assert [attempt(*MODEL)[0] for _ in range(3)] == [1, 1, 0]
+    assert kinds(ok("review")) == ["similar"]
+
+
 @pytest.mark.parametrize("relation", ["first_outdated", "second_outdated"])
 @pytest.mark.parametrize("in_header", [True, False])
 def test_dates_decide_what_supersedes_what_and_mtimes_do_not(server, folder, relation, in_header):
