@@ -17,7 +17,7 @@ from memtui.memory import Memory
 from memtui.stores.files import Stamp, stamp_of
 from memtui.text import counted
 from memtui.tui import keys
-from memtui.tui.look import cell, plain
+from memtui.tui.look import cell, fitted, plain
 from memtui.tui.screens.split import SplitScreen
 from memtui.tui.widgets.diff import diff_view
 
@@ -56,7 +56,7 @@ class ChangesScreen(SplitScreen[Change]):
 
     def row(self, item: Change, width: int) -> Text:
         place = item.memory or item.shelf
-        where = cell(project_name(place.home) if place.home else place.scope, 14).plain + " " if width >= 60 else ""
+        where = fitted(project_name(place.home) if place.home else place.scope, 14) + " " if width >= 60 else ""
         facts = f" {where}{item.version.actor[:8]:<8}{age(item.version.time):>4}"
         sign, kind = ("● " if item.unseen else "  ", "key"), (f"{item.kind:<8}", STYLES.get(item.kind, "muted"))
         return Text.assemble(sign, kind, cell(item.title, width - len(facts) - 10), (facts, "muted"))
