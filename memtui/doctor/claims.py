@@ -25,6 +25,7 @@ SYNONYMS = {
         "short brief concise terse",
         "long verbose detailed",
         "package dependency",
+        "postgres postgresql",
     )
     for word in group.split()
 }
@@ -35,6 +36,7 @@ RIVALS = [
         "npm pnpm yarn bun",
         "pip uv poetry pipenv conda",
         "tabs spaces",
+        "postgres postgresql mysql sqlite mongodb",
         "single double",
         "jest vitest mocha",
         "pytest unittest",
@@ -45,7 +47,9 @@ RIVALS = [
     )
 ]
 REFUSAL = r"instead of|rather than|^(?:skip|omit|stop|leave out)"
+RIVALS_OF = {word: group - {word} for group in RIVALS for word in group}
 AGAINST = re.compile(rf"{NEGATION.pattern}|\b(?:{REFUSAL}|dislikes?|hates?)\b", re.I)
+DESCRIBES = re.compile(r"(?:the|an?|it|this) (?!user)", re.I)
 AUXILIARY = "".join(rf"(?<!\b{word})" for word in ("do", "does", "is", "are", "must", "should", "can", "will", "may"))
 CLAUSE = re.compile(
     rf"[,;:(—] | - | (?=but |because |since |instead of |rather than |over |and (?:never|not|do not|don) )"
@@ -92,11 +96,13 @@ def opposed(first: Claim, second: Claim) -> bool:
         return bool(refused & other_asked and other_refused & asked and refused.isdisjoint(other_refused))
     if refused or other_refused:
         refusal, against, wanted = (first, refused, other_asked) if refused else (second, other_refused, asked)
+        if not DESCRIBES.match(refusal.text) and DESCRIBES.match((second if refused else first).text):
+            return False  # "do not restart the server" and "the server restarts by itself"
         # What is refused is above all the word after the negation: "never mock the tests" does not refuse tests.
         after = AGAINST.split(refusal.text, maxsplit=1)[-1]
         head = next(filter(None, map(_topic, words(after))), frozenset())
         return 2 * len(against & wanted) > len(against) and head & against <= wanted
-    return _other_number(first, second) and _wording(first) == _wording(second)
+    return _other_number(first, second) and first.topic == second.topic
 
 
 def compatible(first: Claim, second: Claim) -> bool:
@@ -117,8 +123,15 @@ def agree(first: Iterable[Claim], second: Iterable[Claim], least: float) -> bool
 
 
 def alike(first: Claim, second: Claim, least: float) -> bool:
-    enough = len(first.topic & second.topic) > 1 or not all(map(first.topic.isdisjoint, RIVALS))
-    return overlap(first.topic, second.topic) >= least and enough
+    """They are about one subject. "Tabs" in one and "spaces" in the other count as a word in common."""
+    shared = first.topic & second.topic
+    choices = RIVALS_OF.keys() & first.topic
+    count = len(shared) + any(RIVALS_OF[word] & (second.topic - shared) for word in choices - shared)
+    return 2 * count >= least * (len(first.topic) + len(second.topic)) and count >= (1 if choices else 2)
+
+
+def with_rivals(topic: frozenset[str]) -> frozenset[str]:
+    return topic.union(*(RIVALS_OF[word] for word in RIVALS_OF.keys() & topic))
 
 
 def _topic(text: str) -> frozenset[str]:
@@ -128,7 +141,7 @@ def _topic(text: str) -> frozenset[str]:
 @cache
 def _term(word: str) -> str:
     found = stem(word)
-    return "" if found in FRAME else SYNONYMS.get(found, found)
+    return "" if found in FRAME or word.isdecimal() else SYNONYMS.get(found, found)
 
 
 @lru_cache(maxsize=4096)
@@ -139,10 +152,6 @@ def _sides(text: str) -> tuple[frozenset[str], frozenset[str]]:
         negative = len(AGAINST.findall(clause)) % 2 or clause.lower().startswith("over ")
         sides[negative] |= _topic(clause)
     return sides[0], sides[1]
-
-
-def _wording(found: Claim) -> set[str]:
-    return {word for word in found.topic if not numbers(word)}
 
 
 def _other_number(first: Claim, second: Claim) -> bool:

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
-from memtui.doctor.claims import Claim, alike, claim, compatible, opposed
+from memtui.doctor.claims import Claim, alike, claim, compatible, opposed, with_rivals
 from memtui.doctor.finding import Finding
 from memtui.doctor.patient import Patient, quoted, titled
 from memtui.dream.literals import missing
@@ -58,7 +58,7 @@ def instructions(patient: Patient) -> Iterator[Finding]:
 
 def _near(own: Claim, by_word: dict[str, list[int]]) -> list[int]:
     """A rule that shares enough of its words must share one of the rarest."""
-    holders = sorted(filter(None, map(by_word.get, own.topic)), key=len)
+    holders = sorted(filter(None, map(by_word.get, with_rivals(own.topic))), key=len)
     needed = math.ceil(len(own.topic) * SAME_SUBJECT / (2 - SAME_SUBJECT) - 1e-9)
     return sorted(set(chain(*holders[: max(0, len(holders) - needed + 1)])))
 

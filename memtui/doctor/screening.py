@@ -30,7 +30,7 @@ CUES = [
         rb"curl\b",
         rb"mysql",
         rb"identified by",
-        rb"://\S*@",
+        rb"://[^\s@]{1,400}+@",
         rb"private key",
         rb"eyj",
     )

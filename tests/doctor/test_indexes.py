@@ -89,8 +89,10 @@ def test_the_38_entries_past_the_limit_are_named_and_the_correction_then_loads(h
         ("a\n" + "😀" * 12_500, 1),
         ("a" * 25_001, 0),
         ("", None),
+        ("---" + "\n" * 100_000, None),
+        ("<!-- a -->\n" * 50_000 + "a\n" * 201, 50_200),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_the_cut_counts_lines_and_utf16_units(index, cut):
     assert load(index).cut == cut

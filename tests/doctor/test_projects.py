@@ -138,3 +138,11 @@ def test_a_merge_among_other_fixes_leaves_everything_listed(home):
     append(old / "MEMORY.md", "- [Gone](gone.md)\n")
     assert codes("--fix", "--accept", only("lost-project")["id"]) == ["unindexed"] and codes("--fix") == []
     assert list(old.iterdir()) == [] and len(list(new.glob("[ns]*.md"))) == 206
+
+
+def test_a_folder_that_you_assign_is_offered_for_merging(home):
+    write_memory(vanished(home, "work/shop"), "tax")
+    new = claude_folder(home, "code/store")
+    assert codes() == []
+    ok("project", "assign", home / "work/shop", home / "code/store")
+    assert accept("lost-project") == [] and (new / "tax.md").exists()

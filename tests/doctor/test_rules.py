@@ -20,7 +20,8 @@ OPPOSITE = [
     ("Use pnpm, never npm", "Use npm here, not pnpm"),
     ("Use pnpm to install packages", "Use npm to install packages"),
     ("Always end replies with a summary", "Do not end replies with a summary"),
-    ("Indent with tabs", "Indent with spaces"),
+    ("Indent with tabs", "Indent with 4 spaces"),
+    ("Use PostgreSQL for the database", "Use MySQL for the database"),
     ("Use emoji in commit messages", "Emoji are not allowed in commit messages"),
     ("The API listens on port 8080", "The API listens on port 9090"),
     ("Run the tests before committing", "Don't run the tests before committing"),
@@ -28,6 +29,8 @@ OPPOSITE = [
 UNRELATED = [
     ("Run the tests before committing", "Run the linter before committing"),
     ("Never run migrations in production", "Run migrations in staging"),
+    ("Do not restart the dev server", "The dev server restarts by itself"),
+    ("Use pnpm for the frontend", "Use npm for the docs site"),
     ("Never push to main", "Push to a feature branch"),
     ("Format with `ruff format`", "Format with `black .` on save"),
     ("Never mock the database in tests", "Run the database tests in parallel"),
@@ -111,3 +114,9 @@ def test_rules_that_only_look_alike_are_not_offered(home):
         rule = f"Run the {tool} before committing"
         write_memory(claude_folder(home, f"work/{tool}"), tool, f"{rule}.", rule, "feedback")
     assert codes() == []
+
+
+def test_a_rival_choice_contradicts_without_any_negation(home):
+    write_memory(claude_folder(home), "indent", "Use tabs for indentation.")
+    (home / "work/shop/CLAUDE.md").write_text("Use 4 spaces for indentation.\n")
+    assert codes() == ["contradicts-instructions"]

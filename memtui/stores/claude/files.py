@@ -11,6 +11,8 @@ from memtui.text import line_end, readable
 CLOSED_IN_TIME = re.compile(r"\s*+.*\n(?:.*\n){0,28}?---")
 WINDOWS_DEVICES = r"con|prn|aux|nul|com\d|lpt\d"
 HEADER_LINKS = {"superseded_by": "SUPERSEDED_BY", "supersedes": "SUPERSEDES", "relates_to": "ABOUT"}
+UNDERSTOOD = {"name", "description", "type", "tags", "pinned", "sensitive", *HEADER_LINKS}
+UNDERSTOOD |= {"modified", "origin", "originSessionId", "updatedBy", "node_type"}
 
 
 def read(text: str, mtime: float) -> dict[str, Any]:
@@ -37,6 +39,11 @@ def read(text: str, mtime: float) -> dict[str, Any]:
         "dated": modified is not None,
         "origin": _origin(words),
         "links": tuple(Link(kind, to) for key, kind in HEADER_LINKS.items() for to in header.items(fields.get(key))),
+        "details": tuple(
+            (key, value if isinstance(value, str) else ", ".join(map(str, value)))
+            for key, value in fields.items()
+            if key not in UNDERSTOOD and not key.startswith("metadata.")
+        ),
         "problem": _problem(text, bool(fields)),
         "body": body,
     }
@@ -51,7 +58,7 @@ def rewrite(text: str, fields: Fields) -> str:
     before, _ = header.parse(readable(text))
     for key, value in (("name", fields.name), ("description", fields.description)):
         if value is not None:
-            text = header.with_field(text, key, header.scalar(value) if value else None)
+            text = _with_metadata(text, key, header.scalar(value) if value else None, nest=False)
     if fields.type is not None:
         text = _with_metadata(text, "type", header.scalar(fields.type) if fields.type else None)
     if fields.tags is not None:
@@ -95,11 +102,13 @@ def _problem(text: str, has_header: bool) -> str | None:
     return None
 
 
-def _with_metadata(text: str, key: str, written: str | None) -> str:
-    """Set a key wherever the file already keeps it, else under `metadata`."""
+def _with_metadata(text: str, key: str, written: str | None, *, nest: bool = True) -> str:
+    """Set a key wherever the file already keeps it, else under `metadata` or at the top."""
     nested = f"metadata.{key}"
     fields, _ = header.parse(readable(text))
-    for place in [place for place in (key, nested) if place in fields or header.has_field(text, place)] or [nested]:
+    for place in [place for place in (key, nested) if place in fields or header.has_field(text, place)] or [
+        nested if nest else key
+    ]:
         text = header.with_field(text, place, written)
     return text
 

@@ -7,7 +7,7 @@ from memtui.text import utf16_length
 
 MAX_LINES = 200
 MAX_UNITS = 25_000
-HEADER = re.compile(r"\ufeff?---\s*\n(?s:.*?)---\s*")
+HEADER = re.compile(r"\ufeff?---[ \t\r]*+\n(?s:.*?)---\s*")
 # A comment goes with the blank lines after it. One in a code fence, or indented under a bullet, stays.
 COMMENT = re.compile(
     r"(?P<fence>^(```++|~~~++)(?s:.*?)^\2)|^<!--(?:(?!<!--)(?s:.))*?-->(?:[ \t]*(?:\n+|\Z))?",
@@ -34,12 +34,15 @@ def _visible(index: str) -> tuple[list[int], list[str]]:
     header = HEADER.match(index)
     body = index[header.end() :] if header else index.removeprefix("\ufeff")
     first = header[0].count("\n") if header else 0
-    numbers = list(range(first, first + body.count("\n") + 1))
     if "<!--" in body:
         body = body.replace("\r\n", "\n")  # only then does the client parse it, which drops carriage returns
-        for comment in reversed([found for found in COMMENT.finditer(body) if not found["fence"]]):
-            line = body.count("\n", 0, comment.start())
-            del numbers[line : line + comment[0].count("\n")]
-            body = body[: comment.start()] + body[comment.end() :]
+    numbers: list[int] = []
+    pieces, line, position = [], first, 0
+    for start, end in [*(found.span() for found in COMMENT.finditer(body) if not found["fence"]), (len(body),) * 2]:
+        pieces.append(body[position:start])
+        numbers += range(line, line + pieces[-1].count("\n"))
+        line, position = line + body.count("\n", position, end), end
+    body = "".join(pieces)
+    numbers.append(line)
     blank = body.count("\n", 0, len(body) - len(body.lstrip()))
     return numbers[blank:], body.strip().split("\n") if body.strip() else []

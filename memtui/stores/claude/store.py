@@ -55,8 +55,10 @@ class ClaudeStore(FolderStore):
     def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float) -> Memory:
         from memtui.stores.claude import files
 
-        details = (("subagent", os.path.basename(shelf.root)),) if shelf.scope == "agent" else ()
-        return self.memory(shelf, path, details=details, **files.read(text, mtime))
+        memory = self.memory(shelf, path, **files.read(text, mtime))
+        if shelf.scope == "agent":
+            return memory._replace(details=(("subagent", os.path.basename(shelf.root)), *memory.details))
+        return memory
 
     def editable(self, memory: Memory) -> frozenset[str]:
         # A pin must not put a header on someone's standing instructions.
@@ -76,6 +78,21 @@ class ClaudeStore(FolderStore):
         path = self._path_for(plan, shelf, shelf.root, fields.name or "")
         return self.add_file(plan, shelf, path, files.new(fields))
 
+    def duplicate(self, plan: Plan, memory: Memory, scope: str, home: str | None) -> Memory | None:
+        from memtui.stores.listing import hook_of
+
+        if memory.key or memory.kind != "memory" or not (file := plan.file(memory.path)):
+            return None
+        shelf = self.layout.shelf_for(scope, home)
+        if shelf.root == memory.root:
+            raise MemtuiError(f"'{memory.title}' is there already.")
+        path = free_path(plan, os.path.join(shelf.root, os.path.basename(memory.path)))
+        plan.put(path, file)
+        (copy,) = self.staged(plan, shelf, path)
+        if self.has_index(shelf):
+            self.listing(shelf).add(plan, copy._replace(description=hook_of(memory) or copy.description))
+        return copy
+
     def renamed_path(self, plan: Plan, memory: Memory, name: str) -> str:
         """A file that was named after the memory follows its name; any other keeps the name that it was given."""
         from memtui.markdown.links import loose, stem
@@ -83,6 +100,9 @@ class ClaudeStore(FolderStore):
 
         old = loose(stem(memory.path))
         if memory.kind == "index" or old != loose(file_name(memory.name or "")) or old == loose(file_name(name)):
+            return memory.path
+        links = (path for shelf in self.shelves([]) for path in scan(shelf.root) if os.path.islink(path))
+        if memory.path in map(os.path.realpath, links):  # another folder shares it under this file name
             return memory.path
         return self._path_for(plan, memory.shelf, os.path.dirname(memory.path), name)
 
