@@ -8,7 +8,7 @@ from typing import Any
 
 from memtui.config import Folders, own_folders
 
-ADDRESS = "watch.address"  # in the cache folder; holds the socket's path
+ADDRESS = "watch.address"  # in the data folder; holds the socket's path
 PATIENCE_SECONDS = 2
 # The variables that say where memory is.
 LOCATIONS = (
@@ -35,7 +35,7 @@ def ask(command: str, folder: str | None, arguments: dict[str, Any]) -> Any:
     """None when no watch answers, for whatever reason. The caller then does the work itself."""
     folders = own_folders()
     with suppress(OSError, ValueError):
-        with open(os.path.join(folders.cache, ADDRESS), "rb") as file:
+        with open(os.path.join(folders.data, ADDRESS), "rb") as file:
             path = file.read()
         if sys.platform != "win32" and os.stat(path).st_uid == os.getuid() and os.path.isdir(folder or "."):
             import socket

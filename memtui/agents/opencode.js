@@ -76,10 +76,10 @@ export default {
       if (text) await ctx.session.synthetic({ sessionID, text, resume: false }).catch(() => {})
     })
     await ctx.session.hook("compaction", ({ sessionID }) => memtui.compacted(sessionID))
-    await ctx.session.hook("experimental.idle", ({ sessionID }) => memtui.send(sessionID, "Stop").then(() => {}))
     await ctx.tool.hook("execute.before", async ({ sessionID, tool }) => {
       const reason = await memtui.refusal(sessionID, tool)
       if (reason) throw new Error(reason)
     })
+    await ctx.session.hook("experimental.idle", ({ sessionID }) => memtui.send(sessionID, "Stop").then(() => {}))
   },
 }

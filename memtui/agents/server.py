@@ -2,8 +2,9 @@
 
 import inspect
 import json
-import sqlite3
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import wraps
 from importlib import metadata
@@ -17,7 +18,7 @@ from memtui.agents.names import READING, WRITING
 from memtui.agents.tools import Tools
 from memtui.changes.journal import PEOPLE
 from memtui.engine.serving.lookup import explained
-from memtui.errors import MemtuiError
+from memtui.search.refresh import READ_ERRORS
 from memtui.text import one_line, printable
 
 ALWAYS_LOADED = ("memory_search", "memory_read", "memory_save")  # Claude Code shows the others only by name
@@ -33,6 +34,7 @@ SAVING = (
     "remember something. Patch a memory rather than add a second. Do not save secrets, the state of the current "
     "task, or what the code already shows. Every change is journalled, and the user can undo it."
 )
+one_at_a_time = threading.Lock()
 client_name: ContextVar[str] = ContextVar("client_name", default="")
 
 
@@ -60,19 +62,28 @@ def serve(folder: str | None, agent: str | None, read_only: bool) -> None:
             meta={"anthropic/alwaysLoad": True} if name in ALWAYS_LOADED else None,
             structured_output=False,
         )
+    threading.Thread(target=_warm_up, args=(tools,), daemon=True).start()
     server.run()
+
+
+def _warm_up(tools: Tools) -> None:
+    with suppress(*READ_ERRORS):  # the first call meets the same error, and reports it
+        with one_at_a_time:
+            tools.view.catch_up()
+        tools.view.prepare()
 
 
 def _answering(tools: Tools, method: Callable[..., object], agent: str | None) -> Callable[..., str]:
     @wraps(method)
     def answer(**arguments: Any) -> str:
         try:
-            view = tools.view
-            actor = one_line(printable(agent or client_name.get()))[:40]
-            view.engine.actor = actor if actor and actor not in PEOPLE else "agent"
-            view.catch_up()
-            return json.dumps(view.engine.healed(lambda: method(**arguments)), ensure_ascii=False)
-        except (MemtuiError, OSError, sqlite3.Error) as error:
+            with one_at_a_time:
+                view = tools.view
+                actor = one_line(printable(agent or client_name.get()))[:40]
+                view.engine.actor = actor if actor and actor not in PEOPLE else "agent"
+                view.catch_up()
+                return json.dumps(view.engine.healed(lambda: method(**arguments)), ensure_ascii=False)
+        except READ_ERRORS as error:
             raise ToolError(explained(error)) from None
 
     return answer

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from memtui.engine import Engine
 from memtui.engine.serving import lookup, saving
-from memtui.engine.serving.view import View
+from memtui.engine.serving.lasting import LastingView
 from memtui.memory import PREDICATES, Fields
 from memtui.search.selection import Selection
 from memtui.stores import REGISTERED
@@ -22,9 +22,9 @@ class Tools:
         self._folder, self._read_only = folder, read_only
 
     @cached_property
-    def view(self) -> View:
+    def view(self) -> LastingView:
         """Made on first use, so that a broken setting reaches the model as an error that it can pass on."""
-        return View(Engine("agent", self._folder))
+        return LastingView(Engine("agent", self._folder))
 
     def memory_search(
         self,

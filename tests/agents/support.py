@@ -32,8 +32,8 @@ def make_sensitive(path):
     path.write_text(path.read_text().replace("metadata:", "metadata:\n  sensitive: true"))
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 30
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.02)

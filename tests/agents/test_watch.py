@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="there, watch an
 
 @contextmanager
 def watching():
-    stop, address = threading.Event(), Path(own_folders().cache, remote.ADDRESS)
+    stop, address = threading.Event(), Path(own_folders().data, remote.ADDRESS)
     thread = threading.Thread(target=daemon.watch, args=(serving.watch_handlers(), lambda message: None, stop))
     thread.start()
     try:
@@ -89,5 +89,5 @@ def test_a_search_goes_on_alone_when_watch_cannot_answer_it(home, worked_alone, 
         shutil.copytree(home / ".claude", home / "second")
         monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "second"))
         assert all("second" in memory["path"] for memory in ok("search", "zebra"))
-    Path(own_folders().cache, remote.ADDRESS).write_bytes(os.fsencode(home))  # as a kill leaves it
+    Path(own_folders().data, remote.ADDRESS).write_bytes(os.fsencode(home))  # as a kill leaves it
     assert found("zebra") == ["first"]

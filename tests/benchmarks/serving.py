@@ -1,4 +1,4 @@
-"""Speed of hooks, MCP and watch: python -m tests.benchmarks.serving [--meaning] [SIZE ...]
+"""Quality of recall, and speed of hooks, MCP and watch: python -m tests.benchmarks.serving [--meaning] [SIZE ...]
 
 Everything runs in the largest project. --meaning first makes all vectors, which takes minutes.
 """
@@ -10,11 +10,22 @@ import statistics
 import subprocess
 import tempfile
 import time
+import tomllib
+from contextlib import contextmanager
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
-from tests.benchmarks.harness import MEMTUI, PYTHON_FLOOR, against_floor, environment, make_home, once, row
+from tests.benchmarks.harness import (
+    MEMTUI,
+    PYTHON_FLOOR,
+    against_floor,
+    environment,
+    make_home,
+    once,
+    row,
+    write_claude,
+)
 
 RUNS = 21
 
@@ -46,6 +57,8 @@ async def mcp(home, size, queries):
     server = StdioServerParameters(command=MEMTUI, args=["mcp"], env=environment(home), cwd=home / "work/app0")
     async with Client(server) as client:
         seconds = []
+        await client.call_tool("memory_status", {})
+        await asyncio.sleep(2 + size / 2500)  # it scans its project for secrets as it starts
         for query in queries:
             started = time.perf_counter()
             assert not (await client.call_tool("memory_search", {"query": query})).is_error
@@ -61,15 +74,46 @@ async def mcp(home, size, queries):
     )
 
 
-def watch(home, size, queries, how):
+@contextmanager
+def watching(home, size):
     with subprocess.Popen([MEMTUI, "watch"], env=environment(home), stderr=subprocess.PIPE) as process:
         try:
             process.stderr.readline()
             time.sleep(size / 500)  # its first history and dream
-            own, floor = against_floor([[MEMTUI, "search", query] for query in queries[:RUNS]], home)
+            yield
         finally:
             process.terminate()
+
+
+def watch(home, size, queries, how):
+    with watching(home, size):
+        own, floor = against_floor([[MEMTUI, "search", query] for query in queries[:RUNS]], home)
     row(f"`memtui search` by {how}, with `watch`", size, own / floor, 3, "× floor", f"{own * 1000:.0f} ms")
+
+
+def recall_quality(home, meaning):
+    labelled = tomllib.loads(Path(__file__).with_name("coding_queries.toml").read_text("utf-8"))
+    for name, (description, body) in labelled["memories"].items():
+        write_claude(home, home, name, json.dumps(description), "project", "2026-12-01", body)
+
+    def recalled(prompt):
+        command = [MEMTUI, "context", "--query", prompt]
+        return subprocess.run(command, env=environment(home), cwd=home, capture_output=True, text=True).stdout
+
+    def score(how):
+        for kind, queries in labelled["queries"].items():
+            texts = {query: recalled(query) for query in queries}
+            found = sum(f"\n- {name} (" in texts[query] for query, name in queries.items())
+            given = sum(text.count("\n- ") for text in texts.values())
+            print(f"Recall by {how}, {kind}: {found} of {len(queries)} answers, among {given} memories given")
+        wrong = sum(bool(recalled(prompt)) for prompt in labelled["unanswerable"])
+        print(f"Recall by {how}, unrelated: {wrong} of {len(labelled['unanswerable'])} prompts were given a memory")
+
+    score("words")
+    if meaning:
+        once([MEMTUI, "index", "--semantic"], home)
+        with watching(home, 0):
+            score("words and meaning")
 
 
 def main():
@@ -77,6 +121,8 @@ def main():
     parser.add_argument("sizes", nargs="*", type=int, default=[2000, 20_000])
     parser.add_argument("--meaning", action="store_true")
     options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        recall_quality(Path(folder).resolve(), options.meaning)
     for size in options.sizes:
         with tempfile.TemporaryDirectory() as folder:
             prose = make_home(home := Path(folder).resolve(), size, seed=1)

@@ -10,7 +10,12 @@ from typing import NamedTuple
 
 import pytest
 
+from memtui.config import own_folders
+from memtui.engine import Engine
+from memtui.engine.serving.idle import idle_status
+from memtui.engine.serving.ledger import Ledger
 from tests import standin
+from tests.agents.support import eventually
 from tests.clients import setups
 from tests.conftest import REAL_ENV
 from tests.support import add, claude_folder, ok, run
@@ -77,7 +82,7 @@ class World:
     """One home in which every client is installed."""
 
     def __init__(self, home, scratch, server, monkeypatch):
-        self.server, self.script = server, lambda request: "Done."
+        self.server, self.script, self.own_calls = server, None, []
         server.RequestHandlerClass, server.calls, server.answer = Calling, {}, self.answer
         self.programs = {name: next(Path(PREFIX).glob(found)) for name, found in setups.PROGRAMS.items()}
         for folder in ("bin", "marks", "tmp"):
@@ -87,18 +92,22 @@ class World:
         monkeypatch.setenv("PATH", str(scratch / "bin"), prepend=os.pathsep)
         monkeypatch.setenv("TMPDIR", str(scratch / "tmp"))
         monkeypatch.setenv("MEMTUI_HOME", str(home / "moved"))  # which Codex hides from a server unless told
-        monkeypatch.setattr(setups, "trust_codex_hooks", lambda home, trust=setups.trust_codex_hooks: trust)
         for setup in (setups.claude, setups.opencode, setups.codex):
             for name, value in setup(home, server.url, scratch / "marks").items():
                 monkeypatch.setenv(name, value)
         (home / ".config/opencode/plugins/memtui.js").unlink()
+        settings = home / ".codex/config.toml"
+        settings.write_text(settings.read_text().partition("[hooks.state")[0])
         claude_folder(home)
         for agent in ("claude", "opencode", "codex"):
             assert run("install", agent).code == 0
-        setups.trust_codex_hooks(home)(home)  # as the user does with /hooks
+        setups.trust_codex_hooks(home)  # as the user does with /hooks
         add("kiosk-deploy", "Run shipctl push --ring canary-7.", "--store", "localmemory", description="Kiosk deploys")
 
     def answer(self, request):
+        if "Reply with one JSON object" in request.text:
+            self.own_calls.append(request)
+            return {"memories": []}
         answer = (
             self.script(request) if request.tools else "## Objective\nNone.\n## Next Move\n<summary>Go on.</summary>"
         )
@@ -209,7 +218,19 @@ def test_compaction_renews_the_context_and_the_recall(world, client):
     first, *_ = world.ask(client, QUESTION, more=RESUME[client])
     assert "Notes saved in earlier conversations" in first.text
     assert "canary-7" in first.text
-    from memtui.config import own_folders
-    from memtui.engine.serving.ledger import Ledger
-
     assert [use.times for use in Ledger(own_folders()).uses().values()] == [2]
+
+
+@pytest.mark.parametrize("client", RUN)
+def test_an_idle_agent_is_learned_from_once_with_itself_as_the_model(world, client, tmp_path, monkeypatch):
+    agent = client.rstrip("12")
+    if agent == "opencode":
+        (tmp_path / "bin/opencode").symlink_to(world.programs[client])
+    monkeypatch.setenv("MEMTUI_MODEL", agent)
+    monkeypatch.setenv("OPENCODE_DB", f"{client}.db")
+    ok("install", agent, "--on-idle")
+    world.ask(client, f"From now on always use pnpm, never npm. {QUESTION}")
+    assert eventually(lambda: idle_status(Engine())["last_run"], 90)["errors"] == []
+    time.sleep(12)  # for any process that its own call might have started
+    (call,) = world.own_calls
+    assert "always use pnpm" in call.text and "Saved notes that may bear" not in call.text

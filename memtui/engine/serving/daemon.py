@@ -56,14 +56,14 @@ class _Run:
 
     def serve(self) -> None:
         engine = self._engine
-        self._tripwire.catch_up()
+        self._catch_up()
         engine.healed(lambda: engine.finder.search("warm up", Selection(), 1))
         watcher = Watcher(engine, lambda ids: self._changed.set(), lambda error: self._say(str(error)), lambda *_: None)
         watcher.start()
         for work in (self._keep_up, self._run_what_is_due):
             threading.Thread(target=work, daemon=True).start()
         try:
-            with _listening(engine.folders.cache) as listener:
+            with _listening(engine.folders.data) as listener:
                 self._say("Watching. Press Ctrl+C to stop.")
                 while not self._stop.is_set() and remote.setup(engine.folders)[0] == self._setup[0]:
                     if listener:
@@ -85,9 +85,17 @@ class _Run:
             request = json.loads(requests.readline(LONGEST_REQUEST))
             if request["setup"] == self._setup:
                 engine.here = engine.projects.first = engine.project_at(request["folder"])
-                self._tripwire.catch_up()
+                self._catch_up()
                 answer = self._handlers[request["command"]](engine, request["arguments"])
         connection.sendall(json.dumps(answer).encode() + b"\n")
+
+    def _catch_up(self) -> None:
+        engine = self._engine
+        with self._tripwire.changes(engine.healed(engine.catalog.shelves)) as roots:
+            known = engine.projects.roots
+            engine.refresh(roots)  # which also finds new shelves
+            if roots is not None and engine.projects.roots != known:
+                engine.refresh()  # a newly found folder can change whose shelf is whose
 
     def _keep_up(self) -> None:
         while self._changed.wait() and not self._over:
@@ -111,8 +119,8 @@ class _Run:
 
 
 @contextmanager
-def _listening(cache: str) -> Iterator[socket.socket | None]:
-    """In a folder that only its owner can enter. The cache folder's own path may be too long for a socket."""
+def _listening(data: str) -> Iterator[socket.socket | None]:
+    """In a folder that only its owner can enter. The data folder's own path may be too long for a socket."""
     if sys.platform == "win32":
         yield None
         return
@@ -121,7 +129,7 @@ def _listening(cache: str) -> Iterator[socket.socket | None]:
         os.chmod(path, 0o600)
         listener.listen()
         listener.settimeout(POLL_SECONDS)
-        with open(address := private_file(cache, remote.ADDRESS), "wb") as file:
+        with open(address := private_file(data, remote.ADDRESS), "wb") as file:
             file.write(os.fsencode(path))
         try:
             yield listener

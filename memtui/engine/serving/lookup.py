@@ -1,5 +1,6 @@
 """What an agent can ask about memory. Every answer is plain data, made from screened memories."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -73,9 +74,12 @@ def search(view: View, query: str, limit: int) -> Json:
     if not query.strip():
         raise UsageError("The query is empty. Give a few words, or use memory_list.")
     results = view.engine.finder.search(query, view.selection, MOST_MATCHES)
-    matches = view.at(scores := dict(results.hits), bodies=False)
-    best = {row: scores[row] for row in sorted(matches, key=lambda row: not matches[row].pinned)[:limit]}
-    answer = {"memories": cards(view, view.at(best).values(), results.terms)}
+    scores = dict(results.hits)
+    pins = "SELECT row FROM memories WHERE pinned AND row IN (SELECT value FROM json_each(?))"
+    pinned = {row for (row,) in view.engine.catalog.cache.db.execute(pins, [json.dumps(list(scores))])}
+    matches = view.at(sorted(scores, key=lambda row: row not in pinned)[: 2 * limit])
+    best = {row: scores[row] for row in list(matches)[:limit]}
+    answer = {"memories": cards(view, map(matches.__getitem__, best), results.terms)}
     reached = view.links.added(best, Condition(*view.selection.where()))
     if linked := list(view.at(row for row in reached if row not in best).values()):
         answer["linked"] = cards(view, linked[:limit])

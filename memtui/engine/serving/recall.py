@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from memtui.engine.describe import age
-from memtui.engine.serving.context import Served, excerpt, heading
+from memtui.engine.serving.context import Served, excerpt, heading, size
 from memtui.engine.serving.loaded import Loaded
 from memtui.engine.serving.relevance import relevant
 from memtui.engine.serving.view import View, wrapped
@@ -13,7 +13,7 @@ from memtui.errors import MemtuiError
 from memtui.memory import Memory
 
 MOST_RECALLED = 5
-ENTRY_BYTES = 1_800
+ENTRY_BYTES, PREVIEW_BYTES = 1_800, 300  # for the agent, and for a model that picks
 MODEL_SECONDS = 1.5
 PROMPT_CHARS = 4_000
 INSTRUCTIONS = (
@@ -45,11 +45,13 @@ def recall(view: View, agent: str | None, prompt: str, given: Collection[str] = 
 
     picked = _picked(view, model, prompt, view.screened(candidates(strict=False))) if model else None
     chosen = view.screened(candidates(strict=True)[:MOST_RECALLED]) if picked is None else picked
-    lines = [INSTRUCTIONS]
-    for memory in chosen:
-        first = heading(memory, f"saved {age(memory.modified, short=False)}")
-        lines += [first, *excerpt(memory, max(ENTRY_BYTES - len(first), 200))]
+    lines = [INSTRUCTIONS, *(line for memory in chosen for line in _entry(memory, ENTRY_BYTES))]
     return Served(wrapped(lines), tuple(chosen), tuple(memory.id for memory in chosen)) if chosen else Served()
+
+
+def _entry(memory: Memory, budget: int) -> list[str]:
+    first = heading(memory, f"saved {age(memory.modified, short=False)}")
+    return [first, *excerpt(memory, max(budget - size([first]), 100))]
 
 
 def _picked(view: View, spec: str, prompt: str, candidates: list[Memory]) -> list[Memory] | None:
@@ -61,7 +63,9 @@ def _picked(view: View, spec: str, prompt: str, candidates: list[Memory]) -> lis
 
         # It stops a little early, so that an agent which it started is gone before the hook is.
         model = Model(spec, Caps(max_calls=1, timeout=MODEL_SECONDS - 0.2), view.engine.folders.cache)
-        notes = "\n".join(f"{n} {heading(m, age(m.modified, short=False))}" for n, m in enumerate(candidates, 1))
+        notes = "\n".join(
+            f"{number} " + "\n".join(_entry(memory, PREVIEW_BYTES)) for number, memory in enumerate(candidates, 1)
+        )
         request = redact(prompt[: 10 * PROMPT_CHARS])[:PROMPT_CHARS]
         answers.append(model.ask(PICKING, f"Request:\n{request}\n\nNotes:\n{notes}", PICKS)["notes"])
 

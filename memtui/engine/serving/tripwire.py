@@ -7,14 +7,14 @@ gets a stat.
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from memtui.engine.core import Engine
 from memtui.memory import Shelf
 from memtui.search.refresh import READ_ERRORS
 
 OWN_DATA = ""
-ROUNDS = 3  # a refresh can find shelves or projects, which then need a look of their own
 
 
 class Tripwire:
@@ -29,41 +29,37 @@ class Tripwire:
             with suppress(OSError):  # out of instances
                 self._queue = INotify()
 
-    def catch_up(self) -> None:
-        """Make the cache match the disk."""
-        engine = self._engine
-        if self._queue is None:
-            engine.refresh()
-            return
-        for again in range(ROUNDS):
-            tripped = self._tripped()
-            if again and not tripped:
-                return
-            engine.refresh(None if OWN_DATA in tripped else tripped | self._unsure())
+    @contextmanager
+    def changes(self, shelves: list[Shelf]) -> Iterator[set[str] | None]:
+        """The roots that may have changed since the last time; None for all. The block must refresh them."""
+        try:
+            yield self._tripped(shelves)
+        except BaseException:
+            self._armed.clear()
+            raise
 
     def close(self) -> None:
         if self._queue:
             self._queue.close()
 
-    def _unsure(self) -> set[str]:
-        """Shelves that could not be watched, or whose last reading was not final."""
-        marks = self._engine.catalog.cache.db.execute("SELECT root, fingerprint FROM shelves")
-        return {root for root, mark in marks if not mark or not self._armed.get(root)}
-
-    def _tripped(self) -> set[str]:
-        assert self._queue
-        engine = self._engine
+    def _tripped(self, shelves: list[Shelf]) -> set[str] | None:
+        if self._queue is None:
+            return None
         for event in self._queue.read(timeout=0):
             for root in self._roots.get(event.wd) or list(self._armed):  # an overflow belongs to no watch
                 self._armed.pop(root, None)
-        tripped = set()
-        for shelf in (None, *engine.healed(engine.catalog.shelves)):
+        engine, tripped = self._engine, set()
+        for shelf in (None, *shelves):
             root = shelf.root if shelf else OWN_DATA
             inode = _inode(root or engine.state.path)
             if self._armed.get(root, -1) not in (0, inode):
-                tripped.add(root)
                 self._armed[root] = inode if self._arm(root, shelf) else 0
-        return tripped if self._armed[OWN_DATA] else {OWN_DATA}
+                tripped.add(root)
+            elif not self._armed[root]:  # it could not be watched
+                tripped.add(root)
+        query = "SELECT root FROM shelves WHERE fingerprint = x''"  # their last reading was not final
+        unsure = {root for (root,) in engine.healed(lambda: engine.catalog.cache.db.execute(query).fetchall())}
+        return None if OWN_DATA in tripped else tripped | (unsure & self._armed.keys())
 
     def _arm(self, root: str, shelf: Shelf | None) -> bool:
         from inotify_simple import flags

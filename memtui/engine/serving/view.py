@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -22,7 +21,6 @@ TAG = "memtui-memory"
 LONGEST_BODY = 40_000  # characters; more would not fit a tool's result
 CUT = "\n[The rest of this memory is too long to serve.]"
 INSTALLED = stamp_of(__file__)  # an upgrade may find secrets in what passed before
-SETTLED_NS = 2_000_000_000  # a file that is newer may change again and keep its stamp
 
 
 class View:
@@ -34,7 +32,6 @@ class View:
         self.ledger = Ledger(engine.folders)
         self.everywhere = engine.settings.serve_all_projects
         self.selection = Selection(None if self.everywhere else self.project)
-        self._seen: object = None
 
     @cached_property
     def links(self) -> "Links":
@@ -44,22 +41,9 @@ class View:
 
     def refresh(self) -> None:
         """Bring this view's part of the cache up to date, without a look at other projects' files."""
-        self.engine.refresh(None if self.everywhere else {shelf.root for shelf in self._shelves()})
+        self.engine.refresh(None if self.everywhere else {shelf.root for shelf in self.shelves()})
 
-    def catch_up(self) -> None:
-        """`refresh`, for a process that stays: it costs little while nothing has changed."""
-        engine, seen = self.engine, {}
-        for shelf in self._shelves():
-            with suppress(*READ_ERRORS):  # `refresh` gives it a flagged row
-                seen[shelf.root] = engine.stores[shelf.store].sources(shelf)
-        seen[""] = {"data": stamp_of(engine.state.path) or (0, 0, 0)}
-        identity = stamp_of(engine.catalog.cache.path)
-        if (seen, identity) != self._seen:
-            self.refresh()
-            newest = max(stamp[0] for stamps in seen.values() for stamp in stamps.values())
-            self._seen = (seen, identity) if time.time_ns() - newest > SETTLED_NS else None
-
-    def _shelves(self) -> list[Shelf]:
+    def shelves(self) -> list[Shelf]:
         """Those that can hold what it sees, whether the cache knows of them yet or not."""
         engine, projects = self.engine, self.engine.projects
         shelves = engine.healed(engine.catalog.shelves)

@@ -62,7 +62,7 @@ class AgentViewScreen(SplitScreen[Item]):
     HEADING = "Agent's view"
     EMPTY = ""
     KEYS = keys.KEYS.get("Agent's view") or (
-        keys.Key("slash", "try_prompt", "try a prompt", "See what is recalled for a prompt", 1),
+        keys.Key("/", "try_prompt", "try a prompt", "See what is recalled for a prompt", 1),
         keys.Key("a", "next_agent", "agent", "Switch between Claude Code, OpenCode and Codex", 1),
         keys.BACK,
     )

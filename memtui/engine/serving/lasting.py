@@ -1,0 +1,55 @@
+"""A view for a process that stays, such as the MCP server: never stale, yet cheap while nothing changes."""
+
+import os
+import time
+
+from memtui.engine.core import Engine
+from memtui.engine.serving.tripwire import Tripwire
+from memtui.engine.serving.view import View
+from memtui.memory import Shelf
+from memtui.search.selection import Selection
+from memtui.stores.claude.layout import Layout
+from memtui.stores.files import stamp_of
+
+SETTLED_NS = 2_000_000_000  # a new folder's own subfolders may still be on their way
+SWEEP_SECONDS = 30  # for what sends no events, such as a network drive
+MOST_PREPARED, BATCH = 2_000, 10
+
+
+class LastingView(View):
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self._tripwire = Tripwire(engine)
+        self._shelves: list[Shelf] = []
+        self._doors: object = None
+        self._swept = 0.0
+
+    def catch_up(self) -> None:
+        stamps = [stamp_of(path) or (0,) for path in self._door_paths()]
+        doors = stamps, stamp_of(self.engine.catalog.cache.path)
+        if sweep := doors != self._doors or time.monotonic() - self._swept > SWEEP_SECONDS:
+            self._doors, self._swept, self._shelves = None, time.monotonic(), self.shelves()
+        with self._tripwire.changes(self._shelves) as roots:
+            if sweep or roots is None or roots:
+                self.refresh()
+        if time.time_ns() - max(stamps)[0] > SETTLED_NS:
+            self._doors = doors
+
+    def prepare(self) -> None:
+        """Scan for secrets ahead of need. Hooks share the result, and so rarely have to."""
+        rows = self.engine.catalog.rows(Selection(self.project), limit=MOST_PREPARED)
+        for start in range(0, len(rows), BATCH):
+            self.screened(self.at(rows[start : start + BATCH]).values())
+
+    def _door_paths(self) -> list[str]:
+        """What changes when this project gets a new shelf."""
+        engine = self.engine
+        places = [place for store in engine.stores.values() for place in store.places()]
+        own = Layout(engine.settings).shelf_for("project", self.project).root
+        return [
+            *places,
+            os.path.dirname(own),
+            self.project,
+            os.path.join(self.project, ".memsearch"),
+            engine.state.path,
+        ]
