@@ -1,6 +1,7 @@
 """Settings (flags, then MEMTUI_* variables, then config.toml) and the folders that hold our own state."""
 
 import os
+import sys
 import tomllib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -59,6 +60,13 @@ def own_folders() -> Folders:
     if home := os.environ.get("MEMTUI_HOME"):
         home = os.path.abspath(os.path.expanduser(home))
         return Folders(home, os.path.join(home, "cache"), os.path.join(home, "data"))
+    if sys.platform == "linux":  # importing platformdirs would add a tenth to the time of a search
+        defaults = {"XDG_CONFIG_HOME": "~/.config", "XDG_CACHE_HOME": "~/.cache", "XDG_DATA_HOME": "~/.local/share"}
+        bases = (
+            os.environ[n] if os.path.isabs(os.environ.get(n, "")) else os.path.expanduser(d)
+            for n, d in defaults.items()
+        )
+        return Folders(*(os.path.join(base, "memtui") for base in bases))
     from platformdirs import PlatformDirs
 
     platform = PlatformDirs("memtui", appauthor=False)

@@ -1,5 +1,7 @@
 """Failures that a user can act on. Front ends show their message and never a traceback."""
 
+import sqlite3
+
 
 class MemtuiError(Exception):
     exit_code = 1
@@ -23,3 +25,6 @@ class Conflict(MemtuiError):
 
 class Unsupported(MemtuiError):
     """The store cannot take this action; the message says why."""
+
+
+EXPECTED = (MemtuiError, OSError, sqlite3.Error)  # what the world can cause; anything else is a bug

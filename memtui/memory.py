@@ -71,7 +71,7 @@ class Memory(NamedTuple):
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Memory":
-        nested = {
+        nested: dict[str, Any] = {
             "tags": tuple(values.get("tags", ())),
             "links": tuple(Link(*link) for link in values.get("links", ())),
             "details": tuple(map(tuple, values.get("details", ()))),

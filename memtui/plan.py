@@ -69,6 +69,13 @@ def read_entry(path: str) -> FileState | None:
     return FileState(b"", link=os.readlink(path)) if os.path.islink(path) else read_file(path, limit=None)
 
 
+def check_writable(path: str) -> None:
+    folder = os.path.dirname(path)
+    for part in (folder, *([] if os.path.islink(path) else [path])):
+        if not os.access(part, os.W_OK) and os.path.exists(part):
+            raise MemtuiError(f"{part} is read-only.")
+
+
 class Plan:
     def __init__(self, state: State, summary: str = "") -> None:
         self.state = state
@@ -132,6 +139,7 @@ class Plan:
     def put(self, path: str, content: FileState | None) -> None:
         """Set or remove the entry itself, with the mtime and mode given."""
         self.entry(path)
+        check_writable(path)
         self.stage(self._files[path]._replace(after=content, undoable=self._undoable))
 
     def file(self, path: str) -> FileState | None:

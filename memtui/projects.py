@@ -13,7 +13,7 @@ ASSIGNED = "assigned"
 
 
 def real_folder(folder: str) -> str:
-    return os.path.realpath(os.path.expanduser(folder))
+    return readable(os.path.realpath(os.path.expanduser(folder)))  # as Node, and so the agents, read a path
 
 
 def checkout_of(folder: str) -> str | None:

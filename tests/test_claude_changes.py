@@ -237,3 +237,87 @@ def test_a_symlinked_file_is_edited_through_and_trashed_as_a_link(home):
 def test_adding_past_the_load_limit_says_so(home):
     append(claude_folder(home) / "MEMORY.md", "- A fact.\n" * 200)
     assert "unread" in run("add", "--name", "late", "--description", "d", "--type", "user", stdin="x").err
+
+
+def test_a_move_within_the_store_keeps_bytes_mode_hook_and_id(home):
+    folder = claude_folder(home)
+    content = b"---\nname: note\npaths: [src/**]\n---\nM\xfcller\n"
+    (folder / "note.md").write_bytes(content)
+    (folder / "note.md").chmod(0o600)
+    append(folder / "MEMORY.md", "- [Note](note.md) — my own hook\n")
+    memory = by_file("note.md")
+    assert ok("show", memory["id"])["details"] == {"paths": "src/**"}
+    moved = ok("move", memory["id"], "--to-project", home / "other")
+    assert moved["id"] == memory["id"] != ok("trash")[0]["id"]
+    assert (Path(moved["path"]).read_bytes(), os.stat(moved["path"]).st_mode & 0o777) == (content, 0o600)
+    assert ok("show", memory["id"])["index_line"] == "- [note](note.md) — my own hook"
+    ok("restore", ok("trash")[0]["id"])
+    assert len({listed["id"] for listed in ok("list")}) == 2
+
+
+def test_a_rename_keeps_the_file_name_that_a_symlink_relies_on(home):
+    other = claude_folder(home, "work/other")
+    target = write_memory(claude_folder(home), "shared")
+    (other / "borrowed.md").symlink_to(target)
+    ok("edit", by_file("shared.md")["id"], "--name", "common")
+    assert [memory["name"] for memory in ok("list")] == ["common", "common"]
+
+
+@pytest.mark.parametrize("line", ["- [A](a.md)\n  - only on staging\n", "- [[a]] — hook\n"])
+def test_a_pointer_goes_and_returns_whole(home, line):
+    folder = claude_folder(home)
+    write_memory(folder, "b"), write_memory(folder, "a", indexed=False)
+    rest = (folder / "MEMORY.md").read_text("utf-8")
+    append(folder / "MEMORY.md", line)
+    assert len(ok("list", "--status", "all")) == 2
+    (gone,) = ok("rm", by_file("a.md")["id"])
+    assert (folder / "MEMORY.md").read_text("utf-8") == rest
+    ok("restore", gone["id"])
+    assert (folder / "MEMORY.md").read_text("utf-8") == rest + line
+
+
+def test_links_into_a_repository_that_has_moved_are_not_dead(home):
+    append(
+        claude_folder(home) / "MEMORY.md", "- [Design](docs/design.md) — here\n- [Rules](CLAUDE.md)\n- [Gone](x.md)\n"
+    )
+    os.chdir(home)
+    os.rmdir(home / "work/shop")
+    assert sorted(memory["status"] for memory in ok("list", "--status", "all")) == ["active", "active", "dead-link"]
+
+
+def test_facts_keep_their_pins_under_a_new_heading_and_twins_go_together(home):
+    index = claude_folder(home) / "MEMORY.md"
+    append(index, "# Notes\n- Never push to main.\n- To do.\n\n# More\n- To do.\n")
+    (pinned,) = ok("pin", ok("search", "push")[0]["id"])
+    index.write_text(index.read_text().replace("Notes", "Rules"))
+    assert ok("show", pinned["id"])["pinned"]
+    ok("rm", *sorted(memory["id"] for memory in ok("list") if not memory["pinned"]))
+    assert index.read_text() == "# Rules\n- Never push to main.\n\n# More\n"
+
+
+def test_prose_between_two_rules_is_no_header(home):
+    (claude_folder(home) / "a.md").write_text(text := "---\nNote: use pnpm\nAlways run the tests first.\n---\nMore.")
+    assert ok("show", by_file("a.md")["id"])["body"] == text
+
+
+def test_a_field_is_changed_wherever_it_is_written(home):
+    path = claude_folder(home) / "a.md"
+    path.write_text("---\nname: top\ndescription: one\ndescription: two\nmetadata:\n  name: nested\n---\n")
+    edited = ok("edit", by_file("a.md")["id"], "--name", "new", "--description", "")
+    assert (edited["name"], edited["description"]) == ("new", None)
+
+
+def test_odd_file_names_are_indexed_once(home):
+    folder = claude_folder(home)
+    for name in ("x:y", "back\\slash", "c# (1)", "._fork"):
+        (folder / f"{name}.md").write_text(f"About {name}.")
+    assert len(ok("dream")["applied"]) == 3 and ok("dream")["applied"] == []
+
+
+def test_undo_does_not_double_a_line_that_an_agent_put_back(home):
+    index = claude_folder(home) / "MEMORY.md"
+    made, line = add("note"), index.read_text("utf-8")
+    ok("rm", made["id"])
+    append(index, line + "A new fact.\n")
+    ok("undo")
+    assert index.read_text("utf-8") == line + "A new fact.\n"

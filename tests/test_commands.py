@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from platformdirs import PlatformDirs
 
 from memtui.config import own_folders
 from tests import conftest
@@ -119,7 +120,7 @@ def test_a_terminal_gets_a_table_that_fits(home):
 
 def test_a_copy_names_what_it_cannot_carry(home):
     write_memory(claude_folder(home), "note", kind="decision")
-    ran = run("copy", by_file("note.md")["id"], "--to-project", home / "work/other")
+    ran = run("copy", by_file("note.md")["id"], "--to-project", home / "work/other", "--to-store", "localmemory")
     assert "the type 'decision' (it becomes 'project')" in ran.err
     assert {m["project"] for m in ok("list")} == {str(home / "work/shop"), str(home / "work/other")}
 
@@ -177,3 +178,18 @@ def test_the_suite_is_cut_off_from_real_agents(home):
         conftest.guard("open", (os.path.join(conftest.AGENT_FOLDERS[0], "settings.json"),))
     with pytest.raises(RuntimeError, match="network"):
         conftest.guard("socket.connect", (socket.socket, ("host.invalid", 443)))
+
+
+@pytest.mark.parametrize("base", ["", "/elsewhere"])
+def test_our_folders_follow_the_platform(monkeypatch, base):
+    for kind in ("CONFIG", "CACHE", "DATA"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", base)
+    platform = PlatformDirs("memtui", appauthor=False)
+    assert own_folders() == (platform.user_config_dir, platform.user_cache_dir, platform.user_data_dir)
+
+
+def test_bytes_that_are_not_text_in_a_folder_or_an_argument_are_survived(home):
+    (odd := home / os.fsdecode(b"caf\xe9")).mkdir()
+    os.chdir(odd)
+    assert add("note")["id"] == ok("list", "--project", odd)[0]["id"]
+    assert ok("dream")["errors"] == [] and run("show", odd.name).code == 1

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterable
-from difflib import unified_diff
 
 from memtui.database import Row
 from memtui.plan import OWN_DATABASE, FileEdit, FileState, RowEdit
-from memtui.text import decode, readable
+from memtui.text import Hunk, decode, hunks, readable
+
+CONTEXT = 2  # lines
 
 
 def diff_of(files: Iterable[FileEdit], rows: Iterable[RowEdit] = ()) -> str:
@@ -27,7 +28,29 @@ def _diff(name: str, before: str | None, after: str | None, new_name: str = "") 
     old_name = "/dev/null" if before is None else readable(name)
     new_name = "/dev/null" if after is None else readable(new_name or name)
     old, new = (side.removesuffix("\n").split("\n") if side else [] for side in (before, after))
-    return "".join(f"{line}\n" for line in unified_diff(old, new, old_name, new_name, n=2, lineterm=""))
+    groups: list[list[Hunk]] = []
+    for hunk in hunks(old, new):  # difflib takes minutes on a long memory with many changes
+        if groups and hunk.start - groups[-1][-1].end <= 2 * CONTEXT:
+            groups[-1].append(hunk)
+        else:
+            groups.append([hunk])
+    lines = [f"--- {old_name}", f"+++ {new_name}"] if groups else []
+    for group in groups:
+        position = start = max(0, group[0].start - CONTEXT)
+        end = min(len(old), group[-1].end + CONTEXT)
+        new_start, new_end = start + group[0].new_start - group[0].start, end + group[-1].new_end - group[-1].end
+        lines.append(f"@@ -{_range(start, end)} +{_range(new_start, new_end)} @@")
+        for hunk in group:
+            lines += [f" {line}" for line in old[position : hunk.start]]
+            lines += [f"-{line}" for line in old[hunk.start : hunk.end]]
+            lines += [f"+{line}" for line in new[hunk.new_start : hunk.new_end]]
+            position = hunk.end
+        lines += [f" {line}" for line in old[position:end]]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _range(start: int, end: int) -> str:
+    return f"{start + (end > start)},{end - start}"
 
 
 def _file_text(file: FileState | None) -> str | None:

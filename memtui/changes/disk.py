@@ -13,7 +13,7 @@ from glob import escape, glob
 from memtui.changes.merge import merge
 from memtui.database import WAIT_SECONDS, connect, is_locked, read_row, transaction, write_row
 from memtui.errors import Busy, Conflict, MemtuiError
-from memtui.plan import FileEdit, FileState, RowEdit, read_entry
+from memtui.plan import FileEdit, FileState, RowEdit, check_writable, read_entry
 from memtui.text import decode, encode
 
 WRITER_WAIT_MS = 500
@@ -83,8 +83,7 @@ def remove_drafts(paths: Iterable[str]) -> None:
 
 def write_file(edit: FileEdit) -> None:
     """Swap the file in one step, provided that it still is what the edit expects."""
-    if edit.before and not edit.before.link and not os.access(edit.path, os.W_OK):
-        raise MemtuiError(f"{edit.path} is read-only.")
+    check_writable(edit.path)
     draft = _draft(edit.path, edit.after) if edit.after else None
     try:
         # Windows cannot replace an open file. Elsewhere the old one stays open, to catch a last-moment write.

@@ -1,5 +1,6 @@
 """What people and dreams ask for, staged in a plan, in the same way for every store."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ from memtui.changes import trash
 from memtui.changes.merge import merge
 from memtui.changes.trash import Trashed
 from memtui.errors import Conflict, MemtuiError, Unsupported, UsageError
-from memtui.memory import PREDICATES, Fields, Link, Memory
+from memtui.memory import PREDICATES, Fields, Link, Memory, short_id
 from memtui.plan import Plan
 from memtui.stores.contract import Store
 from memtui.text import readable, trimmed
@@ -89,6 +90,16 @@ class Editor:
         keepsake = self.stores[now.store].remove(plan, now, successor)
         if keepsake is not None:
             trash.put(plan, now, keepsake, annotations.vacate(plan, now), unwanted=not (successor or moved))
+
+    def hand_over(self, plan: Plan, seen: Memory, heir: Memory) -> Memory:
+        """Trash a memory that has moved. Its heir takes its id and our links, and the trashed one gets a new id."""
+        now = self.current(plan, seen)
+        keepsake = self.stores[now.store].remove(plan, now)
+        if keepsake is None:
+            return heir  # in the tool's own trash it keeps its id
+        taken, left = annotations.vacate(plan, now), short_id(now.id, now.path, heir.path, str(time.time()))
+        trash.put(plan, now._replace(id=left), keepsake, taken | {"id": left})
+        return annotations.settle(plan, heir._replace(id=""), annotations.annotation(plan, heir) | taken)
 
     def retire(self, plan: Plan, seen: Memory, successor: Memory | None = None) -> bool:
         """Supersede or archive it where the store can (True); otherwise move it to the trash."""

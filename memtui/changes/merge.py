@@ -16,6 +16,11 @@ def merge(base: str, ours: str, theirs: str) -> str | None:
         for side, lines in enumerate(sides)
         for hunk in hunks(base_lines, lines)
     }
+    added = {start: set(lines) for (start, end, lines), side in changes.items() if side == 1}
+    # Lines that we put back, and that they have put back there too, stand once.
+    changes = {
+        c: side for c, side in changes.items() if side or c[0] != c[1] or not set(c[2]) <= added.get(c[0], set())
+    }
     merged: list[str] = []
     position = 0
     for start, end, lines in sorted(changes, key=lambda change: (change[:2], changes[change])):

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from memtui.annotations import annotated
 from memtui.changes.editor import Editor
 from memtui.errors import MemtuiError
 from memtui.memory import Fields, Memory
@@ -44,6 +45,22 @@ def transfer(editor: Editor, plan: Plan, memory: Memory, to: Destination, *, kee
     if memory.kind == "unreadable":
         raise MemtuiError(memory.problem)
     memory = memory if keep else editor.unchanged(plan, memory)
+    made = None
+    if to.store == memory.store:
+        made = editor.stores[to.store].duplicate(plan, memory, to.scope, to.project)
+    if made:
+        made = annotated(plan, made)._replace(project=to.project if made.home else None)
+        made = editor.edit(plan, made, Fields(pinned=memory.pinned))
+    else:
+        made = _remade(editor, plan, memory, to)
+    if keep:
+        return made
+    if made.project != memory.project:
+        plan.note("Links never cross projects, so any to or from a moved memory now lead nowhere.")
+    return editor.hand_over(plan, memory, made)
+
+
+def _remade(editor: Editor, plan: Plan, memory: Memory, to: Destination) -> Memory:
     store = editor.stores[to.store]
     if memory.sensitive:
         raise MemtuiError(f"'{memory.title}' is marked sensitive, and a copy would lose that mark.")
@@ -55,6 +72,8 @@ def transfer(editor: Editor, plan: Plan, memory: Memory, to: Destination, *, kee
         f"the tags {', '.join(memory.tags)}" if memory.tags and "tags" not in store.holds else "",
         "its links" if memory.links else "",
         f"the status '{memory.status}'" if memory.status != "active" else "",
+        "its index line" if memory.index_line and (memory.description or "")[:100] not in memory.index_line else "",
+        "the bytes that are not UTF-8" if "\ufffd" in memory.body else "",
         *(f"its {label}" for label, _ in memory.details),
     ]
     if any(lost):
@@ -67,7 +86,4 @@ def transfer(editor: Editor, plan: Plan, memory: Memory, to: Destination, *, kee
         body=memory.body or memory.description or memory.title,
         pinned=memory.pinned,
     )
-    made = editor.create(plan, to.store, to.scope, to.project, fields)
-    if not keep:
-        editor.trash(plan, memory, moved=True)
-    return made
+    return editor.create(plan, to.store, to.scope, to.project, fields)

@@ -10,14 +10,16 @@ from memtui.cli.output import say
 from memtui.cli.parser import parse
 from memtui.database import is_locked
 from memtui.errors import Busy, MemtuiError
+from memtui.text import readable
 
 INTERRUPTED = 130
 
 
 def main(argv: list[str] | None = None) -> int:
+    sys.stdin, sys.stdout = sys.stdin or io.TextIOWrapper(io.BytesIO()), sys.stdout or io.StringIO()  # if closed
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    argv = sys.argv[1:] if argv is None else argv
+    argv = [readable(word) for word in (sys.argv[1:] if argv is None else argv)]
     if argv[:1] == ["hook"] and not {"-h", "--help"} & set(argv):
         from memtui.agents.hooks import run
 

@@ -176,7 +176,8 @@ class Engine:
             try:
                 self.writer.check(plan)
             except MemtuiError as error:
-                raise type(error)(f"Cannot undo {operation.id} ({operation.summary}): {error}") from None
+                hint = "" if operation_id else " To undo an earlier operation, name it or pick it in the journal."
+                raise type(error)(f"Cannot undo {operation.id} ({operation.summary}): {error}{hint}") from None
             return Outcome(operation, plan, None if dry_run else self.writer.undo(operation, plan, self.actor))
 
 

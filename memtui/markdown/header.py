@@ -21,6 +21,7 @@ OPENING = re.compile(r"\ufeff?\s*?^\ufeff?---[ \t]*\r?\n", re.M)
 CLOSING = re.compile(r"^---+[ \t]*(?:\r?\n|\Z)", re.M)
 KEY = re.compile(r"""([ \t]*)["']?([^\W\d][\w.-]*)["']?[ \t]*:(?!//)(.*)""")
 PROSE = re.compile(r"^[ \t\r]*\n(?![ \t\r\n#]|- |[\w.-]+:|\Z)", re.M)
+KNOWN_KEY = re.compile(r"^[ \t\"']*(?:name|title|description|type|metadata)[\"']?[ \t]*:", re.M)
 HEADER_LINES = re.compile(r"(?:(?:[\w.-]+:|[ \t]+\S).*(?:\n|\Z))*+")
 ANCHOR = re.compile(r"(?:^[ \t]*[\w.-]+:|^[ \t]*-|[\[,])[ \t]*&([\w-]+)", re.M)
 ALIAS = re.compile(r"[:\[,-][ \t]*\*([\w-]+)")
@@ -89,12 +90,19 @@ def cut(text: str) -> Parts:
         start = opening.end()
         closing = CLOSING.search(text, start)
         header = text[start : closing.start()] if closing else ""
-        if closing and (not header or (re.search(r"^ *\S+[ \t]*:", header, re.M) and not PROSE.search(header))):
+        if closing and (not header or _is_header(header)):
             return Parts(text[:start], header, closing[0], text[closing.end() :])
         # The closing fence was never written: the header is the run of lines that look like fields.
-        if (fields := HEADER_LINES.match(text, start)) and fields[0]:
+        if (fields := HEADER_LINES.match(text, start)) and KNOWN_KEY.search(fields[0]):
             return Parts(text[:start], fields[0], "", text[fields.end() :])
     return Parts("", "", "", text)
+
+
+def _is_header(block: str) -> bool:
+    """Rather than prose between two rules. A stray unindented line is forgiven only beside a key that we know."""
+    if KNOWN_KEY.search(block):
+        return not PROSE.search(block)
+    return all(KEY.match(line) or line[:1] in " \t\r#-" for line in block.split("\n")) and ":" in block
 
 
 def has_field(text: str, key: str) -> bool:
@@ -109,7 +117,9 @@ def with_field(text: str, key: str, written: str | None) -> str:
             return text
         mark, ending = "\ufeff" if text.startswith("\ufeff") else "", line_end(text)
         opening, closing, body = f"{mark}---{ending}", f"---{ending}", ending + text.removeprefix(mark)
-    return opening + _set(opening + header, key, written) + closing + body
+    for _ in range(1 if written else sum(entry.key == key for entry in _entries(header)) or 1):  # a key may be doubled
+        header = _set(opening + header, key, written)
+    return opening + header + closing + body
 
 
 def with_body(text: str, body: str) -> str:

@@ -15,6 +15,8 @@ BLOCKS = re.compile(
     + r"|(?P<hidden>^[ \t]*<!--(?:(?!<!--)(?s:.))*?-->[ \t\r]*$|\A\ufeff?---\r?\n(?:\w+:.*\n(?:[ \t].*\n)*)+---\r?$)",
     re.M,
 )
+WORD = re.compile(r"[^\W_]")
+TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ |:-]+")
 LEAD_IN = re.compile(r"[\W\d_]*(?:\[\w+\] )?")  # a bullet, an emoji, bold marks, or a [type] badge
 
 
@@ -47,11 +49,12 @@ def items(text: str) -> tuple[Item, ...]:
     found, heading, start = [], "", 0
     while start < len(lines):
         end, shown = blocks.get(start, (start + 1, True))
-        if start not in blocks:
+        following = lines[end] if end < len(lines) else ""
+        if start not in blocks and not (lines[start].startswith("- [") and following.startswith("- ")):  # most are
             if title := HEADING.match(lines[start]):
                 heading = title[1].strip()
-            shown = any(map(str.isalnum, lines[start])) and not (title and not _links(lines[start]))
-            shown = shown and not (end < len(lines) and re.fullmatch(r"[ |:]*-[ |:-]*\|[ |:-]*", lines[end]))
+            shown = bool(WORD.search(lines[start])) and not (title and not _links(lines[start]))
+            shown = shown and not (end < len(lines) and TABLE_RULE.fullmatch(lines[end]))
             while shown and end < len(lines) and end not in blocks and _continues(lines[start], lines[end]):
                 end += 1
         if shown:
@@ -120,14 +123,21 @@ def _marks(text: str) -> list[int]:
     return [zlib.crc32(line.rstrip().encode()) for line in lines_of(readable(text))]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=8192)
 def _links(item: str) -> tuple[Reference, ...]:
     return tuple(references(item))
 
 
+@lru_cache(maxsize=8192)
 def _continues(first: str, line: str) -> bool:
+    if BULLET.match(line) and _indent(line) > _indent(first) and not _links(line):
+        return Item(0, 0, first, "", _links(first)).is_pointer  # a pointer's sub-items are part of its hook
     if not line.strip() or BULLET.match(line) or HEADING.match(line) or line.lstrip().startswith(("|", "---")):
         return False
     if BULLET.match(first):
         return line[0] in " \t"
     return not first.lstrip().startswith(("|", "#")) and not _links(first) and not _links(line)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

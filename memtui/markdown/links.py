@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 from memtui.memory import TYPES, Memory
 
-FENCE = r"^[ \t]*(?P<fence>```++|~~~++)[^`\n]*\n(?:.*\n)*?[ \t]*(?P=fence)[`~]*[ \t\r]*$"
+FENCE = r"^[ \t]*(?P<fence>```++|~~~++)[^`\n]*\n(?:(?![ \t]*(?P=fence)).*\n)*+[ \t]*(?P=fence)[`~]*[ \t\r]*$"
 REFERENCE = re.compile(
     FENCE
     + r"""|<!--(?:(?!<!--)(?s:.))*?-->
@@ -43,7 +43,7 @@ def references(text: str) -> list[Reference]:
         kind = group if group in ("wiki", "code") else "markdown"
         written = match[group].partition("#")[0].rstrip()
         if kind == "wiki" or (written.endswith(".md") and not re.match(r"[A-Za-z][\w+.-]*:", written)):
-            target = unquote(written) if kind == "markdown" else written
+            target = unquote(written.replace("\\", "/")) if kind == "markdown" else written
             start = match.start(group)
             found.append(Reference(kind, target, match["title"] or target, match.span(), (start, start + len(written))))
     return found
@@ -52,13 +52,13 @@ def references(text: str) -> list[Reference]:
 @lru_cache(maxsize=4096)
 def path_of(reference: Reference, source: str) -> str:
     """The file that a Markdown or backticked reference in `source` names."""
-    return os.path.normpath(os.path.join(os.path.dirname(source), reference.target.replace("\\", "/")))
+    return os.path.normpath(os.path.join(os.path.dirname(source), reference.target))
 
 
 def written_path(path: str, source: str) -> str:
     """How a Markdown link in `source` spells the path."""
     relative = os.path.relpath(path, os.path.dirname(source)).replace(os.sep, "/")
-    return re.sub(r"""[\s()<>#%"]""", lambda odd: quote(odd[0]), relative)
+    return re.sub(r"""[\s()<>#%":\\]""", lambda odd: quote(odd[0]), relative)
 
 
 def stem(path: str) -> str:

@@ -13,7 +13,7 @@ from memtui.config import private_file
 from memtui.database import WAIT_SECONDS, is_locked, transaction
 from memtui.search import words
 
-NAME = "catalog-4.sqlite"  # a new schema or a new reading of the stores takes a new number
+NAME = "catalog-1.sqlite"  # a new schema or a new reading of the stores takes a new number
 SCHEMA = """
 CREATE TABLE shelves (store TEXT, root TEXT, shelf TEXT, fingerprint BLOB, PRIMARY KEY (store, root));
 CREATE TABLE stamps (store TEXT, root TEXT, stamps BLOB, PRIMARY KEY (store, root));

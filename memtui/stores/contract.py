@@ -126,6 +126,10 @@ class Store(ABC):
     def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
         """Bring back a removed memory. Without a keepsake it comes from `trashed`, or is not active."""
 
+    def duplicate(self, plan: Plan, memory: Memory, scope: str, home: str | None) -> Memory | None:
+        """Stage an exact copy elsewhere in this store. None: it must be made anew from its fields."""
+        return None
+
     def retire(self, plan: Plan, memory: Memory, successor: Memory | None) -> bool:
         """Stage a native supersede, or with no successor an archive. False: the store has none."""
         return False

@@ -32,7 +32,7 @@ def scan(root: str, suffixes: tuple[str, ...] = (".md",), *, deep: bool = True) 
                 except OSError:  # gone since the listing, or a broken symlink
                     continue
                 if stat.S_ISREG(status.st_mode):
-                    if entry.name.endswith(suffixes):
+                    if entry.name.endswith(suffixes) and entry.name[:2] != "._":  # macOS's resource forks
                         stamps[entry.path] = status.st_ctime_ns, status.st_mtime_ns, status.st_size
                 elif deep and stat.S_ISDIR(status.st_mode) and not entry.name.startswith("."):
                     real = os.path.realpath(entry.path)

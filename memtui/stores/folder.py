@@ -59,6 +59,12 @@ class FolderStore(Store):
             return [memory._replace(kind="index")]
         return [memory._replace(**context) if context else memory]
 
+    def current(self, plan: Plan, memory: Memory) -> Memory | None:
+        if memory.kind != "index-line":
+            return super().current(plan, memory)
+        found = self.listing(memory.shelf).current(plan, memory)
+        return found[0] if found else None
+
     def editable(self, memory: Memory) -> frozenset[str]:
         return super().editable(memory) | ({"index_line"} if memory.index_line else set())
 
@@ -128,7 +134,7 @@ class FolderStore(Store):
             plan.note(f"{os.path.basename(path)} exists again, so this came back as {os.path.basename(target)}.")
         else:
             self.listing(shelf).mend(plan, cuts)
-        if keepsake.get("listed"):
+        if keepsake.get("listed") and (target != path or not keepsake.get("cuts")):
             self.listing(shelf).add(plan, memory)
         return memory
 

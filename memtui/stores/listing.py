@@ -2,11 +2,13 @@
 
 import os
 import re
+import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from memtui.errors import MemtuiError
+from memtui.errors import Conflict, MemtuiError
 from memtui.markdown import index
 from memtui.markdown.index import Item
 from memtui.markdown.links import Reference, loose, path_of, stem
@@ -34,28 +36,32 @@ class Listing:
     def context(self, paths: list[str]) -> dict[str, Any]:
         """Each file's index line, or that it has none. A file in a second index was parked on purpose."""
         found: dict[str, Any] = {path: {"unindexed": True} for path in paths}
-        by_stem: dict[str, str] = {}
         absent = []
         for source in sorted(filter(is_index, paths), key=lambda path: path == self.path):
             file = read_file(source)
             # Last write wins: the main index over others, pointers over prose, earlier lines over later.
             for item in sorted(index.items(decode(file.data) if file else ""), key=_rank):
                 for link in item.links:
-                    if link.kind == "wiki":
-                        by_stem = by_stem or {loose(stem(path)): path for path in paths}
-                    target = by_stem.get(loose(link.target)) if link.kind == "wiki" else path_of(link, source)
+                    target = self._target(link, source)
                     if target in found:
                         found[target] = {"index_line": item.text} if source == self.path else None
                     else:
                         absent.append(target)
         return found | {self.path: absent}
 
-    def entries(self, text: str, mtime: float) -> list[tuple[Memory, list[Item]]]:
-        """What the index says besides listing files: its own facts, and its dead and doubled lines."""
+    def entries(self, text: str, mtime: float, like: Memory | None = None) -> list[tuple[Memory, list[Item]]]:
+        """What the index says besides listing files: its own facts, and its dead and doubled lines.
+
+        With `like`, only the items that bear on that entry are looked at.
+        """
         groups: dict[tuple[str, str], list[Item]] = {}
         listed: set[str] = set()
         repeats: Counter[str] = Counter()
-        for item in index.items(text):
+        items: Sequence[Item] = index.items(text)
+        if like:
+            name = os.path.basename(like.key.partition(":")[2])
+            items = [item for item in items if item.text == like.body or _may_name(item, name)]
+        for item in items:
             files = [link for link in item.links if self._is_file_link(link)]
             dead = [link.target for link in files if not os.path.lexists(path_of(link, self.path))]
             for target in dict.fromkeys(dead):
@@ -66,9 +72,9 @@ class Listing:
                 if not dead and len(item.links) == 1 and targets[0] in listed:
                     groups.setdefault(("doubled-line", files[0].target), []).append(item)
                 listed.update(targets)
-            elif not (item.is_pointer and item.text.endswith("]]")):
-                mark = short_id(item.heading, item.text)
-                groups["active", f"{mark}-{repeats[mark]}"] = [item]
+            elif not (item.is_pointer and item.links[0].kind == "wiki" and self._target(item.links[0], self.path)):
+                mark = short_id(item.text)
+                groups["active", f"{mark}+{repeats[mark]}" if repeats[mark] else mark] = [item]
                 repeats[mark] += 1
         return [(self._entry(status, key, found, mtime), found) for (status, key), found in groups.items()]
 
@@ -77,7 +83,26 @@ class Listing:
         path = path_of(link, self.path)
         if link.kind != "markdown" or link.target.startswith(("~", "$")) or not is_inside(path, self.shelf.root):
             return False
-        return os.path.lexists(path) or not os.path.exists(os.path.join(self.shelf.home or path, link.target))
+        if os.path.lexists(path):
+            return True
+        if self.shelf.home and os.path.isdir(self.shelf.home):
+            return not os.path.exists(os.path.join(self.shelf.home, link.target))
+        # With no repository to look in, `docs/x.md` and `README.md` get the benefit of the doubt.
+        return os.path.isdir(os.path.dirname(path)) and not stem(path).isupper()
+
+    def _target(self, link: Reference, source: str) -> str | None:
+        return self._by_stem.get(loose(link.target)) if link.kind == "wiki" else path_of(link, source)
+
+    @cached_property
+    def _by_stem(self) -> dict[str, str]:
+        return {loose(stem(path)): path for path in sorted(scan(self.shelf.root), key=len, reverse=True)}
+
+    def current(self, plan: Plan, entry: Memory) -> tuple[Memory, list[Item]] | None:
+        file = plan.file(self.path)
+        mtime = file.mtime_ns / 1e9 if file and file.mtime_ns else time.time()
+        found = {pair[0].key: pair for pair in self.entries(plan.text(self.path), mtime, entry)}
+        # Of two identical facts, the second becomes the first once that is gone.
+        return found.get(entry.key) or found.get(entry.key.partition("+")[0])
 
     def _entry(self, status: str, key: str, items: list[Item], mtime: float) -> Memory:
         body = "\n".join(item.text for item in items)
@@ -146,7 +171,7 @@ class Listing:
     def cut_entry(self, plan: Plan, entry: Memory) -> list[Cut]:
         items = self._items_of(plan, entry)
         if entry.status == "dead-link":
-            target = os.path.normpath(os.path.join(self.shelf.root, entry.key.partition(":")[2].replace("\\", "/")))
+            target = os.path.normpath(os.path.join(self.shelf.root, entry.key.partition(":")[2]))
             plan.require(target)
             return self._cut(plan, self.path, target, lambda item: True)
         self._remember_order(plan, self.path)
@@ -180,7 +205,9 @@ class Listing:
         cuts = []
         for item in reversed(self._mentions(plan.text(source), source, target)):
             left = index.reworded(item, "") if item.text.strip() == own else item
-            while wanted(item) and (links := [link for link in left.links if _is_link_to(link, source, target)]):
+            while wanted(item) and (
+                links := [link for link in left.links if self._cuttable(link, left, source, target)]
+            ):
                 left = index.reworded(left, index.without_link(left, links[0]))
             if left != item:
                 self._remember_order(plan, source)
@@ -188,30 +215,45 @@ class Listing:
                 cuts.append((source, item.text, left.text))
         return cuts
 
+    def _cuttable(self, link: Reference, item: Item, source: str, target: str) -> bool:
+        """A wiki link in prose may dangle; one that is the pointer may not."""
+        is_pointer = link.kind == "wiki" and item.is_pointer and link == item.links[0]
+        return (link.kind == "markdown" or is_pointer) and self._target(link, source) == target
+
     def _remember_order(self, plan: Plan, source: str) -> None:
         with plan.bookkeeping():
             plan.put_record(LINE_ORDER, source, index.woven(plan.record(LINE_ORDER, source) or [], plan.text(source)))
 
     def _items_of(self, plan: Plan, entry: Memory) -> list[Item]:
-        return next(items for found, items in self.entries(plan.text(self.path), 0) if found.key == entry.key)
+        if (found := self.current(plan, entry)) is None:
+            raise Conflict(f"'{entry.title}' is no longer in {self.path}.")
+        return found[1]
 
     @staticmethod
     def _replace(plan: Plan, source: str, item: Item, text: str) -> None:
         plan.write(source, replace_lines(plan.text(source), item.start, item.end, text.split("\n") if text else []))
 
-    @staticmethod
-    def _mentions(text: str, source: str, target: str) -> list[Item]:
+    def _mentions(self, text: str, source: str, target: str) -> list[Item]:
         name = os.path.basename(target)
         return [
             item
             for item in index.items(text)
-            if any(link.target.endswith(name) and path_of(link, source) == target for link in item.links)
+            if _may_name(item, name) and any(self._target(link, source) == target for link in item.links)
         ]
+
+
+def hook_of(memory: Memory) -> str:
+    """What a memory's index line says after its link."""
+    item = next(iter(index.items(memory.index_line or "")), None)
+    return (
+        item.text[item.links[0].span[1] :].lstrip(" *—–-:") if item and item.is_pointer and not item.links[1:] else ""
+    )
+
+
+def _may_name(item: Item, file_name: str) -> bool:
+    """A quick look at the raw text, which an escape or a wiki link could spell otherwise."""
+    return file_name in item.text or "%" in item.text or "[[" in item.text
 
 
 def _rank(item: Item) -> tuple[bool, int]:
     return item.is_pointer, -item.start
-
-
-def _is_link_to(link: Reference, source: str, target: str) -> bool:
-    return link.kind == "markdown" and path_of(link, source) == target

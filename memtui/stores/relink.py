@@ -22,7 +22,9 @@ HEADER_LINKS = re.compile(r"^[ \t]*(?:superseded_by|supersedes|relates_to):(.*(?
 def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
     """Call this while `old` is still at its path."""
     paths = [path for path, stamp in scan(old.root).items() if stamp[2] <= MAX_FILE_BYTES and os.access(path, os.R_OK)]
+    file_name = os.path.basename(old.path)
     spellings = {loose(old.name or ""), loose(stem(old.path))}
+    spelt_with = [spelling.split("-") for spelling in spellings if spelling]
 
     @cache
     def resolver(ending: Memory) -> Resolver:
@@ -35,7 +37,11 @@ def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
 
     def spelling(reference: Reference, source: str) -> str | None:
         if reference.kind != "wiki":
-            if old.path == new.path or path_of(reference, source) != old.path:
+            if (
+                old.path == new.path
+                or not reference.target.endswith(file_name)
+                or path_of(reference, source) != old.path
+            ):
                 return None
             written = written_path(new.path, source)
             return written if reference.kind == "markdown" else os.path.relpath(new.path, os.path.dirname(source))
@@ -53,6 +59,9 @@ def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
 
     for source in paths:
         text = stored = plan.text(source)
+        folded = stored.casefold()
+        if "%" not in folded and not any(all(word in folded for word in words) for words in spelt_with):
+            continue  # no spelling of the name is in it, and finding links is slow
         for reference in sorted([*references(stored), *_in_header(stored)], key=lambda found: -found.span[0]):
             if written := spelling(reference, source):
                 start, end = reference.target_span

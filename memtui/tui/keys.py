@@ -101,7 +101,11 @@ KEYS = {
         Key("ctrl+s,w", "apply", "apply", "Write the decisions, as one change", 1),
         BACK,
     ),
-    "Trash": (Key("r,enter", "restore", "restore", "Restore the memory, with its index line", 1), BACK),
+    "Trash": (
+        Key("r,enter", "restore", "restore", "Restore the memory, with its index line", 1),
+        Key("K", "purge", "purge", "Remove it for good", 1),
+        BACK,
+    ),
     "Journal": (Key("u", "undo", "undo this", "Undo this operation; on an undo, do it again", 1), BACK),
     "Doctor": (
         Key("f", "fix", "fix", "Apply this finding's fix", 1),

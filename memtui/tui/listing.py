@@ -33,7 +33,7 @@ class Listing:
         chosen: dict[str, Any] = {field: value for field, (_, value) in self.filters.items()}
         if isinstance(seconds := chosen.get("since"), int):
             chosen["since"] = time.time() - seconds
-        searched = {"statuses": ("active", "superseded")} if self.query else {}
+        searched: dict[str, Any] = {"statuses": ("active", "superseded")} if self.query else {}
         return Selection(**(self.place._asdict() | searched | chosen))
 
     def load(self, *, whole: bool = False) -> None:

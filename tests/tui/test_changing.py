@@ -129,7 +129,7 @@ async def test_pin_link_and_move(home):
         await ui.sees("supports", "pinned")
         assert "pinned: true" in (folder / "note.md").read_text()
         await ui.press("m", "1", "2")
-        await ui.sees("goes without the type 'decision'")
+        await ui.sees("Links never cross projects", "note.md new")
         await ui.press("m")
         await ui.sees("u undoes it")
     assert by_file("rules/note.md")["pinned"] and [m["name"] for m in ok("trash")] == ["note"]

@@ -9,6 +9,7 @@ from memtui.changes.trash import Trashed
 from memtui.engine.describe import named
 from memtui.text import counted
 from memtui.tui import keys
+from memtui.tui.flows.history import confirm_and_purge
 from memtui.tui.screens.split import SplitScreen
 from memtui.tui.widgets.card import card
 from memtui.tui.widgets.memory_row import memory_row
@@ -38,3 +39,11 @@ class TrashScreen(SplitScreen[Trashed]):
 
         if self.item:
             await self.app.start(restore, self.item)
+
+    async def action_purge(self) -> None:
+        async def purge(item: Trashed) -> None:
+            await confirm_and_purge(self.app.browser, [item.shown])
+            self.redraw(await asyncio.to_thread(self.engine.trash))
+
+        if self.item:
+            await self.app.start(purge, self.item)
