@@ -1,0 +1,41 @@
+"""Redraw the screenshots from the demo: python -m screenshots.make"""
+
+import asyncio
+import os
+from pathlib import Path
+
+from memtui.demo import sample_home
+from tests.tui.driver import opened
+
+WIDE, MEDIUM, SMALL = (160, 34), (132, 30), (80, 24)
+SHOTS = {  # name: size, keys, and what shows once it is ready
+    "browse": (WIDE, [], "links to"),
+    "small": (SMALL, [], "Holds live"),
+    "search": (SMALL, [*"/refnd retry"], "read as"),
+    "light": (MEDIUM, ["T", *"/tide", "escape"], "North Quay"),
+    "edit": (SMALL, ["e"], "Index line"),
+    "review": (MEDIUM, ["D"], "decided"),
+    "trash": (SMALL, ["d", "t"], "restore"),
+    "journal": (SMALL, [*"rseat-holds", "enter", "J"], "operation 1"),
+    "doctor": (MEDIUM, ["!"], "dismiss"),
+    "loads": (MEDIUM, ["B"], "timetable"),
+    "activity": (MEDIUM, ["H"], "revert"),
+    "conversation": (SMALL, ["c"], "car deck"),
+    "context": (MEDIUM, ["W"], "given"),
+}
+
+
+async def draw(project, size, keys, ready):
+    async with opened(size, project) as ui:
+        await ui.sees("changes: H")
+        await ui.press(*keys)
+        await ui.sees(ready)
+        await asyncio.sleep(0.6)
+        return ui.app.export_screenshot(title="memtui")
+
+
+if __name__ == "__main__":
+    os.environ.pop("NO_COLOR", None)
+    for name, shot in SHOTS.items():
+        with sample_home() as project:
+            (Path(__file__).parent / f"{name}.svg").write_text(asyncio.run(draw(project, *shot)), "utf-8")

@@ -1,0 +1,8 @@
+"""Every benchmark, as one Markdown table: python -m tests.benchmarks"""
+
+import subprocess
+import sys
+
+print("| Work | Size | Measured | Target | | Detail |\n|---|---|---|---|---|---|", flush=True)
+for name in ("app", "search", "serving", "transcripts", "doctor", "history", "everything"):
+    subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}"], check=True)
