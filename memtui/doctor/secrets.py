@@ -7,7 +7,7 @@ from memtui.doctor.patient import Patient, titled
 from memtui.doctor.screening import hidden, secrets_in
 from memtui.search.catalog import digest
 
-ADVICE = "Change it where it is used. Our history keeps it until you purge it (K, or `memtui purge --secret`)."
+ADVICE = "Change it where it is used. Our history keeps it until `memtui purge --secret`, or K on the memory."
 
 
 def secrets(patient: Patient, clean: set[bytes]) -> Iterator[Finding]:
