@@ -18,7 +18,7 @@ from memtui.agents.names import READING, WRITING
 from memtui.agents.tools import Tools
 from memtui.changes.journal import PEOPLE
 from memtui.engine.serving.lookup import explained
-from memtui.search.refresh import READ_ERRORS
+from memtui.errors import EXPECTED
 from memtui.text import one_line, printable
 
 ALWAYS_LOADED = ("memory_search", "memory_read", "memory_save")  # Claude Code shows the others only by name
@@ -67,7 +67,7 @@ def serve(folder: str | None, agent: str | None, read_only: bool) -> None:
 
 
 def _warm_up(tools: Tools) -> None:
-    with suppress(*READ_ERRORS):  # the first call meets the same error, and reports it
+    with suppress(*EXPECTED):  # the first call meets the same error, and reports it
         with one_at_a_time:
             tools.view.catch_up()
         tools.view.prepare()
@@ -83,7 +83,7 @@ def _answering(tools: Tools, method: Callable[..., object], agent: str | None) -
                 view.engine.actor = actor if actor and actor not in PEOPLE else "agent"
                 view.catch_up()
                 return json.dumps(view.engine.healed(lambda: method(**arguments)), ensure_ascii=False)
-        except READ_ERRORS as error:
+        except EXPECTED as error:
             raise ToolError(explained(error)) from None
 
     return answer

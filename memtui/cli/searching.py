@@ -63,7 +63,7 @@ def answer(engine: "Engine", options: Namespace, query: str) -> Answer:
 def index(options: Namespace) -> None:
     from memtui.cli.common import fresh_engine
 
-    engine = fresh_engine(options, thorough=True)
+    engine = fresh_engine(options, thorough=True, history=True)
     finder = engine.finder
     if options.semantic:
         with progress_bar(f"Fetching {finder.model}") as progress:

@@ -20,8 +20,7 @@ from memtui.engine.core import Engine
 from memtui.engine.serving import idle
 from memtui.engine.serving.tripwire import Tripwire
 from memtui.engine.watch import Watcher
-from memtui.errors import Busy
-from memtui.search.refresh import READ_ERRORS
+from memtui.errors import EXPECTED, Busy
 from memtui.search.selection import Selection
 
 Handler = Callable[[Engine, dict[str, Any]], object]
@@ -81,7 +80,7 @@ class _Run:
         """Null sends the caller back to do it itself, and so to meet any error in its own process."""
         engine, answer = self._engine, None
         connection.settimeout(POLL_SECONDS)
-        with connection.makefile("rb") as requests, suppress(*READ_ERRORS, ValueError, LookupError, TypeError):
+        with connection.makefile("rb") as requests, suppress(*EXPECTED, ValueError, LookupError, TypeError):
             request = json.loads(requests.readline(LONGEST_REQUEST))
             if request["setup"] == self._setup:
                 engine.here = engine.projects.first = engine.project_at(request["folder"])
@@ -114,7 +113,7 @@ class _Run:
     def _reporting(self) -> Iterator[None]:
         try:
             yield
-        except READ_ERRORS as error:
+        except EXPECTED as error:
             self._say(str(error))
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from memtui.config import private_file
 from memtui.engine.core import Engine
 from memtui.engine.serving.ledger import Ledger
+from memtui.errors import EXPECTED
 from memtui.memory import iso
-from memtui.search.refresh import READ_ERRORS
 from memtui.search.selection import Selection
 
 QUIET_SECONDS = 10
@@ -61,7 +61,7 @@ def work(engine: Engine, project: str | None, cancelled: Callable[[], bool] = la
         try:
             if not cancelled():
                 step()
-        except READ_ERRORS as error:
+        except EXPECTED as error:
             problems.append(str(error))
     engine.state.keep(LAST_RUN, {"last": {"time": iso(time.time()), "project": project, "errors": problems}})
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import cached_property
 
 from memtui.engine.core import Engine
+from memtui.errors import EXPECTED
 from memtui.memory import Memory
 from memtui.plan import read_file
-from memtui.search.refresh import READ_ERRORS
 from memtui.stores.claude.layout import Layout
 from memtui.stores.files import json_file, json_object
 from memtui.text import decode, readable
@@ -91,7 +91,7 @@ class Loaded:
 
 
 def _text(folder: str, name: str) -> str:
-    with suppress(*READ_ERRORS):
+    with suppress(*EXPECTED):
         if found := read_file(os.path.join(folder, name)):
             return readable(decode(found.data))
     return ""

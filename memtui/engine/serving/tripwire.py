@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from memtui.engine.core import Engine
+from memtui.errors import EXPECTED
 from memtui.memory import Shelf
-from memtui.search.refresh import READ_ERRORS
 
 OWN_DATA = ""
 
@@ -70,7 +70,7 @@ class Tripwire:
             for path in self._folders(shelf) if shelf else [self._engine.state.path]:
                 watch = self._queue.add_watch(path, writes | flags.DELETE_SELF | flags.MOVE_SELF)
                 self._roots.setdefault(watch, set()).add(root)
-        except READ_ERRORS:
+        except EXPECTED:
             return False
         return True
 

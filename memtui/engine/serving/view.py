@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from memtui.engine.core import Engine, pick
 from memtui.engine.serving.ledger import Ledger
+from memtui.errors import EXPECTED
 from memtui.memory import Memory, Shelf
-from memtui.search.refresh import READ_ERRORS
 from memtui.search.selection import Selection
 from memtui.stores.files import stamp_of
 
@@ -49,7 +49,7 @@ class View:
         shelves = engine.healed(engine.catalog.shelves)
         own = {folder for folder, root in projects.roots.items() if root == self.project}
         for store in engine.stores.values():
-            with suppress(*READ_ERRORS):
+            with suppress(*EXPECTED):
                 shelves += store.shelves(sorted(own, key=lambda folder: folder != self.project))
         own |= {home for home, project in engine.healed(engine.catalog.homes).items() if project == self.project}
         covered = (shelf for shelf in shelves if self.everywhere or shelf.home is None or shelf.home in own)
