@@ -26,7 +26,7 @@ def dream(options: Namespace) -> int:
             engine,
             Selection(None if options.all else engine.here, options.store),
             unattended=True,
-            model=options.model or dreams.chosen_model(engine),
+            model=options.model or engine.settings.model_for("dream"),
             apply=options.apply,
             max_calls=options.max_calls,
             timeout=options.timeout,

@@ -3,19 +3,21 @@
 from argparse import Namespace
 from typing import Any
 
+from memtui.agents.wiring import wiring_status
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import write, write_json, write_table
 from memtui.engine import Engine
 from memtui.engine.describe import tilde
 from memtui.engine.dreams import dream_status
 from memtui.engine.extraction import extraction_status
+from memtui.engine.serving.idle import idle_status
 from memtui.search.selection import Selection
 
 
 def status(options: Namespace) -> None:
     engine = fresh_engine(options)
     stores = [store for store in _stores(engine) if options.store in (None, store["store"])]
-    dream = dream_status(engine)
+    dream, wiring = dream_status(engine), wiring_status(engine)
     facts = {
         "project": engine.here,
         "model": dream.pop("model"),
@@ -23,6 +25,8 @@ def status(options: Namespace) -> None:
         "trash": len(engine.trash()),
         "dream": dream,
         "extract": extraction_status(engine),
+        "agents": wiring if options.json else {agent: facts["state"] for agent, facts in wiring.items()},
+        "on_idle": idle_status(engine),
         "config": engine.folders.config_file,
         "data": engine.folders.data,
         "cache": engine.folders.cache,

@@ -27,7 +27,6 @@ __all__ = [
     "Proposal",
     "Report",
     "carry_out",
-    "chosen_model",
     "decide",
     "dream",
     "dream_status",
@@ -36,10 +35,6 @@ __all__ = [
     "proposed_by",
     "waiting",
 ]
-
-
-def chosen_model(engine: Engine) -> str | None:
-    return engine.settings.model_for("dream")
 
 
 def dream(
@@ -146,7 +141,11 @@ def preview(engine: Engine, decision: Decision) -> str:
 
 def dream_status(engine: Engine) -> dict[str, Any]:
     """`last_run` is None or has time, model, calls, errors and counts; `skipped` is None or has time and why."""
-    return {"model": chosen_model(engine), "waiting": len(waiting(engine)), **schedule.last_runs(engine.state)}
+    return {
+        "model": engine.settings.model_for("dream"),
+        "waiting": len(waiting(engine)),
+        **schedule.last_runs(engine.state),
+    }
 
 
 def carry_out(

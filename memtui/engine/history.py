@@ -9,7 +9,7 @@ from memtui.changes.history import retention
 from memtui.changes.history.versions import SEEN, UNSEEN, Version, Versions
 from memtui.database import transaction
 from memtui.engine.core import Engine
-from memtui.errors import MemtuiError
+from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import Memory, Shelf
 from memtui.plan import Plan
 
@@ -57,11 +57,10 @@ def catch_up(engine: Engine) -> None:
 
 def shelves_of(engine: Engine, stores: Iterable[str]) -> list[Shelf]:
     """Asked of the stores, since the catalog also has a stand-in shelf for each store that failed."""
-    from memtui.changes.history.past import READ_ERRORS
 
     found: dict[tuple[str, str], Shelf] = {}
     for name in stores:
-        with suppress(*READ_ERRORS):
+        with suppress(*EXPECTED):
             for shelf in engine.stores[name].shelves(engine.projects.folders):
                 found.setdefault((name, shelf.root), shelf)
     return list(found.values())

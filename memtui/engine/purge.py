@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from glob import escape, glob
 from typing import Any, NamedTuple
 
-from memtui.changes.history.past import INDEX_FAULTS, READ_ERRORS, is_database
+from memtui.changes.history.past import INDEX_FAULTS, is_database
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge import scrub, staging
 from memtui.changes.purge.eraser import LONG_LINE, Eraser, SecretEraser
@@ -15,7 +15,7 @@ from memtui.changes.purge.memories import MemoryEraser, Traces
 from memtui.changes.trash import Trashed
 from memtui.engine import history
 from memtui.engine.core import Engine
-from memtui.errors import UsageError
+from memtui.errors import EXPECTED, UsageError
 from memtui.memory import Memory, Shelf
 from memtui.plan import OWN_DATABASE, Plan, read_file
 from memtui.search.selection import Selection
@@ -167,7 +167,7 @@ def _compact(engine: Engine, target: list[Memory] | str) -> list[str]:
 
 
 def _may_write(store: Store, shelf: Shelf) -> bool:
-    with suppress(*READ_ERRORS):
+    with suppress(*EXPECTED):
         return not store.busy(shelf) and not any(entry.readonly for entry in store.read(shelf, shelf.root))
     return False
 
@@ -192,7 +192,7 @@ def _beyond_reach(engine: Engine, eraser: Eraser, plan: Plan) -> list[str]:
                     plan.note(f"{folder} is a Git repository, whose commits may still hold it.")
             paths += (os.path.join(folder, name) for name in names)
     for path in paths:
-        with suppress(*READ_ERRORS):
+        with suppress(*EXPECTED):
             if not os.path.islink(path) and (file := read_file(path, limit=None)) and eraser.holds(decode(file.data)):
                 found.append(f"{path} still holds it, and is no file that memtui may write. Remove it yourself.")
     return found

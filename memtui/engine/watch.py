@@ -1,7 +1,6 @@
 """Keep the cache up to date while the app runs."""
 
 import os
-import sqlite3
 import threading
 import time
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from memtui.engine.core import Engine
-from memtui.errors import MemtuiError
+from memtui.errors import EXPECTED
 from memtui.search.refresh import Progress
 
 SETTLE_SECONDS = 0.01  # lets the steps of one save arrive together
@@ -77,7 +76,7 @@ class Watcher(threading.Thread):
                     self._on_change(changed)
                 thorough, seen, failure = seen is None, version, ""
                 self._follow_shelves()
-            except (MemtuiError, OSError, sqlite3.Error) as error:
+            except EXPECTED as error:
                 if str(error) != failure and not self._stopped:
                     self._on_error(error)
                 failure = str(error)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from memtui.annotations import Annotations
 from memtui.database import transaction
-from memtui.errors import MemtuiError
+from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import Memory, Shelf
 from memtui.projects import Projects
 from memtui.search import entries, words
@@ -23,7 +23,6 @@ from memtui.stores.files import Stamp
 from memtui.text import readable
 
 Progress = Callable[[int, int], None]
-READ_ERRORS = (MemtuiError, OSError, sqlite3.Error)
 FEW_FILES, FILES_PER_COMMIT = 300, 1500
 
 
@@ -60,7 +59,7 @@ class Refresher:
         db = self.cache.db
         followed = set() if again else set(db.execute("SELECT store, lead FROM leads"))
         for name, store in self.stores.items():
-            with suppress(*READ_ERRORS):  # the store's own flagged row tells of it
+            with suppress(*EXPECTED):  # the store's own flagged row tells of it
                 if leads := [lead for lead in store.leads() if (name, os.fsencode(lead)) not in followed]:
                     self.projects.learn(store.follow(leads))
                     with transaction(db):
@@ -101,14 +100,14 @@ class Refresher:
             try:
                 for shelf in store.shelves(folders):
                     found.setdefault((name, shelf.root), (shelf, None))
-            except READ_ERRORS as error:
+            except EXPECTED as error:
                 found[name, ""] = Shelf(name, store.places()[0], "user", None), str(error)
         return list(found.values())
 
     def _look(self, shelf: Shelf, error: str | None) -> Look:
         try:
             stamps = {} if error else self.stores[shelf.store].sources(shelf)
-        except READ_ERRORS as failure:
+        except EXPECTED as failure:
             stamps, error = {}, str(failure)
         seen = marshal.dumps((tuple(shelf), stamps, error, self.notes.on_shelf(shelf.root)), 2)
         return Look(shelf, stamps, error, hashlib.sha1(seen, usedforsecurity=False).digest())
@@ -162,7 +161,7 @@ class Refresher:
         shelf, store, stored = look.shelf, self.stores[look.shelf.store], self._stored(look)
         old = from_json(stored) if stored else {}
         context: dict[str, Any] = {}
-        with suppress(*READ_ERRORS):  # the file at fault gets its own flagged row
+        with suppress(*EXPECTED):  # the file at fault gets its own flagged row
             context = store.context(shelf, list(look.stamps))
         notes = self.notes.on_shelf(shelf.root)
         new: dict[str, str | None] = {
@@ -180,7 +179,7 @@ class Refresher:
                     if readable(path) != path:
                         raise MemtuiError("Its file name is not UTF-8. Rename the file.")
                     memories += map(self.notes.applied, store.read(shelf, path, context.get(path)))
-                except READ_ERRORS as error:
+                except EXPECTED as error:
                     memories.append(_unreadable(store, shelf, path, str(error), look.stamps[path][1] / 1e9))
                     if not isinstance(error, MemtuiError):
                         new[path] = None  # a lock or a permission can clear with no change to the file

@@ -1,5 +1,6 @@
 """A conversation as what the user said and what came back, without what they asked to keep out of memory."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -17,19 +18,21 @@ class Exchange(NamedTuple):
 
 
 def exchanges(turns: Iterable[Turn]) -> Iterator[Exchange]:
-    current: Exchange | None = None
-    listening, private = True, False
+    said: Turn | None = None
+    replies: deque[str] = deque(maxlen=REPLIES_KEPT)
+    listening, private, saved = True, False, False
     for turn in turns:
-        if turn.role == USER:
+        if turn.role == ASSISTANT:
+            replies.append(turn.text)
+        elif turn.role == SAVED:
+            saved = True
+        elif turn.role == USER:
             switch, asked = memory_switch(turn.text), is_private(turn.text)
+            if said:
+                yield Exchange(said, tuple(replies), saved, private or not listening or (asked and retracts(turn.text)))
             listening = listening if switch is None else switch
             private = asked or (private and turn.aside)  # the reply to a private prompt goes on after an aside
-            if current:
-                yield current._replace(withheld=True) if asked and retracts(turn.text) else current
-            current = Exchange(turn, withheld=private or not listening)
-        elif current and turn.role == ASSISTANT:
-            current = current._replace(replies=(*current.replies, turn.text)[-REPLIES_KEPT:])
-        elif current and turn.role == SAVED:
-            current = current._replace(saved=True)
-    if current:
-        yield current
+            said, saved = turn, False
+            replies.clear()
+    if said:
+        yield Exchange(said, tuple(replies), saved, private or not listening)

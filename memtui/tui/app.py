@@ -1,7 +1,6 @@
 """The app: the watcher, and how flows ask, change and tell."""
 
 import asyncio
-import sqlite3
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from importlib import import_module
@@ -13,7 +12,7 @@ from textual.screen import Screen
 
 from memtui.engine import Engine
 from memtui.engine.core import Outcome
-from memtui.errors import MemtuiError
+from memtui.errors import EXPECTED
 from memtui.plan import FollowUp, Plan
 from memtui.text import printable
 from memtui.tui import keys
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
     from memtui.tui.background import Background
 
 T = TypeVar("T")
-EXPECTED = (MemtuiError, OSError, sqlite3.Error)
 SHORT_MESSAGE = 160
 
 

@@ -5,8 +5,8 @@ import time
 from functools import partial
 
 from memtui.engine.watch import Watcher
-from memtui.errors import MemtuiError
-from memtui.tui.app import EXPECTED, MemtuiApp
+from memtui.errors import EXPECTED, MemtuiError
+from memtui.tui.app import MemtuiApp
 
 AFTER_CHANGE_SECONDS = 0.1  # the change is painted first
 

@@ -121,6 +121,11 @@ KEYS = {
         Key("enter", "visit", "go to", "Go to the memory", 2),
         BACK,
     ),
+    "Agent's view": (
+        Key("/", "try_prompt", "try a prompt", "See what is recalled for a prompt; an empty one shows the start", 1),
+        Key("a", "next_agent", "agent", "Switch between Claude Code, OpenCode and Codex", 1),
+        BACK,
+    ),
     "Reading": (
         Key("e", "leave_for('editing.edit')", "edit", "Edit it", 1),
         Key("o", "leave_for('finding.follow_link')", "links", "Follow a link", 1),

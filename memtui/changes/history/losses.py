@@ -7,9 +7,10 @@ from contextlib import suppress
 
 from memtui import annotations
 from memtui.changes import trash
-from memtui.changes.history.past import READ_ERRORS, differences, gist, keepsake_of, memories_in, past
+from memtui.changes.history.past import differences, gist, keepsake_of, memories_in, past
 from memtui.changes.history.versions import OUTSIDE, Version, Versions
 from memtui.changes.trash import Trashed
+from memtui.errors import EXPECTED
 from memtui.memory import Memory, Shelf, short_id
 from memtui.plan import OWN_DATABASE, FileState, Plan
 from memtui.state import State
@@ -64,7 +65,7 @@ class Losses:
             elif version.kind != "created" and not version.key:
                 before = self._versions.content(self._versions.numbered(version.previous))
                 edits.append((version.path, before, self._versions.content(version)))
-        with suppress(*READ_ERRORS):
+        with suppress(*EXPECTED):
             elsewhere.update(gist(m) for m in self._store.trashed([self._shelf]) if m.root == self._shelf.root)
         records: dict[str, dict[str, object]] = {}
         for change, memory, others in lost:

@@ -1,19 +1,17 @@
 """Asking a store about what it once held. It is given a plan in which the old content is staged."""
 
 import json
-import sqlite3
 from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from memtui.errors import MemtuiError
+from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import Memory, Shelf
 from memtui.plan import FileEdit, FileState, Plan
 from memtui.state import State
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.folder import take_file
 
-READ_ERRORS = (MemtuiError, OSError, sqlite3.Error)
 SAID = ("title", "name", "description", "type", "tags", "pinned", "status", "body")
 INDEX_FAULTS = ("dead-link", "doubled-line")  # they say something about an index, but are no facts
 ALIKE = 70  # per cent; above it, an entry under a new key is an old one reworded
@@ -44,7 +42,7 @@ def memories_in(state: State, store: Store, shelf: Shelf, path: str, key: str, o
         said: dict[str, Any] = json.loads(old.data)
         said["tags"] = tuple(said["tags"])
         return [store.memory(shelf, path, (old.mtime_ns or 0) / 1e9, key=key, **said)]
-    with suppress(*READ_ERRORS):
+    with suppress(*EXPECTED):
         return [m for m in store.staged(past(state, {path: old}), shelf, path) if m.status not in INDEX_FAULTS]
     return []
 
@@ -76,7 +74,7 @@ def gist(memory: Memory) -> str:
 def keepsake_of(store: Store, plan: Plan, memory: Memory) -> Keepsake | None:
     """What would bring a memory back after a deletion that bypassed any trash. None: nothing could."""
     if not (memory.key and memory.readonly):
-        with suppress(*READ_ERRORS), plan.attempt():
+        with suppress(*EXPECTED), plan.attempt():
             if (keepsake := store.remove(plan, memory)) is not None:
                 return keepsake
             raise MemtuiError("It would go to the store's own trash.")

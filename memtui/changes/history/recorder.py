@@ -7,10 +7,11 @@ from contextlib import suppress
 
 from memtui.changes.history import sources
 from memtui.changes.history.losses import Losses
-from memtui.changes.history.past import READ_ERRORS, entry_content, gist, is_database, memories_in
+from memtui.changes.history.past import entry_content, gist, is_database, memories_in
 from memtui.changes.history.sources import Contents
 from memtui.changes.history.versions import OUTSIDE, UNSEEN, Place, Version, Versions, digest_of
 from memtui.changes.journal import PEOPLE
+from memtui.errors import EXPECTED
 from memtui.memory import Memory, Shelf
 from memtui.plan import FileState
 from memtui.state import State
@@ -41,7 +42,7 @@ class Look:
         """Returns how many changes were someone else's. A shelf that is gone or unreadable is left as last seen."""
         try:
             stamps = self._store.sources(self._shelf)
-        except READ_ERRORS:
+        except EXPECTED:
             return 0
         contents, read = self._read(stamps)
         if not os.path.exists(self._shelf.root):
@@ -74,7 +75,7 @@ class Look:
         read, by_entry = set(), is_database(self._store)
         for path, stamp in stamps.items():
             if self._stamps.get(path) != list(stamp) and readable(path) == path:
-                with suppress(*READ_ERRORS):
+                with suppress(*EXPECTED):
                     if by_entry:
                         self._entries += self._store.read(self._shelf, path)
                     else:
@@ -143,7 +144,7 @@ class Look:
         db.executemany(
             "DELETE FROM keepsakes WHERE shelf = ? AND path = ? AND key = ?", [(self._id, *p) for p in known]
         )
-        with suppress(*READ_ERRORS):
+        with suppress(*EXPECTED):
             for memory, keepsake in sources.entry_keepsakes(self._state, self._store, self._shelf.root, stale):
                 kept = json.dumps([memory._asdict(), keepsake])
                 db.execute("REPLACE INTO keepsakes VALUES (?, ?, ?, ?)", [self._id, memory.path, memory.key, kept])

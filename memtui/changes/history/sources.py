@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
-from memtui.changes.history.past import READ_ERRORS, entry_content, is_database
+from memtui.changes.history.past import entry_content, is_database
 from memtui.changes.history.versions import Place
 from memtui.changes.journal import Journal
 from memtui.database import Row, connect, read_row
-from memtui.errors import Unsupported
+from memtui.errors import EXPECTED, Unsupported
 from memtui.memory import Memory, Shelf
 from memtui.plan import OWN_DATABASE, FileState, Plan, RowEdit, read_file
 from memtui.state import State
@@ -77,7 +77,7 @@ def _entries(state: State, store: Store, shelf: Shelf, rows: list[RowEdit], side
     for row in rows:
         plan.stage(row._replace(before=getattr(row, side), after=getattr(row, side)))
     for path, key in {(row.database, str(key)) for row in rows for key in row.key.values()}:
-        with suppress(*READ_ERRORS):
+        with suppress(*EXPECTED):
             if memory := store.current(plan, store.memory(shelf, path, 0, None, key)):
                 found[path, key] = entry_content(memory)
     return found

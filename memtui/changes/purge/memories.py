@@ -10,8 +10,9 @@ from typing import Any
 from memtui import annotations
 from memtui.changes import trash
 from memtui.changes.history.changes import Change
-from memtui.changes.history.past import READ_ERRORS, gist, is_database, memories_in, past
+from memtui.changes.history.past import gist, is_database, memories_in, past
 from memtui.changes.purge.eraser import SHORTEST, Eraser
+from memtui.errors import EXPECTED
 from memtui.markdown import index
 from memtui.markdown.links import path_of
 from memtui.memory import Memory
@@ -70,7 +71,7 @@ class Traces:
             plan = past(self._state, {path: FileState(data)})
             for entry in reversed(memories_in(self._state, store, shelf, path, "", FileState(data))):
                 if gist(entry) in texts:
-                    with suppress(*READ_ERRORS):  # its lines are still replaced
+                    with suppress(*EXPECTED):  # its lines are still replaced
                         store.remove(plan, entry)
             data = encode(plan.text(path))
         return encode(self.unlisted(path, decode(data))) if is_index(path) else data

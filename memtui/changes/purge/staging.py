@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from memtui.changes import trash
 from memtui.changes.editor import Editor
-from memtui.changes.history.past import READ_ERRORS, entry_content, is_database, keepsake_of
+from memtui.changes.history.past import entry_content, is_database, keepsake_of
 from memtui.changes.purge.eraser import Eraser
 from memtui.changes.purge.memories import Traces
 from memtui.changes.trash import Trashed
+from memtui.errors import EXPECTED
 from memtui.memory import Memory, Shelf
 from memtui.plan import OWN_DATABASE, Plan, read_file
 from memtui.stores.contract import Store
@@ -42,13 +43,13 @@ def everything(
             else:
                 index = os.path.join(shelf.root, INDEX)  # a store may keep one that it does not read
                 paths.update(sources, [] if os.path.islink(index) else [index])
-        except READ_ERRORS as error:
+        except EXPECTED as error:
             warn(f"{shelf.root} could not be searched: {error}")
     for path in sorted(paths | staged.keys()):
         try:
             if file := staged[path] if path in staged else read_file(path, limit=None):
                 yield Held(path, decode(file.data))
-        except READ_ERRORS as error:
+        except EXPECTED as error:
             warn(f"{path} could not be searched: {error}")
 
 

@@ -3,7 +3,7 @@
 import asyncio
 
 from memtui import llm
-from memtui.engine import dreams, provenance
+from memtui.engine import provenance
 from memtui.memory import Memory
 from memtui.search.selection import Selection
 from memtui.tui.flows.dreaming import pick_model
@@ -58,9 +58,9 @@ async def show_conversation(browser: Browser, memory: Memory) -> None:
 async def _agreed_model(browser: Browser) -> str | None:
     """A model for dreams sees only memories, so sending it conversations takes a yes of its own."""
     engine = browser.engine
-    if not dreams.chosen_model(engine):
+    if not engine.settings.model_for("dream"):
         await pick_model(browser)
-    if not (model := dreams.chosen_model(engine)):
+    if not (model := engine.settings.model_for("dream")):
         return None
     explanation = plain(f"{WHAT_IS_SENT}\n\n{llm.destination(model)}")
     if not await browser.app.ask(Question(f"Send conversations to {model}?", explanation, "Send")):

@@ -9,10 +9,10 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input, Label, Select, TextArea
 
+from memtui.errors import EXPECTED
 from memtui.memory import Fields
 from memtui.text import one_line, printable
 from memtui.tui import keys
-from memtui.tui.app import EXPECTED
 from memtui.tui.base import BaseScreen
 from memtui.tui.look import plain
 from memtui.tui.screens.dialogs import Question

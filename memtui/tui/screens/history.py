@@ -2,11 +2,9 @@
 
 import asyncio
 import os
-from functools import partial
 
 from rich.console import Group, RenderableType
 from rich.text import Text
-from textual.worker import Worker
 
 from memtui.changes.history.changes import Change
 from memtui.changes.history.versions import NAME, OUTSIDE
@@ -40,7 +38,7 @@ class ChangesScreen(SplitScreen[Change]):
         raise NotImplementedError
 
     def on_mount(self) -> None:
-        self._following: Worker[None] = self.run_worker(partial(self.app.guarded, self._follow), group="history")
+        self.run_worker(self.app.guarded(self._follow), group="history")
 
     async def _follow(self) -> None:
         while True:

@@ -10,10 +10,10 @@ from rich.text import Text
 from memtui.engine import dreams
 from memtui.engine.describe import age, place
 from memtui.engine.dreams import Decision, Proposal
+from memtui.errors import EXPECTED
 from memtui.memory import Fields, Memory
 from memtui.text import counted
 from memtui.tui import keys
-from memtui.tui.app import EXPECTED
 from memtui.tui.look import cell, plain
 from memtui.tui.screens.dialogs import Question
 from memtui.tui.screens.form import Form

@@ -1,14 +1,13 @@
 """The page that follows the cursor. The text comes first; links and similar memories follow from a thread."""
 
 import asyncio
-import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from memtui.engine import Engine
-from memtui.errors import MemtuiError
+from memtui.errors import EXPECTED
 from memtui.memory import Memory
 from memtui.tui.look import Spans
 from memtui.tui.widgets.page import Page
@@ -42,6 +41,6 @@ class Preview(Page):
         if memory != old:
             self.show(card(self._engine, memory, limit=limit), spans, keep_scroll=bool(old and old.id == memory.id))
         await asyncio.sleep(LINKS_DELAY)
-        with suppress(MemtuiError, OSError, sqlite3.Error):  # the watcher reports a failing cache
+        with suppress(*EXPECTED):  # the watcher reports a failing cache
             links = await asyncio.to_thread(related, self._engine, memory)
             self.show(card(self._engine, memory, links, limit), spans, keep_scroll=True)
