@@ -105,7 +105,8 @@ def opposed(first: str, second: str) -> bool:
     """Compared clause by clause, since "pnpm, never npm" says yes to one thing and no to another."""
 
     def clauses(text: str) -> str:
-        return re.sub(r"(?i)\b(?:instead of|rather than)\b", "\nnot", re.sub(r"[,;:] |[，；]", "\n", text))
+        text = re.sub(r"[,;:] |[，；]| (?:and|but) (?=not |never )", "\n", text)
+        return re.sub(r"(?i)\b(?:instead of|rather than)\b", "\nnot", text)
 
     return reversed_in(clauses(first), clauses(second))
 
