@@ -37,6 +37,8 @@ REPLACED_RULES = (
 LONG_WORD = r"(?<![\w+/-])[\w+/-]{20,}+={0,2}"
 # Unlabelled and random, yet public: parts of addresses, digests, public keys and embedded files.
 PUBLIC = r"(?i)//\S*$|sha\d{1,3}[:-]$|ssh-\w+ $|nistp\d+ $|base64,$"
+# (kind, pattern, flags). A hook fills this from its cache, since the import takes longer than the rest of its work.
+library_patterns: list[tuple[str, str, int]] = []
 
 
 class Secret(NamedTuple):
@@ -93,15 +95,20 @@ def _is_random(word: str) -> bool:
 
 @cache
 def _library_rules() -> list[tuple[str, re.Pattern[str]]]:
+    library_patterns[:] = library_patterns or _read_library()
+    # Tried in the middle of a word, a rule can take quadratic time.
+    start = rf"(?:{EDGE}|(?=\W))"
+    return [(kind, re.compile(f"{start}(?:{pattern})", flags)) for kind, pattern, flags in library_patterns]
+
+
+def _read_library() -> list[tuple[str, str, int]]:
     """Vendors' key formats from detect-secrets. Only its patterns are used, so nothing is checked online."""
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
     from detect_secrets.plugins.base import RegexBasedDetector
 
-    rules = []
-    for kind, plugin in get_mapping_from_secret_type_to_class().items():
-        if issubclass(plugin, RegexBasedDetector) and kind not in REPLACED_RULES:
-            for rule in plugin().denylist:
-                # Tried in the middle of a word, a rule can take quadratic time.
-                start = rf"(?:{EDGE}|(?=\W))"
-                rules.append((kind, re.compile(f"{start}(?:{rule.pattern})", rule.flags)))
-    return rules
+    return [
+        (kind, rule.pattern, rule.flags)
+        for kind, plugin in get_mapping_from_secret_type_to_class().items()
+        if issubclass(plugin, RegexBasedDetector) and kind not in REPLACED_RULES
+        for rule in plugin().denylist
+    ]

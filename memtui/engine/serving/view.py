@@ -15,6 +15,7 @@ from memtui.search.selection import Selection
 from memtui.stores.files import stamp_of
 
 if TYPE_CHECKING:
+    from memtui.llm.placeholders import Placeholders
     from memtui.search.relations import Links
 
 TAG = "memtui-memory"
@@ -79,9 +80,7 @@ class View:
             texts = [list(memory.tags), *(getattr(memory, field) for field in fields)]
             key = f"clean {hashlib.sha256(ascii([INSTALLED, texts]).encode()).hexdigest()}"
             if not self.ledger.note(key):
-                from memtui.llm.placeholders import Placeholders
-
-                found = Placeholders(texts)
+                found = self._scanned(texts)
                 if found.secrets:
                     tags, *hidden = found.hidden
                     memory = memory._replace(tags=tuple(tags), **dict(zip(fields, hidden, strict=True)))
@@ -91,6 +90,17 @@ class View:
         if clean:
             self.ledger.keep(clean)
         return screened
+
+    def _scanned(self, texts: list[object]) -> "Placeholders":
+        from memtui.llm.placeholders import Placeholders
+        from memtui.llm.secrets import library_patterns
+
+        kept = self.ledger.note(key := f"patterns {INSTALLED}")
+        library_patterns[:] = library_patterns or kept or ()
+        found = Placeholders(texts)
+        if library_patterns and not kept:
+            self.ledger.keep({key: library_patterns})
+        return found
 
 
 def wrapped(lines: Iterable[str]) -> str:

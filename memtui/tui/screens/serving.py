@@ -61,11 +61,7 @@ def look_up(view: View, agent: str, prompt: str) -> list[Item]:
 class AgentViewScreen(SplitScreen[Item]):
     HEADING = "Agent's view"
     EMPTY = ""
-    KEYS = keys.KEYS.get("Agent's view") or (
-        keys.Key("/", "try_prompt", "try a prompt", "See what is recalled for a prompt", 1),
-        keys.Key("a", "next_agent", "agent", "Switch between Claude Code, OpenCode and Codex", 1),
-        keys.BACK,
-    )
+    KEYS = keys.KEYS["Agent's view"]
     BINDINGS = keys.bindings(KEYS)
 
     def __init__(self, view: View, items: list[Item]) -> None:
