@@ -87,7 +87,7 @@ class ReviewScreen(SplitScreen[Proposal]):
         return Group(*parts, *([Text(), diff_view(diff)] if diff else []))
 
     def _facts(self, memory: Memory) -> str:
-        return " · ".join((age(memory.modified, short=False), self.engine.stores[memory.store].label, place(memory)))
+        return " · ".join((age(memory.modified), memory.store, place(memory)))
 
     def _side_by_side(self, left: Memory, right: Memory) -> Table:
         table = Table.grid(padding=(0, 3), expand=True)

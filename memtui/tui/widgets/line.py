@@ -35,5 +35,5 @@ def key_bar(keys: Sequence[Key], width: int) -> Text:
 
 
 def spread(left: Text, right: Text, width: int) -> Text:
-    left.truncate(max(1, width - right.cell_len - 1), overflow="ellipsis", pad=True)
-    return Text.assemble(left, " ", right)
+    left.truncate(max(1, width - right.cell_len - 2), overflow="ellipsis", pad=True)
+    return Text.assemble(left, "  ", right)
