@@ -7,7 +7,7 @@ from pathlib import Path
 from memtui.demo import sample_home
 from tests.tui.driver import opened
 
-WIDE, MEDIUM, SMALL = (160, 34), (132, 30), (80, 24)
+WIDE, MEDIUM, SMALL = (170, 32), (120, 30), (80, 24)
 SHOTS = {  # name: size, keys, and what shows once it is ready
     "browse": (WIDE, [], "links to"),
     "small": (SMALL, [], "Holds live"),

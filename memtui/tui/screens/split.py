@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 class SplitScreen(BaseScreen[None], Generic[T]):
     AUTO_FOCUS = "#list"
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (130, "wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (150, "wide")]
     HEADING: str
     EMPTY: str
     KEYS: tuple[Key, ...]

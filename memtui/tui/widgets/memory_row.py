@@ -33,7 +33,7 @@ def memory_row(
     spans: Spans | None = None,
 ) -> Text:
     columns = [fitted(kind_of(memory), 10)]
-    columns += [fitted(memory.store, 11)] if width >= 84 or (width >= 72 and not where) else []
+    columns += [fitted(memory.store, 11)] if width >= (84 if where else 70) else []
     columns += [fitted(place(memory), 10 if width < 110 else 16)] if where and width >= 56 else []
     facts = " ".join([*columns, f"{age(memory.modified):>4}"])
     flag, flag_style = ("!", "bad") if memory.problem else ("*", "warning") if memory.pinned else (" ", "")
