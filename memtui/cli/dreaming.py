@@ -111,10 +111,12 @@ def print_report(options: Namespace, report: Report) -> None:
     else:
         done = "would apply" if options.dry_run else "applied"
         lists = {done: report.applied, "waiting": report.pending, "rejected": report.rejected}
-        rows = [(p.id, outcome, p.kind, p.reason) for outcome, proposals in lists.items() for p in proposals]
+        rows = [
+            (p.id, outcome, p.kind, p.public()["reason"]) for outcome, proposals in lists.items() for p in proposals
+        ]
         write_table(("Id", "Outcome", "Kind", "Reason"), rows)
         if options.dry_run:
-            write_diff("".join(proposal.diff for proposal in report.applied))
+            write_diff("".join(proposal.public()["diff"] for proposal in report.applied))
         counts = ", ".join(f"{len(proposals):,} {outcome}" for outcome, proposals in lists.items() if proposals)
         undo = "".join(f" `memtui undo {operation}` reverses it." for operation in report.operations)
         write(f"{counts or 'Nothing to do'}.{undo}")

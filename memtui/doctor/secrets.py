@@ -1,5 +1,6 @@
 """Keys, tokens and passwords in memories."""
 
+import re
 from collections.abc import Iterator
 
 from memtui.doctor.finding import Finding
@@ -35,6 +36,6 @@ def secrets(patient: Patient, clean: set[bytes]) -> Iterator[Finding]:
 
 def _around(redacted: str) -> Iterator[str]:
     """The words before each secret. Those after it could be the rest of one."""
-    for before in redacted.split("[REDACTED_")[:-1]:
+    for before in re.split(r"\[REDACTED_\d+\]", redacted)[:-1]:
         words = before.rpartition("\n")[2]
         yield f"{'…' * (len(words) > 60)}{words[-60:]}[REDACTED]"

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-from memtui.dream.contrasts import contrasts, negated
+from memtui.dream.contrasts import SMALL_WORDS, contrasts, negated
 from memtui.dream.dates import relative_phrases
 from memtui.dream.literals import code, listed, missing, numbers
 from memtui.dream.proposal import Check, text_of
-from memtui.dream.words import sentences, share, stems
+from memtui.dream.words import sentences, share, stem, stems, words
 from memtui.llm import ModelError, find_secrets
 from memtui.memory import Fields, Memory
 from memtui.text import one_line
@@ -19,6 +19,7 @@ ELISION = re.compile(
     r"|[\[(](?:\.\.\.|…|truncated|unchanged|redacted)[^\n]{0,20}[\])]",
     re.I,
 )
+SIGN = r"([<>=≤≥≠+→←%$€£]+|!=|(?<!\w)-(?=\d))"
 SHORTEST = 1 / 3  # of the longest source
 REPEATED = 0.5  # of the shorter source's words
 RESTATED = 0.75  # of a sentence's words
@@ -98,12 +99,25 @@ def _repeat_each_other(sources: Sequence[Memory]) -> bool:
 
 
 def _restates(kept: str, dropped: str) -> bool:
+    """Each clause's telling words and signs, in their order: 'from A to B' does not restate 'from B to A'."""
+
+    def holds(clause: str) -> bool:
+        remaining = iter(_sense(kept))
+        return all(token in remaining for token in _sense(clause))
+
     return (
-        share(stems(dropped), stems(kept)) >= RESTATED
+        all(map(holds, dropped.split(", ")))
         and negated(kept) == negated(dropped)
         and numbers(dropped) <= numbers(kept)
         and code(dropped) <= code(kept)
     )
+
+
+def _sense(sentence: str) -> list[str]:
+    tokens = (
+        word for part in re.split(SIGN, sentence) for word in ([part] if re.fullmatch(SIGN, part) else words(part))
+    )
+    return [found for token in tokens if (found := token if token in SMALL_WORDS | {"from", "to"} else stem(token))]
 
 
 def _bare(sentence: str) -> str:

@@ -46,8 +46,11 @@ class Proposal(NamedTuple):
 
     def public(self) -> dict[str, Any]:
         """The `proposal` object of the command contract."""
+        from memtui.llm import redact
+
         memories = [memory.id for memory in self.memories]
-        return {"id": self.id, "kind": self.kind, "memories": memories, "reason": self.reason, "diff": self.diff}
+        texts = {"reason": redact(self.reason), "diff": redact(self.diff)}  # unattended runs are logged
+        return {"id": self.id, "kind": self.kind, "memories": memories, **texts}
 
 
 class Decision(NamedTuple):

@@ -161,9 +161,12 @@ class Engine:
 
     def change(self, summary: str, stage: Callable[[Plan], T], *, dry_run: bool = False) -> Outcome[T]:
         """Build a plan with `stage` and apply it as one operation, with no other memtui writing in between."""
+        from memtui.llm import redact
+
         with self.writer.turn():
             plan = Plan(self.state, summary)
             result = stage(plan)
+            plan.summary = redact(plan.summary)  # it quotes titles, and stays in the log
             return Outcome(result, plan, None if dry_run else self.writer.apply(plan, self.actor))
 
     def undo(self, operation_id: str | None = None, *, dry_run: bool = False) -> Outcome["Operation | None"]:

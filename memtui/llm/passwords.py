@@ -4,12 +4,18 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-PASSWORD = r"(?P<password>pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd?|(?-i:PIN))|(?<=_)pass)"
+PASSWORD = (
+    r"(?P<password>pass(?:word|wd|phrase|code|wort)|kennwort|mot de passe|contraseña|(?<![a-z])(?:pwd?|(?-i:PIN))|"
+    r"(?<=_)pass)"
+)
 TOKEN = (
     r"secret(?:_key_base)?|token|(?:api|access|account|auth|app|client|encryption|licen[cs]e|master|private|"
     r"secret|service|signing)[ _-]?key"
 )
-VAGUE = r"log-?in|credentials?|creds|(?<![a-z])(?:pass|key|auth)"
+VAGUE = (
+    r"log-?in|credentials?|creds|(?<![a-z])(?:pass|auth|"
+    r"(?<!partition )(?<!sort )(?<!hash )(?<!s3 )(?<!object )(?<!cache )(?<!primary )(?<!foreign )(?<!redis )key)"
+)
 LABEL = rf"(?:{PASSWORD}|(?P<token>{TOKEN})|{VAGUE})(?![a-z])"
 VALUE = (
     r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{1,200}?)\\?(?P=quote)(?!\w)"
@@ -19,12 +25,15 @@ USER = r"(?P<user>`?[\w.@+-]{1,60}`?(?:(?P<pair> ?/ ?|:)| and | with ))"
 WHOSE = r"(?: (?:for|to|of|on|in|at)(?: [^\s:=]{1,60}){1,5}?)?"
 ASSIGNED = r"[\\\"'`*\]]{0,3}[ \t]{0,20}(?P<sign>:=|=>|[:=])\*{0,2}[ \t]{0,20}"
 SAID = (
-    r"(?:'s| (?:(?:has been |was |is )?(?:changed|set|reset|rotated) to|is|was|are))"
+    r"(?:'s| (?:(?:has been |was |is )?(?:changed|set|reset|rotated) to|is|was|are|ist|lautet|est|es))"
     r"(?: now| still| just)?:?\s{1,4}"
 )
 OPTION = (
     r"curl\b[^\n]{0,200}? (?:-u|--user) ?[\"']?[^\s:]{1,60}:|mysql\w{0,5} [^\n]{0,200}?(?<= )(?-i:-p)"
     r"|sshpass -p ?|--password |identified by (?=['\"])|<password>"
+    r"|(?:docker|podman|helm registry) login\b[^\n]{0,200}? (?-i:-p) |redis-cli\b[^\n]{0,200}? (?-i:-a) "
+    r"|machine \S{1,200} login \S{1,100} password |cookie: ?[\w-]{0,40}(?:sess|sid|token|auth)[\w-]{0,40}="
+    r"|(?<![\w.:/-])(?:[\w-]+\.[\w.-]+|localhost):\d{4,5}:[\w*-]{1,63}:[a-z_][\w.-]{0,62}:"  # a line of .pgpass
 )
 # Each pattern looks ahead, so that a label inside a rejected value is still seen.
 PATTERNS = (
@@ -34,6 +43,8 @@ PATTERNS = (
     rf"(?:log-?in|credentials|creds)(?={WHOSE}(?:: |{SAID}){USER}{VALUE})",
     rf"(?:log|sign)(?:ged|ed)?[ -]?in(?:to)?(?=(?: \S{{1,60}}){{0,4}}? (?:with|as|using) {USER}{VALUE})",
     rf"(?P<loose>use )(?={VALUE} (?:as|for) (?:the |your |my )?(?:\w{{1,20}} )?{PASSWORD}\b)",
+    rf"(?:use|with|enter|type)(?: the)?(?: \w{{1,20}})? {PASSWORD}(?= {VALUE}(?: (?:when|if|to|for)\b|[.,;]|$))",
+    rf"(?P<token>(?<![a-z])key)(?= {VALUE})(?= [\"'`]?[\da-f]{{32}}\b)",
     rf"(?P<password>(?P<sign>{OPTION}))(?={VALUE})",
 )
 # Says where a secret is, stands in for one, or is a term of the trade.
@@ -50,11 +61,12 @@ DESCRIPTION = (
     r"see|ask|use|my|your|our|their|its|it|this|that|what|whatever|one|be|to|of|here|there|wrong|right|"
     r"correct|incorrect|invalid|valid|weak|strong|short|long|empty|blank|optional|mandatory|required|unknown|"
     r"unset|unchanged|hashed|hidden|broken|fine|ok|safe|secure|random|different|null|none|nil|undefined|"
-    r"true|false|str|string|bytes|text|password|secret|input|field|reset|vault|bitwarden|keychain|bcrypt"
+    r"true|false|str|string|bytes|text|password|secret|input|field|reset|vault|bitwarden|keychain|bcrypt|"
+    r"manager|hash|hashing|auth|authentication|login|policy|rotation|grant|flow|prompt|form|file|store|protection"
 )
 ADJECTIVE = r"[a-z-]+(?:ed|ing|ly|less|able|ive)"
-CLAUSE_END = r"[.,;)]|[ \t]*(?:$|[\r\n(])| (?:and|for|on) "
-CUE = r"pass|pw|pin|secret|token|key|log|sign|cred|auth|bearer|curl|mysql|identif"
+CLAUSE_END = r"[.,;)]|[ \t]*(?:$|[\r\n(])| (?:and|for|on|so|but|when|if) "
+CUE = r"pass|pw|pin|secret|token|key|log|sign|cred|auth|bearer|curl|mysql|identif|redis|cookie|kennwort|contraseña|:\d{4,5}:"
 
 
 def find_labelled(text: str) -> Iterator[tuple[int, int, str]]:
@@ -64,7 +76,7 @@ def find_labelled(text: str) -> Iterator[tuple[int, int, str]]:
             end = start + len(re.sub(r"</\w+>.*", "", match["bare"]).rstrip(".,;:)}'*"))
             if match[0].lower() == "passphrase":
                 end += _rest_of_phrase(text[end : end + 200])
-        parts = match.groupdict()
+        parts = match.groupdict() | {"label": match[0].lower()}
         if _is_secret(text[start:end], parts, bool(re.match(CLAUSE_END, text[end : end + 20]))):
             yield start, end, "token" if parts.get("token") else "password"
 
@@ -102,9 +114,12 @@ def _is_secret(value: str, parts: dict[str, str | None], ends_clause: bool) -> b
         stated = parts.get("sign") not in (None, ":") or parts["quoted"] or ends_clause or not value.isalpha()
         return odd or bool(stated and not described)
     if parts.get("user"):
+        if value.isalpha() and value.isupper():  # SSO/SAML
+            return False
         return odd or bool(parts["pair"] and ends_clause and not described)
     if " " in value or len(value) < 6:
         return False
     if parts.get("token"):
         return odd or bool(len(value) >= 16 and value.isalnum() and parts.get("sign"))
-    return odd and not re.search(r"[_:/{]", value)
+    versioned = parts["label"] == "auth" and re.fullmatch(r"[A-Za-z]+\d{1,2}", value)  # a product, such as Keycloak22
+    return odd and not versioned and not re.search(r"[_:/{]", value)

@@ -1,0 +1,34 @@
+import pytest
+
+from memtui.dream.guards import merge_checks
+from memtui.memory import Fields, Memory
+
+
+def passes(kept, dropped):
+    sources = [Memory(text, "claude", "", "", "project", None, "Note", 0, body=text) for text in (kept, dropped)]
+    return all(check.passed for check in merge_checks(Fields(body=kept), sources))
+
+
+@pytest.mark.parametrize(
+    ("kept", "dropped"),
+    [
+        ("Alert when queue latency is > 200 ms.", "Alert when queue latency is < 200 ms."),
+        (
+            "The limit is 10 MB for avatars and 50 MB for videos.",
+            "The limit is 50 MB for avatars and 10 MB for videos.",
+        ),
+        ("Avatars get 10 MB, videos get 50 MB.", "Avatars get 50 MB, videos get 10 MB."),
+        ("Copy data from the primary to the replica.", "Copy data from the replica to the primary."),
+        ("The flags cache is enabled during load tests.", "During load tests the flags cache is disabled."),
+        (
+            "Indent yaml files with spaces in the frontend folder.",
+            "Yaml files in the backend folder: indent with spaces.",
+        ),
+    ],
+)
+def test_a_sentence_is_not_dropped_for_its_opposite(kept, dropped):
+    assert not passes(kept, dropped) and not passes(dropped, kept)
+
+
+def test_a_plain_repeat_may_be_dropped():
+    assert passes("Squash the commits when you merge a pull request.", "Squash commits when merging pull requests.")

@@ -1,0 +1,63 @@
+import pytest
+
+from memtui.dream.asking import shown
+from memtui.llm import redact
+from memtui.memory import Memory
+from tests.support import append, claude_folder, ok, run
+
+HEX = "0123456789abcdef" * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("docker login -u ci -p {}", "Dock3rPw9"),
+        ("redis-cli -h cache -a {} ping", "S3cr3tRedis"),
+        ("machine api.example.com login ci password {}", "netrcsecret"),
+        ("db.example.com:5432:shop:ci:{}", "Pgp4ssLine"),
+        ("Cookie: sessionid={}", HEX),
+        ("DATADOG key {}", HEX),
+        ("the db password is {} so use it", "correcthorse"),
+        ("Use sudo password {} when asked", "marmalade"),
+        ("Das Passwort ist {}", "Sommer2026x"),
+    ],
+)
+def test_it_is_hidden(text, secret):
+    assert redact(text.format(secret)) == text.format("[REDACTED_1]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The S3 key is uploads2024",
+        "The partition key is tenant#id",
+        "Auth is Keycloak22",
+        "The login is SSO/SAML",
+        "Use the password manager for that.",
+        "Log in with password authentication.",
+        "See app.py:1234:12: unused import",
+        "docker run -p 8080:80 web",
+    ],
+)
+def test_it_is_left(text):
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize("shift", range(0, 40, 3))
+def test_cutting_a_long_note_never_parts_a_password_from_its_label(shift):
+    said, filler = "The password is Hunter2xyz9.", "word " * 394
+    body = f"{filler}{'y' * shift} {said} {filler} {said} {'x' * shift} {filler}"
+    sent = redact(shown(Memory("id", "claude", "", "", "project", None, "Long", 0, body=body), 1))
+    assert "Hunt" not in sent and "xyz9" not in sent
+
+
+def test_the_log_and_a_dreams_report_quote_no_secret(home):
+    lines = "- The prod password is Zebra9xyz1\n- [Gone](gone.md) — the password is Lion7abc22\n"
+    append(claude_folder(home) / "MEMORY.md", lines)
+    ok("rm", ok("list")[0]["id"])
+    printed = run("dream", "--dry-run").out + run("dream", "--json").out + run("log").out
+    assert "gone.md" in printed and "Zebra9" not in printed and "Lion7" not in printed
+
+
+def test_a_purge_refuses_a_narrowing_that_it_would_ignore():
+    assert run("purge", "--secret", "--yes", "--store", "codex", stdin="Zebra9xyz1").code == 2
