@@ -26,6 +26,7 @@ FRAMING = "user prefer want project repo repository should rule decide decided i
 PASSING = re.compile(
     r"(?i)\b(?:(?:just|only) (?:for )?(?:this (?:once|time|one|experiment|task|run|session)|today|now))\b"
 )
+EVERYWHERE = re.compile(r"(?i)\b(?:in|for|across) (?:every|any|all(?: of)?(?: my| our)?) (?:project|repo)")
 LASTING = re.compile(
     r"(?i)\b(?:always|never|every|each|all|whenever|from now on|in (?:general|future)|remember|prefer|must|only"
     r"|because|since|not|instead|rather|before|after)\b|n['’]t\b"
@@ -59,6 +60,8 @@ def grounded(fact: Json, window: Window, conversation: str, earlier: str) -> Fin
         return finding.refused("Its quote is in none of the user's turns.")
     day, turn = date.fromtimestamp(piece.said.time), piece.said.text
     finding = finding._replace(source=Source(conversation, piece.said.id, piece.said.time, quote))
+    if EVERYWHERE.search(quote):
+        finding = finding._replace(scope="user")
     if not (name and fact["fact"]):
         return finding.refused("It is empty.")
     if why := _not_lasting(quote, piece):

@@ -18,6 +18,7 @@ OUTCOMES = [
     ("applied", "Could you please never squash my commits?", "Never squash the user's commits."),
     ("applied", "Read from the replica, never the primary.", "Read from the replica and never from the primary."),
     ("pending", "Use pnpm instead of npm.", "Use npm instead of pnpm."),
+    ("pending", "I prefer small commits, in every project.", None),
     ("pending", "The freeze starts soon.", "The freeze starts on 2027-03-09."),
     ("pending", "Never deploy on Fridays.", "Deploy on Fridays."),
     ("pending", "Fix the login page.", None),
