@@ -61,7 +61,7 @@ def consult(
     """`known` has the inactive and trashed memories too; `queued` has the ids of the model's waiting proposals."""
     stop = threading.Event()
     deadline = time.monotonic() + adviser.timeout
-    caps = Caps(adviser.max_calls, adviser.timeout, max(Caps().call_timeout, adviser.timeout / 3))
+    caps = Caps.for_run(adviser.max_calls, adviser.timeout)
     model = Model(adviser.spec, caps, adviser.cache_dir, lambda: stop.is_set() or cancelled())
     asker = Asker(model, rehearsal.state.records(ANSWERS), lambda p: p.id not in queued and is_open(p))
     errors: list[str] = []

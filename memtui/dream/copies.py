@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from memtui.dream.contrasts import environments, reversed_in
 from memtui.dream.literals import FENCED, missing
 from memtui.dream.proposal import grouped, is_fixed
+from memtui.markdown.links import loose
 from memtui.memory import Memory
 from memtui.text import one_line
 
@@ -19,6 +20,8 @@ def say_the_same(first: Memory, second: Memory) -> bool:
     if _plain(first.body) != _plain(second.body):
         return False
     one, other, body = one_line(first.description or ""), one_line(second.description or ""), one_line(first.body)
+    if not (one or other) and first.name and second.name:  # then the name may be what says which thing is meant
+        one, other = loose(first.name), loose(second.name)
     return one == other or (_carries(body, one) and _carries(body, other) and not reversed_in(one, other))
 
 

@@ -106,7 +106,7 @@ def connector(
         raise UsageError(NO_MODEL)
     seconds = timeout or engine.settings.timeout
     calls = engine.settings.max_calls if max_calls is None else max_calls
-    return partial(Model, spec, Caps(calls, seconds, max(Caps().call_timeout, seconds / 3)), cache_dir, cancelled)
+    return partial(Model, spec, Caps.for_run(calls, seconds), cache_dir, cancelled)
 
 
 def _jobs(

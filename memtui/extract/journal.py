@@ -30,7 +30,7 @@ def stage(plan: Plan, store: MemsearchStore, entries: Iterable[Entry], saved: It
     added = 0
     for conversation, turn, project, bullets in sorted(entries, key=lambda entry: entry.turn.time):
         try:
-            shelf = store._shelf_for(plan, project)
+            shelf = store.shelf_for(plan, project)
         except Unsupported as error:
             plan.note(str(error))
             continue

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from memtui.config import Settings
 from memtui.llm import answers, specs
 from memtui.llm.cache import AnswerCache
 from memtui.llm.call import Backend, Call, CapReached, Json, ModelError, PromptTooLarge, Reply, Usage
@@ -24,10 +25,15 @@ RETRY_NOTE = "\n\nAn earlier reply to this was refused. Reply in full, with only
 
 
 class Caps(NamedTuple):
-    max_calls: int = 50  # retries included
-    timeout: float = 900  # seconds for the whole run, from when the Model is made
+    max_calls: int = Settings().max_calls  # retries included
+    timeout: float = Settings().timeout  # seconds for the whole run, from when the Model is made
     call_timeout: float = 180
     max_prompt_chars: int = 60_000  # system text and prompt together
+
+    @classmethod
+    def for_run(cls, max_calls: int, timeout: float) -> "Caps":
+        """A long run is for a slow model, so one call may take a third of it."""
+        return cls(max_calls, timeout, max(cls().call_timeout, timeout / 3))
 
 
 class Model:

@@ -66,7 +66,10 @@ DESCRIPTION = (
 )
 ADJECTIVE = r"[a-z-]+(?:ed|ing|ly|less|able|ive)"
 CLAUSE_END = r"[.,;)]|[ \t]*(?:$|[\r\n(])| (?:and|for|on|so|but|when|if) "
-CUE = r"pass|pw|pin|secret|token|key|log|sign|cred|auth|bearer|curl|mysql|identif|redis|cookie|kennwort|contraseña|:\d{4,5}:"
+CUE = (
+    r"pass|pw|pin|secret|token|key|log|sign|cred|auth|bearer|curl|mysql|identif|redis|cookie|kennwort|contraseña|"
+    r":\d{4,5}:"
+)
 
 
 def find_labelled(text: str) -> Iterator[tuple[int, int, str]]:

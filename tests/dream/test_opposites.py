@@ -2,6 +2,7 @@ import pytest
 
 from memtui.dream.guards import merge_checks
 from memtui.memory import Fields, Memory
+from tests.support import claude_folder, ok
 
 
 def passes(kept, dropped):
@@ -32,3 +33,11 @@ def test_a_sentence_is_not_dropped_for_its_opposite(kept, dropped):
 
 def test_a_plain_repeat_may_be_dropped():
     assert passes("Squash the commits when you merge a pull request.", "Squash commits when merging pull requests.")
+
+
+def test_equal_bodies_under_different_names_and_no_description_are_no_copies(home):
+    folder = claude_folder(home)
+    for number, name in enumerate(["Staging database", "Local docker volume"]):
+        (folder / f"{number}.md").write_text(f"---\nname: {name}\n---\nSafe to wipe.\n")
+    ok("dream")
+    assert len(ok("list")) == 2

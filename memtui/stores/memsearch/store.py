@@ -108,7 +108,7 @@ class MemsearchStore(SectionedStore):
     def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
         from memtui.stores.memsearch import journal
 
-        shelf = self._shelf_for(plan, homes[0] if homes else None)
+        shelf = self.shelf_for(plan, homes[0] if homes else None)
         day, minute = time.strftime("%Y-%m-%d %H:%M").split()
         path = os.path.join(shelf.root, JOURNALS, f"{day}.md")
         section = self.document(plan, shelf, path).append(plan, f"### {minute}", journal.bullets(fields))
@@ -143,7 +143,7 @@ class MemsearchStore(SectionedStore):
             plan.note(f"If its digest task is on, memsearch writes {os.path.basename(memory.path)} anew.")
         return memory
 
-    def _shelf_for(self, plan: Plan, home: str | None) -> Shelf:
+    def shelf_for(self, plan: Plan, home: str | None) -> Shelf:
         if self._shared:
             if home and self._shared == os.path.join(home, ROOT):
                 return Shelf(self.name, self._shared, "project", home)
