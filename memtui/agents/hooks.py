@@ -1,5 +1,6 @@
 """Answer an agent's hook. Whatever state memtui is in, this ends soon, exits 0 and prints an answer or nothing."""
 
+import gc
 import json
 import os
 import sys
@@ -37,6 +38,7 @@ def run(argv: list[str]) -> int:
             print(json.dumps({"hookSpecificOutput": answers[0]}), flush=True)
     except OSError:  # the agent stopped listening
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    gc.freeze()  # the agent waits for our exit, which a last collection would delay
     return 0
 
 

@@ -30,7 +30,7 @@ class Tools:
         self,
         query: str | None = None,
         queries: Annotated[list[str] | None, Field(description="Up to 10 queries, in place of `query`")] = None,
-        limit: Annotated[int, Field(ge=1, le=20)] = 8,
+        limit: Annotated[int, Field(ge=1, le=20)] = 5,
     ) -> object:
         """Search what you and other agents have saved about this project and this user. Gives short cards, pinned
         ones first, and the memories one link away. A query is a few words, with optional "exact phrases" and
