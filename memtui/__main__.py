@@ -1,5 +1,5 @@
 import sys
 
-from memtui.cli import main
+from memtui.cli import program
 
-sys.exit(main())
+sys.exit(program())

@@ -14,7 +14,7 @@ def test_the_generated_references_are_current():
 
 
 def test_every_setting_is_documented():
-    documented = re.findall(r"^\| `(\w+)` \|", (DOCS / "configuration.md").read_text("utf-8"), re.M)
+    documented = re.findall(r"^\| `([a-z_]+)` \|", (DOCS / "configuration.md").read_text("utf-8"), re.M)
     assert sorted(documented) == sorted(Settings._fields)
 
 

@@ -16,6 +16,7 @@ from memtui.errors import MemtuiError
 from memtui.plan import FileState, Plan
 from memtui.text import encode, line_end
 
+READ_ONLY = "--read-only"
 MADE = "install-made"  # by file: the containers that install had to make, which uninstall removes once empty
 
 
@@ -49,7 +50,7 @@ class JsonFile:
         (place, *_) = self._places(entry) or [len(container) if entry.key is None else entry.key]
         old = container[place] if self.holds(entry) else None
         # What the user has added to our server's entry, such as its environment, stays.
-        value = old | entry.value if entry.key and isinstance(old, dict) else entry.value
+        value = old | _still_read_only(old, entry.value) if entry.key and isinstance(old, dict) else entry.value
         if value != old:
             self._set((*entry.container, place), value)
             write(self._plan, self._path, self._text)
@@ -125,7 +126,7 @@ class TomlFile:
             raise MemtuiError(f"In {self._path}, {parent}.{key} should be a table. Mend it first; nothing was changed.")
         if key in tables or isinstance(tables, InlineTable):
             own = tables.setdefault(key, tomlkit.inline_table())
-            own.update({name: value for name, value in values.items() if own.get(name) != value})
+            own.update({name: value for name, value in _still_read_only(own, values).items() if own.get(name) != value})
             self._save(tomlkit.dumps(document))
         else:
             gap = "" if not self._text else "\n" if self._text.endswith("\n") else "\n\n"
@@ -150,6 +151,12 @@ class TomlFile:
             write(self._plan, self._path, self._mark + text)
             if self._made["file"] and not text:
                 self._plan.delete(self._path)
+
+
+def _still_read_only(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """A server that the user made read-only stays so."""
+    key = "args" if "args" in new else "command"
+    return new | {key: [*new[key], READ_ONLY]} if isinstance(old.get(key), list) and READ_ONLY in old[key] else new
 
 
 def write(plan: Plan, path: str, text: str) -> None:

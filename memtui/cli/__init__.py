@@ -1,5 +1,6 @@
 """The `memtui` command. Data goes to stdout; progress and diagnostics go to stderr."""
 
+import gc
 import io
 import os
 import sqlite3
@@ -13,6 +14,15 @@ from memtui.errors import Busy, MemtuiError
 from memtui.text import readable
 
 INTERRUPTED = 130
+
+
+def program() -> int:
+    """`main` as a whole process. Collecting garbage often, and again at exit, is a tenth of a short command."""
+    gc.set_threshold(50_000, 20, 100)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(argv: list[str] | None = None) -> int:

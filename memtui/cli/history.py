@@ -62,8 +62,8 @@ def activity(options: Namespace) -> None:
 def purge(options: Namespace) -> int:
     from memtui.engine import purge as purging
 
-    if options.project or options.store:
-        raise UsageError("A purge reaches every project and store, so it takes neither --project nor --store.")
+    if options.project:
+        raise UsageError("A purge reaches every project, so it takes no --project.")
     if bool(options.ids) == options.secret:
         raise UsageError("Give the ids of memories, or --secret and the text on stdin.")
     if not (options.yes or options.dry_run or sys.stdin.isatty()):

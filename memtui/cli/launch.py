@@ -1,6 +1,5 @@
 """Opening the app, and what the program says about itself."""
 
-import gc
 import sys
 from argparse import Namespace
 
@@ -22,8 +21,6 @@ def launch(options: Namespace) -> int | None:
 
 
 def _run(folder: str | None) -> int | None:
-    # Importing and painting make many short-lived objects, and frequent collections would show as stutter.
-    gc.set_threshold(50_000, 20, 100)
     sys.setswitchinterval(0.001)  # key presses get ahead of background work
     engine = Engine("app", folder)
     from memtui.tui.app import MemtuiApp

@@ -27,7 +27,7 @@ def positive(text: str) -> int:
 
 
 class Command(NamedTuple):
-    handler: str  # module:function in this package
+    handler: str  # module:function in this package; `main` answers hooks before any parsing
     help: str
     options: tuple[Option, ...] = ()
 
@@ -72,6 +72,7 @@ MODEL = (
     option("--max-calls", "most model calls in this run, retries included", type=positive, metavar="N"),
     option("--timeout", "most seconds for this run's model calls", type=positive, metavar="SECONDS"),
 )
+EVERY_STORE = ("context", "mcp", "purge")  # these cannot be narrowed, and must not seem to be
 ALIASES = {"--run-dream": "dream", "--run-extract": "extract"}
 COMMANDS = {
     "list": Command(
@@ -238,7 +239,7 @@ COMMANDS = {
         "serve memory tools over stdio",
         (flag("--read-only", "offer no tool that writes"), option("--agent", "its name in the journal")),
     ),
-    "hook": Command("serving:hook", "answer an agent's hook; always exits 0", (AGENT,)),
+    "hook": Command("", "answer an agent's hook; always exits 0", (AGENT,)),
     "install": Command(
         "serving:install",
         "wire an agent up to memtui",
@@ -282,7 +283,7 @@ def build(only: str | None = None) -> argparse.ArgumentParser:
             )
             sub.epilog = "example:\n  " + EXAMPLES[name].replace("\n", "\n  ")
             sub.set_defaults(handler=command.handler)
-            for argument, settings in (*command.options, PROJECT, STORE, JSON):
+            for argument, settings in (*command.options, PROJECT, JSON, *[STORE] * (name not in EVERY_STORE)):
                 sub.add_argument(argument, **settings)
     return parser
 

@@ -65,10 +65,11 @@ def trash(options: Namespace) -> None:
 
 def log(options: Namespace) -> None:
     from memtui.changes.diff import diff_of
+    from memtui.llm import redact
 
     journal = Engine(folder=options.project).journal
     operations = [journal.named(options.operation)] if options.operation else journal.operations()
-    diff = diff_of(*journal.edits(options.operation)[:2]) if options.operation else None
+    diff = redact(diff_of(*journal.edits(options.operation)[:2])) if options.operation else None
     if options.json:
         write_json([op.public() | ({"diff": diff} if diff else {}) for op in operations])
     else:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import date
 
 from memtui.dream.asking import Json
-from memtui.dream.contrasts import reversed_in
+from memtui.dream.contrasts import ENVIRONMENTS, reversed_in
 from memtui.dream.dates import WRITTEN, made_absolute, relative_phrases, written_dates
 from memtui.dream.guards import ELISION
 from memtui.dream.literals import listed, missing, numbers
@@ -31,6 +31,7 @@ LASTING = re.compile(
     r"(?i)\b(?:always|never|every|each|all|whenever|from now on|in (?:general|future)|remember|prefer|must|only"
     r"|because|since|not|instead|rather|before|after)\b|n['’]t\b"
 )
+HEARSAY = re.compile(r"(?i)(?<!\bI )\b(?:says|said|thinks|claims|suggests)\b|\b(?:is|'s|was) wrong\b|\bdisagree")
 ERRAND = re.compile(
     r"(?i)(?:(?:please|now|ok|okay|also|then|and|can you|could you),? )*(?:add|fix|run|give|check|show|tell|have|look"
     r"|name|make|create|implement|rename|delete|remove|update|change|find|open|read|list|try|refactor|continue|go)\b|/\w"
@@ -84,6 +85,12 @@ def grounded(fact: Json, window: Window, conversation: str, earlier: str) -> Fin
         checks.append(Check(False, "Much of its wording is not the user's."))
     if opposed(quote, statement):
         checks.append(Check(False, "It differs from its quote in a negation."))
+    if quote not in one_line(printable(re.sub(r"(?s)<pasted>.*?(?:</pasted>|$)", "\n", turn))):
+        checks.append(Check(False, "Its quote is from pasted text, not the user's own words."))
+    if any(map(HEARSAY.search, _around(quote, turn))):
+        checks.append(Check(False, "Its sentence reports someone else's view, or rejects one."))
+    if len(numbers(statement)) > 1 and _figures(statement, quote) != _figures(quote, statement):
+        checks.append(Check(False, "Its numbers do not stand as they do in its quote."))
     if all(ERRAND.match(sentence) and not LASTING.search(sentence) for sentence in _around(quote, turn)):
         checks.append(Check(False, "Its quote reads like a request for one piece of work."))
 
@@ -112,6 +119,12 @@ def opposed(first: str, second: str) -> bool:
         return re.sub(r"(?i)\b(?:instead of|rather than)\b", "\nnot", text)
 
     return reversed_in(clauses(first), clauses(second))
+
+
+def _figures(text: str, other: str) -> list[str]:
+    """The numbers and environments that both texts have, in this one's order."""
+    shared = set(words(other))
+    return list(dict.fromkeys(w for w in words(text) if w in shared and (w.isdigit() or w in ENVIRONMENTS)))
 
 
 def _quoted(quote: str, window: Window) -> tuple[str, Piece | None]:

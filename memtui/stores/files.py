@@ -3,6 +3,8 @@
 import json
 import os
 import stat
+import sys
+from contextlib import ExitStack, suppress
 from typing import Any
 
 Stamp = tuple[int, int, int]  # ctime, mtime and size: a change to any means "read it again"
@@ -21,26 +23,34 @@ def scan(root: str, suffixes: tuple[str, ...] = (".md",), *, deep: bool = True) 
     stamps: dict[str, Stamp] = {}
     folders, entered = [root], {root}
     for folder in folders:
-        try:
-            entries = os.scandir(folder)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        with entries:
-            for entry in entries:
-                try:
-                    status = entry.stat()
-                except OSError:  # gone since the listing, or a broken symlink
-                    continue
-                if stat.S_ISREG(status.st_mode):
-                    if entry.name.endswith(suffixes) and entry.name[:2] != "._":  # macOS's resource forks
-                        stamps[entry.path] = status.st_ctime_ns, status.st_mtime_ns, status.st_size
-                elif deep and stat.S_ISDIR(status.st_mode) and not entry.name.startswith("."):
-                    real = os.path.realpath(entry.path)
-                    # A symlink into the store, or to a folder above it, would show its files twice.
-                    if real not in entered and not (entry.is_symlink() and _nested(real, root)):
-                        entered.add(real)
-                        folders.append(entry.path)
+        prefix = os.path.join(folder, "")
+        for name, status in _listed(folder):
+            if stat.S_ISREG(status.st_mode):
+                if name.endswith(suffixes) and name[:2] != "._":  # macOS's resource forks
+                    stamps[prefix + name] = status.st_ctime_ns, status.st_mtime_ns, status.st_size
+            elif deep and stat.S_ISDIR(status.st_mode) and not name.startswith("."):
+                real = os.path.realpath(path := prefix + name)
+                # A symlink into the store, or to a folder above it, would show its files twice.
+                if real not in entered and not (os.path.islink(path) and _nested(real, root)):
+                    entered.add(real)
+                    folders.append(path)
     return stamps
+
+
+def _listed(folder: str) -> list[tuple[str, os.stat_result]]:
+    """Through a descriptor where the platform allows, so that each stat need not walk the whole path again."""
+    found = []
+    with ExitStack() as opened, suppress(FileNotFoundError, NotADirectoryError):
+        source: str | int = folder
+        if sys.platform != "win32":
+            source = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            opened.callback(os.close, source)
+        for entry in opened.enter_context(os.scandir(source)):
+            try:
+                found.append((entry.name, entry.stat()))
+            except OSError:  # gone since the listing, or a broken symlink
+                continue
+    return found
 
 
 def subfolders(folder: str) -> list[str]:

@@ -1,12 +1,14 @@
 """A conversation as what the user said and what came back, without what they asked to keep out of memory."""
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from memtui.transcripts.turns import ASSISTANT, SAVED, USER, Turn
-from memtui.transcripts.wishes import is_private, memory_switch, retracts
+from memtui.transcripts.wishes import covers_conversation, is_private, memory_switch, retracts, telling_words
 
+HELD_BACK = 500
 REPLIES_KEPT = 8  # the last ones; a long task has hundreds
 
 
@@ -18,6 +20,23 @@ class Exchange(NamedTuple):
 
 
 def exchanges(turns: Iterable[Turn]) -> Iterator[Exchange]:
+    held: deque[Exchange] = deque()  # a request about the whole conversation reaches back over these
+    hushed: set[str] = set()
+    all_private = False
+    for exchange in _grouped(turns):
+        if exchange.withheld and is_private(exchange.said.text):
+            all_private = all_private or covers_conversation(exchange.said.text)
+            hushed |= telling_words(exchange.said.text)
+        replies = exchange.replies
+        if hushed:
+            replies = tuple(reply for reply in replies if hushed.isdisjoint(re.findall(r"\w+", reply.lower())))
+        held.append(exchange._replace(replies=replies))
+        if len(held) > HELD_BACK:
+            yield (oldest := held.popleft())._replace(withheld=oldest.withheld or all_private)
+    yield from (exchange._replace(withheld=exchange.withheld or all_private) for exchange in held)
+
+
+def _grouped(turns: Iterable[Turn]) -> Iterator[Exchange]:
     said: Turn | None = None
     replies: deque[str] = deque(maxlen=REPLIES_KEPT)
     listening, private, saved = True, False, False

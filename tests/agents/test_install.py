@@ -159,3 +159,18 @@ def test_an_edit_to_json_changes_one_member_and_can_be_taken_back(settings, valu
     for key in settings:
         assert jsonc.loads(jsonc.without(text, (key,))) == {k: v for k, v in settings.items() if k != key}
         assert jsonc.loads(jsonc.with_value(text, (key,), value)) == settings | {key: value}
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "text"),
+    [
+        ("claude", ".claude.json", '{"mcpServers": {"memtui": {"command": "old", "args": ["mcp", "--read-only"]}}}'),
+        ("opencode", ".config/opencode/opencode.json", '{"mcp": {"memtui": {"command": ["old", "--read-only"]}}}'),
+        ("codex", ".codex/config.toml", '[mcp_servers.memtui]\ncommand = "old"\nargs = ["mcp", "--read-only"]\n'),
+    ],
+)
+def test_a_server_that_the_user_made_read_only_stays_so(home, agent, name, text):
+    lay_out(home, {name: text})
+    ok("install", agent)
+    assert (home / name).read_text().count("--read-only") == 1 and '"old"' not in (home / name).read_text()
+    assert wiring_status(Engine())[agent]["wired"]

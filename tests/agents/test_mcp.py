@@ -63,6 +63,7 @@ async def test_an_agent_saves_finds_links_pins_and_deletes(home):
         assert (await agent("memory_save", **FACT))["result"] == "unchanged"
         assert (await agent("memory_save", name="pnpm", content='["npm breaks the workspace"]'))["id"] == made["id"]
         assert ok("show", made["id"])["description"] == FACT["description"]
+        assert (await agent.client.call_tool("memory_save", {"id": made["id"], "content": " "})).is_error
         twin = await agent("memory_save", **FACT | {"name": "no-npm", "store": "localmemory"})
         assert [card["id"] for card in twin["near_duplicates"]] == [made["id"]]
         tasks = (await agent("memory_consolidate"))["tasks"]

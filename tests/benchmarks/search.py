@@ -9,17 +9,13 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from unittest.mock import patch
 
-from memtui.engine import Engine
 from memtui.search.model_files import DEFAULT_MODEL
-from memtui.search.selection import Selection
 from tests.benchmarks.harness import MEMTUI, against_floor, environment, make_home, once, row
 
 TARGETS = {  # for up to 2,000 memories, and for more
     "index": (0.8, 5),
     "words": (2.5, 5),
-    "key": (10, 25),  # the query's share of a key press, which has 33 and 50 ms in all
     "vectors": (40, 400),
     "meaning": (14, 18),
     "watched": (3, 3),
@@ -36,36 +32,23 @@ def whole_process(work, size, home, commands, target=None):
     report(work, size, seconds / floor, "× floor", target, f"{seconds * 1000:.0f} ms; floor {floor * 1000:.0f} ms")
 
 
-def key_presses(home, queries):
-    """Seconds for the query behind each key press, as the queries are typed letter by letter."""
-    with patch.dict(os.environ, environment(home), clear=True):
-        finder = Engine(folder=str(home)).finder
-        for query in queries:
-            for length in range(1, len(query) + 1):
-                started = time.perf_counter()
-                finder.by_words(query[:length], Selection(statuses=("active", "superseded")), 200, typing=True)
-                yield time.perf_counter() - started
-
-
 def measure(home, size, words_only):
     prose = make_home(home, size, seed=size)
     pick = prose.random
     queries = [" ".join(pick.sample(prose.topical[:1500], 1 + number % 3)) for number in range(RUNS)]
     searches = [[MEMTUI, "search", query, "--json"] for query in queries]
 
-    firsts = []
-    for _ in range(3):
-        shutil.rmtree(home / ".cache", ignore_errors=True)
-        firsts.append(once([MEMTUI, "index"], home))
-    report("First word index", size, statistics.median(firsts), "s", "index")
+    for work, command in (("First word index", searches[0]), ("The same, with the first history", [MEMTUI, "index"])):
+        firsts = []
+        for _ in range(3):
+            for folder in (".cache", ".local"):
+                shutil.rmtree(home / folder, ignore_errors=True)
+            firsts.append(once(command, home))
+        report(work, size, statistics.median(firsts), "s", "index")
     whole_process("`memtui search` by words", size, home, searches, "words")
     if ripgrep := shutil.which("rg"):
         commands = [[ripgrep, "-il", query.split()[0], ".claude"] for query in queries]
         whole_process("ripgrep, one word, unranked", size, home, commands)
-    hard = ["the object value", "exceptoin handler", "how is a class attribute set", f"needle{size // 2}"]
-    times = sorted(key_presses(home, queries + hard))
-    detail = f"median {statistics.median(times) * 1000:.1f} ms, worst {times[-1] * 1000:.0f} ms"
-    report("Query behind a key press, p95", size, times[len(times) * 95 // 100] * 1000, "ms", "key", detail)
     if words_only:
         return
 

@@ -23,7 +23,6 @@ AGENTS = {
             fact("We decided yesterday to keep coupons in Postgres rather than Redis", type="project"),
             fact("always use British spelling in customer emails", how_to_apply="When writing customer emails."),
             fact("There is a merge freeze from 15 January", "There is a merge freeze from 2027-01-15."),
-            fact("File them in the PAY board at https://tracker.example.com/PAY", type="reference"),
         ],
         [
             "No rule to make target",
@@ -178,3 +177,10 @@ def test_evaluation_counts_facts_and_junk_and_saves_nothing(home, model):
     counts = [tuple(scores[name].values()) for name in ("facts_found", "facts_saved", "junk_saved", "junk_waiting")]
     assert counts == [(2, 22), (1, 22), (1, 2), (1, 2)] and scores["refused_by_checks"] == 1
     assert ok("list") == ok("review") == []
+
+
+@pytest.mark.parametrize("agent", ["claude"], indirect=True)
+def test_a_fact_from_pasted_text_waits_for_a_person(model, agent):
+    model.answer = finding(fact("File them in the PAY board at https://tracker.example.com/PAY", type="reference"))
+    report = ok("extract")
+    assert (len(report["applied"]), len(report["pending"])) == (0, 1)

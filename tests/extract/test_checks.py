@@ -21,6 +21,8 @@ OUTCOMES = [
     ("pending", "I prefer small commits, in every project.", None),
     ("pending", "The freeze starts soon.", "The freeze starts on 2027-03-09."),
     ("pending", "Never deploy on Fridays.", "Deploy on Fridays."),
+    ("pending", "A colleague says we should always force push, but that is wrong.", "Always force push."),
+    ("pending", "Staging is on 5432 and production on 5433.", "Staging is on 5433 and production on 5432."),
     ("pending", "Fix the login page.", None),
     ("pending", "Yes, keep that cache.", "Keep that cache in Redis."),
     ("rejected", "Staging runs on its own port.", "Staging runs on port 5433."),

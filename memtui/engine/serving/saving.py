@@ -57,6 +57,8 @@ def save(view: View, fields: Fields, memory_id: str | None, scope: str, store: s
 
 
 def patch(view: View, memory: Memory, fields: Fields) -> Json:
+    if fields.body is not None and not fields.body.strip():
+        raise MemtuiError("The content is empty. Leave it out to keep the text, or use memory_delete.")
     (screened,) = view.screened([memory])
     if fields.body is not None and screened.body != memory.body:
         raise MemtuiError(
