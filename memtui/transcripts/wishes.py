@@ -17,14 +17,18 @@ SWITCH = (
     rf"{MEMORY}{ENDS}|(?:turn|switch) {MEMORY} off)"
     r"|(?:忽略|不要使用|不要用|别用)记忆|(?P<on_zh>(?:恢复|重新使用)记忆)"
 )
-THIS = r"(?:(?:any|all) of )?(?:this|that|it|these|those|the (?:following|above|next (?:part|bit|message))|what I\b|anything\b)"
+THIS = (
+    r"(?:(?:any|all) of )?(?:this|that|it|these|those|the (?:following|above|next (?:part|bit|message))"
+    r"|what I\b|anything\b)"
+)
 # "Don't store it in Redis" is about the code.
 NOT_ELSEWHERE = (
     rf"(?!(?: \w+)? (?:in|into|to|on|as|under|inside) (?!{MEMORY}|(?:a|your) (?:memory|notes?)\b))"
     r"(?! (?:un\w+ed|plain|raw|twice|locally)\b)"
 )
 PRIVATE = (
-    rf"(?i)\b(?:(?<!\bI )(?<!\bwe ){DO_NOT}|no need to|not to|rather you didn['’]t|don['’]?t want you to) (?:ever |please )?"
+    rf"(?i)\b(?:(?<!\bI )(?<!\bwe ){DO_NOT}|no need to|not to|rather you didn['’]t|don['’]?t want you to) "
+    r"(?:ever |please )?"
     rf"(?:(?:remember|memori[sz]e)\b(?! (?:how|why|where|which|who|whether|if|the (?!following|above)))"
     rf"|(?:save|store|record|retain|persist|note) {THIS}\b{NOT_ELSEWHERE}|write {THIS} down"
     rf"|(?:save|store|put|add|keep|write|commit)\b[^.\n]{{0,60}} (?:to|in|into|as a) (?:{MEMORY}|your notes){ENDS}"

@@ -14,6 +14,7 @@ from memtui.llm import CapReached, Caps, Model, ModelError
 from tests.clients.setups import INSTRUCTIONS, PROGRAMS, SETUPS, write
 from tests.conftest import REAL_ENV
 from tests.standin import HANG, Failure, StandIn
+from tests.support import claude_folder, ok, write_memory
 
 PREFIX = REAL_ENV.get("MEMTUI_TEST_CLIENTS")
 SCHEMA = {
@@ -130,3 +131,15 @@ def test_what_is_left_with_codexs_own_provider_and_models(client, home, tmp_path
     [request] = client.server.requests
     assert set(request.tools) <= {"exec", "wait"}
     assert transcripts(home) == []
+
+
+def test_a_whole_dream_through_the_agent(client, home):
+    folder = claude_folder(home)
+    write_memory(folder, "one", "Run the backend tests with `pytest -n 4` from the root.", "Backend tests")
+    write_memory(folder, "two", "Run the backend tests with `pytest -n 4`.", "Backend tests")
+    merged = {"description": "Backend tests", "body": "Run the backend tests with `pytest -n 4` from the root."}
+    answers = iter([{"relation": "same"}, merged])
+    client.server.answer = lambda request: next(answers)
+    report = ok("dream", "--model", client.spec)
+    assert [proposal["kind"] for proposal in report["pending"]] == ["merge"]
+    assert report["calls"] == len(client.server.requests) == 2
