@@ -42,6 +42,7 @@ class Projects:
     def __init__(self, state: State) -> None:
         self._state = state
         self.first = ""  # wins when two folders have one name in a store
+        self._named: tuple[object, dict[str, list[str]]] = None, {}  # `roots` by name, and the `roots` it was made of
         self.reload()
 
     def reload(self) -> None:
@@ -82,9 +83,14 @@ class Projects:
             return self.roots[home]
         if os.path.isabs(home):
             return project_root(home)
-        wanted = _plain(home)
-        matches = {root for root in self.roots.values() if _plain(os.path.basename(root)) == wanted}
-        return matches.pop() if wanted and len(matches) == 1 else home
+        roots, by_name = self._named
+        if roots is not self.roots:
+            by_name = {}
+            for root in set(self.roots.values()):
+                by_name.setdefault(_plain(os.path.basename(root)), []).append(root)
+            self._named = self.roots, by_name
+        matches = by_name.get(_plain(home) or "/", [])
+        return matches[0] if len(matches) == 1 else home
 
 
 def _plain(name: str) -> str:

@@ -1,5 +1,6 @@
 """Opening the app, and what the program says about itself."""
 
+import os
 import sys
 from argparse import Namespace
 
@@ -22,6 +23,7 @@ def launch(options: Namespace) -> int | None:
 
 def _run(folder: str | None) -> int | None:
     sys.setswitchinterval(0.001)  # key presses get ahead of background work
+    os.environ.setdefault("TEXTUAL_FPS", "500")  # at 60, results wait two frames after the key's echo
     engine = Engine("app", folder)
     from memtui.tui.app import MemtuiApp
 

@@ -24,7 +24,7 @@ def scan(root: str, suffixes: tuple[str, ...] = (".md",), *, deep: bool = True) 
     folders, entered = [root], {root}
     for folder in folders:
         prefix = os.path.join(folder, "")
-        for name, status in _listed(folder):
+        for name, status in listed(folder):
             if stat.S_ISREG(status.st_mode):
                 if name.endswith(suffixes) and name[:2] != "._":  # macOS's resource forks
                     stamps[prefix + name] = status.st_ctime_ns, status.st_mtime_ns, status.st_size
@@ -37,7 +37,7 @@ def scan(root: str, suffixes: tuple[str, ...] = (".md",), *, deep: bool = True) 
     return stamps
 
 
-def _listed(folder: str) -> list[tuple[str, os.stat_result]]:
+def listed(folder: str, *, follow_symlinks: bool = True) -> list[tuple[str, os.stat_result]]:
     """Through a descriptor where the platform allows, so that each stat need not walk the whole path again."""
     found = []
     with ExitStack() as opened, suppress(FileNotFoundError, NotADirectoryError):
@@ -47,7 +47,7 @@ def _listed(folder: str) -> list[tuple[str, os.stat_result]]:
             opened.callback(os.close, source)
         for entry in opened.enter_context(os.scandir(source)):
             try:
-                found.append((entry.name, entry.stat()))
+                found.append((entry.name, entry.stat(follow_symlinks=follow_symlinks)))
             except OSError:  # gone since the listing, or a broken symlink
                 continue
     return found

@@ -11,7 +11,7 @@ from memtui.search.selection import Selection
 if TYPE_CHECKING:
     from memtui.search.finder import Results
 
-FIRST_RESULTS = 200  # the rest are fetched when the cursor reaches them
+FIRST_RESULTS = 100  # the rest are fetched when the cursor reaches them
 FETCHED_AT_ONCE = 60
 
 

@@ -1,7 +1,9 @@
 """The app and the dream, through a real terminal: python -m tests.benchmarks.app [SIZE...]"""
 
+import json
 import random
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -9,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from memtui.demo.writers import WRITERS, Entry, claude_folder
-from tests.benchmarks.harness import MEMTUI, Prose, against_floor, make_home, once, row
+from memtui.demo.writers import WRITERS, Entry, append, claude_folder
+from tests.benchmarks.harness import MEMTUI, Prose, against_floor, environment, make_home, once, row
 from tests.benchmarks.terminal import Terminal
 
 TEXTUAL_FLOOR = """
@@ -29,6 +31,7 @@ def spread_over_stores(home, count, seed):
     for number, project in enumerate(prose.spread(home, count)):
         name, description, kind, day, body = prose.memory(number)
         store = list(WRITERS)[number % len(WRITERS)]
+        body = body[:1500] if store == "codex" else body  # its one file must stay under 8 MB
         moment = time.mktime(day.timetuple()) + number % 1000 * 60
         WRITERS[store](home, Entry(project, moment, name, body, description, "fact" if store == "opencode2" else kind))
     return prose
@@ -100,7 +103,9 @@ def run(size, seed):
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch).resolve()
         prose = spread_over_stores(home, size, seed)
-        once([MEMTUI, "index"], home)
+        append(home / ".config/memtui/config.toml", 'roots = ["~/work"]')
+        indexed = subprocess.check_output([MEMTUI, "index", "--json"], env=environment(home), cwd=home)
+        assert json.loads(indexed)["memories"] == size
         launch(home, size, "Launch, six stores")
         ours, floor = against_floor([[MEMTUI, "search", prose(2), "--json"] for _ in range(15)], home)
         row(

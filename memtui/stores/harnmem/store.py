@@ -40,7 +40,9 @@ class HarnMemStore(Store):
 
     def sources(self, shelf: Shelf) -> dict[str, Stamp]:
         """VERSION and usage.json hold no memories, but a change to them changes what we say about each."""
-        stamps = scan(shelf.root, deep=False) | scan(self.layout.digests(shelf), deep=False)
+        stamps = scan(shelf.root, deep=False)
+        if os.access(digests := self.layout.digests(shelf), os.F_OK):
+            stamps |= scan(digests, deep=False)
         stamps.pop(os.path.join(shelf.root, INDEX), None)  # derived, and no agent reads it
         return stamps | {path: stamp for path in (self.layout.version, self.layout.usage) if (stamp := stamp_of(path))}
 

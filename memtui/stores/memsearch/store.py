@@ -1,7 +1,8 @@
 import os
+import stat
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
@@ -11,7 +12,7 @@ from memtui.plan import Plan
 from memtui.projects import FOLDER, real_folder
 from memtui.stores.contract import Keepsake
 from memtui.stores.databases import opencode_databases, opencode_folders
-from memtui.stores.files import Stamp, is_inside, stamp_of
+from memtui.stores.files import Stamp, is_inside, listed
 from memtui.stores.sectioned import SectionedStore
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 ROOT = ".memsearch"
 JOURNALS = "memory"
+MARKDOWN = (".md", ".markdown")
 DIGESTS = {"PROJECT.md": "Project digest", "USER.md": "User digest"}
 
 
@@ -43,7 +45,9 @@ class MemsearchStore(SectionedStore):
         for folder in folders:
             for name in self._roots:
                 if os.access(root := os.path.join(folder, name), os.F_OK) and _holds_memory(root):
-                    real, home = os.path.realpath(root), os.path.realpath(folder)
+                    home = os.path.realpath(folder)
+                    plain = name == ROOT and not os.path.islink(root)
+                    real = os.path.join(home, name) if plain else os.path.realpath(root)
                     if self._may_enter(real, home):
                         found.setdefault(real, Shelf(self.name, real, "project", home))
                     else:
@@ -55,18 +59,20 @@ class MemsearchStore(SectionedStore):
 
     def sources(self, shelf: Shelf) -> dict[str, Stamp]:
         folders = [os.path.join(shelf.root, JOURNALS)]
-        self._refuse_outside(shelf, folders[0])
-        paths = [path for name in DIGESTS if not os.path.islink(path := os.path.join(shelf.root, name))]
-        for folder in folders:
-            with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
-                for entry in entries:
-                    if entry.name.startswith(".") or entry.is_symlink():
-                        continue
-                    if entry.is_dir():
-                        folders.append(entry.path)
-                    elif entry.name.lower().endswith((".md", ".markdown")):
-                        paths.append(entry.path)
-        return {path: stamp for path in paths if (stamp := stamp_of(path))}
+        stamps: dict[str, Stamp] = {}
+        in_project = shelf.home and shelf.root == os.path.join(shelf.home, ROOT)
+        if not in_project or os.path.islink(shelf.root) or os.path.islink(folders[0]):  # resolving is slow
+            self._refuse_outside(shelf, folders[0])
+        for folder in chain([shelf.root], folders):
+            prefix, top = os.path.join(folder, ""), folder == shelf.root
+            for name, status in listed(folder, follow_symlinks=False):
+                if name.startswith("."):
+                    continue
+                if stat.S_ISDIR(status.st_mode) and not top:
+                    folders.append(prefix + name)
+                elif stat.S_ISREG(status.st_mode) and (name in DIGESTS if top else name.lower().endswith(MARKDOWN)):
+                    stamps[prefix + name] = status.st_ctime_ns, status.st_mtime_ns, status.st_size
+        return stamps
 
     def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
         journals = os.path.join(shelf.root, JOURNALS)
