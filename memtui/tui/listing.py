@@ -46,6 +46,11 @@ class Listing:
             self.rows = engine.healed(lambda: engine.catalog.rows(self.selection, self.order))
             self.matches, self.terms, self.corrected = len(self.rows), (), None
 
+    def load_start(self, total: int) -> None:
+        """Just enough for the first paint."""
+        self.rows = self.engine.healed(lambda: self.engine.catalog.rows(self.selection, self.order, FIRST_RESULTS))
+        self.matches = total
+
     def take(self, results: "Results") -> None:
         self.rows = [hit.row for hit in results.hits]
         self.matches, self.terms, self.corrected = results.total, results.terms, results.corrected

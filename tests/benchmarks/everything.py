@@ -23,7 +23,7 @@ SCREENS = {
     "activity": ("H", "r revert"),
     "what loads": ("B", "What loads"),
     "doctor": ("!", "fix all safe"),
-    "agent's view": ("W", "given"),
+    "agent's view": ("W", "Given at the start"),
     "help": ("?", "Move a page"),
 }
 

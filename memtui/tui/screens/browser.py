@@ -78,7 +78,8 @@ class Browser(BaseScreen[None]):
 
     def on_mount(self) -> None:
         self.add_class(f"layout-{self.engine.settings.layout}")
-        self.reload(delay=0.03)
+        self.watch(self.search, "value", self._typed, init=False)  # at once, so one frame has the key and its results
+        self.reload(delay=0.03, first=True)
 
     @property
     def current(self) -> Memory:
@@ -93,7 +94,7 @@ class Browser(BaseScreen[None]):
 
     # Filling.
 
-    def reload(self, changed: frozenset[str] = frozenset(), delay: float = 0) -> None:
+    def reload(self, changed: frozenset[str] = frozenset(), delay: float = 0, *, first: bool = False) -> None:
         """Show the cache as it is now, keeping the cursor on its memory."""
         self.places = places(self.engine)
         if not self.chosen:
@@ -102,7 +103,10 @@ class Browser(BaseScreen[None]):
             self.listing.place = here if started else Selection()
         self._show_place()
         self.listing.forget()
-        self.listing.load(whole=len(self.listing.rows) > FIRST_RESULTS)
+        if first and not self.listing.place.project:
+            self.listing.load_start(self.places[0].memories)
+        else:
+            self.listing.load(whole=len(self.listing.rows) > FIRST_RESULTS)
         index = self.listing.index_of(self._current_id) if self.chosen else None
         self._show_rows(self.rows.cursor if index is None else index, steady=True, delay=delay)
         self._add_meaning()
@@ -209,7 +213,6 @@ class Browser(BaseScreen[None]):
         if event.twice:
             await self.action_enter()
 
-    @on(Input.Changed)
     def _typed(self) -> None:
         if self.search.value.lstrip() != self.listing.query:
             self.listing.query = self.search.value.lstrip()
