@@ -17,12 +17,9 @@ INTERRUPTED = 130
 
 
 def program() -> int:
-    """`main` as a whole process. Collecting garbage often, and again at exit, is a tenth of a short command."""
+    """`main` as a whole process, in which frequent garbage collection would only cost time and cause stutter."""
     gc.set_threshold(50_000, 20, 100)
-    try:
-        return main()
-    finally:
-        gc.freeze()
+    return main()
 
 
 def main(argv: list[str] | None = None) -> int:
