@@ -21,7 +21,10 @@ PLACEHOLDER_NOTE = (
     "\n\nA marker such as [REDACTED_1] stands for a hidden value. Markers with different numbers are "
     "different values. Copy a marker exactly wherever its value belongs."
 )
-RETRY_NOTE = "\n\nAn earlier reply to this was refused. Reply in full, with only the JSON object."
+RETRY_NOTE = (  # not every server enforces a schema's lengths
+    "\n\nAn earlier reply to this was refused. Reply in full, with only the JSON object, "
+    "and keep within every maxLength and maxItems."
+)
 
 
 class Caps(NamedTuple):

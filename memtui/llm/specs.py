@@ -59,7 +59,7 @@ def destination(spec: str) -> str:
     return (
         f"Text is sent, with secrets redacted, through your installed {AGENTS[backend]} "
         f"to {provider or 'the provider that it is set up to use'}, on your account."
-    ) + (" Codex adds your global AGENTS.md as it is." if backend == "codex" else "")
+    )
 
 
 def available() -> list[Offer]:

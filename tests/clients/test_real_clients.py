@@ -1,5 +1,6 @@
 """The real agent programs as back ends, against the stand-in. docs/models.md says how to run this."""
 
+import json
 import os
 import sqlite3
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 from memtui.llm import CapReached, Caps, Model, ModelError
 from tests.clients.setups import INSTRUCTIONS, PROGRAMS, SETUPS, write
 from tests.conftest import REAL_ENV
-from tests.standin import HANG, Failure, StandIn
+from tests.standin import HANG, PROTOCOLS, Failure, StandIn, anthropic_message
 from tests.support import claude_folder, ok, write_memory
 
 PREFIX = REAL_ENV.get("MEMTUI_TEST_CLIENTS")
@@ -86,7 +87,7 @@ def test_one_call_with_no_tools_files_hooks_or_transcript(client, home, tmp_path
     assert "system-canary" in request.text
     assert request.tools == []
     assert "file-canary" not in request.text
-    assert (INSTRUCTIONS in request.text) == (client.name == "codex")
+    assert INSTRUCTIONS not in request.text
     assert os.listdir(client.marks) == (["server"] if client.name == "opencode1" else [])
     assert transcripts(home) == []
     assert model.usage[:4] == (1, 0, 100, 20)
@@ -99,8 +100,60 @@ def test_every_request_of_a_failing_call_is_counted(client, home, tmp_path, answ
     with pytest.raises(ModelError):
         model.ask("system", "prompt-canary", SCHEMA)
     assert len(client.server.requests) == model.usage.calls
-    assert model.usage.calls == 1 or answer == ""
+    assert model.usage.calls == 1 + (answer == "")
     assert transcripts(home) == []
+
+
+def test_no_text_of_the_users_own_settings_is_sent(client, home, tmp_path, monkeypatch):
+    for name in ("listed.md", "own/AGENTS.md", ".codex/AGENTS.override.md", ".claude/rules/rule.md"):
+        write(home / name, INSTRUCTIONS)
+    write(home / ".agents/skills/one/SKILL.md", f"---\nname: one\ndescription: {INSTRUCTIONS}\n---\n")
+    for name in ("AGENTS.md", "CLAUDE.md", ".git/HEAD"):  # temporary folders lie inside a repository
+        write(tmp_path / "tmp" / name, INSTRUCTIONS)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "tmp"))
+    if client.name == "claude":
+        write(home / ".claude/settings.json", {"language": INSTRUCTIONS})
+    elif client.name == "codex":
+        settings = home / ".codex/config.toml"
+        write(settings, f'developer_instructions = "{INSTRUCTIONS}"\n{settings.read_text()}')
+    else:
+        settings, listed = home / ".config/opencode/opencode.json", {"instructions": [str(home / "listed.md")]}
+        more = {"references": {"docs": {"path": str(home), "description": INSTRUCTIONS}}}
+        write(settings, json.loads(settings.read_text()) | listed | more)
+        write(home / "extra.json", '{"instructions": [ // a comment]\n "~/listed.md",\n]}')
+        monkeypatch.setenv("OPENCODE_CONFIG", str(home / "extra.json"))
+        monkeypatch.setenv("OPENCODE_CONFIG_CONTENT", json.dumps(listed))
+        write(home / "own/opencode.jsonc", settings.read_text())
+        monkeypatch.setenv("OPENCODE_CONFIG_DIR", str(home / "own"))
+    Model(client.spec, Caps(), str(tmp_path / "cache")).ask("system", "prompt-canary", SCHEMA)
+    [request] = client.server.requests
+    assert INSTRUCTIONS not in request.text
+    assert (home / "own/AGENTS.md").read_text() == (home / ".codex/AGENTS.override.md").read_text() == INSTRUCTIONS
+
+
+@pytest.mark.parametrize("client", ["claude"], indirect=True)
+@pytest.mark.parametrize("reason", ["end_turn", "max_tokens", "tool_use", "refusal"])
+def test_claude_code_follows_up_no_reply(client, tmp_path, monkeypatch, reason):
+    def ending(text):
+        whole, events = anthropic_message("" if reason == "end_turn" else text[:9])
+        events[-2]["delta"]["stop_reason"] = reason
+        return whole, events
+
+    monkeypatch.setitem(PROTOCOLS, "/v1/messages", ending)
+    with pytest.raises(ModelError):
+        Model("claude:a-gateways-own-model", Caps(max_calls=1), str(tmp_path / "cache")).ask("system", "hi", SCHEMA)
+    assert len(client.server.requests) == 1
+
+
+@pytest.mark.parametrize("client", ["codex"], indirect=True)
+def test_codex_finds_its_stored_login_without_its_instructions(client, home, tmp_path):
+    settings = f'openai_base_url = "{client.server.url}/v1"\nanalytics = {{ enabled = false }}'
+    write(home / ".codex/config.toml", settings)
+    subprocess.run(["codex", "login", "--with-api-key"], input=b"stored-key", capture_output=True, check=True)
+    Model("codex:gpt-6.1-terra", Caps(), str(tmp_path / "cache")).ask("system", "prompt-canary", SCHEMA)
+    [request] = client.server.requests
+    assert request.headers["authorization"] == "Bearer stored-key"
+    assert INSTRUCTIONS not in request.text
 
 
 def test_cancelling_leaves_no_transcript(client, home, tmp_path):

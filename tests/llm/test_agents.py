@@ -159,14 +159,44 @@ def test_cancelling_kills_the_whole_tree(install, make, agent, tmp_path):
         assert cleanup == ["session", "delete", "--standalone", call[call.index("--session") + 1]]
 
 
-def test_claude_reads_no_attachment_and_its_own_follow_ups_are_counted(install, make):
-    spec, runs = install("claude", json.dumps([{"type": "system"}, claude_says(ANSWER, num_turns=2)]))
+def test_claude_reads_no_attachment_and_its_budget_ends_it_after_one_reply(install, make):
+    blocks = [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": ANSWER}]
+    replies = [{"type": "assistant", "message": {"content": [block]}} for block in blocks]
+    spent = claude_says(None, subtype="error_max_budget_usd", is_error=True)
+    spec, runs = install("claude", json.dumps([{"type": "system"}, *replies, spent]), code=1)
     model = make(spec)
-    model.ask("s", "/clear @notes.md", SCHEMA)
+    assert model.ask("s", "/clear @notes.md", SCHEMA) == {"text": "hi"}
     [run] = runs()
     assert run["env"]["CLAUDE_CODE_DISABLE_ATTACHMENTS"] == "1"
     assert not run["stdin"].startswith("/")
-    assert (model.usage.calls, model.usage.cost) == (2, 0.0056)
+    assert "--max-budget-usd" in run["arguments"]
+    assert (model.usage.calls, model.usage.cost) == (1, 0.0056)
+
+
+def test_codex_gets_a_home_with_its_login_and_without_instructions(install, make, home):
+    folder = home / ".codex"
+    folder.mkdir()
+    for name in ("AGENTS.md", "AGENTS.override.md", "auth.json", "state_5.sqlite"):
+        (folder / name).write_text("old")
+    renew = "os.chdir(os.environ['CODEX_HOME']); open('auth.json', 'w').write(' '.join(os.listdir()))"
+    spec, _ = install("codex", codex_says(ANSWER), then=renew)
+    make(spec).ask("s", "p", SCHEMA)
+    assert [(folder / name).read_text() for name in ("auth.json", "AGENTS.md")] == ["auth.json", "old"]
+
+    (folder / "auth.json").unlink()
+    (folder / "config.toml").write_text('cli_auth_credentials_store = "keyring"')
+    with pytest.raises(ModelError, match="keyring"):
+        make(spec).ask("s", "another", SCHEMA)
+
+
+def test_opencode_1_gets_its_settings_without_the_instructions_that_they_list(install, make, home, tmp_path):
+    settings, seen = home / ".config/opencode/opencode.jsonc", tmp_path / "seen"
+    settings.parent.mkdir(parents=True)
+    settings.write_text(text := '{"instructions": ["~/a].md", /* ] */ "~/b.md"], "model": "local/m"}')
+    look = f"import shutil; shutil.copy(os.environ['XDG_CONFIG_HOME'] + '/opencode/opencode.jsonc', {str(seen)!r})"
+    make(install("opencode1", opencode_says(ANSWER), then=look)[0]).ask("s", "p", SCHEMA)
+    assert json.loads(seen.read_text()) == {"instructions": [], "model": "local/m"}
+    assert settings.read_text() == text
 
 
 def test_opencode_keeps_the_users_inline_settings_and_expands_nothing(install, make, monkeypatch):

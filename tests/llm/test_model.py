@@ -8,7 +8,7 @@ import pytest
 
 from memtui.llm import CapReached, ModelError, PromptTooLarge, Usage
 from tests.llm.conftest import SCHEMA
-from tests.standin import HANG, Failure
+from tests.standin import HANG, Failure, Handler
 
 both_apis = pytest.mark.parametrize("spec", ["openai:m", "anthropic:m"])
 
@@ -169,6 +169,19 @@ def test_the_cache_is_private_and_survives_damage_and_deletion(server, make, hom
 def test_a_local_server_is_reached_without_the_proxy(server, make, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", server.url)  # the stand-in answers a proxied request with 404
     assert make().ask("s", "p", SCHEMA) == {"text": "p"}
+
+
+@both_apis
+def test_a_redirect_is_not_followed(server, make, monkeypatch, spec):
+    def redirect(handler, *reply):
+        handler.send_response(307)
+        handler.send_header("Location", f"{handler.path}?elsewhere")
+        handler.end_headers()
+
+    monkeypatch.setattr(Handler, "reply", redirect)
+    with pytest.raises(ModelError, match="307"):
+        make(spec).ask("s", "p", SCHEMA)
+    assert len(server.requests) == 1
 
 
 def test_importing_loads_no_heavy_library():

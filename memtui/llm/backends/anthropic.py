@@ -5,7 +5,7 @@ import os
 import anthropic
 
 from memtui.llm import specs
-from memtui.llm.backends.http import MAX_OUTPUT_TOKENS, interruptible
+from memtui.llm.backends.http import CONNECT_SECONDS, MAX_OUTPUT_TOKENS, interruptible, transport
 from memtui.llm.call import Backend, Call, ModelError, Reply, Usage
 
 
@@ -19,9 +19,9 @@ async def _request(call: Call) -> Reply:
     async with anthropic.AsyncAnthropic(
         base_url=specs.base_url("anthropic"),
         max_retries=0,
-        timeout=None,
+        timeout=anthropic.Timeout(None, connect=CONNECT_SECONDS),
         open_telemetry=False,
-        http_client=anthropic.DefaultAsyncHttpxClient(trust_env=not specs.is_local("anthropic")),
+        http_client=anthropic.DefaultAsyncHttpxClient(**transport("anthropic")),
     ) as client:
         message = await client.messages.create(
             model=call.model,

@@ -7,14 +7,18 @@ from memtui.llm.call import Backend, Call, Reply, Usage
 
 # No --json-schema: it offers a tool, and asks again by itself where our caps cannot count it.
 ARGUMENTS = [
-    *("-p", "--output-format", "json", "--safe-mode", "--tools", "", "--max-turns", "1"),
+    *("-p", "--output-format", "json", "--verbose", "--safe-mode", "--tools", "", "--max-turns", "1"),
     *("--strict-mcp-config", "--disable-slash-commands", "--no-session-persistence"),
+    # It follows up an empty, cut-off or refused reply whatever --max-turns says, but not once its budget is spent.
+    *("--max-budget-usd", "0.000000001"),
 ]
+SETTINGS = '{"language": ""}'  # or it is told to translate what it should quote
 VARIABLES = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or any @path in the prompt is read from disk and sent
     "CLAUDE_CODE_MAX_RETRIES": "0",
     "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
 }
+INPUT = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
 OPENING = "Input:\n\n"  # a prompt that starts with a slash would be taken for a command
 
 
@@ -24,17 +28,22 @@ def connect() -> Backend:
 
 def _ask(program: str, call: Call) -> Reply:
     with workspace(program, call.checkpoint) as space:
+        space.variables |= VARIABLES
         arguments = [*ARGUMENTS, "--system-prompt-file", space.write("system.md", call.system)]
+        arguments += ["--settings", space.write("settings.json", SETTINGS)]
         arguments += ["--model", call.model] if call.model else []
-        finished = space.run(arguments, OPENING + call.prompt, VARIABLES)
-        result = next((event for event in finished.events() if event.get("type") == "result"), None)
+        finished = space.run(arguments, OPENING + call.prompt)
+        events = finished.events()
+        result = next((event for event in events if event.get("type") == "result"), None)
         if result is None:
             raise finished.failure()
-        used = result.get("usage", {})
-        read = sum(used.get(f"{kind}input_tokens") or 0 for kind in ("", "cache_creation_", "cache_read_"))
-        # It follows up an empty or cut-off reply by itself, whatever --max-turns says.
-        further = max(0, result.get("num_turns", 1) - 1)
-        usage = Usage(further, 0, read, int(used.get("output_tokens", 0)), result.get("total_cost_usd"))
+        models = result.get("modelUsage", {}).values()
+        read = sum(used.get(kind) or 0 for used in models for kind in INPUT)
+        written = sum(used["outputTokens"] for used in models)
+        usage = Usage(max(0, result.get("num_turns", 1) - 1), 0, read, written, result.get("total_cost_usd"))
+        if result["subtype"] == "error_max_budget_usd":  # the usual end
+            said = (event["message"]["content"] for event in events if event["type"] == "assistant")
+            return Reply("".join(block.get("text", "") for blocks in said for block in blocks), usage)
         if result.get("is_error") or finished.code:
             return Reply("", usage, str(result.get("result") or result.get("errors") or result["subtype"]))
         return Reply(str(result.get("result", "")), usage)

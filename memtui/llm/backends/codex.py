@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import tomllib
 from functools import partial
+from pathlib import Path
 
 from memtui.llm.answers import is_strict
 from memtui.llm.backends.process import Workspace, locate, workspace
-from memtui.llm.call import Backend, Call, ModelError, Reply, Usage
+from memtui.llm.call import Backend, Call, Json, ModelError, Reply, Usage
 
 ARGUMENTS = ["exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only", "--json"]
 FEATURES_OFF = (
@@ -23,7 +25,12 @@ SETTINGS = (
     "tools.experimental_request_user_input.enabled=false",
     "skills.include_instructions=false",
     "include_environment_context=false",
+    'developer_instructions=""',
+    "project_doc_max_bytes=0",  # the temporary folder may lie inside a repository
 )
+INSTRUCTIONS = r"(?i)AGENTS(?:\.override)?\.md"
+# With these, Codex would index the user's conversations anew, or under paths that soon vanish.
+STATE = r".*sessions|.*\.sqlite.*|\.?tmp"
 # A WebSocket that a proxy refuses is no model call, and Codex goes on over plain HTTP.
 RETRYING = r'"type":"error","message":"Reconnecting(?!.*(?i:websocket|wss?://))[^("]*\((.*)\)"'
 
@@ -34,8 +41,11 @@ def connect() -> Backend:
 
 def _ask(program: str, call: Call) -> Reply:
     with workspace(program, call.checkpoint) as space:
+        home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+        settings = _settings(home)
+        _hide_instructions(space, home, settings)
         instructions = json.dumps(space.write("system.md", call.system), ensure_ascii=False)
-        arguments = [*ARGUMENTS, *_switches(space), "-c", f"model_instructions_file={instructions}"]
+        arguments = [*ARGUMENTS, *_switches(space, settings), "-c", f"model_instructions_file={instructions}"]
         if is_strict(call.schema):
             arguments += ["--output-schema", space.write("schema.json", json.dumps(call.schema))]
         arguments += ["--model", call.model] if call.model else []
@@ -53,26 +63,39 @@ def _ask(program: str, call: Call) -> Reply:
         return Reply(text, usage)
 
 
-def _switches(space: Workspace) -> list[str]:
+def _settings(home: Path) -> Json:
+    try:
+        return tomllib.loads((home / "config.toml").read_text("utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except ValueError as error:
+        raise ModelError(f"its config.toml is not valid: {error}") from None
+
+
+def _hide_instructions(space: Workspace, home: Path, settings: Json) -> None:
+    """No switch keeps the global AGENTS.md from being sent, so Codex gets a home without it."""
+    names = [entry.name for entry in home.glob("*")]
+    if not any(re.fullmatch(INSTRUCTIONS, name) for name in names):
+        return
+    if settings.get("cli_auth_credentials_store") in ("keyring", "auto") and "auth.json" not in names:
+        raise ModelError(
+            "Codex would send your global AGENTS.md, and a login in the keyring works only beside that file. "
+            'Set cli_auth_credentials_store = "file" in its config.toml and log in again, or pick another model'
+        )
+    left_out = dict.fromkeys(name for name in names if re.fullmatch(f"{INSTRUCTIONS}|{STATE}", name))
+    space.variables["CODEX_HOME"] = space.mirror(home, "home", left_out)
+
+
+def _switches(space: Workspace, settings: Json) -> list[str]:
     """Naming a feature or a server that this installation lacks is an error, so ask it first."""
     known = {line.partition(" ")[0] for line in _output(space, ["features", "list"]).splitlines()}
     switches = [word for name in FEATURES_OFF if name in known for word in ("--disable", name)]
     servers = json.loads(_output(space, ["mcp", "list", "--json", *switches]))
-    settings = [*SETTINGS, *(f"mcp_servers.{server['name']}.enabled=false" for server in servers)]
-    for provider in _custom_providers():
-        settings += (f"model_providers.{provider}.{kind}_max_retries=0" for kind in ("request", "stream"))
-    return switches + [word for setting in settings for word in ("-c", setting)]
-
-
-def _custom_providers() -> list[str]:
-    """Only these can have their retries turned off."""
-    folder = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
-    try:
-        with open(os.path.join(folder, "config.toml"), "rb") as file:
-            providers = tomllib.load(file).get("model_providers", {})
-    except FileNotFoundError:
-        return []
-    return [name for name, provider in providers.items() if "base_url" in provider]
+    overrides = [*SETTINGS, *(f"mcp_servers.{server['name']}.enabled=false" for server in servers)]
+    for name, provider in settings.get("model_providers", {}).items():
+        if "base_url" in provider:  # only a custom provider can have its retries turned off
+            overrides += (f"model_providers.{name}.{kind}_max_retries=0" for kind in ("request", "stream"))
+    return switches + [word for override in overrides for word in ("-c", override)]
 
 
 def _output(space: Workspace, arguments: list[str]) -> str:

@@ -6,7 +6,7 @@ import openai
 
 from memtui.llm import specs
 from memtui.llm.answers import is_strict
-from memtui.llm.backends.http import MAX_OUTPUT_TOKENS, interruptible
+from memtui.llm.backends.http import CONNECT_SECONDS, MAX_OUTPUT_TOKENS, interruptible, transport
 from memtui.llm.call import Backend, Call, ModelError, Reply, Usage
 
 
@@ -21,9 +21,8 @@ async def _request(call: Call) -> Reply:
         api_key=os.environ.get("OPENAI_API_KEY") or "none",
         base_url=specs.base_url("openai"),
         max_retries=0,
-        timeout=None,
-        # Text for a server on this machine must not travel through a proxy.
-        http_client=openai.DefaultAsyncHttpxClient(trust_env=not specs.is_local("openai")),
+        timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
+        http_client=openai.DefaultAsyncHttpxClient(**transport("openai")),
     ) as client:
         completion = await client.chat.completions.create(
             model=call.model,

@@ -5,7 +5,9 @@ import os
 import re
 import time
 import uuid
+from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 
 from memtui.llm.backends.process import Finished, Workspace, locate, workspace
 from memtui.llm.call import Backend, Call, Json, ModelError, Reply, Usage
@@ -14,12 +16,21 @@ from memtui.llm.call import Backend, Call, Json, ModelError, Reply, Usage
 ARGUMENTS = ["run", "--agent", "memtui", "--title", "memtui", "--format", "json"]
 CLEANUP_SECONDS = 15
 V1_RETRYING = r'message="stream error".*? error[.\w]*="?([^"\n]+).*\n'
-V1_LOCK_FILE = '{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}'
-# Built-in plugins only, less those that bring AGENTS.md, MCP servers and the one tool that ignores "deny".
+V1_NO_INSTALL = {  # or it installs its plugin SDK in each new settings folder
+    "package.json": None,
+    "package-lock.json": '{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}',
+    "node_modules": None,
+    "node_modules/.keep": "",
+}
+V1_SETTINGS = ("config.json", "opencode.json", "opencode.jsonc")
+V1_REFERENCES = r'"references?"(?=\s*:\s*\{)'
+V1_INSTRUCTIONS = r'("instructions"\s*:\s*\[)(?:"(?:[^"\\]|\\.)*+"|//.*|/\*(?s:.*?)\*/|[\s,])++'
+# Built-in plugins only, less those that bring the user's texts, MCP servers and the one tool that ignores "deny".
 V2_PLUGINS = [
     "-*",
     "opencode.*",
     "-opencode.config.instruction",
+    "-opencode.config.reference",
     "-opencode.config.mcp",
     "-opencode.tool.skill",
 ]
@@ -49,24 +60,44 @@ def _ask(program: str, call: Call) -> Reply:
 
 
 def _run_v1(space: Workspace, arguments: list[str], call: Call) -> Finished:
-    variables = _variables(call, {}) | {"OPENCODE_DB": ":memory:"}
-    if not os.environ.get("OPENCODE_CONFIG_DIR"):
-        # Settings still load from the usual folder, but AGENTS.md is looked for in this one. The two
-        # files stop OpenCode from installing its plugin SDK here.
-        space.write("config/node_modules/.keep", "")
-        variables["OPENCODE_CONFIG_DIR"] = os.path.dirname(space.write("config/package-lock.json", V1_LOCK_FILE))
+    space.variables |= _variables(call, {}) | {"OPENCODE_DB": ":memory:"}
+    _hide_instructions(space)
     arguments = [*arguments, "--pure", "--print-logs", "--log-level", "ERROR"]
-    return space.run(arguments, call.prompt, variables, retrying=V1_RETRYING)
+    return space.run(arguments, call.prompt, retrying=V1_RETRYING)
+
+
+def _hide_instructions(space: Workspace) -> None:
+    """1.x sends AGENTS.md, and the instructions and references in any of its settings, which ours cannot undo."""
+    own = Path(os.environ.get("OPENCODE_CONFIG_DIR") or space.folder)  # where it looks for AGENTS.md
+    changed = _unlisting(own, V1_SETTINGS) | {"AGENTS.md": None} | V1_NO_INSTALL
+    space.variables["OPENCODE_CONFIG_DIR"] = space.mirror(own, "own", changed)
+    base = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    if changed := _unlisting(base / "opencode", V1_SETTINGS):
+        space.variables["XDG_CONFIG_HOME"] = space.mirror(base, "config", {"opencode": None})
+        space.mirror(base / "opencode", "config/opencode", changed | V1_NO_INSTALL)
+    extra = Path(os.environ.get("OPENCODE_CONFIG") or space.folder)
+    if changed := _unlisting(extra.parent, [extra.name]):
+        space.variables["OPENCODE_CONFIG"] = os.path.join(space.mirror(extra.parent, "extra", changed), extra.name)
+
+
+def _unlisting(folder: Path, names: Iterable[str]) -> dict[str, str | None]:
+    """Those of these files that list instructions or references, each without them."""
+    changed: dict[str, str | None] = {}
+    for path in filter(Path.is_file, map(folder.joinpath, names)):
+        text = path.read_text("utf-8")
+        if (new := re.sub(V1_REFERENCES, '"unused"', re.sub(V1_INSTRUCTIONS, r"\1", text))) != text:
+            changed[path.name] = new
+    return changed
 
 
 def _run_v2(space: Workspace, arguments: list[str], call: Call) -> Finished:
     """2.x keeps logins in its database, so the session goes there too and is then deleted."""
     no_retry = os.path.dirname(space.write("no-retry/index.js", V2_NO_RETRY))
-    variables = _variables(call, {"plugins": [*V2_PLUGINS, no_retry]})
+    space.variables |= _variables(call, {"plugins": [*V2_PLUGINS, no_retry]})
     session = f"ses_memtui{uuid.uuid4().hex[:20]}"
     try:
         # Without --standalone, a running service would take the call and ignore our settings.
-        return space.run([*arguments, "--standalone", "--session", session], call.prompt, variables)
+        return space.run([*arguments, "--standalone", "--session", session], call.prompt)
     finally:
         deadline = time.monotonic() + CLEANUP_SECONDS
 
@@ -74,7 +105,7 @@ def _run_v2(space: Workspace, arguments: list[str], call: Call) -> Finished:
             if time.monotonic() > deadline:
                 raise ModelError(f"its session {session} could not be deleted")
 
-        space.run(["session", "delete", "--standalone", session], "", variables, checkpoint)
+        space.run(["session", "delete", "--standalone", session], checkpoint=checkpoint)
 
 
 def _variables(call: Call, extra: Json) -> dict[str, str]:
@@ -82,6 +113,7 @@ def _variables(call: Call, extra: Json) -> dict[str, str]:
         settings = json.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}")  # it may choose the provider
     except ValueError:
         raise ModelError("OPENCODE_CONFIG_CONTENT is not plain JSON") from None
+    settings = {key: value for key, value in settings.items() if key not in ("instructions", "references", "reference")}
     settings |= {
         "agent": {"memtui": {"mode": "primary", "prompt": "SYSTEM", "permission": {"*": "deny"}}},
         "mcp": {"memtui": {"enabled": False}},

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -45,6 +45,7 @@ class Workspace:
         self._root = Path(root)
         self._checkpoint = checkpoint
         self.folder = os.path.join(root, "empty")
+        self.variables: dict[str, str] = {}  # for every run
         os.mkdir(self.folder)
 
     def write(self, name: str, text: str) -> str:
@@ -53,16 +54,34 @@ class Workspace:
         path.write_bytes(text.encode())
         return str(path)
 
+    def mirror(self, folder: Path, name: str, changed: Mapping[str, str | None]) -> str:
+        """A stand-in for one of the agent's folders, in which some files have another text, or (with None) are gone.
+
+        The rest are links and not copies, so that a login which the agent renews is renewed for the user too.
+        """
+        mirror = self._root / name
+        mirror.mkdir(parents=True)
+        for entry in folder.absolute().glob("*"):
+            if entry.name in changed:
+                continue
+            if sys.platform != "win32":
+                (mirror / entry.name).symlink_to(entry)
+            elif entry.is_file():  # a symlink would need a privilege there
+                (mirror / entry.name).hardlink_to(entry)
+        for file, text in changed.items():
+            if text is not None:
+                self.write(f"{name}/{file}", text)
+        return str(mirror)
+
     def run(
         self,
         arguments: list[str],
         stdin: str = "",
-        variables: dict[str, str] | None = None,
         checkpoint: Callable[[], None] | None = None,
         retrying: str | None = None,
     ) -> Finished:
         """`retrying` matches the output of an agent that is about to ask again, and captures its reason."""
-        environment = {**os.environ, **(variables or {}), "MEMTUI_DISABLE": "1", "PWD": self.folder}
+        environment = {**os.environ, **self.variables, "MEMTUI_DISABLE": "1", "PWD": self.folder}
         out, err = self._root / "stdout", self._root / "stderr"
         # Files, not pipes: a child that outlives the agent cannot keep us waiting.
         with (
