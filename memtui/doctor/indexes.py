@@ -8,7 +8,7 @@ from memtui.doctor import parking
 from memtui.doctor.finding import Finding, Fix
 from memtui.doctor.loads import Budget, line_for
 from memtui.doctor.patient import Patient, quoted, titled
-from memtui.doctor.screening import secrets_in
+from memtui.llm import find_secrets
 from memtui.memory import Memory
 from memtui.plan import Plan
 
@@ -37,7 +37,7 @@ def indexes(patient: Patient) -> Iterator[Finding]:
 
 def may_list(budget: Budget, memory: Memory) -> bool:
     """Without asking. Whatever is in the index reaches a model."""
-    return _is_own(budget) and not memory.sensitive and not secrets_in(line_for(memory))
+    return _is_own(budget) and not memory.sensitive and not find_secrets(line_for(memory))
 
 
 def _is_own(budget: Budget) -> bool:

@@ -10,7 +10,7 @@ from memtui.changes.trash import Trashed
 from memtui.doctor.claims import Claim, claims_of
 from memtui.doctor.finding import Finding, Fix
 from memtui.doctor.loads import Budget, budget
-from memtui.doctor.screening import hidden
+from memtui.llm import redact
 from memtui.memory import Fields, Memory, Shelf, short_id
 from memtui.plan import Plan
 from memtui.projects import Projects
@@ -111,7 +111,7 @@ class Patient:
 
 def quoted(text: str, length: int = 160) -> str:
     """Stored text for a message: short, and without its secrets."""
-    line = one_line(hidden(text))
+    line = one_line(redact(text))
     return f"'{line[:length]}{'…' * (len(line) > length)}'"
 
 

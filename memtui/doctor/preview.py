@@ -1,7 +1,7 @@
 """A fix as it is shown before it is applied: moves in a line each, and no secret."""
 
 from memtui.changes.diff import diff_of
-from memtui.doctor.screening import secrets_in
+from memtui.llm import find_secrets
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.text import decode, readable
 
@@ -19,7 +19,7 @@ def preview(plan: Plan) -> tuple[list[str], str]:
     texts = [readable(decode(side.data)) for edit in files for side in (edit.before, edit.after) if side]
     texts += [str(value) for row in rows for side in (row.before, row.after) for value in (side or {}).values()]
     # Searched for in the texts, since a diff's signs can come between a password and its label.
-    secrets = {line.strip() for text in texts for at, end, _ in secrets_in(text) for line in text[at:end].split("\n")}
+    secrets = {line.strip() for text in texts for at, end, _ in find_secrets(text) for line in text[at:end].split("\n")}
     diff = diff_of(files, rows)
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         diff = diff.replace(secret, MASK)

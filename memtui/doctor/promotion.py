@@ -8,9 +8,9 @@ from typing import NamedTuple
 from memtui.doctor.claims import Claim, agree, alike, opposed, overlap
 from memtui.doctor.finding import Finding, Fix
 from memtui.doctor.patient import Patient, quoted, titled
-from memtui.doctor.screening import secrets_in
 from memtui.dream.literals import code, missing
 from memtui.dream.proposal import text_of
+from memtui.llm import find_secrets
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
 from memtui.text import one_line
@@ -38,7 +38,7 @@ def promotions(patient: Patient) -> Iterator[Finding]:
         everywhere = [patient.claims(memory) for memory in own if memory.scope == "user"]
         for same, opposite in _groups([Preference(m, patient.claims(m)) for m in sorted(local, key=lambda m: m.path)]):
             known = any(agree(found.claims, claims, SAME_SUBJECT) for found in same for claims in everywhere)
-            if not known and not any(secrets_in(text_of(found.memory)) for found in same):
+            if not known and not any(find_secrets(text_of(found.memory)) for found in same):
                 yield _offer(patient, same, opposite)
 
 

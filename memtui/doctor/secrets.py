@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memtui.doctor.finding import Finding
 from memtui.doctor.patient import Patient, titled
-from memtui.doctor.screening import hidden, secrets_in
+from memtui.llm import find_secrets, redact
 from memtui.search.catalog import digest
 
 ADVICE = "Change it where it is used. Our history keeps it until `memtui purge --secret`, or K on the memory."
@@ -19,7 +19,7 @@ def secrets(patient: Patient, clean: set[bytes]) -> Iterator[Finding]:
         others = "\n\n".join(filter(None, (*memory.tags, memory.index_line)))
         mark = digest(memory._replace(title=f"{memory.title}\n\n{others}")).hex().encode()
         text = f"{memory.title}\n\n{others}\n\n{memory.description or ''}\n\n{memory.body}"
-        if mark in known or not (found := secrets_in(text)):
+        if mark in known or not (found := find_secrets(text)):
             clean.add(mark)
             continue
         kinds = ", ".join(dict.fromkeys(secret.kind for secret in found))
@@ -28,8 +28,8 @@ def secrets(patient: Patient, clean: set[bytes]) -> Iterator[Finding]:
             memory,
             f"{titled(memory)} holds a secret ({kinds}).",
             key=f"{kinds} {len(found)}",
-            evidence=list(dict.fromkeys(_around(hidden(text))))[:5],
-            fix=patient.rewording(memory, f"Redact the secret in {titled(memory)}", hidden),
+            evidence=list(dict.fromkeys(_around(redact(text))))[:5],
+            fix=patient.rewording(memory, f"Redact the secret in {titled(memory)}", redact),
             advice=ADVICE,
         )
 

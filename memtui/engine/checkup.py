@@ -15,7 +15,7 @@ from memtui.plan import Plan
 from memtui.search.selection import Selection
 from memtui.text import counted
 
-WITHOUT_SECRETS = "without-secrets-1"  # a better search for secrets takes a new number
+WITHOUT_SECRETS = "without-secrets-2"  # a better search for secrets takes a new number
 EVERYTHING = Selection()
 
 

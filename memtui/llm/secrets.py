@@ -13,19 +13,25 @@ from memtui.llm.passwords import find_labelled
 from memtui.text import PURGED
 
 EDGE = r"(?<![\w-])"
-SHAPES = {
-    "private key": r"(?P<secret>-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,8}-{4,5}"
+SHAPES = {  # by their kind and a text that each holds
+    ("private key", "PRIVATE KEY"): r"(?P<secret>-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,8}-{4,5}"
     # Up to the END line; if that was cut off, the lines of base64 that follow.
     r"(?:(?:(?!-{4} ?BEGIN )[\s\S])*?-{4,5} ?END [A-Z0-9 ]{1,50}-{4,5}"
     r"|(?:[\s>]++(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): \S++))++))",
-    "password in a URL": r"://[^\s:/@]{0,200}:(?!\d{1,5}[/?#])(?!(?:[$<{%*]\S{0,60}[>}*A-Z_]|\[REDACTED\w*\])@)"
+    (
+        "password in a URL",
+        "://",
+    ): r"://[^\s:/@]{0,200}:(?!\d{1,5}[/?#])(?!(?:[$<{%*]\S{0,60}[>}*A-Z_]|\[REDACTED\w*\]|pass(?:word)?)@)"
     r"(?P<secret>[^\s\"'`/]{1,200}|[^\s\"'`@]{1,200})@[\w\[]",
-    "JSON Web Token": EDGE + r"(?P<secret>eyJ[\w-]{8,}+={0,2}(?:\.[\w-]{2,}+={0,2}){1,4})",
-    # Families that the library lacks.
-    "API key": EDGE + r"(?P<secret>(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|gl[a-z]{2,4}-|hf_|AIza|"
-    r"ya29\.|GOCSPX-|xox[a-z]-|xapp-|xai-|gsk_|pypi-|whsec_|do[opr]_v1_|shp[a-z]{2}_|hv[sb]\.|lin_api_|"
-    r"dckr_pat_|AKCp|sbp_|tskey-|AGE-SECRET-KEY-)(?=[\w-]{0,80}?[^\W_]{12})(?=[\w-]{0,80}?[\dA-Z])[\w-]{16,}+)",
+    ("key in a URL", "://"): r"://(?P<secret>[\da-f]{32,64})@",
+    ("JSON Web Token", "eyJ"): EDGE + r"(?P<secret>eyJ[\w-]{8,}+={0,2}(?:\.[\w-]{2,}+={0,2}){1,4})",
 }
+# Families that the library lacks.
+API_KEY = (
+    rf"{EDGE}(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|gl[a-z]{{2,4}}-|hf_|AIza|"
+    r"ya29\.|GOCSPX-|xox[a-z]-|xapp-|xai-|gsk_|pypi-|whsec_|do[opr]_v1_|shp[a-z]{2}_|hv[sb]\.|lin_api_|"
+    r"dckr_pat_|AKCp|sbp_|tskey-|AGE-SECRET-KEY-)(?=[\w-]{0,80}?[^\W_]{12})(?=[\w-]{0,80}?[\dA-Z])[\w-]{16,}+"
+)
 # The library's rules for these match only a part, take any digest for a key, or can run for minutes.
 REPLACED_RULES = (
     "Private Key",
@@ -34,7 +40,11 @@ REPLACED_RULES = (
     "Azure Storage Account access key",
     "Artifactory Credentials",
 )
-LONG_WORD = r"(?<![\w+/-])[\w+/-]{20,}+={0,2}"
+# Turns each character of a key into "a". A search for fixed text is many times faster than one for a class.
+WORD_BYTES = bytes(ord("a" if chr(code).isalnum() or chr(code) in "_+/-" else " ") for code in range(128)).ljust(256)
+LONG_WORD = b"a" * 16 + b"a*"
+PLAIN_NAME = r"(?:[A-Z]?[a-z]*+\d{0,5}+(?:[_/-]|$))++"
+MIXED_WORD = r"(?=.{0,200}?(?:\d|[A-Z]{8}|[A-Z][a-z]*+[A-Z]))[\w+/-]{20,}+={0,2}"
 # Unlabelled and random, yet public: parts of addresses, digests, public keys and embedded files.
 PUBLIC = r"(?i)//\S*$|sha\d{1,3}[:-]$|ssh-\w+ $|nistp\d+ $|base64,$"
 # (kind, pattern, flags). A hook fills this from its cache, since the import takes longer than the rest of its work.
@@ -49,9 +59,12 @@ class Secret(NamedTuple):
 
 def find_secrets(text: str) -> list[Secret]:
     """Where the secrets are, in order and without overlaps."""
-    text = re.sub(r"\\[nr]", " \n", text)  # line breaks inside quoted JSON, at the same offsets
+    text = text.replace("\\n", " \n").replace("\\r", " \n")  # line breaks inside quoted JSON, at the same offsets
     found = [
-        Secret(*match.span("secret"), kind) for kind, pattern in SHAPES.items() for match in re.finditer(pattern, text)
+        Secret(*match.span("secret"), kind)
+        for (kind, cue), pattern in SHAPES.items()
+        if cue in text
+        for match in re.finditer(pattern, text)
     ]
     found += _long_words(text)
     found += (Secret(*span) for span in find_labelled(text))
@@ -69,9 +82,11 @@ def merged(secrets: list[Secret]) -> list[Secret]:
 
 
 def _long_words(text: str) -> Iterator[Secret]:
-    words = [
-        word for word in re.finditer(LONG_WORD, text) if re.search(r"\d|[A-Z]{8}|[A-Z].*[a-z][A-Z]", word[0][:200])
-    ]
+    runs = re.finditer(LONG_WORD, text.encode("ascii", "replace").translate(WORD_BYTES))  # the offsets hold
+    spans = [run.span() for run in runs if not re.fullmatch(PLAIN_NAME, text[run.start() : run.end()])]
+    if spans:
+        yield from (Secret(*match.span(), "API key") for match in re.finditer(API_KEY, text))
+    words = [word for start, end in spans if (word := re.compile(MIXED_WORD).match(text, start, end + 2))]
     # Most text has no such word, and then never pays for loading the library.
     for start, end, _ in merged([Secret(max(0, word.start() - 80), word.end() + 80, "") for word in words]):
         for kind, rule in _library_rules():

@@ -6,12 +6,8 @@ import time
 from importlib import import_module
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from memtui.doctor.screening import secrets_in
 from memtui.engine import Engine
-from memtui.llm import find_secrets
 from memtui.stores import REGISTERED
 from tests.doctor.support import accept, codes, findings, local_folder, only, repository, write_local
 from tests.llm.test_secrets import KEYS, LABELLED
@@ -55,14 +51,11 @@ def test_a_secret_added_to_a_text_that_was_clean_is_found(home):
     assert codes() == ["secret"]
 
 
-def test_the_quick_look_misses_no_secret_that_the_full_search_finds():
-    assert [text for text in SECRETS if find_secrets(text) and not secrets_in(text)] == []
-
-
-@given(st.sampled_from(SECRETS), st.lists(st.sampled_from(["key ", "字😀İ ", "plain words\n" * 30]), max_size=6))
-def test_the_quick_look_works_anywhere_in_a_text(secret, around):
-    text = f"{''.join(around)}\n\n{secret}\n\n{''.join(around)}"
-    assert secrets_in(text) == find_secrets(text)
+def test_the_doctor_finds_every_secret_that_redaction_does(home):
+    folder = claude_folder(home)
+    for number, text in enumerate(SECRETS):
+        write_memory(folder, f"note{number}", f"字😀İ\n\n{text}\n\nplain words")
+    assert codes().count("secret") == len(SECRETS)
 
 
 def test_files_that_are_not_utf8_or_cannot_be_read(home):

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from memtui.dream.asking import shown
@@ -6,6 +9,14 @@ from memtui.memory import Memory
 from tests.support import append, claude_folder, ok, run
 
 HEX = "0123456789abcdef" * 2
+NOTES = Path(__file__).with_name("notes.txt").read_text("utf-8").replace("\\n", "\v").split("\n")[1:-1]
+
+
+def test_everyday_notes_lose_their_secrets_and_little_else():
+    notes = [note.replace("\v", "\n") for note in NOTES]
+    wrong = [note for note in notes if redact(re.sub("[«»]", "", note)) != re.sub("«.*»", "[REDACTED_1]", note)]
+    assert len(notes) == 120
+    assert set(wrong) <= {"The render pass is shadow2d, then lighting.", "LED PIN: GPIO17"}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,103 @@
+"""The words that announce a secret, and where its value stands beside each. `passwords.py` judges the values."""
+
+from typing import NamedTuple
+
+
+class Rule(NamedTuple):
+    strength: str  # "password", "token" or "vague": how much the label alone says
+    labels: tuple[str, ...]  # in lower case. Each starts with fixed letters, which is what makes the search fast
+    after: tuple[str, ...]  # what may follow the label
+    around: tuple[str, ...] = ()  # phrases that start before it
+
+
+VALUE = (
+    r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{1,200}?)\\?(?P=quote)(?!\w)"
+    r"|[\"'`]?(?P<bare>(?:(?!\\\")[^\s\"`，。、]){1,1000}+))"
+)
+WHOSE = r"(?: (?:for|to|of|on|in|at)(?: [^\s:=]{1,60}){1,5}?| \([^()\n]{1,60}\))?"
+ASSIGNED = r"[\\\"'`*\]]{0,3}[ \t]{0,20}(?P<sign>:=|=>|[:=：])\*{0,2}[ \t]{0,20}"
+SAID = (
+    r"(?:'s| (?:(?:has been |was |is )?(?:changed|set|reset|rotated) to|is|was|are|ist|lautet|est|es))"
+    r"(?: now| still| just)?:?\s{1,4}"
+)
+USER = r"(?P<user>`?[\w.@+-]{1,60}`?(?:(?P<pair> ?/ ?|:)| and | with ))"
+STATED = rf"{WHOSE}(?:{ASSIGNED}|{SAID}){VALUE}"
+LOOSE = (
+    rf"(?P<loose>{WHOSE} to | {{1,20}}(?:[|–—→-]|->) {{1,20}}|:\s{{1,9}}| |[_\d]\w{{0,20}}[\"']? ?[:=] ?"
+    rf"|[\"']?,?\s{{1,20}}[\"']?value[\"']? ?[:=] ?){VALUE}"
+)
+# Later in the sentence, unless the label only names a topic, as in "password reset".
+FAR = (
+    r"(?! (?:reset|field|hash|polic|manager|form|page|prompt|strength|rule|check|valid|auth|login|bug|test))"
+    r"(?P<far>(?:(?!\. )[^\n;]){0,60}?(?:(?:\b(?:is|now|é|è|ist|lautet|est|es)|--body|:) |[是为は：] ?))"
+    rf"(?=[^\s\d]{{0,40}}\d){VALUE}"
+)
+ALONE = rf"{VALUE}(?:(?<=[.,;])| (?:when|if|to|for)\b|[.,;]|$)"
+OPTIONS = r"[^\n]{0,200}?"
+PASSWORDS = (
+    r"pass(?:word|wd|phrase|code|wort|(?<=_pass)|(?<=keypass)|(?<=storepass|quirepass))",
+    *(r"pw(?<![a-z]..)d?", r"pin(?<![a-z]...)", r" code(?:(?<=door code)|(?<=alarm code)|(?<=recovery code))"),
+    *("kennwort", "mot de passe", "contraseña", "senha", "пароль", "密码", "パスワード", "비밀번호"),
+)
+KEYS = ("api", "access", "account", "auth", "app", "client", "encryption", "licence", "license", "master", "private")
+SECRET_KEY = "|".join(rf"(?<={kind}key)|(?<={kind}[ _-]key)" for kind in (*KEYS, "secret", "service", "signing"))
+NAMES = ("partition", "sort", "hash", "s3", "object", "cache", "primary", "foreign", "redis", "public", "gpg", "pgp")
+VAGUE_KEY = r"(?<![a-z]key)" + "".join(rf"(?<!{kind} key)" for kind in NAMES)
+
+
+def _whole(*labels: str) -> tuple[str, ...]:
+    return tuple(f"{label}(?![a-z])" for label in labels)
+
+
+def _option(command: str, option: str = "") -> Rule:
+    """Whatever stands there is a password."""
+    return Rule("password", (command,), (rf"(?P<sign>{option}){VALUE}",))
+
+
+RULES = (
+    Rule(
+        "password",
+        _whole(*PASSWORDS),
+        (STATED, LOOSE, FAR),
+        (
+            rf"\b(?P<loose>use ){VALUE} (?:as|for) (?:the |your |my )?(?:\w{{1,20}} )?pass",
+            rf"\b(?:use|with|enter|type)(?: the)?(?: \w{{1,20}})? pass(?:word|phrase|code) {ALONE}",
+            rf"(?P<far>(?<!\S)){VALUE} is (?:the|my|our) (?:\w{{1,20}} ){{0,2}}pass",
+        ),
+    ),
+    Rule(
+        "token",
+        _whole("secret(?:_key_base)?", "token(?<!design token)", f"key(?:{SECRET_KEY})", "_auth", "psk", "totp seed")
+        + _whole("bearer", "authorization: basic"),
+        (STATED, LOOSE),
+    ),
+    Rule(
+        "vague",
+        _whole("log-?in", "cred(?:entials?|s)", "pass(?<![a-z]....)", "auth(?<![a-z]....)", f"key{VAGUE_KEY}"),
+        (STATED, rf"(?<=key) (?=[\"'`]?[\da-f]{{32}}\b){VALUE}"),
+    ),
+    Rule(
+        "vague",
+        ("log(?:ged)?[ -]?in(?:to)?", "sign(?:ed)?[ -]?in(?:to)?", "cred(?:entials|s)", "basic auth"),
+        (rf"{WHOSE}(?:: |{SAID}){USER}{VALUE}", rf"(?: \S{{1,60}}){{0,4}}? (?:with|as|using) {USER}{VALUE}"),
+    ),
+    Rule("password", ("user(?:name)?:? ", "account "), (rf"(?P<loose>\S{{1,60}}(?: /|,? (?:and )?pass) ){VALUE}",)),
+    Rule("password", (" -u ",), (rf"(?P<loose>\S{{1,60}} -p |[\w.\\-]{{1,60}}%){VALUE}",)),
+    Rule("password", (r", password ",), (ALONE,)),
+    _option(r"curl\b", rf"{OPTIONS} (?:-u|--user) ?[\"']?[^\s:]{{1,60}}:"),
+    _option(r"mysql\w{0,5} ", rf"{OPTIONS}(?<= )(?-i:-p)"),
+    _option(r" login(?:(?<=docker login|podman login)|(?<=registry login))", rf"{OPTIONS} (?-i:-p) "),
+    _option(r"redis-cli", rf"{OPTIONS} (?-i:-a) "),
+    _option(r"ldap[a-z]+", rf"{OPTIONS} (?-i:-w) "),
+    _option(r"unzip ", r"(?-i:-P) "),
+    _option(r"sshpass -p ?"),
+    _option(r"htpasswd -\w?b\w? ", r"\S{1,200} \S{1,60} "),
+    _option(r"echo ", r"(?=\S{1,200} ?\| ?sudo -S)"),
+    _option(r"--password "),
+    _option(r"<password>"),
+    _option(r"identified by ", r"(?=['\"])"),
+    _option(r"auth=\(", r"[^\s,()]{1,60}, ?(?=['\"])"),
+    _option(r"machine ", r"\S{1,200} login \S{1,100} password "),
+    _option(r"cookie: ?", r"[\w-]{0,40}(?:sess|sid|token|auth)[\w-]{0,40}="),
+    _option(r":(?<=[a-z\d]:)\d{4,5}:", r"[\w*-]{1,63}:[a-z_][\w.-]{0,62}:"),  # a line of .pgpass
+)
