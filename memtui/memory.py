@@ -1,6 +1,5 @@
 """The plain data that every layer shares."""
 
-import hashlib
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -52,7 +51,7 @@ class Memory(NamedTuple):
     details: tuple[tuple[str, str], ...] = ()  # what else the store knows, as (label, value)
     problem: str | None = None
     readonly: str | None = None  # why it cannot be changed
-    body: str = ""
+    body: str = ""  # last, since the cache keeps it apart
 
     @property
     def shelf(self) -> Shelf:
@@ -71,12 +70,12 @@ class Memory(NamedTuple):
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Memory":
-        nested: dict[str, Any] = {
-            "tags": tuple(values.get("tags", ())),
-            "links": tuple(Link(*link) for link in values.get("links", ())),
-            "details": tuple(map(tuple, values.get("details", ()))),
-        }
-        return cls(**(values | nested))
+        return cls(**values).nested()
+
+    def nested(self, **changes: Any) -> "Memory":
+        """With tuples again where JSON has lists."""
+        links, details = tuple(map(Link._make, self.links)), tuple((label, value) for label, value in self.details)
+        return self._replace(tags=tuple(self.tags), links=links, details=details, **changes)
 
 
 class Fields(NamedTuple):
@@ -95,6 +94,8 @@ class Fields(NamedTuple):
 
 
 def short_id(*parts: str) -> str:
+    import hashlib  # it loads OpenSSL, which a search that `watch` answers can do without
+
     return hashlib.sha256("\0".join(parts).encode("utf-8", "surrogatepass")).hexdigest()[:10]
 
 

@@ -57,7 +57,7 @@ def safe_programs(tmp_path_factory):
     """The whole PATH of a test: no installed agent is on it."""
     folder = tmp_path_factory.mktemp("bin")
     for name in ("git", "sh"):
-        if found := shutil.which(name, path=REAL_ENV["PATH"]):
+        if found := shutil.which(name, path=REAL_ENV.get("PATH")):
             (folder / Path(found).name).symlink_to(found)
     return folder
 

@@ -178,8 +178,9 @@ def test_a_symlinked_store_is_listed_once_and_stays_a_symlink(home):
         (b"---\n" + b"key: value\n" * 1001 + b"---\n", "1,000 lines"),
         (b"---\na: &a [x, x]\nb: [*a, *a]\n---\n", "aliases"),
         ("---\nname: wide\n---\n".encode("utf-16"), "UTF-8"),
+        (b"---\rname: old mac\r---\rText\r", "carriage returns"),
     ],
-    ids=["size", "header", "aliases", "utf-16"],
+    ids=["size", "header", "aliases", "utf-16", "cr"],
 )
 def test_a_refused_file_is_one_flagged_row(home, content, cause):
     folder = claude_folder(home)

@@ -19,7 +19,10 @@ INTERRUPTED = 130
 def program() -> int:
     """`main` as a whole process, in which frequent garbage collection would only cost time and cause stutter."""
     gc.set_threshold(50_000, 20, 100)
-    return main()
+    status = main()
+    if status == 0 and sys.argv[1:2] == ["search"]:
+        os._exit(0)  # taking the interpreter apart would add a twentieth to its time
+    return status
 
 
 def main(argv: list[str] | None = None) -> int:

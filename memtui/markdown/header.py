@@ -79,7 +79,7 @@ def parse(text: str) -> tuple[dict[str, Any], str]:
 
 def items(value: object) -> tuple[str, ...]:
     """A list field, however it was written."""
-    if value in ("null", "~"):
+    if value in (None, "null", "~"):
         return ()
     listed = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else []
     return tuple(item.strip() for item in listed if isinstance(item, str) and item.strip())
@@ -191,30 +191,35 @@ def _set(head: str, key: str, written: str | None) -> str:
 
 def _entries(header: str) -> list[Entry]:
     entries: list[Entry] = []
-    parents: list[Entry] = []
-    gap: list[str] = []
+    parents: list[Entry] = []  # the last entry, after those that it is nested in
+    gap = 0
     for number, line in enumerate(header.split("\n")):
         line = line.rstrip("\r")
-        last = entries[-1] if entries else None
-        deeper = last is not None and len(line) - len(line.lstrip()) > len(last.indent)
-        holds_text = last is not None and (last.lines[0].strip() or last.lines[1:] or last.key in FREE_TEXT)
-        if not line.strip() or (line.lstrip().startswith("#") and not (deeper and holds_text)):
-            gap.append("")
+        text = line.lstrip()
+        continues = text != line and entries and _holds_text(entries[-1], len(line) - len(text))
+        if not text or (text[0] == "#" and not continues):
+            gap += 1
             continue
-        if (match := KEY.match(line)) and not (deeper and holds_text):
-            parents = [entry for entry in parents if len(entry.indent) < len(match[1])]
-            key = f"{parents[-1].key}.{match[2]}" if parents else match[2]
-            entries.append(Entry(key, match[1], number, [match[3]]))
+        if not continues and (match := KEY.match(line)):
+            indent, key, rest = match.groups()
+            while parents and len(parents[-1].indent) >= len(indent):
+                parents.pop()
+            entries.append(Entry(f"{parents[-1].key}.{key}" if parents else key, indent, number, [rest]))
             parents.append(entries[-1])
-        elif last:
-            last.lines.extend([*gap, line])
-        gap = []
+        elif entries:
+            entries[-1].lines.extend([""] * gap + [line])
+        gap = 0
     return entries
+
+
+def _holds_text(entry: Entry, depth: int) -> bool:
+    """Whether a line that is indented this far is more of its text, rather than a nested key or a comment."""
+    return depth > len(entry.indent) and bool(entry.lines[0].strip() or entry.lines[1:] or entry.key in FREE_TEXT)
 
 
 def _value(entry: Entry) -> Any:
     first = entry.lines[0].strip()
-    plain = " ".join(filter(None, map(str.strip, entry.lines)))
+    plain = " ".join(filter(None, map(str.strip, entry.lines))) if len(entry.lines) > 1 else first
     free_text = entry.key in FREE_TEXT
     if plain.startswith('"'):
         with suppress(ValueError):
@@ -225,7 +230,7 @@ def _value(entry: Entry) -> Any:
             return readable(value).strip()
         if plain[1:] and plain[-1] == plain[0] and plain[0] not in plain[1:-1]:
             return plain[1:-1]
-    elif re.fullmatch(r"[>|][-+0-9]{0,2}", first) and entry.lines[1:]:
+    elif len(entry.lines) > 1 and re.fullmatch(r"[>|][-+0-9]{0,2}", first):
         rest = [line.strip() for line in entry.lines[1:]]
         return "\n".join(rest).strip() if first[0] == "|" else one_line(" ".join(rest))
     elif not free_text and plain.startswith(("[", "{", "- ")):

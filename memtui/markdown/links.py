@@ -21,6 +21,7 @@ REFERENCE = re.compile(
     |`(?P<code>[^`\n]++)`""",
     re.M | re.X,
 )
+SCHEME = re.compile(r"[A-Za-z][\w+.-]*:")
 
 
 class Reference(NamedTuple):
@@ -37,12 +38,12 @@ def references(text: str) -> list[Reference]:
     if "[[" not in text and ".md" not in text:
         return []
     for match in REFERENCE.finditer(text):
-        group = next((name for name in ("wiki", "code", "angled", "bare") if match[name]), None)
-        if group is None:
+        group = match.lastgroup  # a link's target closes after its title
+        if group is None or group == "fence" or not match[group]:
             continue
         kind = group if group in ("wiki", "code") else "markdown"
         written = match[group].partition("#")[0].rstrip()
-        if kind == "wiki" or (written.endswith(".md") and not re.match(r"[A-Za-z][\w+.-]*:", written)):
+        if kind == "wiki" or (written.endswith(".md") and not SCHEME.match(written)):
             target = unquote(written.replace("\\", "/")) if kind == "markdown" else written
             start = match.start(group)
             found.append(Reference(kind, target, match["title"] or target, match.span(), (start, start + len(written))))

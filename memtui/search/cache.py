@@ -13,7 +13,7 @@ from memtui.config import private_file
 from memtui.database import WAIT_SECONDS, is_locked, transaction
 from memtui.search import words
 
-NAME = "catalog-1.sqlite"  # a new schema or a new reading of the stores takes a new number
+NAME = "catalog-2.sqlite"  # a new schema or a new reading of the stores takes a new number
 SCHEMA = """
 CREATE TABLE shelves (store TEXT, root TEXT, shelf TEXT, fingerprint BLOB, PRIMARY KEY (store, root));
 CREATE TABLE stamps (store TEXT, root TEXT, stamps BLOB, PRIMARY KEY (store, root));
@@ -72,7 +72,12 @@ class Cache:
     def _identity(self) -> int:
         with suppress(FileNotFoundError):
             return os.stat(self.path).st_ino
-        return os.stat(private_file(self.folder, self._name)).st_ino
+        created = private_file(self.folder, self._name)
+        for name in os.listdir(self.folder) if self._name == NAME else ():
+            if name.startswith("catalog-") and not name.startswith(NAME):  # another release's
+                with suppress(OSError):
+                    os.remove(os.path.join(self.folder, name))
+        return os.stat(created).st_ino
 
     def _prepare(self, db: sqlite3.Connection) -> None:
         db.execute("PRAGMA synchronous = NORMAL")

@@ -27,7 +27,7 @@ def digest(memory: Memory) -> bytes:
 def load(db: sqlite3.Connection, where: str, values: Iterable[object], *, bodies: bool = True) -> dict[int, Memory]:
     query = f"SELECT row, project, fields, {'body' if bodies else 'NULL'} FROM memories JOIN contents USING (row)"
     return {
-        row: Memory.from_json(from_json(fields) | {"project": project, "body": body or ""})
+        row: Memory(*from_json(fields)).nested(project=project, body=body or "")
         for row, project, fields, body in db.execute(f"{query} WHERE {where}", list(values))
     }
 

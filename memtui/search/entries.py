@@ -14,7 +14,6 @@ from memtui.search.catalog import digest
 _plain_columns = attrgetter(
     "id", "store", "root", "scope", "home", "project", "type", "status", "pinned", "modified", "title"
 )
-_ALWAYS_KEPT = frozenset(Memory._fields).difference(Memory._field_defaults)
 
 
 class Entry(NamedTuple):
@@ -29,11 +28,6 @@ class Entry(NamedTuple):
 def entry(memory: Memory) -> Entry:
     predicates = [link.predicate for link in memory.links]
     superseded = memory.status == "superseded" or "SUPERSEDED_BY" in predicates
-    fields = {
-        field: value for field, value in zip(Memory._fields, memory, strict=True) if value or field in _ALWAYS_KEPT
-    }
-    fields.pop("body", None)
-    fields.pop("project", None)
     return Entry(
         memory,
         (
@@ -43,7 +37,7 @@ def entry(memory: Memory) -> Entry:
             digest(memory),
             _undated(memory).modified,
         ),
-        (memory.path, json.dumps(fields), memory.body),
+        (memory.path, json.dumps(memory[:-1]), memory.body),
         words.columns(memory),
     )
 

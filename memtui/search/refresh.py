@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from memtui import cores
 from memtui.annotations import Annotations
 from memtui.database import transaction
 from memtui.errors import EXPECTED, MemtuiError
@@ -23,7 +24,8 @@ from memtui.stores.files import Stamp
 from memtui.text import readable
 
 Progress = Callable[[int, int], None]
-FEW_FILES, FILES_PER_COMMIT = 300, 1500
+FEW_FILES, FILES_PER_COMMIT = 300, 2500
+MANY_MEMORIES = 5000  # a stat of fewer takes less time than sharing it out
 
 
 class Look(NamedTuple):
@@ -72,13 +74,14 @@ class Refresher:
         known = {
             (store, root): mark for store, root, mark in db.execute("SELECT store, root, fingerprint FROM shelves")
         }
-        stale = []
+        wanted = []
         for shelf, error in self._shelves():
             fingerprint = known.pop((shelf.store, readable(shelf.root)), None)
             if roots is None or fingerprint is None or shelf.root in roots:
-                look = self._look(shelf, error)
-                if look.fingerprint != fingerprint:
-                    stale.append(look)
+                wanted.append((shelf, error, fingerprint))
+        is_large = roots is None and db.execute("SELECT 1 FROM memories LIMIT 1 OFFSET ?", [MANY_MEMORIES]).fetchone()
+        halves = [wanted[::2], wanted[1::2]] if is_large else [wanted]
+        stale = [look for looks in cores.shared(self._stale, halves) for look in looks]
         changed: set[str] = set()
         for store, root in known:
             with transaction(db):
@@ -104,6 +107,9 @@ class Refresher:
                 found[name, ""] = Shelf(name, store.places()[0], "user", None), str(error)
         return list(found.values())
 
+    def _stale(self, shelves: list[tuple[Shelf, str | None, bytes | None]]) -> list[Look]:
+        return [look for shelf, error, known in shelves if (look := self._look(shelf, error)).fingerprint != known]
+
     def _look(self, shelf: Shelf, error: str | None) -> Look:
         try:
             stamps = {} if error else self.stores[shelf.store].sources(shelf)
@@ -113,16 +119,21 @@ class Refresher:
         return Look(shelf, stamps, error, hashlib.sha1(seen, usedforsecurity=False).digest())
 
     def _update(self, stale: list[Look], now: int, progress: Progress) -> set[str]:
-        """In a long refresh, SQLite writes one batch on another core while the next is read."""
-        total = sum(len(look.stamps) for look in stale)
+        """In a long refresh, SQLite writes one batch while the next ones are read."""
+        total, stored = sum(len(look.stamps) for look in stale), {look.place: self._stored(look) for look in stale}
+
+        def read(look: Look) -> Reading:
+            return self._read(look, stored[look.place], now)
+
         if len(stale) == 1 or total < FEW_FILES:
-            changed = self._write([self._read(look, now) for look in stale], now)
+            changed = self._write(list(map(read, stale)), now)
         else:
             from concurrent.futures import ThreadPoolExecutor
 
             changed, done = set(), 0
             with ThreadPoolExecutor(1) as writer:
-                batches = ([self._read(look, now) for look in batch] for batch in _batches(stale, total))
+                # By size, so that both cores have about as much to do at each moment.
+                batches = _batches(cores.shared(read, sorted(stale, key=lambda look: -len(look.stamps))), total)
                 batch = next(batches, None)
                 while batch:
                     written = writer.submit(self._write, batch, now)
@@ -136,7 +147,12 @@ class Refresher:
     def _write(self, readings: list[Reading], now: int) -> set[str]:
         with transaction(self.cache.db) as db:
             # Another process may have written a shelf since we read it.
-            readings = [r if r.before == self._stored(r.look) else self._read(r.look, now) for r in readings]
+            readings = [
+                reading
+                if reading.before == (stored := self._stored(reading.look))
+                else self._read(reading.look, stored, now)
+                for reading in readings
+            ]
             old: dict[int, Memory] = {}
             for reading in readings:
                 if reading.before:
@@ -157,8 +173,8 @@ class Refresher:
         found = self.cache.db.execute("SELECT stamps FROM stamps WHERE store = ? AND root = ?", look.place).fetchone()
         return found[0] if found else None
 
-    def _read(self, look: Look, now: int) -> Reading:
-        shelf, store, stored = look.shelf, self.stores[look.shelf.store], self._stored(look)
+    def _read(self, look: Look, stored: str | None, now: int) -> Reading:
+        shelf, store = look.shelf, self.stores[look.shelf.store]
         old = from_json(stored) if stored else {}
         context: dict[str, Any] = {}
         with suppress(*EXPECTED):  # the file at fault gets its own flagged row
@@ -198,14 +214,15 @@ class Refresher:
                         db.execute(f"UPDATE {table} SET project = ? WHERE home = ?", [now, home])
 
 
-def _batches(looks: list[Look], total: int) -> Iterator[list[Look]]:
+def _batches(readings: Iterator[Reading], total: int) -> Iterator[list[Reading]]:
     """Small at first, so that the app fills at once, and small at the end, when nothing is left to read meanwhile."""
-    done = 0
-    while looks:
-        batch, goal = [], done + min(FILES_PER_COMMIT, done + 1, (total - done) // 2 + 100)
-        while looks and done < goal:
-            batch.append(looks.pop())
-            done += len(batch[-1].stamps)
+    batch, done, goal = [], 0, 1
+    for reading in readings:
+        batch.append(reading)
+        if (done := done + len(reading.look.stamps)) >= goal:
+            yield batch
+            batch, goal = [], done + min(FILES_PER_COMMIT, 2 * done, (total - done) // 2 + 100)
+    if batch:
         yield batch
 
 

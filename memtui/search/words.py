@@ -11,7 +11,8 @@ from memtui.search.folding import index_form
 SCHEMA = (
     "CREATE VIRTUAL TABLE words USING fts5(title, summary, body, aside, starts, tokenize='ascii')",
     "INSERT INTO words (words, rank) VALUES ('hashsize', 16000000)",  # fewer, larger writes
-    "INSERT INTO words (words, rank) VALUES ('automerge', 8)",
+    "INSERT INTO words (words, rank) VALUES ('automerge', 16)",
+    "INSERT INTO words (words, rank) VALUES ('crisismerge', 64)",  # or one small edit pays for a whole merge
     "CREATE VIRTUAL TABLE word_counts USING fts5vocab(words, row)",
     "CREATE TABLE vocabulary (word TEXT PRIMARY KEY) WITHOUT ROWID",
     "CREATE TABLE unlisted (words TEXT)",  # what `vocabulary` has yet to catch up with; NULL is everything
@@ -84,7 +85,7 @@ def columns(memory: Memory) -> tuple[str, str, str, str, str]:
     description = memory.description if memory.description and memory.description != memory.title else ""
     title = index_form(f"{memory.title} {name}")
     summary = index_form(" ".join((description, *memory.tags)))
-    file_name = "" if memory.key else os.path.basename(memory.path).rpartition(".")[0]
+    file_name = "" if memory.key else memory.path.rpartition(os.sep)[2].rpartition(".")[0]
     # The file's name and the index line mostly repeat the heading, which must not count twice.
     heading = dict.fromkeys((title + summary).split())
     aside = [word for word in index_form(f"{file_name} {memory.index_line or ''}").split() if word != "md"]

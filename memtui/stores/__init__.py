@@ -1,7 +1,11 @@
 """One module per store, behind the contract in `contract.py`."""
 
+from typing import TYPE_CHECKING
+
 from memtui.config import Settings
-from memtui.stores.contract import Store
+
+if TYPE_CHECKING:
+    from memtui.stores.contract import Store
 
 REGISTERED = {
     "claude": "memtui.stores.claude:ClaudeStore",
@@ -13,7 +17,7 @@ REGISTERED = {
 }
 
 
-def open_stores(settings: Settings) -> dict[str, Store]:
+def open_stores(settings: Settings) -> dict[str, "Store"]:
     from importlib import import_module
 
     stores = {}

@@ -39,6 +39,14 @@ class Load(NamedTuple):
         return max(self.lines / self.max_lines, self.size / self.max_size)
 
 
+def require_lines(path: str, text: str) -> None:
+    """Refuse a file that the agents, and our line edits, would not see the lines of."""
+    if "\0" in text[:4]:
+        raise Unsupported(f"{path} is not UTF-8 text (UTF-16, perhaps). Save it as UTF-8.")
+    if "\r" in text and "\r" in (core := text.rstrip()) and "\n" not in core:
+        raise Unsupported(f"{path} has lone carriage returns for line ends. Save it with LF or CRLF.")
+
+
 class Store(ABC):
     name: str
     label: str
@@ -219,7 +227,6 @@ class Store(ABC):
     def _parsed(self, shelf: Shelf, path: str, file: FileState | None, context: Any) -> list[Memory]:
         if file is None:
             return []
-        if b"\0" in file.data[:4]:
-            raise Unsupported(f"{path} is not UTF-8 text (UTF-16, perhaps). Save it as UTF-8.")
+        require_lines(path, text := decode(file.data))
         mtime = file.mtime_ns / 1e9 if file.mtime_ns is not None else time.time()
-        return self.parse(shelf, path, readable(decode(file.data)), mtime, context)
+        return self.parse(shelf, path, readable(text), mtime, context)

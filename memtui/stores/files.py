@@ -2,55 +2,56 @@
 
 import json
 import os
-import stat
 import sys
-from contextlib import ExitStack, suppress
+from operator import attrgetter
 from typing import Any
 
 Stamp = tuple[int, int, int]  # ctime, mtime and size: a change to any means "read it again"
+_stamp = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size")
 
 
 def stamp_of(path: str) -> Stamp | None:
     try:
-        status = os.stat(path)
+        return _stamp(os.stat(path))
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return status.st_ctime_ns, status.st_mtime_ns, status.st_size
 
 
-def scan(root: str, suffixes: tuple[str, ...] = (".md",), *, deep: bool = True) -> dict[str, Stamp]:
-    """The regular files under a folder, by path. Dot folders are left out, and no folder is entered twice."""
+def scan(
+    root: str, suffixes: tuple[str, ...] = (".md",), *, deep: bool = True, symlinks: bool = True
+) -> dict[str, Stamp]:
+    """The regular files under a folder, by path. Dot folders are left out, and no folder is entered twice.
+
+    Every command runs this on every shelf, so each call in it counts.
+    """
     stamps: dict[str, Stamp] = {}
     folders, entered = [root], {root}
     for folder in folders:
-        prefix = os.path.join(folder, "")
-        for name, status in listed(folder):
-            if stat.S_ISREG(status.st_mode):
-                if name.endswith(suffixes) and name[:2] != "._":  # macOS's resource forks
-                    stamps[prefix + name] = status.st_ctime_ns, status.st_mtime_ns, status.st_size
-            elif deep and stat.S_ISDIR(status.st_mode) and not name.startswith("."):
-                real = os.path.realpath(path := prefix + name)
-                # A symlink into the store, or to a folder above it, would show its files twice.
-                if real not in entered and not (os.path.islink(path) and _nested(real, root)):
-                    entered.add(real)
-                    folders.append(path)
-    return stamps
-
-
-def listed(folder: str, *, follow_symlinks: bool = True) -> list[tuple[str, os.stat_result]]:
-    """Through a descriptor where the platform allows, so that each stat need not walk the whole path again."""
-    found = []
-    with ExitStack() as opened, suppress(FileNotFoundError, NotADirectoryError):
+        prefix = folder if folder.endswith(os.sep) else folder + os.sep
         source: str | int = folder
-        if sys.platform != "win32":
-            source = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-            opened.callback(os.close, source)
-        for entry in opened.enter_context(os.scandir(source)):
-            try:
-                found.append((entry.name, entry.stat(follow_symlinks=follow_symlinks)))
-            except OSError:  # gone since the listing, or a broken symlink
-                continue
-    return found
+        try:
+            if sys.platform != "win32":  # through a descriptor, a stat need not walk the whole path again
+                source = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            for entry in os.scandir(source):
+                name = entry.name
+                try:
+                    if entry.is_file(follow_symlinks=symlinks):
+                        if name.endswith(suffixes) and name[:2] != "._":  # macOS's resource forks
+                            stamps[prefix + name] = _stamp(entry.stat())
+                    elif deep and name[0] != "." and entry.is_dir(follow_symlinks=symlinks):
+                        real = os.path.realpath(prefix + name)
+                        # A symlink into the store, or to a folder above it, would show its files twice.
+                        if real not in entered and not (entry.is_symlink() and _nested(real, root)):
+                            entered.add(real)
+                            folders.append(prefix + name)
+                except OSError:  # gone since the listing, or a loop of symlinks
+                    continue
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        finally:
+            if isinstance(source, int):
+                os.close(source)
+    return stamps
 
 
 def subfolders(folder: str) -> list[str]:
@@ -77,7 +78,7 @@ def json_object(value: object) -> dict[str, Any]:
 
 
 def is_inside(path: str, folder: str) -> bool:
-    return os.path.join(path, "").startswith(os.path.join(folder, ""))
+    return (path + os.sep).startswith(folder.removesuffix(os.sep) + os.sep)
 
 
 def _nested(a: str, b: str) -> bool:

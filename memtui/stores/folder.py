@@ -19,7 +19,8 @@ class FolderStore(Store):
     """A subclass reads and writes one file. The index, links and the trash are handled here."""
 
     @abstractmethod
-    def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float) -> Memory: ...
+    def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float, **more: Any) -> Memory:
+        """`more` holds the fields that the folder decides."""
 
     @abstractmethod
     def rewrite(self, text: str, memory: Memory, fields: Fields) -> str:
@@ -52,12 +53,11 @@ class FolderStore(Store):
         return self.listing(shelf).context(paths) if self.has_index(shelf) else {}
 
     def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
-        if path == os.path.join(shelf.root, INDEX) and self.has_index(shelf):
+        if not is_index(path):
+            return [self.parse_file(shelf, path, text, mtime, **(context or {}))]
+        if path == self.index_of(shelf):
             return [entry for entry, _ in self.listing(shelf).entries(text, mtime)]
-        memory = self.parse_file(shelf, path, text, mtime)
-        if is_index(path):
-            return [memory._replace(kind="index")]
-        return [memory._replace(**context) if context else memory]
+        return [self.parse_file(shelf, path, text, mtime, kind="index")]
 
     def current(self, plan: Plan, memory: Memory) -> Memory | None:
         if memory.kind != "index-line":
@@ -165,7 +165,7 @@ def flag_mark(memories: list[Memory], file: FileState | None, tool: str) -> list
 
 def is_index(path: str) -> bool:
     """MEMORY.md, or a second index such as MEMORY-archive.md."""
-    return os.path.basename(path).startswith(("MEMORY.", "MEMORY-", "MEMORY_"))
+    return "MEMORY" in path and os.path.basename(path).startswith(("MEMORY.", "MEMORY-", "MEMORY_"))
 
 
 def free_path(plan: Plan, path: str) -> str:

@@ -8,12 +8,13 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from memtui.errors import Conflict, MemtuiError
+from memtui.errors import Conflict
 from memtui.markdown import index
 from memtui.markdown.index import Item
 from memtui.markdown.links import Reference, loose, path_of, stem
 from memtui.memory import Memory, Shelf, short_id
 from memtui.plan import Plan, read_file
+from memtui.stores.contract import require_lines
 from memtui.stores.files import is_inside, scan
 from memtui.stores.folder import is_index
 from memtui.text import decode, one_line, replace_lines
@@ -62,8 +63,13 @@ class Listing:
             name = os.path.basename(like.key.partition(":")[2])
             items = [item for item in items if item.text == like.body or _may_name(item, name)]
         for item in items:
-            files = [link for link in item.links if self._is_file_link(link)]
-            dead = [link.target for link in files if not os.path.lexists(path_of(link, self.path))]
+            files, dead = [], []
+            for link in filter(self._leads_inside, item.links):
+                if os.path.lexists(path_of(link, self.path)):
+                    files.append(link)
+                elif self._is_dead(link):
+                    files.append(link)
+                    dead.append(link.target)
             for target in dict.fromkeys(dead):
                 groups.setdefault(("dead-link", target), []).append(item)
             if item.is_pointer and files:
@@ -78,13 +84,14 @@ class Listing:
                 repeats[mark] += 1
         return [(self._entry(status, key, found, mtime), found) for (status, key), found in groups.items()]
 
-    def _is_file_link(self, link: Reference) -> bool:
-        """A link to a file of this folder, rather than to one elsewhere or in the repository."""
-        path = path_of(link, self.path)
-        if link.kind != "markdown" or link.target.startswith(("~", "$")) or not is_inside(path, self.shelf.root):
+    def _leads_inside(self, link: Reference) -> bool:
+        if link.kind != "markdown" or link.target.startswith(("~", "$")):
             return False
-        if os.path.lexists(path):
-            return True
+        return is_inside(path_of(link, self.path), self.shelf.root)
+
+    def _is_dead(self, link: Reference) -> bool:
+        """For a link to no file of this folder: it may mean one in the repository."""
+        path = path_of(link, self.path)
         if self.shelf.home and os.path.isdir(self.shelf.home):
             return not os.path.exists(os.path.join(self.shelf.home, link.target))
         # With no repository to look in, `docs/x.md` and `README.md` get the benefit of the doubt.
@@ -124,8 +131,7 @@ class Listing:
         text = plan.text(self.path)
         if self._mentions(text, self.path, memory.path):
             return True
-        if "\0" in text[:4]:
-            raise MemtuiError(f"{self.path} is not UTF-8 text (UTF-16, perhaps). Save it as UTF-8.")
+        require_lines(self.path, text)
         text = index.with_pointer(text, self.store.pointer(memory))
         load = self.store.load(text)
         if only_if_it_fits and not load.fits:

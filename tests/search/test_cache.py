@@ -108,6 +108,15 @@ def test_a_damaged_cache_rebuilds_itself(many, damage):
     assert_whole()
 
 
+def test_the_catalog_of_another_release_is_deleted(folder):
+    ok("index")
+    os.remove(ours := catalog_file())
+    with open(other := os.path.join(os.path.dirname(ours), "catalog-0.sqlite"), "w"):
+        pass
+    ok("index")
+    assert os.path.exists(ours) and not os.path.exists(other)
+
+
 def test_deleting_the_cache_under_a_running_engine(folder):
     store(folder, note="walrus")
     engine = Engine()

@@ -62,6 +62,7 @@ class Versions:
 
     def __init__(self, folder: str) -> None:
         self.path = private_file(folder, NAME)
+        self._packer = zstd.ZstdCompressor(1)  # three times as fast as zlib on short texts
         self.db = db = sqlite3.connect(self.path, timeout=WAIT_SECONDS, isolation_level=None)
         try:
             db.execute("PRAGMA page_size = 16384")
@@ -110,7 +111,7 @@ class Versions:
 
     def keep_text(self, data: bytes) -> bytes:
         digest = digest_of(data)
-        packed = zstd.compress(data, 1)  # three times as fast as zlib on short texts
+        packed = self._packer.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
         self.db.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", [digest, packed])
         return digest
 

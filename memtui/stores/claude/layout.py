@@ -9,6 +9,7 @@ from memtui.projects import project_root
 from memtui.stores.files import is_inside, json_file, json_object, subfolders
 
 NAME_LIMIT = 200
+_DASHES = bytes(code if bytes([code]).isalnum() else ord("-") for code in range(256))
 
 
 class Layout:
@@ -38,11 +39,11 @@ class Layout:
             for agent in subfolders(os.path.join(config, "agent-memory")):
                 found.append(Shelf("claude", os.path.realpath(agent), "agent", None, os.path.basename(agent)))
         for folder in folders:
-            if os.path.isdir(os.path.join(folder, ".claude")):
+            if os.access(f"{folder}{os.sep}.claude", os.F_OK):
                 found += self._in_repository(folder)
         linked = []  # last, so that a shared folder is listed under the project that really holds it
         for project_dir in self.project_dirs():
-            name, root = os.path.basename(project_dir), os.path.join(project_dir, "memory")
+            name, root = os.path.basename(project_dir), f"{project_dir}{os.sep}memory"
             if os.path.islink(project_dir) or os.path.islink(root):
                 linked.append(Shelf("claude", os.path.realpath(root), "project", homes.get(name, name)))
             else:
@@ -117,7 +118,7 @@ def dashed(path: str) -> str:
     """Every UTF-16 unit that is not an ASCII letter or digit becomes a dash."""
     if not path.isascii():
         path = "".join("--" if character > "\uffff" else character for character in path)
-    return re.sub("[^A-Za-z0-9]", "-", path)
+    return path.encode("ascii", "replace").translate(_DASHES).decode()
 
 
 def dir_name(path: str) -> str:

@@ -1,6 +1,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from memtui.config import Settings
 from memtui.errors import MemtuiError
@@ -52,10 +53,10 @@ class ClaudeStore(FolderStore):
 
         return load(index)
 
-    def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float) -> Memory:
+    def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float, **more: Any) -> Memory:
         from memtui.stores.claude import files
 
-        memory = self.memory(shelf, path, **files.read(text, mtime))
+        memory = self.memory(shelf, path, **files.read(text, mtime), **more)
         if shelf.scope == "agent":
             return memory._replace(details=(("subagent", os.path.basename(shelf.root)), *memory.details))
         return memory

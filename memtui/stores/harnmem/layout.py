@@ -1,12 +1,14 @@
 """Where HarnMem keeps things, and which folder each shard stands for."""
 
 import os
+import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from memtui.errors import MemtuiError
 from memtui.memory import Shelf
 from memtui.plan import read_file
-from memtui.stores.files import json_file, json_object, subfolders
+from memtui.stores.files import Stamp, json_file, json_object, stamp_of, subfolders
 from memtui.text import decode, readable
 
 USER = "user"  # the shard of the user scope
@@ -26,13 +28,13 @@ class Layout:
         self.usage = self.path("state", "usage.json")
 
     def path(self, *parts: str) -> str:
-        return os.path.join(self.root, *parts)
+        return os.sep.join((self.root, *parts))
 
     def shelf(self, shard: str, home: str | None) -> Shelf:
         """Symlinks are left unresolved: a folder's name is its shard, which the counters go by."""
         if shard == USER:
             return Shelf("harnmem", self.path("memories", USER), "user", None)
-        return Shelf("harnmem", os.path.join(self.projects, shard), "project", home or shard)
+        return Shelf("harnmem", self.projects + os.sep + shard, "project", home or shard)
 
     def digests(self, shelf: Shelf) -> str:
         return self.path("digests", shard_of(shelf))
@@ -62,14 +64,8 @@ class Layout:
 
     def registry(self) -> dict[str, Registered]:
         """projects.json, by shard."""
-        found = {}
-        for key, entry in json_object(json_file(self.path("projects.json")).get("projects")).items():
-            shard, name, paths = map(json_object(entry).get, ("id", "name", "paths"))
-            if isinstance(shard, str) and is_shard(shard):
-                texts = [readable(path) for path in paths if isinstance(path, str)] if isinstance(paths, list) else []
-                folders = list(filter(os.path.isabs, texts))
-                found[shard] = Registered(readable(str(name or shard)), folders, key.startswith("path:"))
-        return found
+        path = self.path("projects.json")
+        return _registry(path, stamp_of(path))
 
     def shelf_for(self, homes: list[str]) -> tuple[Shelf, str]:
         """The shard that HarnMem uses in a project's folder, and its name. Without the folder, any that it has."""
@@ -103,10 +99,22 @@ class Layout:
         return None if version == "1" else f"HarnMem's store has version {version[:20]!r}, and memtui writes only 1."
 
 
+@lru_cache(maxsize=1)
+def _registry(path: str, stamp: Stamp | None) -> dict[str, Registered]:
+    found = {}
+    for key, entry in json_object(json_file(path).get("projects")).items():
+        shard, name, paths = map(json_object(entry).get, ("id", "name", "paths"))
+        if isinstance(shard, str) and is_shard(shard):
+            texts = [readable(path) for path in paths if isinstance(path, str)] if isinstance(paths, list) else []
+            folders = list(filter(os.path.isabs, texts))
+            found[shard] = Registered(readable(str(name or shard)), folders, key.startswith("path:"))
+    return found
+
+
 def shard_of(shelf: Shelf) -> str:
     return os.path.basename(shelf.root)
 
 
 def is_shard(name: str) -> bool:
     """It names one folder, and cannot lead out of the store."""
-    return all(character.isalnum() or character in "-._" for character in name) and bool(name.strip("."))
+    return bool(re.fullmatch(r"[\w.-]+", name) and name.strip("."))

@@ -43,7 +43,7 @@ class HarnMemStore(Store):
         stamps = scan(shelf.root, deep=False)
         if os.access(digests := self.layout.digests(shelf), os.F_OK):
             stamps |= scan(digests, deep=False)
-        stamps.pop(os.path.join(shelf.root, INDEX), None)  # derived, and no agent reads it
+        stamps.pop(shelf.root + os.sep + INDEX, None)  # derived, and no agent reads it
         return stamps | {path: stamp for path in (self.layout.version, self.layout.usage) if (stamp := stamp_of(path))}
 
     def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:

@@ -37,7 +37,7 @@ class LocalMemoryStore(FolderStore):
         homes = {folder_hash(spelling): folder for folder in folders for spelling in {folder, _as_git_prints(folder)}}
         found = [self._shelf("user", None)]
         for project in subfolders(os.path.realpath(os.path.join(self.base, "projects"))):
-            name, root = os.path.basename(project), os.path.join(project, "memory")
+            name, root = os.path.basename(project), f"{project}{os.sep}memory"
             linked = os.path.islink(project) or os.path.islink(root)
             found.append(Shelf(self.name, os.path.realpath(root) if linked else root, "project", homes.get(name, name)))
         found = [shelf for shelf in found if os.path.isdir(shelf.root)]
@@ -79,10 +79,10 @@ class LocalMemoryStore(FolderStore):
             for entry in left_behind(path, text)
         ]
 
-    def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float) -> Memory:
+    def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float, **more: Any) -> Memory:
         from memtui.stores.localmemory import files
 
-        return self.memory(shelf, path, mtime, **files.read(path, text))  # the plugin's ages are mtimes too
+        return self.memory(shelf, path, mtime, **files.read(path, text), **more)  # the plugin's ages are mtimes too
 
     def _parsed(self, shelf: Shelf, path: str, file: FileState | None, context: Any) -> list[Memory]:
         return flag_mark(super()._parsed(shelf, path, file, context), file, "the plugin")

@@ -1,8 +1,7 @@
 import os
-import stat
 import time
 from collections.abc import Iterable
-from itertools import chain
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
@@ -12,7 +11,7 @@ from memtui.plan import Plan
 from memtui.projects import FOLDER, real_folder
 from memtui.stores.contract import Keepsake
 from memtui.stores.databases import opencode_databases, opencode_folders
-from memtui.stores.files import Stamp, is_inside, listed
+from memtui.stores.files import Stamp, is_inside, scan
 from memtui.stores.sectioned import SectionedStore
 
 if TYPE_CHECKING:
@@ -41,38 +40,37 @@ class MemsearchStore(SectionedStore):
 
     def shelves(self, folders: list[str]) -> list[Shelf]:
         found: dict[str, Shelf] = {}
-        outward = []
+        outward, real_parent = [], cache(os.path.realpath)  # resolving is slow, and most projects are siblings
         for folder in folders:
             for name in self._roots:
-                if os.access(root := os.path.join(folder, name), os.F_OK) and _holds_memory(root):
-                    home = os.path.realpath(folder)
-                    plain = name == ROOT and not os.path.islink(root)
-                    real = os.path.join(home, name) if plain else os.path.realpath(root)
-                    if self._may_enter(real, home):
-                        found.setdefault(real, Shelf(self.name, real, "project", home))
+                if os.access(root := folder + os.sep + name, os.F_OK) and _holds_memory(root):
+                    parent, leaf = os.path.split(folder)
+                    home = (
+                        os.path.realpath(folder) if os.path.islink(folder) else os.path.join(real_parent(parent), leaf)
+                    )
+                    own = Shelf(self.name, os.path.join(home, name), "project", home)
+                    if name == ROOT and not os.path.islink(root):
+                        found.setdefault(own.root, own)
+                    elif self._may_enter(real := os.path.realpath(root), home):
+                        found.setdefault(real, own._replace(root=real))
                     else:
-                        outward.append((real, Shelf(self.name, os.path.join(home, name), "project", home)))
+                        outward.append((real, own))
         if self._shared and _holds_memory(self._shared):
             found.setdefault(self._shared, Shelf(self.name, self._shared, "user", None))
         # A symlink that we do not follow becomes a flagged row, unless what it leads to is shown anyway.
         return [*found.values(), *(shelf for real, shelf in outward if real not in found)]
 
     def sources(self, shelf: Shelf) -> dict[str, Stamp]:
-        folders = [os.path.join(shelf.root, JOURNALS)]
-        stamps: dict[str, Stamp] = {}
-        in_project = shelf.home and shelf.root == os.path.join(shelf.home, ROOT)
-        if not in_project or os.path.islink(shelf.root) or os.path.islink(folders[0]):  # resolving is slow
-            self._refuse_outside(shelf, folders[0])
-        for folder in chain([shelf.root], folders):
-            prefix, top = os.path.join(folder, ""), folder == shelf.root
-            for name, status in listed(folder, follow_symlinks=False):
-                if name.startswith("."):
-                    continue
-                if stat.S_ISDIR(status.st_mode) and not top:
-                    folders.append(prefix + name)
-                elif stat.S_ISREG(status.st_mode) and (name in DIGESTS if top else name.lower().endswith(MARKDOWN)):
-                    stamps[prefix + name] = status.st_ctime_ns, status.st_mtime_ns, status.st_size
-        return stamps
+        journals = shelf.root + os.sep + JOURNALS
+        in_project = shelf.home and shelf.root == shelf.home + os.sep + ROOT
+        if not in_project or os.path.islink(shelf.root) or os.path.islink(journals):  # resolving is slow
+            self._refuse_outside(shelf, journals)
+        digests = scan(shelf.root, tuple(DIGESTS), deep=False, symlinks=False)
+        return {path: stamp for path, stamp in digests.items() if os.path.basename(path) in DIGESTS} | {
+            path: stamp
+            for path, stamp in scan(journals, ("",), symlinks=False).items()
+            if path.lower().endswith(MARKDOWN) and path[path.rindex(os.sep) + 1] != "."
+        }
 
     def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
         journals = os.path.join(shelf.root, JOURNALS)
@@ -177,7 +175,7 @@ class MemsearchStore(SectionedStore):
 
 def _holds_memory(root: str) -> bool:
     """~/.memsearch has the same name, but may hold only settings and the index."""
-    return any(os.path.lexists(os.path.join(root, name)) for name in (JOURNALS, *DIGESTS))
+    return any(os.path.lexists(root + os.sep + name) for name in (JOURNALS, *DIGESTS))
 
 
 def _offer_index(plan: Plan, shelf: Shelf) -> None:

@@ -1,0 +1,69 @@
+"""A second core for work that Python does itself.
+
+The standard process pools take longer to import than a search may take, and their workers outlive a kill.
+"""
+
+import gc
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import NoReturn, TypeVar
+
+A = TypeVar("A")
+B = TypeVar("B")
+SIZE_BYTES = 8
+
+
+def shared(work: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:
+    """`map`, with every other item done by a forked copy of this process where that is safe.
+
+    `work` must change nothing, and use no open database. What the copy fails to deliver is done here.
+    """
+    if sys.platform != "linux" or len(items) < 2 or not _is_alone():
+        yield from map(work, items)
+        return
+    import pickle
+
+    # Results go to a file in memory, so that the copy never waits for us. The pipe says how long each one is.
+    results, (sizes, announce), child, position = os.memfd_create("results"), os.pipe(), None, 0
+    try:
+        with suppress(OSError):
+            if not (child := os.fork()):
+                os.close(sizes)
+                _serve(work, items[1::2], results, announce)
+        os.close(announce)
+        for number, item in enumerate(items):
+            if size := number % 2 and int.from_bytes(os.read(sizes, SIZE_BYTES)):
+                yield pickle.loads(os.pread(results, size, position))
+                position += size
+            else:
+                yield work(item)
+    finally:
+        os.close(results)
+        os.close(sizes)  # which ends the copy at its next result
+        if child:
+            with suppress(ChildProcessError):
+                os.waitpid(child, 0)
+
+
+def _is_alone() -> bool:
+    """With a core to spare, and no other thread, which could hold a lock as we fork."""
+    assert sys.platform == "linux"
+    with suppress(OSError):
+        return len(os.sched_getaffinity(0)) > 1 and len(os.listdir("/proc/self/task")) == 1
+    return False
+
+
+def _serve(work: Callable[[A], object], items: Sequence[A], results: int, announce: int) -> NoReturn:
+    try:
+        import pickle
+
+        gc.disable()  # or it could close a database that is the original's
+        with open(results, "wb") as file:
+            for item in items:
+                size = file.write(pickle.dumps(work(item), pickle.HIGHEST_PROTOCOL))
+                file.flush()
+                os.write(announce, size.to_bytes(SIZE_BYTES))
+    finally:
+        os._exit(0)

@@ -1,0 +1,47 @@
+"""Work that is shared with a forked copy. Each script is a process of its own, since only one without threads forks."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import claude_folder, ok, write_memory
+
+CAN_FORK = sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1
+
+
+def printed(script):
+    start = "import json, os; from memtui.cores import shared; parent = os.getpid()\n"
+    done = subprocess.run([sys.executable, "-c", start + script], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout)
+
+
+def test_results_keep_their_order_and_come_from_two_processes():
+    found = printed("print(json.dumps(list(shared(lambda n: ['x' * n * 30_000, os.getpid()], range(9)))))")
+    assert [len(text) for text, _ in found] == [n * 30_000 for n in range(9)]
+    assert len({pid for _, pid in found}) == 1 + CAN_FORK
+
+
+@pytest.mark.parametrize("mishap", ["os.kill(os.getpid(), 9)", "1 / 0"])
+def test_what_the_copy_fails_to_deliver_is_done_by_the_original(mishap):
+    work = f"lambda n: {mishap} if n == 3 and os.getpid() != parent else n"
+    assert printed(f"print(list(shared({work}, range(8))))") == list(range(8))
+
+
+def test_a_process_with_threads_does_not_fork():
+    idle = "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
+    assert printed(idle + "print(len(set(shared(lambda _: os.getpid(), range(4)))))") == 1
+
+
+def test_a_shared_look_at_the_files_misses_no_change(home):
+    folders = [claude_folder(home, f"work/p{number}") for number in range(4)]
+    for folder in folders:
+        write_memory(folder, "note", "seal")
+    ok("index")
+    for folder in folders:
+        write_memory(folder, "note", "walrus")
+    search = "from memtui.search import refresh; refresh.MANY_MEMORIES = 0; from memtui.cli import main\n"
+    assert len(printed(search + "main(['search', 'walrus', '--json'])")) == 4
