@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from memtui.errors import MemtuiError, UsageError
 
-AGENTS = ("claude", "opencode", "codex")
-CHOICES = {"layout": ("auto", "below", "beside", "hidden"), "dream_apply": ("safe", "checked"), "on_idle": AGENTS}
+AGENTS = {"claude": "Claude Code", "opencode": "OpenCode", "codex": "Codex"}
+CHOICES = {"layout": ("auto", "below", "beside", "hidden"), "dream_apply": ("safe", "checked"), "on_idle": (*AGENTS,)}
 KINDS = {list: "a list of texts", dict: "a table of texts", bool: "true or false", int: "a whole number", str: "text"}
 
 

@@ -3,11 +3,13 @@
 import json
 import sqlite3
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from memtui.config import private_file
-from memtui.database import WAIT_SECONDS, transaction
-from memtui.errors import MemtuiError
+from memtui.database import WAIT_SECONDS, is_locked, transaction
+from memtui.errors import Busy, MemtuiError
 
 FORMAT_VERSION = 1
 SCHEMA = """
@@ -31,15 +33,26 @@ class State:
     def db(self) -> sqlite3.Connection:
         """This thread's connection."""
         if not hasattr(self._local, "db"):
-            try:
+            with self._naming_damage():
                 self._local.db = self._open()
-            except sqlite3.DatabaseError as error:
-                raise MemtuiError(
-                    f"Cannot open {self.path}, which holds the journal and the trash: {error}. "
-                    "Restore it from a backup, or move it away to start afresh. Your memories are not in it."
-                ) from None
         db: sqlite3.Connection = self._local.db
         return db
+
+    @contextmanager
+    def _naming_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if is_locked(error):
+                raise Busy(f"Another program keeps {self.path} locked. Try again later.") from None
+            raise MemtuiError(
+                f"Cannot open {self.path}, which holds the journal and the trash: {error}. "
+                "Restore it from a backup, or move it away to start afresh. Your memories are not in it."
+            ) from None
+
+    def _rows(self, query: str, *values: str) -> list[sqlite3.Row]:
+        with self._naming_damage():
+            return self.db.execute(query, values).fetchall()
 
     def _open(self) -> sqlite3.Connection:
         db = sqlite3.connect(self.path, timeout=WAIT_SECONDS, isolation_level=None)
@@ -55,15 +68,18 @@ class State:
 
     def unfinished(self) -> list[str]:
         """Operations that are being applied, or that a kill cut short."""
-        return [str(number) for (number,) in self.db.execute("SELECT id FROM operations WHERE NOT finished")]
+        return [str(number) for (number,) in self._rows("SELECT id FROM operations WHERE NOT finished")]
 
     def records(self, kind: str) -> dict[str, Any]:
-        rows = self.db.execute("SELECT key, value FROM records WHERE kind = ? ORDER BY rowid", [kind])
-        return {key: json.loads(value) for key, value in rows}
+        rows = {
+            key: value
+            for key, value in self._rows("SELECT key, value FROM records WHERE kind = ? ORDER BY rowid", kind)
+        }
+        return dict(zip(rows, json.loads(f"[{','.join(rows.values())}]"), strict=True))  # one call is much quicker
 
     def record(self, kind: str, key: str) -> Any:
-        row = self.db.execute("SELECT value FROM records WHERE kind = ? AND key = ?", [kind, key]).fetchone()
-        return json.loads(row[0]) if row else None
+        rows = self._rows("SELECT value FROM records WHERE kind = ? AND key = ?", kind, key)
+        return json.loads(rows[0][0]) if rows else None
 
     def keep(self, kind: str, values: dict[str, Any]) -> None:
         """Set records (None deletes one) outside the journal. What undo must reverse goes through a plan."""

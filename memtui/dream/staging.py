@@ -120,6 +120,10 @@ def _carry_out(editor: Editor, plan: Plan, steps: list[Step]) -> None:
 
 def _write(editor: Editor, plan: Plan, step: Step, latest: dict[str, Memory]) -> None:
     proposal, keeper, fields = step.proposal, step.keeper, step.fields
+    if proposal.kind == "link" and proposal.extra:
+        source, target = (latest.get(memory.id, memory) for memory in proposal.memories)
+        editor.link(plan, source, proposal.extra["predicate"], target, proposal.extra["present"])
+        return
     if fields and proposal.destination:
         written = editor.create(plan, *proposal.destination, fields)
     elif fields and keeper:

@@ -165,7 +165,9 @@ def carry_out(
     def build(plan: Plan) -> Staged:
         staged = stage(engine.editor, plan, [decision for decision in decisions if decision.action != "reject"])
         # Any other proposal lapses with the change to its memories.
-        for proposal in rejected + [proposal for proposal in staged.done if proposal.destination]:
+        for proposal in rejected + [
+            proposal for proposal in staged.done if proposal.destination or proposal.kind == "link"
+        ]:
             settle(plan, proposal)
         if also:
             also(plan)
