@@ -38,8 +38,12 @@ def place(memory: Memory) -> str:
 
 def named(memories: Sequence[Memory]) -> str:
     """For a journal entry or a question: one by its title, several by count and first titles."""
-    titles = ", ".join(f"'{memory.title[:60]}'" for memory in memories[:3]) + ", …" * (len(memories) > 3)
+    titles = ", ".join(quoted(memory.title) for memory in memories[:3]) + ", …" * (len(memories) > 3)
     return titles if len(memories) == 1 else f"{len(memories):,} memories: {titles}"
+
+
+def quoted(title: str, longest: int = 60) -> str:
+    return f"'{title if len(title) <= longest else title[: longest - 1] + '…'}'"
 
 
 def project_name(project: str) -> str:

@@ -7,6 +7,7 @@ from memtui.markdown.links import Resolver, loose, references, stem
 from memtui.memory import Memory
 
 SIMILAR = 3
+FAULTY_LINES = ("dead-link", "doubled-line")  # statuses of index lines that stand for no memory
 
 
 class Connection(NamedTuple):
@@ -17,6 +18,8 @@ class Connection(NamedTuple):
 
 def related(engine: Engine, memory: Memory) -> list[Connection]:
     """Its links and backlinks, then the memories most like it."""
+    if memory.kind == "unreadable":
+        return []
     found = connections(engine, memory)
     linked = {link.memory.id for link in found if link.memory}
     similar = engine.healed(lambda: engine.catalog.at(hit.row for hit in engine.finder.similar(memory, SIMILAR)))
@@ -25,7 +28,7 @@ def related(engine: Engine, memory: Memory) -> list[Connection]:
 
 def connections(engine: Engine, memory: Memory) -> list[Connection]:
     neighbours = engine.healed(lambda: engine.catalog.neighbours(memory))
-    resolver = Resolver(other for other in neighbours if other.status not in ("dead-link", "doubled-line"))
+    resolver = Resolver(other for other in neighbours if other.status not in FAULTY_LINES)
     found = _outgoing(memory, resolver)
     words = {*loose(stem(memory.path)).split("-")[-1:], *loose(memory.name or "").split("-")[-1:]} - {""}
     for other in neighbours:

@@ -14,14 +14,15 @@ from memtui.engine import Engine
 from memtui.engine.core import Outcome
 from memtui.errors import EXPECTED
 from memtui.plan import FollowUp, Plan
-from memtui.text import printable
 from memtui.tui import keys
-from memtui.tui.look import plain, rich_theme
+from memtui.tui.base import BaseScreen
+from memtui.tui.look import message, rich_theme
 from memtui.tui.screens.browser import Browser
 from memtui.tui.turns import TurnTakingApp
 
 if TYPE_CHECKING:
     from memtui.tui.background import Background
+    from memtui.tui.screens.serving import Wiring
 
 T = TypeVar("T")
 SHORT_MESSAGE = 160
@@ -31,6 +32,7 @@ class MemtuiApp(TurnTakingApp):
     CSS_PATH = "memtui.tcss"
     TITLE = "memtui"
     ALLOW_SELECT = False
+    BINDINGS = [keys.QUIT_ANYWHERE]
 
     class Call(Message):
         """Runs a function on the app's own thread, without making the sender wait."""
@@ -39,9 +41,9 @@ class MemtuiApp(TurnTakingApp):
             super().__init__()
             self.function = function
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, wiring: Callable[[], "Wiring"]) -> None:
         super().__init__()
-        self.engine = engine
+        self.engine, self.wiring = engine, wiring
         keys.remap(engine.settings.keys)
         self.browser = Browser(engine)
         self.background: Background | None = None
@@ -49,6 +51,7 @@ class MemtuiApp(TurnTakingApp):
         self.activity = ""
         self.waiting = 0  # proposals
         self.unseen = 0  # changes by others
+        self.failed_stores: list[str] = []
         self.follow_ups: list[FollowUp] = []
         if engine.settings.theme in self.available_themes:
             self.theme = engine.settings.theme
@@ -73,9 +76,9 @@ class MemtuiApp(TurnTakingApp):
         if self.background:
             self.background.stop()
 
-    def on_memtui_app_call(self, message: Call) -> None:
+    def on_memtui_app_call(self, call: Call) -> None:
         try:
-            message.function()
+            call.function()
         except EXPECTED as error:
             self.tell(str(error), warning=True)
 
@@ -103,6 +106,15 @@ class MemtuiApp(TurnTakingApp):
             await self.screen.dismiss()
         await self.start(import_module("memtui.tui.flows.finding").visit, self.browser, memory_id)
 
+    async def action_quit(self) -> None:
+        async def leave() -> None:
+            for screen in reversed(self.screen_stack):
+                if isinstance(screen, BaseScreen) and not await screen.may_leave():
+                    return
+            self.exit()
+
+        await self.start(leave)
+
     # Flows.
 
     async def start(self, flow: Callable[..., Awaitable[object]], *arguments: object) -> None:
@@ -124,7 +136,7 @@ class MemtuiApp(TurnTakingApp):
             else:
                 from memtui.tui.screens.dialogs import Question
 
-                await self.ask(Question("That did not work", plain(str(error)), cancel="Close"))
+                await self.ask(Question("That did not work", message(str(error)), cancel="Close"))
 
     async def ask(self, screen: Screen[T]) -> T | None:
         """Show a screen and wait for its answer; None when it was left with Escape."""
@@ -158,20 +170,25 @@ class MemtuiApp(TurnTakingApp):
         if plan is None:
             self.tell("Nothing changed.")
             return
-        self.follow_ups = list(dict.fromkeys(self.follow_ups + plan.follow_ups))
-        more = [
-            *plan.notes[:3],
-            *(f"{follow_up.reason} Press {keys.of('reindex')} to run it." for follow_up in plan.follow_ups[:1]),
-        ]
+        more = [*plan.notes[:3], *self.keep_follow_ups(plan)]
         self.tell("\n".join([plan.summary + self.undo_hint * undoable, *more]), seconds=10 if more else 4)
+
+    def keep_follow_ups(self, plan: Plan) -> list[str]:
+        """Returns what to say about them."""
+        self.follow_ups = list(dict.fromkeys(self.follow_ups + plan.follow_ups))
+        return [f"{follow_up.reason} Press {keys.of('reindex')} to run it." for follow_up in plan.follow_ups[:1]]
 
     @property
     def undo_hint(self) -> str:
-        return f"  ({keys.of('undo')} undoes it)"
+        """Only the main screen's keys can be remapped."""
+        elsewhere = isinstance(self.screen, BaseScreen) and keys.UNDO in self.screen.KEYS
+        return f"  ({keys.UNDO.shown if elsewhere else keys.of('undo')} undoes it)"
 
-    def tell(self, message: str, *, warning: bool = False, seconds: float = 6) -> None:
+    def tell(self, text: str, *, warning: bool = False, seconds: float = 6) -> None:
         self.clear_notifications()
-        self.notify(printable(message), severity="warning" if warning else "information", timeout=seconds, markup=False)
+        self.notify(
+            message(text).plain, severity="warning" if warning else "information", timeout=seconds, markup=False
+        )
 
     def catch_up(self) -> None:
         """Have the background keep history, count what waits and make missing vectors."""

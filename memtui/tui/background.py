@@ -2,10 +2,12 @@
 
 import threading
 import time
+from collections import Counter
 from functools import partial
 
 from memtui.engine.watch import Watcher
 from memtui.errors import EXPECTED, MemtuiError
+from memtui.search.selection import Selection
 from memtui.tui.app import MemtuiApp
 
 AFTER_CHANGE_SECONDS = 0.1  # the change is painted first
@@ -18,13 +20,18 @@ class Background:
         self._wanted = threading.Event()
         self.watcher = Watcher(app.engine, self._changed, self._failed, self._reading)
         self.watcher.start()
-        self.helper = threading.Thread(target=self._catch_up, name="catch-up", daemon=True)
-        self.helper.start()
+        self._helper = threading.Thread(target=self._catch_up, name="catch-up", daemon=True)
+        self._helper.start()
 
     def stop(self) -> None:
         self._stopped = True
         self.watcher.stop()
         self._wanted.set()
+
+    def join(self) -> None:
+        """After `stop`, and before the folders that it works in are removed."""
+        self.watcher.join()
+        self._helper.join()
 
     def catch_up(self) -> None:
         self._wanted.set()
@@ -54,6 +61,7 @@ class Background:
                 from memtui.engine import dreams, history
 
                 history.record(engine)
+                app.failed_stores = engine.healed(self._failed_stores)
                 app.waiting, app.unseen = len(dreams.waiting(engine)), history.unseen(engine)
                 app.show_activity(app.activity)
                 # A newer change interrupts the vectors, so that history does not wait for them.
@@ -64,6 +72,15 @@ class Background:
                 self._embedding(0, 0)
                 if not self._stopped:
                     self._failed(error)
+
+    def _failed_stores(self) -> list[str]:
+        """Those that give nothing but an error. Its row is in no project, so a project's list would not show it."""
+        catalog = self._app.engine.catalog
+        totals: Counter[str] = Counter()
+        for count in catalog.counts():
+            totals[count.store] += count.memories
+        lone = (m for store, total in totals.items() if total == 1 for m in catalog.memories(Selection(store=store)))
+        return [memory.store for memory in lone if memory.kind == "unreadable" and not memory.project]
 
     def _embedding(self, done: int, total: int) -> None:
         self._app.show_activity(f"learning meanings {done:,} of {total:,}" if done < total else "")

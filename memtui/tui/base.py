@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, TypeVar
 from textual.screen import Screen
 
 from memtui.engine import Engine
+from memtui.tui import keys
 
 if TYPE_CHECKING:
     from memtui.tui.app import MemtuiApp
@@ -14,10 +15,31 @@ T = TypeVar("T")
 
 class BaseScreen(Screen[T]):
     app: "MemtuiApp"
+    KEYS: tuple[keys.Key, ...] = ()
 
     @property
     def engine(self) -> Engine:
         return self.app.engine
 
-    def action_close(self) -> None:
-        self.dismiss()
+    @property
+    def unsaved(self) -> str:
+        """The word for what leaving would lose, if anything."""
+        return ""
+
+    async def may_leave(self) -> bool:
+        if not self.unsaved:
+            return True
+        from memtui.tui.screens.dialogs import Question
+
+        question = Question(f"Discard your {self.unsaved}?", "They have not been saved.", "Discard", cancel="Stay")
+        return bool(await self.app.ask(question))
+
+    async def action_close(self) -> None:
+        async def close() -> None:
+            if await self.may_leave():
+                await self.dismiss()
+
+        if self.unsaved:
+            await self.app.start(close)
+        else:
+            self.dismiss()

@@ -40,8 +40,12 @@ MOVING = (
     ("pgup pgdn", "Move a page"),
     ("tab", "Next pane"),
     ("^p", "Command palette, themes included"),
+    ("^c", "Quit from any screen; asks first if something is not saved"),
 )
 BACK = Key("escape,q", "close", "back", "Go back", 1)
+UNDO = Key("u", "undo", "undo", "Undo your last change", 3)
+QUIT_ANYWHERE = Binding("ctrl+c", "app.quit")  # without priority, so that it still copies a selection
+HELP = Key("?", "help", "help", "Show these keys", 4)
 KEYS = {
     "Finding": (
         Key("/", "search", "search", "Search as you type; the arrows move through the results", 1),
@@ -50,7 +54,7 @@ KEYS = {
         Key("s", "finding.pick_order", "sort", "Sort by age, title, type or scope", 9),
         Key("escape", "back_out", "clear", "Clear the search, then the marks, then the filters"),
         Key("enter", "enter", "open", "Read the memory full screen", 8),
-        Key("v", "finding.view_stored", "stored text", "View the file as it is stored, around this memory"),
+        Key("v", "finding.view_stored", "stored text", "View the file as it is stored, around this memory", 16),
         Key("o", "finding.follow_link", "links", "Follow a link, a backlink or a similar memory", 10),
         Key("backspace", "go_back", "back", "Return to where you followed a link from"),
         Key("c", "learning.show_source", "conversation", "Open the conversation that this memory came from"),
@@ -74,22 +78,22 @@ KEYS = {
         Key("D", "dreaming.dream", "dream", "Dream: find copies, dead index lines and contradictions", 2),
         Key("X", "learning.extract", "extract", "Learn lasting facts from recent conversations", 15),
         Key("R", "dreaming.review", "review", "Review the proposals that wait"),
-        Key("M", "dreaming.pick_model", "model", "Choose a model for dreams and extraction, or none"),
-        Key("!", "doctoring.show_doctor", "doctor", "Find and fix what is wrong with the stores", 7),
-        Key("B", "doctoring.show_loads", "what loads", "See how much of each index its agent really loads"),
+        Key("M", "models.pick_model", "model", "Choose a model for dreams and extraction, or none"),
+        Key("!", "show('doctor.DoctorScreen')", "doctor", "Find and fix what is wrong with the stores", 7),
+        Key("B", "show('loads.LoadsScreen')", "what loads", "See how much of each index its agent really loads"),
         Key("H", "history.show_activity", "activity", "See and revert what agents changed", 7),
         Key("h", "history.show_versions", "versions", "See every version of this memory"),
-        Key("K", "history.purge", "purge", "Remove this memory, or a secret in it, for good"),
-        Key("W", "serving.show_context", "agent's view", "See what an agent is given, and try a prompt"),
-        Key("t", "upkeep.show_trash", "trash can", "Open the trash", 13),
-        Key("J", "upkeep.show_journal", "journal", "Open the journal of changes", 14),
-        Key("P", "upkeep.manage_projects", "manage projects", "Assign a folder; create, rename or delete a project"),
-        Key("S", "upkeep.enable_meaning", "meaning", "Turn on search by meaning"),
-        Key("I", "upkeep.run_follow_up", "reindex", "Run a store's own index command after a change"),
-        Key("T", "upkeep.switch_theme", "theme", "Switch between light and dark"),
-        Key("z", "upkeep.switch_layout", "layout", "Put the preview beside or below the list, or hide it"),
-        Key("?", "upkeep.show_help", "help", "Show these keys", 1),
-        Key("q", "upkeep.leave", "quit", "Quit", 1),
+        Key("K", "purging.purge", "purge", "Remove this memory, or a secret in it, for good"),
+        Key("W", "show('serving.AgentViewScreen')", "agent's view", "Wire an agent up, and see what it is given", 8),
+        Key("t", "show('trash.TrashScreen')", "trash can", "Open the trash", 13),
+        Key("J", "show('journal.JournalScreen')", "journal", "Open the journal of changes", 14),
+        Key("P", "projects.manage_projects", "manage projects", "Assign a folder; create, rename or delete a project"),
+        Key("S", "models.enable_meaning", "meaning", "Turn on search by meaning"),
+        Key("I", "reindexing.run_follow_up", "reindex", "Run a store's own index command after a change"),
+        Key("T", "appearance.switch_theme", "theme", "Switch between light and dark"),
+        Key("z", "appearance.switch_layout", "layout", "Put the preview beside or below the list, or hide it"),
+        Key("?", "show('help.HelpScreen')", "help", "Show these keys", 1),
+        Key("q", "quit", "quit", "Quit", 1),
     ),
     "Review": (
         Key("1", "keep(0)", "keep left", "Of a pair, keep the first", 1),
@@ -104,33 +108,31 @@ KEYS = {
     "Trash": (
         Key("r,enter", "restore", "restore", "Restore the memory, with its index line", 1),
         Key("K", "purge", "purge", "Remove it for good", 1),
+        UNDO,
         BACK,
     ),
     "Journal": (Key("u", "undo", "undo this", "Undo this operation; on an undo, do it again", 1), BACK),
     "Doctor": (
         Key("f", "fix", "fix", "Apply this finding's fix", 1),
         Key("F", "fix_all", "fix all safe", "Apply every fix that loses nothing", 1),
-        Key("u", "undo", "undo", "Undo your last change", 3),
         Key("x", "dismiss_finding", "dismiss", "Never show this finding again", 1),
         Key("enter", "visit", "go to", "Go to the memory", 2),
+        UNDO,
         BACK,
     ),
+    "What loads": (Key("f", "fix", "fix", "Mend this index, after a look at the change", 1), UNDO, BACK),
     "Activity and versions": (
         Key("r", "revert", "revert", "Take this change back", 1),
         Key("c", "conversation", "conversation", "Open the conversation behind it", 1),
         Key("enter", "visit", "go to", "Go to the memory", 2),
+        UNDO,
         BACK,
     ),
     "Agent's view": (
         Key("/", "try_prompt", "try a prompt", "See what is recalled for a prompt; an empty one shows the start", 1),
-        Key("a", "next_agent", "agent", "Switch between Claude Code, OpenCode and Codex", 1),
-        BACK,
-    ),
-    "Reading": (
-        Key("e", "leave_for('editing.edit')", "edit", "Edit it", 1),
-        Key("o", "leave_for('finding.follow_link')", "links", "Follow a link", 1),
-        Key("v", "leave_for('finding.view_stored')", "stored text", "View the file as it is stored", 1),
-        Key("y", "leave_for('finding.copy')", "copy", "Copy the body, path or id", 1),
+        Key("a", "next_agent", "next agent", "Switch between Claude Code, OpenCode and Codex", 1),
+        Key("w", "wire_up", "wire up", "Add memtui to this agent's settings, after a look at the change", 1),
+        UNDO,
         BACK,
     ),
     "Form": (
@@ -140,6 +142,7 @@ KEYS = {
     ),
 }
 MAIN = (*KEYS["Finding"], *KEYS["Changing"], *KEYS["Looking after"])
+READING = (*(key for key in MAIN if key.name in ("edit", "links", "stored_text", "copy")), BACK)
 TYPING = (
     Key("enter", "enter", "to the results", "", 1),
     Key("escape", "back_out", "clear", "", 1),

@@ -73,6 +73,10 @@ class Listing:
         row = self.engine.healed(lambda: self.engine.catalog.row_of(memory_id))
         return self.rows.index(row) if row is not None and row in self.rows else None
 
+    def all_ids(self) -> set[str]:
+        self.load(whole=True)
+        return {m.id for m in self.engine.healed(lambda: self.engine.catalog.at(self.rows, bodies=False)).values()}
+
     def with_ids(self, ids: Iterable[str]) -> list[Memory]:
         catalog = self.engine.catalog
         return list(self.engine.healed(lambda: catalog.at(filter(None, map(catalog.row_of, ids)))).values())

@@ -1,10 +1,13 @@
 """Named styles that follow the theme, and stored text made safe to draw. Nothing here is ever markup."""
 
+import os
+import re
 from collections.abc import Callable, Iterable
 from itertools import pairwise
+from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
@@ -15,6 +18,8 @@ from textual.strip import Strip
 from memtui.text import one_line, printable
 
 DIM = Style(dim=True)
+# These reorder what follows them, or end a line where the stored text does not.
+STEERING = dict.fromkeys((*range(0x2028, 0x202F), *range(0x2066, 0x206A)), "�")
 Spans = Callable[[str], Iterable[tuple[int, int]]]
 
 
@@ -45,14 +50,24 @@ def rich_theme(variables: dict[str, str]) -> Theme:
     )
 
 
+def inert(text: str) -> str:
+    return printable(text).translate(STEERING)
+
+
 def plain(text: str, style: str = "") -> Text:
-    return Text(printable(text), style)
+    return Text(inert(text), style)
+
+
+def message(text: str, style: str = "") -> Text:
+    """Words of memtui's own, in which the home folder is only noise."""
+    home = os.path.join(os.path.expanduser("~"), "")
+    return plain(re.sub(rf"(?<![^\s'(]){re.escape(home)}", lambda _: "~" + os.sep, text), style)
 
 
 def fitted(text: str, width: int) -> str:
     """Exactly `width` cells of one line."""
     line = one_line(text[: 4 * width + 8])
-    line = line if line.isprintable() else printable(line)
+    line = line if line.isprintable() else inert(line)
     if width <= 0 or cell_len(line) <= width:
         return set_cell_size(line, max(width, 0))
     return set_cell_size(line, width - 1) + "…"
@@ -73,9 +88,26 @@ def shortened(path: str, width: int) -> str:
     return path
 
 
+class Fitted(NamedTuple):
+    """One line of a page, cut to whatever width the page has."""
+
+    text: str
+    style: str = ""
+    cut: Callable[[str, int], str] = fitted
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield plain(self.cut(self.text, options.max_width), self.style)
+
+
+def banner(heading: str, width: int) -> Text:
+    return Text.assemble(("memtui", "key"), "  ", plain(shortened(heading, width - 8), "bold"))
+
+
 def painted(text: Text, width: int, base: Style, console: Console, edge: str = "") -> Strip:
     """One line of exactly this width, then the edge. Rich's general way is too slow for each key press."""
     plain_text, segments = text.plain, []
+    if not plain_text.isprintable():  # the last guard: a name may hold a line break, and Markdown decodes entities
+        plain_text = "".join(" " if letter in "\t\n" else inert(letter) or " " for letter in plain_text)
     cuts = sorted({0, len(plain_text), *(cut for span in text.spans for cut in span[:2])})
     for start, end in pairwise(cuts):
         style = base + _resolved(console, text.style)

@@ -1,10 +1,11 @@
 """The main screen's status line, and what an empty list says."""
 
+import os
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from memtui.engine.describe import project_name, tilde
+from memtui.engine.describe import project_name, quoted, tilde
 from memtui.search.selection import Selection
 from memtui.text import counted
 from memtui.tui import keys
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from memtui.tui.screens.browser import Browser
 
 SEARCH_HINT = 'words  "a phrase"  -not  type:  tag:  store:  is:pinned  since:7d'
+PLACE_CELLS = 20  # what the left of the line keeps, at least
 
 
 def line(browser: "Browser", width: int) -> Text:
@@ -29,33 +31,41 @@ def line(browser: "Browser", width: int) -> Text:
         where.append(" + user scope" * bool(user), "not bold dim")
     narrowed = listing.query or listing.filters
     count = f"{listing.matches:,} of {total:,}" if narrowed and listing.matches <= total else None
-    parts = [
-        plain(app.activity, "warning"),
+    news = [
+        *(plain(f"{store} unreadable: {keys.of('doctor')}", "bad") for store in app.failed_stores),
         plain(f"{counted(app.waiting, 'proposal')}: {keys.of('review')}" if app.waiting else "", "accent"),
         plain(f"{counted(app.unseen, 'change')}: {keys.of('activity')}" if app.unseen else "", "accent"),
+    ]
+    state = [
+        plain(app.activity, "warning"),
         plain(f"{len(browser.marks):,} marked" if browser.marks else "", "key"),
-        plain(f"read as '{listing.corrected}'" if listing.corrected else "", "warning"),
+        plain(f"read as {quoted(listing.corrected, 30)}" if listing.corrected else "", "warning"),
         *(plain(label, "accent") for label, _ in listing.filters.values()),
         plain(f"by {listing.order}" if listing.order != "age" and not listing.query else "", "muted"),
         plain(count or counted(listing.matches, "memory", "memories")),
     ]
+    parts = [part for part in (*news, *state) if part]
+    while parts[1:] and sum(part.cell_len + 3 for part in parts) > width - PLACE_CELLS:
+        del parts[0]
     left = Text.assemble(("memtui", "key"), "  ", clickable(where, "screen.flow('finding.pick_place')"))
-    return spread(left, Text(" · ").join(part for part in parts if part), width)
+    return spread(left, Text(" · ").join(parts), width)
 
 
 def empty(browser: "Browser") -> Text:
     listing, engine = browser.listing, browser.engine
 
     def hint(action: str, words: str) -> Text:
-        return Text.assemble((f"{keys.of(action):<5}", "key"), words)
+        return Text.assemble((f"{keys.of(action):<6}", "key"), words)
 
     if listing.query or listing.filters:
-        asked = [f"'{listing.query.strip()[:40]}'"] * bool(listing.query) + [
-            label for label, _ in listing.filters.values()
-        ]
+        asked = [quoted(listing.query.strip(), 40)] * bool(listing.query)
+        asked += [label for label, _ in listing.filters.values()]
         lines = [plain(f"Nothing matches {', '.join(asked)}.", "bold"), Text(), hint("clear", "clear it")]
-        lines += [hint("projects", "look in all memories")] * (listing.place != Selection())
-        lines += [hint("meaning", "turn on search by meaning")] if listing.query and not engine.finder.semantic else []
+        more = [hint("projects", "look in all memories")] * (listing.place != Selection())
+        more += [hint("meaning", "turn on search by meaning")] if listing.query and not engine.finder.semantic else []
+        if more and browser.focused is browser.search:  # where those keys would be text
+            lines += [Text(), Text("Or press Enter, then:", "muted")]
+        lines += more
     elif not browser.app.loaded:
         lines = [Text("Reading your agents' memories…", "muted")]
     elif browser.places[0].memories:
@@ -70,5 +80,8 @@ def empty(browser: "Browser") -> Text:
         lines = [Text("No memories found.", "bold"), hint("new", "add one, or try: memtui --demo"), Text()]
         lines += [Text("We looked in:", "muted")]
         for store in engine.stores.values():
-            lines.append(plain(f"{store.label:<17}{', '.join(map(tilde, store.places()))}", "muted"))
+            places = store.places()
+            outermost = [path for path in places if not path.startswith(tuple(other + os.sep for other in places))]
+            for number, path in enumerate(outermost):
+                lines.append(plain(f"{'' if number else store.label:<18}{tilde(path)}", "muted"))
     return Text("\n").join(lines)

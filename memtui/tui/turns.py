@@ -18,6 +18,8 @@ class TurnTakingApp(App[None]):
         self.typed: asyncio.Queue[events.Event] = asyncio.Queue()
         self.ready_for_keys = asyncio.Event()  # cleared while a flow works and is asking nothing
         self.ready_for_keys.set()
+        self.filled = asyncio.Event()  # cleared while a screen reads its list, which only Escape does not wait for
+        self.filled.set()
 
     def on_mount(self) -> None:
         deliver: Any = self._deliver
@@ -32,6 +34,10 @@ class TurnTakingApp(App[None]):
     async def _deliver(self) -> None:
         while True:
             event = await self.typed.get()
+            if isinstance(event, events.Key) and event.key != "escape" and not self.filled.is_set():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self.filled.wait(), WAIT_SECONDS)
+                self.filled.set()
             screen, focused = self.screen, self.focused
             await super().on_event(event)
             with suppress(TimeoutError):

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from textual.events import Key
 from textual.keys import _character_to_key
 
+from memtui.cli.launch import agent_wiring
 from memtui.engine import Engine
 from memtui.tui.app import MemtuiApp
 
@@ -22,12 +23,14 @@ class Driver:
         """The text that is painted, dialogs and messages included."""
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
-    async def press(self, *keys):
-        """All at once, as over a slow link."""
+    async def press(self, *keys, wait=True):
+        """All at once, as over a slow link. `wait` lets a list that they open or change fill."""
         for key in keys:
             self.app.post_message(Key(_character_to_key(key), key) if len(key) == 1 else Key(key, None))
         await self.pilot.pause(0)
         await self.app.typed.join()
+        if wait:
+            await self.app.filled.wait()
 
     async def type(self, text):
         await self.press(*("enter" if letter == "\n" else letter for letter in text))
@@ -56,7 +59,7 @@ class Driver:
 @asynccontextmanager
 async def opened(size=(120, 36), folder=None):
     """The app, once it has read the stores and watches them."""
-    app = MemtuiApp(Engine("app", folder))
+    app = MemtuiApp(Engine("app", folder), agent_wiring)
     async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(pilot)
         await driver.until(lambda: app.background and app.background.watcher.watching.is_set())
@@ -65,5 +68,4 @@ async def opened(size=(120, 36), folder=None):
             yield driver
         finally:
             app.background.stop()
-            await asyncio.to_thread(app.background.watcher.join)
-            await asyncio.to_thread(app.background.helper.join)
+            await asyncio.to_thread(app.background.join)

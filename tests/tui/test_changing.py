@@ -128,7 +128,7 @@ async def test_pin_link_and_move(home):
         await ui.press("*", "L", "1", "2")
         await ui.sees("supports", "pinned")
         assert "pinned: true" in (folder / "note.md").read_text()
-        await ui.press("m", "1", "2")
+        await ui.press("m", "1", "1")
         await ui.sees("Links never cross projects", "note.md new")
         await ui.press("m")
         await ui.sees("u undoes it")

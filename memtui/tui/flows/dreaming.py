@@ -1,20 +1,15 @@
-"""Dreaming, and choosing a model for it."""
+"""Dreaming, and reviewing what was proposed."""
 
 import asyncio
 
 from memtui import llm
 from memtui.engine import dreams
 from memtui.errors import MemtuiError
-from memtui.llm.specs import FORMS
 from memtui.tui import keys
-from memtui.tui.look import plain
+from memtui.tui.look import message
 from memtui.tui.screens.browser import Browser
-from memtui.tui.screens.dialogs import Choice, Picker, Prompt, Question, Working
+from memtui.tui.screens.dialogs import Question, Working
 from memtui.tui.screens.review import ReviewScreen
-
-WHAT_IS_SENT = (
-    "A dream sends the text of the memories that it compares, with secrets redacted, and none that is marked sensitive."
-)
 
 
 async def dream(browser: Browser) -> None:
@@ -29,14 +24,27 @@ async def dream(browser: Browser) -> None:
         )
 
     report = await working.during(app, run)
-    if trouble := "\n".join([*report.errors, *report.skipped]):
-        await app.ask(Question("The dream left something out", plain(trouble), cancel="Go on"))
+    offer = f" {keys.of('model')} adds a model, which finds more." * (model is None)
+    await present(
+        browser,
+        report,
+        "The dream left something out",
+        [*report.errors, *report.skipped],
+        f"The dream found nothing to do.{offer}",
+    )
+
+
+async def present(browser: Browser, report: dreams.Report, heading: str, remarks: list[str], nothing: str) -> None:
+    """What a run has to say, then its proposals."""
+    app = browser.app
+    if remarks:
+        button = "Review" if report.pending else "Close"
+        await app.ask(Question(heading, message("\n\n".join(remarks)), cancel=button))
     if report.pending:
-        await app.ask(ReviewScreen(list(report.pending), model))
-    elif not trouble:
-        app.tell(
-            "The dream found nothing to do." + f" {keys.of('model')} adds a model, which finds more." * (model is None)
-        )
+        await app.ask(ReviewScreen(list(report.pending), report.model))
+    elif not remarks:
+        app.tell(nothing)
+    browser.reload()
     app.catch_up()
 
 
@@ -45,29 +53,3 @@ async def review(browser: Browser) -> None:
         raise MemtuiError(f"No proposals wait. {keys.of('dream')} starts a dream.")
     await browser.app.ask(ReviewScreen(proposals, browser.engine.settings.model_for("dream")))
     browser.app.catch_up()
-
-
-async def pick_model(browser: Browser) -> None:
-    app, engine = browser.app, browser.engine
-    now = engine.settings.model_for("dream")
-    choices: list[Choice[str | None]] = [
-        Choice(offer.label, offer.spec, offer.destination) for offer in llm.available()
-    ]
-    choices += [
-        Choice("Another…", None, "an API, or a local server"),
-        Choice("No model", "", "nothing leaves this machine"),
-    ]
-    if (choice := await app.ask(Picker(f"Model for dreams (now: {now or 'none'})", choices))) is None:
-        return
-    spec = choice.value
-    if spec is None or spec.endswith(":"):
-        spec = await app.ask(Prompt("Model", f"One of {FORMS}.", spec or now or ""))
-    if spec is None or (
-        spec
-        and not await app.ask(Question(f"Use {spec}?", plain(f"{WHAT_IS_SENT}\n\n{llm.destination(spec)}"), "Use it"))
-    ):
-        return
-    others = () if spec else ("model", "extract_model", "recall_model")  # "no model" must mean none at all
-    for setting in ("dream_model", *(other for other in others if getattr(engine.settings, other))):
-        engine.save_setting(setting, spec)
-    app.tell(f"Dreams now use {spec or 'no model'}. {keys.of('dream')} starts one.")

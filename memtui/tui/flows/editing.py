@@ -9,12 +9,12 @@ from textual.app import SuspendNotSupported
 
 from memtui.changes.editor import EditConflict
 from memtui.changes.transfer import Destination
-from memtui.engine.describe import named, project_name
+from memtui.engine.describe import named, project_name, tilde
 from memtui.engine.drafts import Draft, editor_command
 from memtui.errors import Conflict, MemtuiError, Unsupported
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
-from memtui.tui.look import plain
+from memtui.tui.look import message, plain
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Prompt, Question
 from memtui.tui.screens.form import Form
@@ -33,7 +33,7 @@ def destinations(browser: Browser, projects: list[str]) -> list[Choice[Destinati
         Choice(
             f"{project_name(project) if project else 'User scope'} · {store.label}",
             Destination(store.name, scope, project),
-            project or "every project",
+            tilde(project) if project else "every project",
         )
         for scope, project in (*wheres[:1], ("user", None), *wheres[1:])
         for store in stores
@@ -41,7 +41,7 @@ def destinations(browser: Browser, projects: list[str]) -> list[Choice[Destinati
     ]
 
 
-async def new(browser: Browser, start: Fields | None = None) -> bool:
+async def new(browser: Browser, draft: Fields | None = None) -> bool:
     engine, place = browser.engine, browser.listing.place
     choices = destinations(browser, [place.project or engine.here])
     choices.sort(key=lambda c: (place.scope not in (None, c.value.scope), place.store not in (None, c.value.store)))
@@ -49,9 +49,10 @@ async def new(browser: Browser, start: Fields | None = None) -> bool:
         return False
     store = engine.stores[choice.value.store]
     kind = "project" if "project" in store.types else next(iter(store.types), None)
-    given = start.given() if start else {}
-    blank = Fields("", "", kind, () if "tags" in store.holds else None, "")
-    start = blank._replace(**{field: given[field] for field in ("name", "description", "body") if field in given})
+    typed = draft or Fields()
+    kind = typed.type if typed.type in store.types else kind
+    tags = (typed.tags or ()) if "tags" in store.holds else None
+    start = Fields(typed.name or "", typed.description or "", kind, tags, typed.body or "")
 
     async def save(form: Form, fields: Fields) -> bool:
         outcome = await browser.app.change(
@@ -91,12 +92,13 @@ async def edit(browser: Browser, draft: Fields | None = None, seen: Memory | Non
                 base = base._replace(body=theirs.body)
             return False
         except Conflict as conflict:
-            question = Question("It is no longer there", plain(str(conflict)), "Save as new", cancel="Keep editing")
+            question = Question("It is no longer there", message(str(conflict)), "Save as new", cancel="Keep editing")
             return bool(await browser.app.ask(question)) and await new(browser, fields)
         return True
 
     shown = Fields(**(start | (draft.given() if draft else {})))
-    await browser.app.ask(Form(f"Edit {memory.title}", shown, browser.engine.stores[memory.store].types, save))
+    types = browser.engine.stores[memory.store].types
+    await browser.app.ask(Form(f"Edit {memory.title}", shown, types, save, typed=draft is not None))
 
 
 async def _save(browser: Browser, seen: Memory, fields: Fields, verb: str = "Edit") -> None:
@@ -113,11 +115,16 @@ def _both_versions(conflict: EditConflict, mine: Fields) -> Question:
     table = Table("Theirs", "Yours", box=None, expand=True, pad_edge=False, header_style="bold")
     for column in table.columns:
         column.ratio, column.overflow = 1, "fold"
-    table.add_row(*compared(str(getattr(conflict.theirs, conflict.field)), str(getattr(mine, conflict.field))))
+    theirs, ours = (_as_text(getattr(side, conflict.field)) for side in (conflict.theirs, mine))
+    table.add_row(*compared(theirs, ours))
     answers = ("Edit both", "Save mine") if conflict.field == "body" else ("Save mine",)
     return Question(
-        "Changed by someone else", Group(plain(str(conflict)), Text(), table), *answers, cancel="Keep editing"
+        "Changed by someone else", Group(message(str(conflict)), Text(), table), *answers, cancel="Keep editing"
     )
+
+
+def _as_text(value: str | tuple[str, ...] | None) -> str:
+    return ", ".join(value) if isinstance(value, tuple) else value or ""
 
 
 async def edit_outside(browser: Browser) -> None:
@@ -133,14 +140,14 @@ async def edit_outside(browser: Browser) -> None:
             await edit(browser)
         except Conflict as conflict:
             await browser.app.ask(
-                Question("Changed by someone else", plain(f"{conflict} Your text opens in the form."), cancel="Go on")
+                Question("Changed by someone else", message(f"{conflict} Your text opens in the form."), cancel="Go on")
             )
             await edit(browser, fields, memory)
         except MemtuiError as error:
             if not draft.changed:
                 draft.discard()
                 raise
-            question = Question("Not saved", plain(str(error)), "Edit again", cancel="Leave it")
+            question = Question("Not saved", message(str(error)), "Edit again", cancel="Leave it")
             if await browser.app.ask(question):
                 continue
             raise MemtuiError(f"Your text is in {draft.path}") from None

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from memtui.engine.describe import DAY, tilde
-from memtui.engine.links import related
+from memtui.engine.links import FAULTY_LINES, related
 from memtui.errors import MemtuiError
 from memtui.memory import RESTORABLE, SCOPES
 from memtui.search.selection import ORDERS
@@ -21,7 +21,7 @@ AGES = {"today": DAY, "this week": 7 * DAY, "this month": 30 * DAY, "this year":
 
 async def pick_place(browser: Browser) -> None:
     choices = [
-        Choice(place.label, place.selection, f"{place.memories:>5,}  {tilde(place.selection.project or '')}")
+        Choice(place.label, place.selection, tilde(place.selection.project or ""), place.memories)
         for place in browser.places
         if place.selection
     ]
@@ -34,7 +34,7 @@ async def pick_filter(browser: Browser) -> None:
     statuses = {
         "all": (),
         **{status: (status,) for status in RESTORABLE},
-        "faulty index lines": ("dead-link", "doubled-line"),
+        "faulty index lines": FAULTY_LINES,
     }
     filters: list[tuple[str, str, Any]] = [
         *(("type", f"type: {kind}", kind) for kind in engine.healed(engine.catalog.types)),

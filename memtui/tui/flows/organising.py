@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from memtui.changes.transfer import transfer
 from memtui.changes.trash import Trashed
-from memtui.engine.describe import named
+from memtui.engine.describe import named, quoted
+from memtui.engine.links import FAULTY_LINES
 from memtui.errors import MemtuiError
 from memtui.memory import PREDICATES, RESTORABLE, Fields, Memory
 from memtui.plan import Plan
@@ -52,18 +53,19 @@ async def archive(browser: Browser) -> None:
 
 async def link(browser: Browser) -> None:
     engine, source = browser.engine, browser.current
-    others = {m.id: m for m in await asyncio.to_thread(engine.catalog.neighbours, source) if m.id != source.id}
+    neighbours = await asyncio.to_thread(engine.healed, lambda: engine.catalog.neighbours(source))
+    others = [m for m in neighbours if m.id != source.id and m.status not in FAULTY_LINES and m.kind != "unreadable"]
     if not others:
         raise MemtuiError("A link joins two memories of one project, and this one is alone.")
-    choices = [Choice(memory.title, memory, memory.description or "") for memory in others.values()]
+    choices = [Choice(memory.title, memory, memory.description or "") for memory in others]
     linked = {kept.target for kept in source.links}
     choices.sort(key=lambda choice: (choice.value.id not in linked, choice.label.casefold()))
-    if (chosen := await browser.app.ask(Picker(f"Link '{source.title[:40]}' to", choices))) is None:
+    if (chosen := await browser.app.ask(Picker(f"Link {quoted(source.title, 40)} to", choices))) is None:
         return
     target = chosen.value
     present = {kept.predicate for kept in source.links if kept.target == target.id}
     kinds = [Choice(p.lower().replace("_", " "), p, "linked: choose it to remove" * (p in present)) for p in PREDICATES]
-    if kind := await browser.app.ask(Picker(f"How does it relate to '{target.title[:40]}'?", kinds)):
+    if kind := await browser.app.ask(Picker(f"How does it relate to {quoted(target.title, 40)}?", kinds)):
         adding = kind.value not in present
         await browser.app.change(
             f"{'Link' if adding else 'Unlink'} {named([source])} {kind.label} {named([target])}",
@@ -81,7 +83,9 @@ async def move(browser: Browser) -> None:
     verbs = [Choice("Move", False, "the original goes to the trash"), Choice("Copy", True, "the original stays")]
     if (verb := await browser.app.ask(Picker(named(browser.targets), verbs))) is None:
         return
-    if to := await browser.app.ask(Picker(f"{verb.label} to", destinations(browser, list(projects)))):
+    now = {(memory.store, memory.scope, memory.project) for memory in browser.targets}
+    elsewhere = [choice for choice in destinations(browser, list(projects)) if {choice.value} != now]
+    if to := await browser.app.ask(Picker(f"{verb.label} to", elsewhere)):
         await _each(
             browser,
             verb.label,

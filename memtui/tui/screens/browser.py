@@ -34,16 +34,18 @@ FRESH_SECONDS = 4
 
 
 class SearchInput(Input):
+    BINDINGS = [
+        *(Binding(key.keys, f"screen.{key.action}") for key in keys.TYPING),
+        Binding("down", "screen.from_search(1)"),
+        Binding("up", "screen.from_search(-1)"),
+    ]
     virtual_size = Reactive(Size(0, 0))  # by default each key press lays the screen out again
 
 
 class Browser(BaseScreen[None]):
     AUTO_FOCUS = "#list"
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "medium"), (150, "wide")]
-    BINDINGS = [
-        *keys.bindings(keys.MAIN),
-        *(Binding(key, f"from_search('{action}')") for key, action in (("down", "step(1)"), ("up", "step(-1)"))),
-    ]
+    BINDINGS = keys.bindings(keys.MAIN)
 
     def __init__(self, engine: Engine) -> None:
         super().__init__()
@@ -147,6 +149,7 @@ class Browser(BaseScreen[None]):
 
     def _show_rows(self, cursor: int, *, steady: bool = False, delay: float = 0) -> None:
         count = len(self.listing.rows)
+        self.preview.set_class(self.app.loaded and not (count or self.places[0].memories), "unused")
         self.rows.fill(count, cursor, None if count else status.empty(self), steady=steady)
         self.status.refresh()
         self._follow_cursor(delay)
@@ -221,6 +224,8 @@ class Browser(BaseScreen[None]):
     def on_descendant_focus(self) -> None:
         self.search.placeholder = status.SEARCH_HINT if self.search.has_focus else self._invitation
         self.key_bar.refresh()
+        if not self.rows.count:
+            self._show_rows(0)
 
     def _set_query(self, query: str) -> None:
         self.listing.query = self.search.value = query
@@ -230,15 +235,20 @@ class Browser(BaseScreen[None]):
         return self.focused is not self.search or action in ("enter", "back_out", "from_search")
 
     async def action_flow(self, name: str) -> None:
-        module, _, function = name.partition(".")
         self.chosen = True
-        await self.app.start(getattr(import_module(f"memtui.tui.flows.{module}"), function), self)
+        await self.app.start(_imported(f"flows.{name}"), self)
+
+    async def action_show(self, name: str) -> None:
+        await self.app.start(self.app.ask, _imported(f"screens.{name}")())
+
+    def action_quit(self) -> None:
+        self.app.exit()
 
     def action_search(self) -> None:
         self.set_focus(self.search)
 
-    async def action_from_search(self, action: str) -> None:
-        await self.rows.run_action(action)
+    def action_from_search(self, lines: int) -> None:
+        self.rows.action_step(lines)
 
     async def action_enter(self) -> None:
         if self.focused in (self.search, self.sidebar):
@@ -270,7 +280,12 @@ class Browser(BaseScreen[None]):
             self._show_rows(self.rows.cursor)
 
     def action_mark_all(self) -> None:
-        self.listing.load(whole=True)
-        listed = {memory.id for memory in self.engine.catalog.at(self.listing.rows, bodies=False).values()}
+        listed = self.listing.all_ids()
         self.marks = set() if listed <= self.marks else self.marks | listed
         self._show_rows(self.rows.cursor)
+
+
+def _imported(name: str) -> Any:
+    """Flows and screens load when their key is first pressed."""
+    module, _, attribute = name.rpartition(".")
+    return getattr(import_module(f"memtui.tui.{module}"), attribute)

@@ -12,9 +12,8 @@ from memtui.text import counted
 from memtui.transcripts.turns import AGENTS, USER, Turn
 from memtui.tui.look import plain
 from memtui.tui.screens.reading import Reader
-from memtui.tui.widgets.page import Page
+from memtui.tui.widgets.page import PROSE_WIDTH, Page
 
-PROSE_WIDTH = 100
 TURN_CHARACTERS = 4000
 LINES_ABOVE = 4
 MARK = "▶ "

@@ -16,10 +16,11 @@ from textual.widgets import Button, Input
 
 from memtui.changes.diff import diff_of
 from memtui.plan import Plan
-from memtui.text import printable
+from memtui.text import one_line
+from memtui.tui import keys
 from memtui.tui.app import MemtuiApp
 from memtui.tui.base import BaseScreen
-from memtui.tui.look import cell, plain
+from memtui.tui.look import cell, inert, message, plain
 from memtui.tui.widgets.diff import diff_view
 from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.page import Page
@@ -31,7 +32,8 @@ FEW_CHOICES = 9
 
 
 class Dialog(BaseScreen[T], ModalScreen[T]):
-    BINDINGS = [Binding("escape", "close", priority=True)]
+    BINDINGS = [Binding("escape", "close", priority=True), keys.QUIT_ANYWHERE]
+    HINT = ""
 
     def __init__(self, heading: str) -> None:
         super().__init__()
@@ -39,8 +41,21 @@ class Dialog(BaseScreen[T], ModalScreen[T]):
 
     def frame(self) -> Vertical:
         frame = Vertical(classes="dialog")
-        frame.border_title = Content(printable(self.heading))
+        frame.border_title = Content(inert(one_line(self.heading)))
+        frame.border_subtitle = self.HINT
         return frame
+
+    async def action_scroll(self, action: str) -> None:
+        await self.query_one(Scroller).run_action(action)
+
+
+def _scrolling(*, letters: bool) -> list[Binding]:
+    """Keys for a list or page that does not have the focus. Without `letters`, a text field keeps its own."""
+    return [
+        Binding(binding.key, f"scroll('{binding.action}')", priority=True)
+        for binding in Binding.make_bindings(Scroller.BINDINGS)
+        if letters or binding.key.endswith(("up", "down"))
+    ]
 
 
 class Question(Dialog[str]):
@@ -51,10 +66,7 @@ class Question(Dialog[str]):
         Binding("left", "app.focus_previous"),
         Binding("right", "app.focus_next"),
         Binding("q", "close"),
-        *(
-            Binding(key.key, f"on_page('{key.action}')", priority=True)
-            for key in Binding.make_bindings(Scroller.BINDINGS)
-        ),
+        *_scrolling(letters=True),
     ]
 
     def __init__(self, heading: str, content: RenderableType, *answers: str, cancel: str = "Cancel") -> None:
@@ -79,14 +91,11 @@ class Question(Dialog[str]):
     def on_button_pressed(self, event: Button.Pressed) -> None:
         self.dismiss(event.button.name)
 
-    async def action_on_page(self, action: str) -> None:
-        await self.page.run_action(action)
-
 
 def plan_view(plan: Plan) -> RenderableType:
     return Group(
-        plain(plan.summary, "bold"),
-        *(plain(f"! {note}", "warning") for note in plan.notes[:20]),
+        message(plan.summary, "bold"),
+        *(message(f"! {note}", "warning") for note in plan.notes[:20]),
         Text(),
         diff_view(diff_of(plan.files, plan.rows)),
     )
@@ -94,6 +103,7 @@ def plan_view(plan: Plan) -> RenderableType:
 
 class Prompt(Dialog[str]):
     AUTO_FOCUS = "Input"
+    HINT = "enter confirms · esc cancels"
 
     def __init__(self, heading: str, explanation: str, value: str = "") -> None:
         super().__init__(heading)
@@ -104,7 +114,7 @@ class Prompt(Dialog[str]):
             page = Page(plain(self._explanation, "muted"))
             page.can_focus = False
             yield page
-            yield Input(printable(self._value), compact=True)
+            yield Input(inert(one_line(self._value)), compact=True)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.dismiss(event.value)
@@ -114,16 +124,17 @@ class Choice(NamedTuple, Generic[T]):
     label: str
     value: T
     note: str = ""
+    number: int | None = None  # of memories
 
 
 class Picker(Dialog[Choice[T]]):
     """A short list is picked from by number; a long one narrows as you type."""
 
     AUTO_FOCUS = "Input, Rows"
+    HINT = "enter chooses · esc cancels"
     BINDINGS = [
         Binding("enter", "choose"),
-        Binding("down", "step(1)"),
-        Binding("up", "step(-1)"),
+        *_scrolling(letters=False),
         *(Binding(str(number + 1), f"choose({number})") for number in range(FEW_CHOICES)),
     ]
 
@@ -142,23 +153,21 @@ class Picker(Dialog[Choice[T]]):
             yield self.rows
 
     def on_mount(self) -> None:
-        self.rows.styles.height = max(2, min(len(self._all), self.app.size.height - 8))
+        self.rows.styles.height = max(1, min(len(self._all), self.app.size.height - 8))
         self.rows.fill(len(self._all))
 
     def _draw(self, index: int, width: int) -> Text:
         choice, number = self._shown[index], f"{index + 1} " * self._few
         room = min(self._label_width, (width - len(number)) * (3 if choice.note else 5) // 5)
-        note = cell(choice.note, width - room - len(number) - 2, "muted")
-        return Text.assemble((number, "key"), cell(choice.label, room), "  ", note)
+        count = "" if choice.number is None else f"{choice.number:>6,}  "
+        note = cell(choice.note, width - room - len(number + count) - 2, "muted")
+        return Text.assemble((number, "key"), cell(choice.label, room), "  ", (count, "muted"), note)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         words = event.value.casefold().split()
         fits = (c for c in self._all if all(word in f"{c.label} {c.note}".casefold() for word in words))
         self._shown = sorted(fits, key=lambda choice: not all(word in choice.label.casefold() for word in words))
         self.rows.fill(len(self._shown), empty=Text("Nothing matches.", "muted"))
-
-    def action_step(self, lines: int) -> None:
-        self.rows.action_step(lines)
 
     @on(Input.Submitted)
     @on(Rows.Clicked)
@@ -173,6 +182,8 @@ class Picker(Dialog[Choice[T]]):
 class Working(Dialog[None]):
     """Progress of a thread, which polls `cancelled`."""
 
+    HINT = "esc cancels"
+
     def __init__(self, heading: str, note: str = "") -> None:
         super().__init__(heading)
         self.cancelled = False
@@ -183,7 +194,8 @@ class Working(Dialog[None]):
     def compose(self) -> ComposeResult:
         with self.frame():
             yield self._line
-            yield Page(plain(f"{self._note}\nEscape cancels.".lstrip(), "muted"))
+            if self._note:
+                yield Page(plain(self._note, "muted"))
 
     def on_mount(self) -> None:
         self.set_interval(0.1, self._line.refresh)
@@ -202,7 +214,7 @@ class Working(Dialog[None]):
             f" {done:,} of {total:,}" * bool(total),
         )
 
-    def action_close(self) -> None:
+    async def action_close(self) -> None:
         self.cancelled = True
 
     async def during(self, app: MemtuiApp, work: Callable[[], T]) -> T:

@@ -1,8 +1,8 @@
 """The built-in editor. It closes only once the save has worked, so a draft outlives any error."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
@@ -11,11 +11,10 @@ from textual.widgets import Input, Label, Select, TextArea
 
 from memtui.errors import EXPECTED
 from memtui.memory import Fields
-from memtui.text import one_line, printable
+from memtui.text import hunks, one_line
 from memtui.tui import keys
 from memtui.tui.base import BaseScreen
-from memtui.tui.look import plain
-from memtui.tui.screens.dialogs import Question
+from memtui.tui.look import banner, inert, message
 from memtui.tui.widgets.line import Line, key_bar
 
 HINTS = {
@@ -28,7 +27,8 @@ HINTS = {
 
 class Form(BaseScreen[bool]):
     AUTO_FOCUS = None
-    BINDINGS = keys.bindings(keys.KEYS["Form"])
+    KEYS = keys.KEYS["Form"]
+    BINDINGS = keys.bindings(KEYS)
 
     def __init__(
         self,
@@ -38,25 +38,26 @@ class Form(BaseScreen[bool]):
         save: Callable[["Form", Fields], Awaitable[bool]],
         *,
         focus: str = "body",
+        typed: bool = False,
     ) -> None:
-        """Fields of `start` that are None are not shown. `save` gets every shown field, and says whether to close."""
+        """Fields of `start` that are None are not shown. `save` gets every shown field, and says whether to close.
+        `typed` says that `start` is itself unsaved work."""
         super().__init__()
         self._heading, self._start, self._save, self._focus = heading, start, save, focus
-        self._saving = False
+        self._typed, self._saving = typed, False
         self._error = Label(id="error", markup=False)
         self._inputs = {
             field: Input(_shown(value), HINTS[field], id=field, compact=True, select_on_focus=False)
             for field, value in start.given().items()
             if field in HINTS
         }
-        options = [(Content(printable(kind)), kind) for kind in dict.fromkeys([*types, start.type or ""])]
+        options = [(Content(inert(kind)), kind) for kind in dict.fromkeys([*types, start.type or ""])]
         options = [(label or Content("(none)"), kind) for label, kind in options]
         self._type = Select(options, value=start.type or "", allow_blank=False, id="type", compact=True)
-        self.body = TextArea(printable(start.body or ""), id="body", compact=True)
-        self._originals = {printable(line): line for line in (start.body or "").split("\n")}
+        self.body = TextArea(inert(start.body or ""), id="text", compact=True, placeholder="What to remember")
 
     def compose(self) -> ComposeResult:
-        yield Line(lambda width: Text.assemble(("memtui", "key"), "  ", plain(self._heading, "bold")), "status")
+        yield Line(partial(banner, self._heading), "status")
         for field in self._start.given():
             widget: Widget | None = self._type if field == "type" else self._inputs.get(field)
             if widget:
@@ -65,7 +66,7 @@ class Form(BaseScreen[bool]):
                     yield widget
         yield self.body
         yield self._error
-        yield Line(lambda width: key_bar(keys.KEYS["Form"], width), "keys")
+        yield Line(lambda width: key_bar(self.KEYS, width), "keys")
 
     def on_mount(self) -> None:
         self._error.display = False
@@ -80,8 +81,14 @@ class Form(BaseScreen[bool]):
                 values[field] = tuple(widget.value.split(",")) if field == "tags" else widget.value
         if "type" in values:
             values["type"] = self._type.value
-        values["body"] = "\n".join(self._originals.get(line, line) for line in self.body.text.split("\n"))
-        return Fields(**values)
+        lines, typed = (self._start.body or "").split("\n"), self.body.text.split("\n")
+        for hunk in reversed(hunks(list(map(inert, lines)), typed)):
+            lines[hunk.start : hunk.end] = typed[hunk.new_start : hunk.new_end]
+        return Fields(**values)._replace(body="\n".join(lines))
+
+    @property
+    def unsaved(self) -> str:
+        return "changes" * (self._typed or self.fields != self._start)
 
     def on_input_submitted(self) -> None:
         self.focus_next()
@@ -96,25 +103,20 @@ class Form(BaseScreen[bool]):
                 if await self._save(self, self.fields):
                     await self.dismiss(True)
             except EXPECTED as error:
-                self._error.update(printable(str(error)))
+                self._error.update(message(str(error)).plain)
                 self._error.display = True
             self._saving = False
 
         if not self._saving:
             await self.app.start(save)
 
-    async def action_close(self) -> None:  # type: ignore[override]
-        async def close() -> None:
-            question = Question("Discard your changes?", "They have not been saved.", "Discard", cancel="Keep editing")
-            if self.fields == self._start or (await self.app.ask(question)) is not None:
-                await self.dismiss(False)
-
+    async def action_close(self) -> None:
         if self._type.expanded:
             self._type.expanded = False
             self._type.focus()
         else:
-            await self.app.start(close)
+            await super().action_close()
 
 
 def _shown(value: str | tuple[str, ...]) -> str:
-    return printable(one_line(value if isinstance(value, str) else ", ".join(value)))
+    return inert(one_line(value if isinstance(value, str) else ", ".join(value)))

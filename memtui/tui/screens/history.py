@@ -12,7 +12,7 @@ from memtui.engine import history
 from memtui.engine.describe import age, project_name
 from memtui.errors import MemtuiError
 from memtui.memory import Memory
-from memtui.stores.files import Stamp, stamp_of
+from memtui.stores.files import stamp_of
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.look import cell, fitted, plain
@@ -29,28 +29,35 @@ class ChangesScreen(SplitScreen[Change]):
 
     KEYS = keys.KEYS["Activity and versions"]
     BINDINGS = keys.bindings(KEYS)
-    _stamp: Stamp | None = None
 
-    def load(self) -> list[Change]:
+    def changes(self) -> list[Change]:
         raise NotImplementedError
 
     def staging(self, change: Change) -> history.Staging:
         raise NotImplementedError
 
+    def load(self) -> list[Change]:
+        history.catch_up(self.engine)
+        return self.changes()
+
+    def take(self, items: list[Change]) -> None:
+        numbers, current = [item.version.id for item in items], self.item and self.item.version.id
+        self.items = items
+        self.rows.fill(len(items), numbers.index(current) if current in numbers else 0, steady=True)
+
     def on_mount(self) -> None:
         self.run_worker(self.app.guarded(self._follow), group="history")
 
     async def _follow(self) -> None:
+        path = os.path.join(self.engine.folders.data, NAME)
+        seen = stamp_of(path)
         while True:
-            if (stamp := stamp_of(os.path.join(self.engine.folders.data, NAME))) != self._stamp:
-                self._stamp = stamp
-                items = await asyncio.to_thread(self.load)
-                if items != self.items:
-                    numbers, current = [item.version.id for item in items], self.item and self.item.version.id
-                    self.items = items
-                    self.rows.fill(len(items), numbers.index(current) if current in numbers else 0, steady=True)
-                    self.redraw()
             await asyncio.sleep(POLL_SECONDS)
+            if not self.reading and (stamp := stamp_of(path)) != seen:
+                seen = stamp
+                if (items := await asyncio.to_thread(self.changes)) != self.items and not self.reading:
+                    self.take(items)
+                    self.redraw()
 
     def row(self, item: Change, width: int) -> Text:
         place = item.memory or item.shelf
@@ -63,44 +70,35 @@ class ChangesScreen(SplitScreen[Change]):
         version, label = item.version, self.engine.stores[item.shelf.store].label
         by = "outside memtui" if version.actor == OUTSIDE else f"through memtui ({version.actor})"
         what = "as memtui first saw it" if item.kind == "found" else f"{item.kind} {by}"
-        facts = [what, age(version.time, short=False), label, item.memory and item.memory.origin]
+        origin = (item.memory and item.memory.origin) or ""
+        facts = [what, age(version.time, short=False), "" if label in origin else label, origin]
         facts += [f"was {os.path.basename(item.source)}"] * (item.kind == "renamed")
         about = plain(" · ".join(filter(None, facts)), "muted")
         return Group(plain(item.title, "bold"), about, Text(), diff_view(item.diff))
 
     async def action_revert(self) -> None:
-        async def revert(change: Change) -> None:
-            await self.app.change(*self.staging(change))
-            await asyncio.to_thread(history.record, self.engine)
-
-        if self.item:
-            await self.app.start(revert, self.item)
+        await self.act(lambda change: self.app.change(*self.staging(change)))
 
     async def action_conversation(self) -> None:
-        async def show(change: Change) -> None:
-            from memtui.tui.flows.learning import show_conversation
+        from memtui.tui.flows.learning import show_conversation
 
-            await show_conversation(self.app.browser, _memory_of(change))
-
-        if self.item:
-            await self.app.start(show, self.item)
+        await self.act(lambda change: show_conversation(self.app.browser, _memory_of(change)), changes=False)
 
     async def action_visit(self) -> None:
         async def visit(change: Change) -> None:
-            if self.engine.catalog.row_of(_memory_of(change).id) is None:
+            if not (found := self.app.browser.listing.with_ids([_memory_of(change).id])):
                 raise MemtuiError(f"'{change.title}' is no longer there. r takes a deletion back.")
-            self.app.browser.reveal(self.engine.find(_memory_of(change).id))
+            self.app.browser.reveal(found[0])
             self.dismiss()
 
-        if self.item:
-            await self.app.start(visit, self.item)
+        await self.act(visit, changes=False)
 
 
 class ActivityScreen(ChangesScreen):
     HEADING = "Activity"
     EMPTY = "No one else has changed anything yet.\nWhat agents write appears here at once, and r takes it back."
 
-    def load(self) -> list[Change]:
+    def changes(self) -> list[Change]:
         return history.activity(self.engine, SEEN_SHOWN, {item.version: item for item in self.items})
 
     def staging(self, change: Change) -> history.Staging:
@@ -114,13 +112,13 @@ class ActivityScreen(ChangesScreen):
 
 class VersionsScreen(ChangesScreen):
     HEADING = "Versions"
-    EMPTY = "No version of this memory could be kept.\nEscape goes back."
+    EMPTY = "No version of this memory could be kept."
 
-    def __init__(self, items: list[Change], memory: Memory) -> None:
-        super().__init__(items)
+    def __init__(self, memory: Memory) -> None:
+        super().__init__()
         self._memory = memory
 
-    def load(self) -> list[Change]:
+    def changes(self) -> list[Change]:
         if self.engine.catalog.row_of(self._memory.id) is not None:
             self._memory = self.engine.find(self._memory.id)
         return history.versions_of(self.engine, self._memory) or self.items

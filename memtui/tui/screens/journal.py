@@ -20,6 +20,9 @@ class JournalScreen(SplitScreen[Operation]):
     KEYS = keys.KEYS["Journal"]
     BINDINGS = keys.bindings(KEYS)
 
+    def load(self) -> list[Operation]:
+        return self.engine.journal.operations()
+
     def row(self, item: Operation, width: int) -> Text:
         facts = f" {'undone' if item.undone else item.actor:<8}{age(item.time):>4}"
         summary = cell(item.summary, width - len(facts) - 5, "dim strike" if item.undone else "")
@@ -36,9 +39,4 @@ class JournalScreen(SplitScreen[Operation]):
         return Text(counted(len(self.items), "operation"))
 
     async def action_undo(self) -> None:
-        async def undo_one(item: Operation) -> None:
-            await undo(self.app.browser, item.id)
-            self.redraw(self.engine.journal.operations())
-
-        if self.item:
-            await self.app.start(undo_one, self.item)
+        await self.act(lambda item: undo(self.app.browser, item.id))

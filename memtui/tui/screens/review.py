@@ -10,11 +10,11 @@ from rich.text import Text
 from memtui.engine import dreams
 from memtui.engine.describe import age, place
 from memtui.engine.dreams import Decision, Proposal
-from memtui.errors import EXPECTED
+from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import Fields, Memory
 from memtui.text import counted
 from memtui.tui import keys
-from memtui.tui.look import cell, plain
+from memtui.tui.look import cell, message, plain
 from memtui.tui.screens.dialogs import Question
 from memtui.tui.screens.form import Form
 from memtui.tui.screens.split import SplitScreen
@@ -25,16 +25,23 @@ SIDE_CHARACTERS = 6000
 
 class ReviewScreen(SplitScreen[Proposal]):
     HEADING = "Review"
-    EMPTY = "Nothing waits."
     KEYS = keys.KEYS["Review"]
     BINDINGS = keys.bindings(KEYS)
 
     def __init__(self, proposals: list[Proposal], model: str | None) -> None:
         # What needs a person comes first; the safe ones start out accepted.
-        super().__init__(sorted(proposals, key=lambda proposal: proposal.safe))
+        super().__init__()
+        self.items = sorted(proposals, key=lambda proposal: proposal.safe)
         self._model = model
         self.decisions = {proposal.id: Decision(proposal, "accept") for proposal in proposals if proposal.safe}
         self._touched = False
+
+    def refill(self) -> None:
+        self.redraw()
+
+    @property
+    def unsaved(self) -> str:
+        return "decisions" * self._touched
 
     def row(self, item: Proposal, width: int) -> Text:
         verdict = self._verdict(item)
@@ -69,7 +76,7 @@ class ReviewScreen(SplitScreen[Proposal]):
         )
 
     def describe(self, item: Proposal) -> RenderableType:
-        parts: list[RenderableType] = [plain(item.reason, "bold")]
+        parts: list[RenderableType] = [message(item.reason, "bold")]
         parts += [
             plain(f"{'✓' if check.passed else '!'} {check.text}", "good" if check.passed else "warning")
             for check in item.checks
@@ -83,7 +90,7 @@ class ReviewScreen(SplitScreen[Proposal]):
             try:
                 diff = dreams.preview(self.engine, decision)
             except EXPECTED as error:
-                parts.append(plain(f"! {error}", "bad"))
+                parts.append(message(f"! {error}", "bad"))
         return Group(*parts, *([Text(), diff_view(diff)] if diff else []))
 
     def _facts(self, memory: Memory) -> str:
@@ -133,22 +140,21 @@ class ReviewScreen(SplitScreen[Proposal]):
         self.redraw()
 
     async def action_combine(self) -> None:
-        async def keep_draft(form: Form, fields: Fields) -> bool:
-            await asyncio.to_thread(dreams.preview, self.engine, decision := Decision(item, "accept", fields=fields))
-            self.decisions[item.id], self._touched = decision, True
-            return True
+        async def combine(item: Proposal) -> None:
+            async def keep_draft(form: Form, fields: Fields) -> bool:
+                decision = Decision(item, "accept", fields=fields)
+                await asyncio.to_thread(dreams.preview, self.engine, decision)
+                self.decisions[item.id], self._touched = decision, True
+                return True
 
-        async def combine(start: Fields) -> None:
+            if item.draft is None:
+                raise MemtuiError("This proposal has no text to edit.")
+            earlier = self.decisions.get(item.id)
+            start = (earlier and earlier.fields) or item.draft
             types = self.engine.stores[(item.destination or item.memories[0]).store].types
-            if await self.app.ask(Form("Edit the text that will be kept", start, types, keep_draft)):
-                self.redraw()
+            await self.app.ask(Form("Edit the text that will be kept", start, types, keep_draft))
 
-        if (found := self.item) is None or found.draft is None:
-            self.app.tell("This proposal has no text to edit.", warning=True)
-            return
-        item = found
-        earlier = self.decisions.get(item.id)
-        await self.app.start(combine, (earlier and earlier.fields) or item.draft)
+        await self.act(combine)
 
     async def action_apply(self) -> None:
         async def apply() -> None:
@@ -157,7 +163,7 @@ class ReviewScreen(SplitScreen[Proposal]):
             await self.dismiss()
             self.app.browser.reload()
             if left_out := [*report.errors, *report.skipped]:
-                await self.app.ask(Question("Some were left out", plain("\n".join(left_out)), cancel="Close"))
+                await self.app.ask(Question("Some were left out", message("\n".join(left_out)), cancel="Close"))
             done = f"Applied {counted(len(report.applied), 'proposal')}, rejected {len(report.rejected)}."
             self.app.tell(done + self.app.undo_hint * bool(report.operations))
 
@@ -165,13 +171,3 @@ class ReviewScreen(SplitScreen[Proposal]):
             await self.app.start(apply)
         else:
             self.app.tell("Nothing is decided yet.", warning=True)
-
-    async def action_close(self) -> None:  # type: ignore[override]
-        async def close() -> None:
-            question = Question(
-                "Leave without applying?", "Your decisions have not been written.", "Leave", cancel="Stay"
-            )
-            if not self._touched or (await self.app.ask(question)) is not None:
-                await self.dismiss()
-
-        await self.app.start(close)

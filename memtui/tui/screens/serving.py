@@ -1,26 +1,33 @@
-"""What an agent is given in one project, at the start or for a trial prompt, and how often each memory was recalled."""
+"""What an agent is given in one project, at the start or for a trial prompt, and wiring it up so that it is."""
 
 import asyncio
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from memtui.changes.diff import diff_of
+from memtui.engine import Engine
 from memtui.engine.describe import age, project_name
 from memtui.engine.serving.context import BUDGET, Served, start_context
 from memtui.engine.serving.ledger import Use
 from memtui.engine.serving.loaded import Loaded
 from memtui.engine.serving.recall import recall
 from memtui.engine.serving.view import View
+from memtui.errors import MemtuiError
+from memtui.llm import redact
 from memtui.memory import Memory
 from memtui.search.selection import Selection
 from memtui.text import counted
 from memtui.transcripts.turns import AGENTS
 from memtui.tui import keys
 from memtui.tui.look import cell, plain
-from memtui.tui.screens.dialogs import Prompt
+from memtui.tui.screens.dialogs import Prompt, Question
 from memtui.tui.screens.split import SplitScreen
 from memtui.tui.widgets.card import card
+from memtui.tui.widgets.diff import diff_view
 
 NEXT_AGENT = {"claude": "opencode", "opencode": "codex", "codex": "claude"}
 REASONS = {
@@ -29,6 +36,14 @@ REASONS = {
     "withheld": "It is never served.",
     "": "It is left out here. A search or another prompt can bring it up.",
 }
+
+
+class Wiring(NamedTuple):
+    """From `agents/`, which as another front end the app does not import."""
+
+    status: Callable[[Engine], dict[str, dict[str, Any]]]
+    install: Callable[..., None]  # (plan, agent)
+    next_steps: Mapping[str, str]
 
 
 class Standing(NamedTuple):
@@ -60,13 +75,19 @@ def look_up(view: View, agent: str, prompt: str) -> list[Item]:
 
 class AgentViewScreen(SplitScreen[Item]):
     HEADING = "Agent's view"
-    EMPTY = ""
     KEYS = keys.KEYS["Agent's view"]
     BINDINGS = keys.bindings(KEYS)
 
-    def __init__(self, view: View, items: list[Item]) -> None:
-        super().__init__(items)
-        self._view, self._agent, self._prompt = view, "claude", ""
+    def __init__(self) -> None:
+        super().__init__()
+        browser = self.app.browser
+        memory = browser.listing.at(browser.rows.cursor)
+        self._view = View(self.engine, browser.listing.place.project or (memory.project if memory else None))
+        self._agent, self._prompt, self._wired = "claude", "", False
+
+    def load(self) -> list[Item]:
+        self._wired = self.app.wiring().status(self.engine)[self._agent]["wired"]
+        return look_up(self._view, self._agent, self._prompt)
 
     def row(self, item: Item, width: int) -> Text:
         if isinstance(item, Served):
@@ -82,26 +103,39 @@ class AgentViewScreen(SplitScreen[Item]):
             empty = (
                 "No memory bears on this prompt." if self._prompt else "memtui adds nothing to what it loads itself."
             )
-            return plain(item.text) if item.text else Text(f"{empty}\nPress / to try a prompt.", "muted")
+            text = plain(item.text) if item.text else Text(f"{empty}\nPress / to try a prompt.", "muted")
+            unwired = f"{AGENTS[self._agent]} gets nothing from memtui until w wires it up.\n"
+            return text if self._wired else Group(Text(unwired, "warning"), text)
         times, last = item.use
         used = f"Recalled {counted(times, 'time')}, last {age(last, short=False)}." if times else "Never recalled."
         return Group(Text(f"{REASONS[item.state]} {used}", "accent"), Text(), card(self.engine, item.memory))
 
     def summary(self) -> Text:
-        return plain(f"{AGENTS[self._agent]} in {project_name(self._view.project)}")
+        state = ("wired up", "good") if self._wired else ("not wired up", "warning")
+        return Text.assemble(plain(f"{AGENTS[self._agent]} in {project_name(self._view.project)} · "), state)
 
     async def action_try_prompt(self) -> None:
-        async def ask() -> None:
+        async def ask(item: Item) -> None:
             explanation = "Type what you might ask the agent. Leave it empty to see the start of a conversation."
             if (prompt := await self.app.ask(Prompt("Try a prompt", explanation, self._prompt))) is not None:
-                await self._show(self._agent, prompt.strip())
+                self._prompt, self.rows.cursor = prompt.strip(), 0
 
-        await self.app.start(ask)
+        await self.act(ask)
 
-    async def action_next_agent(self) -> None:
-        await self.app.start(self._show, NEXT_AGENT[self._agent], self._prompt)
+    def action_next_agent(self) -> None:
+        self._agent, self.rows.cursor = NEXT_AGENT[self._agent], 0
+        self.refill()
 
-    async def _show(self, agent: str, prompt: str) -> None:
-        items = await asyncio.to_thread(look_up, self._view, agent, prompt)
-        self._agent, self._prompt, self.rows.cursor = agent, prompt, 0
-        self.redraw(items)
+    async def action_wire_up(self) -> None:
+        async def wire_up(item: Item) -> None:
+            wiring, agent, name = self.app.wiring(), self._agent, AGENTS[self._agent]
+            if self._wired:
+                raise MemtuiError(f"{name} is wired up already. `memtui uninstall {agent}` takes memtui out again.")
+            summary, stage = f"Wire {name} up to memtui", partial(wiring.install, agent=agent)
+            trial = await asyncio.to_thread(self.engine.change, summary, stage, dry_run=True)
+            diff = redact(diff_of(trial.plan.files))  # the lines around ours may hold the user's keys
+            if await self.app.ask(Question(f"{summary}?", diff_view(diff), "Wire up")):
+                await self.app.change(summary, stage)
+                self.app.tell(f"{summary}{self.app.undo_hint}\n{wiring.next_steps[agent]}", seconds=15)
+
+        await self.act(wire_up)

@@ -1,33 +1,48 @@
-"""A list beside (or, when narrow, above) the page that describes its current item."""
+"""A list beside (or, when narrow, above) the page that describes its current item. It paints at once, and fills
+from a thread."""
 
-from typing import Generic, TypeVar
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any, Generic, TypeVar
 
 from rich.console import RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Container
 
+from memtui.errors import EXPECTED
+from memtui.tui import keys
 from memtui.tui.base import BaseScreen
-from memtui.tui.keys import Key
+from memtui.tui.flows.organising import undo
+from memtui.tui.look import banner, message
 from memtui.tui.widgets.line import Line, key_bar, spread
 from memtui.tui.widgets.page import Page
 from memtui.tui.widgets.rows import Rows
 
 T = TypeVar("T")
+TICK_SECONDS = 0.1
 
 
 class SplitScreen(BaseScreen[None], Generic[T]):
     AUTO_FOCUS = "#list"
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (150, "wide")]
+    BINDINGS = keys.bindings((keys.HELP,))
     HEADING: str
-    EMPTY: str
-    KEYS: tuple[Key, ...]
+    EMPTY = ""
+    WORKING = "Reading"
 
-    def __init__(self, items: list[T]) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.items = items
+        self.items: list[T] = []
         self.rows = Rows(lambda index, width: self.row(self.items[index], width), "list")
         self.page = Page(id="preview")
+        self._reading_since: float | None = None
+        self._failure = ""
+
+    def load(self) -> list[T]:
+        """Runs in a thread."""
+        raise NotImplementedError
 
     def row(self, item: T, width: int) -> Text:
         raise NotImplementedError
@@ -38,32 +53,99 @@ class SplitScreen(BaseScreen[None], Generic[T]):
     def summary(self) -> Text:
         raise NotImplementedError
 
-    def offered_keys(self) -> tuple[Key, ...]:
+    def offered_keys(self) -> tuple[keys.Key, ...]:
         return self.KEYS
 
     def compose(self) -> ComposeResult:
-        def status(width: int) -> Text:
-            return spread(Text.assemble(("memtui", "key"), "  ", (self.HEADING, "bold")), self.summary(), width)
-
-        yield Line(status, "status")
+        yield Line(lambda width: spread(banner(self.HEADING, width), self._status(), width), "status")
         with Container(id="panes"):
             with Container(id="results"):
                 yield self.rows
             yield self.page
-        yield Line(lambda width: key_bar(self.offered_keys(), width), "keys")
+        yield Line(lambda width: key_bar((*self.offered_keys(), keys.HELP), width), "keys")
+
+    def _status(self) -> Text:
+        if self._reading_since is None:
+            return Text() if self._failure else self.summary()
+        return Text(f"{self.WORKING}… {time.monotonic() - self._reading_since:.1f} s", "warning")
+
+    @property
+    def reading(self) -> bool:
+        return self._reading_since is not None
 
     @property
     def item(self) -> T | None:
         return self.items[self.rows.cursor] if self.items else None
 
     def on_mount(self) -> None:
-        self.redraw()
+        self.refill()
+
+    def on_unmount(self) -> None:
+        self.app.filled.set()
 
     def on_rows_moved(self) -> None:
         self.redraw()
 
-    def redraw(self, items: list[T] | None = None) -> None:
-        self.items = self.items if items is None else items
-        self.rows.fill(len(self.items), self.rows.cursor, Text(self.EMPTY, "muted"))
-        self.page.show("" if self.item is None else self.describe(self.item))
+    def refill(self) -> None:
+        self._reading_since = time.monotonic()
+        self.app.filled.clear()
+        fill: Callable[[], Any] = self._fill
+        self.run_worker(fill, group="filling", exclusive=True)
+
+    async def _fill(self) -> None:
+        ticks = self.set_interval(TICK_SECONDS, self._tick)
+        try:
+            items, self._failure = await asyncio.to_thread(self.load), ""
+        except EXPECTED as error:
+            items, self._failure = [], str(error)
+        finally:
+            ticks.stop()
+        self._reading_since = None
+        self.take(items)
+        self.redraw()
+        self.app.filled.set()
+
+    def take(self, items: list[T]) -> None:
+        self.items = items
+
+    def _tick(self) -> None:
         self.query(Line).refresh()
+        if not self.items:
+            self.rows.fill(0, empty=Text(f"{self.WORKING}…", "muted"))
+
+    def redraw(self) -> None:
+        empty = Text("That did not work.", "bad") if self._failure else Text(self.EMPTY, "muted")
+        self.rows.fill(len(self.items), self.rows.cursor, empty)
+        self.page.set_class(not (self.items or self._failure), "unused")
+        try:
+            self.page.show(message(self._failure) if self.item is None else self.describe(self.item))
+        except EXPECTED as error:
+            self.page.show(message(str(error), "bad"))
+        self.query(Line).refresh()
+
+    async def act(self, flow: Callable[[T], Awaitable[object]], *, changes: bool = True) -> None:
+        """Run a flow on the current item. After a change, even one that failed, the list is out of date."""
+
+        async def run(item: T) -> None:
+            try:
+                await flow(item)
+            finally:
+                if changes:
+                    self.refill()
+
+        if self.reading:
+            self.app.tell("Wait for the list.", seconds=2)
+        elif self.item is not None:
+            await self.app.start(run, self.item)
+
+    async def action_undo(self) -> None:
+        async def undo_last() -> None:
+            await undo(self.app.browser)
+            self.refill()
+
+        await self.app.start(undo_last)
+
+    async def action_help(self) -> None:
+        from memtui.tui.screens.help import HelpScreen
+
+        await self.app.start(self.app.ask, HelpScreen(self.KEYS))

@@ -1,7 +1,5 @@
 """The trash: ours and the owning tools' own."""
 
-import asyncio
-
 from rich.console import RenderableType
 from rich.text import Text
 
@@ -9,7 +7,7 @@ from memtui.changes.trash import Trashed
 from memtui.engine.describe import named
 from memtui.text import counted
 from memtui.tui import keys
-from memtui.tui.flows.history import confirm_and_purge
+from memtui.tui.flows.purging import confirm_and_purge
 from memtui.tui.screens.split import SplitScreen
 from memtui.tui.widgets.card import card
 from memtui.tui.widgets.memory_row import memory_row
@@ -20,6 +18,9 @@ class TrashScreen(SplitScreen[Trashed]):
     EMPTY = "The trash is empty.\nWhat you trash, and what a dream removes, waits here."
     KEYS = keys.KEYS["Trash"]
     BINDINGS = keys.bindings(KEYS)
+
+    def load(self) -> list[Trashed]:
+        return self.engine.trash()
 
     def row(self, item: Trashed, width: int) -> Text:
         return memory_row(item.memory._replace(modified=item.time, problem=None), width)
@@ -35,15 +36,8 @@ class TrashScreen(SplitScreen[Trashed]):
             await self.app.change(
                 f"Restore {named([item.memory])}", lambda plan: self.engine.editor.restore(plan, item)
             )
-            self.redraw(await asyncio.to_thread(self.engine.trash))
 
-        if self.item:
-            await self.app.start(restore, self.item)
+        await self.act(restore)
 
     async def action_purge(self) -> None:
-        async def purge(item: Trashed) -> None:
-            await confirm_and_purge(self.app.browser, [item.shown])
-            self.redraw(await asyncio.to_thread(self.engine.trash))
-
-        if self.item:
-            await self.app.start(purge, self.item)
+        await self.act(lambda item: confirm_and_purge(self.app.browser, [item.shown]))

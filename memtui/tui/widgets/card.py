@@ -15,9 +15,8 @@ from memtui.engine import Engine
 from memtui.engine.describe import age, place, tilde, warnings
 from memtui.engine.links import Connection
 from memtui.memory import Memory
-from memtui.text import printable
 from memtui.tui import keys
-from memtui.tui.look import clickable, plain
+from memtui.tui.look import clickable, inert, message, plain
 from memtui.tui.widgets.memory_row import kind_of
 
 # Without HTML and link definitions, which a renderer would hide: `<tag>` in a memory is text.
@@ -41,7 +40,7 @@ class _Body(Markdown):
 
     def __init__(self, text: str) -> None:
         super().__init__("", hyperlinks=False)
-        self.parsed = PARSER.parse(printable(text))
+        self.parsed = PARSER.parse(inert(text))
         for token in self.parsed:
             for child in token.children or ():
                 if child.type == "softbreak":  # "Why" and "How to apply" are written on adjacent lines
@@ -62,7 +61,7 @@ def card(engine: Engine, memory: Memory, links: Sequence[Connection] = (), limit
     facts_line = " · ".join(filter(None, (*facts, place(memory), age(memory.modified, short=False))))
     parts: list[RenderableType] = [] if memory.kind == "index-line" else [plain(memory.title, "bold")]
     parts += [plain(memory.description[:limit])] if memory.description else []
-    parts += [plain(facts_line, "muted"), *(plain(f"! {warning}", "warning") for warning in warnings(memory))]
+    parts += [plain(facts_line, "muted"), *(message(f"! {warning}", "warning") for warning in warnings(memory))]
     if memory.body:
         parts += [Text(), _Body(memory.body[:limit])]
     if len(memory.body) > limit:

@@ -8,6 +8,9 @@ from textual.geometry import Size
 from memtui.tui.look import Spans
 from memtui.tui.widgets.scroller import Scroller
 
+PROSE_WIDTH = 100
+DIALOG_LINES = 4
+
 
 class Page(Scroller):
     def __init__(self, content: RenderableType = "", id: str | None = None, widest: int = 1000) -> None:
@@ -36,7 +39,8 @@ class Page(Scroller):
         self.slide_to(self.top)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self._render_lines(min(width - 1, self._widest)))
+        """In a dialog, which must leave room for its frame and buttons."""
+        return min(len(self._render_lines(min(width - 1, self._widest))), viewport.height * 9 // 10 - DIALOG_LINES)
 
     def _room(self) -> int:
         return min(self.size.width - 1, self._widest)  # the scrollbar's column is always kept free

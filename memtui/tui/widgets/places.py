@@ -24,9 +24,6 @@ class Place(NamedTuple):
         return Text.assemble(cell(self.label, width - len(count)), (count, "muted"))
 
 
-EVERYTHING = Place("All memories")
-
-
 def places(engine: Engine) -> list[Place]:
     projects: Counter[str] = Counter()
     scopes: Counter[str] = Counter()
@@ -43,7 +40,7 @@ def places(engine: Engine) -> list[Place]:
         name = project_name(project)
         return name if names[name] == 1 else f"{name} ({os.path.basename(os.path.dirname(project)) or 'no folder'})"
 
-    found = [EVERYTHING._replace(memories=scopes.total()), Place("User scope", scopes["user"], Selection(scope="user"))]
+    found = [Place("All memories", scopes.total()), Place("User scope", scopes["user"], Selection(scope="user"))]
     if scopes["agent"]:
         found.append(Place("Subagents", scopes["agent"], Selection(scope="agent")))
     found += [Place("", 0, None), Place("PROJECTS", 0, None)]

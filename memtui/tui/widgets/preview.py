@@ -10,9 +10,8 @@ from memtui.engine import Engine
 from memtui.errors import EXPECTED
 from memtui.memory import Memory
 from memtui.tui.look import Spans
-from memtui.tui.widgets.page import Page
+from memtui.tui.widgets.page import PROSE_WIDTH, Page
 
-PROSE_WIDTH = 100
 LINKS_DELAY = 0.08  # no links are looked up for a row that the cursor only passes
 
 

@@ -24,8 +24,8 @@ class Rows(Scroller):
 
     class Clicked(Moved):
         def __init__(self, rows: "Rows", twice: bool) -> None:
-            Message.__init__(self)
-            self.rows, self.twice = rows, twice
+            super().__init__(rows)
+            self.twice = twice
 
     def __init__(
         self, draw: Callable[[int, int], Text], id: str, selectable: Callable[[int], bool] = lambda index: True

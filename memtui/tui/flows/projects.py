@@ -1,0 +1,45 @@
+"""Assigning a folder to a project, and the lists of projects that some stores keep."""
+
+import asyncio
+import os
+
+from memtui.engine import named_projects
+from memtui.engine.describe import tilde
+from memtui.errors import MemtuiError
+from memtui.tui.screens.browser import Browser
+from memtui.tui.screens.dialogs import Choice, Picker, Prompt
+
+
+async def manage_projects(browser: Browser) -> None:
+    app, engine = browser.app, browser.engine
+    choices: list[Choice[tuple[str, str]]] = []
+    for entry in await asyncio.to_thread(named_projects.projects, engine):
+        if not os.path.isdir(entry.project):
+            choices.append(
+                Choice(f"Assign {tilde(entry.project)}", ("assign", entry.project), "it has no known folder")
+            )
+        for name, store in entry.names.items():
+            choices += [
+                Choice(f"{verb.title()} {name}", (verb, name), engine.stores[store].label)
+                for verb in ("rename", "delete")
+            ]
+    in_use = {shelf.store for shelf in engine.healed(engine.catalog.shelves)}
+    choices += [
+        Choice("Create a project", ("create", s.name), s.label)
+        for s in engine.stores.values()
+        if s.names_projects and s.name in in_use
+    ]
+    if not choices:
+        raise MemtuiError("Every project has its folder, and no store here keeps a list of projects.")
+    if (choice := await app.ask(Picker("Projects", choices))) is None:
+        return
+    action, name = choice.value
+    explanation, value = {
+        "assign": ("The folder that these memories belong to:", tilde(engine.here)),
+        "create": ("Its name:", ""),
+        "rename": ("Its new name:", name),
+        "delete": ("This deletes its memories too, and can be undone. Type its exact name:", ""),
+    }[action]
+    if answer := await app.ask(Prompt(choice.label, explanation, value)):
+        summary = f"Create project '{answer}'" if action == "create" else f"{action.title()} project '{name}'"
+        await app.change(summary, lambda plan: getattr(named_projects, action)(engine, plan, name, answer))
