@@ -2,13 +2,11 @@
 
 import json
 import os
-import signal
-import sys
 import tempfile
 import time
 import tomllib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -27,7 +25,8 @@ REDIRECTING = ("MEMTUI_", "CLAUDE_CONFIG", "CODEX_", "HARNMEM_", "MEMSEARCH_", "
 @contextmanager
 def sample_home() -> Iterator[str]:
     """Point this process at the sample home, and give the project to start in."""
-    with _scratch_folder() as home:
+    with tempfile.TemporaryDirectory(prefix="memtui-demo-", ignore_cleanup_errors=True) as scratch:
+        home = Path(scratch).resolve()
         kept = {name: value for name, value in os.environ.items() if not name.startswith(REDIRECTING)}
         ours = {"HOME": str(home), "USERPROFILE": str(home), "MEMTUI_HOME": str(home / ".memtui")}
         with patch.dict(os.environ, kept | ours, clear=True):
@@ -36,19 +35,6 @@ def sample_home() -> Iterator[str]:
             _furnish(home, sample)
             _let_agents_work(home, start, sample["later"])
             yield start
-
-
-@contextmanager
-def _scratch_folder() -> Iterator[Path]:
-    def hung_up(number: int, frame: object) -> None:
-        scratch.cleanup()
-        os._exit(128 + number)  # an orderly exit could wait for ever to write to the lost terminal
-
-    scratch = tempfile.TemporaryDirectory(prefix="memtui-demo-", ignore_cleanup_errors=True)
-    with scratch, ExitStack() as stack:
-        if sys.platform != "win32":
-            stack.callback(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, hung_up))
-        yield Path(scratch.name).resolve()
 
 
 def _furnish(home: Path, sample: dict[str, Any]) -> None:

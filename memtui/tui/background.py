@@ -28,8 +28,9 @@ class Background:
         self.watcher.stop()
         self._wanted.set()
 
-    def join(self) -> None:
-        """After `stop`, and before the folders that it works in are removed."""
+    def finish(self) -> None:
+        """Stop and wait, before the folders that it works in are removed."""
+        self.stop()
         self.watcher.join()
         self._helper.join()
 

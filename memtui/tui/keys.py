@@ -144,8 +144,8 @@ KEYS = {
 MAIN = (*KEYS["Finding"], *KEYS["Changing"], *KEYS["Looking after"])
 READING = (*(key for key in MAIN if key.name in ("edit", "links", "stored_text", "copy")), BACK)
 TYPING = (
-    Key("enter", "enter", "to the results", "", 1),
-    Key("escape", "back_out", "clear", "", 1),
+    Key("enter", "leave_search", "to the results", "", 1),
+    Key("escape", "clear_search", "clear", "", 1),
 )
 
 

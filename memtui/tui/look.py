@@ -79,6 +79,7 @@ def cell(text: str, width: int, style: str = "") -> Text:
 
 def shortened(path: str, width: int) -> str:
     """A path cut in the middle, since both ends say the most."""
+    path = inert(one_line(path))
     keep = min(len(path), width)
     while cell_len(path) > width and keep > 2:
         short = f"{path[: keep // 3]}…{path[len(path) - keep + keep // 3 :]}"
@@ -100,7 +101,7 @@ class Fitted(NamedTuple):
 
 
 def banner(heading: str, width: int) -> Text:
-    return Text.assemble(("memtui", "key"), "  ", plain(shortened(heading, width - 8), "bold"))
+    return Text.assemble(("memtui", "key"), "  ", (shortened(heading, width - 8), "bold"))
 
 
 def painted(text: Text, width: int, base: Style, console: Console, edge: str = "") -> Strip:

@@ -1,5 +1,6 @@
 from tests.agents.support import ask, make_sensitive
-from tests.support import claude_folder, write_memory
+from tests.history.test_purge import SECRET
+from tests.support import claude_folder, ok, write_memory
 from tests.tui.driver import opened
 
 
@@ -18,3 +19,21 @@ async def test_the_app_shows_what_an_agent_is_given_and_how_often(home):
         await app.sees("Given for: kiosk", "Run shipctl [/] push.", "2× recalled")
         await app.press("down")
         await app.sees("Recalled 2 times")
+
+
+async def test_an_agent_is_wired_up_after_a_look_at_the_change(home):
+    (home / ".claude").mkdir()
+    settings, before = home / ".claude/settings.json", f'{{"env": {{"API_KEY": "{SECRET}"}}}}\n'
+    settings.write_text(before)
+    async with opened((80, 24)) as app:
+        await app.press("W")
+        await app.sees("not wired up")
+        await app.press("w")
+        await app.sees("Wire Claude Code up to memtui?", "API_KEY")
+        assert SECRET not in app.screen and settings.read_text() == before
+        await app.press("w")
+        await app.sees("· wired up", "New Claude Code sessions")
+        assert ok("status")["agents"]["claude"]["wired"] and SECRET in settings.read_text()
+        await app.press("u")
+        await app.sees("not wired up")
+    assert settings.read_text() == before

@@ -67,5 +67,4 @@ async def opened(size=(120, 36), folder=None):
         try:
             yield driver
         finally:
-            app.background.stop()
-            await asyncio.to_thread(app.background.join)
+            await asyncio.to_thread(app.background.finish)

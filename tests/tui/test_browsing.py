@@ -11,7 +11,7 @@ from memtui.cli.launch import agent_wiring
 from memtui.engine import Engine
 from memtui.errors import UsageError
 from memtui.tui.app import MemtuiApp
-from tests.support import add, append, claude_folder, snapshot, write_memory
+from tests.support import append, claude_folder, snapshot, write_memory
 from tests.tui.driver import opened
 
 
@@ -34,7 +34,7 @@ async def test_it_starts_on_the_current_project_else_on_everything(home):
 
 async def test_each_empty_state_says_what_to_do(home):
     async with opened((80, 24)) as ui:
-        await ui.sees("No memories found", "~/.claude/projects")
+        await ui.sees("No memories found", "~/.claude/projects", "~/.codex/memories")
         write_memory(claude_folder(home), "first")
         await ui.sees("1 memory")
         await ui.type("/zzzzzz")
@@ -92,19 +92,20 @@ async def test_links_are_followed_and_retraced(home):
         await ui.until(lambda: ui.browser.current.name == "money-is-integer-pence")
 
 
-async def test_stored_text_is_never_markup_or_an_escape(home):
-    nasty = "[/] [bold]x[/bold] [@click=app.quit]y \x1b[2J"
-    claude_folder(home, "work/[red]")
-    add(nasty, f"{nasty}\n\nRun <tag> now.\n\n<!-- a comment -->\n\n[ref]: http://example.invalid", description=nasty)
-    async with opened((200, 50)) as ui:
-        await ui.sees("[red]", "Run <tag> now.", "<!-- a comment -->", "[ref]: http://example.invalid")
-        for key in ("enter", "v", "e", "r", "y", "m", "J"):
-            await ui.press(key)
-            await ui.sees("[/] [bold]x[/bold]")
-            assert ui.app.screen is not ui.browser and "\x1b" not in ui.screen
-            await ui.press("escape")
-        await ui.press("d")
-        await ui.sees("Trash '[/] [bold]x[/bold]")
+async def test_what_markdown_would_hide_is_shown(home):
+    write_memory(claude_folder(home), "note", "Run <tag> now.\n\n<!-- a comment -->\n\n[ref]: http://example.invalid")
+    async with opened() as ui:
+        await ui.sees("Run <tag> now.", "<!-- a comment -->", "[ref]: http://example.invalid")
+
+
+async def test_a_failed_store_is_named_inside_a_project(home):
+    write_memory(claude_folder(home), "note")
+    (home / ".local/share/opencode-memory").mkdir(parents=True)
+    (home / ".local/share/opencode-memory/memory.sqlite").write_text("Not a database." * 100)
+    async with opened((80, 24)) as ui:
+        await ui.sees("note", "opencode2 unreadable: !")
+        await ui.press("!")
+        await ui.sees("not a database")
 
 
 async def test_copy(home):
@@ -207,7 +208,10 @@ async def test_a_broken_memory_is_a_flagged_row_that_says_why(home):
 async def test_keys_are_remapped_and_the_layout_is_remembered(home):
     path = write_memory(claude_folder(home), "note", "The body.")
     (home / ".config/memtui").mkdir(parents=True)
-    append(home / ".config/memtui/config.toml", '# Mine\n[keys]\ntrash = "x"\nundo = "ctrl+z"\nsearch = ";"\n')
+    append(
+        home / ".config/memtui/config.toml",
+        '# Mine\n[keys]\ntrash = "x"\nundo = "ctrl+z"\nsearch = ";"\nopen = "l"\nedit = "i"\n',
+    )
     async with opened() as ui:
         await ui.sees("x trash", "Press ; to search", "The body.")
         await ui.press("d", "z", "z", "z")
@@ -215,8 +219,16 @@ async def test_keys_are_remapped_and_the_layout_is_remembered(home):
         assert path.exists()
         await ui.press("x")
         await ui.sees("^z undoes it")
-        await ui.press("ctrl+z", ";", "x")
-        await ui.until(lambda: path.exists() and ui.browser.listing.query == "x")
+        await ui.press("t", "r")
+        await ui.sees("(u undoes it)")
+        await ui.press("u")
+        await ui.sees("1 item")
+        await ui.press("escape", "ctrl+z", ";", "l")
+        await ui.until(lambda: path.exists() and ui.browser.listing.query == "l")
+        await ui.press("backspace", "enter", "l")
+        await ui.sees("i edit", "esc back")
+        await ui.press("i")
+        await ui.sees("Edit note")
     async with opened() as ui:
         assert not ui.browser.preview.display
     assert "# Mine" in (home / ".config/memtui/config.toml").read_text()

@@ -80,6 +80,25 @@ async def test_the_users_own_editor(home, monkeypatch):
     assert path.read_text().endswith("New.\n") and not list(home.rglob("draft-*"))
 
 
+async def test_text_from_the_editor_is_not_dropped_after_a_conflict(home, monkeypatch):
+    path = write_memory(claude_folder(home), "note", "Old.")
+    both = f"for file, new in ((draft, 'Mine'), (type(draft)({str(path)!r}), 'Theirs')): "
+    editor_running(monkeypatch, home, both + "file.write_text(file.read_text().replace('Old', new))")
+    monkeypatch.setattr(MemtuiApp, "suspend", lambda app: nullcontext())
+    async with opened() as ui:
+        await ui.press("E")
+        await ui.sees("Changed by someone else")
+        await ui.press("enter")
+        await ui.sees("Edit note", "Mine.")
+        await ui.press("escape")
+        await ui.sees("Discard your changes?")
+        await ui.press("enter", "ctrl+s")
+        await ui.sees("Save mine")
+        await ui.press("s")
+        await ui.sees("u undoes it")
+    assert path.read_text().endswith("Mine.\n")
+
+
 async def test_rename_trash_restore_and_the_journal(home):
     folder = claude_folder(home)
     write_memory(folder, "other", "[[note]]"), write_memory(folder, "note")

@@ -232,7 +232,7 @@ class Browser(BaseScreen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """While a query is typed, every other key is text."""
-        return self.focused is not self.search or action in ("enter", "back_out", "from_search")
+        return self.focused is not self.search or action in ("leave_search", "clear_search", "from_search")
 
     async def action_flow(self, name: str) -> None:
         self.chosen = True
@@ -250,24 +250,27 @@ class Browser(BaseScreen[None]):
     def action_from_search(self, lines: int) -> None:
         self.rows.action_step(lines)
 
+    def action_leave_search(self) -> None:
+        self.set_focus(self.rows)
+
+    def action_clear_search(self) -> None:
+        memory = self.listing.at(self.rows.cursor)
+        self._set_query("")
+        self.set_focus(self.rows)
+        self.listing.load()
+        self._add_meaning()
+        self._show_rows((memory and self.listing.index_of(memory.id)) or 0)
+
     async def action_enter(self) -> None:
-        if self.focused in (self.search, self.sidebar):
+        if self.focused is self.sidebar:
             self.set_focus(self.rows)
         else:
             await self.action_flow("finding.open_memory")
 
     def action_back_out(self) -> None:
-        memory = self.listing.at(self.rows.cursor)
-        if self.search.value:
-            self._set_query("")
-        elif self.marks and self.focused is not self.search:
-            self.marks.clear()
-        elif self.focused is not self.search:
-            self.listing.filters.clear()
-        self.set_focus(self.rows)
-        self.listing.load()
-        self._add_meaning()
-        self._show_rows((memory and self.listing.index_of(memory.id)) or 0)
+        if not self.search.value:
+            (self.marks or self.listing.filters).clear()
+        self.action_clear_search()
 
     def action_go_back(self) -> None:
         for memory in self.listing.with_ids([self.trail.pop()] if self.trail else []):

@@ -15,6 +15,7 @@ from memtui.engine import Engine
 from memtui.engine.describe import age, place, tilde, warnings
 from memtui.engine.links import Connection
 from memtui.memory import Memory
+from memtui.text import one_line
 from memtui.tui import keys
 from memtui.tui.look import clickable, inert, message, plain
 from memtui.tui.widgets.memory_row import kind_of
@@ -60,8 +61,12 @@ def card(engine: Engine, memory: Memory, links: Sequence[Connection] = (), limit
     )
     facts_line = " · ".join(filter(None, (*facts, place(memory), age(memory.modified, short=False))))
     parts: list[RenderableType] = [] if memory.kind == "index-line" else [plain(memory.title, "bold")]
-    parts += [plain(memory.description[:limit])] if memory.description else []
-    parts += [plain(facts_line, "muted"), *(message(f"! {warning}", "warning") for warning in warnings(memory))]
+    if description := memory.description:
+        parts.append(plain(description[: limit // 10] + "…" * (len(description) > limit // 10)))
+    parts += [
+        plain(one_line(facts_line), "muted"),
+        *(message(f"! {warning}", "warning") for warning in warnings(memory)),
+    ]
     if memory.body:
         parts += [Text(), _Body(memory.body[:limit])]
     if len(memory.body) > limit:
