@@ -56,7 +56,10 @@ class MemtuiApp(TurnTakingApp):
         if engine.settings.theme in self.available_themes:
             self.theme = engine.settings.theme
         self._saved_theme = self.theme
-        self.console.push_theme(rich_theme(self.get_css_variables()))
+        self._push_styles()
+
+    def _push_styles(self) -> None:
+        self.console.push_theme(rich_theme(self.get_css_variables(), dark=self.current_theme.dark))
 
     def get_default_screen(self) -> Browser:
         return self.browser
@@ -84,7 +87,7 @@ class MemtuiApp(TurnTakingApp):
 
     def _theme_changed(self, theme: object) -> None:
         self.console.pop_theme()
-        self.console.push_theme(rich_theme(self.get_css_variables()))
+        self._push_styles()
         if self.theme != self._saved_theme:
             self._saved_theme = self.theme
             self.post_message(self.Call(partial(self.engine.save_setting, "theme", self.theme)))

@@ -18,14 +18,17 @@ from textual.strip import Strip
 from memtui.text import one_line, printable
 
 DIM = Style(dim=True)
+PALE = 0.33  # a brighter colour is hard to read on a light background
 # These reorder what follows them, or end a line where the stored text does not.
 STEERING = dict.fromkeys((*range(0x2028, 0x202F), *range(0x2066, 0x206A)), "�")
 Spans = Callable[[str], Iterable[tuple[int, int]]]
 
 
-def rich_theme(variables: dict[str, str]) -> Theme:
+def rich_theme(variables: dict[str, str], *, dark: bool) -> Theme:
     def colour(name: str) -> Style:
-        return Style(color=Color.parse(variables[name]).rich_color)
+        color = Color.parse(variables[name])
+        is_pale = not dark and color.ansi is None and color.brightness > PALE
+        return Style(color=(color.darken(0.2) if is_pale else color).rich_color)
 
     accent, good, bad = colour("text-primary"), colour("text-success"), colour("text-error")
     bold, stress = Style(bold=True), Style(bold=True, underline=True)
