@@ -50,7 +50,7 @@ class State:
                 "Restore it from a backup, or move it away to start afresh. Your memories are not in it."
             ) from None
 
-    def _rows(self, query: str, *values: str) -> list[sqlite3.Row]:
+    def _rows(self, query: str, *values: str) -> list[Any]:
         with self._naming_damage():
             return self.db.execute(query, values).fetchall()
 

@@ -52,6 +52,11 @@ class Cache:
             local.ready = True
         return db
 
+    def version(self) -> object:
+        """Differs after any write, whoever made it."""
+        db = self.db
+        return db, db.execute("PRAGMA data_version").fetchone(), db.total_changes
+
     def discard(self, error: sqlite3.Error) -> bool:
         """Delete the cache if this error says that it is damaged."""
         if is_locked(error):

@@ -35,7 +35,8 @@ def is_topical(word: str) -> bool:
 
 
 def unit(vectors: Array) -> Array:
-    scaled: Array = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
+    scaled: Array = vectors / np.maximum(lengths, 1e-9)
     return scaled
 
 

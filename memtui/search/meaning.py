@@ -1,4 +1,4 @@
-"""Search by meaning: vectors propose memories, and the model reads the best beside the query, token by token."""
+"""Search by meaning: vectors propose memories, and the best are compared with the query token by token."""
 
 import os
 from collections.abc import Callable
@@ -11,18 +11,19 @@ import numpy as np
 from memtui.memory import Memory
 from memtui.search import vectors
 from memtui.search.catalog import Catalog, digest
-from memtui.search.encoder import Array, Encoder, Tokens, is_topical, unit, words_of
+from memtui.search.encoder import Array, Encoder, is_topical, unit, words_of
 from memtui.search.filters import Condition
 from memtui.search.folding import fold
 from memtui.search.matching import Match, Matcher
 from memtui.search.model_files import ModelFiles
 from memtui.search.passage import OPENING
 
-SHORTLIST = 250
-MOST_READ, TOKENS_READ = 16, 400  # by the model, for one query
+SHORTLIST = 150
+MOST_SCORED = 20  # token by token
+MOST_READ = 2  # passages, by the model, for one query
 HANDFUL = 8  # missing vectors that a search makes itself
 BATCH = 16
-FIRST_WORDS = 0.25  # what words count for beside vectors, in choosing what the model reads
+FIRST_WORDS = 0.25  # what words count for beside vectors, in choosing what is scored token by token
 TOKENS, WHOLE, WORDS = 0.55, 0.4, 0.05  # shares of the final score
 FILLER = 0.1  # the rarity of a stop word or a mark
 # Cosines. Meaning adds the memories NEAR_BEST if the best is RELATED, and drops partial matches that are UNRELATED.
@@ -34,6 +35,13 @@ class Nearness(NamedTuple):
     cosine: float
     contrast: float  # the cosine without what all candidates share, such as their project's name
     passage: int  # the nearest, or -1 for the opening
+
+
+class Pool(NamedTuple):
+    """The memories that a search may find."""
+
+    rows: dict[bytes, list[int]]  # by the digest of their text
+    digests: dict[int, bytes]
 
 
 class Question(NamedTuple):
@@ -48,6 +56,7 @@ class Meaning:
         self.catalog, self.files = catalog, files
         self.store = vectors.VectorStore(catalog.cache.folder, files.identity)
         self.backlog = 0  # memories that the last search could find only by words
+        self._last_pool: tuple[object, Pool] | None = None
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -60,7 +69,7 @@ class Meaning:
     def embed(
         self, progress: Callable[[int, int], None] | None, cancelled: Callable[[], bool], background: bool
     ) -> None:
-        stored, rows = self.store.digests(), self._rows(Condition("1", []))
+        stored, rows = self.store.digests(), self._pool(Condition("1", [])).rows
         missing = [rows[text][0] for text in rows if text not in stored]
         for start in range(0, len(missing), BATCH):
             if cancelled():
@@ -76,14 +85,14 @@ class Meaning:
         whole = np.zeros((len(memories), size), np.float32)
         for start in range(0, len(memories), SHORTLIST):
             batch = range(start, min(start + SHORTLIST, len(memories)))
-            held = self.store.get(digests[start : batch.stop], size)
+            held = self.store.get(digests[start : batch.stop], size).each()
             held |= self._make([memories[at] for at in batch if digests[at] not in held], WORKERS)
             whole[start : batch.stop] = [_whole(held[digests[at]]) for at in batch]
         return whole
 
     def similar(self, memory: Memory, within: Condition) -> dict[int, float]:
-        rows, (vector,) = self._rows(within), self.vectors([memory])
-        held = self.store.get(self.store.nearest(vector, rows, SHORTLIST // 4), len(vector))
+        rows, (vector,) = self._pool(within).rows, self.vectors([memory])
+        held = self.store.get(self.store.nearest(vector, rows, SHORTLIST // 2), len(vector)).each()
         cosines = {row: float(_whole(held[text]) @ vector) for text in held for row in rows[text]}
         return {row: cosines[row] for row in sorted(cosines, key=lambda row: -cosines[row]) if cosines[row] >= SIMILAR}
 
@@ -95,21 +104,20 @@ class Meaning:
         if any(len(self.encoder.tokens(word)) == 1 for word in matcher.repairs):  # a real word, and so no typo
             by_words = {row: match._replace(tier=match.tier // 2 * 2) for row, match in by_words.items()}
             matcher.repairs = {}
-        near = self._near(question, matcher.allowed(), by_words)
+        pool = self._pool(matcher.allowed())
+        near = self._near(question, pool, by_words)
         most = max((match.score for match in by_words.values()), default=0) or 1
         worded = {row: by_words.get(row, Match(0, 0)) for row in (*by_words, *near)}
         unseen = Nearness(0, max((nearness.contrast for nearness in near.values()), default=0) / 2, -1)
         first = {row: near.get(row, unseen).contrast + FIRST_WORDS * m.score / most for row, m in worded.items()}
         order = sorted(first, key=lambda row: (-worded[row].tier, -first[row]))
 
-        texts, openings = self._to_read(order, near)
-        with ThreadPoolExecutor(WORKERS) as pool:
-            readings = dict(zip(texts, pool.map(self.encoder.remembered, texts.values()), strict=True))
         scores, cosines = {}, {row: nearness.cosine for row, nearness in near.items()}
-        for row, tokens in readings.items():
-            cosines[row] = max(cosines.get(row, 0), float(unit(tokens.mean(0)) @ question.whole))
-            if len(texts[row]) < 3:  # next to no text is a little like everything
+        for row, tokens in self._tokens(order[:MOST_SCORED], near, pool).items():
+            if len(tokens) < 3:  # next to no text is a little like everything
                 cosines[row] = 0
+            elif row not in near or near[row].passage >= 0:
+                cosines[row] = max(cosines.get(row, 0), float(unit(tokens.mean(0)) @ question.whole))
             by_token = float(question.weights @ (question.tokens @ unit(tokens).T).max(1))
             contrast = near.get(row, unseen).contrast
             scores[row] = max(TOKENS * by_token + WHOLE * contrast + WORDS * worded[row].score / most, 0.01)
@@ -122,7 +130,7 @@ class Meaning:
             row: match._replace(score=scores[row])
             for row, match in worded.items()
             if match.tier or cosines.get(row, 1) >= (UNRELATED if row in by_words else related)
-        }, openings
+        }, [OPENING + text[:60] for text in self._passages(order[:MOST_SCORED], near).values()]
 
     def _question(self, matcher: Matcher) -> Question | None:
         words = words_of(matcher.query.text)[:100]
@@ -137,49 +145,63 @@ class Meaning:
         shares /= shares.sum()
         return Question(unit(tokens), shares, unit(tokens.mean(0)), unit(shares @ tokens))
 
-    def _near(self, question: Question, within: Condition, by_words: dict[int, Match]) -> dict[int, Nearness]:
-        rows = self._rows(within)
-        missing = [rows[text][0] for text in self.store.missing(rows)]
+    def _near(self, question: Question, pool: Pool, by_words: dict[int, Match]) -> dict[int, Nearness]:
+        size = self.encoder.dimensions
+        missing = [pool.rows[text][0] for text in self.store.layout(pool.rows, size).missing]
         self.backlog = len(missing) if len(missing) > HANDFUL else 0
         if not self.backlog:
             self._make(list(self.catalog.at(missing).values()), WORKERS)
-        shortlist = set(self.store.nearest(question.weighted, rows, SHORTLIST))
-        shortlist.update(text for text, same in rows.items() if not by_words.keys().isdisjoint(same))
-        held = self.store.get(sorted(shortlist), self.encoder.dimensions)
-        shared = sum(own[0] for own in held.values()) / (len(held) + 20)  # a few memories prove little
+        shortlist = set(self.store.nearest(question.weighted, pool.rows, SHORTLIST))
+        shortlist.update(pool.digests[row] for row in by_words if row in pool.digests)
+        held, places = self.store.get(sorted(shortlist), size)
+        openings = unit(held[[place.start for place in places.values()]])
+        shared = openings.sum(0) / (len(places) + 20)  # a few memories prove little
         distinct = unit(question.weighted - shared)
+        # This is unit(unit(held) - shared) @ distinct, without two more copies of a large array.
+        lengths = np.sqrt(np.vecdot(held, held))
+        cosines, along, common = (np.vecdot(held, other) / lengths for other in (question.whole, distinct, shared))
+        contrasts = (along - shared @ distinct) / np.sqrt(1 - 2 * common + shared @ shared)
         near: dict[int, Nearness] = {}
-        for text, own in held.items():
-            contrasts = unit(own - shared) @ distinct
-            best = int(contrasts.argmax())
-            near |= dict.fromkeys(
-                rows[text], Nearness(float(own[best] @ question.whole), float(contrasts[best]), best - 1)
-            )
+        for text, place in places.items():
+            best = int(contrasts[place].argmax())
+            nearness = Nearness(float(cosines[place][best]), float(contrasts[place][best]), best - 1)
+            near |= dict.fromkeys(pool.rows[text], nearness)
         return near
 
-    def _to_read(self, order: list[int], near: dict[int, Nearness]) -> tuple[dict[int, Tokens], list[str]]:
-        """The nearest part of each of the first memories, as far as the time for one query allows."""
-        texts: dict[int, Tokens] = {}
-        openings = []
-        for row, memory in self.catalog.at(order[:MOST_READ]).items():
-            if sum(map(len, texts.values())) > TOKENS_READ:
-                break
-            number = near[row].passage if row in near else -1
-            if pieces := vectors.passages(memory)[number : number + 1] if number >= 0 else []:
-                openings.append(OPENING + pieces[0][:60])
-                texts[row] = self.encoder.tokens_of(words_of(pieces[0]))[: vectors.OPENING_TOKENS]
-            else:
-                texts[row] = vectors.opening(self.encoder, memory)
-        return texts, openings
+    def _tokens(self, rows: list[int], near: dict[int, Nearness], pool: Pool) -> dict[int, Array]:
+        """Of each memory's nearest part. An opening's are stored; the model reads others, for as long as it may."""
+        unread = [row for row in rows if row not in near or near[row].passage >= 0]
+        rows = rows[: rows.index(unread[MOST_READ])] if unread[MOST_READ:] else rows
+        stored = self.store.tokens([pool.digests[row] for row in rows if row not in unread], self.encoder.dimensions)
+        found = {row: stored.rows[place] for row in rows if (place := stored.places.get(pool.digests.get(row, b"")))}
+        passages = self._passages(unread[:MOST_READ], near)
+        texts = {
+            row: self.encoder.tokens_of(words_of(passages[row]))[: vectors.OPENING_TOKENS]
+            if row in passages
+            else vectors.opening(self.encoder, memory)[0]
+            for row, memory in self.catalog.at(unread[:MOST_READ]).items()
+        }
+        with ThreadPoolExecutor(WORKERS) as readers:
+            return found | dict(zip(texts, readers.map(self.encoder.remembered, texts.values()), strict=True))
 
-    def _rows(self, within: Condition) -> dict[bytes, list[int]]:
-        """By the digest of their text."""
-        rows: dict[bytes, list[int]] = {}
-        for text, row in self.catalog.cache.db.execute(
-            f"SELECT digest, row FROM memories WHERE {within.sql}", within.values
-        ):
-            rows.setdefault(text, []).append(row)
-        return rows
+    def _passages(self, rows: list[int], near: dict[int, Nearness]) -> dict[int, str]:
+        """For those whose nearest part is not their opening."""
+        memories = self.catalog.at(row for row in rows if row in near and near[row].passage >= 0)
+        return {
+            row: text for row, memory in memories.items() for text in vectors.passages(memory)[near[row].passage :][:1]
+        }
+
+    def _pool(self, within: Condition) -> Pool:
+        """Most searches cover the same memories as the one before."""
+        asked, last = (within, self.catalog.cache.version()), self._last_pool
+        if last and last[0] == asked:
+            return last[1]
+        query = f"SELECT row, digest FROM memories WHERE {within.sql}"
+        pool = Pool({}, dict(self.catalog.cache.db.execute(query, within.values)))
+        for row, text in pool.digests.items():
+            pool.rows.setdefault(text, []).append(row)
+        self._last_pool = asked, pool
+        return pool
 
     def _make(self, memories: list[Memory], workers: int) -> dict[bytes, Array]:
         if not memories:
@@ -190,8 +212,9 @@ class Meaning:
                 zip(map(digest, memories), pool.map(lambda m: vectors.embed(encoder, m), memories), strict=True)
             )
         self.store.put(made)
-        return {text: unit(own.astype(np.float32)) for text, own in made.items()}
+        return {text: own.vectors.astype(np.float32) for text, own in made.items()}
 
 
 def _whole(own: Array) -> Array:
+    own = unit(own)
     return unit(own[0] + own[1:].sum(0) / (len(own) + 2))

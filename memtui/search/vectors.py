@@ -1,9 +1,11 @@
 """Each memory's vectors, kept by its text in a file of their own: one for its opening, one for each passage."""
 
+import math
 import re
 import sqlite3
 from collections.abc import Callable, Collection
-from typing import TypeVar
+from itertools import accumulate, pairwise
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,7 +20,9 @@ PASSAGE_LENGTH = 200  # characters
 SCHEMA = (
     "CREATE TABLE vectors (digest BLOB PRIMARY KEY, data BLOB)",
     "CREATE TABLE signs (digest BLOB PRIMARY KEY, data BLOB)",  # a bit for each number, to shortlist by
+    "CREATE TABLE tokens (digest BLOB PRIMARY KEY, data BLOB)",  # four bits for each number
 )
+TABLES = ("vectors", "signs", "tokens")
 _PASSAGE = re.compile(
     rf"\S(?:.{{60,{PASSAGE_LENGTH}}}?\n\n|.{{0,{PASSAGE_LENGTH}}}\Z|.{{60,{PASSAGE_LENGTH}}}(?:[.!?](?=\s)|[。\n])|.{{60,{PASSAGE_LENGTH}}}\s"
     rf"|.{{{PASSAGE_LENGTH}}})",
@@ -32,8 +36,11 @@ def heading(memory: Memory) -> list[str]:
     return [*title, *([":"] if title else []), *words_of((memory.description or "")[:1000])]
 
 
-def opening(encoder: Encoder, memory: Memory) -> Tokens:
-    return encoder.tokens_of(heading(memory) + words_of(memory.body[:600]))[:OPENING_TOKENS]
+def opening(encoder: Encoder, memory: Memory) -> tuple[Tokens, list[bool]]:
+    """Its first tokens, and whether each belongs to a word that tells something."""
+    words = heading(memory) + words_of(memory.body[:600])
+    telling = [is_topical(word) for word in words for _ in encoder.tokens(word)]
+    return encoder.tokens_of(words)[:OPENING_TOKENS], telling[:OPENING_TOKENS]
 
 
 def passages(memory: Memory) -> list[str]:
@@ -44,14 +51,27 @@ def passages(memory: Memory) -> list[str]:
     return _PASSAGE.findall(memory.body) + _PASSAGE.findall(description)[1:]
 
 
-def embed(encoder: Encoder, memory: Memory) -> Array:
-    """As bytes from -127 to 127. Only the direction of a vector matters."""
-    vectors = encoder.in_context(opening(encoder, memory)).mean(0, keepdims=True)
+class Embedding(NamedTuple):
+    vectors: Array  # as bytes from -127 to 127; only the direction of a vector matters
+    tokens: Array  # of its opening, two numbers to a byte
+
+
+def embed(encoder: Encoder, memory: Memory) -> Embedding:
+    first, telling = opening(encoder, memory)
+    tokens = encoder.in_context(first)
+    vectors = tokens.mean(0, keepdims=True)
     if pieces := passages(memory):
         topics = [encoder.tokens_of(filter(is_topical, words_of(piece))) or (0,) for piece in pieces]
         vectors = np.concatenate([vectors, encoder.out_of_context(topics)])
-    scaled: Array = np.rint(vectors * (127 / np.abs(vectors).max(1, keepdims=True))).astype(np.int8)
-    return scaled
+    kept = unit(tokens[[True, *telling, False]])
+    halves = (np.rint(kept * _steps(kept.shape[1])).clip(-7, 7) + 8).astype(np.uint8).reshape(len(kept), 2, -1)
+    scaled = np.rint(vectors * (127 / np.abs(vectors).max(1, keepdims=True))).astype(np.int8)
+    return Embedding(scaled, halves[:, 0] << 4 | halves[:, 1])
+
+
+def _steps(dimensions: int) -> float:
+    """How finely four bits divide a unit vector's numbers, so that only about one in a hundred is clipped."""
+    return 2.65 * math.sqrt(dimensions)
 
 
 def signs(vectors: Array) -> Array:
@@ -60,61 +80,93 @@ def signs(vectors: Array) -> Array:
     return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)
 
 
+class Stack(NamedTuple):
+    """The vectors of several memories in one array, since NumPy is slow on many small ones."""
+
+    rows: Array
+    places: dict[bytes, slice]
+
+    def each(self) -> dict[bytes, Array]:
+        return {digest: self.rows[place] for digest, place in self.places.items()}
+
+
+class Layout(NamedTuple):
+    """The signs of some memories, laid out for one quick pass."""
+
+    asked: Collection[bytes]
+    missing: list[bytes]
+    held: list[bytes]
+    signs: Array  # a column for each vector
+    starts: Array  # each memory's first column
+
+
 class VectorStore:
     def __init__(self, folder: str, model: str) -> None:
-        self._cache = Cache(folder, f"vectors-1-{model}.sqlite", SCHEMA)
+        self._cache = Cache(folder, f"vectors-2-{model}.sqlite", SCHEMA)
         self._signs: dict[bytes, bytes] = {}
+        self._last: Layout | None = None
 
     def digests(self) -> set[bytes]:
         return self._healed(lambda db: {digest for (digest,) in db.execute("SELECT digest FROM signs")})
 
-    def missing(self, digests: Collection[bytes]) -> list[bytes]:
-        """Those without vectors. The signs of the others are in memory afterwards."""
-        self._signs.update(self._read("signs", [digest for digest in digests if digest not in self._signs]))
-        return [digest for digest in digests if digest not in self._signs]
+    def layout(self, digests: Collection[bytes], dimensions: int) -> Layout:
+        """Made again only for another collection of digests, or when more of their vectors exist."""
+        known, last = self._signs, self._last
+        if last and last.asked is digests and not self._read("signs", last.missing):
+            return last
+        known.update(self._read("signs", [digest for digest in digests if digest not in known]))
+        held = [digest for digest in digests if digest in known]
+        blobs, words = [known[digest] for digest in held], -(-dimensions // 64)
+        stored = np.frombuffer(b"".join(blobs), np.uint64).reshape(-1, words).T.copy()
+        starts = np.cumsum([0, *map(len, blobs[:-1])]) // (8 * words)
+        self._last = made = Layout(digests, [digest for digest in digests if digest not in known], held, stored, starts)
+        return made
 
-    def put(self, vectors: dict[bytes, Array]) -> None:
+    def put(self, made: dict[bytes, Embedding]) -> None:
         def write(db: sqlite3.Connection) -> None:
             with transaction(db):
-                for digest, rows in vectors.items():
-                    db.execute("REPLACE INTO vectors VALUES (?, ?)", [digest, rows.tobytes()])
-                    db.execute("REPLACE INTO signs VALUES (?, ?)", [digest, signs(rows).tobytes()])
+                for digest, (vectors, tokens) in made.items():
+                    for table, data in zip(TABLES, (vectors, signs(vectors), tokens), strict=True):
+                        db.execute(f"REPLACE INTO {table} VALUES (?, ?)", [digest, data.tobytes()])
 
         self._healed(write)
 
     def remove(self, digests: Collection[bytes]) -> None:
         def write(db: sqlite3.Connection) -> None:
             with transaction(db):
-                for table in ("vectors", "signs"):
+                for table in TABLES:
                     db.executemany(f"DELETE FROM {table} WHERE digest = ?", [(digest,) for digest in digests])
 
         if digests:
             self._healed(write)
 
-    def get(self, digests: list[bytes], dimensions: int) -> dict[bytes, Array]:
-        """Unit vectors; the first of each memory is its opening."""
-        found = self._read("vectors", digests)
-        if any(digest in self._signs for digest in digests if digest not in found):
-            self._signs = {}  # the file was deleted
-        return {
-            digest: unit(np.frombuffer(data, np.int8).reshape(-1, dimensions).astype(np.float32))
-            for digest, data in found.items()
-        }
+    def get(self, digests: list[bytes], dimensions: int) -> Stack:
+        """The first of each memory's vectors is its opening. They are not of unit length."""
+        stack = self._stack("vectors", digests, dimensions)
+        if any(digest in self._signs for digest in digests if digest not in stack.places):
+            self._signs, self._last = {}, None  # the file was deleted
+        return stack._replace(rows=stack.rows.view(np.int8).astype(np.float32))
+
+    def tokens(self, digests: list[bytes], dimensions: int) -> Stack:
+        """Unit vectors for the tokens of each opening."""
+        packed, places = self._stack("tokens", digests, dimensions // 2)
+        return Stack((np.hstack([packed >> 4, packed & 15]) - np.float32(8)) / _steps(dimensions), places)
 
     def nearest(self, vector: Array, digests: Collection[bytes], count: int) -> list[bytes]:
         """Roughly the nearest memories: those with a vector whose signs differ least from this one's."""
-        if len(digests) <= count:
-            return list(digests)
-        self.missing(digests)
-        known = self._signs
-        held = [digest for digest in digests if digest in known]
-        if len(held) <= count:
-            return held
-        wanted, blobs = signs(vector[None]), [known[digest] for digest in held]
-        stored = np.frombuffer(b"".join(blobs), np.uint64).reshape(-1, wanted.size)
-        distances = np.bitwise_count(stored ^ wanted) @ np.ones(wanted.size, np.uint16)
-        starts = np.cumsum([0, *map(len, blobs[:-1])]) // wanted.nbytes
-        return [held[at] for at in np.argpartition(np.minimum.reduceat(distances, starts), count)[:count]]
+        layout = self.layout(digests, len(vector))
+        if len(layout.held) <= count:
+            return layout.held
+        distances = np.zeros(layout.signs.shape[1], np.uint16)
+        for stored, wanted in zip(layout.signs, signs(vector[None])[0], strict=True):
+            distances += np.bitwise_count(stored ^ wanted)
+        return [layout.held[at] for at in np.argpartition(np.minimum.reduceat(distances, layout.starts), count)[:count]]
+
+    def _stack(self, table: str, digests: list[bytes], width: int) -> Stack:
+        found = self._read(table, digests)
+        ends = pairwise(accumulate((len(data) // width for data in found.values()), initial=0))
+        rows = np.frombuffer(b"".join(found.values()), np.uint8).reshape(-1, width)
+        return Stack(rows, {digest: slice(*span) for digest, span in zip(found, ends, strict=True)})
 
     def _read(self, table: str, digests: list[bytes]) -> dict[bytes, bytes]:
         def read(db: sqlite3.Connection) -> dict[bytes, bytes]:
