@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from memtui.changes.editor import Editor
@@ -32,6 +32,7 @@ class Patient:
         self.memories, self.trash = memories, trash
         self.shelves: dict[Shelf, list[Memory]] = {shelf: [] for shelf in sorted(shelves, key=lambda s: s.root)}
         self._claims: dict[str, list[Claim]] = {}
+        self._real_folder = cache(os.path.realpath)
         by_place = {(shelf.store, shelf.root): held for shelf, held in self.shelves.items()}
         for memory in memories:
             by_place.get((memory.store, memory.root), []).append(memory)
@@ -85,11 +86,15 @@ class Patient:
         else:
             memory, shelf, project, name = None, about, about.home and self.projects.project_of(about.home), about.root
         path = path or (memory.path if memory else shelf.root)
-        if fix and fix.safe and (shelf.scope == "user" or not project or os.path.realpath(path) != path):
+        if fix and fix.safe and (shelf.scope == "user" or not project or self._is_linked(path)):
             fix = fix._replace(safe=False)  # it reaches further than this project
         projects = (project,) if project else ()
         identity = short_id(code, name, key)[:8]
         return Finding(identity, code, message, shelf, path, memory, projects, tuple(evidence), fix, advice)
+
+    def _is_linked(self, path: str) -> bool:
+        folder = os.path.dirname(path)
+        return os.path.islink(path) or self._real_folder(folder) != folder
 
     def trashing(self, memory: Memory) -> Fix:
         def stage(plan: Plan) -> None:

@@ -56,7 +56,8 @@ def nearest(memories: Sequence[Memory], vectors: Array | None) -> list[Likeness]
     best = scores.max(axis=1)
     found: dict[tuple[int, int], float] = {}
     # The more memories, the closer a neighbour comes by chance. Few have three true ones, so the third measures that.
-    chance = np.median(scores.min(axis=1)) * min(ABOVE_CHANCE, count / 80)
+    # This is its median; np.median would import all of numpy.ma.
+    chance = np.sort(scores.min(axis=1))[[(count - 1) // 2, count // 2]].mean() * min(ABOVE_CHANCE, count / 80)
     floor = np.maximum(max(WEAKEST, chance), STANDS_OUT * (usual[:, None] + usual[top]) / 2)
     for row, place in np.argwhere((scores >= np.minimum(floor, 0.7)) & (scores >= RUNNER_UP * best[:, None])):
         other, score = top[row, place], scores[row, place]

@@ -14,6 +14,7 @@ me more most must my never no not now of off on once one only or other our out o
 such t than that the their them then there these they this those through to too under up us use used uses using ve
 very was we were what when where which while who why will with would you your
 """
+LEAD_IN = re.compile(r"[ \t]*(?:(?:[-*+>]|#+|\d+[.)])[ \t]+)*(?:\*\*[^*\n]{1,30}(?::\*\*|\*\*:))?")
 FILLER = frozenset(FILLER_WORDS.split())
 
 
@@ -39,9 +40,10 @@ def stems(text: str) -> set[str]:
 
 def sentences(text: str) -> list[str]:
     """Without bullets and labels such as **Why:**, and with single spaces."""
-    text = re.sub(r"(?m)^[ \t]*(?:(?:[-*+>]|#+|\d+[.)])[ \t]+)*(?:\*\*[^*\n]{1,30}(?::\*\*|\*\*:))?", "", text)
-    found = (" ".join(part.split()) for part in re.split(r"(?<=[.!?])\s+|(?<=[。！？])|\n", text))
-    return [sentence for sentence in found if any(map(str.isalnum, sentence))]
+    text = "\n".join(" ".join(LEAD_IN.sub("", line, 1).split()) for line in text.split("\n"))
+    for end in (". ", "! ", "? ", "。", "！", "？"):  # many times faster than a pattern that looks behind
+        text = text.replace(end, f"{end}\n")
+    return [sentence.strip() for sentence in text.split("\n") if any(map(str.isalnum, sentence))]
 
 
 def share(part: set[str], whole: set[str]) -> float:

@@ -14,7 +14,7 @@ WORDS = (r"[^\s\"'`]+", r"[^\s\"'`=:/@()<>\[\]{},;]+", r"\w+")
 
 def redact(text: str) -> str:
     """The text with each secret replaced by `[REDACTED_n]`."""
-    return str(Placeholders(text).hidden)
+    return str(Placeholders(text).hidden) if "redacted" in text.lower() or find_secrets(text) else text
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:
