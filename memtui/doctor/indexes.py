@@ -8,6 +8,7 @@ from memtui.doctor import parking
 from memtui.doctor.finding import Finding, Fix
 from memtui.doctor.loads import Budget, line_for
 from memtui.doctor.patient import Patient, quoted, titled
+from memtui.dream.remnants import trash_line
 from memtui.llm import find_secrets
 from memtui.memory import Memory
 from memtui.plan import Plan
@@ -23,7 +24,7 @@ def indexes(patient: Patient) -> Iterator[Finding]:
         if memory.status in BAD_LINES:
             target = quoted(memory.key.partition(":")[2])
             what = "the link" if memory.status == "dead-link" else "the second line"
-            fix = Fix(f"Remove {what} to {target}", partial(patient.editor.trash, seen=memory), safe=True)
+            fix = Fix(f"Remove {what} to {target}", partial(trash_line, patient.editor, line=memory), safe=True)
             message = BAD_LINES[memory.status].format(target)
             yield patient.finding(memory.status, memory, message, evidence=[quoted(memory.body)], fix=fix)
     for budget in patient.budgets:

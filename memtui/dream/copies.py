@@ -30,7 +30,8 @@ def copies(memories: Iterable[Memory], guarded: Collection[str]) -> Iterator[lis
 
     def worth_keeping(memory: Memory) -> tuple[object, ...]:
         stays = is_fixed(memory) or memory.path in guarded
-        return not stays, not memory.index_line, -len(memory.links), not memory.description, _seniority(memory)
+        holds = len(memory.links), len(memory.details), bool(memory.description)
+        return not stays, not memory.index_line, [-count for count in holds], _seniority(memory)
 
     for group in equal_bodies(memories):
         left = sorted(group, key=worth_keeping)

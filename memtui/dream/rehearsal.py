@@ -7,7 +7,9 @@ from functools import cache
 
 from memtui.changes.diff import diff_of
 from memtui.changes.editor import Editor
+from memtui.dream.literals import listed
 from memtui.dream.proposal import Check, Decision, Proposal, is_fixed
+from memtui.dream.remnants import lost_keys
 from memtui.dream.staging import stage_one
 from memtui.memory import Memory
 from memtui.plan import Plan
@@ -56,6 +58,11 @@ class Rehearsal:
             return "It reaches every project, so it waits for you."
         if proposal.kind == "unindexed" and proposal.memories[0].sensitive:
             return "It is marked sensitive, and agents read the index."
+        if proposal.kind in ("copy", "merge"):
+            keeper, *spare = proposal.memories
+            for memory in spare:
+                if lost := lost_keys(Plan(self.state), keeper, memory):
+                    return f"Only the header of {os.path.basename(memory.path)} has this: {listed(lost)}."
         touched = (path for path in paths if path in self.guarded)
         return next((f"It changes {os.path.basename(path)}, which is {self.guarded[path]}." for path in touched), None)
 

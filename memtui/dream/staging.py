@@ -1,11 +1,12 @@
 """Turn decisions into one plan, however they overlap."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
 from memtui.changes.editor import CONTENT, Editor
 from memtui.dream.proposal import INDEX_LINES, KEEP_FIRST, PROVENANCE, REMOVE_ALL, Decision, Proposal
+from memtui.dream.remnants import keeping_hooks, trash_line
 from memtui.errors import Conflict, MemtuiError, UsageError
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
@@ -146,17 +147,18 @@ def _rewrite(editor: Editor, plan: Plan, step: Step, keeper: Memory, fields: Fie
 
 
 def _remove(editor: Editor, plan: Plan, step: Step, latest: dict[str, Memory]) -> None:
+    kind = step.proposal.kind
     keeper = step.keeper and latest.get(step.keeper.id, step.keeper)
     for loser in step.losers:
         _refuse_pinned(step, loser)
         successor = keeper if keeper and (keeper.store, keeper.root) == (loser.store, loser.root) else None
-        if step.proposal.kind in INDEX_LINES:
+        if kind in INDEX_LINES:
             with suppress(Conflict):  # the line went with another dead link on it
-                editor.trash(plan, loser)
-        elif step.proposal.kind in ("copy", "trash"):
-            editor.trash(plan, loser, successor)
-        else:
-            editor.retire(plan, loser, successor)
+                trash_line(editor, plan, loser)
+            continue
+        # Text that is combined or equal takes its hook along. An outdated hook goes with its memory.
+        with keeping_hooks(editor, plan, successor) if successor and (kind == "copy" or step.fields) else nullcontext():
+            (editor.trash if kind in ("copy", "trash") else editor.retire)(plan, loser, successor)
 
 
 def _enlist(editor: Editor, plan: Plan, step: Step, latest: dict[str, Memory]) -> None:

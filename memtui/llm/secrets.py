@@ -43,7 +43,7 @@ REPLACED_RULES = (
 # Turns each character of a key into "a". A search for fixed text is many times faster than one for a class.
 WORD_BYTES = bytes(ord("a" if chr(code).isalnum() or chr(code) in "_+/-" else " ") for code in range(128)).ljust(256)
 LONG_WORD = b"a" * 16 + b"a*"
-PLAIN_NAME = re.compile(r"(?:[A-Z]?[a-z]*+\d{0,5}+(?:[_/-]|$))++")
+PLAIN_NAME = re.compile(r"(?:(?:[A-Z]?[a-z]*+\d{0,5}+|[a-z\d]{1,11}+)(?:[_/-]|$))++")
 MIXED_WORD = r"(?=.{0,200}?(?:\d|[A-Z]{8}|[A-Z][a-z]*+[A-Z]))[\w+/-]{20,}+={0,2}"
 # Unlabelled and random, yet public: parts of addresses, digests, public keys and embedded files.
 PUBLIC = r"(?i)//\S*$|sha\d{1,3}[:-]$|ssh-\w+ $|nistp\d+ $|base64,$"

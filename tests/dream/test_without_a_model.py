@@ -126,6 +126,42 @@ def test_equal_bodies_merge_only_when_nothing_is_lost(folder, first, second, mer
     assert len(ok("list")) == 2 - merged
 
 
+def test_a_hook_that_only_a_copy_or_a_second_line_has_goes_to_the_line_that_stays(folder):
+    for name in ("a", "bb", "ccc", "dddd"):
+        note(folder, name, BODY)
+    note(folder, "other", "Bread is weighed after cooling.")
+    (folder / "MEMORY.md").write_bytes(
+        "- [A](a.md)\r\n- [B](bb.md) — ask Ines before a restart\r\n- [C](ccc.md) — only understands ZPL\r\n"
+        "- [D](dddd.md) · [Other](other.md) — in the shed\r\n- [A again](a.md) — 203 dpi\r\n".encode()
+    )
+    before = snapshot(folder)
+    assert kinds(ok("dream")["applied"]) == ["copy", "doubled-line"]
+    assert (folder / "MEMORY.md").read_bytes().decode() == (
+        "- [A](a.md) — 203 dpi; ask Ines before a restart\r\n- [Other](other.md) — in the shed\r\n"
+    )
+    ok("undo")
+    assert snapshot(folder) == before
+    run("doctor", "--fix")
+    assert (folder / "MEMORY.md").read_bytes().decode().startswith("- [A](a.md) — 203 dpi\r\n")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "left"),
+    [
+        ("owner: ines", "owner: tom", ["a.md", "bb.md"]),
+        ("owner: ines", "metadata:\n  ticket: OPS-4", ["a.md", "bb.md"]),
+        ("", "# checked with the vendor", ["a.md", "bb.md"]),
+        ("", "owner: tom", ["bb.md"]),
+        ("owner: tom\noriginSessionId: one", "metadata:\n  owner: tom\n  originSessionId: two", ["a.md"]),
+    ],
+)
+def test_a_copy_whose_header_says_more_waits_or_stays(folder, first, second, left):
+    note(folder, "a", BODY, "The printer", more=first)
+    note(folder, "bb", BODY, "The printer", more=second)
+    assert kinds(ok("dream")["pending"]) == ["copy"] * (len(left) - 1)
+    assert sorted(path.name for path in folder.glob("[ab]*.md")) == left
+
+
 def test_the_pinned_copy_is_the_one_that_stays(folder):
     plain, pinned = note(folder, "a", BODY), note(folder, "z", BODY, more="pinned: true")
     text = pinned.read_bytes()
