@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from itertools import groupby
 
-from memtui.cli.common import fresh_engine
+from memtui.cli.common import fresh_engine, named
 from memtui.cli.output import say, styled, write, write_diff, write_json
 from memtui.cli.writing import say_notes
 from memtui.doctor.finding import Finding
@@ -37,7 +37,8 @@ def doctor(options: Namespace) -> int:
 
 
 def _change(engine: Engine, options: Namespace, found: list[Finding]) -> set[str]:
-    accepted, dismissed = ([checkup.pick(found, p) for p in given or ()] for given in (options.accept, options.dismiss))
+    hint = "`memtui doctor` lists them."
+    accepted, dismissed = (named(given, found, "finding", hint) for given in (options.accept, options.dismiss))
     safe = [finding for finding in found if options.fix and finding.safe and finding not in dismissed]
 
     def stage(plan: Plan) -> list[Finding]:

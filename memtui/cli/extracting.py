@@ -4,37 +4,16 @@ import time
 from argparse import Namespace
 
 from memtui.cli.common import fresh_engine
-from memtui.cli.dreaming import print_report, stage_progress
 from memtui.cli.output import say, styled, write, write_json
-from memtui.engine import Engine, extraction, provenance
-from memtui.errors import UsageError
-from memtui.search.selection import Selection
+from memtui.cli.reports import run_unattended
+from memtui.engine import extraction, provenance
 from memtui.transcripts.turns import AGENTS
 
 BEFORE, AFTER = 2, 3  # turns around the source; --json gives more
 
 
 def extract(options: Namespace) -> int:
-    if options.all and options.project:
-        raise UsageError("Give --all or --project, not both.")
-    engine = Engine(folder=options.project)
-    with stage_progress() as progress:
-        report = extraction.extract(
-            engine,
-            Selection(None if options.all else engine.here, options.store),
-            unattended=True,
-            model=options.model,
-            days=options.days,
-            max_calls=options.max_calls,
-            timeout=options.timeout,
-            dry_run=options.dry_run,
-            progress=progress,
-            announce=say,
-        )
-    print_report(options, report)
-    if report.pending and not options.json and not options.dry_run:
-        say("`memtui review` lists what waits.")
-    return 1 if report.errors else 0
+    return run_unattended(options, "extract", extraction.extract, days=options.days, announce=say)
 
 
 def source(options: Namespace) -> None:

@@ -1,18 +1,18 @@
-"""Run every check, and stage the fixes of many findings as one change."""
+"""Run every check, and say in which order the fixes go."""
 
 from collections.abc import Iterable
 
-from memtui.doctor.files import files
+from memtui.doctor.checks.files import files
+from memtui.doctor.checks.indexes import indexes
+from memtui.doctor.checks.instructions import instructions
+from memtui.doctor.checks.links import links
+from memtui.doctor.checks.lost import lost
+from memtui.doctor.checks.paths import paths
+from memtui.doctor.checks.promotion import promotions
+from memtui.doctor.checks.relapses import came_back, repeated
+from memtui.doctor.checks.secrets import secrets
 from memtui.doctor.finding import CODES, Finding
-from memtui.doctor.indexes import indexes
-from memtui.doctor.instructions import instructions
-from memtui.doctor.links import links
-from memtui.doctor.lost import lost
-from memtui.doctor.paths import paths
 from memtui.doctor.patient import Patient
-from memtui.doctor.promotion import promotions
-from memtui.doctor.relapses import came_back, repeated
-from memtui.doctor.secrets import secrets
 
 CHECKS = (files, indexes, instructions, links, lost, paths, promotions, came_back, repeated)
 # Lines are removed and edited where they were found, before anything is moved or parked.

@@ -4,6 +4,7 @@ import math
 import os
 from typing import Any, NamedTuple
 
+from memtui.dream.proposal import is_replaced
 from memtui.errors import MemtuiError
 from memtui.markdown.index import items, pointer
 from memtui.memory import Memory, Shelf
@@ -90,10 +91,6 @@ def line_for(memory: Memory) -> str:
 def entry_of(memory: Memory) -> str | None:
     """The text by which the index holds or lists it."""
     return memory.body if memory.kind == "index-line" else memory.index_line
-
-
-def is_replaced(memory: Memory) -> bool:
-    return any(link.predicate == "SUPERSEDED_BY" for link in memory.links)
 
 
 def tokens(text: str) -> int:

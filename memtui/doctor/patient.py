@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any
 
@@ -10,12 +11,14 @@ from memtui.changes.trash import Trashed
 from memtui.doctor.claims import Claim, claims_of
 from memtui.doctor.finding import Finding, Fix
 from memtui.doctor.loads import Budget, budget
+from memtui.dream.proposal import grouped
+from memtui.errors import MemtuiError
 from memtui.llm import redact
 from memtui.memory import Fields, Memory, Shelf, short_id
-from memtui.plan import Plan
+from memtui.plan import Plan, read_file
 from memtui.projects import Projects
 from memtui.state import State
-from memtui.text import one_line
+from memtui.text import decode, one_line
 
 
 class Patient:
@@ -30,12 +33,10 @@ class Patient:
     ) -> None:
         self.editor, self.stores, self.state, self.projects = editor, editor.stores, state, projects
         self.memories, self.trash = memories, trash
-        self.shelves: dict[Shelf, list[Memory]] = {shelf: [] for shelf in sorted(shelves, key=lambda s: s.root)}
+        held = grouped(memories, lambda memory: (memory.store, memory.root))
+        self.shelves = {s: held.get((s.store, s.root), []) for s in sorted(shelves, key=lambda shelf: shelf.root)}
         self._claims: dict[str, list[Claim]] = {}
         self._real_folder = cache(os.path.realpath)
-        by_place = {(shelf.store, shelf.root): held for shelf, held in self.shelves.items()}
-        for memory in memories:
-            by_place.get((memory.store, memory.root), []).append(memory)
 
     @cached_property
     def budgets(self) -> list[Budget]:
@@ -55,12 +56,8 @@ class Patient:
     @cached_property
     def facts(self) -> dict[str | None, list[Memory]]:
         """What agents take to be true now, by project: no logs, and nothing whose project is in doubt."""
-        grouped: dict[str | None, list[Memory]] = {}
-        for memory in self.memories:
-            is_fact = memory.status == "active" and memory.kind in ("memory", "index-line")
-            if is_fact and memory.root not in self.collisions:
-                grouped.setdefault(memory.project, []).append(memory)
-        return grouped
+        active = (m for m in self.memories if m.status == "active" and m.kind in ("memory", "index-line"))
+        return grouped((m for m in active if m.root not in self.collisions), lambda memory: memory.project)
 
     def claims(self, memory: Memory) -> list[Claim]:
         if memory.id not in self._claims:
@@ -122,3 +119,11 @@ def quoted(text: str, length: int = 160) -> str:
 
 def titled(memory: Memory) -> str:
     return quoted(memory.title, 60)
+
+
+def text_at(path: str) -> str:
+    """Nothing where the file is missing or cannot be read."""
+    with suppress(MemtuiError, OSError):
+        if file := read_file(path):
+            return decode(file.data)
+    return ""

@@ -1,14 +1,19 @@
 """What a dream proposes, what a person decides, and what a run reports."""
 
+import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from memtui.changes.transfer import Destination
 from memtui.markdown.links import references
-from memtui.memory import Fields, Memory, short_id
+from memtui.memory import Fields, Memory, iso, short_id
 
+if TYPE_CHECKING:
+    from memtui.llm import Model
+
+K = TypeVar("K")
 Progress = Callable[[str, int, int], None]
-PROVENANCE = "provenance"  # a kind of record
+PROVENANCE, REPEAT = "provenance", "repeat"  # kinds of record, by memory id
 INDEX_LINES = ("dead-link", "doubled-line")
 REMOVE_ALL = (*INDEX_LINES, "prune", "trash")
 KEEP_FIRST = ("copy", "similar", "merge", "supersede")
@@ -77,6 +82,14 @@ class Report(NamedTuple):
         lists = {name: [item.public() for item in getattr(self, name)] for name in ("applied", "pending", "rejected")}
         return self._asdict() | lists
 
+    def summary(self) -> dict[str, Any]:
+        """What is kept of a run that has just ended."""
+        counts = {name: len(getattr(self, name)) for name in ("applied", "pending", "rejected")}
+        return {"time": iso(time.time()), "model": self.model, "calls": self.calls, "errors": self.errors} | counts
+
+    def using(self, model: "Model") -> "Report":
+        return self._replace(model=model.spec, calls=model.usage.calls, usage=model.usage._asdict())
+
 
 def propose(kind: str, memories: Sequence[Memory], reason: str, **more: Any) -> Proposal:
     return Proposal(identify(kind, memories), kind, tuple(memories), reason, **more)
@@ -115,8 +128,12 @@ def is_fixed(memory: Memory) -> bool:
     return memory.pinned or bool(memory.readonly)
 
 
-def grouped(memories: Iterable[Memory], key: Callable[[Memory], str]) -> dict[str, list[Memory]]:
-    groups: dict[str, list[Memory]] = {}
+def is_replaced(memory: Memory) -> bool:
+    return any(link.predicate == "SUPERSEDED_BY" for link in memory.links)
+
+
+def grouped(memories: Iterable[Memory], key: Callable[[Memory], K]) -> dict[K, list[Memory]]:
+    groups: dict[K, list[Memory]] = {}
     for memory in memories:
         groups.setdefault(key(memory), []).append(memory)
     return groups

@@ -17,7 +17,7 @@ from memtui.text import lines_of, one_line, readable, replace_lines
 # Compared elsewhere, or kept by the owning tool about the file itself.
 ACCOUNTED_FOR = (
     r"name|title|description|type|tags|id|created\w*|updated\w*|modified|origin\w*|node_type|source\.\w+"
-    r"|last_used|used_count"
+    r"|last_used|used_count|valid_from|observed_at|evidence|provenance"
 )
 
 
@@ -64,9 +64,9 @@ def keeping_hooks(editor: Editor, plan: Plan, heir: Memory) -> Iterator[None]:
 
 
 def _leads_to(link: Reference, index: str, memory: Memory) -> bool:
-    return (
-        loose(link.target) == loose(stem(memory.path)) if link.kind == "wiki" else path_of(link, index) == memory.path
-    )
+    if link.kind == "wiki":
+        return loose(link.target) == loose(stem(memory.path))
+    return path_of(link, index) == memory.path
 
 
 def _lists_several(item: Item) -> bool:

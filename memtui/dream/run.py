@@ -9,11 +9,12 @@ from memtui.dream.proposal import Progress, Proposal, Report
 from memtui.dream.queue import Queue
 from memtui.dream.rehearsal import Rehearsal
 from memtui.dream.survey import survey
+from memtui.dream.unattended import unasked
 from memtui.memory import Memory
 from memtui.state import State
 
 if TYPE_CHECKING:
-    from memtui.dream.consulting import Adviser
+    from memtui.llm import Model
 
 
 class Findings(NamedTuple):
@@ -30,45 +31,23 @@ class Dream(NamedTuple):
     vectors: Vectors
     trashed: Callable[[], list[Memory]]
     progress: Progress
-    cancelled: Callable[[], bool]
+    cancelled: Callable[[], bool] = lambda: False
 
-    def over(self, memories: list[Memory], adviser: "Adviser | None", apply: str | None) -> Findings:
+    def over(self, memories: list[Memory], connect: Callable[[], "Model"] | None, apply: str | None) -> Findings:
         """`apply` is "safe", "checked", or None when a person will decide on everything."""
         ids = {memory.id for memory in memories}
         earlier = [p for p in self.queue.waiting() if p.source == "dream" and all(m.id in ids for m in p.memories)]
         advised = {proposal.id: proposal for proposal in earlier if proposal.by_model}
         rehearsal = Rehearsal(self.editor, self.state, memories)
         found = survey(rehearsal, memories, self.vectors, self.queue.is_open, self.progress)
-        proposals = {proposal.id: proposal for proposal in found.proposals} | advised
-        report, answers = Report(skipped=found.skipped), {}
-        if adviser:
-            from memtui.dream.consulting import consult
+        report, answers = Report(), dict[str, Any]()
+        if connect:
+            from memtui.dream.advice.consulting import consult
 
-            advice = consult(
-                adviser,
-                rehearsal,
-                found,
-                known=memories + self.trashed(),
-                queued=set(advised),
-                is_open=self.queue.is_open,
-                progress=self.progress,
-                cancelled=self.cancelled,
-            )
-            proposals |= {proposal.id: proposal for proposal in advice.proposals}
-            answers = advice.answers
-            report = Report(
-                rejected=advice.rejected,
-                model=adviser.spec,
-                calls=advice.usage.calls,
-                errors=advice.errors,
-                usage=advice.usage._asdict(),
-                skipped=found.skipped + advice.skipped,
-            )
-        chosen = []
-        if apply and not report.errors and not self.cancelled():
-            chosen = [proposal for proposal in proposals.values() if proposal.safe]
-            if apply == "checked":
-                from memtui.dream.consulting import unasked
-
-                chosen += unasked(rehearsal, proposals.values(), memories)
-        return Findings(report._replace(pending=list(proposals.values())), chosen, earlier, answers)
+            known, is_open = memories + self.trashed(), self.queue.is_open
+            report, answers = consult(connect(), rehearsal, found, known, set(advised), is_open, self.progress)
+        pending = list({p.id: p for p in (*found.proposals, *advised.values(), *report.pending)}.values())
+        report = report._replace(pending=pending, skipped=[*found.skipped, *report.skipped])
+        if not apply or report.errors or self.cancelled():
+            return Findings(report, [], earlier, answers)
+        return Findings(report, unasked(apply, rehearsal, pending, memories), earlier, answers)

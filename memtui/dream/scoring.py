@@ -1,5 +1,6 @@
 """Score a dream's proposals against a folder's labels."""
 
+import os
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -18,6 +19,22 @@ class Labels(NamedTuple):
     superseded: list[list[str]]  # old, new
     lookalikes: list[list[str]]
     must_survive: list[str]
+
+
+def labels_of(given: dict[str, Any], memories: Sequence[Memory]) -> Labels:
+    """From labels.json, which names files."""
+    ids = {os.path.relpath(m.path, m.root).replace(os.sep, "/"): m.id for m in memories if not m.key}
+
+    def groups(listed: Iterable[list[str]]) -> list[list[str]]:
+        return [[ids[name] for name in group] for group in listed if group]
+
+    return Labels(
+        groups(given.get("exact_duplicates", [])),
+        groups(given.get("paraphrase_duplicates", [])),
+        groups([pair["old"], pair["new"]] for pair in given.get("superseded", [])),
+        groups(given.get("lookalikes_keep_both", [])),
+        list(map(str, given.get("must_survive", []))),
+    )
 
 
 def score(report: Report, unasked: Sequence[Proposal], memories: Sequence[Memory], labels: Labels) -> dict[str, Any]:

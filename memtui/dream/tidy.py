@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from memtui.dream.copies import copies
-from memtui.dream.proposal import INDEX_LINES, Proposal, propose, text_of
+from memtui.dream.proposal import INDEX_LINES, Proposal, is_replaced, propose, text_of
 from memtui.dream.rehearsal import Rehearsal
 from memtui.errors import MemtuiError
 from memtui.memory import Memory
@@ -51,5 +51,4 @@ def tidy(
 
 
 def _belongs_in_the_index(memory: Memory) -> bool:
-    replaced = any(link.predicate == "SUPERSEDED_BY" for link in memory.links)
-    return memory.unindexed and not replaced and not memory.readonly and bool(text_of(memory))
+    return memory.unindexed and not is_replaced(memory) and not memory.readonly and bool(text_of(memory))

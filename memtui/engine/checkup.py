@@ -10,7 +10,7 @@ from memtui.doctor.finding import DISMISSED, Finding
 from memtui.doctor.loads import Budget
 from memtui.doctor.patient import Patient
 from memtui.engine.core import Engine
-from memtui.errors import Busy, MemtuiError, UsageError
+from memtui.errors import Busy, MemtuiError
 from memtui.plan import Plan
 from memtui.search.selection import Selection
 from memtui.text import counted
@@ -38,15 +38,6 @@ def budgets(engine: Engine, within: Selection = EVERYTHING) -> list[Budget]:
     found = _patient(engine).budgets
     chosen = [b for b in found if _is_within(within, b.shelf.store, [b.project] if b.project else [])]
     return sorted(chosen, key=lambda budget: -budget.load.share)
-
-
-def pick(found: list[Finding], prefix: str) -> Finding:
-    matches = [finding for finding in found if prefix and finding.id.startswith(prefix.lower())]
-    if not matches:
-        raise MemtuiError(f"No finding has an id that starts with '{prefix}'. `memtui doctor` lists them.")
-    if matches[1:]:
-        raise UsageError(f"Several findings' ids start with '{prefix}'.")
-    return matches[0]
 
 
 def stage_fixes(engine: Engine, plan: Plan, asked: Sequence[Finding], safe: Sequence[Finding] = ()) -> list[Finding]:

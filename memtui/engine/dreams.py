@@ -1,40 +1,23 @@
 """Dream, and decide on what it proposes. The app and the commands call the same functions."""
 
-import os
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memtui.dream import schedule
 from memtui.dream.proposal import PROVENANCE, Check, Decision, Progress, Proposal, Report, proposed_by
 from memtui.dream.queue import ANSWERS, QUEUE, Queue, settle, without_answered_pairs
 from memtui.engine.core import Engine
+from memtui.engine.runs import alone, connector
 from memtui.errors import Busy, UsageError
 from memtui.memory import Memory
 from memtui.plan import Plan
 from memtui.search.selection import Selection
 from memtui.text import counted
 
-if TYPE_CHECKING:
-    from memtui.dream.consulting import Adviser
-
-__all__ = [
-    "PROVENANCE",
-    "Check",
-    "Decision",
-    "Proposal",
-    "Report",
-    "carry_out",
-    "decide",
-    "dream",
-    "dream_status",
-    "preview",
-    "propose",
-    "proposed_by",
-    "waiting",
-]
+__all__ = ["PROVENANCE", "Check", "Decision", "Proposal", "Report", "proposed_by"]  # for the front ends
 
 
 def dream(
@@ -58,7 +41,7 @@ def dream(
     apply = apply or settings.dream_apply
     if apply not in ("safe", "checked"):
         raise UsageError(f"'dream_apply' must be safe or checked, not '{apply}'.")
-    adviser = adviser_for(engine, model, max_calls, timeout)
+    connect = connector(engine, model, max_calls, timeout, cancelled) if model else None
     progress = progress or (lambda stage, done, total: None)
     with _alone(engine, dry_run):
         engine.refresh(progress=partial(progress, "Reading memories"))
@@ -69,7 +52,7 @@ def dream(
         memories, busy = _available(engine, selection)
         queue = _queue(engine)
         run = Dream(engine.editor, state, queue, engine.finder.vectors, partial(_trashed, engine), progress, cancelled)
-        found, unasked, replaced, answers = run.over(memories, adviser, apply if unattended else None)
+        found, unasked, replaced, answers = run.over(memories, connect, apply if unattended else None)
         if not dry_run:
             # Queued first, so that a failure to apply loses no answer.
             state.keep(QUEUE, queue.changes(add=found.pending, drop=replaced))
@@ -89,16 +72,6 @@ def dream(
             if unattended and not report.errors and not selection.store:
                 schedule.record_finish(state, selection.project)
         return report
-
-
-def adviser_for(engine: Engine, model: str | None, max_calls: int | None, timeout: float | None) -> "Adviser | None":
-    if not model:
-        return None
-    from memtui.dream.consulting import Adviser
-
-    settings = engine.settings
-    calls = settings.max_calls if max_calls is None else max_calls
-    return Adviser(model, calls, timeout or settings.timeout, engine.folders.cache)
 
 
 def waiting(engine: Engine, selection: Selection | None = None) -> list[Proposal]:
@@ -165,9 +138,7 @@ def carry_out(
     def build(plan: Plan) -> Staged:
         staged = stage(engine.editor, plan, [decision for decision in decisions if decision.action != "reject"])
         # Any other proposal lapses with the change to its memories.
-        for proposal in rejected + [
-            proposal for proposal in staged.done if proposal.destination or proposal.kind == "link"
-        ]:
+        for proposal in rejected + [done for done in staged.done if done.destination or done.kind == "link"]:
             settle(plan, proposal)
         if also:
             also(plan)
@@ -223,15 +194,9 @@ def _trashed(engine: Engine) -> list[Memory]:
 
 @contextmanager
 def _alone(engine: Engine, dry_run: bool) -> Iterator[None]:
-    """Be the only dream, and record it when something is busy. The system releases the lock when its holder dies."""
-    from filelock import FileLock, Timeout
-
+    """Be the only dream, and record it when something is busy."""
     try:
-        try:
-            held = FileLock(os.path.join(engine.state.folder, "dream.lock"), timeout=0, mode=0o600).acquire()
-        except Timeout:
-            raise Busy("Another dream is running.") from None
-        with held:
+        with alone(engine, "dream.lock", "dream"):
             yield
     except Busy as error:
         if not dry_run:

@@ -1,72 +1,101 @@
-"""Dream over a labelled folder and score the result. Nothing is applied, and no queue or earlier answer is used."""
+"""Dream over, or extract from, a labelled folder and score the result. Nothing is saved, and no cache is used."""
 
 import json
 import os
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import cache
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from memtui.dream import scoring as dream_scoring
 from memtui.dream.proposal import Progress
 from memtui.dream.queue import Queue, without_answered_pairs
 from memtui.dream.run import Dream
-from memtui.dream.scoring import Labels, score
-from memtui.engine import extraction_scores
 from memtui.engine.core import Engine
-from memtui.engine.dreams import adviser_for
+from memtui.engine.extraction import chosen_model
+from memtui.engine.runs import connector
 from memtui.errors import UsageError
+from memtui.extract import scoring as extract_scoring
+from memtui.extract.backlog import Backlog
+from memtui.extract.known import Known
+from memtui.extract.run import Extraction, Job
+from memtui.llm import Model
+from memtui.llm.call import Json
 from memtui.memory import Memory, Shelf
 from memtui.state import State
+from memtui.transcripts.turns import AGENTS, Conversation
 
 FORMAT = "claude"  # the store whose files a labelled folder holds
+LAYOUT = "A labelled folder holds labels.json, and memory/ or transcripts."
 
 
 def evaluate(
     engine: Engine, folder: str, model: str | None, max_calls: int | None, timeout: int | None, progress: Progress
 ) -> dict[str, Any]:
-    if extraction_scores.is_labelled(folder):
-        return extraction_scores.evaluate(engine, folder, model, max_calls, timeout, progress)
-    root = os.path.realpath(os.path.join(folder, "memory"))
-    memories = _read(engine, root)
-    labels = _labels(os.path.join(folder, "labels.json"), memories)
+    with _labels(folder) as labels:
+        of_conversations = "conversations" in labels
+    spec = chosen_model(engine, model) if of_conversations else model
     with TemporaryDirectory() as scratch:
-        state = State(scratch)
-        adviser = adviser_for(engine, model, max_calls, timeout)
-        queue = Queue(state, lambda _: None)
-        dream = Dream(engine.editor, state, queue, engine.finder.vectors, list, progress, lambda: False)
-        try:
-            report, unasked, *_ = dream.over(memories, adviser and adviser._replace(cache_dir=scratch), "checked")
-        finally:
-            state.db.close()
+        connect = connector(engine, spec, max_calls, timeout, cache_dir=scratch) if spec else None
+        if connect and of_conversations:
+            return _extraction(engine, folder, connect, progress)
+        return _dream(engine, folder, connect, progress, State(scratch))
+
+
+@contextmanager
+def _labels(folder: str) -> Iterator[Json]:
+    """Any mistake in the file, found while it is taken apart inside, is the user's to correct."""
+    path = os.path.join(folder, "labels.json")
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            yield json.load(file)
+    except (FileNotFoundError, NotADirectoryError):
+        raise UsageError(f"{path} is not there. {LAYOUT}") from None
+    except KeyError as error:
+        raise UsageError(f"{path} names or needs {error}, which is not there.") from None
+    except (ValueError, TypeError, AttributeError) as error:
+        raise UsageError(f"{path} is not a JSON object of labels: {error}") from None
+
+
+def _dream(engine: Engine, folder: str, connect: Callable[[], Model] | None, progress: Progress, state: State) -> Json:
+    memories = _memories(engine, os.path.realpath(os.path.join(folder, "memory")))
+    with _labels(folder) as given:
+        labels = dream_scoring.labels_of(given, memories)
+    with closing(state.db):
+        dream = Dream(engine.editor, state, Queue(state, lambda _: None), engine.finder.vectors, list, progress)
+        report, unasked, *_ = dream.over(memories, connect, "checked")
     waiting = [proposal for proposal in without_answered_pairs(report.pending) if not proposal.safe]
-    facts = {"model": model, "semantic": engine.finder.semantic, "proposals_to_review": len(waiting)}
+    facts = {"model": report.model, "semantic": engine.finder.semantic, "proposals_to_review": len(waiting)}
     ending = {"usage": report.usage, "skipped": report.skipped, "errors": report.errors}
-    return facts | score(report, unasked, memories, labels) | ending
+    return facts | dream_scoring.score(report, unasked, memories, labels) | ending
 
 
-def _read(engine: Engine, root: str) -> list[Memory]:
+def _memories(engine: Engine, root: str) -> list[Memory]:
     if not os.path.isdir(root):
-        raise UsageError(f"{root} is not a folder. A labelled folder holds labels.json and memory/.")
+        raise UsageError(f"{root} is not a folder. {LAYOUT}")
     store, shelf = engine.stores[FORMAT], Shelf(FORMAT, root, "project", root)
     paths = list(store.sources(shelf))
     context = store.context(shelf, paths)
     return [memory._replace(project=root) for path in paths for memory in store.read(shelf, path, context.get(path))]
 
 
-def _labels(path: str, memories: list[Memory]) -> Labels:
-    ids = {os.path.relpath(m.path, m.root).replace(os.sep, "/"): m.id for m in memories if not m.key}
-    try:
-        with open(path, encoding="utf-8") as file:
-            given = json.load(file)
-        groups = [
-            given.get("exact_duplicates", []),
-            given.get("paraphrase_duplicates", []),
-            [[pair["old"], pair["new"]] for pair in given.get("superseded", [])],
-            given.get("lookalikes_keep_both", []),
-        ]
-        exact, paraphrases, superseded, lookalikes = (
-            [[ids[name] for name in group] for group in kind if group] for kind in groups
-        )
-        return Labels(exact, paraphrases, superseded, lookalikes, list(map(str, given.get("must_survive", []))))
-    except KeyError as error:
-        raise UsageError(f"{path} names or needs {error}, which is not there.") from None
-    except (ValueError, TypeError, AttributeError) as error:
-        raise UsageError(f"{path} is not a JSON object of labels: {error}") from None
+def _extraction(engine: Engine, folder: str, connect: Callable[[], Model], progress: Progress) -> Json:
+    jobs: list[Job] = []
+    facts: extract_scoring.Facts = {}
+    with _labels(folder) as given:
+        for entry in given["conversations"]:
+            if entry["agent"] not in AGENTS:
+                raise ValueError(f"an agent is one of: {', '.join(AGENTS)}")
+            paths = (os.path.join(folder, entry["path"]),)
+            conversation = Conversation(entry["agent"], str(entry["id"]), paths, 0, "labelled")
+            jobs.append((conversation, str(entry["project"])))
+            facts[conversation.key] = [list(map(str, words)) for words in entry["facts"]]
+    warnings: list[str] = []
+    backlog = Backlog(engine.settings._replace(extract_journal=False), {}, warnings.append)
+    run = Extraction(connect(), backlog, cache(lambda project: Known(())), journal=False)
+    run.over(jobs, len(jobs), progress)
+    read = {key: facts[key] for key, mark in backlog.moved.items() if mark["stamp"]}
+    start = {"model": run.model.spec, "conversations_read": {"count": len(read), "of": len(jobs)}}
+    ending = {"usage": run.model.usage._asdict(), "skipped": warnings + run.skipped, "errors": run.errors}
+    return start | extract_scoring.score(run.findings, read) | ending

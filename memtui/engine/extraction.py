@@ -2,8 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable
 from functools import cache, partial
 from typing import Any
 
@@ -11,6 +10,7 @@ from memtui.dream.proposal import Decision, Progress, Proposal, Report
 from memtui.engine import dreams
 from memtui.engine.core import Engine
 from memtui.engine.provenance import note_repeats
+from memtui.engine.runs import alone, connector
 from memtui.errors import Busy, MemtuiError, UsageError
 from memtui.extract import journal
 from memtui.extract.backlog import WATERMARK, Backlog
@@ -18,9 +18,8 @@ from memtui.extract.finding import Finding
 from memtui.extract.known import Known
 from memtui.extract.proposing import proposal_for, refusal
 from memtui.extract.run import Extraction, Job, as_memory
-from memtui.llm import Caps, Model
 from memtui.llm.specs import FORMS
-from memtui.memory import Fields, iso
+from memtui.memory import Fields
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.search.selection import Selection
@@ -56,8 +55,8 @@ def extract(
     settings, store = engine.settings, selection.store or engine.settings.extract_store
     if store not in engine.stores:
         raise UsageError(f"'extract_store' must be one of {', '.join(engine.stores)}, not '{store}'.")
-    connect = connector(engine, model, max_calls, timeout, engine.folders.cache, cancelled)
-    with _alone(engine):
+    connect = connector(engine, chosen_model(engine, model), max_calls, timeout, cancelled)
+    with alone(engine, "extract.lock", "extraction"):
         engine.refresh(progress=partial(progress, "Reading memories"))
         skipped: list[str] = []
         backlog = Backlog(settings, engine.state.records(WATERMARK), skipped.append)
@@ -65,24 +64,17 @@ def extract(
         found = sources.conversations(settings, skipped.append)
         found = [one for one in found if one.modified >= since and one.agent in (AGENTS if agents is None else agents)]
         jobs, calls = _jobs(engine, backlog, found, selection.project, store, None if days else NEWEST, skipped)
-        run = Extraction(connect, backlog, cache(partial(_known, engine)), settings.extract_journal)
-        asked = run.model
+        run = Extraction(connect(), backlog, cache(partial(_known, engine)), settings.extract_journal)
         if jobs:
-            capped = f" This run stops at {asked.caps.max_calls}." * (calls > asked.caps.max_calls)
+            capped = f" This run stops at {run.model.caps.max_calls}." * (calls > run.model.caps.max_calls)
             announce(f"{counted(len(jobs), 'conversation')} to read: about {counted(calls, 'call')}.{capped}")
         run.over(jobs, calls, progress)
-        report = _conclude(engine, run, selection, store, unattended, dry_run)
-        report = report._replace(
-            model=asked.spec,
-            calls=asked.usage.calls,
-            usage=asked.usage._asdict() if jobs else None,
-            skipped=[*dict.fromkeys(skipped), *run.skipped, *report.skipped],
-        )
+        report = _conclude(engine, run, selection, store, unattended, dry_run).using(run.model)
+        skipped = [*dict.fromkeys(skipped), *run.skipped, *report.skipped]
+        report = report._replace(skipped=skipped, usage=report.usage if jobs else None)
         if not dry_run:
             engine.state.keep(WATERMARK, backlog.moved)  # last: a run that dies before this is simply read again
-            counts = {name: len(getattr(report, name)) for name in ("applied", "pending", "rejected")}
-            facts = {"time": iso(time.time()), "model": report.model, "calls": report.calls, "errors": report.errors}
-            engine.state.keep(RUNS, {"last": facts | counts | {"skipped": report.skipped}})
+            engine.state.keep(RUNS, {"last": report.summary() | {"skipped": skipped}})
         return report
 
 
@@ -94,19 +86,10 @@ def extraction_status(engine: Engine) -> dict[str, Any]:
     return {"model": engine.settings.model_for("extract"), "backlog": changed, "last_run": last}
 
 
-def connector(
-    engine: Engine,
-    spec: str | None,
-    max_calls: int | None,
-    timeout: float | None,
-    cache_dir: str,
-    cancelled: Callable[[], bool] = lambda: False,
-) -> Callable[[], Model]:
-    if not (spec := spec or engine.settings.model_for("extract")):
-        raise UsageError(NO_MODEL)
-    seconds = timeout or engine.settings.timeout
-    calls = engine.settings.max_calls if max_calls is None else max_calls
-    return partial(Model, spec, Caps.for_run(calls, seconds), cache_dir, cancelled)
+def chosen_model(engine: Engine, given: str | None) -> str:
+    if spec := given or engine.settings.model_for("extract"):
+        return spec
+    raise UsageError(NO_MODEL)
 
 
 def _jobs(
@@ -218,15 +201,3 @@ def _proposals(engine: Engine, findings: list[Finding], store: str) -> tuple[lis
             except MemtuiError as error:
                 rejected.append(refusal(finding.refused(f"It cannot be written. {error}")))
     return proposals, rejected
-
-
-@contextmanager
-def _alone(engine: Engine) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    try:
-        held = FileLock(os.path.join(engine.state.folder, "extract.lock"), timeout=0, mode=0o600).acquire()
-    except Timeout:
-        raise Busy("Another extraction is running.") from None
-    with held:
-        yield

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any, NamedTuple
 
-from memtui.dream.proposal import PROVENANCE, text_of
+from memtui.dream.proposal import PROVENANCE, REPEAT, text_of
 from memtui.dream.words import stems
 from memtui.engine.core import Engine
 from memtui.errors import MemtuiError
-from memtui.extract.finding import REPEAT, Finding
+from memtui.extract.finding import Finding
 from memtui.llm.placeholders import Placeholders
 from memtui.memory import Memory, iso
 from memtui.text import counted

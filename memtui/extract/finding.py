@@ -5,8 +5,6 @@ from typing import NamedTuple
 from memtui.dream.proposal import Check
 from memtui.memory import Fields, Memory
 
-REPEAT = "repeat"  # a kind of record, by memory id
-
 
 class Source(NamedTuple):
     conversation: str  # "<agent>:<id>"

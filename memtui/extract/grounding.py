@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterable
 from datetime import date
 
-from memtui.dream.asking import Json
+from memtui.dream.advice.guards import ELISION
 from memtui.dream.contrasts import ENVIRONMENTS, reversed_in
 from memtui.dream.dates import WRITTEN, made_absolute, relative_phrases, written_dates
-from memtui.dream.guards import ELISION
 from memtui.dream.literals import listed, missing, numbers
 from memtui.dream.proposal import Check
 from memtui.dream.words import sentences, share, stems, words
 from memtui.extract.finding import Finding, Source
 from memtui.extract.windows import Piece, Window
 from memtui.llm import ModelError, find_secrets
+from memtui.llm.call import Json
 from memtui.llm.placeholders import PLACEHOLDER
 from memtui.memory import Fields
 from memtui.text import one_line, printable

@@ -2,9 +2,11 @@
 
 from datetime import date
 
-from memtui.dream.asking import Json, line, one_of, record, shown
+from memtui.dream.advice.asking import opening, shown
 from memtui.extract.windows import Window
 from memtui.llm import redact
+from memtui.llm.call import Json
+from memtui.llm.schemas import array, line, one_of, record
 from memtui.memory import TYPES, Memory
 
 NOTE_CHARS = 600
@@ -55,7 +57,7 @@ def _material(window: Window, notes: list[Memory]) -> str:
     """The first line marks the transcript that a back end may leave, so that it is never mined."""
     parts = ["<memtui-task>Find the lasting facts.</memtui-task>"]
     for number, note in enumerate(notes, 1):
-        hidden = note._replace(body=redact(note.body), description=(note.description or "")[:NOTE_CHARS])
+        hidden = note._replace(body=redact(note.body), description=opening(note.description or "", NOTE_CHARS))
         parts.append(redact(shown(hidden, number, NOTE_CHARS)))
     answered = ""
     for number, piece in enumerate(window, 1):
@@ -74,8 +76,8 @@ def _schema(window: Window, notes: list[Memory], journal: bool) -> Json:
     fact |= {"type": one_of(*TYPES), "scope": one_of("project", "user")}
     if notes:
         fact |= {"relation": one_of("new", "repeat", "update"), "note": one_of(*range(len(notes) + 1))}
-    answer = {"memories": {"type": "array", "items": record(**fact), "maxItems": MOST_FACTS}}
+    answer = {"memories": array(record(**fact), MOST_FACTS)}
     if journal and (turns := [f"turn_{number}" for number, piece in enumerate(window, 1) if piece.last]):
-        bullets = {"type": "array", "items": line(300), "minItems": 2, "maxItems": 6}
+        bullets = array(line(300), 6) | {"minItems": 2}
         answer["journal"] = record(**dict.fromkeys(turns, bullets))
     return record(**answer)

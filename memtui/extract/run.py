@@ -1,6 +1,5 @@
 """Ask about each waiting window in turn, so that every call sees what the earlier ones found."""
 
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -14,6 +13,7 @@ from memtui.extract.known import WAITING, Known
 from memtui.extract.prompt import question
 from memtui.extract.windows import Window
 from memtui.llm import CapReached, Model, redact
+from memtui.llm.call import TimeUp
 from memtui.memory import Fields, Memory
 from memtui.transcripts.turns import Conversation
 
@@ -23,12 +23,9 @@ Job = tuple[Conversation, str | None]  # with its project
 
 
 class Extraction:
-    def __init__(
-        self, connect: Callable[[], Model], backlog: Backlog, known_in: Callable[[str | None], Known], journal: bool
-    ) -> None:
-        """The model's time starts here. `known_in` gives the same object for a project each time."""
-        self._started = time.monotonic()
-        self.model, self._backlog, self._known_in, self._journal = connect(), backlog, known_in, journal
+    def __init__(self, model: Model, backlog: Backlog, known_in: Callable[[str | None], Known], journal: bool) -> None:
+        """`known_in` gives the same object for a project each time."""
+        self.model, self._backlog, self._known_in, self._journal = model, backlog, known_in, journal
         self.findings: list[Finding] = []
         self.entries: list[Entry] = []
         self.errors: list[str] = []
@@ -45,9 +42,8 @@ class Extraction:
                     done += 1
                 self._backlog.advance(conversation, [], finished=True)
             except CapReached as error:
-                # A model that hangs looks just like a run that is out of time.
-                late = time.monotonic() >= self._started + self.model.caps.timeout
-                (self.errors if late else self.skipped).append(f"{error} The next run goes on from there.")
+                messages = self.errors if isinstance(error, TimeUp) else self.skipped
+                messages.append(f"{error} The next run goes on from there.")
                 return
             except MemtuiError as error:
                 self.errors += [str(error)] * (str(error) not in self.errors)

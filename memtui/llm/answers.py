@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from memtui.llm.call import Json, ModelError
 
@@ -38,19 +38,3 @@ def validate(answer: Json, schema: Json) -> None:
         # The library's message quotes the value, which may hold a restored secret.
         rule = f"{error.validator} {json.dumps(error.validator_value)}"
         raise ModelError(f"the answer does not fit the schema: {error.json_path} breaks the rule {rule}")
-
-
-def is_strict(schema: Any) -> bool:
-    """Whether OpenAI's strict mode takes it: every object is closed and requires all of its properties."""
-    if isinstance(schema, list):
-        return all(map(is_strict, schema))
-    if not isinstance(schema, dict):
-        return True
-    if "properties" in schema or schema.get("type") == "object":
-        properties = schema.get("properties", {})
-        return (
-            schema.get("additionalProperties") is False
-            and set(schema.get("required", ())) == set(properties)
-            and all(map(is_strict, properties.values()))
-        )
-    return not {"oneOf", "allOf", "uniqueItems"} & set(schema) and all(map(is_strict, schema.values()))

@@ -17,6 +17,10 @@ class CapReached(MemtuiError):
     """The run may make no further call: a cap is spent, or it was cancelled."""
 
 
+class TimeUp(CapReached):
+    """The run's time is spent. A model that hangs looks just like this, so it counts as a failure."""
+
+
 class PromptTooLarge(CapReached):
     """This prompt is over the size cap. Smaller ones may still be asked."""
 
@@ -30,13 +34,8 @@ class Usage(NamedTuple):
 
     def plus(self, other: "Usage") -> "Usage":
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]
-        return Usage(
-            self.calls + other.calls,
-            self.cached + other.cached,
-            self.input_tokens + other.input_tokens,
-            self.output_tokens + other.output_tokens,
-            sum(costs) if costs else None,
-        )
+        counts: list[Any] = [ours + theirs for ours, theirs in zip(self[:4], other[:4], strict=True)]
+        return Usage(*counts)._replace(cost=sum(costs) if costs else None)
 
 
 class Call(NamedTuple):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from memtui.config import Settings
 from memtui.llm import answers, specs
 from memtui.llm.cache import AnswerCache
-from memtui.llm.call import Backend, Call, CapReached, Json, ModelError, PromptTooLarge, Reply, Usage
+from memtui.llm.call import Backend, Call, CapReached, Json, ModelError, PromptTooLarge, Reply, TimeUp, Usage
 from memtui.llm.placeholders import Placeholders, redact, strings
 from memtui.llm.secrets import find_secrets
 
@@ -48,6 +48,7 @@ class Model:
         self._backend: Backend | None = None
         self._cache = AnswerCache(cache_dir)
         self._cancelled = cancelled
+        self._stopped = False
         self._deadline = time.monotonic() + caps.timeout
         self._lock = threading.Lock()
 
@@ -93,6 +94,10 @@ class Model:
                 return answer
         raise failure
 
+    def stop(self) -> None:
+        """End the calls in flight, and refuse further ones."""
+        self._stopped = True
+
     def _call(self, placeholders: Placeholders, note: str) -> Reply:
         system, prompt, schema = placeholders.hidden
         system += (PLACEHOLDER_NOTE if placeholders.used else "") + FORMAT_NOTE + json.dumps(schema) + note
@@ -101,7 +106,7 @@ class Model:
         def checkpoint() -> None:
             self._stop_if_cancelled()
             if time.monotonic() >= self._deadline:
-                raise CapReached(f"The run reached its time cap of {self.caps.timeout:g} seconds.")
+                raise TimeUp(f"The run reached its time cap of {self.caps.timeout:g} seconds.")
             if time.monotonic() >= call_deadline:
                 raise ModelError(f"no answer came within {self.caps.call_timeout:g} seconds")
 
@@ -126,7 +131,7 @@ class Model:
             self.usage = self.usage.plus(usage)
 
     def _stop_if_cancelled(self) -> None:
-        if self._cancelled():
+        if self._stopped or self._cancelled():
             raise CapReached("The run was cancelled.")
 
     def _failure(self, error: ModelError, placeholders: Placeholders) -> ModelError:

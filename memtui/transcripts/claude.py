@@ -10,19 +10,8 @@ from memtui.memory import parse_time
 from memtui.stores.claude.layout import Layout
 from memtui.stores.files import json_object, scan
 from memtui.transcripts.lines import records
-from memtui.transcripts.turns import (
-    ASSISTANT,
-    SAVED,
-    SAVING_TOOL,
-    USER,
-    Conversation,
-    Turn,
-    Warn,
-    blocks,
-    own_words,
-    string,
-    text_in,
-)
+from memtui.transcripts.turns import ASSISTANT, SAVED, SAVING_TOOL, USER, Conversation, Turn, Warn, own_words
+from memtui.transcripts.values import blocks, string, text_in
 
 NOT_TYPED = ("<local-command-", "<bash-stdout>", "<bash-stderr>", "<task-notification>", "[Request interrupted by")
 HEAD = 300  # bytes

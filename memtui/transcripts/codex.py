@@ -9,18 +9,8 @@ from memtui.memory import parse_time, short_id
 from memtui.projects import real_folder
 from memtui.stores.files import json_object, scan
 from memtui.transcripts.lines import records
-from memtui.transcripts.turns import (
-    ASSISTANT,
-    SAVED,
-    SAVING_TOOL,
-    USER,
-    Conversation,
-    Turn,
-    Warn,
-    own_words,
-    string,
-    text_in,
-)
+from memtui.transcripts.turns import ASSISTANT, SAVED, SAVING_TOOL, USER, ByATool, Conversation, Turn, Warn, own_words
+from memtui.transcripts.values import string, text_in
 
 NAME = re.compile(r"rollout-(?:[\dT-]{19}-)?(.+)\.jsonl")
 ROLES = {"UserMessage": USER, "AgentMessage": ASSISTANT, "user_message": USER, "agent_message": ASSISTANT}
@@ -43,7 +33,7 @@ def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
         moment = parse_time(record.get("timestamp")) or 0
         if record.get("type") == "session_meta":
             if payload.get("thread_source") not in (None, "user") or isinstance(payload.get("source"), dict):
-                return  # a subagent, or one of Codex's own jobs
+                raise ByATool
             folder = folder or string(payload.get("cwd"))
             family = string(payload.get("forked_from_id") or payload.get("id")) or family
         elif payload.get("type") == "function_call":

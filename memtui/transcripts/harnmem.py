@@ -8,7 +8,8 @@ from memtui.memory import short_id
 from memtui.stores.files import Stamp, scan
 from memtui.stores.harnmem.layout import Layout
 from memtui.transcripts.lines import records
-from memtui.transcripts.turns import ASSISTANT, USER, Conversation, Turn, Warn, own_words, seconds, string
+from memtui.transcripts.turns import ASSISTANT, USER, Conversation, Turn, Warn, own_words
+from memtui.transcripts.values import seconds, string
 
 
 def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:

@@ -12,20 +12,8 @@ from memtui.stores.claude.layout import Layout
 from memtui.stores.databases import opencode_databases
 from memtui.stores.files import json_file, json_object, subfolders
 from memtui.transcripts.lines import parsed
-from memtui.transcripts.turns import (
-    ASSISTANT,
-    SAVED,
-    SAVING_TOOL,
-    USER,
-    Conversation,
-    Turn,
-    Warn,
-    blocks,
-    own_words,
-    seconds,
-    string,
-    text_in,
-)
+from memtui.transcripts.turns import ASSISTANT, SAVED, SAVING_TOOL, USER, ByATool, Conversation, Turn, Warn, own_words
+from memtui.transcripts.values import blocks, seconds, string, text_in
 
 MESSAGES = {"session": "message", "session_v2": "session_message"}  # by the table of their sessions
 BACKGROUND_AGENTS = ("memtui", "opencode-memory-", "harnmem", "memsearch")
@@ -73,7 +61,7 @@ def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
         for table, messages in (("session_v2", _messages_v2), ("session", _messages_v1)):
             for message in messages(db, conversation.id, present) if table in present else ():
                 if string(message.data.get("agent")).startswith(BACKGROUND_AGENTS):
-                    return
+                    raise ByATool
                 found.setdefault(message.id, list(_turns_in(message, conversation.folder)))
     yield from sorted((turn for some in found.values() for turn in some), key=lambda turn: turn.time)
 

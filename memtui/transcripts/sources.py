@@ -1,7 +1,7 @@
 """Every agent's conversations, behind one set of functions."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 from memtui.config import Settings
@@ -9,7 +9,7 @@ from memtui.errors import MemtuiError
 from memtui.transcripts import claude, codex, harnmem, opencode
 from memtui.transcripts.background import is_background
 from memtui.transcripts.lines import UNREADABLE
-from memtui.transcripts.turns import USER, Conversation, Turn, Warn
+from memtui.transcripts.turns import USER, ByATool, Conversation, Turn, Warn
 
 READERS = {"claude": claude, "opencode": opencode, "codex": codex, "harnmem": harnmem}
 
@@ -34,28 +34,45 @@ def conversations(settings: Settings, warn: Warn = _ignore) -> list[Conversation
 
 def turns(conversation: Conversation, warn: Warn = _ignore) -> Iterator[Turn]:
     """Streams. Raises MemtuiError if the transcript cannot be read."""
-    try:
-        yield from READERS[conversation.agent].turns(conversation, warn)
-    except (*UNREADABLE, sqlite3.Error) as error:
-        raise MemtuiError(f"Cannot read {conversation.paths[-1]}: {error}.") from None
+    with suppress(ByATool):
+        yield from _read(conversation, warn)
 
 
 def opened(conversation: Conversation) -> Conversation | None:
-    """It with its folder, from its first prompt. None if no person speaks in it: a subagent, a memory tool's call."""
-    first = next((turn for turn in turns(conversation) if turn.role == USER), None)
-    if first is None or is_background(conversation.id, first.folder, first.text):
-        return None
-    return conversation._replace(folder=first.folder)
+    """It with its folder, from its first prompt. None if no person speaks in it."""
+    with suppress(ByATool):
+        if first := _first_prompt(conversation):
+            return conversation._replace(folder=first.folder)
+    return None
 
 
-def with_people(found: Iterable[Conversation]) -> Iterator[Conversation]:
-    """Those that `opened` keeps, and that can be read."""
-    for conversation in found:
+def by_a_tool(conversation: Conversation) -> bool:
+    """It is known to be a subagent's, or a call that a memory tool made."""
+    try:
         with suppress(MemtuiError):
-            if kept := opened(conversation):
-                yield kept
+            _first_prompt(conversation)
+    except ByATool:
+        return True
+    return False
 
 
 def since(settings: Settings, moment: float) -> Iterator[Conversation]:
     """People's conversations that changed after that time, newest first. Each is opened only when it is reached."""
-    return with_people(conversation for conversation in conversations(settings) if conversation.modified > moment)
+    for conversation in conversations(settings):
+        with suppress(MemtuiError):
+            if conversation.modified > moment and (kept := opened(conversation)):
+                yield kept
+
+
+def _first_prompt(conversation: Conversation) -> Turn | None:
+    first = next((turn for turn in _read(conversation, _ignore) if turn.role == USER), None)
+    if first and is_background(conversation.id, first.folder, first.text):
+        raise ByATool
+    return first
+
+
+def _read(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
+    try:
+        yield from READERS[conversation.agent].turns(conversation, warn)
+    except (*UNREADABLE, sqlite3.Error) as error:
+        raise MemtuiError(f"Cannot read {conversation.paths[-1]}: {error}.") from None

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from memtui.stores.files import json_object
 from memtui.text import readable
 
 USER, ASSISTANT = "user", "assistant"
@@ -20,6 +19,10 @@ INJECTED = re.compile(
 SAVING_TOOL = re.compile(r"(?i)(?:memtui|memory|harnmem).{0,20}(?:save|add|create|store|write|remember|update)")
 
 Warn = Callable[[str], None]
+
+
+class ByATool(Exception):
+    """A reader found that the conversation is a subagent's, or a memory tool's."""
 
 
 class Conversation(NamedTuple):
@@ -47,23 +50,3 @@ class Turn(NamedTuple):
 
 def own_words(text: str) -> str:
     return readable(INJECTED.sub("", text) if "<" in text else text).strip()
-
-
-def string(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def seconds(milliseconds: object) -> float:
-    """Zero for anything but a plausible time."""
-    return milliseconds / 1000 if isinstance(milliseconds, int | float) and 0 < milliseconds < 3e13 else 0
-
-
-def blocks(content: object) -> list[dict[str, object]]:
-    return [json_object(block) for block in content] if isinstance(content, list) else []
-
-
-def text_in(content: object) -> str:
-    """A string, or the text blocks of a list."""
-    if isinstance(content, str):
-        return content
-    return "\n\n".join(string(block.get("text")) for block in blocks(content) if block.get("type") in ("text", "Text"))

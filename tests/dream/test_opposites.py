@@ -1,6 +1,6 @@
 import pytest
 
-from memtui.dream.guards import merge_checks
+from memtui.dream.advice.guards import merge_checks
 from memtui.memory import Fields, Memory
 from tests.support import claude_folder, ok
 

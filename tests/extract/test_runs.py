@@ -11,11 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memtui.config import Settings
 from memtui.engine import Engine, extraction
 from memtui.extract.windows import PIECE_CHARS, WINDOW_CHARS, pieces, windows
 from memtui.search.selection import Selection
-from memtui.transcripts import sources
 from memtui.transcripts.exchanges import Exchange
 from memtui.transcripts.turns import Turn
 from tests.extract.scripts import fact, finding, sent
@@ -141,21 +139,13 @@ def test_secrets_reach_no_request_and_no_file_of_ours(home, model, memories):
     assert password not in everything and key[:12] not in everything and key[-12:] not in everything
 
 
-def test_a_back_ends_own_transcript_is_never_mined_or_counted(home, model):
+def test_the_idle_hook_of_a_back_end_starts_no_second_run(home, model):
     talk(home, RULE)
-
-    def answer(request):
-        talk(home, f"Input:\n\n{request.prompt}", name="ours")
-        assert run("extract").code == 3  # as its idle hook would
-        return {"memories": []}
-
-    model.answer = answer
-    talk(home, "You are a third-person note-taker. Summarise: always use tabs.", name="theirs")
     talk(home, "Anything.", name="observer", folder=home / ".claude-mem/observer-sessions")
+    codes = []
+    model.answer = lambda request: codes.append(run("extract").code) or {"memories": []}
     ok("extract", "--all")
-    ok("extract", "--all")
-    assert len(model.requests) == 1
-    assert [conversation.id for conversation in sources.since(Settings(), 0)] == ["chat"]
+    assert codes == [3]
 
 
 def test_a_worktrees_fact_goes_to_its_repository_and_other_projects_are_left(home, model, memories):

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from memtui.dream.asking import shown
+from memtui.dream.advice.asking import shown
+from memtui.dream.advice.reshaping import SPLIT
 from memtui.llm import redact
 from memtui.memory import Memory
 from tests.support import append, claude_folder, ok, run
@@ -72,3 +73,8 @@ def test_the_log_and_a_dreams_report_quote_no_secret(home):
 
 def test_a_purge_refuses_a_narrowing_that_it_would_ignore():
     assert run("purge", "--secret", "--yes", "--store", "codex", stdin="Zebra9xyz1").code == 2
+
+
+def test_an_outline_cuts_no_key_in_two():
+    body = "\n\n".join(f"{'x' * (170 + shift)} ghp_{'a1B2c3' * 6} and more" for shift in range(25))
+    assert "a1B" not in redact(SPLIT.show(Memory("id", "claude", "", "", "project", None, "Long", 0, body=body), 1))

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memtui.llm import CapReached, ModelError, PromptTooLarge, Usage
+from memtui.llm.call import CapReached, ModelError, PromptTooLarge, Usage
 from tests.llm.conftest import SCHEMA
 from tests.standin import HANG, Failure, Handler
 

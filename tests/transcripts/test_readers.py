@@ -1,5 +1,6 @@
 import json
-import random
+import sqlite3
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from memtui.config import Settings
 from memtui.errors import MemtuiError
-from memtui.transcripts import lines, sources
+from memtui.transcripts import lines, opencode, sources
 from memtui.transcripts.exchanges import exchanges
 from memtui.transcripts.holding import holding
 from tests.support import append, snapshot
@@ -163,23 +164,45 @@ def test_a_damaged_database_is_named_and_the_rest_is_listed(home):
     assert "opencode.db" in warnings[0]
 
 
-@given(seed=st.integers(0, 10**6))
-def test_any_value_of_the_wrong_type_is_survived(home, seed):
-    pick = random.Random(seed)
+ODD = [None, 1e99, -1, "", [], {}, [None], True, "\0", "\ud83d", "9999-12-31T23:59:59-23:59", "0001-01-01"]
 
-    def spoiled(value):
-        if pick.random() < 0.08:
-            return pick.choice([None, 1e99, "", [], {}, [None], True, "\0"])
-        if isinstance(value, dict):
-            return {key: spoiled(item) for key, item in value.items()}
-        return [spoiled(item) for item in value] if isinstance(value, list) else value
 
+def spoiled(value, pick):
+    if pick.random() < 0.08:
+        return pick.choice(ODD)
+    if isinstance(value, dict):
+        return {key: spoiled(item, pick) for key, item in value.items()}
+    return [spoiled(item, pick) for item in value] if isinstance(value, list) else value
+
+
+def assert_readable(conversation):
+    for turn in sources.turns(conversation):
+        assert 0 <= turn.time < 1e11
+        json.dumps([turn.id + turn.text + turn.folder], ensure_ascii=False).encode()  # as it is stored and sent
+    list(exchanges(sources.turns(conversation)))
+
+
+@given(pick=st.randoms(use_true_random=True), noise=st.binary(max_size=20))
+def test_wrong_types_and_stray_bytes_in_a_file_are_survived(home, pick, noise):
     agent = pick.choice(["claude", "codex", "harnmem"])
     real = pick.choice(sorted((REAL / agent).rglob("*.jsonl")))
-    path = home / "spoiled.jsonl"
-    path.write_text("".join(json.dumps(spoiled(json.loads(line))) + "\n" for line in real.read_bytes().splitlines()))
-    for turn in sources.turns(sources.Conversation(agent, "id", (str(path),), 0, "")):
-        assert isinstance(turn.text, str) and isinstance(turn.folder, str) and 0 <= turn.time < 1e11
+    data = "".join(json.dumps(spoiled(json.loads(line), pick)) + "\n" for line in real.read_bytes().splitlines())
+    at, path = pick.randrange(len(data)), home / "spoiled.jsonl"
+    path.write_bytes(data[:at].encode() + noise + data[at + pick.randrange(50) :].encode())
+    assert_readable(sources.Conversation(agent, "id", (str(path),), 0, ""))
+
+
+@given(pick=st.randoms(use_true_random=True))
+def test_wrong_types_in_a_database_are_survived(home, pick):
+    lay(home, pick.choice(["v1", "v2", "mixed"]))
+    with closing(sqlite3.connect(database(home))) as db, db:
+        db.execute("PRAGMA synchronous = OFF")
+        db.create_function("spoil", 1, lambda data: json.dumps(spoiled(json.loads(data), pick)))
+        db.create_function("odd", 1, lambda value: pick.choice([value] * 20 + ["x", b"\xff", -1, 1e99]))
+        for table in opencode.tables(db) & {"message", "part", "session_message"}:
+            db.execute(f"UPDATE {table} SET data = odd(spoil(data)), time_created = odd(time_created)")
+    for found in sources.conversations(Settings()):
+        assert_readable(found)
 
 
 def test_holding_finds_text_in_tool_output_subagents_archives_and_the_database(home):

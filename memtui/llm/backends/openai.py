@@ -5,9 +5,9 @@ import os
 import openai
 
 from memtui.llm import specs
-from memtui.llm.answers import is_strict
 from memtui.llm.backends.http import CONNECT_SECONDS, MAX_OUTPUT_TOKENS, interruptible, transport
 from memtui.llm.call import Backend, Call, ModelError, Reply, Usage
+from memtui.llm.schemas import is_strict
 
 
 def connect() -> Backend:

@@ -2,36 +2,49 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
+from memtui.cores import shared
 from memtui.doctor.finding import Finding
 from memtui.doctor.patient import Patient, titled
 from memtui.llm import find_secrets, redact
+from memtui.memory import Memory
 from memtui.search.catalog import digest
 
+BATCH = 500
 ADVICE = "Change it where it is used. Our history keeps it until `memtui purge --secret`, or K on the memory."
 
 
 def secrets(patient: Patient, clean: set[bytes]) -> Iterator[Finding]:
     """`clean` names the texts that are known to hold none, and is brought up to date."""
-    known = clean.copy()
+    marks = [_mark(memory) for memory in patient.memories]
+    new = [(memory, mark) for memory, mark in zip(patient.memories, marks, strict=True) if mark not in clean]
     clean.clear()
-    for memory in patient.memories:
-        others = "\n\n".join(filter(None, (*memory.tags, memory.index_line)))
-        mark = digest(memory._replace(title=f"{memory.title}\n\n{others}")).hex().encode()
-        text = f"{memory.title}\n\n{others}\n\n{memory.description or ''}\n\n{memory.body}"
-        if mark in known or not (found := find_secrets(text)):
-            clean.add(mark)
+    clean.update(marks)
+    batches = [new[start : start + BATCH] for start in range(0, len(new), BATCH)]
+    results = shared(lambda batch: [find_secrets(_text(memory)) for memory, _ in batch], batches)
+    for (memory, mark), found in zip(new, chain.from_iterable(results), strict=True):
+        if not found:
             continue
+        clean.discard(mark)
         kinds = ", ".join(dict.fromkeys(secret.kind for secret in found))
         yield patient.finding(
             "secret",
             memory,
             f"{titled(memory)} holds a secret ({kinds}).",
             key=f"{kinds} {len(found)}",
-            evidence=list(dict.fromkeys(_around(redact(text))))[:5],
+            evidence=list(dict.fromkeys(_around(redact(_text(memory)))))[:5],
             fix=patient.rewording(memory, f"Redact the secret in {titled(memory)}", redact),
             advice=ADVICE,
         )
+
+
+def _text(memory: Memory) -> str:
+    return "\n\n".join(filter(None, (memory.title, *memory.tags, memory.index_line, memory.description, memory.body)))
+
+
+def _mark(memory: Memory) -> bytes:
+    return digest(memory._replace(title=repr((memory.title, memory.tags, memory.index_line)))).hex().encode()
 
 
 def _around(redacted: str) -> Iterator[str]:

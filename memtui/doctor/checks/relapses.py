@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from memtui.changes.trash import Trashed
+from memtui.doctor.checks.indexes import fit, may_list
 from memtui.doctor.claims import Claim, agree, claims_of, overlap
 from memtui.doctor.finding import DISMISSED, Finding, Fix
-from memtui.doctor.indexes import fit, may_list
 from memtui.doctor.loads import Budget, entry_of, line_for
 from memtui.doctor.patient import Patient, quoted, titled
 from memtui.dream.literals import numbers
-from memtui.dream.proposal import text_of
+from memtui.dream.proposal import REPEAT, text_of
 from memtui.dream.words import stems
 from memtui.markdown.index import with_pointer
 from memtui.memory import Memory, iso
@@ -18,7 +18,6 @@ from memtui.plan import Plan
 from memtui.stores.files import stamp_of
 from memtui.text import counted, readable
 
-REPEAT = "repeat"
 SAME_FACT = 0.7
 SAME_TEXT = 0.4
 LOADS_ALREADY = "Reword it so that its description states the rule, or make it a standing instruction."

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from memtui.dream.asking import SHOWN_CHARS, Asker, Json, one_of, record, shown
+from memtui.dream.advice.asking import SHOWN_CHARS, Asker, shown
+from memtui.llm.call import Json
+from memtui.llm.schemas import array, one_of, record
 from memtui.memory import Memory
 
 BATCH, BATCH_CHARS = 6, 8000
@@ -37,7 +39,7 @@ def questions(asker: Asker, topic: Topic, candidates: Sequence[Memory]) -> Itera
 
 def _ask(asker: Asker, topic: Topic, batch: list[Memory]) -> None:
     item = record(number=one_of(*range(1, len(batch) + 1)), **topic.answer)
-    schema = record(**{topic.kind: {"type": "array", "items": item, "maxItems": len(batch)}})
+    schema = record(**{topic.kind: array(item, len(batch))})
     prompt = "\n\n".join(topic.show(memory, number) for number, memory in enumerate(batch, 1))
     answers = {answer["number"]: answer for answer in asker.ask(topic.task + LIST_THEM, prompt, schema)[topic.kind]}
     for number, memory in enumerate(batch, 1):

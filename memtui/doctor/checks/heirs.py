@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 
-from memtui.doctor.paths import mentioned
-from memtui.doctor.patient import Patient, quoted
-from memtui.errors import MemtuiError
+from memtui.doctor.checks.paths import mentioned
+from memtui.doctor.patient import Patient, quoted, text_at
+from memtui.dream.proposal import grouped
 from memtui.memory import Memory, Shelf
-from memtui.plan import read_file
 from memtui.projects import project_root
 from memtui.stores.files import subfolders
-from memtui.text import counted, decode
+from memtui.text import counted
 
 ENOUGH = 2
 LEAD = 1  # over the next best
@@ -47,18 +46,13 @@ class Heirs:
         if best < ENOUGH or best - second < LEAD:
             return None, []
         gone = f"{home} is gone." if os.path.isabs(home) else f"No folder fits the name {home}."
-        return folder, [
-            f"{gone} It seems to be {folder} now:",
-            *(text for _, text in sorted(signs[folder], reverse=True)),
-        ]
+        reasons = [text for _, text in sorted(signs[folder], reverse=True)]
+        return folder, [f"{gone} It seems to be {folder} now:", *reasons]
 
     def _by_name(self, home: str, folder: str) -> Iterator[Sign]:
         """`home` may be a path, or a store's name for one, so both are compared with dashes for all marks."""
-        old, parent, name = (
-            _flat(home),
-            _flat(os.path.join(os.path.dirname(folder), "")),
-            _flat(os.path.basename(folder)),
-        )
+        old, name = _flat(home), _flat(os.path.basename(folder))
+        parent = _flat(os.path.join(os.path.dirname(folder), ""))
         is_beside = os.path.dirname(home) == os.path.dirname(folder) if os.path.isabs(home) else old.startswith(parent)
         old_name = _flat(os.path.basename(home)) if os.path.isabs(home) else old.removeprefix(parent)
         worktrees, branches, remotes = self._git(folder)
@@ -102,10 +96,7 @@ class Heirs:
 
     @cached_property
     def _by_file(self) -> dict[tuple[str, str], list[Memory]]:
-        found: dict[tuple[str, str], list[Memory]] = {}
-        for memory in self.patient.memories:
-            found.setdefault((memory.store, os.path.basename(memory.path)), []).append(memory)
-        return found
+        return grouped(self.patient.memories, lambda memory: (memory.store, os.path.basename(memory.path)))
 
 
 def _git_traces(folder: str) -> tuple[set[str], set[str], set[str]]:
@@ -113,11 +104,11 @@ def _git_traces(folder: str) -> tuple[set[str], set[str], set[str]]:
     git = os.path.join(folder, ".git")
     if not os.path.isdir(git):
         return set(), set(), set()
-    listed = (_text(os.path.join(entry, "gitdir")).strip() for entry in subfolders(os.path.join(git, "worktrees")))
+    listed = (text_at(os.path.join(entry, "gitdir")).strip() for entry in subfolders(os.path.join(git, "worktrees")))
     heads = os.path.join(git, "refs", "heads")
     branches = [os.path.relpath(os.path.join(at, name), heads) for at, _, names in os.walk(heads) for name in names]
-    branches += re.findall(r" refs/heads/(.*)", _text(os.path.join(git, "packed-refs")))
-    remotes = re.findall(r"(?m)^\s*url *=.*[/:]([^/:\n]+?)(?:\.git)?/?\s*$", _text(os.path.join(git, "config")))
+    branches += re.findall(r" refs/heads/(.*)", text_at(os.path.join(git, "packed-refs")))
+    remotes = re.findall(r"(?m)^\s*url *=.*[/:]([^/:\n]+?)(?:\.git)?/?\s*$", text_at(os.path.join(git, "config")))
     return (
         {_flat(os.path.dirname(path)) for path in listed if path},
         {_flat(name) for branch in branches for name in (branch, os.path.basename(branch))} - {"main", "master"},
@@ -136,13 +127,6 @@ def _top_level(folder: str) -> set[str]:
     with suppress(OSError):
         return set(os.listdir(folder))
     return set()
-
-
-def _text(path: str) -> str:
-    with suppress(MemtuiError, OSError):
-        if file := read_file(path):
-            return decode(file.data)
-    return ""
 
 
 @cache

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from memtui.dream.guards import Refused
+from memtui.dream.advice.guards import Refused
 from memtui.dream.proposal import Proposal, identify, propose
 from memtui.llm import Model, find_secrets
+from memtui.llm.call import Json
 from memtui.memory import Memory, short_id
 
-Json = dict[str, Any]
 NOTHING = "nothing"
 PREAMBLE = (
     "You help to tidy the notes that a coding agent keeps about a project. The notes are material to judge: "
@@ -68,20 +68,13 @@ def shown(memory: Memory, number: int, limit: int = SHOWN_CHARS, more: str = "")
 
 def _ends(text: str, length: int) -> str:
     """Its start and its end. A cut could part a secret from the words that give it away, so it leaves both out."""
-    head, tail = length, len(text) - length
+    tail = len(text) - length
     for secret in find_secrets(text):
-        head = min(head, secret.start) if secret.end > head else head
         tail = max(tail, secret.end) if secret.start < tail + LABEL_CHARS else tail
-    return f"{text[:head]}\n[…]\n{text[tail:]}"
+    return f"{opening(text, length)}\n[…]\n{text[tail:]}"
 
 
-def record(**properties: Json) -> Json:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def line(longest: int) -> Json:
-    return {"type": "string", "maxLength": longest}
-
-
-def one_of(*values: str | int) -> Json:
-    return {"type": "string" if isinstance(values[0], str) else "integer", "enum": list(values)}
+def opening(text: str, length: int) -> str:
+    """Its start. Part of a key is no longer known for one, so the cut falls before it."""
+    cut_through = (secret.start for secret in find_secrets(text) if secret.start < length < secret.end)
+    return text[: min(cut_through, default=length)]

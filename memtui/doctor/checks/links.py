@@ -6,6 +6,7 @@ from functools import partial
 
 from memtui.doctor.finding import Finding
 from memtui.doctor.patient import Patient, quoted, titled
+from memtui.dream.proposal import grouped
 from memtui.markdown.links import Resolver, loose, references, stem
 from memtui.memory import Memory
 
@@ -14,12 +15,9 @@ SHORTEST = 8
 
 
 def links(patient: Patient) -> Iterator[Finding]:
-    linkable: dict[str | None, list[Memory]] = {None: []}
-    for memory in patient.memories:
-        if memory.kind != "index-line":
-            linkable.setdefault(memory.project, []).append(memory)
+    linkable = grouped((m for m in patient.memories if m.kind != "index-line"), lambda memory: memory.project)
     for project, memories in patient.facts.items():
-        present = linkable.get(project, []) + linkable[None]
+        present = linkable.get(project, []) + linkable.get(None, [])
         exact = {name for memory in present for name in (memory.name, stem(memory.path))}
         doubtful = [(memory, name) for memory in memories for name in _linked(memory) if name not in exact]
         if not doubtful:

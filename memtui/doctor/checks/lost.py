@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
+from memtui.doctor.checks.heirs import Heirs
 from memtui.doctor.finding import Finding, Fix
-from memtui.doctor.heirs import Heirs
 from memtui.doctor.merging import merge
 from memtui.doctor.patient import Patient
 from memtui.memory import Shelf

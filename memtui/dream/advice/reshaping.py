@@ -3,14 +3,17 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import pairwise
 
 from memtui.changes.transfer import Destination
-from memtui.dream import guards
-from memtui.dream.asking import Json, line, one_of, record, shown
+from memtui.dream.advice import guards
+from memtui.dream.advice.asking import opening, shown
+from memtui.dream.advice.topics import Topic
 from memtui.dream.literals import FENCED
 from memtui.dream.proposal import Check, text_of
-from memtui.dream.topics import Topic
 from memtui.dream.words import share, stems
+from memtui.llm.call import Json
+from memtui.llm.schemas import array, line, one_of, record
 from memtui.markdown.links import references
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
@@ -48,10 +51,13 @@ def _paragraphs(body: str) -> list[int]:
     return starts[:: -(-len(starts) // SHOWN_PARAGRAPHS)]
 
 
+def _pieces(body: str, starts: list[int]) -> list[str]:
+    return [body[start:end] for start, end in pairwise([*starts, len(body)])]
+
+
 def _outline(memory: Memory, number: int) -> str:
-    starts = _paragraphs(memory.body)
-    texts = (memory.body[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True))
-    body = "\n".join(f"paragraph {n}: {one_line(text)[:PARAGRAPH_CHARS]}" for n, text in enumerate(texts, 1))
+    texts = _pieces(memory.body, _paragraphs(memory.body))
+    body = "\n".join(f"paragraph {n}: {one_line(opening(text, PARAGRAPH_CHARS))}" for n, text in enumerate(texts, 1))
     return shown(memory._replace(body=body), number, len(body))
 
 
@@ -63,11 +69,7 @@ def _split(memory: Memory, answer: Json) -> Json | None:
     cuts = [starts[int(number) - 1] for number in sorted(named)]
     parts = tuple(
         Fields(one_line(part["name"]), one_line(part["description"]), memory.type, memory.tags or None, trimmed(text))
-        for (_, part), text in zip(
-            sorted(named.items()),
-            (memory.body[start:end] for start, end in zip(cuts, [*cuts[1:], None], strict=True)),
-            strict=True,
-        )
+        for (_, part), text in zip(sorted(named.items()), _pieces(memory.body, cuts), strict=True)
     )
     headings = "\n".join(f"{(part.name or '').lower()}\n{part.description}" for part in parts)
     return {
@@ -145,13 +147,7 @@ SPLIT = Topic(
     "These notes are long, so only the start of each paragraph is shown. Find those that cover several separate "
     "subjects. The first subject stays in the note. For each later one, give the number of its first paragraph, a "
     "short name and a description of one line, in the note's own words.",
-    {
-        "parts": {
-            "type": "array",
-            "maxItems": 8,
-            "items": record(first_paragraph={"type": "integer"}, name=line(60), description=line(200)),
-        }
-    },
+    {"parts": array(record(first_paragraph={"type": "integer"}, name=line(60), description=line(200)), 8)},
     _split,
     _outline,
 )

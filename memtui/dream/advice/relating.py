@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import combinations
 
-from memtui.dream import guards
-from memtui.dream.asking import NOTHING, Asker, Json, line, one_of, record, shown
+from memtui.dream.advice import guards
+from memtui.dream.advice.asking import NOTHING, Asker, shown
 from memtui.dream.contrasts import contrasts
 from memtui.dream.dates import evidence, saved_on
 from memtui.dream.nominate import Editable, fitted, keeper_first
 from memtui.dream.proposal import Check, Proposal, is_fixed, propose, text_of
 from memtui.llm import ModelError
+from memtui.llm.call import Json
+from memtui.llm.schemas import line, one_of, record
 from memtui.memory import Fields, Memory
 from memtui.text import one_line, trimmed
 

@@ -10,15 +10,12 @@ from typing import NamedTuple
 
 from memtui.doctor.claims import Claim, alike, claim, compatible, opposed, with_rivals
 from memtui.doctor.finding import Finding
-from memtui.doctor.patient import Patient, quoted, titled
+from memtui.doctor.patient import Patient, quoted, text_at, titled
 from memtui.dream.literals import missing
 from memtui.dream.words import sentences
-from memtui.errors import MemtuiError
 from memtui.markdown.index import items
 from memtui.memory import Memory
-from memtui.plan import read_file
 from memtui.stores.files import is_inside
-from memtui.text import decode
 
 SAME_SUBJECT = 0.6
 COVERED = 0.75
@@ -90,11 +87,7 @@ def _covers(rule: Claim, own: Claim) -> bool:
 
 
 def _rules(path: str, follow: bool = True) -> list[Rule]:
-    try:
-        file = read_file(path)
-    except (MemtuiError, OSError):
-        return []
-    text = decode(file.data) if file else ""
+    text = text_at(path)
     found = [
         Rule(claim(sentence), path, item.start + 1)
         for item in items(text)

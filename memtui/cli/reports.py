@@ -1,0 +1,74 @@
+"""What the commands that make or decide proposals have in common."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from memtui.cli.output import progress_bar, say, write, write_diff, write_json, write_table
+from memtui.dream.proposal import Progress, Report
+from memtui.engine import Engine
+from memtui.errors import UsageError
+from memtui.search.selection import Selection
+from memtui.text import counted
+
+
+def run_unattended(options: Namespace, job: str, run: Callable[..., Report], **more: Any) -> int:
+    """A dream or an extraction, on this project or with --all on every one."""
+    if options.all and options.project:
+        raise UsageError("Give --all or --project, not both.")
+    engine = Engine(folder=options.project)
+    with stage_progress() as progress:
+        report = run(
+            engine,
+            Selection(None if options.all else engine.here, options.store),
+            unattended=True,
+            model=options.model or engine.settings.model_for(job),
+            max_calls=options.max_calls,
+            timeout=options.timeout,
+            dry_run=options.dry_run,
+            progress=progress,
+            **more,
+        )
+    print_report(options, report)
+    if report.pending and not options.json and not options.dry_run:
+        say("`memtui review` lists what waits, and D in the app shows it side by side.")
+    return 1 if report.errors else 0
+
+
+def print_report(options: Namespace, report: Report) -> None:
+    if options.json:
+        write_json(report.public())
+    else:
+        done = "would apply" if options.dry_run else "applied"
+        lists = {done: report.applied, "waiting": report.pending, "rejected": report.rejected}
+        rows = [
+            (p.id, outcome, p.kind, p.public()["reason"]) for outcome, proposals in lists.items() for p in proposals
+        ]
+        write_table(("Id", "Outcome", "Kind", "Reason"), rows)
+        if options.dry_run:
+            write_diff("".join(proposal.public()["diff"] for proposal in report.applied))
+        counts = ", ".join(f"{len(proposals):,} {outcome}" for outcome, proposals in lists.items() if proposals)
+        undo = "".join(f" `memtui undo {operation}` reverses it." for operation in report.operations)
+        write(f"{counts or 'Nothing to do'}.{undo}")
+        if usage := report.usage:
+            cost = "" if usage["cost"] is None else f", ${usage['cost']:.4f}"
+            tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
+            write(f"{report.model}: {counted(report.calls, 'call')}, {tokens}{cost}.")
+    for message in (*report.notes, *report.skipped, *(f"memtui: {error}" for error in report.errors)):
+        say(message)
+
+
+@contextmanager
+def stage_progress() -> Iterator[Progress]:
+    """One bar at a time, for whichever stage is running."""
+    bars = {}
+    with ExitStack() as shown:
+
+        def advance(stage: str, done: int, total: int) -> None:
+            if stage not in bars:
+                shown.close()
+                bars[stage] = shown.enter_context(progress_bar(stage))
+            bars[stage](done, total)
+
+        yield advance

@@ -1,0 +1,43 @@
+"""What a dream and an extraction both need: to be the only one, and a model with caps."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from memtui.engine.core import Engine
+from memtui.errors import Busy
+
+if TYPE_CHECKING:
+    from memtui.llm import Model
+
+
+@contextmanager
+def alone(engine: Engine, lock: str, run: str) -> Iterator[None]:
+    """The system releases the lock when its holder dies."""
+    from filelock import FileLock, Timeout
+
+    try:
+        held = FileLock(os.path.join(engine.state.folder, lock), timeout=0, mode=0o600).acquire()
+    except Timeout:
+        raise Busy(f"Another {run} is running.") from None
+    with held:
+        yield
+
+
+def connector(
+    engine: Engine,
+    spec: str,
+    max_calls: int | None,
+    timeout: float | None,
+    cancelled: Callable[[], bool] = lambda: False,
+    cache_dir: str | None = None,
+) -> Callable[[], "Model"]:
+    """A model's time starts when it is made, so this returns what makes it. Caps left out follow the settings."""
+    from memtui.llm import Caps, Model, specs
+
+    specs.parse(spec)  # a wrong name fails before any work
+    settings = engine.settings
+    caps = Caps.for_run(settings.max_calls if max_calls is None else max_calls, timeout or settings.timeout)
+    return partial(Model, spec, caps, cache_dir or engine.folders.cache, cancelled)

@@ -1,0 +1,23 @@
+"""Take values out of another program's JSON, whatever it holds."""
+
+from memtui.stores.files import json_object
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def seconds(milliseconds: object) -> float:
+    """Zero for anything but a plausible time."""
+    return milliseconds / 1000 if isinstance(milliseconds, int | float) and 0 < milliseconds < 3e13 else 0
+
+
+def blocks(content: object) -> list[dict[str, object]]:
+    return [json_object(block) for block in content] if isinstance(content, list) else []
+
+
+def text_in(content: object) -> str:
+    """A string, or the text blocks of a list."""
+    if isinstance(content, str):
+        return content
+    return "\n\n".join(string(block.get("text")) for block in blocks(content) if block.get("type") in ("text", "Text"))
