@@ -109,7 +109,7 @@ def _jobs(
         if changed.folder and wanted not in (None, project_of(changed.folder)):
             continue
         try:
-            conversation = sources.opened(changed)
+            conversation = sources.opened(changed, skipped.append)
             project = project_of(conversation.folder) if conversation else None
             if conversation and wanted not in (None, project):
                 backlog.pass_over(conversation)

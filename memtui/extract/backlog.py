@@ -23,6 +23,7 @@ class Backlog:
         self._settings, self._marks, self._warn = settings, watermarks, warn
         self.moved: dict[str, Any] = {}  # to be kept once the run's result is safe
         self._withheld: dict[str, list[str]] = {}
+        self._private: set[str] = set()
 
     @cached_property
     def _done(self) -> set[str]:
@@ -47,8 +48,7 @@ class Backlog:
 
     def waiting(self, conversation: Conversation, *, redacted: bool = True) -> Iterator[Window]:
         """Counting calls needs no redaction, which is the slow part."""
-        found = exchanges(sources.turns(conversation, self._warn))
-        some = pieces(found, self._new_in(conversation), redacted=redacted)
+        some = pieces(self._exchanges(conversation), self._new_in(conversation), redacted=redacted)
         return windows(piece for piece in some if piece.key not in self._done)
 
     def advance(self, conversation: Conversation, window: Window, *, finished: bool) -> None:
@@ -61,6 +61,13 @@ class Backlog:
             "turns": list(dict.fromkeys(keys)),
             "folder": conversation.folder,
         }
+
+    def _exchanges(self, conversation: Conversation) -> Iterator[Exchange]:
+        """Counting its calls reads it to the end, so a request at the very end still covers its start."""
+        for exchange in exchanges(sources.turns(conversation, self._warn)):
+            if exchange.withholds_all:
+                self._private.add(conversation.key)
+            yield exchange._replace(withheld=True) if conversation.key in self._private else exchange
 
     def _new_in(self, conversation: Conversation) -> Callable[[Exchange], bool]:
         last_mined = self._mined.get(conversation.id) if conversation.agent == "opencode" else None

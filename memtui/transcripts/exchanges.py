@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memtui.transcripts.turns import ASSISTANT, SAVED, USER, Turn
 from memtui.transcripts.wishes import covers_conversation, is_private, memory_switch, retracts, telling_words
 
-HELD_BACK = 500
+HELD_BACK = 8_000_000  # characters
 REPLIES_KEPT = 8  # the last ones; a long task has hundreds
 
 
@@ -18,21 +18,33 @@ class Exchange(NamedTuple):
     saved: bool = False  # the agent saved a memory in its reply
     withheld: bool = False  # nothing of it may reach a model or a memory
 
+    @property
+    def withholds_all(self) -> bool:
+        """The user asks here not to have the whole conversation saved."""
+        return self.withheld and covers_conversation(self.said.text) and is_private(self.said.text)
+
+    @property
+    def size(self) -> int:
+        """With an allowance for the objects that hold the text."""
+        return len(self.said.text) + sum(map(len, self.replies)) + 1000
+
 
 def exchanges(turns: Iterable[Turn]) -> Iterator[Exchange]:
     held: deque[Exchange] = deque()  # a request about the whole conversation reaches back over these
     hushed: set[str] = set()
-    all_private = False
+    all_private, size = False, 0
     for exchange in _grouped(turns):
+        all_private = all_private or exchange.withholds_all
         if exchange.withheld and is_private(exchange.said.text):
-            all_private = all_private or covers_conversation(exchange.said.text)
             hushed |= telling_words(exchange.said.text)
         replies = exchange.replies
         if hushed:
             replies = tuple(reply for reply in replies if hushed.isdisjoint(re.findall(r"\w+", reply.lower())))
         held.append(exchange._replace(replies=replies))
-        if len(held) > HELD_BACK:
-            yield (oldest := held.popleft())._replace(withheld=oldest.withheld or all_private)
+        size += held[-1].size
+        while size > HELD_BACK:
+            size -= (oldest := held.popleft()).size
+            yield oldest._replace(withheld=oldest.withheld or all_private)
     yield from (exchange._replace(withheld=exchange.withheld or all_private) for exchange in held)
 
 

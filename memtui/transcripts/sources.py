@@ -38,10 +38,10 @@ def turns(conversation: Conversation, warn: Warn = _ignore) -> Iterator[Turn]:
         yield from _read(conversation, warn)
 
 
-def opened(conversation: Conversation) -> Conversation | None:
+def opened(conversation: Conversation, warn: Warn = _ignore) -> Conversation | None:
     """It with its folder, from its first prompt. None if no person speaks in it."""
     with suppress(ByATool):
-        if first := _first_prompt(conversation):
+        if first := _first_prompt(conversation, warn):
             return conversation._replace(folder=first.folder)
     return None
 
@@ -50,7 +50,7 @@ def by_a_tool(conversation: Conversation) -> bool:
     """It is known to be a subagent's, or a call that a memory tool made."""
     try:
         with suppress(MemtuiError):
-            _first_prompt(conversation)
+            _first_prompt(conversation, _ignore)
     except ByATool:
         return True
     return False
@@ -64,8 +64,8 @@ def since(settings: Settings, moment: float) -> Iterator[Conversation]:
                 yield kept
 
 
-def _first_prompt(conversation: Conversation) -> Turn | None:
-    first = next((turn for turn in _read(conversation, _ignore) if turn.role == USER), None)
+def _first_prompt(conversation: Conversation, warn: Warn) -> Turn | None:
+    first = next((turn for turn in _read(conversation, warn) if turn.role == USER), None)
     if first and is_background(conversation.id, first.folder, first.text):
         raise ByATool
     return first

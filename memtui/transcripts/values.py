@@ -1,10 +1,11 @@
 """Take values out of another program's JSON, whatever it holds."""
 
 from memtui.stores.files import json_object
+from memtui.text import readable
 
 
 def string(value: object) -> str:
-    return value if isinstance(value, str) else ""
+    return readable(value) if isinstance(value, str) else ""
 
 
 def seconds(milliseconds: object) -> float:

@@ -114,6 +114,18 @@ def test_what_the_user_keeps_out_of_memory_is_withheld_with_its_reply(home, mode
     assert re.findall(r"Open (\w+)", sent(model)) == ["one", "two", "three", "four"]
 
 
+def test_a_request_at_the_end_withholds_a_conversation_of_any_length(home, model, monkeypatch):
+    monkeypatch.setattr("memtui.transcripts.exchanges.HELD_BACK", 1)
+    talk(home, RULE, "More.", "Don't save this conversation.")
+    assert ok("extract")["calls"] == 0
+
+
+def test_a_line_over_the_limit_is_reported_even_if_it_is_the_only_prompt(home, model, monkeypatch):
+    monkeypatch.setattr("memtui.transcripts.lines.MAX_LINE", 1000)
+    talk(home, "x" * 1000)
+    assert "limit of 64 MB" in ok("extract")["skipped"][0]
+
+
 def test_secrets_reach_no_request_and_no_file_of_ours(home, model, memories):
     key, password = "ghp_" + "a1B2c3D4e5F6" * 3, "Tr0ub4dor&3x"
     path = talk(home, f"The login is admin and the password is {password}")

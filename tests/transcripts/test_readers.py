@@ -205,6 +205,11 @@ def test_wrong_types_in_a_database_are_survived(home, pick):
         assert_readable(found)
 
 
+def test_half_an_emoji_in_any_field_can_be_stored(home):
+    talk(home, user("Hi \ud83d", uuid="\ud83d", cwd="/\ud83d"))
+    assert_readable(conversation("chat"))
+
+
 def test_holding_finds_text_in_tool_output_subagents_archives_and_the_database(home):
     lay(home, "claude", "codex", "v1")
     compress(next(home.glob(".codex/sessions/**/*cca2fb.jsonl")))
