@@ -6,7 +6,7 @@ Reads see what is already staged, so any number of steps compose into one change
 import json
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
@@ -26,11 +26,27 @@ class FileState(NamedTuple):
     link: str | None = None  # set for a symlink itself, whose data is then empty
 
 
+class Splice(NamedTuple):
+    """Text that replaces other text, placed in the file as the splices before it leave it."""
+
+    position: int
+    line: int
+    around: str  # a digest of the text on both sides
+    old: str
+    new: str
+    redacted: bool
+
+
 class FileEdit(NamedTuple):
     path: str
     before: FileState | None
     after: FileState | None
     undoable: bool = True
+    splices: tuple[Splice, ...] = ()  # an excerpt: with these, each side's data is only its digest
+
+    def inverse(self) -> "FileEdit":
+        splices = tuple(splice._replace(old=splice.new, new=splice.old) for splice in reversed(self.splices))
+        return self._replace(before=self.after, after=self.before, splices=splices)
 
 
 class RowEdit(NamedTuple):
@@ -69,6 +85,10 @@ def read_entry(path: str) -> FileState | None:
     return FileState(b"", link=os.readlink(path)) if os.path.islink(path) else read_file(path, limit=None)
 
 
+def same(a: FileState | None, b: FileState | None) -> bool:
+    return (a and (a.data, a.link)) == (b and (b.data, b.link))
+
+
 def check_writable(path: str) -> None:
     folder = os.path.dirname(path)
     for part in (folder, *([] if os.path.islink(path) else [path])):
@@ -83,6 +103,8 @@ class Plan:
         self.notes: list[str] = []
         self.follow_ups: list[FollowUp] = []
         self.required: dict[str, FileState | None] = {}
+        # Set for other programs' settings. The journal then keeps only the text that changes, passed through this.
+        self.excerpting: Callable[[str], str] | None = None
         self._files: dict[str, FileEdit] = {}
         self._rows: dict[tuple[str, str, str], RowEdit] = {}
         self._undoable = True
@@ -143,7 +165,7 @@ class Plan:
         self.stage(self._files[path]._replace(after=content, undoable=self._undoable))
 
     def file(self, path: str) -> FileState | None:
-        return self.entry(self._followed(path))
+        return self.entry(self.followed(path))
 
     def exists(self, path: str) -> bool:
         return self._files[path].after is not None if path in self._files else os.path.lexists(path)
@@ -159,9 +181,9 @@ class Plan:
         if len(data) > MAX_FILE_BYTES and not (old and len(old.data) > MAX_FILE_BYTES):
             raise MemtuiError(f"{path} would be over the limit of 8 MB for a memory file.")
         if old is None:
-            self.put(self._followed(path), FileState(data))
+            self.put(self.followed(path), FileState(data))
         elif old.data != data:
-            self.put(self._followed(path), FileState(data, old.mtime_ns if keep_mtime else None, old.mode))
+            self.put(self.followed(path), FileState(data, old.mtime_ns if keep_mtime else None, old.mode))
 
     def delete(self, path: str) -> None:
         self.put(path, None)
@@ -175,13 +197,15 @@ class Plan:
     def require(self, path: str) -> None:
         """Apply only if nobody has changed this file since it was read, though the plan may not edit it."""
         self.file(path)
-        self.required[self._followed(path)] = self._files[self._followed(path)].before
+        self.required[self.followed(path)] = self._files[self.followed(path)].before
 
-    def _followed(self, path: str) -> str:
-        found = self.entry(path)
-        if found and found.link:
-            return os.path.realpath(os.path.join(os.path.dirname(path), found.link))
-        return path
+    def followed(self, path: str) -> str:
+        """The file that a symlink, as staged so far, leads to."""
+        if not ((found := self.entry(path)) and found.link):
+            return path
+        if os.path.islink(target := os.path.realpath(os.path.join(os.path.dirname(path), found.link))):
+            raise MemtuiError(f"{path} is a symlink that leads in a circle.")
+        return target
 
     def row(self, database: str, table: str, key: Row) -> Row | None:
         if (staged := self._rows.get((database, table, json.dumps(key)))) is None:

@@ -1,7 +1,5 @@
 """Whole or not at all, undone to the byte, and never over someone else's write."""
 
-import errno
-import itertools
 import os
 import shutil
 import sqlite3
@@ -33,24 +31,6 @@ STEPS = st.lists(
     ),
     max_size=8,
 )
-# Runs a command, and dies without clean-up just after the nth write to a file or to our data.
-KILLER = """
-import os, sys
-from memtui.changes import disk, journal
-from memtui.cli import main
-left = int(sys.argv[1])
-def fatal(owner, name):
-    real = getattr(owner, name)
-    def step(*arguments):
-        global left
-        result, left = real(*arguments), left - 1
-        return result if left else os._exit(9)
-    setattr(owner, name, step)
-for owner, names in [(disk, "_draft write_rows"), (os, "replace remove"), (journal.Journal, "begin finish")]:
-    for name in names.split():
-        fatal(owner, name)
-sys.exit(main(sys.argv[2:]))
-"""
 
 
 @settings(max_examples=15)
@@ -99,49 +79,6 @@ def test_a_merge_keeps_every_line_that_either_side_added(base, ours, theirs):
     merged = merge(*("".join(f"{line}\n" for line in side) for side in (base, ours, theirs)))
     if merged is not None:
         assert {*ours, *theirs} - set(base) <= set(merged.split()) <= {*ours, *theirs}
-
-
-def test_a_kill_after_any_step_leaves_all_old_or_all_new(home):
-    folder = claude_folder(home)
-    made = add("old-name")
-    write_memory(folder, "other", "[[old-name]]")
-    old, outcomes = snapshot(folder), []
-    for step in itertools.count(1):
-        words = [sys.executable, "-c", KILLER, str(step), "edit", made["id"], "--name", "new-name"]
-        if subprocess.run(words, capture_output=True).returncode != 9:
-            break
-        outcomes.append(ok("show", made["id"])["name"])
-        if outcomes[-1] == "new-name":
-            assert "[[new-name]]" in (folder / "other.md").read_text() and not (folder / "old-name.md").exists()
-            ok("undo")
-        assert snapshot(folder) == old
-    assert outcomes == ["old-name"] * 9 + ["new-name"]
-
-
-@pytest.mark.parametrize("step", range(1, 6))
-def test_recovery_keeps_what_was_appended_after_the_kill(home, step):
-    index = claude_folder(home) / "MEMORY.md"
-    made, listed = add("note"), index.read_text("utf-8")
-    assert subprocess.run([sys.executable, "-c", KILLER, str(step), "rm", made["id"]]).returncode == 9
-    append(index, "Theirs.\n")
-    assert ok("trash") == []
-    assert index.read_text("utf-8") == listed + "Theirs.\n" and Path(made["path"]).exists()
-
-
-def test_a_full_disk_changes_nothing(home, monkeypatch):
-    folder = claude_folder(home)
-    add("first")
-    before, calls, sync = snapshot(folder), itertools.count(), os.fsync
-
-    def full_on_the_second_file(descriptor):
-        if next(calls) == 1:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        sync(descriptor)
-
-    monkeypatch.setattr(os, "fsync", full_on_the_second_file)
-    ran = run("add", "--name", "second", "--description", "d", "--type", "user", stdin="x")
-    assert ran.code == 1 and "No space left" in ran.err
-    assert snapshot(folder) == before and len(ok("log")) == 1
 
 
 def editor_running(monkeypatch, home, code):

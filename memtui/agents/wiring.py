@@ -11,88 +11,130 @@ from importlib import resources
 from typing import Any
 
 from memtui.agents.names import AGENTS, EVENTS, READING, WRITING
-from memtui.agents.settings_files import Entry, JsonFile, TomlFile, write
+from memtui.agents.settings.entries import MADE, Entry, Originals, SettingsFile, write
+from memtui.agents.settings.json_file import JsonFile
+from memtui.agents.settings.toml_file import TomlFile
 from memtui.engine import Engine
 from memtui.engine.serving.loaded import agent_folder
 from memtui.errors import MemtuiError
+from memtui.llm.placeholders import redact
 from memtui.plan import Plan
 from memtui.remote import LOCATIONS
 from memtui.stores.files import json_object
 
+ORIGINALS = "install-found"  # a kind of record, by the agent's folder
+ON_IDLE = "on_idle"
 HOOK_SECONDS = 10
+WRITING_TOOLS = f"mcp__memtui__({'|'.join(WRITING)})"
 PLUGIN_MARK = "memtui hook opencode"
 ASKS_FIRST = "project_delete"
 CODEX_WAIT = "mcp_optional_startup_grace_ms = 10000  # for memtui, whose server takes over a second to start"
 
 
-def install(plan: Plan, agent: str) -> None:
-    program, *words = _command()
-    server = {"command": program, "args": [*words, "mcp", "--agent", agent]}
-    for path, entries in _json_entries(agent).items():
-        settings = JsonFile(plan, path)
+def install(engine: Engine, plan: Plan, agent: str, *, on_idle: bool = False) -> None:
+    plan.excerpting = redact
+    if not _is_installed(plan, agent):
+        originals: Originals = {ON_IDLE: []} if agent in _on_idle(engine, plan) else {}
+        for path, entries in _entries(agent, everywhere=True).items():
+            originals |= _opened(plan, path).originals(entries)
+        plan.put_record(ORIGINALS, agent_folder(agent), originals)
+    for path, entries in _entries(agent).items():
+        settings = _opened(plan, path)
         for entry in entries:
             settings.add(entry)
     if agent == "codex":
-        approval = {"default_tools_approval_mode": "approve", "tools": {ASKS_FIRST: {"approval_mode": "prompt"}}}
-        # Codex filters a server's environment, which would then look in other folders than the hooks do.
-        config = TomlFile(plan, _codex_config())
-        config.add_table("mcp_servers", "memtui", server | {"env_vars": list(LOCATIONS)} | approval)
-        config.add_line(CODEX_WAIT)
+        TomlFile(plan, _codex_config()).add_line(CODEX_WAIT)
     if agent == "opencode":
         if plan.text(_plugin()) and PLUGIN_MARK not in plan.text(_plugin()):
             raise MemtuiError(f"{_plugin()} is some other plugin. Move it away first; nothing was changed.")
         source = resources.files("memtui.agents").joinpath("opencode.js").read_text("utf-8")
         write(plan, _plugin(), source.replace("COMMAND", json.dumps(_command()), 1))
+    if on_idle and agent not in (agents := _on_idle(engine, plan)):
+        TomlFile(plan, engine.folders.config_file).set(ON_IDLE, [*agents, agent])
 
 
-def uninstall(plan: Plan, agent: str) -> None:
-    for path, entries in _json_entries(agent, everywhere=True).items():
-        JsonFile(plan, path).remove(entries)
+def uninstall(engine: Engine, plan: Plan, agent: str) -> None:
+    """What the user had before `install` stays, or comes back."""
+    plan.excerpting = redact
+    if not _is_installed(plan, agent):
+        for path in _naming_memtui(plan, agent):
+            plan.note(f"What {path} says of memtui was not put there by `install`, so it stays.")
+        return
+    originals: Originals = plan.record(ORIGINALS, agent_folder(agent)) or {}
+    plan.put_record(ORIGINALS, agent_folder(agent), None)
     if agent == "codex":
-        config = TomlFile(plan, _codex_config())
-        config.remove_line(CODEX_WAIT)
-        config.remove_table("mcp_servers", "memtui")
+        TomlFile(plan, _codex_config()).remove_line(CODEX_WAIT)
+    for path, entries in _entries(agent, everywhere=True).items():
+        _opened(plan, path).remove(entries, originals)
     if agent == "opencode" and PLUGIN_MARK in plan.text(_plugin()):
-        plan.delete(_plugin())
-
-
-def set_on_idle(engine: Engine, plan: Plan, agent: str, wanted: bool) -> None:
-    config = TomlFile(plan, engine.folders.config_file)
-    agents = list(config.document().get("on_idle", []))
-    if (agent in agents) != wanted:
-        config.set("on_idle", [*agents, agent] if wanted else [other for other in agents if other != agent] or None)
+        plan.delete(plan.followed(_plugin()))
+    if agent in (agents := _on_idle(engine, plan)) and ON_IDLE in originals:
+        plan.note(
+            f"You had `{ON_IDLE}` on for {agent} before `install`, so it stays on in {engine.folders.config_file}."
+        )
+    elif agent in agents:
+        TomlFile(plan, engine.folders.config_file).set(ON_IDLE, [other for other in agents if other != agent] or None)
 
 
 def wiring_status(engine: Engine) -> dict[str, dict[str, Any]]:
     """By agent: `wired` when install has nothing to do, `state` in words, and `on_idle`."""
     found = {}
     for agent in AGENTS:
-        adding, removing = Plan(engine.state), Plan(engine.state)
+        plan, state = Plan(engine.state), "not wired"
         try:
-            install(adding, agent)
-            uninstall(removing, agent)
-            partly = f"partly wired, or to another memtui: run `memtui install {agent}`"
-            state = "wired" if not adding.files else partly if removing.files else "not wired"
+            if _naming_memtui(plan, agent) or _left_its_mark(plan, agent):
+                install(engine, plan, agent)
+                state = f"partly wired, or to another memtui: run `memtui install {agent}`" if plan.files else "wired"
         except (MemtuiError, OSError) as error:
             state = str(error)
         found[agent] = {"wired": state == "wired", "state": state, "on_idle": agent in engine.settings.on_idle}
     return found
 
 
-def _json_entries(agent: str, *, everywhere: bool = False) -> dict[str, list[Entry]]:
+def _is_installed(plan: Plan, agent: str) -> bool:
+    records = [(ORIGINALS, agent_folder(agent)), *((MADE, path) for path in _entries(agent, everywhere=True))]
+    return any(plan.record(*place) is not None for place in records) or _left_its_mark(plan, agent)
+
+
+def _left_its_mark(plan: Plan, agent: str) -> bool:
+    """The files show an install even where our data does not, such as on a machine that shares only dot files."""
+    if agent == "opencode":
+        return PLUGIN_MARK in plan.text(_plugin())
+    return any(WRITING_TOOLS in plan.text(path) for path in _entries(agent))
+
+
+def _naming_memtui(plan: Plan, agent: str) -> list[str]:
+    files = _entries(agent, everywhere=True)
+    return [path for path, entries in files.items() if any(map(_opened(plan, path).holds, entries))]
+
+
+def _on_idle(engine: Engine, plan: Plan) -> list[str]:
+    return TomlFile(plan, engine.folders.config_file).get((ON_IDLE,)) or []
+
+
+def _opened(plan: Plan, path: str) -> SettingsFile:
+    return TomlFile(plan, path) if path.endswith(".toml") else JsonFile(plan, path)
+
+
+def _entries(agent: str, *, everywhere: bool = False) -> dict[str, list[Entry]]:
     """By file. `everywhere` adds the places where an earlier install, or the agent itself, may have put them."""
     folder, (program, *words) = agent_folder(agent), _command()
     arguments = [*words, "mcp", "--agent", agent]
     if agent == "codex":
-        return {os.path.join(folder, "hooks.json"): _hooks(agent)}
+        # Codex filters a server's environment, which would then look in other folders than the hooks do.
+        value = {"command": program, "args": arguments, "env_vars": list(LOCATIONS)}
+        approval = {"default_tools_approval_mode": "approve", "tools": {ASKS_FIRST: {"approval_mode": "prompt"}}}
+        server = Entry(("mcp_servers",), "memtui", value, defaults=approval)
+        return {os.path.join(folder, "hooks.json"): _hooks(agent), _codex_config(): [server]}
     if agent == "claude":
-        state_file = os.path.join(
-            folder if os.environ.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~"), ".claude.json"
-        )
+        state_folder = folder if os.environ.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~")
         allowed = [f"mcp__memtui__{tool}" for tool in READING + WRITING if tool != ASKS_FIRST]
         permissions = [Entry(("permissions", "allow"), None, tool) for tool in allowed]
         server = Entry(("mcpServers",), "memtui", {"type": "stdio", "command": program, "args": arguments})
-        return {os.path.join(folder, "settings.json"): _hooks(agent) + permissions, state_file: [server]}
+        return {
+            os.path.join(folder, "settings.json"): _hooks(agent) + permissions,
+            os.path.join(state_folder, ".claude.json"): [server],
+        }
     server = Entry(("mcp",), "memtui", {"type": "local", "command": [program, *arguments], "codemode": False})
     plain, commented = (os.path.join(folder, name) for name in ("opencode.json", "opencode.jsonc"))
     if everywhere:
@@ -111,7 +153,7 @@ def _hooks(agent: str) -> list[Entry]:
     command = shlex.join(word.replace(os.sep, "/") for word in words)
     group = {"hooks": [{"type": "command", "command": command, "timeout": HOOK_SECONDS}]}
     groups = dict.fromkeys(EVENTS, group)
-    writes = {"PreToolUse": {"matcher": f"mcp__memtui__({'|'.join(WRITING)})"} | group}
+    writes = {"PreToolUse": {"matcher": WRITING_TOOLS} | group}
     return [Entry(("hooks", event), None, value, is_ours) for event, value in (groups | writes).items()]
 
 

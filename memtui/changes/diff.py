@@ -11,9 +11,10 @@ CONTEXT = 2  # lines
 
 
 def diff_of(files: Iterable[FileEdit], rows: Iterable[RowEdit] = ()) -> str:
-    edits = [edit for edit in files if edit.undoable]
+    files = [edit for edit in files if edit.undoable]
+    edits = [edit for edit in files if not edit.splices]
     made, removed = [e for e in edits if not e.before], [e for e in edits if not e.after]
-    parts = []
+    parts = [_excerpt(edit) for edit in files if edit.splices]
     if len(made) == len(removed) == 1 and os.path.dirname(made[0].path) == os.path.dirname(removed[0].path):
         edits = [edit for edit in edits if edit.before and edit.after]  # those two are a rename
         parts.append(_diff(removed[0].path, _file_text(removed[0].before), _file_text(made[0].after), made[0].path))
@@ -47,6 +48,15 @@ def _diff(name: str, before: str | None, after: str | None, new_name: str = "") 
             position = hunk.end
         lines += [f" {line}" for line in old[position:end]]
     return "".join(f"{line}\n" for line in lines)
+
+
+def _excerpt(edit: FileEdit) -> str:
+    lines = [f"--- {edit.path if edit.before else '/dev/null'}", f"+++ {edit.path if edit.after else '/dev/null'}"]
+    for splice in sorted(edit.splices):
+        sides = (("-", splice.old), ("+", splice.new))
+        changed = [sign + line for sign, text in sides for line in text.splitlines() if line.strip(", \t")]
+        lines += [f"@@ line {splice.line} @@", *changed] if changed else []
+    return readable("".join(f"{line}\n" for line in lines))
 
 
 def _range(start: int, end: int) -> str:

@@ -1,6 +1,7 @@
 """The record of every operation, with each edit's exact before and after."""
 
 import json
+import os
 import time
 import zlib
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 from memtui.database import transaction
 from memtui.errors import MemtuiError
 from memtui.memory import iso
-from memtui.plan import FileEdit, FileState, RowEdit
+from memtui.plan import FileEdit, FileState, RowEdit, Splice
 from memtui.state import State
 
 PEOPLE = ("app", "command")  # the actors whose operations a bare `undo` walks back
@@ -30,10 +31,11 @@ class Edits(NamedTuple):
     files: list[FileEdit]
     rows: list[RowEdit]
     new_folders: list[str]
+    other_folders: tuple[str, ...] = ()  # as journalled: where only bookkeeping was written, which may leave a draft
 
     def inverse(self) -> "Edits":
         return Edits(
-            [edit._replace(before=edit.after, after=edit.before) for edit in reversed(self.files) if edit.undoable],
+            [edit.inverse() for edit in reversed(self.files) if edit.undoable],
             [edit._replace(before=edit.after, after=edit.before) for edit in reversed(self.rows) if edit.undoable],
             self.new_folders,
         )
@@ -66,19 +68,20 @@ class Journal:
         return None if named.undone else named
 
     def edits(self, operation_id: str) -> Edits:
-        found = Edits([], [], [])
+        found, other_folders = Edits([], [], []), list[str]()
         query = "SELECT edit, before, after FROM edits WHERE operation = ? ORDER BY rowid"
         for text, *contents in self._state.db.execute(query, [operation_id]):
             edit = json.loads(text)
             if "folder" in edit:
-                found.new_folders.append(edit["folder"])
+                (other_folders if edit.get("existed") else found.new_folders).append(edit["folder"])
             elif "path" in edit:
                 for side, content in zip(("before", "after"), contents, strict=True):
                     edit[side] = edit[side] and FileState(zlib.decompress(content), *edit[side])
+                edit["splices"] = tuple(Splice(*splice) for splice in edit.get("splices", ()))
                 found.files.append(FileEdit(**edit))
             else:
                 found.rows.append(RowEdit(**edit))
-        return found
+        return found._replace(other_folders=tuple(other_folders))
 
     def begin(self, actor: str, summary: str, undoes: str | None, edits: Edits) -> Operation:
         """Durably record what is about to be written, so that a kill can be rolled back."""
@@ -86,9 +89,13 @@ class Journal:
             (row._asdict(), None, None) for row in edits.rows if row.undoable
         ]
         entries += [({"folder": folder}, None, None) for folder in edits.new_folders]
-        for edit in (edit for edit in edits.files if edit.undoable):  # bookkeeping is never taken back
-            sides = {"before": edit.before and edit.before[1:], "after": edit.after and edit.after[1:]}
-            entries.append((edit._asdict() | sides, _packed(edit.before), _packed(edit.after)))
+        for edit in edits.files:
+            if edit.undoable:
+                sides = {"before": edit.before and edit.before[1:], "after": edit.after and edit.after[1:]}
+                excerpt = {"splices": edit.splices} if edit.splices else {}
+                entries.append(({"path": edit.path} | sides | excerpt, _packed(edit.before), _packed(edit.after)))
+            else:  # bookkeeping is never taken back
+                entries.append(({"folder": os.path.dirname(edit.path), "existed": True}, None, None))
         now = time.time()
         with transaction(self._state.db) as db:
             insert = "INSERT INTO operations (time, actor, summary, undoes, finished) VALUES (?, ?, ?, ?, 0)"

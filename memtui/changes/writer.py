@@ -1,21 +1,25 @@
 """Apply a plan whole or not at all, and reverse one."""
 
 import os
+import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
 from memtui.changes import disk
+from memtui.changes.excerpts import disclosed
+from memtui.changes.fitting import rebased, was_written
 from memtui.changes.journal import Edits, Journal, Operation
-from memtui.database import WAIT_SECONDS
-from memtui.errors import Busy, Conflict, MemtuiError
-from memtui.plan import Plan, RowEdit, read_entry
+from memtui.database import WAIT_SECONDS, is_locked
+from memtui.errors import EXPECTED, Busy, Conflict, MemtuiError
+from memtui.plan import Plan, RowEdit, read_entry, same
 from memtui.state import State
 from memtui.stores.contract import Store
 from memtui.text import one_line, readable
 
 ATTEMPTS = 5
+BRIEF_WAIT_SECONDS = 1
 
 
 class Writer:
@@ -32,8 +36,9 @@ class Writer:
         except Timeout:
             raise Busy(f"Another memtui has been writing for {WAIT_SECONDS} seconds. Try again.") from None
         try:
-            for operation_id in self._state.unfinished():
-                self._roll_back(operation_id)
+            for operation_id in self._state.unfinished() if self._lock.lock_counter == 1 else ():
+                with suppress(*EXPECTED):  # it stays in the journal, and holds up only changes to the same files
+                    self._roll_back(operation_id, self._journal.edits(operation_id), BRIEF_WAIT_SECONDS)
             yield
         finally:
             self._lock.release()
@@ -43,6 +48,7 @@ class Writer:
         if plan.empty and not undoes:
             return None
         with self.turn(), ExitStack() as locks:
+            self._clear_the_way(plan)
             for store in self._stores.values():
                 locks.enter_context(store.write_lock(plan))
                 with plan.bookkeeping():
@@ -59,6 +65,8 @@ class Writer:
             plan.stage(edit)
         for row in inverse.rows:
             plan.stage(row)
+        if any(edit.splices for edit in inverse.files):
+            plan.excerpting = str  # it removes only text that the journal holds already
         return plan
 
     def undo(self, operation: Operation, plan: Plan, actor: str) -> Operation | None:
@@ -69,10 +77,10 @@ class Writer:
     def check(self, plan: Plan) -> Edits:
         """The plan's edits as they would apply now. Raises Conflict."""
         for path, expected in plan.required.items():
-            if not disk.same(read_entry(path), expected):
+            if not same(read_entry(path), expected):
                 raise Conflict(f"{path} was changed by someone else in the meantime.")
         # Removals go last, so that at no moment is a fact in neither place.
-        files = sorted(map(disk.rebased, plan.files), key=lambda edit: edit.after is None)
+        files = sorted(map(rebased, plan.files), key=lambda edit: edit.after is None)
         files = [edit for edit in files if edit.before != edit.after]
         for database, rows in self._by_database(plan.rows).items():
             if disk.rows_stand(database, rows) is False:
@@ -81,39 +89,75 @@ class Writer:
 
     def _attempt(self, plan: Plan, actor: str, undoes: str | None) -> Operation:
         edits = self.check(plan)
-        operation = self._journal.begin(actor, one_line(readable(plan.summary)), undoes, edits)
+        journalled = edits._replace(files=disclosed(plan, edits.files))
+        try:
+            operation = self._journal.begin(actor, one_line(readable(plan.summary)), undoes, journalled)
+        except sqlite3.Error as error:
+            raise self._failure(error, "{} Nothing was changed.") from None
+        begun = edits._replace(files=[], rows=[])
         try:
             for database, rows in self._by_database(edits.rows).items():
-                disk.write_rows(database, rows)
+                try:
+                    disk.write_rows(database, rows, WAIT_SECONDS)
+                except MemtuiError:
+                    rows = []  # a transaction that failed wrote nothing, while an interrupted one may have
+                    raise
+                finally:
+                    begun.rows.extend(rows)
             for edit in edits.files:
+                begun.files.append(edit)
                 disk.write_file(edit)
+            disk.sync_folders([*edits.new_folders, *(edit.path for edit in edits.files)])
             self._journal.finish(operation.id)
         except BaseException as error:
-            self._roll_back(operation.id)
-            if isinstance(error, OSError):
-                where = error.filename2 or error.filename or "the change"
-                raise MemtuiError(f"Cannot write {where}: {error.strerror}. Nothing was changed.") from None
+            try:
+                self._roll_back(operation.id, begun, WAIT_SECONDS)
+            except EXPECTED:
+                raise self._failure(error, "{} What was written is taken back as soon as that is possible.") from None
+            if isinstance(error, OSError | sqlite3.Error):
+                raise self._failure(error, "{} Nothing was changed.") from None
             raise
         return operation
 
-    def _roll_back(self, operation_id: str) -> None:
-        edits = self._journal.edits(operation_id)
+    def _clear_the_way(self, plan: Plan) -> None:
+        for operation_id in self._state.unfinished():
+            edits = self._journal.edits(operation_id)
+            if _places(edits) & _places(plan):
+                try:
+                    self._roll_back(operation_id, edits, WAIT_SECONDS)
+                except EXPECTED as error:
+                    raise self._failure(error, "A change here was cut short and must be taken back first. {}") from None
+
+    def _roll_back(self, operation_id: str, edits: Edits, wait: float) -> None:
+        """Our own records go last: until a memory is back in its store, the trash must hold it."""
         inverse = edits.inverse()
-        disk.remove_drafts(edit.path for edit in edits.files)
+        disk.remove_drafts([*edits.other_folders, *(os.path.dirname(edit.path) for edit in edits.files)])
         for edit in inverse.files:
-            # A file that someone has rewritten since is theirs now.
-            with suppress(Conflict):
-                if (back := disk.rebased(edit)).before != back.after and disk.was_written(edit, back.before):
+            with suppress(Conflict):  # a file that someone has rewritten since is theirs now
+                if (back := rebased(edit)).before != back.after and was_written(edit, back.before):
                     disk.write_file(back)
-        for database, rows in self._by_database(inverse.rows).items():
+        disk.sync_folders(edit.path for edit in inverse.files)
+        for database, rows in self._by_database(sorted(inverse.rows, key=lambda row: not row.database)).items():
             with suppress(Conflict):
-                if disk.rows_stand(database, rows):
-                    disk.write_rows(database, rows)
+                if os.path.exists(database) and disk.rows_stand(database, rows) is not False:
+                    disk.write_rows(database, rows, wait)
         disk.remove_if_empty(edits.new_folders)
         self._journal.forget(operation_id)
+
+    def _failure(self, error: BaseException, sentence: str) -> MemtuiError:
+        cause, busy = str(error) or "It was interrupted.", isinstance(error, Busy)
+        if isinstance(error, OSError):
+            cause = f"Cannot write {error.filename2 or error.filename or 'the change'}: {error.strerror}."
+        elif isinstance(error, sqlite3.Error):
+            cause, busy = f"Cannot write to {self._state.path}: {error}.", is_locked(error)
+        return (Busy if busy else MemtuiError)(sentence.format(cause))
 
     def _by_database(self, rows: list[RowEdit]) -> dict[str, list[RowEdit]]:
         grouped: dict[str, list[RowEdit]] = {}
         for row in rows:
             grouped.setdefault(row.database or self._state.path, []).append(row)
         return grouped
+
+
+def _places(edits: Edits | Plan) -> set[str]:
+    return {edit.path for edit in edits.files} | {row.database or str(row.key) for row in edits.rows}

@@ -5,6 +5,7 @@ import sys
 import threading
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from memtui.agents.names import AGENTS
@@ -52,12 +53,7 @@ def install(options: Namespace) -> None:
     on_idle = options.on_idle or (
         offering and asking and _agrees(f"{_idle_terms(engine, agent)}\nTurn that on?", False)
     )
-
-    def stage(plan: Plan) -> None:
-        wiring.install(plan, agent)
-        if on_idle:
-            wiring.set_on_idle(engine, plan, agent, True)
-
+    stage = partial(wiring.install, engine, agent=agent, on_idle=on_idle)
     if _rewire(engine, options, f"Wire {AGENTS[agent]} up to memtui", stage, asking):
         engine.refresh()  # so that the first hook does not have to build the index
         say(NEXT_STEPS[agent])
@@ -69,11 +65,7 @@ def uninstall(options: Namespace) -> None:
     from memtui.agents import wiring
 
     engine = Engine(folder=options.project)
-
-    def stage(plan: Plan) -> None:
-        wiring.uninstall(plan, options.agent)
-        wiring.set_on_idle(engine, plan, options.agent, False)
-
+    stage = partial(wiring.uninstall, engine, agent=options.agent)
     _rewire(engine, options, f"Take memtui out of {AGENTS[options.agent]}", stage, asking=False)
 
 
@@ -99,20 +91,28 @@ def watch_handlers() -> dict[str, Callable[[Engine, dict[str, Any]], object]]:
 def _rewire(engine: Engine, options: Namespace, summary: str, stage: Callable[[Plan], None], asking: bool) -> bool:
     """Show the change, then make it. True if anything was written."""
     from memtui.changes.diff import diff_of
-    from memtui.llm import redact
+    from memtui.changes.excerpts import disclosed
 
     plan = engine.change(summary, stage, dry_run=True).plan
-    diff = redact(diff_of(plan.files))  # the lines around ours may hold the user's keys
+    edits = disclosed(plan, plan.files)
+    diff = diff_of(edits)
     if not options.json:
         write_diff(diff)
+    for edit in edits:
+        if any(splice.redacted for splice in edit.splices):
+            plan.note(
+                f"A secret goes with memtui's entry in {edit.path}. No copy is kept, so `undo` cannot restore it."
+            )
+    for note in plan.notes:
+        say(note)
     if plan.files and asking and not _agrees("Make these changes?", True):
         raise MemtuiError("Nothing was changed.")
-    operation = None if options.dry_run or not plan.files else engine.change(summary, stage).operation
+    operation = None if options.dry_run or plan.empty else engine.change(summary, stage).operation
     if options.json:
         write_json({"files": [edit.path for edit in plan.files], "diff": diff, "operation": operation and operation.id})
     else:
         write("Nothing to change." if not plan.files else f"Dry run: {summary}" if options.dry_run else summary)
-    return operation is not None
+    return bool(operation and plan.files)
 
 
 def _idle_terms(engine: Engine, agent: str) -> str:

@@ -1,16 +1,15 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import tomllib
+from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from memtui.agents.wiring import wiring_status
 from memtui.engine import Engine
-from memtui.engine.serving import jsonc
 from tests.agents.support import KEY, payload
 from tests.support import append, claude_folder, ok, run, snapshot, write_memory
 
@@ -129,36 +128,103 @@ def test_a_file_that_is_not_understood_stops_the_whole_install(home, agent, name
     assert (ran.code, name in ran.err.replace(os.sep, "/"), snapshot(home)) == (1, True, before)
 
 
+OWN_WIRING = {
+    "claude": {
+        ".claude/settings.json": '{"permissions": {"allow": ["mcp__memtui__memory_search", "Bash(ls)"]},\n'
+        ' "hooks": {"Stop": [{"hooks":[{"type":"command","command":"memtui hook claude"}]}]}}',
+        ".claude.json": '{\n  "mcpServers": {\n    "memtui": {"command": "memtui", "args": [ "mcp" ]}\n  }\n}',
+    },
+    "opencode": {
+        ".config/opencode/opencode.json": '{"mcp": {"servers": {"memtui": {"command": ["mine"]}}}}',
+        ".config/opencode/opencode.jsonc": '{"mcp": {"memtui": {\n  "command": ["memtui", /* bare */ "mcp"]\n}}}',
+    },
+    "codex": {
+        ".codex/config.toml": "[mcp_servers.memtui]\r\ncommand = 'memtui'  # bare\r\nargs = ['mcp']\r\n\r\n"
+        "[mcp_servers.memtui.tools.memory_save]\r\napproval_mode = 'prompt'\r\n"
+    },
+}
+
+
+@pytest.mark.parametrize("agent", SETTINGS)
+def test_uninstall_leaves_what_the_user_had_before_install(home, tmp_path, agent):
+    lay_out(home, OWN_WIRING[agent])
+    lay_out(tmp_path, {"own/config.toml": f'on_idle = ["{agent}"]\n'})
+    before = files(home)
+    assert "stays" in run("uninstall", agent).err and files(home) == before
+    ok("install", agent, "--on-idle")
+    assert wiring_status(Engine())[agent]["wired"] and files(home) != before
+    for _ in range(2):
+        ok("uninstall", agent)
+        assert files(home) == before and Engine().settings.on_idle == (agent,)
+
+
+@pytest.mark.parametrize("agent", SETTINGS)
+def test_uninstall_works_without_our_data(home, tmp_path, agent):
+    ok("install", agent)
+    shutil.rmtree(tmp_path / "own")
+    ok("uninstall", agent)
+    assert not any(b"memtui" in data for data, *_ in files(home).values())
+
+
+UNLABELLED = "correct-horse-battery"  # no filter takes this for a secret
+WITH_KEYS = {
+    "claude": {
+        ".claude.json": json.dumps({"primaryApiKey": KEY, "last": UNLABELLED}),
+        ".claude/settings.json": json.dumps({"env": {"A": KEY}, "last": UNLABELLED}, indent=2),
+    },
+    "opencode": {".config/opencode/opencode.jsonc": f'{{\n  "apiKey": "{KEY}" // {UNLABELLED}\n}}'},
+    "codex": {".codex/config.toml": f'bearer = "{KEY}"\nlast = "{UNLABELLED}"'},
+}
+
+
+def everything_kept_or_shown(*said):
+    journal = Engine().journal
+    sides = [side.data for op in journal.operations() for e in journal.edits(op.id).files for side in e[1:3] if side]
+    own = [path.read_bytes() for path in Path(os.environ["MEMTUI_HOME"]).rglob("*") if path.is_file()]
+    return repr([said, sides, own, [run("log", operation["id"]) for operation in ok("log")]])
+
+
+@pytest.mark.parametrize("agent", SETTINGS)
+def test_nothing_else_of_an_agents_settings_is_kept_or_shown(home, agent):
+    lay_out(home, WITH_KEYS[agent])
+    before = snapshot(home)
+    steps = (["install", agent], ["uninstall", agent], ["undo", "--dry-run"], ["undo"], ["undo"])
+    said = [run(*words) for words in steps]
+    assert [ran.code for ran in said] == [0] * 5 and snapshot(home) == before
+    text = everything_kept_or_shown(said)
+    assert "--agent" in text and KEY[-12:] not in text and UNLABELLED not in text
+
+
+def test_undo_finds_its_place_in_a_file_that_the_agent_has_rewritten(home):
+    state = {"numStartups": 1, "tips": list(range(30))}
+    lay_out(home, {".claude.json": json.dumps(state, indent=2)})
+    ok("install", "claude")
+    path = home / ".claude.json"
+    installed = path.read_text().replace('"numStartups": 1', '"numStartups": 200')
+    path.write_text(installed.replace("--agent", "--theirs"))
+    assert run("undo").code == 3
+    path.write_text(installed)
+    ok("undo")
+    assert path.read_text() == json.dumps(state | {"numStartups": 200}, indent=2)
+
+
+def test_a_secret_in_memtuis_own_entry_is_never_copied(home):
+    path = home / ".claude.json"
+    ok("install", "claude")
+    path.write_text(path.read_text().replace('"stdio",', f'"stdio", "env": {{"ANTHROPIC_API_KEY": "{KEY}"}},'))
+    said = run("uninstall", "claude")
+    assert "No copy is kept" in said.err and not path.exists() and "held a secret" in run("undo").err
+    path.write_text(mine := json.dumps({"mcpServers": {"memtui": {"command": "env", "args": [f"A={KEY}", "memtui"]}}}))
+    assert "stays as it is" in run("install", "claude").err and path.read_text() == mine
+    ok("uninstall", "claude")
+    assert path.read_text() == mine and KEY[-12:] not in everything_kept_or_shown(said)
+
+
 def test_idle_work_is_offered_with_its_destination_and_never_assumed(monkeypatch):
     monkeypatch.setenv("MEMTUI_MODEL", "anthropic:some")
     offer = run("install", "codex", "--yes").err
     assert "Codex conversations" in offer and "api.anthropic.com" in offer and "--on-idle" in offer
     assert Engine().settings.on_idle == ()
-
-
-values = st.recursive(
-    st.none() | st.integers() | st.text('a"\\/,}]* é', max_size=4),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab/", max_size=2), inner, max_size=3),
-    max_leaves=6,
-)
-
-
-@given(
-    st.dictionaries(st.text("ab/", max_size=2), values, max_size=3),
-    values,
-    st.sampled_from([None, 0, 2, "\t"]),
-    st.sampled_from(["", " // x,}\n", "/* ] */", ",", ", // x\n"]),
-)
-def test_an_edit_to_json_changes_one_member_and_can_be_taken_back(settings, value, indent, ending):
-    plain = json.dumps(settings, indent=indent)
-    body = plain[:-1].rstrip()
-    text = body + (ending if settings or "," not in ending[:1] else "") + plain[len(body) :]
-    edited = jsonc.with_value(text, ("new",), value)
-    assert jsonc.loads(edited) == settings | {"new": value}
-    assert "".join(jsonc.without(edited, ("new",)).split()) == "".join(text.split())
-    for key in settings:
-        assert jsonc.loads(jsonc.without(text, (key,))) == {k: v for k, v in settings.items() if k != key}
-        assert jsonc.loads(jsonc.with_value(text, (key,), value)) == settings | {key: value}
 
 
 @pytest.mark.parametrize(

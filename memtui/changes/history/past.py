@@ -52,6 +52,8 @@ def differences(old: list[Memory], new: list[Memory]) -> list[tuple[Memory | Non
     gone, come = _without(old, new), {memory.key: memory for memory in _without(new, old)}
     pairs: list[tuple[Memory | None, Memory | None]] = []
     for before, after in [(memory, come.pop(memory.key, None)) for memory in gone]:
+        if after is None and (grown := [key for key, memory in come.items() if gist(before) in gist(memory)]):
+            after = come.pop(grown[0])
         if after is None and come:
             from rapidfuzz import fuzz, process
 

@@ -2,14 +2,15 @@
 
 import os
 
-from memtui.changes import disk, trash
+from memtui.changes import trash
 from memtui.changes.editor import CONTENT, Editor
+from memtui.changes.fitting import rebased
 from memtui.changes.history.changes import Change
 from memtui.changes.history.past import memories_in, same_text
 from memtui.changes.trash import Trashed
 from memtui.errors import Conflict, MemtuiError, Unsupported
 from memtui.memory import Fields, Memory
-from memtui.plan import FileEdit, FileState, Plan
+from memtui.plan import FileEdit, FileState, Plan, same
 from memtui.stores.folder import FolderStore
 
 
@@ -75,8 +76,8 @@ def _write(editor: Editor, plan: Plan, change: Change, base: FileState | None, w
             raise Unsupported(f"'{memory.title}' cannot be changed: {memory.readonly}")
     if base and wanted:
         path, wanted = os.path.realpath(path) if os.path.islink(path) else path, FileState(wanted.data, None, base.mode)
-    edit = disk.rebased(FileEdit(path, base, wanted))
-    if not disk.same(edit.before, edit.after):
+    edit = rebased(FileEdit(path, base, wanted))
+    if not same(edit.before, edit.after):
         plan.stage(edit)
 
 

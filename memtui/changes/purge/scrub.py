@@ -108,7 +108,8 @@ def _file_edit(eraser: Eraser, edit: dict[str, Any], sides: list[Any]) -> tuple[
         before, after = (side or b"" for side in clean)
         if clean.count(None) != sides.count(None) or before.strip() == after.strip():
             return None
-    return edit | {"path": eraser.path(edit["path"])}, clean
+    excerpt = {"splices": eraser.value(edit["splices"])} if "splices" in edit else {}
+    return edit | excerpt | {"path": eraser.path(edit["path"])}, clean
 
 
 def _row_edit(eraser: Eraser, row: RowEdit) -> tuple[dict[str, Any], list[Any]] | None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from memtui.text import line_end
@@ -9,20 +10,26 @@ from memtui.text import line_end
 Path = tuple[str | int, ...]
 STRING = r'"(?:[^"\\]|\\.)*+"'
 COMMENT = r"//[^\r\n]*|/\*(?s:.*?)\*/|\ufeff"
-TOKEN = re.compile(rf"{STRING}|[{{}}\[\]:,]|[^\s{{}}\[\]:,]+")
+TOKEN = re.compile(r"[^\s,:]")
 TRAILING_COMMA = re.compile(rf"({STRING})|,(?=\s*[}}\]])")
 
 
-class Node(NamedTuple):
+class Member(NamedTuple):
     start: int  # of its key, if it has one
     value: int
     end: int
-    members: dict[str | int, "Node"]
 
 
+class Node(NamedTuple):
+    value: int
+    end: int
+    members: dict[str | int, Member]
+
+
+@lru_cache(4)
 def loads(text: str) -> Any:
-    """Raises ValueError."""
-    return json.loads(TRAILING_COMMA.sub(lambda found: found[1] or " ", _blanked(text)))
+    """Raises ValueError. The result is shared, so do not change it."""
+    return json.loads(_strict(text))
 
 
 def with_value(text: str, path: Path, value: Any) -> str:
@@ -65,6 +72,13 @@ def without(text: str, path: Path) -> str:
     return head + (line_end(text) if after_comment else "") + tail
 
 
+def span(text: str, path: Path) -> slice | None:
+    """Where a member's value is written, if its container has it."""
+    node = _node(text, path[:-1]).members.get(path[-1])
+    return slice(node.value, node.end) if node else None
+
+
+@lru_cache(4)
 def _blanked(text: str) -> str:
     """With spaces in place of comments, so that positions hold."""
     return re.sub(rf"({STRING})|{COMMENT}", lambda found: found[1] or " " * len(found[0]), text)
@@ -75,20 +89,29 @@ def _indent(plain: str, position: int) -> str:
     return line[: len(line) - len(line.lstrip())] if "\n" in plain[:position] else ""
 
 
+@lru_cache(4)
+def _strict(text: str) -> str:
+    """Plain JSON, at the same positions."""
+    return TRAILING_COMMA.sub(lambda found: found[1] or " ", _blanked(text))
+
+
 def _node(text: str, path: Path) -> Node:
-    tokens = (token for token in TOKEN.finditer(_blanked(text)) if token[0] not in (",", ":"))
+    """A container and its members."""
+    plain, decode = _strict(text), json.JSONDecoder().raw_decode
+    start = _next(plain, 0)
+    while True:
+        members: dict[str | int, Member] = {}
+        position = start + 1
+        while plain[position := _next(plain, position)] not in "}]":
+            key, key_end = decode(plain, position) if plain[start] == "{" else (len(members), position)
+            value = _next(plain, key_end)
+            members[key] = member = Member(position, value, decode(plain, value)[1])
+            position = member.end
+        if not path:
+            return Node(start, position + 1, members)
+        start, path = members[path[0]].value, path[1:]
 
-    def read(start: int, first: re.Match[str]) -> Node:
-        members: dict[str | int, Node] = {}
-        token = first
-        while first[0] in ("{", "[") and (token := next(tokens))[0] not in ("}", "]"):
-            if first[0] == "{":
-                members[json.loads(token[0])] = read(token.start(), next(tokens))
-            else:
-                members[len(members)] = read(token.start(), token)
-        return Node(start, first.start(), token.end(), members)
 
-    node = read(0, next(tokens))
-    for key in path:
-        node = node.members[key]
-    return node
+def _next(plain: str, position: int) -> int:
+    found = TOKEN.search(plain, position)
+    return found.start() if found else len(plain)
