@@ -13,6 +13,7 @@ from memtui.changes.purge import scrub, staging
 from memtui.changes.purge.eraser import LONG_LINE, Eraser, SecretEraser
 from memtui.changes.purge.memories import MemoryEraser, Traces
 from memtui.changes.trash import Trashed
+from memtui.database import WAIT_SECONDS
 from memtui.engine import history
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED, UsageError
@@ -126,11 +127,9 @@ def _stage_memories(engine: Engine, plan: Plan, memories: list[Memory], trashed:
     places = "\n".join([*engine.projects.folders, *engine.projects.assigned, *(memory.root for memory in memories)])
     anywhere, shared, holders = Eraser(texts), {line for line in texts if line in places}, []
     for name, text in others:
-        if anywhere.holds(text):
-            found = {line for line in texts if Eraser([line]).holds(text)}
-            shared |= found
-            if found & secrets or any(len(line) >= LONG_LINE for line in found - titles):
-                holders.append(name)
+        shared |= (found := anywhere.found(text))
+        if found & secrets or any(len(line) >= LONG_LINE for line in found - titles):
+            holders.append(name)
     longest = sorted((line for line in texts - secrets if len(line) >= LONG_LINE), key=len)[-SOUGHT_LINES:]
     return MemoryEraser(traces, texts - shared), Purge(plan, [*secrets, *longest], list(dict.fromkeys(holders)))
 
@@ -174,7 +173,7 @@ def _may_write(store: Store, shelf: Shelf) -> bool:
 
 def _drop_vectors(path: str, catalog: str) -> None:
     """Those of texts that no memory has any longer."""
-    with closing(sqlite3.connect(path, timeout=30)) as db, db:
+    with closing(sqlite3.connect(path, timeout=WAIT_SECONDS)) as db, db:
         db.execute("ATTACH ? AS catalog", [catalog])
         for (table,) in db.execute("SELECT name FROM main.sqlite_master WHERE type = 'table'").fetchall():
             db.execute(f"DELETE FROM main.{table} WHERE digest NOT IN (SELECT digest FROM catalog.memories)")

@@ -42,7 +42,9 @@ def test_the_journal_shows_and_undoes_everything(home, folder):
 def test_ids_pins_and_links_hold():
     pinned, linking = by_file("kiosk-screen.md"), by_file("deploy-day.md")
     assert (pinned["id"], pinned["pinned"]) == ("6ab0f21be4", True)
-    assert [(link["relation"], link["id"]) for link in ok("show", linking["id"])["links"]] == [("supports", "6ab0f21be4")]
+    assert [(link["relation"], link["id"]) for link in ok("show", linking["id"])["links"]] == [
+        ("supports", "6ab0f21be4")
+    ]
 
 
 def test_the_trash_gives_back_what_we_and_others_deleted(folder):

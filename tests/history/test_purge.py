@@ -335,3 +335,11 @@ def test_after_any_past_a_purge_takes_one_memory_and_spares_the_rest(name, store
             ok("restore", memory)
         assert f"{word} dig {holes[word]}" in ok("show", memory)["body"]
         assert ok("history", memory)[-1]["change"] == "created"
+
+
+def test_a_memory_of_many_lines_is_purged_whole(home, folder):
+    made = add("long", "\n".join(f"Line {number} is about a wombat." for number in range(400)))
+    ok("edit", made["id"], "--description", "Still long")
+    other = write_memory(folder, "other", "Line 77 is about a wombat. And more.")
+    assert ok("purge", made["id"], "--yes")["also_in"] == [str(other)]
+    assert holders(home, "Line 78 is about a wombat.") == set() and "Line 77" in other.read_text()

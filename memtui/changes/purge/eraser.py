@@ -5,8 +5,9 @@ import json
 import os
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from memtui.errors import UsageError
@@ -15,6 +16,7 @@ from memtui.text import PURGED, decode, encode, readable
 
 SHORTEST = 6
 LONG_LINE = 20
+FEW = 300
 
 
 class Eraser:
@@ -22,15 +24,41 @@ class Eraser:
 
     def __init__(self, texts: Iterable[str]) -> None:
         self.texts = sorted(set(texts), key=len, reverse=True)
-        self._marks = {form: PURGED for text in self.texts for form in _forms(text)}
+        self._sources = {form: text for text in self.texts for form in _forms(text)}
+        self._marks = dict.fromkeys(self._sources, PURGED)
 
     def holds(self, text: str) -> bool:
-        return any(form in text for form in self._marks)
+        return any(self._occurrences(text))
+
+    def found(self, text: str) -> set[str]:
+        """Those of its texts that this one holds."""
+        return {self._sources[form] for _, form in self._occurrences(text)}
 
     def text(self, text: str) -> str:
-        for form, mark in self._marks.items():
-            text = text.replace(form, mark)
-        return text
+        pieces, end = [], 0
+        for start, form in sorted(self._occurrences(text), key=lambda found: (found[0], -len(found[1]))):
+            pieces += [text[end:start], self._marks[form]] if start >= end else []
+            end = max(end, start + len(form))
+        return "".join(pieces) + text[end:]
+
+    def _occurrences(self, text: str) -> Iterator[tuple[int, str]]:
+        if len(self._marks) <= FEW:
+            for form in filter(text.__contains__, self._marks):
+                yield from ((found.start(), form) for found in re.finditer(re.escape(form), text))
+            return
+        # One pass for each line of a long memory would take minutes.
+        lengths = self._lengths
+        for start in (start for start in range(len(text)) if text[start : start + SHORTEST] in lengths):
+            forms = (text[start : start + length] for length in lengths[text[start : start + SHORTEST]])
+            yield from ((start, form) for form in forms if form in self._marks)
+
+    @cached_property
+    def _lengths(self) -> dict[str, set[int]]:
+        """Of the forms that start alike."""
+        lengths: dict[str, set[int]] = {}
+        for form in self._marks:
+            lengths.setdefault(form[:SHORTEST], set()).add(len(form))
+        return lengths
 
     def value(self, value: Any) -> Any:
         """Any JSON. The trash keeps files in base64."""
@@ -62,9 +90,9 @@ class Eraser:
     def summary(self, summary: str, touched: bool) -> str:
         """A summary quotes only the start of a long title."""
         summary = self.text(summary)
-        for text in self.texts:
+        for text in self.texts if touched else ():
             start = summary.find(text[:SHORTEST])
-            if touched and start >= 0 and text.startswith(part := summary[start:].partition("'")[0]):
+            if start >= 0 and text.startswith(part := summary[start:].partition("'")[0]):
                 summary = summary.replace(part, PURGED)
         return summary
 
@@ -91,8 +119,7 @@ class SecretEraser(Eraser):
                     self._marks.setdefault(spelling, PURGED.lower())
 
 
-def _forms(text: str) -> list[str]:
+def _forms(text: str) -> set[str]:
     """As it is written in a text file, in JSON, and in a header's quotes."""
     escaped = (json.dumps(text, ensure_ascii=plain)[1:-1] for plain in (True, False))
-    forms = {text, text.replace("\n", "\r\n"), text.replace("'", "''"), *escaped}
-    return sorted(forms, key=len, reverse=True)
+    return {text, text.replace("\n", "\r\n"), text.replace("'", "''"), *escaped}
