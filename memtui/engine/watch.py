@@ -21,6 +21,7 @@ NEW_FOLDER_SECONDS = 2  # an agent makes a project's folder first, and its memor
 CHANGES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
+    events.FileAttribEvent,
     events.FileMovedEvent,
     events.FileDeletedEvent,
     events.DirCreatedEvent,
@@ -28,7 +29,7 @@ CHANGES: list[type[events.FileSystemEvent]] = [
     events.DirDeletedEvent,
     events.EventsLostEvent,
 ]
-Spot = tuple[str | None, str, bool]  # a shelf's root (None where new shelves appear), a folder, recursively
+Spot = tuple[str, bool]  # a folder, recursively; watchdog has one watch for each
 
 
 class Watcher(threading.Thread):
@@ -45,7 +46,8 @@ class Watcher(threading.Thread):
         self._engine, self._on_change, self._on_error, self._progress = engine, on_change, on_error, progress
         self._observer = Observer()
         self._watches: dict[Spot, tuple[ObservedWatch | None, int]] = {}
-        self._dirty: set[str | None] = set()
+        self._roots: dict[Spot, set[str | None]] = {}  # the shelves there; None where new ones appear
+        self._dirty: set[Spot] = set()
         self._wake = threading.Event()
         self._stopped = False
         self._lost: set[Spot] = set()
@@ -64,11 +66,11 @@ class Watcher(threading.Thread):
         while not self._stopped:
             self._wake.clear()
             dirty = {self._dirty.pop() for _ in range(len(self._dirty))}
-            dirty |= {root for (root, _, _), (watch, _) in self._watches.items() if watch is None}
+            dirty |= {spot for spot, (watch, _) in self._watches.items() if watch is None}
             try:
                 # Another memtui may have changed our own data, or have read a change into the cache before us.
                 sweep = time.monotonic() - swept > SWEEP_SECONDS or self._own_data_changed()
-                roots = None if sweep else set(filter(None, dirty))
+                roots = None if sweep else {root for spot in dirty for root in self._roots.get(spot, ()) if root}
                 changed = self._engine.refresh(roots, self._progress if seen is None else None, thorough=thorough)
                 swept = time.monotonic() if sweep else swept
                 version = self._engine.catalog.cache.db.execute("PRAGMA data_version").fetchone()[0]
@@ -79,7 +81,7 @@ class Watcher(threading.Thread):
             except EXPECTED as error:
                 if str(error) != failure and not self._stopped:
                     self._on_error(error)
-                failure = str(error)
+                failure, swept = str(error), -float("inf")  # what was dirty has not been read
             self.watching.set()
             if self._wake.wait(0.05 if time.monotonic() < self._eager_until else POLL_SECONDS):
                 time.sleep(SETTLE_SECONDS)
@@ -93,33 +95,39 @@ class Watcher(threading.Thread):
         return bool(before != self._data_version)
 
     def _follow_shelves(self) -> None:
-        stores = self._engine.stores
-        wanted: set[Spot] = {(None, place, False) for store in stores.values() for place in store.places()}
+        stores, roots = self._engine.stores, dict[Spot, set[str | None]]()
+        wanted: list[tuple[str | None, Spot]] = [
+            (None, (p, False)) for store in stores.values() for p in store.places()
+        ]
         for shelf in self._engine.catalog.shelves():
-            wanted |= {(shelf.root, *spot) for spot in stores[shelf.store].watched(shelf)}
+            wanted += [(shelf.root, spot) for spot in stores[shelf.store].watched(shelf)]
+        for root, (folder, deep) in wanted:
+            # inotify would watch a symlink itself.
+            roots.setdefault((os.path.realpath(folder) if os.path.islink(folder) else folder, deep), set()).add(root)
         # A folder that was removed and made again needs a new watch.
-        folders = {spot: inode for spot in wanted if (inode := _inode(spot[1]))}
-        for spot, (watch, inode) in list(self._watches.items()):
-            if folders.get(spot) != inode or spot in self._lost:
-                del self._watches[spot]
-                self._lost.discard(spot)
-                if watch:
-                    with suppress(KeyError):
-                        self._observer.unschedule(watch)
-        for spot in folders.keys() - self._watches.keys():
+        inodes = {spot: inode for spot in roots if (inode := _inode(spot[0]))}
+        stale = {spot for spot, (_, inode) in self._watches.items() if inodes.get(spot) != inode or spot in self._lost}
+        self._lost -= stale
+        for spot in stale:
+            if watch := self._watches.pop(spot)[0]:
+                self._observer.unschedule(watch)
+        for spot in (new := inodes.keys() - self._watches.keys()):
             handler, watch = _Handler(spot, self._heard), None
             with suppress(OSError, RuntimeError):  # out of watches or threads: this folder is polled instead
-                watch = self._observer.schedule(handler, spot[1], recursive=spot[2], event_filter=CHANGES)
-            self._watches[spot] = watch, folders[spot]
-            self._dirty.add(spot[0])  # it may have changed before the watch began
+                watch = self._observer.schedule(handler, spot[0], recursive=spot[1], event_filter=CHANGES)
+            self._watches[spot] = watch, inodes[spot]
+        unheard = stale | new | {spot for spot in inodes if roots[spot] != self._roots.get(spot)}
+        self._roots = roots
+        if unheard:
+            self._dirty |= unheard
             self._wake.set()
 
     def _heard(self, spot: Spot, event: events.FileSystemEvent) -> None:
-        if spot[0] is None and event.is_directory:
+        if event.is_directory and None in self._roots.get(spot, ()):
             self._eager_until = time.monotonic() + NEW_FOLDER_SECONDS
-        if event.event_type in ("deleted", "moved") and event.src_path == spot[1]:
+        if event.event_type in ("deleted", "moved") and event.src_path == spot[0]:
             self._lost.add(spot)
-        self._dirty.add(spot[0])
+        self._dirty.add(spot)
         self._wake.set()
 
 

@@ -1,0 +1,55 @@
+"""What the watcher hears. Its polls and sweeps are put off, so only an event can explain a change."""
+
+import os
+import shutil
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from memtui.engine import Engine, watch
+from memtui.search.selection import Selection
+from tests.agents.support import eventually
+from tests.stores.homes import memsearch
+from tests.support import append, claude_folder, write_memory
+
+
+@contextmanager
+def watching(monkeypatch):
+    monkeypatch.setattr(watch, "POLL_SECONDS", 3600)
+    monkeypatch.setattr(watch, "SWEEP_SECONDS", 3600)
+    engine, errors = Engine(), []
+    watcher = watch.Watcher(engine, lambda ids: None, errors.append, lambda done, total: None)
+    watcher.start()
+    try:
+        watcher.watching.wait()
+        yield lambda: engine.catalog.memories(Selection())
+    finally:
+        watcher.stop()
+        watcher.join()
+    assert errors == []
+
+
+def test_a_burst_of_5000_events_a_touch_and_a_folder_that_returns(home, monkeypatch):
+    folder = claude_folder(home)
+    (path := folder / "first.md").write_text("First.\n")
+    with watching(monkeypatch) as memories:
+        for number in range(5000):
+            append(folder / f"fact-{number % 100}.md", f"Line {number}.\n")
+        eventually(lambda: sum(memory.body.count("Line") for memory in memories()) == 5000)
+        os.utime(path, (1e9, 1e9))
+        eventually(lambda: min(memory.modified for memory in memories()) == 1e9)
+        shutil.rmtree(folder)
+        write_memory(folder, "again")
+        eventually(lambda: [memory.name for memory in memories()] == ["again"])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="makes a symlink")
+def test_a_symlinked_folder_is_watched_where_it_leads(home, monkeypatch):
+    os.chdir(project := memsearch.prepare(home).project)
+    journals = (project / ".memsearch/memory").rename(project / "journals")
+    (project / ".memsearch/memory").symlink_to(journals)
+    with watching(monkeypatch) as memories:
+        for word in ("quokka", "wombat", "numbat"):
+            append(journals / "2026-12-08.md", f"\n### 23:59\n- A {word}.\n")
+            eventually(lambda word=word: any(word in memory.body for memory in memories()))
