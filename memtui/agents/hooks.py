@@ -8,6 +8,7 @@ import threading
 from typing import Any
 
 from memtui.agents.names import AGENTS, EVENTS, WRITING
+from memtui.text import printable
 
 PATIENCE_SECONDS = 3.0
 NO_WRITING = "Subagents cannot change memory. Put what is worth keeping in your report, and the main agent can save it."
@@ -33,7 +34,7 @@ def run(argv: list[str]) -> int:
     worker.join(PATIENCE_SECONDS)
     try:
         if answers and isinstance(answers[0], Exception):
-            os.write(2, f"memtui: {answers[0]}\n".encode(errors="replace"))
+            os.write(2, printable(f"memtui: {answers[0]}\n").encode())
         elif answers and answers[0]:
             print(json.dumps({"hookSpecificOutput": answers[0]}), flush=True)
     except OSError:  # the agent stopped listening

@@ -2,7 +2,9 @@
 
 import inspect
 import json
+import re
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
@@ -34,6 +36,7 @@ SAVING = (
     "remember something. Patch a memory rather than add a second. Do not save secrets, the state of the current "
     "task, or what the code already shows. Every change is journalled, and the user can undo it."
 )
+UNPRINTABLE = "[\x7f-\x9f\ud800-\udfff]"  # the controls that JSON leaves bare, and bytes that were not UTF-8
 one_at_a_time = threading.Lock()
 client_name: ContextVar[str] = ContextVar("client_name", default="")
 
@@ -44,6 +47,10 @@ class Server(MCPServer[Any]):
     ) -> CallToolResult | InputRequiredResult:
         client = context and context.session.client_params
         client_name.set(client.client_info.name if client else "")
+        # The SDK would drop a misnamed argument, and so do something other than what was meant.
+        known = next((tool.input_schema["properties"] for tool in await self.list_tools() if tool.name == name), None)
+        if known is not None and (unknown := arguments.keys() - known):
+            raise ToolError(f"{name} has no argument {min(unknown)!r}. It takes: {', '.join(known) or 'none'}.")
         return await super().call_tool(name, arguments, context)
 
 
@@ -67,10 +74,15 @@ def serve(folder: str | None, agent: str | None, read_only: bool) -> None:
 
 
 def _warm_up(tools: Tools) -> None:
+    """In turns with the calls, since a busy thread beside one would hold up each of its reads."""
     with suppress(*EXPECTED):  # the first call meets the same error, and reports it
         with one_at_a_time:
-            tools.view.catch_up()
-        tools.view.prepare()
+            steps = tools.view.preparation()
+        while True:
+            with one_at_a_time:
+                if next(steps, None) is None:
+                    return
+            time.sleep(0.001)
 
 
 def _answering(tools: Tools, method: Callable[..., object], agent: str | None) -> Callable[..., str]:
@@ -82,7 +94,8 @@ def _answering(tools: Tools, method: Callable[..., object], agent: str | None) -
                 actor = one_line(printable(agent or client_name.get()))[:40]
                 view.engine.actor = actor if actor and actor not in PEOPLE else "agent"
                 view.catch_up()
-                return json.dumps(view.engine.healed(lambda: method(**arguments)), ensure_ascii=False)
+                text = json.dumps(view.engine.healed(lambda: method(**arguments)), ensure_ascii=False)
+                return re.sub(UNPRINTABLE, lambda found: f"\\u{ord(found[0]):04x}", text)
         except EXPECTED as error:
             raise ToolError(explained(error)) from None
 

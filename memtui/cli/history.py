@@ -7,6 +7,7 @@ from functools import partial
 from memtui.changes.history.changes import Change
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import say, write, write_diff, write_json, write_table
+from memtui.cli.writing import change as make_change
 from memtui.cli.writing import report, say_notes
 from memtui.engine import Engine
 from memtui.engine import history as histories
@@ -118,7 +119,7 @@ def _facts(change: Change) -> tuple[object, ...]:
 
 
 def _revert(options: Namespace, engine: Engine, staging: histories.Staging, change: Change) -> None:
-    outcome = engine.change(*staging, dry_run=options.dry_run)
+    outcome = make_change(options, engine, *staging)
     report(options, outcome, change.public() | {"operation": outcome.operation and outcome.operation.id})
 
 

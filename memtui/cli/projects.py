@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import write_json, write_table
-from memtui.cli.writing import report
+from memtui.cli.writing import change, report
 from memtui.engine import named_projects
 from memtui.engine.describe import tilde
 from memtui.errors import UsageError
@@ -31,11 +31,7 @@ def project(options: Namespace) -> None:
 
     if action != "list":
         summary = f"{action.title()} project {' to '.join(map(repr, names))}"
-        report(
-            options,
-            engine.change(summary, stage, dry_run=options.dry_run),
-            {"action": action, "names": names},
-        )
+        report(options, change(options, engine, summary, stage), {"action": action, "names": names})
     elif options.json:
         write_json([entry._asdict() for entry in named_projects.projects(engine)])
     else:

@@ -4,7 +4,7 @@ import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from memtui.changes.diff import diff_of
 from memtui.changes.transfer import Destination
@@ -14,9 +14,13 @@ from memtui.cli.output import say, write, write_diff, write_json
 from memtui.engine import Engine
 from memtui.engine.core import Outcome, pick
 from memtui.engine.describe import named
+from memtui.engine.serving.ledger import Ledger
+from memtui.engine.serving.screening import remembered_rules
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Fields, Memory
 from memtui.plan import MAX_FILE_BYTES, Plan
+
+T = TypeVar("T")
 
 
 def report(options: Namespace, outcome: Outcome[Any], data: object, ids: str = "") -> None:
@@ -40,18 +44,21 @@ def say_notes(plan: Plan) -> None:
         say(f"{follow_up.reason} Run in {follow_up.folder}: {shlex.join(follow_up.command)}")
 
 
+def change(options: Namespace, engine: Engine, summary: str, stage: Callable[[Plan], T]) -> Outcome[T]:
+    with remembered_rules(Ledger(engine.folders)):  # the summary is redacted
+        return engine.change(summary, stage, dry_run=options.dry_run)
+
+
 def _one(options: Namespace, engine: Engine, summary: str, stage: Callable[[Plan], Memory]) -> None:
-    outcome = engine.change(summary, stage, dry_run=options.dry_run)
+    outcome = change(options, engine, summary, stage)
     report(options, outcome, outcome.result.public(), outcome.result.id)
 
 
 def _each(options: Namespace, verb: str, step: Callable[[Engine, Plan, Memory], Memory]) -> None:
     engine = fresh_engine(options)
     memories = list(dict.fromkeys(map(engine.find, options.ids)))
-    outcome = engine.change(
-        f"{verb} {named(memories)}",
-        lambda plan: [step(engine, plan, m) for m in memories],
-        dry_run=options.dry_run,
+    outcome = change(
+        options, engine, f"{verb} {named(memories)}", lambda plan: [step(engine, plan, m) for m in memories]
     )
     report(options, outcome, [memory.public() for memory in outcome.result])
 
@@ -113,11 +120,7 @@ def archive(options: Namespace) -> None:
 
 def pin(options: Namespace) -> None:
     fields = Fields(pinned=options.command == "pin")
-    _each(
-        options,
-        options.command.title(),
-        lambda engine, plan, memory: engine.editor.edit(plan, memory, fields),
-    )
+    _each(options, options.command.title(), lambda engine, plan, memory: engine.editor.edit(plan, memory, fields))
 
 
 def restore(options: Namespace) -> None:
@@ -125,11 +128,11 @@ def restore(options: Namespace) -> None:
     items = {item.memory.id: item for item in reversed(engine.trash() + engine.inactive())}
     memories = [item.memory for item in items.values()]
     chosen = list(dict.fromkeys(pick(prefix, memories, " that can be restored") for prefix in options.ids))
-    outcome = engine.change(
-        f"Restore {named(chosen)}",
-        lambda plan: [engine.editor.restore(plan, items[memory.id]) for memory in chosen],
-        dry_run=options.dry_run,
-    )
+
+    def stage(plan: Plan) -> list[Memory]:
+        return [engine.editor.restore(plan, items[memory.id]) for memory in chosen]
+
+    outcome = change(options, engine, f"Restore {named(chosen)}", stage)
     report(options, outcome, [memory.public() for memory in outcome.result])
 
 
@@ -141,12 +144,7 @@ def link(options: Namespace) -> None:
         engine.editor.link(plan, source, options.predicate, target, options.command == "link")
         return source
 
-    _one(
-        options,
-        engine,
-        f"{options.command.title()} {named([source])} {options.predicate} {named([target])}",
-        stage,
-    )
+    _one(options, engine, f"{options.command.title()} {named([source])} {options.predicate} {named([target])}", stage)
 
 
 def transfer(options: Namespace) -> None:

@@ -57,7 +57,6 @@ def catch_up(engine: Engine) -> None:
 
 def shelves_of(engine: Engine, stores: Iterable[str]) -> list[Shelf]:
     """Asked of the stores, since the catalog also has a stand-in shelf for each store that failed."""
-
     found: dict[tuple[str, str], Shelf] = {}
     for name in stores:
         with suppress(*EXPECTED):

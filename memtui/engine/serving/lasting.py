@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterator
 
 from memtui.engine.core import Engine
 from memtui.engine.serving.tripwire import Tripwire
@@ -13,7 +14,7 @@ from memtui.stores.files import stamp_of
 
 SETTLED_NS = 2_000_000_000  # a new folder's own subfolders may still be on their way
 SWEEP_SECONDS = 30  # for what sends no events, such as a network drive
-MOST_PREPARED, BATCH = 2_000, 10
+MOST_PREPARED, BATCH = 2_000, 5
 
 
 class LastingView(View):
@@ -35,11 +36,12 @@ class LastingView(View):
         if time.time_ns() - max(stamps)[0] > SETTLED_NS:
             self._doors = doors
 
-    def prepare(self) -> None:
-        """Scan for secrets ahead of need. Hooks share the result, and so rarely have to."""
+    def preparation(self) -> Iterator[object]:
+        """Scan for secrets ahead of need, a little at each step. Hooks share the result, and so rarely have to."""
+        self.catch_up()
         rows = self.engine.catalog.rows(Selection(self.project), limit=MOST_PREPARED)
         for start in range(0, len(rows), BATCH):
-            self.screened(self.at(rows[start : start + BATCH]).values())
+            yield self.screened(self.at(rows[start : start + BATCH]).values())
 
     def _door_paths(self) -> list[str]:
         """What changes when this project gets a new shelf."""

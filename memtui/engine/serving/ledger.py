@@ -7,10 +7,12 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from memtui.config import Folders
 from memtui.database import transaction
+from memtui.errors import EXPECTED
 from memtui.search.cache import Cache, from_json
 
 KEPT_SECONDS = 30 * 86400
@@ -51,12 +53,15 @@ class Ledger:
             db.execute("DELETE FROM notes WHERE time < ?", [now - KEPT_SECONDS])
 
     def uses(self) -> dict[str, Use]:
-        return {name: Use(count, last) for name, count, last in _rows(self._uses, "SELECT * FROM uses", [])}
+        with suppress(*EXPECTED):  # counts only refine a ranking, so serving goes on without them
+            return {name: Use(count, last) for name, count, last in _rows(self._uses, "SELECT * FROM uses", [])}
+        return {}
 
     def count_use(self, ids: Iterable[str]) -> None:
         add = "INSERT INTO uses VALUES (?, 1, ?) ON CONFLICT DO UPDATE SET count = count + 1, last = excluded.last"
-        for name in ids:
-            _rows(self._uses, add, [name, time.time()])
+        with suppress(*EXPECTED):
+            for name in ids:
+                _rows(self._uses, add, [name, time.time()])
 
 
 def _rows(cache: Cache, query: str, values: list[object]) -> list[Any]:

@@ -14,7 +14,7 @@ from memtui.memory import Memory
 from memtui.search.filters import Condition
 from memtui.search.passage import passage
 from memtui.search.selection import Selection
-from memtui.text import one_line
+from memtui.text import one_line, printable
 
 Json = dict[str, Any]
 MOST_ITEMS = 10
@@ -51,7 +51,7 @@ def each(key: str, items: Sequence[str], answer: Callable[[str], Json]) -> list[
     for item in items:
         try:
             answers.append({key: item[:CARD_CHARS]} | answer(item))
-        except MemtuiError as error:
+        except (MemtuiError, OSError) as error:
             answers.append({key: item[:CARD_CHARS], "error": explained(error)})
     return answers
 
@@ -59,7 +59,7 @@ def each(key: str, items: Sequence[str], answer: Callable[[str], Json]) -> list[
 def explained(error: object) -> str:
     from memtui.llm.placeholders import redact
 
-    return redact(str(error))
+    return printable(redact(str(error)))
 
 
 def cards(view: View, memories: Iterable[Memory], terms: tuple[str, ...] | None = None) -> list[Json]:

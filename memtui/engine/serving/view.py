@@ -1,6 +1,5 @@
 """The part of memory that an agent may see, with its secrets hidden. Everything that is served comes through here."""
 
-import hashlib
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,19 +8,15 @@ from typing import TYPE_CHECKING
 
 from memtui.engine.core import Engine, pick
 from memtui.engine.serving.ledger import Ledger
+from memtui.engine.serving.screening import screened
 from memtui.errors import EXPECTED
 from memtui.memory import Memory, Shelf
 from memtui.search.selection import Selection
-from memtui.stores.files import stamp_of
 
 if TYPE_CHECKING:
-    from memtui.llm.placeholders import Placeholders
     from memtui.search.relations import Links
 
 TAG = "memtui-memory"
-LONGEST_BODY = 40_000  # characters; more would not fit a tool's result
-CUT = "\n[The rest of this memory is too long to serve.]"
-INSTALLED = stamp_of(__file__)  # an upgrade may find secrets in what passed before
 
 
 class View:
@@ -71,36 +66,7 @@ class View:
         return pick(prefix, list(filter(self.sees, found.values())), " in this project or the user scope")
 
     def screened(self, memories: Iterable[Memory]) -> list[Memory]:
-        """Secrets are hidden before any text is cut, since a cut could part one from the label that gives it away."""
-        screened, clean = [], {}
-        for memory in memories:
-            if len(memory.body) > LONGEST_BODY:
-                memory = memory._replace(body=memory.body[:LONGEST_BODY].rpartition(" ")[0] + CUT)
-            fields = ("title", "name", "description", "type", "index_line", "body")
-            texts = [list(memory.tags), *(getattr(memory, field) for field in fields)]
-            key = f"clean {hashlib.sha256(ascii([INSTALLED, texts]).encode()).hexdigest()}"
-            if not self.ledger.note(key):
-                found = self._scanned(texts)
-                if found.secrets:
-                    tags, *hidden = found.hidden
-                    memory = memory._replace(tags=tuple(tags), **dict(zip(fields, hidden, strict=True)))
-                else:
-                    clean[key] = True
-            screened.append(memory)
-        if clean:
-            self.ledger.keep(clean)
-        return screened
-
-    def _scanned(self, texts: list[object]) -> "Placeholders":
-        from memtui.llm.placeholders import Placeholders
-        from memtui.llm.secrets import library_patterns
-
-        kept = self.ledger.note(key := f"patterns {INSTALLED}")
-        library_patterns[:] = library_patterns or kept or ()
-        found = Placeholders(texts)
-        if library_patterns and not kept:
-            self.ledger.keep({key: library_patterns})
-        return found
+        return screened(self.ledger, memories)
 
 
 def wrapped(lines: Iterable[str]) -> str:

@@ -1,0 +1,52 @@
+"""Hiding the secrets in memories. Scans are slow to start and to run, so both their rules and verdicts are cached."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from memtui.engine.serving.ledger import Ledger
+from memtui.errors import EXPECTED
+from memtui.memory import Memory
+from memtui.stores.files import stamp_of
+
+LONGEST_BODY = 40_000  # characters; more would not fit a tool's result
+CUT = "\n[The rest of this memory is too long to serve.]"
+FIELDS = ("title", "name", "description", "type", "index_line", "body")
+INSTALLED = stamp_of(__file__)  # an upgrade may find secrets in what passed before
+
+
+def screened(ledger: Ledger, memories: Iterable[Memory]) -> list[Memory]:
+    """Secrets are hidden before any text is cut, since a cut could part one from the label that gives it away."""
+    shown, clean = [], {}
+    for memory in memories:
+        if len(memory.body) > LONGEST_BODY:
+            memory = memory._replace(body=memory.body[:LONGEST_BODY].rpartition(" ")[0] + CUT)
+        texts = [list(memory.tags), *(getattr(memory, field) for field in FIELDS)]
+        key = f"clean {hashlib.sha256(ascii([INSTALLED, texts]).encode()).hexdigest()}"
+        if not ledger.note(key):
+            from memtui.llm.placeholders import Placeholders
+
+            with remembered_rules(ledger):
+                found = Placeholders(texts)
+            if found.secrets:
+                tags, *hidden = found.hidden
+                memory = memory._replace(tags=tuple(tags), **dict(zip(FIELDS, hidden, strict=True)))
+            else:
+                clean[key] = True
+        shown.append(memory)
+    if clean:
+        ledger.keep(clean)
+    return shown
+
+
+@contextmanager
+def remembered_rules(ledger: Ledger) -> Iterator[None]:
+    """Scans inside need not import the library whose patterns they use, which takes longer than most commands."""
+    from memtui.llm.secrets import library_patterns
+
+    key = f"patterns {INSTALLED}"
+    library_patterns[:] = known = library_patterns[:] or ledger.note(key) or ()
+    yield
+    if library_patterns and not known:
+        with suppress(*EXPECTED):
+            ledger.keep({key: library_patterns})
