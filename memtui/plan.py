@@ -103,7 +103,7 @@ class Plan:
         self.notes: list[str] = []
         self.follow_ups: list[FollowUp] = []
         self.required: dict[str, FileState | None] = {}
-        # Set for other programs' settings. The journal then keeps only the text that changes, passed through this.
+        # Set for files that may hold keys. The journal then keeps only the text that changes, redacted by this.
         self.excerpting: Callable[[str], str] | None = None
         self._files: dict[str, FileEdit] = {}
         self._rows: dict[tuple[str, str, str], RowEdit] = {}

@@ -81,6 +81,26 @@ def test_a_merge_keeps_every_line_that_either_side_added(base, ours, theirs):
         assert {*ours, *theirs} - set(base) <= set(merged.split()) <= {*ours, *theirs}
 
 
+@given(
+    st.lists(st.lists(st.booleans(), min_size=3, max_size=3), max_size=5),
+    st.sampled_from(["\n", "\r\n"]),
+    st.booleans(),
+)
+def test_changes_to_different_lines_always_merge_exactly(changes, ending, terminated):
+    def text(*sides):
+        lines = []
+        for number, (side, removes, adds) in enumerate(changes):
+            changed = side in sides
+            lines += [
+                f"kept {number}",
+                *[f"old {number}"] * (not (changed and removes)),
+                *[f"new {number}"] * (changed and adds),
+            ]
+        return ending.join(["first", "second", *lines]) + ending * terminated
+
+    assert merge(text(), text(True), text(False)) == text(True, False)
+
+
 def editor_running(monkeypatch, home, code):
     (home / "my editor.py").write_text(f"import sys, pathlib\ndraft = pathlib.Path(sys.argv[-1])\n{code}\n")
     monkeypatch.setenv("EDITOR", f'"{sys.executable}" "{home}/my editor.py" --wait')

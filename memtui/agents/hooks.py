@@ -7,7 +7,8 @@ import sys
 import threading
 from typing import Any
 
-from memtui.agents.names import AGENTS, EVENTS, WRITING
+from memtui.agents.names import EVENTS, WRITING
+from memtui.config import AGENTS
 from memtui.text import printable
 
 PATIENCE_SECONDS = 3.0

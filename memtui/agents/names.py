@@ -1,6 +1,5 @@
-"""Names of agents, events and tools, for the hooks and the set-up, which must not load the MCP SDK."""
+"""Names of events and tools, for the hooks and the set-up, which must not load the MCP SDK."""
 
-AGENTS = {"claude": "Claude Code", "opencode": "OpenCode", "codex": "Codex"}
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
 READING = (
     "memory_search",

@@ -10,10 +10,11 @@ import sysconfig
 from importlib import resources
 from typing import Any
 
-from memtui.agents.names import AGENTS, EVENTS, READING, WRITING
+from memtui.agents.names import EVENTS, READING, WRITING
 from memtui.agents.settings.entries import MADE, Entry, Originals, SettingsFile, write
 from memtui.agents.settings.json_file import JsonFile
 from memtui.agents.settings.toml_file import TomlFile
+from memtui.config import AGENTS
 from memtui.engine import Engine
 from memtui.engine.serving.loaded import agent_folder
 from memtui.errors import MemtuiError

@@ -1,4 +1,4 @@
-"""Edits to another program's settings, which may hold its keys: only the text that changes is kept or shown."""
+"""Edits to files that may hold keys, such as an agent's settings: only the text that changes is kept or shown."""
 
 import hashlib
 import re

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from memtui.agents.names import AGENTS
 from memtui.cli.output import say, write, write_diff, write_json
+from memtui.config import AGENTS
 from memtui.engine import Engine
 from memtui.errors import MemtuiError
 from memtui.plan import Plan

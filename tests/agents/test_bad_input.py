@@ -123,8 +123,7 @@ def test_damage_to_a_database_of_ours_heals_or_is_named(home, name, start):
     path.write_bytes(damaged)
     write_memory(folder, "other")
     ran = [run("edit", made["id"], "--description", "Cart totals"), run("history", made["id"]), run("context")]
-    reason = "malformed" if start and name == "memtui" else str(path)
-    assert [each for each in ran if each.code and reason not in each.err] == []
+    assert [each for each in ran if each.code and str(path) not in each.err] == []
     recalled = ask("cart total discounts", session_id="next")
     if name in ("memtui", "history"):
         assert any(each.code for each in ran) and path.read_bytes() == damaged

@@ -11,7 +11,7 @@ from memtui.agents.names import READING, WRITING
 from memtui.engine import Engine
 from tests.agents.support import KEY, make_sensitive
 from tests.stores.homes import memsearch, opencode2
-from tests.support import MEMTUI, add, by_file, claude_folder, ok, snapshot, write_memory
+from tests.support import MEMTUI, add, by_file, claude_folder, ok, run, snapshot, write_memory
 
 FACT = {
     "name": "pnpm",
@@ -104,6 +104,7 @@ async def test_an_agent_is_kept_from_secrets_other_projects_and_the_user_scope(h
     make_sensitive(write_memory(folder, "private", "Zebra salary."))
     write_memory(folder, "billing", f"The password is hunter2x9 zebra. {KEY} [[private]]")
     rule = add("brevity", "Be brief.", "--scope", "user")
+    other = add("plainness", "Be plain.", "--scope", "user")
     hidden, billing = [by_file(name)["id"] for name in ("foreign.md", "private.md")], by_file("billing.md")["id"]
     before = snapshot(home / ".claude")
     async with served() as agent:
@@ -129,8 +130,16 @@ async def test_an_agent_is_kept_from_secrets_other_projects_and_the_user_scope(h
             *await agent("memory_pin", id=rule["id"]),
             *await agent("memory_delete", id=rule["id"]),
         ]
-        assert {item["result"] for item in waiting} == {"waiting for review"}
+        ends = [{"source": rule["id"], "target": other["id"]}, {"source": other["id"], "target": rule["id"]}]
+        links = [await agent("memory_link", **pair, predicate="supports") for pair in ends]
+        assert {item["result"] for item in waiting + links} == {"waiting for review"}
+        assert (await agent("memory_link", **ends[0], remove=True))["result"] == "unchanged"
+        assert "one project" in await agent.refused("memory_link", source=rule["id"], target=billing)
     assert snapshot(home / ".claude") == before
+    assert ok("show", rule["id"])["links"] == [] and "'brevity' SUPPORTS 'plainness'" in run("review").out
+    ok("review", "accept", links[0]["proposal"])
+    ok("review", "reject", links[1]["proposal"])
+    assert [(link["relation"], link["id"]) for link in ok("show", rule["id"])["links"]] == [("supports", other["id"])]
     assert {proposal["id"] for proposal in ok("review")} == {item["proposal"] for item in waiting}
     ok("review", "accept", waiting[0]["proposal"], waiting[1]["proposal"])
     assert (home / ".claude/rules/pnpm.md").exists() and ok("show", rule["id"])["body"] == "Be long."

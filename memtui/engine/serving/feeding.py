@@ -35,6 +35,7 @@ def feed_harnmem(engine: Engine, project: str | None) -> None:
                 entries.setdefault(layout.path("sessions", day, f"{name}.jsonl"), []).append(entry)
 
     def stage(plan: Plan) -> None:
+        plan.excerpting = redact  # these files grow with each turn, and hold whatever HarnMem's own adapter wrote
         for path, wanted in entries.items():
             text = plan.text(path)
             # HarnMem's own adapter may have written the same turns, with times of its own.

@@ -13,7 +13,7 @@ from memtui.engine.serving.view import View
 from memtui.errors import MemtuiError, UsageError
 from memtui.llm.placeholders import PLACEHOLDER
 from memtui.llm.secrets import find_secrets
-from memtui.memory import TYPES, Fields, Memory
+from memtui.memory import TYPES, Fields, Memory, short_id
 from memtui.plan import Plan
 from memtui.projects import ASSIGNED
 
@@ -85,10 +85,18 @@ def delete(view: View, memory: Memory) -> Json:
 
 
 def link(view: View, source: Memory, predicate: str, target: Memory, present: bool) -> Json:
-    if "user" in (source.scope, target.scope):
-        raise MemtuiError("Only the user can link memories of the user scope. They can do it with `memtui link`.")
+    def stage(plan: Plan) -> None:
+        view.engine.editor.link(plan, source, predicate, target, present)
+
     summary = f"{'Link' if present else 'Unlink'} {named([source])} {predicate} {named([target])}"
-    _, outcome = _change(view, summary, lambda plan: view.engine.editor.link(plan, source, predicate, target, present))
+    if "user" in (source.scope, target.scope):
+        stage(plan := Plan(view.engine.state))
+        if plan.empty:
+            return {"result": "unchanged"}
+        return _propose(
+            view, "link", [source, target], f"{summary}. ", extra={"predicate": predicate, "present": present}
+        )
+    _, outcome = _change(view, summary, stage)
     return {"result": "linked" if present else "unlinked"} | outcome
 
 
@@ -132,9 +140,13 @@ def _change(view: View, summary: str, stage: Callable[[Plan], T]) -> tuple[T, Js
     return result, ({"operation": operation.id} if operation else {"result": "unchanged"}) | notes
 
 
-def _propose(view: View, kind: str, memories: list[Memory], **more: Any) -> Json:
-    reason = f"{view.engine.actor} asked for this in {project_name(view.project)}. It would reach every project."
-    if queued := dreams.propose(view.engine, [dreams.proposed_by("agent", kind, memories, reason, **more)]):
+def _propose(view: View, kind: str, memories: list[Memory], what: str = "", **more: Any) -> Json:
+    """`what` tells a change that has no diff."""
+    reason = f"{what}{view.engine.actor} asked for this in {project_name(view.project)}. It would reach every project."
+    proposal = dreams.proposed_by("agent", kind, memories, reason, **more)
+    if proposal.extra:  # a link's direction and kind tell it from others between the same two
+        proposal = proposal._replace(id=short_id(proposal.id, memories[0].id, repr(proposal.extra)))
+    if queued := dreams.propose(view.engine, [proposal]):
         return {"result": "waiting for review", "proposal": queued[0].id, "advice": WAITING}
     raise MemtuiError("The user has already decided on this very change, so it was not proposed again.")
 
