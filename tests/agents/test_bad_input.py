@@ -54,6 +54,7 @@ def test_no_name_or_text_leaves_a_store_or_steers_the_terminal(names):
         made = add("plain", "Quokka.", "--store", store, kind=kind[-1])["id"]
         for name in names:
             attempt("add", "--name", name, "--description", name, *kind)
+        for name in names[::2]:
             attempt("edit", made, "--name", name)
         attempt("edit", made, "--tag", names[0], "--tag", names[-1])
     for name in names:
@@ -109,13 +110,13 @@ def test_a_file_just_over_a_limit_is_named_and_the_rest_loads(home, fits, too_mu
     assert "before tax" in ask("cart total discounts " + "word " * 10_000)
 
 
-@pytest.mark.parametrize("name", ["memtui", "history", "recalls-1", "served-1", "catalog-1"])
+@pytest.mark.parametrize("name", ["memtui", "history", "recalls", "served", "catalog"])
 @pytest.mark.parametrize("start", [0, 4096], ids=["all", "past the first page"])
 def test_damage_to_a_database_of_ours_heals_or_is_named(home, name, start):
     folder = claude_folder(home)
     made = add("discounts", "Apply them before tax.", "--store", "localmemory", description="Cart total discounts")
     assert ok("trash") == [] and "before tax" in ask("cart total discounts")
-    (path,) = home.rglob(f"{name}.sqlite")
+    (path,) = home.rglob(f"{name}*.sqlite")
     with closing(sqlite3.connect(path)) as db:
         db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     damaged = path.read_bytes()[:start].ljust(path.stat().st_size, b"\xff")

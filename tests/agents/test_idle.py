@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -31,7 +32,7 @@ with open(Path.home() / "calls", "a") as calls:
             input=json.dumps(event | dict(hook_event_name=name)), env=os.environ | dict(MEMTUI_DISABLE=disabled))
         calls.write(ran.stdout)
     calls.write("call")
-print(json.dumps(dict(type="result", result='{{"memories": []}}')))
+print(json.dumps(dict(type="result", subtype="success", result='{{"memories": []}}')))
 """
 
 
@@ -39,7 +40,8 @@ print(json.dumps(dict(type="result", result='{{"memories": []}}')))
 def started(monkeypatch):
     """The arguments of the processes that hooks would detach."""
     commands = []
-    monkeypatch.setattr(subprocess, "Popen", lambda command, **how: commands.append(command[-3:]))
+    monkeypatch.setattr(idle, "subprocess", SimpleNamespace(**vars(subprocess)))  # others still start programs
+    monkeypatch.setattr(idle.subprocess, "Popen", lambda command, **how: commands.append(command[-3:]))
     return commands
 
 
@@ -101,8 +103,12 @@ def test_harnmems_journal_is_fed_once_without_secrets_or_private_turns(home, mon
     idle.work(Engine("idle"), os.getcwd())
     assert not list(home.glob(".harnmem/sessions/*/claude_chat.jsonl"))
     monkeypatch.setenv("MEMTUI_FEED_HARNMEM", "1")
+    (path := home / ".harnmem/sessions/20270102/claude_chat.jsonl").parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"role": "user", "text": "Written by its own adapter."}) + "\n")
     for _ in range(2):
         idle.work(Engine("idle"), os.getcwd())
-    lines = (home / ".harnmem/sessions/20270102/claude_chat.jsonl").read_text().splitlines()
+    (fed,) = [operation for operation in ok("log") if "HarnMem" in operation["summary"]]
+    assert RULE in (diff := ok("log", fed["id"])[0]["diff"]) and "adapter" not in diff
+    _, *lines = path.read_text().splitlines()
     assert [json.loads(line)["text"] for line in lines] == [RULE, "Right.", "Use [REDACTED_1] here.", "Right."]
     assert json.loads(lines[0]) == {"ts": 1798880400000, "role": "user", "text": RULE, "cwd": os.getcwd()}

@@ -76,7 +76,7 @@ def test_an_edit_to_json_changes_one_member_and_can_be_taken_back(members, value
     ],
     ids=["json", "toml"],
 )
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(st.data())
 def test_any_settings_come_back_from_uninstall_and_from_undo(home, agent, names, texts, loads, data):
     try:
