@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tomllib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -83,6 +82,8 @@ def private_file(folder: str, name: str) -> str:
 
 
 def load_settings(folders: Folders) -> Settings:
+    import tomllib  # a search that `watch` answers reads no settings
+
     try:
         values = tomllib.loads(_config_text(folders))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

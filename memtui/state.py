@@ -71,10 +71,7 @@ class State:
         return [str(number) for (number,) in self._rows("SELECT id FROM operations WHERE NOT finished")]
 
     def records(self, kind: str) -> dict[str, Any]:
-        rows = {
-            key: value
-            for key, value in self._rows("SELECT key, value FROM records WHERE kind = ? ORDER BY rowid", kind)
-        }
+        rows = dict(self._rows("SELECT key, value FROM records WHERE kind = ? ORDER BY rowid", kind))
         return dict(zip(rows, json.loads(f"[{','.join(rows.values())}]"), strict=True))  # one call is much quicker
 
     def record(self, kind: str, key: str) -> Any:

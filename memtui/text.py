@@ -28,7 +28,11 @@ def encode(text: str) -> bytes:
 def readable(text: str) -> str:
     """Decoded text as people and SQLite take it: plain line ends, no byte order mark, valid characters."""
     if not text.isascii():
-        text = re.sub("[\ud800-\udfff]", "\ufffd", text.removeprefix("\ufeff"))
+        text = text.removeprefix("\ufeff")
+        try:
+            text.encode()  # ten times as quick as the search
+        except UnicodeEncodeError:
+            text = re.sub("[\ud800-\udfff]", "\ufffd", text)
     return text.replace("\r\n", "\n")
 
 

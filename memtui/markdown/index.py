@@ -43,22 +43,23 @@ def items(text: str) -> tuple[Item, ...]:
     text = readable(text)
     lines = text.split("\n")
     blocks, line, position = {}, 0, 0
-    for block in BLOCKS.finditer(text):
+    for block in BLOCKS.finditer(text) if any(mark in text for mark in ("```", "~~~", "<!--", "---")) else ():
         line, position = line + text.count("\n", position, block.start()), block.start()
         blocks[line] = line + block[0].count("\n") + 1, not block["hidden"]
     found, heading, start = [], "", 0
     while start < len(lines):
-        end, shown = blocks.get(start, (start + 1, True))
-        following = lines[end] if end < len(lines) else ""
-        if start not in blocks and not (lines[start].startswith("- [") and following.startswith("- ")):  # most are
-            if title := HEADING.match(lines[start]):
+        first, following = lines[start], lines[start + 1] if start + 1 < len(lines) else ""
+        end, shown = blocks.get(start) or (start + 1, True)
+        if start not in blocks and not (first.startswith("- [") and following.startswith("- ")):  # most are
+            if title := HEADING.match(first):
                 heading = title[1].strip()
-            shown = bool(WORD.search(lines[start])) and not (title and not _links(lines[start]))
-            shown = shown and not (end < len(lines) and TABLE_RULE.fullmatch(lines[end]))
-            while shown and end < len(lines) and end not in blocks and _continues(lines[start], lines[end]):
+            shown = (
+                bool(WORD.search(first)) and not (title and not _links(first)) and not TABLE_RULE.fullmatch(following)
+            )
+            while shown and end < len(lines) and end not in blocks and _continues(first, lines[end]):
                 end += 1
         if shown:
-            item = "\n".join(lines[start:end])
+            item = first if end == start + 1 else "\n".join(lines[start:end])
             found.append(Item(start, end, item, heading, _links(item)))
         start = end
     return tuple(found)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 import threading
 import time
@@ -78,8 +79,9 @@ class Cache:
         with suppress(FileNotFoundError):
             return os.stat(self.path).st_ino
         created = private_file(self.folder, self._name)
-        for name in os.listdir(self.folder) if self._name == NAME else ():
-            if name.startswith("catalog-") and not name.startswith(NAME):  # another release's
+        kind, number = re.split("[-.]", self._name)[:2]
+        for name in os.listdir(self.folder) if kind in ("catalog", "vectors") else ():
+            if re.match(rf"{kind}-(?!{number}\b)\d", name):  # another release's, which would only take up room
                 with suppress(OSError):
                     os.remove(os.path.join(self.folder, name))
         return os.stat(created).st_ino

@@ -113,10 +113,11 @@ class Meaning:
         order = sorted(first, key=lambda row: (-worded[row].tier, -first[row]))
 
         scores, cosines = {}, {row: nearness.cosine for row, nearness in near.items()}
-        for row, tokens in self._tokens(order[:MOST_SCORED], near, pool).items():
+        passages = self._passages(order[:MOST_SCORED], near)
+        for row, tokens in self._tokens(order[:MOST_SCORED], near, passages, pool).items():
             if len(tokens) < 3:  # next to no text is a little like everything
                 cosines[row] = 0
-            elif row not in near or near[row].passage >= 0:
+            elif row not in near or row in passages:
                 cosines[row] = max(cosines.get(row, 0), float(unit(tokens.mean(0)) @ question.whole))
             by_token = float(question.weights @ (question.tokens @ unit(tokens).T).max(1))
             contrast = near.get(row, unseen).contrast
@@ -130,7 +131,7 @@ class Meaning:
             row: match._replace(score=scores[row])
             for row, match in worded.items()
             if match.tier or cosines.get(row, 1) >= (UNRELATED if row in by_words else related)
-        }, [OPENING + text[:60] for text in self._passages(order[:MOST_SCORED], near).values()]
+        }, [OPENING + text[:60] for text in passages.values()]
 
     def _question(self, matcher: Matcher) -> Question | None:
         words = words_of(matcher.query.text)[:100]
@@ -168,13 +169,14 @@ class Meaning:
             near |= dict.fromkeys(pool.rows[text], nearness)
         return near
 
-    def _tokens(self, rows: list[int], near: dict[int, Nearness], pool: Pool) -> dict[int, Array]:
+    def _tokens(
+        self, rows: list[int], near: dict[int, Nearness], passages: dict[int, str], pool: Pool
+    ) -> dict[int, Array]:
         """Of each memory's nearest part. An opening's are stored; the model reads others, for as long as it may."""
-        unread = [row for row in rows if row not in near or near[row].passage >= 0]
+        unread = [row for row in rows if row not in near or row in passages]
         rows = rows[: rows.index(unread[MOST_READ])] if unread[MOST_READ:] else rows
         stored = self.store.tokens([pool.digests[row] for row in rows if row not in unread], self.encoder.dimensions)
         found = {row: stored.rows[place] for row in rows if (place := stored.places.get(pool.digests.get(row, b"")))}
-        passages = self._passages(unread[:MOST_READ], near)
         texts = {
             row: self.encoder.tokens_of(words_of(passages[row]))[: vectors.OPENING_TOKENS]
             if row in passages

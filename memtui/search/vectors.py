@@ -16,6 +16,7 @@ from memtui.search.encoder import Array, Encoder, Tokens, is_topical, unit, word
 
 T = TypeVar("T")
 OPENING_TOKENS = 72
+KEPT_TOKENS = 40  # of those that tell something; two memories then fill a page
 PASSAGE_LENGTH = 200  # characters
 SCHEMA = (
     "CREATE TABLE vectors (digest BLOB PRIMARY KEY, data BLOB)",
@@ -63,7 +64,7 @@ def embed(encoder: Encoder, memory: Memory) -> Embedding:
     if pieces := passages(memory):
         topics = [encoder.tokens_of(filter(is_topical, words_of(piece))) or (0,) for piece in pieces]
         vectors = np.concatenate([vectors, encoder.out_of_context(topics)])
-    kept = unit(tokens[[True, *telling, False]])
+    kept = unit(tokens[[True, *telling, False]][:KEPT_TOKENS])
     halves = (np.rint(kept * _steps(kept.shape[1])).clip(-7, 7) + 8).astype(np.uint8).reshape(len(kept), 2, -1)
     scaled = np.rint(vectors * (127 / np.abs(vectors).max(1, keepdims=True))).astype(np.int8)
     return Embedding(scaled, halves[:, 0] << 4 | halves[:, 1])

@@ -4,7 +4,8 @@ import os
 import re
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
 
 from memtui.errors import MemtuiError
 from memtui.markdown.header import cut
@@ -12,6 +13,7 @@ from memtui.markdown.links import Reference, Resolver, loose, path_of, reference
 from memtui.memory import Memory
 from memtui.plan import MAX_FILE_BYTES, Plan
 from memtui.stores.files import scan
+from memtui.text import decode
 
 if TYPE_CHECKING:
     from memtui.stores.folder import FolderStore
@@ -19,9 +21,29 @@ if TYPE_CHECKING:
 HEADER_LINKS = re.compile(r"^[ \t]*(?:superseded_by|supersedes|relates_to):(.*(?:\n[ \t]*- .*)*)", re.M)
 
 
+class _Seen(NamedTuple):
+    """What need not be worked out again for each of a plan's hundreds of steps."""
+
+    paths: dict[str, list[str]]  # by root
+    folded: dict[bytes, str]
+
+
+_seen: WeakKeyDictionary[Plan, _Seen] = WeakKeyDictionary()
+
+
+def files_in(plan: Plan, root: str) -> list[str]:
+    """The readable files that were in a folder when the plan first looked."""
+    known = _seen.setdefault(plan, _Seen({}, {})).paths
+    if root not in known:
+        known[root] = [
+            path for path, stamp in scan(root).items() if stamp[2] <= MAX_FILE_BYTES and os.access(path, os.R_OK)
+        ]
+    return known[root]
+
+
 def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
     """Call this while `old` is still at its path."""
-    paths = [path for path, stamp in scan(old.root).items() if stamp[2] <= MAX_FILE_BYTES and os.access(path, os.R_OK)]
+    paths, folded = files_in(plan, old.root), _seen[plan].folded
     file_name = os.path.basename(old.path)
     spellings = {loose(old.name or ""), loose(stem(old.path))}
     spelt_with = [spelling.split("-") for spelling in spellings if spelling]
@@ -58,10 +80,11 @@ def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
         return next((choice for choice in fitting if resolver(new).named(choice, source) == new), None)
 
     for source in paths:
-        text = stored = plan.text(source)
-        folded = stored.casefold()
-        if "%" not in folded and not any(all(word in folded for word in words) for words in spelt_with):
+        data = file.data if (file := plan.file(source)) else b""
+        lower = folded.get(data) or folded.setdefault(data, decode(data).casefold())
+        if "%" not in lower and not any(all(map(lower.__contains__, words)) for words in spelt_with):
             continue  # no spelling of the name is in it, and finding links is slow
+        text = stored = decode(data)
         for reference in sorted([*references(stored), *_in_header(stored)], key=lambda found: -found.span[0]):
             if written := spelling(reference, source):
                 start, end = reference.target_span
