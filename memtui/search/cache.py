@@ -12,6 +12,7 @@ from typing import Any
 
 from memtui.config import private_file
 from memtui.database import WAIT_SECONDS, is_locked, transaction
+from memtui.errors import MemtuiError
 from memtui.search import words
 
 NAME = "catalog-2.sqlite"  # a new schema or a new reading of the stores takes a new number
@@ -62,6 +63,8 @@ class Cache:
         """Delete the cache if this error says that it is damaged."""
         if is_locked(error):
             return False
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            raise MemtuiError(f"Cannot use {self.path}: {error}. Check that its disk has room.") from None
         from filelock import FileLock
 
         with FileLock(private_file(self.folder, "discard.lock"), mode=0o600):

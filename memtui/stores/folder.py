@@ -1,6 +1,7 @@
 """The common kind of store: a folder with one Markdown file per memory and a MEMORY.md that lists them."""
 
 import os
+import re
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Any
 
@@ -166,6 +167,11 @@ def flag_mark(memories: list[Memory], file: FileState | None, tool: str) -> list
 def is_index(path: str) -> bool:
     """MEMORY.md, or a second index such as MEMORY-archive.md."""
     return "MEMORY" in path and os.path.basename(path).startswith(("MEMORY.", "MEMORY-", "MEMORY_"))
+
+
+def is_reserved(file_name: str) -> bool:
+    """No name at all, the index's where case does not count, or that of a device on Windows."""
+    return bool(re.fullmatch(r"(|memory|con|prn|aux|nul|com\d|lpt\d)\.md", file_name))
 
 
 def free_path(plan: Plan, path: str) -> str:

@@ -6,10 +6,10 @@ from typing import Any
 
 from memtui.markdown import header
 from memtui.memory import Fields, Link, iso, parse_time
+from memtui.stores.folder import is_reserved
 from memtui.text import line_end, readable
 
 CLOSED_IN_TIME = re.compile(r"\s*+.*\n(?:.*\n){0,28}?---")
-WINDOWS_DEVICES = r"con|prn|aux|nul|com\d|lpt\d"
 HEADER_LINKS = {"superseded_by": "SUPERSEDED_BY", "supersedes": "SUPERSEDES", "relates_to": "ABOUT"}
 UNDERSTOOD = {"name", "description", "type", "tags", "pinned", "sensitive", *HEADER_LINKS}
 UNDERSTOOD |= {"modified", "origin", "originSessionId", "updatedBy", "node_type"}
@@ -77,7 +77,7 @@ def rewrite(text: str, fields: Fields) -> str:
 
 def file_name(name: str) -> str:
     slug = re.sub(r"\W+", "-", name.lower()).encode()[:100].decode(errors="ignore").strip("-")
-    return f"{slug}-note.md".lstrip("-") if re.fullmatch(f"|memory|{WINDOWS_DEVICES}", slug) else f"{slug}.md"
+    return f"{slug}-note.md".lstrip("-") if is_reserved(f"{slug}.md") else f"{slug}.md"
 
 
 def cut_at_a_hash(text: str) -> list[str]:

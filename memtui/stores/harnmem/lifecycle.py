@@ -8,6 +8,7 @@ from memtui.errors import MemtuiError, Unsupported
 from memtui.markdown.links import stem
 from memtui.memory import Shelf
 from memtui.plan import Plan
+from memtui.stores.contract import require_lines
 from memtui.stores.files import scan
 from memtui.stores.folder import INDEX
 from memtui.stores.harnmem import records
@@ -126,8 +127,7 @@ class Lifecycle:
         folder, name = os.path.split(path)
         index, record = os.path.join(folder, INDEX), self.record(path)
         text = self.plan.text(index) or NEW_INDEX
-        if "\0" in text[:4]:
-            raise MemtuiError(f"{index} is not UTF-8 text (UTF-16, perhaps). Save it as UTF-8.")
+        require_lines(index, text)
         lines = lines_of(readable(text))
         title, description = (one_line(record.text(key) or "") for key in ("title", "description"))
         line = f"- [{record.text('type') or 'project'}] [{title}]({name})" + " 📌" * record.flag("pinned")

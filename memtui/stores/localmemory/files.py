@@ -9,6 +9,7 @@ from typing import Any
 from memtui.errors import UsageError
 from memtui.markdown import header, index
 from memtui.memory import Fields, Memory, iso
+from memtui.stores.folder import is_reserved
 from memtui.text import one_line, readable, trimmed, utf16_length
 
 LINE = re.compile(r"^(\w+):(.*)", re.M | re.A)
@@ -93,8 +94,9 @@ def usable_file_name(name: str) -> str:
     found = file_name(name)
     if found == ".md":
         raise UsageError("localmemory names the file after the ASCII letters and digits of the name. Add some.")
-    if found == "memory.md":
-        raise UsageError(f"In localmemory, the name '{name}' would take the place of the index. Pick another.")
+    if is_reserved(found):
+        owner = "the index" if found == "memory.md" else "a device on Windows"
+        raise UsageError(f"In localmemory, the name '{name}' would take the place of {owner}. Pick another.")
     if len(found) > LONGEST_FILE_NAME:
         raise UsageError(f"localmemory names the file after the name, so its limit is {LONGEST_FILE_NAME - 3} letters.")
     return found

@@ -10,7 +10,7 @@ from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import FileState, Plan
 from memtui.stores.contract import Keepsake, Load
 from memtui.stores.files import Stamp, scan, stamp_of, subfolders
-from memtui.stores.folder import INDEX, FolderStore, flag_mark
+from memtui.stores.folder import INDEX, FolderStore, flag_mark, is_reserved
 from memtui.text import decode, encode, one_line
 
 LEGACY = (".json", ".json.bak")
@@ -214,7 +214,7 @@ class LocalMemoryStore(FolderStore):
         from memtui.stores.localmemory.files import file_name
 
         name, number = wanted, 1
-        while file_name(name) in (".md", "memory.md") or plan.exists(os.path.join(root, file_name(name))):
+        while is_reserved(file_name(name)) or plan.exists(os.path.join(root, file_name(name))):
             number += 1
             name = f"{wanted} {number}".strip()
         return name
