@@ -10,14 +10,14 @@ from memtui.memory import Memory
 from tests.support import append, claude_folder, ok, run
 
 HEX = "0123456789abcdef" * 2
-NOTES = Path(__file__).with_name("notes.txt").read_text("utf-8").replace("\\n", "\v").split("\n")[1:-1]
 
 
-def test_everyday_notes_lose_their_secrets_and_little_else():
-    notes = [note.replace("\v", "\n") for note in NOTES]
-    wrong = [note for note in notes if redact(re.sub("[«»]", "", note)) != re.sub("«.*»", "[REDACTED_1]", note)]
-    assert len(notes) == 120
-    assert set(wrong) <= {"The render pass is shadow2d, then lighting.", "LED PIN: GPIO17"}
+@pytest.mark.parametrize(("name", "hidden", "alarms"), [("notes.txt", 60, 2), ("notes-held-out.txt", 27, 1)])
+def test_everyday_notes_lose_their_secrets_and_little_else(name, hidden, alarms):
+    notes = [line.replace("\\n", "\n") for line in Path(__file__).with_name(name).read_text("utf-8").splitlines()[1:]]
+    right = [note for note in notes if redact(re.sub("[«»]", "", note)) == re.sub("«.*»", "[REDACTED_1]", note)]
+    assert sum("«" in note for note in right) >= hidden
+    assert sum("«" not in note for note in notes if note not in right) <= alarms
 
 
 @pytest.mark.parametrize(

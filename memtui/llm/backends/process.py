@@ -62,7 +62,7 @@ class Workspace:
         mirror = self._root / name
         mirror.mkdir(parents=True)
         for entry in folder.absolute().glob("*"):
-            if entry.name in changed:
+            if entry.name.lower() in map(str.lower, changed):  # where case is ignored, we could write through a link
                 continue
             if sys.platform != "win32":
                 (mirror / entry.name).symlink_to(entry)
