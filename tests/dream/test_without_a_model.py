@@ -1,7 +1,5 @@
 import json
 import os
-import subprocess
-import sys
 
 import pytest
 from filelock import FileLock
@@ -10,8 +8,8 @@ from memtui.engine import Engine
 from memtui.engine.dreams import dream_status
 from tests.benchmarks.harness import make_home
 from tests.dream.helpers import LABELS, all_text, files, kinds, note
+from tests.history.test_recovery import killed  # noqa: F401  (a fixture)
 from tests.support import FIXTURES, append, by_file, claude_folder, ok, run, snapshot, write_memory
-from tests.test_safety import KILLER
 
 BODY = "The bench printer only understands ZPL. Send jobs raw to port 9100, with the templates in `labels/zpl/`."
 
@@ -198,10 +196,11 @@ def test_a_symlinked_index_waits_for_a_person(folder, home):
     assert (home / "index.md").read_text() == "# Shared\n"
 
 
+@pytest.mark.skipif(os.name == "nt", reason="forks")
 @pytest.mark.parametrize("step", [1, 6, 12])
-def test_a_dream_that_is_killed_leaves_all_old_and_no_lock(nursery, step):
+def test_a_dream_that_is_killed_leaves_all_old_and_no_lock(nursery, killed, step):  # noqa: F811
     before = snapshot(nursery)
-    assert subprocess.run([sys.executable, "-c", KILLER, str(step), "dream"], check=False).returncode == 9
+    assert killed(step, "dream")
     ok("list")
     assert snapshot(nursery) == before
     assert len(ok("dream")["applied"]) == 11

@@ -14,7 +14,7 @@ from memtui.llm.call import Backend, Call, Json, ModelError, Reply, Usage
 
 # A title of our own saves the request that would invent one.
 ARGUMENTS = ["run", "--agent", "memtui", "--title", "memtui", "--format", "json"]
-CLEANUP_SECONDS = 15
+CLEANUP_SECONDS = 60  # a busy machine must not leave the session behind
 V1_RETRYING = r'message="stream error".*? error[.\w]*="?([^"\n]+).*\n'
 V1_NO_INSTALL = {  # or it installs its plugin SDK in each new settings folder
     "package.json": None,
