@@ -1,5 +1,7 @@
 """Whole or not at all, undone to the byte, and never over someone else's write."""
 
+import errno
+import itertools
 import os
 import shutil
 import sqlite3
@@ -8,11 +10,13 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memtui.changes import disk
 from memtui.changes.merge import merge
 from memtui.engine import Engine
 from memtui.errors import Conflict
@@ -99,6 +103,20 @@ def test_changes_to_different_lines_always_merge_exactly(changes, ending, termin
         return ending.join(["first", "second", *lines]) + ending * terminated
 
     assert merge(text(), text(True), text(False)) == text(True, False)
+
+
+def test_on_windows_a_reader_that_has_the_file_open_is_waited_for(home, monkeypatch):
+    path, replace, calls = write_memory(claude_folder(home), "note", "Old."), os.replace, itertools.count()
+
+    def refused_twice(*names):
+        if next(calls) < 2:
+            raise PermissionError(errno.EACCES, "The file is being used by another process")
+        replace(*names)
+
+    monkeypatch.setattr(disk, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(os, "replace", refused_twice)
+    ok("edit", by_file("note.md")["id"], "--body-file", "-", stdin="New.")
+    assert path.read_text().endswith("New.\n")
 
 
 def editor_running(monkeypatch, home, code):

@@ -43,6 +43,8 @@ def install(engine: Engine, plan: Plan, agent: str, *, on_idle: bool = False) ->
         settings = _opened(plan, path)
         for entry in entries:
             settings.add(entry)
+    if agent == "claude" and plan.files:  # the diff shows too little around them to tell
+        plan.note(f"The tool names go into permissions.allow, so Claude Code asks only before {ASKS_FIRST}.")
     if agent == "codex":
         TomlFile(plan, _codex_config()).add_line(CODEX_WAIT)
     if agent == "opencode":
