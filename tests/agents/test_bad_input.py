@@ -34,7 +34,6 @@ def names(home):
     written = [path for path, state in snapshot(home.parent).items() if state and state != before.get(path)]
     written = [Path(path).as_posix().removeprefix("home/") for path in written]
     assert len(written) > 20 and [path for path in written if not path.startswith(STORES)] == []
-    written = [path for path in written if not re.search("localmemory/.*/con.md", path)]  # as its plugin names it
     assert [path for path in written if re.search(NOT_ON_WINDOWS, path)] == []
 
 
