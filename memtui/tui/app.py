@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 SHORT_MESSAGE = 160
+SLOW_SECONDS = 0.7
 
 
 class MemtuiApp(TurnTakingApp):
@@ -160,12 +161,21 @@ class MemtuiApp(TurnTakingApp):
         if confirm:
             from memtui.tui.screens.dialogs import Question, plan_view
 
-            trial = await asyncio.to_thread(partial(self.engine.change, summary, stage, dry_run=True))
+            trial = await self.write(partial(self.engine.change, summary, stage, dry_run=True))
             if not await self.ask(Question(f"{confirm}?", plan_view(trial.plan), confirm)):
                 return None
-        outcome = await asyncio.to_thread(self.engine.change, summary, stage)
+        outcome = await self.write(partial(self.engine.change, summary, stage))
         await self.changed(outcome.plan if outcome.operation else None)
         return outcome
+
+    async def write(self, work: Callable[[], T]) -> T:
+        """Run what takes the writer's turn, which another program can hold up for half a minute."""
+        notice = self.set_timer(SLOW_SECONDS, partial(self.tell, "Working, or waiting for another writer…", seconds=60))
+        try:
+            return await asyncio.to_thread(work)
+        finally:
+            notice.stop()
+            self.clear_notifications()
 
     async def changed(self, plan: Plan | None, *, undoable: bool = True) -> None:
         await asyncio.to_thread(self.engine.refresh)

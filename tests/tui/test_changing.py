@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 
+from memtui.engine import Engine
 from memtui.tui.app import MemtuiApp
 from tests.support import append, by_file, claude_folder, ok, snapshot, write_memory
 from tests.test_safety import editor_running
@@ -152,6 +153,16 @@ async def test_pin_link_and_move(home):
         await ui.press("m")
         await ui.sees("u undoes it")
     assert by_file("rules/note.md")["pinned"] and [m["name"] for m in ok("trash")] == ["note"]
+
+
+async def test_a_change_that_must_wait_says_so(home):
+    path = write_memory(claude_folder(home), "note")
+    async with opened() as ui:
+        with Engine().writer.turn():
+            await ui.press("d")
+            await ui.sees("waiting for another writer")
+        await ui.sees("Trash 'note'")
+    assert not path.exists()
 
 
 async def test_a_project_is_assigned_a_folder(home):

@@ -31,7 +31,7 @@ async def trash(browser: Browser) -> None:
 
 
 async def undo(browser: Browser, operation_id: str | None = None) -> None:
-    outcome = await asyncio.to_thread(browser.engine.undo, operation_id)
+    outcome = await browser.app.write(lambda: browser.engine.undo(operation_id))
     if outcome.result is None:
         raise MemtuiError("That is undone already." if operation_id else "Nothing to undo.")
     await browser.app.changed(outcome.plan, undoable=False)

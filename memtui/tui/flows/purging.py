@@ -35,7 +35,7 @@ async def purge(browser: Browser) -> None:
 
 async def confirm_and_purge(browser: Browser, target: list[Memory] | str) -> None:
     app, engine = browser.app, browser.engine
-    trial = await asyncio.to_thread(partial(purging.purge, engine, target, dry_run=True))
+    trial = await app.write(partial(purging.purge, engine, target, dry_run=True))
     what = f"the text {target[:4]}…" if isinstance(target, str) else named(target)
     files = [shortened(tilde(path), 68) for path in trial.files]
     warning = f"Remove {what} from the stores, trash, history, journal and cache. This cannot be undone."

@@ -158,7 +158,7 @@ class ReviewScreen(SplitScreen[Proposal]):
 
     async def action_apply(self) -> None:
         async def apply() -> None:
-            report = await asyncio.to_thread(dreams.decide, self.engine, list(self.decisions.values()))
+            report = await self.app.write(lambda: dreams.decide(self.engine, list(self.decisions.values())))
             await asyncio.to_thread(self.engine.refresh)
             await self.dismiss()
             self.app.browser.reload()

@@ -1,6 +1,5 @@
 """What an agent is given in one project, at the start or for a trial prompt, and wiring it up so that it is."""
 
-import asyncio
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -132,7 +131,7 @@ class AgentViewScreen(SplitScreen[Item]):
             if self._wired:
                 raise MemtuiError(f"{name} is wired up already. `memtui uninstall {agent}` takes memtui out again.")
             summary, stage = f"Wire {name} up to memtui", partial(wiring.install, agent=agent)
-            trial = await asyncio.to_thread(self.engine.change, summary, stage, dry_run=True)
+            trial = await self.app.write(partial(self.engine.change, summary, stage, dry_run=True))
             diff = redact(diff_of(trial.plan.files))  # the lines around ours may hold the user's keys
             if await self.app.ask(Question(f"{summary}?", diff_view(diff), "Wire up")):
                 await self.app.change(summary, stage)

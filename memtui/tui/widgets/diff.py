@@ -64,5 +64,7 @@ def _lines(lines: list[str]) -> Table:
     table.add_column(overflow="fold")
     for (sign, _), text in zip(runs, texts, strict=True):
         for line in text.split(allow_blank=True):
+            if sign not in styles:  # wrapped context would push the change itself out of sight
+                line.no_wrap, line.overflow = True, "ellipsis"
             table.add_row(Text(sign if sign in styles else " ", styles.get(sign, "")), line)
     return table
