@@ -17,9 +17,9 @@ SHOTS = {  # name: size, keys, and what shows once it is ready
     "review": (MEDIUM, ["D"], "decided"),
     "trash": (SMALL, ["d", "t"], "restore"),
     "journal": (SMALL, [*"rseat-holds", "enter", "J"], "operation 1"),
-    "doctor": (MEDIUM, ["!"], "dismiss"),
+    "doctor": (MEDIUM, ["!"], "safe to fix"),
     "loads": (MEDIUM, ["B"], "timetable"),
-    "activity": (MEDIUM, ["H"], "revert"),
+    "activity": (MEDIUM, ["H"], "since you last looked"),
     "conversation": (SMALL, ["c"], "car deck"),
     "context": (MEDIUM, ["W"], "given"),
 }

@@ -13,7 +13,7 @@ from memtui.errors import UsageError
 
 if TYPE_CHECKING:
     from memtui.tui.app import MemtuiApp
-    from memtui.tui.screens.serving import Wiring
+    from memtui.tui.flows.wiring import Wiring
 
 
 def launch(options: Namespace) -> int | None:
@@ -63,7 +63,7 @@ def _app(folder: str | None) -> "MemtuiApp":
 def agent_wiring() -> "Wiring":
     from memtui.agents.wiring import install, wiring_status
     from memtui.cli.serving import NEXT_STEPS
-    from memtui.tui.screens.serving import Wiring
+    from memtui.tui.flows.wiring import Wiring
 
     return Wiring(wiring_status, install, NEXT_STEPS)
 

@@ -22,7 +22,7 @@ from memtui.tui.turns import TurnTakingApp
 
 if TYPE_CHECKING:
     from memtui.tui.background import Background
-    from memtui.tui.screens.serving import Wiring
+    from memtui.tui.flows.wiring import Wiring
 
 T = TypeVar("T")
 SHORT_MESSAGE = 160

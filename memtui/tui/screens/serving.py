@@ -1,32 +1,26 @@
-"""What an agent is given in one project, at the start or for a trial prompt, and wiring it up so that it is."""
+"""What an agent is given in one project, at the start or for a trial prompt, and how often each memory was recalled."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from memtui.changes.diff import diff_of
-from memtui.engine import Engine
 from memtui.engine.describe import age, project_name
 from memtui.engine.serving.context import BUDGET, Served, start_context
 from memtui.engine.serving.ledger import Use
 from memtui.engine.serving.loaded import Loaded
 from memtui.engine.serving.recall import recall
 from memtui.engine.serving.view import View
-from memtui.errors import MemtuiError
-from memtui.llm import redact
 from memtui.memory import Memory
 from memtui.search.selection import Selection
 from memtui.text import counted
 from memtui.transcripts.turns import AGENTS
 from memtui.tui import keys
+from memtui.tui.flows.wiring import wire_up
 from memtui.tui.look import cell, plain
-from memtui.tui.screens.dialogs import Prompt, Question
+from memtui.tui.screens.dialogs import Prompt
 from memtui.tui.screens.split import SplitScreen
 from memtui.tui.widgets.card import card
-from memtui.tui.widgets.diff import diff_view
 
 NEXT_AGENT = {"claude": "opencode", "opencode": "codex", "codex": "claude"}
 REASONS = {
@@ -35,14 +29,6 @@ REASONS = {
     "withheld": "It is never served.",
     "": "It is left out here. A search or another prompt can bring it up.",
 }
-
-
-class Wiring(NamedTuple):
-    """From `agents/`, which as another front end the app does not import."""
-
-    status: Callable[[Engine], dict[str, dict[str, Any]]]
-    install: Callable[..., None]  # (plan, agent)
-    next_steps: Mapping[str, str]
 
 
 class Standing(NamedTuple):
@@ -126,15 +112,7 @@ class AgentViewScreen(SplitScreen[Item]):
         self.refill()
 
     async def action_wire_up(self) -> None:
-        async def wire_up(item: Item) -> None:
-            wiring, agent, name = self.app.wiring(), self._agent, AGENTS[self._agent]
-            if self._wired:
-                raise MemtuiError(f"{name} is wired up already. `memtui uninstall {agent}` takes memtui out again.")
-            summary, stage = f"Wire {name} up to memtui", partial(wiring.install, agent=agent)
-            trial = await self.app.write(partial(self.engine.change, summary, stage, dry_run=True))
-            diff = redact(diff_of(trial.plan.files))  # the lines around ours may hold the user's keys
-            if await self.app.ask(Question(f"{summary}?", diff_view(diff), "Wire up")):
-                await self.app.change(summary, stage)
-                self.app.tell(f"{summary}{self.app.undo_hint}\n{wiring.next_steps[agent]}", seconds=15)
-
-        await self.act(wire_up)
+        if self._wired:
+            self.app.tell(f"It is wired up already. `memtui uninstall {self._agent}` takes memtui out again.")
+        else:
+            await self.act(lambda item: wire_up(self.app, self._agent))

@@ -81,7 +81,8 @@ class SplitScreen(BaseScreen[None], Generic[T]):
         self.refill()
 
     def on_unmount(self) -> None:
-        self.app.filled.set()
+        if self.reading:
+            self.app.filled.set()
 
     def on_rows_moved(self) -> None:
         self.redraw()

@@ -17,10 +17,6 @@ class Line(Widget):
         self._draw = draw
         self.auto_links = False
 
-    @property
-    def text(self) -> str:
-        return self._draw(self.size.width).plain
-
     def render_line(self, y: int) -> Strip:
         return painted(self._draw(self.size.width), self.size.width, self.rich_style, self.app.console)
 
