@@ -28,9 +28,10 @@ class Driver:
         for key in keys:
             self.app.post_message(Key(_character_to_key(key), key) if len(key) == 1 else Key(key, None))
         await self.pilot.pause(0)
-        await self.app.typed.join()
-        if wait:
-            await self.app.filled.wait()
+        async with asyncio.timeout(4 * PATIENCE_SECONDS):  # a crashed app takes no more keys
+            await self.app.typed.join()
+            if wait:
+                await self.app.filled.wait()
 
     async def type(self, text):
         await self.press(*("enter" if letter == "\n" else letter for letter in text))
