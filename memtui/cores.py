@@ -49,9 +49,9 @@ def shared(work: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:
 
 def _is_alone() -> bool:
     """With a core to spare, and no other thread, which could hold a lock as we fork."""
-    assert sys.platform == "linux"
-    with suppress(OSError):
-        return len(os.sched_getaffinity(0)) > 1 and len(os.listdir("/proc/self/task")) == 1
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return len(os.sched_getaffinity(0)) > 1 and len(os.listdir("/proc/self/task")) == 1
     return False
 
 

@@ -6,15 +6,16 @@ Reads see what is already staged, so any number of steps compose into one change
 import json
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from memtui.database import Row, connect, read_row
 from memtui.errors import MemtuiError
 from memtui.state import State
 from memtui.text import decode, encode
 
+T = TypeVar("T")
 MAX_FILE_BYTES = 8 * 1024 * 1024
 OWN_DATABASE = ""
 
@@ -108,6 +109,14 @@ class Plan:
         self._files: dict[str, FileEdit] = {}
         self._rows: dict[tuple[str, str, str], RowEdit] = {}
         self._undoable = True
+        self._memos: dict[tuple[Callable[..., object], tuple[Hashable, ...]], Any] = {}
+
+    def memo(self, make: Callable[..., T], *arguments: Hashable) -> T:
+        """`make(*arguments)`, worked out once for all of this plan's steps, of which there may be hundreds."""
+        if (make, arguments) not in self._memos:
+            self._memos[make, arguments] = make(*arguments)
+        made: T = self._memos[make, arguments]
+        return made
 
     @property
     def files(self) -> list[FileEdit]:

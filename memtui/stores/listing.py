@@ -17,7 +17,7 @@ from memtui.plan import Plan, read_file
 from memtui.stores.contract import require_lines
 from memtui.stores.files import is_inside, scan
 from memtui.stores.folder import is_index
-from memtui.stores.relink import files_in
+from memtui.stores.relink import readable_files
 from memtui.text import decode, one_line, replace_lines
 
 if TYPE_CHECKING:
@@ -170,7 +170,7 @@ class Listing:
         listed = bool(self._mentions(plan.text(self.path), self.path, memory.path))
         cuts: list[Cut] = []
         own = self.store.pointer(memory)
-        for source in filter(is_index, files_in(plan, self.shelf.root)):
+        for source in filter(is_index, plan.memo(readable_files, self.shelf.root)):
             if source != memory.path and (not successor or self._mentions(plan.text(source), source, successor.path)):
                 cuts += self._cut(plan, source, memory.path, lambda item: item.is_pointer or not successor, own)
         return {"cuts": cuts, "listed": listed}

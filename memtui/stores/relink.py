@@ -4,8 +4,7 @@ import os
 import re
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import TYPE_CHECKING
 
 from memtui.errors import MemtuiError
 from memtui.markdown.header import cut
@@ -21,29 +20,13 @@ if TYPE_CHECKING:
 HEADER_LINKS = re.compile(r"^[ \t]*(?:superseded_by|supersedes|relates_to):(.*(?:\n[ \t]*- .*)*)", re.M)
 
 
-class _Seen(NamedTuple):
-    """What need not be worked out again for each of a plan's hundreds of steps."""
-
-    paths: dict[str, list[str]]  # by root
-    folded: dict[bytes, str]
-
-
-_seen: WeakKeyDictionary[Plan, _Seen] = WeakKeyDictionary()
-
-
-def files_in(plan: Plan, root: str) -> list[str]:
-    """The readable files that were in a folder when the plan first looked."""
-    known = _seen.setdefault(plan, _Seen({}, {})).paths
-    if root not in known:
-        known[root] = [
-            path for path, stamp in scan(root).items() if stamp[2] <= MAX_FILE_BYTES and os.access(path, os.R_OK)
-        ]
-    return known[root]
+def readable_files(root: str) -> list[str]:
+    return [path for path, stamp in scan(root).items() if stamp[2] <= MAX_FILE_BYTES and os.access(path, os.R_OK)]
 
 
 def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
     """Call this while `old` is still at its path."""
-    paths, folded = files_in(plan, old.root), _seen[plan].folded
+    paths = plan.memo(readable_files, old.root)
     file_name = os.path.basename(old.path)
     spellings = {loose(old.name or ""), loose(stem(old.path))}
     spelt_with = [spelling.split("-") for spelling in spellings if spelling]
@@ -81,7 +64,7 @@ def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
 
     for source in paths:
         data = file.data if (file := plan.file(source)) else b""
-        lower = folded.get(data) or folded.setdefault(data, decode(data).casefold())
+        lower = plan.memo(_folded, data)
         if "%" not in lower and not any(all(map(lower.__contains__, words)) for words in spelt_with):
             continue  # no spelling of the name is in it, and finding links is slow
         text = stored = decode(data)
@@ -91,6 +74,10 @@ def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
                 text = text[:start] + written + text[end:]
         if text != stored:
             plan.write(source, text, keep_mtime=True)
+
+
+def _folded(data: bytes) -> str:
+    return decode(data).casefold()
 
 
 def _in_header(text: str) -> list[Reference]:

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 from memtui.errors import UsageError
 from memtui.memory import short_id
@@ -75,8 +74,6 @@ def whole(text: str, head: str = "") -> list[Section]:
 class Document:
     """A file as a plan leaves it. It is split once, however many of its sections the plan removes."""
 
-    _open: "WeakKeyDictionary[Plan, dict[str, Document]]" = WeakKeyDictionary()
-
     def __init__(self, plan: Plan, path: str, split: Splitter) -> None:
         self._path, self._split = path, split
         self._file = plan.file(path)
@@ -86,7 +83,7 @@ class Document:
 
     @classmethod
     def of(cls, plan: Plan, path: str, split: Splitter) -> "Document":
-        documents = cls._open.setdefault(plan, {})
+        documents = plan.memo(_documents)
         if path not in documents or documents[path]._file is not plan.file(path):
             documents[path] = cls(plan, path, split)
         return documents[path]
@@ -154,10 +151,10 @@ class Document:
         return section
 
     def _save(self, plan: Plan, text: str) -> None:
-        self._open[plan].pop(self._path, None)  # if the plan refuses the text, this no longer mirrors the file
+        plan.memo(_documents).pop(self._path, None)  # if the plan refuses the text, this no longer mirrors the file
         plan.write(self._path, text)
         self._file = plan.file(self._path)
-        self._open[plan][self._path] = self
+        plan.memo(_documents)[self._path] = self
 
     def _load(self, text: str) -> None:
         self.sections = {section.key: section for section in self._split(text)}
@@ -167,6 +164,11 @@ class Document:
 
     def _ended(self, text: str) -> str:
         return text if text in ("", "\ufeff") or text.endswith("\n") else text + self._ending
+
+
+def _documents() -> dict[str, Document]:
+    """Those that a plan has open, by path."""
+    return {}
 
 
 def _section_at(sections: Iterable[Section], offset: int) -> Section:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import random
 import subprocess
 import tempfile
@@ -12,9 +13,11 @@ from pathlib import Path
 import psutil
 from mcp import Client, StdioServerParameters
 
+from memtui.demo.writers import WRITERS, Entry
 from tests.benchmarks.harness import MEMTUI, Prose, environment, make_home, write_claude
 from tests.benchmarks.terminal import Terminal
 
+SIZES = (200, 2000, 20_000, None)
 SCREENS = {
     "read": ("\r", "stored text"),
     "form": ("e", "Description"),
@@ -24,6 +27,16 @@ SCREENS = {
     "what loads": ("B", "What loads"),
     "doctor": ("!", "fix all safe"),
     "agent's view": ("W", "Given at the start"),
+    "stored text": ("v", "1  ---"),
+    "versions": ("h", "memtui  Versions"),
+    "go to": ("p", "─ Go to ─"),
+    "filter": ("f", "─ Filter ─"),
+    "link": ("L", "─ Link '"),
+    "move": ("m", "the original stays"),
+    "purge": ("K", "Purge for good"),
+    "model": ("M", "Model for dreams"),
+    "palette": ("\x10", "Search for commands"),
+    "review": ("R", "decided"),
     "help": ("?", "Move a page"),
 }
 
@@ -38,33 +51,53 @@ def one_project(home, seed):
     write_claude(home, project, "long", prose(9), "project", "2026-12-31", long)
 
 
-def commands(home, took):
+def commands(home, took, peaks):
     def run(label, *words, text="A fact."):
-        started = time.perf_counter()
-        options = {"env": environment(home), "cwd": home / "work/app0", "input": text, "text": True}
-        done = subprocess.run([MEMTUI, *words, "--json"], capture_output=True, **options)
-        took[f"`{label}`"].append(time.perf_counter() - started)
-        assert done.returncode == 0 or label == "doctor", done.stderr
-        return json.loads(done.stdout)
+        with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+") as answer:
+            print(text, file=given, flush=True)
+            given.seek(0)
+            started = time.perf_counter()
+            options = {"env": environment(home), "cwd": home / "work/app0", "stdin": given, "stdout": answer}
+            with subprocess.Popen([MEMTUI, *words, "--json"], stderr=subprocess.PIPE, **options) as process:
+                complaint = process.stderr.read()
+                _, status, usage = os.wait4(process.pid, 0)
+            took[f"`{label}`"].append(time.perf_counter() - started)
+            peaks[f"`{label}`"].append(usage.ru_maxrss / 1024)
+            assert status == 0 or label in ("doctor", "source"), (label, complaint)
+            answer.seek(0)
+            return json.loads(answer.read() or "null")
 
+    project = home / "work/app0"
+    WRITERS["opencode2"](home, Entry(project, 1, "A note", "For the tools on named projects.", "A note", "fact"))
     subprocess.run([MEMTUI, "index"], env=environment(home), cwd=home, check=True, capture_output=True)
+    run("index, with nothing new", "index")
     run("list", "list")
-    one, other = (memory["id"] for memory in run("list --project", "list", "--project", ".")[:2])
+    one, other, third, fourth, fifth = (memory["id"] for memory in run("list --project", "list", "--project", ".")[:5])
     body = run("show", "show", one)["body"]
-    run("add", "add", "--name", "new", "--description", "A new one", "--type", "project")
+    new = run("add", "add", "--name", "new", "--description", "A new one", "--type", "project")["id"]
     run("edit", "edit", one, "--body-file", "-", text=f"{body}\nMore.")
     run("edit --name", "edit", one, "--name", "renamed")
-    run("link", "link", one, "about", other)
+    for name in ("link", "unlink"):
+        run(name, name, one, "about", other)
     run("copy", "copy", other, "--to-scope", "user")
-    for name in ("pin", "unpin", "rm", "restore", "history"):
+    run("move", "move", third, "--to-scope", "user")
+    run("archive", "archive", new)
+    for name in ("pin", "unpin", "rm", "restore", "history", "source"):
         run(name, name, one)
     for name in ("trash", "log", "undo", "activity", "dream", "review", "doctor", "loads", "project", "status"):
         run(name, name)
     run("context", "context")
-    return other
+    run("extract, with nothing new", "extract", "--model", "openai:unused")
+    run("install", "install", "codex", "--yes")
+    run("uninstall", "uninstall", "codex")
+    run("purge", "purge", fourth, "--yes")
+    for name in ("one-rule", "one-rule-again"):  # something to review
+        (home / ".claude/rules" / f"{name}.md").write_text("Always run the linter before a commit.\n")
+    subprocess.run([MEMTUI, "dream"], env=environment(home), cwd=project, check=True, capture_output=True)
+    return other, fifth
 
 
-async def tools(home, took, memory):
+async def tools(home, took, memory, other):
     server = StdioServerParameters(command=MEMTUI, args=["mcp"], env=environment(home), cwd=home / "work/app0")
     calls = {
         "memory_status": {},
@@ -73,9 +106,13 @@ async def tools(home, took, memory):
         "memory_read": {"id": memory},
         "memory_save": {"name": "saved", "description": "Saved", "type": "project", "content": "By an agent."},
         "memory_pin": {"id": memory},
+        "memory_link": {"source": memory, "target": other},
         "memory_consolidate": {},
         "memory_extract": {},
         "project_list": {},
+        "project_create": {"name": "one"},
+        "project_update": {"name": "one", "new_name": "two"},
+        "project_delete": {"name": "two", "confirmation": "delete two and all its memories"},
         "memory_delete": {"id": memory},
     }
     async with Client(server) as client:
@@ -97,17 +134,21 @@ def screens(home, took):
             terminal.send(key)
             took[f"Screen: {name}"].append(terminal.shows(text) - started)
             terminal.send("\x1b")
-            terminal.settle(0.5)
+            time.sleep(0.5)
+            terminal.settle(0.05)
 
 
 if __name__ == "__main__":
-    took = defaultdict(list)
-    for size in (200, 2000, 20_000, None):
+    took, peaks = defaultdict(list), defaultdict(list)
+    for size in SIZES:
         with tempfile.TemporaryDirectory() as scratch:
             home, seed = Path(scratch).resolve(), random.randrange(10**6)
             make_home(home, size, seed) if size else one_project(home, seed)
-            asyncio.run(tools(home, took, commands(home, took)))
+            asyncio.run(tools(home, took, *commands(home, took, peaks)))
             screens(home, took)
-    print("\n| Milliseconds | 200 | 2,000 | 20,000 | One project of 1,000 |\n|---|---|---|---|---|")
+    print(
+        "\n| Milliseconds | 200 | 2,000 | 20,000 | One project of 1,000 | Peak MB at 2,000 / 20,000 |\n|---|---|---|---|---|---|"
+    )
     for label, times in took.items():
-        print(f"| {label} | {' | '.join(f'{seconds * 1000:,.0f}' for seconds in times)} |")
+        memory = " / ".join(f"{megabytes:.0f}" for megabytes in peaks[label][1:3])
+        print(f"| {label} | {' | '.join(f'{seconds * 1000:,.0f}' for seconds in times)} | {memory} |")

@@ -45,7 +45,7 @@ class Terminal:
         for piece, _ in self.listen(quiet):
             self._stream.feed(piece)
 
-    def shows(self, text, patience=120):
+    def shows(self, text, patience=30):
         """The time at which the output that put this text on the screen came."""
         deadline = time.perf_counter() + patience
         while time.perf_counter() < deadline:

@@ -4,7 +4,6 @@ import time
 import uuid
 from collections import defaultdict
 from unicodedata import ucd_3_2_0
-from weakref import WeakKeyDictionary
 
 from memtui.database import Row
 from memtui.plan import Plan
@@ -48,12 +47,9 @@ class Lookup:
 
 
 class Tables:
-    _lookups: "WeakKeyDictionary[Plan, dict[str, Lookup]]" = WeakKeyDictionary()
-
     def __init__(self, plan: Plan, path: str) -> None:
         self.plan, self.path = plan, path
-        lookups = self._lookups.setdefault(plan, {})
-        self._lookup = lookups[path] = lookups.get(path) or Lookup(path)
+        self._lookup = plan.memo(Lookup, path)
         self.readonly = self._lookup.readonly
 
     def get(self, table: str, row_id: str) -> Row | None:
