@@ -14,8 +14,6 @@ from memtui.cli.output import say, write, write_diff, write_json
 from memtui.engine import Engine
 from memtui.engine.core import Outcome, pick
 from memtui.engine.describe import named
-from memtui.engine.serving.ledger import Ledger
-from memtui.engine.serving.screening import remembered_rules
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Fields, Memory
 from memtui.plan import MAX_FILE_BYTES, Plan
@@ -45,8 +43,7 @@ def say_notes(plan: Plan) -> None:
 
 
 def change(options: Namespace, engine: Engine, summary: str, stage: Callable[[Plan], T]) -> Outcome[T]:
-    with remembered_rules(Ledger(engine.folders)):  # the summary is redacted
-        return engine.change(summary, stage, dry_run=options.dry_run)
+    return engine.change(summary, stage, dry_run=options.dry_run)
 
 
 def _one(options: Namespace, engine: Engine, summary: str, stage: Callable[[Plan], Memory]) -> None:

@@ -3,12 +3,17 @@
 Every pattern starts at a fixed word or at a word's edge and looks a bounded way ahead, so time is linear.
 """
 
+import json
+import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
+from importlib.util import find_spec
 from itertools import pairwise
 from typing import NamedTuple
 
+from memtui.config import own_folders, private_file
 from memtui.llm.passwords import find_labelled
 from memtui.text import PURGED
 
@@ -47,8 +52,7 @@ PLAIN_NAME = re.compile(r"(?:(?:[A-Z]?[a-z]*+\d{0,5}+|[a-z\d]{1,11}+)(?:[_/-]|$)
 MIXED_WORD = r"(?=.{0,200}?(?:\d|[A-Z]{8}|[A-Z][a-z]*+[A-Z]))[\w+/-]{20,}+={0,2}"
 # Unlabelled and random, yet public: parts of addresses, digests, public keys and embedded files.
 PUBLIC = r"(?i)//\S*$|sha\d{1,3}[:-]$|ssh-\w+ $|nistp\d+ $|base64,$"
-# (kind, pattern, flags). A hook fills this from its cache, since the import takes longer than the rest of its work.
-library_patterns: list[tuple[str, str, int]] = []
+RULES_FILE = "secret-rules.json"
 
 
 class Secret(NamedTuple):
@@ -110,10 +114,23 @@ def _is_random(word: str) -> bool:
 
 @cache
 def _library_rules() -> list[tuple[str, re.Pattern[str]]]:
-    library_patterns[:] = library_patterns or _read_library()
     # Tried in the middle of a word, a rule can take quadratic time.
     start = rf"(?:{EDGE}|(?=\W))"
-    return [(kind, re.compile(f"{start}(?:{pattern})", flags)) for kind, pattern, flags in library_patterns]
+    return [(kind, re.compile(f"{start}(?:{pattern})", flags)) for kind, pattern, flags in _remembered()]
+
+
+def _remembered() -> list[tuple[str, str, int]]:
+    """Kept in the cache folder, since importing the library takes longer than most commands."""
+    folder, library = own_folders().cache, find_spec("detect_secrets")
+    installed = [os.stat(path).st_ctime_ns for path in (__file__, library and library.origin) if path]
+    with suppress(OSError, ValueError, TypeError), open(os.path.join(folder, RULES_FILE), "rb") as file:
+        stamp, known = json.load(file)
+        if stamp == installed:
+            return list(known)
+    rules = _read_library()
+    with suppress(OSError), open(private_file(folder, RULES_FILE), "wb") as draft:
+        draft.write(json.dumps([installed, rules]).encode())
+    return rules
 
 
 def _read_library() -> list[tuple[str, str, int]]:

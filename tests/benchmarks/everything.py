@@ -37,7 +37,7 @@ SCREENS = {
     "model": ("M", "Model for dreams"),
     "palette": ("\x10", "Search for commands"),
     "review": ("R", "decided"),
-    "help": ("?", "Move a page"),
+    "help": ("?", "memtui  Keys"),
 }
 
 
@@ -146,9 +146,8 @@ if __name__ == "__main__":
             make_home(home, size, seed) if size else one_project(home, seed)
             asyncio.run(tools(home, took, *commands(home, took, peaks)))
             screens(home, took)
-    print(
-        "\n| Milliseconds | 200 | 2,000 | 20,000 | One project of 1,000 | Peak MB at 2,000 / 20,000 |\n|---|---|---|---|---|---|"
-    )
+    print("\n| Milliseconds | 200 | 2,000 | 20,000 | One project of 1,000 | Peak MB at 2,000 / 20,000 |")
+    print("|---" * 6 + "|")
     for label, times in took.items():
         memory = " / ".join(f"{megabytes:.0f}" for megabytes in peaks[label][1:3])
         print(f"| {label} | {' | '.join(f'{seconds * 1000:,.0f}' for seconds in times)} | {memory} |")

@@ -1,11 +1,9 @@
-"""Hiding the secrets in memories. Scans are slow to start and to run, so both their rules and verdicts are cached."""
+"""Hiding the secrets in memories. Scans are slow, so their verdicts are cached."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
 
 from memtui.engine.serving.ledger import Ledger
-from memtui.errors import EXPECTED
 from memtui.memory import Memory
 from memtui.stores.files import stamp_of
 
@@ -26,8 +24,7 @@ def screened(ledger: Ledger, memories: Iterable[Memory]) -> list[Memory]:
         if not ledger.note(key):
             from memtui.llm.placeholders import Placeholders
 
-            with remembered_rules(ledger):
-                found = Placeholders(texts)
+            found = Placeholders(texts)
             if found.secrets:
                 tags, *hidden = found.hidden
                 memory = memory._replace(tags=tuple(tags), **dict(zip(FIELDS, hidden, strict=True)))
@@ -37,16 +34,3 @@ def screened(ledger: Ledger, memories: Iterable[Memory]) -> list[Memory]:
     if clean:
         ledger.keep(clean)
     return shown
-
-
-@contextmanager
-def remembered_rules(ledger: Ledger) -> Iterator[None]:
-    """Scans inside need not import the library whose patterns they use, which takes longer than most commands."""
-    from memtui.llm.secrets import library_patterns
-
-    key = f"patterns {INSTALLED}"
-    library_patterns[:] = known = library_patterns[:] or ledger.note(key) or ()
-    yield
-    if library_patterns and not known:
-        with suppress(*EXPECTED):
-            ledger.keep({key: library_patterns})
