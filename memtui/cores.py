@@ -15,10 +15,11 @@ B = TypeVar("B")
 SIZE_BYTES = 8
 
 
-def shared(work: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:
+def shared(work: Callable[[A], B], items: Sequence[A], niceness: int = 0) -> Iterator[B]:
     """`map`, with every other item done by a forked copy of this process where that is safe.
 
-    `work` must change nothing, and use no open database. What the copy fails to deliver is done here.
+    What the copy fails to deliver is done here, so `work` must be safe to repeat. It must use no database that is open.
+    A copy with some `niceness` takes the time that more urgent work leaves.
     """
     if sys.platform != "linux" or len(items) < 2 or not _is_alone():
         yield from map(work, items)
@@ -30,8 +31,7 @@ def shared(work: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:
     try:
         with suppress(OSError):
             if not (child := os.fork()):
-                os.close(sizes)
-                _serve(work, items[1::2], results, announce)
+                _serve(work, items[1::2], niceness, results, (sizes, announce))
         os.close(announce)
         for number, item in enumerate(items):
             if size := number % 2 and int.from_bytes(os.read(sizes, SIZE_BYTES)):
@@ -55,15 +55,20 @@ def _is_alone() -> bool:
     return False
 
 
-def _serve(work: Callable[[A], object], items: Sequence[A], results: int, announce: int) -> NoReturn:
+def _serve(
+    work: Callable[[A], object], items: Sequence[A], niceness: int, results: int, pipe: tuple[int, int]
+) -> NoReturn:
     try:
         import pickle
 
         gc.disable()  # or it could close a database that is the original's
+        os.close(pipe[0])
+        if sys.platform == "linux":
+            os.nice(niceness)
         with open(results, "wb") as file:
             for item in items:
                 size = file.write(pickle.dumps(work(item), pickle.HIGHEST_PROTOCOL))
                 file.flush()
-                os.write(announce, size.to_bytes(SIZE_BYTES))
+                os.write(pipe[1], size.to_bytes(SIZE_BYTES))
     finally:
         os._exit(0)

@@ -38,6 +38,11 @@ class State:
         db: sqlite3.Connection = self._local.db
         return db
 
+    def close(self) -> None:
+        """This thread's connection, which is opened again when it is next needed."""
+        self.db.close()
+        del self._local.db
+
     @contextmanager
     def _naming_damage(self) -> Iterator[None]:
         try:

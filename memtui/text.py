@@ -5,7 +5,10 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 PURGED = "PURGED"  # stands in for a removed secret: a plain word is safe in a header, a link and a file name
-CONTROLS = dict.fromkeys((*range(9), *range(11, 32), *range(127, 160)), "�")
+# The last two ranges reorder what follows them, or end a line where the stored text does not.
+CONTROLS = dict.fromkeys(
+    (*range(9), *range(11, 32), *range(127, 160), *range(0x2028, 0x202F), *range(0x2066, 0x206A)), "�"
+)
 
 
 class Hunk(NamedTuple):

@@ -26,6 +26,11 @@ from memtui.stores.files import json_object
 ORIGINALS = "install-found"  # a kind of record, by the agent's folder
 ON_IDLE = "on_idle"
 HOOK_SECONDS = 10
+NEXT_STEPS = {
+    "claude": "New Claude Code sessions will use memtui.",
+    "opencode": "Restart OpenCode (in 2.x, also its service: `opencode service stop`).",
+    "codex": "Codex runs no hook until you trust it: open Codex and review memtui's hooks with /hooks.",
+}
 WRITING_TOOLS = f"mcp__memtui__({'|'.join(WRITING)})"
 PLUGIN_MARK = "memtui hook opencode"
 ASKS_FIRST = "project_delete"

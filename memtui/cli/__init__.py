@@ -19,8 +19,10 @@ INTERRUPTED = 130
 def program() -> int:
     """`main` as a whole process, in which frequent garbage collection would only cost time and cause stutter."""
     gc.set_threshold(50_000, 20, 100)
+    gc.freeze()
     status = main()
-    if status == 0 and sys.argv[1:2] == ["search"]:
+    if status == 0 and sys.argv[1:2] in (["search"], ["index"]):
+        gc.collect()  # closes the databases, which empties their logs
         os._exit(0)  # taking the interpreter apart would add a twentieth to its time
     return status
 

@@ -20,11 +20,12 @@ def fresh_engine(options: Namespace, *, thorough: bool = False, history: bool = 
     """An engine whose cache matches the disk. With `history`, what others deleted is in the trash by now."""
     engine = Engine(folder=options.project)
     with progress_bar("Reading memories") as progress:
-        engine.refresh(progress=progress, thorough=thorough)
-    if history:
-        from memtui.engine.history import record
+        if history:
+            from memtui.engine.history import catch_up
 
-        record(engine)
+            catch_up(engine, progress, thorough=thorough)
+        else:
+            engine.refresh(progress=progress, thorough=thorough)
     return engine
 
 

@@ -13,7 +13,6 @@ from memtui.errors import UsageError
 
 if TYPE_CHECKING:
     from memtui.tui.app import MemtuiApp
-    from memtui.tui.flows.wiring import Wiring
 
 
 def launch(options: Namespace) -> int | None:
@@ -57,15 +56,7 @@ def _app(folder: str | None) -> "MemtuiApp":
     engine = Engine("app", folder)
     from memtui.tui.app import MemtuiApp
 
-    return MemtuiApp(engine, agent_wiring)
-
-
-def agent_wiring() -> "Wiring":
-    from memtui.agents.wiring import install, wiring_status
-    from memtui.cli.serving import NEXT_STEPS
-    from memtui.tui.flows.wiring import Wiring
-
-    return Wiring(wiring_status, install, NEXT_STEPS)
+    return MemtuiApp(engine)
 
 
 def version(options: Namespace) -> None:

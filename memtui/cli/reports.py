@@ -32,7 +32,7 @@ def run_unattended(options: Namespace, job: str, run: Callable[..., Report], **m
         )
     print_report(options, report)
     if report.pending and not options.json and not options.dry_run:
-        say("`memtui review` lists what waits, and D in the app shows it side by side.")
+        say("`memtui review` lists what waits, and the app shows it side by side.")
     return 1 if report.errors else 0
 
 

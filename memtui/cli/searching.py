@@ -40,7 +40,6 @@ def search(options: Namespace) -> int:
     else:
         _write(answer(engine, options, query), options.json)
     _warn(_warning(engine))
-    engine.catalog.cache.db.close()  # which empties its log; the process ends without cleaning up
     return status
 
 

@@ -14,12 +14,6 @@ from memtui.engine import Engine
 from memtui.errors import MemtuiError
 from memtui.plan import Plan
 
-NEXT_STEPS = {
-    "claude": "New Claude Code sessions will use memtui.",
-    "opencode": "Restart OpenCode (in 2.x, also its service: `opencode service stop`).",
-    "codex": "Codex runs no hook until you trust it: open Codex and review memtui's hooks with /hooks.",
-}
-
 
 def context(options: Namespace) -> None:
     from memtui.engine.serving.context import start_context
@@ -56,7 +50,7 @@ def install(options: Namespace) -> None:
     stage = partial(wiring.install, engine, agent=agent, on_idle=on_idle)
     if _rewire(engine, options, f"Wire {AGENTS[agent]} up to memtui", stage, asking):
         engine.refresh()  # so that the first hook does not have to build the index
-        say(NEXT_STEPS[agent])
+        say(wiring.NEXT_STEPS[agent])
     if options.on_idle or (offering and not asking):
         say(_idle_terms(engine, agent) + offering * f" It is off: `memtui install {agent} --on-idle` turns it on.")
 

@@ -47,7 +47,7 @@ class Engine:
         self.projects = Projects(self.state)
         self.catalog = Catalog(Cache(self.folders.cache))
         self._annotations = Annotations(self.state)
-        self._refresher = Refresher(self.catalog.cache, self.stores, self.projects, self._annotations)
+        self.refresher = Refresher(self.catalog.cache, self.stores, self.projects, self._annotations)
         self._refreshing = threading.RLock()
         self.here = self.project_at(folder or _working_folder())
         self.projects.first = self.here
@@ -83,11 +83,9 @@ class Engine:
         """Bring the cache up to date and return the ids that changed. `thorough` looks for projects afresh."""
 
         def run() -> set[str]:
-            self.projects.reload()
             self._annotations.reload()
-            self.projects.learn_under(self.settings.roots, again=thorough)
-            self._refresher.discover(again=thorough)
-            return self._refresher.run(roots, progress)
+            self.discover(again=thorough)
+            return self.refresher.run(roots, progress)
 
         with self._refreshing:
             try:
@@ -95,6 +93,12 @@ class Engine:
             except sqlite3.DatabaseError as error:
                 self._discard_cache(error)
                 return run()
+
+    def discover(self, *, again: bool = False) -> None:
+        """Learn of new project folders."""
+        self.projects.reload()
+        self.projects.learn_under(self.settings.roots, again=again)
+        self.refresher.discover(again=again)
 
     def healed(self, read: Callable[[], T]) -> T:
         """Read from the cache, rebuilding it if it turns out to be damaged."""

@@ -32,7 +32,7 @@ NEWEST = 5  # conversations in a plain run
 RUNS = "extract-run"  # a kind of record
 NO_MODEL = (
     "Extraction needs a model, and none is chosen, so nothing was sent. Give --model, set MEMTUI_MODEL, "
-    f"put extract_model in config.toml, or press X in the app. A model is {FORMS}."
+    f"put extract_model in config.toml, or choose one in the app. A model is {FORMS}."
 )
 
 

@@ -1,32 +1,40 @@
 """The history of every write: recording it, reading it, and going back."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from memtui import cores
 from memtui.changes.history import retention
-from memtui.changes.history.versions import SEEN, UNSEEN, Version, Versions
+from memtui.changes.history.versions import NAME, SEEN, UNSEEN, Version, Versions
 from memtui.database import transaction
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import Memory, Shelf
 from memtui.plan import Plan
+from memtui.search.refresh import Progress
 
 if TYPE_CHECKING:
     from memtui.changes.history.changes import Change, Changes
 
 TURN_SECONDS = 0.25  # a long first look gives up the writer's turn this often
 PAUSE_SECONDS = 0.06  # longer than a waiting writer sleeps between tries
+MARKS = "SELECT store, root, fingerprint FROM shelves"  # in the catalog, and in the history
 Staging = tuple[str, Callable[[Plan], None]]  # the arguments of `Engine.change`
 
 
 def record(engine: Engine) -> int:
     """Keep what changed on the shelves that the last refresh found changed. Returns how many were outside changes."""
-    days, query = engine.settings.history_days, "SELECT store, root, fingerprint FROM shelves"
-    marks = {row[:2]: row[2] for row in engine.healed(lambda: engine.catalog.cache.db.execute(query).fetchall())}
+    marks = engine.healed(lambda: engine.catalog.cache.db.execute(MARKS).fetchall())
+    return _record(engine, {row[:2]: row[2] for row in marks})
+
+
+def _record(engine: Engine, marks: dict[tuple[str, str], bytes]) -> int:
+    days = engine.settings.history_days
     with closing(Versions(engine.folders.data)) as versions:
-        known = {row[:2]: row[2] for row in versions.db.execute(f"{query} WHERE missing IS NULL")}
+        known = {row[:2]: row[2] for row in versions.db.execute(f"{MARKS} WHERE missing IS NULL")}
         stale = {place for place, mark in marks.items() if not mark or known.get(place) != mark}
         unlisted = retention.absent([root for _, root in known.keys() - marks.keys()])
         if not (stale or unlisted or retention.is_due(versions, days)):
@@ -50,8 +58,19 @@ def record(engine: Engine) -> int:
                 time.sleep(PAUSE_SECONDS)
 
 
-def catch_up(engine: Engine) -> None:
-    engine.refresh()
+def catch_up(engine: Engine, progress: Progress | None = None, *, thorough: bool = False) -> None:
+    """Refresh and record. The very first look reads every file, as a first index does, so both run side by side."""
+
+    if os.path.exists(os.path.join(engine.folders.data, NAME)):
+        engine.refresh(progress=progress, thorough=thorough)
+    else:
+        engine.healed(lambda: engine.discover(again=thorough))
+        engine.state.close()  # so that each process opens its own
+        jobs: list[Callable[[], object]] = [
+            lambda: engine.refresh(progress=progress),
+            lambda: _record(engine, engine.refresher.fingerprints()),
+        ]
+        list(cores.shared(lambda job: job(), jobs, niceness=7))
     record(engine)
 
 

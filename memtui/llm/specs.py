@@ -4,9 +4,9 @@ import os
 import re
 from typing import NamedTuple
 
+from memtui.config import AGENTS
 from memtui.errors import UsageError
 
-AGENTS = {"claude": "Claude Code", "opencode": "OpenCode", "codex": "Codex"}
 APIS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 FORMS = "claude[:MODEL], opencode[:PROVIDER/MODEL], codex[:MODEL], anthropic:MODEL or openai:MODEL"
 # The name becomes a program's argument, so it can be neither an option nor shell syntax.

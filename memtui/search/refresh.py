@@ -96,6 +96,11 @@ class Refresher:
                 words.list_words(db)
         return changed
 
+    def fingerprints(self) -> dict[tuple[str, str], bytes]:
+        """Of every shelf as it is now, without the cache."""
+        self.notes.reload()
+        return {(look := self._look(*found)).place: look.fingerprint for found in self._shelves()}
+
     def _shelves(self) -> list[tuple[Shelf, str | None]]:
         found: dict[tuple[str, str], tuple[Shelf, str | None]] = {}
         folders = self.projects.folders
@@ -132,15 +137,15 @@ class Refresher:
 
             changed, done = set(), 0
             with ThreadPoolExecutor(1) as writer:
-                # By size, so that both cores have about as much to do at each moment.
-                batches = _batches(cores.shared(read, sorted(stale, key=lambda look: -len(look.stamps))), total)
+                by_size = sorted(stale, key=lambda look: -len(look.stamps))  # so that the halves keep in step
+                batches = _batches(cores.shared(read, by_size, niceness=3), total)
                 batch = next(batches, None)
                 while batch:
                     written = writer.submit(self._write, batch, now)
+                    progress(done, total)
                     done += sum(len(reading.look.stamps) for reading in batch)
                     batch = next(batches, None)
                     changed |= written.result()
-                    progress(done, total)
         progress(total, total)
         return changed
 

@@ -3,7 +3,6 @@
 import json
 import os
 import sqlite3
-from functools import lru_cache
 
 from memtui.memory import Memory
 from memtui.search.folding import index_form
@@ -21,7 +20,7 @@ WEIGHTS = {"title": 3.0, "summary": 1.5, "body": 1.0, "aside": 0.4}
 TABLE = f"words (rowid, {', '.join(WEIGHTS)}, starts)"
 TEXTS = ", ".join(f"words.{column}" for column in WEIGHTS)
 START = "·"  # marks the first letters of a word in a title or summary, indexed as a word of their own
-LONGEST_START = 3
+LENGTHS = (1, 2, 3)  # of those starts
 MANY_CHARACTERS = 60_000  # past this, listing every word again is faster than checking each
 _STARTS_WITH = "word >= ?1 AND word < ?1 || char(1114111)"
 
@@ -94,10 +93,5 @@ def columns(memory: Memory) -> tuple[str, str, str, str, str]:
         summary,
         index_form(memory.body),
         "" if heading.keys() >= set(aside) else f" {' '.join(aside)} ",
-        " ".join(map(_starts, heading)),
+        f" {START}".join(dict.fromkeys(["", *(word[:length] for length in LENGTHS for word in heading)])),
     )
-
-
-@lru_cache(maxsize=20_000)
-def _starts(word: str) -> str:
-    return " ".join(START + word[:length] for length in range(1, min(len(word), LONGEST_START) + 1))

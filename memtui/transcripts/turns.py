@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from memtui import config
 from memtui.text import readable
 
 USER, ASSISTANT = "user", "assistant"
 SAVED = "saved"  # the role of a turn without text: here the agent saved a memory itself
-AGENTS = {"claude": "Claude Code", "opencode": "OpenCode", "codex": "Codex", "harnmem": "HarnMem's journal"}
+AGENTS = config.AGENTS | {"harnmem": "HarnMem's journal"}
 
 # Text that a client, a hook or a memory tool put inside a turn. A span that is never closed runs to the end.
 INJECTED = re.compile(

@@ -22,7 +22,6 @@ from memtui.tui.turns import TurnTakingApp
 
 if TYPE_CHECKING:
     from memtui.tui.background import Background
-    from memtui.tui.flows.wiring import Wiring
 
 T = TypeVar("T")
 SHORT_MESSAGE = 160
@@ -42,9 +41,9 @@ class MemtuiApp(TurnTakingApp):
             super().__init__()
             self.function = function
 
-    def __init__(self, engine: Engine, wiring: Callable[[], "Wiring"]) -> None:
+    def __init__(self, engine: Engine) -> None:
         super().__init__()
-        self.engine, self.wiring = engine, wiring
+        self.engine = engine
         keys.remap(engine.settings.keys)
         self.browser = Browser(engine)
         self.background: Background | None = None

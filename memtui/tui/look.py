@@ -19,8 +19,6 @@ from memtui.text import one_line, printable
 
 DIM = Style(dim=True)
 PALE = 0.33  # a brighter colour is hard to read on a light background
-# These reorder what follows them, or end a line where the stored text does not.
-STEERING = dict.fromkeys((*range(0x2028, 0x202F), *range(0x2066, 0x206A)), "�")
 Spans = Callable[[str], Iterable[tuple[int, int]]]
 
 
@@ -53,12 +51,8 @@ def rich_theme(variables: dict[str, str], *, dark: bool) -> Theme:
     )
 
 
-def inert(text: str) -> str:
-    return printable(text).translate(STEERING)
-
-
 def plain(text: str, style: str = "") -> Text:
-    return Text(inert(text), style)
+    return Text(printable(text), style)
 
 
 def message(text: str, style: str = "") -> Text:
@@ -70,7 +64,7 @@ def message(text: str, style: str = "") -> Text:
 def fitted(text: str, width: int) -> str:
     """Exactly `width` cells of one line."""
     line = one_line(text[: 4 * width + 8])
-    line = line if line.isprintable() else inert(line)
+    line = line if line.isprintable() else printable(line)
     if width <= 0 or cell_len(line) <= width:
         return set_cell_size(line, max(width, 0))
     return set_cell_size(line, width - 1) + "…"
@@ -82,7 +76,7 @@ def cell(text: str, width: int, style: str = "") -> Text:
 
 def shortened(path: str, width: int) -> str:
     """A path cut in the middle, since both ends say the most."""
-    path = inert(one_line(path))
+    path = printable(one_line(path))
     keep = min(len(path), width)
     while cell_len(path) > width and keep > 2:
         short = f"{path[: keep // 3]}…{path[len(path) - keep + keep // 3 :]}"
@@ -111,7 +105,7 @@ def painted(text: Text, width: int, base: Style, console: Console, edge: str = "
     """One line of exactly this width, then the edge. Rich's general way is too slow for each key press."""
     plain_text, segments = text.plain, []
     if not plain_text.isprintable():  # the last guard: a name may hold a line break, and Markdown decodes entities
-        plain_text = "".join(" " if letter in "\t\n" else inert(letter) or " " for letter in plain_text)
+        plain_text = "".join(" " if letter in "\t\n" else printable(letter) or " " for letter in plain_text)
     cuts = sorted({0, len(plain_text), *(cut for span in text.spans for cut in span[:2])})
     for start, end in pairwise(cuts):
         style = base + _resolved(console, text.style)

@@ -29,8 +29,8 @@ async def test_an_agent_is_wired_up_after_a_look_at_the_change(home):
         await app.press("W")
         await app.sees("not wired up")
         await app.press("w")
-        await app.sees("Wire Claude Code up to memtui?", "API_KEY")
-        assert SECRET not in app.screen and settings.read_text() == before
+        await app.sees("Wire Claude Code up to memtui?", "hooks")
+        assert "API_KEY" not in app.screen and settings.read_text() == before
         await app.press("w")
         await app.sees("· wired up", "New Claude Code sessions")
         assert ok("status")["agents"]["claude"]["wired"] and SECRET in settings.read_text()

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import random
+import re
 import subprocess
 import tempfile
 import time
@@ -132,7 +133,10 @@ def screens(home, took):
         for name, (key, text) in SCREENS.items():
             started = time.perf_counter()
             terminal.send(key)
-            took[f"Screen: {name}"].append(terminal.shows(text) - started)
+            painted = terminal.shows(text)
+            while re.search(r"… [\d.]+ s", terminal.screen.display[0]):  # a list that is still filling
+                painted = terminal.painted(0.02)
+            took[f"Screen: {name}"].append(painted - started)
             terminal.send("\x1b")
             time.sleep(0.5)
             terminal.settle(0.05)

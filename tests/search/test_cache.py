@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -95,13 +96,15 @@ def test_a_cache_kept_up_to_date_answers_like_a_new_one(folder):
         lambda data: b"",
         lambda data: data[: len(data) // 2],
         lambda data: data[:20_000] + random.Random(1).randbytes(len(data) - 20_000),
-        lambda data: data.replace(b'{"id": ', b'\0"id": '),
+        lambda data: data.replace(b'", "claude", "', b'\0, "claude", "'),
     ],
 )
 def test_a_damaged_cache_rebuilds_itself(many, damage):
     subprocess.run([*MEMTUI, "index"], check=True, capture_output=True)
+    assert not list(Path.home().rglob("*-wal"))
     with open(catalog_file(), "r+b") as file:
-        data = damage(file.read())
+        data = damage(sound := file.read())
+        assert data != sound
         file.seek(0)
         file.write(data)
         file.truncate()

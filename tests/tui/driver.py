@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 from textual.events import Key
 from textual.keys import _character_to_key
 
-from memtui.cli.launch import agent_wiring
 from memtui.engine import Engine
 from memtui.tui.app import MemtuiApp
 
@@ -60,7 +59,7 @@ class Driver:
 @asynccontextmanager
 async def opened(size=(120, 36), folder=None):
     """The app, once it has read the stores and watches them."""
-    app = MemtuiApp(Engine("app", folder), agent_wiring)
+    app = MemtuiApp(Engine("app", folder))
     async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(pilot)
         await driver.until(lambda: app.background and app.background.watcher.watching.is_set())

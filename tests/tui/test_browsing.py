@@ -7,7 +7,6 @@ import shutil
 import pytest
 from watchdog.observers.api import BaseObserver
 
-from memtui.cli.launch import agent_wiring
 from memtui.engine import Engine
 from memtui.errors import UsageError
 from memtui.tui.app import MemtuiApp
@@ -241,4 +240,4 @@ def test_a_bad_remapping_names_its_cause(home, line, cause):
     (home / ".config/memtui").mkdir(parents=True)
     append(home / ".config/memtui/config.toml", f"[keys]\n{line}\n")
     with pytest.raises(UsageError, match=cause):
-        MemtuiApp(Engine(), agent_wiring)
+        MemtuiApp(Engine())

@@ -12,7 +12,7 @@ from memtui.memory import Memory
 from memtui.search.catalog import digest
 
 BATCH = 500
-ADVICE = "Change it where it is used. Our history keeps it until `memtui purge --secret`, or K on the memory."
+ADVICE = "Change it where it is used. Our history keeps it until you purge it: `memtui purge --secret`."
 
 
 def secrets(patient: Patient, clean: set[bytes]) -> Iterator[Finding]:

@@ -16,11 +16,11 @@ from textual.widgets import Button, Input
 
 from memtui.changes.diff import diff_of
 from memtui.plan import Plan
-from memtui.text import one_line
+from memtui.text import one_line, printable
 from memtui.tui import keys
 from memtui.tui.app import MemtuiApp
 from memtui.tui.base import BaseScreen
-from memtui.tui.look import cell, inert, message, plain
+from memtui.tui.look import cell, message, plain
 from memtui.tui.widgets.diff import diff_view
 from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.page import Page
@@ -41,7 +41,7 @@ class Dialog(BaseScreen[T], ModalScreen[T]):
 
     def frame(self) -> Vertical:
         frame = Vertical(classes="dialog")
-        frame.border_title = Content(inert(one_line(self.heading)))
+        frame.border_title = Content(printable(one_line(self.heading)))
         frame.border_subtitle = self.HINT
         return frame
 
@@ -114,7 +114,7 @@ class Prompt(Dialog[str]):
             page = Page(plain(self._explanation, "muted"))
             page.can_focus = False
             yield page
-            yield Input(inert(one_line(self._value)), compact=True)
+            yield Input(printable(one_line(self._value)), compact=True)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.dismiss(event.value)

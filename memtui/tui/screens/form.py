@@ -11,10 +11,10 @@ from textual.widgets import Input, Label, Select, TextArea
 
 from memtui.errors import EXPECTED
 from memtui.memory import Fields
-from memtui.text import hunks, one_line
+from memtui.text import hunks, one_line, printable
 from memtui.tui import keys
 from memtui.tui.base import BaseScreen
-from memtui.tui.look import banner, inert, message
+from memtui.tui.look import banner, message
 from memtui.tui.widgets.line import Line, key_bar
 
 HINTS = {
@@ -51,10 +51,10 @@ class Form(BaseScreen[bool]):
             for field, value in start.given().items()
             if field in HINTS
         }
-        options = [(Content(inert(kind)), kind) for kind in dict.fromkeys([*types, start.type or ""])]
+        options = [(Content(printable(kind)), kind) for kind in dict.fromkeys([*types, start.type or ""])]
         options = [(label or Content("(none)"), kind) for label, kind in options]
         self._type = Select(options, value=start.type or "", allow_blank=False, id="type", compact=True)
-        self.body = TextArea(inert(start.body or ""), id="text", compact=True, placeholder="What to remember")
+        self.body = TextArea(printable(start.body or ""), id="text", compact=True, placeholder="What to remember")
 
     def compose(self) -> ComposeResult:
         yield Line(partial(banner, self._heading), "status")
@@ -82,7 +82,7 @@ class Form(BaseScreen[bool]):
         if "type" in values:
             values["type"] = self._type.value
         lines, typed = (self._start.body or "").split("\n"), self.body.text.split("\n")
-        for hunk in reversed(hunks(list(map(inert, lines)), typed)):
+        for hunk in reversed(hunks(list(map(printable, lines)), typed)):
             lines[hunk.start : hunk.end] = typed[hunk.new_start : hunk.new_end]
         return Fields(**values)._replace(body="\n".join(lines))
 
@@ -119,4 +119,4 @@ class Form(BaseScreen[bool]):
 
 
 def _shown(value: str | tuple[str, ...]) -> str:
-    return inert(one_line(value if isinstance(value, str) else ", ".join(value)))
+    return printable(one_line(value if isinstance(value, str) else ", ".join(value)))

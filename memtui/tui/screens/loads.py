@@ -7,10 +7,10 @@ from rich.text import Text
 
 from memtui.doctor.loads import Budget, bar, verdict
 from memtui.doctor.patient import titled
-from memtui.doctor.screening import hidden
 from memtui.engine import checkup
 from memtui.engine.describe import project_name, tilde
 from memtui.errors import MemtuiError
+from memtui.llm import redact
 from memtui.text import counted, lines_of
 from memtui.tui import keys
 from memtui.tui.look import Fitted, cell, plain, shortened
@@ -47,7 +47,7 @@ class LoadsScreen(SplitScreen[Budget]):
         if (cut := item.load.cut) is not None:
             first = max(0, cut - AROUND_THE_CUT)
             lines: list[RenderableType] = [
-                Fitted(f"{number} {hidden(line)}", "muted" if number > cut else "")
+                Fitted(f"{number} {redact(line)}", "muted" if number > cut else "")
                 for number, line in enumerate(lines_of(item.text)[first : cut + AROUND_THE_CUT], first + 1)
             ]
             lines.insert(cut - first, Text("── the agent reads no further ──", "bad"))

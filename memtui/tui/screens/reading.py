@@ -6,9 +6,10 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 from textual.widgets import TextArea
 
+from memtui.text import printable
 from memtui.tui import keys
 from memtui.tui.base import BaseScreen
-from memtui.tui.look import banner, inert
+from memtui.tui.look import banner
 from memtui.tui.widgets.line import Line, key_bar
 
 
@@ -38,7 +39,7 @@ class MemoryReader(Reader):
 
 
 def stored_text(text: str, start_at: str) -> TextArea:
-    area = TextArea(inert(text), read_only=True, show_line_numbers=True, compact=True)
+    area = TextArea(printable(text), read_only=True, show_line_numbers=True, compact=True)
     line = text.count("\n", 0, max(0, text.find(start_at)))
     area.call_after_refresh(area.move_cursor, (line, 0), center=True)
     return area

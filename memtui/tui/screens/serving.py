@@ -5,6 +5,7 @@ from typing import NamedTuple
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from memtui.agents.wiring import wiring_status
 from memtui.engine.describe import age, project_name
 from memtui.engine.serving.context import BUDGET, Served, start_context
 from memtui.engine.serving.ledger import Use
@@ -71,7 +72,7 @@ class AgentViewScreen(SplitScreen[Item]):
         self._agent, self._prompt, self._wired = "claude", "", False
 
     def load(self) -> list[Item]:
-        self._wired = self.app.wiring().status(self.engine)[self._agent]["wired"]
+        self._wired = wiring_status(self.engine)[self._agent]["wired"]
         return look_up(self._view, self._agent, self._prompt)
 
     def row(self, item: Item, width: int) -> Text:

@@ -15,9 +15,9 @@ from memtui.engine import Engine
 from memtui.engine.describe import age, place, tilde, warnings
 from memtui.engine.links import Connection
 from memtui.memory import Memory
-from memtui.text import one_line
+from memtui.text import one_line, printable
 from memtui.tui import keys
-from memtui.tui.look import clickable, inert, message, plain
+from memtui.tui.look import clickable, message, plain
 from memtui.tui.widgets.memory_row import kind_of
 
 # Without HTML and link definitions, which a renderer would hide: `<tag>` in a memory is text.
@@ -41,7 +41,7 @@ class _Body(Markdown):
 
     def __init__(self, text: str) -> None:
         super().__init__("", hyperlinks=False)
-        self.parsed = PARSER.parse(inert(text))
+        self.parsed = PARSER.parse(printable(text))
         for token in self.parsed:
             for child in token.children or ():
                 if child.type == "softbreak":  # "Why" and "How to apply" are written on adjacent lines

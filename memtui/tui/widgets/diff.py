@@ -8,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from memtui.engine.describe import tilde
-from memtui.text import counted, hunks
-from memtui.tui.look import inert, shortened
+from memtui.text import counted, hunks, printable
+from memtui.tui.look import shortened
 
 SHOWN_LINES = 600
 COMPARED_WORDS = 6000
@@ -18,7 +18,7 @@ FILE_HEADER = re.compile(r"^--- (.*)\n\+\+\+ (.*)\n(?=@@)", re.M)
 
 def compared(old: str, new: str, styles: tuple[str, str] = ("", "")) -> tuple[Text, Text]:
     """Both texts. The words that differ are emphasised, unless most do and that would only be noise."""
-    words = [re.findall(r"\s*(?:\w+|\S)|\s+", inert(text)) for text in (old, new)]
+    words = [re.findall(r"\s*(?:\w+|\S)|\s+", printable(text)) for text in (old, new)]
     sides = [Text("".join(side), style) for side, style in zip(words, styles, strict=True)]
     changes = hunks(*words) if len(words[0]) + len(words[1]) < COMPARED_WORDS else []
     if len(words[0]) - sum(hunk.end - hunk.start for hunk in changes) >= min(map(len, words)) / 2:
@@ -30,7 +30,7 @@ def compared(old: str, new: str, styles: tuple[str, str] = ("", "")) -> tuple[Te
 
 
 def diff_view(diff: str) -> RenderableType:
-    _, *pieces = FILE_HEADER.split(inert(diff))
+    _, *pieces = FILE_HEADER.split(printable(diff))
     files = list(zip(pieces[::3], pieces[1::3], (body.splitlines() for body in pieces[2::3]), strict=True))
     if not files:
         return Text("No text changes.", "muted")
