@@ -4,10 +4,21 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakSet
 
 Row = dict[str, Any]
 WAIT_SECONDS = 30
+
+
+class Logged(sqlite3.Connection):
+    """A connection to a database with a write-ahead log, which the last one to close empties."""
+
+    every: ClassVar[WeakSet["Logged"]] = WeakSet()
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        self.every.add(self)
 
 
 def connect(path: str, mode: str = "ro", timeout: float = 2) -> sqlite3.Connection:

@@ -9,7 +9,7 @@ from importlib import import_module
 
 from memtui.cli.output import say
 from memtui.cli.parser import parse
-from memtui.database import is_locked
+from memtui.database import Logged, is_locked
 from memtui.errors import Busy, MemtuiError
 from memtui.text import readable
 
@@ -19,10 +19,10 @@ INTERRUPTED = 130
 def program() -> int:
     """`main` as a whole process, in which frequent garbage collection would only cost time and cause stutter."""
     gc.set_threshold(50_000, 20, 100)
-    gc.freeze()
     status = main()
     if status == 0 and sys.argv[1:2] in (["search"], ["index"]):
-        gc.collect()  # closes the databases, which empties their logs
+        for db in Logged.every:
+            db.close()
         os._exit(0)  # taking the interpreter apart would add a twentieth to its time
     return status
 

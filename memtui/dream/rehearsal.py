@@ -38,7 +38,7 @@ class Rehearsal:
     def tried(self, proposal: Proposal, plan: Plan | None = None) -> Proposal:
         """With its diff. Only a proposal that is still safe stays staged in the plan. Raises if it cannot be done."""
         plan = plan or Plan(self.state)
-        files, rows = {edit.path: edit for edit in plan.files}, plan.rows
+        files, rows = {edit.path: edit for edit in plan.files}, {id(row): row for row in plan.rows}
         with suppress(_Unsafe), plan.attempt():
             stage_one(self.editor, plan, Decision(proposal, "accept"))
             edits = [
@@ -46,7 +46,7 @@ class Rehearsal:
                 for edit in plan.files
                 if edit.undoable and edit != files.get(edit.path)
             ]
-            proposal = proposal._replace(diff=diff_of(edits, [row for row in plan.rows if row not in rows]))
+            proposal = proposal._replace(diff=diff_of(edits, [row for row in plan.rows if id(row) not in rows]))
             if why := self._needs_a_person(proposal, [edit.path for edit in edits]):
                 proposal = proposal._replace(safe=False, checks=(*proposal.checks, Check(False, why)))
                 raise _Unsafe

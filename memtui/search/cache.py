@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from memtui.config import private_file
-from memtui.database import WAIT_SECONDS, is_locked, transaction
+from memtui.database import WAIT_SECONDS, Logged, is_locked, transaction
 from memtui.errors import MemtuiError
 from memtui.search import words
 
@@ -46,7 +46,7 @@ class Cache:
         """This thread's connection, opened again if the file was deleted or replaced."""
         local, identity = self._local, self._identity()
         if getattr(local, "identity", None) != identity:
-            local.db = sqlite3.connect(self.path, timeout=WAIT_SECONDS, isolation_level=None)
+            local.db = Logged(self.path)
             local.identity, local.ready = identity, False
         db: sqlite3.Connection = local.db
         if not local.ready:

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from memtui.demo.writers import WRITERS, Entry, append, claude_folder
-from tests.benchmarks.harness import MEMTUI, Prose, against_floor, environment, make_home, once, row
+from tests.benchmarks.harness import MEMTUI, PYTHON_FLOOR, Prose, against_floor, environment, make_home, once, row
 from tests.benchmarks.terminal import Terminal
 
 TEXTUAL_FLOOR = """
@@ -80,7 +80,8 @@ def interaction(home, size, prose):
             (folder / f"arrival{number}.md").write_text("Written by an agent.\n")
             changes.append(terminal.shows(f"arrival{number}") - sent)
         resident = process.memory_info().rss / 2**20
-    median = f"median {statistics.median(presses) * 1000:.0f} ms, {len(presses)} keys"
+    floor = statistics.median(once(PYTHON_FLOOR, home) for _ in range(9))
+    median = f"median {statistics.median(presses) * 1000:.0f} ms, {len(presses)} keys; floor {floor * 1000:.0f} ms"
     row("Key press until results are painted, p95", size, p95(presses), 50 if large else 33, "ms", median)
     row("Cursor move until painted, p95", size, p95(moves), None, "ms")
     slowest = f"slowest of {len(changes)}: {max(changes) * 1000:.0f} ms"

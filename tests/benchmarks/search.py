@@ -38,7 +38,10 @@ def measure(home, size, words_only):
     queries = [" ".join(pick.sample(prose.topical[:1500], 1 + number % 3)) for number in range(RUNS)]
     searches = [[MEMTUI, "search", query, "--json"] for query in queries]
 
-    for work, command in (("First word index", searches[0]), ("The same, with the first history", [MEMTUI, "index"])):
+    for work, command in (
+        ("First word index", searches[0]),
+        ("The same by `memtui index`, with the history's first look", [MEMTUI, "index"]),
+    ):
         firsts = []
         for _ in range(3):
             for folder in (".cache", ".local"):

@@ -39,7 +39,7 @@ class Preview(Page):
             return
         if memory != old:
             self.show(card(self._engine, memory, limit=limit), spans, keep_scroll=bool(old and old.id == memory.id))
-        await asyncio.sleep(LINKS_DELAY)
+        await asyncio.sleep(max(LINKS_DELAY, 2 * delay))  # longer while typing, which the lookup would slow down
         with suppress(*EXPECTED):  # the watcher reports a failing cache
             links = await asyncio.to_thread(related, self._engine, memory)
             self.show(card(self._engine, memory, links, limit), spans, keep_scroll=True)
