@@ -19,6 +19,7 @@ from tests.benchmarks.harness import MEMTUI, Prose, environment, make_home, writ
 from tests.benchmarks.terminal import Terminal
 
 SIZES = (200, 2000, 20_000, None)
+LISTS = ("trash", "journal", "activity", "what loads", "doctor", "agent's view", "versions")  # timed until filled
 SCREENS = {
     "read": ("\r", "stored text"),
     "form": ("e", "Description"),
@@ -134,8 +135,9 @@ def screens(home, took):
             started = time.perf_counter()
             terminal.send(key)
             painted = terminal.shows(text)
-            while re.search(r"… [\d.]+ s", terminal.screen.display[0]):  # a list that is still filling
-                painted = terminal.painted(0.02)
+            while re.search(r"… [\d.]+ s", terminal.screen.display[0]):
+                terminal.painted(0.02)
+            painted = terminal.last_output if name in LISTS else painted
             took[f"Screen: {name}"].append(painted - started)
             terminal.send("\x1b")
             time.sleep(0.5)

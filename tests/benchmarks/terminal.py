@@ -18,7 +18,7 @@ class Terminal:
         termios.tcsetwinsize(theirs, size[::-1])
         self.screen = pyte.Screen(*size)
         self._stream = pyte.ByteStream(self.screen)
-        self.started = time.perf_counter()
+        self.started = self.last_output = time.perf_counter()
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
         self.process = subprocess.Popen(command, env=environment(home), cwd=home, start_new_session=True, **pipes)
         os.close(theirs)
@@ -39,6 +39,7 @@ class Terminal:
         pieces = []
         while select.select([self._ours], [], [], quiet)[0]:
             pieces.append((os.read(self._ours, 1 << 16), time.perf_counter()))
+            self.last_output = pieces[-1][1]
         return pieces
 
     def settle(self, quiet=0.2):
