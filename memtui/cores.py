@@ -21,7 +21,7 @@ def shared(work: Callable[[A], B], items: Sequence[A], niceness: int = 0) -> Ite
     What the copy fails to deliver is done here, so `work` must be safe to repeat. It must use no database that is open.
     A copy with some `niceness` takes the time that more urgent work leaves.
     """
-    if sys.platform != "linux" or len(items) < 2 or not _is_alone():
+    if sys.platform != "linux" or len(items) < 2 or not _may_fork():
         yield from map(work, items)
         return
     import pickle
@@ -47,9 +47,9 @@ def shared(work: Callable[[A], B], items: Sequence[A], niceness: int = 0) -> Ite
                 os.waitpid(child, 0)
 
 
-def _is_alone() -> bool:
+def _may_fork() -> bool:
     """With a core to spare, and no other thread, which could hold a lock as we fork."""
-    if sys.platform == "linux":
+    if sys.platform == "linux" and hasattr(os, "memfd_create"):  # some portable builds of Python lack it
         with suppress(OSError):
             return len(os.sched_getaffinity(0)) > 1 and len(os.listdir("/proc/self/task")) == 1
     return False

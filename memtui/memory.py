@@ -108,4 +108,5 @@ def parse_time(text: object) -> float | None:
         moment = datetime.fromisoformat(str(text))
     except ValueError:
         return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if 1970 < moment.year < 3000 else None
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return moment.timestamp() if 1970 < moment.year < 3000 else None

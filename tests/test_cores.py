@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import claude_folder, ok, write_memory
 
-CAN_FORK = sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1
+CAN_FORK = hasattr(os, "memfd_create") and len(os.sched_getaffinity(0)) > 1
 
 
 def printed(script):
@@ -34,6 +34,15 @@ def test_what_the_copy_fails_to_deliver_is_done_by_the_original(mishap):
 def test_a_process_with_threads_does_not_fork():
     idle = "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
     assert printed(idle + "print(len(set(shared(lambda _: os.getpid(), range(4)))))") == 1
+
+
+def test_the_first_index_also_starts_the_history(home):
+    notes = [write_memory(claude_folder(home, f"work/p{n % 4}"), f"note{n}") for n in range(320)]
+    assert printed("from memtui.cli import main; main(['index', '--json'])")["memories"] == 320
+    assert ok("activity") == []
+    for note in notes[:4]:
+        note.unlink()
+    assert sorted(memory["name"] for memory in ok("trash")) == ["note0", "note1", "note2", "note3"]
 
 
 def test_a_shared_look_at_the_files_misses_no_change(home):

@@ -21,9 +21,9 @@ def fresh_engine(options: Namespace, *, thorough: bool = False, history: bool = 
     engine = Engine(folder=options.project)
     with progress_bar("Reading memories") as progress:
         if history:
-            from memtui.engine.history import catch_up
+            from memtui.engine.history import start_up
 
-            catch_up(engine, progress, thorough=thorough)
+            start_up(engine, progress, thorough=thorough)
         else:
             engine.refresh(progress=progress, thorough=thorough)
     return engine

@@ -58,9 +58,13 @@ def _record(engine: Engine, marks: dict[tuple[str, str], bytes]) -> int:
                 time.sleep(PAUSE_SECONDS)
 
 
-def catch_up(engine: Engine, progress: Progress | None = None, *, thorough: bool = False) -> None:
-    """Refresh and record. The very first look reads every file, as a first index does, so both run side by side."""
+def catch_up(engine: Engine) -> None:
+    engine.refresh()
+    record(engine)
 
+
+def start_up(engine: Engine, progress: Progress, *, thorough: bool) -> None:
+    """`catch_up` for a command that holds no lock yet. The very first look reads every file, beside the first index."""
     if os.path.exists(os.path.join(engine.folders.data, NAME)):
         engine.refresh(progress=progress, thorough=thorough)
     else:

@@ -27,7 +27,7 @@ def related(engine: Engine, memory: Memory) -> list[Connection]:
 
 
 def connections(engine: Engine, memory: Memory) -> list[Connection]:
-    neighbours = engine.healed(lambda: engine.catalog.neighbours(memory))
+    neighbours = engine.healed(lambda: engine.catalog.neighbours(memory.project))
     resolver = Resolver(other for other in neighbours if other.status not in FAULTY_LINES)
     found = _outgoing(memory, resolver)
     words = {*loose(stem(memory.path)).split("-")[-1:], *loose(memory.name or "").split("-")[-1:]} - {""}

@@ -57,9 +57,9 @@ class Catalog:
         found = self.cache.db.execute("SELECT row FROM memories WHERE id = ?", [memory_id]).fetchone()
         return found[0] if found else None
 
-    def neighbours(self, memory: Memory) -> list[Memory]:
-        """The memories that it can link with: those of its project, or of the user scope."""
-        return list(load(self.cache.db, "project IS ?", [memory.project]).values())
+    def neighbours(self, project: str | None) -> list[Memory]:
+        """The memories that can link with each other: those of one project, or of the user scope."""
+        return list(load(self.cache.db, "project IS ?", [project]).values())
 
     def counts(self) -> list[Count]:
         query = "SELECT project, scope, store, count(*) FROM memories WHERE status = 'active' GROUP BY 1, 2, 3"

@@ -14,6 +14,7 @@ from memtui.search.catalog import digest
 _plain_columns = attrgetter(
     "id", "store", "root", "scope", "home", "project", "type", "status", "pinned", "modified", "title"
 )
+_to_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
 
 class Entry(NamedTuple):
@@ -37,7 +38,7 @@ def entry(memory: Memory) -> Entry:
             digest(memory),
             _undated(memory).modified,
         ),
-        (memory.path, json.dumps(memory[:-1]), memory.body),
+        (memory.path, _to_json(memory[:-1]), memory.body),
         words.columns(memory),
     )
 

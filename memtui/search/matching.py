@@ -157,8 +157,8 @@ class Matcher:
             return source, []
         if min(self.size, stored - self.size) > LISTED:
             return f"{source} AND EXISTS (SELECT 1 FROM memories WHERE row = words.rowid AND {where})", values
-        test, wanted = ("IN", "IS") if self.size <= LISTED else ("NOT IN", "IS NOT")
-        rows = self.db.execute(f"SELECT json_group_array(row) FROM memories WHERE ({where}) {wanted} 1", values)
+        test, wanted = ("IN", where) if self.size <= LISTED else ("NOT IN", f"({where}) IS NOT 1")
+        rows = self.db.execute(f"SELECT json_group_array(row) FROM memories WHERE {wanted}", values)
         return f"{source} AND +rowid {test} (SELECT value FROM json_each(?))", [*rows.fetchone()]
 
     def _rarity(self, term: Term) -> float:

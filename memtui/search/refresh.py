@@ -120,8 +120,7 @@ class Refresher:
             stamps = {} if error else self.stores[shelf.store].sources(shelf)
         except EXPECTED as failure:
             stamps, error = {}, str(failure)
-        seen = marshal.dumps((tuple(shelf), stamps, error, self.notes.on_shelf(shelf.root)), 2)
-        return Look(shelf, stamps, error, hashlib.sha1(seen, usedforsecurity=False).digest())
+        return Look(shelf, stamps, error, _mark((tuple(shelf), stamps, error, self.notes.on_shelf(shelf.root))))
 
     def _update(self, stale: list[Look], now: int, progress: Progress) -> set[str]:
         """In a long refresh, SQLite writes one batch while the next ones are read."""
@@ -186,7 +185,7 @@ class Refresher:
             context = store.context(shelf, list(look.stamps))
         notes = self.notes.on_shelf(shelf.root)
         new: dict[str, str | None] = {
-            path: repr((stamp, shelf.scope, shelf.home, context.get(path), notes.get(path)))
+            path: _mark((stamp, shelf.scope, shelf.home, context.get(path), notes.get(path))).hex()
             for path, stamp in look.stamps.items()
         }
         memories = []
@@ -217,6 +216,11 @@ class Refresher:
                 with transaction(db):
                     for table in ("homes", "memories"):
                         db.execute(f"UPDATE {table} SET project = ? WHERE home = ?", [now, home])
+
+
+def _mark(plain: Any) -> bytes:
+    """Differs when the data does."""
+    return hashlib.sha1(marshal.dumps(plain, 2), usedforsecurity=False).digest()
 
 
 def _batches(readings: Iterator[Reading], total: int) -> Iterator[list[Reading]]:

@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import cache
 
 from memtui.memory import Memory
 from memtui.search.catalog import Catalog
@@ -42,8 +43,9 @@ class Links:
     def added(self, scores: dict[int, float], within: Condition) -> dict[int, float]:
         """With what the best memories link to and what links to them, each below the memory that led to it."""
         reached: dict[str, float] = {}
+        pairs_in = cache(self._pairs)
         for row, source in self._catalog.at(list(scores)[:LINK_SOURCES], bodies=False).items():
-            for pair in self._pairs(source):
+            for pair in pairs_in(source.project):
                 if source.id in pair:
                     reached.setdefault(pair[pair[0] == source.id], scores[row] * LINKED)
         allowed = self._catalog.cache.db.execute(
@@ -52,22 +54,22 @@ class Links:
         )
         return _best_first({row: reached[memory_id] for row, memory_id in allowed} | scores)
 
-    def _pairs(self, source: Memory) -> list[tuple[str, str]]:
-        """The ids at both ends of every link in a memory's project, worked out again only after a change."""
+    def _pairs(self, project: str | None) -> list[tuple[str, str]]:
+        """The ids at both ends of every link in a project, worked out again only after a change."""
         from memtui.markdown.links import Resolver, references
 
         summing = "SELECT count(*), total(row), total(modified) FROM memories WHERE project IS ?"
-        version = self._catalog.cache.db.execute(summing, [source.project]).fetchone()
-        known, pairs = self._known.get(source.project, (None, []))
+        version = self._catalog.cache.db.execute(summing, [project]).fetchone()
+        known, pairs = self._known.get(project, (None, []))
         if known != version:
-            neighbours = self._catalog.neighbours(source)
+            neighbours = self._catalog.neighbours(project)
             resolver, pairs = Resolver(neighbours), []
             for memory in neighbours:
                 targets = [resolver.resolve(reference, memory.path) for reference in references(memory.body)]
                 targets += [resolver.named(link.target, memory.path) for link in memory.links]
                 pairs += [(memory.id, target.id) for target in targets if target]
                 pairs += [(memory.id, link.target) for link in memory.links]  # an id reaches other projects
-            self._known[source.project] = version, pairs
+            self._known[project] = version, pairs
         return pairs
 
 

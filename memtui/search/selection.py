@@ -21,7 +21,7 @@ class Selection(NamedTuple):
     def where(self) -> tuple[str, list[object]]:
         """A condition on the `memories` table, and its parameters."""
         conditions = {
-            "(project = ? OR scope = 'user')": self.project,
+            "(project = ? OR (project IS NULL AND scope = 'user'))": self.project,  # so that both use an index
             "store = ?": self.store,
             "scope = ?": self.scope,
             "type = ?": self.type,

@@ -209,16 +209,9 @@ class Store(ABC):
     def memory(self, shelf: Shelf, path: str, modified: float, title: str | None, key: str = "", **more: Any) -> Memory:
         """A memory of this store, with an id from its place and a title that is never empty."""
         title = one_line(title or "")[:200] or os.path.splitext(os.path.basename(path))[0]
-        place: dict[str, Any] = {"id": short_id(self.name, path, key), "scope": shelf.scope, "home": shelf.home}
-        return Memory(
-            store=self.name,
-            root=shelf.root,
-            path=path,
-            title=title,
-            modified=modified,
-            key=key,
-            **(place | more),
-        )
+        own_id = more.pop("id", None) or short_id(self.name, path, key)
+        scope, home = more.pop("scope", shelf.scope), more.pop("home", shelf.home)
+        return Memory(own_id, self.name, shelf.root, path, scope, home, title, modified, key, **more)
 
     def staged(self, plan: Plan, shelf: Shelf, path: str) -> list[Memory]:
         """The memories in a text file as the plan leaves it."""

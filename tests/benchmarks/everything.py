@@ -2,10 +2,10 @@
 
 import asyncio
 import json
-import os
 import random
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -18,6 +18,13 @@ from memtui.demo.writers import WRITERS, Entry
 from tests.benchmarks.harness import MEMTUI, Prose, environment, make_home, write_claude
 from tests.benchmarks.terminal import Terminal
 
+# A small process in between, since a child's peak memory starts at its parent's.
+METER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(status, time.perf_counter() - started, usage.ru_maxrss, file=sys.stderr)
+"""
 SIZES = (200, 2000, 20_000, None)
 LISTS = ("trash", "journal", "activity", "what loads", "doctor", "agent's view", "versions")  # timed until filled
 SCREENS = {
@@ -55,24 +62,18 @@ def one_project(home, seed):
 
 def commands(home, took, peaks):
     def run(label, *words, text="A fact."):
-        with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+") as answer:
-            print(text, file=given, flush=True)
-            given.seek(0)
-            started = time.perf_counter()
-            options = {"env": environment(home), "cwd": home / "work/app0", "stdin": given, "stdout": answer}
-            with subprocess.Popen([MEMTUI, *words, "--json"], stderr=subprocess.PIPE, **options) as process:
-                complaint = process.stderr.read()
-                _, status, usage = os.wait4(process.pid, 0)
-            took[f"`{label}`"].append(time.perf_counter() - started)
-            peaks[f"`{label}`"].append(usage.ru_maxrss / 1024)
-            assert status == 0 or label in ("doctor", "source"), (label, complaint)
-            answer.seek(0)
-            return json.loads(answer.read() or "null")
+        options = {"env": environment(home), "cwd": home / "work/app0", "input": text, "text": True}
+        done = subprocess.run([sys.executable, "-c", METER, MEMTUI, *words, "--json"], capture_output=True, **options)
+        status, seconds, kilobytes = map(float, done.stderr.split()[-3:])
+        took[f"`{label}`"].append(seconds)
+        peaks[f"`{label}`"].append(kilobytes / 1024)
+        assert status == 0 or label in ("doctor", "source"), (label, done.stderr)
+        return json.loads(done.stdout or "null")
 
     project = home / "work/app0"
     WRITERS["opencode2"](home, Entry(project, 1, "A note", "For the tools on named projects.", "A note", "fact"))
     subprocess.run([MEMTUI, "index"], env=environment(home), cwd=home, check=True, capture_output=True)
-    run("index, with nothing new", "index")
+    run("index", "index")
     run("list", "list")
     one, other, third, fourth, fifth = (memory["id"] for memory in run("list --project", "list", "--project", ".")[:5])
     body = run("show", "show", one)["body"]
@@ -89,7 +90,7 @@ def commands(home, took, peaks):
     for name in ("trash", "log", "undo", "activity", "dream", "review", "doctor", "loads", "project", "status"):
         run(name, name)
     run("context", "context")
-    run("extract, with nothing new", "extract", "--model", "openai:unused")
+    run("extract", "extract", "--model", "openai:unused")
     run("install", "install", "codex", "--yes")
     run("uninstall", "uninstall", "codex")
     run("purge", "purge", fourth, "--yes")

@@ -94,4 +94,4 @@ def row(work, size, value, target, unit, detail=""):
     """Print one line of a Markdown table."""
     verdict = "" if target is None else "met" if value <= target else "MISSED"
     goal = "" if target is None else f"{target:g} {unit}"
-    print(f"| {work} | {size:,} | {value:.3g} {unit} | {goal} | {verdict} | {detail} |", flush=True)
+    print(f"| {work} | {size:,} | {float(format(value, '.3g')):g} {unit} | {goal} | {verdict} | {detail} |", flush=True)

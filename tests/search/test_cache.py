@@ -96,7 +96,7 @@ def test_a_cache_kept_up_to_date_answers_like_a_new_one(folder):
         lambda data: b"",
         lambda data: data[: len(data) // 2],
         lambda data: data[:20_000] + random.Random(1).randbytes(len(data) - 20_000),
-        lambda data: data.replace(b'", "claude", "', b'\0, "claude", "'),
+        lambda data: data.replace(b'","claude","', b'\0,"claude","'),
     ],
 )
 def test_a_damaged_cache_rebuilds_itself(many, damage):

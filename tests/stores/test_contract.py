@@ -46,6 +46,7 @@ def test_listing_and_reading_write_nothing(name, store):
     assert len({memory["id"] for memory in memories}) == len(memories) > 1
     assert all(memory["title"] and ok("show", memory["id"])["store"] == name for memory in memories)
     assert str(store.project) in {memory["project"] for memory in memories}
+    assert {memory["project"] for memory in memories if memory["scope"] == "user"} <= {None}
     assert store.contents() == before
 
 

@@ -175,7 +175,9 @@ def _surroundings(view: View, memory: Memory) -> list[Json]:
     keys = [entry.key for entry in entries]
     at = keys.index(memory.key) if memory.key in keys else -9
     beside = {keys[at + step]: side for step, side in ((-1, "before"), (1, "after")) if 0 <= at + step < len(keys)}
-    neighbours = (m for m in view.engine.catalog.neighbours(memory) if m.path == memory.path and m.key in beside)
+    neighbours = (
+        m for m in view.engine.catalog.neighbours(memory.project) if m.path == memory.path and m.key in beside
+    )
     return [
         {"side": beside[other.key], "id": other.id, "name": other.title, "content": other.body[: 3 * CARD_CHARS]}
         for other in view.screened(filter(view.sees, neighbours))

@@ -38,7 +38,9 @@ def read(text: str, mtime: float) -> dict[str, Any]:
         "modified": modified or mtime,
         "dated": modified is not None,
         "origin": _origin(words),
-        "links": tuple(Link(kind, to) for key, kind in HEADER_LINKS.items() for to in header.items(fields.get(key))),
+        "links": tuple(
+            Link(kind, to) for key, kind in HEADER_LINKS.items() if key in fields for to in header.items(fields[key])
+        ),
         "details": tuple(
             (key, value if isinstance(value, str) else ", ".join(map(str, value)))
             for key, value in fields.items()

@@ -53,7 +53,7 @@ async def archive(browser: Browser) -> None:
 
 async def link(browser: Browser) -> None:
     engine, source = browser.engine, browser.current
-    neighbours = await asyncio.to_thread(engine.healed, lambda: engine.catalog.neighbours(source))
+    neighbours = await asyncio.to_thread(engine.healed, lambda: engine.catalog.neighbours(source.project))
     others = [m for m in neighbours if m.id != source.id and m.status not in FAULTY_LINES and m.kind != "unreadable"]
     if not others:
         raise MemtuiError("A link joins two memories of one project, and this one is alone.")

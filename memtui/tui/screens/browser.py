@@ -29,7 +29,7 @@ from memtui.tui.widgets.places import Place, places
 from memtui.tui.widgets.preview import Preview
 from memtui.tui.widgets.rows import Rows
 
-TYPING_PAUSE = 0.25  # before the preview and search by meaning catch up with the query
+TYPING_PAUSE = 0.3  # before the preview and search by meaning catch up with the query
 FRESH_SECONDS = 4
 
 
