@@ -80,7 +80,14 @@ class Scroller(Widget, can_focus=True):
             start = round(self.top * (height - length) / (self.count - height))
             thumb = range(start, start + length)
         self._frame = width - 1, thumb, self.rich_style
-        return super().render_lines(crop)
+        if self.size != self.outer_size:
+            return super().render_lines(crop)
+        # With no border or padding to add, Textual's pass over each line would only slow a key press down.
+        strips = [self.render_line(y).crop(*crop.column_span) for y in crop.line_range]
+        _, background = self.background_colors
+        for line_filter in self.get_line_filters():
+            strips = [strip.apply_filter(line_filter, background) for strip in strips]
+        return strips
 
     def render_line(self, y: int) -> Strip:
         width, thumb, style = self._frame
