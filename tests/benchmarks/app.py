@@ -66,6 +66,8 @@ def interaction(home, size, prose):
                 terminal.settle(prose.random.choice([0, 0.05, 0.15]))  # uneven, as typing is
             terminal.send("\x1b")
             terminal.settle(0.4)
+        terminal.send("g")  # the last search may have left the cursor at the end of the list
+        terminal.settle(0.4)
         for _ in range(20):
             sent = time.perf_counter()
             terminal.send("j")
