@@ -82,12 +82,16 @@ class Cache:
         with suppress(FileNotFoundError):
             return os.stat(self.path).st_ino
         created = private_file(self.folder, self._name)
+        self._remove_other_releases()
+        return os.stat(created).st_ino
+
+    def _remove_other_releases(self) -> None:
+        """Only of the two large caches, whose files would just take up room."""
         kind, number = re.split("[-.]", self._name)[:2]
         for name in os.listdir(self.folder) if kind in ("catalog", "vectors") else ():
-            if re.match(rf"{kind}-(?!{number}\b)\d", name):  # another release's, which would only take up room
+            if re.match(rf"{kind}-(?!{number}\b)\d", name):
                 with suppress(OSError):
                     os.remove(os.path.join(self.folder, name))
-        return os.stat(created).st_ino
 
     def _prepare(self, db: sqlite3.Connection) -> None:
         db.execute("PRAGMA synchronous = NORMAL")
