@@ -4,15 +4,15 @@ import json
 import math
 import re
 import sqlite3
-from itertools import accumulate, pairwise
-from typing import NamedTuple
+from itertools import accumulate
 
 from memtui.search import words
 from memtui.search.filters import Condition
 from memtui.search.folding import fold
 from memtui.search.language import STOP_WORDS
 from memtui.search.query import Query
-from memtui.search.terms import COMPLETION, Reader, Term
+from memtui.search.scoring import Match, Scorer
+from memtui.search.terms import Reader, Term
 
 RESCORED = 50
 RANKED, RANKED_WHILE_TYPING = 4000, 1000  # ranking takes about a millisecond for each thousand matches
@@ -21,14 +21,7 @@ ENOUGH = 5  # memories with only some of the words fill a shorter list up to thi
 MOST_TERMS = 16
 SURE_REPAIR = 7  # letters
 UNSEEN = 4.0  # the rarity of a word that was not counted
-SATURATION, LENGTH_PENALTY, NEIGHBOURS, WHOLE_TITLE = 1.2, 0.6, 0.2, 1.5
 _RANK = f"bm25(words, {', '.join(map(str, words.WEIGHTS.values()))}, 1)"
-
-
-class Match(NamedTuple):
-    tier: int  # a higher tier wins whatever the scores: 2 for each exact identifier, 1 for all the words
-    score: float
-    held: int = 0  # how many of the terms
 
 
 class Matcher:
@@ -40,8 +33,9 @@ class Matcher:
         (stored,) = db.execute("SELECT count(*) FROM memories").fetchone()
         (self.size,) = db.execute(f"SELECT count(*) FROM memories WHERE {within.sql}", within.values).fetchone()
         self._source, self._values = self._matching_rows(stored)
+        self._counted: dict[str, int] = {}
         reader = Reader(db, 2 if stored < 1000 else 4 if hurried and stored > 5000 else 3)
-        self.asked, self._folded = reader.terms(query), fold(query.text)
+        self.asked = reader.terms(query)
         self.repairs = {word: repairs[0] for word, repairs in reader.repairs.items() if repairs}
         known = [term for term in self.asked if term.is_known]
         self.counts = {term.typed: self._count(term.expression(completed=False)) for term in known if self.asked[1:]}
@@ -148,7 +142,10 @@ class Matcher:
         return list(rows)[:limit], total
 
     def _count(self, expression: str) -> int:
-        return int(self.db.execute(f"SELECT count(*) {self._source}", [expression, *self._values]).fetchone()[0])
+        if expression not in self._counted:
+            counting = self.db.execute(f"SELECT count(*) {self._source}", [expression, *self._values])
+            (self._counted[expression],) = counting.fetchone()
+        return self._counted[expression]
 
     def _matching_rows(self, stored: int) -> tuple[str, list[object]]:
         """The end of a query for the matches that pass the filters, and the values after its expression."""
@@ -166,41 +163,9 @@ class Matcher:
         return UNSEEN if count is None else math.log(1 + (max(self.size - count, 0) + 0.5) / (max(count, 1) + 0.5))
 
     def _scored(self, rows: list[int]) -> dict[int, Match]:
-        """BM25F, in which all spellings of a term count as one word, with credit for coverage and order."""
         chosen = f"SELECT rowid, {words.TEXTS} FROM words WHERE rowid IN (SELECT value FROM json_each(?))"
         texts = {row: columns for row, *columns in self.db.execute(chosen, [json.dumps(rows)])}
-        lengths = {row: sum(map(len, columns)) for row, columns in texts.items()}
-        usual = sum(lengths.values()) / max(len(lengths), 1)
-        return {
-            row: self._score(columns, 1 - LENGTH_PENALTY + LENGTH_PENALTY * lengths[row] / usual)
-            for row, columns in texts.items()
-        }
-
-    def _score(self, columns: list[str], length: float) -> Match:
-        if any(" " in spelling for term in self.terms for spelling in (*term.spellings, term.prefix)):
-            columns = [f" {' '.join(column.split())} " for column in columns]
-        text = "".join(columns)
-        score, exact, held = 0.0, 0, 0
-        for term in self.terms:
-            counts = [_frequency(term, column) for column in columns]
-            # A long body dilutes its own words, and hardly those of the heading.
-            dilution = (length**0.5, length**0.5, length, 1)
-            frequency = sum(n * w / d for n, w, d in zip(counts, words.WEIGHTS.values(), dilution, strict=True))
-            if frequency:
-                best = max((w for s, w in term.spellings.items() if f" {s} " in text), default=COMPLETION)
-                score += self.rarity[term.typed] * best**0.5 * frequency / (frequency + SATURATION)
-                exact += term.exact and best == 1
-                held += 1
-        for a, b in pairwise(self.terms):
-            if f" {a.typed} {b.typed}" in text:
-                score += NEIGHBOURS * min(self.rarity[a.typed], self.rarity[b.typed])
-        if held == len(self.asked) and columns[0].split() == self._folded:
-            score *= WHOLE_TITLE
-        return Match(
-            2 * exact + (held == len(self.asked)),
-            score * (held / max(len(self.terms), 1)) ** 0.5,
-            held,
-        )
+        return Scorer(self.terms, self.rarity, len(self.asked), fold(self.query.text)).matches(texts)
 
     def corrected(self) -> str | None:
         if not self.repairs:
@@ -211,13 +176,3 @@ class Matcher:
 
 def _any(terms: list[Term]) -> str:
     return f"({' OR '.join(term.expression() for term in terms)})"
-
-
-def _frequency(term: Term, text: str) -> float:
-    total, completed = 0.0, text.count(f" {term.prefix}") if term.prefix else 0
-    for spelling, weight in term.spellings.items():
-        count = text.count(f" {spelling} ")
-        total += weight * count
-        if term.prefix and spelling.startswith(term.prefix):
-            completed -= count
-    return total + COMPLETION * completed

@@ -14,9 +14,10 @@ from memtui.search.catalog import Catalog, digest
 from memtui.search.encoder import Array, Encoder, is_topical, unit, words_of
 from memtui.search.filters import Condition
 from memtui.search.folding import fold
-from memtui.search.matching import Match, Matcher
+from memtui.search.matching import Matcher
 from memtui.search.model_files import ModelFiles
 from memtui.search.passage import OPENING
+from memtui.search.scoring import Match
 
 SHORTLIST = 150
 MOST_SCORED = 20  # token by token

@@ -39,7 +39,7 @@ def passage(memory: Memory, terms: tuple[str, ...], width: int = 160) -> str:
             seen = {term for *_, term in found}
             found += _occurrences(text, tuple(term for term in terms if term.rstrip("*")[:4] not in seen))
         counts = Counter(term for *_, term in found)
-        for number, (start, _, _) in enumerate(found):
+        for number, (start, _, _) in enumerate(found if len(counts) > 1 else found[:1]):
             held = {term for _, end, term in found[number : number + 20] if 0 < end - start <= width * 3 // 4}
             worth = len(held) + max((1 / counts[term] for term in held), default=0) * (len(counts) > 1) / 2
             if worth > most:
@@ -94,4 +94,6 @@ def _is_edge(text: str, position: int) -> bool:
     pair = text[max(position - 1, 0) : position + 1]
     if len(pair) < 2 or not pair.isalnum():
         return True
+    if pair.isascii() and pair.isalpha() and pair[1].islower():  # as it mostly is
+        return False
     return is_hump(text, position) or any(map(is_unspaced, pair)) or (pair[0] == "v" and pair[1].isdigit())

@@ -7,7 +7,7 @@ from functools import cache
 from memtui.memory import Memory
 from memtui.search.catalog import Catalog
 from memtui.search.filters import Condition
-from memtui.search.matching import Match
+from memtui.search.scoring import Match
 
 PINNED, RECENT, SUPERSEDED, LINKED = 0.04, 0.02, 0.5, 0.5
 HALF_LIFE = 90 * 86400

@@ -1,9 +1,11 @@
 """The app's threads: the watcher, and the one that follows it with history, counts and vectors."""
 
+import gc
 import threading
 import time
 from collections import Counter
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
 
 from memtui.engine.watch import Watcher
 from memtui.errors import EXPECTED, MemtuiError
@@ -65,6 +67,7 @@ class Background:
                 app.failed_stores = engine.healed(self._failed_stores)
                 app.waiting, app.unseen = len(dreams.waiting(engine)), history.unseen(engine)
                 app.show_activity(app.activity)
+                _get_ready_for_typing()
                 # A newer change interrupts the vectors, so that history does not wait for them.
                 engine.finder.embed(self._embedding, self._wanted.is_set)
                 if engine.finder.problem not in (None, problem):
@@ -85,3 +88,12 @@ class Background:
 
     def _embedding(self, done: int, total: int) -> None:
         self._app.show_activity(f"learning meanings {done:,} of {total:,}" if done < total else "")
+
+
+@cache
+def _get_ready_for_typing() -> None:
+    """Or some key press would wait for an import, or for one long garbage collection."""
+    for module in ("memtui.search.passage", "memtui.search.finder", "rapidfuzz.process"):
+        import_module(module)
+    gc.freeze()
+    gc.set_threshold(4000)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from memtui.search.finder import Results
 
 FIRST_RESULTS = 100  # the rest are fetched when the cursor reaches them
-FETCHED_AT_ONCE = 60
+FETCHED_AT_ONCE, MOST_HELD = 20, 600  # memories
 
 
 class Listing:
@@ -63,7 +63,7 @@ class Listing:
         if not 0 <= index < len(self.rows):
             return None
         if self.rows[index] not in self._memories:
-            if len(self._memories) > 10 * FETCHED_AT_ONCE:
+            if len(self._memories) > MOST_HELD:
                 self.forget()
             wanted = [row for row in self.rows[index : index + FETCHED_AT_ONCE] if row not in self._memories]
             self._memories |= self.engine.healed(lambda: self.engine.catalog.at(wanted))

@@ -13,11 +13,9 @@ from rich.style import Style
 from rich.text import Text
 from rich.theme import Theme
 from textual.color import Color
-from textual.strip import Strip
 
 from memtui.text import one_line, printable
 
-DIM = Style(dim=True)
 PALE = 0.33  # a brighter colour is hard to read on a light background
 Spans = Callable[[str], Iterable[tuple[int, int]]]
 
@@ -101,19 +99,20 @@ def banner(heading: str, width: int) -> Text:
     return Text.assemble(("memtui", "key"), "  ", (shortened(heading, width - 8), "bold"))
 
 
-def painted(text: Text, width: int, base: Style, console: Console, edge: str = "") -> Strip:
-    """One line of exactly this width, then the edge. Rich's general way is too slow for each key press."""
-    plain_text, segments = text.plain, []
+def painted(text: Text, width: int, base: Style, console: Console) -> list[Segment]:
+    """One line of exactly this width. Rich's general way is too slow for each key press."""
+    plain_text, own = text.plain, base + _resolved(console, text.style)
     if not plain_text.isprintable():  # the last guard: a name may hold a line break, and Markdown decodes entities
         plain_text = "".join(" " if letter in "\t\n" else printable(letter) or " " for letter in plain_text)
-    cuts = sorted({0, len(plain_text), *(cut for span in text.spans for cut in span[:2])})
-    for start, end in pairwise(cuts):
-        style = base + _resolved(console, text.style)
-        for span in text.spans:
-            if span.start <= start < span.end:
-                style += _resolved(console, span.style)
+    spans = [(start, end, _resolved(console, style)) for start, end, style in text.spans]
+    segments = []
+    for start, end in pairwise(sorted({0, len(plain_text), *(cut for span in spans for cut in span[:2])})):
+        style = own
+        for first, last, added in spans:
+            if first <= start < last:
+                style += added
         segments.append(Segment(plain_text[start:end], style))
-    return Strip([*Segment.adjust_line_length(segments, width, base), Segment(edge, base + DIM)], width + len(edge))
+    return segments if cell_len(plain_text) == width else Segment.adjust_line_length(segments, width, base)
 
 
 def _resolved(console: Console, style: str | Style) -> Style:

@@ -18,7 +18,8 @@ class Line(Widget):
         self.auto_links = False
 
     def render_line(self, y: int) -> Strip:
-        return painted(self._draw(self.size.width), self.size.width, self.rich_style, self.app.console)
+        width = self.size.width
+        return Strip(painted(self._draw(width), width, self.rich_style, self.app.console), width)
 
 
 def key_bar(keys: Sequence[Key], width: int) -> Text:

@@ -1,6 +1,7 @@
 """Lines that scroll. ScrollView lays the whole screen out whenever its length changes, which costs a key press
 more than the search does."""
 
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
@@ -12,6 +13,7 @@ from textual.widget import Widget
 from memtui.tui.look import painted
 
 WHEEL_LINES = 3
+DIM = Style(dim=True)
 
 
 class Scroller(Widget, can_focus=True):
@@ -83,13 +85,17 @@ class Scroller(Widget, can_focus=True):
         if self.size != self.outer_size:
             return super().render_lines(crop)
         # With no border or padding to add, Textual's pass over each line would only slow a key press down.
-        strips = [self.render_line(y).crop(*crop.column_span) for y in crop.line_range]
+        lines = [self._segments(y) for y in crop.line_range]
         _, background = self.background_colors
         for line_filter in self.get_line_filters():
-            strips = [strip.apply_filter(line_filter, background) for strip in strips]
-        return strips
+            lines = [line_filter.apply(line, background) for line in lines]
+        return [Strip(line, width).crop(*crop.column_span) for line in lines]
 
     def render_line(self, y: int) -> Strip:
-        width, thumb, style = self._frame
-        text, background = self.line(self.top + y, width)
-        return painted(text, width, background or style, self.app.console, "▐" if y in thumb else " ")
+        return Strip(self._segments(y), self._frame[0] + 1)
+
+    def _segments(self, y: int) -> list[Segment]:
+        width, thumb, usual = self._frame
+        text, special = self.line(self.top + y, width)
+        style = special or usual
+        return [*painted(text, width, style, self.app.console), Segment("▐" if y in thumb else " ", style + DIM)]
