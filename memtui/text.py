@@ -36,7 +36,7 @@ def readable(text: str) -> str:
             text.encode()  # ten times as quick as the search
         except UnicodeEncodeError:
             text = re.sub("[\ud800-\udfff]", "\ufffd", text)
-    return text.replace("\r\n", "\n")
+    return text.replace("\r\n", "\n") if "\r" in text else text  # the test is ten times as quick
 
 
 def printable(text: str) -> str:

@@ -13,22 +13,31 @@ CAN_FORK = hasattr(os, "memfd_create") and len(os.sched_getaffinity(0)) > 1
 
 
 def printed(script):
-    start = "import json, os; from memtui.cores import shared; parent = os.getpid()\n"
+    start = "import json, os, time; from memtui.cores import shared; parent = os.getpid()\n"
     done = subprocess.run([sys.executable, "-c", start + script], capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, "")
     return json.loads(done.stdout)
 
 
-def test_results_keep_their_order_and_come_from_two_processes():
-    found = printed("print(json.dumps(list(shared(lambda n: ['x' * n * 30_000, os.getpid()], range(9)))))")
-    assert [len(text) for text, _ in found] == [n * 30_000 for n in range(9)]
-    assert len({pid for _, pid in found}) == 1 + CAN_FORK
+def test_each_item_is_done_once_and_the_quicker_process_does_more(tmp_path):
+    log = tmp_path / "log"
+    found = printed(f"""
+def work(n):
+    with open({str(log)!r}, 'a') as file:
+        file.write(f'{{n}} ')
+    while {CAN_FORK} and os.getpid() == parent and len(open({str(log)!r}).read().split()) < 9:
+        time.sleep(0.01)
+    return 'x' * n * 30_000, os.getpid() == parent
+print(json.dumps(list(shared(work, range(9)))))""")
+    assert sorted(len(text) for text, _ in found) == [n * 30_000 for n in range(9)]
+    assert sorted(map(int, log.read_text().split())) == list(range(9))
+    assert sum(is_own for _, is_own in found) == (1 if CAN_FORK else 9)
 
 
 @pytest.mark.parametrize("mishap", ["os.kill(os.getpid(), 9)", "1 / 0"])
 def test_what_the_copy_fails_to_deliver_is_done_by_the_original(mishap):
-    work = f"lambda n: {mishap} if n == 3 and os.getpid() != parent else n"
-    assert printed(f"print(list(shared({work}, range(8))))") == list(range(8))
+    work = f"lambda n: {mishap} if n == 5 and os.getpid() != parent else time.sleep(0.2 * (n == 0)) or n"
+    assert printed(f"print(sorted(shared({work}, range(8))))") == list(range(8))
 
 
 def test_a_process_with_threads_does_not_fork():

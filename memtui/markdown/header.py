@@ -18,9 +18,9 @@ from memtui.text import line_end, lines_of, one_line, readable, replace_lines, s
 MAX_HEADER_LINES = 1000
 FREE_TEXT = ("name", "description", "title")
 OPENING = re.compile(r"\ufeff?\s*?^\ufeff?---[ \t]*\r?\n", re.M)
-CLOSING = re.compile(r"^---+[ \t]*(?:\r?\n|\Z)", re.M)
+CLOSING = re.compile(r"---(?<=^---)-*[ \t]*(?:\r?\n|\Z)", re.M)  # a search skips quickly to a literal start
 KEY = re.compile(r"""([ \t]*)["']?([^\W\d][\w.-]*)["']?[ \t]*:(?!//)(.*)""")
-PROSE = re.compile(r"^[ \t\r]*\n(?![ \t\r\n#]|- |[\w.-]+:|\Z)", re.M)
+PROSE = re.compile(r"\n[ \t\r]*\n(?![ \t\r\n#]|- |[\w.-]+:|\Z)")
 KNOWN_KEY = re.compile(r"^[ \t\"']*(?:name|title|description|type|metadata)[\"']?[ \t]*:", re.M)
 HEADER_LINES = re.compile(r"(?:(?:[\w.-]+:|[ \t]+\S).*(?:\n|\Z))*+")
 ANCHOR = re.compile(r"(?:^[ \t]*[\w.-]+:|^[ \t]*-|[\[,])[ \t]*&([\w-]+)", re.M)
@@ -101,7 +101,7 @@ def cut(text: str) -> Parts:
 def _is_header(block: str) -> bool:
     """Rather than prose between two rules. A stray unindented line is forgiven only beside a key that we know."""
     if KNOWN_KEY.search(block):
-        return not PROSE.search(block)
+        return not PROSE.search("\n" + block)
     return all(KEY.match(line) or line[:1] in " \t\r#-" for line in block.split("\n")) and ":" in block
 
 
@@ -220,6 +220,14 @@ def _holds_text(entry: Entry, depth: int) -> bool:
 def _value(entry: Entry) -> Any:
     first = entry.lines[0].strip()
     plain = " ".join(filter(None, map(str.strip, entry.lines))) if len(entry.lines) > 1 else first
+    value = None if plain[:1].isalnum() else _structured(entry, first, plain)
+    if value is not None:
+        return value
+    return plain if entry.key in FREE_TEXT else plain.partition(" #")[0].rstrip()
+
+
+def _structured(entry: Entry, first: str, plain: str) -> Any:
+    """A value that is quoted, folded or bracketed; None for any other."""
     free_text = entry.key in FREE_TEXT
     if plain.startswith('"'):
         with suppress(ValueError):
@@ -237,7 +245,7 @@ def _value(entry: Entry) -> Any:
         if WORD_LIST.fullmatch(plain):  # the usual list, without the cost of a YAML parser
             return plain[1:-1].split(", ") if plain[2:] else []
         return _yaml("\n".join(entry.lines), LOADER) or plain.strip("[]{} ")
-    return plain if free_text else plain.partition(" #")[0].rstrip()
+    return None
 
 
 def _yaml(text: str, loader: Any) -> Any:

@@ -15,7 +15,7 @@ from memtui.database import WAIT_SECONDS, Logged, is_locked, transaction
 from memtui.errors import MemtuiError
 from memtui.search import words
 
-NAME = "catalog-2.sqlite"  # a new schema or a new reading of the stores takes a new number
+NAME = "catalog-3.sqlite"  # a new schema or a new reading of the stores takes a new number
 SCHEMA = """
 CREATE TABLE shelves (store TEXT, root TEXT, shelf TEXT, fingerprint BLOB, PRIMARY KEY (store, root));
 CREATE TABLE stamps (store TEXT, root TEXT, stamps BLOB, PRIMARY KEY (store, root));

@@ -26,10 +26,11 @@ def digest(memory: Memory) -> bytes:
 
 def load(db: sqlite3.Connection, where: str, values: Iterable[object], *, bodies: bool = True) -> dict[int, Memory]:
     query = f"SELECT row, project, fields, {'body' if bodies else 'NULL'} FROM memories JOIN contents USING (row)"
-    return {
-        row: Memory(*from_json(fields)).nested(project=project, body=body or "")
-        for row, project, fields, body in db.execute(f"{query} WHERE {where}", list(values))
-    }
+    return {row: stored(*columns) for row, *columns in db.execute(f"{query} WHERE {where}", list(values))}
+
+
+def stored(project: str | None, fields: str, body: str | None) -> Memory:
+    return Memory(*from_json(fields)).nested(project=project, body=body or "")
 
 
 class Catalog:

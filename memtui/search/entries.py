@@ -4,67 +4,66 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from itertools import chain
-from operator import attrgetter
 from typing import NamedTuple
 
 from memtui.memory import Memory
 from memtui.search import words
-from memtui.search.catalog import digest
+from memtui.search.catalog import digest, stored
 
-_plain_columns = attrgetter(
-    "id", "store", "root", "scope", "home", "project", "type", "status", "pinned", "modified", "title"
-)
 _to_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
 
 class Entry(NamedTuple):
-    """A memory with its row of each table, short of the row's number."""
+    """A memory's row of each table, short of the row's number. Plain values pass quickly between processes."""
 
-    memory: Memory
+    id: str
+    home: str | None
+    project: str | None
+    tags: tuple[str, ...]
     columns: tuple[object, ...]
     contents: tuple[str, str, str]
     words: tuple[str, ...]
 
 
-def entry(memory: Memory) -> Entry:
+def entry(memory: Memory, project: str | None) -> Entry:
     predicates = [link.predicate for link in memory.links]
     superseded = memory.status == "superseded" or "SUPERSEDED_BY" in predicates
-    return Entry(
-        memory,
-        (
-            *_plain_columns(memory),
-            int(superseded),
-            int("SUPERSEDES" in predicates),
-            digest(memory),
-            _undated(memory).modified,
-        ),
-        (memory.path, _to_json(memory[:-1]), memory.body),
-        words.columns(memory),
+    columns = (
+        *(memory.id, memory.store, memory.root, memory.scope, memory.home, project, memory.type, memory.status),
+        *(memory.pinned, memory.modified, memory.title, int(superseded), int("SUPERSEDES" in predicates)),
+        digest(memory),
+        _undated(memory).modified,
     )
+    contents = memory.path, _to_json(memory[:-1]), memory.body
+    return Entry(memory.id, memory.home, project, memory.tags, columns, contents, words.columns(memory))
 
 
 def replace(db: sqlite3.Connection, old: dict[int, Memory], new: list[Entry]) -> set[str]:
     """Put new memories in the place of old ones; those that are in both keep their rows. Returns the changed ids."""
-    rows = {_undated(memory): row for row, memory in old.items()}
-    kept = {row: item for item in new if rows and (row := rows.get(_undated(item.memory)))}
-    for row, item in kept.items():
-        if item.memory.modified != old[row].modified:
-            db.execute("UPDATE memories SET modified = ? WHERE row = ?", [item.memory.modified, row])
-            db.execute("UPDATE contents SET fields = ? WHERE row = ?", [item.contents[1], row])
+    rows, kept, changed = {_undated(memory): row for row, memory in old.items()}, set(), []
+    for item in new:
+        _, fields, body = item.contents
+        if not (rows and (row := rows.get(_undated(memory := stored(item.project, fields, body))))):
+            changed.append(item)
+            continue
+        kept.add(row)
+        if memory.modified != old[row].modified:
+            db.execute("UPDATE memories SET modified = ? WHERE row = ?", [memory.modified, row])
+            db.execute("UPDATE contents SET fields = ? WHERE row = ?", [fields, row])
     gone = [row for row in old if row not in kept]
     words.remove(db, gone)
     for table in ("memories", "contents", "tags"):
         db.executemany(f"DELETE FROM {table} WHERE row = ?", [(row,) for row in gone])
 
     (last,) = db.execute("SELECT total(seq) FROM sqlite_sequence WHERE name = 'memories'").fetchone()
-    added = dict(enumerate([item for item in new if not kept or _undated(item.memory) not in rows], int(last) + 1))
+    added = dict(enumerate(changed, int(last) + 1))
     insert(db, "memories", [(row, *item.columns) for row, item in added.items()])
     insert(db, "contents", [(row, *item.contents) for row, item in added.items()])
-    insert(db, "tags", [(row, tag) for row, item in added.items() for tag in item.memory.tags])
+    insert(db, "tags", [(row, tag) for row, item in added.items() for tag in item.tags])
     insert(db, words.TABLE, [(row, *item.words) for row, item in added.items()])
-    words.note(db, [text for item in added.values() for text in item.words[:-1]])
-    insert(db, "homes", list({(item.memory.home, item.memory.project) for item in new if item.memory.home}))
-    return {old[row].id for row in gone} | {item.memory.id for item in added.values()}
+    words.note(db, [text for item in changed for text in item.words[:-1]])
+    insert(db, "homes", list({(item.home, item.project) for item in new if item.home}))
+    return {old[row].id for row in gone} | {item.id for item in changed}
 
 
 def insert(db: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]]) -> None:

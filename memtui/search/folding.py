@@ -57,11 +57,13 @@ def fold(text: str) -> list[str]:
 def index_form(text: str) -> str:
     """With a space around each word. The parts of camelCase words come last, so that phrases stay whole."""
     words = _separated(f" {text} ")
-    if _HUMP.search(shapes := words.translate(_SHAPES)):
+    lowered = words.lower()
+    if lowered != words and _HUMP.search(shapes := words.translate(_SHAPES)):
         humps = [hump.start() for hump in _HUMP.finditer(shapes)]
         starts = dict.fromkeys(words.rfind(b" ", max(hump - _LONGEST_NAME, 0), hump) for hump in humps)
-        words += _cut(b"".join(words[start : words.index(b" ", start + 1)] for start in starts if start >= 0)) + b" "
-    return words.lower().decode()
+        names = b"".join(words[start : words.index(b" ", start + 1)] for start in starts if start >= 0)
+        lowered += _cut(names).lower() + b" "
+    return lowered.decode()
 
 
 def parts(identifier: str) -> list[str]:

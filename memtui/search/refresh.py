@@ -136,8 +136,8 @@ class Refresher:
 
             changed, done = set(), 0
             with ThreadPoolExecutor(1) as writer:
-                by_size = sorted(stale, key=lambda look: -len(look.stamps))  # so that the halves keep in step
-                batches = _batches(cores.shared(read, by_size, niceness=3), total)
+                by_size = sorted(stale, key=lambda look: len(look.stamps))  # the other core starts on the largest
+                batches = _batches(cores.shared(read, by_size), total)
                 batch = next(batches, None)
                 while batch:
                     written = writer.submit(self._write, batch, now)
@@ -206,7 +206,7 @@ class Refresher:
                 if _unsettled(look.stamps[path], now):
                     new[path] = None
         projects = {home: self.projects.project_of(home) for home in {memory.home for memory in memories} if home}
-        found = [entries.entry(memory._replace(project=projects.get(memory.home or ""))) for memory in memories]
+        found = [entries.entry(memory, projects.get(memory.home or "")) for memory in memories]
         return Reading(look, stored, json.dumps(new), all(new.values()), list(map(readable, differing)), found)
 
     def _place_homes(self, db: sqlite3.Connection) -> None:

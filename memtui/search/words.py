@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import sqlite3
+from operator import itemgetter
 
 from memtui.memory import Memory
 from memtui.search.folding import index_form
@@ -19,9 +21,10 @@ SCHEMA = (
 WEIGHTS = {"title": 3.0, "summary": 1.5, "body": 1.0, "aside": 0.4}
 TABLE = f"words (rowid, {', '.join(WEIGHTS)}, starts)"
 TEXTS = ", ".join(f"words.{column}" for column in WEIGHTS)
-START = "·"  # marks the first letters of a word in a title or summary, indexed as a word of their own
-LENGTHS = (1, 2, 3)  # of those starts
+START = "·"  # marks the first letter, and the first three, of a word in a heading; each is indexed as a word
+_FIRST_LETTER, _FIRST_THREE = itemgetter(0), itemgetter(slice(3))
 MANY_CHARACTERS = 60_000  # past this, listing every word again is faster than checking each
+_SUFFIX = re.compile(r"\.md\b")
 _STARTS_WITH = "word >= ?1 AND word < ?1 || char(1114111)"
 
 
@@ -85,13 +88,19 @@ def columns(memory: Memory) -> tuple[str, str, str, str, str]:
     title = index_form(f"{memory.title} {name}")
     summary = index_form(" ".join((description, *memory.tags)))
     file_name = "" if memory.key else memory.path.rpartition(os.sep)[2].rpartition(".")[0]
-    # The file's name and the index line mostly repeat the heading, which must not count twice.
-    heading = dict.fromkeys((title + summary).split())
-    aside = [word for word in index_form(f"{file_name} {memory.index_line or ''}").split() if word != "md"]
+    aside = index_form(f"{file_name} {_SUFFIX.sub('', memory.index_line or '')}")
+    heading = set((title + summary).split())
+    starts = {*map(_FIRST_LETTER, heading), *map(_FIRST_THREE, heading)}
     return (
         title,
         summary,
         index_form(memory.body),
-        "" if heading.keys() >= set(aside) else f" {' '.join(aside)} ",
-        f" {START}".join(dict.fromkeys(["", *(word[:length] for length in LENGTHS for word in heading)])),
+        # The file's name and the index line mostly repeat the heading, which must not count twice.
+        "" if heading.issuperset(aside.split()) else aside,
+        f" {START}".join(("", *starts)),
     )
+
+
+def in_headings(prefix: str) -> str:
+    """For FTS5: a word in a title or summary starts with these one to three letters."""
+    return f'"{START}{prefix}"' + "*" * (len(prefix) == 2)

@@ -21,9 +21,9 @@ def secrets(patient: Patient, clean: set[bytes]) -> Iterator[Finding]:
     new = [(memory, mark) for memory, mark in zip(patient.memories, marks, strict=True) if mark not in clean]
     clean.clear()
     clean.update(marks)
-    batches = [new[start : start + BATCH] for start in range(0, len(new), BATCH)]
-    results = shared(lambda batch: [find_secrets(_text(memory)) for memory, _ in batch], batches)
-    for (memory, mark), found in zip(new, chain.from_iterable(results), strict=True):
+    batches = [range(start, min(start + BATCH, len(new))) for start in range(0, len(new), BATCH)]
+    results = shared(lambda batch: [(at, find_secrets(_text(new[at][0]))) for at in batch], batches)
+    for (memory, mark), (_, found) in zip(new, sorted(chain.from_iterable(results)), strict=True):
         if not found:
             continue
         clean.discard(mark)

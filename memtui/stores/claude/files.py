@@ -19,18 +19,15 @@ def read(text: str, mtime: float) -> dict[str, Any]:
     """The file's part of a `Memory`."""
     fields, body = header.parse(text)
     # Claude Code moves keys under `metadata` whenever it rewrites a file, so the nested one is the newer.
-    fields |= {key[9:]: value for key, value in fields.items() if key.startswith("metadata.")}
+    for key in [key for key in fields if key.startswith("metadata.")]:
+        fields[key[9:]] = fields.pop(key)
     words = {key: value for key, value in fields.items() if isinstance(value, str)}
-    name, description, modified = (
-        words.get("name"),
-        words.get("description"),
-        parse_time(words.get("modified")),
-    )
+    name, modified = words.get("name"), parse_time(words.get("modified"))
     heading = None if name else re.search(r"^#+ +(\S.*)", body[:2000], re.M)
     return {
         "title": name or (heading and heading[1]),
         "name": name,
-        "description": description,
+        "description": words.get("description"),
         "type": words.get("type"),
         "tags": header.items(fields.get("tags")),
         "pinned": words.get("pinned", "").lower() == "true",
@@ -44,7 +41,7 @@ def read(text: str, mtime: float) -> dict[str, Any]:
         "details": tuple(
             (key, value if isinstance(value, str) else ", ".join(map(str, value)))
             for key, value in fields.items()
-            if key not in UNDERSTOOD and not key.startswith("metadata.")
+            if key not in UNDERSTOOD
         ),
         "problem": _problem(text, bool(fields)),
         "body": body,
