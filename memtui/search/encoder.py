@@ -55,6 +55,7 @@ class Encoder:
             self._inputs = [given.name for given in self._session.get_inputs()]
             self._first, self._last = self._tokenizer.encode("").ids
             self._unknown = {self._tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>")}
+            self._space = self._tokenizer.token_to_id("▁")  # SentencePiece's, which may stand alone before a word
             _, self.dimensions = self.in_context(()).shape
         except Exception as error:  # neither library has a base class for its errors
             raise MemtuiError(f"Cannot use the embedding model {files.network}: {error}") from None
@@ -67,7 +68,7 @@ class Encoder:
 
     def knows(self, word: str) -> bool:
         """A word that falls apart into letters is a typo, or of a language that the model has not learned."""
-        tokens = self.tokens(word)
+        tokens = [token for token in self.tokens(word) if token != self._space]
         letters = 1.1 if is_unspaced(word[0]) else 2 if len(tokens) == 1 else 2.3
         return bool(tokens) and self._unknown.isdisjoint(tokens) and len(word) >= letters * len(tokens)
 

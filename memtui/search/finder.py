@@ -16,6 +16,7 @@ from memtui.search.language import STOP_WORDS
 from memtui.search.matching import Matcher
 from memtui.search.model_files import DEFAULT_MODEL, ModelFiles, fetch, locate
 from memtui.search.query import Query, parse
+from memtui.search.scoring import Match
 from memtui.search.selection import Selection
 from memtui.search.terms import is_literal
 
@@ -146,7 +147,7 @@ class Finder:
         matches, total = matcher.find(limit)
         unlisted = total - len(matches)
         terms = [mark for term in matcher.terms for mark in term.marks()]
-        if fused and (both := self._by_meaning(lambda meaning: meaning.fuse(matcher, matches))):
+        if fused and (both := self._by_meaning(lambda meaning: _fuse(meaning, matcher, matches))):
             matches, openings = both
             terms += openings
         scores = relations.final_scores(self.catalog, matches)
@@ -161,3 +162,9 @@ def _open_meaning(catalog: Catalog, files: ModelFiles) -> "Meaning":
     from memtui.search.meaning import Meaning
 
     return Meaning(catalog, files)
+
+
+def _fuse(meaning: "Meaning", matcher: Matcher, by_words: dict[int, Match]) -> tuple[dict[int, Match], list[str]]:
+    from memtui.search.fusion import fuse
+
+    return fuse(meaning, matcher, by_words)

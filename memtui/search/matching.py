@@ -12,14 +12,13 @@ from memtui.search.folding import fold
 from memtui.search.language import STOP_WORDS
 from memtui.search.query import Query
 from memtui.search.scoring import Match, Scorer
-from memtui.search.terms import Reader, Term
+from memtui.search.terms import Reader, Term, is_plain_typo
 
 RESCORED = 50
 RANKED, RANKED_WHILE_TYPING = 4000, 1000  # ranking takes about a millisecond for each thousand matches
 LISTED = 2000  # rows that are quicker to list than to look up
 ENOUGH = 5  # memories with only some of the words fill a shorter list up to this
 MOST_TERMS = 16
-SURE_REPAIR = 7  # letters
 UNSEEN = 4.0  # the rarity of a word that was not counted
 _RANK = f"bm25(words, {', '.join(map(str, words.WEIGHTS.values()))}, 1)"
 
@@ -68,7 +67,7 @@ class Matcher:
         if len(self.terms) < 2:
             return {}
         rows, _ = self._ranked(f"{self._rarest()} AND {_any(self.terms)}", RESCORED)
-        return {row: match._replace(tier=0) for row, match in self._scored(rows).items() if match.held > 1}
+        return {row: match._replace(tier=0) for row, match in self._scored(rows).items() if match.held[1:]}
 
     def allowed(self) -> Condition:
         """What a memory found by other means must still meet: the filters, and the phrases."""
@@ -85,8 +84,8 @@ class Matcher:
         return [term.expression() for term in self.terms if term.required]
 
     def _doubt_repairs(self) -> None:
-        """A short word is one letter away from many others, so its repair stands only if the whole query fits."""
-        self.repairs = {word: repair for word, repair in self.repairs.items() if len(word) >= SURE_REPAIR}
+        """A repair that could as well be another word stands only if the whole query fits."""
+        self.repairs = {word: repair for word, repair in self.repairs.items() if is_plain_typo(word, repair)}
         self.terms = [term for term in self.terms if not term.repaired or term.typed in self.repairs]
 
     def _is_sentence(self) -> bool:

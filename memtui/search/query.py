@@ -77,5 +77,5 @@ def _is_valid(key: str, value: str) -> bool:
 
 
 def _is_option(word: str) -> bool:
-    """`rm -rf` and `kill -9` are things to find, not exclusions."""
-    return len(word) <= 2 and word.isascii()
+    """`rm -rf` and `error -32601` are things to find, not exclusions."""
+    return word.isascii() and (len(word) <= 2 or word[0].isdigit())

@@ -12,7 +12,7 @@ SATURATION, LENGTH_PENALTY, NEIGHBOURS, WHOLE_TITLE = 1.2, 0.6, 0.2, 1.5
 class Match(NamedTuple):
     tier: int  # a higher tier wins whatever the scores: 2 for each exact identifier, 1 for all the words
     score: float
-    held: int = 0  # how many of the terms
+    held: tuple[str, ...] = ()  # the terms, as typed
 
 
 class Needle(NamedTuple):
@@ -41,7 +41,7 @@ class Scorer:
     def _match(self, columns: list[str], length: float) -> Match:
         title, summary, body, aside = columns
         for_title, for_summary, for_body, for_aside = WEIGHTS.values()
-        score, exact, held = 0.0, 0, 0
+        score, exact, held = 0.0, 0, []
         for term, needles in self._needles:
             frequency = best = 0.0
             for needle, share, worth in needles:
@@ -52,14 +52,15 @@ class Scorer:
             if best:
                 score += self._rarity[term.typed] * best**0.5 * frequency / (frequency + SATURATION)
                 exact += term.exact and best == 1
-                held += 1
+                held.append(term.typed)
         text = "".join(columns)
         for a, b in pairwise(self._terms):
             if f" {a.typed} {b.typed}" in text:
                 score += NEIGHBOURS * min(self._rarity[a.typed], self._rarity[b.typed])
-        if held == self._asked and title.split() == self._typed:
+        is_complete = len(held) == self._asked
+        if is_complete and title.split() == self._typed:
             score *= WHOLE_TITLE
-        return Match(2 * exact + (held == self._asked), score * (held / max(len(self._terms), 1)) ** 0.5, held)
+        return Match(2 * exact + is_complete, score * (len(held) / max(len(self._terms), 1)) ** 0.5, tuple(held))
 
 
 def _needles(term: Term) -> list[Needle]:

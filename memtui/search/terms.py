@@ -12,6 +12,7 @@ from memtui.search.query import Query
 
 OTHER_FORM, COMPLETION, REPAIR = 0.9, 0.4, 0.6  # what such a match counts for, beside the word as typed
 MOST_REPAIRS = 4
+SURE_REPAIR = 7  # letters; a shorter word is one edit away from many others
 _IDENTIFIER = re.compile(r"\d|_|\w[./:@\\]+\w|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|\w\+\+|\b[CFcf]#")
 _BREAKS = re.compile(r"'s\b|’s\b|[,;()=]")
 
@@ -44,6 +45,12 @@ class Term(NamedTuple):
 def is_literal(query: Query) -> bool:
     """Only phrases, identifiers and numbers, which a memory either holds or does not."""
     return all(_IDENTIFIER.search(chunk) and not any(map(is_unspaced, chunk)) for chunk in query.chunks)
+
+
+def is_plain_typo(word: str, repair: str) -> bool:
+    from rapidfuzz.distance import OSA
+
+    return len(word) >= SURE_REPAIR and word[0] == repair[0] and OSA.distance(word, repair) == 1
 
 
 class Reader:

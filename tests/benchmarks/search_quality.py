@@ -14,12 +14,16 @@ from memtui.memory import Memory
 from memtui.search.selection import Selection
 from tests.benchmarks.harness import environment, write_claude
 
-DATA = tomllib.loads(Path(__file__).with_name("coding_queries.toml").read_text("utf-8"))
+SETS = ("web_app", "data_platform", "video_editor")
 
 
-def measure(home):
-    """{method: {kind of query: the place of each right answer, from 1}}, and what nonsense finds."""
-    for name, (description, body) in DATA["memories"].items():
+def labelled(name):
+    return tomllib.loads((Path(__file__).parent / "queries" / f"{name}.toml").read_text("utf-8"))
+
+
+def measure(home, data):
+    """{method: {kind of query: the place of each right answer, from 1}}, and {method: what nonsense it answers}."""
+    for name, (description, body) in data["memories"].items():
         write_claude(home, home, name, json.dumps(description), "project", "2026-01-01", body)
     engine = Engine(folder=str(home))
     engine.refresh()
@@ -47,11 +51,14 @@ def measure(home):
                 dict(zip(method(query), range(1, 11), strict=False)).get(answer, np.inf)
                 for query, answer in queries.items()
             ]
-            for kind, queries in DATA["queries"].items()
+            for kind, queries in data["queries"].items()
         }
         for name, method in methods.items()
     }
-    return places, [query for query in DATA["unanswerable"] if methods["fused"](query)]
+    return places, {
+        name: {kind: list(filter(method, data[kind])) for kind in ("unanswerable", "nearby") if kind in data}
+        for name, method in methods.items()
+    }
 
 
 def recall(by_kind, within):
@@ -59,9 +66,11 @@ def recall(by_kind, within):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ, environment(scratch), clear=True):
-        places, noise = measure(Path(scratch).resolve())
-    for method, by_kind in places.items():
-        firsts = ", ".join(f"{kind} {found.count(1)}/{len(found)}" for kind, found in by_kind.items())
-        print(f"{method}: recall@1 {recall(by_kind, 1):.2f}, recall@5 {recall(by_kind, 5):.2f}; first: {firsts}")
-    print(f"{len(noise)} of {len(DATA['unanswerable'])} unanswerable queries found something: {noise}")
+    for name in SETS:
+        with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ, environment(scratch), clear=True):
+            places, noise = measure(Path(scratch).resolve(), data := labelled(name))
+        for method, by_kind in places.items():
+            firsts = ", ".join(f"{kind} {found.count(1)}/{len(found)}" for kind, found in by_kind.items())
+            answered = ", ".join(f"{kind} {len(found)}/{len(data[kind])}" for kind, found in noise[method].items())
+            recalls = f"recall@1 {recall(by_kind, 1):.2f}, recall@5 {recall(by_kind, 5):.2f}"
+            print(f"{name}, {method}: {recalls}; first: {firsts}; answered: {answered}")

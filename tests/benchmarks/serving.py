@@ -10,12 +10,12 @@ import statistics
 import subprocess
 import tempfile
 import time
-import tomllib
 from contextlib import contextmanager
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
+from tests.benchmarks import search_quality
 from tests.benchmarks.harness import (
     MEMTUI,
     PYTHON_FLOOR,
@@ -92,7 +92,7 @@ def watch(home, size, queries, how):
 
 
 def recall_quality(home, meaning):
-    labelled = tomllib.loads(Path(__file__).with_name("coding_queries.toml").read_text("utf-8"))
+    labelled = search_quality.labelled("web_app")
     for name, (description, body) in labelled["memories"].items():
         write_claude(home, home, name, json.dumps(description), "project", "2026-12-01", body)
 

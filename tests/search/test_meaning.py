@@ -32,13 +32,15 @@ def vector_files():
 
 
 @pytest.mark.downloads
-def test_fusion_beats_words_alone_and_meaning_alone(home):
-    places, noise = search_quality.measure(home)
+@pytest.mark.parametrize(("name", "most_noise"), [("web_app", 0), ("video_editor", 2)])
+def test_fusion_beats_words_alone_and_meaning_alone(home, name, most_noise):
+    places, noise = search_quality.measure(home, search_quality.labelled(name))
     words, meaning, fused = (partial(search_quality.recall, places[name]) for name in ("words", "meaning", "fused"))
     assert fused(1) > max(words(1), meaning(1)) + 0.04
     assert fused(5) > words(5) + 0.15
+    assert fused(5) >= meaning(5)
     assert set(places["fused"]["identifier"]) == {1}
-    assert noise == []
+    assert len(noise["fused"]["unanswerable"]) <= most_noise
 
 
 @pytest.mark.downloads
@@ -54,7 +56,7 @@ def test_meaning_finds_any_part_and_obeys_the_query(semantic, folder, monkeypatc
 
     store(folder, colours="Invoices are paid monthly.", code="E4021 " + FILLER, typo="Keep filling the tank.")
     assert found("billing")[0] == "colours"  # a real word is no typo of "filling"
-    assert found("visual style") == []
+    assert found("blue buttons") == []  # its old text
     assert found("where are passwords stored E4021")[0] == "code"
 
     engine = Engine()

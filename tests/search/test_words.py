@@ -22,7 +22,7 @@ TEXTS = {
     "plain": "C C C",
     "sharp": "The launcher is C#",
     "kube": "We deployed to Kubernetes v1.29.3 and bought more nodes",
-    "shell": "Never run rm -rf there",
+    "shell": "Never run rm -rf there: it ends with -25308",
 }
 
 
@@ -61,6 +61,7 @@ TEXTS = {
         ("buy", "kube", "bought"),
         ("1.29.3", "kube", "1.29.3"),
         ("rm -rf", "shell", "rf"),
+        ("status -25308", "shell", "25308"),
     ],
 )
 def test_finds_and_highlights(folder, query, title, marked):
@@ -69,6 +70,17 @@ def test_finds_and_highlights(folder, query, title, marked):
     if marked:
         terms, text = Engine().finder.by_words(query, Selection(), 5).terms, TEXTS[title]
         assert marked in [text[start:end] for start, end in spans(text, terms)]
+
+
+@pytest.mark.parametrize(
+    ("query", "read_as"),
+    [("tasks hogging walruses", None), ("tasks rejoining walruses", None), ("tasks retaning walruses", "retaining")],
+)
+def test_only_a_plain_typo_is_repaired_in_a_query_that_does_not_fit(folder, query, read_as):
+    store(folder, logs="Logging tasks are retaining files.", other="Tasks wait.")
+    engine = Engine()
+    engine.refresh()
+    assert engine.finder.by_words(query, Selection(), 5).corrected == (read_as and f"tasks {read_as} walruses")
 
 
 def test_plain_c_follows_c_plus_plus(folder):
