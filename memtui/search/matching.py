@@ -128,17 +128,20 @@ class Matcher:
 
     def _ranked(self, expression: str, limit: int) -> tuple[list[int], int]:
         """When too many match, the words tell little: then matches in titles come first, then in summaries."""
-        total = self._count(expression)
-        crowded = total > 2 * self.most_ranked
-        size = self.most_ranked // 2 if crowded else total
-        sample = f"SELECT rowid, {_RANK} AS cost {self._source} ORDER BY rowid DESC LIMIT {size}"
+        if self.size <= 2 * self.most_ranked or self._count(expression) <= 2 * self.most_ranked:
+            # Counted in the same pass, since FTS5 expands a prefix anew for each statement.
+            found = f"WITH found AS (SELECT rowid AS row, {_RANK} AS cost {self._source})"
+            ranking = f"{found} SELECT row, (SELECT count(*) FROM found) FROM found ORDER BY cost, row DESC LIMIT ?"
+            best = self.db.execute(ranking, [expression, *self._values, limit]).fetchall()
+            return [row for row, _ in best], best[0][1] if best else 0
+        sample = f"SELECT rowid, {_RANK} AS cost {self._source} ORDER BY rowid DESC LIMIT {self.most_ranked // 2}"
         rows: dict[int, None] = {}
-        for columns in ("{title}:", "{title summary starts}:", "") if crowded else ("",):
-            if len(rows) < min(limit, total):
+        for columns in ("{title}:", "{title summary starts}:", ""):
+            if len(rows) < limit:
                 arguments = [f"{columns}({expression})", *self._values, limit]
                 ranked = self.db.execute(f"SELECT rowid FROM ({sample}) ORDER BY cost LIMIT ?", arguments)
                 rows |= dict.fromkeys(row for (row,) in ranked)
-        return list(rows)[:limit], total
+        return list(rows)[:limit], self._count(expression)
 
     def _count(self, expression: str) -> int:
         if expression not in self._counted:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -61,7 +62,12 @@ def message(text: str, style: str = "") -> Text:
 
 def fitted(text: str, width: int) -> str:
     """Exactly `width` cells of one line."""
-    line = one_line(text[: 4 * width + 8])
+    return _fitted(text[: 4 * width + 8], width)
+
+
+@lru_cache(maxsize=1024)  # each key press draws much the same rows
+def _fitted(text: str, width: int) -> str:
+    line = one_line(text)
     line = line if line.isprintable() else printable(line)
     if width <= 0 or cell_len(line) <= width:
         return set_cell_size(line, max(width, 0))

@@ -7,9 +7,15 @@ from typing import Any
 
 from textual import events
 from textual.app import App
+from textual.dom import DOMNode
 from textual.message_pump import MessagePump
+from textual.widgets import Input
 
 WAIT_SECONDS = 1.0  # for slow work; after that, keys go on without it
+
+
+class InstantInput(Input):
+    """A letter has had its whole effect once this has taken it: its value is watched, and no message awaited."""
 
 
 class TurnTakingApp(App[None]):
@@ -42,13 +48,18 @@ class TurnTakingApp(App[None]):
             await super().on_event(event)
             with suppress(TimeoutError):
                 async with asyncio.timeout(WAIT_SECONDS):
-                    # The key's way up to the app, then the way of any message that its action sent.
-                    for _ in range(2):
-                        for node in focused.ancestors_with_self if focused else (screen, self):
-                            await _drained(node)
+                    for node in _way_of(event, focused or screen):
+                        await _drained(node)
                     await self.ready_for_keys.wait()
             self.ready_for_keys.set()
             self.typed.task_done()
+
+
+def _way_of(event: events.Event, first: DOMNode) -> list[DOMNode]:
+    """The key's way up to the app, then the way of any message that its action sent."""
+    if isinstance(first, InstantInput) and isinstance(event, events.Key) and event.is_printable:
+        return [first]
+    return first.ancestors_with_self * 2
 
 
 async def _drained(node: MessagePump) -> None:

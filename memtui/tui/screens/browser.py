@@ -13,7 +13,6 @@ from textual.binding import Binding
 from textual.containers import Container, Horizontal
 from textual.geometry import Size
 from textual.reactive import Reactive
-from textual.widgets import Input
 
 from memtui.engine import Engine
 from memtui.errors import MemtuiError, UsageError
@@ -23,6 +22,7 @@ from memtui.tui import keys, status
 from memtui.tui.base import BaseScreen
 from memtui.tui.listing import FIRST_RESULTS, Listing
 from memtui.tui.look import Spans
+from memtui.tui.turns import InstantInput
 from memtui.tui.widgets.line import Line, key_bar
 from memtui.tui.widgets.memory_row import memory_row
 from memtui.tui.widgets.places import Place, places
@@ -33,7 +33,7 @@ TYPING_PAUSE = 0.3  # before the preview and search by meaning catch up with the
 FRESH_SECONDS = 4
 
 
-class SearchInput(Input):
+class SearchInput(InstantInput):
     BINDINGS = [
         *(Binding(key.keys, f"screen.{key.action}") for key in keys.TYPING),
         Binding("down", "screen.from_search(1)"),
