@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from functools import partial
 from io import BufferedReader
 from typing import TYPE_CHECKING, Any, cast
 
@@ -46,6 +47,7 @@ def search(options: Namespace) -> int:
 def answer(engine: "Engine", options: Namespace, query: str) -> Answer:
     from memtui.cli.common import selected
     from memtui.search.passage import passage
+    from memtui.search.query import parse
 
     def find() -> Answer:
         selection = selected(engine, options, "active", "superseded")
@@ -55,7 +57,8 @@ def answer(engine: "Engine", options: Namespace, query: str) -> Answer:
             (memory._replace(body="")._asdict(), scores[row], passage(memory, results.terms))
             for row, memory in engine.catalog.at(scores).items()
         ]
-        return {"hits": hits, "corrected": results.corrected, "warning": _warning(engine)}
+        hint = [] if hits else parse(query.strip()).exclusion_hint
+        return {"hits": hits, "corrected": results.corrected, "hint": hint, "warning": _warning(engine)}
 
     return engine.healed(find)
 
@@ -68,8 +71,13 @@ def index(options: Namespace) -> None:
     if options.semantic:
         with progress_bar(f"Fetching {finder.model}") as progress:
             finder.enable_meaning(lambda _, done, total: progress(done, total))
-    with progress_bar("Making vectors") as progress:
-        engine.healed(lambda: finder.embed(progress, lambda: False, background=False))
+    while finder.semantic:
+        catalog = engine.catalog.cache.db
+        with progress_bar("Making vectors") as progress:
+            engine.healed(partial(finder.embed, progress, lambda: False, background=False))
+        if engine.catalog.cache.db is catalog:
+            break
+        engine.refresh()  # the cache was deleted meanwhile
     if finder.problem:
         raise MemtuiError(finder.problem)
     memories = sum(count.memories for count in engine.healed(engine.catalog.counts))
@@ -110,4 +118,5 @@ def _write(answer: Answer, as_json: bool) -> None:
     else:
         if answer["corrected"] and found:
             say(f"Searched for: {answer['corrected']}")
-        write_memories([memory for memory, *_ in found], "Nothing matches.", ("Match", [text for *_, text in found]))
+        nothing = " ".join(["Nothing matches.", *answer.get("hint", ())])
+        write_memories([memory for memory, *_ in found], nothing, ("Match", [text for *_, text in found]))

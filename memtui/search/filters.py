@@ -5,8 +5,10 @@ import os
 import sqlite3
 from typing import NamedTuple
 
+from memtui.search import successions
 from memtui.search.query import Query, moment
 from memtui.search.selection import Selection
+from memtui.search.terms import spellings_of
 
 
 class Condition(NamedTuple):
@@ -24,6 +26,9 @@ def condition(db: sqlite3.Connection, query: Query, selection: Selection, *, typ
     for (key, negated), wanted in groups.items():
         if key == "is":
             clause = " OR ".join(set(wanted))  # each state is a column
+            if "superseded" in wanted:
+                clause += " OR row IN (SELECT value FROM json_each(?))"
+                values.append(json.dumps(successions.replaced(db)))
         elif key == "since":
             clause = "modified >= ?"
             values.append(min(moment(value) or 0 for value in wanted))
@@ -35,7 +40,8 @@ def condition(db: sqlite3.Connection, query: Query, selection: Selection, *, typ
         clauses.append(f"({clause}) IS NOT 1" if negated else f"({clause})")
     if query.excluded:
         clauses.append("row NOT IN (SELECT rowid FROM words WHERE words MATCH ?)")
-        values.append(" OR ".join(f'"{words}"' for words in query.excluded))
+        spellings = {spelling for text in set(query.excluded) for spelling in spellings_of(db, text)}
+        values.append(" OR ".join(f'"{spelling}"' for spelling in sorted(spellings)))
     return Condition(" AND ".join(clauses), values)
 
 
@@ -47,9 +53,14 @@ def _stored_values(db: sqlite3.Connection, key: str, wanted: list[str], typing: 
         for (value,) in db.execute(f"SELECT DISTINCT {key} FROM {table} WHERE {key} IS NOT NULL")
     }
     found = []
-    for text in set(wanted):
+    for text in {_as_path(text) if key == "project" else text for text in wanted}:
         meant = [value for value in names if text in names[value]]
         if typing and not meant:
             meant = [value for value in names if any(name.startswith(text) for name in names[value])]
         found += meant
     return found
+
+
+def _as_path(text: str) -> str:
+    """As a shell completes it: from `~`, and with a slash at its end."""
+    return os.path.normpath(os.path.expanduser("~") + text[1:] if text[0] == "~" else text).casefold()

@@ -13,6 +13,7 @@ from memtui.search.matching import Matcher
 from memtui.search.meaning import SHORTLIST, WORKERS, Meaning, Pool
 from memtui.search.passage import OPENING
 from memtui.search.scoring import Match
+from memtui.search.terms import is_plain_typo
 
 MOST_SCORED = 20  # token by token
 MOST_READ = 2  # passages, by the model, for one query
@@ -22,7 +23,7 @@ HELD = 0.5  # how near a token is, at least, to a memory that holds its word som
 CHANCE = 0.04  # the more passages, the nearer one of them is by chance: this much for each factor of e
 FILLER = 0.1  # the rarity of a stop word or a mark
 RELATED, PLAUSIBLE = 0.24, 0.2  # cosines: of the nearest memory, and of one that holds some of the words
-NEAR_BEST = 0.35  # the share of the best score that a memory must reach without holding all the words
+NEAR_BEST, NEAR_FULL_MATCH = 0.35, 0.5  # the share of the best score to reach; more if a memory holds all the words
 
 
 class Question(NamedTuple):
@@ -44,7 +45,8 @@ def fuse(meaning: Meaning, matcher: Matcher, by_words: dict[int, Match]) -> tupl
     question = _question(meaning.encoder, matcher)
     if question is None:
         return by_words, []
-    if any(len(meaning.encoder.tokens(word)) == 1 for word in matcher.repairs):  # a real word, and so no typo
+    real = {word: repair for word, repair in matcher.repairs.items() if len(meaning.encoder.tokens(word)) == 1}
+    if real:  # words that the model knows whole are hardly typos
         by_words = {row: match._replace(tier=match.tier // 2 * 2) for row, match in by_words.items()}
         matcher.repairs = {}
     pool = meaning.ready(matcher.allowed())
@@ -73,8 +75,11 @@ def fuse(meaning: Meaning, matcher: Matcher, by_words: dict[int, Match]) -> tupl
 
     cosines = {row: nearness.cosine for row, nearness in near.items()}
     cosines |= {row: max(cosines[row], float(unit(read[row].mean(0)) @ question.whole)) for row in read}
-    cosines |= {row: 0 for row in tokens if len(tokens[row]) < 3}  # next to no text is a little like everything
+    cosines |= {row: 0 for row in tokens if len(tokens[row]) < 3}  # no text that it knows is a little like everything
     wanted = _wanted(by_words, scores, cosines)
+    if not matcher.is_sentence():  # each of a few words was chosen, so what they find stays
+        mistaken = {word for word, repair in real.items() if not is_plain_typo(word, repair)}
+        wanted |= {row for row, match in by_words.items() if not mistaken or set(match.held) - mistaken}
     return (
         {row: match._replace(score=scores[row]) for row, match in matches.items() if match.tier or row in wanted},
         [OPENING + text[:60] for text in passages.values()],
@@ -85,7 +90,7 @@ def _wanted(by_words: dict[int, Match], scores: dict[int, float], cosines: dict[
     """Something is always nearest, even to a query about nothing stored. A memory without vectors is left to words."""
     if max(cosines.values(), default=0) < RELATED:
         return {row for row in by_words if cosines.get(row, 1) >= PLAUSIBLE}
-    needed = NEAR_BEST * max(scores.values())
+    needed = (NEAR_FULL_MATCH if any(match.tier for match in by_words.values()) else NEAR_BEST) * max(scores.values())
     return {row for row, score in scores.items() if row not in cosines or (cosines[row] > 0 and score >= needed)}
 
 

@@ -20,6 +20,7 @@ LISTED = 2000  # rows that are quicker to list than to look up
 ENOUGH = 5  # memories with only some of the words fill a shorter list up to this
 MOST_TERMS = 16
 UNSEEN = 4.0  # the rarity of a word that was not counted
+SMALL_NUMBER = 0.25  # of its rarity, since one or two digits stand for something else in each memory
 _RANK = f"bm25(words, {', '.join(map(str, words.WEIGHTS.values()))}, 1)"
 
 
@@ -54,10 +55,10 @@ class Matcher:
         found = self._scored(complete[:RESCORED])
         floor = min((match.score for match in found.values()), default=0)
         found |= {row: Match(1, floor / place) for place, row in enumerate(complete[RESCORED:], 2)}
-        if len(self.asked) == 1 or (total >= (RESCORED if self._is_sentence() else ENOUGH)):
+        if len(self.asked) == 1 or (total >= (RESCORED if self.is_sentence() else ENOUGH)):
             return found, total
         partial, more = self._partial(limit, found)
-        if total and not self._is_sentence():
+        if total and not self.is_sentence():
             best = sorted(partial, key=partial.__getitem__, reverse=True)[: ENOUGH - total]
             return found | {row: partial[row] for row in best}, total + len(best)
         return found | partial, max(more, total + len(partial))
@@ -88,7 +89,7 @@ class Matcher:
         self.repairs = {word: repair for word, repair in self.repairs.items() if is_plain_typo(word, repair)}
         self.terms = [term for term in self.terms if not term.repaired or term.typed in self.repairs]
 
-    def _is_sentence(self) -> bool:
+    def is_sentence(self) -> bool:
         return len(self.asked) > 3 or not STOP_WORDS.isdisjoint(fold(" ".join(self.query.chunks[:-1])))
 
     def _partial(self, limit: int, complete: dict[int, Match]) -> tuple[dict[int, Match], int]:
@@ -162,7 +163,8 @@ class Matcher:
 
     def _rarity(self, term: Term) -> float:
         count = self.counts.get(term.typed)
-        return UNSEEN if count is None else math.log(1 + (max(self.size - count, 0) + 0.5) / (max(count, 1) + 0.5))
+        rarity = UNSEEN if count is None else math.log(1 + (max(self.size - count, 0) + 0.5) / (max(count, 1) + 0.5))
+        return rarity * (SMALL_NUMBER if term.typed.isdigit() and not term.exact else 1)
 
     def _scored(self, rows: list[int]) -> dict[int, Match]:
         chosen = f"SELECT rowid, {words.TEXTS} FROM words WHERE rowid IN (SELECT value FROM json_each(?))"

@@ -47,15 +47,20 @@ class Meaning:
     def embed(
         self, progress: Callable[[int, int], None] | None, cancelled: Callable[[], bool], background: bool
     ) -> None:
-        stored, rows = self.store.digests(), self._pool(Condition("1", [])).rows
-        missing = [rows[text][0] for text in rows if text not in stored]
-        for start in range(0, len(missing), BATCH):
-            if cancelled():
-                return
-            self._make(list(self.catalog.at(missing[start : start + BATCH]).values()), 1 if background else WORKERS)
-            if progress:
-                progress(min(start + BATCH, len(missing)), len(missing))
-        self.store.remove(stored.difference(rows))
+        while True:  # until none is missing, since memories may change meanwhile, or the file be deleted
+            stored, rows = self.store.digests(), self._pool(Condition("1", [])).rows
+            if not (missing := [rows[text][0] for text in rows if text not in stored]):
+                return self.store.remove(stored.difference(rows))
+            made = 0
+            for start in range(0, len(missing), BATCH):
+                if cancelled():
+                    return None
+                memories = list(self.catalog.at(missing[start : start + BATCH]).values())
+                made += len(self._make(memories, 1 if background else WORKERS).keys() & rows.keys())
+                if progress:
+                    progress(min(start + BATCH, len(missing)), len(missing))
+            if not made:
+                return None
 
     def vectors(self, memories: list[Memory]) -> Array:
         """One for each memory: its opening, and in a long one the rest as well."""

@@ -12,6 +12,7 @@ from memtui.text import one_line
 
 OPENING = "~"  # starts a term that is the opening of a passage found by meaning; it is not highlighted
 MOST_SPANS = 200
+_LIGATURES = {"ss": "ßẞ", "ae": "æÆ", "oe": "œŒ"}  # one character in a text, and two in the index
 _SIGNS = {"plusplus": r"\+\+", "sharp": "(?:#|sharp)"}
 
 
@@ -100,7 +101,7 @@ def _occurrences(text: str, patterns: Patterns, most: int = MOST_SPANS) -> list[
 @lru_cache(maxsize=8)
 def _patterns(terms: tuple[str, ...]) -> Patterns:
     patterns = {
-        term: r"[\W_]{0,4}?".join(_SIGNS.get(word) or re.escape(word) for word in term.rstrip("*").split())
+        term: r"[\W_]{0,4}?".join(_SIGNS.get(word) or _spelt(word) for word in term.rstrip("*").split())
         for term in sorted(terms, key=len, reverse=True)
         if not term.startswith(OPENING)
     }
@@ -112,6 +113,10 @@ def _patterns(terms: tuple[str, ...]) -> Patterns:
         letters,
         len({term[:letters] for term in patterns}),
     )
+
+
+def _spelt(word: str) -> str:
+    return re.sub("|".join(_LIGATURES), lambda pair: f"(?:{pair[0]}|[{_LIGATURES[pair[0]]}])", re.escape(word))
 
 
 def _is_edge(text: str, position: int) -> bool:

@@ -27,14 +27,20 @@ class Filter(NamedTuple):
 
 class Query(NamedTuple):
     chunks: list[str]  # what stood between spaces, as typed
-    phrases: list[str]  # folded, like `excluded`
-    excluded: list[str]
+    phrases: list[str]  # folded
+    excluded: list[str]  # as typed, short of the minus
     filters: list[Filter]
     unfinished: bool  # the last chunk may be the start of a longer word
 
     @property
     def text(self) -> str:
         return " ".join(self.phrases + self.chunks)
+
+    @property
+    def exclusion_hint(self) -> list[str]:
+        """For when nothing matches: an option in a pasted command reads as an exclusion."""
+        word = next((text for text in self.excluded if text[0] != '"'), "")[:40]
+        return [f"-{word} leaves out memories with that word.", f'To look for it, write "-{word}".'] if word else []
 
 
 def parse(text: str, *, typing: bool = False) -> Query:
@@ -51,7 +57,7 @@ def parse(text: str, *, typing: bool = False) -> Query:
             continue  # syntax that is not finished yet
         elif not key and (piece["closed"] or (negated and not _is_option(value))):
             if words := " ".join(fold(value)):
-                (query.excluded if negated else query.phrases).append(words)
+                (query.excluded if negated else query.phrases).append(piece[0][1:] if negated else words)
         else:
             query.chunks.extend(piece[0].split())
             unfinished = True

@@ -4,7 +4,7 @@ import json
 import time
 from functools import cache
 
-from memtui.memory import Memory
+from memtui.search import successions
 from memtui.search.catalog import Catalog
 from memtui.search.filters import Condition
 from memtui.search.scoring import Match
@@ -28,9 +28,9 @@ def final_scores(catalog: Catalog, matches: dict[int, Match]) -> dict[int, float
         fraction = matches[row].score / best * lift / (1.01 + PINNED + RECENT)
         scores[row] = matches[row].tier + fraction * (SUPERSEDED if superseded else 1)
     if any(superseded or supersedes for *_, superseded, supersedes in facts):
-        successions = _successions(catalog.at(scores, bodies=False))
-        for _ in successions:  # as often as a chain of successors can be long
-            for old, new in successions:
+        pairs = successions.among(catalog.at(scores, bodies=False))
+        for _ in pairs:  # as often as a chain of successors can be long
+            for old, new in pairs:
                 scores[old] = min(scores[old], scores[new] * 0.999)
     return _best_first(scores)
 
@@ -71,20 +71,6 @@ class Links:
                 pairs += [(memory.id, link.target) for link in memory.links]  # an id reaches other projects
             self._known[project] = version, pairs
         return pairs
-
-
-def _successions(memories: dict[int, Memory]) -> list[tuple[int, int]]:
-    """(older, newer) among these rows."""
-    from memtui.markdown.links import Resolver
-
-    resolver, rows = Resolver(memories.values()), {memory.id: row for row, memory in memories.items()}
-    pairs = []
-    for row, memory in memories.items():
-        for predicate, target in memory.links:
-            other = resolver.named(target, memory.path) if predicate.startswith("SUPERSEDE") else None
-            if other and (other.id == target or other.project == memory.project):
-                pairs.append((rows[other.id], row) if predicate == "SUPERSEDES" else (row, rows[other.id]))
-    return pairs
 
 
 def _best_first(scores: dict[int, float]) -> dict[int, float]:

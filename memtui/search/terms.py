@@ -12,8 +12,12 @@ from memtui.search.query import Query
 
 OTHER_FORM, COMPLETION, REPAIR = 0.9, 0.4, 0.6  # what such a match counts for, beside the word as typed
 MOST_REPAIRS = 4
+LONGEST_WORD = 40
 SURE_REPAIR = 7  # letters; a shorter word is one edit away from many others
 _IDENTIFIER = re.compile(r"\d|_|\w[./:@\\]+\w|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|\w\+\+|\b[CFcf]#")
+# Where a path, address or package that is not stored whole comes apart, the larger parts first.
+_JOINTS = (re.compile(r"[@?&#]|:(?!//)"), re.compile(r"[/\\]"))
+_AFTER_NAME = re.compile(r"(?<=[a-z]{3})(?=\d)")  # python3.12
 _BREAKS = re.compile(r"'s\b|’s\b|[,;()=]")
 
 
@@ -53,6 +57,21 @@ def is_plain_typo(word: str, repair: str) -> bool:
     return len(word) >= SURE_REPAIR and word[0] == repair[0] and OSA.distance(word, repair) == 1
 
 
+def spellings_of(db: sqlite3.Connection, text: str) -> list[str]:
+    """What an exclusion leaves out: a quoted text exactly, an identifier in any style, a word in any form."""
+    folded = fold(text)
+    if text.startswith('"'):
+        return [" ".join(folded)]
+    return [*_styles(text), *(Reader(db, 0).forms(folded[0]) if len(folded) == 1 else ())]
+
+
+def _styles(identifier: str) -> list[str]:
+    """get_user, getUser and GET-USER are one. Numbers that are run together would be another number."""
+    typed, split = " ".join(fold(identifier)), parts(identifier)
+    joined = _AFTER_NAME.sub(" ", typed) if any(map(str.isdigit, typed)) else "".join(split)
+    return sorted({typed, " ".join(split), joined})
+
+
 class Reader:
     """Reads one query against the index."""
 
@@ -86,7 +105,7 @@ class Reader:
         return list({term.typed: term for term in reversed(terms)}.values())[::-1]
 
     def _word(self, word: str, is_open: bool) -> Term:
-        spellings = self._forms(word)
+        spellings = self.forms(word)
         if is_open and len(word) < self.shortest_prefix:
             if self._holds(words.in_headings(word)):
                 return Term(word, spellings, word, headings_only=True)
@@ -94,12 +113,12 @@ class Reader:
         completes = is_open or len(word) > 3 or (len(word) == 3 and not spellings)
         if completes and not spellings.keys() >= set(words.starting_with(self.db, word, len(spellings) + 1)):
             return Term(word, spellings, word)
-        if spellings:
+        if spellings := spellings or self._parted(word):
             return Term(word, spellings)
-        repaired = {form: REPAIR for repair in self._repair(word) for form in self._forms(repair)}
+        repaired = {form: REPAIR for repair in self._repair(word) for form in self.forms(repair)}
         return Term(word, repaired, repaired=bool(repaired))
 
-    def _forms(self, word: str) -> dict[str, float]:
+    def forms(self, word: str) -> dict[str, float]:
         if (len(word) < 3 and word not in FAMILIES) or word[-1].isdigit():
             return {word: 1} if self._holds(f'"{word}"') else {}
         (stem,) = stems([word])
@@ -113,28 +132,37 @@ class Reader:
         }
 
     def _identifier(self, piece: str, folded: list[str], is_open: bool) -> list[Term]:
-        """It is found whole, in whichever style it was written: get_user, getUser or GET-USER."""
-        typed, split = " ".join(folded), parts(piece)
+        """It is found whole, in whichever style it was written."""
+        typed, split, styles = " ".join(folded), parts(piece), _styles(piece)
         has_digits = any(map(str.isdigit, typed))
-        styles = {typed, " ".join(split), typed if has_digits else "".join(split)}
-        spellings = {style: 1.0 for style in sorted(styles) if self._holds(f'"{style}"')}
+        spellings = {style: 1.0 for style in styles if self._holds(f'"{style}"')}
         if folded[1:] in (["plusplus"], ["sharp"]):
             return [Term(typed, spellings | {folded[0]: COMPLETION}, exact=True)]
         if spellings:
             return [Term(typed, spellings, exact=len(typed) > 2)]
         if (is_open and len(split[-1]) >= self.shortest_prefix - 1) or (is_open and has_digits):
-            for style in sorted(styles):
+            for style in styles:
                 if self._holds(f'"{style}"*'):
                     return [Term(typed, {}, style)]
         if has_digits:
+            for joint in _JOINTS if any(map(str.isalpha, typed)) else ():
+                if (some := joint.split(piece))[1:]:
+                    return self.terms(Query(some, [], [], [], is_open))
             return [Term(typed, {}, exact=True)]  # a near miss is another number
         if len(folded) == 1 and (whole := self._word(typed, is_open)).is_known:
             return [whole]
         return [self._word(word, is_open and word == split[-1]) for word in split]
 
+    def _parted(self, word: str) -> dict[str, float]:
+        """Two stored words in a row, for one that was run together: user_id for userid."""
+        cuts = range(2, len(word) - 1) if len(word) <= LONGEST_WORD else ()
+        halves = words.among(self.db, [half for cut in cuts for half in (word[:cut], word[cut:])]) - STOP_WORDS
+        pairs = [f"{word[:cut]} {word[cut:]}" for cut in cuts if {word[:cut], word[cut:]} <= halves]
+        return {pair: OTHER_FORM for pair in pairs if self._holds(f'"{pair}"')}
+
     def _repair(self, word: str) -> list[str]:
         """The stored words nearest to one that is stored nowhere."""
-        if not 4 <= len(word) <= 40 or (word not in self.repairs and len(self.repairs) >= MOST_REPAIRS):
+        if not 4 <= len(word) <= LONGEST_WORD or (word not in self.repairs and len(self.repairs) >= MOST_REPAIRS):
             return []
         from rapidfuzz.distance import OSA
         from rapidfuzz.process import extract

@@ -17,6 +17,7 @@ from memtui.search.encoder import Array, Encoder, Tokens, is_topical, unit, word
 T = TypeVar("T")
 OPENING_TOKENS = 72
 KEPT_TOKENS = 40  # of those that tell something; two memories then fill a page
+LEAST_KNOWN = 0.15  # of its tokens, or it is in a language that the model has not learned
 PASSAGE_LENGTH = 200  # characters
 SCHEMA = (
     "CREATE TABLE vectors (digest BLOB PRIMARY KEY, data BLOB)",
@@ -38,9 +39,11 @@ def heading(memory: Memory) -> list[str]:
 
 
 def opening(encoder: Encoder, memory: Memory) -> tuple[Tokens, list[bool]]:
-    """Its first tokens, and whether each belongs to a word that tells something."""
+    """Its first tokens, and whether each belongs to a word that tells the model something."""
     words = heading(memory) + words_of(memory.body[:600])
-    telling = [is_topical(word) for word in words for _ in encoder.tokens(word)]
+    known = [encoder.knows(word) for word in words if is_topical(word) for _ in encoder.tokens(word)]
+    is_foreign = sum(known) < LEAST_KNOWN * len(known)
+    telling = [is_topical(word) and not is_foreign for word in words for _ in encoder.tokens(word)]
     return encoder.tokens_of(words)[:OPENING_TOKENS], telling[:OPENING_TOKENS]
 
 

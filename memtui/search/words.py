@@ -64,6 +64,10 @@ def with_endings(db: sqlite3.Connection, root: str) -> list[str]:
     return _listed(db, f"{_STARTS_WITH} AND word NOT GLOB '*[0-9]'", root)
 
 
+def among(db: sqlite3.Connection, some: list[str]) -> set[str]:
+    return set(_listed(db, "word IN (SELECT value FROM json_each(?))", json.dumps(some, ensure_ascii=False)))
+
+
 def of_length(db: sqlite3.Connection, shortest: int, longest: int) -> list[str]:
     return _listed(db, "length(word) BETWEEN ? AND ?", shortest, longest)
 

@@ -1,5 +1,6 @@
 """What the main list holds: the place, filters, order and query, and the memories that they give."""
 
+import re
 import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from memtui.search.selection import Selection
 if TYPE_CHECKING:
     from memtui.search.finder import Results
 
+NAMES_PROJECT = re.compile(r"(?<!\S)project:\S", re.I)
 FIRST_RESULTS = 100  # the rest are fetched when the cursor reaches them
 FETCHED_AT_ONCE, MOST_HELD = 20, 600  # memories
 
@@ -29,12 +31,17 @@ class Listing:
         self._memories: dict[int, Memory] = {}
 
     @property
+    def covered(self) -> Selection:
+        """The place, unless the query names a project of its own."""
+        return Selection() if NAMES_PROJECT.search(self.query) else self.place
+
+    @property
     def selection(self) -> Selection:
         chosen: dict[str, Any] = {field: value for field, (_, value) in self.filters.items()}
         if isinstance(seconds := chosen.get("since"), int):
             chosen["since"] = time.time() - seconds
         searched: dict[str, Any] = {"statuses": ("active", "superseded")} if self.query else {}
-        return Selection(**(self.place._asdict() | searched | chosen))
+        return Selection(**(self.covered._asdict() | searched | chosen))
 
     def load(self, *, whole: bool = False) -> None:
         """List or search by words. Fast enough for each key press."""

@@ -50,6 +50,15 @@ def rich_theme(variables: dict[str, str], *, dark: bool) -> Theme:
     )
 
 
+def highlighter(terms: tuple[str, ...]) -> Spans | None:
+    """For the terms of a search's results."""
+    if not terms:
+        return None
+    from memtui.search.passage import spans
+
+    return lambda text: spans(text, terms)
+
+
 def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 

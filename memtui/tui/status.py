@@ -21,10 +21,10 @@ PLACE_CELLS = 20  # what the left of the line keeps, at least
 
 def line(browser: "Browser", width: int) -> Text:
     listing, app = browser.listing, browser.app
-    place = browser.places[browser.sidebar.cursor] if browser.places else None
+    place = next((place for place in browser.places if place.selection == listing.covered), None)
     total = place.memories if place else 0
     where = plain(place.label if place else "", "bold")
-    if project := listing.place.project:
+    if project := listing.covered.project:
         user = browser.places[1].memories
         total += user
         where = plain(shortened(tilde(project), max(16, width // 3)), "bold")
@@ -60,8 +60,9 @@ def empty(browser: "Browser") -> Text:
     if listing.query or listing.filters:
         asked = [quoted(listing.query.strip(), 40)] * bool(listing.query)
         asked += [label for label, _ in listing.filters.values()]
-        lines = [plain(f"Nothing matches {', '.join(asked)}.", "bold"), Text(), hint("clear", "clear it")]
-        more = [hint("projects", "look in all memories")] * (listing.place != Selection())
+        lines = [plain(f"Nothing matches {', '.join(asked)}.", "bold"), *_exclusion_hint(listing.query)]
+        lines += [Text(), hint("clear", "clear it")]
+        more = [hint("projects", "look in all memories")] * (listing.covered != Selection())
         more += [hint("meaning", "turn on search by meaning")] if listing.query and not engine.finder.semantic else []
         if more and browser.focused is browser.search:  # where those keys would be text
             lines += [Text(), Text("Or press Enter, then:", "muted")]
@@ -85,3 +86,9 @@ def empty(browser: "Browser") -> Text:
             for number, path in enumerate(outermost):
                 lines.append(plain(f"{'' if number else store.label:<18}{tilde(path)}", "muted"))
     return Text("\n").join(lines)
+
+
+def _exclusion_hint(query: str) -> list[Text]:
+    from memtui.search.query import LONGEST_QUERY, parse
+
+    return [plain(sentence, "muted") for sentence in parse(query[:LONGEST_QUERY]).exclusion_hint]

@@ -1,6 +1,7 @@
 import os
 import shutil
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from memtui.engine import Engine
 from memtui.search.model_files import DEFAULT_MODEL, locate
 from memtui.search.selection import Selection
+from memtui.search.vectors import VectorStore
 from tests.benchmarks import search_quality
 from tests.search.support import found, store
 from tests.support import by_file, ok, run
@@ -62,6 +64,33 @@ def test_meaning_finds_any_part_and_obeys_the_query(semantic, folder, monkeypatc
     engine = Engine()
     hits = engine.finder.similar(engine.find(by_file("secrets.md")["id"]), 1)
     assert [memory.title for memory in engine.catalog.at(hit.row for hit in hits).values()] == ["keys"]
+
+
+@pytest.mark.downloads
+def test_meaning_keeps_what_a_few_words_find_and_adds_no_foreign_text(semantic, folder):
+    stack = "Authentication is by OAuth2. The frontend is TypeScript. We send e-mail through SES. Login needs 2FA."
+    store(folder, stack=f"We use PostgreSQL 16 with pgbouncer. {stack}", owner="Jürgen Müller owns the warehouse sync")
+    store(folder, ночь="Сервер перезапускается каждую ночь", 검토="코드검토는 반드시 두 명이 해야 합니다")
+    assert "stack" in found("front end")
+    assert found("Mueller") == ["owner"]
+    assert not {"ночь", "검토"} & {title for query in ("postgres", "istanbul", "kuber") for title in found(query)}
+    assert found("сервер") == ["ночь"]
+
+
+@pytest.mark.downloads
+@pytest.mark.parametrize("pattern", ["*", "vectors-*"])
+def test_an_index_ends_whole_though_the_cache_is_deleted_under_it(semantic, folder, monkeypatch, pattern):
+    store(folder, **{f"note{number}": f"Note {number} of many." for number in range(40)})
+    put, calls = VectorStore.put, count()
+
+    def put_then_delete(self, made):
+        put(self, made)
+        for path in Path(Engine().folders.cache).glob(pattern) if next(calls) == 0 else ():
+            path.unlink()
+
+    monkeypatch.setattr(VectorStore, "put", put_then_delete)
+    assert ok("index")["memories"] == 44
+    assert "only by words" not in run("search", "puppy").err
 
 
 @pytest.mark.downloads

@@ -22,6 +22,10 @@ TEXTS = {
     "plain": "C C C",
     "sharp": "The launcher is C#",
     "kube": "We deployed to Kubernetes v1.29.3 and bought more nodes",
+    "address": "The office is at Hauptstraße 5",
+    "stack": "Python 3.12 with libfoo serves https://example.com/api/v2/health from src/db/users.ts",
+    "login": "OAuth2 signs people in",
+    "retry": "Retry 2 times",
     "shell": "Never run rm -rf there: it ends with -25308",
 }
 
@@ -61,6 +65,14 @@ TEXTS = {
         ("buy", "kube", "bought"),
         ("1.29.3", "kube", "1.29.3"),
         ("rm -rf", "shell", "rf"),
+        ("userprofile", "snake", "user_profile"),
+        ("hauptstrasse", "address", "Hauptstraße"),
+        ("python3.12", "stack", "Python 3.12"),
+        ("libfoo@1.29.7", "stack", "libfoo"),
+        ("src/db/users.ts:42", "stack", "src/db/users.ts"),
+        ("/home/dev/v2/src/db/users.ts", "stack", "users.ts"),
+        ("https://example.com/api/v2/health?x=1", "stack", "https://example.com/api/v2/health"),
+        ("oauth 2", "login", "OAuth"),
         ("status -25308", "shell", "25308"),
     ],
 )
@@ -177,6 +189,7 @@ def test_filters(home, folder):
         "-since:yesterday": "ab",
         "project:shop": "ab",
         f'project:"{home / "work/shop2"}"': "c",
+        "project:~/work/shop2/": "c",
         "store:claude scope:project": "abc",
         "store:codex": "",
         "scope:user": "",
@@ -235,6 +248,16 @@ def test_a_superseded_memory_follows_its_successor(folder, side):
     )
     write_header(folder, "new", "lemon " + "filler " * 99, **({"supersedes": "old.md"} if side == "new" else {}))
     assert found("lemon") == found("lemon 8080") == ["new", "old"]
+    assert (found("is:superseded"), found("lemon -is:superseded")) == (["old"], ["new"])
+
+
+def test_an_exclusion_takes_any_form_unless_it_is_quoted(folder):
+    store(folder, limits="github rate limits", snake="github user_id", camel="github orderId", flag="gcc -Wall")
+    assert sorted(found("github -limit")) == ["camel", "snake"]
+    assert len(found('github -"limit"')) == 3
+    assert found("github -userId -order_id") == ["limits"]
+    assert 'To look for it, write "-Wall".' in run("search", "gcc -Wall").err
+    assert found('gcc "-Wall"') == ["flag"]
 
 
 def test_linked_adds_one_hop_in_both_directions(folder):

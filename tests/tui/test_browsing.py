@@ -63,6 +63,24 @@ async def test_search_narrows_forgives_typos_and_lets_arrows_move(home):
     assert snapshot(folder) == before
 
 
+async def test_a_search_shows_a_far_match_reaches_a_named_project_and_explains_an_exclusion(home):
+    write_memory(claude_folder(home, "work/atlas"), "maps", "Tiles are cached.")
+    write_memory(claude_folder(home), "long", "Some filler.\n\n" * 400 + "Certificates come from DigiCert.")
+    async with opened() as ui:
+        await ui.type("/digicert")
+        await ui.until(lambda: "Certificates come from DigiCert" in ui.browser.preview.text)
+        await ui.press("enter", "enter")
+        await ui.sees("long.md", "match  …", "DigiCert")
+        await ui.press("escape", "escape")
+        await ui.type("/project:atlas")
+        await ui.sees("All memories", "1 of 2", "maps")
+        await ui.type(" tiles -cached")
+        await ui.sees("Nothing matches", 'write "-cached"')
+        await ui.press("escape")
+        await ui.sees("~/work/shop")
+        assert titles(ui) == ["long"]
+
+
 async def test_filter_and_sort(home):
     claude_folder(home, fixture="dream")
     async with opened() as ui:

@@ -67,7 +67,7 @@ async def pick_order(browser: Browser) -> None:
 
 async def open_memory(browser: Browser) -> None:
     page = Preview(browser.engine, "reading")
-    page.call_after_refresh(page.follow, browser.current, whole=True)
+    page.call_after_refresh(page.follow, browser.current, browser.listing.terms, whole=True)
     if flow := await browser.app.ask(MemoryReader(tilde(browser.current.path), page)):
         await browser.action_flow(flow)
 

@@ -21,7 +21,7 @@ from memtui.search.selection import Selection
 from memtui.tui import keys, status
 from memtui.tui.base import BaseScreen
 from memtui.tui.listing import FIRST_RESULTS, Listing
-from memtui.tui.look import Spans
+from memtui.tui.look import highlighter
 from memtui.tui.turns import InstantInput
 from memtui.tui.widgets.line import Line, key_bar
 from memtui.tui.widgets.memory_row import memory_row
@@ -157,7 +157,7 @@ class Browser(BaseScreen[None]):
     def _follow_cursor(self, delay: float) -> None:
         memory = self.listing.at(self.rows.cursor)
         self._current_id = memory.id if memory else ""
-        self.preview.follow(memory, self._spans(), delay)
+        self.preview.follow(memory, self.listing.terms, delay)
 
     def _add_meaning(self) -> None:
         listing, engine = self.listing, self.engine
@@ -175,23 +175,17 @@ class Browser(BaseScreen[None]):
             work: Callable[[], Any] = partial(self.app.guarded, fuse, listing.query, listing.selection)
             self.run_worker(work, group="meaning")
 
-    def _spans(self) -> Spans | None:
-        if not (terms := self.listing.terms):
-            return None
-        from memtui.search.passage import spans
-
-        return lambda text: spans(text, terms)
-
     def _draw_row(self, index: int, width: int) -> Text:
         if (memory := self.listing.at(index)) is None:
             return Text()
-        spans, summary = self._spans(), None
+        spans, summary = highlighter(self.listing.terms), None
         if spans and not spans(f"{memory.title} {memory.description or ''}"):
             from memtui.search.passage import passage
 
             summary = passage(memory, self.listing.terms, max(20, width - 40 - len(memory.title)))
         sign = "✓" if memory.id in self.marks else "•" if memory.id in self._fresh else " "
-        return memory_row(memory, width, sign=sign, summary=summary, where=not self.listing.place.project, spans=spans)
+        where = not self.listing.covered.project
+        return memory_row(memory, width, sign=sign, summary=summary, where=where, spans=spans)
 
     def _settle(self, changed: frozenset[str]) -> None:
         self._fresh -= changed

@@ -24,6 +24,7 @@ from memtui.tui.widgets.memory_row import kind_of
 PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable(["reference", "image"])
 PREVIEW_CHARACTERS = 4_000
 READING_CHARACTERS = 40_000
+IN_VIEW = 400  # characters of a body
 
 
 class _Code(CodeBlock):
@@ -52,7 +53,13 @@ class _Body(Markdown):
         yield from dropwhile(lambda part: part == Segment.line(), parts)  # Rich puts a blank line before a first list
 
 
-def card(engine: Engine, memory: Memory, links: Sequence[Connection] = (), limit: int = PREVIEW_CHARACTERS) -> Group:
+def card(
+    engine: Engine,
+    memory: Memory,
+    links: Sequence[Connection] = (),
+    limit: int = PREVIEW_CHARACTERS,
+    terms: tuple[str, ...] = (),
+) -> Group:
     facts = (
         kind_of(memory),
         "pinned" * memory.pinned,
@@ -67,6 +74,8 @@ def card(engine: Engine, memory: Memory, links: Sequence[Connection] = (), limit
         plain(one_line(facts_line), "muted"),
         *(message(f"! {warning}", "warning") for warning in warnings(memory)),
     ]
+    if terms and (match := _far_match(memory, terms)):
+        parts += [Text(), Text.assemble(("match  ", "muted"), plain(match))]
     if memory.body:
         parts += [Text(), _Body(memory.body[:limit])]
     if len(memory.body) > limit:
@@ -85,3 +94,11 @@ def card(engine: Engine, memory: Memory, links: Sequence[Connection] = (), limit
         if value:
             table.add_row(plain(label), plain(value[:limit], "muted"))
     return Group(*parts, Text(), table)
+
+
+def _far_match(memory: Memory, terms: tuple[str, ...]) -> str:
+    """The passage that a search found, if it may lie below the screen."""
+    from memtui.search.passage import passage
+
+    found = passage(memory._replace(description=None), terms)
+    return found if found.startswith("…") and found[1:40] not in one_line(memory.body[:IN_VIEW]) else ""

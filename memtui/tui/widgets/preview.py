@@ -9,7 +9,7 @@ from typing import Any
 from memtui.engine import Engine
 from memtui.errors import EXPECTED
 from memtui.memory import Memory
-from memtui.tui.look import Spans
+from memtui.tui.look import highlighter
 from memtui.tui.widgets.page import PROSE_WIDTH, Page
 
 LINKS_DELAY = 0.08  # no links are looked up for a row that the cursor only passes
@@ -22,12 +22,12 @@ class Preview(Page):
         self.memory: Memory | None = None
 
     def follow(
-        self, memory: Memory | None, spans: Spans | None = None, delay: float = 0.0, whole: bool = False
+        self, memory: Memory | None, terms: tuple[str, ...] = (), delay: float = 0.0, whole: bool = False
     ) -> None:
-        present: Callable[[], Any] = partial(self._present, memory, spans, delay, whole)
+        present: Callable[[], Any] = partial(self._present, memory, terms, delay, whole)
         self.run_worker(present, group="preview", exclusive=True)
 
-    async def _present(self, memory: Memory | None, spans: Spans | None, delay: float, whole: bool) -> None:
+    async def _present(self, memory: Memory | None, terms: tuple[str, ...], delay: float, whole: bool) -> None:
         await asyncio.sleep(delay)
         from memtui.engine.links import related
         from memtui.tui.widgets.card import PREVIEW_CHARACTERS, READING_CHARACTERS, card
@@ -37,9 +37,10 @@ class Preview(Page):
         if memory is None:
             self.show("")
             return
+        draw, spans = partial(card, self._engine, memory, limit=limit, terms=terms), highlighter(terms)
         if memory != old:
-            self.show(card(self._engine, memory, limit=limit), spans, keep_scroll=bool(old and old.id == memory.id))
+            self.show(draw(), spans, keep_scroll=bool(old and old.id == memory.id))
         await asyncio.sleep(max(LINKS_DELAY, 2 * delay))  # longer while typing, which the lookup would slow down
         with suppress(*EXPECTED):  # the watcher reports a failing cache
             links = await asyncio.to_thread(related, self._engine, memory)
-            self.show(card(self._engine, memory, links, limit), spans, keep_scroll=True)
+            self.show(draw(links), spans, keep_scroll=True)
