@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from memtui.search.model_files import DEFAULT_MODEL
-from tests.benchmarks.harness import MEMTUI, against_floor, environment, make_home, once, row
+from tests.benchmarks.harness import MEMTUI, PYTHON_FLOOR, against_floor, environment, make_home, once, row
 
 TARGETS = {  # for up to 2,000 memories, and for more
     "index": (0.8, 5),
@@ -42,12 +42,14 @@ def measure(home, size, words_only):
         ("First word index", searches[0]),
         ("The same by `memtui index`, with the history's first look", [MEMTUI, "index"]),
     ):
-        firsts = []
-        for _ in range(3):
+        firsts, floors = [], []
+        for _ in range(5):
             for folder in (".cache", ".local"):
                 shutil.rmtree(home / folder, ignore_errors=True)
             firsts.append(once(command, home))
-        report(work, size, statistics.median(firsts), "s", "index")
+            floors.append(once(PYTHON_FLOOR, home))
+        spread = f"{min(firsts):.2f} to {max(firsts):.2f} s; floor {statistics.median(floors) * 1000:.0f} ms"
+        report(work, size, statistics.median(firsts), "s", "index", spread)
     whole_process("`memtui search` by words", size, home, searches, "words")
     if ripgrep := shutil.which("rg"):
         commands = [[ripgrep, "-il", query.split()[0], ".claude"] for query in queries]

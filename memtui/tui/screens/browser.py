@@ -182,7 +182,7 @@ class Browser(BaseScreen[None]):
         if spans and not spans(f"{memory.title} {memory.description or ''}"):
             from memtui.search.passage import passage
 
-            summary = passage(memory, self.listing.terms, max(20, width - 40 - len(memory.title)))
+            summary = passage(memory, self.listing.terms, max(20, width - 28 - len(memory.title)))
         sign = "✓" if memory.id in self.marks else "•" if memory.id in self._fresh else " "
         where = not self.listing.covered.project
         return memory_row(memory, width, sign=sign, summary=summary, where=where, spans=spans)

@@ -4,13 +4,16 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memtui.engine import Engine
 from memtui.errors import EXPECTED
 from memtui.memory import Memory
 from memtui.tui.look import highlighter
 from memtui.tui.widgets.page import PROSE_WIDTH, Page
+
+if TYPE_CHECKING:
+    from memtui.engine.links import Connection
 
 LINKS_DELAY = 0.08  # no links are looked up for a row that the cursor only passes
 
@@ -20,6 +23,8 @@ class Preview(Page):
         super().__init__(id=id, widest=PROSE_WIDTH)
         self._engine = engine
         self.memory: Memory | None = None
+        self._terms: tuple[str, ...] = ()
+        self._links: list[Connection] = []
 
     def follow(
         self, memory: Memory | None, terms: tuple[str, ...] = (), delay: float = 0.0, whole: bool = False
@@ -38,9 +43,11 @@ class Preview(Page):
             self.show("")
             return
         draw, spans = partial(card, self._engine, memory, limit=limit, terms=terms), highlighter(terms)
-        if memory != old:
-            self.show(draw(), spans, keep_scroll=bool(old and old.id == memory.id))
+        self._links = self._links if memory == old else []
+        if memory != old or terms != self._terms:
+            self._terms = terms
+            self.show(draw(self._links), spans, keep_scroll=bool(old and old.id == memory.id))
         await asyncio.sleep(max(LINKS_DELAY, 2 * delay))  # longer while typing, which the lookup would slow down
         with suppress(*EXPECTED):  # the watcher reports a failing cache
-            links = await asyncio.to_thread(related, self._engine, memory)
-            self.show(draw(links), spans, keep_scroll=True)
+            self._links = await asyncio.to_thread(related, self._engine, memory)
+            self.show(draw(self._links), spans, keep_scroll=True)
