@@ -95,7 +95,6 @@ class Cache:
 
     def _prepare(self, db: sqlite3.Connection) -> None:
         db.execute("PRAGMA synchronous = NORMAL")
-        db.execute("PRAGMA cache_size = -8000")  # KB: the pages of one key press, which the next one reads again
         deadline = time.monotonic() + WAIT_SECONDS
         while not db.execute("PRAGMA user_version").fetchone()[0]:
             try:

@@ -36,6 +36,15 @@ def stored(project: str | None, fields: str, body: str | None) -> Memory:
 class Catalog:
     def __init__(self, cache: Cache) -> None:
         self.cache = cache
+        self._last_sizes: tuple[object, tuple[int, int]] | None = None
+
+    def sizes(self, where: str, values: list[object]) -> tuple[int, int]:
+        """How many memories meet a condition, and how many there are. Most searches ask what the last one did."""
+        asked, last = (where, values, self.cache.version()), self._last_sizes
+        if not last or last[0] != asked:
+            query = f"SELECT count(*), (SELECT count(*) FROM memories) FROM memories WHERE {where}"
+            self._last_sizes = last = asked, self.cache.db.execute(query, values).fetchone()
+        return last[1]
 
     def rows(self, selection: Selection, order: str = "age", limit: int = -1) -> list[int]:
         where, values = selection.where()

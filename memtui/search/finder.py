@@ -62,6 +62,8 @@ class Finder:
 
     def by_words(self, query: str, selection: Selection, limit: int, *, typing: bool = False) -> Results:
         """Fast enough for every key press. A query of only filters and exclusions lists by age."""
+        if typing:
+            self.catalog.cache.db.execute("PRAGMA cache_size = -8000")  # KB: the next key reads the same pages
         parsed = parse(query, typing=typing)
         within = filters.condition(self.catalog.cache.db, parsed, selection, typing=typing)
         return self._find(parsed, within, limit, hurried=typing)
@@ -84,7 +86,7 @@ class Finder:
         words = fold(f"{memory.title} {memory.description or ''} " * 3 + memory.body[:5000])
         counts = Counter(word for word in words if word not in STOP_WORDS and word.isalpha())
         matcher = Matcher(
-            self.catalog.cache.db,
+            self.catalog,
             Query([word for word, _ in counts.most_common(KEY_WORDS)], [], [], [], False),
             within,
             hurried=True,
@@ -137,13 +139,11 @@ class Finder:
         fused: bool = False,
         linked: bool = False,
     ) -> Results:
-        db = self.catalog.cache.db
         if not query.text:
             listing = f"SELECT row FROM memories WHERE {within.sql} ORDER BY recency DESC LIMIT ?"
-            hits = [Hit(row, 0) for (row,) in db.execute(listing, [*within.values, limit])]
-            (total,) = db.execute(f"SELECT count(*) FROM memories WHERE {within.sql}", within.values).fetchone()
-            return Results(hits, total, (), None)
-        matcher = Matcher(db, query, within, hurried=hurried)
+            hits = [Hit(row, 0) for (row,) in self.catalog.cache.db.execute(listing, [*within.values, limit])]
+            return Results(hits, self.catalog.sizes(*within)[0], (), None)
+        matcher = Matcher(self.catalog, query, within, hurried=hurried)
         matches, total = matcher.find(limit)
         unlisted = total - len(matches)
         terms = [mark for term in matcher.terms for mark in term.marks()]

@@ -3,10 +3,10 @@
 import json
 import math
 import re
-import sqlite3
 from itertools import accumulate
 
 from memtui.search import words
+from memtui.search.catalog import Catalog
 from memtui.search.filters import Condition
 from memtui.search.folding import fold
 from memtui.search.language import STOP_WORDS
@@ -27,14 +27,13 @@ _RANK = f"bm25(words, {', '.join(map(str, words.WEIGHTS.values()))}, 1)"
 class Matcher:
     """One query's terms, and the memories that hold them."""
 
-    def __init__(self, db: sqlite3.Connection, query: Query, within: Condition, *, hurried: bool) -> None:
-        self.db, self.query, self.within = db, query, within
+    def __init__(self, catalog: Catalog, query: Query, within: Condition, *, hurried: bool) -> None:
+        self.db, self.query, self.within = catalog.cache.db, query, within
         self.most_ranked = RANKED_WHILE_TYPING if hurried else RANKED
-        (stored,) = db.execute("SELECT count(*) FROM memories").fetchone()
-        (self.size,) = db.execute(f"SELECT count(*) FROM memories WHERE {within.sql}", within.values).fetchone()
+        self.size, stored = catalog.sizes(*within)
         self._source, self._values = self._matching_rows(stored)
         self._counted: dict[str, int] = {}
-        reader = Reader(db, 2 if stored < 1000 else 4 if hurried and stored > 5000 else 3)
+        reader = Reader(self.db, 2 if stored < 1000 else 4 if hurried and stored > 5000 else 3)
         self.asked = reader.terms(query)
         self.repairs = {word: repairs[0] for word, repairs in reader.repairs.items() if repairs}
         known = [term for term in self.asked if term.is_known]
@@ -49,7 +48,8 @@ class Matcher:
             return {}, 0
         limit = max(limit, RESCORED)
         every = " AND ".join(term.expression() for term in self.terms)
-        complete, total = self._ranked(every, limit) if len(self.terms) == len(self.asked) else ([], 0)
+        most = min((self.counts.get(term.typed, self.size) for term in self.terms if not term.prefix), default=None)
+        complete, total = self._ranked(every, limit, most) if len(self.terms) == len(self.asked) else ([], 0)
         if not total:
             self._doubt_repairs()
         found = self._scored(complete[:RESCORED])
@@ -127,9 +127,12 @@ class Matcher:
             ]
         )
 
-    def _ranked(self, expression: str, limit: int) -> tuple[list[int], int]:
-        """When too many match, the words tell little: then matches in titles come first, then in summaries."""
-        if self.size <= 2 * self.most_ranked or self._count(expression) <= 2 * self.most_ranked:
+    def _ranked(self, expression: str, limit: int, most: int | None = None) -> tuple[list[int], int]:
+        """When too many match, the words tell little: then matches in titles come first, then in summaries.
+
+        `most` is known to be no less than their number.
+        """
+        if (most or self.size) <= 2 * self.most_ranked or self._count(expression) <= 2 * self.most_ranked:
             # Counted in the same pass, since FTS5 expands a prefix anew for each statement.
             found = f"WITH found AS (SELECT rowid AS row, {_RANK} AS cost {self._source})"
             ranking = f"{found} SELECT row, (SELECT count(*) FROM found) FROM found ORDER BY cost, row DESC LIMIT ?"

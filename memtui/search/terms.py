@@ -38,7 +38,7 @@ class Term(NamedTuple):
         """For FTS5. Folded text holds no quotes, so it cannot be taken for syntax."""
         choices = [f'"{spelling}"' for spelling in self.spellings]
         if self.prefix and (completed or not choices):
-            choices.append(words.in_headings(self.prefix) if self.headings_only else f'"{self.prefix}"*')
+            choices.append(f'"{words.START}{self.prefix}"' if self.headings_only else f'"{self.prefix}"*')
         return f"({' OR '.join(choices)})"
 
     def marks(self) -> list[str]:
@@ -107,7 +107,7 @@ class Reader:
     def _word(self, word: str, is_open: bool) -> Term:
         spellings = self.forms(word)
         if is_open and len(word) < self.shortest_prefix:
-            if self._holds(words.in_headings(word)):
+            if self._holds(f'"{words.START}{word}"'):
                 return Term(word, spellings, word, headings_only=True)
             is_open = len(word) > 1
         completes = is_open or len(word) > 3 or (len(word) == 3 and not spellings)

@@ -21,8 +21,8 @@ SCHEMA = (
 WEIGHTS = {"title": 3.0, "summary": 1.5, "body": 1.0, "aside": 0.4}
 TABLE = f"words (rowid, {', '.join(WEIGHTS)}, starts)"
 TEXTS = ", ".join(f"words.{column}" for column in WEIGHTS)
-START = "·"  # marks the first letter, and the first three, of a word in a heading; each is indexed as a word
-_FIRST_LETTER, _FIRST_THREE = itemgetter(0), itemgetter(slice(3))
+START = "·"  # marks the first letters of a word in a title or summary, indexed as a word of their own
+_FIRST_ONE, _FIRST_TWO, _FIRST_THREE = (itemgetter(slice(letters)) for letters in (1, 2, 3))
 MANY_CHARACTERS = 60_000  # past this, listing every word again is faster than checking each
 _SUFFIX = re.compile(r"\.md\b")
 _STARTS_WITH = "word >= ?1 AND word < ?1 || char(1114111)"
@@ -94,7 +94,8 @@ def columns(memory: Memory) -> tuple[str, str, str, str, str]:
     file_name = "" if memory.key else memory.path.rpartition(os.sep)[2].rpartition(".")[0]
     aside = index_form(f"{file_name} {_SUFFIX.sub('', memory.index_line or '')}")
     heading = set((title + summary).split())
-    starts = {*map(_FIRST_LETTER, heading), *map(_FIRST_THREE, heading)}
+    starts = set(map(_FIRST_THREE, heading))
+    starts |= {*map(_FIRST_TWO, starts), *map(_FIRST_ONE, starts)}
     return (
         title,
         summary,
@@ -103,8 +104,3 @@ def columns(memory: Memory) -> tuple[str, str, str, str, str]:
         "" if heading.issuperset(aside.split()) else aside,
         f" {START}".join(("", *starts)),
     )
-
-
-def in_headings(prefix: str) -> str:
-    """For FTS5: a word in a title or summary starts with these one to three letters."""
-    return f'"{START}{prefix}"' + "*" * (len(prefix) == 2)
