@@ -96,11 +96,12 @@ def columns(memory: Memory) -> tuple[str, str, str, str, str]:
     heading = set((title + summary).split())
     starts = set(map(_FIRST_THREE, heading))
     starts |= {*map(_FIRST_TWO, starts), *map(_FIRST_ONE, starts)}
+    # The file's name and the index line mostly repeat the heading, perhaps cut short, which must not count twice.
+    *others, last = aside.split() or [""]
     return (
         title,
         summary,
         index_form(memory.body),
-        # The file's name and the index line mostly repeat the heading, which must not count twice.
-        "" if heading.issuperset(aside.split()) else aside,
+        "" if heading.issuperset(others) and f" {last}" in title + summary else aside,
         f" {START}".join(("", *starts)),
     )

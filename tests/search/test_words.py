@@ -147,6 +147,12 @@ def test_every_field_is_searched_and_titles_count_most(folder):
     assert "egret" in ok("search", "egret")[0]["snippet"]
 
 
+def test_an_index_line_that_only_cuts_the_description_short_adds_no_word(folder):
+    write_header(folder, "a", "x", description="pelicans migrate southwards")
+    append(folder / "MEMORY.md", "- [a](a.md) — pelicans migrate southw\n")
+    assert (found('"southw"'), found("southw")) == ([], ["a"])
+
+
 def test_more_words_narrow_and_partial_matches_only_top_up(folder):
     store(folder, **{f"both{n}": "red apple" for n in range(6)}, **{f"one{n}": "red red" for n in range(9)})
     store(folder, rare="red cherry")
