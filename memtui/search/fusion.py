@@ -75,7 +75,8 @@ def fuse(meaning: Meaning, matcher: Matcher, by_words: dict[int, Match]) -> tupl
 
     cosines = {row: nearness.cosine for row, nearness in near.items()}
     cosines |= {row: max(cosines[row], float(unit(read[row].mean(0)) @ question.whole)) for row in read}
-    cosines |= {row: 0 for row in tokens if len(tokens[row]) < 3}  # no text that it knows is a little like everything
+    # Text that tells the model next to nothing is a little like everything.
+    cosines |= {row: 0 for row in tokens if len(tokens[row]) < 3}
     wanted = _wanted(by_words, scores, cosines)
     if not matcher.is_sentence():  # each of a few words was chosen, so what they find stays
         mistaken = {word for word, repair in real.items() if not is_plain_typo(word, repair)}

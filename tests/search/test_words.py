@@ -110,6 +110,7 @@ def test_no_query_is_an_error(folder):
     store(folder, **TEXTS)
     signs = ["a-b", "NOT", "http://x", '"', "'", "*", "(", "-", "NEAR(", "title:", "tag:", "since:", "is:", "\\", " "]
     signs += ["\0", "\udcff", "·", "c++", "缓", "\u0301", "redis", "0000", "AND", "^", "{", "_", "’s", "type:", "1e9"]
+    signs += ["/", "@", "://", "project:", "~", "ss"]
     engine = Engine()
     engine.refresh()
 
@@ -125,7 +126,7 @@ def test_no_query_is_an_error(folder):
         assert run("search", query).code == 0
 
 
-@pytest.mark.parametrize("piece", ["redis ", "w{} ", "-word{} ", "tag:{} ", '"redis {}" ', "缓", "a_"])
+@pytest.mark.parametrize("piece", ["redis ", "w{} ", "-word{} ", "tag:{} ", '"redis {}" ', "缓", "a_", "a{}/", "x{}@"])
 def test_the_longest_query_is_answered_and_a_longer_one_refused(folder, piece):
     store(folder, **TEXTS)
     query = "".join(piece.format(number) for number in range(10_001))
