@@ -13,7 +13,7 @@ from typing import Any
 from memtui.config import private_file
 from memtui.database import WAIT_SECONDS, Logged, is_locked, transaction
 from memtui.errors import MemtuiError
-from memtui.search import words
+from memtui.search import unflushed, words
 
 NAME = "catalog-3.sqlite"  # a new schema or a new reading of the stores takes a new number
 SCHEMA = """
@@ -73,9 +73,10 @@ class Cache:
             if hasattr(self._local, "db"):
                 self._local.db.close()
             self._local.__dict__.clear()
-            for suffix in ("-wal", "-shm", "") if is_ours else ():
+            files = [self.path + suffix for suffix in ("-wal", "-shm", "")]
+            for path in (*files, *unflushed.cut_short(self.path)) if is_ours else ():
                 with suppress(FileNotFoundError):
-                    os.remove(self.path + suffix)
+                    os.remove(path)
         return True
 
     def _identity(self) -> int:
@@ -94,6 +95,8 @@ class Cache:
                     os.remove(os.path.join(self.folder, name))
 
     def _prepare(self, db: sqlite3.Connection) -> None:
+        if unflushed.cut_short(self.path):
+            raise sqlite3.DatabaseError("the system stopped while the cache was being written")
         db.execute("PRAGMA synchronous = NORMAL")
         deadline = time.monotonic() + WAIT_SECONDS
         while not db.execute("PRAGMA user_version").fetchone()[0]:

@@ -16,7 +16,7 @@ from memtui.database import transaction
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import Memory, Shelf
 from memtui.projects import Projects
-from memtui.search import entries, words
+from memtui.search import entries, unflushed, words
 from memtui.search.cache import Cache, from_json
 from memtui.search.catalog import load
 from memtui.stores.contract import Store
@@ -135,10 +135,11 @@ class Refresher:
             from concurrent.futures import ThreadPoolExecutor
 
             changed, done = set(), 0
-            with ThreadPoolExecutor(1) as writer:
+            with unflushed.writing(self.cache.path, lambda: self.cache.db) as begin, ThreadPoolExecutor(1) as writer:
                 by_size = sorted(stale, key=lambda look: len(look.stamps))  # the other core starts on the largest
                 batches = _batches(cores.shared(read, by_size), total)
                 batch = next(batches, None)
+                writer.submit(begin).result()  # only now, since a process with threads does not fork
                 while batch:
                     written = writer.submit(self._write, batch, now)
                     progress(done, total)
