@@ -98,6 +98,7 @@ class Cache:
         if unflushed.cut_short(self.path):
             raise sqlite3.DatabaseError("the system stopped while the cache was being written")
         db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA temp_store = MEMORY")  # or a long statement spills into the shared temporary folder
         deadline = time.monotonic() + WAIT_SECONDS
         while not db.execute("PRAGMA user_version").fetchone()[0]:
             try:
