@@ -81,6 +81,15 @@ def private_file(folder: str, name: str) -> str:
     return path
 
 
+def flush_folder(folder: str) -> None:
+    """Make the names in it outlast a power cut. Not every system can."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def load_settings(folders: Folders) -> Settings:
     import tomllib  # a search that `watch` answers reads no settings
 

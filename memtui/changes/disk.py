@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from glob import escape, glob
 
+from memtui.config import flush_folder
 from memtui.database import connect, is_locked, read_row, transaction, write_row
 from memtui.errors import Busy, Conflict, MemtuiError
 from memtui.plan import FileEdit, FileState, RowEdit, check_writable, read_entry, same
@@ -42,11 +43,7 @@ def sync_folders(paths: Iterable[str]) -> None:
     """Make the names of these entries outlast a power cut. Windows and some network drives cannot."""
     for folder in set(map(os.path.dirname, paths)):
         with suppress(OSError):
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            flush_folder(folder)
 
 
 def write_file(edit: FileEdit) -> None:

@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from memtui.config import private_file
+from memtui.config import flush_folder, private_file
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 MARK = "-unflushed-"
@@ -18,12 +18,14 @@ MARK = "-unflushed-"
 @contextmanager
 def writing(path: str, connection: Callable[[], sqlite3.Connection]) -> Iterator[Callable[[], object]]:
     """Gives what the writing thread must call first."""
-    mark, hurried = _mark(path), []
+    if not (mark := _mark(path)):
+        yield lambda: None
+        return
+    hurried = []
 
     def begin() -> None:
-        if mark:
-            hurried.append(connection())
-            hurried[0].execute("PRAGMA synchronous = OFF")
+        hurried.append(connection())
+        hurried[0].execute("PRAGMA synchronous = OFF")
 
     try:
         yield begin
@@ -34,7 +36,7 @@ def writing(path: str, connection: Callable[[], sqlite3.Connection]) -> Iterator
     db = connection()
     db.execute("PRAGMA user_version = 1")  # only a checkpoint that has something to copy flushes the file
     is_busy, logged, copied = db.execute("PRAGMA wal_checkpoint").fetchone()
-    if mark and not is_busy and logged == copied:
+    if not is_busy and logged == copied:
         with suppress(FileNotFoundError):
             os.remove(mark)
 
@@ -51,11 +53,8 @@ def _mark(path: str) -> str | None:
     folder, name = os.path.split(path)
     with suppress(OSError):
         if boot := _boot():
-            mark, descriptor = private_file(folder, f"{name}{MARK}{os.getpid()}-{boot}"), os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+            mark = private_file(folder, f"{name}{MARK}{os.getpid()}-{boot}")
+            flush_folder(folder)
             return mark
     return None
 
