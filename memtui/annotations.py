@@ -5,7 +5,7 @@ from typing import Any
 
 from memtui.memory import Link, Memory, short_id
 from memtui.plan import Plan
-from memtui.state import State
+from memtui.storage.state import State
 
 KIND = "annotation"
 

@@ -27,4 +27,8 @@ class Unsupported(MemtuiError):
     """The store cannot take this action; the message says why."""
 
 
+class ModelError(MemtuiError):
+    """The model failed, or gave no usable answer."""
+
+
 EXPECTED = (MemtuiError, OSError, sqlite3.Error)  # what the world can cause; anything else is a bug

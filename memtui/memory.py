@@ -1,8 +1,11 @@
 """The plain data that every layer shares."""
 
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+K = TypeVar("K")
+T = TypeVar("T")
 TYPES = ("user", "feedback", "project", "reference")
 SCOPES = ("user", "project", "agent")
 RESTORABLE = ("superseded", "archived", "legacy")  # statuses
@@ -91,6 +94,29 @@ class Fields(NamedTuple):
 
     def given(self) -> dict[str, Any]:
         return {field: value for field, value in self._asdict().items() if value is not None}
+
+
+def text_of(memory: Memory | Fields) -> str:
+    """Return its description and its body."""
+    return f"{memory.description or ''}\n\n{memory.body or ''}".strip()
+
+
+def is_fixed(memory: Memory) -> bool:
+    """Whether it is pinned or read-only, and so must stay as it is."""
+    return memory.pinned or bool(memory.readonly)
+
+
+def is_replaced(memory: Memory) -> bool:
+    """Whether its header names a memory that supersedes it."""
+    return any(link.predicate == "SUPERSEDED_BY" for link in memory.links)
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """Return the items by key, in their order."""
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def short_id(*parts: str) -> str:

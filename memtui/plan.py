@@ -10,9 +10,9 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple, TypeVar
 
-from memtui.database import Row, connect, read_row
 from memtui.errors import MemtuiError
-from memtui.state import State
+from memtui.storage.database import Row, connect, read_row
+from memtui.storage.state import State
 from memtui.text import decode, encode
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from memtui.state import State
+from memtui.storage.state import State
 from memtui.text import readable
 
 FOLDER = "folder"

@@ -18,9 +18,9 @@ from memtui.config import AGENTS
 from memtui.engine import Engine
 from memtui.engine.serving.loaded import agent_folder
 from memtui.errors import MemtuiError
-from memtui.llm.placeholders import redact
 from memtui.plan import Plan
 from memtui.remote import LOCATIONS
+from memtui.secrets import redact
 from memtui.stores.files import json_object
 
 ORIGINALS = "install-found"  # a kind of record, by the agent's folder

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable
 
-from memtui.database import Row
 from memtui.plan import OWN_DATABASE, FileEdit, FileState, RowEdit
+from memtui.storage.database import Row
 from memtui.text import Hunk, decode, hunks, readable
 
 CONTEXT = 2  # lines

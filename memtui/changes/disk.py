@@ -10,9 +10,9 @@ from contextlib import closing, suppress
 from glob import escape, glob
 
 from memtui.config import flush_folder
-from memtui.database import connect, is_locked, read_row, transaction, write_row
 from memtui.errors import Busy, Conflict, MemtuiError
 from memtui.plan import FileEdit, FileState, RowEdit, check_writable, read_entry, same
+from memtui.storage.database import connect, is_locked, read_row, transaction, write_row
 
 OTHERS_WAIT_MS = 500  # for another program to close a file
 DRAFT = ".memtui-{}.tmp"  # no store takes this for a memory

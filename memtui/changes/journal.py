@@ -6,11 +6,11 @@ import time
 import zlib
 from typing import Any, NamedTuple
 
-from memtui.database import transaction
 from memtui.errors import MemtuiError
 from memtui.memory import iso
 from memtui.plan import FileEdit, FileState, RowEdit, Splice
-from memtui.state import State
+from memtui.storage.database import transaction
+from memtui.storage.state import State
 
 PEOPLE = ("app", "command")  # the actors whose operations a bare `undo` walks back
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from memtui.memory import Memory, Shelf
 from memtui.plan import Plan
-from memtui.state import State
+from memtui.storage.state import State
 from memtui.stores.contract import Keepsake, Store
 
 KIND = "trash"

@@ -11,10 +11,10 @@ from memtui.changes import disk
 from memtui.changes.excerpts import disclosed
 from memtui.changes.fitting import rebased, was_written
 from memtui.changes.journal import Edits, Journal, Operation
-from memtui.database import WAIT_SECONDS, is_locked
 from memtui.errors import EXPECTED, Busy, Conflict, MemtuiError
 from memtui.plan import Plan, RowEdit, read_entry, same
-from memtui.state import State
+from memtui.storage.database import WAIT_SECONDS, is_locked
+from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.text import one_line, readable
 

@@ -9,8 +9,8 @@ from importlib import import_module
 
 from memtui.cli.output import say
 from memtui.cli.parser import parse
-from memtui.database import Logged, is_locked
 from memtui.errors import Busy, MemtuiError
+from memtui.storage.database import Logged, is_locked
 from memtui.text import readable
 
 INTERRUPTED = 130

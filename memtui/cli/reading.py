@@ -65,7 +65,7 @@ def trash(options: Namespace) -> None:
 
 def log(options: Namespace) -> None:
     from memtui.changes.diff import diff_of
-    from memtui.llm import redact
+    from memtui.secrets import redact
 
     journal = Engine(folder=options.project).journal
     operations = [journal.named(options.operation)] if options.operation else journal.operations()

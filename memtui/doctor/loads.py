@@ -4,10 +4,9 @@ import math
 import os
 from typing import Any, NamedTuple
 
-from memtui.dream.proposal import is_replaced
 from memtui.errors import MemtuiError
 from memtui.markdown.index import items, pointer
-from memtui.memory import Memory, Shelf
+from memtui.memory import Memory, Shelf, is_replaced
 from memtui.plan import read_file
 from memtui.stores.contract import Load, Store
 from memtui.stores.folder import INDEX

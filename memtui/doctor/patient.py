@@ -8,16 +8,15 @@ from typing import Any
 
 from memtui.changes.editor import Editor
 from memtui.changes.trash import Trashed
-from memtui.doctor.claims import Claim, claims_of
 from memtui.doctor.finding import Finding, Fix
 from memtui.doctor.loads import Budget, budget
-from memtui.dream.proposal import grouped
 from memtui.errors import MemtuiError
-from memtui.llm import redact
-from memtui.memory import Fields, Memory, Shelf, short_id
+from memtui.language.compare import Claim, claims_of
+from memtui.memory import Fields, Memory, Shelf, grouped, short_id
 from memtui.plan import Plan, read_file
 from memtui.projects import Projects
-from memtui.state import State
+from memtui.secrets import redact
+from memtui.storage.state import State
 from memtui.text import decode, one_line
 
 

@@ -1,8 +1,8 @@
 """A fix as it is shown before it is applied: moves in a line each, and no secret."""
 
 from memtui.changes.diff import diff_of
-from memtui.llm import find_secrets
 from memtui.plan import OWN_DATABASE, Plan
+from memtui.secrets import find_secrets
 from memtui.text import decode, readable
 
 MASK = "••••••"

@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from memtui.dream.contrasts import environments, reversed_in
-from memtui.dream.literals import FENCED, missing
-from memtui.dream.proposal import grouped, is_fixed
+from memtui.language.contrasts import environments, reversed_in
+from memtui.language.literals import FENCED, missing
 from memtui.markdown.links import loose
-from memtui.memory import Memory
+from memtui.memory import Memory, grouped, is_fixed
 from memtui.text import one_line
 
 

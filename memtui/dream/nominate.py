@@ -6,13 +6,12 @@ from difflib import unified_diff
 from itertools import pairwise
 from typing import Any
 
-from memtui.dream.contrasts import contrasts
 from memtui.dream.copies import equal_bodies, say_the_same
-from memtui.dream.dates import evidence
-from memtui.dream.proposal import Proposal, is_fixed, propose, text_of
-from memtui.dream.words import stems
+from memtui.dream.proposal import Proposal, contrasts, propose
+from memtui.language.dates import evidence
+from memtui.language.tokens import stems
 from memtui.markdown.links import Resolver, loose, references
-from memtui.memory import Fields, Memory
+from memtui.memory import Fields, Memory, is_fixed, text_of
 from memtui.text import one_line
 
 Vectors = Callable[[list[Memory]], Any]
@@ -72,7 +71,7 @@ def _declared(memories: list[Memory]) -> Iterator[tuple[Memory, Memory]]:
 
 
 def _alike(memories: list[Memory], vectors: Vectors, known: set[frozenset[str]]) -> Iterator[tuple[Memory, Memory]]:
-    from memtui.dream.likeness import nearest
+    from memtui.dream.similarity import nearest
 
     for group in equal_bodies(memories):
         yield from (pair for pair in pairwise(group) if say_the_same(*pair))

@@ -1,17 +1,17 @@
 """What a dream proposes, what a person decides, and what a run reports."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memtui.changes.transfer import Destination
+from memtui.language.contrasts import differences
 from memtui.markdown.links import references
-from memtui.memory import Fields, Memory, iso, short_id
+from memtui.memory import Fields, Memory, iso, short_id, text_of
 
 if TYPE_CHECKING:
     from memtui.llm import Model
 
-K = TypeVar("K")
 Progress = Callable[[str, int, int], None]
 PROVENANCE, REPEAT = "provenance", "repeat"  # kinds of record, by memory id
 INDEX_LINES = ("dead-link", "doubled-line")
@@ -51,7 +51,7 @@ class Proposal(NamedTuple):
 
     def public(self) -> dict[str, Any]:
         """The `proposal` object of the command contract."""
-        from memtui.llm import redact
+        from memtui.secrets import redact
 
         memories = [memory.id for memory in self.memories]
         texts = {"reason": redact(self.reason), "diff": redact(self.diff)}  # unattended runs are logged
@@ -120,20 +120,7 @@ def _fingerprint(kind: str, memory: Memory) -> str:
     return short_id(memory.id, repr(held), body)
 
 
-def text_of(memory: Memory | Fields) -> str:
-    return f"{memory.description or ''}\n\n{memory.body or ''}".strip()
-
-
-def is_fixed(memory: Memory) -> bool:
-    return memory.pinned or bool(memory.readonly)
-
-
-def is_replaced(memory: Memory) -> bool:
-    return any(link.predicate == "SUPERSEDED_BY" for link in memory.links)
-
-
-def grouped(memories: Iterable[Memory], key: Callable[[Memory], K]) -> dict[K, list[Memory]]:
-    groups: dict[K, list[Memory]] = {}
-    for memory in memories:
-        groups.setdefault(key(memory), []).append(memory)
-    return groups
+def contrasts(memories: Sequence[Memory]) -> list[Check]:
+    """Return one failed check for each way in which any two of them differ, or one passed check."""
+    flags = [Check(False, text) for text in differences(list(map(text_of, memories)))]
+    return flags or [Check(True, "They differ in no negation, number, environment or name.")]

@@ -14,7 +14,7 @@ from memtui.dream.proposal import KEEP_FIRST, Check, Proposal, identify
 from memtui.markdown.links import references
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
-from memtui.state import State
+from memtui.storage.state import State
 
 QUEUE, VERDICTS, ANSWERS = "dream-queue", "dream-verdict", "dream-answer"  # kinds of record
 STALE_SECONDS = 30 * 86400

@@ -7,13 +7,13 @@ from functools import cache
 
 from memtui.changes.diff import diff_of
 from memtui.changes.editor import Editor
-from memtui.dream.literals import listed
-from memtui.dream.proposal import Check, Decision, Proposal, is_fixed
+from memtui.dream.proposal import Check, Decision, Proposal
 from memtui.dream.remnants import lost_keys
 from memtui.dream.staging import stage_one
-from memtui.memory import Memory
+from memtui.language.literals import listed
+from memtui.memory import Memory, is_fixed
 from memtui.plan import Plan
-from memtui.state import State
+from memtui.storage.state import State
 
 
 class Rehearsal:

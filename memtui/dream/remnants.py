@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from memtui.changes.editor import Editor
-from memtui.dream.words import words
+from memtui.language.tokens import words
 from memtui.markdown import header
 from memtui.markdown.index import Item, items
 from memtui.markdown.links import Reference, loose, path_of, stem

@@ -11,7 +11,7 @@ from memtui.dream.rehearsal import Rehearsal
 from memtui.dream.survey import survey
 from memtui.dream.unattended import unasked
 from memtui.memory import Memory
-from memtui.state import State
+from memtui.storage.state import State
 
 if TYPE_CHECKING:
     from memtui.llm import Model

@@ -7,7 +7,7 @@ from typing import Any
 from memtui.config import Settings
 from memtui.dream.proposal import Report
 from memtui.memory import iso
-from memtui.state import State
+from memtui.storage.state import State
 from memtui.text import counted
 
 RUNS, FINISHED = "dream-run", "dream-finished"

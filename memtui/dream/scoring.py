@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from memtui.dream.proposal import Proposal, Report, text_of
-from memtui.memory import Memory
+from memtui.dream.proposal import Proposal, Report
+from memtui.memory import Memory, text_of
 
 Pair = frozenset[str]
 

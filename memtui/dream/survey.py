@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from memtui.dream.nominate import Vectors, nominate
-from memtui.dream.proposal import Progress, Proposal, grouped, text_of
+from memtui.dream.proposal import Progress, Proposal
 from memtui.dream.rehearsal import Rehearsal
 from memtui.dream.tidy import tidy
 from memtui.errors import MemtuiError
-from memtui.memory import Memory
+from memtui.memory import Memory, grouped, text_of
 
 USER = ""
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from memtui.dream.copies import copies
-from memtui.dream.proposal import INDEX_LINES, Proposal, is_replaced, propose, text_of
+from memtui.dream.proposal import INDEX_LINES, Proposal, propose
 from memtui.dream.rehearsal import Rehearsal
 from memtui.errors import MemtuiError
-from memtui.memory import Memory
+from memtui.memory import Memory, is_replaced, text_of
 from memtui.plan import Plan
 from memtui.text import counted
 

@@ -16,7 +16,7 @@ from memtui.search.cache import Cache
 from memtui.search.catalog import Catalog
 from memtui.search.refresh import Progress, Refresher
 from memtui.search.selection import Selection
-from memtui.state import State
+from memtui.storage.state import State
 from memtui.stores import open_stores
 
 if TYPE_CHECKING:
@@ -165,7 +165,7 @@ class Engine:
 
     def change(self, summary: str, stage: Callable[[Plan], T], *, dry_run: bool = False) -> Outcome[T]:
         """Build a plan with `stage` and apply it as one operation, with no other memtui writing in between."""
-        from memtui.llm import redact
+        from memtui.secrets import redact
 
         with self.writer.turn():
             plan = Plan(self.state, summary)

@@ -23,7 +23,7 @@ from memtui.extract.run import Extraction, Job
 from memtui.llm import Model
 from memtui.llm.call import Json
 from memtui.memory import Memory, Shelf
-from memtui.state import State
+from memtui.storage.state import State
 from memtui.transcripts.turns import AGENTS, Conversation
 
 FORMAT = "claude"  # the store whose files a labelled folder holds

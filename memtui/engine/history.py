@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from memtui import cores
 from memtui.changes.history import retention
 from memtui.changes.history.versions import NAME, SEEN, UNSEEN, Version, Versions
-from memtui.database import transaction
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import Memory, Shelf
 from memtui.plan import Plan
 from memtui.search.refresh import Progress
+from memtui.storage.database import transaction
 
 if TYPE_CHECKING:
     from memtui.changes.history.changes import Change, Changes

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any, NamedTuple
 
-from memtui.dream.proposal import PROVENANCE, REPEAT, text_of
-from memtui.dream.words import stems
+from memtui.dream.proposal import PROVENANCE, REPEAT
 from memtui.engine.core import Engine
 from memtui.errors import MemtuiError
 from memtui.extract.finding import Finding
-from memtui.llm.placeholders import Placeholders
-from memtui.memory import Memory, iso
+from memtui.language.tokens import stems
+from memtui.memory import Memory, iso, text_of
+from memtui.secrets.placeholders import Placeholders
 from memtui.text import counted
 from memtui.transcripts import sources
 from memtui.transcripts.exchanges import Exchange, exchanges

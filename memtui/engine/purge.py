@@ -13,13 +13,13 @@ from memtui.changes.purge import scrub, staging
 from memtui.changes.purge.eraser import LONG_LINE, Eraser, SecretEraser
 from memtui.changes.purge.memories import MemoryEraser, Traces
 from memtui.changes.trash import Trashed
-from memtui.database import WAIT_SECONDS
 from memtui.engine import history
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED, UsageError
 from memtui.memory import Memory, Shelf
 from memtui.plan import OWN_DATABASE, Plan, read_file
 from memtui.search.selection import Selection
+from memtui.storage.database import WAIT_SECONDS
 from memtui.stores.contract import Store
 from memtui.text import counted, decode
 
@@ -82,7 +82,7 @@ def transcripts_holding(engine: Engine, report: Purge) -> list[str]:
 
 
 def secrets_in(memory: Memory) -> list[str]:
-    from memtui.llm.secrets import find_secrets
+    from memtui.secrets import find_secrets
 
     text = "\n".join(filter(None, (memory.title, memory.description, memory.index_line, memory.body)))
     return list(dict.fromkeys(text[start:end] for start, end, _ in find_secrets(text)))

@@ -6,17 +6,18 @@ from collections.abc import Iterable
 from datetime import date
 
 from memtui.dream.advice.guards import ELISION
-from memtui.dream.contrasts import ENVIRONMENTS, reversed_in
-from memtui.dream.dates import WRITTEN, made_absolute, relative_phrases, written_dates
-from memtui.dream.literals import listed, missing, numbers
 from memtui.dream.proposal import Check
-from memtui.dream.words import sentences, share, stems, words
+from memtui.errors import ModelError
 from memtui.extract.finding import Finding, Source
 from memtui.extract.windows import Piece, Window
-from memtui.llm import ModelError, find_secrets
+from memtui.language.contrasts import ENVIRONMENTS, reversed_in
+from memtui.language.dates import WRITTEN, made_absolute, relative_phrases, written_dates
+from memtui.language.literals import listed, missing, numbers
+from memtui.language.tokens import sentences, share, stems, words
 from memtui.llm.call import Json
-from memtui.llm.placeholders import PLACEHOLDER
 from memtui.memory import Fields
+from memtui.secrets import find_secrets
+from memtui.secrets.placeholders import PLACEHOLDER
 from memtui.text import one_line, printable
 
 QUOTED = "**Said on "  # starts the last line of a body

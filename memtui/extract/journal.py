@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memtui.errors import Unsupported
-from memtui.llm import redact
 from memtui.memory import Memory
 from memtui.plan import Plan
+from memtui.secrets import redact
 from memtui.stores.memsearch.store import JOURNALS, MemsearchStore
 from memtui.text import one_line, printable
 from memtui.transcripts.turns import Conversation, Turn

@@ -5,16 +5,15 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memtui.dream.contrasts import environments
-from memtui.dream.literals import listed, missing
-from memtui.dream.proposal import text_of
-from memtui.dream.words import share, stems
 from memtui.extract.finding import Finding
 from memtui.extract.grounding import QUOTED, opposed, substance
 from memtui.extract.prompt import NOTE_CHARS
 from memtui.extract.windows import Window
+from memtui.language.contrasts import environments
+from memtui.language.literals import listed, missing
+from memtui.language.tokens import share, stems
 from memtui.markdown.links import loose
-from memtui.memory import Fields, Memory
+from memtui.memory import Fields, Memory, text_of
 
 SHOWN = 10
 READ_CHARS = 4000

@@ -4,10 +4,10 @@ from datetime import date
 
 from memtui.dream.advice.asking import opening, shown
 from memtui.extract.windows import Window
-from memtui.llm import redact
 from memtui.llm.call import Json
 from memtui.llm.schemas import array, line, one_of, record
 from memtui.memory import TYPES, Memory
+from memtui.secrets import redact
 
 NOTE_CHARS = 600
 MOST_FACTS = 12

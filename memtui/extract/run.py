@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from memtui.dream.proposal import Progress, text_of
+from memtui.dream.proposal import Progress
 from memtui.errors import MemtuiError
 from memtui.extract.backlog import Backlog
 from memtui.extract.finding import Finding
@@ -12,9 +12,10 @@ from memtui.extract.journal import Entry
 from memtui.extract.known import WAITING, Known
 from memtui.extract.prompt import question
 from memtui.extract.windows import Window
-from memtui.llm import CapReached, Model, redact
+from memtui.llm import CapReached, Model
 from memtui.llm.call import TimeUp
-from memtui.memory import Fields, Memory
+from memtui.memory import Fields, Memory, text_of
+from memtui.secrets import redact
 from memtui.transcripts.turns import Conversation
 
 ERRORS_UNTIL_STOP = 3

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from memtui.llm import find_secrets
-from memtui.llm.placeholders import Placeholders
 from memtui.memory import short_id
+from memtui.secrets import find_secrets
+from memtui.secrets.placeholders import Placeholders
 from memtui.transcripts.exchanges import Exchange
 from memtui.transcripts.turns import Turn
 

@@ -4,7 +4,8 @@ import json
 import re
 from typing import NoReturn
 
-from memtui.llm.call import Json, ModelError
+from memtui.errors import ModelError
+from memtui.llm.call import Json
 
 
 def parse(text: str) -> Json:

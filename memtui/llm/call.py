@@ -9,10 +9,6 @@ Json = dict[str, Any]
 POLL_SECONDS = 0.05
 
 
-class ModelError(MemtuiError):
-    """The model failed, or gave no usable answer."""
-
-
 class CapReached(MemtuiError):
     """The run may make no further call: a cap is spent, or it was cancelled."""
 

@@ -10,11 +10,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from memtui.config import Settings
+from memtui.errors import ModelError
 from memtui.llm import answers, specs
 from memtui.llm.cache import AnswerCache
-from memtui.llm.call import Backend, Call, CapReached, Json, ModelError, PromptTooLarge, Reply, TimeUp, Usage
-from memtui.llm.placeholders import Placeholders, redact, strings
-from memtui.llm.secrets import find_secrets
+from memtui.llm.call import Backend, Call, CapReached, Json, PromptTooLarge, Reply, TimeUp, Usage
+from memtui.secrets import find_secrets, redact
+from memtui.secrets.placeholders import Placeholders, strings
 
 FORMAT_NOTE = "\n\nReply with one JSON object and nothing else. It must fit this JSON Schema:\n"
 PLACEHOLDER_NOTE = (

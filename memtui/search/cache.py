@@ -11,9 +11,9 @@ from contextlib import suppress
 from typing import Any
 
 from memtui.config import private_file
-from memtui.database import WAIT_SECONDS, Logged, is_locked, transaction
 from memtui.errors import MemtuiError
 from memtui.search import unflushed, words
+from memtui.storage.database import WAIT_SECONDS, Logged, is_locked, transaction
 
 NAME = "catalog-3.sqlite"  # a new schema or a new reading of the stores takes a new number
 SCHEMA = """

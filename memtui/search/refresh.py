@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 from memtui import cores
 from memtui.annotations import Annotations
-from memtui.database import transaction
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import Memory, Shelf
 from memtui.projects import Projects
 from memtui.search import entries, unflushed, words
 from memtui.search.cache import Cache, from_json
 from memtui.search.catalog import load
+from memtui.storage.database import transaction
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp
 from memtui.text import readable

@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from memtui.database import transaction
 from memtui.memory import Memory
 from memtui.search.cache import Cache
 from memtui.search.encoder import Array, Encoder, Tokens, is_topical, unit, words_of
+from memtui.storage.database import transaction
 
 T = TypeVar("T")
 OPENING_TOKENS = 72

@@ -3,7 +3,7 @@
 import os
 from contextlib import closing, suppress
 
-from memtui.database import connect
+from memtui.storage.database import connect
 from memtui.stores.files import Stamp, stamp_of
 
 LOCK_PATIENCE = 0.1  # seconds; a reader of a WAL database is only kept out by an exclusive lock, which lasts

@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from memtui.config import Settings
-from memtui.database import connect
+from memtui.storage.database import connect
 from memtui.stores.claude.layout import Layout
 from memtui.stores.databases import opencode_databases
 from memtui.stores.files import json_file, json_object, subfolders

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import pytest
 
-from memtui.llm import CapReached, Caps, Model, ModelError
+from memtui.errors import ModelError
+from memtui.llm import CapReached, Caps, Model
 from tests.clients.setups import INSTRUCTIONS, PROGRAMS, SETUPS, write
 from tests.conftest import REAL_ENV
 from tests.standin import HANG, PROTOCOLS, Failure, StandIn, anthropic_message

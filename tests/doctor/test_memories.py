@@ -10,7 +10,7 @@ import pytest
 from memtui.engine import Engine
 from memtui.stores import REGISTERED
 from tests.doctor.support import accept, codes, findings, local_folder, only, repository, write_local
-from tests.llm.test_secrets import KEYS, LABELLED
+from tests.secrets.test_secrets import KEYS, LABELLED
 from tests.support import append, by_file, claude_folder, ok, run, snapshot, write_memory
 
 SECRETS = [*KEYS, *(sentence.format(value) for sentence, value in LABELLED)]

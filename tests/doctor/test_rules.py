@@ -2,7 +2,7 @@
 
 import pytest
 
-from memtui.doctor.claims import agree, alike, claim, opposed
+from memtui.language.compare import agree, alike, claim, opposed
 from tests.doctor.support import accept, codes, findings, only
 from tests.support import by_file, claude_folder, ok, snapshot, write_memory
 

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from memtui.dream.words import sentences
+from memtui.language.tokens import sentences
 from memtui.markdown.header import parse
 from tests.support import FIXTURES, ok, run
 

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from memtui.dream.dates import made_absolute, relative_phrases
+from memtui.language.dates import made_absolute, relative_phrases
 from tests.dream.helpers import MODEL, all_text, answering, every_note, kinds, note
 from tests.support import add, by_file, ok, write_memory
 

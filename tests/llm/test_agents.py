@@ -8,7 +8,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from memtui.llm import CapReached, ModelError, available
+from memtui.errors import ModelError
+from memtui.llm import CapReached, available
 from tests.llm.conftest import SCHEMA
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the fake programs are scripts with a #! line")

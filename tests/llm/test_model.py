@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memtui.llm.call import CapReached, ModelError, PromptTooLarge, Usage
+from memtui.errors import ModelError
+from memtui.llm.call import CapReached, PromptTooLarge, Usage
 from tests.llm.conftest import SCHEMA
 from tests.standin import HANG, Failure, Handler
 
@@ -186,6 +187,6 @@ def test_a_redirect_is_not_followed(server, make, monkeypatch, spec):
 
 def test_importing_loads_no_heavy_library():
     heavy = "{'openai', 'anthropic', 'jsonschema', 'detect_secrets', 'psutil', 'anyio'}"
-    code = "import sys, memtui.llm as llm; llm.available(); llm.redact('a key')"
+    code = "import sys, memtui.llm as llm; llm.available(); import memtui.secrets as s; s.redact('a key')"
     code += f"; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from memtui.engine.serving.jsonc import Path
 from memtui.errors import MemtuiError
-from memtui.llm.secrets import find_secrets
 from memtui.plan import FileState, Plan
+from memtui.secrets import find_secrets
 from memtui.text import encode
 
 READ_ONLY = "--read-only"

@@ -10,7 +10,7 @@ from memtui.changes.history.past import SAID, differences, is_database, memories
 from memtui.changes.history.versions import UNSEEN, Version, Versions
 from memtui.memory import Memory, Shelf, iso
 from memtui.plan import FileEdit, FileState, Plan
-from memtui.state import State
+from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.folder import is_index
 from memtui.text import encode

@@ -13,7 +13,7 @@ from memtui.changes.trash import Trashed
 from memtui.errors import EXPECTED
 from memtui.memory import Memory, Shelf, short_id
 from memtui.plan import OWN_DATABASE, FileState, Plan
-from memtui.state import State
+from memtui.storage.state import State
 from memtui.stores.contract import Keepsake, Store
 from memtui.text import encode
 

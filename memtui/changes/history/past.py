@@ -8,7 +8,7 @@ from typing import Any
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import Memory, Shelf
 from memtui.plan import FileEdit, FileState, Plan
-from memtui.state import State
+from memtui.storage.state import State
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.folder import take_file
 

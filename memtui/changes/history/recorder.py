@@ -14,7 +14,7 @@ from memtui.changes.journal import PEOPLE
 from memtui.errors import EXPECTED
 from memtui.memory import Memory, Shelf
 from memtui.plan import FileState
-from memtui.state import State
+from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp
 from memtui.text import readable

@@ -5,7 +5,7 @@ import time
 
 from memtui.changes import trash
 from memtui.changes.history.versions import Versions
-from memtui.state import State
+from memtui.storage.state import State
 
 DAY = 86400
 PAST_BYTES = 200 * 1024 * 1024  # of replaced versions, compressed

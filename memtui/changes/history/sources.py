@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from memtui.changes.history.past import entry_content, is_database
 from memtui.changes.history.versions import Place
 from memtui.changes.journal import Journal
-from memtui.database import Row, connect, read_row
 from memtui.errors import EXPECTED, Unsupported
 from memtui.memory import Memory, Shelf
 from memtui.plan import OWN_DATABASE, FileState, Plan, RowEdit, read_file
-from memtui.state import State
+from memtui.storage.database import Row, connect, read_row
+from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.files import is_inside
 

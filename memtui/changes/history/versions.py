@@ -8,10 +8,10 @@ import time
 from typing import Any, NamedTuple
 
 from memtui.config import private_file
-from memtui.database import WAIT_SECONDS, transaction
 from memtui.errors import MemtuiError
 from memtui.memory import Shelf
 from memtui.plan import FileState
+from memtui.storage.database import WAIT_SECONDS, transaction
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -17,7 +17,7 @@ from memtui.markdown import index
 from memtui.markdown.links import path_of
 from memtui.memory import Memory
 from memtui.plan import FileState, RowEdit
-from memtui.state import State
+from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.folder import is_index
 from memtui.text import PURGED, decode, encode, replace_lines

@@ -9,9 +9,9 @@ from typing import Any
 
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge.eraser import Eraser
-from memtui.database import WAIT_SECONDS, connect, transaction
 from memtui.plan import OWN_DATABASE, RowEdit, read_file
-from memtui.state import State
+from memtui.storage.database import WAIT_SECONDS, connect, transaction
+from memtui.storage.state import State
 from memtui.text import decode, encode
 
 NOT_TEXT = (".sqlite", ".sqlite-wal", ".sqlite-shm", ".sqlite-journal", ".lock")

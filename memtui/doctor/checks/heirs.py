@@ -8,8 +8,7 @@ from functools import cache, cached_property
 
 from memtui.doctor.checks.paths import mentioned
 from memtui.doctor.patient import Patient, quoted, text_at
-from memtui.dream.proposal import grouped
-from memtui.memory import Memory, Shelf
+from memtui.memory import Memory, Shelf, grouped
 from memtui.projects import project_root
 from memtui.stores.files import subfolders
 from memtui.text import counted

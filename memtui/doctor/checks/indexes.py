@@ -9,9 +9,9 @@ from memtui.doctor.finding import Finding, Fix
 from memtui.doctor.loads import Budget, line_for
 from memtui.doctor.patient import Patient, quoted, titled
 from memtui.dream.remnants import trash_line
-from memtui.llm import find_secrets
 from memtui.memory import Memory
 from memtui.plan import Plan
+from memtui.secrets import find_secrets
 
 BAD_LINES = {
     "dead-link": "The index points to {}, which does not exist.",

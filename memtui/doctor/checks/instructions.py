@@ -8,11 +8,11 @@ from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
-from memtui.doctor.claims import Claim, alike, claim, compatible, opposed, with_rivals
 from memtui.doctor.finding import Finding
 from memtui.doctor.patient import Patient, quoted, text_at, titled
-from memtui.dream.literals import missing
-from memtui.dream.words import sentences
+from memtui.language.compare import Claim, alike, claim, compatible, opposed, with_rivals
+from memtui.language.literals import missing
+from memtui.language.tokens import sentences
 from memtui.markdown.index import items
 from memtui.memory import Memory
 from memtui.stores.files import is_inside

@@ -6,9 +6,8 @@ from functools import partial
 
 from memtui.doctor.finding import Finding
 from memtui.doctor.patient import Patient, quoted, titled
-from memtui.dream.proposal import grouped
 from memtui.markdown.links import Resolver, loose, references, stem
-from memtui.memory import Memory
+from memtui.memory import Memory, grouped
 
 NEARLY = 90
 SHORTEST = 8

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from memtui.doctor.claims import Claim, agree, alike, opposed, overlap
 from memtui.doctor.finding import Finding, Fix
 from memtui.doctor.patient import Patient, quoted, titled
-from memtui.dream.literals import code, missing
-from memtui.dream.proposal import text_of
-from memtui.llm import find_secrets
-from memtui.memory import Fields, Memory
+from memtui.language.compare import Claim, agree, alike, opposed, overlap
+from memtui.language.literals import code, missing
+from memtui.memory import Fields, Memory, text_of
 from memtui.plan import Plan
+from memtui.secrets import find_secrets
 from memtui.text import one_line
 
 PREFERENCES = ("user", "feedback", "preference")

@@ -5,15 +5,15 @@ from functools import partial
 
 from memtui.changes.trash import Trashed
 from memtui.doctor.checks.indexes import fit, may_list
-from memtui.doctor.claims import Claim, agree, claims_of, overlap
 from memtui.doctor.finding import DISMISSED, Finding, Fix
 from memtui.doctor.loads import Budget, entry_of, line_for
 from memtui.doctor.patient import Patient, quoted, titled
-from memtui.dream.literals import numbers
-from memtui.dream.proposal import REPEAT, text_of
-from memtui.dream.words import stems
+from memtui.dream.proposal import REPEAT
+from memtui.language.compare import Claim, agree, claims_of, overlap
+from memtui.language.literals import numbers
+from memtui.language.tokens import stems
 from memtui.markdown.index import with_pointer
-from memtui.memory import Memory, iso
+from memtui.memory import Memory, iso, text_of
 from memtui.plan import Plan
 from memtui.stores.files import stamp_of
 from memtui.text import counted, readable

@@ -7,9 +7,9 @@ from itertools import chain
 from memtui.cores import shared
 from memtui.doctor.finding import Finding
 from memtui.doctor.patient import Patient, titled
-from memtui.llm import find_secrets, redact
 from memtui.memory import Memory
 from memtui.search.catalog import digest
+from memtui.secrets import find_secrets, redact
 
 BATCH = 500
 ADVICE = "Change it where it is used. Our history keeps it until you purge it: `memtui purge --secret`."

@@ -6,14 +6,14 @@ from datetime import date
 from memtui.dream.advice import guards
 from memtui.dream.advice.asking import shown
 from memtui.dream.advice.topics import Topic
-from memtui.dream.contrasts import reversed_in
-from memtui.dream.dates import made_absolute, relative_phrases, saved_on, written_dates
-from memtui.dream.literals import listed, missing, numbers
-from memtui.dream.proposal import Check, text_of
-from memtui.dream.words import sentences, share, stems
+from memtui.dream.proposal import Check
+from memtui.language.contrasts import reversed_in
+from memtui.language.dates import made_absolute, relative_phrases, saved_on, written_dates
+from memtui.language.literals import listed, missing, numbers
+from memtui.language.tokens import sentences, share, stems
 from memtui.llm.call import Json
 from memtui.llm.schemas import line
-from memtui.memory import Fields, Memory
+from memtui.memory import Fields, Memory, text_of
 from memtui.text import one_line
 
 TEMPORARY = re.compile(

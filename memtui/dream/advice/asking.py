@@ -5,9 +5,10 @@ from typing import Any
 
 from memtui.dream.advice.guards import Refused
 from memtui.dream.proposal import Proposal, identify, propose
-from memtui.llm import Model, find_secrets
+from memtui.llm import Model
 from memtui.llm.call import Json
 from memtui.memory import Memory, short_id
+from memtui.secrets import find_secrets
 
 NOTHING = "nothing"
 PREAMBLE = (

@@ -10,15 +10,15 @@ from memtui.dream.advice import ageing, reshaping
 from memtui.dream.advice.asking import NOTHING, Asker
 from memtui.dream.advice.relating import clusters, relate
 from memtui.dream.advice.topics import questions
-from memtui.dream.dates import relative_phrases
-from memtui.dream.proposal import Progress, Proposal, Report, grouped, is_fixed, text_of
+from memtui.dream.proposal import Progress, Proposal, Report
 from memtui.dream.queue import ANSWERS
 from memtui.dream.rehearsal import Rehearsal
 from memtui.dream.survey import Survey, project_of
-from memtui.errors import MemtuiError
+from memtui.errors import MemtuiError, ModelError
+from memtui.language.dates import relative_phrases
 from memtui.llm import Model
-from memtui.llm.call import CapReached, ModelError, PromptTooLarge, TimeUp
-from memtui.memory import Memory
+from memtui.llm.call import CapReached, PromptTooLarge, TimeUp
+from memtui.memory import Memory, grouped, is_fixed, text_of
 from memtui.plan import Plan
 from memtui.stores.contract import Store
 

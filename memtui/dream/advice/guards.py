@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-from memtui.dream.contrasts import SMALL_WORDS, contrasts, negated
-from memtui.dream.dates import relative_phrases
-from memtui.dream.literals import code, listed, missing, numbers
-from memtui.dream.proposal import Check, text_of
-from memtui.dream.words import sentences, share, stem, stems, words
-from memtui.llm import ModelError, find_secrets
-from memtui.memory import Fields, Memory
+from memtui.dream.proposal import Check, contrasts
+from memtui.errors import ModelError
+from memtui.language.contrasts import SMALL_WORDS, negated
+from memtui.language.dates import relative_phrases
+from memtui.language.literals import code, listed, missing, numbers
+from memtui.language.tokens import sentences, share, stem, stems, words
+from memtui.memory import Fields, Memory, text_of
+from memtui.secrets import find_secrets
 from memtui.text import one_line
 
 ELISION = re.compile(

@@ -6,14 +6,13 @@ from itertools import combinations
 
 from memtui.dream.advice import guards
 from memtui.dream.advice.asking import NOTHING, Asker, shown
-from memtui.dream.contrasts import contrasts
-from memtui.dream.dates import evidence, saved_on
 from memtui.dream.nominate import Editable, fitted, keeper_first
-from memtui.dream.proposal import Check, Proposal, is_fixed, propose, text_of
-from memtui.llm import ModelError
+from memtui.dream.proposal import Check, Proposal, contrasts, propose
+from memtui.errors import ModelError
+from memtui.language.dates import evidence, saved_on
 from memtui.llm.call import Json
 from memtui.llm.schemas import line, one_of, record
-from memtui.memory import Fields, Memory
+from memtui.memory import Fields, Memory, is_fixed, text_of
 from memtui.text import one_line, trimmed
 
 CUT_SHORT = "cut-short"

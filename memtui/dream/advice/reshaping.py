@@ -9,13 +9,13 @@ from memtui.changes.transfer import Destination
 from memtui.dream.advice import guards
 from memtui.dream.advice.asking import opening, shown
 from memtui.dream.advice.topics import Topic
-from memtui.dream.literals import FENCED
-from memtui.dream.proposal import Check, text_of
-from memtui.dream.words import share, stems
+from memtui.dream.proposal import Check
+from memtui.language.literals import FENCED
+from memtui.language.tokens import share, stems
 from memtui.llm.call import Json
 from memtui.llm.schemas import array, line, one_of, record
 from memtui.markdown.links import references
-from memtui.memory import Fields, Memory
+from memtui.memory import Fields, Memory, text_of
 from memtui.plan import Plan
 from memtui.stores.contract import Store
 from memtui.text import one_line, trimmed

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from memtui.engine.core import Engine
-from memtui.llm.placeholders import redact
 from memtui.plan import Plan
+from memtui.secrets import redact
 from memtui.stores.files import json_object
 from memtui.stores.harnmem.layout import Layout
 from memtui.transcripts import sources

@@ -11,9 +11,9 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from memtui.config import Folders
-from memtui.database import transaction
 from memtui.errors import EXPECTED
 from memtui.search.cache import Cache, from_json
+from memtui.storage.database import transaction
 
 KEPT_SECONDS = 30 * 86400
 NOTES = ("CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT, time REAL)", "CREATE INDEX by_time ON notes (time)")

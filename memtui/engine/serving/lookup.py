@@ -57,7 +57,7 @@ def each(key: str, items: Sequence[str], answer: Callable[[str], Json]) -> list[
 
 
 def explained(error: object) -> str:
-    from memtui.llm.placeholders import redact
+    from memtui.secrets import redact
 
     return printable(redact(str(error)))
 

@@ -59,7 +59,8 @@ def _picked(view: View, spec: str, prompt: str, candidates: list[Memory]) -> lis
     answers: list[list[int]] = []
 
     def ask() -> None:
-        from memtui.llm import Caps, Model, redact
+        from memtui.llm import Caps, Model
+        from memtui.secrets import redact
 
         # It stops a little early, so that an agent which it started is gone before the hook is.
         model = Model(spec, Caps(max_calls=1, timeout=MODEL_SECONDS - 0.2), view.engine.folders.cache)

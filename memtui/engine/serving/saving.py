@@ -5,17 +5,17 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from memtui.changes.transfer import Destination, nearest_type
-from memtui.dream.words import share, stems
 from memtui.engine import dreams, named_projects
 from memtui.engine.describe import named, project_name
 from memtui.engine.serving.lookup import Json, cards, explained
 from memtui.engine.serving.view import View
 from memtui.errors import MemtuiError, UsageError
-from memtui.llm.placeholders import PLACEHOLDER
-from memtui.llm.secrets import find_secrets
+from memtui.language.tokens import share, stems
 from memtui.memory import TYPES, Fields, Memory, short_id
 from memtui.plan import Plan
 from memtui.projects import ASSIGNED
+from memtui.secrets import find_secrets
+from memtui.secrets.placeholders import PLACEHOLDER
 
 T = TypeVar("T")
 NEARLY_THE_SAME = 0.6  # of the shorter text's words

@@ -22,7 +22,7 @@ def screened(ledger: Ledger, memories: Iterable[Memory]) -> list[Memory]:
         texts = [list(memory.tags), *(getattr(memory, field) for field in FIELDS)]
         key = f"clean {hashlib.sha256(ascii([INSTALLED, texts]).encode()).hexdigest()}"
         if not ledger.note(key):
-            from memtui.llm.placeholders import Placeholders
+            from memtui.secrets.placeholders import Placeholders
 
             found = Placeholders(texts)
             if found.secrets:

@@ -7,8 +7,9 @@ import tomllib
 from functools import partial
 from pathlib import Path
 
+from memtui.errors import ModelError
 from memtui.llm.backends.process import Workspace, locate, workspace
-from memtui.llm.call import Backend, Call, Json, ModelError, Reply, Usage
+from memtui.llm.call import Backend, Call, Json, Reply, Usage
 from memtui.llm.schemas import is_strict
 
 ARGUMENTS = ["exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only", "--json"]

@@ -6,8 +6,9 @@ from typing import Any
 
 from anyio.from_thread import start_blocking_portal
 
+from memtui.errors import ModelError
 from memtui.llm import specs
-from memtui.llm.call import POLL_SECONDS, Backend, Call, ModelError, Reply
+from memtui.llm.call import POLL_SECONDS, Backend, Call, Reply
 
 MAX_OUTPUT_TOKENS = 8192
 CONNECT_SECONDS = 15  # the wait for an answer is the run's to limit

@@ -4,9 +4,10 @@ import os
 
 import openai
 
+from memtui.errors import ModelError
 from memtui.llm import specs
 from memtui.llm.backends.http import CONNECT_SECONDS, MAX_OUTPUT_TOKENS, interruptible, transport
-from memtui.llm.call import Backend, Call, ModelError, Reply, Usage
+from memtui.llm.call import Backend, Call, Reply, Usage
 from memtui.llm.schemas import is_strict
 
 

@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
+from memtui.errors import ModelError
 from memtui.llm.backends.process import Finished, Workspace, locate, workspace
-from memtui.llm.call import Backend, Call, Json, ModelError, Reply, Usage
+from memtui.llm.call import Backend, Call, Json, Reply, Usage
 
 # A title of our own saves the request that would invent one.
 ARGUMENTS = ["run", "--agent", "memtui", "--title", "memtui", "--format", "json"]

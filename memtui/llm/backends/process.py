@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 import psutil
 
-from memtui.llm.call import POLL_SECONDS, Json, ModelError
+from memtui.errors import ModelError
+from memtui.llm.call import POLL_SECONDS, Json
 
 
 class Finished(NamedTuple):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from memtui.database import Row
 from memtui.errors import Conflict
+from memtui.storage.database import Row
 from memtui.stores.opencode2 import projects
 from memtui.stores.opencode2.tables import Tables, new_edge, new_id
 

@@ -2,10 +2,10 @@
 
 import os
 
-from memtui.database import Row
 from memtui.errors import MemtuiError
 from memtui.memory import short_id
 from memtui.projects import ASSIGNED, Projects
+from memtui.storage.database import Row
 from memtui.stores.opencode2 import schema
 from memtui.stores.opencode2.tables import Tables, new_id, now
 

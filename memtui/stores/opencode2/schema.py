@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from memtui.database import Row, connect, is_locked
 from memtui.errors import Busy, MemtuiError, Unsupported, UsageError
+from memtui.storage.database import Row, connect, is_locked
 from memtui.stores.databases import LOCK_PATIENCE
 from memtui.text import one_line, readable, utf16_length
 

@@ -5,11 +5,11 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
-from memtui.database import Row
 from memtui.errors import Busy, Conflict, MemtuiError, Unsupported
 from memtui.memory import Fields, Link, Memory, Shelf, short_id
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.projects import real_folder
+from memtui.storage.database import Row
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.databases import database_stamp
 from memtui.stores.files import Stamp

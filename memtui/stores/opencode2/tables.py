@@ -5,8 +5,8 @@ import uuid
 from collections import defaultdict
 from unicodedata import ucd_3_2_0
 
-from memtui.database import Row
 from memtui.plan import Plan
+from memtui.storage.database import Row
 from memtui.stores.opencode2 import schema
 
 SEARCHED = ("id", "title", "summary", "content")

@@ -10,7 +10,7 @@ from memtui.doctor.patient import titled
 from memtui.engine import checkup
 from memtui.engine.describe import project_name, tilde
 from memtui.errors import MemtuiError
-from memtui.llm import redact
+from memtui.secrets import redact
 from memtui.text import counted, lines_of
 from memtui.tui import keys
 from memtui.tui.look import Fitted, cell, plain, shortened

@@ -14,7 +14,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memtui.config import own_folders, private_file
-from memtui.llm.passwords import find_labelled
+from memtui.secrets.passwords import find_labelled
 from memtui.text import PURGED
 
 EDGE = r"(?<![\w-])"

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memtui.llm import find_secrets, redact
-from memtui.llm.placeholders import Placeholders
+from memtui.secrets import find_secrets, redact
+from memtui.secrets.placeholders import Placeholders
 
 
 def noise(length, alphabet=string.ascii_letters + string.digits):

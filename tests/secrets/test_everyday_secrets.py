@@ -5,8 +5,8 @@ import pytest
 
 from memtui.dream.advice.asking import shown
 from memtui.dream.advice.reshaping import SPLIT
-from memtui.llm import redact
 from memtui.memory import Memory
+from memtui.secrets import redact
 from tests.support import append, claude_folder, ok, run
 
 HEX = "0123456789abcdef" * 2

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from memtui.dream.words import FILLER, sentences
+from memtui.language.tokens import FILLER, sentences
 from memtui.text import one_line
 
 COUNTS = "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"

@@ -5,8 +5,7 @@ import re
 from contextlib import suppress
 from datetime import date, timedelta
 
-from memtui.dream.proposal import text_of
-from memtui.memory import Memory
+from memtui.memory import Memory, text_of
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = "jan|feb|mar|apr|may|june?|july?|aug|sept?|oct|nov|dec|january|february|march|april|august|\\w{4,6}ber"

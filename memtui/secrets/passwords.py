@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memtui.llm.labels import RULES, VALUE
+from memtui.secrets.keywords import RULES, VALUE
 
 # Says where a secret is, stands in for one, or is a term of the trade.
 REFERENCE = (

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from memtui.dream.contrasts import NEGATION, environments
-from memtui.dream.literals import code, numbers
-from memtui.dream.words import sentences, stem, stems, words
+from memtui.language.contrasts import NEGATION, environments
+from memtui.language.literals import code, numbers
+from memtui.language.tokens import sentences, stem, stems, words
 from memtui.memory import Memory
 
 LONGEST = 400

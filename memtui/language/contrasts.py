@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from memtui.dream.literals import code, listed, names, numbers
-from memtui.dream.proposal import Check, text_of
-from memtui.dream.words import sentences, stems, words
-from memtui.memory import Memory
+from memtui.language.literals import code, listed, names, numbers
+from memtui.language.tokens import sentences, stems, words
 
 ENVIRONMENTS = {"prod": "production", "dev": "development", "stage": "staging", "stg": "staging"} | {
     name: name
@@ -25,14 +23,13 @@ SAME_SENTENCE = 75
 COMPARED_SENTENCES = 300
 
 
-def contrasts(memories: Sequence[Memory]) -> list[Check]:
-    """One failed check for each way in which any two of them differ, or one passed check."""
+def differences(texts: Sequence[str]) -> list[str]:
+    """Return a sentence for each way in which any two of the texts differ."""
     found: dict[str, str] = {}
-    for first, second in combinations(map(text_of, memories), 2):
+    for first, second in combinations(texts, 2):
         for way, example in _differences(first, second):
             found.setdefault(way, example)
-    flags = [Check(False, f"They differ in {way}: {example}.") for way, example in found.items()]
-    return flags or [Check(True, "They differ in no negation, number, environment or name.")]
+    return [f"They differ in {way}: {example}." for way, example in found.items()]
 
 
 def environments(text: str) -> set[str]:

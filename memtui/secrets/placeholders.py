@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from memtui.llm.call import ModelError
-from memtui.llm.secrets import Secret, find_secrets, merged
+from memtui.errors import ModelError
+from memtui.secrets.detect import Secret, find_secrets, merged
 
 # Also what a model makes of one when it copies carelessly.
 PLACEHOLDER = r"(?i)\[redacted(?:\\?[ _-]?\w{1,8})?\]|redacted\\?[_-]\d+"

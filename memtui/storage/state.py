@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from memtui.config import private_file
-from memtui.database import WAIT_SECONDS, is_locked, transaction
 from memtui.errors import Busy, MemtuiError
+from memtui.storage.database import WAIT_SECONDS, is_locked, transaction
 
 FORMAT_VERSION = 1
 SCHEMA = """

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from memtui.dream.words import stem, words
+from memtui.language.tokens import stem, words
 from memtui.markdown.links import loose, references
 from memtui.memory import Memory
 

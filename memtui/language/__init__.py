@@ -1,0 +1,1 @@
+"""What a text says, judged by its words: tokens, literals, dates, and the comparison of two statements."""

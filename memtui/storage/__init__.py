@@ -1,0 +1,1 @@
+"""Our own SQLite files: the data that must last, and the caches that need not."""
