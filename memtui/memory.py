@@ -37,7 +37,7 @@ class Memory(NamedTuple):
     title: str
     modified: float
     key: str = ""  # which entry, in a file that holds many
-    kind: str = "memory"  # or "journal", "digest", "index", "index-line", "unreadable"
+    kind: str = "memory"  # or "journal", "digest", "index", "index-line", "unreadable", "conflict"
     status: str = "active"  # or "superseded", "archived", "legacy", "dead-link", "doubled-line", "trashed"
     project: str | None = None  # the one repository that `home` stands for, across stores
     name: str | None = None
@@ -54,6 +54,9 @@ class Memory(NamedTuple):
     details: tuple[tuple[str, str], ...] = ()  # what else the store knows, as (label, value)
     problem: str | None = None
     readonly: str | None = None  # why it cannot be changed
+    parked: bool = False  # its line is in a second index, such as MEMORY-archive.md, and not in the one that loads
+    importance: float | None = None  # from 0 to 10, where the store keeps it
+    uses: float = 0  # as the owning tool counts them
     body: str = ""  # last, since the cache keeps it apart
 
     @property

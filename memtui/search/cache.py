@@ -15,7 +15,7 @@ from memtui.errors import MemtuiError
 from memtui.search import unflushed, words
 from memtui.storage.database import WAIT_SECONDS, Logged, is_locked, transaction
 
-NAME = "catalog-3.sqlite"  # a new schema or a new reading of the stores takes a new number
+NAME = "catalog-4.sqlite"  # a new schema or a new reading of the stores takes a new number
 SCHEMA = """
 CREATE TABLE shelves (store TEXT, root TEXT, shelf TEXT, fingerprint BLOB, PRIMARY KEY (store, root));
 CREATE TABLE stamps (store TEXT, root TEXT, stamps BLOB, PRIMARY KEY (store, root));

@@ -11,6 +11,7 @@ from memtui.config import Settings
 from memtui.errors import Unsupported
 from memtui.memory import TYPES, Fields, Memory, Shelf, short_id
 from memtui.plan import FileState, Plan, read_file
+from memtui.stores.conflicts import flagged
 from memtui.stores.files import Stamp, scan
 from memtui.text import decode, one_line, readable
 
@@ -222,4 +223,5 @@ class Store(ABC):
             return []
         require_lines(path, text := decode(file.data))
         mtime = file.mtime_ns / 1e9 if file.mtime_ns is not None else time.time()
-        return self.parse(shelf, path, readable(text), mtime, context)
+        text = readable(text)
+        return flagged(self.parse(shelf, path, text, mtime, context), path, text)

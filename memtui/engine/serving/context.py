@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
 from memtui.engine.serving.ledger import Use
@@ -66,13 +65,11 @@ def start_context(view: View, agent: str | None) -> Served:
 
 def hotness(memory: Memory, uses: dict[str, Use]) -> float:
     """Importance, then how often and how lately it was used or changed."""
-    details, use = dict(memory.details), uses.get(memory.id, Use())
-    importance, times = float(IMPORTANCE.get(memory.type or "", 5)), float(use.times)
-    with suppress(KeyError, ValueError):  # HarnMem keeps both itself
-        importance = float(details["importance"].split()[0])
-        times += float(details["uses"])
+    use = uses.get(memory.id, Use())
+    importance = IMPORTANCE.get(memory.type or "", 5) if memory.importance is None else memory.importance
+    times = use.times + memory.uses
     idle = max(time.time() - max(memory.modified, use.last), 0)
-    return 0.05 * importance + 0.25 * min(1, math.log(1 + max(times, 0), 21)) + 0.25 * math.exp2(-idle / HALF_LIFE)
+    return 0.05 * importance + 0.25 * min(1, math.log(1 + times, 21)) + 0.25 * math.exp2(-idle / HALF_LIFE)
 
 
 def heading(memory: Memory, when: str) -> str:

@@ -53,7 +53,7 @@ class View:
 
     def sees(self, memory: Memory) -> bool:
         # A second index is left out because it may describe a sensitive memory.
-        hidden = memory.sensitive or memory.kind in ("index", "unreadable") or memory.status != "active"
+        hidden = memory.sensitive or memory.kind in ("index", "unreadable", "conflict") or memory.status != "active"
         return not hidden and (self.everywhere or memory.scope == "user" or memory.project == self.project)
 
     def at(self, rows: Iterable[int], *, bodies: bool = True) -> dict[int, Memory]:

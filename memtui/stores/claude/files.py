@@ -11,6 +11,7 @@ from memtui.text import line_end, readable
 
 CLOSED_IN_TIME = re.compile(r"\s*+.*\n(?:.*\n){0,28}?---")
 HEADER_LINKS = {"superseded_by": "SUPERSEDED_BY", "supersedes": "SUPERSEDES", "relates_to": "ABOUT"}
+NO = ("", "false", "no", "off", "0", "n", "none", "null", "~")  # any other value is meant to protect the memory
 UNDERSTOOD = {"name", "description", "type", "tags", "pinned", "sensitive", *HEADER_LINKS}
 UNDERSTOOD |= {"modified", "origin", "originSessionId", "updatedBy", "node_type"}
 
@@ -31,7 +32,7 @@ def read(text: str, mtime: float) -> dict[str, Any]:
         "type": words.get("type"),
         "tags": header.items(fields.get("tags")),
         "pinned": words.get("pinned", "").lower() == "true",
-        "sensitive": words.get("sensitive", "").lower() == "true",
+        "sensitive": words.get("sensitive", "").lower() not in NO,
         "modified": modified or mtime,
         "dated": modified is not None,
         "origin": _origin(words),

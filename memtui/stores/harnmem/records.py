@@ -63,9 +63,12 @@ class Record:
             + 0.05 * self.flag("pinned")
         )
 
+    def uses(self, usage: dict[str, Any]) -> float:
+        return max(0, self.number("used_count"), _number(usage.get("usedCount")))
+
     def details(self, usage: dict[str, Any]) -> tuple[tuple[str, str], ...]:
         """Hotness falls by the hour and details are cached, so it is given as the range that it moves in."""
-        used = max(self.number("used_count"), _number(usage.get("usedCount")))
+        used = self.uses(usage)
         since = max(self.number("last_used"), _number(usage.get("lastUsed"))) or self.updated
         hottest, coldest = (self.hotness(used, hours) for hours in (0, math.inf))
         found = {
@@ -94,6 +97,8 @@ def read(text: str, mtime: float, usage: dict[str, Any]) -> dict[str, Any]:
         "origin": " ".join(filter(None, (record.text("source.harness"), session and f"session {session}"))) or None,
         "links": tuple(Link(kind, memory_id(to)) for key, kind in LINKS.items() for to in record.items(key)),
         "details": record.details(usage),
+        "importance": min(10, max(0, record.number("importance", 5))),
+        "uses": record.uses(usage),
         "problem": "HarnMem misreads its header: it takes one-line values and times in ms." if misread else None,
     }
 
