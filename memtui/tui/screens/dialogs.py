@@ -153,8 +153,10 @@ class Picker(Dialog[Choice[T]]):
             yield self.rows
 
     def on_mount(self) -> None:
-        self.rows.styles.height = max(1, min(len(self._all), self.app.size.height - 8))
         self.rows.fill(len(self._all))
+
+    def on_resize(self) -> None:
+        self.rows.styles.height = max(1, min(len(self._all), self.app.size.height * 9 // 10 - 5))
 
     def _draw(self, index: int, width: int) -> Text:
         choice, number = self._shown[index], f"{index + 1} " * self._few

@@ -41,9 +41,9 @@ class Rows(Scroller):
         line = self.cursor - self.top
         self.count, self.cursor = count, max(0, min(cursor, count - 1))
         self._empty = [Text(), *empty.split(allow_blank=True)] if empty and not count else []
-        self.slide_to(self.cursor - line if steady and self.top else self.top)
-        if not steady or 0 <= line < self.size.height:
-            self._reveal()
+        if steady and self.top:
+            self.top = self.cursor - line
+        self._reveal()
 
     def move_to(self, index: int, direction: int = 1) -> None:
         index = max(0, min(index, self.count - 1))
@@ -56,7 +56,15 @@ class Rows(Scroller):
 
     def _reveal(self) -> None:
         if self.size.height:
-            self.slide_to(min(self.cursor, max(self.top, self.cursor - self.size.height + 1)))
+            super().slide_to(min(self.cursor, max(self.top, self.cursor - self.size.height + 1)))
+
+    def slide_to(self, top: int) -> None:
+        """Scroll, and take the cursor along, so that no key acts on a row that is not shown."""
+        super().slide_to(top)
+        if self.cursor < self.top:
+            self.move_to(self.top)
+        else:
+            self.move_to(min(self.cursor, self.top + self.size.height - 1), -1)
 
     def on_resize(self) -> None:
         self._reveal()
