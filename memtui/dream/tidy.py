@@ -40,7 +40,7 @@ def tidy(
     misses = 0
     for memory in sorted(unlisted, key=lambda memory: (not memory.pinned, -memory.modified, memory.path)):
         reason = f"'{memory.title}' is not in the index, so the agent may never see it."
-        if misses < MISSES_UNTIL_FULL and wanted(proposal := propose("unindexed", [memory], reason, safe=True)):
+        if misses < MISSES_UNTIL_FULL and wanted(proposal := propose("unindexed", [memory], reason)):
             try:
                 found.append(rehearsal.tried(proposal, plan))
             except MemtuiError:

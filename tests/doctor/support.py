@@ -25,6 +25,11 @@ def accept(code):
     return codes("--accept", only(code)["id"])
 
 
+def accept_all(code):
+    """Apply the fixes of every finding with this code, and return the codes that remain."""
+    return codes("--accept", *(finding["id"] for finding in findings() if finding["code"] == code))
+
+
 def repository(folder, *files):
     (folder / ".git").mkdir(parents=True, exist_ok=True)
     for name in files:

@@ -14,7 +14,7 @@ from memtui.engine import Engine
 from memtui.markdown.index import items
 from memtui.plan import Plan
 from memtui.stores.claude.loading import load
-from tests.doctor.support import accept, codes, findings, local_folder, only, write_local
+from tests.doctor.support import accept, accept_all, codes, findings, local_folder, only, write_local
 from tests.support import append, by_file, claude_folder, ok, run, snapshot, write_memory
 
 ARCHIVE = "MEMORY-archive.md"
@@ -42,9 +42,11 @@ def test_a_dead_link_and_an_unindexed_file_are_two_findings_and_two_lines(home):
     assert (unindexed["code"], unindexed["memory"]) == ("unindexed", by_file("stray.md")["id"])
     assert (dead["code"], dead["path"]) == ("dead-link", str(folder / "MEMORY.md"))
     rehearsal = run("doctor", "--fix", "--dry-run")
-    assert rehearsal.code == 0 and "-- [Gone]" in rehearsal.out and snapshot(folder) == before
+    assert rehearsal.code == 1 and "-- [Gone]" in rehearsal.out and snapshot(folder) == before
 
-    assert findings("--fix") == findings() == []
+    assert findings("--fix") == [unindexed] and "stray" not in text_of(folder / "MEMORY.md")
+    ok("undo")
+    assert findings("--fix", "--accept", unindexed["id"]) == findings() == []
     changed = set(lines) ^ set(text_of(folder / "MEMORY.md").splitlines())
     assert changed == {"- [Gone](gone.md) — was here", "- [stray](stray.md) — About it"}
     ok("undo")
@@ -53,7 +55,7 @@ def test_a_dead_link_and_an_unindexed_file_are_two_findings_and_two_lines(home):
 
 def test_the_38_entries_past_the_limit_are_named_and_the_correction_then_loads(home):
     folder = claude_folder(home)
-    crowd(folder, 237, "feedback")
+    crowd(folder, 237)
     os.utime(write_memory(folder, "correction", "Fact 5 was wrong."), (1000, 1000))
     ok("pin", by_file("note-2.md")["id"])
     before, lines = snapshot(folder), text_of(folder / "MEMORY.md").splitlines()
@@ -66,7 +68,8 @@ def test_the_38_entries_past_the_limit_are_named_and_the_correction_then_loads(h
     assert budget["tokens"] > 4 * budget["tokens_not_loaded"] > 0
     assert "from line 201 on: 38 memories" in run("loads").out
 
-    assert findings("--fix") == []
+    assert findings("--fix") == found and snapshot(folder) == before
+    assert accept_all("not-loaded") == []
     index = text_of(folder / "MEMORY.md")
     assert load(index).text == index.strip() and "(correction.md)" in index and "(note-2.md)" in index
     signpost, *kept = index.splitlines()
@@ -101,7 +104,7 @@ def test_the_cut_counts_lines_and_utf16_units(index, cut):
 def test_a_fact_in_the_index_that_the_cut_tears_apart_is_reported(home):
     folder = claude_folder(home)
     (folder / "MEMORY.md").write_text("- a first fact\n\n" + "a row of a long list\n" * 230)
-    assert codes() == ["not-loaded"] and codes("--fix") == []
+    assert codes() == ["not-loaded"] and accept("not-loaded") == []
     assert "a first fact" in text_of(folder / "MEMORY.md")
 
 
@@ -110,7 +113,7 @@ def test_a_full_index_keeps_its_lines_and_newcomers_are_parked(home):
     crowd(folder, 198)
     for number in range(4):
         write_memory(folder, f"stray-{number}", indexed=False)
-    assert codes() == ["unindexed"] * 4 and codes("--fix") == []
+    assert codes() == ["unindexed"] * 4 and accept_all("unindexed") == []
     listed = text_of(folder / "MEMORY.md") + text_of(folder / ARCHIVE)
     assert all(listed.count(f"({path.name})") == 1 for path in folder.glob("[ns]*.md"))
 
@@ -121,7 +124,7 @@ def test_a_localmemory_index_near_the_hang_is_shrunk(home):
     for number in range(60):
         write_local(folder, f"note_{number}", hook="字" * 120)
     assert 22_500 < (folder / "MEMORY.md").stat().st_size < 25_000
-    assert "hangs" in only("index-hangs")["message"] and codes("--fix") == []
+    assert "hangs" in only("index-hangs")["message"] and accept("index-hangs") == []
     assert (folder / "MEMORY.md").stat().st_size < 22_000
 
 
@@ -139,10 +142,10 @@ def test_fix_leaves_the_user_scope_and_linked_files_to_a_person(home):
 
 def test_fix_waits_for_another_tools_dream(home):
     folder = claude_folder(home)
-    write_memory(folder, "stray", indexed=False)
+    append(folder / "MEMORY.md", "- [Gone](gone.md)\n")
     (folder / ".consolidate-lock").write_text(str(os.getpid()))
     ran = run("doctor", "--fix")
-    assert ran.code == 1 and "dreaming" in ran.err and not (folder / "MEMORY.md").exists()
+    assert ran.code == 1 and "dreaming" in ran.err and "gone.md" in text_of(folder / "MEMORY.md")
 
 
 def test_a_dismissal_lasts_and_can_be_undone(home):

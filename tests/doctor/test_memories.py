@@ -164,7 +164,8 @@ def test_a_rule_that_the_user_repeats_says_whether_it_loads(home):
     loaded, parked = findings()
     assert "2 times" in loaded["message"] and "inside the part" in loaded["message"] and loaded["fix"] is None
     assert "not in the part" in parked["message"] and "I said no emoji!" in parked["evidence"][0]
-    assert findings("--fix") == [loaded] and "(parked.md)" in (folder / "MEMORY.md").read_text()
+    assert findings("--fix") == [loaded, parked]
+    assert findings("--accept", parked["id"]) == [loaded] and "(parked.md)" in (folder / "MEMORY.md").read_text()
 
 
 @pytest.mark.parametrize("store", REGISTERED)

@@ -136,7 +136,7 @@ def test_a_merge_among_other_fixes_leaves_everything_listed(home):
         write_memory(old, f"note-{number}")
     write_memory(old, "stray", indexed=False)
     append(old / "MEMORY.md", "- [Gone](gone.md)\n")
-    assert codes("--fix", "--accept", only("lost-project")["id"]) == ["unindexed"] and codes("--fix") == []
+    assert codes("--fix", "--accept", only("lost-project")["id"]) == ["unindexed"] and accept("unindexed") == []
     assert list(old.iterdir()) == [] and len(list(new.glob("[ns]*.md"))) == 206
 
 

@@ -1,5 +1,7 @@
 """The doctor and the budgets, by keys."""
 
+import re
+
 from tests.support import append, claude_folder, snapshot, write_memory
 from tests.tui.driver import opened
 
@@ -25,8 +27,8 @@ async def test_each_finding_is_beside_its_fix(home):
         await app.press("F")
         await app.sees("Fix?")
         await app.press("f")
-        await app.sees("No findings")
-    assert "gone.md" not in (folder / "MEMORY.md").read_text(encoding="utf-8")
+        await app.sees("1 finding ")
+    assert not {"gone", "stray"} & set(re.findall(r"\w+", (folder / "MEMORY.md").read_text(encoding="utf-8")))
 
 
 async def test_enter_goes_to_the_memory(home):

@@ -62,7 +62,7 @@ def test_a_correct_model_has_every_labelled_group_resolved(server, fixture):
 def test_what_a_model_wrote_waits_and_unchanged_input_costs_nothing(server, nursery):
     server.answer = correct("dream")
     report = ok("dream", *MODEL)
-    assert set(kinds(report["applied"])) == {"copy", "dead-link", "doubled-line", "unindexed"}
+    assert set(kinds(report["applied"])) == {"copy", "dead-link", "doubled-line"}
     assert sorted(map(sorted, files(report["pending"], "merge"))) == sorted(
         map(sorted, LABELS["paraphrase_duplicates"])
     )
@@ -70,7 +70,7 @@ def test_what_a_model_wrote_waits_and_unchanged_input_costs_nothing(server, nurs
     again = ok("dream", *MODEL)
     assert (again["calls"], again["applied"]) == (0, [])
     assert {p["id"] for p in again["pending"]} == {p["id"] for p in report["pending"]}
-    ok("review", "accept", *(p["id"] for p in report["pending"] if p["kind"] != "similar"))
+    ok("review", "accept", *(p["id"] for p in report["pending"] if p["kind"] not in ("similar", "unindexed")))
     assert not [pair["old"] for pair in LABELS["superseded"] if (nursery / pair["old"]).exists()]
     assert [literal for literal in LABELS["must_survive"] if literal not in all_text(nursery)] == []
 

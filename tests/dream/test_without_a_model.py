@@ -21,7 +21,7 @@ def test_a_run_tidies_the_labelled_folder_and_one_undo_restores_it(nursery):
     index, text = (nursery / "MEMORY.md").read_text(encoding="utf-8"), all_text(nursery)
     assert not [name for name in LABELS["dangling_index_lines"] if name in index]
     assert index.count("(reference_label_printer.md)") == 1
-    assert all(name in index for name in LABELS["unindexed"] if (nursery / name).exists())
+    assert not [name for name in LABELS["unindexed"] if f"({name})" in index]
     assert "loses Wi-Fi behind tunnel 4" in index
     assert all((nursery / name).exists() for pair in LABELS["lookalikes_keep_both"] for name in pair)
     assert [literal for literal in LABELS["must_survive"] if literal not in text] == []
@@ -83,19 +83,12 @@ def test_two_index_faults_change_two_lines_and_a_parked_file_stays_out(folder):
     (folder / "MEMORY-archive.md").write_text("- [parked](parked.md)\n")
     append(folder / "MEMORY.md", "- [Gone](gone.md) — was here\n\n```\n- [Example](example.md)\n```\n")
     before = set((folder / "MEMORY.md").read_text(encoding="utf-8").splitlines())
-    assert kinds(ok("dream")["applied"]) == ["dead-link", "unindexed"]
+    report = ok("dream")
+    assert (kinds(report["applied"]), kinds(report["pending"])) == (["dead-link"], ["unindexed"])
+    assert "stray" not in (folder / "MEMORY.md").read_text(encoding="utf-8")
+    ok("review", "accept", report["pending"][0]["id"])
     after = set((folder / "MEMORY.md").read_text(encoding="utf-8").splitlines())
     assert before ^ after == {"- [Gone](gone.md) — was here", "- [stray](stray.md) — About it"}
-    assert ok("dream")["applied"] == []
-
-
-def test_memories_are_indexed_only_while_they_fit(folder):
-    (folder / "MEMORY.md").write_text("- [Gone](gone.md)\n" + "## Heading\n" * 197)
-    for number in range(6):
-        write_memory(folder, f"stray{number}", f"word{number}", f"about{number}", indexed=False)
-    report = ok("dream")
-    assert kinds(report["applied"]) == ["dead-link"] + ["unindexed"] * 3
-    assert "stay unindexed" in report["skipped"][0]
     assert ok("dream")["applied"] == []
 
 
@@ -203,7 +196,7 @@ def test_a_dream_that_is_killed_leaves_all_old_and_no_lock(nursery, killed, step
     assert killed(step, "dream")
     ok("list")
     assert snapshot(nursery) == before
-    assert len(ok("dream")["applied"]) == 11
+    assert len(ok("dream")["applied"]) == 7
 
 
 def test_the_user_scope_waits_for_a_person(folder, home):
@@ -263,7 +256,7 @@ def test_a_dream_is_due_after_enough_hours_and_conversations(nursery, monkeypatc
     converse(1)
     assert ok("dream", "--if-due")["applied"]
     status = dream_status(Engine())
-    assert (status["skipped"], status["last_run"]["applied"], status["waiting"]) == (None, 11, len(ok("review")))
+    assert (status["skipped"], status["last_run"]["applied"], status["waiting"]) == (None, 7, len(ok("review")))
     converse(5)
     append(nursery / "MEMORY.md", "- [Gone](gone.md)\n")
     assert "hours ago" in ok("dream", "--if-due")["skipped"][0]

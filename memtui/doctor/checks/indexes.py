@@ -1,6 +1,5 @@
 """What is wrong with an index: lines that lead nowhere, and memories that the agent never hears of."""
 
-import os
 from collections.abc import Iterator
 from functools import partial
 
@@ -11,7 +10,6 @@ from memtui.doctor.patient import Patient, quoted, titled
 from memtui.dream.remnants import trash_line
 from memtui.memory import Memory
 from memtui.plan import Plan
-from memtui.secrets import find_secrets
 
 BAD_LINES = {
     "dead-link": "The index points to {}, which does not exist.",
@@ -30,24 +28,14 @@ def indexes(patient: Patient) -> Iterator[Finding]:
     for budget in patient.budgets:
         yield from _overflow(patient, budget)
         for memory in sorted(budget.unindexed, key=lambda memory: (not memory.pinned, -memory.modified)):
-            safe = may_list(budget, memory)
-            fix = Fix(f"List {titled(memory)} in the index", partial(_enlist, patient, budget, memory), safe)
+            fix = Fix(f"List {titled(memory)} in the index", partial(_enlist, patient, budget, memory))
             message = f"{titled(memory)} is in no index, so the agent may never see it."
             yield patient.finding("unindexed", memory, message, fix=fix)
 
 
-def may_list(budget: Budget, memory: Memory) -> bool:
-    """Without asking. Whatever is in the index reaches a model."""
-    return _is_own(budget) and not memory.sensitive and not find_secrets(line_for(memory))
-
-
-def _is_own(budget: Budget) -> bool:
-    return not any(map(os.path.islink, (budget.path, parking.archive_of(budget.path))))
-
-
 def _fitting(patient: Patient, budget: Budget) -> Fix:
     summary = f"Move the index's older lines to {parking.ARCHIVE}, and point to it"
-    return Fix(summary, partial(fit, patient, budget), safe=_is_own(budget))
+    return Fix(summary, partial(fit, patient, budget))
 
 
 def fit(patient: Patient, budget: Budget, plan: Plan, *keep: str) -> None:

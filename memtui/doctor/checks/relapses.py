@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from memtui.changes.trash import Trashed
-from memtui.doctor.checks.indexes import fit, may_list
+from memtui.doctor.checks.indexes import fit
 from memtui.doctor.finding import DISMISSED, Finding, Fix
 from memtui.doctor.loads import Budget, entry_of, line_for
 from memtui.doctor.patient import Patient, quoted, titled
@@ -71,7 +71,7 @@ def repeated(patient: Patient) -> Iterator[Finding]:
             yield report(advice=LOADS_ALREADY)
         else:
             stage = partial(_surface, patient, budget, memory, report().id)
-            yield report(fix=Fix(f"Make the index line of {titled(memory)} load", stage, may_list(budget, memory)))
+            yield report(fix=Fix(f"Make the index line of {titled(memory)} load", stage))
 
 
 def _surface(patient: Patient, budget: Budget, memory: Memory, finding_id: str, plan: Plan) -> None:
