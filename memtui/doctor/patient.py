@@ -11,7 +11,7 @@ from memtui.changes.trash import Trashed
 from memtui.doctor.finding import Finding, Fix
 from memtui.doctor.loads import Budget, budget
 from memtui.errors import MemtuiError
-from memtui.language.compare import Claim, claims_of
+from memtui.language.compare import statements_of
 from memtui.memory import Fields, Memory, Shelf, grouped, short_id
 from memtui.plan import Plan, read_file
 from memtui.projects import Projects
@@ -34,7 +34,7 @@ class Patient:
         self.memories, self.trash = memories, trash
         held = grouped(memories, lambda memory: (memory.store, memory.root))
         self.shelves = {s: held.get((s.store, s.root), []) for s in sorted(shelves, key=lambda shelf: shelf.root)}
-        self._claims: dict[str, list[Claim]] = {}
+        self._statements: dict[str, list[str]] = {}
         self._real_folder = cache(os.path.realpath)
 
     @cached_property
@@ -58,10 +58,10 @@ class Patient:
         active = (m for m in self.memories if m.status == "active" and m.kind in ("memory", "index-line"))
         return grouped((m for m in active if m.root not in self.collisions), lambda memory: memory.project)
 
-    def claims(self, memory: Memory) -> list[Claim]:
-        if memory.id not in self._claims:
-            self._claims[memory.id] = claims_of(memory)
-        return self._claims[memory.id]
+    def statements(self, memory: Memory) -> list[str]:
+        if memory.id not in self._statements:
+            self._statements[memory.id] = statements_of(memory)
+        return self._statements[memory.id]
 
     def finding(
         self,

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from memtui.language.contrasts import environments, reversed_in
+from memtui.language.compare import differences, environments
 from memtui.language.literals import FENCED, missing
 from memtui.markdown.links import loose
 from memtui.memory import Memory, grouped, is_fixed
@@ -21,7 +21,7 @@ def say_the_same(first: Memory, second: Memory) -> bool:
     one, other, body = one_line(first.description or ""), one_line(second.description or ""), one_line(first.body)
     if not (one or other) and first.name and second.name:  # then the name may be what says which thing is meant
         one, other = loose(first.name), loose(second.name)
-    return one == other or (_carries(body, one) and _carries(body, other) and not reversed_in(one, other))
+    return one == other or (_carries(body, one) and _carries(body, other) and not differences([one, other]))
 
 
 def copies(memories: Iterable[Memory], guarded: Collection[str]) -> Iterator[list[Memory]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memtui.changes.transfer import Destination
-from memtui.language.contrasts import differences
+from memtui.language.compare import differences
 from memtui.markdown.links import references
 from memtui.memory import Fields, Memory, iso, short_id, text_of
 

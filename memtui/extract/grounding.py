@@ -10,7 +10,7 @@ from memtui.dream.proposal import Check
 from memtui.errors import ModelError
 from memtui.extract.finding import Finding, Source
 from memtui.extract.windows import Piece, Window
-from memtui.language.contrasts import ENVIRONMENTS, reversed_in
+from memtui.language.compare import ENVIRONMENTS, contradicts
 from memtui.language.dates import WRITTEN, made_absolute, relative_phrases, written_dates
 from memtui.language.literals import listed, missing, numbers
 from memtui.language.tokens import sentences, share, stems, words
@@ -84,8 +84,8 @@ def grounded(fact: Json, window: Window, conversation: str, earlier: str) -> Fin
         checks.append(Check(False, f"The user's turn does not have: {listed(added)}."))
     if own < OWN_WORDS or share(substance(description), stems(f"{said} {statement}")) < RELATED:
         checks.append(Check(False, "Much of its wording is not the user's."))
-    if opposed(quote, statement):
-        checks.append(Check(False, "It differs from its quote in a negation."))
+    if contradicts(quote, statement):
+        checks.append(Check(False, "It may say the opposite of its quote."))
     if quote not in one_line(printable(re.sub(r"(?s)<pasted>.*?(?:</pasted>|$)", "\n", turn))):
         checks.append(Check(False, "Its quote is from pasted text, not the user's own words."))
     if any(map(HEARSAY.search, _around(quote, turn))):
@@ -110,16 +110,6 @@ def grounded(fact: Json, window: Window, conversation: str, earlier: str) -> Fin
 def substance(text: str) -> set[str]:
     """Its stems, without dates and the words with which any fact is framed."""
     return stems(WRITTEN.sub(" ", text)) - stems(FRAMING)
-
-
-def opposed(first: str, second: str) -> bool:
-    """Compared clause by clause, since "pnpm, never npm" says yes to one thing and no to another."""
-
-    def clauses(text: str) -> str:
-        text = re.sub(r"[,;:] |[，；]| (?:and|but) (?=not |never )", "\n", text)
-        return re.sub(r"(?i)\b(?:instead of|rather than)\b", "\nnot", text)
-
-    return reversed_in(clauses(first), clauses(second))
 
 
 def _figures(text: str, other: str) -> list[str]:

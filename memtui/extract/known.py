@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memtui.extract.finding import Finding
-from memtui.extract.grounding import QUOTED, opposed, substance
+from memtui.extract.grounding import QUOTED, substance
 from memtui.extract.prompt import NOTE_CHARS
 from memtui.extract.windows import Window
-from memtui.language.contrasts import environments
+from memtui.language.compare import contradicts, environments
 from memtui.language.literals import listed, missing
 from memtui.language.tokens import share, stems
 from memtui.markdown.links import loose
@@ -70,7 +70,7 @@ class Known:
 
         def agrees(note: Note) -> bool:
             differs = missing(quote, note.text, with_names=False) or environments(quote) - environments(note.text)
-            return not (differs or (opposed(quote, note.text) and opposed(statement, note.text)))
+            return not (differs or (contradicts(quote, note.text) and contradicts(statement, note.text)))
 
         ranked = sorted(self._notes, key=lambda note: (-likeness(note), _is_gone(note.memory)))
         alike = [note for note in ranked if likeness(note) >= ALIKE]

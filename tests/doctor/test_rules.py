@@ -2,51 +2,8 @@
 
 import pytest
 
-from memtui.language.compare import agree, alike, claim, opposed
 from tests.doctor.support import accept, codes, findings, only
 from tests.support import by_file, claude_folder, ok, snapshot, write_memory
-
-SAME = [
-    ("Use pnpm, never npm", "The user prefers pnpm over npm for installing packages"),
-    ("Always use pnpm instead of npm", "Install dependencies with pnpm, not npm"),
-    ("Do not end replies with a summary", "Skip the closing recap in responses"),
-    ("No emoji in commit messages", "Commit messages: never use emoji"),
-    ("Emoji are not allowed in commit messages", "Don't put emoji in commit messages"),
-    ("Always run the tests before committing", "Never commit without running the tests"),
-    ("Keep answers short", "The user wants concise responses"),
-    ("提交前必须运行测试", "提交前要运行测试"),
-]
-OPPOSITE = [
-    ("Use pnpm, never npm", "Use npm here, not pnpm"),
-    ("Use pnpm to install packages", "Use npm to install packages"),
-    ("Always end replies with a summary", "Do not end replies with a summary"),
-    ("Indent with tabs", "Indent with 4 spaces"),
-    ("Use PostgreSQL for the database", "Use MySQL for the database"),
-    ("Use emoji in commit messages", "Emoji are not allowed in commit messages"),
-    ("The API listens on port 8080", "The API listens on port 9090"),
-    ("Run the tests before committing", "Don't run the tests before committing"),
-]
-UNRELATED = [
-    ("Run the tests before committing", "Run the linter before committing"),
-    ("Never run migrations in production", "Run migrations in staging"),
-    ("Do not restart the dev server", "The dev server restarts by itself"),
-    ("Use pnpm for the frontend", "Use npm for the docs site"),
-    ("Never push to main", "Push to a feature branch"),
-    ("Format with `ruff format`", "Format with `black .` on save"),
-    ("Never mock the database in tests", "Run the database tests in parallel"),
-    ("Write commit messages in English", "Write commit messages in German"),
-]
-
-
-@pytest.mark.parametrize("verdict", ["same", "opposite", "unrelated"])
-def test_statements_are_told_apart(verdict):
-    def judged(first, second):
-        if agree([first], [second], 0.5):
-            return "same"
-        return "opposite" if alike(first, second, 0.5) and opposed(first, second) else "unrelated"
-
-    pairs = {"same": SAME, "opposite": OPPOSITE, "unrelated": UNRELATED}[verdict]
-    assert [(a, b) for pair in pairs for a, b in (pair, pair[::-1]) if judged(claim(a), claim(b)) != verdict] == []
 
 
 @pytest.mark.parametrize("name", ["work/shop/CLAUDE.md", "work/shop/AGENTS.md", ".claude/CLAUDE.md"])

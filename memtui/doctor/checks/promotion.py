@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memtui.doctor.finding import Finding, Fix
 from memtui.doctor.patient import Patient, quoted, titled
-from memtui.language.compare import Claim, agree, alike, opposed, overlap
+from memtui.language.compare import SAME_SUBJECT, Relation, agree, compare, overlap, parse
 from memtui.language.literals import code, missing
 from memtui.memory import Fields, Memory, text_of
 from memtui.plan import Plan
@@ -16,7 +16,6 @@ from memtui.text import one_line
 
 PREFERENCES = ("user", "feedback", "preference")
 PROJECTS = 3
-SAME_SUBJECT = 0.5
 NEAR = 0.3
 RAREST = 3
 LOOKED_AT = 200  # other memories for each
@@ -25,7 +24,7 @@ EXCEPTIONS = "Where a project's own memory or instructions say otherwise, follow
 
 class Preference(NamedTuple):
     memory: Memory
-    claims: list[Claim]
+    statements: list[str]
 
 
 def promotions(patient: Patient) -> Iterator[Finding]:
@@ -34,16 +33,17 @@ def promotions(patient: Patient) -> Iterator[Finding]:
         local = [m for m in own if m.scope == "project" and m.type in PREFERENCES and not m.readonly]
         if "user" not in store.scopes or len({memory.project for memory in local}) < PROJECTS:
             continue
-        everywhere = [patient.claims(memory) for memory in own if memory.scope == "user"]
-        for same, opposite in _groups([Preference(m, patient.claims(m)) for m in sorted(local, key=lambda m: m.path)]):
-            known = any(agree(found.claims, claims, SAME_SUBJECT) for found in same for claims in everywhere)
+        everywhere = [patient.statements(memory) for memory in own if memory.scope == "user"]
+        local.sort(key=lambda memory: memory.path)
+        for same, opposite in _groups([Preference(memory, patient.statements(memory)) for memory in local]):
+            known = any(agree(found.statements, held, SAME_SUBJECT) for found in same for held in everywhere)
             if not known and not any(find_secrets(text_of(found.memory)) for found in same):
                 yield _offer(patient, same, opposite)
 
 
 def _groups(preferences: list[Preference]) -> Iterator[tuple[list[Preference], list[Preference]]]:
     """Those that agree with one of them, and those that say the opposite."""
-    topics = [frozenset().union(*(claim.topic for claim in found.claims)) for found in preferences]
+    topics = [frozenset().union(*(parse(text).topic for text in found.statements)) for found in preferences]
     holders: dict[str, set[int]] = {}
     for number, topic in enumerate(topics):
         for word in topic:
@@ -56,7 +56,7 @@ def _groups(preferences: list[Preference]) -> Iterator[tuple[list[Preference], l
         near = [n for n in shared if n not in taken and overlap(topics[n], topics[number]) >= NEAR]
         if len(near) < PROJECTS:
             continue
-        same = [n for n in near if agree(leader.claims, preferences[n].claims, SAME_SUBJECT)]
+        same = [n for n in near if agree(leader.statements, preferences[n].statements, SAME_SUBJECT)]
         if len({preferences[n].memory.project for n in same}) >= PROJECTS:
             taken.update(same)
             others = (preferences[n] for n in near if n not in taken)
@@ -77,7 +77,7 @@ def _neighbours(holders: list[set[int]]) -> list[int]:
 
 
 def _disagree(first: Preference, second: Preference) -> bool:
-    return any(alike(a, b, SAME_SUBJECT) and opposed(a, b) for a in first.claims for b in second.claims)
+    return any(compare(a, b).relation is Relation.OPPOSITE for a in first.statements for b in second.statements)
 
 
 def _offer(patient: Patient, same: list[Preference], opposite: list[Preference]) -> Finding:
@@ -112,4 +112,4 @@ def _promote(patient: Patient, model: Memory, body: str, leaving: list[Memory], 
 
 
 def _said(found: Preference, remark: str) -> str:
-    return f"{os.path.basename(found.memory.project or '')}: {quoted(found.claims[0].text)}{remark}"
+    return f"{os.path.basename(found.memory.project or '')}: {quoted(found.statements[0])}{remark}"

@@ -9,7 +9,7 @@ from memtui.doctor.finding import DISMISSED, Finding, Fix
 from memtui.doctor.loads import Budget, entry_of, line_for
 from memtui.doctor.patient import Patient, quoted, titled
 from memtui.dream.proposal import REPEAT
-from memtui.language.compare import Claim, agree, claims_of, overlap
+from memtui.language.compare import agree, overlap, statements_of
 from memtui.language.literals import numbers
 from memtui.language.tokens import stems
 from memtui.markdown.index import with_pointer
@@ -24,15 +24,15 @@ LOADS_ALREADY = "Reword it so that its description states the rule, or make it a
 
 
 def came_back(patient: Patient) -> Iterator[Finding]:
-    unwanted: dict[str | None, list[tuple[Trashed, list[Claim]]]] = {}
+    unwanted: dict[str | None, list[tuple[Trashed, list[str]]]] = {}
     for item in patient.trash:
         if item.unwanted and item.memory.status == "active":
-            unwanted.setdefault(item.memory.project, []).append((item, claims_of(item.memory)))
+            unwanted.setdefault(item.memory.project, []).append((item, statements_of(item.memory)))
     for project, trashed in unwanted.items():
         for new in patient.facts.get(project, ()):
             written = _written(new)
-            for (old, time, *_), claims in trashed:
-                if time < written and _is_back(old, claims, new, patient.claims(new)):
+            for (old, time, *_), statements in trashed:
+                if time < written and _is_back(old, statements, new, patient.statements(new)):
                     message = f"{titled(new)} says what you trashed on {iso(time)[:10]}."
                     evidence = [f"Trashed: {quoted(text_of(old))}", f"Written since: {quoted(text_of(new))}"]
                     yield patient.finding("came-back", new, message, evidence=evidence, fix=patient.trashing(new))
@@ -45,8 +45,8 @@ def _written(memory: Memory) -> float:
     return stamp[1] / 1e9 if stamp else memory.modified
 
 
-def _is_back(old: Memory, old_claims: list[Claim], new: Memory, new_claims: list[Claim]) -> bool:
-    if not agree(old_claims, new_claims, SAME_FACT):
+def _is_back(old: Memory, old_statements: list[str], new: Memory, new_statements: list[str]) -> bool:
+    if not agree(old_statements, new_statements, SAME_FACT):
         return bool(old.body) and (old.description, old.body) == (new.description, new.body)
     # A corrected or quite different text under the old description is a new fact.
     texts = [frozenset(stems(memory.body or memory.description or "")) for memory in (old, new)]

@@ -7,7 +7,7 @@ from memtui.dream.advice import guards
 from memtui.dream.advice.asking import shown
 from memtui.dream.advice.topics import Topic
 from memtui.dream.proposal import Check
-from memtui.language.contrasts import reversed_in
+from memtui.language.compare import contradicts
 from memtui.language.dates import made_absolute, relative_phrases, saved_on, written_dates
 from memtui.language.literals import listed, missing, numbers
 from memtui.language.tokens import sentences, share, stems
@@ -40,7 +40,7 @@ def may_be_misdescribed(memory: Memory) -> bool:
         bool(UPDATE.search(memory.body))
         or share(stems(description), stems(memory.body)) <= 0.5
         or bool(numbers(description) - numbers(memory.body))
-        or reversed_in(description, memory.body)
+        or contradicts(description, memory.body)
     )
 
 

@@ -7,7 +7,7 @@ from itertools import combinations
 
 from memtui.dream.proposal import Check, contrasts
 from memtui.errors import ModelError
-from memtui.language.contrasts import SMALL_WORDS, negated
+from memtui.language.compare import NEGATION, SMALL_WORDS
 from memtui.language.dates import relative_phrases
 from memtui.language.literals import code, listed, missing, numbers
 from memtui.language.tokens import sentences, share, stem, stems, words
@@ -64,7 +64,7 @@ def merge_checks(draft: Fields, sources: Sequence[Memory]) -> list[Check]:
 
 
 def in_its_words(text: str, source: str) -> Check:
-    if share(stems(text), stems(source)) < RESTATED or (negated(text) and not negated(source)):
+    if share(stems(text), stems(source)) < RESTATED or (NEGATION.search(text) and not NEGATION.search(source)):
         return Check(False, f"Its wording is not its source's: {listed(stems(text) - stems(source)) or 'a negation'}.")
     return Check(True, "Its wording comes from its source.")
 
@@ -108,7 +108,7 @@ def _restates(kept: str, dropped: str) -> bool:
 
     return (
         all(map(holds, dropped.split(", ")))
-        and negated(kept) == negated(dropped)
+        and bool(NEGATION.search(kept)) == bool(NEGATION.search(dropped))
         and numbers(dropped) <= numbers(kept)
         and code(dropped) <= code(kept)
     )

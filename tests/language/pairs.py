@@ -1,0 +1,42 @@
+"""Invented pairs of statements, and how they relate. The labels are a model's."""
+
+from memtui.language.compare import Relation
+
+SAME, OPPOSITE, DISTINCT, UNRELATED = Relation
+PAIRS = [
+    (SAME, "Use pnpm, never npm", "The user prefers pnpm over npm for installing packages"),
+    (SAME, "Always use pnpm instead of npm", "Install dependencies with pnpm, not npm"),
+    (SAME, "Do not end replies with a summary", "Skip the closing recap in responses"),
+    (SAME, "No emoji in commit messages", "Commit messages: never use emoji"),
+    (SAME, "Emoji are not allowed in commit messages", "Don't put emoji in commit messages"),
+    (SAME, "Always run the tests before committing", "Never commit without running the tests"),
+    (SAME, "Keep answers short", "The user wants concise responses"),
+    (SAME, "提交前必须运行测试", "提交前要运行测试"),
+    (SAME, "Never push without asking", "Ask before you push"),
+    (SAME, "Use pnpm, never npm", "Use pnpm"),
+    (SAME, "No page is finished until it links to related pages", "Every page links to related pages"),
+    (SAME, "Use pnpm", "Use pnpm"),
+    (OPPOSITE, "Use pnpm, never npm", "Use npm here, not pnpm"),
+    (OPPOSITE, "Use pnpm to install packages", "Use npm to install packages"),
+    (OPPOSITE, "Always end replies with a summary", "Do not end replies with a summary"),
+    (OPPOSITE, "Indent with tabs", "Indent with 4 spaces"),
+    (OPPOSITE, "Use PostgreSQL for the database", "Use MySQL for the database"),
+    (OPPOSITE, "Use emoji in commit messages", "Emoji are not allowed in commit messages"),
+    (OPPOSITE, "The API listens on port 8080", "The API listens on port 9090"),
+    (OPPOSITE, "Run the tests before committing", "Don't run the tests before committing"),
+    (OPPOSITE, "Use pnpm instead of npm", "Use npm instead of pnpm"),
+    (OPPOSITE, "Indent with tabs", "Indent with spaces"),
+    (OPPOSITE, "Skip the closing summary", "Add the closing summary"),
+    (OPPOSITE, "Always skip the closing summary", "Always add the closing summary"),
+    (OPPOSITE, "Never push without asking", "Push without asking"),
+    (OPPOSITE, "Never deploy on Fridays, because the team is small and nobody watches the alerts", "Deploy on Fridays"),
+    (OPPOSITE, "Do not deploy on Fridays unless it is urgent", "Deploy on Fridays"),
+    (DISTINCT, "Run the tests before committing", "Run the linter before committing"),
+    (DISTINCT, "Never run migrations in production", "Run migrations in staging"),
+    (DISTINCT, "Do not restart the dev server", "The dev server restarts by itself"),
+    (DISTINCT, "Never mock the database in tests", "Run the database tests in parallel"),
+    (DISTINCT, "Write commit messages in English", "Write commit messages in German"),
+    (UNRELATED, "Use pnpm for the frontend", "Use npm for the docs site"),
+    (UNRELATED, "Never push to main", "Push to a feature branch"),
+    (UNRELATED, "Format with `ruff format`", "Format with `black .` on save"),
+]
