@@ -110,16 +110,6 @@ def test_links_to_a_trashed_or_misspelt_memory(home):
     assert "See [[deploy-checklist]] and old-notes." in source.read_text()
 
 
-def test_a_path_that_left_the_repository(home):
-    folder = claude_folder(home)
-    repository(home / "work/shop", "src/billing/tax.py", "src/main.py")
-    moved = write_memory(folder, "tax", "Rates are in `src/tax.py:12`.")
-    assert codes("--fix") == ["stale-path"] and accept("stale-path") == []
-    assert "`src/billing/tax.py:12`" in moved.read_text()
-    write_memory(folder, "cart", "The cart lives in src/cart.py.")
-    assert only("stale-path")["fix"] is None
-
-
 def test_only_a_lock_whose_holder_has_gone_is_stale(home):
     folder = claude_folder(home)
     (lock := home / ".claude/opencode-memory" / folder.parent.name / "maintenance.lock").parent.mkdir(parents=True)

@@ -1,87 +1,116 @@
-"""Files that a memory names and its repository no longer has."""
+"""Files that a memory names, and that git removed or renamed after it was written."""
 
 import os
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple
 
+from memtui.config import own_folders
 from memtui.doctor.finding import Finding
-from memtui.doctor.patient import Patient, quoted, titled
-from memtui.memory import Memory
+from memtui.doctor.patient import Patient, quoted, text_at, titled
+from memtui.git import Commit, git, removals, renames
+from memtui.memory import Memory, grouped, is_replaced, iso, text_of
+from memtui.text import counted, readable
 
-# Relative, with a folder and a suffix: no address, pattern, placeholder or bare file name.
-PATH = re.compile(r"(?:\./)?((?:\.?\w[\w.-]*/)+\w[\w.-]*\.[a-z]\w{0,5})(?::\d[\d:-]*|#L\d+|::\w+)?", re.A)
-MARKS = "`'\"()[]*,;:.!?"
-# The line itself says that the file is gone, elsewhere or yet to come.
-NOT_HERE = re.compile(
-    r"\b(?:remov|delet|renam|mov(?:ed|e to)|replac|former|old|was|no longer|not|never|creat|add|will|plan|todo|"
-    r"generat|writes?|output|ignor|e\.g|example|such as|branch|upstream|repo\b)|n't",
-    re.I,
+# Relative, with a folder and a suffix: no address, pattern or bare file name. Only a link may climb to the top.
+PATH = re.compile(
+    r"(?<![\w./\\~$@-])(?P<lead>\./|(?<=\]\()(?:\.\./)+|)"
+    r"(?P<path>(?:(?:\.?\w[\w.-]*|\([\w-]+\)|\[[\w.]+\])/)+\w[\w.-]*\.[a-z]\w{0,5})(?![\w/-]|\.\w)",
+    re.A,
 )
-NOT_SOURCE = frozenset(
-    {".git", "node_modules", "__pycache__", ".venv", "venv", "build", "dist", "target", "out", "tmp"}
+BLOCK_START = re.compile(r"\n(?=[ \t]*(?:\n|[-*+] |\d+[.)] |[#|]))")  # a paragraph, list item or table row
+# Struck out, a dated entry, the story behind a rule, or said to be past. A word within a path says nothing.
+HISTORY = re.compile(
+    r"~~|\A.{0,30}20\d\d-\d\d-\d\d|\*\*why\b|(?<![\w/.-])(?:(?:I|we) (?:\w+ed|wrote|ran)|removed?|deleted?|renamed?|old"
+    r"|moved|dropped|replaced|retired|gone|former(?:ly)?|previously|legacy|obsolete|deprecated|no longer)(?![\w/-])",
+    re.I | re.S,
 )
-MOST_FILES = 100_000
+DATED = re.compile(r"20\d\d[-_]?[01]\d[-_]?[0-3]\d")
+FINISHED = re.compile(r"\b(?:done|completed?|shipped|merged|fixed|resolved|approved|superseded)\b", re.I)
+DATA = re.compile(r"\.(?:csv|tsv|jsonl|parquet|db|sqlite3?|log|png|jpe?g|gif|webp|pdf|xlsx?|zip|gz|bin|pkl)$")
+
+
+class StalePath(NamedTuple):
+    memory: Memory
+    path: str
+    commit: Commit
+    new_path: str | None  # where the renames that git recorded lead, if that file exists
 
 
 def paths(patient: Patient) -> Iterator[Finding]:
     for project in patient.folders:
-        doubtful = [
-            (memory, path)
-            for memory in patient.facts.get(project, ())
-            for path in mentioned(memory)
-            if _seems_gone(project, path)
-        ]
-        tree = _tree(project) if doubtful and os.path.exists(os.path.join(project, ".git")) else None
-        if tree is None:
-            continue
-        for memory, path in doubtful:
-            namesakes = tree.get(path.rpartition("/")[2], [])
-            if not any(f"/{found}".endswith(f"/{path}") for found in namesakes):
-                yield _stale(patient, memory, path, namesakes)
+        found = stale_paths(project, patient.facts.get(project, ()), own_folders().cache)
+        for hits in grouped(found, lambda hit: hit.memory.id).values():
+            yield _finding(patient, hits)
+
+
+def stale_paths(project: str, memories: Sequence[Memory], cache_folder: str) -> Iterator[StalePath]:
+    """Yield each path that a memory takes to exist, and that a later commit took away."""
+    exists = cache(lambda path: os.path.lexists(os.path.join(project, path)))
+    named = [(memory, path) for memory in memories if not _is_log(memory) for path in mentioned(memory)]
+    missing = [(memory, path) for memory, path in named if not exists(path) and not DATA.search(path)]
+    removed = removals(project, cache_folder) if missing else {}
+    written = cache(partial(_written, project))
+    gone = [(memory, path) for memory, path in missing if path in removed and removed[path].time > written(memory)]
+    if not gone:
+        return
+    tracked = git(project, "ls-tree", "-r", "-z", "--name-only", "HEAD")
+    ignored = git(project, "check-ignore", "--no-index", "-z", "--stdin", stdin="\0".join(path for _, path in gone))
+    if tracked is None or ignored is None:
+        return
+    excused = {*tracked.split("\0"), *ignored.split("\0")}
+    renames_in = cache(partial(renames, project))
+    for memory, path in gone:
+        if path not in excused and renames_in(removed[path]) is not None:
+            new_path, seen = path, set()
+            while new_path in removed and new_path not in seen and not exists(new_path):
+                seen.add(new_path)
+                new_path = (renames_in(removed[new_path]) or {}).get(new_path, new_path)
+            yield StalePath(memory, path, removed[path], new_path if exists(new_path) else None)
 
 
 def mentioned(memory: Memory) -> list[str]:
-    """The paths of files that it takes to exist."""
-    text = f"{memory.description or ''}\n{memory.body}"
-    found = []
-    for line in text.split("\n") if "/" in text else ():
-        words = [word for word in line.split() if "/" in word] if "/" in line else []
-        named = [path[1] for word in words if (path := PATH.fullmatch(word.rstrip(MARKS).lstrip("`'\"([*")))]
-        if named and not NOT_HERE.search(re.sub(r"\S*/\S*", "", line)):
-            found += named
-    return list(dict.fromkeys(found))
+    """Return the paths of the files that it names, without those that it anywhere tells of as history."""
+    found, past = [], set()
+    for block in BLOCK_START.split(text_of(memory)):
+        words = block.split() if "/" in block else ()
+        named = [match["path"] for word in words if "/" in word for match in PATH.finditer(word)]
+        found += named
+        if named and HISTORY.search(block):
+            past.update(named)
+    return [path for path in dict.fromkeys(found) if path not in past]
 
 
-def _seems_gone(project: str, path: str) -> bool:
-    """Its top folder has to exist, or the path may well belong to another repository."""
-    parts = path.split("/")
-    is_ours = NOT_SOURCE.isdisjoint(parts) and os.path.isdir(os.path.join(project, parts[0]))
-    return is_ours and not os.path.lexists(os.path.join(project, path))
+def _is_log(memory: Memory) -> bool:
+    """Whether it records past work, and so rightly names the files of its day. A rule never does."""
+    is_dated = DATED.search(f"{os.path.basename(memory.path)} {memory.title}")
+    is_finished = memory.type != "reference" and FINISHED.search(f"{memory.title} {memory.description}")
+    return is_replaced(memory) or (memory.type != "feedback" and bool(is_dated or is_finished))
 
 
-def _tree(project: str) -> dict[str, list[str]] | None:
-    """Relative paths by file name; None if too many. Git is not asked: a repository's config can run programs."""
-    tree: dict[str, list[str]] = {}
-    count = 0
-    for folder, folders, names in os.walk(project):
-        folders[:] = [name for name in folders if name not in NOT_SOURCE]
-        if folder != project and ".git" in names and os.sep + "worktrees" + os.sep in folder:
-            folders.clear()  # another branch's copy
-            continue
-        prefix = os.path.join(folder, "")[len(os.path.join(project, "")) :].replace(os.sep, "/")
-        for name in names:
-            tree.setdefault(name, []).append(prefix + name)
-        if (count := count + len(names)) > MOST_FILES:
-            return None
-    return tree
+def _written(project: str, memory: Memory) -> float:
+    """Return when it last changed. A checkout sets mtimes, so a committed file has the time of its commit."""
+    path = os.path.relpath(os.path.realpath(memory.path), project).replace(os.sep, "/")
+    committed = None if memory.dated or path.startswith("../") else git(project, "cat-file", "blob", f"HEAD:{path}")
+    if not committed or readable(committed) != readable(text_at(memory.path)):
+        return memory.modified
+    last = git(project, "rev-list", "-1", "--timestamp", "HEAD", "--", f":(literal){path}")
+    return int(last.split()[0]) if last else memory.modified
 
 
-def _stale(patient: Patient, memory: Memory, path: str, namesakes: list[str]) -> Finding:
-    message = f"{titled(memory)} names {quoted(path)}, which is not in the repository."
-    if len(namesakes) != 1:
-        return patient.finding("stale-path", memory, message, key=path, advice="Correct the memory, or trash it.")
-    change = partial(re.compile(rf"(?<![\w-])(?<![^.]/){re.escape(path)}(?![\w/-])").sub, lambda _: namesakes[0])
-    fix = patient.rewording(memory, f"Change the path to {quoted(namesakes[0])}", change)
-    evidence = [f"The only file of that name is {quoted(namesakes[0])}."]
-    return patient.finding("stale-path", memory, message, key=path, evidence=evidence, fix=fix)
+def _finding(patient: Patient, hits: list[StalePath]) -> Finding:
+    memory = hits[0].memory
+    what = quoted(hits[0].path) if len(hits) == 1 else counted(len(hits), "file")
+    message = f"{titled(memory)} names {what}, which git removed or renamed after it was written."
+    evidence = [
+        f"{quoted(path)} was {f'renamed, and is now {quoted(new_path)}' if new_path else 'removed'}: "
+        f"commit {commit.hash[:8]} of {iso(commit.time)[:10]}, {quoted(commit.subject, 80)}."
+        for _, path, commit, new_path in hits
+    ]
+    moves = {hit.path: hit.new_path for hit in hits if hit.new_path}
+    change = partial(PATH.sub, lambda match: match["lead"] + moves.get(match["path"], match["path"]))
+    fix = patient.rewording(memory, f"Update {counted(len(moves), 'path')}", change) if moves else None
+    advice = "Correct the memory, or trash it." if len(moves) < len(hits) else ""
+    key = "\n".join(sorted(hit.path for hit in hits))
+    return patient.finding("stale-path", memory, message, key=key, evidence=evidence, fix=fix, advice=advice)
