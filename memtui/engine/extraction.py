@@ -23,6 +23,7 @@ from memtui.memory import Fields
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.search.selection import Selection
+from memtui.stores.instructions import Instructions
 from memtui.stores.memsearch import MemsearchStore
 from memtui.text import counted
 from memtui.transcripts import sources
@@ -64,7 +65,7 @@ def extract(
         found = sources.conversations(settings, skipped.append)
         found = [one for one in found if one.modified >= since and one.agent in (AGENTS if agents is None else agents)]
         jobs, calls = _jobs(engine, backlog, found, selection.project, store, None if days else NEWEST, skipped)
-        run = Extraction(connect(), backlog, cache(partial(_known, engine)), settings.extract_journal)
+        run = Extraction(connect(), backlog, cache(partial(_known, engine, store)), settings.extract_journal)
         if jobs:
             capped = f" This run stops at {run.model.caps.max_calls}." * (calls > run.model.caps.max_calls)
             announce(f"{counted(len(jobs), 'conversation')} to read: about {counted(calls, 'call')}.{capped}")
@@ -157,11 +158,12 @@ def _obstacle(engine: Engine, store: str, project: str | None) -> MemtuiError | 
     return Busy(why) if why else None
 
 
-def _known(engine: Engine, project: str | None) -> Known:
+def _known(engine: Engine, store: str, project: str | None) -> Known:
     selection = Selection(project, scope=None if project else "user", statuses=())
     trashed = (item.shown for item in engine.trash() if item.memory.project in (project, None))
     drafts = (as_memory(p.draft) for p in dreams.waiting(engine, selection) if p.draft and p.destination)
-    return Known([*engine.healed(lambda: engine.catalog.memories(selection)), *trashed, *drafts])
+    saved = engine.healed(lambda: engine.catalog.memories(selection))
+    return Known([*saved, *trashed, *drafts], Instructions(engine.stores, project), store)
 
 
 def _conclude(

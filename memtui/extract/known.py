@@ -14,6 +14,7 @@ from memtui.language.literals import listed, missing
 from memtui.language.tokens import share, stems
 from memtui.markdown.links import loose
 from memtui.memory import Fields, Memory, text_of
+from memtui.stores.instructions import Instructions
 
 SHOWN = 10
 READ_CHARS = 4000
@@ -28,9 +29,10 @@ class Note(NamedTuple):
 
 
 class Known:
-    def __init__(self, memories: Iterable[Memory]) -> None:
+    def __init__(self, memories: Iterable[Memory], instructions: Instructions | None = None, store: str = "") -> None:
         """Active, inactive and trashed ones. A journal entry records an event, so a fact in it is not yet kept."""
         self._notes: list[Note] = []
+        self._instructions, self._store = instructions, store
         for memory in memories:
             if memory.kind in ("memory", "index-line") and not memory.status.endswith(("-link", "-line")):
                 self.add(memory)
@@ -59,6 +61,19 @@ class Known:
 
     def placed(self, finding: Finding, relation: str, named: Memory | None) -> Finding:
         """`relation` and `named` are the model's view, which code may overrule."""
+        finding = self._among_memories(finding, relation, named)
+        if not self._instructions or finding.kind not in ("new", "update"):
+            return finding
+        fact = Fields(body=statement_of(finding.draft))
+        if rule := self._instructions.contradicted_by(fact):
+            return finding.flagged(f"It contradicts {rule.path}, line {rule.line}.")
+        # A correction is needed all the same, and a fact for every project says more than one project's rule.
+        rule = self._instructions.repeated_by(fact, self._store)
+        if rule and not finding.known and finding.scope == "project":
+            return finding.refused(f"{rule.path} says so already, in line {rule.line}.")
+        return finding
+
+    def _among_memories(self, finding: Finding, relation: str, named: Memory | None) -> Finding:
         assert finding.source
         statement, quote = statement_of(finding.draft), finding.source.quote
         topics = substance(statement), substance(quote)

@@ -8,8 +8,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 from memtui.language.literals import listed, missing, numbers
-from memtui.language.tokens import sentences, stem, stems, words
-from memtui.memory import Memory
+from memtui.language.tokens import sentences, stem, stems, unwrapped, words
+from memtui.memory import Fields, Memory
 
 SAME_SUBJECT = 0.5  # of the terms of both statements
 CONTAINED = 0.75  # of the terms of the shorter one
@@ -38,7 +38,9 @@ NEGATION = re.compile(
 )
 AUXILIARY = "".join(rf"(?<!\b{word})" for word in ("do", "does", "is", "are", "must", "should", "can", "will", "may"))
 CONJUNCTION = "but|because|since|until|unless|instead of|rather than|over|and (?:never|not|do not|don.t)"
-CLAUSE_BREAK = re.compile(rf"[,;:] |[(—，；]| - | (?=(?:{CONJUNCTION}) )|{AUXILIARY} (?=not )", re.I)
+CLAUSE_BREAK = re.compile(
+    rf"[,;] |(?<!never)(?<!not)(?<!n.t)(?<!avoid): |[(—，；]| - | (?=(?:{CONJUNCTION}) )|{AUXILIARY} (?=not )", re.I
+)
 # Filler to a search, but one of these in place of another changes a rule.
 SMALL_WORDS = frozenset({"before", "after", "on", "off", "and", "or", "over", "under", "all", "some", "only", "may"})
 DESCRIBES = re.compile(r"(?:the|an?|it|this) (?!user)", re.I)
@@ -70,6 +72,7 @@ class Statement(NamedTuple):
     asked: frozenset[str]  # those of its affirmative clauses
     refused: tuple[str, ...]  # the rest, starting with the one after the negation
     telling: frozenset[str]  # its stems, numbers and small words
+    negations: int
 
 
 def compare(first: str, second: str) -> Comparison:
@@ -84,13 +87,15 @@ def compare(first: str, second: str) -> Comparison:
         return Comparison(Relation.UNRELATED, {}, likeness)
 
     found = dict(_literal_differences(first, second))
-    if _refuses_part(ours, theirs) or _refuses_part(theirs, ours):
+    flipped = ours.topic == theirs.topic and (ours.negations + theirs.negations) % 2
+    if flipped or _refuses_part(ours, theirs) or _refuses_part(theirs, ours):
         found[Difference.NEGATION] = f"'{first[:80]}' against '{second[:80]}'"
     other_value = Difference.NUMBER in found and ours.topic == theirs.topic
     opposite = other_value or _rules_out(first, second) or _rules_out(second, first)
     one_swapped = len(ours.telling - theirs.telling) == len(theirs.telling - ours.telling) == 1
-    distinct = found or opposite or (one_swapped and wording >= SIMILAR_WORDING)
-    changed = ours.telling != theirs.telling or len(NEGATION.findall(first)) != len(NEGATION.findall(second))
+    reordered = wording < 100 and sorted(words(first)) == sorted(words(second))  # "from A to B", "from B to A"
+    distinct = found or opposite or reordered or (one_swapped and wording >= SIMILAR_WORDING)
+    changed = ours.telling != theirs.telling or ours.negations != theirs.negations
     if not found and (distinct or (changed and wording >= SAME_WORDING)):
         found[Difference.WORD] = _against(set(words(first)), set(words(second)))
     if opposite and Difference.ENVIRONMENT not in found:
@@ -120,29 +125,30 @@ def differences(texts: Sequence[str]) -> list[str]:
     return [f"They differ in {way}: {example}." for way, example in found.items()]
 
 
-def statements_of(memory: Memory) -> list[str]:
+def statements_of(memory: Memory | Fields) -> list[str]:
     """Return the first sentence of its description and of its body, which is where agents state the fact."""
-    texts = (re.sub(r"(?m)^#.*", "", text[: 2 * LONGEST]) for text in (memory.description or "", memory.body))
-    found = dict.fromkeys(sentence for text in texts for sentence in sentences(text)[:1])
-    return [text for text in found if len(text) <= LONGEST and parse(text).topic]
+    texts = (re.sub(r"(?m)^#.*", "", (text or "")[: 2 * LONGEST]) for text in (memory.description, memory.body))
+    found = dict.fromkeys(sentence for text in texts for sentence in sentences(unwrapped(text))[:1])
+    return [text for text in found if len(text) <= LONGEST and terms(text)]
 
 
 @lru_cache(maxsize=20_000)
 def parse(text: str) -> Statement:
     """Return the terms of a sentence. Two negations in a clause, as in "never without", make it affirmative."""
-    asked, refused = set(), []
+    asked, refused, negations = set(), [], 0
     for clause in CLAUSE_BREAK.split(text):
         parts = NEGATION.split(clause.strip())
+        negations += len(parts) - 1
         if len(parts) % 2:
-            asked.update(_terms(" ".join(parts)))
+            asked.update(terms(" ".join(parts)))
         else:
-            refused += _terms(" ".join(reversed(parts)))
+            refused += terms(" ".join(reversed(parts)))
     only_refused = tuple(term for term in dict.fromkeys(refused) if term not in asked)
     telling = SMALL_WORDS.intersection(words(text)) | {SYNONYMS.get(term, term) for term in stems(text)}
-    return Statement(frozenset(asked.union(refused)), frozenset(asked), only_refused, telling)
+    return Statement(frozenset(asked.union(refused)), frozenset(asked), only_refused, telling, negations)
 
 
-def _terms(text: str) -> list[str]:
+def terms(text: str) -> list[str]:
     """Return the stems that say what a text is about, in order, with one stem for all synonyms."""
     found = (stem(word) for word in words(text) if not word.isdecimal())
     return [SYNONYMS.get(term, term) for term in found if term and term not in FRAME]
@@ -202,4 +208,6 @@ def _literal_differences(first: str, second: str) -> Iterator[tuple[Difference, 
 
 
 def _against(ours: set[str], theirs: set[str]) -> str:
+    if ours == theirs:
+        return "the same words, in another order or number"
     return f"{listed(ours - theirs) or 'none'} against {listed(theirs - ours) or 'none'}"

@@ -14,7 +14,9 @@ me more most must my never no not now of off on once one only or other our out o
 such t than that the their them then there these they this those through to too under up us use used uses using ve
 very was we were what when where which while who why will with would you your
 """
-LEAD_IN = re.compile(r"[ \t]*(?:(?:[-*+>]|#+|\d+[.)])[ \t]+)*(?:\*\*[^*\n]{1,30}(?::\*\*|\*\*:))?")
+LEAD_IN = re.compile(
+    r"[ \t]*(?:(?:[-*+>]|#+|\d+[.)])[ \t]+)*(?:\*\*(?!Never|Do not|Don.t|Avoid)[^*\n]{1,30}(?::\*\*|\*\*:))?"
+)
 FILLER = frozenset(FILLER_WORDS.split())
 
 
@@ -44,6 +46,11 @@ def sentences(text: str) -> list[str]:
     for end in (". ", "! ", "? ", "。", "！", "？"):  # many times faster than a pattern that looks behind
         text = text.replace(end, f"{end}\n")
     return [sentence.strip() for sentence in text.split("\n") if any(map(str.isalnum, sentence))]
+
+
+def unwrapped(text: str) -> str:
+    """Return the text without the line breaks that fall inside a paragraph or a list item."""
+    return re.sub(r"(?<=\S) ?\r?\n[ \t]*(?=[^\W\d]|`[^`]|\(|\*\*)", " ", text)
 
 
 def share(part: set[str], whole: set[str]) -> float:

@@ -10,7 +10,7 @@ from tests.support import by_file, claude_folder, ok, snapshot, write_memory
 def test_a_repeat_and_a_contradiction_are_two_findings_and_the_instructions_stay(home, name):
     folder = claude_folder(home)
     (home / name).write_text("# Rules\n\n- Use pnpm to install packages.\n- Never push directly to main.\n")
-    write_memory(folder, "pnpm", "Always install packages with pnpm.\n\n**Why:** The lock file.", "Package manager")
+    write_memory(folder, "pnpm", "Always install packages with pnpm.", "Package manager")
     write_memory(folder, "push", "Push directly to main.", "How changes land")
     before = (home / name).read_bytes(), (home / name).stat().st_mtime_ns
 
@@ -77,3 +77,51 @@ def test_a_rival_choice_contradicts_without_any_negation(home):
     write_memory(claude_folder(home), "indent", "Use tabs for indentation.")
     (home / "work/shop/CLAUDE.md").write_text("Use 4 spaces for indentation.\n")
     assert codes() == ["contradicts-instructions"]
+
+
+REPEATS, CONTRADICTS = ["repeats-instructions"], ["contradicts-instructions"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "body", "expected"),
+    [
+        ("- Run the linter\n  before every commit.", "Always run the linter before\ncommitting.", REPEATS),
+        ("Use pnpm, never npm.", "Use pnpm instead of npm.", REPEATS),
+        ("Sign each release tag, because the mirror checks.", "Sign release tags.", REPEATS),
+        ("- Sign release tags.\n- Squash fixup commits.", "Squash fixup commits. Sign release tags.", REPEATS),
+        ("- **Never:** push to main.", "Never push to main.", REPEATS),
+        # The memory says more, or something else.
+        ("Sign release tags.", "Sign release tags.\n\n**Why:** The mirror drops the others.", []),
+        ("Sign release tags.", "Sign release tags. The key is on the blue token.", []),
+        ("Layered modules with typed events.", "One binary, layered modules, typed events", []),
+        ("In the frontend, install packages with pnpm.", "Install packages with pnpm.", []),
+        ("Never deploy the shop on Fridays.", "Never deploy the shop.", []),
+        ("Sign release tags, except for betas.", "Sign release tags.", []),
+        ("Retry failed uploads.", "Retry failed uploads 3 times.", []),
+        ("Alert when latency > 200 ms.", "Alert when latency < 200 ms.", []),
+        ("Copy from the primary to the replica.", "Copy from the replica to the primary.", []),
+        ("## What to avoid\n\n- Push to main.", "Push to main.", []),
+        ("Do not use Widget Kit (`widget-kit`).", "Use Widget Kit (`widget-kit`).", []),
+        # They agree, or hold under different conditions.
+        ("Do not do these:\n\n- Push to main.", "Never push to main.", []),
+        ("No page is finished until it links to other pages.", "Every page links to other pages.", []),
+        ("Plan across all layers — never plan only one layer.", "Plan across all layers first.", []),
+        ("Only run `make release` when asked.", "Never run `make release`.", []),
+        ("Use tabs for indentation.\n\nUse spaces for indentation of YAML.", "Indent YAML with 2 spaces.", []),
+        ("Orders are cached in the gateway.", "Orders are not cached\nby the billing export job or its workers.", []),
+        ("Never push directly to main.", "Push to main.", CONTRADICTS),
+        ("Never push without asking.", "Push without asking.", CONTRADICTS),
+        ("The API listens on port 8080.", "The API listens on port 9090.", CONTRADICTS),
+        ("Use pnpm, never npm.", "Use npm instead of pnpm.\n\n**Why:** The build server.", CONTRADICTS),
+    ],
+)
+def test_a_memory_is_reported_only_if_it_adds_nothing_to_a_rule_or_opposes_it(home, rules, body, expected):
+    write_memory(claude_folder(home), "note", body)
+    (home / "work/shop/CLAUDE.md").write_text(f"{rules}\n", encoding="utf-8")
+    assert codes() == expected
+
+
+def test_a_description_that_says_more_keeps_a_memory(home):
+    write_memory(claude_folder(home), "tags", "Sign release tags.", "The mirror drops tags that lack a signature")
+    (home / "work/shop/CLAUDE.md").write_text("Sign release tags.\n")
+    assert codes() == []
