@@ -1,4 +1,4 @@
-"""The words that announce a secret, and where its value stands beside each. `passwords.py` judges the values."""
+"""List the labels that announce a secret, and where its value stands beside each. `passwords.py` judges the values."""
 
 from typing import NamedTuple
 
@@ -10,11 +10,12 @@ class Rule(NamedTuple):
     around: tuple[str, ...] = ()  # phrases that start before it
 
 
-VALUE = (
-    r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{1,200}?)\\?(?P=quote)(?!\w)"
-    r"|[\"'`]?(?P<bare>(?:(?!\\\")[^\s\"`，。、]){1,1000}+))"
+VALUE = (  # never runs into a link's target, which has been blanked with NULs
+    r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n\0]{1,200}?)\\?(?P=quote)(?!\w)"
+    r"|[\"'`]?(?:\[(?=[^]\n\0]{0,200}\0))?+(?P<bare>(?:(?!\\\")[^\s\0\"`，。、]){1,1000}+))"
 )
-WHOSE = r"(?: (?:for|to|of|on|in|at)(?: [^\s:=]{1,60}){1,5}?| \([^()\n]{1,60}\))?"
+OF = "for|to|of|on|in|at|d[aeou]|del|para|pour|van|voor|von|für|для|от"
+WHOSE = rf"(?: (?:{OF})(?: [^\s:=]{{1,60}}){{1,5}}?| \([^()\n]{{1,60}}\))?"
 ASSIGNED = r"[\\\"'`*\]]{0,3}[ \t]{0,20}(?P<sign>:=|=>|[:=：])\*{0,2}[ \t]{0,20}"
 SAID = (
     r"(?:'s| (?:(?:has been |was |is )?(?:changed|set|reset|rotated) to|is|was|are|ist|lautet|est|es))"
@@ -34,30 +35,34 @@ FAR = (
 )
 ALONE = rf"{VALUE}(?:(?<=[.,;])| (?:when|if|to|for)\b|[.,;]|$)"
 OPTIONS = r"[^\n]{0,200}?"
+TRANSLATIONS = (
+    *("kennwort", "mot de passe", "contraseña", "senha", "wachtwoord", "lösenord", "salasana", "hasło", "heslo"),
+    *("jelszó", "şifre", "mật khẩu", "пароль", "密码", "密碼", "口令", "パスワード", "비밀번호"),
+)
 PASSWORDS = (
     r"pass(?:word|wd|phrase|code|wort|(?<=_pass)|(?<=keypass)|(?<=storepass|quirepass))",
     *(r"pw(?<![a-z]..)d?", r"pin(?<![a-z]...)", r" code(?:(?<=door code)|(?<=alarm code)|(?<=recovery code))"),
-    *("kennwort", "mot de passe", "contraseña", "senha", "пароль", "密码", "パスワード", "비밀번호"),
 )
 KEYS = ("api", "access", "account", "auth", "app", "client", "encryption", "licence", "license", "master", "private")
 SECRET_KEY = "|".join(rf"(?<={kind}key)|(?<={kind}[ _-]key)" for kind in (*KEYS, "secret", "service", "signing"))
 NAMES = ("partition", "sort", "hash", "s3", "object", "cache", "primary", "foreign", "redis", "public", "gpg", "pgp")
 VAGUE_KEY = r"(?<![a-z]key)" + "".join(rf"(?<!{kind} key)" for kind in NAMES)
-
-
-def _whole(*labels: str) -> tuple[str, ...]:
-    return tuple(f"{label}(?![a-z])" for label in labels)
+VAGUE = ("log-?in", "cred(?:entials?|s)", "pass(?<![a-z]....)", "auth(?<![a-z]....)", f"key{VAGUE_KEY}")
+TOKENS = (
+    *("secret(?:_key_base)?", "token(?<!design token)", f"key(?:{SECRET_KEY})", "_auth", "psk", "totp seed", "bearer"),
+    *("authorization: basic", "segredo", "токен", "секрет", "密钥", "令牌", "トークン"),
+)
 
 
 def _option(command: str, option: str = "") -> Rule:
-    """Whatever stands there is a password."""
+    """Return a rule that takes the value of a command's option for a password."""
     return Rule("password", (command,), (rf"(?P<sign>{option}){VALUE}",))
 
 
 RULES = (
     Rule(
         "password",
-        _whole(*PASSWORDS),
+        (*PASSWORDS, *TRANSLATIONS),
         (STATED, LOOSE, FAR),
         (
             rf"\b(?P<loose>use ){VALUE} (?:as|for) (?:the |your |my )?(?:\w{{1,20}} )?pass",
@@ -65,17 +70,8 @@ RULES = (
             rf"(?P<far>(?<!\S)){VALUE} is (?:the|my|our) (?:\w{{1,20}} ){{0,2}}pass",
         ),
     ),
-    Rule(
-        "token",
-        _whole("secret(?:_key_base)?", "token(?<!design token)", f"key(?:{SECRET_KEY})", "_auth", "psk", "totp seed")
-        + _whole("bearer", "authorization: basic"),
-        (STATED, LOOSE),
-    ),
-    Rule(
-        "vague",
-        _whole("log-?in", "cred(?:entials?|s)", "pass(?<![a-z]....)", "auth(?<![a-z]....)", f"key{VAGUE_KEY}"),
-        (STATED, rf"(?<=key) (?=[\"'`]?[\da-f]{{32}}\b){VALUE}"),
-    ),
+    Rule("token", TOKENS, (STATED, LOOSE)),
+    Rule("vague", VAGUE, (STATED, rf"(?<=key) (?=[\"'`]?[\da-f]{{32}}\b){VALUE}")),
     Rule(
         "vague",
         ("log(?:ged)?[ -]?in(?:to)?", "sign(?:ed)?[ -]?in(?:to)?", "cred(?:entials|s)", "basic auth"),
@@ -84,13 +80,14 @@ RULES = (
     Rule("password", ("user(?:name)?:? ", "account "), (rf"(?P<loose>\S{{1,60}}(?: /|,? (?:and )?pass) ){VALUE}",)),
     Rule("password", (" -u ",), (rf"(?P<loose>\S{{1,60}} -p |[\w.\\-]{{1,60}}%){VALUE}",)),
     Rule("password", (r", password ",), (ALONE,)),
+    Rule("password", (r"@[\w.-]{1,60}\.[a-z]{2,12}", "admin"), (rf"(?P<far>[`*]{{0,3}} / ){VALUE}",)),
     _option(r"curl\b", rf"{OPTIONS} (?:-u|--user) ?[\"']?[^\s:]{{1,60}}:"),
     _option(r"mysql\w{0,5} ", rf"{OPTIONS}(?<= )(?-i:-p)"),
     _option(r" login(?:(?<=docker login|podman login)|(?<=registry login))", rf"{OPTIONS} (?-i:-p) "),
     _option(r"redis-cli", rf"{OPTIONS} (?-i:-a) "),
     _option(r"ldap[a-z]+", rf"{OPTIONS} (?-i:-w) "),
     _option(r"unzip ", r"(?-i:-P) "),
-    _option(r"sshpass -p ?"),
+    _option(r"sshpass ", r"-p ?"),
     _option(r"htpasswd -\w?b\w? ", r"\S{1,200} \S{1,60} "),
     _option(r"echo ", r"(?=\S{1,200} ?\| ?sudo -S)"),
     _option(r"--password "),

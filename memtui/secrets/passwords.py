@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memtui.secrets.keywords import RULES, VALUE
+from memtui.secrets.keywords import RULES, TRANSLATIONS, VALUE
 
 # Says where a secret is, stands in for one, or is a term of the trade.
 REFERENCE = (
@@ -15,36 +15,47 @@ REFERENCE = (
 )
 # What people say about a password, as opposed to what they choose as one.
 DESCRIPTION = (
-    r"(?i)a|an|the|in|on|at|not|no|yes|never|always|also|only|too|under|from|for|with|same|set|kept|sent|read|"
+    r"(?i:a|an|the|in|on|at|not|no|yes|never|always|also|only|too|under|from|for|with|same|set|kept|sent|read|"
     r"see|ask|use|my|your|our|their|its|it|this|that|what|whatever|one|be|to|of|here|there|wrong|right|"
     r"correct|incorrect|invalid|valid|weak|strong|short|long|empty|blank|optional|mandatory|required|unknown|"
     r"unset|unchanged|hashed|hidden|broken|fine|ok|safe|secure|random|different|null|none|nil|undefined|"
     r"true|false|secretstr|str|string|bytes|text|password|secret|input|field|reset|vault|bitwarden|keychain|bcrypt|"
-    r"manager|hash|hashing|auth|authentication|login|policy|rotation|grant|flow|prompt|form|file|store|protection"
+    r"manager|hash|hashing|auth|authentication|login|policy|rotation|grant|flow|prompt|form|file|store|protection)"
 )
+REST_OF_PHRASE = rf"(?: (?!{DESCRIPTION}(?![^\s.,;]))[^\s.,;\0[]+){{2}}(?: [^\s.,;\0[]+)*"
 ADJECTIVE = r"[a-z-]+(?:ed|ing|ly|less|able|ive)"
-CLAUSE_END = r"[.,;)]|[ \t]*(?:$|[\r\n(])| (?:and|for|on|so|but|when|if) "
+CLAUSE_END = r"[.,;)\0]|[ \t]*(?:$|[\r\n(])| (?:and|for|on|so|but|when|if) "
 # Plain words with perhaps a small number, such as orders.v2.created: what people call a thing.
 NAME = r"(?:(?:[a-z]+\d?|\d{1,3}[a-z]*)[-_.+#])+(?:[a-z]+\d?|\d{1,3})"
-COLUMN = r"(?i)\|[ *]*(?:pass(?:word|phrase)?|pw)[ *]*\|.*\n(?=\|[ :|-]+\r?\n)"
+# Identifiers, options, expressions, colours and hashes, and text in a script that has no spaces.
+CODE = r"^(?:[A-Za-z][a-z]+(?:[A-Z][a-z]+|_[a-z]+)+$|[ <().+-]|//|\\\$|\w+=[\w$]|#[\da-f]+$|$)|\$\w+\$|[\u2000-\ud7ff]"
+ACCOUNT = r"(?i)(?:\b(?:as|user|username) |@)\S+$"
+WORDS = r"[A-Za-z][a-z]*(?:[ -][A-Za-z][a-z]*)*"
+MIXED = r"(?<![^\W_])(?=[^\W\d_]*\d)(?=\d*[^\W\d_])[^\W_]+"  # a run that has both letters and digits
+HEADINGS = "|".join(("pass(?:word|phrase|wort)?", "pw", *TRANSLATIONS, "(?P<key>api[ _]key|secret)"))
+COLUMN = rf"(?i)\|[ *]*(?:{HEADINGS})[ *]*\|.{{0,2000}}+\n(?=\|[ :|-]+\r?\n)"
 LEAD, TRAIL = 120, 220  # characters around a label
-CUES = [(re.split(r"[(\[\\]|.\?", label)[0], label, rule) for rule in RULES for label in rule.labels]
+WORD_END = r"(?!(?<=[a-z])[a-z])"
+CUES = [(re.split(r"[(\[\\]|.\?", label)[0], label + WORD_END, rule) for rule in RULES for label in rule.labels]
 
 
-def find_labelled(text: str) -> Iterator[tuple[int, int, str]]:
+def find_labelled(text: str, likely_only: bool) -> Iterator[tuple[int, int, str]]:
+    """Yield the start, end and kind of each value that a label marks as a secret."""
     for strength, label, match in _candidates(text):
         start, end = match.span("quoted" if match["quoted"] else "bare")
         if match["bare"]:
-            end = start + len(re.sub(r"</\w+>.*", "", match["bare"]).rstrip(".,;:)}'*"))
-            if label == "passphrase":
-                end += _rest_of_phrase(text[end : end + 200])
+            tail = r"</\w+>.*|[;&][A-Za-z_]{3,}=.*" if likely_only else r"</\w+>.*"  # a fix spares the next setting
+            end = start + len(re.sub(tail, "", match["bare"]).rstrip(".,;:)}'*"))
+            if label == "passphrase" and (rest := re.match(REST_OF_PHRASE, text[end : end + 200])):
+                end += rest.end()
         ends_clause = bool(re.match(CLAUSE_END, text[end : end + 20]))
-        if _is_secret(text[start:end], strength, label, match.groupdict(), ends_clause):
+        checks = (_is_secret, _is_likely) if likely_only else (_is_secret,)
+        if all(check(text[start:end], strength, label, match, ends_clause) for check in checks):
             yield start, end, "token" if strength == "token" else "password"
 
 
 def _candidates(text: str) -> Iterator[tuple[str, str, re.Match[str]]]:
-    """The slow patterns are tried only where a quick search finds their label."""
+    """Yield each value with its rule's strength and label. Slow patterns run only where a label is found."""
     lower = text.replace("İ", "i").lower()  # the one letter that would shift the offsets
     for cue, labels, rule in CUES:
         for label in re.finditer(labels, lower) if cue in lower else ():
@@ -55,31 +66,19 @@ def _candidates(text: str) -> Iterator[tuple[str, str, re.Match[str]]]:
             for pattern in rule.around:
                 found += re.compile(pattern, re.I).finditer(text, max(0, start - LEAD), end + TRAIL)
             yield from ((rule.strength, label[0], match) for match in found if match)
-    if "|" in text and ("pass" in lower or "pw" in lower):
-        yield from (("password", "", cell) for cell in _cells(text))
-
-
-def _cells(text: str) -> Iterator[re.Match[str]]:
-    """The values in a Markdown table's column of passwords."""
-    for heading in re.finditer(COLUMN, text):
+    for heading in re.finditer(COLUMN, text) if "|" in text else ():  # a table's column of secrets
         column = text.count("|", text.rfind("\n", 0, heading.start()) + 1, heading.start())
         row = re.compile(rf"(?:\|[^|\n]*){{{column}}}\| *(?:{VALUE} *\|)?.*\n?")
         position = heading.end()
         while cell := row.match(text, position):
             position = cell.end()
             if cell["quoted"] or cell["bare"]:
-                yield cell
+                yield "token" if heading["key"] else "password", "password", cell
 
 
-def _rest_of_phrase(following: str) -> int:
-    words = re.match(r"(?: [^\s.,;]+){2,}", following)
-    if not words or any(re.fullmatch(DESCRIPTION, word) for word in words[0].split()[:2]):
-        return 0
-    return words.end()
-
-
-def _is_secret(value: str, strength: str, label: str, parts: dict[str, str | None], ends_clause: bool) -> bool:
-    """The weaker the label, and the further away, the more the value itself must look like a secret."""
+def _is_secret(value: str, strength: str, label: str, match: re.Match[str], ends_clause: bool) -> bool:
+    """Return whether the value may be a secret. The weaker or further the label, the more the value must show."""
+    parts = match.groupdict()
     if len(value) < 4 or re.match(REFERENCE, value):
         return False
     amount = re.fullmatch(r"[\d,._]+\w{1,2}", value)
@@ -105,3 +104,24 @@ def _is_secret(value: str, strength: str, label: str, parts: dict[str, str | Non
         return odd or bool(len(value) >= 16 and value.isalnum() and sign)
     versioned = label == "auth" and re.fullmatch(r"[A-Za-z]+\d{1,2}", value)  # a product, such as Keycloak22
     return odd and not versioned and not re.search(r"[_:/{]", value)
+
+
+def _is_likely(value: str, strength: str, label: str, match: re.Match[str], ends_clause: bool) -> bool:
+    """Return whether a possible secret is more likely to be one than to be prose, code or a name."""
+    parts, value = match.groupdict(), value.lstrip("*")
+    before = match.string[max(0, match.start() - 80) : max(0, match.start() - len(label))]
+    assigned = parts.get("sign") not in (None, ":", "：") and " =" not in match[0]  # in a command or a setting
+    if re.search(CODE, value) or (label == "pin" and not value[0].isdigit()):
+        return False
+    if strength != "password" and not parts.get("user"):
+        mixed = len("".join(re.findall(MIXED, value)))
+        in_prose = strength == "vague" and (label == "key" or (value.islower() and re.search(r"\w $", before)))
+        needed = 12 if in_prose and " " in match[0] else 4
+        whole = len(value) >= 8 and not match[0].endswith("...")
+        return whole and (mixed >= needed or (assigned and strength == "token"))
+    if re.fullmatch(WORDS, value):  # DESCRIPTION knows only English, so other labels need a sign or quotes
+        named = label in ("password", "passphrase") or parts.get("user") or re.search(ACCOUNT, before)
+        said = named and ends_clause and not re.fullmatch(r"[A-Z][a-z]+|\S+(?:ed|ly|less|able|ive)", value)
+        quoted = parts["quoted"] and not (parts.get("loose") and " " in value)
+        return len(value) >= 6 and bool(assigned or said or quoted)
+    return " " not in value or assigned or label == "passphrase"

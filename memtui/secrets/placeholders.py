@@ -5,16 +5,21 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from memtui.errors import ModelError
-from memtui.secrets.detect import Secret, find_secrets, merged
+from memtui.secrets.detect import Secret, blank_links, find_likely_secrets, find_secrets, merged
 
 # Also what a model makes of one when it copies carelessly.
 PLACEHOLDER = r"(?i)\[redacted(?:\\?[ _-]?\w{1,8})?\]|redacted\\?[_-]\d+"
-WORDS = (r"[^\s\"'`]+", r"[^\s\"'`=:/@()<>\[\]{},;]+", r"\w+")
+WORDS = (r"[^\s\0\"'`]+", r"[^\s\0\"'`=:/@()<>\[\]{},;]+", r"\w+")
 
 
 def redact(text: str) -> str:
-    """The text with each secret replaced by `[REDACTED_n]`."""
+    """Return the text with all that may be a secret replaced by `[REDACTED_n]`."""
     return str(Placeholders(text).hidden) if "redacted" in text.lower() or find_secrets(text) else text
+
+
+def redact_likely(text: str) -> str:
+    """Return the text with each likely secret replaced by `[REDACTED_n]`."""
+    return str(Placeholders(text, find_likely_secrets).hidden) if find_likely_secrets(text) else text
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:
@@ -36,17 +41,19 @@ def strings(value: Any) -> Iterator[str]:
 
 
 class Placeholders:
-    """The secrets of one request. Equal secrets share a number and different ones never do."""
+    """Hides the secrets of one request. Equal secrets share a number and different ones never do."""
 
-    def __init__(self, request: Any) -> None:
-        self._found = {text: find_secrets(text) for text in strings(request)}
+    def __init__(self, request: Any, find: Callable[[str], list[Secret]] = find_secrets) -> None:
+        self._found = {text: find(text) for text in strings(request)}
         self.secrets = {text[start:end] for text, found in self._found.items() for start, end, _ in found}
         self._placeholders: dict[str, str] = {}
         self.hidden = map_strings(request, self._hide)
         self.used = bool(self._placeholders)
 
     def restore(self, answer: Any) -> Any:
-        originals = {placeholder: value for value, placeholder in self._placeholders.items()}
+        """Return the answer with its secrets back. A file name that looks like a placeholder stands for itself."""
+        originals = {match[0]: match[0] for text in strings(self.hidden) for match in re.finditer(PLACEHOLDER, text)}
+        originals |= {placeholder: value for value, placeholder in self._placeholders.items()}
 
         def original(match: re.Match[str]) -> str:
             if match[0] not in originals:
@@ -57,16 +64,18 @@ class Placeholders:
 
     def _hide(self, text: str) -> str:
         # Text that only looks like a placeholder gets one too, so that it comes back as it was.
-        lookalikes = [Secret(*match.span(), "") for match in re.finditer(PLACEHOLDER, text)]
+        blanked = blank_links(text)
+        spans = (match.span() for match in re.finditer(PLACEHOLDER, text))
+        lookalikes = [Secret(start, end, "") for start, end in spans if blanked[start] != "\0"]
         pieces, position = [], 0
-        for start, end, _ in merged([*self._found[text], *self._repeats(text), *lookalikes]):
+        for start, end, _ in merged([*self._found[text], *self._repeats(blanked), *lookalikes]):
             fresh = f"[REDACTED_{len(self._placeholders) + 1}]"
             pieces += [text[position:start], self._placeholders.setdefault(text[start:end], fresh)]
             position = end
         return "".join(pieces) + text[position:]
 
     def _repeats(self, text: str) -> Iterator[Secret]:
-        """A password that is named once is still a password where it stands alone."""
+        """Yield the places where a secret that is labelled elsewhere stands alone."""
         for pattern in WORDS if self.secrets else ():
             for match in re.finditer(pattern, text):
                 word = match[0].rstrip(".,;:)")

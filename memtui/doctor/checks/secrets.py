@@ -9,7 +9,7 @@ from memtui.doctor.finding import Finding
 from memtui.doctor.patient import Patient, titled
 from memtui.memory import Memory
 from memtui.search.catalog import digest
-from memtui.secrets import find_secrets, redact
+from memtui.secrets import find_likely_secrets, redact, redact_likely
 
 BATCH = 500
 ADVICE = "Change it where it is used. Our history keeps it until you purge it: `memtui purge --secret`."
@@ -22,7 +22,7 @@ def secrets(patient: Patient, clean: set[bytes]) -> Iterator[Finding]:
     clean.clear()
     clean.update(marks)
     batches = [range(start, min(start + BATCH, len(new))) for start in range(0, len(new), BATCH)]
-    results = shared(lambda batch: [(at, find_secrets(_text(new[at][0]))) for at in batch], batches)
+    results = shared(lambda batch: [(at, find_likely_secrets(_text(new[at][0]))) for at in batch], batches)
     for (memory, mark), (_, found) in zip(new, sorted(chain.from_iterable(results)), strict=True):
         if not found:
             continue
@@ -34,7 +34,7 @@ def secrets(patient: Patient, clean: set[bytes]) -> Iterator[Finding]:
             f"{titled(memory)} holds a secret ({kinds}).",
             key=f"{kinds} {len(found)}",
             evidence=list(dict.fromkeys(_around(redact(_text(memory)))))[:5],
-            fix=patient.rewording(memory, f"Redact the secret in {titled(memory)}", redact),
+            fix=patient.rewording(memory, f"Redact the secret in {titled(memory)}", redact_likely),
             advice=ADVICE,
         )
 
