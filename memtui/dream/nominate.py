@@ -1,34 +1,28 @@
 """Likely duplicates and contradictions in one project. Similarity nominates; it never decides."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from difflib import unified_diff
-from itertools import pairwise
 from typing import Any
 
-from memtui.dream.copies import equal_bodies, say_the_same
+from memtui.dream.candidates import similar_pairs, supersessions
+from memtui.dream.copies import say_the_same
 from memtui.dream.proposal import Proposal, contrasts, propose
 from memtui.language.dates import evidence
-from memtui.language.tokens import stems
-from memtui.markdown.links import Resolver, loose, references
 from memtui.memory import Fields, Memory, is_fixed, text_of
 from memtui.text import one_line
 
 Vectors = Callable[[list[Memory]], Any]
 Editable = Callable[[Memory], frozenset[str]]
-STRONG, CLEAR = 0.6, 0.3  # of likeness
-REPLACED_BY = re.compile(r"\b(?:superseded|replaced by|obsolete|outdated|deprecated)\b", re.I)
-REPLACES = re.compile(r"\b(?:supersedes|replaces)\b", re.I)
 
 
 def nominate(memories: list[Memory], vectors: Vectors, editable: Editable) -> list[Proposal]:
     """`memories` are those of one project, with the user scope's."""
     found: dict[frozenset[str], Proposal] = {}
-    for old, new in _declared(memories):
+    for old, new, _ in supersessions(memories):
         if not is_fixed(old):
             reason = f"'{old.title}' is marked as replaced by '{new.title}', and is still active."
             found.setdefault(frozenset((old.id, new.id)), propose("supersede", [new, old], reason))
-    for first, second in _alike(memories, vectors, set(found)):
+    for first, second in similar_pairs(memories, vectors):
         if not (is_fixed(first) and is_fixed(second)) and frozenset((first.id, second.id)) not in found:
             found[frozenset((first.id, second.id))] = _pair(first, second, editable)
     return list(found.values())
@@ -49,48 +43,6 @@ def fitted(fields: Fields, memories: Sequence[Memory], editable: Editable) -> Fi
     if "description" not in holds:
         fields = Fields(body=text_of(fields))
     return fields._replace(tags=tags if tags and "tags" in holds else None)
-
-
-def _declared(memories: list[Memory]) -> Iterator[tuple[Memory, Memory]]:
-    """(old, new) wherever a link says that one replaces the other."""
-    resolver: Resolver | None = None
-    for memory in memories:
-        claims = [link for link in memory.links if link.predicate.startswith("SUPERSEDE")]
-        lines = [line for line in memory.body.split("\n") if "]" in line] if "]" in memory.body else []
-        cues = [(line, cue) for line in lines if (cue := REPLACED_BY.search(line) or REPLACES.search(line))]
-        if not claims and not cues:
-            continue
-        resolver = resolver or Resolver(memories)
-        others = [(resolver.named(link.target, memory.path), link.predicate == "SUPERSEDES") for link in claims]
-        for line, cue in cues:
-            for reference in references(line[cue.end() :])[:1]:
-                others.append((resolver.resolve(reference, memory.path), cue.re is REPLACES))
-        for other, is_newer in others:
-            if other and other is not memory:
-                yield (other, memory) if is_newer else (memory, other)
-
-
-def _alike(memories: list[Memory], vectors: Vectors, known: set[frozenset[str]]) -> Iterator[tuple[Memory, Memory]]:
-    from memtui.dream.similarity import nearest
-
-    for group in equal_bodies(memories):
-        yield from (pair for pair in pairwise(group) if say_the_same(*pair))
-    # Weak nominations are rationed, so that the queue stays short enough to be read.
-    room = min((len(memories) + 1) // 2 + 1, 20 + len(memories) // 25) - len(known)
-    for score, *places in nearest(memories, vectors(memories)):
-        first, second = (memories[place] for place in places)
-        is_worth_a_look = score >= STRONG or (room > 0 and _is_plausible(score, first, second))
-        if is_worth_a_look and frozenset((first.id, second.id)) not in known:
-            room -= 1
-            yield first, second
-
-
-def _is_plausible(score: float, first: Memory, second: Memory) -> bool:
-    """Every memory has a nearest neighbour, so a faint likeness needs more to show for it."""
-    if "index-line" in (first.kind, second.kind):
-        return False
-    ours, theirs = (stems(f"{loose(memory.name or '')} {text_of(memory)}") for memory in (first, second))
-    return score >= CLEAR or (first.root == second.root and len(ours & theirs) > 1)
 
 
 def _pair(first: Memory, second: Memory, editable: Editable) -> Proposal:
