@@ -43,9 +43,16 @@ def annotate(plan: Plan, memory: Memory, **values: Any) -> None:
     plan.put_record(KIND, _place(memory), kept or None)
 
 
+def take(plan: Plan, memory: Memory) -> dict[str, Any]:
+    """Stage the removal of a memory's annotation, and return it with the memory's id."""
+    taken = annotation(plan, memory) | {"id": memory.id}
+    plan.put_record(KIND, _place(memory), None)
+    return taken
+
+
 def vacate(plan: Plan, memory: Memory) -> dict[str, Any]:
     """Ids come from a memory's place, so one that leaves takes its id along and leaves a fresh one behind."""
-    taken = annotation(plan, memory) | {"id": memory.id}
+    taken = take(plan, memory)
     plan.put_record(KIND, _place(memory), {"id": short_id(memory.id, _place(memory))})
     return taken
 

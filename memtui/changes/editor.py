@@ -5,12 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 from memtui import annotations
-from memtui.changes import trash
+from memtui.changes import archive, trash
 from memtui.changes.merge import merge
+from memtui.changes.moved_links import follow_move
 from memtui.changes.trash import Trashed
 from memtui.errors import Conflict, MemtuiError, Unsupported, UsageError
 from memtui.memory import PREDICATES, Fields, Link, Memory, short_id
 from memtui.plan import Plan
+from memtui.stores.archive import ARCHIVED
 from memtui.stores.contract import Store
 from memtui.text import readable, trimmed
 
@@ -29,10 +31,11 @@ class Editor:
     def __init__(self, stores: dict[str, Store], homes_of: Callable[[str], list[str]]) -> None:
         self.stores, self._homes_of = stores, homes_of
 
-    def current(self, plan: Plan, seen: Memory) -> Memory:
+    def current(self, plan: Plan, seen: Memory, *, archived_too: bool = False) -> Memory:
         """A memory that was read earlier, as it stands now. Raises if it is gone or cannot be changed."""
         found = None if seen.kind == "unreadable" else self.stores[seen.store].current(plan, seen)
-        if reason := (found or seen).readonly:
+        reason = (found or seen).readonly
+        if reason and not (archived_too and reason == ARCHIVED):
             raise Unsupported(f"'{seen.title}' cannot be changed: {reason}")
         if found is None:
             raise Conflict(f"'{seen.title}' was changed or removed by someone else in the meantime.")
@@ -80,14 +83,16 @@ class Editor:
         if not changes.given():
             return now
         edited = store.edit(plan, now, changes)
+        if edited.path != now.path and store.archive(now.shelf).sources():
+            follow_move(plan, store, now.shelf, now.path, edited.path)  # the store relinks only its live files
         if (edited.path, edited.key) != (now.path, now.key):
             annotations.settle(plan, edited, annotations.vacate(plan, now))
         return annotations.annotated(plan, edited)._replace(project=seen.project)
 
     def trash(self, plan: Plan, seen: Memory, successor: Memory | None = None, *, moved: bool = False) -> None:
         """With a successor this is a merge: what pointed at the memory now points there."""
-        now = self.current(plan, seen)
-        keepsake = self.stores[now.store].remove(plan, now, successor)
+        store, now = self.stores[seen.store], self.current(plan, seen, archived_too=True)
+        keepsake = archive.discard(plan, store, now) if store.in_archive(now) else store.remove(plan, now, successor)
         if keepsake is not None:
             trash.put(plan, now, keepsake, annotations.vacate(plan, now), unwanted=not (successor or moved))
 
@@ -101,22 +106,51 @@ class Editor:
         trash.put(plan, now._replace(id=left), keepsake, taken | {"id": left})
         return annotations.settle(plan, heir._replace(id=""), annotations.annotation(plan, heir) | taken)
 
-    def retire(self, plan: Plan, seen: Memory, successor: Memory | None = None) -> bool:
-        """Supersede or archive it where the store can (True); otherwise move it to the trash."""
+    def retire(self, plan: Plan, seen: Memory, successor: Memory) -> bool:
+        """Stage the end of a merged memory: superseded where its store can (True), otherwise trashed."""
         native = self.stores[seen.store].retire(plan, self.current(plan, seen), successor)
         if not native:
-            if successor is None:
-                plan.note(f"{self.stores[seen.store].label} has no archive, so it went to the trash.")
             self.trash(plan, seen, successor)
         return native
 
+    def archive(self, plan: Plan, seen: Memory, successor: Memory | None = None) -> Memory:
+        """Stage archiving a memory, and return it as it will be. A store that can supersede uses the successor."""
+        store, now = self.stores[seen.store], self.current(plan, seen, archived_too=True)
+        if store.in_archive(now):
+            return now
+        if store.retire(plan, now, successor) or (successor and store.retire(plan, now, None)):
+            return self.current(plan, seen)
+        archived = archive.put(plan, store, now)
+        return annotations.settle(plan, archived, annotations.vacate(plan, now))._replace(project=seen.project)
+
+    def archive_all(self, plan: Plan, memories: list[Memory]) -> list[Memory]:
+        """Stage archiving several memories, and return them as they will be."""
+        # Entries go before the files that they may link to, and of identical ones the last, so that no key shifts.
+        ordered = sorted(memories, key=lambda seen: (len(seen.key), seen.key), reverse=True)
+        done = {seen.id: self.archive(plan, seen) for seen in ordered}
+        return [done[seen.id] for seen in memories]
+
     def restore(self, plan: Plan, item: Trashed) -> Memory:
         """Bring back a memory from a trash or, given one that is only inactive, make it active."""
+        store, memory = self.stores[item.memory.store], item.memory
         if item.keepsake is not None and not trash.take(plan, item):
-            raise Conflict(f"'{item.memory.title}' is no longer in the trash.")
-        back = self.stores[item.memory.store].restore(plan, item.memory, item.keepsake)
-        kept = item.annotation or annotations.annotation(plan, back) | {"id": item.memory.id}
-        return annotations.settle(plan, back, kept)._replace(project=item.memory.project)
+            raise Conflict(f"'{memory.title}' is no longer in the trash.")
+        kept = item.annotation
+        if not store.in_archive(memory):
+            back = store.restore(plan, memory, item.keepsake)
+        elif item.keepsake is not None:
+            back = archive.put_back(plan, store, memory, item.keepsake)
+        else:
+            now = self.current(plan, memory, archived_too=True)
+            back, kept = archive.restore(plan, store, now), annotations.take(plan, now)
+        kept = kept or annotations.annotation(plan, back) | {"id": memory.id}
+        return annotations.settle(plan, back, kept)._replace(project=memory.project)
+
+    def restore_all(self, plan: Plan, items: list[Trashed]) -> list[Memory]:
+        """Restore several, the last archived first, so that lines which they shared come back as they were."""
+        ordered = sorted(items, key=lambda item: -archive.order(plan, item.memory))
+        done = {item.memory.id: self.restore(plan, item) for item in ordered}
+        return [done[item.memory.id] for item in items]
 
     def enlist(self, plan: Plan, seen: Memory) -> bool:
         """List an unindexed memory in its index. False: it would not fit what the agent loads."""

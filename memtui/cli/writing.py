@@ -109,10 +109,10 @@ def remove(options: Namespace) -> None:
 
 
 def archive(options: Namespace) -> None:
-    def step(engine: Engine, plan: Plan, memory: Memory) -> Memory:
-        return memory._replace(status="archived" if engine.editor.retire(plan, memory) else "trashed")
-
-    _each(options, "Archive", step)
+    engine = fresh_engine(options)
+    memories = list(dict.fromkeys(map(engine.find, options.ids)))
+    outcome = change(options, engine, f"Archive {named(memories)}", lambda p: engine.editor.archive_all(p, memories))
+    report(options, outcome, [memory.public() for memory in outcome.result])
 
 
 def pin(options: Namespace) -> None:
@@ -127,7 +127,7 @@ def restore(options: Namespace) -> None:
     chosen = list(dict.fromkeys(pick(prefix, memories, " that can be restored") for prefix in options.ids))
 
     def stage(plan: Plan) -> list[Memory]:
-        return [engine.editor.restore(plan, items[memory.id]) for memory in chosen]
+        return engine.editor.restore_all(plan, [items[memory.id] for memory in chosen])
 
     outcome = change(options, engine, f"Restore {named(chosen)}", stage)
     report(options, outcome, [memory.public() for memory in outcome.result])

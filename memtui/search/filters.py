@@ -6,9 +6,11 @@ import sqlite3
 from typing import NamedTuple
 
 from memtui.search import successions
-from memtui.search.query import Query, moment
+from memtui.search.query import Filter, Query, moment
 from memtui.search.selection import Selection
 from memtui.search.terms import spellings_of
+
+SEARCHED = ("active", "superseded")  # the statuses that a person's search covers unless they choose one
 
 
 class Condition(NamedTuple):
@@ -18,6 +20,8 @@ class Condition(NamedTuple):
 
 def condition(db: sqlite3.Connection, query: Query, selection: Selection, *, typing: bool) -> Condition:
     """Different filters must all hold. One filter given several times takes any of its values."""
+    if selection.statuses == SEARCHED and Filter("is", "archived", False) in query.filters:
+        selection = selection._replace(statuses=(*SEARCHED, "archived"))
     where, values = selection.where()
     clauses = [where]
     groups: dict[tuple[str, bool], list[str]] = {}
@@ -25,7 +29,7 @@ def condition(db: sqlite3.Connection, query: Query, selection: Selection, *, typ
         groups.setdefault((key, negated), []).append(value)
     for (key, negated), wanted in groups.items():
         if key == "is":
-            clause = " OR ".join(set(wanted))  # each state is a column
+            clause = " OR ".join("status = 'archived'" if state == "archived" else state for state in set(wanted))
             if "superseded" in wanted:
                 clause += " OR row IN (SELECT value FROM json_each(?))"
                 values.append(json.dumps(successions.replaced(db)))

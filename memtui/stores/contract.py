@@ -5,15 +5,17 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from memtui.config import Settings
+from memtui.config import Settings, own_folders
 from memtui.errors import Unsupported
-from memtui.memory import TYPES, Fields, Memory, Shelf, short_id
+from memtui.memory import TYPES, Fields, Link, Memory, Shelf, short_id
 from memtui.plan import FileState, Plan, read_file
+from memtui.stores.archive import ARCHIVED, Archive
 from memtui.stores.conflicts import flagged
 from memtui.stores.files import Stamp, scan
-from memtui.text import decode, one_line, readable
+from memtui.text import decode, one_line, readable, trimmed
 
 Keepsake = dict[str, Any]  # JSON that `restore` needs to put a removed memory back
 
@@ -58,6 +60,7 @@ class Store(ABC):
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self._archives: dict[str, Archive] = {}
 
     # Finding. These run on every command, so they only list and stat.
 
@@ -71,6 +74,12 @@ class Store(ABC):
 
     def sources(self, shelf: Shelf) -> dict[str, Stamp]:
         """The files to read, each with a stamp that changes when the file does."""
+        stamps = self.live_sources(shelf)
+        stamps.update(self.archive(shelf).sources())
+        return stamps
+
+    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
+        """Return the sources that are not in the archive."""
         return scan(shelf.root)
 
     def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
@@ -163,6 +172,38 @@ class Store(ABC):
         """Why a dream must leave this shelf alone just now."""
         return None
 
+    # The archive, for what `retire` does not take. `changes/archive.py` moves memories by `remove` and `restore`.
+
+    def archive(self, shelf: Shelf) -> Archive:
+        if shelf.root not in self._archives:
+            beside, ours = self.archive_beside(shelf), self._our_archives + short_id(self.name, shelf.root) + os.sep
+            folders = (beside + os.sep, ours) if beside else (ours,)
+            self._archives[shelf.root] = Archive(self.archive_base(shelf), folders)
+        return self._archives[shelf.root]
+
+    @cached_property
+    def _our_archives(self) -> str:
+        return os.path.join(os.path.realpath(own_folders().data), "archive", f"{self.name}-")
+
+    def archive_beside(self, shelf: Shelf) -> str | None:
+        """Return a folder beside the shelf that the tool never reads, or None to archive in our data."""
+        return f"{shelf.root}-archive"
+
+    def archive_base(self, shelf: Shelf) -> str:
+        """Return the folder that holds all that can go to the archive."""
+        return shelf.root
+
+    def in_archive(self, memory: Memory) -> bool:
+        return self.archive(memory.shelf).holds(memory.path)
+
+    def entry_text(self, plan: Plan, memory: Memory) -> str:
+        """Return one entry of a file as the text of a file of its own."""
+        return f"{memory.body}\n"
+
+    def refilled(self, keepsake: Keepsake, memory: Memory, file: FileState) -> Keepsake:
+        """Return the keepsake, which may be empty, with this content in place of what was removed."""
+        raise NotImplementedError
+
     # What the doctor asks about the owning tool.
 
     def index_of(self, shelf: Shelf) -> str | None:
@@ -224,4 +265,29 @@ class Store(ABC):
         require_lines(path, text := decode(file.data))
         mtime = file.mtime_ns / 1e9 if file.mtime_ns is not None else time.time()
         text = readable(text)
-        return flagged(self.parse(shelf, path, text, mtime, context), path, text)
+        if self.archive(shelf).holds(path):
+            memories = [self._archived(shelf, path, text, mtime, context)]
+        else:
+            memories = flagged(self.parse(shelf, path, text, mtime, context), path, text)
+        return [_with_paths_resolved(memory) if memory.links else memory for memory in memories]
+
+    def _archived(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> Memory:
+        """Return the one memory in an archived file, read as it would be in its old place."""
+        found = self.parse(shelf, self.archive(shelf).origin(path)[0], text, mtime, context)
+        if len(found) != 1 or (found[0].problem and found[0].key):
+            found = [self.memory(shelf, path, mtime, text.strip().partition("\n")[0], body=trimmed(text))]
+        memory = found[0]._replace(id=short_id(self.name, path, ""), path=path, key="", status="archived")
+        return memory._replace(kind="memory" if memory.kind == "index-line" else memory.kind, readonly=ARCHIVED)
+
+
+def _with_paths_resolved(memory: Memory) -> Memory:
+    """Return it with whole paths for header links that leave its folder, as those to and from an archive do."""
+
+    def resolved(link: Link) -> Link:
+        if not link.target.startswith("../"):
+            return link
+        from urllib.parse import unquote
+
+        return link._replace(target=os.path.normpath(os.path.join(memory.path, "..", unquote(link.target))))
+
+    return memory._replace(links=tuple(map(resolved, memory.links)))

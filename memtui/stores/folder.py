@@ -3,12 +3,14 @@
 import os
 import re
 from abc import abstractmethod
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 from memtui.errors import MemtuiError
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import FileState, Plan
 from memtui.stores.contract import Keepsake, Load, Store
+from memtui.text import decode, readable
 
 if TYPE_CHECKING:
     from memtui.stores.listing import Listing
@@ -43,6 +45,7 @@ class FolderStore(Store):
         """The index line that lists a memory."""
         from memtui.markdown.index import pointer
 
+        memory = for_index(memory)
         return pointer(memory.title, memory.path, memory.description or "", os.path.join(memory.root, INDEX))
 
     def listing(self, shelf: Shelf) -> "Listing":
@@ -51,7 +54,8 @@ class FolderStore(Store):
         return Listing(self, shelf, os.path.join(shelf.root, INDEX))
 
     def context(self, shelf: Shelf, paths: list[str]) -> dict[str, Any]:
-        return self.listing(shelf).context(paths) if self.has_index(shelf) else {}
+        live = list(filterfalse(self.archive(shelf).holds, paths))
+        return self.listing(shelf).context(live) if self.has_index(shelf) else {}
 
     def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
         if not is_index(path):
@@ -98,7 +102,7 @@ class FolderStore(Store):
             plan.move(memory.path, path)
         (edited,) = self.staged(plan, memory.shelf, path)
         if self.has_index(memory.shelf):
-            listing.follow_edit(plan, memory, edited)
+            listing.follow_edit(plan, memory, for_index(edited))
         return edited
 
     def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
@@ -122,9 +126,19 @@ class FolderStore(Store):
             return memory
         return self.put_back(plan, memory.shelf, memory.path, kept_file(keepsake), keepsake)
 
-    def put_back(self, plan: Plan, shelf: Shelf, path: str, file: FileState, keepsake: Keepsake) -> Memory:
-        """Stage a file's return, beside any file that has taken its name."""
-        target = free_path(plan, path)
+    def refilled(self, keepsake: Keepsake, memory: Memory, file: FileState) -> Keepsake:
+        if memory.key:
+            return {"cuts": [(memory.path, readable(decode(file.data)).strip("\n"), "")]}
+        return keepsake | keepsake_for(file)
+
+    def put_back(
+        self, plan: Plan, shelf: Shelf, path: str, file: FileState, keepsake: Keepsake, target: str | None = None
+    ) -> Memory:
+        """Stage a file's return, at `target` or beside any file that has taken its name."""
+        if target is None:
+            target = free_path(plan, path)
+            if target != path:
+                plan.note(f"{os.path.basename(path)} exists again, so this came back as {os.path.basename(target)}.")
         plan.put(target, file)
         memory = next(iter(self.staged(plan, shelf, target)), None)
         if memory is None:
@@ -132,20 +146,27 @@ class FolderStore(Store):
         # An agent that deleted the file may have left its line.
         cuts = [cut for cut in keepsake.get("cuts", []) if not self.listing(shelf).has(plan, cut)]
         if target != path:
-            plan.note(f"{os.path.basename(path)} exists again, so this came back as {os.path.basename(target)}.")
-        else:
-            self.listing(shelf).mend(plan, cuts)
-        if keepsake.get("listed") and (target != path or not keepsake.get("cuts")):
+            # A line finds its place by its old text, so it gets the new file name only once it is there.
+            name = re.compile(rf"(?<![\w.-]){re.escape(os.path.basename(path))}")
+            cuts = [cut for cut in cuts if name.search(cut[1])]
+            renames = [(source, os.path.basename(target).join(name.split(text)), text) for source, text, _ in cuts]
+            cuts = renames + cuts
+        self.listing(shelf).mend(plan, cuts)
+        if keepsake.get("listed"):
             self.listing(shelf).add(plan, memory)
         return memory
 
 
 def take_file(plan: Plan, path: str) -> Keepsake:
     """Stage a file's removal, and return what `kept_file` makes it from again."""
-    from base64 import b64encode
-
     file = plan.entry(path) or FileState(b"")
     plan.delete(path)
+    return keepsake_for(file)
+
+
+def keepsake_for(file: FileState) -> Keepsake:
+    from base64 import b64encode
+
     return {"file": [b64encode(file.data).decode(), *file[1:]]}
 
 
@@ -154,6 +175,21 @@ def kept_file(keepsake: Keepsake) -> FileState:
 
     data, *rest = keepsake["file"]
     return FileState(b64decode(data), *rest)
+
+
+def for_index(memory: Memory) -> Memory:
+    """Return it with the title and description that an index may show: no secret, and no hook if it is sensitive."""
+    description = None if memory.sensitive else memory.description
+    return memory._replace(title=without_secrets(memory.title), description=without_secrets(description or ""))
+
+
+def without_secrets(text: str) -> str:
+    """Return the text with an ellipsis for each secret."""
+    from memtui.secrets import find_secrets
+
+    for start, end, _ in reversed(find_secrets(text)):
+        text = f"{text[:start]}…{text[end:]}"
+    return text
 
 
 def flag_mark(memories: list[Memory], file: FileState | None, tool: str) -> list[Memory]:

@@ -1,5 +1,6 @@
 """The kind of store whose Markdown files hold many memories each, one to a section."""
 
+import sys
 from abc import abstractmethod
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,7 @@ from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import FileState, Plan
 from memtui.stores.contract import Keepsake, Store
+from memtui.stores.folder import free_path
 from memtui.text import decode, encode, readable, trimmed
 
 if TYPE_CHECKING:
@@ -36,6 +38,8 @@ class SectionedStore(Store):
         return [self._memory(shelf, path, section, mtime) for section in sections if section.body.strip()]
 
     def current(self, plan: Plan, memory: Memory) -> Memory | None:
+        if self.in_archive(memory):
+            return super().current(plan, memory)
         document = self.document(plan, memory.shelf, memory.path)
         section = document.sections.get(memory.key)
         if section is None or not section.body.strip():
@@ -58,7 +62,19 @@ class SectionedStore(Store):
             return document.remove(plan, memory.key, keep_head=self.keeps_head(document, document.sections[memory.key]))
         file = plan.entry(memory.path) or FileState(b"")
         plan.delete(memory.path)
-        return {"file": [decode(file.data), *file[1:]]}
+        return self.refilled({}, memory, file)
+
+    def entry_text(self, plan: Plan, memory: Memory) -> str:
+        section = self.document(plan, memory.shelf, memory.path).sections[memory.key]
+        return section.head + section.body
+
+    def refilled(self, keepsake: Keepsake, memory: Memory, file: FileState) -> Keepsake:
+        text = decode(file.data)
+        if not memory.key:
+            return keepsake | {"file": [text, *file[1:]]}
+        key, head, _ = keepsake.get("section") or self.split(memory.shelf, memory.path, text)[-1]
+        section = (key, head, text.removeprefix(head)) if text.startswith(head) else (key, "", text)
+        return {"before": "", "after": "", "place": sys.maxsize} | keepsake | {"section": section}
 
     def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
         if keepsake is None:
@@ -66,11 +82,12 @@ class SectionedStore(Store):
         if memory.key:
             document = self.document(plan, memory.shelf, memory.path)
             return self._memory(memory.shelf, memory.path, document.put_back(plan, keepsake), document.mtime)
-        if plan.exists(memory.path):
+        if plan.exists(memory.path) and memory.kind == "digest":  # the tool knows it only by this name
             raise MemtuiError(f"{memory.path} exists again. Move that to the trash first, to bring this one back.")
         text, *rest = keepsake["file"]
-        plan.put(memory.path, FileState(encode(text), *rest))
-        return memory
+        path = free_path(plan, memory.path)
+        plan.put(path, FileState(encode(text), *rest))
+        return next(iter(self.staged(plan, memory.shelf, path)), memory)
 
     def document(self, plan: Plan, shelf: Shelf, path: str) -> "Document":
         from memtui.stores.sections import Document

@@ -1,10 +1,13 @@
 """What every store must do. A new store passes these by adding a module to `homes/`."""
 
 import os
+import shutil
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
+from memtui.config import own_folders
 from memtui.engine import Engine
 from memtui.errors import Conflict
 from memtui.memory import Fields
@@ -107,6 +110,72 @@ def test_every_changeable_memory_can_be_trashed_and_brought_back(name, store):
     assert [body(memory) for memory in memories] == texts
     ok("undo"), ok("undo")
     assert store.contents() == before
+
+
+def test_an_archived_memory_is_found_but_not_served(name, store, made):
+    other, text = add("Other notes", "- Another fact.", "--store", name, kind=store.type), body(made)
+    ok("pin", made["id"])
+    ok("link", made["id"], "supports", other["id"])
+    assert "quokka" in run("context", "--query", "quokka wombat").out
+    (archived,) = ok("archive", made["id"])
+    shown = ok("show", made["id"])
+    assert (archived["id"], archived["status"], archived["path"]) == (made["id"], "archived", shown["path"])
+    assert (shown["body"], shown["title"], shown["project"]) == (text, made["title"], made["project"])
+    assert shown["pinned"] and [link["id"] for link in shown["links"]] == [other["id"]]
+    assert b"quokka" in Path(shown["path"]).read_bytes()
+    assert made["id"] in ids("list", "--status", "archived") - ids("list") - ids("trash")
+    assert ids("search", "quokka is:archived") == ids("search", "quokka", "--status", "archived") == {made["id"]}
+    assert not ids("search", "quokka") and not ids("search", "quokka -is:archived", "--status", "all")
+    for query in ("quokka wombat", "quokka wombat is:archived"):
+        assert "quokka" not in run("context", "--query", query).out
+    assert "Nothing to change" in run("archive", made["id"]).out
+
+    shutil.rmtree(own_folders().cache)
+    assert [memory["status"] for memory in ok("restore", made["id"])] == ["active"]
+    assert ids("search", "quokka") == {made["id"]} and ok("show", made["id"])["pinned"] and body(made) == text
+
+
+def test_every_changeable_memory_can_be_archived_and_brought_back(name, store):
+    engine, before = Engine(), store.contents()
+    engine.refresh()
+    memories = [m for m in map(engine.find, sorted(ids("list", "--store", name))) if not m.readonly]
+    chosen = [memory.id for memory in memories if memory.kind != "index"]
+    ok("activity")
+    ok("archive", *chosen)
+    archived = store.contents()
+    assert set(chosen) <= ids("list", "--status", "archived") - ids("list")
+    assert ok("activity") == [] and not ids("trash") & set(chosen)
+    ok("restore", *chosen)
+    assert [body({"id": memory.id}) for memory in memories] == [memory.body for memory in memories]
+    if name not in ("harnmem", "opencode2"):  # their own archives record when a memory came back
+        assert without_mtimes(store.contents()) == without_mtimes(before)
+    ok("undo")
+    assert store.contents() == archived
+    ok("undo")
+    assert store.contents() == before and set(chosen) <= ids("list")
+
+
+def without_mtimes(contents):
+    return {path: state and state[:2] for path, state in contents.items()}
+
+
+def test_an_archived_memory_can_be_trashed_and_brought_back(made):
+    ok("archive", made["id"])
+    ok("rm", made["id"])
+    assert made["id"] in ids("trash") - ids("list", "--status", "all")
+    if ok("restore", made["id"])[0]["status"] == "archived":
+        ok("restore", made["id"])
+    assert ids("search", "quokka") == {made["id"]}
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_purge_reaches_the_archive(name, home, store, whole):
+    made = add("Field notes", BODY, "--store", name, description="Where the quokka lives", kind=store.type)
+    ok("activity")
+    ok("archive", made["id"])
+    ok("purge", "--yes", made["id"] if whole else "--secret", stdin="quokka")
+    assert [path for path in home.rglob("*") if path.is_file() and b"quokka" in path.read_bytes()] == []
+    assert (made["id"] in ids("list", "--status", "archived")) != whole
 
 
 def test_pins_and_links(name, store, made):

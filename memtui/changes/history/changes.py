@@ -5,6 +5,7 @@ import os
 from typing import Any, NamedTuple
 
 from memtui import annotations
+from memtui.changes import archive
 from memtui.changes.diff import diff_of
 from memtui.changes.history.past import SAID, differences, is_database, memories_in, same_text
 from memtui.changes.history.versions import UNSEEN, Version, Versions
@@ -74,6 +75,9 @@ class Changes:
                 found.append(change)
                 entry = next(iter(self.memories(previous)), entry)
             version = previous
+        archived = None if memory.key else self._state.record(archive.KIND, memory.id)
+        if archived and archived["entry"]:  # its earlier versions are those of the file that it was part of
+            found += self.lineage(Memory.from_json(archived["entry"])._replace(status="trashed"))
         return found
 
     def memories(self, version: Version | None) -> list[Memory]:

@@ -75,7 +75,7 @@ def gist(memory: Memory) -> str:
 
 def keepsake_of(store: Store, plan: Plan, memory: Memory) -> Keepsake | None:
     """What would bring a memory back after a deletion that bypassed any trash. None: nothing could."""
-    if not (memory.key and memory.readonly):
+    if not ((memory.key and memory.readonly) or store.in_archive(memory)):
         with suppress(*EXPECTED), plan.attempt():
             if (keepsake := store.remove(plan, memory)) is not None:
                 return keepsake

@@ -127,10 +127,22 @@ class Look:
         new = [place for place in changed if gone and not ((head := self._heads.get(place)) and head.digest)]
         if not new or (ours and len(gone) == len(new) == 1):
             return dict(zip(new, gone, strict=False))
+        # A move to the archive or back can change the file's links, so its text would not tell.
+        by_origin = {self._origin(place): place for place in gone}
+        moved = {place: by_origin.pop(self._origin(place)) for place in new if self._origin(place) in by_origin}
         by_text: dict[object, list[Place]] = {}
-        for place in gone:
+        for place in by_origin.values():
             by_text.setdefault(self._essence(place, self._versions.content(self._heads[place])), []).append(place)
-        return {place: same.pop() for place in new if (same := by_text.get(self._essence(place, changed[place])))}
+        for place in new:
+            if place not in moved and (same := by_text.get(self._essence(place, changed[place]))):
+                moved[place] = same.pop()
+        return moved
+
+    def _origin(self, place: Place) -> Place:
+        """Return where an archived file came from, or else the place itself."""
+        archive = self._store.archive(self._shelf)
+        path, is_entry = archive.origin(place[0]) if archive.holds(place[0]) else (place[0], False)
+        return place if is_entry else (path, place[1])
 
     def _essence(self, place: Place, content: FileState | None) -> object:
         memories = memories_in(self._state, self._store, self._shelf, *place, content)

@@ -20,7 +20,12 @@ def take_back(editor: Editor, plan: Plan, change: Change, trashed: list[Trashed]
     if version.kind == "found":
         raise MemtuiError("That is the first version that memtui has, so there is none to go back to.")
     whole = memory if memory and (version.key or not memory.key) else None
-    if whole and version.kind == "created":
+    archive = editor.stores[change.shelf.store].archive(change.shelf)
+    if whole and archive.holds(change.source) and not archive.holds(version.path):
+        editor.archive(plan, whole)
+    elif whole and archive.holds(version.path) and (version.kind == "created" or not archive.holds(change.source)):
+        editor.restore(plan, Trashed(whole, whole.modified))
+    elif whole and version.kind == "created":
         editor.trash(plan, editor.unchanged(plan, whole))
     elif whole and version.kind == "deleted" and (item := _in_trash(whole, trashed)):
         editor.restore(plan, item)
@@ -64,7 +69,7 @@ def _set_entry(editor: Editor, plan: Plan, seen: Memory, old: Memory) -> None:
     wanted = editor.stores[seen.store].editable(seen) & {*CONTENT, "pinned"}
     editor.edit(plan, seen, Fields(**{field: getattr(old, field) for field in wanted}))
     if old.status != seen.status == "active":
-        editor.retire(plan, seen)
+        editor.archive(plan, seen)
 
 
 def _write(editor: Editor, plan: Plan, change: Change, base: FileState | None, wanted: FileState | None) -> None:

@@ -13,6 +13,7 @@ from memtui.memory import Memory, Shelf
 from memtui.plan import OWN_DATABASE, FileState, Plan, RowEdit, read_file
 from memtui.storage.database import Row, connect, read_row
 from memtui.storage.state import State
+from memtui.stores.archive import CATALOGUE
 from memtui.stores.contract import Store
 from memtui.stores.files import is_inside
 
@@ -55,7 +56,8 @@ def own_writes(state: State, store: Store, shelf: Shelf, paths: Collection[str],
         return
     named = {os.path.realpath(path): path for path in paths if os.path.islink(path)} | {path: path for path in paths}
     for path in {row[3] for row in rows if row[3]} - named.keys():
-        if path.endswith(".md") and is_inside(path, shelf.root) and is_gone(path):
+        archived = store.archive(shelf).holds(path) and os.path.basename(path) != CATALOGUE
+        if path.endswith(".md") and (archived or is_inside(path, shelf.root)) and is_gone(path):
             named[path] = path
     for number, moment, actor in dict.fromkeys(row[:3] for row in rows if row[3] in named):
         edits = Journal(state).edits(str(number))

@@ -37,7 +37,9 @@ class Traces:
         for memory, changes in pasts.items():
             self.forms += [memory, *(change.memory for change in changes if change.memory)]
             if self.is_file(memory):
-                self._contents.update(side.data for change in changes for side in (change.before, change.after) if side)
+                # An archived entry is a file now, but its earlier versions are those of a file that others share.
+                own = [change for change in changes if not change.memory or self.is_file(change.memory)]
+                self._contents.update(side.data for change in own for side in (change.before, change.after) if side)
         files = [form for form in self.forms if self.is_file(form)]
         self._paths = {form.path for form in files}
         self.keys = {form.key for form in self.forms if is_database(stores[form.store])}

@@ -13,6 +13,7 @@ from memtui.changes.trash import Trashed
 from memtui.errors import EXPECTED
 from memtui.memory import Memory, Shelf
 from memtui.plan import OWN_DATABASE, Plan, read_file
+from memtui.stores.archive import CATALOGUE
 from memtui.stores.contract import Store
 from memtui.stores.files import scan
 from memtui.stores.folder import INDEX, is_index, take_file
@@ -42,7 +43,7 @@ def everything(
                     yield Held(entry.path, decode(entry_content(entry).data), entry)
             else:
                 index = os.path.join(shelf.root, INDEX)  # a store may keep one that it does not read
-                paths.update(sources, [] if os.path.islink(index) else [index])
+                paths.update(sources, [] if os.path.islink(index) else [index], _catalogues(store, shelf))
         except EXPECTED as error:
             warn(f"{shelf.root} could not be searched: {error}")
     for path in sorted(paths | staged.keys()):
@@ -51,6 +52,10 @@ def everything(
                 yield Held(path, decode(file.data))
         except EXPECTED as error:
             warn(f"{path} could not be searched: {error}")
+
+
+def _catalogues(store: Store, shelf: Shelf) -> list[str]:
+    return [folder + CATALOGUE for folder in store.archive(shelf).folders]
 
 
 def remove_secret(editor: Editor, plan: Plan, eraser: Eraser, held: list[Held]) -> None:
@@ -91,7 +96,8 @@ def remove_memories(editor: Editor, plan: Plan, memories: list[Memory], trashed:
                 if edit.before is None and edit.path not in before and not is_index(edit.path):
                     plan.delete(edit.path)
             trash.put(plan, memory, keepsake_of(editor.stores[memory.store], Plan(plan.state), memory) or {}, {})
-    for root in {memory.root for memory in memories}:
-        for path in filter(is_index, scan(root, deep=False)):  # whoever deleted it may have left its line
+    for shelf in {memory.shelf for memory in memories}:
+        indexes = [*filter(is_index, scan(shelf.root, deep=False)), *_catalogues(editor.stores[shelf.store], shelf)]
+        for path in indexes:  # whoever deleted it may have left its line
             if plan.exists(path):
                 plan.write(path, traces.unlisted(path, plan.text(path)))

@@ -10,7 +10,7 @@ from memtui.plan import Plan, read_file
 from memtui.stores.claude.layout import Layout
 from memtui.stores.contract import Keepsake, Load
 from memtui.stores.files import Stamp, is_inside, scan
-from memtui.stores.folder import FolderStore, free_path
+from memtui.stores.folder import FolderStore, free_path, without_secrets
 from memtui.text import decode
 
 
@@ -31,11 +31,18 @@ class ClaudeStore(FolderStore):
     def shelves(self, folders: list[str]) -> list[Shelf]:
         return self.layout.shelves(folders)
 
-    def sources(self, shelf: Shelf) -> dict[str, Stamp]:
+    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
         stamps = scan(shelf.root)
         if shelf.scope == "agent" and shelf.home:  # a repository's symlinks do not choose what we read and write
             return {path: stamp for path, stamp in stamps.items() if is_inside(os.path.realpath(path), shelf.root)}
         return stamps
+
+    def archive_beside(self, shelf: Shelf) -> str | None:
+        """Every folder under agent-memory is some subagent's memory, so theirs lie beside that."""
+        if shelf.scope != "agent":
+            return super().archive_beside(shelf)
+        parent, name = os.path.split(shelf.root)
+        return os.path.join(f"{parent}-archive", name) if not shelf.home and parent in self.places() else None
 
     def leads(self) -> Iterable[str]:
         return self.layout.project_dirs()
@@ -100,7 +107,8 @@ class ClaudeStore(FolderStore):
         from memtui.stores.claude.files import file_name
 
         old = loose(stem(memory.path))
-        if memory.kind == "index" or old != loose(file_name(memory.name or "")) or old == loose(file_name(name)):
+        named = [loose(file_name(words)) for words in (memory.name or "", without_secrets(memory.name or ""))]
+        if memory.kind == "index" or old not in named or old == loose(file_name(without_secrets(name))):
             return memory.path
         links = (path for shelf in self.shelves([]) for path in scan(shelf.root) if os.path.islink(path))
         if memory.path in map(os.path.realpath, links):  # another folder shares it under this file name
@@ -110,7 +118,7 @@ class ClaudeStore(FolderStore):
     def _path_for(self, plan: Plan, shelf: Shelf, folder: str, name: str) -> str:
         from memtui.stores.claude.files import file_name
 
-        path = os.path.join(folder, file_name(name))
+        path = os.path.join(folder, file_name(without_secrets(name)))  # the index will give this name
         if any(taken.name == name for taken in self.staged(plan, shelf, path)):
             raise MemtuiError(f"There is already a memory named '{name}', in {path}. Edit it, or pick another name.")
         return free_path(plan, path)

@@ -39,7 +39,7 @@ class CodexStore(SectionedStore):
     def shelves(self, folders: list[str]) -> list[Shelf]:
         return [shelf for shelf in [self._shelf] if os.path.isdir(shelf.root)]
 
-    def sources(self, shelf: Shelf) -> dict[str, Stamp]:
+    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
         return {path: stamp for path, stamp in scan(shelf.root).items() if os.path.basename(path) not in MACHINERY}
 
     def leads(self) -> Iterable[str]:

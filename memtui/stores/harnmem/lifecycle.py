@@ -10,7 +10,7 @@ from memtui.memory import Shelf
 from memtui.plan import Plan
 from memtui.stores.contract import require_lines
 from memtui.stores.files import scan
-from memtui.stores.folder import INDEX
+from memtui.stores.folder import INDEX, without_secrets
 from memtui.stores.harnmem import records
 from memtui.stores.harnmem.bookkeeping import RESTART
 from memtui.stores.harnmem.layout import USER, Layout, is_shard, shard_of
@@ -87,7 +87,7 @@ class Lifecycle:
         }
         for key, fallback in (("importance", 5), ("confidence", 0.8)):
             values[key] = max(old.number(key, fallback), new.number(key, fallback))
-        values |= {"evidence": new.number("evidence", 1) + 1} | ({"sensitive": True} if old.flag("sensitive") else {})
+        values |= {"evidence": new.number("evidence", 1) + 1} | ({"sensitive": True} if old.sensitive else {})
         self.update(into, values)
         for other in scan(os.path.dirname(path), deep=False):
             if other in (path, into) or stem(path) not in self.plan.text(other) or os.path.islink(other):
@@ -129,9 +129,10 @@ class Lifecycle:
         text = self.plan.text(index) or NEW_INDEX
         require_lines(index, text)
         lines = lines_of(readable(text))
-        title, description = (one_line(record.text(key) or "") for key in ("title", "description"))
+        title, description = (one_line(without_secrets(record.text(key) or "")) for key in ("title", "description"))
         line = f"- [{record.text('type') or 'project'}] [{title}]({name})" + " 📌" * record.flag("pinned")
-        line += description and f" — {description}"
+        if description and not record.sensitive:
+            line += f" — {description}"
         status = record.status if self.plan.exists(path) else "archived"
         own = (n for n, old in enumerate(lines) if name in old and _listed_file(old) == name)
         if (at := next(own, None)) is not None:

@@ -9,6 +9,7 @@ from typing import Any
 from memtui.errors import UsageError
 from memtui.markdown import header
 from memtui.memory import Fields, Link, iso, short_id
+from memtui.stores.claude.files import NO
 from memtui.text import encode, readable, utf16_length
 
 Value = str | int | float | bool | tuple[str, ...] | None
@@ -43,6 +44,10 @@ class Record:
     @property
     def status(self) -> str:
         return STATUSES.get(self.text("status") or "", "active")
+
+    @property
+    def sensitive(self) -> bool:
+        return (self.text("sensitive") or "").lower() not in NO
 
     @property
     def updated(self) -> float:
@@ -92,7 +97,7 @@ def read(text: str, mtime: float, usage: dict[str, Any]) -> dict[str, Any]:
         "type": record.text("type"),
         "tags": record.items("tags"),
         "pinned": record.flag("pinned"),
-        "sensitive": record.flag("sensitive"),
+        "sensitive": record.sensitive,
         "status": record.status,
         "origin": " ".join(filter(None, (record.text("source.harness"), session and f"session {session}"))) or None,
         "links": tuple(Link(kind, memory_id(to)) for key, kind in LINKS.items() for to in record.items(key)),

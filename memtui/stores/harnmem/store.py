@@ -11,7 +11,7 @@ from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import FileState, Plan, read_file
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.files import Stamp, json_file, json_object, scan, stamp_of
-from memtui.stores.folder import INDEX, flag_mark, free_path, kept_file, take_file
+from memtui.stores.folder import INDEX, flag_mark, free_path, keepsake_for, kept_file, take_file
 from memtui.stores.harnmem.layout import USER, Layout
 from memtui.text import decode
 
@@ -38,13 +38,22 @@ class HarnMemStore(Store):
     def shelves(self, folders: list[str]) -> list[Shelf]:
         return self.layout.shelves(folders)
 
-    def sources(self, shelf: Shelf) -> dict[str, Stamp]:
+    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
         """VERSION and usage.json hold no memories, but a change to them changes what we say about each."""
         stamps = scan(shelf.root, deep=False)
         if os.access(digests := self.layout.digests(shelf), os.F_OK):
             stamps |= scan(digests, deep=False)
         stamps.pop(shelf.root + os.sep + INDEX, None)  # derived, and no agent reads it
         return stamps | {path: stamp for path in (self.layout.version, self.layout.usage) if (stamp := stamp_of(path))}
+
+    def archive_beside(self, shelf: Shelf) -> str | None:
+        return None
+
+    def archive_base(self, shelf: Shelf) -> str:
+        return self.layout.digests(shelf)  # records have HarnMem's own archive
+
+    def refilled(self, keepsake: Keepsake, memory: Memory, file: FileState) -> Keepsake:
+        return keepsake_for(file)
 
     def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
         return [(folder, False) for folder in (shelf.root, self.layout.digests(shelf)) if os.path.isdir(folder)]
@@ -59,7 +68,7 @@ class HarnMemStore(Store):
         newer, usage = self.layout.newer(), _usage(self.layout.usage, stamp_of(self.layout.usage))
         return {
             path: {"newer": newer, "sensitive": self._cites_sensitive(shelf, path)}
-            if self._is_digest(path)
+            if self._is_digest(path) or self.archive(shelf).holds(path)
             else {"newer": newer, "usage": usage.get(_record_id(path))}
             for path in paths
         }
@@ -211,7 +220,7 @@ class HarnMemStore(Store):
             paths = [os.path.join(shelf.root, f"{os.path.basename(source)}.md") for source in cited]
             trash = scan(self.layout.path("trash"), deep=False)
             paths += [path for path in trash if _record_id(path).partition("-")[2] in cited]
-            return any(_record_at(path).flag("sensitive") for path in paths)
+            return any(_record_at(path).sensitive for path in paths)
         except (MemtuiError, OSError, ValueError):
             return True
 

@@ -10,7 +10,7 @@ from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import FileState, Plan
 from memtui.stores.contract import Keepsake, Load
 from memtui.stores.files import Stamp, scan, stamp_of, subfolders
-from memtui.stores.folder import INDEX, FolderStore, flag_mark, is_reserved
+from memtui.stores.folder import INDEX, FolderStore, flag_mark, for_index, is_reserved
 from memtui.text import decode, encode, one_line
 
 LEGACY = (".json", ".json.bak")
@@ -46,10 +46,13 @@ class LocalMemoryStore(FolderStore):
             found.append(Shelf(self.name, path, "project", homes.get(name, name), "legacy"))
         return found
 
-    def sources(self, shelf: Shelf) -> dict[str, Stamp]:
+    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
         if self.has_index(shelf):
             return scan(shelf.root, deep=False)
         return {shelf.root: stamp} if (stamp := stamp_of(shelf.root)) else {}
+
+    def archive_beside(self, shelf: Shelf) -> str | None:
+        return None  # the whole tree is the plugin's
 
     def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
         return [(shelf.root if self.has_index(shelf) else self.base, False)]
@@ -95,7 +98,8 @@ class LocalMemoryStore(FolderStore):
     def pointer(self, memory: Memory) -> str:
         from memtui.stores.localmemory import files
 
-        return files.pointer(memory.name or memory.title, memory.path, memory.description or "")
+        memory = for_index(memory._replace(title=memory.name or memory.title))
+        return files.pointer(memory.title, memory.path, memory.description or "")
 
     def load(self, index: str) -> Load:
         from memtui.stores.localmemory import limits
@@ -135,15 +139,17 @@ class LocalMemoryStore(FolderStore):
         with self._within_limits(plan, memory.shelf):
             return super().restore(plan, memory, keepsake)
 
-    def put_back(self, plan: Plan, shelf: Shelf, path: str, file: FileState, keepsake: Keepsake) -> Memory:
+    def put_back(
+        self, plan: Plan, shelf: Shelf, path: str, file: FileState, keepsake: Keepsake, target: str | None = None
+    ) -> Memory:
         """Beside a file that has taken its place, it needs a new name to match its new file name."""
         if plan.exists(path) and not file.link:
             (old,) = self._parsed(shelf, path, file, None)
             name = self._free_name(plan, shelf.root, old.name or old.title)
             plan.note(f"'{old.title}' exists again, so this came back as '{name}'.")
             file = file._replace(data=encode(self.rewrite(decode(file.data), old, Fields(name=name))))
-            path, keepsake = self._path_for(plan, shelf.root, name), {"listed": keepsake.get("listed")}
-        return super().put_back(plan, shelf, path, file, keepsake)
+            target = self._path_for(plan, shelf.root, name)
+        return super().put_back(plan, shelf, path, file, keepsake, target)
 
     def bookkeep(self, plan: Plan) -> None:
         if indexes := [edit for edit in plan.files if os.path.basename(edit.path) == INDEX]:

@@ -60,7 +60,7 @@ class MemsearchStore(SectionedStore):
         # A symlink that we do not follow becomes a flagged row, unless what it leads to is shown anyway.
         return [*found.values(), *(shelf for real, shelf in outward if real not in found)]
 
-    def sources(self, shelf: Shelf) -> dict[str, Stamp]:
+    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
         journals = shelf.root + os.sep + JOURNALS
         in_project = shelf.home and shelf.root == shelf.home + os.sep + ROOT
         if not in_project or os.path.islink(shelf.root) or os.path.islink(journals):  # resolving is slow
@@ -71,6 +71,9 @@ class MemsearchStore(SectionedStore):
             for path, stamp in scan(journals, ("",), symlinks=False).items()
             if path.lower().endswith(MARKDOWN) and path[path.rindex(os.sep) + 1] != "."
         }
+
+    def archive_beside(self, shelf: Shelf) -> str | None:
+        return None if shelf.home else super().archive_beside(shelf)
 
     def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
         journals = os.path.join(shelf.root, JOURNALS)
@@ -98,7 +101,7 @@ class MemsearchStore(SectionedStore):
         if section.key:
             return journal.describe(path, section, mtime)
         origin = "memsearch's summary of the journals"
-        return {"title": DIGESTS[os.path.basename(path)], "modified": mtime, "kind": "digest", "origin": origin}
+        return {"title": DIGESTS.get(os.path.basename(path)), "modified": mtime, "kind": "digest", "origin": origin}
 
     def keeps_head(self, document: "Document", section: "Section") -> bool:
         from memtui.stores.memsearch import journal

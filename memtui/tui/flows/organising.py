@@ -17,11 +17,18 @@ from memtui.tui.screens.dialogs import Choice, Picker
 async def _each(
     browser: Browser, verb: str, step: Callable[[Plan, Memory], object], suffix: str = "", *, ask: bool | None = None
 ) -> None:
+    memories = browser.targets
+    await _together(browser, verb, lambda plan: [step(plan, memory) for memory in memories], suffix, ask=ask)
+
+
+async def _together(
+    browser: Browser, verb: str, stage: Callable[[Plan], object], suffix: str = "", *, ask: bool | None = None
+) -> None:
     """One memory just changes, since it can be undone. Several are shown first."""
     memories = browser.targets
     confirm = verb if (len(memories) > 1 if ask is None else ask) else ""
     summary = f"{verb} {named(memories)}{suffix}"
-    if await browser.app.change(summary, lambda plan: [step(plan, memory) for memory in memories], confirm=confirm):
+    if await browser.app.change(summary, stage, confirm=confirm):
         browser.marks.clear()
         browser.reload()
 
@@ -44,11 +51,12 @@ async def pin(browser: Browser) -> None:
 
 
 async def archive(browser: Browser) -> None:
-    editor = browser.engine.editor
-    if all(memory.status in RESTORABLE for memory in browser.targets):
-        await _each(browser, "Restore", lambda plan, memory: editor.restore(plan, Trashed(memory, memory.modified)))
+    editor, memories = browser.engine.editor, browser.targets
+    if all(memory.status in RESTORABLE for memory in memories):
+        items = [Trashed(memory, memory.modified) for memory in memories]
+        await _together(browser, "Restore", lambda plan: editor.restore_all(plan, items))
     else:
-        await _each(browser, "Archive", editor.retire)
+        await _together(browser, "Archive", lambda plan: editor.archive_all(plan, memories))
 
 
 async def link(browser: Browser) -> None:

@@ -1,0 +1,159 @@
+"""Staging a memory's move to its shelf's archive and back, for whatever a store cannot archive itself."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from typing import Any
+
+from memtui.changes.moved_links import follow_move, rebased
+from memtui.errors import Unsupported
+from memtui.markdown.index import pointer
+from memtui.markdown.links import written_path
+from memtui.memory import Memory
+from memtui.plan import FileState, Plan
+from memtui.secrets import find_secrets
+from memtui.stores.archive import CATALOGUE, Archive
+from memtui.stores.contract import Keepsake, Store
+from memtui.stores.folder import FolderStore, for_index, kept_file, take_file
+from memtui.stores.listing import Cut
+from memtui.text import decode, encode, lines_of, readable
+
+KIND = "archive"  # our records, by memory id: what the archived file does not say about its old place
+
+
+def put(plan: Plan, store: Store, memory: Memory) -> Memory:
+    """Stage the move of a memory to the archive, and return it as its store reads it there."""
+    if memory.kind in ("index", "conflict") or memory.status != "active":
+        raise Unsupported(f"'{memory.title}' cannot be archived. {memory.problem or 'It is an index, not a memory.'}")
+    archive = store.archive(memory.shelf)
+    path = _free_path(plan, archive, archive.relative_path(memory.path, memory.id if memory.key else None))
+    file = plan.entry(memory.path) or FileState(b"")
+    record = {"order": next(plan.memo(_clock)), "link": file.link, "entry": memory._asdict() if memory.key else None}
+    if memory.key:
+        text = rebased(plan, store.entry_text(plan, memory), memory.path, path)
+        file = FileState(encode(text), int(memory.modified * 1e9), file.mode)
+    elif file.link:
+        file = file._replace(link=plan.followed(memory.path))  # a relative one would lead nowhere
+    keepsake = store.remove(plan, memory) or {}
+    keepsake.pop("file", None)
+    plan.put_record(KIND, memory.id, record | {"path": memory.path, "keepsake": keepsake})
+    plan.put(path, file)
+    if not memory.key:
+        follow_move(plan, store, memory.shelf, memory.path, path)
+    return _catalogued(plan, store, memory, path)
+
+
+def restore(plan: Plan, store: Store, memory: Memory) -> Memory:
+    """Stage the return of an archived memory, as its file now reads, and return it as its store reads it then."""
+    record = plan.record(KIND, memory.id) or {"keepsake": {"listed": True}}  # our data may have been lost
+    plan.put_record(KIND, memory.id, None)
+    path, is_entry = store.archive(memory.shelf).origin(memory.path)
+    file = kept_file(discard(plan, store, memory))
+    origin = memory._replace(path=path, status="active", readonly=None)
+    if is_entry:
+        text = rebased(plan, decode(file.data), memory.path, path)
+        file = file._replace(data=encode(text))
+        parsed = store.parse(memory.shelf, path, readable(text), memory.modified, None)
+        origin = next(iter(parsed), origin._replace(key=memory.id))
+        if record.get("entry") and record["entry"]["body"] == origin.body:
+            origin = origin._replace(key=record["entry"]["key"])  # the text alone does not tell twins apart
+    elif file.link:
+        file = file._replace(link=record.get("link") or file.link)
+    with _later_cuts_lifted(plan, store, origin, record["keepsake"].get("cuts", [])):
+        back = store.restore(plan, origin, store.refilled(record["keepsake"], origin, file))
+    if is_entry:
+        return back
+    follow_move(plan, store, memory.shelf, memory.path, back.path)
+    return store.current(plan, back) or back
+
+
+@contextmanager
+def _later_cuts_lifted(plan: Plan, store: Store, memory: Memory, cuts: list[Cut]) -> Iterator[None]:
+    """Within the block, an index line that lists several memories is as archiving this one left it."""
+    if not isinstance(store, FolderStore):
+        yield
+        return
+    listing, lifted = store.listing(memory.shelf), {}
+    for source, _, left in reversed(cuts):  # from the top, as `mend` works
+        chain = []
+        while left and not listing.has(plan, (source, left, "")) and (later := _cutter_of(plan, source, left)):
+            memory_id, record, cut = later
+            record["keepsake"]["cuts"].remove(cut)
+            plan.put_record(KIND, memory_id, record)
+            lifted[memory_id], left = record, cut[2]
+            chain.append(cut)
+        listing.mend(plan, chain)
+    yield
+    for memory_id, record in sorted(lifted.items(), key=lambda item: item[1]["order"]):
+        record["keepsake"]["cuts"] += listing.unlist(plan, memory._replace(path=record["path"]), None)["cuts"]
+        plan.put_record(KIND, memory_id, record)
+
+
+def _cutter_of(plan: Plan, index: str, line: str) -> tuple[str, dict[str, Any], Cut] | None:
+    """Return the id, record and cut of the archived file whose link was cut from this line, if its name is free."""
+    for memory_id in plan.memo(plan.state.records, KIND):
+        record = plan.record(KIND, memory_id)
+        for cut in record["keepsake"].get("cuts", []) if record else []:
+            if cut[:2] == [index, line] and not plan.exists(record["path"]):
+                return memory_id, record, cut
+    return None
+
+
+def discard(plan: Plan, store: Store, memory: Memory) -> Keepsake:
+    """Stage the removal of an archived file and its catalogue line, and return what `put_back` needs."""
+    catalogue = store.archive(memory.shelf).folder_of(memory.path) + CATALOGUE
+    link = f"]({written_path(memory.path, catalogue)})"
+    if left := "".join(line for line in lines_of(plan.text(catalogue)) if link not in line):
+        plan.write(catalogue, left)
+    else:
+        plan.delete(catalogue)
+    return take_file(plan, memory.path)
+
+
+def put_back(plan: Plan, store: Store, memory: Memory, keepsake: Keepsake) -> Memory:
+    """Stage a discarded file's return to the archive."""
+    archive, path = store.archive(memory.shelf), memory.path
+    if plan.exists(path):
+        origin, is_entry = archive.origin(path)
+        path = _free_path(plan, archive, archive.relative_path(origin, memory.id if is_entry else None))
+    plan.put(path, kept_file(keepsake))
+    return _catalogued(plan, store, memory, path)
+
+
+def order(plan: Plan, memory: Memory) -> int:
+    """Return a number that is higher for a memory that was archived later."""
+    return int((plan.record(KIND, memory.id) or {}).get("order", 0))
+
+
+def _clock() -> Iterator[int]:
+    return count(time.time_ns())
+
+
+def _free_path(plan: Plan, archive: Archive, relative: str) -> str:
+    """Return a path in today's folder, or in a further one: a file keeps its name, which wiki links go by."""
+    dated = plan.memo(_private_folder, archive) + time.strftime("%Y-%m-%d")
+    paths = (os.path.join(dated if number == 1 else f"{dated}-{number}", relative) for number in count(1))
+    return next(path for path in paths if not plan.exists(path))
+
+
+def _private_folder(archive: Archive) -> str:
+    """Return the folder beside the shelf, unless a commit could publish what lies there."""
+    folder = archive.folders[0]
+    while (parent := os.path.dirname(folder)) != folder:
+        if os.path.lexists(os.path.join(parent, ".git")):
+            return archive.folders[-1]
+        folder = parent
+    return archive.folders[0]
+
+
+def _catalogued(plan: Plan, store: Store, memory: Memory, path: str) -> Memory:
+    """Stage a catalogue line for the file at this path, unless it is sensitive, and return its memory."""
+    catalogue = store.archive(memory.shelf).folder_of(path) + CATALOGUE
+    text, shown = plan.text(catalogue), for_index(memory)
+    listed = f"]({written_path(path, catalogue)})" in text
+    if not (listed or memory.sensitive or find_secrets(os.path.basename(path))):
+        line = pointer(shown.title, path, shown.description or "", catalogue)
+        plan.put(catalogue, FileState(encode(f"{text}{line}\n"), mode=0o600))
+    return store.staged(plan, memory.shelf, path)[0]

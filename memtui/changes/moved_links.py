@@ -1,0 +1,105 @@
+"""Keeping Markdown and header links right when a file moves, so that a move back gives the same bytes."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from memtui.markdown.header import cut
+from memtui.markdown.links import REFERENCE, SCHEME, written_path
+from memtui.memory import Shelf, grouped, short_id
+from memtui.plan import MAX_FILE_BYTES, FileState, Plan
+from memtui.stores.conflicts import conflict_in
+from memtui.stores.contract import Store
+from memtui.stores.relink import HEADER_LINKS
+from memtui.text import readable
+
+SPELLINGS = "link-spellings"  # our records: how one file's links to another were written, if not in the plainest way
+HEADER_PATH = re.compile(r"(?<![\w./%~-])(?<!\[\[)[\w./%~-]+\.md\b")
+
+
+class PathLink(NamedTuple):
+    start: int
+    written: str
+    in_header: bool
+
+    def target(self, source: str) -> str:
+        return os.path.normpath(os.path.join(os.path.dirname(source), unquote(self.written.replace("\\", "/"))))
+
+    def plainest(self, source: str, target: str) -> str:
+        written = written_path(target, source)
+        return re.sub(r"[^\w./%-]", lambda odd: quote(odd[0]), written) if self.in_header else written
+
+
+class Backlinks:
+    """Which files of a project's shelves link to which path. A plan reads each version of a file once."""
+
+    def __init__(self, store: Store, shelf: Shelf) -> None:
+        folders = [shelf.home] if shelf.home and os.path.isabs(shelf.home) else []
+        shelves = [shelf, *(other for other in store.shelves(folders) if other.home == shelf.home)]
+        stamps = {
+            path: stamp for one in {s.root: s for s in shelves}.values() for path, stamp in store.sources(one).items()
+        }
+        self._unread = [path for path in stamps if stamps[path][2] <= MAX_FILE_BYTES and os.access(path, os.R_OK)]
+        self._read: dict[str, FileState | None] = {}
+        self._sources: dict[str, set[str]] = {}
+
+    def to(self, plan: Plan, target: str) -> list[str]:
+        changed = [edit.path for edit in plan.files if self._read.get(edit.path) is not edit.after]
+        for path in self._unread + changed:
+            self._read[path] = plan.entry(path)
+            for link in _links(plan.text(path)) if path.endswith((".md", ".markdown")) else ():
+                self._sources.setdefault(link.target(path), set()).add(path)
+        self._unread = []
+        return sorted(self._sources.get(target, ()))
+
+
+def follow_move(plan: Plan, store: Store, shelf: Shelf, old: str, new: str) -> None:
+    """Stage new links in and to a file whose move from `old` to `new` is staged."""
+    if plan.followed(new) == new:  # the file behind a symlink has not moved
+        plan.write(new, rebased(plan, plan.text(new), old, new, {old: new}), keep_mtime=True)
+    for source in plan.memo(Backlinks, store, shelf).to(plan, old):
+        text = plan.text(source)
+        if text and source != new and not conflict_in(source, readable(text)):
+            plan.write(source, rebased(plan, text, source, source, {old: new}), keep_mtime=True)
+
+
+def rebased(plan: Plan, text: str, source: str, destination: str, moves: dict[str, str] | None = None) -> str:
+    """Return the text of `source` for use at `destination`, with its links following the files in `moves`."""
+    moves, spellings = moves or {}, {}
+    for old, links in grouped(_links(text), lambda link: link.target(source)).items():
+        new, key = moves.get(old, old), short_id(source, old)
+        # A link to nothing may mean a file of the repository. One to the destination's folder is of our making.
+        alive = plan.exists(old) or os.path.dirname(old) == os.path.dirname(destination)
+        if old not in moves and (source == destination or not alive):
+            continue
+        kept = plan.record(SPELLINGS, key) or []
+        plan.put_record(SPELLINGS, key, None)
+        if len(kept) != len(links):
+            kept = [None if link.written == link.plainest(source, old) else link.written for link in links]
+        for link, written in zip(links, kept, strict=True):
+            fits = written and link._replace(written=written).target(destination) == new
+            spellings[link] = written if fits else link.plainest(destination, new)
+        if any(written not in (None, spellings[link]) for link, written in zip(links, kept, strict=True)):
+            plan.put_record(SPELLINGS, short_id(destination, new), kept)
+    pieces, end = [], 0
+    for link in sorted(spellings):
+        pieces += [text[end : link.start], spellings[link]]
+        end = link.start + len(link.written)
+    return "".join(pieces) + text[end:]
+
+
+def _links(text: str) -> Iterator[PathLink]:
+    """Yield the paths under header keys such as `supersedes`, and those of Markdown links to any kind of file."""
+    opening, header, _, _ = cut(text)
+    starts = set()
+    for match in REFERENCE.finditer(text) if "](" in text else ():
+        group = match.lastgroup or ""
+        written = match[group].partition("#")[0].rstrip() if group in ("angled", "bare") else ""
+        if written and not SCHEME.match(written) and "\0" not in unquote(written):
+            starts.add(match.start(group))
+            yield PathLink(match.start(group), written, False)
+    for value in HEADER_LINKS.finditer(text, len(opening), len(opening + header)):
+        paths = HEADER_PATH.finditer(text, *value.span(1))
+        yield from (PathLink(path.start(), path[0], True) for path in paths if path.start() not in starts)
