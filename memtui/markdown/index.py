@@ -5,19 +5,22 @@ import zlib
 from functools import lru_cache
 from typing import NamedTuple
 
-from memtui.markdown.links import FENCE, Reference, references, written_path
+from memtui.markdown.links import FENCE, Reference, folded, references, written_path
 from memtui.text import hunks, lines_of, one_line, readable, replace_lines
 
 BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])[ \t]+")
 HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
 BLOCKS = re.compile(
     FENCE
-    + r"|(?P<hidden>^[ \t]*<!--(?:(?!<!--)(?s:.))*?-->[ \t\r]*$|\A\ufeff?---\r?\n(?:\w+:.*\n(?:[ \t].*\n)*)+---\r?$)",
+    + r"|(?P<hidden>^[ \t]*<!--(?:(?!<!--)(?s:.))*?-->[ \t\r]*$"
+    + r"|\A\ufeff?---\r?\n(?:[\w-]+:.*\n(?:-?[ \t].*\n)*)+---\r?$)",
     re.M,
 )
 WORD = re.compile(r"[^\W_]")
 TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ |:-]+")
 LEAD_IN = re.compile(r"[\W\d_]*(?:\[\w+\] )?")  # a bullet, an emoji, bold marks, or a [type] badge
+# A file name and then a hook, as opposed to a sentence or a paragraph that begins with one.
+NAME_FIRST = re.compile(r"[^\w\n]*+(?:\d+[.)]\W*+)?[^\s`]+\.md[`* ]*(?:[—–:|,·(-].*)?(?:\n[ \t].*)*\Z")
 
 
 class Item(NamedTuple):
@@ -43,7 +46,7 @@ def items(text: str) -> tuple[Item, ...]:
     text = readable(text)
     lines = text.split("\n")
     blocks, line, position = {}, 0, 0
-    for block in BLOCKS.finditer(text) if any(mark in text for mark in ("```", "~~~", "<!--", "---")) else ():
+    for block in BLOCKS.finditer(text) if _may_hold_blocks(text) else ():
         line, position = line + text.count("\n", position, block.start()), block.start()
         blocks[line] = line + block[0].count("\n") + 1, not block["hidden"]
     found, heading, start = [], "", 0
@@ -63,6 +66,24 @@ def items(text: str) -> tuple[Item, ...]:
             found.append(Item(start, end, item, heading, _links(item)))
         start = end
     return tuple(found)
+
+
+@lru_cache(maxsize=4)
+def items_naming(text: str, file_name: str) -> tuple[Item, ...]:
+    """Return the items that may name a file. A bulk change asks this per file, so only their stretch is parsed."""
+    text = readable(text)
+    lower = "\n" + folded(text)
+    marks = {folded(file_name), "[[", *re.findall(r"%[\da-f]{2}", lower)}  # a wiki link or an escape may spell it
+    hits = [place for mark in marks for place in (lower.find(mark), lower.rfind(mark)) if place >= 0]
+    if not hits:
+        return ()
+    skipped = 0
+    if not _may_hold_blocks(text):  # outside a block, every top-level bullet starts an item
+        start, end = max(lower.rfind("\n- ", 0, min(hits)), 0), lower.find("\n- ", max(hits))
+        skipped = lower.count("\n", 0, start)
+        text = "\n".join(text.split("\n")[skipped : lower.count("\n", 0, end) if end >= 0 else None])
+    found = (item for item in items(text) if any(map(folded(item.text).__contains__, marks)))
+    return tuple(item._replace(start=item.start + skipped, end=item.end + skipped) for item in found)
 
 
 def pointer(title: str, path: str, hook: str, index: str) -> str:
@@ -87,11 +108,11 @@ def without_link(item: Item, link: Reference) -> str:
     before, after = item.text[: link.span[0]], item.text[link.span[1] :]
     if not item.is_pointer:
         return before + link.title + after
-    if not any(other.kind == "markdown" and other.target != link.target for other in item.links):
+    if not any(other.kind in ("markdown", "name") and other.target != link.target for other in item.links):
         return ""
     if link == item.links[0]:
         return before + re.sub(r"^\s*[·,;/|&+—–-]?\s*", "", after)
-    if trailing := re.search(r"(?<=\))\s*[·,;/|&+]\s*$", before):
+    if trailing := re.search(r"(?:(?<=[)`])|(?<=\.md))\s*[·,;/|&+]\s*$", before):
         return before[: trailing.start()] + after
     return before + link.title + after
 
@@ -118,6 +139,10 @@ def with_line_back(text: str, removed: str, order: list[int]) -> str:
                 break  # rewritten from the top, so the old place means nothing
             return replace_lines(text, hunk.new_start, hunk.new_start, removed.split("\n"))
     return with_pointer(text, removed)
+
+
+def _may_hold_blocks(text: str) -> bool:
+    return text.startswith("---") or any(mark in text for mark in ("```", "~~~", "<!--"))
 
 
 def _marks(text: str) -> list[int]:

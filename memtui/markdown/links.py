@@ -2,15 +2,16 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from memtui.memory import TYPES, Memory
 
 FENCE = r"^[ \t]*(?P<fence>```++|~~~++)[^`\n]*\n(?:(?![ \t]*(?P=fence)).*\n)*+[ \t]*(?P=fence)[`~]*[ \t\r]*$"
-REFERENCE = re.compile(
+REFERENCE = (
     FENCE
     + r"""|<!--(?:(?!<!--)(?s:.))*?-->
     |\[(?P<title>(?:\\.|[^\[\]\\\n]|\[[^\[\]\n]*+\])*+
@@ -18,36 +19,44 @@ REFERENCE = re.compile(
         |(?<=^-[ ]\[)[^\[\]\n]++[\[\]](?!\()[^\[\]\n]*+(?=\]\([\w-]*\.md\)[ ]—))\]
         \([ ]*+(?:<(?P<angled>[^<>\n]*+)>|(?P<bare>(?:[^()"\n]|\([^()\n]*+\))*+))(?:[ ]*"[^"\n]*")?\)
     |\[\[(?P<wiki>[^\s\[\]|\#][^\[\]|\#\n]*+)[^\[\]\n]*+\]\]
-    |`(?P<code>[^`\n]++)`""",
-    re.M | re.X,
+    |`(?P<code>[^`\n]++)`"""
 )
+BARE_NAME = r"|(?<![\w./\\~$-])(?!//)(?P<plain>[\w./~\u0300-\u036f-]+\.md)(?!(?a:[\w-]|\.\w))"
 SCHEME = re.compile(r"[A-Za-z][\w+.-]*:")
 
 
 class Reference(NamedTuple):
-    kind: str  # "wiki", "markdown" or "code"
+    kind: str  # "wiki", "markdown", "code" (a file name, bare or in backticks) or "name" (one that leads an item)
     target: str
     title: str
     span: tuple[int, int]  # of the whole link
     target_span: tuple[int, int]
 
 
-def references(text: str) -> list[Reference]:
-    """Links to other memories, leaving out those in code fences and comments, and web addresses."""
+def references(text: str, *, bare: bool = False) -> list[Reference]:
+    """Links to other memories, leaving out those in code fences and comments, and web addresses.
+
+    With `bare`, file names in plain text count too.
+    """
     found = []
     if "[[" not in text and ".md" not in text:
         return []
-    for match in REFERENCE.finditer(text):
+    for match in _pattern(bare).finditer(text):
         group = match.lastgroup  # a link's target closes after its title
         if group is None or group == "fence" or not match[group]:
             continue
-        kind = group if group in ("wiki", "code") else "markdown"
+        kind = {"wiki": "wiki", "code": "code", "plain": "code"}.get(group, "markdown")
         written = match[group].partition("#")[0].rstrip()
         if kind == "wiki" or (written.endswith(".md") and not SCHEME.match(written)):
             target = unquote(written.replace("\\", "/")) if kind == "markdown" else written
             start = match.start(group)
             found.append(Reference(kind, target, match["title"] or target, match.span(), (start, start + len(written))))
     return found
+
+
+@cache
+def _pattern(bare: bool) -> re.Pattern[str]:
+    return re.compile(REFERENCE + BARE_NAME if bare else REFERENCE, re.M | re.X)
 
 
 @lru_cache(maxsize=4096)
@@ -66,9 +75,14 @@ def stem(path: str) -> str:
     return os.path.basename(path).removesuffix(".md")
 
 
+def folded(text: str) -> str:
+    """Return text without the differences that file systems overlook: case and Unicode form."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).casefold()
+
+
 def loose(name: str) -> str:
     """A name without what people vary: case, separators, the suffix and a type prefix."""
-    words = re.split(r"[\s_-]+", name.casefold().removesuffix(".md").strip())
+    words = re.split(r"[\s_-]+", folded(name).removesuffix(".md").strip())
     return "-".join(words[1:] if words[0] in TYPES and words[1:] else words)
 
 
@@ -90,7 +104,7 @@ class Resolver:
         """Of several that fit, the one whose file lies nearest to `source`."""
         for spelling in enumerate((name, name, name.removesuffix(".md"), loose(name))):
             if spelling[1] and (fits := self._spellings.get(spelling)):
-                return min(fits, key=lambda fit: (_distance(fit, source), fit.path))
+                return min(fits, key=lambda fit: (fit.kind == "conflict", _distance(fit, source), fit.path))
         return None
 
     def resolve(self, reference: Reference, source: str) -> Memory | None:

@@ -5,26 +5,28 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from memtui.errors import Conflict
+from memtui.errors import Conflict, MemtuiError
 from memtui.markdown import index
 from memtui.markdown.index import Item
 from memtui.markdown.links import Reference, loose, path_of, stem
 from memtui.memory import Memory, Shelf, short_id
-from memtui.plan import Plan, read_file
+from memtui.plan import Plan
+from memtui.stores.conflicts import conflict_in, marked_sides, original_of, text_in
 from memtui.stores.contract import require_lines
-from memtui.stores.files import is_inside, scan
-from memtui.stores.folder import is_index
-from memtui.stores.relink import readable_files
-from memtui.text import decode, one_line, replace_lines
+from memtui.stores.files import is_inside
+from memtui.stores.folder import INDEX, is_index
+from memtui.stores.pointers import Pointers
+from memtui.stores.relink import note_leftovers
+from memtui.text import lines_of, one_line, readable, replace_lines
 
 if TYPE_CHECKING:
     from memtui.stores.folder import FolderStore
 
 Cut = tuple[str, str, str]  # an index's path, an item's text, and what was left of it
 LINE_ORDER = "index-order"
+PLAIN_LINK = re.compile(r"(?<=\n- )\[[^\[\]\n]*\]\([^()\n]*\)")  # most of an index, and not worth a second reading
 PROBLEMS = {
     "dead-link": "This index line points to a file that does not exist.",
     "doubled-line": "The index already lists this file on an earlier line.",
@@ -36,37 +38,60 @@ class Listing:
         self.store, self.shelf, self.path = store, shelf, path
 
     def context(self, paths: list[str]) -> dict[str, Any]:
-        """Each file's index line, or that it has none. A file in a second index was parked on purpose."""
-        found: dict[str, Any] = {path: {"unindexed": True} for path in paths}
-        absent = []
-        for source in sorted(filter(is_index, paths), key=lambda path: path == self.path):
-            file = read_file(source)
-            # Last write wins: the main index over others, pointers over prose, earlier lines over later.
-            for item in sorted(index.items(decode(file.data) if file else ""), key=_rank):
-                for link in item.links:
-                    target = self._target(link, source)
-                    if target in found:
-                        found[target] = {"index_line": item.text} if source == self.path else None
-                    else:
-                        absent.append(target)
-        return found | {self.path: absent}
+        """Return for each file its index line, or that it is parked, or that no index reaches it."""
+        pointers, text = Pointers(self.shelf, paths), text_in(self.path)
+        if marked_sides(text):
+            return {}  # what it lists is not known yet
+        lines = self._lines(pointers, text, self.path)
+        found: dict[str, Any] = {path: {"index_line": line} for path, line in lines.items()}
+        others = [path for path in paths if path not in lines and path != self.path and not original_of(path)]
+        if notes := {path for path in others if not is_index(path)}:
+            reached = lines.keys() | pointers.reached(PLAIN_LINK.sub("", text), self.path)
+            in_hubs = pointers.through_hubs(reached)
+            parked: set[str] = set()
+            aside: set[str] = set()
+            for source in filter(is_index, paths):
+                if source != self.path and not original_of(source):
+                    second = text_in(source)
+                    linked = self._lines(pointers, second, source).keys()
+                    aside |= linked | pointers.reached(PLAIN_LINK.sub("", second), source)
+                    if os.path.dirname(source) == self.shelf.root:  # a sub-folder's index parks nothing
+                        parked |= linked
+            found |= {path: {"parked": True} for path in notes & parked - in_hubs}
+            if unreached := notes - reached - in_hubs - aside:
+                found |= {path: {"unindexed": True} for path in unreached - pointers.through_hubs(aside)}
+        return found | {self.path: paths}  # any file that comes or goes may change which lines are dead
 
-    def entries(self, text: str, mtime: float, like: Memory | None = None) -> list[tuple[Memory, list[Item]]]:
-        """What the index says besides listing files: its own facts, and its dead and doubled lines.
+    @staticmethod
+    def _lines(pointers: Pointers, text: str, source: str) -> dict[str, str]:
+        """Return each linked file's item. Pointers win over prose, and earlier lines over later."""
+        items = sorted((pointers.as_pointer(item, source) for item in index.items(text)), key=_rank)
+        return {path: item.text for item in items for link in item.links if (path := pointers.file(link, source))}
 
-        With `like`, only the items that bear on that entry are looked at.
-        """
+    def entries(self, text: str, mtime: float) -> list[tuple[Memory, list[Item]]]:
+        """What the index says besides listing files: its own facts, and its dead and doubled lines."""
+        return self._entries(Pointers(self.shelf), text, mtime)
+
+    def _entries(
+        self, pointers: Pointers, text: str, mtime: float, like: Memory | None = None
+    ) -> list[tuple[Memory, list[Item]]]:
+        """With `like`, only the items that bear on that entry are looked at. A conflicted index is one entry."""
+        if marked_sides(text):
+            whole = Item(0, len(lines_of(text)), readable(text).rstrip("\n"), "", ())
+            entry = self.store.memory(self.shelf, self.path, mtime, INDEX, "conflict", kind="conflict", body=whole.text)
+            return [(entry, [whole])]
         groups: dict[tuple[str, str], list[Item]] = {}
         listed: set[str] = set()
         repeats: Counter[str] = Counter()
-        items: Sequence[Item] = index.items(text)
-        if like:
-            name = os.path.basename(like.key.partition(":")[2])
-            items = [item for item in items if item.text == like.body or _may_name(item, name)]
+        if like and like.status in PROBLEMS:
+            items: Sequence[Item] = index.items_naming(text, os.path.basename(like.key.partition(":")[2]))
+        else:
+            items = [item for item in index.items(text) if not like or item.text == like.body]
         for item in items:
             files, dead = [], []
             for link in filter(self._leads_inside, item.links):
-                if os.path.lexists(path_of(link, self.path)):
+                path = path_of(link, self.path)
+                if os.path.lexists(path) or pointers.file(link, self.path) or pointers.may_exist(path):
                     files.append(link)
                 elif self._is_dead(link):
                     files.append(link)
@@ -79,7 +104,10 @@ class Listing:
                 if not dead and len(item.links) == 1 and targets[0] in listed:
                     groups.setdefault(("doubled-line", files[0].target), []).append(item)
                 listed.update(targets)
-            elif not (item.is_pointer and item.links[0].kind == "wiki" and self._target(item.links[0], self.path)):
+            elif not (
+                (linked := pointers.as_pointer(item, self.path)).is_pointer
+                and pointers.file(linked.links[0], self.path)
+            ):
                 mark = short_id(item.text)
                 groups["active", f"{mark}+{repeats[mark]}" if repeats[mark] else mark] = [item]
                 repeats[mark] += 1
@@ -98,17 +126,11 @@ class Listing:
         # With no repository to look in, `docs/x.md` and `README.md` get the benefit of the doubt.
         return os.path.isdir(os.path.dirname(path)) and not stem(path).isupper()
 
-    def _target(self, link: Reference, source: str) -> str | None:
-        return self._by_stem.get(loose(link.target)) if link.kind == "wiki" else path_of(link, source)
-
-    @cached_property
-    def _by_stem(self) -> dict[str, str]:
-        return {loose(stem(path)): path for path in sorted(scan(self.shelf.root), key=len, reverse=True)}
-
     def current(self, plan: Plan, entry: Memory) -> tuple[Memory, list[Item]] | None:
         file = plan.file(self.path)
         mtime = file.mtime_ns / 1e9 if file and file.mtime_ns else time.time()
-        found = {pair[0].key: pair for pair in self.entries(plan.text(self.path), mtime, entry)}
+        entries = self._entries(plan.memo(Pointers, self.shelf), plan.text(self.path), mtime, entry)
+        found = {pair[0].key: pair for pair in entries}
         # Of two identical facts, the second becomes the first once that is gone.
         return found.get(entry.key) or found.get(entry.key.partition("+")[0])
 
@@ -130,8 +152,11 @@ class Listing:
 
     def add(self, plan: Plan, memory: Memory, *, only_if_it_fits: bool = False) -> bool:
         text = plan.text(self.path)
-        if self._mentions(text, self.path, memory.path):
+        if self._mentions(plan, self.path, memory.path):
             return True
+        if marked_sides(text):
+            plan.note(f"{self.path} is an unresolved conflict, so '{memory.title}' got no line in it.")
+            return False
         require_lines(self.path, text)
         text = index.with_pointer(text, self.store.pointer(memory))
         load = self.store.load(text)
@@ -143,12 +168,12 @@ class Listing:
         return True
 
     def set_line(self, plan: Plan, memory: Memory, line: str) -> None:
-        if mentions := self._mentions(plan.text(self.path), self.path, memory.path):
+        if mentions := self._mentions(plan, self.path, memory.path):
             self._replace(plan, self.path, max(mentions, key=_rank), line)
 
     def follow_edit(self, plan: Plan, old: Memory, new: Memory) -> None:
         """Update the title and hook where they only repeated the old header. A person's own words stay."""
-        for item in reversed(self._mentions(plan.text(self.path), self.path, new.path)):
+        for item in reversed(self._mentions(plan, self.path, new.path)):
             link = item.links[0]
             generated = self.store.pointer(old._replace(path=new.path))
             if item.text.strip() == generated:
@@ -166,22 +191,26 @@ class Listing:
                 self._replace(plan, self.path, item, text)
 
     def unlist(self, plan: Plan, memory: Memory, successor: Memory | None) -> dict[str, Any]:
-        """Cut a file out of every index. A successor inherits mentions in prose, and the line if it has none."""
-        listed = bool(self._mentions(plan.text(self.path), self.path, memory.path))
+        """Cut a file out of every index and hub. A successor inherits mentions in prose, and a line if it has none."""
+        listed = bool(self._mentions(plan, self.path, memory.path))
         cuts: list[Cut] = []
         own = self.store.pointer(memory)
-        for source in filter(is_index, plan.memo(readable_files, self.shelf.root)):
-            if source != memory.path and (not successor or self._mentions(plan.text(source), source, successor.path)):
+        for source in plan.memo(Pointers, self.shelf).lists:
+            if source != memory.path and (not successor or self._mentions(plan, source, successor.path)):
                 cuts += self._cut(plan, source, memory.path, lambda item: item.is_pointer or not successor, own)
+        if not successor:
+            note_leftovers(plan, memory)
         return {"cuts": cuts, "listed": listed}
 
     def cut_entry(self, plan: Plan, entry: Memory) -> list[Cut]:
         items = self._items_of(plan, entry)
+        if entry.kind == "conflict":
+            raise MemtuiError(f"{self.path} is an unresolved conflict. Edit it to keep the lines that you want.")
         if entry.status == "dead-link":
             target = os.path.normpath(os.path.join(self.shelf.root, entry.key.partition(":")[2]))
             plan.require(target)
             return self._cut(plan, self.path, target, lambda item: True)
-        self._remember_order(plan, self.path)
+        _remember_order(plan, self.path)
         for item in reversed(items):
             self._replace(plan, self.path, item, "")
         return [(self.path, item.text, "") for item in items]
@@ -202,34 +231,31 @@ class Listing:
         """Put cut items back in their old places."""
         for source, text, left in reversed(cuts):
             stored = plan.text(source)
-            if remnant := next((item for item in index.items(stored) if left and item.text == left), None):
+            if conflict_in(source, stored) or not (is_index(source) or plan.exists(source)):
+                plan.note(f"{source} is gone or is an unresolved conflict, so a line did not go back into it.")
+            elif remnant := next((item for item in index.items(stored) if left and item.text == left), None):
                 self._replace(plan, source, remnant, text)
             elif not left:
-                plan.write(source, index.with_line_back(stored, text, plan.record(LINE_ORDER, source) or []))
+                mended = index.with_line_back(stored, text, plan.record(LINE_ORDER, source) or [])
+                plan.write(source, mended, keep_mtime=not is_index(source))
 
     def _cut(self, plan: Plan, source: str, target: str, wanted: Callable[[Item], bool], own: str = "") -> list[Cut]:
         """`own` is a line made from the file's header, which goes whole even if its description holds a link."""
-        cuts = []
-        for item in reversed(self._mentions(plan.text(source), source, target)):
+        cuts, pointers = [], plan.memo(Pointers, self.shelf)
+        for item in reversed(self._mentions(plan, source, target)):
             left = index.reworded(item, "") if item.text.strip() == own else item
             while wanted(item) and (
-                links := [link for link in left.links if self._cuttable(link, left, source, target)]
+                links := [link for link in _cuttable(left) if pointers.leads_to(link, source, target)]
             ):
-                left = index.reworded(left, index.without_link(left, links[0]))
+                shorter = index.without_link(left, links[0])
+                if shorter == left.text:  # a bare name in a hook has no link to lose
+                    break
+                left = pointers.as_pointer(index.reworded(left, shorter), source)
             if left != item:
-                self._remember_order(plan, source)
+                _remember_order(plan, source)
                 self._replace(plan, source, item, left.text)
                 cuts.append((source, item.text, left.text))
         return cuts
-
-    def _cuttable(self, link: Reference, item: Item, source: str, target: str) -> bool:
-        """A wiki link in prose may dangle; one that is the pointer may not."""
-        is_pointer = link.kind == "wiki" and item.is_pointer and link == item.links[0]
-        return (link.kind == "markdown" or is_pointer) and self._target(link, source) == target
-
-    def _remember_order(self, plan: Plan, source: str) -> None:
-        with plan.bookkeeping():
-            plan.put_record(LINE_ORDER, source, index.woven(plan.record(LINE_ORDER, source) or [], plan.text(source)))
 
     def _items_of(self, plan: Plan, entry: Memory) -> list[Item]:
         if (found := self.current(plan, entry)) is None:
@@ -238,15 +264,16 @@ class Listing:
 
     @staticmethod
     def _replace(plan: Plan, source: str, item: Item, text: str) -> None:
-        plan.write(source, replace_lines(plan.text(source), item.start, item.end, text.split("\n") if text else []))
+        edited = replace_lines(plan.text(source), item.start, item.end, text.split("\n") if text else [])
+        plan.write(source, edited, keep_mtime=not is_index(source))  # a hub is no newer for it
 
-    def _mentions(self, text: str, source: str, target: str) -> list[Item]:
-        name = os.path.basename(target)
-        return [
-            item
-            for item in index.items(text)
-            if _may_name(item, name) and any(self._target(link, source) == target for link in item.links)
-        ]
+    def _mentions(self, plan: Plan, source: str, target: str) -> list[Item]:
+        """Return the items that link to a file. A conflict has none, so that no edit lands in it."""
+        pointers, text, name = plan.memo(Pointers, self.shelf), plan.text(source), os.path.basename(target)
+        if conflict_in(source, text):
+            return []
+        items = (pointers.as_pointer(item, source) for item in index.items_naming(text, name))
+        return [item for item in items if any(pointers.leads_to(link, source, target) for link in item.links)]
 
 
 def hook_of(memory: Memory) -> str:
@@ -257,9 +284,20 @@ def hook_of(memory: Memory) -> str:
     )
 
 
-def _may_name(item: Item, file_name: str) -> bool:
-    """A quick look at the raw text, which an escape or a wiki link could spell otherwise."""
-    return file_name in item.text or "%" in item.text or "[[" in item.text
+def _remember_order(plan: Plan, source: str) -> None:
+    """Record the order of a file's lines before the plan's first cut, for `mend`."""
+    with plan.bookkeeping():
+        plan.put_record(LINE_ORDER, source, plan.memo(_order, plan, source))
+
+
+def _order(plan: Plan, source: str) -> list[int]:
+    return index.woven(plan.record(LINE_ORDER, source) or [], plan.text(source))
+
+
+def _cuttable(item: Item) -> list[Reference]:
+    """A wiki link or a file name in prose may dangle; one that is the pointer may not."""
+    pointer = item.links[0] if item.is_pointer else None
+    return [link for link in item.links if link.kind in ("markdown", "name") or link == pointer]
 
 
 def _rank(item: Item) -> tuple[bool, int]:

@@ -7,17 +7,16 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from memtui.errors import MemtuiError
-from memtui.markdown.header import cut
-from memtui.markdown.links import Reference, Resolver, loose, path_of, references, stem, written_path
+from memtui.markdown.links import Reference, Resolver, folded, loose, references, stem, written_path
 from memtui.memory import Memory
 from memtui.plan import MAX_FILE_BYTES, Plan
+from memtui.stores.conflicts import conflict_in
 from memtui.stores.files import scan
+from memtui.stores.pointers import Pointers
 from memtui.text import decode
 
 if TYPE_CHECKING:
     from memtui.stores.folder import FolderStore
-
-HEADER_LINKS = re.compile(r"^[ \t]*(?:superseded_by|supersedes|relates_to):(.*(?:\n[ \t]*- .*)*)", re.M)
 
 
 def readable_files(root: str) -> list[str]:
@@ -27,6 +26,7 @@ def readable_files(root: str) -> list[str]:
 def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
     """Call this while `old` is still at its path."""
     paths = plan.memo(readable_files, old.root)
+    pointers = plan.memo(Pointers, old.shelf)
     file_name = os.path.basename(old.path)
     spellings = {loose(old.name or ""), loose(stem(old.path))}
     spelt_with = [spelling.split("-") for spelling in spellings if spelling]
@@ -40,16 +40,15 @@ def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
                     others += store.staged(plan, old.shelf, path)
         return Resolver([*others, ending])
 
-    def spelling(reference: Reference, source: str) -> str | None:
+    def spelling(reference: Reference, source: str, written: str) -> str | None:
         if reference.kind != "wiki":
-            if (
-                old.path == new.path
-                or not reference.target.endswith(file_name)
-                or path_of(reference, source) != old.path
-            ):
+            if old.path == new.path or not pointers.leads_to(reference, source, old.path):
                 return None
-            written = written_path(new.path, source)
-            return written if reference.kind == "markdown" else os.path.relpath(new.path, os.path.dirname(source))
+            prefix, start = "", source
+            if os.path.dirname(old.path) == os.path.dirname(new.path):  # the way there stays as it was written
+                prefix, start = "".join(written.rpartition("/")[:2]), new.path
+            plain = os.path.relpath(new.path, os.path.dirname(start))
+            return prefix + (written_path(new.path, start) if reference.kind == "markdown" else plain)
         name = reference.target
         if loose(name.rpartition("/")[2]) not in spellings and loose(name) not in spellings:
             return None
@@ -68,25 +67,30 @@ def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
         if "%" not in lower and not any(all(map(lower.__contains__, words)) for words in spelt_with):
             continue  # no spelling of the name is in it, and finding links is slow
         text = stored = decode(data)
-        for reference in sorted([*references(stored), *_in_header(stored)], key=lambda found: -found.span[0]):
-            if written := spelling(reference, source):
-                start, end = reference.target_span
-                text = text[:start] + written + text[end:]
-        if text != stored:
+        for reference in reversed(references(stored, bare=True)):
+            start, end = reference.target_span
+            if written := spelling(reference, source, stored[start:end]):
+                opening = text[reference.span[0] : start].replace(file_name, os.path.basename(new.path))  # its title
+                text = text[: reference.span[0]] + opening + written + text[end:]
+        if text == stored:
+            continue
+        if conflict_in(source, stored):
+            plan.note(f"{source} is an unresolved conflict, so it still points to {file_name}.")
+        else:
             plan.write(source, text, keep_mtime=True)
+    if old.path != new.path:
+        note_leftovers(plan, old)
+
+
+def note_leftovers(plan: Plan, memory: Memory) -> None:
+    """Tell the user of each index or hub that still names a file which is about to go."""
+    pointers, name = plan.memo(Pointers, memory.shelf), os.path.basename(memory.path)
+    spelling = folded(stem(name))
+    for source in pointers.lists:
+        lines = [line for line in plan.text(source).split("\n") if spelling in folded(line) or "[[" in line]
+        if source != memory.path and memory.path in pointers.named("\n".join(lines), source):
+            plan.note(f"{source} still mentions {name}. Reword that by hand.")
 
 
 def _folded(data: bytes) -> str:
-    return decode(data).casefold()
-
-
-def _in_header(text: str) -> list[Reference]:
-    """File names under keys such as `superseded_by`."""
-    if "supersede" not in text and "relates_to" not in text:
-        return []
-    opening, header, _, _ = cut(text)
-    return [
-        Reference("code", name[0], name[0], name.span(), name.span())
-        for value in HEADER_LINKS.finditer(text, len(opening), len(opening + header))
-        for name in re.compile(r"(?<![\w./-])(?<!\[\[)[\w./-]+\.md\b").finditer(text, *value.span(1))
-    ]
+    return folded(decode(data))
