@@ -36,12 +36,12 @@ def put(plan: Plan, store: Store, memory: Memory) -> Memory:
         file = FileState(encode(text), int(memory.modified * 1e9), file.mode)
     elif file.link:
         file = file._replace(link=plan.followed(memory.path))  # a relative one would lead nowhere
-    keepsake = store.remove(plan, memory) or {}
-    keepsake.pop("file", None)
-    plan.put_record(KIND, memory.id, record | {"path": memory.path, "keepsake": keepsake})
     plan.put(path, file)
     if not memory.key:
         follow_move(plan, store, memory.shelf, memory.path, path)
+    keepsake = store.remove(plan, memory) or {}
+    keepsake.pop("file", None)
+    plan.put_record(KIND, memory.id, record | {"path": memory.path, "keepsake": keepsake})
     return _catalogued(plan, store, memory, path)
 
 

@@ -7,15 +7,22 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from memtui.markdown.header import cut
-from memtui.markdown.links import REFERENCE, SCHEME, written_path
+from memtui.markdown.links import FENCE, SCHEME, written_path
 from memtui.memory import Shelf, grouped, short_id
 from memtui.plan import MAX_FILE_BYTES, FileState, Plan
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.contract import Store
-from memtui.stores.relink import HEADER_LINKS
+from memtui.stores.files import is_inside
+from memtui.stores.folder import is_index
 from memtui.text import readable
 
 SPELLINGS = "link-spellings"  # our records: how one file's links to another were written, if not in the plainest way
+MARKDOWN_PATH = re.compile(
+    FENCE + r"""|<!--(?:(?!<!--)(?s:.))*?-->|`[^`\n]++`"""
+    r"""|\]\([ ]*+(?:<(?P<angled>[^<>\n]*+)>|(?P<bare>(?:[^()"\n]|\([^()\n]*+\))*+))(?:[ ]*"[^"\n]*")?\)""",
+    re.M,
+)
+HEADER_LINKS = re.compile(r"^[ \t]*(?:superseded_by|supersedes|relates_to):(.*(?:\n[ \t]*- .*)*)", re.M)
 HEADER_PATH = re.compile(r"(?<![\w./%~-])(?<!\[\[)[\w./%~-]+\.md\b")
 
 
@@ -44,24 +51,31 @@ class Backlinks:
         self._unread = [path for path in stamps if stamps[path][2] <= MAX_FILE_BYTES and os.access(path, os.R_OK)]
         self._read: dict[str, FileState | None] = {}
         self._sources: dict[str, set[str]] = {}
+        self._indexes: set[str] = set()
 
     def to(self, plan: Plan, target: str) -> list[str]:
         changed = [edit.path for edit in plan.files if self._read.get(edit.path) is not edit.after]
         for path in self._unread + changed:
             self._read[path] = plan.entry(path)
-            for link in _links(plan.text(path)) if path.endswith((".md", ".markdown")) else ():
-                self._sources.setdefault(link.target(path), set()).add(path)
+            if is_index(path):  # every step changes it, so it is searched rather than parsed
+                self._indexes.add(path)
+            elif path.endswith((".md", ".markdown")):
+                for link in _links(plan.text(path)):
+                    self._sources.setdefault(link.target(path), set()).add(path)
         self._unread = []
-        return sorted(self._sources.get(target, ()))
+        indexes = (path for path in self._indexes if os.path.basename(target) in unquote(plan.text(path)))
+        return sorted({*self._sources.get(target, ()), *indexes})
 
 
 def follow_move(plan: Plan, store: Store, shelf: Shelf, old: str, new: str) -> None:
-    """Stage new links in and to a file whose move from `old` to `new` is staged."""
+    """Stage new links in and to a file that is staged at `new`, and is leaving `old`."""
     if plan.followed(new) == new:  # the file behind a symlink has not moved
         plan.write(new, rebased(plan, plan.text(new), old, new, {old: new}), keep_mtime=True)
     for source in plan.memo(Backlinks, store, shelf).to(plan, old):
         text = plan.text(source)
-        if text and source != new and not conflict_in(source, readable(text)):
+        # The store cuts an archived file from its indexes, which a longer path would only grow.
+        is_cut = is_index(source) and is_inside(source, shelf.root) and store.archive(shelf).holds(new)
+        if text and source not in (old, new) and not is_cut and not conflict_in(source, readable(text)):
             plan.write(source, rebased(plan, text, source, source, {old: new}), keep_mtime=True)
 
 
@@ -69,11 +83,12 @@ def rebased(plan: Plan, text: str, source: str, destination: str, moves: dict[st
     """Return the text of `source` for use at `destination`, with its links following the files in `moves`."""
     moves, spellings = moves or {}, {}
     for old, links in grouped(_links(text), lambda link: link.target(source)).items():
-        new, key = moves.get(old, old), short_id(source, old)
-        # A link to nothing may mean a file of the repository. One to the destination's folder is of our making.
-        alive = plan.exists(old) or os.path.dirname(old) == os.path.dirname(destination)
-        if old not in moves and (source == destination or not alive):
+        if old not in moves and source == destination:
             continue
+        # A link to nothing may mean a file of the repository. One to the destination's folder is of our making.
+        if not (old in moves or plan.exists(old) or os.path.dirname(old) == os.path.dirname(destination)):
+            continue
+        new, key = moves.get(old, old), short_id(source, old)
         kept = plan.record(SPELLINGS, key) or []
         plan.put_record(SPELLINGS, key, None)
         if len(kept) != len(links):
@@ -94,7 +109,7 @@ def _links(text: str) -> Iterator[PathLink]:
     """Yield the paths under header keys such as `supersedes`, and those of Markdown links to any kind of file."""
     opening, header, _, _ = cut(text)
     starts = set()
-    for match in REFERENCE.finditer(text) if "](" in text else ():
+    for match in MARKDOWN_PATH.finditer(text) if "](" in text else ():
         group = match.lastgroup or ""
         written = match[group].partition("#")[0].rstrip() if group in ("angled", "bare") else ""
         if written and not SCHEME.match(written) and "\0" not in unquote(written):

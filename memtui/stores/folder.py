@@ -143,17 +143,17 @@ class FolderStore(Store):
         memory = next(iter(self.staged(plan, shelf, target)), None)
         if memory is None:
             raise MemtuiError(f"{path} was a symlink to {file.link}, which no longer exists.")
-        # An agent that deleted the file may have left its line.
-        cuts = [cut for cut in keepsake.get("cuts", []) if not self.listing(shelf).has(plan, cut)]
+        listing, wanted = self.listing(shelf), keepsake.get("cuts", [])
+        cuts = [cut for cut in wanted if not listing.has(plan, cut)]  # an agent that deleted it may have left its line
         if target != path:
             # A line finds its place by its old text, so it gets the new file name only once it is there.
             name = re.compile(rf"(?<![\w.-]){re.escape(os.path.basename(path))}")
             cuts = [cut for cut in cuts if name.search(cut[1])]
-            renames = [(source, os.path.basename(target).join(name.split(text)), text) for source, text, _ in cuts]
-            cuts = renames + cuts
-        self.listing(shelf).mend(plan, cuts)
-        if keepsake.get("listed"):
-            self.listing(shelf).add(plan, memory)
+            wanted = [(source, os.path.basename(target).join(name.split(text)), text) for source, text, _ in cuts]
+            cuts = wanted + cuts
+        listing.mend(plan, cuts)
+        if keepsake.get("listed") and not any(listing.has(plan, cut) for cut in wanted):
+            listing.add(plan, memory)
         return memory
 
 

@@ -4,10 +4,12 @@ import json
 import os
 import shutil
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from memtui.changes.history.versions import Versions
 from memtui.config import own_folders
 from memtui.engine import Engine
 from tests.stores.homes import codex, harnmem, localmemory, memsearch
@@ -90,6 +92,32 @@ def test_memories_that_share_an_index_line(home, order):
         ok("restore", id_of(name))
         assert f"[{name.upper()}]({name}.md)" in (folder / "MEMORY.md").read_text("utf-8")
     assert (folder / "MEMORY.md").read_text("utf-8") == text
+
+
+def test_a_note_that_lists_others_keeps_its_lines(home):
+    folder = claude_folder(home)
+    write_memory(folder, "topics", "".join(f"- [{name}]({name}.md) — a topic\n" for name in "abcd"))
+    for name in "abcd":
+        write_memory(folder, name, indexed=False)
+    before = snapshot(folder, mtimes=False)
+    (path,) = archive("a")
+    assert f"- [a](../memory-archive/{path.parent.name}/a.md) — a topic" in (folder / "topics.md").read_text("utf-8")
+    archive("topics")
+    for name in ("a", "topics"):
+        ok("restore", id_of(name))
+    assert snapshot(folder, mtimes=False) == before
+
+
+def test_one_subagent_links_to_anothers_memory(home):
+    claude_folder(home)
+    agents = home / "work/shop/.claude/agent-memory"
+    write_memory(agents / "critic", "rule")
+    note = write_memory(agents / "writer", "note", "Follow [this](../critic/rule.md).")
+    before = snapshot(agents, mtimes=False)
+    (path,) = archive("rule")
+    assert (note.parent / note.read_text().partition("](")[2].partition(")")[0]).resolve() == path
+    ok("restore", id_of("rule"))
+    assert snapshot(agents, mtimes=False) == before
 
 
 @pytest.mark.parametrize("in_data", [False, True])
@@ -238,6 +266,18 @@ def test_history_follows_a_memory_there_and_back(folder):
     assert [version["change"] for version in versions] == ["renamed", "found"]
     ok("activity", "--revert", versions[0]["version"])
     assert by_file("second.md")["status"] == "active" and ok("activity") == ok("trash") == []
+
+
+def test_a_purge_takes_an_archived_entry_out_of_old_versions_of_its_file(home):
+    os.chdir(memsearch.prepare(home).project)
+    made = add("Pet", "- A quokka.", "--store", "memsearch", description="Pet")
+    ok("activity")
+    ok("archive", made["id"])
+    assert [version["change"] for version in ok("history", made["id"])][1:] == ["deleted", "created"]
+    ok("purge", "--yes", made["id"])
+    with closing(Versions(own_folders().data)) as versions:
+        texts = [versions.text(version.digest) for version in versions.where("digest NOT NULL")]
+    assert texts and not any(b"quokka" in text for text in texts)
 
 
 def test_a_file_deleted_from_the_archive_is_in_the_trash(folder):

@@ -148,7 +148,9 @@ class LocalMemoryStore(FolderStore):
             name = self._free_name(plan, shelf.root, old.name or old.title)
             plan.note(f"'{old.title}' exists again, so this came back as '{name}'.")
             file = file._replace(data=encode(self.rewrite(decode(file.data), old, Fields(name=name))))
-            target = self._path_for(plan, shelf.root, name)
+            back = super().put_back(plan, shelf, path, file, keepsake, self._path_for(plan, shelf.root, name))
+            self.listing(shelf).follow_edit(plan, old, for_index(back))
+            return back
         return super().put_back(plan, shelf, path, file, keepsake, target)
 
     def bookkeep(self, plan: Plan) -> None:
