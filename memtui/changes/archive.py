@@ -56,7 +56,7 @@ def restore(plan: Plan, store: Store, memory: Memory) -> Memory:
         text = rebased(plan, decode(file.data), memory.path, path)
         file = file._replace(data=encode(text))
         parsed = store.parse(memory.shelf, path, readable(text), memory.modified, None)
-        origin = next(iter(parsed), origin._replace(key=memory.id))
+        origin = next((entry for entry in parsed if entry.status == "active"), origin._replace(key=memory.id))
         if record.get("entry") and record["entry"]["body"] == origin.body:
             origin = origin._replace(key=record["entry"]["key"])  # the text alone does not tell twins apart
     elif file.link:

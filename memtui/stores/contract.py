@@ -274,7 +274,8 @@ class Store(ABC):
     def _archived(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> Memory:
         """Return the one memory in an archived file, read as it would be in its old place."""
         found = self.parse(shelf, self.archive(shelf).origin(path)[0], text, mtime, context)
-        if len(found) != 1 or (found[0].problem and found[0].key):
+        found = [memory for memory in found if memory.status == "active"]  # not an index's dead links
+        if len(found) != 1:
             found = [self.memory(shelf, path, mtime, text.strip().partition("\n")[0], body=trimmed(text))]
         memory = found[0]._replace(id=short_id(self.name, path, ""), path=path, key="", status="archived")
         return memory._replace(kind="memory" if memory.kind == "index-line" else memory.kind, readonly=ARCHIVED)

@@ -211,6 +211,14 @@ def test_facts_in_an_index(folder):
     assert snapshot(folder, mtimes=False) == before and set(chosen) <= {memory["id"] for memory in ok("list")}
 
 
+def test_a_fact_with_a_dead_link_keeps_its_title_and_id(folder):
+    append(folder / "MEMORY.md", "- **Ports**: see [the list](gone.md).\n")
+    (fact,) = [memory for memory in ok("list") if memory["path"].endswith("MEMORY.md")]
+    assert ok("archive", fact["id"])[0]["title"] == fact["title"]
+    ok("restore", fact["id"])
+    assert ok("show", fact["id"])["status"] == "active"
+
+
 def test_a_symlink_moves_and_its_file_stays(home, folder):
     shared = write_memory(home / "shared", "common", "See [x](x.md).", indexed=False)
     (folder / "common.md").symlink_to(os.path.relpath(shared, folder))
