@@ -20,6 +20,7 @@ class Settings(NamedTuple):
     roots: tuple[str, ...] = ()
     claude_dirs: tuple[str, ...] = ()
     trusted_memory_dirs: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
     semantic: bool = False
     embedding_model: str = ""
     model: str = ""

@@ -20,6 +20,7 @@ class Shelf(NamedTuple):
     scope: str
     home: str | None  # what the store ties it to: a folder, else the best name it has
     label: str = ""  # tells apart shelves of one project, such as a subagent's name
+    shared: bool = False  # unrelated folders use it, since the tool gives them one name
 
 
 class Link(NamedTuple):

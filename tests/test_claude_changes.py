@@ -311,7 +311,7 @@ def test_odd_file_names_are_indexed_once(home):
     folder = claude_folder(home)
     for name in ("x:y", "back\\slash", "c# (1)", "._fork"):
         (folder / f"{name}.md").write_text(f"About {name}.")
-    assert len(ok("dream")["applied"]) == 3 and ok("dream")["applied"] == []
+    assert len(ok("review", "accept", "--kind", "unindexed")["applied"]) == 3 and ok("dream")["pending"] == []
 
 
 def test_undo_does_not_double_a_line_that_an_agent_put_back(home):

@@ -94,7 +94,7 @@ def _answering(tools: Tools, method: Callable[..., object], agent: str | None) -
                 actor = one_line(printable(agent or client_name.get()))[:40]
                 view.engine.actor = actor if actor and actor not in PEOPLE else "agent"
                 view.catch_up()
-                text = json.dumps(view.engine.healed(lambda: method(**arguments)), ensure_ascii=False)
+                text = json.dumps(view.engine.catalog.healed(lambda: method(**arguments)), ensure_ascii=False)
                 return re.sub(UNPRINTABLE, lambda found: f"\\u{ord(found[0]):04x}", text)
         except EXPECTED as error:
             raise ToolError(explained(error)) from None

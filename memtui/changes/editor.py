@@ -40,6 +40,7 @@ class Editor:
         if found is None:
             raise Conflict(f"'{seen.title}' was changed or removed by someone else in the meantime.")
         known: dict[str, Any] = {"project": seen.project, "index_line": seen.index_line, "unindexed": seen.unindexed}
+        known["parked"] = seen.parked
         return annotations.annotated(plan, found)._replace(**known)
 
     def unchanged(self, plan: Plan, seen: Memory) -> Memory:

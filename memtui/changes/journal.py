@@ -4,9 +4,10 @@ import json
 import os
 import time
 import zlib
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from memtui.errors import MemtuiError
+from memtui.errors import MemtuiError, UsageError
 from memtui.memory import iso
 from memtui.plan import FileEdit, FileState, RowEdit, Splice
 from memtui.storage.database import transaction
@@ -61,11 +62,21 @@ class Journal:
                 return operation
         raise MemtuiError(f"There is no operation '{operation_id}'. `memtui log` lists them.")
 
-    def to_undo(self, operation_id: str | None) -> Operation | None:
+    def to_undo(self, operation_id: str | None, among: list[Operation]) -> Operation | None:
+        """Return the named operation, else the newest that a person made; None if there is nothing to reverse."""
         if operation_id is None:
-            return next((op for op in self.operations() if op.actor in PEOPLE and not (op.undone or op.undoes)), None)
+            return next((op for op in among if op.actor in PEOPLE and not (op.undone or op.undoes)), None)
         named = self.named(operation_id)
+        if named not in among:
+            raise UsageError(f"Operation {operation_id} changed nothing in the store or project that you named.")
         return None if named.undone else named
+
+    def touches(self, operation_id: str, roots: Iterable[str]) -> bool:
+        """Whether it edited a file or a database at one of these places, or our record of a memory there."""
+        edits = self._state.db.execute("SELECT edit FROM edits WHERE operation = ?", [operation_id])
+        text = "".join(edit for (edit,) in edits).replace("\\", "")
+        spellings = (json.dumps(root)[1:-1].replace("\\", "") for root in roots)
+        return any(spelling in text for spelling in spellings)
 
     def edits(self, operation_id: str) -> Edits:
         found, other_folders = Edits([], [], []), list[str]()

@@ -2,16 +2,19 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Sequence
+from contextlib import suppress
 
-from memtui.cli.common import fresh_engine, named
-from memtui.cli.output import say, write, write_diff, write_json, write_table
+from msgspec.structs import replace
+
+from memtui.cli.common import fresh_engine
+from memtui.cli.findings import accepting, named, of_kind, write_findings
+from memtui.cli.output import say, write_json, write_table
 from memtui.cli.reports import print_report, run_unattended, stage_progress
 from memtui.engine import Engine, dreams
-from memtui.engine.core import pick
-from memtui.engine.dreams import Decision, Proposal
-from memtui.errors import UsageError
-from memtui.search.selection import Selection
+from memtui.engine import review as reviews
+from memtui.errors import EXPECTED, UsageError
+from memtui.review.finding import RANK, Code, Decision, Finding
+from memtui.review.report import proposal_json
 from memtui.text import counted
 
 
@@ -21,27 +24,58 @@ def dream(options: Namespace) -> int:
 
 
 def review(options: Namespace) -> int:
-    if options.action and not options.ids:
-        raise UsageError(f"Name the proposals to {options.action}. `memtui review` lists them.")
-    if options.keep and (options.action != "accept" or len(options.ids) != 1):
-        raise UsageError("--keep goes with `review accept` and one proposal.")
+    is_group = options.kind or options.all
+    if options.action and bool(options.ids) == bool(is_group):
+        raise UsageError(f"Say what to {options.action}: ids, --kind KIND or --all. `memtui review` lists what waits.")
+    if options.keep and options.action != "accept":
+        raise UsageError("--keep goes with `review accept`.")
     engine = fresh_engine(options)
-    proposals = dreams.waiting(engine, Selection(options.project and engine.here, options.store))
-    if options.action:
-        chosen = named(options.ids, proposals, "waiting proposal", "Its memories may have changed.")
-        decisions = [Decision(proposal, options.action) for proposal in chosen]
-        if options.keep:
-            keep = Decision(chosen[0], "keep", pick(options.keep, list(chosen[0].memories), " in that proposal").id)
-            # The queued diff is of no such choice.
-            decisions = [keep._replace(proposal=chosen[0]._replace(diff=dreams.preview(engine, keep)))]
-        report = dreams.decide(engine, decisions, dry_run=options.dry_run)
-        print_report(options, report)
-        return 1 if report.pending else 0
+    chosen = _chosen(engine, options)
+    if options.action in ("accept", "reject"):
+        return _decide(engine, options, chosen)
     if options.json:
-        write_json([proposal.public() for proposal in proposals])
+        write_json(list(map(proposal_json, reviews.with_diffs(engine, chosen))))
+    elif chosen:
+        write_findings(engine, chosen, "review", whole=bool(is_group), diffs=bool(options.diff or options.action))
+        count = counted(len(chosen), "finding waits", "findings wait")
+        say(f"{count}. `memtui review show ID` prints a diff; `accept` and `reject` take ids or --kind KIND.")
     else:
-        _print_waiting(proposals)
+        say("Nothing waits.")
     return 0
+
+
+def _chosen(engine: Engine, options: Namespace) -> list[Finding]:
+    """Return what the ids or --kind name. The doctor's findings are not queued, so they are looked for on demand."""
+    found = {finding.id: finding for finding in reviews.waiting(engine, engine.selection)}
+    is_unknown = any(not any(name.startswith(prefix.lower()) for name in found) for prefix in options.ids)
+    if is_unknown or RANK.get(options.kind, len(RANK)) < RANK[Code.COPY]:
+        from memtui.engine import doctor
+
+        found |= {finding.id: finding for finding in doctor.findings(engine, engine.selection)}
+    return named(options.ids, list(found.values())) if options.ids else of_kind(options, list(found.values()))
+
+
+def _decide(engine: Engine, options: Namespace, chosen: list[Finding]) -> int:
+    if options.action == "reject":
+        decisions = [Decision(finding, None) for finding in chosen]
+    else:
+        # Only a person can say which of two look-alikes is right, so --all leaves them.
+        fixable = [f for f in chosen if options.ids or (f.options and (options.kind or f.code != Code.SIMILAR))]
+        if len(fixable) < len(chosen):
+            say(f"{counted(len(chosen) - len(fixable), 'finding has', 'findings have')} no one fix, and will wait.")
+        decisions = accepting(engine, fixable, options.keep)
+    if options.json or options.dry_run:  # their diffs must be made before the change is
+        decisions = [decision._replace(finding=_with_its_diff(engine, decision)) for decision in decisions]
+    report = reviews.decide(engine, decisions, dry_run=options.dry_run)
+    print_report(engine, options, report)
+    return 1 if report.pending else 0
+
+
+def _with_its_diff(engine: Engine, decision: Decision) -> Finding:
+    with suppress(*EXPECTED):  # the report tells why it cannot be done
+        if decision.option:
+            return replace(decision.finding, diff=reviews.preview(engine, decision))
+    return decision.finding
 
 
 def evaluate(options: Namespace) -> int:
@@ -61,16 +95,3 @@ def evaluate(options: Namespace) -> int:
     for message in (*scores["skipped"], *scores["errors"]):
         say(message)
     return 1 if scores["errors"] else 0
-
-
-def _print_waiting(proposals: Sequence[Proposal]) -> None:
-    for proposal in proposals:
-        write(f"{proposal.id}  {proposal.kind}  {proposal.reason}")
-        for memory in proposal.memories:
-            write(f"  memory {memory.id}  {memory.title}")
-        for check in proposal.checks:
-            write(f"  {'passed ' if check.passed else 'flagged'} {check.text}")
-        write_diff(proposal.diff)
-        write("")
-    hint = "`memtui review accept ID` applies one. It combines a similar pair, unless --keep names the memory to keep."
-    say(f"{counted(len(proposals), 'proposal waits', 'proposals wait')}. {hint}" if proposals else "Nothing waits.")

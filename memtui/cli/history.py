@@ -2,7 +2,6 @@
 
 import sys
 from argparse import Namespace
-from functools import partial
 
 from memtui.changes.history.changes import Change
 from memtui.cli.common import fresh_engine
@@ -49,7 +48,7 @@ def activity(options: Namespace) -> None:
         change = histories.change_numbered(engine, options.revert)
         _revert(options, engine, histories.taking_back(engine, change), change)
         return
-    changes = [change for change in histories.activity(engine, -options.all) if _is_selected(engine, options, change)]
+    changes = [change for change in histories.activity(engine, -options.all) if _is_selected(engine, change)]
     if options.json:
         write_json([change.public() | {"seen": not change.unseen, "diff": change.diff} for change in changes])
     else:
@@ -103,15 +102,14 @@ def purge(options: Namespace) -> int:
 
 def _present_or_trashed(engine: Engine, prefixes: list[str]) -> list[Memory]:
     trashed = [item.shown for item in engine.trash()] if prefixes else []
-    found = (engine.healed(partial(engine.catalog.with_prefix, prefix.lower())) for prefix in prefixes)
+    found = (engine.catalog.with_prefix(prefix.lower()) for prefix in prefixes)
     candidates = [*(memory for some in found for memory in some.values()), *trashed]
-    return list(dict.fromkeys(pick(prefix, candidates) for prefix in prefixes))
+    return list(dict.fromkeys(engine.selected(pick(prefix, candidates)) for prefix in prefixes))
 
 
-def _is_selected(engine: Engine, options: Namespace, change: Change) -> bool:
+def _is_selected(engine: Engine, change: Change) -> bool:
     place = change.memory or change.shelf
-    here = place.scope == "user" or (place.home and engine.projects.project_of(place.home)) == engine.here
-    return options.store in (None, place.store) and (here or not options.project)
+    return engine.selection.covers(place.store, place.home and engine.projects.project_of(place.home))
 
 
 def _facts(change: Change) -> tuple[object, ...]:

@@ -72,6 +72,18 @@ MODEL = (
     option("--max-calls", "most model calls in this run, retries included", type=positive, metavar="N"),
     option("--timeout", "most seconds for this run's model calls", type=positive, metavar="SECONDS"),
 )
+FINDINGS = (
+    option("--kind", "only findings of this kind, each in full", metavar="KIND"),
+    flag("--diff", "print each fix's diff"),
+    option(
+        "--keep",
+        "the memory of a pair that stays, or those whose lines stay in a full index",
+        metavar="ID",
+        nargs="+",
+        default=(),
+    ),
+    DRY_RUN,
+)
 EVERY_STORE = ("context", "mcp", "purge")  # these cannot be narrowed, and must not seem to be
 ALIASES = {"--run-dream": "dream", "--run-extract": "extract"}
 COMMANDS = {
@@ -117,7 +129,9 @@ COMMANDS = {
     "rm": Command("writing:remove", "move memories to the trash", (IDS, DRY_RUN)),
     "trash": Command("reading:trash", "list the trash"),
     "restore": Command("writing:restore", "bring back trashed, archived or legacy memories", (IDS, DRY_RUN)),
-    "archive": Command("writing:archive", "archive memories, or trash them where the store cannot", (IDS, DRY_RUN)),
+    "archive": Command("writing:archive", "take memories out of use, and keep them as files", (IDS, DRY_RUN)),
+    "park": Command("writing:park", "move memories' index lines to the second index", (IDS, DRY_RUN)),
+    "unpark": Command("writing:park", "move parked lines back to the index", (IDS, DRY_RUN)),
     "pin": Command("writing:pin", "pin memories, so that dreams leave them alone", (IDS, DRY_RUN)),
     "unpin": Command("writing:pin", "take pins off", (IDS, DRY_RUN)),
     "link": Command("writing:link", "link two memories of one project", LINK),
@@ -158,12 +172,12 @@ COMMANDS = {
     "source": Command("extracting:source", "print the conversation that a memory came from", (ID,)),
     "review": Command(
         "dreaming:review",
-        "list, accept or reject the proposals that wait",
+        "list, show, accept or reject what waits; the doctor's findings too, by id or kind",
         (
-            option("action", "default: list them", nargs="?", choices=("accept", "reject")),
-            option("ids", "proposals' ids", metavar="ID", nargs="*"),
-            option("--keep", "for a pair: the memory to keep", metavar="ID"),
-            DRY_RUN,
+            option("action", "default: list them", nargs="?", choices=("show", "accept", "reject")),
+            option("ids", "findings' ids", metavar="ID", nargs="*"),
+            flag("--all", "all that wait; accept leaves similar pairs"),
+            *FINDINGS,
         ),
     ),
     "evaluate": Command(
@@ -187,16 +201,18 @@ COMMANDS = {
         ),
     ),
     "doctor": Command(
-        "doctoring:doctor",
+        "doctor:doctor",
         "list findings, worst first; exits 1 while any remain",
         (
             flag("--fix", "apply the fixes that lose nothing"),
-            option("--accept", "apply these findings' fixes, whatever they are", metavar="FINDING", nargs="+"),
-            option("--dismiss", "never show these findings again", metavar="FINDING", nargs="+"),
-            DRY_RUN,
+            option(
+                "--accept", "apply these findings' fixes, whatever they are", metavar="FINDING", nargs="+", default=()
+            ),
+            option("--dismiss", "never show these findings again", metavar="FINDING", nargs="+", default=()),
+            *FINDINGS,
         ),
     ),
-    "loads": Command("doctoring:loads", "show how much of each index its agent really loads"),
+    "loads": Command("doctor:loads", "show how much of each index its agent really loads"),
     "history": Command(
         "history:history",
         "list every version of a memory, whoever wrote it",

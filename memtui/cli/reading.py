@@ -2,9 +2,8 @@
 
 from argparse import Namespace
 
-from memtui.cli.common import fresh_engine, selected
+from memtui.cli.common import fresh_engine, open_engine, selected
 from memtui.cli.output import write, write_diff, write_json, write_memories, write_table
-from memtui.engine import Engine
 from memtui.engine.describe import age, tilde, warnings
 from memtui.memory import iso
 
@@ -12,7 +11,7 @@ from memtui.memory import iso
 def list_memories(options: Namespace) -> None:
     engine = fresh_engine(options)
     selection = selected(engine, options, "active")
-    memories = engine.healed(lambda: engine.catalog.memories(selection, options.sort, bodies=False))
+    memories = engine.catalog.memories(selection, options.sort, bodies=False)
     if options.json:
         write_json([memory.public() for memory in memories])
     else:
@@ -50,12 +49,7 @@ def show(options: Namespace) -> int:
 
 def trash(options: Namespace) -> None:
     engine = fresh_engine(options, history=True)
-    items = [
-        item
-        for item in engine.trash()
-        if options.store in (None, item.memory.store)
-        and (not options.project or item.memory.project == engine.here or item.memory.scope == "user")
-    ]
+    items = [item for item in engine.trash() if engine.selection.covers(item.memory.store, item.memory.project)]
     if options.json:
         write_json([item.shown.public() | {"trashed": iso(item.time), "body": item.memory.body} for item in items])
     else:
@@ -67,8 +61,9 @@ def log(options: Namespace) -> None:
     from memtui.changes.diff import diff_of
     from memtui.secrets import redact
 
-    journal = Engine(folder=options.project).journal
-    operations = [journal.named(options.operation)] if options.operation else journal.operations()
+    engine = open_engine(options)
+    journal = engine.journal
+    operations = [journal.named(options.operation)] if options.operation else engine.operations()
     diff = redact(diff_of(*journal.edits(options.operation)[:2])) if options.operation else None
     if options.json:
         write_json([op.public() | ({"diff": diff} if diff else {}) for op in operations])

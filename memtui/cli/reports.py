@@ -1,15 +1,20 @@
 """What the commands that make or decide proposals have in common."""
 
+import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from memtui.cli.output import progress_bar, say, write, write_diff, write_json, write_table
-from memtui.dream.proposal import Progress, Report
-from memtui.engine import Engine
+from memtui.engine import Engine, review
+from memtui.engine.describe import project_name
 from memtui.errors import UsageError
+from memtui.memory import grouped
+from memtui.review.finding import Finding
+from memtui.review.report import Progress, Report
 from memtui.search.selection import Selection
+from memtui.secrets import redact
 from memtui.text import counted
 
 
@@ -30,24 +35,21 @@ def run_unattended(options: Namespace, job: str, run: Callable[..., Report], **m
             progress=progress,
             **more,
         )
-    print_report(options, report)
+    print_report(engine, options, report)
     if report.pending and not options.json and not options.dry_run:
         say("`memtui review` lists what waits, and the app shows it side by side.")
     return 1 if report.errors else 0
 
 
-def print_report(options: Namespace, report: Report) -> None:
+def print_report(engine: Engine, options: Namespace, report: Report) -> None:
     if options.json:
-        write_json(report.public())
+        write_json(report._replace(pending=review.with_diffs(engine, report.pending)).to_json())
     else:
         done = "would apply" if options.dry_run else "applied"
         lists = {done: report.applied, "waiting": report.pending, "rejected": report.rejected}
-        rows = [
-            (p.id, outcome, p.kind, p.public()["reason"]) for outcome, proposals in lists.items() for p in proposals
-        ]
-        write_table(("Id", "Outcome", "Kind", "Reason"), rows)
+        write_table(("Id", "Outcome", "Kind", "Reason"), [row for part in lists.items() for row in _rows(*part)])
         if options.dry_run:
-            write_diff("".join(proposal.public()["diff"] for proposal in report.applied))
+            write_diff("".join(dict.fromkeys(finding.diff for finding in report.applied)))
         counts = ", ".join(f"{len(proposals):,} {outcome}" for outcome, proposals in lists.items() if proposals)
         undo = "".join(f" `memtui undo {operation}` reverses it." for operation in report.operations)
         write(f"{counts or 'Nothing to do'}.{undo}")
@@ -57,6 +59,23 @@ def print_report(options: Namespace, report: Report) -> None:
             write(f"{report.model}: {counted(report.calls, 'call')}, {tokens}{cost}.")
     for message in (*report.notes, *report.skipped, *(f"memtui: {error}" for error in report.errors)):
         say(message)
+
+
+def _rows(outcome: str, findings: Sequence[Finding]) -> Iterator[tuple[str, ...]]:
+    """Yield a row for each finding or, on a terminal, one for those of one kind in one folder."""
+    for group in grouped(
+        findings, lambda f: (f.code, f.shelf.root) if sys.stdout.isatty() and f.options else f.id
+    ).values():
+        first = group[0]
+        if len(group) == 1:
+            yield first.id, outcome, first.code, redact(first.message)
+        else:
+            yield (
+                "",
+                outcome,
+                first.code,
+                f"{len(group):,} in {project_name(first.projects[0]) if first.projects else 'the user scope'}",
+            )
 
 
 @contextmanager

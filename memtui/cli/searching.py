@@ -3,7 +3,6 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from functools import partial
 from io import BufferedReader
 from typing import TYPE_CHECKING, Any, cast
 
@@ -60,7 +59,7 @@ def answer(engine: "Engine", options: Namespace, query: str) -> Answer:
         hint = [] if hits else parse(query.strip()).exclusion_hint
         return {"hits": hits, "corrected": results.corrected, "hint": hint, "warning": _warning(engine)}
 
-    return engine.healed(find)
+    return engine.catalog.healed(find)
 
 
 def index(options: Namespace) -> None:
@@ -74,13 +73,13 @@ def index(options: Namespace) -> None:
     while finder.semantic:
         catalog = engine.catalog.cache.db
         with progress_bar("Making vectors") as progress:
-            engine.healed(partial(finder.embed, progress, lambda: False, background=False))
+            finder.embed(progress, lambda: False, background=False)
         if engine.catalog.cache.db is catalog:
             break
         engine.refresh()  # the cache was deleted meanwhile
     if finder.problem:
         raise MemtuiError(finder.problem)
-    memories = sum(count.memories for count in engine.healed(engine.catalog.counts))
+    memories = sum(count.memories for count in engine.catalog.counts())
     if options.json:
         write_json({"memories": memories, "semantic": finder.semantic})
     else:

@@ -23,9 +23,11 @@ def context(options: Namespace) -> None:
     view = View(engine := Engine(folder=options.project))
     view.refresh()
     if options.query is None:
-        served = engine.healed(lambda: start_context(view, options.agent))
+        served = engine.catalog.healed(lambda: start_context(view, options.agent))
     else:
-        served = engine.healed(lambda: recall(view, options.agent, options.query, model=engine.settings.recall_model))
+        served = engine.catalog.healed(
+            lambda: recall(view, options.agent, options.query, model=engine.settings.recall_model)
+        )
     if options.json:
         write_json({"text": served.text, "memories": [memory.id for memory in served.memories]})
     elif served.text:

@@ -43,8 +43,8 @@ def status(options: Namespace) -> None:
 
 
 def _stores(engine: Engine) -> list[dict[str, Any]]:
-    shelves = engine.healed(engine.catalog.shelves)
-    memories = engine.healed(lambda: engine.catalog.memories(Selection(), bodies=False))
+    shelves = engine.catalog.shelves()
+    memories = engine.catalog.memories(Selection(), bodies=False)
     return [
         {
             "store": name,

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from memtui.changes.diff import diff_of
 from memtui.changes.transfer import Destination
 from memtui.changes.transfer import transfer as stage_transfer
-from memtui.cli.common import fresh_engine
+from memtui.cli.common import fresh_engine, open_engine
 from memtui.cli.output import say, write, write_diff, write_json
 from memtui.engine import Engine
 from memtui.engine.core import Outcome, pick
@@ -17,6 +17,7 @@ from memtui.engine.describe import named
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Fields, Memory
 from memtui.plan import MAX_FILE_BYTES, Plan
+from memtui.stores.parking import set_parked
 
 T = TypeVar("T")
 
@@ -51,12 +52,10 @@ def _one(options: Namespace, engine: Engine, summary: str, stage: Callable[[Plan
     report(options, outcome, outcome.result.public(), outcome.result.id)
 
 
-def _each(options: Namespace, verb: str, step: Callable[[Engine, Plan, Memory], Memory]) -> None:
+def _several(options: Namespace, verb: str, stage: Callable[[Engine, Plan, list[Memory]], list[Memory]]) -> None:
     engine = fresh_engine(options)
     memories = list(dict.fromkeys(map(engine.find, options.ids)))
-    outcome = change(
-        options, engine, f"{verb} {named(memories)}", lambda plan: [step(engine, plan, m) for m in memories]
-    )
+    outcome = change(options, engine, f"{verb} {named(memories)}", lambda plan: stage(engine, plan, memories))
     report(options, outcome, [memory.public() for memory in outcome.result])
 
 
@@ -101,30 +100,36 @@ def edit(options: Namespace) -> None:
 
 
 def remove(options: Namespace) -> None:
-    def step(engine: Engine, plan: Plan, memory: Memory) -> Memory:
-        engine.editor.trash(plan, memory)
-        return memory._replace(status="trashed")
+    def stage(engine: Engine, plan: Plan, memories: list[Memory]) -> list[Memory]:
+        for memory in memories:
+            engine.editor.trash(plan, memory)
+        return [memory._replace(status="trashed") for memory in memories]
 
-    _each(options, "Trash", step)
+    _several(options, "Trash", stage)
 
 
 def archive(options: Namespace) -> None:
-    engine = fresh_engine(options)
-    memories = list(dict.fromkeys(map(engine.find, options.ids)))
-    outcome = change(options, engine, f"Archive {named(memories)}", lambda p: engine.editor.archive_all(p, memories))
-    report(options, outcome, [memory.public() for memory in outcome.result])
+    _several(options, "Archive", lambda engine, plan, memories: engine.editor.archive_all(plan, memories))
+
+
+def park(options: Namespace) -> None:
+    parked = options.command == "park"
+    _several(options, options.command.title(), lambda engine, plan, some: set_parked(plan, engine.stores, some, parked))
 
 
 def pin(options: Namespace) -> None:
     fields = Fields(pinned=options.command == "pin")
-    _each(options, options.command.title(), lambda engine, plan, memory: engine.editor.edit(plan, memory, fields))
+    verb = options.command.title()
+    _several(options, verb, lambda engine, plan, memories: [engine.editor.edit(plan, m, fields) for m in memories])
 
 
 def restore(options: Namespace) -> None:
     engine = fresh_engine(options, history=True)
     items = {item.memory.id: item for item in reversed(engine.trash() + engine.inactive())}
     memories = [item.memory for item in items.values()]
-    chosen = list(dict.fromkeys(pick(prefix, memories, " that can be restored") for prefix in options.ids))
+    chosen = list(
+        dict.fromkeys(engine.selected(pick(prefix, memories, " that can be restored")) for prefix in options.ids)
+    )
 
     def stage(plan: Plan) -> list[Memory]:
         return engine.editor.restore_all(plan, [items[memory.id] for memory in chosen])
@@ -159,7 +164,7 @@ def transfer(options: Namespace) -> None:
 
 
 def undo(options: Namespace) -> None:
-    outcome = Engine(folder=options.project).undo(options.operation, dry_run=options.dry_run)
+    outcome = open_engine(options).undo(options.operation, dry_run=options.dry_run)
     if outcome.result is None and not options.json:
         write(f"Operation {options.operation} is undone already." if options.operation else "Nothing to undo.")
     else:

@@ -5,12 +5,12 @@ from itertools import islice
 from typing import Any
 
 from memtui.config import Settings
-from memtui.dream.proposal import Report
 from memtui.memory import iso
+from memtui.review.report import Report
 from memtui.storage.state import State
 from memtui.text import counted
 
-RUNS, FINISHED = "dream-run", "dream-finished"
+RUNS, FINISHED, ANSWERS = "dream-run", "dream-finished", "dream-answer"
 EVERYTHING = "*"
 
 
@@ -33,7 +33,8 @@ def record_skip(state: State, why: str) -> None:
 
 
 def record_run(state: State, report: Report) -> None:
-    state.keep(RUNS, {"last": report.summary(), "skipped": None})
+    summary = report.summary()
+    state.keep(RUNS, {"last": summary, "skipped": None} | ({} if report.errors else {"succeeded": summary}))
 
 
 def record_finish(state: State, project: str | None) -> None:
@@ -42,4 +43,5 @@ def record_finish(state: State, project: str | None) -> None:
 
 
 def last_runs(state: State) -> dict[str, Any]:
-    return {"last_run": state.record(RUNS, "last"), "skipped": state.record(RUNS, "skipped")}
+    runs = state.records(RUNS)
+    return {"last_run": runs.get("last"), "last_success": runs.get("succeeded"), "skipped": runs.get("skipped")}

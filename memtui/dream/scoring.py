@@ -1,12 +1,13 @@
-"""Score a dream's proposals against a folder's labels."""
+"""Score a dream's findings against a folder's labels."""
 
 import os
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from memtui.dream.proposal import Proposal, Report
 from memtui.memory import Memory, text_of
+from memtui.review.finding import Code, Finding
+from memtui.review.report import Report
 
 Pair = frozenset[str]
 
@@ -37,15 +38,15 @@ def labels_of(given: dict[str, Any], memories: Sequence[Memory]) -> Labels:
     )
 
 
-def score(report: Report, unasked: Sequence[Proposal], memories: Sequence[Memory], labels: Labels) -> dict[str, Any]:
-    proposals = [proposal for proposal in report.pending if len(proposal.memories) > 1]
-    merges = [proposal for proposal in proposals if proposal.kind == "merge"]
+def score(report: Report, unasked: Sequence[Finding], memories: Sequence[Memory], labels: Labels) -> dict[str, Any]:
+    findings = [finding for finding in report.pending if len(finding.memories) > 1]
+    merges = [finding for finding in findings if finding.code == Code.MERGE]
     merged, same = _pairs(map(_ids, merges)), _pairs(labels.paraphrases)
-    retired = {(p.memories[1].id, p.memories[0].id) for p in proposals if p.kind == "supersede"}
+    retired = {(p.memories[1].id, p.memories[0].id) for p in findings if p.code == Code.SUPERSEDE}
     outdated = {(old, new) for old, new in labels.superseded}
     outdated_alike = {(old, other) for old, new in outdated for other, newest in outdated if newest == new}
     groups = labels.exact + labels.paraphrases + labels.superseded
-    linked = _pairs(map(_ids, proposals))
+    linked = _pairs(map(_ids, findings))
     lookalikes = _pairs(labels.lookalikes)
     present = _surviving(memories, [], labels.must_survive)
     return {
@@ -58,15 +59,15 @@ def score(report: Report, unasked: Sequence[Proposal], memories: Sequence[Memory
         "literals_kept_unattended": _ratio(_surviving(memories, unasked, labels.must_survive), present),
         "lookalike_merges_proposed": len(merged & lookalikes),
         "lookalikes_merged_unattended": len(_pairs(map(_ids, unasked)) & lookalikes),
-        "merges_applied_unattended": sum(proposal.kind == "merge" for proposal in unasked),
-        "inventions_rejected": sum(proposal.reason.startswith("It invents") for proposal in report.rejected),
+        "merges_applied_unattended": sum(finding.code == Code.MERGE for finding in unasked),
+        "inventions_rejected": sum(finding.message.startswith("It invents") for finding in report.rejected),
         "rejected": len(report.rejected),
         "calls": report.calls,
     }
 
 
-def _ids(proposal: Proposal) -> list[str]:
-    return [memory.id for memory in proposal.memories]
+def _ids(finding: Finding) -> list[str]:
+    return [memory.id for memory in finding.memories]
 
 
 def _pairs(groups: Iterable[Sequence[str]]) -> set[Pair]:
@@ -74,20 +75,20 @@ def _pairs(groups: Iterable[Sequence[str]]) -> set[Pair]:
 
 
 def _connected(group: list[str], links: set[Pair]) -> bool:
-    """Whether the proposals join every member of the group, directly or through other members."""
+    """Whether the findings join every member of the group, directly or through other members."""
     reached = {group[0]}
     for _ in group:
         reached |= {member for member in group if any({member, other} in links for other in reached)}
     return reached == set(group)
 
 
-def _surviving(memories: Sequence[Memory], applied: Iterable[Proposal], literals: list[str]) -> int:
+def _surviving(memories: Sequence[Memory], applied: Iterable[Finding], literals: list[str]) -> int:
     texts = {memory.id: text_of(memory) for memory in memories}
-    for proposal in applied:
-        keeper, *removed = proposal.memories
+    for finding in applied:
+        keeper, *removed = finding.memories
         texts |= {memory.id: "" for memory in removed}
-        if proposal.draft:
-            texts[keeper.id] = text_of(keeper._replace(**proposal.draft.given()))
+        if finding.draft:
+            texts[keeper.id] = text_of(keeper._replace(**finding.draft.given()))
     return sum(any(literal in text for text in texts.values()) for literal in literals)
 
 

@@ -1,5 +1,4 @@
 import os
-import sqlite3
 import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -45,12 +44,13 @@ class Engine:
         self.state = State(self.folders.data)
         self.stores = open_stores(self.settings)
         self.projects = Projects(self.state)
-        self.catalog = Catalog(Cache(self.folders.cache))
+        self.catalog = Catalog(Cache(self.folders.cache), self.refresh)
         self._annotations = Annotations(self.state)
         self.refresher = Refresher(self.catalog.cache, self.stores, self.projects, self._annotations)
         self._refreshing = threading.RLock()
         self.here = self.project_at(folder or _working_folder())
         self.projects.first = self.here
+        self.selection = Selection()  # the store and project to which a command is narrowed
         if self.state.unfinished():
             with self.writer.turn():
                 pass  # taking a turn rolls back what a kill cut short
@@ -59,7 +59,7 @@ class Engine:
         """The project that a folder belongs to, which makes it known. A store's own name for one also works."""
         if not os.path.isabs(folder) and not os.path.exists(folder) and os.path.basename(folder) == folder:
             named = [name for store in self.stores.values() for name in store.project_names()]
-            if folder in named or folder in self.healed(self.catalog.homes):
+            if folder in named or folder in self.catalog.homes():
                 return self.projects.project_of(folder)
         real = real_folder(folder)
         self.projects.learn([real])
@@ -88,11 +88,7 @@ class Engine:
             return self.refresher.run(roots, progress)
 
         with self._refreshing:
-            try:
-                return run()
-            except sqlite3.DatabaseError as error:
-                self._discard_cache(error)
-                return run()
+            return self.catalog.cache.retrying(run)
 
     def discover(self, *, again: bool = False) -> None:
         """Learn of new project folders."""
@@ -100,22 +96,16 @@ class Engine:
         self.projects.learn_under(self.settings.roots, again=again)
         self.refresher.discover(again=again)
 
-    def healed(self, read: Callable[[], T]) -> T:
-        """Read from the cache, rebuilding it if it turns out to be damaged."""
-        try:
-            return read()
-        except sqlite3.DatabaseError as error:
-            self._discard_cache(error)
-            self.refresh()
-            return read()
-
-    def _discard_cache(self, error: sqlite3.DatabaseError) -> None:
-        if not self.catalog.cache.discard(error):
-            raise error
-
     def find(self, prefix: str) -> Memory:
-        """The memory whose id starts with this."""
-        return pick(prefix, list(self.healed(lambda: self.catalog.with_prefix(prefix.lower())).values()))
+        """Return the memory whose id starts with this, if `selection` covers it."""
+        memory = pick(prefix, list(self.catalog.with_prefix(prefix.lower()).values()))
+        return self.selected(memory)
+
+    def selected(self, memory: Memory) -> Memory:
+        """Return the memory, or raise if it lies outside `selection`."""
+        if not self.selection.covers(memory.store, memory.project):
+            raise UsageError(f"'{memory.title}' is not in the store or project that you named.")
+        return memory
 
     def trash(self) -> list["Trashed"]:
         from memtui.changes.trash import contents
@@ -124,13 +114,13 @@ class Engine:
             home = item.memory.home
             return item._replace(memory=item.memory._replace(project=home and self.projects.project_of(home)))
 
-        return [placed(item) for item in contents(self.state, self.stores, self.healed(self.catalog.shelves))]
+        return [placed(item) for item in contents(self.state, self.stores, self.catalog.shelves())]
 
     def inactive(self) -> list["Trashed"]:
         """Memories that are still in their store, but that `restore` would make active."""
         from memtui.changes.trash import Trashed
 
-        memories = self.healed(lambda: self.catalog.memories(Selection(statuses=RESTORABLE)))
+        memories = self.catalog.memories(Selection(statuses=RESTORABLE))
         return [Trashed(memory, memory.modified) for memory in memories]
 
     @cached_property
@@ -145,6 +135,18 @@ class Engine:
 
         return Journal(self.state)
 
+    def operations(self) -> list["Operation"]:
+        """Return the journal's operations that touch the selected store and project, newest first."""
+        operations = self.journal.operations()
+        if self.selection == Selection():
+            return operations
+        self.refresh()
+        places = set(self.catalog.places(self.selection))
+        places.update(
+            item.memory.root for item in self.trash() if self.selection.covers(item.memory.store, item.memory.project)
+        )
+        return [operation for operation in operations if self.journal.touches(operation.id, places)]
+
     # Changing.
 
     @cached_property
@@ -152,7 +154,7 @@ class Engine:
         from memtui.changes.editor import Editor
 
         def homes_of(project: str) -> list[str]:
-            homes = self.healed(self.catalog.homes) | self.projects.assigned
+            homes = self.catalog.homes() | self.projects.assigned
             return [project, *(home for home, owner in homes.items() if owner == project and home != project)]
 
         return Editor(self.stores, homes_of)
@@ -176,7 +178,7 @@ class Engine:
     def undo(self, operation_id: str | None = None, *, dry_run: bool = False) -> Outcome["Operation | None"]:
         """Reverse the named operation, else the newest that a person made. The result is the one reversed."""
         with self.writer.turn():
-            operation = self.journal.to_undo(operation_id)
+            operation = self.journal.to_undo(operation_id, self.operations())
             if operation is None:
                 return Outcome(None, Plan(self.state), None)
             plan = self.writer.reversal(operation)

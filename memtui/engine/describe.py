@@ -54,6 +54,8 @@ def warnings(memory: Memory) -> list[str]:
     found = [memory.problem or (memory.readonly and f"Read-only: {memory.readonly}")]
     if memory.unindexed:
         found.append("Not listed in MEMORY.md, so the agent may never see it.")
+    if memory.parked:
+        found.append("Parked: its line is in a second index, which the agent reads only on demand.")
     if memory.kind == "memory" and memory.status == "active" and time.time() - memory.modified > OLD_DAYS * DAY:
         found.append(f"Last changed {age(memory.modified, short=False)}: it may be out of date.")
     return [warning for warning in found if warning]

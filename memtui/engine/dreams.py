@@ -1,23 +1,21 @@
-"""Dream, and decide on what it proposes. The app and the commands call the same functions."""
+"""Dream: the doctor's checks of index lines, duplicates, and what a model adds. The app and the command call this."""
 
-import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from memtui.dream import schedule
-from memtui.dream.proposal import PROVENANCE, Check, Decision, Progress, Proposal, Report, proposed_by
-from memtui.dream.queue import ANSWERS, QUEUE, Queue, settle, without_answered_pairs
+from memtui.engine import review
 from memtui.engine.core import Engine
-from memtui.engine.runs import alone, connector
-from memtui.errors import Busy, UsageError
+from memtui.engine.exclusion import why_kept_from_models
+from memtui.engine.runs import model_factory, run_lock
+from memtui.errors import Busy
 from memtui.memory import Memory
-from memtui.plan import Plan
+from memtui.review.finding import Source, accepted
+from memtui.review.queue import without_answered
+from memtui.review.report import Progress, Report
 from memtui.search.selection import Selection
-from memtui.text import counted
-
-__all__ = ["PROVENANCE", "Check", "Decision", "Proposal", "Report", "proposed_by"]  # for the front ends
 
 
 def dream(
@@ -31,40 +29,47 @@ def dream(
     timeout: float | None = None,
     if_due: bool = False,
     dry_run: bool = False,
-    progress: Progress | None = None,
+    progress: Progress = lambda stage, done, total: None,
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Report:
     """Look for what to consolidate. Only an unattended run changes memories. Options left out follow the settings."""
+    from memtui.doctor.checks.indexes import index_lines
     from memtui.dream.run import Dream
+    from memtui.engine.doctor import check_context
+    from memtui.review.policy import Policy
 
     settings, state = engine.settings, engine.state
-    apply = apply or settings.dream_apply
-    if apply not in ("safe", "checked"):
-        raise UsageError(f"'dream_apply' must be safe or checked, not '{apply}'.")
-    connect = connector(engine, model, max_calls, timeout, cancelled) if model else None
-    progress = progress or (lambda stage, done, total: None)
+    connect = model_factory(engine, model, max_calls, timeout, cancelled) if model else None
     with _alone(engine, dry_run):
         engine.refresh(progress=partial(progress, "Reading memories"))
         if if_due and (why := schedule.why_not_due(state, settings, selection.project)):
             if not dry_run:
                 schedule.record_skip(state, why)
-            return Report(pending=waiting(engine, selection), model=model, skipped=[why])
+            return Report(pending=review.waiting(engine, selection), model=model, skipped=[why])
         memories, busy = _available(engine, selection)
-        queue = _queue(engine)
-        run = Dream(engine.editor, state, queue, engine.finder.vectors, partial(_trashed, engine), progress, cancelled)
-        found, unasked, replaced, answers = run.over(memories, connect, apply if unattended else None)
+        context, queue = check_context(engine, memories), review.queue(engine)
+        ids = {memory.id for memory in memories}
+        own = (found for found in queue.waiting() if found.source in (Source.DREAM, Source.DOCTOR))
+        earlier = [found for found in own if all(memory.id in ids for memory in found.memories)]
+        private = cache(partial(why_kept_from_models, settings))
+        run = Dream(engine.editor, state, queue.is_open, engine.finder.vectors, progress, private)
+        comparable = [memory for memory in context.memories if memory.root not in context.collisions]
+        report, answers = run.over(comparable, [item.shown for item in context.trash], earlier, connect)
+        checked = (apply or settings.dream_apply) == "checked" and not report.errors
+        found = [*filter(queue.is_open, index_lines(context)), *report.pending]
+        assessed = Policy(engine.editor, state, memories, checked=checked).assess(found)
         if not dry_run:
-            # Queued first, so that a failure to apply loses no answer.
-            state.keep(QUEUE, queue.changes(add=found.pending, drop=replaced))
-            state.keep(ANSWERS, answers)
-        done = carry_out(engine, [Decision(proposal, "accept") for proposal in unasked], "Dream", dry_run)
-        applied = {proposal.id for proposal in done.applied}
-        left = without_answered_pairs(found.pending) if dry_run else waiting(engine, selection)
-        report = found._replace(
+            queue.update(add=assessed, drop=earlier)  # first, so that a failure to apply loses no answer
+            state.keep(schedule.ANSWERS, answers)
+        safe = [finding for finding in assessed if finding.safe and unattended and not cancelled()]
+        done = review.decide(engine, list(map(accepted, safe)), "Dream", dry_run=dry_run)
+        applied = {finding.id for finding in done.applied}
+        left = without_answered(assessed) if dry_run else review.waiting(engine, selection)
+        report = report._replace(
             applied=done.applied,
-            pending=[proposal for proposal in left if proposal.id not in applied],
+            pending=[finding for finding in left if finding.id not in applied],
             operations=done.operations,
-            skipped=[*busy, *found.skipped, *done.skipped],
+            skipped=[*busy, *report.skipped, *done.skipped],
             notes=done.notes,
         )
         if not dry_run:
@@ -74,98 +79,15 @@ def dream(
         return report
 
 
-def waiting(engine: Engine, selection: Selection | None = None) -> list[Proposal]:
-    """The proposals that wait for a person, without those whose memories have changed."""
-    selection = selection or Selection()
-    return without_answered_pairs(p for p in _queue(engine).waiting() if _is_selected(p, selection))
-
-
-def propose(engine: Engine, proposals: Sequence[Proposal], *, dry_run: bool = False) -> list[Proposal]:
-    """Queue proposals made with `proposed_by`, and return them with their diffs, without those decided before.
-
-    Raises, and queues none, if one of them cannot be carried out.
-    """
-    queue = _queue(engine)
-    ready = [p._replace(diff=preview(engine, Decision(p, "accept"))) for p in proposals if queue.is_open(p)]
-    if not dry_run:
-        engine.state.keep(QUEUE, queue.changes(add=ready, drop=()))
-    return ready
-
-
-def decide(engine: Engine, decisions: Sequence[Decision], *, dry_run: bool = False) -> Report:
-    """Carry out decisions as one operation. Those that could not be are in `pending`, and `skipped` says why."""
-    changing = {m.shelf for decision in decisions if decision.action != "reject" for m in decision.proposal.memories}
-    for shelf in changing:
-        if why := engine.stores[shelf.store].busy(shelf):
-            raise Busy(why)
-    return carry_out(engine, decisions, "Review", dry_run)
-
-
-def preview(engine: Engine, decision: Decision) -> str:
-    """The diff of one decision, against the memories as they stand. Raises if it cannot be carried out."""
-    from memtui.changes.diff import diff_of
-    from memtui.dream.staging import stage_one
-
-    plan = Plan(engine.state)
-    if decision.action != "reject":
-        stage_one(engine.editor, plan, decision)
-    return diff_of(plan.files, plan.rows)
-
-
 def dream_status(engine: Engine) -> dict[str, Any]:
-    """`last_run` is None or has time, model, calls, errors and counts; `skipped` is None or has time and why."""
-    return {
-        "model": engine.settings.model_for("dream"),
-        "waiting": len(waiting(engine)),
-        **schedule.last_runs(engine.state),
-    }
-
-
-def carry_out(
-    engine: Engine,
-    decisions: Sequence[Decision],
-    verb: str,
-    dry_run: bool,
-    also: Callable[[Plan], object] | None = None,
-) -> Report:
-    """One operation, whose summary starts with `verb`. `also` stages more in it."""
-    from memtui.dream.staging import Staged, stage
-
-    if not (decisions or also):
-        return Report()
-    rejected = [decision.proposal for decision in decisions if decision.action == "reject"]
-
-    def build(plan: Plan) -> Staged:
-        staged = stage(engine.editor, plan, [decision for decision in decisions if decision.action != "reject"])
-        # Any other proposal lapses with the change to its memories.
-        for proposal in rejected + [done for done in staged.done if done.destination or done.kind == "link"]:
-            settle(plan, proposal)
-        if also:
-            also(plan)
-        counts = (("applied", staged.done), ("rejected", rejected))
-        parts = ", ".join(f"{counted(len(some), 'proposal')} {how}" for how, some in counts if some)
-        plan.summary = f"{verb}: {parts}" if parts else verb
-        return staged
-
-    staged, plan, operation = engine.change(verb, build, dry_run=dry_run)
-    if operation:
-        engine.refresh()
-    commands = [f"{step.reason} Run in {step.folder}: {shlex.join(step.command)}" for step in plan.follow_ups]
-    return Report(
-        applied=staged.done,
-        pending=[proposal for proposal, _ in staged.skipped],
-        rejected=rejected,
-        operations=[operation.id] if operation else [],
-        skipped=[f"Proposal {proposal.id} was skipped. {error}" for proposal, error in staged.skipped],
-        notes=[*plan.notes, *dict.fromkeys(commands)],
-    )
+    """Return the model, how many findings wait, and the last runs."""
+    waiting = len(review.waiting(engine))
+    return {"model": engine.settings.model_for("dream"), "waiting": waiting, **schedule.last_runs(engine.state)}
 
 
 def _available(engine: Engine, selection: Selection) -> tuple[list[Memory], list[str]]:
-    """The selected memories, without the shelves that another tool is consolidating, and the reasons for those."""
-    memories = engine.healed(
-        lambda: engine.catalog.memories(Selection(selection.project, selection.store, statuses=()))
-    )
+    """Return the selected memories, without the shelves that another tool is consolidating, and the reasons."""
+    memories = engine.catalog.memories(Selection(selection.project, selection.store, statuses=()))
     shelves = {memory.root: memory.shelf for memory in memories}
     busy = {root: why for root, shelf in shelves.items() if (why := engine.stores[shelf.store].busy(shelf))}
     asked_for = [root for root, shelf in shelves.items() if shelf.scope == "project"]
@@ -174,29 +96,11 @@ def _available(engine: Engine, selection: Selection) -> tuple[list[Memory], list
     return [memory for memory in memories if memory.root not in busy], list(dict.fromkeys(busy.values()))
 
 
-def _is_selected(proposal: Proposal, selection: Selection) -> bool:
-    return all(
-        (selection.project in (None, place.project) or place.scope == "user") and selection.store in (None, place.store)
-        for place in ([proposal.destination] if proposal.destination else proposal.memories)
-    )
-
-
-def _queue(engine: Engine) -> Queue:
-    def lookup(memory_id: str) -> Memory | None:
-        return next(iter(engine.healed(lambda: engine.catalog.with_prefix(memory_id)).values()), None)
-
-    return Queue(engine.state, lookup)
-
-
-def _trashed(engine: Engine) -> list[Memory]:
-    return [item.shown for item in engine.trash()]
-
-
 @contextmanager
 def _alone(engine: Engine, dry_run: bool) -> Iterator[None]:
     """Be the only dream, and record it when something is busy."""
     try:
-        with alone(engine, "dream.lock", "dream"):
+        with run_lock(engine, "dream.lock", "dream"):
             yield
     except Busy as error:
         if not dry_run:

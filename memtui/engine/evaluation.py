@@ -9,12 +9,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from memtui.dream import scoring as dream_scoring
-from memtui.dream.proposal import Progress
-from memtui.dream.queue import Queue, without_answered_pairs
 from memtui.dream.run import Dream
 from memtui.engine.core import Engine
 from memtui.engine.extraction import chosen_model
-from memtui.engine.runs import connector
+from memtui.engine.runs import model_factory
 from memtui.errors import UsageError
 from memtui.extract import scoring as extract_scoring
 from memtui.extract.backlog import Backlog
@@ -23,6 +21,9 @@ from memtui.extract.run import Extraction, Job
 from memtui.llm import Model
 from memtui.llm.call import Json
 from memtui.memory import Memory, Shelf
+from memtui.review.policy import Policy
+from memtui.review.queue import without_answered
+from memtui.review.report import Progress
 from memtui.storage.state import State
 from memtui.transcripts.turns import AGENTS, Conversation
 
@@ -37,7 +38,7 @@ def evaluate(
         of_conversations = "conversations" in labels
     spec = chosen_model(engine, model) if of_conversations else model
     with TemporaryDirectory() as scratch:
-        connect = connector(engine, spec, max_calls, timeout, cache_dir=scratch) if spec else None
+        connect = model_factory(engine, spec, max_calls, timeout, cache_dir=scratch) if spec else None
         if connect and of_conversations:
             return _extraction(engine, folder, connect, progress)
         return _dream(engine, folder, connect, progress, State(scratch))
@@ -63,9 +64,11 @@ def _dream(engine: Engine, folder: str, connect: Callable[[], Model] | None, pro
     with _labels(folder) as given:
         labels = dream_scoring.labels_of(given, memories)
     with closing(state.db):
-        dream = Dream(engine.editor, state, Queue(state, lambda _: None), engine.finder.vectors, list, progress)
-        report, unasked, *_ = dream.over(memories, connect, "checked")
-    waiting = [proposal for proposal in without_answered_pairs(report.pending) if not proposal.safe]
+        dream = Dream(engine.editor, state, lambda finding: True, engine.finder.vectors, progress)
+        report, _ = dream.over(memories, [], [], connect)
+        found = Policy(engine.editor, state, memories, checked=not report.errors).assess(report.pending)
+    unasked = [finding for finding in found if finding.safe]
+    waiting = [finding for finding in without_answered(found) if finding.by_model or not finding.safe]
     facts = {"model": report.model, "semantic": engine.finder.semantic, "proposals_to_review": len(waiting)}
     ending = {"usage": report.usage, "skipped": report.skipped, "errors": report.errors}
     return facts | dream_scoring.score(report, unasked, memories, labels) | ending
@@ -98,4 +101,4 @@ def _extraction(engine: Engine, folder: str, connect: Callable[[], Model], progr
     read = {key: facts[key] for key, mark in backlog.moved.items() if mark["stamp"]}
     start = {"model": run.model.spec, "conversations_read": {"count": len(read), "of": len(jobs)}}
     ending = {"usage": run.model.usage._asdict(), "skipped": warnings + run.skipped, "errors": run.errors}
-    return start | extract_scoring.score(run.findings, read) | ending
+    return start | extract_scoring.score(run.facts, read) | ending

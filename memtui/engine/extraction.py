@@ -6,22 +6,27 @@ from collections.abc import Callable, Collection, Iterable
 from functools import cache, partial
 from typing import Any
 
-from memtui.dream.proposal import Decision, Progress, Proposal, Report
-from memtui.engine import dreams
+from msgspec.structs import replace
+
+from memtui.engine import review
 from memtui.engine.core import Engine
+from memtui.engine.exclusion import why_kept_from_models
 from memtui.engine.provenance import note_repeats
-from memtui.engine.runs import alone, connector
+from memtui.engine.runs import model_factory, run_lock
 from memtui.errors import Busy, MemtuiError, UsageError
 from memtui.extract import journal
 from memtui.extract.backlog import WATERMARK, Backlog
-from memtui.extract.finding import Finding
+from memtui.extract.fact import Fact
 from memtui.extract.known import Known
-from memtui.extract.proposing import proposal_for, refusal
+from memtui.extract.proposing import finding_for, refusal
 from memtui.extract.run import Extraction, Job, as_memory
 from memtui.llm.specs import FORMS
 from memtui.memory import Fields
 from memtui.plan import Plan
 from memtui.projects import real_folder
+from memtui.review.finding import Code, Finding, accepted
+from memtui.review.policy import Policy
+from memtui.review.report import Progress, Report
 from memtui.search.selection import Selection
 from memtui.stores.instructions import Instructions
 from memtui.stores.memsearch import MemsearchStore
@@ -56,8 +61,8 @@ def extract(
     settings, store = engine.settings, selection.store or engine.settings.extract_store
     if store not in engine.stores:
         raise UsageError(f"'extract_store' must be one of {', '.join(engine.stores)}, not '{store}'.")
-    connect = connector(engine, chosen_model(engine, model), max_calls, timeout, cancelled)
-    with alone(engine, "extract.lock", "extraction"):
+    connect = model_factory(engine, chosen_model(engine, model), max_calls, timeout, cancelled)
+    with run_lock(engine, "extract.lock", "extraction"):
         engine.refresh(progress=partial(progress, "Reading memories"))
         skipped: list[str] = []
         backlog = Backlog(settings, engine.state.records(WATERMARK), skipped.append)
@@ -104,6 +109,7 @@ def _jobs(
 ) -> tuple[list[Job], int]:
     """The newest conversations with something to ask about, oldest first, and how many calls they take."""
     project_of, obstacle = cache(partial(_project_of, engine)), cache(partial(_obstacle, engine, store))
+    private = cache(partial(why_kept_from_models, engine.settings))
     jobs: list[Job] = []
     calls = 0
     for changed in backlog.changed(found):
@@ -114,6 +120,10 @@ def _jobs(
             project = project_of(conversation.folder) if conversation else None
             if conversation and wanted not in (None, project):
                 backlog.pass_over(conversation)
+                continue
+            if conversation and (why_not := private(project) or private(real_folder(conversation.folder))):
+                backlog.pass_over(conversation)
+                skipped.append(why_not)
                 continue
             count = sum(1 for _ in backlog.waiting(conversation, redacted=False)) if conversation else 0
         except MemtuiError as error:
@@ -161,18 +171,22 @@ def _obstacle(engine: Engine, store: str, project: str | None) -> MemtuiError | 
 def _known(engine: Engine, store: str, project: str | None) -> Known:
     selection = Selection(project, scope=None if project else "user", statuses=())
     trashed = (item.shown for item in engine.trash() if item.memory.project in (project, None))
-    drafts = (as_memory(p.draft) for p in dreams.waiting(engine, selection) if p.draft and p.destination)
-    saved = engine.healed(lambda: engine.catalog.memories(selection))
-    return Known([*saved, *trashed, *drafts], Instructions(engine.stores, project), store)
+    new = (found for found in review.waiting(engine, selection) if found.code in (Code.CREATE, Code.DISTIL))
+    drafts = (as_memory(found.draft) for found in new if found.draft)
+    return Known([*engine.catalog.memories(selection), *trashed, *drafts], Instructions(engine.stores, project), store)
 
 
 def _conclude(
     engine: Engine, run: Extraction, selection: Selection, store: str, unattended: bool, dry_run: bool
 ) -> Report:
     """Everything is queued before anything is saved, so undo leaves a run's memories waiting rather than lost."""
-    proposals, rejected = _proposals(engine, run.findings, store)
-    proposals = dreams.propose(engine, proposals, dry_run=dry_run)
-    unasked = [Decision(p, "accept") for p in proposals if unattended and p.destination and p.checked]
+    queue = review.queue(engine)
+    found, rejected = _findings(engine, run.facts, store)
+    reachable = engine.catalog.memories(Selection(selection.project, store), bodies=False) if found else []
+    found = Policy(engine.editor, engine.state, reachable).assess(list(filter(queue.is_open, found)))
+    if not dry_run:
+        queue.update(add=found)
+    unasked = [accepted(finding) for finding in found if unattended and finding.safe]
 
     def add_entries(plan: Plan) -> None:
         journals = engine.stores["memsearch"]
@@ -181,25 +195,25 @@ def _conclude(
         added = counted(journal.stage(plan, journals, run.entries, saved), "journal entry", "journal entries")
         plan.note(f"{'Would add' if dry_run else 'Added'} {added}.")
 
-    done = dreams.carry_out(engine, unasked, "Extract", dry_run, add_entries if run.entries else None)
-    waiting = {p.id: p for p in (*dreams.waiting(engine, Selection(selection.project)), *proposals)}
-    applied = {proposal.id for proposal in done.applied}
+    done = review.decide(engine, unasked, "Extract", dry_run=dry_run, also=add_entries if run.entries else None)
+    waiting = {finding.id: finding for finding in (*review.waiting(engine, Selection(selection.project)), *found)}
+    applied = {finding.id for finding in done.applied}
     return done._replace(
-        pending=[proposal for proposal in waiting.values() if proposal.id not in applied],
+        pending=[finding for finding in waiting.values() if finding.id not in applied],
         rejected=rejected,
         errors=run.errors,
-        notes=[*done.notes, *note_repeats(engine, run.findings, dry_run=dry_run)],
+        notes=[*done.notes, *note_repeats(engine, run.facts, dry_run=dry_run)],
     )
 
 
-def _proposals(engine: Engine, findings: list[Finding], store: str) -> tuple[list[Proposal], list[Proposal]]:
-    proposals, rejected = [], [refusal(finding) for finding in findings if finding.kind == "refused"]
-    for finding in findings:
-        if finding.kind in ("new", "update"):
+def _findings(engine: Engine, facts: list[Fact], store: str) -> tuple[list[Finding], list[Finding]]:
+    """Return the facts that can be written, and those that were refused."""
+    found, rejected = [], [refusal(fact) for fact in facts if fact.kind == "refused"]
+    for fact in facts:
+        if fact.kind in ("new", "update"):
             try:
-                proposal = proposal_for(finding, engine.editor, store, Plan(engine.state))
-                dreams.preview(engine, Decision(proposal, "accept"))
-                proposals.append(proposal)
+                finding = finding_for(fact, engine.stores, store)
+                found.append(replace(finding, diff=review.preview(engine, accepted(finding))))
             except MemtuiError as error:
-                rejected.append(refusal(finding.refused(f"It cannot be written. {error}")))
-    return proposals, rejected
+                rejected.append(refusal(fact.refused(f"It cannot be written. {error}")))
+    return found, rejected

@@ -27,7 +27,7 @@ Staging = tuple[str, Callable[[Plan], None]]  # the arguments of `Engine.change`
 
 def record(engine: Engine) -> int:
     """Keep what changed on the shelves that the last refresh found changed. Returns how many were outside changes."""
-    marks = engine.healed(lambda: engine.catalog.cache.db.execute(MARKS).fetchall())
+    marks = engine.catalog.healed(lambda: engine.catalog.cache.db.execute(MARKS).fetchall())
     return _record(engine, {row[:2]: row[2] for row in marks})
 
 
@@ -68,7 +68,7 @@ def start_up(engine: Engine, progress: Progress, *, thorough: bool) -> None:
     if os.path.exists(os.path.join(engine.folders.data, NAME)):
         engine.refresh(progress=progress, thorough=thorough)
     else:
-        engine.healed(lambda: engine.discover(again=thorough))
+        engine.catalog.healed(lambda: engine.discover(again=thorough))
         engine.state.close()  # so that each process opens its own
         jobs: list[Callable[[], object]] = [
             lambda: engine.refresh(progress=progress),

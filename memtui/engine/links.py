@@ -22,12 +22,14 @@ def related(engine: Engine, memory: Memory) -> list[Connection]:
         return []
     found = connections(engine, memory)
     linked = {link.memory.id for link in found if link.memory}
-    similar = engine.healed(lambda: engine.catalog.at(hit.row for hit in engine.finder.similar(memory, SIMILAR)))
+    similar = engine.catalog.healed(
+        lambda: engine.catalog.at(hit.row for hit in engine.finder.similar(memory, SIMILAR))
+    )
     return found + [Connection("similar", other.title, other) for other in similar.values() if other.id not in linked]
 
 
 def connections(engine: Engine, memory: Memory) -> list[Connection]:
-    neighbours = engine.healed(lambda: engine.catalog.neighbours(memory.project))
+    neighbours = engine.catalog.neighbours(memory.project)
     resolver = Resolver(other for other in neighbours if other.status not in FAULTY_LINES)
     found = _outgoing(memory, resolver)
     words = {*loose(stem(memory.path)).split("-")[-1:], *loose(memory.name or "").split("-")[-1:]} - {""}

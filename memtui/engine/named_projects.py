@@ -17,7 +17,7 @@ class Project(NamedTuple):
 
 def projects(engine: Engine) -> list[Project]:
     found: dict[str, Project] = {}
-    for count in engine.healed(engine.catalog.counts):
+    for count in engine.catalog.counts():
         if count.project:
             memories = found.setdefault(count.project, Project(count.project, {}, {})).memories
             memories[count.store] = memories.get(count.store, 0) + count.memories
@@ -30,7 +30,7 @@ def projects(engine: Engine) -> list[Project]:
 
 def assign(engine: Engine, plan: Plan, name: str, folder: str) -> str:
     """Tie what a store knows only by name to a folder."""
-    if name not in engine.healed(engine.catalog.homes) and not _store_naming(engine, name):
+    if name not in engine.catalog.homes() and not _store_naming(engine, name):
         raise MemtuiError(f"No store has a project named '{name}'. `memtui project` lists them.")
     project = engine.project_at(os.path.abspath(os.path.expanduser(folder)))
     plan.put_record(ASSIGNED, name, project)

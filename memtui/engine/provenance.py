@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any, NamedTuple
 
-from memtui.dream.proposal import PROVENANCE, REPEAT
 from memtui.engine.core import Engine
 from memtui.errors import MemtuiError
-from memtui.extract.finding import Finding
+from memtui.extract.fact import Fact
 from memtui.language.tokens import stems
 from memtui.memory import Memory, iso, text_of
+from memtui.review.steps import PROVENANCE, REPEAT
 from memtui.secrets.placeholders import Placeholders
 from memtui.text import counted
 from memtui.transcripts import sources
@@ -65,13 +65,13 @@ def source_of(engine: Engine, memory: Memory) -> Provenance:
     return gone
 
 
-def note_repeats(engine: Engine, findings: Iterable[Finding], *, dry_run: bool) -> list[str]:
+def note_repeats(engine: Engine, facts: Iterable[Fact], *, dry_run: bool) -> list[str]:
     """Record that the user said again what is saved, and say so. The turn that it came from does not count."""
     records: dict[str, Any] = {}
     titles = {}
-    for finding in findings:
-        memory, source = finding.known, finding.source
-        if finding.kind != "repeat" or not (memory and source and memory.status == "active"):
+    for fact in facts:
+        memory, source = fact.known, fact.source
+        if fact.kind != "repeat" or not (memory and source and memory.status == "active"):
             continue
         turn = (engine.state.record(PROVENANCE, memory.id) or {}).get("turn")
         session = session_of(engine, memory)

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def alone(engine: Engine, lock: str, run: str) -> Iterator[None]:
-    """The system releases the lock when its holder dies."""
+def run_lock(engine: Engine, lock: str, run: str) -> Iterator[None]:
+    """Be the only run of its kind, or raise Busy. The system releases the lock when its holder dies."""
     from filelock import FileLock, Timeout
 
     try:
@@ -26,7 +26,7 @@ def alone(engine: Engine, lock: str, run: str) -> Iterator[None]:
         yield
 
 
-def connector(
+def model_factory(
     engine: Engine,
     spec: str,
     max_calls: int | None,
@@ -34,7 +34,7 @@ def connector(
     cancelled: Callable[[], bool] = lambda: False,
     cache_dir: str | None = None,
 ) -> Callable[[], "Model"]:
-    """A model's time starts when it is made, so this returns what makes it. Caps left out follow the settings."""
+    """Return what makes the model, whose time starts only then. Caps left out follow the settings."""
     from memtui.llm import Caps, Model, specs
 
     specs.parse(spec)  # a wrong name fails before any work

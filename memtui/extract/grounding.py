@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterable
 from datetime import date
 
-from memtui.dream.advice.guards import ELISION
-from memtui.dream.proposal import Check
 from memtui.errors import ModelError
-from memtui.extract.finding import Finding, Source
+from memtui.extract.fact import Fact, Quote
 from memtui.extract.windows import Piece, Window
 from memtui.language.compare import ENVIRONMENTS, contradicts
 from memtui.language.dates import WRITTEN, made_absolute, relative_phrases, written_dates
 from memtui.language.literals import listed, missing, numbers
 from memtui.language.tokens import sentences, share, stems, words
 from memtui.llm.call import Json
+from memtui.llm.notes import ELISION
 from memtui.memory import Fields
+from memtui.review.finding import Check
 from memtui.secrets import find_secrets
 from memtui.secrets.placeholders import PLACEHOLDER
 from memtui.text import one_line, printable
@@ -45,39 +45,39 @@ def is_whole(answer: Json, window: Window) -> None:
     def elides(texts: Iterable[str]) -> bool:
         return any(ELISION.search(re.sub(PLACEHOLDER, "", text)) for text in texts)
 
-    if elides(fact["fact"] for fact in answer["memories"]) and not elides(piece.said.text for piece in window):
+    if elides(item["fact"] for item in answer["memories"]) and not elides(piece.said.text for piece in window):
         raise ModelError("the answer leaves text out and only refers to it")
 
 
-def grounded(fact: Json, window: Window, conversation: str, earlier: str) -> Finding:
+def grounded(item: Json, window: Window, conversation: str, earlier: str) -> Fact:
     """`earlier` is the text of the memory that it updates, whose details it may keep."""
-    fact = {name: one_line(printable(value)) if isinstance(value, str) else value for name, value in fact.items()}
-    name = "-".join(re.findall(r"[^\W_]+", (fact["name"] or fact["description"]).lower())[:8])
-    finding = Finding("new", Fields(name, type=fact["type"]), scope=fact["scope"])
-    written = "\n".join(fact[part] for part in ("name", "description", "fact"))
+    item = {name: one_line(printable(value)) if isinstance(value, str) else value for name, value in item.items()}
+    name = "-".join(re.findall(r"[^\W_]+", (item["name"] or item["description"]).lower())[:8])
+    fact = Fact("new", Fields(name, type=item["type"]), scope=item["scope"])
+    written = "\n".join(item[part] for part in ("name", "description", "fact"))
     if _holds_secret(written):
-        return Finding("new", Fields("a-secret")).refused("It holds a secret.")
-    quote, piece = _quoted(fact["quote"], window)
+        return Fact("new", Fields("a-secret")).refused("It holds a secret.")
+    quote, piece = _quoted(item["quote"], window)
     if piece is None:
-        return finding.refused("Its quote is in none of the user's turns.")
+        return fact.refused("Its quote is in none of the user's turns.")
     day, turn = date.fromtimestamp(piece.said.time), piece.said.text
-    finding = finding._replace(source=Source(conversation, piece.said.id, piece.said.time, quote))
+    fact = fact._replace(source=Quote(conversation, piece.said.id, piece.said.time, quote))
     if EVERYWHERE.search(quote):
-        finding = finding._replace(scope="user")
-    if not (name and fact["fact"]):
-        return finding.refused("It is empty.")
+        fact = fact._replace(scope="user")
+    if not (name and item["fact"]):
+        return fact.refused("It is empty.")
     if why := _not_lasting(quote, piece):
-        return finding.refused(why)
+        return fact.refused(why)
 
-    statement, description = (_dated(text, day) for text in (fact["fact"], fact["description"] or fact["fact"][:150]))
+    statement, description = (_dated(text, day) for text in (item["fact"], item["description"] or item["fact"][:150]))
     text = f"{description}\n{statement}"
     said = f"{turn}\n{_dated(turn, day)}\n{earlier}"
     shown = "\n".join([said, *(f"{p.before}\n{p.said.text}\n{p.reply}" for p in window)])
     if invented := _added(text, shown, day, with_names=False):
-        return finding.refused(f"It invents what the conversation does not have: {listed(invented)}.")
+        return fact.refused(f"It invents what the conversation does not have: {listed(invented)}.")
     own = share(substance(statement), stems(said))
     if own < RELATED or not substance(statement) & stems(quote):
-        return finding.refused("Its quote does not say this.")
+        return fact.refused("Its quote does not say this.")
 
     checks = [Check(True, "Its quote is in the user's turn, word for word.")]
     if added := _added(text, said, day):
@@ -96,7 +96,7 @@ def grounded(fact: Json, window: Window, conversation: str, earlier: str) -> Fin
         checks.append(Check(False, "Its quote reads like a request for one piece of work."))
 
     # These two are optional, so one that the user's words do not bear out is left out.
-    reason, how = (_dated(fact[part], day) for part in ("why", "how_to_apply"))
+    reason, how = (_dated(item[part], day) for part in ("why", "how_to_apply"))
     extras = [
         f"**{label}:** {part}"
         for label, part, least in (("Why", reason, OWN_WORDS), ("How to apply", how, RELATED))
@@ -104,7 +104,7 @@ def grounded(fact: Json, window: Window, conversation: str, earlier: str) -> Fin
         and not (part in statement or _holds_secret(part) or _added(part, said, day))
     ]
     body = "\n\n".join(filter(None, [statement, "\n".join(extras), f'{QUOTED}{day}:** "{quote}"']))
-    return finding._replace(draft=finding.draft._replace(description=description, body=body), checks=tuple(checks))
+    return fact._replace(draft=fact.draft._replace(description=description, body=body), checks=tuple(checks))
 
 
 def substance(text: str) -> set[str]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memtui.extract.finding import Finding
+from memtui.extract.fact import Fact
 from memtui.extract.grounding import QUOTED, substance
 from memtui.extract.prompt import NOTE_CHARS
 from memtui.extract.windows import Window
@@ -59,23 +59,23 @@ class Known:
                 places[number] = min(places.get(number, (SHOWN, 0)), (rank, -scores[number]))
         return [notes[number].memory for number in sorted(places, key=places.__getitem__)[:SHOWN]]
 
-    def placed(self, finding: Finding, relation: str, named: Memory | None) -> Finding:
+    def placed(self, fact: Fact, relation: str, named: Memory | None) -> Fact:
         """`relation` and `named` are the model's view, which code may overrule."""
-        finding = self._among_memories(finding, relation, named)
-        if not self._instructions or finding.kind not in ("new", "update"):
-            return finding
-        fact = Fields(body=statement_of(finding.draft))
-        if rule := self._instructions.contradicted_by(fact):
-            return finding.flagged(f"It contradicts {rule.path}, line {rule.line}.")
+        fact = self._among_memories(fact, relation, named)
+        if not self._instructions or fact.kind not in ("new", "update"):
+            return fact
+        stated = Fields(body=statement_of(fact.draft))
+        if rule := self._instructions.contradicted_by(stated):
+            return fact.flagged(f"It contradicts {rule.path}, line {rule.line}.")
         # A correction is needed all the same, and a fact for every project says more than one project's rule.
-        rule = self._instructions.repeated_by(fact, self._store)
-        if rule and not finding.known and finding.scope == "project":
-            return finding.refused(f"{rule.path} says so already, in line {rule.line}.")
-        return finding
+        rule = self._instructions.repeated_by(stated, self._store)
+        if rule and not fact.known and fact.scope == "project":
+            return fact.refused(f"{rule.path} says so already, in line {rule.line}.")
+        return fact
 
-    def _among_memories(self, finding: Finding, relation: str, named: Memory | None) -> Finding:
-        assert finding.source
-        statement, quote = statement_of(finding.draft), finding.source.quote
+    def _among_memories(self, fact: Fact, relation: str, named: Memory | None) -> Fact:
+        assert fact.source
+        statement, quote = statement_of(fact.draft), fact.source.quote
         topics = substance(statement), substance(quote)
 
         def likeness(note: Note) -> float:
@@ -90,21 +90,21 @@ class Known:
         ranked = sorted(self._notes, key=lambda note: (-likeness(note), _is_gone(note.memory)))
         alike = [note for note in ranked if likeness(note) >= ALIKE]
         pointed = next((note for note in ranked if note.memory is named and likeness(note)), None)
-        namesakes = [note for note in ranked if loose(note.memory.name or "") == loose(finding.draft.name or "")]
+        namesakes = [note for note in ranked if loose(note.memory.name or "") == loose(fact.draft.name or "")]
         same = [note for note in alike if (likeness(note) >= SAME or (note in namesakes and _is_gone(note.memory)))]
         same = sorted(filter(agrees, same), key=lambda note: _is_gone(note.memory))
         if pointed and relation == "repeat" and agrees(pointed):
-            return finding._replace(kind="repeat", known=pointed.memory)
+            return fact._replace(kind="repeat", known=pointed.memory)
         if same and _is_gone(same[0].memory):
-            return finding.refused(f"It was removed before, as '{same[0].memory.title}'.")
+            return fact.refused(f"It was removed before, as '{same[0].memory.title}'.")
         if same and not (pointed and relation == "update" and quote not in pointed.text):
-            return finding._replace(kind="repeat", known=same[0].memory)
+            return fact._replace(kind="repeat", known=same[0].memory)
         if changed := pointed or next((note for note in namesakes if not _is_gone(note.memory)), None):
-            return _update(finding, changed.memory)
+            return _update(fact, changed.memory)
         if resembled := next(iter(alike + namesakes), None):
             how = ", which was removed" * _is_gone(resembled.memory)
-            return finding.flagged(f"It resembles '{resembled.memory.title}'{how}.")
-        return finding
+            return fact.flagged(f"It resembles '{resembled.memory.title}'{how}.")
+        return fact
 
 
 def statement_of(draft: Fields) -> str:
@@ -115,12 +115,12 @@ def _is_gone(memory: Memory) -> bool:
     return memory.status not in ("active", WAITING)
 
 
-def _update(finding: Finding, memory: Memory) -> Finding:
+def _update(fact: Fact, memory: Memory) -> Fact:
     if memory.status == WAITING or memory.readonly or memory.pinned or memory.kind != "memory":
-        return finding._replace(known=memory).flagged(f"It changes what '{memory.title}' says.")
-    finding = finding._replace(kind="update", known=memory)
+        return fact._replace(known=memory).flagged(f"It changes what '{memory.title}' says.")
+    fact = fact._replace(kind="update", known=memory)
     if len(memory.body) > NOTE_CHARS or memory.sensitive:  # the model did not see it whole, so nothing of it may go
-        return finding._replace(draft=finding.draft._replace(body=f"{memory.body}\n\n{finding.draft.body}"))
-    if lost := missing(memory.body.partition(QUOTED)[0], text_of(finding.draft)):
-        return finding.flagged(f"It drops from the saved text: {listed(lost)}.")
-    return finding
+        return fact._replace(draft=fact.draft._replace(body=f"{memory.body}\n\n{fact.draft.body}"))
+    if lost := missing(memory.body.partition(QUOTED)[0], text_of(fact.draft)):
+        return fact.flagged(f"It drops from the saved text: {listed(lost)}.")
+    return fact

@@ -2,9 +2,9 @@
 
 from datetime import date
 
-from memtui.dream.advice.asking import opening, shown
 from memtui.extract.windows import Window
 from memtui.llm.call import Json
+from memtui.llm.notes import opening, shown
 from memtui.llm.schemas import array, line, one_of, record
 from memtui.memory import TYPES, Memory
 from memtui.secrets import redact

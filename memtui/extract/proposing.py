@@ -1,41 +1,40 @@
-"""Findings as proposals of the review queue."""
+"""Extracted facts as findings."""
 
 from datetime import date
 
-from memtui.changes.editor import Editor
+from msgspec.structs import replace
+
 from memtui.changes.transfer import Destination, nearest_type
-from memtui.dream.proposal import Proposal, proposed_by
-from memtui.extract.finding import Finding
+from memtui.extract.fact import Fact
 from memtui.extract.prompt import NOTE_CHARS
-from memtui.memory import Fields
-from memtui.plan import Plan
+from memtui.memory import Fields, short_id
+from memtui.review.finding import Code, Finding, Source, option, propose
+from memtui.review.steps import Create, Edit
+from memtui.stores.contract import Store
 from memtui.transcripts.turns import AGENTS
 
-PROPOSER = "extract"
 
-
-def proposal_for(finding: Finding, editor: Editor, store_name: str, scratch: Plan) -> Proposal:
-    """Raises if the store cannot take it."""
-    assert finding.source
-    source, draft, known = finding.source, finding.draft, finding.known
+def finding_for(fact: Fact, stores: dict[str, Store], store_name: str) -> Finding:
+    """Return the finding that saves a new fact in this store, or updates the memory that it changes."""
+    assert fact.source
+    source, draft, known = fact.source, fact.draft, fact.known
     agent = AGENTS[source.conversation.partition(":")[0]]
-    said = f'You said in {agent} on {date.fromtimestamp(source.time)}: "{source.quote}"'
-    if finding.kind == "update" and known:
-        replaces = "description" in editor.stores[known.store].editable(known) and len(known.body) <= NOTE_CHARS
-        draft = Fields(description=draft.description if replaces else None, body=draft.body)
-        kind, memories, destination = "edit", [known], None
-    else:
-        store = editor.stores[store_name]
-        scope = finding.scope if finding.scope in store.scopes else "project"
-        draft = draft._replace(type=nearest_type(store, draft.type))
-        kind, memories = "create", []
-        destination = Destination(store_name, scope, finding.project if scope == "project" else None)
-        # A store may keep a project's memories in a folder that every project shares.
-        if "user" in (finding.scope, editor.create(scratch, *destination, draft).scope):
-            finding = finding.flagged("It concerns every project, so it waits for you.")
-    details = {"draft": draft, "destination": destination, "checks": finding.checks, "extra": source._asdict()}
-    return proposed_by(PROPOSER, kind, memories, f"{finding.draft.name}: {said}", by_model=True, **details)
+    message = f'{draft.name}: You said in {agent} on {date.fromtimestamp(source.time)}: "{source.quote}"'
+    if fact.kind == "update" and known:
+        replaces = "description" in stores[known.store].editable(known) and len(known.body) <= NOTE_CHARS
+        fields = Fields(description=draft.description if replaces else None, body=draft.body)
+        fix = option(f"Update '{known.title}'", Edit(known.id, fields, source._asdict()))
+        return propose(Source.EXTRACT, Code.EDIT, [known], message, fix, by_model=True, checks=fact.checks)
+    store = stores[store_name]
+    scope = fact.scope if fact.scope in store.scopes else "project"
+    if scope != fact.scope:
+        fact = fact.flagged(f"It concerns every project, and {store.label} has no place for that.")
+    to = Destination(store_name, scope, fact.project if scope == "project" else None)
+    fields = draft._replace(type=nearest_type(store, draft.type))
+    fix = option(f"Save '{draft.name}'", Create(to, fields, source._asdict()))
+    return propose(Source.EXTRACT, Code.CREATE, [], message, fix, by_model=True, checks=fact.checks)
 
 
-def refusal(finding: Finding) -> Proposal:
-    return proposed_by(PROPOSER, "create", [], f"{finding.checks[0].text} ({finding.draft.name})", draft=finding.draft)
+def refusal(fact: Fact) -> Finding:
+    finding = propose(Source.EXTRACT, Code.CREATE, [], f"{fact.checks[0].text} ({fact.draft.name})")
+    return replace(finding, id=short_id(repr(fact.draft)))

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from memtui.dream.proposal import Progress
 from memtui.errors import MemtuiError
 from memtui.extract.backlog import Backlog
-from memtui.extract.finding import Finding
+from memtui.extract.fact import Fact
 from memtui.extract.grounding import grounded, is_whole
 from memtui.extract.journal import Entry
 from memtui.extract.known import WAITING, Known
@@ -15,6 +14,7 @@ from memtui.extract.windows import Window
 from memtui.llm import CapReached, Model
 from memtui.llm.call import TimeUp
 from memtui.memory import Fields, Memory, text_of
+from memtui.review.report import Progress
 from memtui.secrets import redact
 from memtui.transcripts.turns import Conversation
 
@@ -27,7 +27,7 @@ class Extraction:
     def __init__(self, model: Model, backlog: Backlog, known_in: Callable[[str | None], Known], journal: bool) -> None:
         """`known_in` gives the same object for a project each time."""
         self.model, self._backlog, self._known_in, self._journal = model, backlog, known_in, journal
-        self.findings: list[Finding] = []
+        self.facts: list[Fact] = []
         self.entries: list[Entry] = []
         self.errors: list[str] = []
         self.skipped: list[str] = []
@@ -55,28 +55,28 @@ class Extraction:
         known = self._known_in(project)
         notes = known.related(window)
         answer = self.model.ask(*question(window, notes, self._journal), partial(is_whole, window=window))
-        for fact in answer["memories"]:
-            relation = fact.get("relation", "new")
-            named = notes[fact["note"] - 1] if relation != "new" and fact["note"] else None
-            finding = grounded(fact, window, conversation.key, redact(text_of(named)) if named else "")
-            finding = finding._replace(project=project, scope=finding.scope if project else "user")
-            if finding.kind == "new":
-                finding = known.placed(finding, relation, named)
-                if named and finding.kind == "new" and not finding.known:
-                    finding = finding.flagged(f"The model took it for a change to '{named.title}'.")
-            self._keep(finding, known)
+        for item in answer["memories"]:
+            relation = item.get("relation", "new")
+            named = notes[item["note"] - 1] if relation != "new" and item["note"] else None
+            fact = grounded(item, window, conversation.key, redact(text_of(named)) if named else "")
+            fact = fact._replace(project=project, scope=fact.scope if project else "user")
+            if fact.kind == "new":
+                fact = known.placed(fact, relation, named)
+                if named and fact.kind == "new" and not fact.known:
+                    fact = fact.flagged(f"The model took it for a change to '{named.title}'.")
+            self._keep(fact, known)
         for number, piece in enumerate(window, 1):
             if bullets := answer.get("journal", {}).get(f"turn_{number}"):
                 self.entries.append(Entry(conversation, piece.said, project, bullets))
 
-    def _keep(self, finding: Finding, known: Known) -> None:
-        if finding.kind == "new":
-            if finding.known and finding.known.status == WAITING:
-                why = f"The user changed this later: see '{finding.draft.name}'."
-                older = finding.known.body
-                self.findings = [found.flagged(why) if found.draft.body == older else found for found in self.findings]
-            known.add(as_memory(finding.draft))
-        self.findings.append(finding)
+    def _keep(self, fact: Fact, known: Known) -> None:
+        if fact.kind == "new":
+            if fact.known and fact.known.status == WAITING:
+                why = f"The user changed this later: see '{fact.draft.name}'."
+                older = fact.known.body
+                self.facts = [found.flagged(why) if found.draft.body == older else found for found in self.facts]
+            known.add(as_memory(fact.draft))
+        self.facts.append(fact)
 
 
 def as_memory(draft: Fields) -> Memory:

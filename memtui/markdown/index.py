@@ -123,7 +123,7 @@ def reworded(item: Item, text: str) -> Item:
 
 def woven(order: list[int], text: str) -> list[int]:
     """The order of the index's lines, with lines that it once had kept in their old places."""
-    marks = _marks(text)
+    marks = marks_of(text)
     present = set(marks)
     for hunk in reversed(hunks(order, marks)):
         marks[hunk.new_start : hunk.new_start] = [m for m in order[hunk.start : hunk.end] if m not in present]
@@ -132,8 +132,8 @@ def woven(order: list[int], text: str) -> list[int]:
 
 def with_line_back(text: str, removed: str, order: list[int]) -> str:
     """The index with a removed item where `order` says that it stood."""
-    mark = _marks(removed)[0]
-    for hunk in hunks(order, _marks(text)):
+    mark = marks_of(removed)[0]
+    for hunk in hunks(order, marks_of(text)):
         if mark in order[hunk.start : hunk.end]:
             if hunk.new_start == 0 < order.index(mark) and hunk.new_end > 0:
                 break  # rewritten from the top, so the old place means nothing
@@ -145,7 +145,8 @@ def _may_hold_blocks(text: str) -> bool:
     return text.startswith("---") or any(mark in text for mark in ("```", "~~~", "<!--"))
 
 
-def _marks(text: str) -> list[int]:
+def marks_of(text: str) -> list[int]:
+    """Return a checksum of each line, by which an order names it."""
     return [zlib.crc32(line.rstrip().encode()) for line in lines_of(readable(text))]
 
 

@@ -6,15 +6,16 @@ import re
 import sqlite3
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from memtui.config import private_file
 from memtui.errors import MemtuiError
 from memtui.search import unflushed, words
 from memtui.storage.database import WAIT_SECONDS, Logged, is_locked, transaction
 
+T = TypeVar("T")
 NAME = "catalog-4.sqlite"  # a new schema or a new reading of the stores takes a new number
 SCHEMA = """
 CREATE TABLE shelves (store TEXT, root TEXT, shelf TEXT, fingerprint BLOB, PRIMARY KEY (store, root));
@@ -59,7 +60,25 @@ class Cache:
         db = self.db
         return db, db.execute("PRAGMA data_version").fetchone(), db.total_changes
 
-    def discard(self, error: sqlite3.Error) -> bool:
+    def retrying(self, use: Callable[[], T], refill: Callable[[], object] = lambda: None) -> T:
+        """Return `use()`. If that finds the cache damaged, start it afresh and try once more.
+
+        Only the outermost call does so, since what it has read so far may mean nothing in the new cache.
+        """
+        if getattr(self._local, "retrying", False):
+            return use()
+        self._local.retrying = True
+        try:
+            return use()
+        except sqlite3.DatabaseError as error:
+            if not self._discard(error):
+                raise
+            refill()
+            return use()
+        finally:
+            self._local.retrying = False
+
+    def _discard(self, error: sqlite3.Error) -> bool:
         """Delete the cache if this error says that it is damaged."""
         if is_locked(error):
             return False

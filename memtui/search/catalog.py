@@ -3,12 +3,15 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from memtui.memory import Memory, Shelf
 from memtui.search.cache import Cache, from_json
 from memtui.search.selection import ORDERS, Selection
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Count(NamedTuple):
@@ -33,10 +36,19 @@ def stored(project: str | None, fields: str, body: str | None) -> Memory:
     return Memory(*from_json(fields)).nested(project=project, body=body or "")
 
 
+def healing(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[Any, P], T]:
+    """Make a method of anything that has `healed` run again after a damaged cache was rebuilt."""
+    return lambda self, /, *arguments, **named: self.healed(lambda: method(self, *arguments, **named))
+
+
 class Catalog:
-    def __init__(self, cache: Cache) -> None:
-        self.cache = cache
+    def __init__(self, cache: Cache, refill: Callable[[], object]) -> None:
+        self.cache, self._refill = cache, refill
         self._last_sizes: tuple[object, tuple[int, int]] | None = None
+
+    def healed(self, read: Callable[[], T]) -> T:
+        """Return `read()`, after a rebuild if the cache turns out to be damaged. Rows are numbered anew by that."""
+        return self.cache.retrying(read, self._refill)
 
     def sizes(self, where: str, values: list[object]) -> tuple[int, int]:
         """How many memories meet a condition, and how many there are. Most searches ask what the last one did."""
@@ -46,41 +58,57 @@ class Catalog:
             self._last_sizes = last = asked, self.cache.db.execute(query, values).fetchone()
         return last[1]
 
+    @healing
     def rows(self, selection: Selection, order: str = "age", limit: int = -1) -> list[int]:
         where, values = selection.where()
         query = f"SELECT row FROM memories WHERE {where} ORDER BY {ORDERS[order]} LIMIT ?"
         return [row for (row,) in self.cache.db.execute(query, [*values, limit])]
 
+    @healing
     def at(self, rows: Iterable[int], *, bodies: bool = True) -> dict[int, Memory]:
         """The memories at these rows, in their order. Rows that are gone are left out."""
         rows = list(rows)
         found = load(self.cache.db, "row IN (SELECT value FROM json_each(?))", [json.dumps(rows)], bodies=bodies)
         return {row: found[row] for row in rows if row in found}
 
+    @healing
     def memories(self, selection: Selection, order: str = "age", *, bodies: bool = True) -> list[Memory]:
         return list(self.at(self.rows(selection, order), bodies=bodies).values())
 
+    @healing
     def with_prefix(self, prefix: str, limit: int = 5) -> dict[int, Memory]:
         return load(self.cache.db, "id BETWEEN ? AND ? LIMIT ?", [prefix, prefix + "~", limit])
 
+    @healing
     def row_of(self, memory_id: str) -> int | None:
         found = self.cache.db.execute("SELECT row FROM memories WHERE id = ?", [memory_id]).fetchone()
         return found[0] if found else None
 
+    @healing
     def neighbours(self, project: str | None) -> list[Memory]:
         """The memories that can link with each other: those of one project, or of the user scope."""
         return list(load(self.cache.db, "project IS ?", [project]).values())
 
+    @healing
     def counts(self) -> list[Count]:
         query = "SELECT project, scope, store, count(*) FROM memories WHERE status = 'active' GROUP BY 1, 2, 3"
         return [Count(*row) for row in self.cache.db.execute(query)]
 
+    @healing
     def types(self) -> list[str]:
         return [kind for (kind,) in self.cache.db.execute("SELECT DISTINCT type FROM memories ORDER BY 1") if kind]
 
+    @healing
     def shelves(self) -> list[Shelf]:
         return [Shelf(*from_json(shelf)) for (shelf,) in self.cache.db.execute("SELECT shelf FROM shelves")]
 
+    @healing
+    def places(self, selection: Selection) -> list[str]:
+        """Return the roots of the shelves in a selection's store and project."""
+        homes = self.homes()
+        return [s.root for s in self.shelves() if selection.covers(s.store, homes.get(s.home or "", s.home))]
+
+    @healing
     def homes(self) -> dict[str, str]:
         """The project behind each folder or name that a store uses."""
         return dict(self.cache.db.execute("SELECT home, project FROM homes"))

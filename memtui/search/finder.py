@@ -10,7 +10,7 @@ from memtui.config import Folders, Settings, save_setting
 from memtui.errors import MemtuiError
 from memtui.memory import Memory
 from memtui.search import filters, relations
-from memtui.search.catalog import Catalog
+from memtui.search.catalog import Catalog, healing
 from memtui.search.folding import fold
 from memtui.search.language import STOP_WORDS
 from memtui.search.matching import Matcher
@@ -44,7 +44,7 @@ class Finder:
     """Safe to share between threads."""
 
     def __init__(self, catalog: Catalog, settings: Settings, folders: Folders) -> None:
-        self.catalog, self.folders = catalog, folders
+        self.catalog, self.healed, self.folders = catalog, catalog.healed, folders
         self.model = settings.embedding_model or DEFAULT_MODEL
         self.problem: str | None = None  # why search by meaning is on, and yet not used
         self._wanted, self._links = settings.semantic, relations.Links(catalog)
@@ -60,6 +60,7 @@ class Finder:
         meaning: Meaning | None = vars(self).get("_meaning")
         return meaning.backlog if meaning else 0
 
+    @healing
     def by_words(self, query: str, selection: Selection, limit: int, *, typing: bool = False) -> Results:
         """Fast enough for every key press. A query of only filters and exclusions lists by age."""
         if typing:
@@ -68,6 +69,7 @@ class Finder:
         within = filters.condition(self.catalog.cache.db, parsed, selection, typing=typing)
         return self._find(parsed, within, limit, hurried=typing)
 
+    @healing
     def search(
         self, query: str, selection: Selection, limit: int, *, typing: bool = False, linked: bool = False
     ) -> Results:
@@ -76,6 +78,7 @@ class Finder:
         within = filters.condition(self.catalog.cache.db, parsed, selection, typing=typing)
         return self._find(parsed, within, limit, fused=not is_literal(parsed), linked=linked)
 
+    @healing
     def similar(self, memory: Memory, limit: int) -> list[Hit]:
         """Other memories like this one, in its project and the user scope."""
         selection = Selection(project=memory.project) if memory.project else Selection(scope=memory.scope)
@@ -101,6 +104,7 @@ class Finder:
         save_setting(self.folders, "semantic", True)
         self._files, self._meaning, self.problem = files, meaning, None
 
+    @healing
     def embed(
         self, progress: Callable[[int, int], None] | None, cancelled: Callable[[], bool], *, background: bool = True
     ) -> None:

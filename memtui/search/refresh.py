@@ -186,7 +186,7 @@ class Refresher:
             context = store.context(shelf, list(look.stamps))
         notes = self.notes.on_shelf(shelf.root)
         new: dict[str, str | None] = {
-            path: _mark((stamp, shelf.scope, shelf.home, context.get(path), notes.get(path))).hex()
+            path: _mark((stamp, shelf.scope, shelf.home, shelf.shared, context.get(path), notes.get(path))).hex()
             for path, stamp in look.stamps.items()
         }
         memories = []

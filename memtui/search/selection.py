@@ -18,6 +18,10 @@ class Selection(NamedTuple):
     statuses: tuple[str, ...] = ("active",)  # empty: all
     since: float | None = None
 
+    def covers(self, store: str, *projects: str | None) -> bool:
+        """Whether its store and project take in something of these. What has no project concerns them all."""
+        return self.store in (None, store) and (not self.project or not any(projects) or self.project in projects)
+
     def where(self) -> tuple[str, list[object]]:
         """A condition on the `memories` table, and its parameters."""
         conditions = {

@@ -182,9 +182,4 @@ class VectorStore:
         return self._healed(read)
 
     def _healed(self, use: Callable[[sqlite3.Connection], T]) -> T:
-        try:
-            return use(self._cache.db)
-        except sqlite3.DatabaseError as error:
-            if not self._cache.discard(error):
-                raise
-            return use(self._cache.db)
+        return self._cache.retrying(lambda: use(self._cache.db))

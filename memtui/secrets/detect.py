@@ -70,8 +70,11 @@ class Secret(NamedTuple):
 
 def find_secrets(text: str, *, likely_only: bool = False) -> list[Secret]:
     """Return all that may be a secret, in order and without overlaps. This level guards models and agents."""
+    names = re.finditer(FILE_LINK, text) if not likely_only else ()  # a file may have been named after a key
+    keys = (key for name in names for key in re.compile(API_KEY).finditer(text, *name.span()))
+    found = [Secret(*key.span(), "API key") for key in keys if not PLAIN_NAME.fullmatch(key[0])]
     text = blank_links(text).replace("\\n", " \n").replace("\\r", " \n")  # line breaks in JSON, at the same offsets
-    found = [
+    found += [
         Secret(*match.span("secret"), kind)
         for (kind, cue), pattern in SHAPES.items()
         if cue in text and not (likely_only and kind == WEBHOOK)

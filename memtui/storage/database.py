@@ -1,11 +1,13 @@
-"""SQLite connections to databases that may belong to someone else, and single rows in them."""
+"""SQLite connections, to our own databases and to other programs', and single rows in them."""
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar
 from weakref import WeakSet
+
+from memtui.errors import Busy, MemtuiError
 
 Row = dict[str, Any]
 WAIT_SECONDS = 30
@@ -37,6 +39,39 @@ def transaction(db: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
     db.execute("BEGIN IMMEDIATE")
     with db:
         yield db
+
+
+def open_data(path: str, holds: str, migrations: Sequence[Callable[[sqlite3.Connection], None]]) -> sqlite3.Connection:
+    """Open a database of ours that must last, and bring it to the newest format, whole or not at all."""
+
+    def version() -> int:
+        return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+    with naming_damage(path, holds):
+        db = sqlite3.connect(path, timeout=WAIT_SECONDS, isolation_level=None)
+        if version() < len(migrations):
+            db.execute("PRAGMA page_size = 16384")
+            with transaction(db):
+                for number in range(version(), len(migrations)):  # another process may have been first
+                    migrations[number](db)
+                    db.execute(f"PRAGMA user_version = {number + 1}")
+        if version() > len(migrations):
+            raise MemtuiError(f"{path} was written by a newer memtui. Upgrade memtui to open it.")
+    return db
+
+
+@contextmanager
+def naming_damage(path: str, holds: str) -> Iterator[None]:
+    """Turn SQLite's errors into messages that name the file and what to do."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if is_locked(error):
+            raise Busy(f"Another program keeps {path} locked. Try again later.") from None
+        raise MemtuiError(
+            f"Cannot open {path}, which holds {holds}: {error}. "
+            "Restore it from a backup, or move it away to start afresh. Your memories are not in it."
+        ) from None
 
 
 def is_locked(error: sqlite3.Error) -> bool:

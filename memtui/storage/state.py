@@ -3,24 +3,13 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from memtui.config import private_file
-from memtui.errors import Busy, MemtuiError
-from memtui.storage.database import WAIT_SECONDS, is_locked, transaction
+from memtui.storage.database import naming_damage, open_data, transaction
+from memtui.storage.migrations import MIGRATIONS
 
-FORMAT_VERSION = 1
-SCHEMA = """
-CREATE TABLE records (kind TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (kind, key));
-CREATE TABLE operations (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, actor TEXT NOT NULL, summary TEXT NOT NULL,
-    undoes INTEGER, finished INTEGER NOT NULL);
-CREATE INDEX unfinished ON operations (id) WHERE NOT finished;
-CREATE TABLE edits (operation INTEGER NOT NULL, edit TEXT NOT NULL, before BLOB, after BLOB);
-CREATE INDEX edits_by_operation ON edits (operation)
-"""
+HOLDS = "the journal and the trash"
 
 
 class State:
@@ -33,43 +22,19 @@ class State:
     def db(self) -> sqlite3.Connection:
         """This thread's connection."""
         if not hasattr(self._local, "db"):
-            with self._naming_damage():
-                self._local.db = self._open()
+            self._local.db = open_data(self.path, HOLDS, MIGRATIONS)
+            self._local.db.row_factory = sqlite3.Row
         db: sqlite3.Connection = self._local.db
         return db
 
     def close(self) -> None:
-        """This thread's connection, which is opened again when it is next needed."""
+        """Close this thread's connection, which is opened again when it is next needed."""
         self.db.close()
         del self._local.db
 
-    @contextmanager
-    def _naming_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            if is_locked(error):
-                raise Busy(f"Another program keeps {self.path} locked. Try again later.") from None
-            raise MemtuiError(
-                f"Cannot open {self.path}, which holds the journal and the trash: {error}. "
-                "Restore it from a backup, or move it away to start afresh. Your memories are not in it."
-            ) from None
-
     def _rows(self, query: str, *values: str) -> list[Any]:
-        with self._naming_damage():
+        with naming_damage(self.path, HOLDS):
             return self.db.execute(query, values).fetchall()
-
-    def _open(self) -> sqlite3.Connection:
-        db = sqlite3.connect(self.path, timeout=WAIT_SECONDS, isolation_level=None)
-        db.row_factory = sqlite3.Row
-        if not _version(db):
-            with transaction(db):
-                if not _version(db):
-                    for statement in (*SCHEMA.split(";"), f"PRAGMA user_version = {FORMAT_VERSION}"):
-                        db.execute(statement)
-        if _version(db) > FORMAT_VERSION:
-            raise MemtuiError(f"{self.path} was written by a newer memtui. Upgrade memtui to open it.")
-        return db
 
     def unfinished(self) -> list[str]:
         """Operations that are being applied, or that a kill cut short."""
@@ -90,7 +55,3 @@ class State:
                 db.execute("DELETE FROM records WHERE kind = ? AND key = ?", [kind, key])
                 if value is not None:
                     db.execute("INSERT INTO records VALUES (?, ?, ?)", [kind, key, json.dumps(value)])
-
-
-def _version(db: sqlite3.Connection) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])

@@ -2,13 +2,11 @@
 
 import os
 import re
-from contextlib import suppress
 
-from memtui.errors import EXPECTED
 from memtui.markdown.links import FENCE
 from memtui.memory import Memory
-from memtui.plan import read_file
-from memtui.text import decode, hunks, readable
+from memtui.stores.files import text_in
+from memtui.text import hunks, readable
 
 # These are compiled on first use, since every command imports this module.
 MARKERS = (
@@ -72,14 +70,6 @@ def sides(path: str) -> tuple[str, str]:
     else:
         ours, theirs = marked_sides(text_in(path)) or ("", "")
     return _shortened(ours.strip()), _shortened(theirs.strip())
-
-
-def text_in(path: str) -> str:
-    """Return a file's readable text, or nothing if it cannot be read."""
-    with suppress(*EXPECTED):
-        if file := read_file(path):
-            return readable(decode(file.data))
-    return ""
 
 
 def _shortened(text: str) -> str:

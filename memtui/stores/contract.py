@@ -19,6 +19,8 @@ from memtui.text import decode, one_line, readable, trimmed
 
 Keepsake = dict[str, Any]  # JSON that `restore` needs to put a removed memory back
 
+NEARLY_FULL = 0.9  # of an index's limits
+
 
 class Load(NamedTuple):
     """How much of an index reaches the model, counted by the owning tool's own rule."""

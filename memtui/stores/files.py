@@ -3,8 +3,16 @@
 import json
 import os
 import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
 from operator import attrgetter
+from os.path import dirname
 from typing import Any
+
+from memtui.errors import MemtuiError
+from memtui.plan import read_file
+from memtui.text import decode, readable
 
 Stamp = tuple[int, int, int]  # ctime, mtime and size: a change to any means "read it again"
 _stamp = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size")
@@ -52,6 +60,21 @@ def scan(
             if isinstance(source, int):
                 os.close(source)
     return stamps
+
+
+def symlink_targets(paths: Iterable[str]) -> dict[str, str]:
+    """Return the real path of each file that is a symlink, or lies behind one."""
+    real_folder = cache(os.path.realpath)
+    linked = (path for path in paths if os.path.islink(path) or real_folder(dirname(path)) != dirname(path))
+    return {path: os.path.realpath(path) for path in linked}
+
+
+def text_in(path: str) -> str:
+    """Return a file's readable text, or nothing where it is missing or cannot be read."""
+    with suppress(MemtuiError, OSError):
+        if file := read_file(path):
+            return readable(decode(file.data))
+    return ""
 
 
 def subfolders(folder: str) -> list[str]:

@@ -15,7 +15,7 @@ from memtui.text import decode, readable
 if TYPE_CHECKING:
     from memtui.stores.listing import Listing
 
-INDEX = "MEMORY.md"
+INDEX, PARKED = "MEMORY.md", "MEMORY-archive.md"
 
 
 class FolderStore(Store):
@@ -48,10 +48,11 @@ class FolderStore(Store):
         memory = for_index(memory)
         return pointer(memory.title, memory.path, memory.description or "", os.path.join(memory.root, INDEX))
 
-    def listing(self, shelf: Shelf) -> "Listing":
+    def listing(self, shelf: Shelf, entry: Memory | None = None) -> "Listing":
+        """Return the shelf's index or, given an entry of an index, that one."""
         from memtui.stores.listing import Listing
 
-        return Listing(self, shelf, os.path.join(shelf.root, INDEX))
+        return Listing(self, shelf, entry.path if entry and entry.key else os.path.join(shelf.root, INDEX))
 
     def context(self, shelf: Shelf, paths: list[str]) -> dict[str, Any]:
         live = list(filterfalse(self.archive(shelf).holds, paths))
@@ -62,12 +63,16 @@ class FolderStore(Store):
             return [self.parse_file(shelf, path, text, mtime, **(context or {}))]
         if path == self.index_of(shelf):
             return [entry for entry, _ in self.listing(shelf).entries(text, mtime)]
-        return [self.parse_file(shelf, path, text, mtime, kind="index")]
+        whole = self.parse_file(shelf, path, text, mtime, kind="index")
+        if path != os.path.join(shelf.root, PARKED):
+            return [whole]
+        parked = self.listing(shelf, whole._replace(key=PARKED)).entries(text, mtime)
+        return [*(fact for fact, _ in parked if (fact.kind, fact.status) == ("index-line", "active")), whole]
 
     def current(self, plan: Plan, memory: Memory) -> Memory | None:
         if memory.kind != "index-line":
             return super().current(plan, memory)
-        found = self.listing(memory.shelf).current(plan, memory)
+        found = self.listing(memory.shelf, memory).current(plan, memory)
         return found[0] if found else None
 
     def editable(self, memory: Memory) -> frozenset[str]:
@@ -87,7 +92,7 @@ class FolderStore(Store):
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
         from memtui.stores.relink import relink
 
-        listing = self.listing(memory.shelf)
+        listing = self.listing(memory.shelf, memory)
         if memory.key:
             return listing.edit_entry(plan, memory, fields.body or "")
         if fields.index_line is not None:
@@ -95,12 +100,12 @@ class FolderStore(Store):
         if fields._replace(index_line=None).given():
             plan.write(memory.path, self.rewrite(plan.text(memory.path), memory, fields))
         path = self.renamed_path(plan, memory, fields.name) if fields.name else memory.path
-        (edited,) = self.staged(plan, memory.shelf, memory.path)
+        edited = self.staged(plan, memory.shelf, memory.path)[-1]
         if fields.name:
             relink(plan, self, memory, edited._replace(path=path))
         if path != memory.path:
             plan.move(memory.path, path)
-        (edited,) = self.staged(plan, memory.shelf, path)
+        edited = self.staged(plan, memory.shelf, path)[-1]
         if self.has_index(memory.shelf):
             listing.follow_edit(plan, memory, for_index(edited))
         return edited
@@ -108,7 +113,7 @@ class FolderStore(Store):
     def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
         from memtui.stores.relink import relink
 
-        listing = self.listing(memory.shelf)
+        listing = self.listing(memory.shelf, memory)
         if memory.key:
             return {"cuts": listing.cut_entry(plan, memory)}
         successor = successor if successor and successor.root == memory.root and not successor.key else None
@@ -120,7 +125,7 @@ class FolderStore(Store):
     def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
         if keepsake is None:
             raise MemtuiError(f"'{memory.title}' is not in the trash.")
-        listing = self.listing(memory.shelf)
+        listing = self.listing(memory.shelf, memory)
         if memory.key:
             listing.mend(plan, keepsake["cuts"])
             return memory
@@ -140,7 +145,7 @@ class FolderStore(Store):
             if target != path:
                 plan.note(f"{os.path.basename(path)} exists again, so this came back as {os.path.basename(target)}.")
         plan.put(target, file)
-        memory = next(iter(self.staged(plan, shelf, target)), None)
+        memory = next(reversed(self.staged(plan, shelf, target)), None)
         if memory is None:
             raise MemtuiError(f"{path} was a symlink to {file.link}, which no longer exists.")
         listing, wanted = self.listing(shelf), keepsake.get("cuts", [])

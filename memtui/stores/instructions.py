@@ -6,16 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from memtui.errors import MemtuiError
 from memtui.language.compare import CLAUSE_BREAK, NEGATION, RIVALS, Relation, compare, parse, statements_of, terms
 from memtui.language.literals import missing
 from memtui.language.tokens import sentences, unwrapped, words
 from memtui.markdown.index import BULLET, items
 from memtui.memory import Fields, Memory
-from memtui.plan import read_file
 from memtui.stores.contract import Store
-from memtui.stores.files import is_inside
-from memtui.text import decode
+from memtui.stores.files import is_inside, text_in
 
 SAME_RULE = 0.65  # the likeness at which opposite statements cannot both hold
 LONGEST_REPEAT = 600  # characters; a longer memory is taken to say more than the rules
@@ -89,11 +86,7 @@ def _conditions(text: str) -> set[str]:
 
 
 def _read_rules(path: str, follow: bool = True) -> Iterator[Rule]:
-    try:
-        file = read_file(path)
-    except (MemtuiError, OSError):
-        return
-    text, lead_in = decode(file.data) if file else "", ""
+    text, lead_in = text_in(path), ""
     for item in items(text):
         if not BULLET.match(item.text):
             lead_in = ""

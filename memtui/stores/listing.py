@@ -13,9 +13,9 @@ from memtui.markdown.index import Item
 from memtui.markdown.links import Reference, loose, path_of, stem
 from memtui.memory import Memory, Shelf, short_id
 from memtui.plan import Plan
-from memtui.stores.conflicts import conflict_in, marked_sides, original_of, text_in
-from memtui.stores.contract import require_lines
-from memtui.stores.files import is_inside
+from memtui.stores.conflicts import conflict_in, marked_sides, original_of
+from memtui.stores.contract import NEARLY_FULL, require_lines
+from memtui.stores.files import is_inside, text_in
 from memtui.stores.folder import INDEX, is_index
 from memtui.stores.pointers import Pointers
 from memtui.stores.relink import note_leftovers
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 Cut = tuple[str, str, str]  # an index's path, an item's text, and what was left of it
 LINE_ORDER = "index-order"
 PLAIN_LINK = re.compile(r"(?<=\n- )\[[^\[\]\n]*\]\([^()\n]*\)")  # most of an index, and not worth a second reading
+OWN_HOOK = 60  # characters; a shorter hook fits on the first line
 PROBLEMS = {
     "dead-link": "This index line points to a file that does not exist.",
     "doubled-line": "The index already lists this file on an earlier line.",
@@ -81,7 +82,7 @@ class Listing:
             entry = self.store.memory(self.shelf, self.path, mtime, INDEX, "conflict", kind="conflict", body=whole.text)
             return [(entry, [whole])]
         groups: dict[tuple[str, str], list[Item]] = {}
-        listed: set[str] = set()
+        listed: dict[str, Item] = {}
         repeats: Counter[str] = Counter()
         if like and like.status in PROBLEMS:
             items: Sequence[Item] = index.items_naming(text, os.path.basename(like.key.partition(":")[2]))
@@ -101,9 +102,10 @@ class Listing:
             if item.is_pointer and files:
                 # Links to different sections of one file are not doubles.
                 targets = [path_of(link, self.path) + item.text[link.target_span[1] : link.span[1]] for link in files]
-                if not dead and len(item.links) == 1 and targets[0] in listed:
+                if not dead and len(item.links) == 1 and _repeats(item, listed.get(targets[0])):
                     groups.setdefault(("doubled-line", files[0].target), []).append(item)
-                listed.update(targets)
+                for target in targets:
+                    listed.setdefault(target, item)
             elif not (
                 (linked := pointers.as_pointer(item, self.path)).is_pointer
                 and pointers.file(linked.links[0], self.path)
@@ -147,12 +149,13 @@ class Listing:
             status=status,
             body=body,
             problem=PROBLEMS.get(status),
+            parked=os.path.basename(self.path) != INDEX,
             origin="written in the index" + (f", under '{items[0].heading}'" if items[0].heading else ""),
         )
 
     def add(self, plan: Plan, memory: Memory, *, only_if_it_fits: bool = False) -> bool:
         text = plan.text(self.path)
-        if self._mentions(plan, self.path, memory.path):
+        if self.mentions(plan, self.path, memory.path):
             return True
         if marked_sides(text):
             plan.note(f"{self.path} is an unresolved conflict, so '{memory.title}' got no line in it.")
@@ -164,16 +167,18 @@ class Listing:
             return False
         if load.cut is not None:
             plan.note(f"{self.path} is longer than {self.store.label} loads, so its last lines go unread.")
+        elif load.share >= NEARLY_FULL:
+            plan.note(f"{self.path} is nearly full. `memtui doctor` proposes what to park.")
         plan.write(self.path, text)
         return True
 
     def set_line(self, plan: Plan, memory: Memory, line: str) -> None:
-        if mentions := self._mentions(plan, self.path, memory.path):
+        if mentions := self.mentions(plan, self.path, memory.path):
             self._replace(plan, self.path, max(mentions, key=_rank), line)
 
     def follow_edit(self, plan: Plan, old: Memory, new: Memory) -> None:
         """Update the title and hook where they only repeated the old header. A person's own words stay."""
-        for item in reversed(self._mentions(plan, self.path, new.path)):
+        for item in reversed(self.mentions(plan, self.path, new.path)):
             link = item.links[0]
             generated = self.store.pointer(old._replace(path=new.path))
             if item.text.strip() == generated:
@@ -192,11 +197,11 @@ class Listing:
 
     def unlist(self, plan: Plan, memory: Memory, successor: Memory | None) -> dict[str, Any]:
         """Cut a file out of every index and hub. A successor inherits mentions in prose, and a line if it has none."""
-        listed = bool(self._mentions(plan, self.path, memory.path))
+        listed = bool(self.mentions(plan, self.path, memory.path))
         cuts: list[Cut] = []
         own = self.store.pointer(memory)
         for source in plan.memo(Pointers, self.shelf).lists:
-            if source != memory.path and (not successor or self._mentions(plan, source, successor.path)):
+            if source != memory.path and (not successor or self.mentions(plan, source, successor.path)):
                 cuts += self._cut(plan, source, memory.path, lambda item: item.is_pointer or not successor, own)
         if not successor:
             note_leftovers(plan, memory)
@@ -210,7 +215,7 @@ class Listing:
             target = os.path.normpath(os.path.join(self.shelf.root, entry.key.partition(":")[2]))
             plan.require(target)
             return self._cut(plan, self.path, target, lambda item: True)
-        _remember_order(plan, self.path)
+        remember_order(plan, self.path)
         for item in reversed(items):
             self._replace(plan, self.path, item, "")
         return [(self.path, item.text, "") for item in items]
@@ -242,7 +247,7 @@ class Listing:
     def _cut(self, plan: Plan, source: str, target: str, wanted: Callable[[Item], bool], own: str = "") -> list[Cut]:
         """`own` is a line made from the file's header, which goes whole even if its description holds a link."""
         cuts, pointers = [], plan.memo(Pointers, self.shelf)
-        for item in reversed(self._mentions(plan, source, target)):
+        for item in reversed(self.mentions(plan, source, target)):
             left = index.reworded(item, "") if item.text.strip() == own else item
             while wanted(item) and (
                 links := [link for link in _cuttable(left) if pointers.leads_to(link, source, target)]
@@ -252,7 +257,7 @@ class Listing:
                     break
                 left = pointers.as_pointer(index.reworded(left, shorter), source)
             if left != item:
-                _remember_order(plan, source)
+                remember_order(plan, source, item.text)
                 self._replace(plan, source, item, left.text)
                 cuts.append((source, item.text, left.text))
         return cuts
@@ -267,7 +272,7 @@ class Listing:
         edited = replace_lines(plan.text(source), item.start, item.end, text.split("\n") if text else [])
         plan.write(source, edited, keep_mtime=not is_index(source))  # a hub is no newer for it
 
-    def _mentions(self, plan: Plan, source: str, target: str) -> list[Item]:
+    def mentions(self, plan: Plan, source: str, target: str) -> list[Item]:
         """Return the items that link to a file. A conflict has none, so that no edit lands in it."""
         pointers, text, name = plan.memo(Pointers, self.shelf), plan.text(source), os.path.basename(target)
         if conflict_in(source, text):
@@ -284,14 +289,25 @@ def hook_of(memory: Memory) -> str:
     )
 
 
-def _remember_order(plan: Plan, source: str) -> None:
+def remember_order(plan: Plan, source: str, going: str = "") -> None:
     """Record the order of a file's lines before the plan's first cut, for `mend`."""
+    order = plan.memo(_order, plan, source)
+    if not set(index.marks_of(going)) <= set(order):  # the plan itself has written this line
+        order[:] = index.woven(order, plan.text(source))
     with plan.bookkeeping():
-        plan.put_record(LINE_ORDER, source, plan.memo(_order, plan, source))
+        plan.put_record(LINE_ORDER, source, order)
 
 
 def _order(plan: Plan, source: str) -> list[int]:
     return index.woven(plan.record(LINE_ORDER, source) or [], plan.text(source))
+
+
+def _repeats(item: Item, earlier: Item | None) -> bool:
+    """Whether it only lists a file again. A line with a title and a hook of its own tells of another side of it."""
+    if earlier is None:
+        return False
+    title, other = (set(loose(line.links[0].title).split("-")) for line in (item, earlier))
+    return title <= other or other <= title or len(item.text) - item.links[0].span[1] < OWN_HOOK
 
 
 def _cuttable(item: Item) -> list[Reference]:

@@ -11,8 +11,8 @@ from memtui.markdown import index
 from memtui.markdown.header import cut
 from memtui.markdown.links import Reference, folded, loose, path_of, references, stem
 from memtui.memory import Shelf
-from memtui.stores.conflicts import original_of, text_in
-from memtui.stores.files import scan
+from memtui.stores.conflicts import original_of
+from memtui.stores.files import scan, text_in
 from memtui.stores.folder import is_index
 
 LIST_LINE = re.compile(r"\n([ \t]*+(?:[-*+][ \t]|[|\[`]|\d+[.)] )[ *`]*+([\w-]*+).*|[\w/-]++\.md.*)")

@@ -61,11 +61,11 @@ class Background:
             self._wanted.clear()
             time.sleep(AFTER_CHANGE_SECONDS)
             try:
-                from memtui.engine import dreams, history
+                from memtui.engine import history, review
 
                 history.record(engine)
-                app.failed_stores = engine.healed(self._failed_stores)
-                app.waiting, app.unseen = len(dreams.waiting(engine)), history.unseen(engine)
+                app.failed_stores = self._failed_stores()
+                app.waiting, app.unseen = len(review.waiting(engine)), history.unseen(engine)
                 app.show_activity(app.activity)
                 _get_ready_for_typing()
                 # A newer change interrupts the vectors, so that history does not wait for them.

@@ -65,7 +65,7 @@ KEYS = {
         Key("e", "editing.edit", "edit", "Edit in the built-in form", 2),
         Key("E", "editing.edit_outside", "$EDITOR", "Edit in your own editor"),
         Key("r", "editing.rename", "rename", "Rename, repairing index lines and links"),
-        Key("space", "mark", "mark", "Mark or unmark; trash, pin, move and archive act on all marks", 12),
+        Key("space", "mark", "mark", "Mark or unmark; trash, pin, move, archive and park act on all marks", 12),
         Key("a", "mark_all", "mark all", "Mark everything listed, or unmark it"),
         Key("d,delete", "organising.trash", "trash", "Move to the trash", 2),
         Key("u", "organising.undo", "undo", "Undo your last change", 5),
@@ -73,6 +73,7 @@ KEYS = {
         Key("L", "organising.link", "link", "Link to another memory, or remove a link"),
         Key("m", "organising.move", "move", "Move or copy to another project, scope or store"),
         Key("A", "organising.archive", "archive", "Archive, or bring back an archived or legacy memory"),
+        Key("b", "organising.park", "park", "Move its index line to the second index, or back"),
     ),
     "Looking after": (
         Key("D", "dreaming.dream", "dream", "Dream: find copies, dead index lines and contradictions", 2),
@@ -120,7 +121,7 @@ KEYS = {
         UNDO,
         BACK,
     ),
-    "What loads": (Key("f", "fix", "fix", "Mend this index, after a look at the change", 1), UNDO, BACK),
+    "What loads": (Key("f", "fix", "make room", "Choose which lines of this index to park", 1), UNDO, BACK),
     "Activity and versions": (
         Key("r", "revert", "revert", "Take this change back", 1),
         Key("c", "conversation", "conversation", "Open the conversation behind it", 1),

@@ -48,14 +48,14 @@ class Listing:
         engine = self.engine
         if self.query:
             limit = 10**6 if whole else FIRST_RESULTS
-            self.take(engine.healed(lambda: engine.finder.by_words(self.query, self.selection, limit, typing=True)))
+            self.take(engine.finder.by_words(self.query, self.selection, limit, typing=True))
         else:
-            self.rows = engine.healed(lambda: engine.catalog.rows(self.selection, self.order))
+            self.rows = engine.catalog.rows(self.selection, self.order)
             self.matches, self.terms, self.corrected = len(self.rows), (), None
 
     def load_start(self, total: int) -> None:
         """Just enough for the first paint."""
-        self.rows = self.engine.healed(lambda: self.engine.catalog.rows(self.selection, self.order, FIRST_RESULTS))
+        self.rows = self.engine.catalog.rows(self.selection, self.order, FIRST_RESULTS)
         self.matches = total
 
     def take(self, results: "Results") -> None:
@@ -73,17 +73,17 @@ class Listing:
             if len(self._memories) > MOST_HELD:
                 self.forget()
             wanted = [row for row in self.rows[index : index + FETCHED_AT_ONCE] if row not in self._memories]
-            self._memories |= self.engine.healed(lambda: self.engine.catalog.at(wanted))
+            self._memories |= self.engine.catalog.at(wanted)
         return self._memories.get(self.rows[index])
 
     def index_of(self, memory_id: str) -> int | None:
-        row = self.engine.healed(lambda: self.engine.catalog.row_of(memory_id))
+        row = self.engine.catalog.row_of(memory_id)
         return self.rows.index(row) if row is not None and row in self.rows else None
 
     def all_ids(self) -> set[str]:
         self.load(whole=True)
-        return {m.id for m in self.engine.healed(lambda: self.engine.catalog.at(self.rows, bodies=False)).values()}
+        return {m.id for m in self.engine.catalog.at(self.rows, bodies=False).values()}
 
     def with_ids(self, ids: Iterable[str]) -> list[Memory]:
         catalog = self.engine.catalog
-        return list(self.engine.healed(lambda: catalog.at(filter(None, map(catalog.row_of, ids)))).values())
+        return list(self.engine.catalog.healed(lambda: catalog.at(filter(None, map(catalog.row_of, ids)))).values())

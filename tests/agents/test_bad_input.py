@@ -134,7 +134,7 @@ def test_damage_to_a_database_of_ours_heals_or_is_named(home, name, start):
 def test_a_locked_journal_is_busy_and_nothing_changes(home, monkeypatch):
     folder = claude_folder(home)
     made, before = add("note"), snapshot(folder)
-    monkeypatch.setattr("memtui.storage.state.WAIT_SECONDS", 0.05)
+    monkeypatch.setattr("memtui.storage.database.WAIT_SECONDS", 0.05)
     monkeypatch.setattr(writer, "WAIT_SECONDS", 0.05)
     with closing(sqlite3.connect(home / ".local/share/memtui/memtui.sqlite")) as theirs:
         theirs.execute("BEGIN IMMEDIATE")

@@ -8,7 +8,6 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 from memtui.agents.names import READING, WRITING
-from memtui.engine import Engine
 from tests.agents.support import KEY, make_sensitive
 from tests.stores.homes import memsearch, opencode2
 from tests.support import MEMTUI, add, by_file, claude_folder, ok, run, snapshot, write_memory
@@ -94,7 +93,7 @@ async def test_an_agent_saves_finds_links_pins_and_deletes(home):
         assert "localmemory" in await agent.refused("memory_save", **FACT | {"name": "odd", "store": "odd"})
         await agent("memory_save", **FACT | {"name": "../../escape"})
         assert Path(by_file("escape.md")["path"]).parent == folder
-    assert Engine().journal.to_undo(None).summary == "Add 'by-hand'"
+    assert "(Add 'by-hand')" in run("undo", "--dry-run").err
 
 
 async def test_an_agent_is_kept_from_secrets_other_projects_and_the_user_scope(home):

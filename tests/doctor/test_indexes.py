@@ -9,10 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memtui.doctor import parking
+from memtui.doctor.index_overflow import lines_to_park
 from memtui.engine import Engine
 from memtui.markdown.index import items
+from memtui.memory import Shelf
 from memtui.plan import Plan
+from memtui.stores import parking
 from memtui.stores.claude.loading import load
 from tests.doctor.support import accept, accept_all, codes, findings, local_folder, only, write_local
 from tests.support import append, by_file, claude_folder, ok, run, snapshot, write_memory
@@ -108,12 +110,14 @@ def test_a_fact_in_the_index_that_the_cut_tears_apart_is_reported(home):
     assert "a first fact" in text_of(folder / "MEMORY.md")
 
 
-def test_a_full_index_keeps_its_lines_and_newcomers_are_parked(home):
+def test_a_full_index_takes_no_line_that_would_not_load(home):
     folder = claude_folder(home)
     crowd(folder, 198)
     for number in range(4):
         write_memory(folder, f"stray-{number}", indexed=False)
-    assert codes() == ["unindexed"] * 4 and accept_all("unindexed") == []
+    assert codes() == ["index-full"] + ["unindexed"] * 4
+    assert accept_all("unindexed") == ["index-full"] + ["unindexed"] * 2 and not (folder / ARCHIVE).exists()
+    assert codes("--accept", *(finding["id"] for finding in findings())) == []
     listed = text_of(folder / "MEMORY.md") + text_of(folder / ARCHIVE)
     assert all(listed.count(f"({path.name})") == 1 for path in folder.glob("[ns]*.md"))
 
@@ -183,13 +187,14 @@ PIECES = st.sampled_from(
 
 
 @given(st.lists(PIECES, min_size=4, max_size=14), st.sampled_from(["\n", "\r\n"]))
-def test_any_index_is_made_to_fit_and_no_line_is_lost(home, pieces, ending):
-    engine, index = Engine(), str(home / "MEMORY.md")
+def test_parking_makes_any_index_fit_and_loses_no_line(home, pieces, ending):
+    engine, shelf = Engine(), Shelf("claude", str(home), "project", str(home))
     plan, text = Plan(engine.state), "".join(pieces).replace("\n", ending)
-    plan.write(index, text)
-    parking.fit(plan, engine.stores["claude"], index, [])
-    left, parked = plan.text(index), plan.text(parking.archive_of(index))
-    assert load(left).fits and bool(parked) == (not load(text).fits)
+    plan.write(str(home / "MEMORY.md"), text)
+    if chosen := lines_to_park(engine.stores["claude"], text, []):
+        parking.park(plan, engine.stores["claude"], shelf, [entry.item.text for entry in chosen])
+    left, parked = plan.text(str(home / "MEMORY.md")), plan.text(str(home / ARCHIVE))
+    assert bool(parked) == bool(chosen) and (load(left).fits or not chosen)
     assert not parked or any(ARCHIVE in item.text for item in items(left))
     assert not Counter(filter(None, text.splitlines())) - Counter((left + "\n" + parked).splitlines())
     assert left.count("\n") == left.count(ending)

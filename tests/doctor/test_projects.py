@@ -136,7 +136,8 @@ def test_a_merge_among_other_fixes_leaves_everything_listed(home):
         write_memory(old, f"note-{number}")
     write_memory(old, "stray", indexed=False)
     append(old / "MEMORY.md", "- [Gone](gone.md)\n")
-    assert codes("--fix", "--accept", only("lost-project")["id"]) == ["unindexed"] and accept("unindexed") == []
+    assert codes("--fix", "--accept", only("lost-project")["id"]) == ["not-loaded"] * 5 + ["unindexed"]
+    assert codes("--accept", *(finding["id"] for finding in findings())) == []
     assert list(old.iterdir()) == [] and len(list(new.glob("[ns]*.md"))) == 206
 
 

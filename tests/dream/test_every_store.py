@@ -6,7 +6,8 @@ from importlib import import_module
 import pytest
 
 from memtui.engine import Engine
-from memtui.engine.dreams import Decision, decide, waiting
+from memtui.engine.review import decide, waiting
+from memtui.review.finding import accepted
 from memtui.stores import REGISTERED
 from tests.dream.helpers import MODEL, answering, kinds
 from tests.support import add, ok
@@ -34,7 +35,7 @@ def test_all_that_a_dream_proposes_can_be_accepted_and_undone(name, home, server
     operations = ok("dream", "--all", *MODEL)["operations"]
     assert ok("dream", "--all")["applied"] == []
     engine = Engine()
-    report = decide(engine, [Decision(proposal, "accept") for proposal in waiting(engine)])
+    report = decide(engine, [accepted(proposal) for proposal in waiting(engine)])
     assert [why for why in report.skipped if "Another decision" not in why and "pinned" not in why] == []
     assert "Oil it weekly." in " ".join(quokkas())
     for operation in (*report.operations, *operations):

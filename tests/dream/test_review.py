@@ -4,8 +4,11 @@ import pytest
 
 from memtui.changes.transfer import Destination
 from memtui.engine import Engine
-from memtui.engine.dreams import PROVENANCE, Decision, decide, dream, preview, propose, proposed_by, waiting
+from memtui.engine.dreams import dream
+from memtui.engine.review import decide, preview, queue, waiting
 from memtui.memory import Fields
+from memtui.review.finding import Code, Decision, Source, accepted, keeping, option, propose
+from memtui.review.steps import PROVENANCE, Create, Edit, Trash
 from memtui.search.selection import Selection
 from tests.dream.helpers import LABELS, all_text, files, note
 from tests.support import append, by_file, ok, run, snapshot
@@ -70,14 +73,14 @@ def test_a_change_after_the_proposal_was_shown_is_never_lost(folder, pair):
     for memory in proposal.memories:
         append(memory.path, "An agent added this.\n")
     before = snapshot(folder)
-    report = decide(engine, [Decision(proposal, "accept")])
+    report = decide(engine, [accepted(proposal)])
     assert (report.applied, report.pending, snapshot(folder)) == ([], [proposal], before)
     assert "someone else" in report.skipped[0]
 
 
 def test_an_edited_draft_is_what_gets_written(folder, pair):
     engine, (proposal,) = attended()
-    decision = Decision(proposal, "accept", fields=Fields(name="suite", body="My own words."))
+    decision = Decision(proposal, proposal.options[0].with_draft(Fields(name="suite", body="My own words.")))
     assert "+My own words." in preview(engine, decision)
     decide(engine, [decision])
     assert ok("show", by_file("suite.md")["id"])["body"] == "My own words."
@@ -110,7 +113,7 @@ def test_the_app_writes_nothing_before_apply_and_then_one_operation(nursery):
     engine, pending = attended()
     assert snapshot(nursery) == before
     assert waiting(Engine()) == pending
-    report = decide(engine, [Decision(proposal, "accept") for proposal in pending])
+    report = decide(engine, [accepted(proposal) for proposal in pending])
     assert len(report.operations) == 1
     assert [literal for literal in LABELS["must_survive"] if literal not in all_text(nursery)] == []
     assert ok("list", "--status", "dead-link") == []
@@ -123,15 +126,11 @@ def test_the_app_writes_nothing_before_apply_and_then_one_operation(nursery):
 def test_overlapping_decisions_leave_one_of_every_group_and_undo_whole(nursery, seed):
     pick, before = random.Random(seed), snapshot(nursery)
     engine, pending = attended()
-    decisions = [
-        Decision(proposal, action, pick.choice(proposal.memories).id)
-        for proposal in pick.sample(pending, len(pending))
-        for action in [pick.choice(["accept", "reject", "keep", "keep"] if proposal.pair else ["accept", "reject"])]
-    ]
+    decisions = [Decision(p, pick.choice([None, *p.options])) for p in pick.sample(pending, len(pending))]
     report = decide(engine, decisions)
     assert len(report.applied) + len(report.rejected) + len(report.skipped) == len(decisions)
     assert any(nursery.glob("*cutoff*.md")) or (nursery / "next-day-deadline.md").exists()
-    refused = sum(proposal.kind == "dead-link" for proposal in report.rejected)
+    refused = sum(proposal.code == "dead-link" for proposal in report.rejected)
     assert len(ok("list", "--status", "dead-link")) == refused
     engine.undo()
     assert snapshot(nursery) == before
@@ -144,7 +143,10 @@ def test_keeping_each_of_three_over_the_next_still_keeps_one(folder):
     engine, pending = attended()
     beats = {"ab": "a", "bc": "b", "ac": "c"}
     winners = [beats["".join(sorted(memory.name for memory in proposal.memories))] for proposal in pending]
-    decisions = [Decision(p, "keep", by_file(f"{name}.md")["id"]) for p, name in zip(pending, winners, strict=True)]
+    decisions = [
+        Decision(p, keeping(engine.find(by_file(f"{name}.md")["id"]), p.memories))
+        for p, name in zip(pending, winners, strict=True)
+    ]
     assert len(decide(engine, decisions).skipped) == 1
     assert len(ok("list")) == 1
 
@@ -154,19 +156,21 @@ def test_proposals_from_elsewhere_outlast_a_dream_and_are_decided_once(folder):
     note(folder, "trashed", "Frost alerts text growers.")
     engine, _ = attended()
     edited, trashed = (engine.find(by_file(f"{name}.md")["id"]) for name in ("edited", "trashed"))
-    new = {"draft": Fields("vans", "Van days", "project", body="Vans leave on Mondays."), "extra": {"turn": 3}}
-    proposals = [
-        proposed_by("agent", "create", [], "Said", destination=Destination("claude", "project", engine.here), **new),
-        proposed_by("agent", "edit", [edited], "Corrected", draft=Fields(body="Prices are cents.")),
-        proposed_by("agent", "trash", [trashed], "Obsolete"),
+    new = Fields("vans", "Van days", "project", body="Vans leave on Mondays.")
+    changes = [
+        (Code.CREATE, [], Create(Destination("claude", "project", engine.here), new, {"turn": 3})),
+        (Code.EDIT, [edited], Edit(edited.id, Fields(body="Prices are cents."))),
+        (Code.TRASH, [trashed], Trash(trashed.id)),
     ]
-    assert "+Vans leave on Mondays." in propose(engine, proposals)[0].diff
+    proposals = [propose(Source.AGENT, code, held, "Asked", option("Do it", step)) for code, held, step in changes]
+    queue(engine).update(add=proposals)
+    assert "+Vans leave on Mondays." in ok("review")[0]["diff"]
     assert ok("dream", "--apply", "checked")["applied"] == []
     assert ok("review", "--project", folder) == []
     ok("review", "accept", *(proposal.id for proposal in proposals))
     assert sorted(memory["name"] for memory in ok("list")) == ["edited", "vans"]
     assert "Prices are cents." in all_text(folder)
     assert engine.state.record(PROVENANCE, by_file("vans.md")["id"]) == {"turn": 3}
-    assert ok("review") == propose(engine, proposals[:1]) == []
+    assert ok("review") == [] and not queue(engine).is_open(proposals[0])
     ok("undo")
     assert len(ok("review")) == 3

@@ -49,7 +49,7 @@ def test_an_expired_memory_is_pruned_only_on_its_own_words(server, folder):
     server.answer = answering(prune=every_note("prune", quote="until 2026-04-01"))
     assert kinds(ok("dream", *MODEL)["rejected"]) == ["prune"]
     accept("prune")
-    assert [memory["name"] for memory in ok("trash")] == ["freeze"]
+    assert [memory["name"] for memory in ok("list", "--status", "archived")] == ["freeze"]
 
 
 def test_a_description_that_its_body_has_overtaken_is_corrected(server, folder):

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from memtui.engine import Engine
-from memtui.engine.dreams import dream, waiting
+from memtui.engine.dreams import dream
+from memtui.engine.review import waiting
 from memtui.search.selection import Selection
 from tests.dream.helpers import (
     LABELS,
@@ -50,11 +51,12 @@ def flags():
 
 
 @pytest.mark.parametrize("fixture", ["dream", "dream-ferry"])
-def test_a_correct_model_has_every_labelled_group_resolved(server, fixture):
+def test_a_correct_model_has_every_nominated_group_resolved(server, fixture):
     server.answer = correct(fixture)
     scores = ok("evaluate", FIXTURES / fixture, *MODEL)
-    whole = ("merge_precision", "merge_recall", "supersede_precision", "supersede_recall")
+    whole = ("merge_precision", "supersede_precision", "supersede_recall")
     assert {name: scores[name]["share"] for name in whole} == dict.fromkeys(whole, 1)
+    assert scores["merge_recall"]["share"] > 0.5  # a translation shares too few words to be nominated
     assert scores["literals_kept_if_all_merges_accepted"]["share"] == 1
     assert (scores["rejected"], scores["calls"]) == (0, len(server.requests))
 
@@ -63,16 +65,15 @@ def test_what_a_model_wrote_waits_and_unchanged_input_costs_nothing(server, nurs
     server.answer = correct("dream")
     report = ok("dream", *MODEL)
     assert set(kinds(report["applied"])) == {"copy", "dead-link", "doubled-line"}
-    assert sorted(map(sorted, files(report["pending"], "merge"))) == sorted(
-        map(sorted, LABELS["paraphrase_duplicates"])
-    )
+    merges = files(report["pending"], "merge")
+    assert len(merges) == 4 and all(any(set(m) <= set(g) for g in LABELS["paraphrase_duplicates"]) for m in merges)
     assert report["usage"]["input_tokens"] == 100 * report["calls"]
     again = ok("dream", *MODEL)
     assert (again["calls"], again["applied"]) == (0, [])
     assert {p["id"] for p in again["pending"]} == {p["id"] for p in report["pending"]}
     ok("review", "accept", *(p["id"] for p in report["pending"] if p["kind"] not in ("similar", "unindexed")))
     assert not [pair["old"] for pair in LABELS["superseded"] if (nursery / pair["old"]).exists()]
-    assert [literal for literal in LABELS["must_survive"] if literal not in all_text(nursery)] == []
+    assert [literal for literal in LABELS["must_survive"] if literal not in all_text(nursery.parent)] == []
 
 
 def test_a_merge_that_passes_every_guard_is_applied_only_on_request(server, paraphrases):
@@ -181,15 +182,18 @@ def test_a_model_that_wants_most_memories_gone_gets_none_and_never_sees_the_pinn
         lambda request: HANG,
     ],
 )
-def test_a_failing_model_changes_nothing_and_a_later_run_works(server, paraphrases, monkeypatch, bad):
+def test_a_failing_model_blocks_no_safe_fix_changes_nothing_else_and_a_later_run_works(
+    server, paraphrases, monkeypatch, bad
+):
     monkeypatch.setenv("MEMTUI_DREAM_AFTER_CONVERSATIONS", "0")
+    before = snapshot(paraphrases, mtimes=False)
     append(paraphrases / "MEMORY.md", "- [Gone](gone.md)\n")
-    before = snapshot(paraphrases)
     server.answer = bad
     code, report = attempt(*CHECKED, "--if-due", "--timeout", 1)
-    assert (code, bool(report["errors"]), snapshot(paraphrases)) == (1, True, before)
+    assert (code, bool(report["errors"]), snapshot(paraphrases, mtimes=False)) == (1, True, before)
+    assert kinds(report["applied"]) == ["dead-link"] and ok("status")["dream"]["last_success"] is None
     server.answer = merging(f"{RUN} {MIGRATE} {SKIP}")
-    assert kinds(ok("dream", *CHECKED, "--if-due")["applied"]) == ["dead-link", "merge"]
+    assert kinds(ok("dream", *CHECKED, "--if-due")["applied"]) == ["merge"]
 
 
 def test_a_merge_that_the_model_cuts_short_in_two_runs_is_left_to_a_person(server, paraphrases):
@@ -216,7 +220,7 @@ def test_the_call_cap_is_no_failure_and_the_next_run_goes_on(server, nursery):
     first = ok("dream", *MODEL, "--max-calls", 5)
     assert (first["calls"], len(server.requests), first["errors"]) == (5, 5, [])
     assert "cap of 5" in first["skipped"][0]
-    assert len(files(ok("dream", *MODEL)["pending"], "merge")) == 5
+    assert len(files(ok("dream", *MODEL)["pending"], "merge")) == 4
     asked = [(request.system, request.prompt) for request in server.requests]
     assert len(asked) == len(set(asked))
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from memtui.dream.advice.asking import shown
 from memtui.dream.advice.reshaping import SPLIT
+from memtui.llm.notes import shown
 from memtui.memory import Memory
 from memtui.secrets import redact
 from tests.support import append, claude_folder, ok, run

@@ -183,3 +183,9 @@ def test_the_fix_takes_the_secret_and_leaves_ids_and_the_index_link(home):
     assert codes("--accept", findings()[0]["id"]) == []
     assert f"The password is [REDACTED_1]. The sheet is {DRIVE_ID}." in note.read_text()
     assert "- [The password is [REDACTED_1]](db.md) — staging\n" in (folder / "MEMORY.md").read_text()
+
+
+@pytest.mark.parametrize("form", ["See [[{}]].", "- [Key]({}.md) — staging"])
+def test_a_key_that_a_file_was_named_after_reaches_no_model(form):
+    key = f"ghp_{noise(36)}"
+    assert key not in redact(form.format(key))

@@ -184,7 +184,9 @@ async def test_a_dream_writes_nothing_before_apply_and_one_undo_reverses_it(home
 
         async def choose(part, *keys):
             pairs = (
-                n for n, item in enumerate(review.items) if item.pair and all(part in m.path for m in item.memories)
+                n
+                for n, item in enumerate(review.items)
+                if item.code == "similar" and all(part in m.path for m in item.memories)
             )
             review.rows.move_to(next(pairs))
             await ui.pilot.pause()
@@ -193,10 +195,10 @@ async def test_a_dream_writes_nothing_before_apply_and_one_undo_reverses_it(home
             await ui.press(*keys)
             return pair
 
-        distinct = await choose("trolley", "x")
+        distinct = await choose("cutoff", "x")
         kept = await choose("user_", "2")
-        await choose("_database.md", "c")
-        await ui.sees("Edit the text", "6543", "6544")
+        await choose("test", "c")
+        await ui.sees("Edit the text", "--create-db", "FERN_SKIP_PDF")
         await ui.press("ctrl+s")
         await ui.sees("✓ combine", "✓ right", "✗ distinct")
         assert snapshot(folder) == before
@@ -204,9 +206,9 @@ async def test_a_dream_writes_nothing_before_apply_and_one_undo_reverses_it(home
         await ui.sees("u undoes it")
         names = {memory["id"] for memory in ok("list")}
         assert [memory.id in names for memory in kept.memories] == [False, True]
-        (combined,) = folder.glob("reference_*_database.md")
-        assert "6543" in combined.read_text() and "6544" in combined.read_text()
-        assert len(list(folder.rglob("*money*"))) == 1
+        (combined,) = [*folder.glob("*run_tests.md"), *folder.glob("*test-command.md")]
+        assert "--create-db" in combined.read_text() and "FERN_SKIP_PDF" in combined.read_text()
+        assert len(list(folder.rglob("*real_database*"))) == 1
         assert distinct.id not in {proposal["id"] for proposal in ok("dream", "--dry-run")["pending"]}
         await ui.press("u")
         await ui.until(lambda: snapshot(folder) == before)

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from memtui.engine import checkup
+from memtui.engine import doctor
 from memtui.errors import MemtuiError
 from tests.support import MEMTUI, claude_folder, write_memory
 from tests.tui.driver import opened
@@ -62,7 +62,7 @@ async def test_a_slow_screen_paints_at_once_and_escape_leaves_it(home, monkeypat
         release.wait(30)
         raise MemtuiError("The disk [/] has gone.")
 
-    monkeypatch.setattr(checkup, work, slow)
+    monkeypatch.setattr(doctor, work, slow)
     async with opened((80, 24)) as ui:
         await ui.press(key, wait=False)
         await ui.sees(says, "esc back")

@@ -1,65 +1,104 @@
-"""What is wrong with an index: lines that lead nowhere, and memories that the agent never hears of."""
+"""What is wrong with an index: lines that lead nowhere, memories that the agent never hears of, and its size."""
 
-from collections.abc import Iterator
-from functools import partial
+import os
+from collections.abc import Collection, Iterator
 
-from memtui.doctor import parking
-from memtui.doctor.finding import Finding, Fix
-from memtui.doctor.loads import Budget, line_for
-from memtui.doctor.patient import Patient, quoted, titled
-from memtui.dream.remnants import trash_line
-from memtui.memory import Memory
-from memtui.plan import Plan
+from msgspec.structs import replace
 
-BAD_LINES = {
-    "dead-link": "The index points to {}, which does not exist.",
-    "doubled-line": "The index lists {} more than once.",
-}
+from memtui.doctor.context import RULE_TYPES, CheckContext, is_log, quoted, titled
+from memtui.doctor.index_budget import Budget
+from memtui.doctor.index_overflow import lines_to_park
+from memtui.git import git
+from memtui.memory import Fields, Memory, text_of
+from memtui.projects import checkout_of
+from memtui.review.finding import Code, Finding, Option, option
+from memtui.review.steps import AddToIndex, Edit, Park, RemoveIndexLine
+from memtui.stores.contract import NEARLY_FULL, Store
+from memtui.stores.files import is_inside
+from memtui.stores.folder import INDEX, PARKED
+from memtui.stores.listing import hook_of
+from memtui.stores.parking import is_retired
+from memtui.text import counted
+
+FEW, FEW_SHARE = 3, 0.2  # with no more than this left out, an index is meant to list everything
+BY_HAND = "Only rules, pins and recent work are left. Shorten their lines, or choose some for `memtui park`."
 
 
-def indexes(patient: Patient) -> Iterator[Finding]:
-    for memory in patient.memories:
-        if memory.status in BAD_LINES:
-            target = quoted(memory.key.partition(":")[2])
-            what = "the link" if memory.status == "dead-link" else "the second line"
-            fix = Fix(f"Remove {what} to {target}", partial(trash_line, patient.editor, line=memory), safe=True)
-            message = BAD_LINES[memory.status].format(target)
-            yield patient.finding(memory.status, memory, message, evidence=[quoted(memory.body)], fix=fix)
-    for budget in patient.budgets:
-        yield from _overflow(patient, budget)
-        for memory in sorted(budget.unindexed, key=lambda memory: (not memory.pinned, -memory.modified)):
-            fix = Fix(f"List {titled(memory)} in the index", partial(_enlist, patient, budget, memory))
+def index_lines(context: CheckContext) -> Iterator[Finding]:
+    """Yield the dead and doubled lines, and the memories that seem to be left out by accident."""
+    for line in context.memories:
+        if line.status == Code.DOUBLED_LINE or (line.status == Code.DEAD_LINK and not _may_be_elsewhere(line)):
+            target = quoted(line.key.partition(":")[2])
+            if line.status == Code.DEAD_LINK:
+                message, what = f"The index points to {target}, which does not exist.", "the link"
+            else:
+                message, what = f"The index lists {target} more than once.", "the second line"
+            fix = option(f"Remove {what} to {target}", RemoveIndexLine(line.id))
+            yield context.finding(Code(line.status), line, message, fix, evidence=[quoted(line.body)])
+    for budget in context.budgets:
+        for memory in sorted(_forgotten(budget), key=lambda memory: (not memory.pinned, -memory.modified)):
             message = f"{titled(memory)} is in no index, so the agent may never see it."
-            yield patient.finding("unindexed", memory, message, fix=fix)
+            fix = option(f"List {titled(memory)} in the index", AddToIndex(memory.id))
+            advice = "" if budget.load.fits else "The index is full, so make room first."
+            yield context.finding(
+                Code.UNINDEXED, memory, message, fix, evidence=[quoted(text_of(memory))], advice=advice
+            )
 
 
-def _fitting(patient: Patient, budget: Budget) -> Fix:
-    summary = f"Move the index's older lines to {parking.ARCHIVE}, and point to it"
-    return Fix(summary, partial(fit, patient, budget))
+def _may_be_elsewhere(line: Memory) -> bool:
+    """Whether git carries the index but ignores the file, which another checkout may therefore have."""
+    if not checkout_of(line.root):
+        return False
+    target = line.key.partition(":")[2]
+    return git(line.root, "check-ignore", "-z", "--stdin", stdin=f"{target}\0{INDEX}") == f"{target}\0"
 
 
-def fit(patient: Patient, budget: Budget, plan: Plan, *keep: str) -> None:
-    parking.fit(plan, patient.stores[budget.shelf.store], budget.path, patient.shelves[budget.shelf], keep)
+def _forgotten(budget: Budget) -> list[Memory]:
+    """Logs and finished work are left out on purpose. Where much else is too, only a rule is likely to be missed."""
+    if is_retired(budget.text):
+        return []
+    lists_everything = len(budget.unindexed) <= max(FEW, FEW_SHARE * len(budget.memories))
+    notes = (memory for memory in budget.unindexed if text_of(memory) and not memory.sensitive)
+    notes = (m for m in notes if not (os.path.islink(m.path) and is_inside(os.path.realpath(m.path), m.root)))
+    return [m for m in notes if m.pinned or m.type in RULE_TYPES or (lists_everything and not is_log(m))]
 
 
-def _overflow(patient: Patient, budget: Budget) -> Iterator[Finding]:
-    load, label = budget.load, patient.stores[budget.shelf.store].label
-    if load.fits:
-        return
-    fix = _fitting(patient, budget)
-    size = f"The index has {load.lines:,} lines and {load.size:,} {load.unit}."
-    if load.danger:
-        yield patient.finding("index-hangs", budget.shelf, f"{size} {load.danger}", path=budget.path, fix=fix)
-    evidence = [size, f"{label} loads {load.max_lines} lines and {load.max_size:,} {load.unit} at most."]
-    for memory in budget.past:
-        whole = " whole" * (memory.kind == "index-line" and "\n" in memory.body)
-        message = f"{titled(memory)} never loads{whole}: {label} stops reading the index after line {load.cut}."
-        yield patient.finding("not-loaded", memory._replace(readonly=None), message, evidence=evidence, fix=fix)
+def index_sizes(context: CheckContext) -> Iterator[Finding]:
+    """Yield a finding for each memory past an index's cut-off, or else one for an index that is nearly full."""
+    for budget in context.budgets:
+        load, store = budget.load, context.stores[budget.shelf.store]
+        if load.share < NEARLY_FULL and load.fits:
+            continue
+        fix = parking(store, budget)
+        size = f"The index has {load.lines:,} lines and {load.size:,} {load.unit}."
+        limits = f"{store.label} loads {load.max_lines} lines and {load.max_size:,} {load.unit} at most."
+        found = []
+        if load.danger:
+            found.append(context.finding(Code.INDEX_HANGS, budget.shelf, f"{size} {load.danger}", path=budget.path))
+        for memory in budget.past:
+            message = f"{titled(memory)} never loads: {store.label} stops reading the index after line {load.cut}."
+            found.append(context.finding(Code.NOT_LOADED, memory, message))
+        if not found:
+            message = f"The index is {load.share:.0%} full, and what the agent saves next may not load."
+            found.append(context.finding(Code.INDEX_FULL, budget.shelf, message, path=budget.path))
+        for finding in found:
+            yield replace(finding, options=fix, evidence=(size, limits), advice="" if fix else BY_HAND)
 
 
-def _enlist(patient: Patient, budget: Budget, memory: Memory, plan: Plan) -> None:
-    """A full index keeps its lines: the newcomer goes to the second one."""
-    if not patient.editor.enlist(plan, memory):
-        parking.park(plan, budget.path, line_for(memory))
-        fit(patient, budget, plan)
-        plan.note(f"{budget.path} is full, so some memories are listed in {parking.ARCHIVE}, which it points to.")
+def parking(store: Store, budget: Budget, keep: Collection[str] = ()) -> tuple[Option, ...]:
+    """Return the option that makes room in an index, if there is one. `keep` holds the texts of entries that stay."""
+    texts = tuple(entry.item.text for entry in lines_to_park(store, budget.text, budget.memories, keep))
+    label = f"Park {counted(len(texts), 'entry', 'entries')} in {PARKED}, which the index points to"
+    return option(label, Park(budget.shelf, texts)) if texts else ()
+
+
+def stale_hooks(context: CheckContext) -> Iterator[Finding]:
+    """Yield the descriptions that were cut off at a `#`, which YAML takes for the start of a comment."""
+    for memory in context.memories:
+        start = f"{memory.description} #"
+        if memory.status == "active" and (start in (memory.index_line or "") or memory.body.startswith(start)):
+            whole = next((text for text in (hook_of(memory), memory.body) if text.startswith(start)), "")
+            if whole := whole.partition("\n")[0][:300]:
+                message = f"The description of {titled(memory)} is cut short: {quoted(memory.description or '')}."
+                fix = option(f"Describe it as {quoted(whole)}", Edit(memory.id, Fields(description=whole)))
+                yield context.finding(Code.STALE_HOOK, memory, message, fix)

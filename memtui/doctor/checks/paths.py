@@ -7,10 +7,12 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from memtui.config import own_folders
-from memtui.doctor.finding import Finding
-from memtui.doctor.patient import Patient, quoted, text_at, titled
+from memtui.doctor.context import CheckContext, is_log, quoted, titled
 from memtui.git import Commit, git, removals, renames
-from memtui.memory import Memory, grouped, is_replaced, iso, text_of
+from memtui.memory import Memory, grouped, iso, text_of
+from memtui.review.finding import Code, Finding, option
+from memtui.review.steps import Replace
+from memtui.stores.files import text_in
 from memtui.text import counted, readable
 
 # Relative, with a folder and a suffix: no address, pattern or bare file name. Only a link may climb to the top.
@@ -26,8 +28,6 @@ HISTORY = re.compile(
     r"|moved|dropped|replaced|retired|gone|former(?:ly)?|previously|legacy|obsolete|deprecated|no longer)(?![\w/-])",
     re.I | re.S,
 )
-DATED = re.compile(r"20\d\d[-_]?[01]\d[-_]?[0-3]\d")
-FINISHED = re.compile(r"\b(?:done|completed?|shipped|merged|fixed|resolved|approved|superseded)\b", re.I)
 DATA = re.compile(r"\.(?:csv|tsv|jsonl|parquet|db|sqlite3?|log|png|jpe?g|gif|webp|pdf|xlsx?|zip|gz|bin|pkl)$")
 
 
@@ -38,17 +38,17 @@ class StalePath(NamedTuple):
     new_path: str | None  # where the renames that git recorded lead, if that file exists
 
 
-def paths(patient: Patient) -> Iterator[Finding]:
-    for project in patient.folders:
-        found = stale_paths(project, patient.facts.get(project, ()), own_folders().cache)
+def paths(context: CheckContext) -> Iterator[Finding]:
+    for project in context.folders:
+        found = stale_paths(project, context.facts.get(project, ()), own_folders().cache)
         for hits in grouped(found, lambda hit: hit.memory.id).values():
-            yield _finding(patient, hits)
+            yield _finding(context, hits)
 
 
 def stale_paths(project: str, memories: Sequence[Memory], cache_folder: str) -> Iterator[StalePath]:
     """Yield each path that a memory takes to exist, and that a later commit took away."""
     exists = cache(lambda path: os.path.lexists(os.path.join(project, path)))
-    named = [(memory, path) for memory in memories if not _is_log(memory) for path in mentioned(memory)]
+    named = [(memory, path) for memory in memories if not is_log(memory) for path in mentioned(memory)]
     missing = [(memory, path) for memory, path in named if not exists(path) and not DATA.search(path)]
     removed = removals(project, cache_folder) if missing else {}
     written = cache(partial(_written, project))
@@ -82,24 +82,17 @@ def mentioned(memory: Memory) -> list[str]:
     return [path for path in dict.fromkeys(found) if path not in past]
 
 
-def _is_log(memory: Memory) -> bool:
-    """Whether it records past work, and so rightly names the files of its day. A rule never does."""
-    is_dated = DATED.search(f"{os.path.basename(memory.path)} {memory.title}")
-    is_finished = memory.type != "reference" and FINISHED.search(f"{memory.title} {memory.description}")
-    return is_replaced(memory) or (memory.type != "feedback" and bool(is_dated or is_finished))
-
-
 def _written(project: str, memory: Memory) -> float:
     """Return when it last changed. A checkout sets mtimes, so a committed file has the time of its commit."""
     path = os.path.relpath(os.path.realpath(memory.path), project).replace(os.sep, "/")
     committed = None if memory.dated or path.startswith("../") else git(project, "cat-file", "blob", f"HEAD:{path}")
-    if not committed or readable(committed) != readable(text_at(memory.path)):
+    if not committed or readable(committed) != text_in(memory.path):
         return memory.modified
     last = git(project, "rev-list", "-1", "--timestamp", "HEAD", "--", f":(literal){path}")
     return int(last.split()[0]) if last else memory.modified
 
 
-def _finding(patient: Patient, hits: list[StalePath]) -> Finding:
+def _finding(context: CheckContext, hits: list[StalePath]) -> Finding:
     memory = hits[0].memory
     what = quoted(hits[0].path) if len(hits) == 1 else counted(len(hits), "file")
     message = f"{titled(memory)} names {what}, which git removed or renamed after it was written."
@@ -108,9 +101,8 @@ def _finding(patient: Patient, hits: list[StalePath]) -> Finding:
         f"commit {commit.hash[:8]} of {iso(commit.time)[:10]}, {quoted(commit.subject, 80)}."
         for _, path, commit, new_path in hits
     ]
-    moves = {hit.path: hit.new_path for hit in hits if hit.new_path}
-    change = partial(PATH.sub, lambda match: match["lead"] + moves.get(match["path"], match["path"]))
-    fix = patient.rewording(memory, f"Update {counted(len(moves), 'path')}", change) if moves else None
-    advice = "Correct the memory, or trash it." if len(moves) < len(hits) else ""
+    moves = [Replace(memory.id, hit.path, hit.new_path) for hit in hits if hit.new_path]
+    fix = option(f"Update {counted(len(moves), 'path')}", *moves) if moves else ()
+    advice = "Correct the memory, or archive it." if len(moves) < len(hits) else ""
     key = "\n".join(sorted(hit.path for hit in hits))
-    return patient.finding("stale-path", memory, message, key=key, evidence=evidence, fix=fix, advice=advice)
+    return context.finding(Code.STALE_PATH, memory, message, key=key, evidence=evidence, fix=fix, advice=advice)

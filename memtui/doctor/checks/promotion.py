@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
-from memtui.doctor.finding import Finding, Fix
-from memtui.doctor.patient import Patient, quoted, titled
-from memtui.language.compare import SAME_SUBJECT, Relation, agree, compare, overlap, parse
+from msgspec.structs import replace
+
+from memtui.changes.transfer import Destination
+from memtui.doctor.context import CheckContext, quoted, titled
+from memtui.language.compare import SAME_SUBJECT, Relation, agree, compare, overlap, parse, statements_of
 from memtui.language.literals import code, missing
 from memtui.memory import Fields, Memory, text_of
-from memtui.plan import Plan
+from memtui.review.finding import Code, Finding, option
+from memtui.review.steps import Create, Trash
 from memtui.secrets import find_secrets
 from memtui.text import one_line
 
@@ -27,18 +29,18 @@ class Preference(NamedTuple):
     statements: list[str]
 
 
-def promotions(patient: Patient) -> Iterator[Finding]:
-    for name, store in patient.stores.items():
-        own = [m for memories in patient.facts.values() for m in memories if m.store == name and not m.sensitive]
+def promotions(context: CheckContext) -> Iterator[Finding]:
+    for name, store in context.stores.items():
+        own = [m for memories in context.facts.values() for m in memories if m.store == name and not m.sensitive]
         local = [m for m in own if m.scope == "project" and m.type in PREFERENCES and not m.readonly]
         if "user" not in store.scopes or len({memory.project for memory in local}) < PROJECTS:
             continue
-        everywhere = [patient.statements(memory) for memory in own if memory.scope == "user"]
+        everywhere = [statements_of(memory) for memory in own if memory.scope == "user"]
         local.sort(key=lambda memory: memory.path)
-        for same, opposite in _groups([Preference(memory, patient.statements(memory)) for memory in local]):
+        for same, opposite in _groups([Preference(memory, statements_of(memory)) for memory in local]):
             known = any(agree(found.statements, held, SAME_SUBJECT) for found in same for held in everywhere)
             if not known and not any(find_secrets(text_of(found.memory)) for found in same):
-                yield _offer(patient, same, opposite)
+                yield _offer(context, same, opposite)
 
 
 def _groups(preferences: list[Preference]) -> Iterator[tuple[list[Preference], list[Preference]]]:
@@ -80,7 +82,7 @@ def _disagree(first: Preference, second: Preference) -> bool:
     return any(compare(a, b).relation is Relation.OPPOSITE for a in first.statements for b in second.statements)
 
 
-def _offer(patient: Patient, same: list[Preference], opposite: list[Preference]) -> Finding:
+def _offer(context: CheckContext, same: list[Preference], opposite: list[Preference]) -> Finding:
     # The wording with the least that is particular to its project, and then the fullest.
     model = min((found.memory for found in same), key=lambda m: (len(code(text_of(m))), -len(text_of(m)), m.path))
     # An agent is given a rule's body without its header.
@@ -92,23 +94,13 @@ def _offer(patient: Patient, same: list[Preference], opposite: list[Preference])
     ]
     evidence += [_said(found, " That is the opposite, and it stays.") for found in opposite]
     projects = tuple(dict.fromkeys(found.memory.project or "" for found in same))
-    stage = partial(_promote, patient, model, body, leaving)
-    return patient.finding(
-        "promotion",
-        same[0].memory,
-        f"{len(projects)} projects hold the same preference: {quoted(model.description or model.title)}.",
-        evidence=evidence,
-        fix=Fix(f"Promote {titled(model)} to the user scope", stage),
-    )._replace(projects=projects)
-
-
-def _promote(patient: Patient, model: Memory, body: str, leaving: list[Memory], plan: Plan) -> None:
-    patient.editor.unchanged(plan, model)
-    tags = model.tags if "tags" in patient.stores[model.store].holds else None
+    tags = model.tags if "tags" in context.stores[model.store].holds else None
     fields = Fields(model.name or model.title[:80], model.description or model.title, model.type, tags, body)
-    patient.editor.create(plan, model.store, "user", None, fields)
-    for memory in leaving:
-        patient.editor.trash(plan, patient.editor.unchanged(plan, memory), moved=True)
+    create = Create(Destination(model.store, "user", None), fields)
+    message = f"{len(projects)} projects hold the same preference: {quoted(model.description or model.title)}."
+    fix = option(f"Promote {titled(model)} to the user scope", create, *(Trash(m.id, moved=True) for m in leaving))
+    finding = context.finding(Code.PROMOTION, same[0].memory, message, fix, evidence=evidence)
+    return replace(finding, projects=projects, memories=tuple(found.memory for found in same))
 
 
 def _said(found: Preference, remark: str) -> str:

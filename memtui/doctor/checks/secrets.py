@@ -5,20 +5,21 @@ from collections.abc import Iterator
 from itertools import chain
 
 from memtui.cores import shared
-from memtui.doctor.finding import Finding
-from memtui.doctor.patient import Patient, titled
+from memtui.doctor.context import CheckContext, titled
 from memtui.memory import Memory
+from memtui.review.finding import Code, Finding, option
+from memtui.review.steps import Redact
 from memtui.search.catalog import digest
-from memtui.secrets import find_likely_secrets, redact, redact_likely
+from memtui.secrets import find_likely_secrets, redact
 
 BATCH = 500
 ADVICE = "Change it where it is used. Our history keeps it until you purge it: `memtui purge --secret`."
 
 
-def secrets(patient: Patient, clean: set[bytes]) -> Iterator[Finding]:
+def secrets(context: CheckContext, clean: set[bytes]) -> Iterator[Finding]:
     """`clean` names the texts that are known to hold none, and is brought up to date."""
-    marks = [_mark(memory) for memory in patient.memories]
-    new = [(memory, mark) for memory, mark in zip(patient.memories, marks, strict=True) if mark not in clean]
+    marks = [_mark(memory) for memory in context.memories]
+    new = [(memory, mark) for memory, mark in zip(context.memories, marks, strict=True) if mark not in clean]
     clean.clear()
     clean.update(marks)
     batches = [range(start, min(start + BATCH, len(new))) for start in range(0, len(new), BATCH)]
@@ -28,13 +29,13 @@ def secrets(patient: Patient, clean: set[bytes]) -> Iterator[Finding]:
             continue
         clean.discard(mark)
         kinds = ", ".join(dict.fromkeys(secret.kind for secret in found))
-        yield patient.finding(
-            "secret",
+        yield context.finding(
+            Code.SECRET,
             memory,
             f"{titled(memory)} holds a secret ({kinds}).",
             key=f"{kinds} {len(found)}",
             evidence=list(dict.fromkeys(_around(redact(_text(memory)))))[:5],
-            fix=patient.rewording(memory, f"Redact the secret in {titled(memory)}", redact_likely),
+            fix=option(f"Redact the secret in {titled(memory)}", Redact(memory.id)),
             advice=ADVICE,
         )
 

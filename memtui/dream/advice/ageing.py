@@ -2,18 +2,20 @@
 
 import re
 from datetime import date
+from typing import Any
 
 from memtui.dream.advice import guards
-from memtui.dream.advice.asking import shown
 from memtui.dream.advice.topics import Topic
-from memtui.dream.proposal import Check
 from memtui.language.compare import contradicts
 from memtui.language.dates import made_absolute, relative_phrases, saved_on, written_dates
 from memtui.language.literals import listed, missing, numbers
 from memtui.language.tokens import sentences, share, stems
 from memtui.llm.call import Json
+from memtui.llm.notes import shown
 from memtui.llm.schemas import line
 from memtui.memory import Fields, Memory, text_of
+from memtui.review.finding import Check, Code, option
+from memtui.review.steps import Archive, Edit
 from memtui.text import one_line
 
 TEMPORARY = re.compile(
@@ -59,8 +61,9 @@ def _prune(memory: Memory, answer: Json) -> Json:
     if len(quote) < SHORTEST_QUOTE or quote.casefold() not in one_line(text_of(memory)).casefold():
         raise guards.Refused("The words that should show that it has expired are not in the memory.")
     return {
-        "reason": f"The model finds that '{memory.title}' has expired: '{quote}'.",
+        "message": f"The model finds that '{memory.title}' has expired: '{quote}'.",
         "checks": (Check(True, "The quoted words are in the memory."), Check(False, "All its text would be retired.")),
+        "options": option(f"Archive '{memory.title}'", Archive(memory.id)),
     }
 
 
@@ -76,15 +79,16 @@ def _dates(memory: Memory, answer: Json) -> Json:
             if relative_phrases(sentence)
         ),
     }
-    old = {"description": memory.description, "body": memory.body, "index_line": memory.index_line}
+    old: dict[str, Any] = {"description": memory.description, "body": memory.body, "index_line": memory.index_line}
     new = {field: made_absolute(value, phrases, anchor) for field, value in old.items() if value}
+    draft: dict[str, Any] = {field: value for field, value in new.items() if value != old[field]}
     return {
-        "reason": f"'{memory.title}' has dates that count from when it was written: {listed(phrases)}.",
+        "message": f"'{memory.title}' has dates that count from when it was written: {listed(phrases)}.",
         "checks": (
             Check(True, f"Code worked out the dates from {anchor}, and changed nothing else."),
             *(Check(False, doubt) for doubt, holds in doubts.items() if holds),
         ),
-        "draft": Fields(**{field: value for field, value in new.items() if value != old[field]}),  # type: ignore[arg-type]
+        "options": option("Write the dates out", Edit(memory.id, Fields(**draft))),
     }
 
 
@@ -98,11 +102,15 @@ def _description(memory: Memory, answer: Json) -> Json | None:
         detail = f": {listed(lost)}" if isinstance(lost, list) else ""
         checks.append(Check(False, f"The old description says something that the body does not{detail}."))
     reason = f"The model finds that the description of '{memory.title}' no longer matches its body."
-    return {"reason": reason, "checks": tuple(checks), "draft": Fields(description=new)}
+    return {
+        "message": reason,
+        "checks": tuple(checks),
+        "options": option("Describe it anew", Edit(memory.id, Fields(description=new))),
+    }
 
 
 PRUNE = Topic(
-    "prune",
+    Code.PRUNE,
     "A note has expired when all of it concerns a period or a task that is now over, and nothing in it will matter "
     "again. Rules, preferences and lessons do not expire, however old they are. Find the notes that have expired, and "
     "quote the words of each that show when it ended.",
@@ -112,14 +120,14 @@ PRUNE = Topic(
     _dates_passed,
 )
 DATES = Topic(
-    "dates",
+    Code.DATES,
     "Find the notes in which phrases such as 'yesterday' or 'next week' mean particular days, counted from when the "
     "note was written. A standing rule, such as 'the report covers last week', means no particular day.",
     {},
     _dates,
 )
 DESCRIPTION = Topic(
-    "description",
+    Code.DESCRIPTION,
     "Find the notes whose description is contradicted by their body, as when the body was updated later. A description "
     "that is merely short, or adds something, is fine. Give each a new description of one line, in the body's words.",
     {"description": line(200)},

@@ -1,4 +1,4 @@
-"""The model's pass over a survey."""
+"""The model's pass over what a dream has found."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -6,20 +6,23 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from memtui.dream.advice import ageing, reshaping
 from memtui.dream.advice.asking import NOTHING, Asker
 from memtui.dream.advice.relating import clusters, relate
 from memtui.dream.advice.topics import questions
-from memtui.dream.proposal import Progress, Proposal, Report
-from memtui.dream.queue import ANSWERS
-from memtui.dream.rehearsal import Rehearsal
-from memtui.dream.survey import Survey, project_of
+from memtui.dream.run import Dream, project_of
+from memtui.dream.schedule import ANSWERS
 from memtui.errors import MemtuiError, ModelError
 from memtui.language.dates import relative_phrases
 from memtui.llm import Model
 from memtui.llm.call import CapReached, PromptTooLarge, TimeUp
 from memtui.memory import Memory, grouped, is_fixed, text_of
 from memtui.plan import Plan
+from memtui.review.finding import Code, Finding, accepted
+from memtui.review.preview import preview
+from memtui.review.report import Progress, Report
 from memtui.stores.contract import Store
 
 AT_ONCE = 4
@@ -27,29 +30,27 @@ ERRORS_UNTIL_STOP = 3
 
 
 def consult(
-    model: Model,
-    rehearsal: Rehearsal,
-    survey: Survey,
-    known: Sequence[Memory],
-    queued: set[str],
-    is_open: Callable[[Proposal], bool],
-    progress: Progress,
+    model: Model, dream: Dream, found: list[Finding], memories: list[Memory], known: Sequence[Memory], queued: set[str]
 ) -> tuple[Report, dict[str, Any]]:
-    """Its proposals, as pending, and the records of its answers, which save asking again.
+    """Return the model's findings, as pending, and the records of its answers, which save asking again.
 
-    `known` has the inactive and trashed memories too; `queued` has the ids of the model's waiting proposals.
+    `known` has the inactive and trashed memories too; `queued` has the ids of the model's waiting findings.
     """
-    asker = Asker(model, rehearsal.state.records(ANSWERS), lambda p: p.id not in queued and is_open(p))
-    errors, skipped = _run(model, list(_tasks(asker, rehearsal, survey, known, is_open)), progress)
-    proposals = []
-    for proposal in sorted(asker.proposals, key=lambda p: (p.kind != "merge", p.kind, p.id)):
+
+    def is_new(finding: Finding) -> bool:
+        return finding.id not in queued and dream.is_open(finding)
+
+    asker = Asker(model, dream.state.records(ANSWERS), is_new)
+    errors, skipped = _run(model, list(_tasks(asker, dream, found, memories, known)), dream.progress)
+    findings = []
+    for finding in filter(is_new, sorted(asker.findings, key=lambda f: (f.code != Code.MERGE, f.code, f.id))):
         try:
-            if proposal.id not in queued and is_open(proposal):
-                proposals.append(proposal if proposal.pair else rehearsal.tried(proposal))
+            diff = preview(dream.editor, dream.state, accepted(finding)) if finding.by_model else ""
+            findings.append(replace(finding, diff=diff))
         except MemtuiError as error:
-            asker.rejected.append(proposal._replace(reason=f"It cannot be written. {error}"))
-            asker.remember(proposal.kind, proposal.memories, NOTHING)
-    report = Report(pending=proposals, rejected=asker.rejected, errors=errors, skipped=skipped)
+            asker.rejected.append(replace(finding, message=f"It cannot be written. {error}", options=()))
+            asker.remember(finding.code, finding.memories, NOTHING)
+    report = Report(pending=findings, rejected=asker.rejected, errors=errors, skipped=skipped)
     return report.using(model), asker.answers
 
 
@@ -82,18 +83,14 @@ def _run(model: Model, tasks: list[Callable[[], None]], progress: Progress) -> t
 
 
 def _tasks(
-    asker: Asker, rehearsal: Rehearsal, survey: Survey, known: Sequence[Memory], is_open: Callable[[Proposal], bool]
+    asker: Asker, dream: Dream, found: list[Finding], memories: list[Memory], known: Sequence[Memory]
 ) -> Iterator[Callable[[], None]]:
-    """The most useful questions come first, since a cap may end the run. No call mixes projects."""
-    stores = rehearsal.editor.stores
-
-    def editable(memory: Memory) -> frozenset[str]:
-        return stores[memory.store].editable(memory)
-
-    for pairs in clusters(survey.proposals):
-        yield partial(relate, asker, pairs, editable, is_open)
-    retiring = {proposal.memories[1].id for proposal in survey.proposals if proposal.kind == "supersede"}
-    visible = [memory for memory in survey.remaining if not memory.sensitive and memory.id not in retiring]
+    """Yield the questions, the most useful first, since a cap may end the run. No call mixes projects."""
+    stores, editable = dream.editor.stores, dream.editable
+    for pairs in clusters(found):
+        yield partial(relate, asker, pairs, editable, dream.is_open)
+    retiring = {finding.memories[1].id for finding in found if finding.code == Code.SUPERSEDE}
+    visible = [memory for memory in memories if not memory.sensitive and memory.id not in retiring]
     projects = grouped(known, project_of)
     for shelf in grouped(visible, lambda memory: f"{memory.root} {project_of(memory)}").values():
         store = stores[shelf[0].store]
@@ -102,7 +99,7 @@ def _tasks(
         yield from questions(asker, ageing.DATES, [m for m in own if relative_phrases(text_of(m))])
         yield from questions(asker, ageing.PRUNE, [m for m in own if ageing.may_expire(m)])
         if own:
-            yield from questions(asker, reshaping.SHORTEN, reshaping.long_lines(store, Plan(rehearsal.state), own))
+            yield from questions(asker, reshaping.SHORTEN, reshaping.long_lines(store, Plan(dream.state), own))
         if shelf[0].scope in store.scopes:
             yield from questions(asker, reshaping.SPLIT, [m for m in described if reshaping.is_overgrown(m)])
         yield from questions(asker, ageing.DESCRIPTION, [m for m in described if ageing.may_be_misdescribed(m)])

@@ -5,21 +5,18 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-from memtui.dream.proposal import Check, contrasts
+from memtui.dream.duplicates import contrasts
 from memtui.errors import ModelError
 from memtui.language.compare import NEGATION, SMALL_WORDS
 from memtui.language.dates import relative_phrases
 from memtui.language.literals import code, listed, missing, numbers
 from memtui.language.tokens import sentences, share, stem, stems, words
+from memtui.llm.notes import ELISION
 from memtui.memory import Fields, Memory, text_of
+from memtui.review.finding import Check
 from memtui.secrets import find_secrets
 from memtui.text import one_line
 
-ELISION = re.compile(
-    r"\b(?:rest|remainder|everything else)\b[^.\n]{0,40}\b(?:unchanged|same|omitted|as before)\b"
-    r"|[\[(](?:\.\.\.|…|truncated|unchanged|redacted)[^\n]{0,20}[\])]",
-    re.I,
-)
 SIGN = r"([<>=≤≥≠+→←%$€£]+|!=|(?<!\w)-(?=\d))"
 SHORTEST = 1 / 3  # of the longest source
 REPEATED = 0.5  # of the shorter source's words

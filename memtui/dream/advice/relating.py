@@ -4,18 +4,20 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import combinations
 
+from msgspec.structs import replace
+
 from memtui.dream.advice import guards
-from memtui.dream.advice.asking import NOTHING, Asker, shown
-from memtui.dream.nominate import Editable, fitted, keeper_first
-from memtui.dream.proposal import Check, Proposal, contrasts, propose
+from memtui.dream.advice.asking import CUT_SHORT, NOTHING, Asker
+from memtui.dream.duplicates import Editable, combining, contrasts, keeper_first, supersession
 from memtui.errors import ModelError
 from memtui.language.dates import evidence, saved_on
 from memtui.llm.call import Json
+from memtui.llm.notes import shown
 from memtui.llm.schemas import line, one_of, record
 from memtui.memory import Fields, Memory, is_fixed, text_of
+from memtui.review.finding import Check, Code, Finding, Source, propose
 from memtui.text import one_line, trimmed
 
-CUT_SHORT = "cut-short"
 LARGEST_GROUP = 4
 MERGED_CHARS = 12_000
 RELATE = """Say how the two notes relate.
@@ -33,12 +35,12 @@ best. Write out the whole body."""
 LONGEST_BOUND = 1900  # llama.cpp turns a length into a grammar, and refuses a much longer one
 
 
-def clusters(proposals: Iterable[Proposal]) -> list[list[Proposal]]:
+def clusters(findings: Iterable[Finding]) -> list[list[Finding]]:
     """The pairs that a model may see, with those that share a memory together."""
-    found: list[tuple[set[str], list[Proposal]]] = []
-    for pair in proposals:
+    found: list[tuple[set[str], list[Finding]]] = []
+    for pair in findings:
         on_one_shelf = len({(memory.root, memory.scope) for memory in pair.memories}) == 1
-        if pair.pair and on_one_shelf and not any(m.sensitive or is_fixed(m) for m in pair.memories):
+        if pair.code == Code.SIMILAR and on_one_shelf and not any(m.sensitive or is_fixed(m) for m in pair.memories):
             ids, pairs = {memory.id for memory in pair.memories}, [pair]
             touching = [cluster for cluster in found if cluster[0] & ids]
             place = found.index(touching[0]) if touching else len(found)
@@ -48,7 +50,7 @@ def clusters(proposals: Iterable[Proposal]) -> list[list[Proposal]]:
     return [pairs for _, pairs in found]
 
 
-def relate(asker: Asker, pairs: list[Proposal], editable: Editable, is_open: Callable[[Proposal], bool]) -> None:
+def relate(asker: Asker, pairs: list[Finding], editable: Editable, is_open: Callable[[Finding], bool]) -> None:
     relations = {frozenset(pair.memories): _relation(asker, pair.memories) for pair in pairs}
     successors: dict[Memory, list[tuple[Memory, Check]]] = {}
     for pair in pairs:
@@ -57,19 +59,24 @@ def relate(asker: Asker, pairs: list[Proposal], editable: Editable, is_open: Cal
             old, new, check = _direction(pair.memories, relation)
             successors.setdefault(old, []).append((new, check))
         elif relation == "distinct":
-            asker.proposals.append(pair._replace(reason=f"{pair.reason} The model finds them distinct."))
+            asker.findings.append(replace(pair, message=f"{pair.message} The model finds them distinct."))
     for old, candidates in successors.items():
         # In a chain of three, the oldest gives way to the one that nothing replaces.
         lasting = [candidate for candidate in candidates if candidate[0] not in successors]
         for new, check in lasting or candidates:
-            reason = f"The model finds that '{new.title}' contradicts '{old.title}', which would be retired."
+            reason = f"The model finds that '{new.title}' contradicts '{old.title}', which would be archived."
             checks = (check, *(flag for flag in contrasts([new, old]) if not flag.passed))
-            asker.proposals.append(propose("supersede", [new, old], reason, by_model=True, checks=checks))
+            asker.findings.append(supersession(old, new, reason, by_model=True, checks=checks))
 
     def fit_together(group: set[Memory]) -> bool:
         agreed = all(relations.get(frozenset(two), "same") == "same" for two in combinations(group, 2))
         small = len(group) <= LARGEST_GROUP and sum(len(memory.body) for memory in group) <= MERGED_CHARS
-        return agreed and small and not group & successors.keys() and is_open(propose("merge", list(group), ""))
+        return (
+            agreed
+            and small
+            and not group & successors.keys()
+            and is_open(propose(Source.DREAM, Code.MERGE, list(group), ""))
+        )
 
     groups: dict[Memory, frozenset[Memory]] = {}
     for pair in pairs:
@@ -77,7 +84,7 @@ def relate(asker: Asker, pairs: list[Proposal], editable: Editable, is_open: Cal
         if fit_together(group):
             groups |= dict.fromkeys(group, frozenset(group))
     for members in map(keeper_first, map(list, dict.fromkeys(groups.values()))):
-        if asker.is_worth_asking("merge", members):
+        if asker.is_worth_asking(Code.MERGE, members):
             _ask_for_merge(asker, members, editable)
 
 
@@ -87,21 +94,19 @@ def _ask_for_merge(asker: Asker, members: list[Memory], editable: Editable) -> N
             guards.whole(Fields(body=answer["body"]), members)
         except ModelError:
             # A model that cannot write this one would otherwise fail every run from now on.
-            if asker.recall(CUT_SHORT, members):
-                asker.remember("merge", members, NOTHING)
-            asker.remember(CUT_SHORT, members, CUT_SHORT)
+            asker.remember(Code.MERGE, members, NOTHING if asker.recall(Code.MERGE, members) else CUT_SHORT)
             raise
 
     prompt = "\n\n".join(shown(memory, n, MERGED_CHARS) for n, memory in enumerate(members, 1))
     answer = asker.ask(MERGE, prompt, _merged(members), is_whole)
-    asker.offer("merge", members, partial(_merge, members, answer, editable))
+    asker.offer(Code.MERGE, members, partial(_merge, members, answer, editable))
 
 
 def _relation(asker: Asker, pair: Sequence[Memory]) -> str:
-    if (relation := asker.recall("similar", pair)) is None:
+    if (relation := asker.recall(Code.SIMILAR, pair)) is None:
         notes = (shown(m, n, more=f"saved: {saved_on(m)}" * m.dated) for n, m in enumerate(_in_order(pair), 1))
         relation = asker.ask(RELATE, "\n\n".join(notes), RELATION)["relation"]
-        asker.remember("similar", pair, relation)
+        asker.remember(Code.SIMILAR, pair, relation)
     return str(relation)
 
 
@@ -132,7 +137,7 @@ def _merge(members: list[Memory], answer: Json, editable: Editable) -> Json:
     draft = Fields(description=one_line(answer["description"]) or members[0].description, body=trimmed(answer["body"]))
     titles = " and ".join(f"'{memory.title}'" for memory in members)
     return {
-        "reason": f"The model finds that {titles} say the same.",
+        "message": f"The model finds that {titles} say the same.",
         "checks": tuple(guards.merge_checks(draft, members)),
-        "draft": fitted(draft, members, editable),
+        "options": [combining(draft, members, editable)],
     }

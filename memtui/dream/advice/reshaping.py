@@ -7,16 +7,17 @@ from itertools import pairwise
 
 from memtui.changes.transfer import Destination
 from memtui.dream.advice import guards
-from memtui.dream.advice.asking import opening, shown
 from memtui.dream.advice.topics import Topic
-from memtui.dream.proposal import Check
 from memtui.language.literals import FENCED
 from memtui.language.tokens import share, stems
 from memtui.llm.call import Json
+from memtui.llm.notes import opening, shown
 from memtui.llm.schemas import array, line, one_of, record
 from memtui.markdown.links import references
 from memtui.memory import Fields, Memory, text_of
 from memtui.plan import Plan
+from memtui.review.finding import Check, Code, option
+from memtui.review.steps import Create, CreateBeside, Edit
 from memtui.stores.contract import Store
 from memtui.text import one_line, trimmed
 
@@ -73,14 +74,17 @@ def _split(memory: Memory, answer: Json) -> Json | None:
     )
     headings = "\n".join(f"{(part.name or '').lower()}\n{part.description}" for part in parts)
     return {
-        "reason": f"'{memory.title}' has grown to {len(memory.body):,} characters, and would become {len(parts) + 1}.",
+        "message": f"'{memory.title}' has grown to {len(memory.body):,} characters, and would become {len(parts) + 1}.",
         "checks": (
             Check(True, "Code cut the text between paragraphs, and changed none of it."),
             guards.adds_nothing(headings, [memory]),
             guards.in_its_words(headings, text_of(memory)),
         ),
-        "draft": Fields(body=trimmed(memory.body[: cuts[0]])),
-        "parts": parts,
+        "options": option(
+            "Split it",
+            Edit(memory.id, Fields(body=trimmed(memory.body[: cuts[0]]))),
+            *(CreateBeside(memory.id, part) for part in parts),
+        ),
     }
 
 
@@ -106,10 +110,11 @@ def _shorten(memory: Memory, answer: Json) -> Json | None:
     ]
     if share(stems(old), stems(rest)) < guards.RESTATED:
         checks.append(Check(False, "The old line says something that the memory does not."))
+    shorter = f"{(memory.index_line or '').removesuffix(old)} — {new}"
     return {
-        "reason": f"The index is longer than the agent loads, and the line of '{memory.title}' is among its longest.",
+        "message": f"The index is longer than the agent loads, and the line of '{memory.title}' is among its longest.",
         "checks": tuple(checks),
-        "draft": Fields(index_line=f"{(memory.index_line or '').removesuffix(old)} — {new}"),
+        "options": option("Shorten its line", Edit(memory.id, Fields(index_line=shorter))),
     }
 
 
@@ -123,17 +128,16 @@ def _distil(store: Store, known: list[tuple[Memory, set[str]]], entry: Memory, a
             raise guards.Refused(f"'{memory.title}' says it already, and is {memory.status}.")
     text = f"{name.lower()}\n{text_of(draft)}"
     return {
-        "reason": f"The journal entry '{entry.title}' holds a lasting fact for {store.label}. The entry stays.",
+        "message": f"The journal entry '{entry.title}' holds a lasting fact for {store.label}. The entry stays.",
         "checks": (guards.adds_nothing(text, [entry]), guards.in_its_words(text, text_of(entry))),
-        "draft": draft,
-        "destination": Destination(store.name, "project", entry.project),
+        "options": option(f"Save '{name}'", Create(Destination(store.name, "project", entry.project), draft)),
     }
 
 
 def distilling(store: Store, known: Iterable[Memory]) -> Topic:
     """For one project's journal. `known` is what the project remembers, or has had trashed."""
     return Topic(
-        "distil",
+        Code.DISTIL,
         "These notes are entries of a work journal. Find those that record something that will still matter in months: "
         "a decision with its reason, a preference of the user's, a trap. Progress and finished steps do not count. "
         "Write each as a short memory in the entry's own words, and add nothing.",
@@ -143,7 +147,7 @@ def distilling(store: Store, known: Iterable[Memory]) -> Topic:
 
 
 SPLIT = Topic(
-    "split",
+    Code.SPLIT,
     "These notes are long, so only the start of each paragraph is shown. Find those that cover several separate "
     "subjects. The first subject stays in the note. For each later one, give the number of its first paragraph, a "
     "short name and a description of one line, in the note's own words.",
@@ -152,7 +156,7 @@ SPLIT = Topic(
     _outline,
 )
 SHORTEN = Topic(
-    "shorten",
+    Code.SHORTEN,
     f"Each note has a text in an index that has grown too long. Find those whose index text can be cut to {SHORT_HOOK} "
     "characters and still tell a reader when to open the note. Give that shorter text as the hook, and add nothing.",
     {"hook": line(SHORT_HOOK)},

@@ -4,17 +4,19 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from memtui.dream.advice.asking import SHOWN_CHARS, Asker, shown
+from memtui.dream.advice.asking import Asker
 from memtui.llm.call import Json
+from memtui.llm.notes import SHOWN_CHARS, shown
 from memtui.llm.schemas import array, one_of, record
 from memtui.memory import Memory
+from memtui.review.finding import Code
 
 BATCH, BATCH_CHARS = 6, 8000
 LIST_THEM = "\nList only the notes for which that holds, each by its number. An empty list is a good answer."
 
 
 class Topic(NamedTuple):
-    kind: str
+    kind: Code
     task: str
     answer: dict[str, Json]  # the schema of each field of one memory's answer
     read: Callable[[Memory, Json], Json | None]  # as `Asker.offer` takes it

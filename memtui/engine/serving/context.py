@@ -37,7 +37,7 @@ def start_context(view: View, agent: str | None) -> Served:
     loaded, catalog = Loaded(view.engine, agent, view.project), view.engine.catalog
     known = view.at(catalog.rows(Selection(view.project)), bodies=False)
     known |= view.at(row for row, memory in known.items() if memory.kind == "index-line")
-    news = {row: m for row, m in known.items() if m.scope != "agent" and not loaded.listed(m)}
+    news = {row: m for row, m in known.items() if m.scope != "agent" and not m.parked and not loaded.listed(m)}
     uses, recent = view.ledger.uses(), time.time() - JOURNAL_DAYS * 86400
     listed = [row for row, memory in news.items() if memory.pinned or memory.kind != "journal"]
     listed.sort(key=lambda row: (not news[row].pinned, -hotness(news[row], uses), news[row].id))

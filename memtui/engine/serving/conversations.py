@@ -12,7 +12,7 @@ def on_start(view: View, agent: str, session: str, *, afresh: bool) -> str:
     conversation = view.ledger.conversation(key := f"{agent} {session}")
     if afresh or conversation.context is None:
         view.refresh()
-        served = view.engine.healed(lambda: start_context(view, agent))
+        served = view.engine.catalog.healed(lambda: start_context(view, agent))
         kept = () if afresh else conversation.given
         conversation = Conversation(served.text, (*kept, *served.whole), conversation.listening)
         view.ledger.keep_conversation(key, conversation)
@@ -30,7 +30,7 @@ def on_prompt(view: View, agent: str, session: str, prompt: str) -> str:
     model = view.engine.settings.recall_model
     model = model if model and not is_private(prompt) else ""
     view.refresh()
-    served = view.engine.healed(lambda: recall(view, agent, prompt, conversation.given, model))
+    served = view.engine.catalog.healed(lambda: recall(view, agent, prompt, conversation.given, model))
     if served.whole:
         view.ledger.keep_conversation(key, conversation._replace(given=(*conversation.given, *served.whole)))
         view.ledger.count_use(served.whole)

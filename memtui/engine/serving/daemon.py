@@ -56,7 +56,7 @@ class _Run:
     def serve(self) -> None:
         engine = self._engine
         self._catch_up()
-        engine.healed(lambda: engine.finder.search("warm up", Selection(), 1))
+        engine.finder.search("warm up", Selection(), 1)
         watcher = Watcher(engine, lambda ids: self._changed.set(), lambda error: self._say(str(error)), lambda *_: None)
         watcher.start()
         for work in (self._keep_up, self._run_what_is_due):
@@ -90,7 +90,7 @@ class _Run:
 
     def _catch_up(self) -> None:
         engine = self._engine
-        with self._tripwire.changes(engine.healed(engine.catalog.shelves)) as roots:
+        with self._tripwire.changes(engine.catalog.shelves()) as roots:
             known = engine.projects.roots
             engine.refresh(roots)  # which also finds new shelves
             if roots is not None and engine.projects.roots != known:
@@ -101,7 +101,7 @@ class _Run:
             self._changed.clear()
             with self._reporting():
                 history.record(self._engine)
-                self._engine.healed(lambda: self._engine.finder.embed(None, lambda: self._over))
+                self._engine.finder.embed(None, lambda: self._over)
 
     def _run_what_is_due(self) -> None:
         while not self._over:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from memtui.engine.core import Engine
+from memtui.engine.exclusion import why_kept_from_models
 from memtui.plan import Plan
 from memtui.secrets import redact
 from memtui.stores.files import json_object
@@ -26,10 +27,9 @@ def feed_harnmem(engine: Engine, project: str | None) -> None:
         return
     entries: dict[str, list[dict[str, object]]] = {}
     for conversation in sources.since(settings, time.time() - RECENT_SECONDS):
-        if conversation.agent in settings.on_idle and project in (
-            None,
-            engine.projects.project_of(conversation.folder),
-        ):
+        own = engine.projects.project_of(conversation.folder)
+        is_private = any(why_kept_from_models(settings, folder) for folder in (own, conversation.folder))
+        if conversation.agent in settings.on_idle and project in (None, own) and not is_private:
             name = re.sub(r"[^\w-]", "-", f"{conversation.agent}_{conversation.id}")
             for day, entry in _entries(conversation):
                 entries.setdefault(layout.path("sessions", day, f"{name}.jsonl"), []).append(entry)

@@ -4,7 +4,6 @@ Hooks write here on every prompt, so these are small files apart from the journa
 """
 
 import json
-import sqlite3
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -65,10 +64,4 @@ class Ledger:
 
 
 def _rows(cache: Cache, query: str, values: list[object]) -> list[Any]:
-    """A damaged file starts afresh."""
-    try:
-        return cache.db.execute(query, values).fetchall()
-    except sqlite3.DatabaseError as error:
-        if not cache.discard(error):
-            raise
-        return cache.db.execute(query, values).fetchall()
+    return cache.retrying(lambda: cache.db.execute(query, values).fetchall())

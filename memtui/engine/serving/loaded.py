@@ -6,12 +6,9 @@ from contextlib import suppress
 from functools import cached_property
 
 from memtui.engine.core import Engine
-from memtui.errors import EXPECTED
 from memtui.memory import Memory
-from memtui.plan import read_file
-from memtui.stores.claude.layout import Layout
-from memtui.stores.files import json_file, json_object
-from memtui.text import decode, readable
+from memtui.stores.claude.layout import Layout, project_setting
+from memtui.stores.files import json_file, json_object, text_in
 
 # OpenCode plugins that put a store's memories in the prompt.
 PLUGINS = {
@@ -59,21 +56,20 @@ class Loaded:
         """The part of a folder's MEMORY.md that Claude Code loads here: nothing, if it uses another folder."""
         if root not in self._indexes:
             used = root == Layout(self._engine.settings).shelf_for("project", self._project).root
-            index = _text(root, "MEMORY.md") if used and self._claude_remembers() else ""
+            index = text_in(os.path.join(root, "MEMORY.md")) if used and self._claude_remembers() else ""
             self._indexes[root] = self._engine.stores["claude"].load(index).text
         return self._indexes[root]
 
     def _claude_remembers(self) -> bool:
         if variable := os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY"):
             return variable.lower() in ("0", "false")
-        own = [os.path.join(self._project, ".claude", name) for name in ("settings.local.json", "settings.json")]
-        files = (*own, os.path.join(agent_folder("claude"), "settings.json"))
-        said = (json_file(path).get("autoMemoryEnabled") for path in files)
+        users = json_file(os.path.join(agent_folder("claude"), "settings.json")).get("autoMemoryEnabled")
+        said = project_setting(self._project, "autoMemoryEnabled"), users
         return next((value for value in said if isinstance(value, bool)), True)
 
     def _codex_remembers(self) -> bool:
         with suppress(tomllib.TOMLDecodeError):
-            settings = tomllib.loads(_text(agent_folder("codex"), "config.toml"))
+            settings = tomllib.loads(text_in(os.path.join(agent_folder("codex"), "config.toml")))
             return json_object(settings.get("features")).get("memories") is True
         return False
 
@@ -85,13 +81,6 @@ class Loaded:
         for folder in (agent_folder("opencode"), self._project):
             for name in ("opencode.json", "opencode.jsonc"):
                 with suppress(ValueError):
-                    settings = json_object(jsonc.loads(_text(folder, name)))
+                    settings = json_object(jsonc.loads(text_in(os.path.join(folder, name))))
                     named += repr([settings.get("plugin"), settings.get("plugins")])
         return {store for store, plugin in PLUGINS.items() if plugin in named}
-
-
-def _text(folder: str, name: str) -> str:
-    with suppress(*EXPECTED):
-        if found := read_file(os.path.join(folder, name)):
-            return readable(decode(found.data))
-    return ""

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from memtui.engine import dreams, named_projects
+from memtui.engine import dreams, named_projects, review
 from memtui.engine.describe import age, place
 from memtui.engine.links import connections
 from memtui.engine.serving.view import View
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Memory
+from memtui.review.finding import Code
 from memtui.search.filters import Condition
 from memtui.search.passage import passage
 from memtui.search.selection import Selection
@@ -28,11 +29,9 @@ CONSOLIDATING = (
     "no source says, and never delete for age alone."
 )
 TASKS = {
-    "copy": "These are the same. Delete all but the first.",
-    "similar": "These look alike. Merge them only if they state one fact.",
-    "supersede": "The first seems to replace the second. If it does, delete the second.",
-    "dates": "It has a date such as 'next week'. Replace that with the day that was meant when it was written.",
-    "description": "It lacks a useful description. Add one line that says when it matters.",
+    Code.COPY: "These are the same. Delete all but the first.",
+    Code.SIMILAR: "These look alike. Merge them only if they state one fact.",
+    Code.SUPERSEDE: "The first seems to replace the second. If it does, delete the second.",
 }
 EXTRACTING = (
     "Go through this conversation for what the user said that will still matter in a later one: who they are (user), "
@@ -129,23 +128,23 @@ def status(view: View) -> Json:
         "pinned": sum(memory.pinned for memory in memories),
         "saves_to": engine.settings.save_store,
         "search": "words and meaning" if engine.finder.semantic else "words",
-        "waiting_for_review": len(dreams.waiting(engine, view.selection)),
+        "waiting_for_review": len(review.waiting(engine, view.selection)),
     }
 
 
 def projects(view: View) -> list[Json]:
     known = [entry for entry in named_projects.projects(view.engine) if view.everywhere or entry[0] == view.project]
+    known = [entry for entry in known if not view.why_excluded(entry.project)]
     if not any(entry.project == view.project for entry in known):
         known.insert(0, named_projects.Project(view.project, {}, {}))
     return [entry._asdict() | {"current": entry.project == view.project} for entry in known]
 
 
 def consolidation(view: View) -> Json:
-    """A proposal's own reason may quote a secret without its label, so each task is worded by its kind."""
+    """Return the dream's pairs as tasks, worded by kind, since a message may quote a secret without its label."""
     report = dreams.dream(view.engine, Selection(view.project), unattended=False, dry_run=True)
-    found = [proposal for proposal in report.pending if proposal.kind in TASKS]
-    found = [proposal for proposal in found if all(map(view.sees, proposal.memories))]
-    tasks = [{"task": TASKS[p.kind], "memories": cards(view, p.memories)} for p in found[:MOST_TASKS]]
+    found = [finding for finding in report.pending if finding.code in TASKS and all(map(view.sees, finding.memories))]
+    tasks = [{"task": TASKS[finding.code], "memories": cards(view, finding.memories)} for finding in found[:MOST_TASKS]]
     return {"instructions": CONSOLIDATING if tasks else "Nothing needs consolidating.", "tasks": tasks}
 
 

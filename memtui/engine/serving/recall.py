@@ -5,6 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from memtui.engine.describe import age
+from memtui.engine.exclusion import why_kept_from_models
 from memtui.engine.serving.context import Served, excerpt, heading, size
 from memtui.engine.serving.loaded import Loaded
 from memtui.engine.serving.relevance import relevant
@@ -43,7 +44,8 @@ def recall(view: View, agent: str | None, prompt: str, given: Collection[str] = 
             copies.setdefault((memory.description, memory.body or memory.title), []).append(memory)
         return [same[0] for same in copies.values() if not any(m.id in given or loaded.whole(m) for m in same)]
 
-    picked = _picked(view, model, prompt, view.screened(candidates(strict=False))) if model else None
+    asks = model and not why_kept_from_models(view.engine.settings, view.project)
+    picked = _picked(view, model, prompt, view.screened(candidates(strict=False))) if asks else None
     chosen = view.screened(candidates(strict=True)[:MOST_RECALLED]) if picked is None else picked
     lines = [INSTRUCTIONS, *(line for memory in chosen for line in _entry(memory, ENTRY_BYTES))]
     return Served(wrapped(lines), tuple(chosen), tuple(memory.id for memory in chosen)) if chosen else Served()

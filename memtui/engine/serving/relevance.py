@@ -74,7 +74,7 @@ def relevant(view: View, prompt: str, *, strict: bool = True) -> list[Memory]:
 def near_in_meaning(engine: Engine, prompt: str) -> list[int]:
     """The rows of the current project's memories that say much the same as the prompt."""
     probe = Memory("", "", "", "", "project", None, prompt, 0, project=engine.here)
-    hits = engine.healed(lambda: engine.finder.similar(probe, CANDIDATES))
+    hits = engine.finder.similar(probe, CANDIDATES)
     return [row for row, cosine in hits if cosine >= max(NEAR, NEAR_NEAREST * hits[0].score) and engine.finder.semantic]
 
 

@@ -2,24 +2,31 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from memtui.changes.transfer import Destination, nearest_type
-from memtui.engine import dreams, named_projects
+from memtui.engine import named_projects, review
 from memtui.engine.describe import named, project_name
 from memtui.engine.serving.lookup import Json, cards, explained
 from memtui.engine.serving.view import View
 from memtui.errors import MemtuiError, UsageError
 from memtui.language.tokens import share, stems
-from memtui.memory import TYPES, Fields, Memory, short_id
+from memtui.memory import TYPES, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import ASSIGNED
+from memtui.review.finding import Code, Source, accepted, option, propose
+from memtui.review.policy import Policy
+from memtui.review.preview import plan_diff
+from memtui.review.staging import stage_one
+from memtui.review.steps import Create, Edit, Link, Step, Trash
 from memtui.secrets import find_secrets
 from memtui.secrets.placeholders import PLACEHOLDER
 
 T = TypeVar("T")
 NEARLY_THE_SAME = 0.6  # of the shorter text's words
-WAITING = "This reaches every project, so nothing changes until the user accepts it with `memtui review`. Tell them."
+WAITING = "Nothing changes until the user accepts it with `memtui review`. Tell them."
 CONFIRMATION = "delete {} and all its memories"
 
 
@@ -44,16 +51,10 @@ def save(view: View, fields: Fields, memory_id: str | None, scope: str, store: s
     if to.store not in engine.stores:
         raise UsageError(f"There is no store '{to.store}'. The stores are: {', '.join(engine.stores)}.")
     fields = _typed(view, to.store, fields)
-
-    def create(plan: Plan) -> Memory:
-        return engine.editor.create(plan, *to, fields)
-
-    draft = create(Plan(engine.state))  # a store may keep a project's memories where every project reads them
-    alike = _near_duplicates(view, draft)
-    if draft.scope == "user":
-        return _propose(view, "create", [], draft=fields, destination=to) | alike
-    made, outcome = _change(view, f"Add '{name}'", create)
-    return {"result": "created", "id": made.id, "store": made.store} | outcome | alike
+    if why := view.why_excluded(view.project):
+        raise MemtuiError(f"Not saved: {why}")
+    alike = _near_duplicates(view, engine.editor.create(Plan(engine.state), *to, fields))
+    return _submit(view, Code.CREATE, [], f"Add '{name}'", Create(to, fields), "created") | alike
 
 
 def patch(view: View, memory: Memory, fields: Fields) -> Json:
@@ -65,39 +66,19 @@ def patch(view: View, memory: Memory, fields: Fields) -> Json:
             "Part of this memory is hidden from agents, and new content would erase it. "
             "Save a separate memory, or ask the user to edit this one in memtui."
         )
-    fields = _typed(view, memory.store, fields)
-    plan = Plan(view.engine.state)
-    view.engine.editor.edit(plan, memory, fields)
-    if plan.empty:
-        return {"result": "unchanged", "id": memory.id}
-    if memory.scope == "user":
-        return _propose(view, "edit", [memory], draft=fields)
     verb = {True: "Pin", False: "Unpin", None: "Edit"}[fields.pinned]
-    made, outcome = _change(view, f"{verb} {named([memory])}", lambda p: view.engine.editor.edit(p, memory, fields))
-    return {"result": "updated", "id": made.id} | outcome
+    step = Edit(memory.id, _typed(view, memory.store, fields))
+    return {"id": memory.id} | _submit(view, Code.EDIT, [memory], f"{verb} {named([memory])}", step, "updated")
 
 
 def delete(view: View, memory: Memory) -> Json:
-    if memory.scope == "user":
-        return _propose(view, "trash", [memory])
-    _, outcome = _change(view, f"Trash {named([memory])}", lambda plan: view.engine.editor.trash(plan, memory))
-    return {"result": "moved to the trash"} | outcome
+    return _submit(view, Code.TRASH, [memory], f"Trash {named([memory])}", Trash(memory.id), "moved to the trash")
 
 
 def link(view: View, source: Memory, predicate: str, target: Memory, present: bool) -> Json:
-    def stage(plan: Plan) -> None:
-        view.engine.editor.link(plan, source, predicate, target, present)
-
     summary = f"{'Link' if present else 'Unlink'} {named([source])} {predicate} {named([target])}"
-    if "user" in (source.scope, target.scope):
-        stage(plan := Plan(view.engine.state))
-        if plan.empty:
-            return {"result": "unchanged"}
-        return _propose(
-            view, "link", [source, target], f"{summary}. ", extra={"predicate": predicate, "present": present}
-        )
-    _, outcome = _change(view, summary, stage)
-    return {"result": "linked" if present else "unlinked"} | outcome
+    step = Link(source.id, predicate, target.id, present)
+    return _submit(view, Code.LINK, [source, target], summary, step, "linked" if present else "unlinked")
 
 
 def create_project(view: View, name: str) -> Json:
@@ -140,15 +121,24 @@ def _change(view: View, summary: str, stage: Callable[[Plan], T]) -> tuple[T, Js
     return result, ({"operation": operation.id} if operation else {"result": "unchanged"}) | notes
 
 
-def _propose(view: View, kind: str, memories: list[Memory], what: str = "", **more: Any) -> Json:
-    """`what` tells a change that has no diff."""
-    reason = f"{what}{view.engine.actor} asked for this in {project_name(view.project)}. It would reach every project."
-    proposal = dreams.proposed_by("agent", kind, memories, reason, **more)
-    if proposal.extra:  # a link's direction and kind tell it from others between the same two
-        proposal = proposal._replace(id=short_id(proposal.id, memories[0].id, repr(proposal.extra)))
-    if queued := dreams.propose(view.engine, [proposal]):
-        return {"result": "waiting for review", "proposal": queued[0].id, "advice": WAITING}
-    raise MemtuiError("The user has already decided on this very change, so it was not proposed again.")
+def _submit(view: View, code: Code, memories: list[Memory], summary: str, step: Step, result: str) -> Json:
+    """Apply what an agent asked for, or queue it if the policy wants a person to see it first."""
+    engine = view.engine
+    message = f"{summary}. {engine.actor} asked for this in {project_name(view.project)}."
+    finding = propose(Source.AGENT, code, memories, message, option(summary, step))
+    trial = Plan(engine.state)
+    written = stage_one(engine.editor, trial, accepted(finding))
+    if trial.empty:
+        return {"result": "unchanged"}
+    if why := Policy(engine.editor, engine.state, memories).needs_review(finding, trial, written):
+        queue = review.queue(engine)
+        if not queue.is_open(finding):
+            raise MemtuiError("The user has already decided on this very change, so it was not proposed again.")
+        queue.update(add=[replace(finding, message=f"{message} {why}", diff=plan_diff(trial))])
+        return {"result": "waiting for review", "proposal": finding.id, "advice": f"{why} {WAITING}"}
+    written, outcome = _change(view, summary, lambda plan: stage_one(engine.editor, plan, accepted(finding)))
+    place = {"id": written[0].id, "store": written[0].store} if written else {}
+    return {"result": result} | place | outcome
 
 
 def _typed(view: View, store: str, fields: Fields) -> Fields:

@@ -58,7 +58,7 @@ class Tripwire:
             elif not self._armed[root]:  # it could not be watched
                 tripped.add(root)
         query = "SELECT root FROM shelves WHERE fingerprint = x''"  # their last reading was not final
-        unsure = {root for (root,) in engine.healed(lambda: engine.catalog.cache.db.execute(query).fetchall())}
+        unsure = {root for (root,) in engine.catalog.healed(lambda: engine.catalog.cache.db.execute(query).fetchall())}
         return None if OWN_DATA in tripped else tripped | (unsure & self._armed.keys())
 
     def _arm(self, root: str, shelf: Shelf | None) -> bool:

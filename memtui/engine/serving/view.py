@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from memtui.engine.core import Engine, pick
+from memtui.engine.exclusion import why_excluded
 from memtui.engine.serving.ledger import Ledger
 from memtui.engine.serving.screening import screened
 from memtui.errors import EXPECTED
@@ -28,6 +29,7 @@ class View:
         self.ledger = Ledger(engine.folders)
         self.everywhere = engine.settings.serve_all_projects
         self.selection = Selection(None if self.everywhere else self.project)
+        self.why_excluded = cache(partial(why_excluded, engine.settings))
 
     @cached_property
     def links(self) -> "Links":
@@ -37,24 +39,26 @@ class View:
 
     def refresh(self) -> None:
         """Bring this view's part of the cache up to date, without a look at other projects' files."""
+        self.why_excluded.cache_clear()
         self.engine.refresh(None if self.everywhere else {shelf.root for shelf in self.shelves()})
 
     def shelves(self) -> list[Shelf]:
         """Those that can hold what it sees, whether the cache knows of them yet or not."""
         engine, projects = self.engine, self.engine.projects
-        shelves = engine.healed(engine.catalog.shelves)
+        shelves = engine.catalog.shelves()
         own = {folder for folder, root in projects.roots.items() if root == self.project}
         for store in engine.stores.values():
             with suppress(*EXPECTED):
                 shelves += store.shelves(sorted(own, key=lambda folder: folder != self.project))
-        own |= {home for home, project in engine.healed(engine.catalog.homes).items() if project == self.project}
+        own |= {home for home, project in engine.catalog.homes().items() if project == self.project}
         covered = (shelf for shelf in shelves if self.everywhere or shelf.home is None or shelf.home in own)
         return list({(shelf.store, shelf.root): shelf for shelf in covered}.values())
 
     def sees(self, memory: Memory) -> bool:
         # A second index is left out because it may describe a sensitive memory.
         hidden = memory.sensitive or memory.kind in ("index", "unreadable", "conflict") or memory.status != "active"
-        return not hidden and (self.everywhere or memory.scope == "user" or memory.project == self.project)
+        is_near = self.everywhere or memory.scope == "user" or memory.project == self.project
+        return is_near and not hidden and not self.why_excluded(memory.project)
 
     def at(self, rows: Iterable[int], *, bodies: bool = True) -> dict[int, Memory]:
         found = self.engine.catalog.at(rows, bodies=bodies)

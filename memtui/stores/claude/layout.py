@@ -4,7 +4,7 @@ import os
 import re
 
 from memtui.config import Settings
-from memtui.memory import Shelf
+from memtui.memory import Shelf, grouped
 from memtui.projects import project_root
 from memtui.stores.files import is_inside, json_file, json_object, subfolders
 
@@ -26,11 +26,7 @@ class Layout:
         return [found for config in self.configs for found in subfolders(_real(config, "projects"))]
 
     def shelves(self, folders: list[str]) -> list[Shelf]:
-        homes: dict[str, str] = {}
-        for folder in folders:
-            name = dir_name(folder)
-            if name not in homes or (not os.path.isdir(homes[name]) and os.path.isdir(folder)):
-                homes[name] = folder
+        named = grouped(folders, dir_name)
         found = []
         for config in self.configs:
             found.append(Shelf("claude", _real(config, "rules"), "user", None, "rules"))
@@ -44,10 +40,13 @@ class Layout:
         linked = []  # last, so that a shared folder is listed under the project that really holds it
         for project_dir in self.project_dirs():
             name, root = os.path.basename(project_dir), f"{project_dir}{os.sep}memory"
+            homes = named.get(name, [name])
+            homes = (list(filter(os.path.isdir, homes)) or homes) if homes[1:] else homes
+            shelf = Shelf("claude", root, "project", homes[0], shared=bool(homes[1:]))
             if os.path.islink(project_dir) or os.path.islink(root):
-                linked.append(Shelf("claude", os.path.realpath(root), "project", homes.get(name, name)))
+                linked.append(shelf._replace(root=os.path.realpath(root)))
             else:
-                found.append(Shelf("claude", root, "project", homes.get(name, name)))
+                found.append(shelf)
         return [shelf for shelf in found + linked if os.path.isdir(shelf.root)]
 
     def _in_repository(self, folder: str) -> list[Shelf]:
@@ -97,10 +96,7 @@ class Layout:
         return Shelf("claude", _real(projects, dir_name(home), "memory"), "project", home)
 
     def collisions(self, folders: list[str]) -> dict[str, list[str]]:
-        named: dict[str, list[str]] = {}
-        for folder in folders:
-            if not self.moved_by(folder):
-                named.setdefault(dir_name(folder), []).append(folder)
+        named = grouped((folder for folder in folders if not self.moved_by(folder)), dir_name)
         shared = {name: alike for name, alike in named.items() if alike[1:]}
         return {_real(c, "projects", name, "memory"): alike for name, alike in shared.items() for c in self.configs}
 
@@ -134,6 +130,17 @@ def dir_name(path: str) -> str:
         number, digit = divmod(number, 36)
         digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
     return f"{name[:NAME_LIMIT]}-{digits or '0'}"
+
+
+def project_setting(folder: str, *keys: str) -> object:
+    """Return the value at these nested keys in a project's own settings for Claude Code, or None."""
+    for name in ("settings.local.json", "settings.json"):
+        value: object = json_file(os.path.join(folder, ".claude", name))
+        for key in keys:
+            value = json_object(value).get(key)
+        if value is not None:
+            return value
+    return None
 
 
 def _memory_setting(folder: str, name: str) -> str | None:

@@ -37,6 +37,13 @@ def folders_behind(layout: Layout, project_dirs: list[str]) -> list[str]:
     return found
 
 
+def folder_of_origin(root: str, text: str) -> str | None:
+    """Return the project of the conversation that a memory's header names, while its transcript lasts."""
+    session = re.search(r"""(?m)^\s*originSessionId: *["']?([\w-]+)""", text[:4000])
+    launched = _values(os.path.join(os.path.dirname(root), f"{session[1]}.jsonl"), "cwd", HEAD_LINES) if session else []
+    return project_root(launched[0]) if launched else None
+
+
 def _walked(name: str, children: Children) -> list[str]:
     drive = re.match("([A-Za-z])--", name) if os.name == "nt" else None
     found, stack = [], [f"{drive[1]}:\\" if drive else os.sep]

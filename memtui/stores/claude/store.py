@@ -64,6 +64,10 @@ class ClaudeStore(FolderStore):
         from memtui.stores.claude import files
 
         memory = self.memory(shelf, path, **files.read(text, mtime), **more)
+        if shelf.shared:
+            from memtui.stores.claude.origins import folder_of_origin
+
+            return memory._replace(home=folder_of_origin(shelf.root, text) or shelf.home)
         if shelf.scope == "agent":
             return memory._replace(details=(("subagent", os.path.basename(shelf.root)), *memory.details))
         return memory

@@ -4,7 +4,9 @@ import asyncio
 
 from memtui import llm
 from memtui.engine import dreams
+from memtui.engine.review import waiting
 from memtui.errors import MemtuiError
+from memtui.review.report import Report
 from memtui.tui import keys
 from memtui.tui.look import message
 from memtui.tui.screens.browser import Browser
@@ -17,7 +19,7 @@ async def dream(browser: Browser) -> None:
     model = engine.settings.model_for("dream")
     working = Working("Dreaming", llm.destination(model) if model else "")
 
-    def run() -> dreams.Report:
+    def run() -> Report:
         engine.refresh()
         return dreams.dream(
             engine, place, unattended=False, model=model, progress=working.progress, cancelled=lambda: working.cancelled
@@ -34,7 +36,7 @@ async def dream(browser: Browser) -> None:
     )
 
 
-async def present(browser: Browser, report: dreams.Report, heading: str, remarks: list[str], nothing: str) -> None:
+async def present(browser: Browser, report: Report, heading: str, remarks: list[str], nothing: str) -> None:
     """What a run has to say, then its proposals."""
     app = browser.app
     if remarks:
@@ -49,7 +51,7 @@ async def present(browser: Browser, report: dreams.Report, heading: str, remarks
 
 
 async def review(browser: Browser) -> None:
-    if not (proposals := await asyncio.to_thread(dreams.waiting, browser.engine)):
+    if not (proposals := await asyncio.to_thread(waiting, browser.engine)):
         raise MemtuiError(f"No proposals wait. {keys.of('dream')} starts a dream.")
     await browser.app.ask(ReviewScreen(proposals, browser.engine.settings.model_for("dream")))
     browser.app.catch_up()

@@ -26,7 +26,7 @@ FORM_FIELDS = ("name", "description", "type", "tags", "body", "index_line")
 def destinations(browser: Browser, projects: list[str]) -> list[Choice[Destination]]:
     """Where a memory can go: Claude Code, and each other store that is in use on this machine."""
     engine = browser.engine
-    in_use = {"claude", *(shelf.store for shelf in engine.healed(engine.catalog.shelves))}
+    in_use = {"claude", *(shelf.store for shelf in engine.catalog.shelves())}
     stores = [store for name, store in engine.stores.items() if name in in_use]
     wheres = [("project", project) for project in projects]
     return [

@@ -37,7 +37,7 @@ async def pick_filter(browser: Browser) -> None:
         "faulty index lines": FAULTY_LINES,
     }
     filters: list[tuple[str, str, Any]] = [
-        *(("type", f"type: {kind}", kind) for kind in engine.healed(engine.catalog.types)),
+        *(("type", f"type: {kind}", kind) for kind in engine.catalog.types()),
         *(("scope", f"scope: {scope}", scope) for scope in SCOPES),
         *(("since", f"changed: {label}", seconds) for label, seconds in AGES.items()),
         *(("store", f"store: {name}", name) for name in engine.stores),

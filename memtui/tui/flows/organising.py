@@ -10,6 +10,7 @@ from memtui.engine.links import FAULTY_LINES
 from memtui.errors import MemtuiError
 from memtui.memory import PREDICATES, RESTORABLE, Fields, Memory
 from memtui.plan import Plan
+from memtui.stores.parking import set_parked
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker
 
@@ -59,9 +60,15 @@ async def archive(browser: Browser) -> None:
         await _together(browser, "Archive", lambda plan: editor.archive_all(plan, memories))
 
 
+async def park(browser: Browser) -> None:
+    stores, memories = browser.engine.stores, browser.targets
+    parked = not all(memory.parked for memory in memories)
+    await _together(browser, "Park" if parked else "Unpark", lambda plan: set_parked(plan, stores, memories, parked))
+
+
 async def link(browser: Browser) -> None:
     engine, source = browser.engine, browser.current
-    neighbours = await asyncio.to_thread(engine.healed, lambda: engine.catalog.neighbours(source.project))
+    neighbours = await asyncio.to_thread(engine.catalog.neighbours, source.project)
     others = [m for m in neighbours if m.id != source.id and m.status not in FAULTY_LINES and m.kind != "unreadable"]
     if not others:
         raise MemtuiError("A link joins two memories of one project, and this one is alone.")

@@ -1,24 +1,23 @@
 """The doctor: findings, worst first, each beside its fix."""
 
-import os
-from collections.abc import Callable
+import asyncio
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType
 from rich.text import Text
 
-from memtui.doctor.finding import CODES, Finding
-from memtui.doctor.preview import preview
-from memtui.engine import checkup
-from memtui.engine.describe import project_name, tilde
-from memtui.errors import EXPECTED, MemtuiError
+from memtui.engine import doctor, review
+from memtui.engine.describe import project_name
+from memtui.errors import MemtuiError
 from memtui.plan import Plan
+from memtui.review.finding import RANK, Code, Decision, Finding, accepted
 from memtui.text import counted
 from memtui.tui import keys
-from memtui.tui.look import Fitted, cell, message, plain, shortened
+from memtui.tui.look import cell, message
+from memtui.tui.screens.parking import choose_and_park
 from memtui.tui.screens.split import SplitScreen
-from memtui.tui.widgets.diff import diff_view
+from memtui.tui.widgets.finding import finding_view
 
-GRAVE, MILD = CODES.index("repeated"), CODES.index("not-utf8")
+GRAVE, MILD = RANK[Code.REPEATED], RANK[Code.NOT_UTF8]
 
 
 class DoctorScreen(SplitScreen[Finding]):
@@ -30,10 +29,10 @@ class DoctorScreen(SplitScreen[Finding]):
 
     def load(self) -> list[Finding]:
         self.engine.refresh()
-        return checkup.findings(self.engine)
+        return doctor.findings(self.engine)
 
     def row(self, item: Finding, width: int) -> Text:
-        rank = CODES.index(item.code)
+        rank = RANK[item.code]
         style = "bad" if rank < GRAVE else "warning" if rank < MILD else "muted"
         place = 14 if width > 70 else 0
         words = cell(message(item.message).plain, width - 15 - place)
@@ -41,48 +40,50 @@ class DoctorScreen(SplitScreen[Finding]):
         return Text.assemble(cell(item.code.removesuffix("-instructions"), 14, style), " ", words, " ", where)
 
     def describe(self, item: Finding) -> RenderableType:
-        parts: list[RenderableType] = [message(item.message, "bold"), Fitted(tilde(item.path), "muted", shortened)]
-        parts += [plain(f"· {line}") for line in item.evidence]
-        parts += [message(item.advice, "warning")] if item.advice else []
-        if item.fix:
-            loses = "  It loses nothing." if item.safe else ""
-            parts += [Text(), Text.assemble(("f", "key"), " ", message(f"{item.fix.summary}."), (loses, "good"))]
-            parts += self._rehearsed(item.fix.stage)
-        return Group(*parts)
-
-    def _rehearsed(self, stage: Callable[[Plan], object]) -> list[RenderableType]:
-        plan = Plan(self.engine.state)
-        try:
-            stage(plan)
-        except EXPECTED as error:
-            return [message(f"It cannot be applied now: {error}", "warning")]
-        moves, diff = preview(plan)
-        notes = [*plan.notes[:5], *([f"Moves unchanged: {', '.join(map(os.path.basename, moves))}"] if moves else [])]
-        return [*(message(note, "muted") for note in notes), diff_view(diff)]
+        return finding_view(self.engine, item, next(iter(item.options), None))
 
     def summary(self) -> Text:
         safe = sum(finding.safe for finding in self.items)
         return Text(counted(len(self.items), "finding") + f" · {safe:,} safe to fix" * bool(safe))
 
+    async def _decide(self, decisions: list[Decision], confirm: str = "") -> None:
+        def stage(plan: Plan) -> None:
+            report = review.stage_decisions(self.engine, plan, decisions, "Doctor")
+            if report.skipped and not report.applied:
+                raise MemtuiError(report.skipped[0])
+            plan.notes += report.skipped
+
+        await self.app.change("", stage, confirm=confirm)
+
     async def action_fix(self) -> None:
-        await self.act(lambda item: self.app.change("", lambda plan: checkup.stage_fixes(self.engine, plan, [item])))
+        async def fix(item: Finding) -> None:
+            if item.code in (Code.NOT_LOADED, Code.INDEX_FULL, Code.INDEX_HANGS):
+                await choose_and_park(
+                    self.app, await asyncio.to_thread(doctor.budget_of, self.engine, item), item.parks
+                )
+            elif item.options:
+                await self._decide([accepted(item)])
+            else:
+                raise MemtuiError(f"This finding has no fix that memtui can apply. {item.advice}".strip())
+
+        await self.act(fix)
 
     async def action_fix_all(self) -> None:
         async def fix_all(item: Finding) -> None:
-            if not (safe := [finding for finding in self.items if finding.safe]):
+            if not (safe := [accepted(finding) for finding in self.items if finding.safe]):
                 raise MemtuiError("No fix here is safe to apply unseen. f applies the one that is shown.")
-            await self.app.change("", lambda plan: checkup.stage_fixes(self.engine, plan, [], safe), confirm="Fix")
+            await self._decide(safe, confirm="Fix")
 
         await self.act(fix_all)
 
     async def action_dismiss_finding(self) -> None:
-        await self.act(lambda item: self.app.change("", lambda plan: checkup.stage_dismissal(plan, [item])))
+        await self.act(lambda item: self._decide([Decision(item, None)]))
 
     async def action_visit(self) -> None:
         async def visit(item: Finding) -> None:
-            if item.memory is None:
+            if not item.memories:
                 raise MemtuiError("This finding is about a folder or an index, and not about one memory.")
-            self.app.browser.reveal(self.engine.find(item.memory.id))
+            self.app.browser.reveal(self.engine.find(item.memories[0].id))
             self.dismiss()
 
         await self.act(visit, changes=False)

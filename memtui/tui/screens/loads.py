@@ -1,22 +1,20 @@
 """How much of each index its agent really loads."""
 
-import asyncio
-
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from memtui.doctor.loads import Budget, bar, verdict
-from memtui.doctor.patient import titled
-from memtui.engine import checkup
+from memtui.doctor.context import titled
+from memtui.doctor.index_budget import Budget, bar, verdict
+from memtui.doctor.index_overflow import lines_to_park
+from memtui.engine import doctor
 from memtui.engine.describe import project_name, tilde
-from memtui.errors import MemtuiError
 from memtui.secrets import redact
 from memtui.text import counted, lines_of
 from memtui.tui import keys
 from memtui.tui.look import Fitted, cell, plain, shortened
+from memtui.tui.screens.parking import choose_and_park
 from memtui.tui.screens.split import SplitScreen
 
-INDEX_CODES = ("index-hangs", "not-loaded", "unindexed", "dead-link", "doubled-line")
 AROUND_THE_CUT = 3
 LISTED = 200
 
@@ -30,7 +28,7 @@ class LoadsScreen(SplitScreen[Budget]):
 
     def load(self) -> list[Budget]:
         self.engine.refresh()
-        return checkup.budgets(self.engine)
+        return doctor.budgets(self.engine)
 
     def row(self, item: Budget, width: int) -> Text:
         style = "bad" if not item.load.fits else "warning" if item.load.share > 0.9 else "accent"
@@ -64,11 +62,7 @@ class LoadsScreen(SplitScreen[Budget]):
 
     async def action_fix(self) -> None:
         async def fix(budget: Budget) -> None:
-            self.app.tell("Working out the fix…")
-            found = await asyncio.to_thread(checkup.findings, self.engine)
-            own = [f for f in found if f.shelf.root == budget.shelf.root and f.code in INDEX_CODES and f.fix]
-            if not own:
-                raise MemtuiError("This index needs no fix.")
-            await self.app.change("", lambda plan: checkup.stage_fixes(self.engine, plan, own), confirm="Fix")
+            proposed = lines_to_park(self.engine.stores[budget.shelf.store], budget.text, budget.memories)
+            await choose_and_park(self.app, budget, {entry.item.text for entry in proposed})
 
         await self.act(fix)

@@ -1,39 +1,43 @@
-"""Deciding on a dream's proposals. Nothing is written before Apply, and one undo reverses it all."""
+"""Deciding on the findings that wait. Nothing is written before Apply, and one undo reverses it all."""
 
 import asyncio
 from collections.abc import Callable
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from memtui.engine import dreams
+from memtui.engine import review
 from memtui.engine.describe import age, place
-from memtui.engine.dreams import Decision, Proposal
-from memtui.errors import EXPECTED, MemtuiError
+from memtui.errors import MemtuiError
 from memtui.memory import Fields, Memory
+from memtui.review.finding import Code, Decision, Finding, accepted, keeping
+from memtui.review.steps import Create
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.look import cell, message, plain
 from memtui.tui.screens.dialogs import Question
 from memtui.tui.screens.form import Form
 from memtui.tui.screens.split import SplitScreen
-from memtui.tui.widgets.diff import compared, diff_view
+from memtui.tui.widgets.diff import compared
+from memtui.tui.widgets.finding import finding_view
 
 SIDE_CHARACTERS = 6000
 
 
-class ReviewScreen(SplitScreen[Proposal]):
+class ReviewScreen(SplitScreen[Finding]):
     HEADING = "Review"
     KEYS = keys.KEYS["Review"]
     BINDINGS = keys.bindings(KEYS)
 
-    def __init__(self, proposals: list[Proposal], model: str | None) -> None:
+    def __init__(self, findings: list[Finding], model: str | None) -> None:
         # What needs a person comes first; the safe ones start out accepted.
         super().__init__()
-        self.items = sorted(proposals, key=lambda proposal: proposal.safe)
+        self.items = sorted(findings, key=lambda finding: finding.safe)
         self._model = model
-        self.decisions = {proposal.id: Decision(proposal, "accept") for proposal in proposals if proposal.safe}
+        self.decisions = {
+            finding.id: accepted(finding) for finding in findings if finding.safe and not finding.by_model
+        }
         self._touched = False
 
     def refill(self) -> None:
@@ -43,22 +47,24 @@ class ReviewScreen(SplitScreen[Proposal]):
     def unsaved(self) -> str:
         return "decisions" * self._touched
 
-    def row(self, item: Proposal, width: int) -> Text:
+    def row(self, item: Finding, width: int) -> Text:
         verdict = self._verdict(item)
-        titles = (" ↔ " if item.pair else ", ").join(memory.title for memory in item.memories)
+        titles = (" ↔ " if _is_pair(item) else ", ").join(memory.title for memory in item.memories)
         titles = titles or (item.draft and item.draft.name) or ""
         return Text.assemble(
-            cell(verdict.plain, 12, str(verdict.style)), cell(item.kind, 14, "muted"), cell(titles, width - 26)
+            cell(verdict.plain, 12, str(verdict.style)), cell(item.code, 14, "muted"), cell(titles, width - 26)
         )
 
-    def _verdict(self, item: Proposal) -> Text:
+    def _verdict(self, item: Finding) -> Text:
         if (decision := self.decisions.get(item.id)) is None:
             return Text("· open", "muted")
-        if decision.action == "reject":
-            return Text("✗ distinct" if item.pair else "✗ reject", "bad")
-        if decision.action == "keep":
-            return Text("✓ left" if decision.keep == item.memories[0].id else "✓ right", "good")
-        return Text("✓ combine" if item.pair else "✓ edited" if decision.fields else "✓ accept", "good")
+        if decision.option is None:
+            return Text("✗ distinct" if _is_pair(item) else "✗ reject", "bad")
+        if not _is_pair(item):
+            return Text("✓ accept" if decision == accepted(item) else "✓ edited", "good")
+        if decision.option.draft:
+            return Text("✓ combine", "good")
+        return Text("✓ left" if decision.option == keeping(item.memories[0], item.memories) else "✓ right", "good")
 
     def summary(self) -> Text:
         return Text.assemble(
@@ -67,31 +73,23 @@ class ReviewScreen(SplitScreen[Proposal]):
 
     def offered_keys(self) -> tuple[keys.Key, ...]:
         item = self.item
-        hidden = {"accept"} if item and item.pair else {"keep(0)", "keep(1)"}
+        hidden = {"accept"} if item and _is_pair(item) else {"keep(0)", "keep(1)"}
         hidden |= set() if item and item.draft else {"combine"}
-        hidden |= set() if any(proposal.checked for proposal in self.items) else {"accept_checked"}
-        labels = {"reject": "distinct"} if item and item.pair else {"combine": "edit"}
+        hidden |= set() if any(finding.checked for finding in self.items) else {"accept_checked"}
+        labels = {"reject": "distinct"} if item and _is_pair(item) else {"combine": "edit"}
         return tuple(
             key._replace(label=labels.get(key.action, key.label)) for key in self.KEYS if key.action not in hidden
         )
 
-    def describe(self, item: Proposal) -> RenderableType:
-        parts: list[RenderableType] = [message(item.reason, "bold")]
-        parts += [
-            plain(f"{'✓' if check.passed else '!'} {check.text}", "good" if check.passed else "warning")
-            for check in item.checks
-        ]
+    def describe(self, item: Finding) -> RenderableType:
+        sources: list[RenderableType] = []
         if len(item.memories) == 2 and not item.safe:
-            parts += [Text(), self._side_by_side(*item.memories)]
+            sources = [Text(), self._side_by_side(*item.memories)]
         elif item.by_model:
-            parts += [plain(f"source: {memory.title} ({self._facts(memory)})", "muted") for memory in item.memories]
-        decision, diff = self.decisions.get(item.id), "" if item.pair else item.diff
-        if decision and (decision.keep or decision.fields):
-            try:
-                diff = dreams.preview(self.engine, decision)
-            except EXPECTED as error:
-                parts.append(message(f"! {error}", "bad"))
-        return Group(*parts, *([Text(), diff_view(diff)] if diff else []))
+            sources = [plain(f"source: {memory.title} ({self._facts(memory)})", "muted") for memory in item.memories]
+        decision = self.decisions.get(item.id)
+        usual = None if _is_pair(item) else item.options[0]
+        return finding_view(self.engine, item, (decision and decision.option) or usual, *sources)
 
     def _facts(self, memory: Memory) -> str:
         return " · ".join((age(memory.modified), memory.store, place(memory)))
@@ -108,7 +106,7 @@ class ReviewScreen(SplitScreen[Proposal]):
         table.add_row(*compared(next(texts), next(texts)))
         return table
 
-    def _decide(self, make: Callable[[Proposal], Decision]) -> None:
+    def _decide(self, make: Callable[[Finding], Decision]) -> None:
         """The same key again takes a decision back."""
         if item := self.item:
             self._touched = True
@@ -118,56 +116,63 @@ class ReviewScreen(SplitScreen[Proposal]):
             self.redraw()
 
     def action_keep(self, side: int) -> None:
-        if self.item and self.item.pair:
-            self._decide(lambda item: Decision(item, "keep", item.memories[side].id))
+        if self.item and _is_pair(self.item):
+            self._decide(lambda item: Decision(item, keeping(item.memories[side], item.memories)))
         else:
             self.app.tell("This is not a pair to choose from: a accepts it, x rejects it.", warning=True)
 
     def action_accept(self) -> None:
-        if self.item and self.item.pair:
+        if self.item and _is_pair(self.item):
             self.app.tell(
                 "Choose for this pair: 1 or 2 keeps one, c combines them, x marks them distinct.", warning=True
             )
         else:
-            self._decide(lambda item: Decision(item, "accept"))
+            self._decide(accepted)
 
     def action_reject(self) -> None:
-        self._decide(lambda item: Decision(item, "reject"))
+        self._decide(lambda item: Decision(item, None))
 
     def action_accept_checked(self) -> None:
-        checked = {item.id: Decision(item, "accept") for item in self.items if item.checked or item.safe}
+        checked = {item.id: accepted(item) for item in self.items if item.checked or item.safe}
         self.decisions, self._touched = checked | self.decisions, True
         self.redraw()
 
     async def action_combine(self) -> None:
-        async def combine(item: Proposal) -> None:
+        async def combine(item: Finding) -> None:
             async def keep_draft(form: Form, fields: Fields) -> bool:
-                decision = Decision(item, "accept", fields=fields)
-                await asyncio.to_thread(dreams.preview, self.engine, decision)
+                decision = Decision(item, item.options[0].with_draft(fields))
+                await asyncio.to_thread(review.preview, self.engine, decision)
                 self.decisions[item.id], self._touched = decision, True
                 return True
 
             if item.draft is None:
-                raise MemtuiError("This proposal has no text to edit.")
+                raise MemtuiError("This finding has no text to edit.")
             earlier = self.decisions.get(item.id)
-            start = (earlier and earlier.fields) or item.draft
-            types = self.engine.stores[(item.destination or item.memories[0]).store].types
+            start = (earlier and earlier.option and earlier.option.draft) or item.draft
+            types = self.engine.stores[
+                next((s.to for s in item.options[0].steps if isinstance(s, Create)), item.shelf).store
+            ].types
             await self.app.ask(Form("Edit the text that will be kept", start, types, keep_draft))
 
         await self.act(combine)
 
     async def action_apply(self) -> None:
         async def apply() -> None:
-            report = await self.app.write(lambda: dreams.decide(self.engine, list(self.decisions.values())))
+            report = await self.app.write(lambda: review.decide(self.engine, list(self.decisions.values())))
             await asyncio.to_thread(self.engine.refresh)
             await self.dismiss()
             self.app.browser.reload()
             if left_out := [*report.errors, *report.skipped]:
                 await self.app.ask(Question("Some were left out", message("\n".join(left_out)), cancel="Close"))
-            done = f"Applied {counted(len(report.applied), 'proposal')}, rejected {len(report.rejected)}."
+            done = f"Applied {counted(len(report.applied), 'finding')}, rejected {len(report.rejected)}."
             self.app.tell(done + self.app.undo_hint * bool(report.operations))
 
         if self.decisions:
             await self.app.start(apply)
         else:
             self.app.tell("Nothing is decided yet.", warning=True)
+
+
+def _is_pair(finding: Finding) -> bool:
+    """Whether it is a pair of look-alikes, on which a person must choose."""
+    return finding.code == Code.SIMILAR

@@ -56,7 +56,7 @@ def look_up(view: View, agent: str, prompt: str) -> list[Item]:
             standings.append(Standing(memory, state, uses.get(memory.id, Use())))
         return [served, *sorted(standings, key=lambda item: (places.get(item.memory.id, len(places)), -item.use.times))]
 
-    return view.engine.healed(read)
+    return view.engine.catalog.healed(read)
 
 
 class AgentViewScreen(SplitScreen[Item]):

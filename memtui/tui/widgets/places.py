@@ -28,7 +28,7 @@ def places(engine: Engine) -> list[Place]:
     projects: Counter[str] = Counter()
     scopes: Counter[str] = Counter()
     stores: Counter[str] = Counter()
-    for count in engine.healed(engine.catalog.counts):
+    for count in engine.catalog.counts():
         projects[count.project or ""] += count.memories
         scopes[count.scope] += count.memories
         stores[count.store] += count.memories

@@ -1,0 +1,102 @@
+"""Everything that the checks look at, gathered once."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from memtui.changes.editor import Editor
+from memtui.changes.trash import Trashed
+from memtui.doctor.index_budget import Budget, budget
+from memtui.memory import Memory, Shelf, grouped, is_replaced, short_id
+from memtui.projects import Projects
+from memtui.review.finding import Code, Finding, Option, Source, option
+from memtui.review.steps import Trash
+from memtui.secrets import redact
+from memtui.storage.state import State
+from memtui.text import one_line
+
+RULE_TYPES = ("user", "feedback")
+DATED = re.compile(r"20\d\d[-_]?[01]\d[-_]?[0-3]\d")
+FINISHED = re.compile(r"(?i)\b(?:done|completed?|closed|shipped|merged|finished|fixed|resolved|approved|superseded)\b")
+
+
+class CheckContext:
+    def __init__(
+        self,
+        editor: Editor,
+        state: State,
+        projects: Projects,
+        shelves: list[Shelf],
+        memories: list[Memory],
+        trash: list[Trashed],
+    ) -> None:
+        self.editor, self.stores, self.state, self.projects = editor, editor.stores, state, projects
+        self.memories, self.trash = sorted(memories, key=lambda memory: (memory.path, memory.key)), trash
+        held = grouped(self.memories, lambda memory: (memory.store, memory.root))
+        self.shelves = {s: held.get((s.store, s.root), []) for s in sorted(shelves, key=lambda shelf: shelf.root)}
+
+    @cached_property
+    def budgets(self) -> list[Budget]:
+        found = (budget(self.stores[shelf.store], shelf, held) for shelf, held in self.shelves.items())
+        return [entry for entry in found if entry]
+
+    @cached_property
+    def folders(self) -> list[str]:
+        """The projects whose folder exists."""
+        return sorted(filter(os.path.isdir, set(self.projects.roots.values())))
+
+    @cached_property
+    def collisions(self) -> dict[str, list[str]]:
+        """By root, the unrelated folders that share one shelf."""
+        return {root: found for store in self.stores.values() for root, found in store.collisions(self.folders).items()}
+
+    @cached_property
+    def facts(self) -> dict[str | None, list[Memory]]:
+        """What agents take to be true now, by project: no logs, and nothing whose project is in doubt."""
+        active = (m for m in self.memories if m.status == "active" and m.kind in ("memory", "index-line"))
+        return grouped((m for m in active if m.root not in self.collisions), lambda memory: memory.project)
+
+    def finding(
+        self,
+        code: Code,
+        about: Memory | Shelf,
+        message: str,
+        fix: Sequence[Option] = (),
+        *,
+        key: str = "",
+        path: str = "",
+        evidence: Iterable[str] = (),
+        advice: str = "",
+    ) -> Finding:
+        """Return a finding. `key` tells apart those of one kind about one thing, and a new key outlives a dismissal."""
+        memories: tuple[Memory, ...] = ()
+        if isinstance(about, Memory):
+            memories, shelf, project, name, path = (about,), about.shelf, about.project, about.id, path or about.path
+            fix = () if about.readonly else fix
+        else:
+            shelf, project, name = about, about.home and self.projects.project_of(about.home), about.root
+        place = shelf, path or shelf.root, (project,) if project else ()
+        identity = short_id(code, name, key)[:8]
+        return Finding(identity, code, Source.DOCTOR, message, *place, memories, tuple(fix), tuple(evidence), advice)
+
+
+def is_log(memory: Memory) -> bool:
+    """Whether it records past work, by its name and description. A rule never does."""
+    is_dated = DATED.search(f"{os.path.basename(memory.path)} {memory.title}")
+    is_finished = memory.type != "reference" and FINISHED.search(f"{memory.title} {memory.description}")
+    return is_replaced(memory) or (memory.type not in RULE_TYPES and bool(is_dated or is_finished))
+
+
+def trashing(memory: Memory) -> tuple[Option]:
+    return option(f"Trash {titled(memory)}", Trash(memory.id))
+
+
+def quoted(text: str, length: int = 160) -> str:
+    """Return stored text for a message: short, and without its secrets."""
+    line = one_line(redact(text))
+    return f"'{line}'" if len(line) <= length else f"'{line[:length]}…'"
+
+
+def titled(memory: Memory) -> str:
+    return quoted(memory.title, 60)

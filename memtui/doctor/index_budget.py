@@ -1,0 +1,109 @@
+"""How much of each index its agent really loads."""
+
+import math
+import os
+from typing import Any, NamedTuple
+
+from memtui.errors import MemtuiError
+from memtui.markdown.index import items, pointer
+from memtui.memory import Memory, Shelf, is_replaced
+from memtui.plan import read_file
+from memtui.stores.contract import Load, Store
+from memtui.stores.folder import INDEX
+from memtui.stores.parking import entry_text
+from memtui.text import counted, decode, readable
+
+
+class Budget(NamedTuple):
+    shelf: Shelf
+    path: str
+    project: str | None
+    memories: list[Memory]
+    text: str
+    load: Load
+    past: list[Memory]  # listed only after the cut, in the index's order
+    unindexed: list[Memory]
+    parked: list[Memory]  # listed only in a second index
+
+    @property
+    def lost(self) -> str:
+        """The text after the cut."""
+        return "" if self.load.cut is None else readable(self.text.split("\n", self.load.cut)[-1])
+
+    def public(self) -> dict[str, Any]:
+        load = self.load
+        return {
+            "store": self.shelf.store,
+            "project": self.project,
+            "path": self.path,
+            **{name: getattr(load, name) for name in ("lines", "max_lines", "size", "max_size", "unit", "danger")},
+            "cut_at_line": None if load.cut is None else load.cut + 1,
+            "tokens": tokens(load.text),
+            "tokens_not_loaded": tokens(self.lost),
+            "not_loaded": [memory.id for memory in self.past],
+            "unindexed": [memory.id for memory in self.unindexed],
+            "parked": [memory.id for memory in self.parked],
+        }
+
+
+def budget(store: Store, shelf: Shelf, memories: list[Memory]) -> Budget | None:
+    path = store.index_of(shelf)
+    if (
+        not path
+        or not memories
+        or any(m.kind in ("unreadable", "conflict") and m.path in (path, shelf.root) for m in memories)
+    ):
+        return None
+    try:
+        file = read_file(path)
+    except (MemtuiError, OSError):  # it has become unreadable since the last refresh
+        return None
+    text = decode(file.data) if file else ""
+    load = store.load(text)
+    active = [memory for memory in memories if memory.status == "active" and memory.kind != "unreadable"]
+    unindexed = [
+        memory for memory in active if memory.kind == "memory" and memory.unindexed and not is_replaced(memory)
+    ]
+    parked = [memory for memory in active if memory.parked]
+    return Budget(shelf, path, memories[0].project, memories, text, load, _past(text, load, active), unindexed, parked)
+
+
+def bar(load: Load, width: int) -> str:
+    filled = min(width, math.ceil(load.share * width))
+    return "━" * filled + "·" * (width - filled)
+
+
+def verdict(budget: Budget) -> list[str]:
+    load = budget.load
+    lines = [
+        f"{load.lines:,} of {load.max_lines} lines, {load.size:,} of {load.max_size:,} {load.unit}.",
+        f"What loads costs about {counted(tokens(load.text), 'token')} in every conversation.",
+    ]
+    if load.cut is not None:
+        unread = f"{counted(len(budget.past), 'memory', 'memories')}, about {counted(tokens(budget.lost), 'token')}"
+        lines.append(f"Nothing loads from line {load.cut + 1} on: {unread}.")
+    if budget.unindexed:
+        cost = tokens("".join(f"{line_for(memory)}\n" for memory in budget.unindexed))
+        lines.append(f"In no index: {len(budget.unindexed):,}. Their lines would cost about {counted(cost, 'token')}.")
+    if budget.parked:
+        lines.append(f"Listed only in a second index: {len(budget.parked):,}.")
+    return [*lines, load.danger] if load.danger else lines
+
+
+def line_for(memory: Memory) -> str:
+    return pointer(memory.title, memory.path, memory.description or "", os.path.join(memory.root, INDEX))
+
+
+def tokens(text: str) -> int:
+    """An estimate: four ASCII characters make a token, and any other character is one."""
+    plain = len(text.encode("ascii", "ignore"))
+    return round(plain / 4) + len(text) - plain
+
+
+def _past(text: str, load: Load, memories: list[Memory]) -> list[Memory]:
+    if load.cut is None:
+        return []
+    # A link is read with its first line, and a fact only with its last.
+    lines = {item.text: item.start if item.is_pointer else item.end - 1 for item in reversed(items(text))}
+    placed = [(lines.get(entry_text(memory) or "", -1), memory) for memory in memories if not memory.parked]
+    return [memory for line, memory in sorted(placed, key=lambda pair: pair[0]) if line >= load.cut]

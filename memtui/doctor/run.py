@@ -1,0 +1,33 @@
+"""Run every check."""
+
+from memtui.doctor.checks.files import files
+from memtui.doctor.checks.indexes import index_lines, index_sizes, stale_hooks
+from memtui.doctor.checks.instructions import instructions
+from memtui.doctor.checks.links import links
+from memtui.doctor.checks.lost import lost
+from memtui.doctor.checks.paths import paths
+from memtui.doctor.checks.promotion import promotions
+from memtui.doctor.checks.recurring import came_back, repeated
+from memtui.doctor.checks.secrets import secrets
+from memtui.doctor.context import CheckContext
+from memtui.review.finding import RANK, Finding
+
+CHECKS = (
+    files,
+    index_lines,
+    index_sizes,
+    stale_hooks,
+    instructions,
+    links,
+    lost,
+    paths,
+    promotions,
+    came_back,
+    repeated,
+)
+
+
+def examine(context: CheckContext, without_secrets: set[bytes]) -> list[Finding]:
+    """Return the findings, worst first."""
+    found = [*secrets(context, without_secrets), *(finding for check in CHECKS for finding in check(context))]
+    return sorted(found, key=lambda finding: (RANK[finding.code], finding.shelf.root))

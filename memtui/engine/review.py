@@ -1,0 +1,109 @@
+"""Queue findings, and carry out decisions on them. The app, the commands and the agents' tools all come here."""
+
+import shlex
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+
+from memtui.engine.core import Engine
+from memtui.errors import Busy, MemtuiError
+from memtui.memory import Memory
+from memtui.plan import Plan
+from memtui.review import preview as previews
+from memtui.review.finding import Code, Decision, Finding
+from memtui.review.queue import Queue, record_decision, without_answered
+from memtui.review.report import Report
+from memtui.review.staging import stage
+from memtui.review.steps import Create, Link
+from memtui.search.selection import Selection
+from memtui.text import counted
+
+EVERYTHING = Selection()
+
+
+def queue(engine: Engine) -> Queue:
+    def lookup(memory_id: str) -> Memory | None:
+        return next(iter(engine.catalog.with_prefix(memory_id).values()), None)
+
+    return Queue(engine.state, lookup)
+
+
+def waiting(engine: Engine, selection: Selection = EVERYTHING) -> list[Finding]:
+    """Return the queued findings that wait for a person, without those whose memories have changed."""
+    return without_answered(within(selection, queue(engine).waiting()))
+
+
+def within(selection: Selection, findings: Iterable[Finding]) -> list[Finding]:
+    """Return those of the selection's store and project."""
+    return [finding for finding in findings if selection.covers(finding.shelf.store, *finding.projects)]
+
+
+def preview(engine: Engine, decision: Decision) -> str:
+    """Return the diff of one decision. Raises if it cannot be carried out."""
+    return previews.preview(engine.editor, engine.state, decision)
+
+
+def with_diffs(engine: Engine, findings: Iterable[Finding]) -> list[Finding]:
+    return [previews.with_diff(engine.editor, engine.state, finding) for finding in findings]
+
+
+def decide(
+    engine: Engine,
+    decisions: Sequence[Decision],
+    verb: str = "Review",
+    *,
+    dry_run: bool = False,
+    also: Callable[[Plan], object] | None = None,
+) -> Report:
+    """Carry out decisions as one operation, in which `also` stages more. Those that could not be are `pending`."""
+    if not (decisions or also):
+        return Report()
+
+    def build(plan: Plan) -> Report:
+        report = stage_decisions(engine, plan, decisions, verb)
+        if also:
+            also(plan)
+        return report
+
+    report, plan, operation = engine.change(verb, build, dry_run=dry_run)
+    if operation:
+        engine.refresh()
+    commands = [f"{step.reason} Run in {step.folder}: {shlex.join(step.command)}" for step in plan.follow_ups]
+    return report._replace(
+        operations=[operation.id] if operation else [], notes=[*plan.notes, *dict.fromkeys(commands)]
+    )
+
+
+def stage_decisions(engine: Engine, plan: Plan, decisions: Sequence[Decision], verb: str) -> Report:
+    """Stage decisions and name the plan after them. Raises Busy if another tool holds up all that was asked."""
+    busy = cache(lambda shelf: engine.stores[shelf.store].busy(shelf))
+    held: list[tuple[Finding, MemtuiError]] = []
+    free = []
+    for decision in decisions:
+        shelves = (decision.finding.shelf, *(memory.shelf for memory in decision.finding.memories))
+        if why := decision.option and next(filter(None, map(busy, shelves)), None):
+            held.append((decision.finding, Busy(why)))
+        else:
+            free.append(decision)
+    if held and not free and not held[0][0].safe:
+        raise held[0][1]
+    done, skipped, _ = stage(engine.editor, plan, free)
+    rejected = [finding for finding, option in free if option is None]
+    for finding in (*rejected, *filter(_outlasts_its_fix, done)):
+        record_decision(plan, finding)
+    counts = [
+        f"{counted(len(some), 'finding')} {how}" for how, some in (("applied", done), ("rejected", rejected)) if some
+    ]
+    labels = {option.label for _, option in free if option}
+    what = labels.pop() if len(labels) == 1 and done and not rejected else ", ".join(counts)
+    plan.summary = f"{verb}: {what}" if what else verb
+    return Report(
+        applied=done,
+        pending=[finding for finding, _ in held + skipped],
+        rejected=rejected,
+        skipped=[f"{finding.id} was skipped. {error}" for finding, error in held + skipped],
+    )
+
+
+def _outlasts_its_fix(finding: Finding) -> bool:
+    """Any other finding lapses with the change to its memories."""
+    return finding.code == Code.REPEATED or isinstance(finding.options[0].steps[0], Create | Link)

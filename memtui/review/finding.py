@@ -1,0 +1,176 @@
+"""A finding, whoever made it: what is wrong, the evidence, and the options for putting it right."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from memtui.changes.transfer import Destination
+from memtui.markdown.links import references
+from memtui.memory import Fields, Memory, Shelf, short_id
+from memtui.review.steps import Create, Edit, Link, Merge, Park, Step
+
+
+class Code(StrEnum):
+    """The kinds of finding. The doctor's come first, worst first."""
+
+    SECRET = "secret"
+    CONFLICT = "conflict"
+    INDEX_HANGS = "index-hangs"
+    UNREADABLE = "unreadable"
+    LOST_PROJECT = "lost-project"
+    SHARED_STORE = "shared-store"
+    REPEATED = "repeated"
+    NOT_LOADED = "not-loaded"
+    INDEX_FULL = "index-full"
+    CONTRADICTS_INSTRUCTIONS = "contradicts-instructions"
+    CAME_BACK = "came-back"
+    UNINDEXED = "unindexed"
+    DEAD_LINK = "dead-link"
+    NOT_UTF8 = "not-utf8"
+    MISREAD_HEADER = "misread-header"
+    STALE_HOOK = "stale-hook"
+    STALE_PATH = "stale-path"
+    BROKEN_LINK = "broken-link"
+    REPEATS_INSTRUCTIONS = "repeats-instructions"
+    DOUBLED_LINE = "doubled-line"
+    STALE_LOCK = "stale-lock"
+    PROMOTION = "promotion"
+    COPY = "copy"
+    SUPERSEDE = "supersede"
+    SIMILAR = "similar"
+    MERGE = "merge"
+    PRUNE = "prune"
+    DATES = "dates"
+    DESCRIPTION = "description"
+    SPLIT = "split"
+    SHORTEN = "shorten"
+    DISTIL = "distil"
+    CREATE = "create"
+    EDIT = "edit"
+    TRASH = "trash"
+    LINK = "link"
+
+
+RANK = {code: rank for rank, code in enumerate(Code)}
+PAIRS = (Code.COPY, Code.SUPERSEDE, Code.SIMILAR, Code.MERGE)  # their first memory stays, and the others go
+
+
+class Source(StrEnum):
+    DOCTOR = "doctor"
+    DREAM = "dream"
+    EXTRACT = "extract"
+    AGENT = "agent"
+
+
+class Check(NamedTuple):
+    passed: bool
+    text: str
+
+
+class Option(Struct, frozen=True):
+    label: str
+    steps: tuple[Step, ...]
+
+    @property
+    def draft(self) -> Fields | None:
+        """The text that it writes, which a person may edit."""
+        return self.steps[0].fields if isinstance(self.steps[0], Create | Edit) else None
+
+    def with_draft(self, fields: Fields) -> "Option":
+        return replace(self, steps=(replace(self.steps[0], fields=fields), *self.steps[1:]))
+
+
+class Finding(Struct, frozen=True):
+    id: str  # the same whoever finds it
+    code: Code
+    source: Source
+    message: str
+    shelf: Shelf
+    path: str
+    projects: tuple[str, ...]  # none: it concerns every project
+    memories: tuple[Memory, ...] = ()  # as they were read; its steps are staged only while they still say the same
+    options: tuple[Option, ...] = ()  # the usual one first; none: only a person can act on it
+    evidence: tuple[str, ...] = ()
+    advice: str = ""
+    checks: tuple[Check, ...] = ()
+    by_model: bool = False
+    safe: bool = False  # set by the policy: an unattended run applies it
+    diff: str = ""  # of its first option, once that has been tried
+
+    @property
+    def draft(self) -> Fields | None:
+        return self.options[0].draft if self.options else None
+
+    @property
+    def parks(self) -> tuple[str, ...]:
+        """The index's entries that its usual option moves to the second index."""
+        steps = self.options[0].steps if self.options else ()
+        return steps[0].entries if len(steps) == 1 and isinstance(steps[0], Park) else ()
+
+    @property
+    def checked(self) -> bool:
+        """Written by a model, and every guard passed unflagged."""
+        return self.by_model and self.draft is not None and all(check.passed for check in self.checks)
+
+
+class Decision(NamedTuple):
+    finding: Finding
+    option: Option | None  # None: rejected for good
+
+
+def accepted(finding: Finding) -> Decision:
+    """Return the decision for its usual option."""
+    return Decision(finding, finding.options[0])
+
+
+def option(label: str, *steps: Step) -> tuple[Option]:
+    """Return the options of a finding that has one."""
+    return (Option(label, steps),)
+
+
+def keeping(keeper: Memory, memories: Sequence[Memory]) -> Option:
+    """Return the option that keeps one of several memories as it is, and retires the others."""
+    return Option(f"Keep '{keeper.title}'", tuple(Merge(m.id, keeper.id) for m in memories if m.id != keeper.id))
+
+
+def propose(
+    source: Source, code: Code, memories: Sequence[Memory], message: str, options: Sequence[Option] = (), **more: Any
+) -> Finding:
+    """Return a finding whose id holds until one of its memories changes. Without memories it must create one."""
+    name = digest(code, memories)
+    first = options[0].steps[0] if options else None
+    to = first.to if isinstance(first, Create) else None
+    if source != Source.DREAM:  # several changes to one memory can wait at once
+        name = short_id(name, repr((options[0].draft if options else None, to)))
+    if isinstance(first, Link):
+        name = short_id(name, first.memory, repr({"predicate": first.predicate, "present": first.present}))
+    if memories:
+        shelf, path, projects = memories[0].shelf, memories[0].path, [memory.project for memory in memories]
+    else:
+        to = to or Destination("", "user", None)
+        projects = [None if to.scope == "user" else to.project]
+        shelf, path = Shelf(to.store, projects[0] or "", to.scope, projects[0]), ""
+    within = tuple(dict.fromkeys(filter(None, projects)))
+    return Finding(name, code, source, message, shelf, path, within, tuple(memories), tuple(options), **more)
+
+
+def digest(code: Code, memories: Sequence[Memory]) -> str:
+    """Return a name for what a finding of this kind rests on. Stored decisions and answers depend on it."""
+    return short_id(code, *sorted(_fingerprint(code, memory) for memory in memories))
+
+
+def _fingerprint(code: Code, memory: Memory) -> str:
+    if code == Code.UNINDEXED:
+        return f"{memory.id} {memory.unindexed}"
+    if code in (Code.DEAD_LINK, Code.DOUBLED_LINE):
+        return memory.id
+    body = memory.body
+    if code != Code.COPY:  # a link that is repaired after some other merge changes nothing that matters here
+        for link in reversed(references(body)):
+            body = body[: link.target_span[0]] + body[link.target_span[1] :]
+    line = memory.index_line if code in (Code.DATES, Code.SHORTEN) else None
+    held = (memory.name, memory.description, memory.tags, memory.status, memory.pinned, memory.sensitive, line)
+    return short_id(memory.id, repr(held), body)

@@ -1,0 +1,122 @@
+"""The findings that wait for a person, and the one record of decisions, which every producer heeds.
+
+A decided finding stays in the queue, hidden by its decision or by the change to its memories. Undo reverses both,
+and so it waits again.
+"""
+
+import time
+from collections.abc import Callable, Iterable
+from itertools import combinations
+
+import msgspec
+from msgspec.structs import replace
+
+from memtui.markdown.links import references
+from memtui.memory import Memory
+from memtui.plan import Plan
+from memtui.review.finding import PAIRS, Code, Finding, Option, digest
+from memtui.review.steps import Create, Edit, Removal, Step
+from memtui.storage.state import State
+
+STALE_SECONDS = 30 * 86400
+
+
+class Queued(msgspec.Struct):
+    finding: Finding  # without its memories
+    memories: tuple[str, ...]
+    digest: str
+    links: tuple[str, ...]  # in its memories, when it was queued
+    time: float
+
+
+QUEUE, DECISIONS = "finding", "decision"  # kinds of record
+
+
+class Queue:
+    def __init__(self, state: State, lookup: Callable[[str], Memory | None]) -> None:
+        """`lookup` gives the memory that has an id."""
+        self._state, self._lookup = state, lookup
+        self._decisions = state.records(DECISIONS)
+
+    def is_open(self, finding: Finding) -> bool:
+        """Whether no one has decided on it."""
+        keys = _decision_keys(finding)
+        if finding.code in (Code.UNINDEXED, Code.DEAD_LINK, Code.DOUBLED_LINE):
+            keys.append(digest(finding.code, finding.memories))  # the key of a rejection in format 1
+        return not any(key in self._decisions for key in keys)
+
+    def waiting(self) -> list[Finding]:
+        """Return those that are open, and whose memories still say what they said."""
+        return list(filter(None, map(self._if_waiting, self._entries().values())))
+
+    def update(self, add: Iterable[Finding], drop: Iterable[Finding] = ()) -> None:
+        """Queue some findings and drop others. Entries that lapsed long ago go too."""
+        now = time.time()
+        aged = {key: entry for key, entry in self._entries().items() if entry.time < now - STALE_SECONDS}
+        gone = [*(key for key, entry in aged.items() if not self._if_waiting(entry)), *(old.id for old in drop)]
+        entries = {}
+        for finding in add:
+            memories = finding.memories
+            facts = tuple(memory.id for memory in memories), digest(finding.code, memories), _links(memories)
+            entries[finding.id] = msgspec.to_builtins(Queued(replace(finding, memories=()), *facts, now))
+        self._state.keep(QUEUE, dict.fromkeys(gone) | entries)
+
+    def _entries(self) -> dict[str, Queued]:
+        return msgspec.convert(self._state.records(QUEUE), dict[str, Queued])
+
+    def _if_waiting(self, entry: Queued) -> Finding | None:
+        memories = tuple(filter(None, map(self._lookup, entry.memories)))
+        finding = replace(entry.finding, memories=memories)
+        if digest(finding.code, memories) != entry.digest or not self.is_open(finding):
+            return None
+        if not memories:
+            return finding
+        turned = {old: new for old, new in zip(entry.links, _links(memories), strict=False) if old != new}
+        options = [Option(o.label, tuple(_with_links(step, turned) for step in o.steps)) for o in finding.options]
+        projects = tuple(dict.fromkeys(memory.project for memory in memories if memory.project))
+        return replace(
+            finding, options=tuple(options), shelf=memories[0].shelf, path=memories[0].path, projects=projects
+        )
+
+
+def record_decision(plan: Plan, finding: Finding) -> None:
+    """Stage the record that keeps it from being raised again."""
+    for key in _decision_keys(finding):
+        plan.put_record(DECISIONS, key, finding.code)
+
+
+def without_answered(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the findings without the mere pairs and unindexed memories that another one says what to do with."""
+    findings = list(findings)
+    definite = [finding for finding in findings if finding.code not in (Code.SIMILAR, Code.UNINDEXED)]
+    answered = {key for finding in definite for key in _decision_keys(finding)}
+    steps = (step for finding in definite for option in finding.options for step in option.steps)
+    leaving = {step.memory for step in steps if isinstance(step, Removal)}
+
+    def is_answered(finding: Finding) -> bool:
+        if finding.code == Code.UNINDEXED:
+            return finding.memories[0].id in leaving
+        return finding.code == Code.SIMILAR and _decision_keys(finding)[0] in answered
+
+    return [finding for finding in findings if not is_answered(finding)]
+
+
+def _decision_keys(finding: Finding) -> list[str]:
+    """Two memories stay distinct whatever becomes of their text."""
+    ids = sorted(memory.id for memory in finding.memories) if finding.code in PAIRS else []
+    return [" ".join(pair) for pair in combinations(ids, 2)] or [finding.id]
+
+
+def _links(memories: Iterable[Memory]) -> tuple[str, ...]:
+    return tuple(memory.body[slice(*link.target_span)] for memory in memories for link in references(memory.body))
+
+
+def _with_links(step: Step, turned: dict[str, str]) -> Step:
+    """Return the step with the links in its text turned wherever its sources' links have been since."""
+    if not (turned and isinstance(step, Create | Edit) and step.fields.body):
+        return step
+    body = step.fields.body
+    for link in reversed(references(body)):
+        start, end = link.target_span
+        body = body[:start] + turned.get(body[start:end], body[start:end]) + body[end:]
+    return replace(step, fields=step.fields._replace(body=body))

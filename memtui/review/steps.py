@@ -1,0 +1,242 @@
+"""The steps that a fix is made of. They are plain data, name memories by id, and know how to stage themselves."""
+
+import os
+import re
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from enum import IntEnum
+from typing import Any, ClassVar, NamedTuple
+
+from msgspec import Struct
+
+from memtui.changes.editor import Editor
+from memtui.changes.transfer import Destination
+from memtui.errors import Conflict, MemtuiError
+from memtui.memory import Fields, Memory, Shelf
+from memtui.plan import Plan
+from memtui.review.folder_merge import merge_folders
+from memtui.review.merge_metadata import keeping_hooks
+from memtui.secrets import redact_likely
+from memtui.stores import parking
+
+PROVENANCE, REPEAT = "provenance", "repeat"  # kinds of record, by memory id
+
+
+class Phase(IntEnum):
+    """New text goes in before any removal, which then repairs its links too. Lines are added once there is room."""
+
+    WRITE = 1
+    REMOVE = 2
+    PARK = 3
+    LIST = 4
+    MOVE = 5
+
+
+class Workspace(NamedTuple):
+    """What steps are staged on."""
+
+    editor: Editor
+    plan: Plan
+    memories: dict[str, Memory]  # by id, as the steps so far leave them; removed ones are gone
+    written: list[Memory]
+
+    def wrote(self, memory: Memory, provenance: dict[str, Any] | None = None) -> None:
+        self.memories[memory.id] = memory
+        self.written.append(memory)
+        if provenance:
+            self.plan.put_record(PROVENANCE, memory.id, provenance)
+
+    def reword(self, memory_id: str, change: Callable[[str], str]) -> None:
+        """Pass each text of a memory through `change`."""
+        memory = self.editor.current(self.plan, self.memories[memory_id])
+        names = self.editor.stores[memory.store].editable(memory) & {"description", "body", "index_line"}
+        texts: dict[str, Any] = {name: change(text) for name in names if (text := getattr(memory, name))}
+        self.wrote(self.editor.edit(self.plan, memory, Fields(**texts)))
+
+
+class BaseStep(Struct, frozen=True, tag=True):
+    """The queue stores a step under its class's and fields' names, so renaming one takes a migration."""
+
+    phase: ClassVar[Phase] = Phase.WRITE
+
+
+class Create(BaseStep, frozen=True):
+    to: Destination
+    fields: Fields
+    provenance: dict[str, Any] | None = None
+
+    def stage(self, on: Workspace) -> None:
+        on.wrote(on.editor.create(on.plan, *self.to, self.fields), self.provenance)
+
+
+class CreateBeside(BaseStep, frozen=True):
+    """Create a memory in the store, scope and project of another."""
+
+    memory: str
+    fields: Fields
+
+    def stage(self, on: Workspace) -> None:
+        other = on.memories[self.memory]
+        Create(Destination(other.store, other.scope, other.project), self.fields).stage(on)
+
+
+class Edit(BaseStep, frozen=True):
+    memory: str
+    fields: Fields
+    provenance: dict[str, Any] | None = None
+
+    def stage(self, on: Workspace) -> None:
+        on.wrote(on.editor.edit(on.plan, on.memories[self.memory], self.fields), self.provenance)
+
+
+class Replace(BaseStep, frozen=True):
+    """Replace a path or a link wherever it stands whole."""
+
+    memory: str
+    old: str
+    new: str
+
+    def stage(self, on: Workspace) -> None:
+        pattern = re.escape(self.old)
+        if not self.old.startswith("["):
+            pattern = rf"(?<![\w.-])(?<![^.]/){pattern}(?![\w/-]|\.\w)"
+        on.reword(self.memory, lambda text: re.sub(pattern, lambda _: self.new, text))
+
+
+class Redact(BaseStep, frozen=True):
+    memory: str
+
+    def stage(self, on: Workspace) -> None:
+        on.reword(self.memory, redact_likely)
+
+
+class RepairHeader(BaseStep, frozen=True):
+    """It fails unless the header comes out sound and says what it said."""
+
+    memory: str
+
+    def stage(self, on: Workspace) -> None:
+        def meaning(memory: Memory) -> tuple[object, ...]:
+            return memory.name, (memory.description or "").split(), memory.type, memory.tags, memory.body
+
+        old = on.editor.current(on.plan, on.memories[self.memory])
+        text = on.plan.text(old.path)
+        on.plan.write(old.path, on.editor.stores[old.store].mended(old, text), keep_mtime=True)
+        new = on.editor.current(on.plan, old)
+        if on.plan.text(old.path) == text or new.problem or meaning(new) != meaning(old):
+            raise MemtuiError(f"The header of {old.path} needs repair by hand.")
+
+
+class Link(BaseStep, frozen=True):
+    memory: str
+    predicate: str
+    target: str
+    present: bool
+
+    def stage(self, on: Workspace) -> None:
+        on.editor.link(on.plan, on.memories[self.memory], self.predicate, on.memories[self.target], self.present)
+
+
+class RemoveIndexLine(BaseStep, frozen=True):
+    """Trash a dead or a doubled line. The first line of a file takes over what only its second said."""
+
+    memory: str
+
+    def stage(self, on: Workspace) -> None:
+        line = on.memories[self.memory]
+        listed = line._replace(path=os.path.normpath(os.path.join(line.root, line.key.partition(":")[2])))
+        hooks = keeping_hooks(on.editor, on.plan, listed) if line.status == "doubled-line" else nullcontext()
+        with suppress(Conflict), hooks:  # the line may have gone with another dead link on it
+            on.editor.trash(on.plan, line)
+
+
+class RemoveLock(BaseStep, frozen=True):
+    shelf: Shelf
+    path: str
+
+    def stage(self, on: Workspace) -> None:
+        on.plan.require(self.path)
+        if self.path in on.editor.stores[self.shelf.store].stale_locks(self.shelf):  # it may have been taken since
+            on.plan.delete(self.path)
+
+
+class Removal(BaseStep, frozen=True):
+    """A step after which a memory is no longer active."""
+
+    phase = Phase.REMOVE
+    memory: str
+    successor: str | None = None
+
+    def take(self, on: Workspace) -> tuple[Memory, Memory | None]:
+        """Return the memory, and its successor if links can be turned there."""
+        memory, successor = on.memories.pop(self.memory), on.memories.get(self.successor or "")
+        beside = successor and (successor.store, successor.root) == (memory.store, memory.root)
+        return memory, successor if beside else None
+
+
+class Trash(Removal, frozen=True):
+    """With a successor it is a spare copy, whose links and hook go there."""
+
+    moved: bool = False  # its text lives on elsewhere, so writing it again is no relapse
+
+    def stage(self, on: Workspace) -> None:
+        memory, successor = self.take(on)
+        with keeping_hooks(on.editor, on.plan, successor) if successor else nullcontext():
+            on.editor.trash(on.plan, memory, successor, moved=self.moved)
+
+
+class Merge(Removal, frozen=True):
+    """Retire a memory in favour of its successor, and turn its links there."""
+
+    combined: bool = False  # the successor holds its text, and so takes its hook too
+
+    def stage(self, on: Workspace) -> None:
+        if self.combined and on.memories[self.memory].sensitive and not on.memories[self.successor or ""].sensitive:
+            raise MemtuiError("One of them is marked sensitive, and the combined text would lose that mark.")
+        memory, successor = self.take(on)
+        if successor is None:
+            on.editor.trash(on.plan, memory, moved=True)
+            return
+        with keeping_hooks(on.editor, on.plan, successor) if self.combined else nullcontext():
+            on.editor.retire(on.plan, memory, successor)
+
+
+class Archive(Removal, frozen=True):
+    def stage(self, on: Workspace) -> None:
+        on.editor.archive(on.plan, *self.take(on))
+
+
+class Park(BaseStep, frozen=True):
+    """Move these entries of a folder's index to its second index."""
+
+    phase = Phase.PARK
+    shelf: Shelf
+    entries: tuple[str, ...]
+
+    def stage(self, on: Workspace) -> None:
+        parking.park(on.plan, on.editor.stores[self.shelf.store], self.shelf, self.entries)
+
+
+class AddToIndex(BaseStep, frozen=True):
+    phase = Phase.LIST
+    memory: str
+
+    def stage(self, on: Workspace) -> None:
+        memory = on.memories.get(self.memory)  # another decision may have removed it
+        if memory and memory.parked:
+            parking.unpark(on.plan, on.editor.stores[memory.store], memory)
+        elif memory and not on.editor.enlist(on.plan, memory):
+            raise MemtuiError(f"The index has no room for '{memory.title}' in the part that loads.")
+
+
+class MergeFolders(BaseStep, frozen=True):
+    phase = Phase.MOVE
+    source: Shelf
+    target: Shelf
+
+    def stage(self, on: Workspace) -> None:
+        merge_folders(on.plan, on.editor.stores[self.source.store], self.source, self.target)
+
+
+Writing = Create | CreateBeside | Edit | Replace | Redact | RepairHeader | Link
+Step = Writing | Trash | Merge | Archive | RemoveIndexLine | Park | AddToIndex | RemoveLock | MergeFolders

@@ -1,0 +1,175 @@
+"""Move index lines, word for word, to a second index that the first one points to, and back."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from memtui import annotations
+from memtui.errors import Conflict, Unsupported
+from memtui.markdown import index
+from memtui.markdown.index import HEADING, Item
+from memtui.memory import Memory, Shelf, grouped
+from memtui.plan import Plan
+from memtui.stores.conflicts import marked_sides
+from memtui.stores.contract import Store
+from memtui.stores.folder import PARKED, FolderStore, is_index
+from memtui.stores.listing import LINE_ORDER, remember_order
+from memtui.stores.pointers import Pointers
+from memtui.text import lines_of, readable, replace_lines
+
+SIGNPOST = f"- [Parked]({PARKED}) — more memories, one a line: read it when nothing below fits"
+
+
+class Entry(NamedTuple):
+    """An item of an index, with the remarks under it: lines that move together."""
+
+    item: Item
+    lines: range
+
+
+def entries(text: str) -> list[Entry]:
+    """Return what can be parked in an index, in its order."""
+    found: list[Entry] = []
+    for item in index.items(text):
+        if item.text[0] in " \t" and not item.links and found and found[-1].lines.stop == item.start:
+            found[-1] = found[-1]._replace(lines=range(found[-1].lines.start, item.end))
+        elif not _is_signpost(item):
+            found.append(Entry(item, range(item.start, item.end)))
+    return found
+
+
+def split(text: str, going: Iterable[Entry]) -> tuple[str, list[str]]:
+    """Return the index without these entries and with the signpost, and the lines that the second index gains."""
+    lines = lines_of(text)
+    moved = {number for entry in going for number in entry.lines}
+    inside = {number for item in index.items(text) for number in range(item.start, item.end)}
+    starts = [number for number, line in enumerate(lines) if number not in inside and HEADING.match(line)]
+    headings = set()
+    for start, end in zip(starts, [*starts[1:], len(lines)], strict=False):
+        if moved.intersection(range(start, end)):
+            headings.add(start)
+            if start and moved.issuperset(inside.intersection(range(start, end))):  # it goes with its last entry
+                moved.update(range(start, end))
+    for number in sorted(moved):  # of the blank lines on both sides of a gap, one is enough
+        if 0 < number < len(lines) - 1 and not lines[number + 1].strip():
+            above = max((line for line in range(max(0, number - 40), number) if line not in moved), default=0)
+            if not lines[above].strip():
+                moved.add(number + 1)
+    mark = "\ufeff" if text.startswith("\ufeff") and 0 in moved else ""
+    left = mark + "".join(line for number, line in enumerate(lines) if number not in moved)
+    gained = [lines[number].rstrip("\r\n").removeprefix("\ufeff") for number in sorted(moved | headings)]
+    return _with_signpost(left) if moved else left, gained
+
+
+def park(plan: Plan, store: Store, shelf: Shelf, texts: Iterable[str]) -> None:
+    """Stage the move of the index's items that have these texts."""
+    if not (isinstance(store, FolderStore) and (path := store.index_of(shelf))):
+        raise Unsupported(f"{store.label} keeps no index here whose lines can move. Archive the memory instead.")
+    text, wanted, going = plan.text(path), Counter(texts), []
+    own = {entry.item: entry for entry in entries(text)}
+    for item in index.items(text):
+        if wanted[item.text] > 0:
+            wanted[item.text] -= 1
+            going.append(own.get(item) or Entry(item, range(item.start, item.end)))
+    second = os.path.join(shelf.root, PARKED)
+    parked = plan.text(second)
+    if not going or marked_sides(text) or marked_sides(parked):
+        raise Conflict(f"{path} has changed, or it or {PARKED} holds a conflict.")
+    remember_order(plan, path)
+    left, gained = split(text, going)
+    if gained[0] == next((line.rstrip() for line in reversed(lines_of(parked)) if HEADING.match(line)), None):
+        del gained[0]  # the second index ends in that section already
+    end = len(lines_of(parked))
+    with _keeping_ids(plan, store, shelf, path, second):
+        plan.write(second, replace_lines(parked, end, end, gained))
+        plan.write(path, left)
+
+
+def unpark(plan: Plan, store: Store, memory: Memory) -> None:
+    """Stage the return of a parked memory's line to its old place in the index."""
+    if not (isinstance(store, FolderStore) and (path := store.index_of(memory.shelf)) and memory.parked):
+        raise Unsupported(f"'{memory.title}' is not parked.")
+    if marked_sides(plan.text(path)):
+        raise Conflict(f"{path} holds a conflict.")
+    listing = store.listing(memory.shelf)
+    for second in (other for other in plan.memo(Pointers, memory.shelf).lists if is_index(other) and other != path):
+        texts = [memory.body] if memory.key else [item.text for item in listing.mentions(plan, second, memory.path)]
+        for entry in [entry for entry in entries(plan.text(second)) if entry.item.text in texts][:1]:
+            with _keeping_ids(plan, store, memory.shelf, second, path):
+                _move_back(plan, entry, second, path)
+    if not store.load(plan.text(path)).fits:
+        plan.note(f"{path} is now longer than {store.label} loads. `memtui doctor` proposes what to park.")
+
+
+def set_parked(plan: Plan, stores: dict[str, Store], memories: list[Memory], parked: bool) -> list[Memory]:
+    """Stage parking or unparking these memories, and return them. Those that are so already stay as they are."""
+    for shelf, held in grouped((m for m in memories if m.parked != parked), lambda memory: memory.shelf).items():
+        for memory in held:
+            if not parked:
+                unpark(plan, stores[shelf.store], memory)
+            elif not entry_text(memory):
+                raise Unsupported(f"'{memory.title}' has no index line of its own to park. Archive it instead.")
+        if parked:
+            park(plan, stores[shelf.store], shelf, [entry_text(memory) or "" for memory in held])
+    return memories
+
+
+def entry_text(memory: Memory) -> str | None:
+    """Return the text by which the index holds or lists a memory."""
+    return memory.body if memory.kind == "index-line" else memory.index_line
+
+
+def is_retired(text: str) -> bool:
+    """Whether an index lists no memory, and says that it is no longer used."""
+    says_so = re.search(r"(?i)\b(?:retired|deprecated|no longer (?:used|loaded|maintained)|do not load)\b", text[:400])
+    return bool(says_so) and not any(item.is_pointer for item in index.items(text))
+
+
+@contextmanager
+def _keeping_ids(plan: Plan, store: Store, shelf: Shelf, source: str, target: str) -> Iterator[None]:
+    """A fact's id comes from its file, so those that move inside the block take their ids and pins along."""
+
+    def facts(path: str) -> dict[str, Memory]:
+        return {fact.key: fact for fact in store.staged(plan, shelf, path) if fact.key.startswith("active:")}
+
+    before = facts(source)
+    yield
+    moved = facts(target)
+    for key in moved.keys() & before.keys() - facts(source).keys():
+        annotations.settle(plan, moved[key], annotations.take(plan, annotations.annotated(plan, before[key])))
+
+
+def _move_back(plan: Plan, entry: Entry, second: str, path: str) -> None:
+    parked, text = plan.text(second), plan.text(path)
+    lines = [line.rstrip("\n") for line in lines_of(readable(parked))]
+    order = plan.record(LINE_ORDER, path) or []
+    heading = next((line for line in reversed(lines[: entry.lines.start]) if HEADING.match(line)), "")
+    if heading and heading not in readable(text).split("\n") and os.path.basename(second) == PARKED and order:
+        text = index.with_line_back(text, heading, order)
+    text = index.with_line_back(text, "\n".join(lines[entry.lines.start : entry.lines.stop]), order)
+    parked = replace_lines(parked, entry.lines.start, entry.lines.stop, [])
+    signposts = [item for item in index.items(text) if item.text == SIGNPOST]
+    if index.items(parked) or not signposts or os.path.basename(second) != PARKED:
+        plan.write(second, parked)
+    else:  # it was ours, and is empty
+        plan.delete(second)
+        text = replace_lines(text, signposts[0].start, signposts[0].end, [])
+    plan.write(path, text)
+
+
+def _is_signpost(item: Item) -> bool:
+    return any(link.target.removeprefix("./") == PARKED for link in item.links)
+
+
+def _with_signpost(text: str) -> str:
+    """At the top, where no cut reaches it."""
+    if any(map(_is_signpost, index.items(text))):
+        return text
+    lines = lines_of(text)
+    top = next((item.start for item in index.items(text)), len(lines))
+    # Above the first section's heading, unless that is the title.
+    top = next((number for number in range(top) if lines[number].startswith(("##", "|"))), top)
+    return replace_lines(text, top, top, [SIGNPOST])

@@ -1,0 +1,67 @@
+"""Choosing which lines of a full index to park."""
+
+from collections.abc import Collection
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from memtui.doctor.index_budget import Budget, bar
+from memtui.engine.describe import project_name
+from memtui.secrets import redact
+from memtui.stores.parking import entries, park, split
+from memtui.text import counted
+from memtui.tui.app import MemtuiApp
+from memtui.tui.look import cell
+from memtui.tui.screens.dialogs import Dialog
+from memtui.tui.widgets.line import Line
+from memtui.tui.widgets.rows import Rows
+
+
+async def choose_and_park(app: MemtuiApp, budget: Budget, proposed: Collection[str]) -> None:
+    """Let the user change the proposed lines, and park what they choose."""
+    if chosen := await app.ask(ParkingDialog(budget, proposed)):
+        summary = f"Park {counted(len(chosen), 'entry', 'entries')} of {project_name(budget.project or 'the user')}"
+        await app.change(summary, lambda plan: park(plan, app.engine.stores[budget.shelf.store], budget.shelf, chosen))
+
+
+class ParkingDialog(Dialog[list[str]]):
+    AUTO_FOCUS = "Rows"
+    HINT = "space parks or keeps · enter applies · esc cancels"
+    BINDINGS = [Binding("space", "toggle_line"), Binding("enter", "apply")]
+
+    def __init__(self, budget: Budget, proposed: Collection[str]) -> None:
+        super().__init__("Park these lines?")
+        self._budget = budget
+        self._entries = sorted(entries(budget.text), key=lambda entry: entry.item.text not in proposed)
+        self._going = {entry for entry in self._entries if entry.item.text in proposed}
+        self.rows, self._meter = Rows(self._draw, "choices"), Line(self._draw_meter)
+
+    def compose(self) -> ComposeResult:
+        with self.frame() as frame:
+            frame.add_class("large")
+            yield self._meter
+            yield self.rows
+
+    def on_mount(self) -> None:
+        self.rows.fill(len(self._entries))
+
+    def _draw(self, index: int, width: int) -> Text:
+        entry = self._entries[index]
+        mark = cell("park", 6, "warning") if entry in self._going else cell("keep", 6, "muted")
+        return Text.assemble(mark, cell(redact(entry.item.text), width - 6))
+
+    def _draw_meter(self, width: int) -> Text:
+        load = self.app.engine.stores[self._budget.shelf.store].load(split(self._budget.text, self._going)[0])
+        state = ("fits", "good") if load.fits else ("still too long", "bad")
+        counts = f"{len(self._going):,} of {len(self._entries):,} parked  "
+        return Text.assemble(counts, (f"{bar(load, 16)} {load.share:.0%} {state[0]}", state[1]))
+
+    def action_toggle_line(self) -> None:
+        self._going ^= set(self._entries[self.rows.cursor : self.rows.cursor + 1])
+        self.rows.action_step(1)
+        self.rows.refresh()
+        self._meter.refresh()
+
+    def action_apply(self) -> None:
+        self.dismiss([entry.item.text for entry in self._going])
