@@ -5,9 +5,10 @@ from typing import Any
 
 from memtui.memory import Link, Memory, short_id
 from memtui.plan import Plan
+from memtui.storage.records import Records
 from memtui.storage.state import State
 
-KIND = "annotation"
+ANNOTATIONS = Records[dict[str, Any]]("annotation")  # by place
 
 
 class Annotations:
@@ -17,7 +18,7 @@ class Annotations:
 
     def reload(self) -> None:
         shelves: dict[str, dict[str, dict[str, dict[str, Any]]]] = {}
-        for place, values in self._state.records(KIND).items():
+        for place, values in self._state.records(ANNOTATIONS).items():
             root, path, key = json.loads(place)
             shelves.setdefault(root, {}).setdefault(path, {})[key] = values
         self._shelves = shelves
@@ -31,7 +32,7 @@ class Annotations:
 
 
 def annotation(plan: Plan, memory: Memory) -> dict[str, Any]:
-    return plan.record(KIND, _place(memory)) or {}
+    return plan.record(ANNOTATIONS, _place(memory)) or {}
 
 
 def annotated(plan: Plan, memory: Memory) -> Memory:
@@ -40,26 +41,26 @@ def annotated(plan: Plan, memory: Memory) -> Memory:
 
 def annotate(plan: Plan, memory: Memory, **values: Any) -> None:
     kept = {name: value for name, value in (annotation(plan, memory) | values).items() if value}
-    plan.put_record(KIND, _place(memory), kept or None)
+    plan.put_record(ANNOTATIONS, _place(memory), kept or None)
 
 
 def take(plan: Plan, memory: Memory) -> dict[str, Any]:
     """Stage the removal of a memory's annotation, and return it with the memory's id."""
     taken = annotation(plan, memory) | {"id": memory.id}
-    plan.put_record(KIND, _place(memory), None)
+    plan.put_record(ANNOTATIONS, _place(memory), None)
     return taken
 
 
 def vacate(plan: Plan, memory: Memory) -> dict[str, Any]:
     """Ids come from a memory's place, so one that leaves takes its id along and leaves a fresh one behind."""
     taken = take(plan, memory)
-    plan.put_record(KIND, _place(memory), {"id": short_id(memory.id, _place(memory))})
+    plan.put_record(ANNOTATIONS, _place(memory), {"id": short_id(memory.id, _place(memory))})
     return taken
 
 
 def settle(plan: Plan, memory: Memory, taken: dict[str, Any]) -> Memory:
     """Give a memory, as its store reads it, what `vacate` took."""
-    plan.put_record(KIND, _place(memory), None if taken == {"id": memory.id} else taken)
+    plan.put_record(ANNOTATIONS, _place(memory), None if taken == {"id": memory.id} else taken)
     return _with(memory, taken)
 
 

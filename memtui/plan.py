@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from memtui.errors import MemtuiError
 from memtui.storage.database import Row, connect, read_row
+from memtui.storage.records import Records
 from memtui.storage.state import State
 from memtui.text import decode, encode
 
@@ -110,6 +111,12 @@ class Plan:
         self._rows: dict[tuple[str, str, str], RowEdit] = {}
         self._undoable = True
         self._memos: dict[tuple[Callable[..., object], tuple[Hashable, ...]], Any] = {}
+
+    def sibling(self) -> "Plan":
+        """Return an empty plan that shares this one's memos, for trying many changes one at a time."""
+        plan = Plan(self.state)
+        plan._memos = self._memos
+        return plan
 
     def memo(self, make: Callable[..., T], *arguments: Hashable) -> T:
         """`make(*arguments)`, worked out once for all of this plan's steps, of which there may be hundreds."""
@@ -231,11 +238,12 @@ class Plan:
         self.row(database, table, key)
         self.stage(self._rows[database, table, json.dumps(key)]._replace(after=row, undoable=self._undoable))
 
-    def record(self, kind: str, key: str) -> Any:
-        found = self.row(OWN_DATABASE, "records", {"kind": kind, "key": key})
-        return json.loads(found["value"]) if found else None
+    def record(self, records: Records[T], key: str) -> T | None:
+        found = self.row(OWN_DATABASE, "records", {"kind": records.kind, "key": key})
+        return records.load(json.loads(found["value"])) if found else None
 
-    def put_record(self, kind: str, key: str, value: Any) -> None:
+    def put_record(self, records: Records[T], key: str, value: T | None) -> None:
         """Set or (with None) delete one of our own records."""
-        where = {"kind": kind, "key": key}
-        self.put_row(OWN_DATABASE, "records", where, None if value is None else where | {"value": json.dumps(value)})
+        where = {"kind": records.kind, "key": key}
+        row = None if value is None else where | {"value": json.dumps(records.dump(value))}
+        self.put_row(OWN_DATABASE, "records", where, row)

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
+from memtui.storage.records import Records
 from memtui.storage.state import State
 from memtui.text import readable
 
-FOLDER = "folder"
-ASSIGNED = "assigned"
+FOLDER = Records[str]("folder")  # the project of each known folder
+ASSIGNED = Records[str]("assigned")  # the folder for a store's own name of a project
 
 
 def real_folder(folder: str) -> str:

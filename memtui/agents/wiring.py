@@ -21,9 +21,10 @@ from memtui.errors import MemtuiError
 from memtui.plan import Plan
 from memtui.remote import LOCATIONS
 from memtui.secrets import redact
+from memtui.storage.records import Records
 from memtui.stores.files import json_object
 
-ORIGINALS = "install-found"  # a kind of record, by the agent's folder
+ORIGINALS = Records[Originals]("install-found")  # by the agent's folder
 ON_IDLE = "on_idle"
 HOOK_SECONDS = 10
 NEXT_STEPS = {

@@ -14,13 +14,14 @@ from memtui.markdown.links import written_path
 from memtui.memory import Memory
 from memtui.plan import FileState, Plan
 from memtui.secrets import find_secrets
+from memtui.storage.records import Records
 from memtui.stores.archive import CATALOGUE, Archive
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.folder import FolderStore, for_index, kept_file, take_file
 from memtui.stores.listing import Cut
 from memtui.text import decode, encode, lines_of, readable
 
-KIND = "archive"  # our records, by memory id: what the archived file does not say about its old place
+ARCHIVED = Records[dict[str, Any]]("archive")  # by memory id: what the archived file does not say about its old place
 
 
 def put(plan: Plan, store: Store, memory: Memory) -> Memory:
@@ -41,14 +42,14 @@ def put(plan: Plan, store: Store, memory: Memory) -> Memory:
         follow_move(plan, store, memory.shelf, memory.path, path)
     keepsake = store.remove(plan, memory) or {}
     keepsake.pop("file", None)
-    plan.put_record(KIND, memory.id, record | {"path": memory.path, "keepsake": keepsake})
+    plan.put_record(ARCHIVED, memory.id, record | {"path": memory.path, "keepsake": keepsake})
     return _catalogued(plan, store, memory, path)
 
 
 def restore(plan: Plan, store: Store, memory: Memory) -> Memory:
     """Stage the return of an archived memory, as its file now reads, and return it as its store reads it then."""
-    record = plan.record(KIND, memory.id) or {"keepsake": {"listed": True}}  # our data may have been lost
-    plan.put_record(KIND, memory.id, None)
+    record = plan.record(ARCHIVED, memory.id) or {"keepsake": {"listed": True}}  # our data may have been lost
+    plan.put_record(ARCHIVED, memory.id, None)
     path, is_entry = store.archive(memory.shelf).origin(memory.path)
     file = kept_file(discard(plan, store, memory))
     origin = memory._replace(path=path, status="active", readonly=None)
@@ -81,22 +82,22 @@ def _later_cuts_lifted(plan: Plan, store: Store, memory: Memory, cuts: list[Cut]
         while left and not listing.has(plan, (source, left, "")) and (later := _cutter_of(plan, source, left)):
             memory_id, record, cut = later
             record["keepsake"]["cuts"].remove(cut)
-            plan.put_record(KIND, memory_id, record)
+            plan.put_record(ARCHIVED, memory_id, record)
             lifted[memory_id], left = record, cut[2]
             chain.append(cut)
         listing.mend(plan, chain)
     yield
     for memory_id, record in sorted(lifted.items(), key=lambda item: item[1]["order"]):
         record["keepsake"]["cuts"] += listing.unlist(plan, memory._replace(path=record["path"]), None)["cuts"]
-        plan.put_record(KIND, memory_id, record)
+        plan.put_record(ARCHIVED, memory_id, record)
 
 
 def _cutter_of(plan: Plan, index: str, line: str) -> tuple[str, dict[str, Any], Cut] | None:
     """Return the id, record and cut of the archived file whose link was cut from this line, if its name is free."""
-    for memory_id in plan.memo(plan.state.records, KIND):
-        record = plan.record(KIND, memory_id)
+    for memory_id in plan.memo(plan.state.records, ARCHIVED):
+        record = plan.record(ARCHIVED, memory_id)
         for cut in record["keepsake"].get("cuts", []) if record else []:
-            if cut[:2] == [index, line] and not plan.exists(record["path"]):
+            if record and cut[:2] == [index, line] and not plan.exists(record["path"]):
                 return memory_id, record, cut
     return None
 
@@ -124,7 +125,7 @@ def put_back(plan: Plan, store: Store, memory: Memory, keepsake: Keepsake) -> Me
 
 def order(plan: Plan, memory: Memory) -> int:
     """Return a number that is higher for a memory that was archived later."""
-    return int((plan.record(KIND, memory.id) or {}).get("order", 0))
+    return int((plan.record(ARCHIVED, memory.id) or {}).get("order", 0))
 
 
 def _clock() -> Iterator[int]:

@@ -10,13 +10,14 @@ from memtui.markdown.header import cut
 from memtui.markdown.links import FENCE, SCHEME, written_path
 from memtui.memory import Shelf, grouped, short_id
 from memtui.plan import MAX_FILE_BYTES, FileState, Plan
+from memtui.storage.records import Records
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.contract import Store
 from memtui.stores.files import is_inside
 from memtui.stores.folder import is_index
 from memtui.text import readable
 
-SPELLINGS = "link-spellings"  # our records: how one file's links to another were written, if not in the plainest way
+SPELLINGS = Records[list[str | None]]("link-spellings")  # how a file's links to another were written, if not plainly
 MARKDOWN_PATH = re.compile(
     FENCE + r"""|<!--(?:(?!<!--)(?s:.))*?-->|`[^`\n]++`"""
     r"""|\]\([ ]*+(?:<(?P<angled>[^<>\n]*+)>|(?P<bare>(?:[^()"\n]|\([^()\n]*+\))*+))(?:[ ]*"[^"\n]*")?\)""",
@@ -95,7 +96,7 @@ def rebased(plan: Plan, text: str, source: str, destination: str, moves: dict[st
             kept = [None if link.written == link.plainest(source, old) else link.written for link in links]
         for link, written in zip(links, kept, strict=True):
             fits = written and link._replace(written=written).target(destination) == new
-            spellings[link] = written if fits else link.plainest(destination, new)
+            spellings[link] = written if written and fits else link.plainest(destination, new)
         if any(written not in (None, spellings[link]) for link, written in zip(links, kept, strict=True)):
             plan.put_record(SPELLINGS, short_id(destination, new), kept)
     pieces, end = [], 0

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 from memtui.memory import Memory, Shelf
 from memtui.plan import Plan
+from memtui.storage.records import Records
 from memtui.storage.state import State
 from memtui.stores.contract import Keepsake, Store
-
-KIND = "trash"
 
 
 class Trashed(NamedTuple):
@@ -24,6 +23,13 @@ class Trashed(NamedTuple):
         return self.memory._replace(status="trashed")
 
 
+TRASH = Records[Trashed](
+    "trash",
+    lambda stored: Trashed(**stored | {"memory": Memory.from_json(stored["memory"])}),
+    lambda item: item._asdict() | {"memory": item.memory._asdict()},
+)
+
+
 def put(
     plan: Plan,
     memory: Memory,
@@ -33,22 +39,18 @@ def put(
     *,
     unwanted: bool = False,
 ) -> None:
-    plan.put_record(
-        KIND,
-        memory.id,
-        Trashed(memory, time.time(), keepsake, annotation, change, unwanted)._asdict() | {"memory": memory._asdict()},
-    )
+    plan.put_record(TRASH, memory.id, Trashed(memory, time.time(), keepsake, annotation, change, unwanted))
 
 
 def take(plan: Plan, item: Trashed) -> bool:
     """False when it has left the trash in the meantime."""
-    present = plan.record(KIND, item.memory.id) is not None
-    plan.put_record(KIND, item.memory.id, None)
+    present = plan.record(TRASH, item.memory.id) is not None
+    plan.put_record(TRASH, item.memory.id, None)
     return present
 
 
 def ours(state: State) -> list[Trashed]:
-    return [Trashed(**item | {"memory": Memory.from_json(item["memory"])}) for item in state.records(KIND).values()]
+    return list(state.records(TRASH).values())
 
 
 def contents(state: State, stores: dict[str, Store], shelves: list[Shelf]) -> list[Trashed]:

@@ -7,10 +7,13 @@ from typing import Any
 from memtui.config import Settings
 from memtui.memory import iso
 from memtui.review.report import Report
+from memtui.storage.records import Records
 from memtui.storage.state import State
 from memtui.text import counted
 
-RUNS, FINISHED, ANSWERS = "dream-run", "dream-finished", "dream-answer"
+RUNS = Records[dict[str, Any]]("dream-run")
+FINISHED = Records[float]("dream-finished")  # by project
+ANSWERS = Records[tuple[str, str]]("dream-answer")  # by question: a digest of what was shown, and the answer
 EVERYTHING = "*"
 
 

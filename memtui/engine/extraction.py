@@ -28,6 +28,7 @@ from memtui.review.finding import Code, Finding, accepted
 from memtui.review.policy import Policy
 from memtui.review.report import Progress, Report
 from memtui.search.selection import Selection
+from memtui.storage.records import Records
 from memtui.stores.instructions import Instructions
 from memtui.stores.memsearch import MemsearchStore
 from memtui.text import counted
@@ -35,7 +36,7 @@ from memtui.transcripts import sources
 from memtui.transcripts.turns import AGENTS, Conversation
 
 NEWEST = 5  # conversations in a plain run
-RUNS = "extract-run"  # a kind of record
+RUNS = Records[dict[str, Any]]("extract-run")  # "last"
 NO_MODEL = (
     "Extraction needs a model, and none is chosen, so nothing was sent. Give --model, set MEMTUI_MODEL, "
     f"put extract_model in config.toml, or choose one in the app. A model is {FORMS}."

@@ -39,11 +39,13 @@ def within(selection: Selection, findings: Iterable[Finding]) -> list[Finding]:
 
 def preview(engine: Engine, decision: Decision) -> str:
     """Return the diff of one decision. Raises if it cannot be carried out."""
-    return previews.preview(engine.editor, engine.state, decision)
+    return previews.preview(engine.editor, Plan(engine.state), decision)
 
 
 def with_diffs(engine: Engine, findings: Iterable[Finding]) -> list[Finding]:
-    return [previews.with_diff(engine.editor, engine.state, finding) for finding in findings]
+    """Return the findings, each with its diff."""
+    base = Plan(engine.state)
+    return [previews.with_diff(engine.editor, base, finding) for finding in findings]
 
 
 def decide(

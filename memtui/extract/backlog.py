@@ -6,22 +6,30 @@ archive. The lists of all conversations count together, which keeps a fork's his
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import TypedDict
 
 from memtui.config import Settings
 from memtui.extract.windows import Window, key_of, pieces, windows
+from memtui.storage.records import Records
 from memtui.transcripts import opencode, sources
 from memtui.transcripts.exchanges import Exchange, exchanges
 from memtui.transcripts.turns import AGENTS, Conversation, Warn
 
-WATERMARK = "watermark"  # a kind of record, by conversation
-UNREAD: dict[str, Any] = {"stamp": None, "turns": [], "folder": ""}
+
+class Watermark(TypedDict):
+    stamp: str | None  # None: not read to its end
+    turns: list[str]
+    folder: str
+
+
+WATERMARK = Records[Watermark]("watermark")  # by conversation
+UNREAD: Watermark = {"stamp": None, "turns": [], "folder": ""}
 
 
 class Backlog:
-    def __init__(self, settings: Settings, watermarks: dict[str, Any], warn: Warn) -> None:
+    def __init__(self, settings: Settings, watermarks: dict[str, Watermark], warn: Warn) -> None:
         self._settings, self._marks, self._warn = settings, watermarks, warn
-        self.moved: dict[str, Any] = {}  # to be kept once the run's result is safe
+        self.moved: dict[str, Watermark] = {}  # to be kept once the run's result is safe
         self._withheld: dict[str, list[str]] = {}
         self._private: set[str] = set()
 

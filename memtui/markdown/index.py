@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -123,17 +124,19 @@ def reworded(item: Item, text: str) -> Item:
 
 def woven(order: list[int], text: str) -> list[int]:
     """The order of the index's lines, with lines that it once had kept in their old places."""
-    marks = marks_of(text)
-    present = set(marks)
+    marks = _marks(text)
+    absent = Counter(order) - Counter(marks)  # counted, since a line may be there twice
     for hunk in reversed(hunks(order, marks)):
-        marks[hunk.new_start : hunk.new_start] = [m for m in order[hunk.start : hunk.end] if m not in present]
+        marks[hunk.new_start : hunk.new_start] = [m for m in order[hunk.start : hunk.end] if m in absent]
     return marks
 
 
 def with_line_back(text: str, removed: str, order: list[int]) -> str:
     """The index with a removed item where `order` says that it stood."""
-    mark = marks_of(removed)[0]
-    for hunk in hunks(order, marks_of(text)):
+    marks = _marks(removed)
+    mark, gaps = marks[0], hunks(order, _marks(text))
+    # Code blocks start alike, so the gap that held all of its lines comes first.
+    for hunk in sorted(gaps, key=lambda gap: not set(marks) <= set(order[gap.start : gap.end])):
         if mark in order[hunk.start : hunk.end]:
             if hunk.new_start == 0 < order.index(mark) and hunk.new_end > 0:
                 break  # rewritten from the top, so the old place means nothing
@@ -145,7 +148,7 @@ def _may_hold_blocks(text: str) -> bool:
     return text.startswith("---") or any(mark in text for mark in ("```", "~~~", "<!--"))
 
 
-def marks_of(text: str) -> list[int]:
+def _marks(text: str) -> list[int]:
     """Return a checksum of each line, by which an order names it."""
     return [zlib.crc32(line.rstrip().encode()) for line in lines_of(readable(text))]
 

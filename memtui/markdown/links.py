@@ -97,6 +97,8 @@ class Resolver:
                 relative = memory.path.removeprefix(os.path.join(memory.root, "")).replace(os.sep, "/")
                 spellings += [(0, memory.path), (2, relative.removesuffix(".md")), (2, stem(memory.path))]
                 spellings += [(3, loose(stem(memory.path)))]
+                if memory.status == "archived":  # also by the path that it had, which follows the dated folder
+                    spellings += [(3, loose(re.split(r"/\d{4}-\d\d-\d\d(?:-\d+)?/", relative)[-1]))]
             for spelling in set(spellings):
                 self._spellings.setdefault(spelling, []).append(memory)
 

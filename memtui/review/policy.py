@@ -33,7 +33,7 @@ REMOVED_SHARE = 1 / 4  # of a folder's memories, in one run
 class Policy:
     def __init__(self, editor: Editor, state: State, memories: Sequence[Memory], *, checked: bool = False) -> None:
         """`memories` are those that a change could reach. `checked` also admits a model's merges and dates."""
-        self._editor, self._state, self._memories, self._checked = editor, state, memories, checked
+        self._editor, self._base, self._memories, self._checked = editor, Plan(state), memories, checked
 
     def assess(self, findings: Sequence[Finding]) -> list[Finding]:
         """Return the findings, each marked safe if it may be applied unasked, or flagged with what holds it back."""
@@ -64,7 +64,7 @@ class Policy:
         return all(map(_may_be_lossless, steps))
 
     def _assessed(self, finding: Finding) -> Finding:
-        plan = Plan(self._state)
+        plan = self._base.sibling()
         try:
             why = self.needs_review(finding, plan, stage_one(self._editor, plan, accepted(finding)))
         except EXPECTED as error:
@@ -85,7 +85,7 @@ class Policy:
         for step in finding.options[0].steps:
             if isinstance(step, Removal):
                 memory, keeper = by_id[step.memory], by_id[step.successor or ""]
-                if lost := lost_in_merge(Plan(self._state), keeper, memory, rewritten=finding.by_model):
+                if lost := lost_in_merge(self._base.sibling(), keeper, memory, rewritten=finding.by_model):
                     yield f"Only {os.path.basename(memory.path)} has this: {listed(lost)}."
         for edit in edits:
             if edit.path in self._guarded:

@@ -1,6 +1,7 @@
 """What a decision would change, as the one diff that every front end shows. It holds no secret."""
 
 from difflib import unified_diff
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -12,20 +13,19 @@ from memtui.plan import OWN_DATABASE, Plan
 from memtui.review.finding import Code, Decision, Finding, accepted
 from memtui.review.staging import stage_one
 from memtui.secrets import find_secrets
-from memtui.storage.state import State
 from memtui.text import decode, readable
 
 MASK = "••••••"
 
 
-def preview(editor: Editor, state: State, decision: Decision) -> str:
+def preview(editor: Editor, base: Plan, decision: Decision) -> str:
     """Return the diff of one decision, against the memories as they stand. Raises if it cannot be carried out."""
-    plan = Plan(state)
+    plan = base.sibling()
     stage_one(editor, plan, decision)
     return plan_diff(plan)
 
 
-def with_diff(editor: Editor, state: State, finding: Finding) -> Finding:
+def with_diff(editor: Editor, base: Plan, finding: Finding) -> Finding:
     """Return the finding with the diff of its usual option or, for an undecided pair, of its two texts."""
     if finding.diff or not finding.options:
         return finding
@@ -35,7 +35,7 @@ def with_diff(editor: Editor, state: State, finding: Finding) -> Finding:
         lines = unified_diff(old.split("\n"), new.split("\n"), first.path, second.path, lineterm="")
         return replace(finding, diff=_masked("".join(f"{line}\n" for line in lines), [old, new]))
     try:
-        return replace(finding, diff=preview(editor, state, accepted(finding)))
+        return replace(finding, diff=preview(editor, base, accepted(finding)))
     except EXPECTED:  # accepting it tells why
         return finding
 
@@ -48,15 +48,20 @@ def plan_diff(plan: Plan) -> str:
     moved = {*moves, *moves.values()}
     files = [edit for edit in edits if edit.path not in moved]
     rows = [row for row in plan.rows if row.database != OWN_DATABASE]
-    texts = [readable(decode(side.data)) for edit in files for side in (edit.before, edit.after) if side]
+    texts = [readable(decode(edit.before.data)) for edit in files if edit.before]
     texts += [str(value) for row in rows for side in (row.before, row.after) for value in (side or {}).values()]
     renames = "".join(f"rename from {old}\nrename to {new}\n" for old, new in moves.items())
     return _masked(renames + diff_of(files, rows), texts)
 
 
 def _masked(diff: str, texts: list[str]) -> str:
-    """Secrets are searched for in the texts, since a diff's signs can come between a password and its label."""
-    secrets = {line.strip() for text in texts for at, end, _ in find_secrets(text) for line in text[at:end].split("\n")}
-    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+    """Secrets are searched for in the old texts and the new lines, since signs can part a password from its label."""
+    new = "\n".join(line[1:] for line in diff.split("\n") if not line.startswith(("-", "+++", "@@")))
+    for secret in sorted(set().union(*map(_secret_lines, (*texts, new))), key=len, reverse=True):
         diff = diff.replace(secret, MASK)
     return diff
+
+
+@lru_cache(maxsize=16)
+def _secret_lines(text: str) -> set[str]:
+    return {line.strip() for start, end, _ in find_secrets(text) for line in text[start:end].split("\n")} - {""}

@@ -16,6 +16,7 @@ from memtui.memory import Memory
 from memtui.plan import Plan
 from memtui.review.finding import PAIRS, Code, Finding, Option, digest
 from memtui.review.steps import Create, Edit, Removal, Step
+from memtui.storage.records import Records
 from memtui.storage.state import State
 
 STALE_SECONDS = 30 * 86400
@@ -29,7 +30,8 @@ class Queued(msgspec.Struct):
     time: float
 
 
-QUEUE, DECISIONS = "finding", "decision"  # kinds of record
+QUEUE = Records[Queued]("finding", lambda stored: msgspec.convert(stored, Queued), msgspec.to_builtins)  # by id
+DECISIONS = Records[str]("decision")  # the code of each decided finding, by its id or by a pair of memories
 
 
 class Queue:
@@ -47,22 +49,19 @@ class Queue:
 
     def waiting(self) -> list[Finding]:
         """Return those that are open, and whose memories still say what they said."""
-        return list(filter(None, map(self._if_waiting, self._entries().values())))
+        return list(filter(None, map(self._if_waiting, self._state.records(QUEUE).values())))
 
     def update(self, add: Iterable[Finding], drop: Iterable[Finding] = ()) -> None:
         """Queue some findings and drop others. Entries that lapsed long ago go too."""
         now = time.time()
-        aged = {key: entry for key, entry in self._entries().items() if entry.time < now - STALE_SECONDS}
+        aged = {key: entry for key, entry in self._state.records(QUEUE).items() if entry.time < now - STALE_SECONDS}
         gone = [*(key for key, entry in aged.items() if not self._if_waiting(entry)), *(old.id for old in drop)]
         entries = {}
         for finding in add:
             memories = finding.memories
             facts = tuple(memory.id for memory in memories), digest(finding.code, memories), _links(memories)
-            entries[finding.id] = msgspec.to_builtins(Queued(replace(finding, memories=()), *facts, now))
+            entries[finding.id] = Queued(replace(finding, memories=()), *facts, now)
         self._state.keep(QUEUE, dict.fromkeys(gone) | entries)
-
-    def _entries(self) -> dict[str, Queued]:
-        return msgspec.convert(self._state.records(QUEUE), dict[str, Queued])
 
     def _if_waiting(self, entry: Queued) -> Finding | None:
         memories = tuple(filter(None, map(self._lookup, entry.memories)))
@@ -82,7 +81,7 @@ class Queue:
 def record_decision(plan: Plan, finding: Finding) -> None:
     """Stage the record that keeps it from being raised again."""
     for key in _decision_keys(finding):
-        plan.put_record(DECISIONS, key, finding.code)
+        plan.put_record(DECISIONS, key, str(finding.code))
 
 
 def without_answered(findings: Iterable[Finding]) -> list[Finding]:

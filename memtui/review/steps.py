@@ -17,9 +17,11 @@ from memtui.plan import Plan
 from memtui.review.folder_merge import merge_folders
 from memtui.review.merge_metadata import keeping_hooks
 from memtui.secrets import redact_likely
+from memtui.storage.records import Records
 from memtui.stores import parking
 
-PROVENANCE, REPEAT = "provenance", "repeat"  # kinds of record, by memory id
+PROVENANCE = Records[dict[str, Any]]("provenance")  # by memory id: the turn that it was learnt from
+REPEAT = Records[list[dict[str, Any]]]("repeat")  # by memory id: the turns in which the user said it again
 
 
 class Phase(IntEnum):

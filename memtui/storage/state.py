@@ -3,11 +3,13 @@
 import json
 import sqlite3
 import threading
+from collections.abc import Mapping
 from typing import Any
 
 from memtui.config import private_file
 from memtui.storage.database import naming_damage, open_data, transaction
 from memtui.storage.migrations import MIGRATIONS
+from memtui.storage.records import Records, T
 
 HOLDS = "the journal and the trash"
 
@@ -40,18 +42,21 @@ class State:
         """Operations that are being applied, or that a kill cut short."""
         return [str(number) for (number,) in self._rows("SELECT id FROM operations WHERE NOT finished")]
 
-    def records(self, kind: str) -> dict[str, Any]:
-        rows = dict(self._rows("SELECT key, value FROM records WHERE kind = ? ORDER BY rowid", kind))
-        return dict(zip(rows, json.loads(f"[{','.join(rows.values())}]"), strict=True))  # one call is much quicker
+    def records(self, records: Records[T]) -> dict[str, T]:
+        rows = dict(self._rows("SELECT key, value FROM records WHERE kind = ? ORDER BY rowid", records.kind))
+        stored = json.loads(f"[{','.join(rows.values())}]")  # one call is much quicker
+        return dict(zip(rows, map(records.load, stored), strict=True))
 
-    def record(self, kind: str, key: str) -> Any:
-        rows = self._rows("SELECT value FROM records WHERE kind = ? AND key = ?", kind, key)
-        return json.loads(rows[0][0]) if rows else None
+    def record(self, records: Records[T], key: str) -> T | None:
+        rows = self._rows("SELECT value FROM records WHERE kind = ? AND key = ?", records.kind, key)
+        return records.load(json.loads(rows[0][0])) if rows else None
 
-    def keep(self, kind: str, values: dict[str, Any]) -> None:
+    def keep(self, records: Records[T], values: Mapping[str, T | None]) -> None:
         """Set records (None deletes one) outside the journal. What undo must reverse goes through a plan."""
         with transaction(self.db) as db:
             for key, value in values.items():
-                db.execute("DELETE FROM records WHERE kind = ? AND key = ?", [kind, key])
+                db.execute("DELETE FROM records WHERE kind = ? AND key = ?", [records.kind, key])
                 if value is not None:
-                    db.execute("INSERT INTO records VALUES (?, ?, ?)", [kind, key, json.dumps(value)])
+                    db.execute(
+                        "INSERT INTO records VALUES (?, ?, ?)", [records.kind, key, json.dumps(records.dump(value))]
+                    )

@@ -13,6 +13,7 @@ from memtui.markdown.index import Item
 from memtui.markdown.links import Reference, loose, path_of, stem
 from memtui.memory import Memory, Shelf, short_id
 from memtui.plan import Plan
+from memtui.storage.records import Records
 from memtui.stores.conflicts import conflict_in, marked_sides, original_of
 from memtui.stores.contract import NEARLY_FULL, require_lines
 from memtui.stores.files import is_inside, text_in
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from memtui.stores.folder import FolderStore
 
 Cut = tuple[str, str, str]  # an index's path, an item's text, and what was left of it
-LINE_ORDER = "index-order"
+LINE_ORDER = Records[list[int]]("index-order")  # by file
 PLAIN_LINK = re.compile(r"(?<=\n- )\[[^\[\]\n]*\]\([^()\n]*\)")  # most of an index, and not worth a second reading
 OWN_HOOK = 60  # characters; a shorter hook fits on the first line
 PROBLEMS = {
@@ -257,8 +258,11 @@ class Listing:
                     break
                 left = pointers.as_pointer(index.reworded(left, shorter), source)
             if left != item:
-                remember_order(plan, source, item.text)
+                remember_order(plan, source)
                 self._replace(plan, source, item, left.text)
+                if left.text:  # a later step may cut what is left, which then needs a place too
+                    order = plan.memo(_order, plan, source)
+                    order[:] = index.woven(order, plan.text(source))
                 cuts.append((source, item.text, left.text))
         return cuts
 
@@ -289,13 +293,10 @@ def hook_of(memory: Memory) -> str:
     )
 
 
-def remember_order(plan: Plan, source: str, going: str = "") -> None:
+def remember_order(plan: Plan, source: str) -> None:
     """Record the order of a file's lines before the plan's first cut, for `mend`."""
-    order = plan.memo(_order, plan, source)
-    if not set(index.marks_of(going)) <= set(order):  # the plan itself has written this line
-        order[:] = index.woven(order, plan.text(source))
     with plan.bookkeeping():
-        plan.put_record(LINE_ORDER, source, order)
+        plan.put_record(LINE_ORDER, source, plan.memo(_order, plan, source))
 
 
 def _order(plan: Plan, source: str) -> list[int]:

@@ -8,6 +8,7 @@ from importlib import import_module
 import pytest
 
 from memtui.engine import Engine
+from memtui.storage.records import Records
 from memtui.stores import REGISTERED
 from tests.doctor.support import accept, codes, findings, local_folder, only, repository, write_local
 from tests.secrets.test_secrets import KEYS, LABELLED
@@ -150,7 +151,7 @@ def test_a_rule_that_the_user_repeats_says_whether_it_loads(home):
     write_memory(folder, "parked", kind="feedback", indexed=False)
     (folder / "MEMORY-archive.md").write_text("- [parked](parked.md)\n")
     repeats = [{"conversation": f"claude:{n}", "time": 1e9, "quote": "I said no emoji!"} for n in range(2)]
-    Engine().state.keep("repeat", {by_file(name)["id"]: repeats for name in ("loaded.md", "parked.md")})
+    Engine().state.keep(Records("repeat"), {by_file(name)["id"]: repeats for name in ("loaded.md", "parked.md")})
     loaded, parked = findings()
     assert "2 times" in loaded["message"] and "inside the part" in loaded["message"] and loaded["fix"] is None
     assert "not in the part" in parked["message"] and "I said no emoji!" in parked["evidence"][0]

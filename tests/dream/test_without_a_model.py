@@ -6,6 +6,7 @@ from filelock import FileLock
 
 from memtui.engine import Engine
 from memtui.engine.dreams import dream_status
+from memtui.storage.records import Records
 from tests.benchmarks.harness import make_home
 from tests.dream.helpers import LABELS, all_text, files, kinds, note
 from tests.history.test_recovery import killed  # noqa: F401  (a fixture)
@@ -45,7 +46,7 @@ def test_a_dry_run_reports_the_same_and_writes_nothing(nursery):
     dry = ok("dream", "--dry-run")
     assert snapshot(nursery) == before
     assert ok("review") == ok("log") == []
-    assert Engine().state.records("dream-run") == {}
+    assert Engine().state.records(Records("dream-run")) == {}
     real = ok("dream")
     assert (dry["applied"], dry["operations"]) == (real["applied"], [])
     assert [proposal["id"] for proposal in dry["pending"]] == [proposal["id"] for proposal in real["pending"]]

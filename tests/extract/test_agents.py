@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from memtui.engine import Engine
+from memtui.storage.records import Records
 from tests.extract.scripts import fact, finding, sent
 from tests.standin import HANG, Failure
 from tests.support import ok, run, snapshot
@@ -126,7 +127,7 @@ def test_a_trashed_fact_does_not_come_back_even_without_watermarks(home, model, 
     ok("extract")
     ok("rm", *(memory["id"] for memory in ok("list")))
     state = Engine().state
-    state.keep("watermark", dict.fromkeys(state.records("watermark")))
+    state.keep(Records("watermark"), dict.fromkeys(state.records(Records("watermark"))))
     model.answer = finding(*(one | {"name": f"other-{n}"} for n, one in enumerate(AGENTS[agent][1])))
     report = ok("extract", "--model", "openai:another")
     assert report["applied"] == report["pending"] == ok("list") == []

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from memtui.engine import Engine
+from memtui.storage.records import Records
 from tests.extract.scripts import fact, finding, sent
 from tests.support import ok, run, write_memory
 from tests.transcripts.homes import assistant, lay, talk, user
@@ -58,7 +59,7 @@ def test_a_repeated_rule_is_recorded_and_not_saved_again(home, model, memories, 
     assert "rewrites the lock file" in sent(model)
     (memory,) = ok("list")
     assert "repeated" in [problem["code"] for problem in json.loads(run("doctor", "--json").out)]
-    repeats = Engine().state.record("repeat", memory["id"])
+    repeats = Engine().state.record(Records("repeat"), memory["id"])
     assert sorted((one["conversation"], one["quote"]) for one in repeats) == [
         ("claude:one", PNPM),
         ("claude:two", PNPM),

@@ -19,6 +19,7 @@ from memtui.engine import Engine
 from memtui.llm.cache import AnswerCache
 from memtui.search.cache import Cache
 from memtui.search.catalog import digest
+from memtui.storage.records import Records
 from tests.history.test_history import delete_outside, trashed, unlist
 from tests.stores.homes.opencode2 import DATABASE, prepare, sql
 from tests.support import MEMTUI, add, append, by_file, ok, run, snapshot, write_memory
@@ -177,8 +178,8 @@ def test_records_drafts_vectors_and_caches_are_cleaned_while_open(folder, home, 
     engine = Engine()  # its connections stay open, as an app's do
     engine.refresh()
     memory, cache = engine.find(made["id"]), engine.folders.cache
-    engine.state.keep("provenance", {memory.id: {"quote": f"my login is {SECRET}"}})
-    engine.state.keep("some-queue", {"1": {"memories": [memory.id], "draft": [f"Log in with {SECRET}"]}})
+    engine.state.keep(Records("provenance"), {memory.id: {"quote": f"my login is {SECRET}"}})
+    engine.state.keep(Records("some-queue"), {"1": {"memories": [memory.id], "draft": [f"Log in with {SECRET}"]}})
     Path(engine.folders.data, f"draft-{memory.id}-x.md").write_text(BODY)
     AnswerCache(cache).put("question", BODY)
     vectors = Cache(cache, "vectors-1-m.sqlite", ["CREATE TABLE vectors (digest BLOB, data BLOB)"]).db

@@ -137,6 +137,12 @@ def test_a_successor_keeps_naming_what_it_supersedes(home, monkeypatch, in_data)
     assert snapshot(folder) == before
 
 
+def test_a_wiki_link_by_path_still_resolves(folder):
+    write_memory(folder, "asker", "See [[sub/third]].")
+    archive("third")
+    assert linked("asker") == {id_of("third")} and codes() == []
+
+
 def test_a_name_that_was_taken(folder):
     old = id_of("second")
     (first_path,) = archive("second")
@@ -198,7 +204,7 @@ def test_rules_and_subagents(home, place, expected):
 def test_facts_in_an_index(folder):
     index = folder / "MEMORY.md"
     index.write_bytes(
-        b"# Facts\r\n- Ask [him](first.md)\r\n  on Mondays.\r\n- [S](second.md)\r\n- Twice.\r\n- Twice.\r\n"
+        b"# Facts\r\n- Twice.\r\n- Ask [him](first.md)\r\n  on Mondays.\r\n- Twice.\r\n- [S](second.md)\r\n"
     )
     before = snapshot(folder, mtimes=False)
     facts = [memory["id"] for memory in ok("list") if memory["path"] == str(index)]

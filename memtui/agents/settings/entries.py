@@ -9,10 +9,12 @@ from memtui.engine.serving.jsonc import Path
 from memtui.errors import MemtuiError
 from memtui.plan import FileState, Plan
 from memtui.secrets import find_secrets
+from memtui.storage.records import Records
 from memtui.text import encode
 
 READ_ONLY = "--read-only"
-MADE = "install-made"  # by file: the containers that install had to make, which uninstall removes once empty
+# By file: the containers that install had to make, which uninstall removes once empty. Each format has its own shape.
+MADE = Records[Any]("install-made")
 Originals = dict[str, list[tuple[Path, str | None]]]  # by entry of the user's own: its parts that install sets
 
 

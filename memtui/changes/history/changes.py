@@ -75,7 +75,7 @@ class Changes:
                 found.append(change)
                 entry = next(iter(self.memories(previous)), entry)
             version = previous
-        archived = None if memory.key else self._state.record(archive.KIND, memory.id)
+        archived = None if memory.key else self._state.record(archive.ARCHIVED, memory.id)
         if archived and archived["entry"]:  # its earlier versions are those of the file that it was part of
             found += self.lineage(Memory.from_json(archived["entry"])._replace(status="trashed"))
         return found

@@ -13,6 +13,7 @@ from memtui.changes.trash import Trashed
 from memtui.errors import EXPECTED
 from memtui.memory import Memory, Shelf, short_id
 from memtui.plan import OWN_DATABASE, FileState, Plan
+from memtui.storage.records import Records
 from memtui.storage.state import State
 from memtui.stores.contract import Keepsake, Store
 from memtui.text import encode
@@ -51,7 +52,7 @@ class Losses:
             return old.path in places or (old.root, gist(old)) in texts or (just_now and gist(old) in anywhere)
 
         if back := [item.memory.id for item in trash.ours(self._state) if item.change and is_back(item)]:
-            self._state.keep(trash.KIND, dict.fromkeys(back))
+            self._state.keep(trash.TRASH, dict.fromkeys(back))
 
     def _put_in(self, lost: list[tuple[Version, Memory, list[Memory]]], elsewhere: set[str]) -> None:
         lately = "kind != 'found' AND noted > ? AND actor = ?"
@@ -75,7 +76,7 @@ class Losses:
                 if keepsake is not None:
                     self._stage(plan, change, memory, keepsake, others, records)
         for kind, values in records.items():
-            self._state.keep(kind, values)
+            self._state.keep(Records(kind), values)
 
     def _as_it_was(self, change: Version, edits: list[tuple[str, FileState | None, FileState | None]]) -> Plan:
         """The shelf with the deleted text, and with the index lines that went at about the same time."""

@@ -53,4 +53,4 @@ def _follow(versions: Versions, state: State) -> None:
         if item.change and not versions.where("id = ? AND previous IS NOT NULL", item.change)
     ]
     if lapsed:
-        state.keep(trash.KIND, dict.fromkeys(lapsed))
+        state.keep(trash.TRASH, dict.fromkeys(lapsed))

@@ -105,9 +105,9 @@ class MemoryEraser(Eraser):
 
     def record(self, kind: str, key: str, value: Any) -> tuple[str, Any] | None:
         """A proposal or a source that names the memory may say the same in other words, so it goes whole."""
-        if kind == annotations.KIND:
+        if kind == annotations.ANNOTATIONS.kind:
             return None if self._traces.is_place(*json.loads(key)[1:]) else (key, value)
-        said = key if kind == trash.KIND else key + json.dumps(value)
+        said = key if kind == trash.TRASH.kind else key + json.dumps(value)
         return None if any(name in said for name in self._traces.ids) else (key, self.value(value))
 
     def row(self, row: RowEdit) -> RowEdit | None:

@@ -91,7 +91,7 @@ def remove_memories(editor: Editor, plan: Plan, memories: list[Memory], trashed:
             plan.note(f"{memory.path} was a symlink. The file behind it stays: {link}")
         before = {edit.path for edit in plan.files}
         editor.trash(plan, memory)
-        if plan.record(trash.KIND, memory.id) is None:  # it went to the store's own trash
+        if plan.record(trash.TRASH, memory.id) is None:  # it went to the store's own trash
             for edit in plan.files:
                 if edit.before is None and edit.path not in before and not is_index(edit.path):
                     plan.delete(edit.path)

@@ -45,7 +45,7 @@ def consult(
     findings = []
     for finding in filter(is_new, sorted(asker.findings, key=lambda f: (f.code != Code.MERGE, f.code, f.id))):
         try:
-            diff = preview(dream.editor, dream.state, accepted(finding)) if finding.by_model else ""
+            diff = preview(dream.editor, Plan(dream.state), accepted(finding)) if finding.by_model else ""
             findings.append(replace(finding, diff=diff))
         except MemtuiError as error:
             asker.rejected.append(replace(finding, message=f"It cannot be written. {error}", options=()))

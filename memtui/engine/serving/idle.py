@@ -13,9 +13,10 @@ from memtui.engine.serving.ledger import Ledger
 from memtui.errors import EXPECTED
 from memtui.memory import iso
 from memtui.search.selection import Selection
+from memtui.storage.records import Records
 
 QUIET_SECONDS = 10
-LAST_RUN = "idle-run"
+LAST_RUN = Records[dict[str, Any]]("idle-run")
 
 
 def schedule(engine: Engine, *, at_once: bool) -> None:

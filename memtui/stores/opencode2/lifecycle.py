@@ -4,10 +4,11 @@ from typing import Any
 
 from memtui.errors import Conflict
 from memtui.storage.database import Row
+from memtui.storage.records import Records
 from memtui.stores.opencode2 import projects
 from memtui.stores.opencode2.tables import Tables, new_edge, new_id
 
-WAITING = "opencode2-ties"  # our records: ties that return when the note that they name does
+WAITING = Records[list[Row]]("opencode2-ties")  # our records: ties that return when the note that they name does
 
 
 def remove(tables: Tables, note: Row, successor: Row | None) -> dict[str, Any]:
