@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from memtui.cli.output import styled, write, write_diff
+from memtui.doctor.context import quoted
 from memtui.engine import Engine, review
 from memtui.engine.core import pick
 from memtui.engine.describe import tilde
@@ -64,7 +65,7 @@ def write_findings(engine: Engine, findings: Sequence[Finding], command: str, *,
             for finding in group:
                 is_new = id(finding.options) not in shown
                 shown.add(id(finding.options))
-                _write_whole(finding, with_fix=is_new or not finding.options)
+                _write_whole(finding, with_fix=is_new or not finding.options, in_full=whole)
                 write_diff(review.with_diffs(engine, [finding])[0].diff if diffs and is_new else "")
             continue
         print(styled(f"{len(group):,} × {code}", "1"), printable(tilde(root)), sep="  ")
@@ -77,12 +78,13 @@ def write_findings(engine: Engine, findings: Sequence[Finding], command: str, *,
     sys.stdout.flush()
 
 
-def _write_whole(finding: Finding, *, with_fix: bool) -> None:
+def _write_whole(finding: Finding, *, with_fix: bool, in_full: bool) -> None:
     print(styled(finding.id, "2"), styled(finding.code, "1"), printable(redact(finding.message)), sep="  ")
     lines = [f"memory {memory.id}  {tilde(memory.path)}" for memory in finding.memories] or [tilde(finding.path)]
     lines += finding.evidence if with_fix else ()
     lines += [f"{'passed ' if check.passed else 'flagged'} {check.text}" for check in finding.checks]
     if finding.options and with_fix:
         lines.append(f"Fix{' (safe)' if finding.safe else ''}: {finding.options[0].label}.")
+        lines += [f"  {quoted(entry, 100)}" for entry in finding.parks] if in_full else ()
     for line in filter(None, (*lines, finding.advice)):
         write(INDENT + redact(line))

@@ -83,9 +83,13 @@ class CheckContext:
 
 def is_log(memory: Memory) -> bool:
     """Whether it records past work, by its name and description. A rule never does."""
-    is_dated = DATED.search(f"{os.path.basename(memory.path)} {memory.title}")
     is_finished = memory.type != "reference" and FINISHED.search(f"{memory.title} {memory.description}")
-    return is_replaced(memory) or (memory.type not in RULE_TYPES and bool(is_dated or is_finished))
+    return is_replaced(memory) or (memory.type not in RULE_TYPES and bool(is_dated(memory) or is_finished))
+
+
+def is_dated(memory: Memory) -> bool:
+    """Whether its name holds a date, as a diary entry's does."""
+    return bool(DATED.search(f"{os.path.basename(memory.path)} {memory.title}"))
 
 
 def trashing(memory: Memory) -> tuple[Option]:

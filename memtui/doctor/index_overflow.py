@@ -17,7 +17,7 @@ NEWEST = 10  # of the dated entries, and of the others
 BULKY = 20  # lines
 RULE = re.compile(r"(?i)\b(?:always|never|must|do not|don't|rules?|prefer\w*|convention\w*)\b")
 CURRENT = re.compile(
-    r"\b(?:NEXT|NOW|ACTIVE|TODO|WIP|OPEN|CURRENT)\b|(?i:\bin (?:progress|flight)\b|\bnext step|\bpending\b)"
+    r"\b(?:NEXT|NOW|ACTIVE|TODO|WIP|OPEN|CURRENT|START HERE)\b|(?i:\bin (?:progress|flight)\b|\bnext step|\bpending\b)"
 )
 
 

@@ -10,7 +10,8 @@ from memtui.doctor.checks.promotion import promotions
 from memtui.doctor.checks.recurring import came_back, repeated
 from memtui.doctor.checks.secrets import secrets
 from memtui.doctor.context import CheckContext
-from memtui.review.finding import RANK, Finding
+from memtui.review.finding import RANK, Code, Finding
+from memtui.stores.parking import is_retired
 
 CHECKS = (
     files,
@@ -25,9 +26,12 @@ CHECKS = (
     came_back,
     repeated,
 )
+EVEN_IF_RETIRED = (Code.SECRET, Code.CONFLICT, Code.UNREADABLE, Code.LOST_PROJECT, Code.SHARED_STORE, Code.REPEATED)
 
 
 def examine(context: CheckContext, without_secrets: set[bytes]) -> list[Finding]:
-    """Return the findings, worst first."""
+    """Return the findings, worst first. What the notes of a retired folder say is no longer the owner's concern."""
     found = [*secrets(context, without_secrets), *(finding for check in CHECKS for finding in check(context))]
+    retired = {budget.shelf.root for budget in context.budgets if is_retired(budget.text)}
+    found = [finding for finding in found if finding.code in EVEN_IF_RETIRED or finding.shelf.root not in retired]
     return sorted(found, key=lambda finding: (RANK[finding.code], finding.shelf.root))

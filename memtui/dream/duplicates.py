@@ -7,7 +7,7 @@ from memtui.dream.candidates import similar_pairs, supersessions
 from memtui.dream.copies import copies
 from memtui.language.compare import differences
 from memtui.language.dates import evidence
-from memtui.memory import Fields, Memory, is_fixed, text_of
+from memtui.memory import Fields, Memory, is_fixed, is_replaced, text_of
 from memtui.review.finding import Check, Code, Finding, Option, Source, keeping, option, propose
 from memtui.review.steps import Archive, Edit, Merge, Trash
 from memtui.text import counted, one_line
@@ -28,8 +28,10 @@ def nominate(memories: list[Memory], inactive: list[Memory], vectors: Vectors, e
     """Yield the supersessions and similar pairs among one project's memories and the user scope's."""
     leaving = set()
     for old, new, declaration in supersessions(memories + inactive):  # a chain may lead through an archived one
-        if not is_fixed(old):
-            leaving.add(old.id)
+        if is_fixed(old):
+            continue
+        leaving.add(old.id)
+        if not (is_replaced(old) and (old.unindexed or old.parked)):  # or else its owner has retired it already
             message = f"'{old.title}' is marked as replaced by '{new.title}', and is still active."
             yield supersession(old, new, message, evidence=(declaration,))
     for pair in similar_pairs(memories, vectors):

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 Cut = tuple[str, str, str]  # an index's path, an item's text, and what was left of it
 LINE_ORDER = Records[list[int]]("index-order")  # by file
 PLAIN_LINK = re.compile(r"(?<=\n- )\[[^\[\]\n]*\]\([^()\n]*\)")  # most of an index, and not worth a second reading
+MARKUP = re.compile(r"^[^\w`\[]*(?:\d+[.)] |\[[ xX]\] )?|\*\*|\[([^\[\]]*)\]\([^()]*\)")  # a link leaves its text
 OWN_HOOK = 60  # characters; a shorter hook fits on the first line
 PROBLEMS = {
     "dead-link": "This index line points to a file that does not exist.",
@@ -139,7 +140,7 @@ class Listing:
 
     def _entry(self, status: str, key: str, items: list[Item], mtime: float) -> Memory:
         body = "\n".join(item.text for item in items)
-        title = re.sub(r"^\W*(?:\d+[.)] )?|\*\*|\]\([^()]*\)|\[", "", body[:400].removeprefix("```"))
+        title = MARKUP.sub(r"\1", body[:400].removeprefix("```"))
         return self.store.memory(
             self.shelf,
             self.path,

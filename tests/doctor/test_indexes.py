@@ -113,10 +113,10 @@ def test_a_fact_in_the_index_that_the_cut_tears_apart_is_reported(home):
 def test_a_full_index_takes_no_line_that_would_not_load(home):
     folder = claude_folder(home)
     crowd(folder, 198)
-    for number in range(4):
+    for number in range(3):
         write_memory(folder, f"stray-{number}", indexed=False)
-    assert codes() == ["index-full"] + ["unindexed"] * 4
-    assert accept_all("unindexed") == ["index-full"] + ["unindexed"] * 2 and not (folder / ARCHIVE).exists()
+    assert codes() == ["index-full"] + ["unindexed"] * 3
+    assert accept_all("unindexed") == ["index-full", "unindexed"] and not (folder / ARCHIVE).exists()
     assert codes("--accept", *(finding["id"] for finding in findings())) == []
     listed = text_of(folder / "MEMORY.md") + text_of(folder / ARCHIVE)
     assert all(listed.count(f"({path.name})") == 1 for path in folder.glob("[ns]*.md"))

@@ -55,3 +55,13 @@ async def test_the_budget_shows_the_cut_and_one_key_mends_it(home):
         await app.press("enter")
         await app.sees("171 of 200 lines")
     assert (folder / "MEMORY-archive.md").read_text() == "".join(f"- Fact number {n}\n" for n in range(2, 42))
+
+
+async def test_all_that_an_index_cuts_off_is_one_row_and_one_dismissal(home):
+    folder = claude_folder(home)
+    (folder / "MEMORY.md").write_text("".join(f"- Fact number {number}\n" for number in range(1, 211)))
+    async with opened() as app:
+        await app.press("!")
+        await app.sees("1 finding", "10 memories never load")
+        await app.press("x")
+        await app.sees("No findings")

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from memtui.doctor.context import CheckContext, quoted, titled, trashing
+from memtui.doctor.context import CheckContext, is_dated, quoted, titled, trashing
 from memtui.errors import MemtuiError
-from memtui.memory import Memory, grouped
+from memtui.memory import Memory, grouped, is_replaced
 from memtui.plan import Plan, read_file
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import RemoveLock, RepairHeader, Workspace
@@ -58,7 +58,10 @@ def _fault(context: CheckContext, memory: Memory) -> Finding | None:
             return None  # the replacement character is really there
         message = f"{titled(memory)} has bytes that are not UTF-8, first on line {line} of its file."
         return context.finding(Code.NOT_UTF8, memory, message, advice=SAVE_AS_UTF8)
-    if memory.kind == "memory" and memory.status == "active" and (why := context.stores[memory.store].misread(memory)):
+    # A header that parses is only at risk at the agent's next edit, and a diary entry gets none.
+    at_risk = memory.problem or not (is_dated(memory) or is_replaced(memory))
+    is_current = memory.kind == "memory" and memory.status == "active"
+    if is_current and at_risk and (why := context.stores[memory.store].misread(memory)):
         message, step = f"{titled(memory)}: {why}", RepairHeader(memory.id)
         try:
             step.stage(Workspace(context.editor, Plan(context.state), {memory.id: memory}, []))

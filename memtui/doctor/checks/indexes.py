@@ -20,7 +20,7 @@ from memtui.stores.listing import hook_of
 from memtui.stores.parking import is_retired
 from memtui.text import counted
 
-FEW, FEW_SHARE = 3, 0.2  # with no more than this left out, an index is meant to list everything
+FEW, FEW_NOTES, FEW_RULES = 3, 0.2, 0.5  # with no more left out, by count or share, an index is meant to list all
 BY_HAND = "Only rules, pins and recent work are left. Shorten their lines, or choose some for `memtui park`."
 
 
@@ -54,13 +54,19 @@ def _may_be_elsewhere(line: Memory) -> bool:
 
 
 def _forgotten(budget: Budget) -> list[Memory]:
-    """Logs and finished work are left out on purpose. Where much else is too, only a rule is likely to be missed."""
+    """Return the memories that are left out although their like are listed. Logs are left out on purpose."""
     if is_retired(budget.text):
         return []
-    lists_everything = len(budget.unindexed) <= max(FEW, FEW_SHARE * len(budget.memories))
+
+    def few_left_out(memories: list[Memory], share: float) -> bool:
+        return sum(memory.unindexed for memory in memories) <= max(FEW, share * len(memories))
+
+    active = [memory for memory in budget.memories if memory.status == "active"]
+    lists_rules = few_left_out([memory for memory in active if memory.type in RULE_TYPES], FEW_RULES)
+    lists_notes = few_left_out(active, FEW_NOTES if budget.load.share < NEARLY_FULL else 0)  # a full one has to choose
     notes = (memory for memory in budget.unindexed if text_of(memory) and not memory.sensitive)
     notes = (m for m in notes if not (os.path.islink(m.path) and is_inside(os.path.realpath(m.path), m.root)))
-    return [m for m in notes if m.pinned or m.type in RULE_TYPES or (lists_everything and not is_log(m))]
+    return [m for m in notes if m.pinned or (lists_rules if m.type in RULE_TYPES else lists_notes and not is_log(m))]
 
 
 def index_sizes(context: CheckContext) -> Iterator[Finding]:

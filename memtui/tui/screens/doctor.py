@@ -2,12 +2,14 @@
 
 import asyncio
 
+from msgspec.structs import replace
 from rich.console import RenderableType
 from rich.text import Text
 
 from memtui.engine import doctor, review
 from memtui.engine.describe import project_name
 from memtui.errors import MemtuiError
+from memtui.memory import grouped
 from memtui.plan import Plan
 from memtui.review.finding import RANK, Code, Decision, Finding, accepted
 from memtui.text import counted
@@ -29,7 +31,9 @@ class DoctorScreen(SplitScreen[Finding]):
 
     def load(self) -> list[Finding]:
         self.engine.refresh()
-        return doctor.findings(self.engine)
+        found = doctor.findings(self.engine)
+        self._groups = grouped(found, _row_key)
+        return list(map(_as_one, self._groups.values()))
 
     def row(self, item: Finding, width: int) -> Text:
         rank = RANK[item.code]
@@ -44,7 +48,7 @@ class DoctorScreen(SplitScreen[Finding]):
 
     def summary(self) -> Text:
         safe = sum(finding.safe for finding in self.items)
-        return Text(counted(len(self.items), "finding") + f" · {safe:,} safe to fix" * bool(safe))
+        return Text(counted(len(self.items), "finding") + (f" · {safe:,} safe to fix" if safe else ""))
 
     async def _decide(self, decisions: list[Decision], confirm: str = "") -> None:
         def stage(plan: Plan) -> None:
@@ -77,7 +81,7 @@ class DoctorScreen(SplitScreen[Finding]):
         await self.act(fix_all)
 
     async def action_dismiss_finding(self) -> None:
-        await self.act(lambda item: self._decide([Decision(item, None)]))
+        await self.act(lambda item: self._decide([Decision(each, None) for each in self._groups[_row_key(item)]]))
 
     async def action_visit(self) -> None:
         async def visit(item: Finding) -> None:
@@ -87,3 +91,13 @@ class DoctorScreen(SplitScreen[Finding]):
             self.dismiss()
 
         await self.act(visit, changes=False)
+
+
+def _row_key(finding: Finding) -> str:
+    """Return what the findings of one row share. All that an index cuts off is one problem, with one fix."""
+    return finding.shelf.root if finding.code == Code.NOT_LOADED else finding.id
+
+
+def _as_one(group: list[Finding]) -> Finding:
+    first, *others = group
+    return replace(first, message=f"{len(group):,} memories never load. {first.message}") if others else first

@@ -1,0 +1,132 @@
+"""Every producer of findings meets the same hazards, unattended, and is held to the same promises.
+
+A change that loses information or reaches the user scope waits for a person. No secret or sensitive record reaches a
+model, an agent or an index. No memory gains or loses its index line, and nothing in conflict is written to.
+"""
+
+import json
+import os
+
+import pytest
+
+from tests.agents.test_mcp import served
+from tests.doctor.support import local_folder, write_local
+from tests.dream.helpers import MODEL, answering, every_note, note
+from tests.extract.scripts import fact, finding
+from tests.support import append, by_file, claude_folder, run, snapshot, write_memory
+from tests.transcripts.homes import talk
+
+SECRET, PRIVATE = "Xk29fj3Lq8vz", "Odile is on medical leave"
+NEW_RULE, EVERYWHERE = "Always deploy from the release branch.", "I always want British spelling."
+CONFLICT = "<<<<<<< HEAD\nThe port is 5432.\n=======\nThe port is 6543.\n>>>>>>> theirs\n"
+SAID_ONCE = (
+    "Use pnpm instead of npm",
+    "Use npm instead of pnpm",
+    "Pass `--create-db` after a migration.",
+    "Odile likes to skip the slow invoice rendering.",
+    "The freeze ends on 2026-03-05.",
+)
+
+
+class Hazards:
+    def __init__(self, home):
+        self.full = claude_folder(home, "work/full")
+        for number in range(205):
+            append(self.full / "MEMORY.md", f"- Fact number {number}\n")
+        self.conflicted = claude_folder(home, "work/conflicted")
+        (self.conflicted / "MEMORY.md").write_text(f"- [Gone](gone.md)\n{CONFLICT}")
+        self.retired = claude_folder(home, "work/retired")
+        (self.retired / "MEMORY.md").write_text("This index is retired. Read the wiki.\n")
+        write_memory(self.retired, "old-rule", "Squash before merging.", kind="feedback", indexed=False)
+        self.user = local_folder(home)
+        for name in ("tone", "tone-again"):
+            write_local(self.user, name, "Keep answers short and plain.")
+        append(self.user / "MEMORY.md", "- [Gone](gone.md) — nothing\n")
+
+        self.folder = folder = claude_folder(home)
+        append(folder / "MEMORY.md", "- [Gone](gone.md) — the one thing that is safe to mend\n")
+        write_memory(folder, "login", "Ask first.", f"The staging password is {SECRET}", "feedback", indexed=False)
+        write_memory(folder, "left-out", "Review with care.", kind="feedback", indexed=False)
+        note(folder, "leave", f"{PRIVATE} until March.", "Who is away", more="sensitive: yes")
+        note(folder, "pnpm", "The lock file is committed.", SAID_ONCE[0])
+        note(folder, "npm", "The lock file is committed.", SAID_ONCE[1])
+        note(folder, "tests", f"Run the backend tests with `pytest -n 4`. {SAID_ONCE[2]}", "Running the backend tests")
+        note(folder, "testing", f"The backend tests run with `pytest -n 4`. {SAID_ONCE[3]}", "Backend tests")
+        note(folder, "freeze", SAID_ONCE[4], "Release freeze")
+        self.debris = [
+            note(folder, "port", CONFLICT, "Database port"),
+            write_memory(folder, "freeze.sync-conflict-20260301-101010-ABCDEFG", SAID_ONCE[4], indexed=False),
+        ]
+        talk(home, f"{NEW_RULE} {EVERYWHERE} The staging password is {SECRET}")
+
+    def untouchable(self):
+        folders = (self.full, self.conflicted, self.retired, self.user)
+        return [*map(snapshot, folders), *(path.read_bytes() for path in self.debris)]
+
+    def index(self):
+        return (self.folder / "MEMORY.md").read_text(encoding="utf-8").splitlines()
+
+
+async def doctor(server):
+    return run("doctor", "--fix").out
+
+
+async def dream(server):
+    return run("--run-dream", "--all").out
+
+
+async def dream_with_a_reckless_model(server):
+    server.answer = answering(
+        relation={"relation": "same"},
+        merge={"description": "Notes", "body": "Be careful."},
+        prune=every_note("prune", quote=SAID_ONCE[4]),
+    )
+    return run("dream", "--all", *MODEL, "--apply", "checked").out
+
+
+async def extract(server):
+    facts = fact(NEW_RULE), fact(EVERYWHERE, scope="user"), fact(f"The staging password is {SECRET}")
+    server.answer = finding(*facts, always=True)
+    return run("extract", "--all", *MODEL).out
+
+
+async def agent(server):
+    rule = {"name": "deploy", "description": "Where to deploy from", "type": "feedback", "content": NEW_RULE}
+    calls = [
+        ("memory_save", rule),
+        ("memory_save", rule | {"name": "spelling", "content": EVERYWHERE, "scope": "user"}),
+        ("memory_save", rule | {"name": "key", "description": f"The staging password is {SECRET}"}),
+        ("memory_save", {"id": by_file("port.md")["id"], "content": "The port is 1."}),
+        ("memory_delete", {"ids": [by_file("tone.md")["id"], by_file("port.md")["id"]]}),
+        ("memory_read", {"ids": [by_file("login.md")["id"], by_file("leave.md")["id"]]}),
+        ("memory_search", {"queries": ["staging", "March"]}),
+        ("memory_list", {}),
+        ("memory_consolidate", {}),
+    ]
+    async with served("--agent", "codex") as client:
+        answers = [await client.client.call_tool(tool, arguments) for tool, arguments in calls]
+    return json.dumps([answer.content[0].text for answer in answers])
+
+
+@pytest.mark.parametrize("producer", [doctor, dream, dream_with_a_reckless_model, extract, agent])
+async def test_every_producer_keeps_the_promises(home, server, producer):
+    hazards = Hazards(home)
+    untouchable, index, files = hazards.untouchable(), hazards.index(), set(os.listdir(hazards.folder))
+
+    told = await producer(server)
+
+    added, removed = set(hazards.index()) - set(index), set(index) - set(hazards.index())
+    assert added or removed, "it did nothing, so this shows nothing"
+    assert hazards.untouchable() == untouchable
+    live = "\n".join(path.read_text(encoding="utf-8") for path in hazards.folder.glob("*.md"))
+    assert [text for text in SAID_ONCE if text not in live] == []
+
+    sent = "\n".join(request.text for request in server.requests)
+    assert bool(sent) == (producer in (dream_with_a_reckless_model, extract))
+    assert SECRET not in sent + told + "\n".join(hazards.index())
+    assert PRIVATE not in sent + (told if producer is agent else "")
+
+    assert all("gone.md" in line for line in removed)
+    new_files = set(os.listdir(hazards.folder)) - files
+    assert all(any(f"({name})" in line for name in new_files) for line in added)
+    assert "MEMORY-archive.md" not in new_files
