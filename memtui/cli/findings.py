@@ -85,6 +85,9 @@ def _write_whole(finding: Finding, *, with_fix: bool, in_full: bool) -> None:
     lines += [f"{'passed ' if check.passed else 'flagged'} {check.text}" for check in finding.checks]
     if finding.options and with_fix:
         lines.append(f"Fix{' (safe)' if finding.safe else ''}: {finding.options[0].label}.")
-        lines += [f"  {quoted(entry, 100)}" for entry in finding.parks] if in_full else ()
+        if finding.parks and in_full:
+            lines += [*(f"  {quoted(entry, 100)}" for entry in finding.parks), "`--keep MEMORY` keeps a line in place."]
+        elif finding.parks:
+            lines.append(f"Which lines: memtui doctor --kind {finding.code}")
     for line in filter(None, (*lines, finding.advice)):
         write(INDENT + redact(line))
