@@ -243,13 +243,15 @@ def test_our_data_is_private_and_outlives_the_cache(home):
 
 
 @pytest.mark.parametrize("fault", ["newer", "corrupt"])
-def test_data_that_we_cannot_read_is_left_alone(home, fault):
+@pytest.mark.parametrize(("name", "command"), [("memtui", "list"), ("history", "trash")])
+def test_data_that_we_cannot_read_is_left_alone(home, fault, name, command):
     claude_folder(home)
     add("note")
-    data = home / ".local/share/memtui/memtui.sqlite"
+    ok(command)
+    data = home / f".local/share/memtui/{name}.sqlite"
     if fault == "newer":
         sqlite3.connect(data, isolation_level=None).execute("PRAGMA user_version = 99")
     else:
         data.write_bytes(b"garbage" * 1000)
-    before, ran = data.read_bytes(), run("list")
+    before, ran = data.read_bytes(), run(command)
     assert ran.code == 1 and str(data) in ran.err and data.read_bytes() == before

@@ -11,7 +11,6 @@ from memtui.errors import MemtuiError, UsageError
 from memtui.memory import RESTORABLE, Memory
 from memtui.plan import Plan
 from memtui.projects import Projects, project_root, real_folder
-from memtui.search.cache import Cache
 from memtui.search.catalog import Catalog
 from memtui.search.refresh import Progress, Refresher
 from memtui.search.selection import Selection
@@ -44,7 +43,7 @@ class Engine:
         self.state = State(self.folders.data)
         self.stores = open_stores(self.settings)
         self.projects = Projects(self.state)
-        self.catalog = Catalog(Cache(self.folders.cache), self.refresh)
+        self.catalog = Catalog(self.folders.cache, self.refresh)
         self._annotations = Annotations(self.state)
         self.refresher = Refresher(self.catalog.cache, self.stores, self.projects, self._annotations)
         self._refreshing = threading.RLock()

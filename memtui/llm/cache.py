@@ -2,43 +2,34 @@
 
 import hashlib
 import json
-import os
-import sqlite3
-from contextlib import closing, suppress
+import threading
+from contextlib import suppress
 from typing import Any
 
+from memtui.errors import EXPECTED
+from memtui.storage.cache import Cache
+
 KEPT = 20_000
+SCHEMA = ("CREATE TABLE IF NOT EXISTS answers (question TEXT PRIMARY KEY, answer TEXT)",)
 
 
 class AnswerCache:
+    """A run goes on without it when it is busy, full or read-only."""
+
     def __init__(self, folder: str) -> None:
-        self._path = os.path.join(folder, "answers.sqlite")
+        self._cache = Cache(folder, "answers.sqlite", SCHEMA)
+        self._lock = threading.Lock()  # creating the file closes a descriptor, which drops other threads' SQLite locks
 
     def get(self, question: Any) -> str | None:
-        rows = self._run(("SELECT answer FROM answers WHERE question = ?", (_digest(question),)))
-        return str(rows[0][0]) if rows else None
+        with self._lock, suppress(*EXPECTED):
+            for (answer,) in self._cache.rows("SELECT answer FROM answers WHERE question = ?", _digest(question)):
+                return str(answer)
+        return None
 
     def put(self, question: Any, answer: str) -> None:
-        self._run(
-            ("REPLACE INTO answers VALUES (?, ?)", (_digest(question), answer)),
-            ("DELETE FROM answers WHERE rowid <= last_insert_rowid() - ?", (KEPT,)),
-        )
-
-    def _run(self, *statements: tuple[str, tuple[Any, ...]]) -> list[Any]:
-        try:
-            os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
-            # Exclusive, because closing a second descriptor would drop another thread's SQLite lock.
-            with suppress(FileExistsError):
-                os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, 0o600))
-            with closing(sqlite3.connect(self._path)) as database, database:
-                database.execute("CREATE TABLE IF NOT EXISTS answers (question TEXT PRIMARY KEY, answer TEXT)")
-                return [row for statement in statements for row in database.execute(*statement)]
-        except (OSError, sqlite3.OperationalError):  # busy, full or read-only: go on without it
-            return []
-        except sqlite3.DatabaseError:
-            with suppress(OSError):
-                os.remove(self._path)
-            return []
+        with self._lock, suppress(*EXPECTED):
+            self._cache.rows("REPLACE INTO answers VALUES (?, ?)", _digest(question), answer)
+            self._cache.rows("DELETE FROM answers WHERE rowid <= last_insert_rowid() - ?", KEPT)
 
 
 def _digest(question: Any) -> str:

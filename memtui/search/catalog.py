@@ -7,11 +7,29 @@ from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from memtui.memory import Memory, Shelf
-from memtui.search.cache import Cache, from_json
+from memtui.search import unflushed, words
 from memtui.search.selection import ORDERS, Selection
+from memtui.storage.cache import Cache, from_json
 
 P = ParamSpec("P")
 T = TypeVar("T")
+NAME = "catalog-4.sqlite"  # a new schema or a new reading of the stores takes a new number
+SCHEMA = """
+CREATE TABLE shelves (store TEXT, root TEXT, shelf TEXT, fingerprint BLOB, PRIMARY KEY (store, root));
+CREATE TABLE stamps (store TEXT, root TEXT, stamps BLOB, PRIMARY KEY (store, root));
+CREATE TABLE homes (home TEXT PRIMARY KEY, project TEXT);
+CREATE TABLE leads (store TEXT, lead BLOB, PRIMARY KEY (store, lead));
+CREATE TABLE memories (
+    row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT, store TEXT, root TEXT, scope TEXT, home TEXT, project TEXT,
+    type TEXT, status TEXT, pinned INTEGER, modified REAL, title TEXT, superseded INTEGER, supersedes INTEGER,
+    digest BLOB, recency REAL);
+CREATE TABLE tags (row INTEGER, tag TEXT, PRIMARY KEY (row, tag)) WITHOUT ROWID;
+CREATE TABLE contents (row INTEGER PRIMARY KEY, path TEXT, fields TEXT, body TEXT);
+CREATE INDEX by_id ON memories (id);
+CREATE INDEX by_age ON memories (recency, status);
+CREATE INDEX by_project ON memories (project, scope, store, status);
+CREATE INDEX by_path ON contents (path)
+"""
 
 
 class Count(NamedTuple):
@@ -42,8 +60,9 @@ def healing(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[An
 
 
 class Catalog:
-    def __init__(self, cache: Cache, refill: Callable[[], object]) -> None:
-        self.cache, self._refill = cache, refill
+    def __init__(self, folder: str, refill: Callable[[], object]) -> None:
+        self.cache = Cache(folder, NAME, (*SCHEMA.split(";"), *words.SCHEMA), unflushed.cut_short)
+        self._refill = refill
         self._last_sizes: tuple[object, tuple[int, int]] | None = None
 
     def healed(self, read: Callable[[], T]) -> T:

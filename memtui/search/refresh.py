@@ -16,8 +16,8 @@ from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import Memory, Shelf
 from memtui.projects import Projects
 from memtui.search import entries, unflushed, words
-from memtui.search.cache import Cache, from_json
 from memtui.search.catalog import load
+from memtui.storage.cache import Cache, from_json
 from memtui.storage.database import transaction
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp

@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from memtui.memory import Memory
-from memtui.search.cache import Cache
 from memtui.search.encoder import Array, Encoder, Tokens, is_topical, unit, words_of
+from memtui.storage.cache import Cache
 from memtui.storage.database import transaction
 
 T = TypeVar("T")
@@ -111,7 +111,7 @@ class VectorStore:
         self._last: Layout | None = None
 
     def digests(self) -> set[bytes]:
-        return self._healed(lambda db: {digest for (digest,) in db.execute("SELECT digest FROM signs")})
+        return {digest for (digest,) in self._cache.rows("SELECT digest FROM signs")}
 
     def layout(self, digests: Collection[bytes], dimensions: int) -> Layout:
         """Made again only for another collection of digests, or when more of their vectors exist."""

@@ -17,8 +17,8 @@ import pytest
 from memtui.changes.history.versions import zstd
 from memtui.engine import Engine
 from memtui.llm.cache import AnswerCache
-from memtui.search.cache import Cache
 from memtui.search.catalog import digest
+from memtui.storage.cache import Cache
 from memtui.storage.records import Records
 from tests.history.test_history import delete_outside, trashed, unlist
 from tests.stores.homes.opencode2 import DATABASE, prepare, sql

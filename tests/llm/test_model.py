@@ -1,12 +1,16 @@
+import hashlib
 import os
+import sqlite3
 import subprocess
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from memtui.errors import ModelError
+from memtui.llm.cache import AnswerCache
 from memtui.llm.call import CapReached, PromptTooLarge, Usage
 from tests.llm.conftest import SCHEMA
 from tests.standin import HANG, Failure, Handler
@@ -158,6 +162,8 @@ def test_the_cache_is_private_and_survives_damage_and_deletion(server, make, hom
     model, file = make(), home / "cache/answers.sqlite"
     model.ask("s", "p", SCHEMA)
     for harm in (lambda: file.write_bytes(b"garbage" * 999), file.unlink):
+        with closing(sqlite3.connect(file)) as db:
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # or the answer outlives the harm, in the log
         harm()
         assert model.ask("s", "p", SCHEMA) == model.ask("s", "p", SCHEMA) == {"text": "p"}
     assert (model.usage.calls, model.usage.cached) == (3, 2)
@@ -165,6 +171,27 @@ def test_the_cache_is_private_and_survives_damage_and_deletion(server, make, hom
         0o600,
         0o700,
     )
+
+
+def test_answers_that_release_0_1_cached_are_still_used(home):
+    (home / "cache").mkdir()
+    with closing(sqlite3.connect(home / "cache/answers.sqlite")) as db, db:
+        db.execute("CREATE TABLE answers (question TEXT PRIMARY KEY, answer TEXT)")
+        db.execute("INSERT INTO answers VALUES (?, 'yes')", [hashlib.sha256(b'"asked"').hexdigest()])
+    assert AnswerCache(str(home / "cache")).get("asked") == "yes"
+
+
+def test_a_run_goes_on_where_no_cache_can_be_made(server, make, home):
+    (home / "cache").write_text("a file in place of the folder")
+    assert make().ask("s", "p", SCHEMA) == {"text": "p"}
+
+
+def test_only_the_newest_answers_are_kept(home, monkeypatch):
+    monkeypatch.setattr("memtui.llm.cache.KEPT", 2)
+    cache = AnswerCache(str(home / "cache"))
+    for question in "abc":
+        cache.put(question, question.upper())
+    assert [cache.get(question) for question in "abc"] == [None, "B", "C"]
 
 
 def test_a_local_server_is_reached_without_the_proxy(server, make, monkeypatch):

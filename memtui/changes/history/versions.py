@@ -2,16 +2,16 @@
 
 import hashlib
 import json
+import os
 import sqlite3
 import sys
 import time
 from typing import Any, NamedTuple
 
 from memtui.config import private_file
-from memtui.errors import MemtuiError
 from memtui.memory import Shelf
 from memtui.plan import FileState
-from memtui.storage.database import WAIT_SECONDS, transaction
+from memtui.storage.database import naming_damage, open_data
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -19,7 +19,7 @@ else:
     from backports import zstd
 
 NAME = "history.sqlite"
-FORMAT_VERSION = 1
+HOLDS = "the history"
 OUTSIDE = "outside"  # the actor of whatever did not go through memtui
 UNSEEN, SEEN = 1, 2
 SCHEMA = """
@@ -63,32 +63,13 @@ class Versions:
     def __init__(self, folder: str) -> None:
         self.path = private_file(folder, NAME)
         self._packer = zstd.ZstdCompressor(1)  # three times as fast as zlib on short texts
-        self.db = db = sqlite3.connect(self.path, timeout=WAIT_SECONDS, isolation_level=None)
-        try:
-            db.execute("PRAGMA page_size = 16384")
-            self.is_new = not self._format()
-            if self.is_new:
-                with transaction(db):
-                    if not self._format():
-                        for statement in (*SCHEMA.split(";"), f"PRAGMA user_version = {FORMAT_VERSION}"):
-                            db.execute(statement)
-                        db.execute("INSERT INTO start VALUES (?)", [time.time()])
-            if self._format() > FORMAT_VERSION:
-                raise MemtuiError(f"{self.path} was written by a newer memtui. Upgrade memtui to open it.")
-            self.start: float = db.execute("SELECT time FROM start").fetchone()[0]
-        except sqlite3.OperationalError:
-            raise
-        except sqlite3.DatabaseError as error:
-            raise MemtuiError(
-                f"Cannot open {self.path}, which holds the history: {error}. "
-                "Restore it from a backup, or move it away to start afresh. Your memories are not in it."
-            ) from None
+        self.is_new = not os.path.getsize(self.path)
+        self.db = open_data(self.path, HOLDS, [_create])
+        with naming_damage(self.path, HOLDS):
+            self.start: float = self.db.execute("SELECT time FROM start").fetchone()[0]
 
     def close(self) -> None:
         self.db.close()
-
-    def _format(self) -> int:
-        return int(self.db.execute("PRAGMA user_version").fetchone()[0])
 
     def where(self, condition: str, *values: Any) -> list[Version]:
         return [Version(*row) for row in self.db.execute(f"SELECT * FROM versions WHERE {condition}", values)]
@@ -130,6 +111,12 @@ class Versions:
         self.db.execute(f"UPDATE versions SET kind = 'found', news = 0 WHERE kind != 'created' AND {orphaned}")
         self.db.execute(f"UPDATE versions SET previous = NULL WHERE {orphaned}")
         self.db.execute("DELETE FROM texts WHERE digest NOT IN (SELECT digest FROM versions WHERE digest NOT NULL)")
+
+
+def _create(db: sqlite3.Connection) -> None:
+    for statement in SCHEMA.split(";"):
+        db.execute(statement)
+    db.execute("INSERT INTO start VALUES (?)", [time.time()])
 
 
 def digest_of(data: bytes) -> bytes:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from memtui.config import Folders
 from memtui.errors import EXPECTED
-from memtui.search.cache import Cache, from_json
+from memtui.storage.cache import Cache, from_json
 from memtui.storage.database import transaction
 
 KEPT_SECONDS = 30 * 86400
@@ -42,7 +42,7 @@ class Ledger:
         self.keep({f"conversation {key}": conversation})
 
     def note(self, key: str) -> Any:
-        found = _rows(self._notes, "SELECT value FROM notes WHERE key = ?", [key])
+        found = self._notes.rows("SELECT value FROM notes WHERE key = ?", key)
         return from_json(found[0][0]) if found else None
 
     def keep(self, notes: dict[str, Any]) -> None:
@@ -53,15 +53,11 @@ class Ledger:
 
     def uses(self) -> dict[str, Use]:
         with suppress(*EXPECTED):  # counts only refine a ranking, so serving goes on without them
-            return {name: Use(count, last) for name, count, last in _rows(self._uses, "SELECT * FROM uses", [])}
+            return {name: Use(count, last) for name, count, last in self._uses.rows("SELECT * FROM uses")}
         return {}
 
     def count_use(self, ids: Iterable[str]) -> None:
         add = "INSERT INTO uses VALUES (?, 1, ?) ON CONFLICT DO UPDATE SET count = count + 1, last = excluded.last"
         with suppress(*EXPECTED):
             for name in ids:
-                _rows(self._uses, add, [name, time.time()])
-
-
-def _rows(cache: Cache, query: str, values: list[object]) -> list[Any]:
-    return cache.retrying(lambda: cache.db.execute(query, values).fetchall())
+                self._uses.rows(add, name, time.time())

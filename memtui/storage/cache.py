@@ -1,4 +1,4 @@
-"""The SQLite files behind listing and search. They can be deleted at any time."""
+"""SQLite files of ours that can be deleted or damaged at any time, and then start afresh."""
 
 import json
 import os
@@ -12,33 +12,17 @@ from typing import Any, TypeVar
 
 from memtui.config import private_file
 from memtui.errors import MemtuiError
-from memtui.search import unflushed, words
 from memtui.storage.database import WAIT_SECONDS, Logged, is_locked, transaction
 
 T = TypeVar("T")
-NAME = "catalog-4.sqlite"  # a new schema or a new reading of the stores takes a new number
-SCHEMA = """
-CREATE TABLE shelves (store TEXT, root TEXT, shelf TEXT, fingerprint BLOB, PRIMARY KEY (store, root));
-CREATE TABLE stamps (store TEXT, root TEXT, stamps BLOB, PRIMARY KEY (store, root));
-CREATE TABLE homes (home TEXT PRIMARY KEY, project TEXT);
-CREATE TABLE leads (store TEXT, lead BLOB, PRIMARY KEY (store, lead));
-CREATE TABLE memories (
-    row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT, store TEXT, root TEXT, scope TEXT, home TEXT, project TEXT,
-    type TEXT, status TEXT, pinned INTEGER, modified REAL, title TEXT, superseded INTEGER, supersedes INTEGER,
-    digest BLOB, recency REAL);
-CREATE TABLE tags (row INTEGER, tag TEXT, PRIMARY KEY (row, tag)) WITHOUT ROWID;
-CREATE TABLE contents (row INTEGER PRIMARY KEY, path TEXT, fields TEXT, body TEXT);
-CREATE INDEX by_id ON memories (id);
-CREATE INDEX by_age ON memories (recency, status);
-CREATE INDEX by_project ON memories (project, scope, store, status);
-CREATE INDEX by_path ON contents (path)
-"""
-CATALOG = (*SCHEMA.split(";"), *words.SCHEMA)
 
 
 class Cache:
-    def __init__(self, folder: str, name: str = NAME, schema: Sequence[str] = CATALOG) -> None:
-        self.folder, self._name, self._schema = folder, name, schema
+    def __init__(
+        self, folder: str, name: str, schema: Sequence[str], cut_short: Callable[[str], list[str]] = lambda path: []
+    ) -> None:
+        """`cut_short` returns the files that mark a write to the cache as unfinished. Any of them invalidates it."""
+        self.folder, self._name, self._schema, self._cut_short = folder, name, schema, cut_short
         self.path = os.path.join(folder, name)
         self._local = threading.local()
 
@@ -59,6 +43,10 @@ class Cache:
         """Differs after any write, whoever made it."""
         db = self.db
         return db, db.execute("PRAGMA data_version").fetchone(), db.total_changes
+
+    def rows(self, statement: str, *values: object) -> list[Any]:
+        """Run one statement and return its rows. A damaged cache is emptied first."""
+        return self.retrying(lambda: self.db.execute(statement, values).fetchall())
 
     def retrying(self, use: Callable[[], T], refill: Callable[[], object] = lambda: None) -> T:
         """Return `use()`. If that finds the cache damaged, start it afresh and try once more.
@@ -93,7 +81,7 @@ class Cache:
                 self._local.db.close()
             self._local.__dict__.clear()
             files = [self.path + suffix for suffix in ("-wal", "-shm", "")]
-            for path in (*files, *unflushed.cut_short(self.path)) if is_ours else ():
+            for path in (*files, *self._cut_short(self.path)) if is_ours else ():
                 with suppress(FileNotFoundError):
                     os.remove(path)
         return True
@@ -114,7 +102,7 @@ class Cache:
                     os.remove(os.path.join(self.folder, name))
 
     def _prepare(self, db: sqlite3.Connection) -> None:
-        if unflushed.cut_short(self.path):
+        if self._cut_short(self.path):
             raise sqlite3.DatabaseError("the system stopped while the cache was being written")
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA temp_store = MEMORY")  # or a long statement spills into the shared temporary folder
