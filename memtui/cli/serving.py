@@ -23,11 +23,10 @@ def context(options: Namespace) -> None:
     view = View(engine := Engine(folder=options.project))
     view.refresh()
     if options.query is None:
-        served = engine.catalog.healed(lambda: start_context(view, options.agent))
+        serve = partial(start_context, view, options.agent)
     else:
-        served = engine.catalog.healed(
-            lambda: recall(view, options.agent, options.query, model=engine.settings.recall_model)
-        )
+        serve = partial(recall, view, options.agent, options.query, model=engine.settings.recall_model)
+    served = engine.catalog.healed(serve)
     if options.json:
         write_json({"text": served.text, "memories": [memory.id for memory in served.memories]})
     elif served.text:
