@@ -7,7 +7,7 @@ from memtui.dream.candidates import similar_pairs, supersessions
 from memtui.dream.copies import copies
 from memtui.language.compare import differences
 from memtui.language.dates import evidence
-from memtui.memory import Fields, Memory, is_fixed, is_replaced, text_of
+from memtui.memory import Fields, Memory, is_fixed, text_of
 from memtui.review.finding import Check, Code, Finding, Option, Source, keeping, option, propose
 from memtui.review.steps import Archive, Edit, Merge, Trash
 from memtui.text import counted, one_line
@@ -31,8 +31,9 @@ def nominate(memories: list[Memory], inactive: list[Memory], vectors: Vectors, e
         if is_fixed(old):
             continue
         leaving.add(old.id)
-        if not (is_replaced(old) and (old.unindexed or old.parked)):  # or else its owner has retired it already
-            message = f"'{old.title}' is marked as replaced by '{new.title}', and is still active."
+        # Owners keep old notes as history, out of the index or under a line that says what they are.
+        if not (old.unindexed or old.parked or "SUPERSEDED" in (old.index_line or "")):
+            message = f"'{old.title}' is marked as replaced by '{new.title}', and still passes for current."
             yield supersession(old, new, message, evidence=(declaration,))
     for pair in similar_pairs(memories, vectors):
         if not all(map(is_fixed, pair)) and leaving.isdisjoint(memory.id for memory in pair):

@@ -45,10 +45,38 @@ def test_no_rule_is_missed_where_most_rules_are_left_out_too(folder):
     assert codes() == []
 
 
-def test_a_note_that_its_owner_marked_as_replaced_and_took_out_of_the_index_is_left_alone(folder):
+@pytest.mark.parametrize(
+    ("index", "hook_text", "expected"),
+    [
+        ("MEMORY.md", "the timetable", ["supersede"]),
+        ("MEMORY.md", "SUPERSEDED, kept as a record", []),
+        ("MEMORY-archive.md", "the timetable", []),
+        (None, "", []),
+    ],
+)
+def test_a_replaced_note_is_reported_only_while_it_passes_for_current(folder, index, hook_text, expected):
     write_memory(folder, "new", "The ferry leaves at noon.")
     write_memory(folder, "old", "Boats go hourly.", kind="project\nsuperseded_by: new.md", indexed=False)
-    assert codes() == [] and ok("dream")["pending"] == []
+    if index:
+        append(folder / index, f"- [Old](old.md) — {hook_text}\n")
+    assert codes() == [] and kinds(ok("dream")["pending"]) == expected
+    assert [memory["name"] for memory in ok("search", "is:superseded")] == ["old"]
+
+
+def test_a_diary_entry_is_not_missed_whatever_its_type(folder):
+    write_memory(folder, "session-2026-03-01", kind="feedback", indexed=False)
+    assert codes() == []
+
+
+def test_a_full_index_is_not_asked_to_take_many_more_lines(folder):
+    for number in range(185):
+        write_memory(folder, f"rule{number}", f"Rule {number}.", kind="feedback", indexed=number >= 4)
+    assert codes() == ["index-full"]
+
+
+def test_a_description_is_completed_from_the_first_sentence_of_its_text(folder):
+    write_memory(folder, "fix", "Issue #12 was about\nlate ferries. It is closed.", description="Issue")
+    assert accept("stale-hook") == [] and by_file("fix.md")["description"] == "Issue #12 was about late ferries."
 
 
 def test_a_hash_in_a_header_matters_only_where_the_agent_will_edit_again(folder):

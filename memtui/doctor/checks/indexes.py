@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
-from memtui.doctor.context import RULE_TYPES, CheckContext, is_log, quoted, titled
+from memtui.doctor.context import RULE_TYPES, CheckContext, is_dated, is_log, quoted, titled
 from memtui.doctor.index_budget import Budget
 from memtui.doctor.index_overflow import lines_to_park
 from memtui.git import git
+from memtui.language.tokens import sentences, unwrapped
 from memtui.memory import Fields, Memory, text_of
 from memtui.projects import checkout_of
 from memtui.review.finding import Code, Finding, Option, option
@@ -59,14 +60,16 @@ def _forgotten(budget: Budget) -> list[Memory]:
         return []
 
     def few_left_out(memories: list[Memory], share: float) -> bool:
-        return sum(memory.unindexed for memory in memories) <= max(FEW, share * len(memories))
+        has_room = budget.load.share < NEARLY_FULL  # a full index has to leave much out
+        return sum(memory.unindexed for memory in memories) <= max(FEW, share * len(memories) if has_room else 0)
 
     active = [memory for memory in budget.memories if memory.status == "active"]
     lists_rules = few_left_out([memory for memory in active if memory.type in RULE_TYPES], FEW_RULES)
-    lists_notes = few_left_out(active, FEW_NOTES if budget.load.share < NEARLY_FULL else 0)  # a full one has to choose
+    lists_notes = few_left_out(active, FEW_NOTES)
     notes = (memory for memory in budget.unindexed if text_of(memory) and not memory.sensitive)
     notes = (m for m in notes if not (os.path.islink(m.path) and is_inside(os.path.realpath(m.path), m.root)))
-    return [m for m in notes if m.pinned or (lists_rules if m.type in RULE_TYPES else lists_notes and not is_log(m))]
+    notes = (memory for memory in notes if memory.pinned or not (is_dated(memory) or is_log(memory)))
+    return [m for m in notes if m.pinned or (lists_rules if m.type in RULE_TYPES else lists_notes)]
 
 
 def index_sizes(context: CheckContext) -> Iterator[Finding]:
@@ -103,8 +106,9 @@ def stale_hooks(context: CheckContext) -> Iterator[Finding]:
     for memory in context.memories:
         start = f"{memory.description} #"
         if memory.status == "active" and (start in (memory.index_line or "") or memory.body.startswith(start)):
-            whole = next((text for text in (hook_of(memory), memory.body) if text.startswith(start)), "")
-            if whole := whole.partition("\n")[0][:300]:
-                message = f"The description of {titled(memory)} is cut short: {quoted(memory.description or '')}."
-                fix = option(f"Describe it as {quoted(whole)}", Edit(memory.id, Fields(description=whole)))
-                yield context.finding(Code.STALE_HOOK, memory, message, fix)
+            for whole in (hook_of(memory), *sentences(unwrapped(memory.body))[:1]):
+                if whole.startswith(start):
+                    message = f"The description of {titled(memory)} is cut short: {quoted(memory.description or '')}."
+                    fix = option(f"Describe it as {quoted(whole)}", Edit(memory.id, Fields(description=whole)))
+                    yield context.finding(Code.STALE_HOOK, memory, message, fix)
+                    break
