@@ -144,6 +144,24 @@ def with_line_back(text: str, removed: str, order: list[int]) -> str:
     return with_pointer(text, removed)
 
 
+def with_blanks_back(text: str, lines: list[str], order: list[int]) -> str:
+    """Return the index with the blank lines that `order` has next to these lines."""
+    blank, *marks = _marks("\n".join(["", *lines]))
+    for gap in reversed(hunks(order, _marks(text))):
+        if set(order[gap.start : gap.end]) != {blank}:
+            continue
+        sides = (reversed(order[: gap.start]), order[gap.end :])
+        if any(next((mark for mark in side if mark != blank), None) in marks for side in sides):
+            text = replace_lines(text, gap.new_start, gap.new_start, [""] * (gap.end - gap.start))
+    return text
+
+
+def has_lost(text: str, line: str, order: list[int]) -> bool:
+    """Return whether `order` has this line more often than the index does."""
+    mark = _marks(line)[0]
+    return order.count(mark) > _marks(text).count(mark)
+
+
 def _may_hold_blocks(text: str) -> bool:
     return text.startswith("---") or any(mark in text for mark in ("```", "~~~", "<!--"))
 

@@ -262,8 +262,7 @@ class Listing:
                 remember_order(plan, source)
                 self._replace(plan, source, item, left.text)
                 if left.text:  # a later step may cut what is left, which then needs a place too
-                    order = plan.memo(_order, plan, source)
-                    order[:] = index.woven(order, plan.text(source))
+                    weave_order(plan, source)
                 cuts.append((source, item.text, left.text))
         return cuts
 
@@ -298,6 +297,12 @@ def remember_order(plan: Plan, source: str) -> None:
     """Record the order of a file's lines before the plan's first cut, for `mend`."""
     with plan.bookkeeping():
         plan.put_record(LINE_ORDER, source, plan.memo(_order, plan, source))
+
+
+def weave_order(plan: Plan, source: str) -> None:
+    """Give the file's new lines a place in the order that `remember_order` records."""
+    order = plan.memo(_order, plan, source)
+    order[:] = index.woven(order, plan.text(source))
 
 
 def _order(plan: Plan, source: str) -> list[int]:

@@ -16,7 +16,7 @@ from memtui.plan import Plan
 from memtui.stores.conflicts import marked_sides
 from memtui.stores.contract import Store
 from memtui.stores.folder import PARKED, FolderStore, is_index
-from memtui.stores.listing import LINE_ORDER, remember_order
+from memtui.stores.listing import LINE_ORDER, remember_order, weave_order
 from memtui.stores.pointers import Pointers
 from memtui.text import lines_of, readable, replace_lines
 
@@ -86,34 +86,38 @@ def park(plan: Plan, store: Store, shelf: Shelf, texts: Iterable[str]) -> None:
     with _keeping_ids(plan, store, shelf, path, second):
         plan.write(second, replace_lines(parked, end, end, gained))
         plan.write(path, left)
+    weave_order(plan, path)  # or the signpost would look like a rewrite of the lines that stood there
+    remember_order(plan, path)
 
 
 def unpark(plan: Plan, store: Store, memory: Memory) -> None:
-    """Stage the return of a parked memory's line to its old place in the index."""
-    if not (isinstance(store, FolderStore) and (path := store.index_of(memory.shelf)) and memory.parked):
-        raise Unsupported(f"'{memory.title}' is not parked.")
-    if marked_sides(plan.text(path)):
-        raise Conflict(f"{path} holds a conflict.")
-    listing = store.listing(memory.shelf)
+    """Stage the return of a memory's parked lines, if it has any, to their old places in the index."""
+    if not (isinstance(store, FolderStore) and (path := store.index_of(memory.shelf))):
+        return
+    listing, order = store.listing(memory.shelf), plan.record(LINE_ORDER, path) or []
     for second in (other for other in plan.memo(Pointers, memory.shelf).lists if is_index(other) and other != path):
         texts = [memory.body] if memory.key else [item.text for item in listing.mentions(plan, second, memory.path)]
-        for entry in [entry for entry in entries(plan.text(second)) if entry.item.text in texts][:1]:
+        own = [entry for entry in entries(plan.text(second)) if entry.item.text in texts]
+        # A file that another line still reaches does not count as parked, but it gets back the lines that it had.
+        lost = [entry for entry in own if not memory.key and index.has_lost(plan.text(path), entry.item.text, order)]
+        for entry in reversed(lost or (own[:1] if memory.parked else [])):
             with _keeping_ids(plan, store, memory.shelf, second, path):
-                _move_back(plan, entry, second, path)
-    if not store.load(plan.text(path)).fits:
-        plan.note(f"{path} is now longer than {store.label} loads. `memtui doctor` proposes what to park.")
+                _move_back(plan, entry, second, path, order)
+            if not store.load(plan.text(path)).fits:
+                plan.note(f"{path} is now longer than {store.label} loads. `memtui doctor` proposes what to park.")
 
 
 def set_parked(plan: Plan, stores: dict[str, Store], memories: list[Memory], parked: bool) -> list[Memory]:
     """Stage parking or unparking these memories, and return them. Those that are so already stay as they are."""
-    for shelf, held in grouped((m for m in memories if m.parked != parked), lambda memory: memory.shelf).items():
+    if not parked:
+        for memory in memories:
+            unpark(plan, stores[memory.store], memory)
+        return memories
+    for shelf, held in grouped((m for m in memories if not m.parked), lambda memory: memory.shelf).items():
         for memory in held:
-            if not parked:
-                unpark(plan, stores[shelf.store], memory)
-            elif not entry_text(memory):
+            if not entry_text(memory):
                 raise Unsupported(f"'{memory.title}' has no index line of its own to park. Archive it instead.")
-        if parked:
-            park(plan, stores[shelf.store], shelf, [entry_text(memory) or "" for memory in held])
+        park(plan, stores[shelf.store], shelf, [entry_text(memory) or "" for memory in held])
     return memories
 
 
@@ -137,27 +141,52 @@ def _keeping_ids(plan: Plan, store: Store, shelf: Shelf, source: str, target: st
 
     before = facts(source)
     yield
-    moved = facts(target)
-    for key in moved.keys() & before.keys() - facts(source).keys():
+    gone = before.keys() - facts(source).keys() if before else set()
+    moved = facts(target) if gone else {}
+    for key in gone & moved.keys():
         annotations.settle(plan, moved[key], annotations.take(plan, annotations.annotated(plan, before[key])))
 
 
-def _move_back(plan: Plan, entry: Entry, second: str, path: str) -> None:
+def _move_back(plan: Plan, entry: Entry, second: str, path: str, order: list[int]) -> None:
     parked, text = plan.text(second), plan.text(path)
-    lines = [line.rstrip("\n") for line in lines_of(readable(parked))]
-    order = plan.record(LINE_ORDER, path) or []
-    heading = next((line for line in reversed(lines[: entry.lines.start]) if HEADING.match(line)), "")
-    if heading and heading not in readable(text).split("\n") and os.path.basename(second) == PARKED and order:
-        text = index.with_line_back(text, heading, order)
-    text = index.with_line_back(text, "\n".join(lines[entry.lines.start : entry.lines.stop]), order)
+    if marked_sides(text):
+        raise Conflict(f"{path} holds a conflict.")
+    own = readable(parked).split("\n")[entry.lines.start : entry.lines.stop]
+    text = index.with_line_back(text, "\n".join(own), order)
+    for line in _framing(parked, entry):
+        if index.has_lost(text, line, order):
+            text = index.with_line_back(text, line, order)
+            own.append(line)
+    text = index.with_blanks_back(text, own, order)
     parked = replace_lines(parked, entry.lines.start, entry.lines.stop, [])
     signposts = [item for item in index.items(text) if item.text == SIGNPOST]
-    if index.items(parked) or not signposts or os.path.basename(second) != PARKED:
-        plan.write(second, parked)
-    else:  # it was ours, and is empty
-        plan.delete(second)
+    if signposts and os.path.basename(second) == PARKED and _adds_nothing(parked, text):
+        plan.delete(second)  # it was ours
         text = replace_lines(text, signposts[0].start, signposts[0].end, [])
+    else:
+        plan.write(second, parked)
     plan.write(path, text)
+
+
+def _framing(text: str, entry: Entry) -> list[str]:
+    """Return the lines of an entry's section that belong to no item: its heading, comments, rules and table heads."""
+    inside = {number for other in entries(text) for number in other.lines}
+    found: list[str] = []
+    for number, line in enumerate(readable(text).split("\n")):
+        if number in inside or not line.strip():
+            continue
+        if HEADING.match(line):
+            if number > entry.lines.start:
+                break
+            found = []
+        found.append(line)
+    return found
+
+
+def _adds_nothing(parked: str, text: str) -> bool:
+    """Return whether the second index holds only headings, and framing that the index has too."""
+    own = set(readable(parked).split("\n")) - set(readable(text).split("\n"))
+    return not index.items(parked) and all(HEADING.match(line) or not line.strip() for line in own)
 
 
 def _is_signpost(item: Item) -> bool:
