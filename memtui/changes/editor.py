@@ -39,9 +39,9 @@ class Editor:
             raise Unsupported(f"'{seen.title}' cannot be changed: {reason}")
         if found is None:
             raise Conflict(f"'{seen.title}' was changed or removed by someone else in the meantime.")
-        known: dict[str, Any] = {"project": seen.project, "index_line": seen.index_line, "unindexed": seen.unindexed}
-        known["parked"] = seen.parked
-        return annotations.annotated(plan, found)._replace(**known)
+        return annotations.annotated(plan, found)._replace(
+            project=seen.project, index_line=seen.index_line, unindexed=seen.unindexed, parked=seen.parked
+        )
 
     def unchanged(self, plan: Plan, seen: Memory) -> Memory:
         """Like `current`, for a decision that rests on the content: any change, up to the apply, is a conflict."""

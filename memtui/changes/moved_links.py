@@ -7,22 +7,18 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from memtui.markdown.header import cut
-from memtui.markdown.links import FENCE, SCHEME, written_path
+from memtui.markdown.links import COMMENT, DESTINATION, FENCE, SCHEME, read_path, written_path
 from memtui.memory import Shelf, grouped, short_id
-from memtui.plan import MAX_FILE_BYTES, FileState, Plan
+from memtui.plan import FileState, Plan
 from memtui.storage.records import Records
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.contract import Store
-from memtui.stores.files import is_inside
+from memtui.stores.files import is_inside, readable_files
 from memtui.stores.folder import is_index
 from memtui.text import readable
 
 SPELLINGS = Records[list[str | None]]("link-spellings")  # how a file's links to another were written, if not plainly
-MARKDOWN_PATH = re.compile(
-    FENCE + r"""|<!--(?:(?!<!--)(?s:.))*?-->|`[^`\n]++`"""
-    r"""|\]\([ ]*+(?:<(?P<angled>[^<>\n]*+)>|(?P<bare>(?:[^()"\n]|\([^()\n]*+\))*+))(?:[ ]*"[^"\n]*")?\)""",
-    re.M,
-)
+MARKDOWN_PATH = re.compile(rf"{FENCE}|{COMMENT}|`[^`\n]++`|\]{DESTINATION}", re.M)
 HEADER_LINKS = re.compile(r"^[ \t]*(?:superseded_by|supersedes|relates_to):(.*(?:\n[ \t]*- .*)*)", re.M)
 HEADER_PATH = re.compile(r"(?<![\w./%~-])(?<!\[\[)[\w./%~-]+\.md\b")
 
@@ -31,9 +27,6 @@ class PathLink(NamedTuple):
     start: int
     written: str
     in_header: bool
-
-    def target(self, source: str) -> str:
-        return os.path.normpath(os.path.join(os.path.dirname(source), unquote(self.written.replace("\\", "/"))))
 
     def plainest(self, source: str, target: str) -> str:
         written = written_path(target, source)
@@ -46,10 +39,8 @@ class Backlinks:
     def __init__(self, store: Store, shelf: Shelf) -> None:
         folders = [shelf.home] if shelf.home and os.path.isabs(shelf.home) else []
         shelves = [shelf, *(other for other in store.shelves(folders) if other.home == shelf.home)]
-        stamps = {
-            path: stamp for one in {s.root: s for s in shelves}.values() for path, stamp in store.sources(one).items()
-        }
-        self._unread = [path for path in stamps if stamps[path][2] <= MAX_FILE_BYTES and os.access(path, os.R_OK)]
+        by_root = {one.root: one for one in shelves}
+        self._unread = [path for one in by_root.values() for path in readable_files(store.sources(one))]
         self._read: dict[str, FileState | None] = {}
         self._sources: dict[str, set[str]] = {}
         self._indexes: set[str] = set()
@@ -62,7 +53,7 @@ class Backlinks:
                 self._indexes.add(path)
             elif path.endswith((".md", ".markdown")):
                 for link in _links(plan.text(path)):
-                    self._sources.setdefault(link.target(path), set()).add(path)
+                    self._sources.setdefault(read_path(link.written, path), set()).add(path)
         self._unread = []
         indexes = (path for path in self._indexes if os.path.basename(target) in unquote(plan.text(path)))
         return sorted({*self._sources.get(target, ()), *indexes})
@@ -83,7 +74,7 @@ def follow_move(plan: Plan, store: Store, shelf: Shelf, old: str, new: str) -> N
 def rebased(plan: Plan, text: str, source: str, destination: str, moves: dict[str, str] | None = None) -> str:
     """Return the text of `source` for use at `destination`, with its links following the files in `moves`."""
     moves, spellings = moves or {}, {}
-    for old, links in grouped(_links(text), lambda link: link.target(source)).items():
+    for old, links in grouped(_links(text), lambda link: read_path(link.written, source)).items():
         if old not in moves and source == destination:
             continue
         # A link to nothing may mean a file of the repository. One to the destination's folder is of our making.
@@ -95,7 +86,7 @@ def rebased(plan: Plan, text: str, source: str, destination: str, moves: dict[st
         if len(kept) != len(links):
             kept = [None if link.written == link.plainest(source, old) else link.written for link in links]
         for link, written in zip(links, kept, strict=True):
-            fits = written and link._replace(written=written).target(destination) == new
+            fits = written and read_path(written, destination) == new
             spellings[link] = written if written and fits else link.plainest(destination, new)
         if any(written not in (None, spellings[link]) for link, written in zip(links, kept, strict=True)):
             plan.put_record(SPELLINGS, short_id(destination, new), kept)

@@ -6,17 +6,13 @@ from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
-from memtui.markdown.links import FENCE, Reference, folded, references, written_path
+from memtui.markdown.links import COMMENT, FENCE, Reference, folded, references, written_path
 from memtui.text import hunks, lines_of, one_line, readable, replace_lines
 
 BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])[ \t]+")
 HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
-BLOCKS = re.compile(
-    FENCE
-    + r"|(?P<hidden>^[ \t]*<!--(?:(?!<!--)(?s:.))*?-->[ \t\r]*$"
-    + r"|\A\ufeff?---\r?\n(?:[\w-]+:.*\n(?:-?[ \t].*\n)*)+---\r?$)",
-    re.M,
-)
+FRONT_MATTER = r"\A\ufeff?---\r?\n(?:[\w-]+:.*\n(?:-?[ \t].*\n)*)+---\r?$"
+BLOCKS = re.compile(rf"{FENCE}|(?P<hidden>^[ \t]*{COMMENT}[ \t\r]*$|{FRONT_MATTER})", re.M)
 WORD = re.compile(r"[^\W_]")
 TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ |:-]+")
 LEAD_IN = re.compile(r"[\W\d_]*(?:\[\w+\] )?")  # a bullet, an emoji, bold marks, or a [type] badge

@@ -11,16 +11,14 @@ from urllib.parse import quote, unquote
 from memtui.memory import TYPES, Memory
 
 FENCE = r"^[ \t]*(?P<fence>```++|~~~++)[^`\n]*\n(?:(?![ \t]*(?P=fence)).*\n)*+[ \t]*(?P=fence)[`~]*[ \t\r]*$"
-REFERENCE = (
-    FENCE
-    + r"""|<!--(?:(?!<!--)(?s:.))*?-->
+COMMENT = r"<!--(?:(?!<!--)(?s:.))*?-->"
+DESTINATION = r"""\([ ]*+(?:<(?P<angled>[^<>\n]*+)>|(?P<bare>(?:[^()"\n]|\([^()\n]*+\))*+))(?:[ ]*"[^"\n]*")?\)"""
+REFERENCE = rf"""{FENCE}|{COMMENT}
     |\[(?P<title>(?:\\.|[^\[\]\\\n]|\[[^\[\]\n]*+\])*+
         # Tools write a name into its index line unescaped, even one with a lone bracket.
-        |(?<=^-[ ]\[)[^\[\]\n]++[\[\]](?!\()[^\[\]\n]*+(?=\]\([\w-]*\.md\)[ ]—))\]
-        \([ ]*+(?:<(?P<angled>[^<>\n]*+)>|(?P<bare>(?:[^()"\n]|\([^()\n]*+\))*+))(?:[ ]*"[^"\n]*")?\)
+        |(?<=^-[ ]\[)[^\[\]\n]++[\[\]](?!\()[^\[\]\n]*+(?=\]\([\w-]*\.md\)[ ]—))\]{DESTINATION}
     |\[\[(?P<wiki>[^\s\[\]|\#][^\[\]|\#\n]*+)[^\[\]\n]*+\]\]
     |`(?P<code>[^`\n]++)`"""
-)
 BARE_NAME = r"|(?<![\w./\\~$-])(?!//)(?P<plain>[\w./~\u0300-\u036f-]+\.md)(?!(?a:[\w-]|\.\w))"
 SCHEME = re.compile(r"[A-Za-z][\w+.-]*:")
 
@@ -63,6 +61,11 @@ def _pattern(bare: bool) -> re.Pattern[str]:
 def path_of(reference: Reference, source: str) -> str:
     """The file that a Markdown or backticked reference in `source` names."""
     return os.path.normpath(os.path.join(os.path.dirname(source), reference.target))
+
+
+def read_path(written: str, source: str) -> str:
+    """Return the path that a Markdown link in `source` spells like this."""
+    return os.path.normpath(os.path.join(os.path.dirname(source), unquote(written.replace("\\", "/"))))
 
 
 def written_path(path: str, source: str) -> str:

@@ -3,6 +3,7 @@
 import os
 import time
 from abc import ABC, abstractmethod
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
@@ -10,7 +11,8 @@ from typing import Any, NamedTuple
 
 from memtui.config import Settings, own_folders
 from memtui.errors import Unsupported
-from memtui.memory import TYPES, Fields, Link, Memory, Shelf, short_id
+from memtui.markdown.links import read_path
+from memtui.memory import TYPES, Fields, Memory, Shelf, short_id
 from memtui.plan import FileState, Plan, read_file
 from memtui.stores.archive import ARCHIVED, Archive
 from memtui.stores.conflicts import flagged
@@ -20,6 +22,7 @@ from memtui.text import decode, one_line, readable, trimmed
 Keepsake = dict[str, Any]  # JSON that `restore` needs to put a removed memory back
 
 NEARLY_FULL = 0.9  # of an index's limits
+HIDDEN_HEADER = "It starts with a byte order mark, which hides its header from {}. Any edit removes the mark."
 
 
 class Load(NamedTuple):
@@ -59,6 +62,7 @@ class Store(ABC):
     types: tuple[str, ...] = TYPES
     scopes: tuple[str, ...] = ("project",)  # in which it can create
     names_projects = False  # it keeps its own list of projects
+    trips_on_bom: str | None = None  # what to call the tool, if it misses a header behind a byte order mark
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -271,6 +275,9 @@ class Store(ABC):
             memories = [self._archived(shelf, path, text, mtime, context)]
         else:
             memories = flagged(self.parse(shelf, path, text, mtime, context), path, text)
+        if self.trips_on_bom and file.data.startswith(BOM_UTF8):
+            problem = HIDDEN_HEADER.format(self.trips_on_bom)
+            memories = [memory if memory.key else memory._replace(problem=problem) for memory in memories]
         return [_with_paths_resolved(memory) if memory.links else memory for memory in memories]
 
     def _archived(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> Memory:
@@ -285,12 +292,8 @@ class Store(ABC):
 
 def _with_paths_resolved(memory: Memory) -> Memory:
     """Return it with whole paths for header links that leave its folder, as those to and from an archive do."""
-
-    def resolved(link: Link) -> Link:
-        if not link.target.startswith("../"):
-            return link
-        from urllib.parse import unquote
-
-        return link._replace(target=os.path.normpath(os.path.join(memory.path, "..", unquote(link.target))))
-
-    return memory._replace(links=tuple(map(resolved, memory.links)))
+    links = (
+        link._replace(target=read_path(link.target, memory.path)) if link.target.startswith("../") else link
+        for link in memory.links
+    )
+    return memory._replace(links=tuple(links))

@@ -11,7 +11,7 @@ from os.path import dirname
 from typing import Any
 
 from memtui.errors import MemtuiError
-from memtui.plan import read_file
+from memtui.plan import MAX_FILE_BYTES, read_file
 from memtui.text import decode, readable
 
 Stamp = tuple[int, int, int]  # ctime, mtime and size: a change to any means "read it again"
@@ -62,6 +62,11 @@ def scan(
     return stamps
 
 
+def readable_files(stamps: dict[str, Stamp]) -> list[str]:
+    """Return the files that we may read, and that are within the limit for a memory file."""
+    return [path for path, stamp in stamps.items() if stamp[2] <= MAX_FILE_BYTES and os.access(path, os.R_OK)]
+
+
 def symlink_targets(paths: Iterable[str]) -> dict[str, str]:
     """Return the real path of each file that is a symlink, or lies behind one."""
     real_folder = cache(os.path.realpath)
@@ -71,7 +76,7 @@ def symlink_targets(paths: Iterable[str]) -> dict[str, str]:
 
 def text_in(path: str) -> str:
     """Return a file's readable text, or nothing where it is missing or cannot be read."""
-    with suppress(MemtuiError, OSError):
+    with suppress(MemtuiError, OSError, ValueError):
         if file := read_file(path):
             return readable(decode(file.data))
     return ""

@@ -48,11 +48,11 @@ class FolderStore(Store):
         memory = for_index(memory)
         return pointer(memory.title, memory.path, memory.description or "", os.path.join(memory.root, INDEX))
 
-    def listing(self, shelf: Shelf, entry: Memory | None = None) -> "Listing":
-        """Return the shelf's index or, given an entry of an index, that one."""
+    def listing(self, shelf: Shelf, path: str | None = None) -> "Listing":
+        """Return the shelf's index, or the second index at this path."""
         from memtui.stores.listing import Listing
 
-        return Listing(self, shelf, entry.path if entry and entry.key else os.path.join(shelf.root, INDEX))
+        return Listing(self, shelf, path or os.path.join(shelf.root, INDEX))
 
     def context(self, shelf: Shelf, paths: list[str]) -> dict[str, Any]:
         live = list(filterfalse(self.archive(shelf).holds, paths))
@@ -66,13 +66,13 @@ class FolderStore(Store):
         whole = self.parse_file(shelf, path, text, mtime, kind="index")
         if path != os.path.join(shelf.root, PARKED):
             return [whole]
-        parked = self.listing(shelf, whole._replace(key=PARKED)).entries(text, mtime)
+        parked = self.listing(shelf, path).entries(text, mtime)
         return [*(fact for fact, _ in parked if (fact.kind, fact.status) == ("index-line", "active")), whole]
 
     def current(self, plan: Plan, memory: Memory) -> Memory | None:
         if memory.kind != "index-line":
             return super().current(plan, memory)
-        found = self.listing(memory.shelf, memory).current(plan, memory)
+        found = self.listing(memory.shelf, memory.path).current(plan, memory)
         return found[0] if found else None
 
     def editable(self, memory: Memory) -> frozenset[str]:
@@ -92,9 +92,9 @@ class FolderStore(Store):
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
         from memtui.stores.relink import relink
 
-        listing = self.listing(memory.shelf, memory)
         if memory.key:
-            return listing.edit_entry(plan, memory, fields.body or "")
+            return self.listing(memory.shelf, memory.path).edit_entry(plan, memory, fields.body or "")
+        listing = self.listing(memory.shelf)
         if fields.index_line is not None:
             listing.set_line(plan, memory, fields.index_line)
         if fields._replace(index_line=None).given():
@@ -113,11 +113,10 @@ class FolderStore(Store):
     def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
         from memtui.stores.relink import relink
 
-        listing = self.listing(memory.shelf, memory)
         if memory.key:
-            return {"cuts": listing.cut_entry(plan, memory)}
+            return {"cuts": self.listing(memory.shelf, memory.path).cut_entry(plan, memory)}
         successor = successor if successor and successor.root == memory.root and not successor.key else None
-        keepsake: Keepsake = listing.unlist(plan, memory, successor) if self.has_index(memory.shelf) else {}
+        keepsake = self.listing(memory.shelf).unlist(plan, memory, successor) if self.has_index(memory.shelf) else {}
         if successor:
             relink(plan, self, memory, successor)
         return keepsake | take_file(plan, memory.path)
@@ -125,9 +124,8 @@ class FolderStore(Store):
     def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
         if keepsake is None:
             raise MemtuiError(f"'{memory.title}' is not in the trash.")
-        listing = self.listing(memory.shelf, memory)
         if memory.key:
-            listing.mend(plan, keepsake["cuts"])
+            self.listing(memory.shelf, memory.path).mend(plan, keepsake["cuts"])
             return memory
         return self.put_back(plan, memory.shelf, memory.path, kept_file(keepsake), keepsake)
 
@@ -195,14 +193,6 @@ def without_secrets(text: str) -> str:
     for start, end, _ in reversed(find_secrets(text)):
         text = f"{text[:start]}…{text[end:]}"
     return text
-
-
-def flag_mark(memories: list[Memory], file: FileState | None, tool: str) -> list[Memory]:
-    """For a tool that misses a header behind a byte order mark."""
-    if not (file and file.data.startswith(b"\xef\xbb\xbf")):
-        return memories
-    problem = f"It starts with a byte order mark, which hides its header from {tool}. Any edit removes the mark."
-    return [memory if memory.key else memory._replace(problem=problem) for memory in memories]
 
 
 def is_index(path: str) -> bool:

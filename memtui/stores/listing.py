@@ -71,14 +71,14 @@ class Listing:
         items = sorted((pointers.as_pointer(item, source) for item in index.items(text)), key=_rank)
         return {path: item.text for item in items for link in item.links if (path := pointers.file(link, source))}
 
-    def entries(self, text: str, mtime: float) -> list[tuple[Memory, list[Item]]]:
-        """What the index says besides listing files: its own facts, and its dead and doubled lines."""
-        return self._entries(Pointers(self.shelf), text, mtime)
-
-    def _entries(
-        self, pointers: Pointers, text: str, mtime: float, like: Memory | None = None
+    def entries(
+        self, text: str, mtime: float, pointers: Pointers | None = None, like: Memory | None = None
     ) -> list[tuple[Memory, list[Item]]]:
-        """With `like`, only the items that bear on that entry are looked at. A conflicted index is one entry."""
+        """Return what the index says besides listing files: its own facts, and its dead and doubled lines.
+
+        With `like`, only the items that bear on that entry are looked at. A conflicted index is one entry.
+        """
+        pointers = pointers or Pointers(self.shelf)
         if marked_sides(text):
             whole = Item(0, len(lines_of(text)), readable(text).rstrip("\n"), "", ())
             entry = self.store.memory(self.shelf, self.path, mtime, INDEX, "conflict", kind="conflict", body=whole.text)
@@ -133,7 +133,7 @@ class Listing:
     def current(self, plan: Plan, entry: Memory) -> tuple[Memory, list[Item]] | None:
         file = plan.file(self.path)
         mtime = file.mtime_ns / 1e9 if file and file.mtime_ns else time.time()
-        entries = self._entries(plan.memo(Pointers, self.shelf), plan.text(self.path), mtime, entry)
+        entries = self.entries(plan.text(self.path), mtime, plan.memo(Pointers, self.shelf), entry)
         found = {pair[0].key: pair for pair in entries}
         # Of two identical facts, the second becomes the first once that is gone.
         return found.get(entry.key) or found.get(entry.key.partition("+")[0])

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from memtui.markdown import index
 from memtui.markdown.header import cut
-from memtui.markdown.links import Reference, folded, loose, path_of, references, stem
+from memtui.markdown.links import COMMENT, Reference, folded, loose, path_of, references, stem
 from memtui.memory import Shelf
 from memtui.stores.conflicts import original_of
 from memtui.stores.files import scan, text_in
@@ -20,7 +20,6 @@ COMPOUND = re.compile(r"(?<![\w./-])[^\W_]++[_-][\w.-]*\w")
 # A plain word is only a name where it stands apart: in backticks, in a table cell or before a bullet's hook.
 APART = re.compile(r"(?:`|[|*-] )(\w++)(?=`|:| [|—–-]|$)", re.M)
 AFTER_CJK = re.compile(r"(?a)[^\0-\u2e7f]([\w.-]+\.md)")  # Chinese and Japanese put no space around a name
-COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.S)
 PATTERN = re.compile(r"(?<![\w/.-])[\w/.-]{2,}(?:\*[\w*-]*\.md|[_/-]\*(?!\*)|/(?![\w*.]))")  # a glob, or a sub-folder
 MANY_ENTRIES = 10  # more than a note's "see also" has
 LEAD = 200  # characters of an entry, within which it names its note
@@ -69,7 +68,7 @@ class Pointers:
 
     def named(self, text: str, source: str) -> set[str]:
         """Return the files that a text names in any way, even by a stem or inside a code fence."""
-        text = COMMENT.sub("", text).replace("```", "").replace("~~~", "").replace("**", "")
+        text = re.sub(COMMENT, "", text).replace("```", "").replace("~~~", "").replace("**", "")
         found = {self.file(link, source) for link in references(text, bare=True)}
         odd = " ".join(word for word in text.split() if not word.isalpha())  # the patterns are slow
         words = APART.findall(text) + COMPOUND.findall(odd) + AFTER_CJK.findall(odd)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from memtui.errors import MemtuiError
 from memtui.markdown.links import Reference, Resolver, folded, loose, references, stem, written_path
 from memtui.memory import Memory
-from memtui.plan import MAX_FILE_BYTES, Plan
+from memtui.plan import Plan
 from memtui.stores.conflicts import conflict_in
-from memtui.stores.files import scan
+from memtui.stores.files import readable_files, scan
 from memtui.stores.pointers import Pointers
 from memtui.text import decode
 
@@ -19,13 +19,9 @@ if TYPE_CHECKING:
     from memtui.stores.folder import FolderStore
 
 
-def readable_files(root: str) -> list[str]:
-    return [path for path, stamp in scan(root).items() if stamp[2] <= MAX_FILE_BYTES and os.access(path, os.R_OK)]
-
-
 def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
     """Call this while `old` is still at its path."""
-    paths = plan.memo(readable_files, old.root)
+    paths = plan.memo(_live_files, old.root)
     pointers = plan.memo(Pointers, old.shelf)
     file_name = os.path.basename(old.path)
     spellings = {loose(old.name or ""), loose(stem(old.path))}
@@ -90,6 +86,10 @@ def note_leftovers(plan: Plan, memory: Memory) -> None:
         lines = [line for line in plan.text(source).split("\n") if spelling in folded(line) or "[[" in line]
         if source != memory.path and memory.path in pointers.named("\n".join(lines), source):
             plan.note(f"{source} still mentions {name}. Reword that by hand.")
+
+
+def _live_files(root: str) -> list[str]:
+    return readable_files(scan(root))
 
 
 def _folded(data: bytes) -> str:

@@ -4,9 +4,8 @@ import hashlib
 import os
 import re
 
-from memtui.errors import MemtuiError
-from memtui.plan import read_file
-from memtui.text import decode, encode
+from memtui.stores.files import text_in
+from memtui.text import encode
 
 
 def key_of(checkout: str) -> str:
@@ -47,9 +46,9 @@ def shard_name(key: str) -> str:
 def _remote(checkout: str) -> str | None:
     """The URL of `origin`, else of the first remote. A linked worktree has no config, so it has none."""
     git = os.path.join(checkout, ".git")
-    config = _text(os.path.join(git, "config"))
-    if not config and os.path.isfile(git):  # a submodule
-        config = _text(os.path.join(checkout, _text(git).removeprefix("gitdir:").strip(), "config"))
+    if os.path.isfile(git):  # a submodule
+        git = os.path.join(checkout, text_in(git).removeprefix("gitdir:").strip())
+    config = text_in(os.path.join(git, "config"))  # if it cannot be read, HarnMem goes by the path too
     urls: dict[str, str] = {}
     remote = None
     for line in map(str.strip, config.splitlines()):
@@ -59,11 +58,3 @@ def _remote(checkout: str) -> str | None:
         elif remote and name.strip() == "url":
             urls.setdefault(remote.rpartition('"')[0], value.strip())
     return urls.get("origin") or next(iter(urls.values()), None)
-
-
-def _text(path: str) -> str:
-    try:
-        file = read_file(path)
-    except (OSError, ValueError, MemtuiError):  # HarnMem goes by the path then, too
-        return ""
-    return decode(file.data) if file else ""

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
 from memtui.errors import Conflict, MemtuiError
+from memtui.markdown.links import stem
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import FileState, Plan, read_file
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.files import Stamp, json_file, json_object, scan, stamp_of
-from memtui.stores.folder import INDEX, flag_mark, free_path, keepsake_for, kept_file, take_file
+from memtui.stores.folder import INDEX, free_path, keepsake_for, kept_file, take_file
 from memtui.stores.harnmem.layout import USER, Layout
 from memtui.text import decode
 
@@ -27,6 +28,7 @@ class HarnMemStore(Store):
     label = "HarnMem"
     holds = frozenset({"name", "description", "type", "tags", "body", "pinned"})
     scopes = ("project", "user")
+    trips_on_bom = "HarnMem"
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -69,7 +71,7 @@ class HarnMemStore(Store):
         return {
             path: {"newer": newer, "sensitive": self._cites_sensitive(shelf, path)}
             if self._is_digest(path) or self.archive(shelf).holds(path)
-            else {"newer": newer, "usage": usage.get(_record_id(path))}
+            else {"newer": newer, "usage": usage.get(stem(path))}
             for path in paths
         }
 
@@ -85,12 +87,9 @@ class HarnMemStore(Store):
         else:
             context = context or {"newer": self.layout.newer()}
             values = records.read(text, mtime, json_object(context.get("usage")))
-            values["id"] = records.memory_id(_record_id(path))
+            values["id"] = records.memory_id(stem(path))
         values["readonly"] = context["newer"] or values["readonly"] or (SYMLINK if os.path.islink(path) else None)
         return [self.memory(shelf, path, **values)]
-
-    def _parsed(self, shelf: Shelf, path: str, file: FileState | None, context: Any) -> list[Memory]:
-        return flag_mark(super()._parsed(shelf, path, file, context), file, "HarnMem")
 
     def trashed(self, shelves: list[Shelf]) -> list[Memory]:
         stamps = scan(self.layout.path("trash"), deep=False)
@@ -104,7 +103,7 @@ class HarnMemStore(Store):
             with suppress(MemtuiError, OSError):
                 shard = named_shard(_record_at(path))
                 shelf = self.layout.shelf(shard or USER, None)
-                day, _, record_id = _record_id(path).partition("-")
+                day, _, record_id = stem(path).partition("-")
                 for memory in self.read(known.get(shelf.root, shelf), path) if record_id else ():
                     moved = _moved_at(day, stamp[0] / 1e9)
                     found.append(memory._replace(id=memory_id(record_id), modified=moved, status="trashed"))
@@ -189,7 +188,7 @@ class HarnMemStore(Store):
             plan.note(f"'{target.title}' is now superseded, so HarnMem no longer offers it to agents.")
             self.retire(plan, target, source)
         else:
-            if lifecycle.record(target.path).text("superseded_by") == _record_id(source.path):
+            if lifecycle.record(target.path).text("superseded_by") == stem(source.path):
                 lifecycle.activate(target.path)
             lifecycle.set_member(source.path, "supersedes", target.path, False)
         return True
@@ -219,7 +218,7 @@ class HarnMemStore(Store):
             cited = set(_record_at(digest).items("sources"))
             paths = [os.path.join(shelf.root, f"{os.path.basename(source)}.md") for source in cited]
             trash = scan(self.layout.path("trash"), deep=False)
-            paths += [path for path in trash if _record_id(path).partition("-")[2] in cited]
+            paths += [path for path in trash if stem(path).partition("-")[2] in cited]
             return any(_record_at(path).sensitive for path in paths)
         except (MemtuiError, OSError, ValueError):
             return True
@@ -229,10 +228,6 @@ class HarnMemStore(Store):
 def _usage(path: str, stamp: Stamp | None) -> dict[str, Any]:
     """All shards share the file, so it is parsed once for each stamp."""
     return json_file(path)
-
-
-def _record_id(path: str) -> str:
-    return os.path.basename(path).removesuffix(".md")
 
 
 def _record_at(path: str) -> "Record":

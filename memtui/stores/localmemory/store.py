@@ -10,7 +10,7 @@ from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import FileState, Plan
 from memtui.stores.contract import Keepsake, Load
 from memtui.stores.files import Stamp, scan, stamp_of, subfolders
-from memtui.stores.folder import INDEX, FolderStore, flag_mark, for_index, is_reserved
+from memtui.stores.folder import INDEX, FolderStore, for_index, is_reserved
 from memtui.text import decode, encode, one_line
 
 LEGACY = (".json", ".json.bak")
@@ -22,6 +22,7 @@ class LocalMemoryStore(FolderStore):
     label = "localmemory"
     holds = frozenset({"name", "description", "type", "tags", "body"})
     scopes = ("project", "user")
+    trips_on_bom = "the plugin"
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -86,9 +87,6 @@ class LocalMemoryStore(FolderStore):
         from memtui.stores.localmemory import files
 
         return self.memory(shelf, path, mtime, **files.read(path, text), **more)  # the plugin's ages are mtimes too
-
-    def _parsed(self, shelf: Shelf, path: str, file: FileState | None, context: Any) -> list[Memory]:
-        return flag_mark(super()._parsed(shelf, path, file, context), file, "the plugin")
 
     def rewrite(self, text: str, memory: Memory, fields: Fields) -> str:
         from memtui.stores.localmemory import files
