@@ -85,7 +85,7 @@ class Editor:
             return now
         edited = store.edit(plan, now, changes)
         if edited.path != now.path and store.archive(now.shelf).sources():
-            follow_move(plan, store, now.shelf, now.path, edited.path)  # the store relinks only its live files
+            follow_move(plan, store, now.shelf, now.path, edited.path)  # for other shelves, and escaped header paths
         if (edited.path, edited.key) != (now.path, now.key):
             annotations.settle(plan, edited, annotations.vacate(plan, now))
         return annotations.annotated(plan, edited)._replace(project=seen.project)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from memtui.errors import MemtuiError
 from memtui.markdown.links import Reference, Resolver, folded, loose, references, stem, written_path
-from memtui.memory import Memory
+from memtui.memory import Memory, Shelf
 from memtui.plan import Plan
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.files import readable_files, scan
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
     """Call this while `old` is still at its path."""
-    paths = plan.memo(_live_files, old.root)
+    paths = plan.memo(_files, store, old.shelf)
+    archive = store.archive(old.shelf)
     pointers = plan.memo(Pointers, old.shelf)
     file_name = os.path.basename(old.path)
     spellings = {loose(old.name or ""), loose(stem(old.path))}
@@ -31,7 +32,7 @@ def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
     def resolver(ending: Memory) -> Resolver:
         others = []
         for path in paths:
-            if path not in (old.path, new.path):
+            if path not in (old.path, new.path) and not archive.holds(path):
                 with suppress(MemtuiError):
                     others += store.staged(plan, old.shelf, path)
         return Resolver([*others, ending])
@@ -88,8 +89,9 @@ def note_leftovers(plan: Plan, memory: Memory) -> None:
             plan.note(f"{source} still mentions {name}. Reword that by hand.")
 
 
-def _live_files(root: str) -> list[str]:
-    return readable_files(scan(root))
+def _files(store: "FolderStore", shelf: Shelf) -> list[str]:
+    """Return the files that may hold a link. Archived ones count, since they can come back."""
+    return readable_files(scan(shelf.root) | store.archive(shelf).sources())
 
 
 def _folded(data: bytes) -> str:

@@ -182,6 +182,23 @@ def test_links_follow_a_rename_and_survive_a_removal(folder):
     assert "[first](opening.md)" in (folder / "second.md").read_text()
 
 
+def test_a_wiki_link_in_the_archive_follows_a_rename(folder):
+    archive("first")
+    ok("edit", id_of("second"), "--name", "closing")
+    ok("restore", id_of("first"))
+    assert "See [that](closing.md#top), [it](closing.md), [[closing]] and" in (folder / "first.md").read_text()
+
+
+def test_links_in_the_archive_follow_a_merge(folder):
+    write_memory(folder, "heir")
+    archive("first")
+    engine, ids = Engine(), [id_of("second"), id_of("heir")]
+    engine.refresh()
+    engine.change("Merge", lambda plan: engine.editor.trash(plan, *map(engine.find, ids)))
+    ok("restore", id_of("first"))
+    assert "See [that](heir.md#top), [it](heir.md), [[heir]] and" in (folder / "first.md").read_text()
+
+
 @pytest.mark.parametrize(
     ("place", "expected"),
     [
