@@ -18,7 +18,7 @@ from memtui.storage.records import Records
 from memtui.stores.archive import CATALOGUE, Archive
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.folder import FolderStore, for_index, kept_file, take_file
-from memtui.stores.listing import Cut
+from memtui.stores.index_file import Cut
 from memtui.text import decode, encode, lines_of, readable
 
 ARCHIVED = Records[dict[str, Any]]("archive")  # by memory id: what the archived file does not say about its old place
@@ -76,19 +76,19 @@ def _later_cuts_lifted(plan: Plan, store: Store, memory: Memory, cuts: list[Cut]
     if not isinstance(store, FolderStore):
         yield
         return
-    listing, lifted = store.listing(memory.shelf), {}
+    index_file, lifted = store.index_file(memory.shelf), {}
     for source, _, left in reversed(cuts):  # from the top, as `mend` works
         chain = []
-        while left and not listing.has(plan, (source, left, "")) and (later := _cutter_of(plan, source, left)):
+        while left and not index_file.has(plan, (source, left, "")) and (later := _cutter_of(plan, source, left)):
             memory_id, record, cut = later
             record["keepsake"]["cuts"].remove(cut)
             plan.put_record(ARCHIVED, memory_id, record)
             lifted[memory_id], left = record, cut[2]
             chain.append(cut)
-        listing.mend(plan, chain)
+        index_file.mend(plan, chain)
     yield
     for memory_id, record in sorted(lifted.items(), key=lambda item: item[1]["order"]):
-        record["keepsake"]["cuts"] += listing.unlist(plan, memory._replace(path=record["path"]), None)["cuts"]
+        record["keepsake"]["cuts"] += index_file.unlist(plan, memory._replace(path=record["path"]), None)["cuts"]
         plan.put_record(ARCHIVED, memory_id, record)
 
 

@@ -13,7 +13,7 @@ from memtui.stores.contract import Keepsake, Load, Store
 from memtui.text import decode, readable
 
 if TYPE_CHECKING:
-    from memtui.stores.listing import Listing
+    from memtui.stores.index_file import IndexFile
 
 INDEX, PARKED = "MEMORY.md", "MEMORY-archive.md"
 
@@ -48,31 +48,31 @@ class FolderStore(Store):
         memory = for_index(memory)
         return pointer(memory.title, memory.path, memory.description or "", os.path.join(memory.root, INDEX))
 
-    def listing(self, shelf: Shelf, path: str | None = None) -> "Listing":
+    def index_file(self, shelf: Shelf, path: str | None = None) -> "IndexFile":
         """Return the shelf's index, or the second index at this path."""
-        from memtui.stores.listing import Listing
+        from memtui.stores.index_file import IndexFile
 
-        return Listing(self, shelf, path or os.path.join(shelf.root, INDEX))
+        return IndexFile(self, shelf, path or os.path.join(shelf.root, INDEX))
 
     def context(self, shelf: Shelf, paths: list[str]) -> dict[str, Any]:
         live = list(filterfalse(self.archive(shelf).holds, paths))
-        return self.listing(shelf).context(live) if self.has_index(shelf) else {}
+        return self.index_file(shelf).context(live) if self.has_index(shelf) else {}
 
     def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
         if not is_index(path):
             return [self.parse_file(shelf, path, text, mtime, **(context or {}))]
         if path == self.index_of(shelf):
-            return [entry for entry, _ in self.listing(shelf).entries(text, mtime)]
+            return [entry for entry, _ in self.index_file(shelf).entries(text, mtime)]
         whole = self.parse_file(shelf, path, text, mtime, kind="index")
         if path != os.path.join(shelf.root, PARKED):
             return [whole]
-        parked = self.listing(shelf, path).entries(text, mtime)
+        parked = self.index_file(shelf, path).entries(text, mtime)
         return [*(fact for fact, _ in parked if (fact.kind, fact.status) == ("index-line", "active")), whole]
 
     def current(self, plan: Plan, memory: Memory) -> Memory | None:
         if memory.kind != "index-line":
             return super().current(plan, memory)
-        found = self.listing(memory.shelf, memory.path).current(plan, memory)
+        found = self.index_file(memory.shelf, memory.path).current(plan, memory)
         return found[0] if found else None
 
     def editable(self, memory: Memory) -> frozenset[str]:
@@ -83,20 +83,20 @@ class FolderStore(Store):
         plan.write(path, text)
         (memory,) = self.staged(plan, shelf, path)
         if self.has_index(shelf):
-            self.listing(shelf).add(plan, memory)
+            self.index_file(shelf).add(plan, memory)
         return memory
 
     def enlist(self, plan: Plan, memory: Memory) -> bool:
-        return self.listing(memory.shelf).add(plan, memory, only_if_it_fits=True)
+        return self.index_file(memory.shelf).add(plan, memory, only_if_it_fits=True)
 
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
         from memtui.stores.relink import relink
 
         if memory.key:
-            return self.listing(memory.shelf, memory.path).edit_entry(plan, memory, fields.body or "")
-        listing = self.listing(memory.shelf)
+            return self.index_file(memory.shelf, memory.path).edit_entry(plan, memory, fields.body or "")
+        index_file = self.index_file(memory.shelf)
         if fields.index_line is not None:
-            listing.set_line(plan, memory, fields.index_line)
+            index_file.set_line(plan, memory, fields.index_line)
         if fields._replace(index_line=None).given():
             plan.write(memory.path, self.rewrite(plan.text(memory.path), memory, fields))
         path = self.renamed_path(plan, memory, fields.name) if fields.name else memory.path
@@ -107,16 +107,16 @@ class FolderStore(Store):
             plan.move(memory.path, path)
         edited = self.staged(plan, memory.shelf, path)[-1]
         if self.has_index(memory.shelf):
-            listing.follow_edit(plan, memory, for_index(edited))
+            index_file.follow_edit(plan, memory, for_index(edited))
         return edited
 
     def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
         from memtui.stores.relink import relink
 
         if memory.key:
-            return {"cuts": self.listing(memory.shelf, memory.path).cut_entry(plan, memory)}
+            return {"cuts": self.index_file(memory.shelf, memory.path).cut_entry(plan, memory)}
         successor = successor if successor and successor.root == memory.root and not successor.key else None
-        keepsake = self.listing(memory.shelf).unlist(plan, memory, successor) if self.has_index(memory.shelf) else {}
+        keepsake = self.index_file(memory.shelf).unlist(plan, memory, successor) if self.has_index(memory.shelf) else {}
         if successor:
             relink(plan, self, memory, successor)
         return keepsake | take_file(plan, memory.path)
@@ -125,7 +125,7 @@ class FolderStore(Store):
         if keepsake is None:
             raise MemtuiError(f"'{memory.title}' is not in the trash.")
         if memory.key:
-            self.listing(memory.shelf, memory.path).mend(plan, keepsake["cuts"])
+            self.index_file(memory.shelf, memory.path).mend(plan, keepsake["cuts"])
             return memory
         return self.put_back(plan, memory.shelf, memory.path, kept_file(keepsake), keepsake)
 
@@ -146,17 +146,18 @@ class FolderStore(Store):
         memory = next(reversed(self.staged(plan, shelf, target)), None)
         if memory is None:
             raise MemtuiError(f"{path} was a symlink to {file.link}, which no longer exists.")
-        listing, wanted = self.listing(shelf), keepsake.get("cuts", [])
-        cuts = [cut for cut in wanted if not listing.has(plan, cut)]  # an agent that deleted it may have left its line
+        index_file, wanted = self.index_file(shelf), keepsake.get("cuts", [])
+        # An agent that deleted it may have left its line.
+        cuts = [cut for cut in wanted if not index_file.has(plan, cut)]
         if target != path:
             # A line finds its place by its old text, so it gets the new file name only once it is there.
             name = re.compile(rf"(?<![\w.-]){re.escape(os.path.basename(path))}")
             cuts = [cut for cut in cuts if name.search(cut[1])]
             wanted = [(source, os.path.basename(target).join(name.split(text)), text) for source, text, _ in cuts]
             cuts = wanted + cuts
-        listing.mend(plan, cuts)
-        if keepsake.get("listed") and not any(listing.has(plan, cut) for cut in wanted):
-            listing.add(plan, memory)
+        index_file.mend(plan, cuts)
+        if keepsake.get("listed") and not any(index_file.has(plan, cut) for cut in wanted):
+            index_file.add(plan, memory)
         return memory
 
 

@@ -16,7 +16,7 @@ from memtui.plan import Plan
 from memtui.stores.conflicts import marked_sides
 from memtui.stores.contract import Store
 from memtui.stores.folder import PARKED, FolderStore, is_index
-from memtui.stores.listing import LINE_ORDER, remember_order, weave_order
+from memtui.stores.index_file import LINE_ORDER, remember_order, weave_order
 from memtui.stores.pointers import Pointers
 from memtui.text import lines_of, readable, replace_lines
 
@@ -94,9 +94,9 @@ def unpark(plan: Plan, store: Store, memory: Memory) -> None:
     """Stage the return of a memory's parked lines, if it has any, to their old places in the index."""
     if not (isinstance(store, FolderStore) and (path := store.index_of(memory.shelf))):
         return
-    listing, order = store.listing(memory.shelf), plan.record(LINE_ORDER, path) or []
+    index_file, order = store.index_file(memory.shelf), plan.record(LINE_ORDER, path) or []
     for second in (other for other in plan.memo(Pointers, memory.shelf).lists if is_index(other) and other != path):
-        texts = [memory.body] if memory.key else [item.text for item in listing.mentions(plan, second, memory.path)]
+        texts = [memory.body] if memory.key else [item.text for item in index_file.mentions(plan, second, memory.path)]
         own = [entry for entry in entries(plan.text(second)) if entry.item.text in texts]
         # A file that another line still reaches does not count as parked, but it gets back the lines that it had.
         lost = [entry for entry in own if not memory.key and index.has_lost(plan.text(path), entry.item.text, order)]

@@ -15,7 +15,7 @@ from tests.support import run
 
 CHANGING = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.symlink"}
 PRELOADED = ("cli.writing", "cli.reading", "cli.searching", "cli.history", "changes.writer", "changes.editor")
-PRELOADED += ("llm", "stores.listing", "stores.relink", "engine.purge", "changes.history.recorder", "cli.serving")
+PRELOADED += ("llm", "stores.index_file", "stores.relink", "engine.purge", "changes.history.recorder", "cli.serving")
 
 
 def die_at(left, watched):

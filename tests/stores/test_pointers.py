@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from memtui.markdown import index
 from memtui.memory import Shelf
 from memtui.stores.files import scan
-from memtui.stores.listing import Listing
+from memtui.stores.index_file import IndexFile
 from tests.support import by_file, claude_folder, ok, run, snapshot, write_memory
 
 
@@ -33,8 +33,8 @@ def notes(folder, *names):
 
 
 def having(folder, field):
-    listing = Listing(None, Shelf("claude", str(folder), "project", None), str(folder / "MEMORY.md"))
-    context = listing.context(list(scan(str(folder))))
+    index_file = IndexFile(None, Shelf("claude", str(folder), "project", None), str(folder / "MEMORY.md"))
+    context = index_file.context(list(scan(str(folder))))
     return {path[len(str(folder)) + 1 : -3] for path, said in context.items() if field in said}
 
 

@@ -17,7 +17,7 @@ from memtui.review.steps import AddToIndex, Edit, Park, RemoveIndexLine
 from memtui.stores.contract import NEARLY_FULL, Store
 from memtui.stores.files import is_inside
 from memtui.stores.folder import INDEX, PARKED
-from memtui.stores.listing import hook_of
+from memtui.stores.index_file import hook_of
 from memtui.stores.parking import is_retired
 from memtui.text import counted
 

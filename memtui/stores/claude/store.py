@@ -91,7 +91,7 @@ class ClaudeStore(FolderStore):
         return self.add_file(plan, shelf, path, files.new(fields))
 
     def duplicate(self, plan: Plan, memory: Memory, scope: str, home: str | None) -> Memory | None:
-        from memtui.stores.listing import hook_of
+        from memtui.stores.index_file import hook_of
 
         if memory.key or memory.kind != "memory" or not (file := plan.file(memory.path)):
             return None
@@ -102,7 +102,7 @@ class ClaudeStore(FolderStore):
         plan.put(path, file)
         (copy,) = self.staged(plan, shelf, path)
         if self.has_index(shelf):
-            self.listing(shelf).add(plan, copy._replace(description=hook_of(memory) or copy.description))
+            self.index_file(shelf).add(plan, copy._replace(description=hook_of(memory) or copy.description))
         return copy
 
     def renamed_path(self, plan: Plan, memory: Memory, name: str) -> str:

@@ -147,7 +147,7 @@ class LocalMemoryStore(FolderStore):
             plan.note(f"'{old.title}' exists again, so this came back as '{name}'.")
             file = file._replace(data=encode(self.rewrite(decode(file.data), old, Fields(name=name))))
             back = super().put_back(plan, shelf, path, file, keepsake, self._path_for(plan, shelf.root, name))
-            self.listing(shelf).follow_edit(plan, old, for_index(back))
+            self.index_file(shelf).follow_edit(plan, old, for_index(back))
             return back
         return super().put_back(plan, shelf, path, file, keepsake, target)
 

@@ -36,7 +36,7 @@ PROBLEMS = {
 }
 
 
-class Listing:
+class IndexFile:
     def __init__(self, store: "FolderStore", shelf: Shelf, path: str) -> None:
         self.store, self.shelf, self.path = store, shelf, path
 
