@@ -120,7 +120,7 @@ def reworded(item: Item, text: str) -> Item:
 
 def woven(order: list[int], text: str) -> list[int]:
     """The order of the index's lines, with lines that it once had kept in their old places."""
-    marks = _marks(text)
+    marks = list(_marks(text))
     absent = Counter(order) - Counter(marks)  # counted, since a line may be there twice
     for hunk in reversed(hunks(order, marks)):
         marks[hunk.new_start : hunk.new_start] = [m for m in order[hunk.start : hunk.end] if m in absent]
@@ -162,9 +162,10 @@ def _may_hold_blocks(text: str) -> bool:
     return text.startswith("---") or any(mark in text for mark in ("```", "~~~", "<!--"))
 
 
-def _marks(text: str) -> list[int]:
+@lru_cache(maxsize=4)
+def _marks(text: str) -> tuple[int, ...]:
     """Return a checksum of each line, by which an order names it."""
-    return [zlib.crc32(line.rstrip().encode()) for line in lines_of(readable(text))]
+    return tuple(zlib.crc32(line.rstrip().encode()) for line in lines_of(readable(text)))
 
 
 @lru_cache(maxsize=8192)
