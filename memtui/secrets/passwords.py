@@ -111,14 +111,14 @@ def _is_likely(value: str, strength: str, label: str, match: re.Match[str], ends
     parts, value = match.groupdict(), value.lstrip("*")
     before = match.string[max(0, match.start() - 80) : max(0, match.start() - len(label))]
     assigned = parts.get("sign") not in (None, ":", "：") and " =" not in match[0]  # in a command or a setting
-    if re.search(CODE, value) or (label == "pin" and not value[0].isdigit()):
+    is_cut_off = match[0].rstrip("`").endswith("...")
+    if is_cut_off or re.search(CODE, value) or (label == "pin" and not value[0].isdigit()):
         return False
     if strength != "password" and not parts.get("user"):
         mixed = len("".join(re.findall(MIXED, value)))
         in_prose = strength == "vague" and (label == "key" or (value.islower() and re.search(r"\w $", before)))
         needed = 12 if in_prose and " " in match[0] else 4
-        whole = len(value) >= 8 and not match[0].endswith("...")
-        return whole and (mixed >= needed or (assigned and strength == "token"))
+        return len(value) >= 8 and (mixed >= needed or (assigned and strength == "token"))
     if re.fullmatch(WORDS, value):  # DESCRIPTION knows only English, so other labels need a sign or quotes
         named = label in ("password", "passphrase") or parts.get("user") or re.search(ACCOUNT, before)
         said = named and ends_clause and not re.fullmatch(r"[A-Z][a-z]+|\S+(?:ed|ly|less|able|ive)", value)

@@ -114,11 +114,19 @@ def set_parked(plan: Plan, stores: dict[str, Store], memories: list[Memory], par
             unpark(plan, stores[memory.store], memory)
         return memories
     for shelf, held in grouped((m for m in memories if not m.parked), lambda memory: memory.shelf).items():
-        for memory in held:
-            if not entry_text(memory):
-                raise Unsupported(f"'{memory.title}' has no index line of its own to park. Archive it instead.")
-        park(plan, stores[shelf.store], shelf, [entry_text(memory) or "" for memory in held])
+        store = stores[shelf.store]
+        park(plan, store, shelf, [text for memory in held for text in _own_lines(plan, store, memory)])
     return memories
+
+
+def _own_lines(plan: Plan, store: Store, memory: Memory) -> list[str]:
+    """Return the text of a memory's entry, and of any other that lists only its file."""
+    if not (first := entry_text(memory)):
+        raise Unsupported(f"'{memory.title}' has no index line of its own to park. Archive it instead.")
+    if memory.key or not (isinstance(store, FolderStore) and (path := store.index_of(memory.shelf))):
+        return [first]
+    found = store.index_file(memory.shelf).mentions(plan, path, memory.path)
+    return [item.text for item in found if item.text == first or (item.is_pointer and len(item.links) == 1)] or [first]
 
 
 def entry_text(memory: Memory) -> str | None:

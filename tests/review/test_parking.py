@@ -118,3 +118,16 @@ async def test_marks_are_parked_and_brought_back_by_keys(folder):
         await on_two("Unpark 2 memories", "u")
         await app.until(lambda: not (folder / "MEMORY-archive.md").exists())
     assert (folder / "MEMORY.md").read_bytes() == before
+
+
+def test_a_file_that_is_listed_twice_is_parked_whole(folder):
+    logs(folder, 2)
+    append(
+        folder / "MEMORY.md",
+        "- [Rollback](log0.md) — the other half of that note, which tells how the deploy was undone\n",
+    )
+    before = snapshot(folder, mtimes=False)
+    ok("park", by_file("log0.md")["id"])
+    assert names(folder / "MEMORY.md") == ["Parked", "log1"]
+    ok("unpark", by_file("log0.md")["id"])
+    assert snapshot(folder, mtimes=False) == before

@@ -189,3 +189,8 @@ def test_the_fix_takes_the_secret_and_leaves_ids_and_the_index_link(home):
 def test_a_key_that_a_file_was_named_after_reaches_no_model(form):
     key = f"ghp_{noise(36)}"
     assert key not in redact(form.format(key))
+
+
+@pytest.mark.parametrize("text", ["It held `db_pass:xk4TRq...` on that line", "password: Zebra9xy..."])
+def test_a_password_that_its_author_cut_off_is_hidden_but_not_reported(text):
+    assert find_secrets(text) and not find_likely_secrets(text)
