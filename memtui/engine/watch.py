@@ -1,4 +1,4 @@
-"""Keep the cache up to date while the app runs."""
+"""Keep the cache, the history and the vectors up to date while the app or `memtui watch` runs."""
 
 import os
 import threading
@@ -12,7 +12,6 @@ from watchdog.observers.api import ObservedWatch
 
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED
-from memtui.search.refresh import Progress
 
 SETTLE_SECONDS = 0.01  # lets the steps of one save arrive together
 POLL_SECONDS = 1.5  # for new shelves, and for folders that could not be watched
@@ -32,38 +31,67 @@ CHANGES: list[type[events.FileSystemEvent]] = [
 Spot = tuple[str, bool]  # a folder, recursively; watchdog has one watch for each
 
 
-class Watcher(threading.Thread):
-    """`on_change` is called from this thread: once the cache first matches the disk, then after each change."""
+class Watcher:
+    """Two threads: one refreshes the shelves that change, and the other follows it with the slower `maintain`."""
 
-    def __init__(
-        self,
-        engine: Engine,
-        on_change: Callable[[set[str]], object],
-        on_error: Callable[[Exception], object],
-        progress: Progress,
-    ) -> None:
-        super().__init__(name="watcher", daemon=True)
-        self._engine, self._on_change, self._on_error, self._progress = engine, on_change, on_error, progress
+    def __init__(self, engine: Engine, on_error: Callable[[Exception], object]) -> None:
+        self._engine, self._on_error = engine, on_error
         self._observer = Observer()
         self._watches: dict[Spot, tuple[ObservedWatch | None, int]] = {}
         self._roots: dict[Spot, set[str | None]] = {}  # the shelves there; None where new ones appear
         self._dirty: set[Spot] = set()
         self._wake = threading.Event()
-        self._stopped = False
+        self._maintenance_due = threading.Event()
         self._lost: set[Spot] = set()
         self._data_version = 0
         self._eager_until = 0.0
-        self.watching = threading.Event()
+        self.watching, self.stopped = threading.Event(), threading.Event()
+        self._threads = [threading.Thread(target=loop, daemon=True) for loop in (self._watch, self._keep_maintaining)]
+        for thread in self._threads:
+            thread.start()
 
     def stop(self) -> None:
-        self._stopped = True
-        self._wake.set()
+        for event in (self.stopped, self._wake, self._maintenance_due):
+            event.set()
 
-    def run(self) -> None:
+    def finish(self) -> None:
+        """Stop and wait, before the folders that it works in are removed."""
+        self.stop()
+        for thread in self._threads:
+            thread.join()
+
+    def request_maintenance(self) -> None:
+        self._maintenance_due.set()
+
+    def on_reading(self, done: int, total: int) -> None:
+        """Hear how many files the first refresh has read."""
+
+    def on_change(self, ids: set[str]) -> None:
+        """Hear that the cache first matches the disk, and then of each change."""
+
+    def maintain(self, interrupted: Callable[[], bool]) -> None:
+        """Record history and make missing vectors. A newer change interrupts those, so that history does not wait."""
+        from memtui.engine import history
+
+        history.record(self._engine)
+        self._engine.finder.embed(None, interrupted)
+
+    def _keep_maintaining(self) -> None:
+        while self._maintenance_due.wait():
+            self._maintenance_due.clear()
+            if self.stopped.is_set():
+                return
+            try:
+                self.maintain(self._maintenance_due.is_set)
+            except EXPECTED as error:
+                if not self.stopped.is_set():
+                    self._on_error(error)
+
+    def _watch(self) -> None:
         self._observer.start()
         seen: object = None
         swept, failure, thorough = -float("inf"), "", False
-        while not self._stopped:
+        while not self.stopped.is_set():
             self._wake.clear()
             dirty = {self._dirty.pop() for _ in range(len(self._dirty))}
             dirty |= {spot for spot, (watch, _) in self._watches.items() if watch is None}
@@ -71,15 +99,16 @@ class Watcher(threading.Thread):
                 # Another memtui may have changed our own data, or have read a change into the cache before us.
                 sweep = time.monotonic() - swept > SWEEP_SECONDS or self._own_data_changed()
                 roots = None if sweep else {root for spot in dirty for root in self._roots.get(spot, ()) if root}
-                changed = self._engine.refresh(roots, self._progress if seen is None else None, thorough=thorough)
+                changed = self._engine.refresh(roots, self.on_reading if seen is None else None, thorough=thorough)
                 swept = time.monotonic() if sweep else swept
                 version = self._engine.catalog.cache.db.execute("PRAGMA data_version").fetchone()[0]
                 if changed or version != seen or sweep:
-                    self._on_change(changed)
+                    self.on_change(changed)
+                    self.request_maintenance()
                 thorough, seen, failure = seen is None, version, ""
                 self._follow_shelves()
             except EXPECTED as error:
-                if str(error) != failure and not self._stopped:
+                if str(error) != failure and not self.stopped.is_set():
                     self._on_error(error)
                 failure, swept = str(error), -float("inf")  # what was dirty has not been read
             self.watching.set()

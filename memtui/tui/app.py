@@ -205,7 +205,7 @@ class MemtuiApp(TurnTakingApp):
     def catch_up(self) -> None:
         """Have the background keep history, count what waits and make missing vectors."""
         if self.background:
-            self.background.catch_up()
+            self.background.request_maintenance()
 
     def show_activity(self, activity: str) -> None:
         """May be called from any thread."""

@@ -15,7 +15,7 @@ from memtui.config import own_folders
 from memtui.engine.serving import daemon
 from tests.agents.support import eventually
 from tests.stores.homes import opencode2
-from tests.support import claude_folder, ok, run, write_memory
+from tests.support import append, claude_folder, ok, run, write_memory
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="there, watch answers no searches")
 
@@ -91,3 +91,15 @@ def test_a_search_goes_on_alone_when_watch_cannot_answer_it(home, worked_alone, 
         assert all("second" in memory["path"] for memory in ok("search", "zebra"))
     Path(own_folders().data, remote.ADDRESS).write_bytes(os.fsencode(home))  # as a kill leaves it
     assert found("zebra") == ["first"]
+
+
+def test_a_change_of_settings_leaves_no_thread_behind(home):
+    write_memory(claude_folder(home), "first", "Zebra.")
+    settings, announced = Path(own_folders().config_file), Path(own_folders().data, remote.ADDRESS)
+    settings.parent.mkdir(parents=True, exist_ok=True)
+    before = set(threading.enumerate())
+    with watching() as address:
+        append(settings, "# Edited.\n")
+        eventually(lambda: not address.exists() and announced.exists())
+        assert found("zebra") == ["first"]
+    eventually(lambda: set(threading.enumerate()) <= before)

@@ -3,15 +3,17 @@
 import os
 import shutil
 import sys
+import threading
 from contextlib import contextmanager
 
 import pytest
 
-from memtui.engine import Engine, watch
+from memtui.engine import Engine, history, watch
+from memtui.search.finder import Finder
 from memtui.search.selection import Selection
 from tests.agents.support import eventually
 from tests.stores.homes import memsearch
-from tests.support import append, claude_folder, write_memory
+from tests.support import append, claude_folder, ok, write_memory
 
 
 @contextmanager
@@ -19,14 +21,12 @@ def watching(monkeypatch):
     monkeypatch.setattr(watch, "POLL_SECONDS", 3600)
     monkeypatch.setattr(watch, "SWEEP_SECONDS", 3600)
     engine, errors = Engine(), []
-    watcher = watch.Watcher(engine, lambda ids: None, errors.append, lambda done, total: None)
-    watcher.start()
+    watcher = watch.Watcher(engine, errors.append)
     try:
         watcher.watching.wait()
         yield lambda: engine.catalog.memories(Selection())
     finally:
-        watcher.stop()
-        watcher.join()
+        watcher.finish()
     assert errors == []
 
 
@@ -53,3 +53,19 @@ def test_a_symlinked_folder_is_watched_where_it_leads(home, monkeypatch):
         for word in ("quokka", "wombat", "numbat"):
             append(journals / "2026-12-08.md", f"\n### 23:59\n- A {word}.\n")
             eventually(lambda word=word: any(word in memory.body for memory in memories()))
+
+
+def test_outside_edits_are_recorded_without_waiting_for_vectors(home, monkeypatch):
+    path = write_memory(claude_folder(home), "first", "Zebra.")
+    embedding = threading.Event()
+
+    def embed_until_cancelled(finder, progress, cancelled):
+        embedding.set()
+        eventually(cancelled)
+
+    monkeypatch.setattr(Finder, "embed", embed_until_cancelled)
+    with watching(monkeypatch) as memories:
+        assert embedding.wait(30)
+        append(path, "Okapi.\n")
+        eventually(lambda: history.unseen(Engine()))  # a command would record the edit itself
+        assert len(ok("history", memories()[0].id)) == 2

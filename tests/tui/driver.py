@@ -62,7 +62,7 @@ async def opened(size=(120, 36), folder=None):
     app = MemtuiApp(Engine("app", folder))
     async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(pilot)
-        await driver.until(lambda: app.background and app.background.watcher.watching.is_set())
+        await driver.until(lambda: app.background and app.background.watching.is_set())
         await pilot.pause()
         try:
             yield driver

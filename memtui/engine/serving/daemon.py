@@ -6,7 +6,6 @@ import socket
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -15,7 +14,6 @@ from filelock import FileLock, Timeout
 
 from memtui import remote
 from memtui.config import private_file
-from memtui.engine import history
 from memtui.engine.core import Engine
 from memtui.engine.serving import idle
 from memtui.engine.serving.tripwire import Tripwire
@@ -51,16 +49,13 @@ class _Run:
         self._engine = Engine("watch")
         self._setup = remote.setup(self._engine.folders)
         self._tripwire = Tripwire(self._engine)
-        self._changed, self._over = threading.Event(), False
 
     def serve(self) -> None:
         engine = self._engine
         self._catch_up()
         engine.finder.search("warm up", Selection(), 1)
-        watcher = Watcher(engine, lambda ids: self._changed.set(), lambda error: self._say(str(error)), lambda *_: None)
-        watcher.start()
-        for work in (self._keep_up, self._run_what_is_due):
-            threading.Thread(target=work, daemon=True).start()
+        watcher = Watcher(engine, lambda error: self._say(str(error)))
+        threading.Thread(target=self._run_what_is_due, args=[watcher.stopped], daemon=True).start()
         try:
             with _listening(engine.folders.data) as listener:
                 self._say("Watching. Press Ctrl+C to stop.")
@@ -71,8 +66,6 @@ class _Run:
                     else:
                         self._stop.wait(POLL_SECONDS)
         finally:
-            self._over = True
-            self._changed.set()
             watcher.stop()
             self._tripwire.close()
 
@@ -96,25 +89,14 @@ class _Run:
             if roots is not None and engine.projects.roots != known:
                 engine.refresh()  # a newly found folder can change whose shelf is whose
 
-    def _keep_up(self) -> None:
-        while self._changed.wait() and not self._over:
-            self._changed.clear()
-            with self._reporting():
-                history.record(self._engine)
-                self._engine.finder.embed(None, lambda: self._over)
-
-    def _run_what_is_due(self) -> None:
-        while not self._over:
-            with self._reporting():
-                idle.work(Engine("watch"), None, lambda: self._over)
-            time.sleep(DUE_SECONDS)
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except EXPECTED as error:
-            self._say(str(error))
+    def _run_what_is_due(self, stopped: threading.Event) -> None:
+        """Extract and dream in a thread of its own, since history must not wait minutes for a model."""
+        while not stopped.is_set():
+            try:
+                idle.work(Engine("watch"), None, stopped.is_set)
+            except EXPECTED as error:
+                self._say(str(error))
+            stopped.wait(DUE_SECONDS)
 
 
 @contextmanager
