@@ -7,7 +7,7 @@ from pydantic import Field
 
 from memtui.engine import Engine
 from memtui.engine.serving import lookup, saving
-from memtui.engine.serving.lasting import LastingView
+from memtui.engine.serving.live_view import LiveView
 from memtui.memory import PREDICATES, Fields
 from memtui.search.selection import Selection
 from memtui.stores import REGISTERED
@@ -22,9 +22,9 @@ class Tools:
         self._folder, self._read_only = folder, read_only
 
     @cached_property
-    def view(self) -> LastingView:
+    def view(self) -> LiveView:
         """Made on first use, so that a broken setting reaches the model as an error that it can pass on."""
-        return LastingView(Engine("agent", self._folder))
+        return LiveView(Engine("agent", self._folder))
 
     def memory_search(
         self,

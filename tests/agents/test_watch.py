@@ -6,13 +6,14 @@ import sys
 import threading
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from memtui import remote
 from memtui.cli import common, serving
 from memtui.config import own_folders
-from memtui.engine.serving import daemon
+from memtui.engine.serving import daemon, inotify
 from tests.agents.support import eventually
 from tests.stores.homes import opencode2
 from tests.support import append, claude_folder, ok, run, write_memory
@@ -44,7 +45,9 @@ def found(*words):
     return sorted(memory["title"] for memory in ok("search", *words))
 
 
-def test_watch_answers_searches_and_is_never_stale(home, worked_alone):
+@pytest.mark.parametrize("platform", sorted({sys.platform, "darwin"}))
+def test_watch_answers_searches_and_is_never_stale(home, worked_alone, monkeypatch, platform):
+    monkeypatch.setattr(inotify, "sys", SimpleNamespace(platform=platform))
     opencode2.prepare(home)
     folder = claude_folder(home)
     path, outside = write_memory(folder, "first", "Zebra."), write_memory(home, "linked", "Okapi.", indexed=False)

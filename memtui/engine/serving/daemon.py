@@ -16,7 +16,7 @@ from memtui import remote
 from memtui.config import private_file
 from memtui.engine.core import Engine
 from memtui.engine.serving import idle
-from memtui.engine.serving.tripwire import Tripwire
+from memtui.engine.serving.inotify import ChangeMonitor
 from memtui.engine.watch import Watcher
 from memtui.errors import EXPECTED, Busy
 from memtui.search.selection import Selection
@@ -48,7 +48,7 @@ class _Run:
         self._handlers, self._say, self._stop = handlers, say, stop
         self._engine = Engine("watch")
         self._setup = remote.setup(self._engine.folders)
-        self._tripwire = Tripwire(self._engine)
+        self._monitor = ChangeMonitor(self._engine)
 
     def serve(self) -> None:
         engine = self._engine
@@ -67,7 +67,7 @@ class _Run:
                         self._stop.wait(POLL_SECONDS)
         finally:
             watcher.stop()
-            self._tripwire.close()
+            self._monitor.close()
 
     def _answer(self, connection: socket.socket) -> None:
         """Null sends the caller back to do it itself, and so to meet any error in its own process."""
@@ -83,7 +83,7 @@ class _Run:
 
     def _catch_up(self) -> None:
         engine = self._engine
-        with self._tripwire.changes(engine.catalog.shelves()) as roots:
+        with self._monitor.changed_roots(engine.catalog.shelves()) as roots:
             known = engine.projects.roots
             engine.refresh(roots)  # which also finds new shelves
             if roots is not None and engine.projects.roots != known:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from memtui.engine.core import Engine
-from memtui.engine.serving.tripwire import Tripwire
+from memtui.engine.serving.inotify import ChangeMonitor
 from memtui.engine.serving.view import View
 from memtui.memory import Shelf
 from memtui.search.selection import Selection
@@ -15,26 +15,28 @@ from memtui.stores.files import stamp_of
 SETTLED_NS = 2_000_000_000  # a new folder's own subfolders may still be on their way
 SWEEP_SECONDS = 30  # for what sends no events, such as a network drive
 MOST_PREPARED, BATCH = 2_000, 5
+PARENTS_IN_PROJECT = (".memsearch", ".claude", ".claude/agent-memory", ".claude/agent-memory-local")
 
 
-class LastingView(View):
+class LiveView(View):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self._tripwire = Tripwire(engine)
+        self._monitor = ChangeMonitor(engine)
         self._shelves: list[Shelf] = []
-        self._doors: object = None
+        self._stamps: object = None
         self._swept = 0.0
 
     def catch_up(self) -> None:
-        stamps = [stamp_of(path) or (0,) for path in self._door_paths()]
-        doors = stamps, stamp_of(self.engine.catalog.cache.path)
-        if sweep := doors != self._doors or time.monotonic() - self._swept > SWEEP_SECONDS:
-            self._doors, self._swept, self._shelves = None, time.monotonic(), self.shelves()
-        with self._tripwire.changes(self._shelves) as roots:
+        """Refresh the view if any of its files may have changed."""
+        parents = [stamp_of(path) or (0,) for path in self._shelf_parents()]
+        stamps = parents, stamp_of(self.engine.catalog.cache.path)
+        if sweep := stamps != self._stamps or time.monotonic() - self._swept > SWEEP_SECONDS:
+            self._stamps, self._swept, self._shelves = None, time.monotonic(), self.shelves()
+        with self._monitor.changed_roots(self._shelves) as roots:
             if sweep or roots is None or roots:
                 self.refresh()
-        if time.time_ns() - max(stamps)[0] > SETTLED_NS:
-            self._doors = doors
+        if time.time_ns() - max(parents)[0] > SETTLED_NS:
+            self._stamps = stamps
 
     def preparation(self) -> Iterator[object]:
         """Scan for secrets ahead of need, a little at each step. Hooks share the result, and so rarely have to."""
@@ -43,15 +45,10 @@ class LastingView(View):
         for start in range(0, len(rows), BATCH):
             yield self.screened(self.at(rows[start : start + BATCH]).values())
 
-    def _door_paths(self) -> list[str]:
-        """What changes when this project gets a new shelf."""
+    def _shelf_parents(self) -> list[str]:
+        """Return the paths that change when this project gets a new shelf."""
         engine = self.engine
         places = [place for store in engine.stores.values() for place in store.places()]
         own = Layout(engine.settings).shelf_for("project", self.project).root
-        return [
-            *places,
-            os.path.dirname(own),
-            self.project,
-            os.path.join(self.project, ".memsearch"),
-            engine.state.path,
-        ]
+        inside = [os.path.join(self.project, name) for name in PARENTS_IN_PROJECT]
+        return [*places, os.path.dirname(own), self.project, *inside, engine.state.path]

@@ -17,11 +17,11 @@ from memtui.memory import Shelf
 OWN_DATA = ""
 
 
-class Tripwire:
+class ChangeMonitor:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._roots: dict[int, set[str]] = {}  # by watch
-        self._armed: dict[str, int] = {}  # each root's inode, since a folder can be swapped by moving its parent
+        self._watched: dict[str, int] = {}  # each root's inode, since a folder can be swapped by moving its parent
         self._queue = None
         if sys.platform == "linux":
             from inotify_simple import INotify
@@ -30,38 +30,38 @@ class Tripwire:
                 self._queue = INotify()
 
     @contextmanager
-    def changes(self, shelves: list[Shelf]) -> Iterator[set[str] | None]:
-        """The roots that may have changed since the last time; None for all. The block must refresh them."""
+    def changed_roots(self, shelves: list[Shelf]) -> Iterator[set[str] | None]:
+        """Yield the roots that may have changed since the last time; None for all. The block must refresh them."""
         try:
-            yield self._tripped(shelves)
+            yield self._changed(shelves)
         except BaseException:
-            self._armed.clear()
+            self._watched.clear()
             raise
 
     def close(self) -> None:
         if self._queue:
             self._queue.close()
 
-    def _tripped(self, shelves: list[Shelf]) -> set[str] | None:
+    def _changed(self, shelves: list[Shelf]) -> set[str] | None:
         if self._queue is None:
             return None
         for event in self._queue.read(timeout=0):
-            for root in self._roots.get(event.wd) or list(self._armed):  # an overflow belongs to no watch
-                self._armed.pop(root, None)
-        engine, tripped = self._engine, set()
+            for root in self._roots.get(event.wd) or list(self._watched):  # an overflow belongs to no watch
+                self._watched.pop(root, None)
+        engine, changed = self._engine, set()
         for shelf in (None, *shelves):
             root = shelf.root if shelf else OWN_DATA
             inode = _inode(root or engine.state.path)
-            if self._armed.get(root, -1) not in (0, inode):
-                self._armed[root] = inode if self._arm(root, shelf) else 0
-                tripped.add(root)
-            elif not self._armed[root]:  # it could not be watched
-                tripped.add(root)
+            if self._watched.get(root, -1) not in (0, inode):
+                self._watched[root] = inode if self._watch(root, shelf) else 0
+                changed.add(root)
+            elif not self._watched[root]:  # it could not be watched
+                changed.add(root)
         query = "SELECT root FROM shelves WHERE fingerprint = x''"  # their last reading was not final
         unsure = {root for (root,) in engine.catalog.healed(lambda: engine.catalog.cache.db.execute(query).fetchall())}
-        return None if OWN_DATA in tripped else tripped | (unsure & self._armed.keys())
+        return None if OWN_DATA in changed else changed | (unsure & self._watched.keys())
 
-    def _arm(self, root: str, shelf: Shelf | None) -> bool:
+    def _watch(self, root: str, shelf: Shelf | None) -> bool:
         from inotify_simple import flags
 
         assert self._queue
