@@ -1,5 +1,6 @@
 """`memtui watch`: keep the index and the model warm, answer other memtui processes, and run what is due."""
 
+import gc
 import json
 import os
 import socket
@@ -39,6 +40,7 @@ def watch(handlers: dict[str, Handler], say: Say, stop: threading.Event) -> None
     try:
         while not stop.is_set():
             _Run(handlers, say, stop).serve()
+            gc.collect()  # an engine refers to itself, so nothing else closes the old ones' databases
     finally:
         lock.release()
 
