@@ -49,3 +49,15 @@ async def test_in_a_picker_that_shrinks_and_in_the_trash(crowded):
         await ui.press("escape", "t")
         await ui.press("G")
         await shows_cursor(ui, lambda: ui.app.screen.item.memory.title)
+
+
+async def test_a_reload_just_after_a_key_does_not_take_the_cursor_back(home):
+    folder = claude_folder(home)
+    for name in "abcd":
+        write_memory(folder, name)
+    async with opened() as ui:
+        await ui.press("j")
+        ui.browser.rows.action_step(1)  # its message still waits when the watcher's reload runs
+        ui.browser.reload()
+        await ui.press("j")
+        assert ui.browser.rows.cursor == 3

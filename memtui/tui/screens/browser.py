@@ -55,7 +55,7 @@ class Browser(BaseScreen[None]):
         self.trail: list[str] = []  # ids that links were followed from
         self.chosen = False  # the user has taken over from the starting place
         self._fresh: set[str] = set()
-        self._current_id = ""
+        self._current_id, self._current_index = "", 0
         self.rows = Rows(self._draw_row, "list")
         self.sidebar = Rows(
             lambda i, width: self.places[i].draw(width), "places", lambda i: bool(self.places[i].selection)
@@ -98,6 +98,8 @@ class Browser(BaseScreen[None]):
 
     def reload(self, changed: frozenset[str] = frozenset(), delay: float = 0, *, first: bool = False) -> None:
         """Show the cache as it is now, keeping the cursor on its memory."""
+        if self.rows.cursor != self._current_index:  # a key has moved it, and the message is still on its way
+            self._cursor_moved()
         self.places = places(self.engine)
         if not self.chosen:
             here = Selection(project=self.engine.here)
@@ -156,7 +158,7 @@ class Browser(BaseScreen[None]):
 
     def _follow_cursor(self, delay: float) -> None:
         memory = self.listing.at(self.rows.cursor)
-        self._current_id = memory.id if memory else ""
+        self._current_id, self._current_index = memory.id if memory else "", self.rows.cursor
         self.preview.follow(memory, self.listing.terms, delay)
 
     def _add_meaning(self) -> None:
