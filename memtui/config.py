@@ -154,6 +154,8 @@ def _checked(key: str, value: Any, source: str) -> Any:
         raise UsageError(f"'{key}' in {source} must be {KINDS[wanted]}, not {value!r}.")
     if key in CHOICES and not set(items) <= set(CHOICES[key]):
         raise UsageError(f"'{key}' in {source} takes {', '.join(CHOICES[key])}, not {value!r}.")
+    if key == "exclude" and not all(os.path.isabs(os.path.expanduser(item)) for item in value):
+        raise UsageError(f"'exclude' in {source} takes paths that are absolute or start with ~, not {value!r}.")
     if wanted is list:
         return tuple(value if key in CHOICES else (os.path.abspath(os.path.expanduser(item)) for item in value))
     return value

@@ -18,7 +18,7 @@ from memtui.storage.records import Records
 from memtui.stores.archive import CATALOGUE, Archive
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.folder import FolderStore, for_index, kept_file, take_file
-from memtui.stores.index_file import Cut
+from memtui.stores.index_file import Cut, hook_of
 from memtui.text import decode, encode, lines_of, readable
 
 ARCHIVED = Records[dict[str, Any]]("archive")  # by memory id: what the archived file does not say about its old place
@@ -152,7 +152,8 @@ def _private_folder(archive: Archive) -> str:
 def _catalogued(plan: Plan, store: Store, memory: Memory, path: str) -> Memory:
     """Stage a catalogue line for the file at this path, unless it is sensitive, and return its memory."""
     catalogue = store.archive(memory.shelf).folder_of(path) + CATALOGUE
-    text, shown = plan.text(catalogue), for_index(memory)
+    # The index's hook is in the owner's words, and no other file keeps it.
+    text, shown = plan.text(catalogue), for_index(memory._replace(description=hook_of(memory) or memory.description))
     listed = f"]({written_path(path, catalogue)})" in text
     if not (listed or memory.sensitive or find_secrets(os.path.basename(path))):
         line = pointer(shown.title, path, shown.description or "", catalogue)

@@ -13,6 +13,7 @@ from memtui.errors import MemtuiError, UsageError
 from memtui.memory import grouped
 from memtui.review.finding import PAIRS, Code, Decision, Finding, accepted, keeping
 from memtui.secrets import redact
+from memtui.stores.parking import entry_text
 from memtui.text import printable
 
 SHOWN = 3  # of a group
@@ -65,7 +66,9 @@ def write_findings(engine: Engine, findings: Sequence[Finding], command: str, *,
             for finding in group:
                 is_new = id(finding.options) not in shown
                 shown.add(id(finding.options))
-                _write_whole(finding, with_fix=is_new or not finding.options, in_full=whole)
+                _write_whole(finding, with_fix=is_new or not finding.options)
+                if is_new and finding.parks:
+                    _write_parked(engine, finding, whole=whole)
                 write_diff(review.with_diffs(engine, [finding])[0].diff if diffs and is_new else "")
             continue
         print(styled(f"{len(group):,} × {code}", "1"), printable(tilde(root)), sep="  ")
@@ -78,16 +81,25 @@ def write_findings(engine: Engine, findings: Sequence[Finding], command: str, *,
     sys.stdout.flush()
 
 
-def _write_whole(finding: Finding, *, with_fix: bool, in_full: bool) -> None:
+def _write_whole(finding: Finding, *, with_fix: bool) -> None:
     print(styled(finding.id, "2"), styled(finding.code, "1"), printable(redact(finding.message)), sep="  ")
     lines = [f"memory {memory.id}  {tilde(memory.path)}" for memory in finding.memories] or [tilde(finding.path)]
     lines += finding.evidence if with_fix else ()
     lines += [f"{'passed ' if check.passed else 'flagged'} {check.text}" for check in finding.checks]
     if finding.options and with_fix:
         lines.append(f"Fix{' (safe)' if finding.safe else ''}: {finding.options[0].label}.")
-        if finding.parks and in_full:
-            lines += [*(f"  {quoted(entry, 100)}" for entry in finding.parks), "`--keep MEMORY` keeps a line in place."]
-        elif finding.parks:
-            lines.append(f"Which lines: memtui doctor --kind {finding.code}")
     for line in filter(None, (*lines, finding.advice)):
         write(INDENT + redact(line))
+
+
+def _write_parked(engine: Engine, finding: Finding, *, whole: bool) -> None:
+    """Print the entries that its fix would park, or unless `whole` how to see them."""
+    from memtui.engine.doctor import budget_of
+
+    if not whole:
+        write(f"{INDENT}Which lines: memtui doctor --kind {finding.code}")
+        return
+    ids = {entry_text(memory): memory.id for memory in budget_of(engine, finding).memories}
+    for entry in finding.parks:
+        write(f"{INDENT}  {ids.get(entry, ''):10}  {quoted(entry, 100)}")
+    write(f"{INDENT}`--keep ID...` keeps those lines in place.")

@@ -9,7 +9,7 @@ from memtui.doctor.index_budget import Budget
 from memtui.engine import review
 from memtui.engine.core import Engine
 from memtui.engine.review import EVERYTHING
-from memtui.errors import MemtuiError
+from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Memory
 from memtui.review.finding import Finding, Option
 from memtui.review.policy import Policy
@@ -50,6 +50,9 @@ def budget_of(engine: Engine, finding: Finding) -> Budget:
 
 def parking_others(engine: Engine, finding: Finding, keep: list[Memory]) -> Option:
     """Return the fix for a full index in which these memories' lines stay."""
+    for memory in keep:
+        if memory.root != finding.shelf.root:
+            raise UsageError(f"'{memory.title}' is not in that index's folder.")
     texts = set(filter(None, map(entry_text, keep)))
     for choice in parking(engine.stores[finding.shelf.store], budget_of(engine, finding), texts):
         return choice

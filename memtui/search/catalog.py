@@ -22,7 +22,7 @@ CREATE TABLE leads (store TEXT, lead BLOB, PRIMARY KEY (store, lead));
 CREATE TABLE memories (
     row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT, store TEXT, root TEXT, scope TEXT, home TEXT, project TEXT,
     type TEXT, status TEXT, pinned INTEGER, modified REAL, title TEXT, superseded INTEGER, supersedes INTEGER,
-    digest BLOB, recency REAL);
+    parked INTEGER, digest BLOB, recency REAL);
 CREATE TABLE tags (row INTEGER, tag TEXT, PRIMARY KEY (row, tag)) WITHOUT ROWID;
 CREATE TABLE contents (row INTEGER PRIMARY KEY, path TEXT, fields TEXT, body TEXT);
 CREATE INDEX by_id ON memories (id);

@@ -31,6 +31,7 @@ def entry(memory: Memory, project: str | None) -> Entry:
     columns = (
         *(memory.id, memory.store, memory.root, memory.scope, memory.home, project, memory.type, memory.status),
         *(memory.pinned, memory.modified, memory.title, int(superseded), int("SUPERSEDES" in predicates)),
+        memory.parked,
         digest(memory),
         _undated(memory).modified,
     )

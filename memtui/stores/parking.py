@@ -122,7 +122,7 @@ def set_parked(plan: Plan, stores: dict[str, Store], memories: list[Memory], par
 def _own_lines(plan: Plan, store: Store, memory: Memory) -> list[str]:
     """Return the text of a memory's entry, and of any other that lists only its file."""
     if not (first := entry_text(memory)):
-        raise Unsupported(f"'{memory.title}' has no index line of its own to park. Archive it instead.")
+        raise Unsupported(f"'{memory.title}' has no index line of its own that can be parked.")
     if memory.key or not (isinstance(store, FolderStore) and (path := store.index_of(memory.shelf))):
         return [first]
     found = store.index_file(memory.shelf).mentions(plan, path, memory.path)

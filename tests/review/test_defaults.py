@@ -271,3 +271,9 @@ def test_no_view_of_a_finding_prints_a_secret(folder, words):
     assert "Xk29fj3Lq8vz" not in run("dream").out
     ran = run(*words)
     assert "first" in ran.out and "Xk29fj3Lq8vz" not in ran.out + ran.err
+
+
+def test_an_exclusion_that_depends_on_the_current_folder_is_refused(folder, monkeypatch):
+    monkeypatch.setenv("MEMTUI_EXCLUDE", "work/shop")
+    ran = run("context")
+    assert ran.code == 2 and "absolute" in ran.err

@@ -6,7 +6,7 @@ import pytest
 
 from memtui.search.selection import Selection
 from tests.doctor.support import codes, findings, only
-from tests.support import append, by_file, ok, run, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, ok, run, snapshot, write_memory
 from tests.tui.driver import opened
 
 
@@ -131,3 +131,31 @@ def test_a_file_that_is_listed_twice_is_parked_whole(folder):
     assert names(folder / "MEMORY.md") == ["Parked", "log1"]
     ok("unpark", by_file("log0.md")["id"])
     assert snapshot(folder, mtimes=False) == before
+
+
+def test_making_room_does_not_bring_findings_that_would_fill_it_again(full):
+    for number in range(20):
+        write_memory(full, f"stray{number}", f"Stray {number}.", indexed=False)
+    assert codes("--accept", only("index-full")["id"]) == []
+
+
+def test_the_lines_come_with_ids_and_keep_takes_none_from_another_folder(home, full):
+    assert by_file("log3.md")["id"] in run("doctor", "--kind", "index-full").out
+    write_memory(claude_folder(home, "work/other"), "foreign")
+    ran = run("doctor", "--accept", only("index-full")["id"], "--keep", by_file("foreign.md")["id"])
+    assert ran.code == 2 and not (full / "MEMORY-archive.md").exists()
+
+
+async def test_parked_memories_can_be_listed_and_say_so(folder):
+    logs(folder, 3)
+    ok("park", by_file("log1.md")["id"])
+    assert [memory["name"] for memory in ok("search", "is:parked")] == ["log1"]
+    async with opened() as app:
+        await app.until(lambda: re.search(r"log1 +About it +parked", app.screen))
+
+
+def test_the_catalogue_keeps_the_hook_of_an_archived_memory(folder):
+    listed(folder, "ferry", "in the owner's words\n  - with a remark under it")
+    ok("archive", by_file("ferry.md")["id"])
+    (catalogue,) = folder.with_name("memory-archive").glob("*.md")
+    assert "in the owner's words" in catalogue.read_text() and "with a remark under it" in catalogue.read_text()

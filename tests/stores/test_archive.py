@@ -51,7 +51,7 @@ def test_it_lies_beside_the_folder_with_a_catalogue(folder):
     assert path == folder.with_name("memory-archive") / day / "second.md"
     assert (path.parent.parent / "MEMORY-catalogue.md").read_text(
         "utf-8"
-    ) == f"- [second]({day}/second.md) — About it\n"
+    ) == f"- [second]({day}/second.md) — see there\n"
     assert "second" not in (folder / "MEMORY.md").read_text("utf-8") and codes() == []
     ok("restore", id_of("second"))
     assert [path for path in path.parent.parent.rglob("*") if path.is_file()] == []
@@ -320,7 +320,8 @@ def test_a_file_deleted_from_the_archive_is_in_the_trash(folder):
 
 
 def test_the_catalogue_holds_nothing_private(folder):
-    write_memory(folder, "deploy", description=f"Uses {TOKEN} daily")
+    write_memory(folder, "deploy", indexed=False)
+    append(folder / "MEMORY.md", f"- [deploy](deploy.md) — Uses {TOKEN} daily\n")
     (folder / "health.md").write_text("---\nname: Diagnosis\ndescription: Private\nsensitive: yes\n---\nText.\n")
     path, _ = archive("deploy", "health")
     catalogue = (path.parent.parent / "MEMORY-catalogue.md").read_text("utf-8")

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from memtui.doctor.context import CheckContext, is_dated, quoted, titled, trashing
+from memtui.doctor.context import CheckContext, is_dated, quoted, titled
 from memtui.errors import MemtuiError
 from memtui.memory import Memory, grouped, is_replaced
 from memtui.plan import Plan, read_file
 from memtui.review.finding import Code, Finding, option
-from memtui.review.steps import RemoveLock, RepairHeader, Workspace
+from memtui.review.steps import RemoveLock, RepairHeader, Trash, Workspace
 from memtui.stores.conflicts import original_of, sides
 
 SAVE_AS_UTF8 = "Open it in an editor, in its own encoding, and save it as UTF-8."
@@ -34,14 +34,15 @@ def files(context: CheckContext) -> Iterator[Finding]:
 
 
 def _conflict(context: CheckContext, path: str, memory: Memory) -> Finding:
-    ours, theirs = (quoted(side, 300) for side in sides(path))
-    message = f"{os.path.basename(path)} is given to no agent by memtui, and no fix touches it. {memory.problem}"
+    ours, theirs = (quoted(side, 300) if side else "nothing" for side in sides(path))
+    name = quoted(os.path.basename(path))
+    message = f"{name} is given to no agent by memtui. {memory.problem}"
     if original := original_of(path):
         evidence = f"Only the original has: {ours}", f"Only the copy has: {theirs}"
         advice = "Carry over what you want to keep, and then trash the copy."
     else:
         evidence, advice = (f"One side: {ours}", f"The other: {theirs}"), "Edit it, and keep the lines that you want."
-    fix = trashing(memory) if original and not memory.key else ()
+    fix = option(f"Trash the copy {name}", Trash(memory.id)) if original and not memory.key else ()
     return context.finding(Code.CONFLICT, memory, message, fix, key=ours + theirs, evidence=evidence, advice=advice)
 
 

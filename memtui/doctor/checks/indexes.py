@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from msgspec.structs import replace
 
 from memtui.doctor.context import RULE_TYPES, CheckContext, is_dated, is_log, quoted, titled
-from memtui.doctor.index_budget import Budget
+from memtui.doctor.index_budget import Budget, line_for
 from memtui.doctor.index_overflow import lines_to_park
 from memtui.git import git
 from memtui.language.tokens import sentences, unwrapped
@@ -37,7 +37,8 @@ def index_lines(context: CheckContext) -> Iterator[Finding]:
             fix = option(f"Remove {what} to {target}", RemoveIndexLine(line.id))
             yield context.finding(Code(line.status), line, message, fix, evidence=[quoted(line.body)])
     for budget in context.budgets:
-        for memory in sorted(_forgotten(budget), key=lambda memory: (not memory.pinned, -memory.modified)):
+        store = context.stores[budget.shelf.store]
+        for memory in sorted(_forgotten(store, budget), key=lambda memory: (not memory.pinned, -memory.modified)):
             message = f"{titled(memory)} is in no index, so the agent may never see it."
             fix = option(f"List {titled(memory)} in the index", AddToIndex(memory.id))
             advice = "" if budget.load.fits else "The index is full, so make room first."
@@ -54,14 +55,15 @@ def _may_be_elsewhere(line: Memory) -> bool:
     return git(line.root, "check-ignore", "-z", "--stdin", stdin=f"{target}\0{INDEX}") == f"{target}\0"
 
 
-def _forgotten(budget: Budget) -> list[Memory]:
+def _forgotten(store: Store, budget: Budget) -> list[Memory]:
     """Return the memories that are left out although their like are listed. Logs are left out on purpose."""
     if is_retired(budget.text):
         return []
 
     def few_left_out(memories: list[Memory], share: float) -> bool:
-        has_room = budget.load.share < NEARLY_FULL  # a full index has to leave much out
-        return sum(memory.unindexed for memory in memories) <= max(FEW, share * len(memories) if has_room else 0)
+        lines = [f"{line_for(memory)}\n" for memory in memories if memory.unindexed]
+        has_room = store.load(budget.text + "".join(lines)).share < NEARLY_FULL  # a full index has to leave much out
+        return len(lines) <= max(FEW, share * len(memories) if has_room else 0)
 
     active = [memory for memory in budget.memories if memory.status == "active"]
     lists_rules = few_left_out([memory for memory in active if memory.type in RULE_TYPES], FEW_RULES)

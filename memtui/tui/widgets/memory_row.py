@@ -18,9 +18,9 @@ KINDS = {
 
 
 def kind_of(memory: Memory) -> str:
-    """Its status when that is unusual, else its type, else what sort of entry it is."""
+    """Its status when that is unusual, else whether it is parked, else its type, else what sort of entry it is."""
     unusual = memory.status not in ("active", "trashed")
-    return memory.status if unusual else memory.type or KINDS.get(memory.kind, "")
+    return memory.status if unusual else "parked" if memory.parked else memory.type or KINDS.get(memory.kind, "")
 
 
 def memory_row(
