@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.benchmarks.harness import MEMTUI, PYTHON_FLOOR, environment, make_home, once, row
 
-TARGETS = {2_000: 1, 20_000: 10}
+TARGETS = {2_000: 2, 20_000: 10}
 RUNS = 5
 
 

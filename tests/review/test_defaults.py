@@ -88,7 +88,7 @@ def test_a_hash_in_a_header_matters_only_where_the_agent_will_edit_again(folder)
 @pytest.mark.parametrize(
     ("line", "title"),
     [
-        ("- `#[derive(Event)]` is for observers", "`#[derive(Event)]` is for observers"),
+        ("- `#[cfg(test)]` hides the fakes", "`#[cfg(test)]` hides the fakes"),
         ("1. **Ports:** see [the wiki](https://example.org/a) first", "Ports: see the wiki first"),
         ("- [x] Use `a[0]`", "Use `a[0]`"),
     ],
