@@ -93,7 +93,7 @@ REPEATS, CONTRADICTS = ["repeats-instructions"], ["contradicts-instructions"]
         # The memory says more, or something else.
         ("Sign release tags.", "Sign release tags.\n\n**Why:** The mirror drops the others.", []),
         ("Sign release tags.", "Sign release tags. The key is on the blue token.", []),
-        ("Layered modules with typed events.", "One binary, layered modules, typed events", []),
+        ("Raised beds with drip lines.", "One tunnel, raised beds, drip lines", []),
         ("In the frontend, install packages with pnpm.", "Install packages with pnpm.", []),
         ("Never deploy the shop on Fridays.", "Never deploy the shop.", []),
         ("Sign release tags, except for betas.", "Sign release tags.", []),
@@ -104,8 +104,8 @@ REPEATS, CONTRADICTS = ["repeats-instructions"], ["contradicts-instructions"]
         ("Do not use Widget Kit (`widget-kit`).", "Use Widget Kit (`widget-kit`).", []),
         # They agree, or hold under different conditions.
         ("Do not do these:\n\n- Push to main.", "Never push to main.", []),
-        ("No page is finished until it links to other pages.", "Every page links to other pages.", []),
-        ("Plan across all layers — never plan only one layer.", "Plan across all layers first.", []),
+        ("No crate may ship until it carries a packing slip.", "Every crate carries a packing slip.", []),
+        ("Water all the benches — never water only one bench.", "Water all the benches first.", []),
         ("Only run `make release` when asked.", "Never run `make release`.", []),
         ("Use tabs for indentation.\n\nUse spaces for indentation of YAML.", "Indent YAML with 2 spaces.", []),
         ("Orders are cached in the gateway.", "Orders are not cached\nby the billing export job or its workers.", []),

@@ -14,7 +14,7 @@ PAIRS = [
     (SAME, "提交前必须运行测试", "提交前要运行测试"),
     (SAME, "Never push without asking", "Ask before you push"),
     (SAME, "Use pnpm, never npm", "Use pnpm"),
-    (SAME, "No page is finished until it links to related pages", "Every page links to related pages"),
+    (SAME, "No bench is ready until it drains to nearby benches", "Every bench drains to nearby benches"),
     (SAME, "Prefer pnpm over npm", "Use pnpm, never npm"),
     (SAME, "Use pnpm", "Use pnpm"),
     (OPPOSITE, "Use pnpm, never npm", "Use npm here, not pnpm"),
