@@ -22,7 +22,7 @@ def merge_folders(plan: Plan, store: Store, source: Shelf, target: Shelf) -> Non
     if reason := store.busy(source) or store.busy(target):
         raise Busy(reason)
     memories: list[Memory] = []
-    for path in store.sources(source):
+    for path in store.live_sources(source):
         with suppress(MemtuiError):  # an unreadable file only moves
             memories += (annotations.annotated(plan, memory) for memory in store.staged(plan, source, path))
     paths = [

@@ -147,3 +147,16 @@ def test_a_folder_that_you_assign_is_offered_for_merging(home):
     assert codes() == []
     ok("project", "assign", home / "work/shop", home / "code/store")
     assert accept("lost-project") == [] and (new / "tax.md").exists()
+
+
+def test_a_merge_leaves_an_archived_memory_its_id_and_its_line(home):
+    old = claude_folder(home, "work/shop")
+    write_memory(old, "tax")
+    write_memory(old, "ferry", "Boats go hourly.")
+    (archived,) = ok("archive", by_file("ferry.md")["id"])
+    vanished(home, "work/shop")
+    claude_folder(home, "code/shop")
+    assert accept("lost-project") == []
+    assert [memory["id"] for memory in ok("list", "--status", "archived")] == [archived["id"]]
+    ok("restore", archived["id"])
+    assert "(ferry.md) — see there" in (old / "MEMORY.md").read_text()
