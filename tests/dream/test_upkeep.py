@@ -4,6 +4,9 @@ from datetime import date
 
 import pytest
 
+from memtui.engine import Engine
+from memtui.engine.serving.lookup import consolidation
+from memtui.engine.serving.view import View
 from memtui.language.dates import made_absolute, relative_phrases
 from tests.dream.helpers import MODEL, all_text, answering, every_note, kinds, note
 from tests.support import add, by_file, ok, write_memory
@@ -114,3 +117,11 @@ def test_a_trashed_fact_is_not_brought_back_from_a_journal(server, journal):
     report = ok("dream", *MODEL)
     assert report["pending"] == []
     assert "trashed" in report["rejected"][0]["reason"]
+
+
+def test_an_agent_is_handed_the_date_fixes_that_a_model_left_waiting(server, folder):
+    note(folder, "van", "The van broke down yesterday.")
+    server.answer = answering(dates=every_note("dates"))
+    assert kinds(ok("dream", *MODEL)["pending"]) == ["dates"]
+    (task,) = consolidation(View(Engine("agent")))["tasks"]
+    assert "date" in task["task"] and [card["name"] for card in task["memories"]] == ["van"]

@@ -32,6 +32,8 @@ TASKS = {
     Code.COPY: "These are the same. Delete all but the first.",
     Code.SIMILAR: "These look alike. Merge them only if they state one fact.",
     Code.SUPERSEDE: "The first seems to replace the second. If it does, delete the second.",
+    Code.DATES: "It has a date such as 'next week'. Replace that with the day that was meant when it was written.",
+    Code.DESCRIPTION: "It lacks a useful description. Add one line that says when it matters.",
 }
 EXTRACTING = (
     "Go through this conversation for what the user said that will still matter in a later one: who they are (user), "
@@ -141,7 +143,7 @@ def projects(view: View) -> list[Json]:
 
 
 def consolidation(view: View) -> Json:
-    """Return the dream's pairs as tasks, worded by kind, since a message may quote a secret without its label."""
+    """Return the dream's findings as tasks, worded by kind: a message may quote a secret without its label."""
     report = dreams.dream(view.engine, Selection(view.project), unattended=False, dry_run=True)
     found = [finding for finding in report.pending if finding.code in TASKS and all(map(view.sees, finding.memories))]
     tasks = [{"task": TASKS[finding.code], "memories": cards(view, finding.memories)} for finding in found[:MOST_TASKS]]
