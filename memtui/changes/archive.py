@@ -13,6 +13,7 @@ from memtui.markdown.index import pointer
 from memtui.markdown.links import written_path
 from memtui.memory import Memory
 from memtui.plan import FileState, Plan
+from memtui.projects import checkout_of
 from memtui.secrets import find_secrets
 from memtui.storage.records import Records
 from memtui.stores.archive import CATALOGUE, Archive
@@ -141,12 +142,7 @@ def _free_path(plan: Plan, archive: Archive, relative: str) -> str:
 
 def _private_folder(archive: Archive) -> str:
     """Return the folder beside the shelf, unless a commit could publish what lies there."""
-    folder = archive.folders[0]
-    while (parent := os.path.dirname(folder)) != folder:
-        if os.path.lexists(os.path.join(parent, ".git")):
-            return archive.folders[-1]
-        folder = parent
-    return archive.folders[0]
+    return archive.folders[-1 if checkout_of(os.path.dirname(archive.folders[0])) else 0]
 
 
 def _catalogued(plan: Plan, store: Store, memory: Memory, path: str) -> Memory:

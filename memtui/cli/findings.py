@@ -42,11 +42,9 @@ def named(prefixes: Sequence[str], findings: Sequence[Finding]) -> list[Finding]
 
 def accepting(engine: Engine, findings: Sequence[Finding], keep: Sequence[str]) -> list[Decision]:
     """Return the decisions that accept them. `keep` names the one of a pair that stays, or index lines that do."""
-    for finding in findings:
-        if not finding.options:
-            raise MemtuiError(f"Finding {finding.id} has no fix that memtui can apply. {finding.advice}".strip())
+    usual = list(map(accepted, findings))
     if not (keep and findings):
-        return list(map(accepted, findings))
+        return usual
     first = findings[0]
     if first.code in PAIRS and len(findings) == len(keep) == 1:
         return [Decision(first, keeping(pick(keep[0], list(first.memories), " in that finding"), first.memories))]

@@ -174,7 +174,8 @@ def _known(engine: Engine, store: str, project: str | None) -> Known:
     trashed = (item.shown for item in engine.trash() if item.memory.project in (project, None))
     new = (found for found in review.waiting(engine, selection) if found.code in (Code.CREATE, Code.DISTIL))
     drafts = (as_memory(found.draft) for found in new if found.draft)
-    return Known([*engine.catalog.memories(selection), *trashed, *drafts], Instructions(engine.stores, project), store)
+    instructions = Instructions(engine.stores, project, {})
+    return Known([*engine.catalog.memories(selection), *trashed, *drafts], instructions, store)
 
 
 def _conclude(

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from memtui.changes.transfer import Destination
+from memtui.errors import MemtuiError
 from memtui.markdown.links import references
 from memtui.memory import Fields, Memory, Shelf, short_id
 from memtui.review.steps import Create, Edit, Link, Merge, Park, Step
@@ -122,7 +123,9 @@ class Decision(NamedTuple):
 
 
 def accepted(finding: Finding) -> Decision:
-    """Return the decision for its usual option."""
+    """Return the decision for its usual option. Raises if it has none."""
+    if not finding.options:
+        raise MemtuiError(f"Finding {finding.id} has no fix that memtui can apply. {finding.advice}".strip())
     return Decision(finding, finding.options[0])
 
 

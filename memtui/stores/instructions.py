@@ -28,14 +28,19 @@ class Rule(NamedTuple):
 
 
 class Instructions:
-    def __init__(self, stores: Mapping[str, Store], project: str | None) -> None:
-        """Read the rules that each store's agent loads in the project, or everywhere if there is none."""
+    def __init__(self, stores: Mapping[str, Store], project: str | None, read: dict[str, list[Rule]]) -> None:
+        """Read the rules that each store's agent loads in the project, or everywhere if there is none.
+
+        `read` keeps each file's rules for the next project, which shares the user's files.
+        """
         places = [project, None] if project and os.path.isabs(project) else [None]
         self._loaded_by: dict[Rule, set[str]] = {}
         self._by_term: dict[str, list[Rule]] = {}
         files = {name: [path for at in places for path in store.instructions(at)] for name, store in stores.items()}
         for path in sorted(set().union(*files.values())):
-            for rule in _read_rules(path):
+            if path not in read:
+                read[path] = list(_read_rules(path))
+            for rule in read[path]:
                 self._loaded_by.setdefault(rule, set()).update(name for name in files if path in files[name])
         for rule in self._loaded_by:
             for term in set(terms(rule.text)):

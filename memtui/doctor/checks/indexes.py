@@ -57,7 +57,7 @@ def _may_be_elsewhere(line: Memory) -> bool:
 
 def _forgotten(store: Store, budget: Budget) -> list[Memory]:
     """Return the memories that are left out although their like are listed. Logs are left out on purpose."""
-    if is_retired(budget.text):
+    if not budget.unindexed or is_retired(budget.text):
         return []
 
     def few_left_out(memories: list[Memory], share: float) -> bool:

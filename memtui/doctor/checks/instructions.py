@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from memtui.doctor.context import CheckContext, quoted, titled, trashing
 from memtui.memory import text_of
 from memtui.review.finding import Code, Finding
-from memtui.stores.instructions import Instructions
+from memtui.stores.instructions import Instructions, Rule
 
 
 def instructions(context: CheckContext) -> Iterator[Finding]:
+    read: dict[str, list[Rule]] = {}
     for project, memories in context.facts.items():
-        rules = Instructions(context.stores, project)
+        rules = Instructions(context.stores, project, read)
         for memory in memories:
             opposed = rules.contradicted_by(memory)
             if rule := opposed or rules.repeated_by(memory, memory.store):

@@ -168,7 +168,7 @@ class Browser(BaseScreen[None]):
         async def fuse(query: str, selection: Selection) -> None:
             await asyncio.sleep(TYPING_PAUSE)
             search = partial(engine.finder.search, query, selection, FIRST_RESULTS, typing=True)
-            results = await asyncio.to_thread(engine.catalog.healed, search)
+            results = await asyncio.to_thread(search)
             moved = self.rows.cursor > 0
             listing.take(results)
             self._show_rows((moved and listing.index_of(self._current_id)) or 0, steady=moved)

@@ -65,10 +65,8 @@ class DoctorScreen(SplitScreen[Finding]):
                 await choose_and_park(
                     self.app, await asyncio.to_thread(doctor.budget_of, self.engine, item), item.parks
                 )
-            elif item.options:
-                await self._decide([accepted(item)])
             else:
-                raise MemtuiError(f"This finding has no fix that memtui can apply. {item.advice}".strip())
+                await self._decide([accepted(item)])
 
         await self.act(fix)
 
