@@ -9,6 +9,7 @@ T = TypeVar("T")
 TYPES = ("user", "feedback", "project", "reference")
 SCOPES = ("user", "project", "agent")
 RESTORABLE = ("superseded", "archived", "legacy")  # statuses
+INDEX_FAULTS = ("dead-link", "doubled-line")  # statuses that say something about an index, but are no facts
 PREDICATES = ("ABOUT", "SUPPORTS", "DERIVED_FROM", "PART_OF", "PRECEDES", "SUPERSEDES")
 
 
@@ -103,6 +104,11 @@ class Fields(NamedTuple):
 def text_of(memory: Memory | Fields) -> str:
     """Return its description and its body."""
     return f"{memory.description or ''}\n\n{memory.body or ''}".strip()
+
+
+def gist(memory: Memory) -> str:
+    """Return what stays the same when a memory is renamed or moved."""
+    return memory.body or memory.description or memory.title
 
 
 def is_fixed(memory: Memory) -> bool:

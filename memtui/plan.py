@@ -59,6 +59,11 @@ class RowEdit(NamedTuple):
     after: Row | None
     undoable: bool = True
 
+    @property
+    def is_checked(self) -> bool:
+        """Whether the row must be as the edit expects. Any refresh may update our register of ids."""
+        return self.undoable and (self.database, self.table) != (OWN_DATABASE, "ids")
+
 
 class FollowUp(NamedTuple):
     """A command of the owning tool that the user may want to run after the change."""
@@ -167,6 +172,10 @@ class Plan:
         else:
             self._rows[edit.database, edit.table, json.dumps(edit.key)] = edit
 
+    def assume(self, path: str, content: FileState | None) -> None:
+        """Take this for the file's present content, in a plan that is never applied."""
+        self.stage(FileEdit(path, content, content))
+
     def entry(self, path: str) -> FileState | None:
         """The file or symlink of this name, as staged so far."""
         if path not in self._files:
@@ -182,6 +191,10 @@ class Plan:
 
     def file(self, path: str) -> FileState | None:
         return self.entry(self.followed(path))
+
+    def changes(self, path: str) -> bool:
+        """Whether an edit to this file is staged."""
+        return path in self._files and self._files[path].before != self._files[path].after
 
     def exists(self, path: str) -> bool:
         return self._files[path].after is not None if path in self._files else os.path.lexists(path)

@@ -64,11 +64,14 @@ def _text(agent: str, name: str, event: dict[str, Any]) -> str:
     if prompt.lstrip().startswith(NOT_THE_USER) or is_background(session, folder, prompt):
         return ""
     engine = Engine(agent, os.path.abspath(folder))
-    if name in ("Stop", "SessionEnd"):
-        if agent in engine.settings.on_idle:
-            from memtui.engine.serving import idle
+    if name != "UserPromptSubmit":
+        from memtui.engine.serving import idle
 
+        if name != "SessionStart" and agent in engine.settings.on_idle:
             idle.schedule(engine, at_once=name == "SessionEnd")
+        else:
+            idle.record_soon(engine)
+    if name in ("Stop", "SessionEnd"):
         return ""
     from memtui.engine.serving import conversations
     from memtui.engine.serving.view import View

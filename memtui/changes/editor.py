@@ -1,19 +1,20 @@
 """What people and dreams ask for, staged in a plan, in the same way for every store."""
 
-import time
+import os
 from collections.abc import Callable
 from typing import Any
 
-from memtui import annotations
 from memtui.changes import archive, trash
 from memtui.changes.merge import merge
 from memtui.changes.moved_links import follow_move
 from memtui.changes.trash import Trashed
 from memtui.errors import Conflict, MemtuiError, Unsupported, UsageError
-from memtui.memory import PREDICATES, Fields, Link, Memory, short_id
+from memtui.identity import annotations, ids
+from memtui.memory import INDEX_FAULTS, PREDICATES, Fields, Link, Memory
 from memtui.plan import Plan
 from memtui.stores.archive import ARCHIVED
 from memtui.stores.contract import Store
+from memtui.stores.files import is_inside
 from memtui.text import readable, trimmed
 
 CONTENT = ("name", "description", "type", "tags", "body")
@@ -37,20 +38,27 @@ class Editor:
         reason = (found or seen).readonly
         if reason and not (archived_too and reason == ARCHIVED):
             raise Unsupported(f"'{seen.title}' cannot be changed: {reason}")
-        if found is None:
+        known = ids.registered(plan, seen.id)
+        if found is None or (known and (known.gone or (known.path, known.key) != (seen.path, seen.key))):
             raise Conflict(f"'{seen.title}' was changed or removed by someone else in the meantime.")
-        return annotations.annotated(plan, found)._replace(
+        return annotations.annotated(plan, found._replace(id=seen.id))._replace(
             project=seen.project, index_line=seen.index_line, unindexed=seen.unindexed, parked=seen.parked
         )
 
     def unchanged(self, plan: Plan, seen: Memory) -> Memory:
         """Like `current`, for a decision that rests on the content: any change, up to the apply, is a conflict."""
         now = self.current(plan, seen)
-        for field in CONTENT:
-            if getattr(now, field) != getattr(seen, field):
-                raise EditConflict(now, field)
+        _require_same(seen, now)
         if not seen.key:
             plan.require(seen.path)
+        return now
+
+    def _to_remove(self, plan: Plan, seen: Memory) -> Memory:
+        """Like `current`, but it must still say what the user saw, unless this plan has changed its file."""
+        is_edited = not seen.key and plan.changes(plan.followed(seen.path))
+        now = self.current(plan, seen, archived_too=True)
+        if not is_edited and now.status not in INDEX_FAULTS:
+            _require_same(seen, now)
         return now
 
     def create(self, plan: Plan, store_name: str, scope: str, project: str | None, fields: Fields) -> Memory:
@@ -63,6 +71,7 @@ class Editor:
         native_pin = "pinned" in store.holds and fields.pinned
         homes = self._homes_of(project) if project and scope != "user" else []
         made = store.create(plan, scope, homes, fields._replace(pinned=native_pin or None))
+        made = ids.attach(plan, ids.with_new_id(plan, made))
         if fields.pinned and not made.pinned:
             annotations.annotate(plan, made, pinned=True)
         return annotations.annotated(plan, made)._replace(project=project if made.home else None)
@@ -83,19 +92,17 @@ class Editor:
         changes = _differences(now, _rebased(seen, now, wanted))
         if not changes.given():
             return now
-        edited = store.edit(plan, now, changes)
+        edited = ids.attach(plan, store.edit(plan, now, changes)._replace(id=now.id))
         if edited.path != now.path and store.archive(now.shelf).sources():
             follow_move(plan, store, now.shelf, now.path, edited.path)  # for other shelves, and escaped header paths
-        if (edited.path, edited.key) != (now.path, now.key):
-            annotations.settle(plan, edited, annotations.vacate(plan, now))
         return annotations.annotated(plan, edited)._replace(project=seen.project)
 
     def trash(self, plan: Plan, seen: Memory, successor: Memory | None = None, *, moved: bool = False) -> None:
         """With a successor this is a merge: what pointed at the memory now points there."""
-        store, now = self.stores[seen.store], self.current(plan, seen, archived_too=True)
+        store, now = self.stores[seen.store], self._to_remove(plan, seen)
         keepsake = archive.discard(plan, store, now) if store.in_archive(now) else store.remove(plan, now, successor)
         if keepsake is not None:
-            trash.put(plan, now, keepsake, annotations.vacate(plan, now), unwanted=not (successor or moved))
+            trash.put(plan, now, keepsake, unwanted=not (successor or moved))
 
     def hand_over(self, plan: Plan, seen: Memory, heir: Memory) -> Memory:
         """Trash a memory that has moved. Its heir takes its id and our links, and the trashed one gets a new id."""
@@ -103,9 +110,12 @@ class Editor:
         keepsake = self.stores[now.store].remove(plan, now)
         if keepsake is None:
             return heir  # in the tool's own trash it keeps its id
-        taken, left = annotations.vacate(plan, now), short_id(now.id, now.path, heir.path, str(time.time()))
-        trash.put(plan, now._replace(id=left), keepsake, taken | {"id": left})
-        return annotations.settle(plan, heir._replace(id=""), annotations.annotation(plan, heir) | taken)
+        left, ours = ids.with_new_id(plan, now), annotations.annotation(plan, now)
+        trash.put(plan, left, keepsake)
+        annotations.annotate(plan, left, **ours)
+        annotations.annotate(plan, now, **annotations.annotation(plan, heir) | ours)
+        ids.detach(plan, heir)
+        return annotations.annotated(plan, ids.attach(plan, heir._replace(id=now.id)))
 
     def retire(self, plan: Plan, seen: Memory, successor: Memory) -> bool:
         """Stage the end of a merged memory: superseded where its store can (True), otherwise trashed."""
@@ -121,8 +131,7 @@ class Editor:
             return now
         if store.retire(plan, now, successor) or (successor and store.retire(plan, now, None)):
             return self.current(plan, seen)
-        archived = archive.put(plan, store, now)
-        return annotations.settle(plan, archived, annotations.vacate(plan, now))._replace(project=seen.project)
+        return _moved(plan, seen, archive.put(plan, store, now))
 
     def archive_all(self, plan: Plan, memories: list[Memory]) -> list[Memory]:
         """Stage archiving several memories, and return them as they will be."""
@@ -134,18 +143,19 @@ class Editor:
     def restore(self, plan: Plan, item: Trashed) -> Memory:
         """Bring back a memory from a trash or, given one that is only inactive, make it active."""
         store, memory = self.stores[item.memory.store], item.memory
+        if memory.home and is_inside(memory.root, memory.home) and not os.path.isdir(memory.home):
+            raise MemtuiError(
+                f"'{memory.title}' was in {memory.home}, which is gone. Run memtui once in its new place."
+            )
         if item.keepsake is not None and not trash.take(plan, item):
             raise Conflict(f"'{memory.title}' is no longer in the trash.")
-        kept = item.annotation
         if not store.in_archive(memory):
             back = store.restore(plan, memory, item.keepsake)
         elif item.keepsake is not None:
             back = archive.put_back(plan, store, memory, item.keepsake)
         else:
-            now = self.current(plan, memory, archived_too=True)
-            back, kept = archive.restore(plan, store, now), annotations.take(plan, now)
-        kept = kept or annotations.annotation(plan, back) | {"id": memory.id}
-        return annotations.settle(plan, back, kept)._replace(project=memory.project)
+            back = archive.restore(plan, store, self.current(plan, memory, archived_too=True))
+        return _moved(plan, memory, back)
 
     def restore_all(self, plan: Plan, items: list[Trashed]) -> list[Memory]:
         """Restore several, the last archived first, so that lines which they shared come back as they were."""
@@ -168,6 +178,17 @@ class Editor:
         if native and self.stores[source.store].link(plan, self.current(plan, source), predicate, target, present):
             return
         annotations.annotate(plan, source, links=[kept for kept in own if kept != link] + [link] * present)
+
+
+def _moved(plan: Plan, old: Memory, new: Memory) -> Memory:
+    """Stage that a memory keeps its id in a new place, and return it as it will be there."""
+    return annotations.annotated(plan, ids.attach(plan, new._replace(id=old.id, project=old.project)))
+
+
+def _require_same(seen: Memory, now: Memory) -> None:
+    for field in CONTENT:
+        if getattr(now, field) != getattr(seen, field):
+            raise EditConflict(now, field)
 
 
 def _differences(memory: Memory, fields: Fields) -> Fields:

@@ -107,12 +107,12 @@ class Journal:
                 entries.append(({"path": edit.path} | sides | excerpt, _packed(edit.before), _packed(edit.after)))
             else:  # bookkeeping is never taken back
                 entries.append(({"folder": os.path.dirname(edit.path), "existed": True}, None, None))
-        now = time.time()
+        now, rows = time.time(), [(json.dumps(edit), before, after) for edit, before, after in entries]
+        size = sum(len(part) for row in rows for part in row if part)
         with transaction(self._state.db) as db:
-            insert = "INSERT INTO operations (time, actor, summary, undoes, finished) VALUES (?, ?, ?, ?, 0)"
-            number = db.execute(insert, [now, actor, summary, undoes]).lastrowid
-            rows = [(number, json.dumps(edit), before, after) for edit, before, after in entries]
-            db.executemany("INSERT INTO edits VALUES (?, ?, ?, ?)", rows)
+            insert = "INSERT INTO operations (time, actor, summary, undoes, size, finished) VALUES (?, ?, ?, ?, ?, 0)"
+            number = db.execute(insert, [now, actor, summary, undoes, size]).lastrowid
+            db.executemany("INSERT INTO edits VALUES (?, ?, ?, ?)", [(number, *row) for row in rows])
         return Operation(str(number), now, actor, summary, undoes)
 
     def finish(self, operation_id: str) -> None:

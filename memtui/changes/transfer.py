@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from memtui.annotations import annotated
 from memtui.changes.editor import Editor
 from memtui.errors import MemtuiError
+from memtui.identity import ids
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
 from memtui.stores.contract import Store
@@ -49,7 +49,7 @@ def transfer(editor: Editor, plan: Plan, memory: Memory, to: Destination, *, kee
     if to.store == memory.store:
         made = editor.stores[to.store].duplicate(plan, memory, to.scope, to.project)
     if made:
-        made = annotated(plan, made)._replace(project=to.project if made.home else None)
+        made = ids.attach(plan, ids.with_new_id(plan, made))._replace(project=to.project if made.home else None)
         made = editor.edit(plan, made, Fields(pinned=memory.pinned))
     else:
         made = _remade(editor, plan, memory, to)

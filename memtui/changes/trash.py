@@ -1,8 +1,11 @@
 """Our trash, and the owning tools' own, as one list."""
 
+import os
 import time
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
+from memtui.identity import ids
 from memtui.memory import Memory, Shelf
 from memtui.plan import Plan
 from memtui.storage.records import Records
@@ -14,7 +17,6 @@ class Trashed(NamedTuple):
     memory: Memory  # as it was
     time: float
     keepsake: Keepsake | None = None  # None: it lies in the owning tool's trash
-    annotation: dict[str, Any] | None = None
     change: int | None = None  # set when someone else deleted it: that change's number in the history
     unwanted: bool = False  # removed for what it says, rather than merged or moved
 
@@ -30,16 +32,9 @@ TRASH = Records[Trashed](
 )
 
 
-def put(
-    plan: Plan,
-    memory: Memory,
-    keepsake: Keepsake,
-    annotation: dict[str, Any],
-    change: int | None = None,
-    *,
-    unwanted: bool = False,
-) -> None:
-    plan.put_record(TRASH, memory.id, Trashed(memory, time.time(), keepsake, annotation, change, unwanted))
+def put(plan: Plan, memory: Memory, keepsake: Keepsake, *, unwanted: bool = False) -> None:
+    ids.detach(plan, memory)
+    plan.put_record(TRASH, memory.id, Trashed(memory, time.time(), keepsake, unwanted=unwanted))
 
 
 def take(plan: Plan, item: Trashed) -> bool:
@@ -58,5 +53,15 @@ def contents(state: State, stores: dict[str, Store], shelves: list[Shelf]) -> li
     found = ours(state)
     for name, store in stores.items():
         native = store.trashed([shelf for shelf in shelves if shelf.store == name])
-        found += [Trashed(memory._replace(status="trashed"), memory.modified) for memory in native]
+        found += [Trashed(memory._replace(status="trashed"), memory.modified) for memory in _with_ids(state, native)]
     return sorted(found, key=lambda item: -item.time)
+
+
+def _with_ids(state: State, native: list[Memory]) -> Iterator[Memory]:
+    """Yield what lies in a tool's own trash, under the ids that it had. A file's name there ends in its old one."""
+    given = set()
+    for memory in native:
+        left = ids.where(state, "digest = ? AND +store = ? AND gone NOT NULL", ids.digest_of(memory), memory.store)
+        names = (row.id for row in left if row.id not in given and memory.path.endswith(os.path.basename(row.path)))
+        given.add(name := next(names, memory.id))
+        yield memory._replace(id=name)

@@ -29,10 +29,10 @@ class Writer:
         self._lock = FileLock(os.path.join(state.folder, "write.lock"), timeout=WAIT_SECONDS, mode=0o600)
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def turn(self, wait: float | None = None) -> Iterator[None]:
         """Be the only memtui that writes. A plan made inside cannot be overtaken by another of ours."""
         try:
-            self._lock.acquire()
+            self._lock.acquire(wait)
         except Timeout:
             raise Busy(f"Another memtui has been writing for {WAIT_SECONDS} seconds. Try again.") from None
         try:

@@ -21,7 +21,7 @@ from memtui.text import counted, printable
 def doctor(options: Namespace) -> int:
     if options.keep and not options.accept:
         raise UsageError("--keep goes with --accept.")
-    engine = fresh_engine(options)
+    engine = fresh_engine(options, history=True)
     found = of_kind(options, checkup.findings(engine, engine.selection))
     if options.fix or options.accept or options.dismiss:
         handled = _change(engine, options, found)

@@ -29,7 +29,7 @@ def review(options: Namespace) -> int:
         raise UsageError(f"Say what to {options.action}: ids, --kind KIND or --all. `memtui review` lists what waits.")
     if options.keep and options.action != "accept":
         raise UsageError("--keep goes with `review accept`.")
-    engine = fresh_engine(options)
+    engine = fresh_engine(options, history=True)
     chosen = _chosen(engine, options)
     if options.action in ("accept", "reject"):
         return _decide(engine, options, chosen)

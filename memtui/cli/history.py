@@ -10,10 +10,10 @@ from memtui.cli.writing import change as make_change
 from memtui.cli.writing import report, say_notes
 from memtui.engine import Engine
 from memtui.engine import history as histories
-from memtui.engine.core import pick
 from memtui.engine.describe import age, named, tilde
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Memory
+from memtui.secrets import redact
 from memtui.text import counted
 
 LONGEST_SECRET = 100_000
@@ -89,6 +89,7 @@ def purge(options: Namespace) -> int:
             else str(done)
         )
         lists = {
+            "Memories:": [f"{memory.id} {redact(memory.title)}" for memory in memories],
             "Files:": done.files,
             "These say some of the same, and stay:": done.holders,
             "Transcripts that still hold it, which memtui never changes:": transcripts,
@@ -104,7 +105,7 @@ def _present_or_trashed(engine: Engine, prefixes: list[str]) -> list[Memory]:
     trashed = [item.shown for item in engine.trash()] if prefixes else []
     found = (engine.catalog.with_prefix(prefix.lower()) for prefix in prefixes)
     candidates = [*(memory for some in found for memory in some.values()), *trashed]
-    return list(dict.fromkeys(engine.selected(pick(prefix, candidates)) for prefix in prefixes))
+    return engine.picked(prefixes, candidates)
 
 
 def _is_selected(engine: Engine, change: Change) -> bool:

@@ -128,7 +128,15 @@ COMMANDS = {
     ),
     "rm": Command("writing:remove", "move memories to the trash", (IDS, DRY_RUN)),
     "trash": Command("reading:trash", "list the trash"),
-    "restore": Command("writing:restore", "bring back trashed, archived or legacy memories", (IDS, DRY_RUN)),
+    "restore": Command(
+        "writing:restore",
+        "bring back trashed, archived or legacy memories",
+        (
+            option("ids", "ids, or any unique start of each", nargs="*", metavar="ID"),
+            option("--folder", "all files of a memory folder that is gone, its index included", metavar="DIR"),
+            DRY_RUN,
+        ),
+    ),
     "archive": Command("writing:archive", "take memories out of use, and keep them as files", (IDS, DRY_RUN)),
     "park": Command("writing:park", "move memories' index lines to the second index", (IDS, DRY_RUN)),
     "unpark": Command("writing:park", "move parked lines back to the index", (IDS, DRY_RUN)),
@@ -142,7 +150,11 @@ COMMANDS = {
     "undo": Command(
         "writing:undo",
         "reverse an operation",
-        (option("operation", "default: the newest one of yours not yet undone", nargs="?"), DRY_RUN),
+        (
+            option("operation", "default: the newest one of yours not yet undone", nargs="?"),
+            flag("--skip-conflicts", "reverse what still can be, and name the rest"),
+            DRY_RUN,
+        ),
     ),
     "dream": Command(
         "dreaming:dream",

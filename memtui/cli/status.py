@@ -6,7 +6,7 @@ from typing import Any
 from memtui.agents.wiring import wiring_status
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import write, write_json, write_table
-from memtui.engine import Engine
+from memtui.engine import Engine, history
 from memtui.engine.describe import tilde
 from memtui.engine.dreams import dream_status
 from memtui.engine.extraction import extraction_status
@@ -15,7 +15,7 @@ from memtui.search.selection import Selection
 
 
 def status(options: Namespace) -> None:
-    engine = fresh_engine(options)
+    engine = fresh_engine(options, history=True)
     stores = [store for store in _stores(engine) if options.store in (None, store["store"])]
     dream, wiring = dream_status(engine), wiring_status(engine)
     facts = {
@@ -23,6 +23,8 @@ def status(options: Namespace) -> None:
         "model": dream.pop("model"),
         "semantic": engine.finder.semantic,
         "trash": len(engine.trash()),
+        "deleted": history.vanishings(engine),
+        "out_of_reach": history.out_of_reach(engine),
         "dream": dream,
         "extract": extraction_status(engine),
         "agents": wiring if options.json else {agent: facts["state"] for agent, facts in wiring.items()},

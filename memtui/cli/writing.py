@@ -9,14 +9,15 @@ from typing import Any, TypeVar
 from memtui.changes.diff import diff_of
 from memtui.changes.transfer import Destination
 from memtui.changes.transfer import transfer as stage_transfer
-from memtui.cli.common import fresh_engine, open_engine
+from memtui.cli.common import fresh_engine
 from memtui.cli.output import say, write, write_diff, write_json
 from memtui.engine import Engine
-from memtui.engine.core import Outcome, pick
+from memtui.engine.core import Outcome
 from memtui.engine.describe import named
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Fields, Memory
 from memtui.plan import MAX_FILE_BYTES, Plan
+from memtui.projects import real_folder
 from memtui.stores.parking import set_parked
 
 T = TypeVar("T")
@@ -124,15 +125,22 @@ def pin(options: Namespace) -> None:
 
 
 def restore(options: Namespace) -> None:
+    from memtui.changes.history import vanished
+
+    if bool(options.ids) == bool(options.folder):
+        raise UsageError("Give the ids of memories, or --folder.")
     engine = fresh_engine(options, history=True)
+    if options.folder:
+        root = real_folder(options.folder)
+        summary = f"Restore everything in {root}"
+        outcome = change(options, engine, summary, lambda plan: vanished.restore_shelf(engine.editor, plan, root))
+        report(options, outcome, [memory.public() for memory in outcome.result])
+        return
     items = {item.memory.id: item for item in reversed(engine.trash() + engine.inactive())}
-    memories = [item.memory for item in items.values()]
-    chosen = list(
-        dict.fromkeys(engine.selected(pick(prefix, memories, " that can be restored")) for prefix in options.ids)
-    )
+    chosen = engine.picked(options.ids, [item.memory for item in items.values()], " that can be restored")
 
     def stage(plan: Plan) -> list[Memory]:
-        return engine.editor.restore_all(plan, [items[memory.id] for memory in chosen])
+        return vanished.restore_all(engine.editor, plan, [items[memory.id] for memory in chosen])
 
     outcome = change(options, engine, f"Restore {named(chosen)}", stage)
     report(options, outcome, [memory.public() for memory in outcome.result])
@@ -164,7 +172,9 @@ def transfer(options: Namespace) -> None:
 
 
 def undo(options: Namespace) -> None:
-    outcome = open_engine(options).undo(options.operation, dry_run=options.dry_run)
+    outcome = fresh_engine(options).undo(
+        options.operation, dry_run=options.dry_run, skip_conflicts=options.skip_conflicts
+    )
     if outcome.result is None and not options.json:
         write(f"Operation {options.operation} is undone already." if options.operation else "Nothing to undo.")
     else:

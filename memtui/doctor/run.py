@@ -1,5 +1,6 @@
 """Run every check."""
 
+from memtui.doctor.checks.deleted import deleted_stores
 from memtui.doctor.checks.files import files
 from memtui.doctor.checks.indexes import index_lines, index_sizes, stale_hooks
 from memtui.doctor.checks.instructions import instructions
@@ -24,6 +25,7 @@ CHECKS = (
     paths,
     promotions,
     came_back,
+    deleted_stores,
     repeated,
 )
 EVEN_IF_RETIRED = (Code.SECRET, Code.CONFLICT, Code.UNREADABLE, Code.LOST_PROJECT, Code.SHARED_STORE, Code.REPEATED)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from memtui.annotations import Annotations
 from memtui.config import load_settings, own_folders, save_setting
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import RESTORABLE, Memory
@@ -44,12 +43,12 @@ class Engine:
         self.stores = open_stores(self.settings)
         self.projects = Projects(self.state)
         self.catalog = Catalog(self.folders.cache, self.refresh)
-        self._annotations = Annotations(self.state)
-        self.refresher = Refresher(self.catalog.cache, self.stores, self.projects, self._annotations)
+        self.refresher = Refresher(self.catalog.cache, self.state, self.stores, self.projects)
         self._refreshing = threading.RLock()
         self.here = self.project_at(folder or _working_folder())
         self.projects.first = self.here
         self.selection = Selection()  # the store and project to which a command is narrowed
+        self.is_watched = False  # a watcher records the history in the background
         if self.state.unfinished():
             with self.writer.turn():
                 pass  # taking a turn rolls back what a kill cut short
@@ -82,7 +81,6 @@ class Engine:
         """Bring the cache up to date and return the ids that changed. `thorough` looks for projects afresh."""
 
         def run() -> set[str]:
-            self._annotations.reload()
             self.discover(again=thorough)
             return self.refresher.run(roots, progress)
 
@@ -99,6 +97,12 @@ class Engine:
         """Return the memory whose id starts with this, if `selection` covers it."""
         memory = pick(prefix, list(self.catalog.with_prefix(prefix.lower()).values()))
         return self.selected(memory)
+
+    def picked(self, prefixes: list[str], among: list[Memory], where: str = "") -> list[Memory]:
+        """Return the memories among these whose ids start with the prefixes, each once, if `selection` covers them."""
+        by_id = {memory.id: memory for memory in among}
+        found = (by_id.get(prefix) or pick(prefix, among, where) for prefix in prefixes)
+        return [self.selected(memory) for memory in dict.fromkeys(found)]
 
     def selected(self, memory: Memory) -> Memory:
         """Return the memory, or raise if it lies outside `selection`."""
@@ -172,21 +176,37 @@ class Engine:
             plan = Plan(self.state, summary)
             result = stage(plan)
             plan.summary = redact(plan.summary)  # it quotes titles, and stays in the log
-            return Outcome(result, plan, None if dry_run else self.writer.apply(plan, self.actor))
+            operation = None if dry_run else self.writer.apply(plan, self.actor)
+        return self._recorded(Outcome(result, plan, operation))
 
-    def undo(self, operation_id: str | None = None, *, dry_run: bool = False) -> Outcome["Operation | None"]:
+    def _recorded(self, outcome: Outcome[T]) -> Outcome[T]:
+        if outcome.operation and not self.is_watched:
+            from memtui.engine.history import after_change
+
+            after_change(self, outcome.plan)
+        return outcome
+
+    def undo(
+        self, operation_id: str | None = None, *, dry_run: bool = False, skip_conflicts: bool = False
+    ) -> Outcome["Operation | None"]:
         """Reverse the named operation, else the newest that a person made. The result is the one reversed."""
         with self.writer.turn():
             operation = self.journal.to_undo(operation_id, self.operations())
             if operation is None:
                 return Outcome(None, Plan(self.state), None)
             plan = self.writer.reversal(operation)
+            if skip_conflicts:
+                from memtui.changes.partial_undo import without_conflicts
+
+                plan = without_conflicts(self.editor, plan)
             try:
                 self.writer.check(plan)
             except MemtuiError as error:
-                hint = "" if operation_id else " To undo an earlier operation, name it or pick it in the journal."
+                hint = "" if skip_conflicts else " `memtui undo --skip-conflicts` reverses the rest of it."
+                hint += "" if operation_id else " To undo an earlier operation, name it or pick it in the journal."
                 raise type(error)(f"Cannot undo {operation.id} ({operation.summary}): {error}{hint}") from None
-            return Outcome(operation, plan, None if dry_run else self.writer.undo(operation, plan, self.actor))
+            undoing = None if dry_run else self.writer.undo(operation, plan, self.actor)
+        return self._recorded(Outcome(operation, plan, undoing))
 
 
 def pick(prefix: str, memories: list[Memory], where: str = "") -> Memory:

@@ -1,6 +1,8 @@
 """The history of every write: recording it, reading it, and going back."""
 
+import json
 import os
+import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -8,9 +10,10 @@ from typing import TYPE_CHECKING
 
 from memtui import cores
 from memtui.changes.history import retention
-from memtui.changes.history.versions import NAME, SEEN, UNSEEN, Version, Versions
+from memtui.changes.history.versions import DELETED, NAME, SEEN, UNSEEN, Version, Versions
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED, MemtuiError
+from memtui.identity.moves import MOVES
 from memtui.memory import Memory, Shelf
 from memtui.plan import Plan
 from memtui.search.refresh import Progress
@@ -32,30 +35,85 @@ def record(engine: Engine) -> int:
 
 
 def _record(engine: Engine, marks: dict[tuple[str, str], bytes]) -> int:
-    days = engine.settings.history_days
+    days, moves = engine.settings.history_days, list(engine.state.records(MOVES).values())
     with closing(Versions(engine.folders.data)) as versions:
-        known = {row[:2]: row[2] for row in versions.db.execute(f"{MARKS} WHERE missing IS NULL")}
-        stale = {place for place, mark in marks.items() if not mark or known.get(place) != mark}
-        unlisted = retention.absent([root for _, root in known.keys() - marks.keys()])
-        if not (stale or unlisted or retention.is_due(versions, days)):
+        if versions.unfollowed(moves):
+            with engine.writer.turn(), transaction(versions.db):
+                versions.follow(moves)
+        known = {row[:2]: row[2] for row in versions.db.execute(MARKS)}
+        back = set(versions.db.execute("SELECT store, root FROM shelves WHERE missing")) & marks.keys()
+        stale = {place for place, mark in marks.items() if not mark or known.get(place) != mark} | back
+        deleted, away = _absent(engine, versions, {place for place in known.keys() - marks if known[place] != DELETED})
+        if not (stale or deleted or away or retention.is_due(versions, days)):
             return 0
+        from memtui.changes.history.losses import take_out_returned
         from memtui.changes.history.recorder import Look
 
         listed = shelves_of(engine, {store for store, _ in stale})
-        shelves, count = [shelf for shelf in listed if (shelf.store, shelf.root) in stale], 0
+        looks = [(shelf, DELETED) for shelf in deleted]  # last, since what they held may have moved to the others
+        looks += [(shelf, marks[shelf.store, shelf.root]) for shelf in listed if (shelf.store, shelf.root) in stale]
+        count, before = 0, versions.newest()
         while True:
             with engine.writer.turn(), transaction(versions.db):
                 deadline = time.monotonic() + TURN_SECONDS
-                while shelves and time.monotonic() < deadline:
-                    shelf = shelves.pop()
-                    look = Look(versions, engine.state, engine.stores[shelf.store], shelf)
-                    count += look.record(marks[shelf.store, shelf.root])
-                if not shelves:
-                    retention.mark_missing(versions, unlisted)
-                    retention.prune(versions, engine.state, days)
+                while looks and time.monotonic() < deadline:
+                    shelf, mark = looks.pop()
+                    count += Look(versions, engine.state, engine.stores[shelf.store], shelf).record(mark)
+                if not looks:
+                    take_out_returned(engine.state)
+                    missing = [(time.time(), shelf.root) for shelf in deleted + away]
+                    versions.db.executemany("UPDATE shelves SET missing = ? WHERE root = ?", missing)
+                    retention.prune(versions, days, before)
+                    retention.prune_journal(engine.state)
                     return count
             if engine.actor == "app":
                 time.sleep(PAUSE_SECONDS)
+
+
+def _absent(engine: Engine, versions: Versions, unlisted: set[tuple[str, str]]) -> tuple[list[Shelf], list[Shelf]]:
+    """Return those that were deleted, and those newly out of reach. This run's settings may hide others."""
+    deleted, away = [], []
+    for place in unlisted:
+        if not os.path.exists(place[1]):
+            from memtui.changes.history.vanished import was_deleted
+
+            query = "SELECT shelf, mount, missing FROM shelves WHERE store = ? AND root = ?"
+            stored, mount, missing = versions.db.execute(query, place).fetchone()
+            shelf = Shelf(*json.loads(stored))
+            if was_deleted(engine.stores[shelf.store], shelf, mount):
+                deleted.append(shelf)
+            elif not missing:
+                away.append(shelf)
+    return deleted, away
+
+
+def after_change(engine: Engine, plan: Plan) -> None:
+    """Record a change that was just applied. It stands even if that fails, and the next look makes up for it."""
+    try:
+        catch_up(engine)
+    except EXPECTED as error:
+        plan.note(f"The history could not be brought up to date: {error}")
+
+
+def out_of_reach(engine: Engine) -> list[str]:
+    """Return the roots of the shelves that are away with their drive or their project."""
+    with closing(Versions(engine.folders.data)) as versions:
+        held = "EXISTS (SELECT 1 FROM versions WHERE shelf = shelves.id AND replaced IS NULL AND digest NOT NULL)"
+        query = f"SELECT root FROM shelves WHERE missing AND fingerprint IS NOT ? AND {held} ORDER BY root"
+        return [root for (root,) in versions.db.execute(query, [DELETED])]
+
+
+def vanishings(engine: Engine, since: float = 0) -> list[str]:
+    """Return a sentence for each shelf that was deleted after that time and has not come back."""
+    from memtui.changes import trash
+    from memtui.changes.history.vanished import VANISHED
+
+    recent = [vanished for vanished in engine.state.records(VANISHED).values() if vanished.time >= since]
+    trashed = trash.ours(engine.state) if recent else []
+    found = (vanished for vanished in recent if vanished.among(trashed))
+    return [
+        f"{v.message(trashed)} `memtui restore --folder {shlex.quote(v.shelf.root)}` brings it back." for v in found
+    ]
 
 
 def catch_up(engine: Engine) -> None:

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from glob import escape, glob
 from typing import Any, NamedTuple
 
-from memtui.changes.history.past import INDEX_FAULTS, is_database
+from memtui.changes.history.past import is_database
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge import scrub, staging
 from memtui.changes.purge.eraser import LONG_LINE, Eraser, SecretEraser
@@ -16,7 +16,7 @@ from memtui.changes.trash import Trashed
 from memtui.engine import history
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED, UsageError
-from memtui.memory import Memory, Shelf
+from memtui.memory import INDEX_FAULTS, Memory, Shelf
 from memtui.plan import OWN_DATABASE, Plan, read_file
 from memtui.search.selection import Selection
 from memtui.storage.database import WAIT_SECONDS
@@ -113,6 +113,8 @@ def _stage_memories(engine: Engine, plan: Plan, memories: list[Memory], trashed:
     present = engine.catalog.memories(Selection(statuses=()), bodies=False)
     taken = {memory.path for memory in (*present, *other_trash) if memory.id not in ids}
     traces = Traces(engine.state, engine.stores, {m: history.versions_of(engine, m) for m in memories}, taken)
+    with history.reading(engine) as changes:
+        earlier = traces.others_past(changes.versions)
     staging.remove_memories(engine.editor, plan, memories, trashed, traces)
 
     secrets = {secret for form in set(traces.forms) for secret in secrets_in(form)}
@@ -130,6 +132,8 @@ def _stage_memories(engine: Engine, plan: Plan, memories: list[Memory], trashed:
         shared |= (found := anywhere.found(text))
         if found & secrets or any(len(line) >= LONG_LINE for line in found - titles):
             holders.append(name)
+    for text in earlier:
+        shared |= anywhere.found(text) - secrets
     longest = sorted((line for line in texts - secrets if len(line) >= LONG_LINE), key=len)[-SOUGHT_LINES:]
     return MemoryEraser(traces, texts - shared), Purge(plan, [*secrets, *longest], list(dict.fromkeys(holders)))
 

@@ -11,7 +11,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from memtui.engine.core import Engine
-from memtui.errors import EXPECTED
+from memtui.errors import EXPECTED, MemtuiError
 
 SETTLE_SECONDS = 0.01  # lets the steps of one save arrive together
 POLL_SECONDS = 1.5  # for new shelves, and for folders that could not be watched
@@ -36,6 +36,7 @@ class Watcher:
 
     def __init__(self, engine: Engine, on_error: Callable[[Exception], object]) -> None:
         self._engine, self._on_error = engine, on_error
+        engine.is_watched = True
         self._observer = Observer()
         self._watches: dict[Spot, tuple[ObservedWatch | None, int]] = {}
         self._roots: dict[Spot, set[str | None]] = {}  # the shelves there; None where new ones appear
@@ -71,10 +72,17 @@ class Watcher:
 
     def maintain(self, interrupted: Callable[[], bool]) -> None:
         """Record history and make missing vectors. A newer change interrupts those, so that history does not wait."""
+        self.record_history()
+        self._engine.finder.embed(None, interrupted)
+
+    def record_history(self) -> None:
+        """Record what changed, and tell at once of a shelf that was deleted."""
         from memtui.engine import history
 
-        history.record(self._engine)
-        self._engine.finder.embed(None, interrupted)
+        started = time.time()
+        if history.record(self._engine):
+            for sentence in history.vanishings(self._engine, started):
+                self._on_error(MemtuiError(sentence))
 
     def _keep_maintaining(self) -> None:
         while self._maintenance_due.wait():

@@ -3,8 +3,8 @@
 import os
 from contextlib import suppress
 
-from memtui import annotations
 from memtui.errors import Busy, MemtuiError, Unsupported
+from memtui.identity import ids
 from memtui.markdown.header import cut
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import Plan
@@ -22,9 +22,10 @@ def merge_folders(plan: Plan, store: Store, source: Shelf, target: Shelf) -> Non
     if reason := store.busy(source) or store.busy(target):
         raise Busy(reason)
     memories: list[Memory] = []
+    lookup = ids.Lookup(plan.state)
     for path in store.live_sources(source):
         with suppress(MemtuiError):  # an unreadable file only moves
-            memories += (annotations.annotated(plan, memory) for memory in store.staged(plan, source, path))
+            memories += map(lookup.present, store.staged(plan, source, path))
     paths = [
         path for path in scan(source.root, ("",)) if path != old_index and plan.exists(path) and not _is_machinery(path)
     ]
@@ -41,7 +42,7 @@ def merge_folders(plan: Plan, store: Store, source: Shelf, target: Shelf) -> Non
         moved = memory._replace(
             root=target.root, path=os.path.join(target.root, names.get(_name(memory), _name(memory)))
         )
-        annotations.settle(plan, moved._replace(id=""), annotations.vacate(plan, memory))
+        ids.attach(plan, moved)
         if memory in renamed and memory.kind == "memory":
             _follow_the_file(plan, store, target, moved)
     if not store.load(plan.text(index)).fits:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 from msgspec import Struct
 
 from memtui.changes.editor import Editor
+from memtui.changes.history.vanished import restore_shelf
 from memtui.changes.transfer import Destination
 from memtui.errors import Conflict, MemtuiError
 from memtui.memory import Fields, Memory, Shelf
@@ -240,5 +241,13 @@ class MergeFolders(BaseStep, frozen=True):
         merge_folders(on.plan, on.editor.stores[self.source.store], self.source, self.target)
 
 
+class RestoreFolder(BaseStep, frozen=True):
+    root: str
+
+    def stage(self, on: Workspace) -> None:
+        restore_shelf(on.editor, on.plan, self.root)
+
+
 Writing = Create | CreateBeside | Edit | Replace | Redact | RepairHeader | Link
-Step = Writing | Trash | Merge | Archive | RemoveIndexLine | Park | AddToIndex | RemoveLock | MergeFolders
+OnFolder = Park | RemoveLock | MergeFolders | RestoreFolder
+Step = Writing | OnFolder | Trash | Merge | Archive | RemoveIndexLine | AddToIndex

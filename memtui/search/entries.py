@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from memtui.identity.ids import Identity, identity_of
 from memtui.memory import Memory
 from memtui.search import words
 from memtui.search.catalog import digest, stored
@@ -16,13 +17,17 @@ _to_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 class Entry(NamedTuple):
     """A memory's row of each table, short of the row's number. Plain values pass quickly between processes."""
 
-    id: str
+    identity: Identity
     home: str | None
     project: str | None
     tags: tuple[str, ...]
     columns: tuple[object, ...]
     contents: tuple[str, str, str]
     words: tuple[str, ...]
+
+    @property
+    def memory(self) -> Memory:
+        return stored(self.project, *self.contents[1:])
 
 
 def entry(memory: Memory, project: str | None) -> Entry:
@@ -36,21 +41,20 @@ def entry(memory: Memory, project: str | None) -> Entry:
         _undated(memory).modified,
     )
     contents = memory.path, _to_json(memory[:-1]), memory.body
-    return Entry(memory.id, memory.home, project, memory.tags, columns, contents, words.columns(memory))
+    return Entry(identity_of(memory), memory.home, project, memory.tags, columns, contents, words.columns(memory))
 
 
 def replace(db: sqlite3.Connection, old: dict[int, Memory], new: list[Entry]) -> set[str]:
     """Put new memories in the place of old ones; those that are in both keep their rows. Returns the changed ids."""
     rows, kept, changed = {_undated(memory): row for row, memory in old.items()}, set(), []
     for item in new:
-        _, fields, body = item.contents
-        if not (rows and (row := rows.get(_undated(memory := stored(item.project, fields, body))))):
+        if not (rows and (row := rows.get(_undated(memory := item.memory)))):
             changed.append(item)
             continue
         kept.add(row)
         if memory.modified != old[row].modified:
             db.execute("UPDATE memories SET modified = ? WHERE row = ?", [memory.modified, row])
-            db.execute("UPDATE contents SET fields = ? WHERE row = ?", [fields, row])
+            db.execute("UPDATE contents SET fields = ? WHERE row = ?", [item.contents[1], row])
     gone = [row for row in old if row not in kept]
     words.remove(db, gone)
     for table in ("memories", "contents", "tags"):
@@ -64,7 +68,7 @@ def replace(db: sqlite3.Connection, old: dict[int, Memory], new: list[Entry]) ->
     insert(db, words.TABLE, [(row, *item.words) for row, item in added.items()])
     words.note(db, [text for item in changed for text in item.words[:-1]])
     insert(db, "homes", list({(item.home, item.project) for item in new if item.home}))
-    return {old[row].id for row in gone} | {item.id for item in changed}
+    return {old[row].id for row in gone} | {item.identity.id for item in changed}
 
 
 def insert(db: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]]) -> None:

@@ -11,14 +11,17 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from memtui import cores
-from memtui.annotations import Annotations
 from memtui.errors import EXPECTED, MemtuiError
-from memtui.memory import Memory, Shelf
+from memtui.identity import matching
+from memtui.identity.annotations import Annotations
+from memtui.identity.moves import MOVES
+from memtui.memory import Link, Memory, Shelf
 from memtui.projects import Projects
 from memtui.search import entries, unflushed, words
 from memtui.search.catalog import load
 from memtui.storage.cache import Cache, from_json
-from memtui.storage.database import transaction
+from memtui.storage.database import naming_damage, transaction
+from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp
 from memtui.text import readable
@@ -51,10 +54,26 @@ class Reading(NamedTuple):
     paths: list[str]
     entries: list[entries.Entry]
 
+    def scan(self, dropped: list[str]) -> matching.Scan:
+        shelf = self.look.shelf._replace(root=self.look.place[1])
+        found = [entry.identity for entry in self.entries]
+        return matching.Scan(shelf, set(map(readable, self.look.stamps)), set(self.paths), found, dropped)
+
+    @property
+    def unsettled(self) -> "Reading":
+        """The same, but its files will be read again."""
+        read = set(self.paths)
+        stamps = {path: None if readable(path) in read else mark for path, mark in json.loads(self.after).items()}
+        return self._replace(after=json.dumps(stamps), is_settled=False)
+
 
 class Refresher:
-    def __init__(self, cache: Cache, stores: dict[str, Store], projects: Projects, notes: Annotations) -> None:
-        self.cache, self.stores, self.projects, self.notes = cache, stores, projects, notes
+    def __init__(self, cache: Cache, state: State, stores: dict[str, Store], projects: Projects) -> None:
+        self.cache, self.state, self.stores, self.projects = cache, state, stores, projects
+        self.notes = Annotations(state)
+        self.saw_removal = False  # a file or a shelf has gone since the cache last had it
+        self._dropped: list[str] = []  # the roots of the shelves that this refresh no longer found
+        self._journal_mark: int | None = None  # from before the files were looked at
 
     def discover(self, *, again: bool = False) -> None:
         """Follow the stores' new leads to project folders."""
@@ -70,6 +89,21 @@ class Refresher:
 
     def run(self, roots: Collection[str] | None = None, progress: Progress | None = None) -> set[str]:
         """Refresh every shelf, or only new ones and those at `roots`. Returns the ids that changed."""
+        moves = self._reload()
+        changed = self._run(roots, progress)
+        # A shelf that has moved brings its old archive along.
+        return changed | self.run() if changed and len(self.state.records(MOVES)) > moves else changed
+
+    def _reload(self) -> int:
+        """Read what our data says about the shelves, and return how many have ever moved."""
+        self._journal_mark = self.state.journal_mark()
+        self.notes.reload()
+        moves = list(self.state.records(MOVES).values())
+        for store in self.stores.values():
+            store.follow_moves(moves)
+        return len(moves)
+
+    def _run(self, roots: Collection[str] | None, progress: Progress | None) -> set[str]:
         db, now = self.cache.db, time.time_ns()
         known = {
             (store, root): mark for store, root, mark in db.execute("SELECT store, root, fingerprint FROM shelves")
@@ -83,6 +117,8 @@ class Refresher:
         halves = [wanted[::2], wanted[1::2]] if is_large else [wanted]
         stale = [look for looks in cores.shared(self._stale, halves) for look in looks]
         changed: set[str] = set()
+        self._dropped = [root for _, root in known]
+        self.saw_removal |= bool(known)
         for store, root in known:
             with transaction(db):
                 changed |= entries.replace(db, load(db, "store = ? AND root = ?", [store, root]), [])
@@ -98,7 +134,7 @@ class Refresher:
 
     def fingerprints(self) -> dict[tuple[str, str], bytes]:
         """Of every shelf as it is now, without the cache."""
-        self.notes.reload()
+        self._reload()
         return {(look := self._look(*found)).place: look.fingerprint for found in self._shelves()}
 
     def _shelves(self) -> list[tuple[Shelf, str | None]]:
@@ -158,6 +194,8 @@ class Refresher:
                 else self._read(reading.look, stored, now)
                 for reading in readings
             ]
+            readings = self._identified(readings)
+            self.saw_removal |= any(path not in r.look.stamps for r in readings if r.before for path in r.paths)
             old: dict[int, Memory] = {}
             for reading in readings:
                 if reading.before:
@@ -173,6 +211,30 @@ class Refresher:
             )
             entries.insert(db, "stamps", [(*r.look.place, r.after) for r in readings])
             return entries.replace(db, old, [entry for reading in readings for entry in reading.entries])
+
+    def _identified(self, readings: list[Reading]) -> list[Reading]:
+        """Return the readings with their memories' lasting ids, pins and links."""
+        with naming_damage(self.state.path, "the ids"), transaction(self.state.db) as db:
+            found = [matching.identify(self.state, reading.scan(self._dropped)) for reading in readings]
+            # Files that were read during one of our own changes would pass for someone else's doing.
+            if self._journal_mark is None or self._journal_mark != self.state.journal_mark():
+                db.rollback()
+                readings = [reading.unsettled for reading in readings]
+        return [r._replace(entries=self._with_ids(r.entries, ids)) for r, ids in zip(readings, found, strict=True)]
+
+    def _with_ids(self, found: list[entries.Entry], ids: list[str]) -> list[entries.Entry]:
+        pairs = list(zip(found, ids, strict=True))
+        lasting = {entry.identity.id: name for entry, name in pairs if entry.identity.id != name}
+        if not lasting and self.notes.by_id.keys().isdisjoint(ids):
+            return found
+
+        def revised(entry: entries.Entry, name: str) -> entries.Entry:
+            memory = entry.memory
+            links = tuple(Link(predicate, lasting.get(target, target)) for predicate, target in memory.links)
+            annotated = self.notes.applied(memory._replace(id=name, links=links))
+            return entry if annotated == memory else entries.entry(annotated, entry.project)
+
+        return [revised(*pair) for pair in pairs]
 
     def _stored(self, look: Look) -> str | None:
         found = self.cache.db.execute("SELECT stamps FROM stamps WHERE store = ? AND root = ?", look.place).fetchone()
@@ -199,7 +261,7 @@ class Refresher:
                 try:
                     if readable(path) != path:
                         raise MemtuiError("Its file name is not UTF-8. Rename the file.")
-                    memories += map(self.notes.applied, store.read(shelf, path, context.get(path)))
+                    memories += store.read(shelf, path, context.get(path))
                 except EXPECTED as error:
                     memories.append(_unreadable(store, shelf, path, str(error), look.stamps[path][1] / 1e9))
                     if not isinstance(error, MemtuiError):

@@ -5,6 +5,7 @@ import sqlite3
 from typing import Any
 
 from memtui.memory import short_id
+from memtui.storage.lasting_ids import register_ids
 
 SCHEMA = """
 CREATE TABLE records (kind TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (kind, key));
@@ -69,4 +70,12 @@ def _options(old: dict[str, Any]) -> list[dict[str, Any]]:
     return [{"label": "Accept it", "steps": steps}]
 
 
-MIGRATIONS = (create, unify_review)  # the first makes format 1 out of an empty file
+def add_ids_and_sizes(db: sqlite3.Connection) -> None:
+    """Format 3: the register of ids, and the size of each operation, by which the journal is kept bounded."""
+    register_ids(db)
+    db.execute("ALTER TABLE operations ADD size INTEGER")
+    size = "total(length(edit)) + total(length(before)) + total(length(after))"
+    db.execute(f"UPDATE operations SET size = (SELECT {size} FROM edits WHERE operation = id)")
+
+
+MIGRATIONS = (create, unify_review, add_ids_and_sizes)  # the first makes format 1 out of an empty file

@@ -34,21 +34,27 @@ class State:
         self.db.close()
         del self._local.db
 
-    def _rows(self, query: str, *values: str) -> list[Any]:
+    def rows(self, query: str, *values: str) -> list[Any]:
         with naming_damage(self.path, HOLDS):
             return self.db.execute(query, values).fetchall()
 
     def unfinished(self) -> list[str]:
         """Operations that are being applied, or that a kill cut short."""
-        return [str(number) for (number,) in self._rows("SELECT id FROM operations WHERE NOT finished")]
+        return [str(number) for (number,) in self.rows("SELECT id FROM operations WHERE NOT finished")]
+
+    def journal_mark(self) -> int | None:
+        """Return a number that every operation changes, or None while one is being applied."""
+        begun = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'operations'"
+        ((mark, busy),) = self.rows(f"SELECT ({begun}), EXISTS (SELECT 1 FROM operations WHERE NOT finished)")
+        return None if busy else int(mark)
 
     def records(self, records: Records[T]) -> dict[str, T]:
-        rows = dict(self._rows("SELECT key, value FROM records WHERE kind = ? ORDER BY rowid", records.kind))
+        rows = dict(self.rows("SELECT key, value FROM records WHERE kind = ? ORDER BY rowid", records.kind))
         stored = json.loads(f"[{','.join(rows.values())}]")  # one call is much quicker
         return dict(zip(rows, map(records.load, stored), strict=True))
 
     def record(self, records: Records[T], key: str) -> T | None:
-        rows = self._rows("SELECT value FROM records WHERE kind = ? AND key = ?", records.kind, key)
+        rows = self.rows("SELECT value FROM records WHERE kind = ? AND key = ?", records.kind, key)
         return records.load(json.loads(rows[0][0])) if rows else None
 
     def keep(self, records: Records[T], values: Mapping[str, T | None]) -> None:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from memtui.config import Settings, own_folders
 from memtui.errors import Unsupported
+from memtui.identity.moves import Move, former_roots
 from memtui.markdown.links import read_path
 from memtui.memory import TYPES, Fields, Memory, Shelf, short_id
 from memtui.plan import FileState, Plan, read_file
@@ -67,6 +68,7 @@ class Store(ABC):
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._archives: dict[str, Archive] = {}
+        self._moves: list[Move] = []
 
     # Finding. These run on every command, so they only list and stat.
 
@@ -182,10 +184,23 @@ class Store(ABC):
 
     def archive(self, shelf: Shelf) -> Archive:
         if shelf.root not in self._archives:
-            beside, ours = self.archive_beside(shelf), self._our_archives + short_id(self.name, shelf.root) + os.sep
-            folders = (beside + os.sep, ours) if beside else (ours,)
+            *beside, ours = self._archive_folders(shelf)
+            former = (self._archive_folders(shelf._replace(root=old)) for old in former_roots(self._moves, shelf.root))
+            left_behind = (
+                folder for folders in former for folder in folders if os.path.realpath(folder) + os.sep == folder
+            )
+            folders = (*beside, *left_behind, ours) if beside else (ours, *left_behind, ours)
             self._archives[shelf.root] = Archive(self.archive_base(shelf), folders)
         return self._archives[shelf.root]
+
+    def follow_moves(self, moves: list[Move]) -> None:
+        """Learn which folders have moved. A shelf's archives stay its own when it leaves them behind."""
+        if moves != self._moves:
+            self._moves, self._archives = moves, {}
+
+    def _archive_folders(self, shelf: Shelf) -> tuple[str, ...]:
+        beside, ours = self.archive_beside(shelf), self._our_archives + short_id(self.name, shelf.root) + os.sep
+        return (beside + os.sep, ours) if beside else (ours,)
 
     @cached_property
     def _our_archives(self) -> str:

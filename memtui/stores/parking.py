@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from memtui import annotations
 from memtui.errors import Conflict, Unsupported
+from memtui.identity import ids
 from memtui.markdown import index
 from memtui.markdown.index import HEADING, Item
 from memtui.memory import Memory, Shelf, grouped
@@ -142,7 +142,7 @@ def is_retired(text: str) -> bool:
 
 @contextmanager
 def _keeping_ids(plan: Plan, store: Store, shelf: Shelf, source: str, target: str) -> Iterator[None]:
-    """A fact's id comes from its file, so those that move inside the block take their ids and pins along."""
+    """The facts that move to another file inside the block take their ids along."""
 
     def facts(path: str) -> dict[str, Memory]:
         return {fact.key: fact for fact in store.staged(plan, shelf, path) if fact.key.startswith("active:")}
@@ -152,7 +152,7 @@ def _keeping_ids(plan: Plan, store: Store, shelf: Shelf, source: str, target: st
     gone = before.keys() - facts(source).keys() if before else set()
     moved = facts(target) if gone else {}
     for key in gone & moved.keys():
-        annotations.settle(plan, moved[key], annotations.take(plan, annotations.annotated(plan, before[key])))
+        ids.attach(plan, moved[key]._replace(id=plan.memo(ids.Lookup, plan.state).present(before[key]).id))
 
 
 def _move_back(plan: Plan, entry: Entry, second: str, path: str, order: list[int]) -> None:

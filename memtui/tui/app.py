@@ -52,6 +52,7 @@ class MemtuiApp(TurnTakingApp):
         self.waiting = 0  # proposals
         self.unseen = 0  # changes by others
         self.failed_stores: list[str] = []
+        self.has_lost_a_folder = False
         self.follow_ups: list[FollowUp] = []
         if engine.settings.theme in self.available_themes:
             self.theme = engine.settings.theme

@@ -38,7 +38,8 @@ class Background(Watcher):
 
         app, engine = self._app, self._engine
         try:
-            history.record(engine)
+            self.record_history()
+            app.has_lost_a_folder = bool(history.vanishings(engine))
             app.failed_stores = self._failed_stores()
             app.waiting, app.unseen = len(review.waiting(engine)), history.unseen(engine)
             app.show_activity(app.activity)

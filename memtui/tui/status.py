@@ -32,6 +32,7 @@ def line(browser: "Browser", width: int) -> Text:
     narrowed = listing.query or listing.filters
     count = f"{listing.matches:,} of {total:,}" if narrowed and listing.matches <= total else None
     news = [
+        plain(f"a memory folder was deleted: {keys.of('doctor')}" if app.has_lost_a_folder else "", "bad"),
         *(plain(f"{store} unreadable: {keys.of('doctor')}", "bad") for store in app.failed_stores),
         plain(f"{counted(app.waiting, 'proposal')}: {keys.of('review')}" if app.waiting else "", "accent"),
         plain(f"{counted(app.unseen, 'change')}: {keys.of('activity')}" if app.unseen else "", "accent"),

@@ -4,13 +4,14 @@ import json
 import os
 from typing import Any, NamedTuple
 
-from memtui import annotations
 from memtui.changes import archive
 from memtui.changes.diff import diff_of
 from memtui.changes.history.past import SAID, differences, is_database, memories_in, same_text
 from memtui.changes.history.versions import UNSEEN, Version, Versions
+from memtui.identity.ids import Lookup
+from memtui.identity.matching import TOGETHER_SECONDS
 from memtui.memory import Memory, Shelf, iso
-from memtui.plan import FileEdit, FileState, Plan
+from memtui.plan import FileEdit, FileState
 from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.folder import is_index
@@ -50,6 +51,7 @@ class Change(NamedTuple):
 class Changes:
     def __init__(self, versions: Versions, state: State, stores: dict[str, Store]) -> None:
         self.versions, self._state, self._stores = versions, state, stores
+        self._ids = Lookup(state)
 
     def of(self, version: Version) -> Change:
         previous = self.versions.numbered(version.previous)
@@ -58,7 +60,7 @@ class Changes:
             now = self.memories(version)
             changed = [new or old for old, new in differences(self.memories(previous), now)] or now
             if len(changed) == 1 and changed[0]:
-                memory = annotations.annotated(Plan(self._state), changed[0])
+                memory = self._ids.past(changed[0])
         return self._change(version, previous, memory)
 
     def lineage(self, memory: Memory) -> list[Change]:
@@ -74,7 +76,7 @@ class Changes:
             else:
                 found.append(change)
                 entry = next(iter(self.memories(previous)), entry)
-            version = previous
+            version = previous or (None if memory.key else self._in_another_shelf(version))
         archived = None if memory.key else self._state.record(archive.ARCHIVED, memory.id)
         if archived and archived["entry"]:  # its earlier versions are those of the file that it was part of
             found += self.lineage(Memory.from_json(archived["entry"])._replace(status="trashed"))
@@ -85,6 +87,13 @@ class Changes:
             return []
         shelf, content = self.versions.shelf(version), self.versions.content(version)
         return memories_in(self._state, self._stores[shelf.store], shelf, version.path, version.key, content)
+
+    def _in_another_shelf(self, first: Version) -> Version | None:
+        """Return the last version of the file that became this one by a move to another shelf."""
+        moved = """id IN (SELECT previous FROM versions WHERE kind = 'deleted' AND abs(noted - ?) < ?)
+            AND digest = ? AND shelf != ? AND noted <= ?1 AND id < ? ORDER BY id DESC"""
+        found = self.versions.where(moved, first.noted, TOGETHER_SECONDS, first.digest, first.shelf, first.id)
+        return next((old for old in found if os.path.basename(old.path) == os.path.basename(first.path)), None)
 
     def _before(self, entry: Memory, version: Version, previous: Version | None) -> tuple[str | None, Memory | None]:
         """What a version of its file did to one entry, and the entry as it was before."""

@@ -2,23 +2,28 @@
 
 import json
 import os
+import re
 import time
 from contextlib import suppress
 
-from memtui import annotations
 from memtui.changes import trash
-from memtui.changes.history.past import differences, gist, keepsake_of, memories_in, past
+from memtui.changes.history.past import differences, keepsake_of, memories_in, past
 from memtui.changes.history.versions import OUTSIDE, Version, Versions
 from memtui.changes.trash import Trashed
 from memtui.errors import EXPECTED
-from memtui.memory import Memory, Shelf, short_id
+from memtui.identity import ids
+from memtui.identity.matching import TOGETHER_SECONDS
+from memtui.memory import Memory, Shelf, gist
 from memtui.plan import OWN_DATABASE, FileState, Plan
-from memtui.storage.records import Records
+from memtui.storage.database import transaction, write_row
 from memtui.storage.state import State
 from memtui.stores.contract import Keepsake, Store
+from memtui.stores.folder import is_index
 from memtui.text import encode
 
-TOGETHER_SECONDS = 600  # an agent takes several steps to rename or delete a memory, and we may look in between
+# With spaces, as a link has it, or as one word.
+FILE_NAMES = re.compile(rb"[(</]([^()<>/\n]++)(?<=\.md)"), re.compile(rb"[\w.\x80-\xff-]++(?<=\.md)")
+Loss = tuple[Version, Memory]
 
 
 class Losses:
@@ -27,70 +32,66 @@ class Losses:
 
     def follow(self, changes: list[Version]) -> None:
         """Bring the trash in step with these changes of one shelf."""
-        lost: list[tuple[Version, Memory, list[Memory]]] = []
+        lost: list[Loss] = []
         arrived: list[Memory] = []
         for change in changes:
-            now = self._memories(change)
-            for old, new in differences(self._memories(self._versions.numbered(change.previous)), now):
+            before = self._memories(self._versions.numbered(change.previous))
+            for old, new in differences(before, self._memories(change)):
                 if new is None and old and (old.key or change.digest is None):  # else it only became unreadable
-                    lost.append((change, old, now))
+                    lost.append((change, old))
                 elif old is None and new:
                     arrived.append(new)
-        if arrived:
-            self._take_out(arrived)
         if lost:
-            self._put_in(lost, set(map(gist, arrived)))
+            elsewhere = set(map(gist, arrived)) | self._elsewhere()
+            self._put_in([(change, memory) for change, memory in lost if gist(memory) not in elsewhere])
 
-    def _take_out(self, arrived: list[Memory]) -> None:
-        """A file that has its old name again is the same memory, and the deleted text is among its versions."""
-        places = {memory.path for memory in arrived if not memory.key}
-        texts = {(memory.root, gist(memory)) for memory in arrived}
-        anywhere = set(map(gist, arrived))
+    def _recent(self, condition: str, *values: object) -> list[Version]:
+        lately = f"kind != 'found' AND noted > ? AND actor = ? AND {condition} ORDER BY id"
+        return self._versions.where(lately, time.time() - TOGETHER_SECONDS, OUTSIDE, *values)
 
-        def is_back(item: Trashed) -> bool:
-            old, just_now = item.memory, item.time > time.time() - TOGETHER_SECONDS
-            return old.path in places or (old.root, gist(old)) in texts or (just_now and gist(old) in anywhere)
-
-        if back := [item.memory.id for item in trash.ours(self._state) if item.change and is_back(item)]:
-            self._state.keep(trash.TRASH, dict.fromkeys(back))
-
-    def _put_in(self, lost: list[tuple[Version, Memory, list[Memory]]], elsewhere: set[str]) -> None:
-        lately = "kind != 'found' AND noted > ? AND actor = ?"
-        recent = self._versions.where(f"{lately} ORDER BY id", time.time() - TOGETHER_SECONDS, OUTSIDE)
-        recent = [version for version in recent if version.shelf == lost[0][0].shelf or version.kind == "created"]
-        edits = []
-        for version in recent:
-            if version.kind == "created" and version.replaced is None:
-                if self._versions.shelf(version).store == self._store.name:
-                    elsewhere.update(map(gist, self._memories(version)))
-            elif version.kind != "created" and not version.key:
-                before = self._versions.content(self._versions.numbered(version.previous))
-                edits.append((version.path, before, self._versions.content(version)))
+    def _elsewhere(self) -> set[str]:
+        """Return the texts that have just turned up in another file, or that lie in the tool's own trash."""
+        in_store = "kind = 'created' AND replaced IS NULL AND shelf IN (SELECT id FROM shelves WHERE store = ?)"
+        found = {gist(memory) for new in self._recent(in_store, self._store.name) for memory in self._memories(new)}
         with suppress(*EXPECTED):
-            elsewhere.update(gist(m) for m in self._store.trashed([self._shelf]) if m.root == self._shelf.root)
-        records: dict[str, dict[str, object]] = {}
-        for change, memory, others in lost:
-            if gist(memory) not in elsewhere:
-                plan = self._as_it_was(change, edits)
-                memory, keepsake = self._kept(plan, change, memory)
-                if keepsake is not None:
-                    self._stage(plan, change, memory, keepsake, others, records)
-        for kind, values in records.items():
-            self._state.keep(Records(kind), values)
+            found.update(gist(m) for m in self._store.trashed([self._shelf]) if m.root == self._shelf.root)
+        return found
 
-    def _as_it_was(self, change: Version, edits: list[tuple[str, FileState | None, FileState | None]]) -> Plan:
-        """The shelf with the deleted text, and with the index lines that went at about the same time."""
-        name = encode(os.path.basename(change.path))
-        files = {
-            path: before
-            for path, before, after in edits
-            if before and name in before.data and not (after and name in after.data)
-        }
-        own = {} if change.key else {change.path: self._versions.content(self._versions.numbered(change.previous))}
-        return past(self._state, {**files, **own})
+    def _put_in(self, lost: list[Loss]) -> None:
+        """Each is removed from the shelf as it was, in a plan that is never applied, to learn what brings it back."""
+        if not lost:
+            return
+        records, lookup, lists = Plan(self._state), ids.Lookup(self._state), self._shortened_lists(lost[0][0].shelf)
+        rehearsals: dict[tuple[int | None, ...], Plan] = {}
+        for change, memory in lost:
+            name = encode(os.path.basename(change.path))
+            # A fact and a listed file that left one index together are cut from the same version of it.
+            had_it = {path: old for path, old, removed in lists if name in removed}
+            had_it |= {change.path: change.previous} if memory.key and not change.key else {}
+            versions = tuple(had_it.values())
+            if versions not in rehearsals:
+                rehearsals[versions] = past(self._state, {path: self._content(old) for path, old in had_it.items()})
+            memory, keepsake = self._kept(rehearsals[versions], change, memory)
+            if keepsake is not None:
+                self._stage(records, change, lookup.past(memory), keepsake)
+        with transaction(self._state.db) as db:
+            for row in (row for plan in (*rehearsals.values(), records) for row in plan.rows):
+                if row.database == OWN_DATABASE and row.after:
+                    write_row(db, row.table, row.key, row.after)
+
+    def _shortened_lists(self, shelf: int) -> list[tuple[str, int | None, set[bytes]]]:
+        """Return each file that lost mentions of other files lately: its path, its version before, and those names."""
+        found = []
+        for change in self._recent("shelf = ? AND kind != 'created' AND key = ''", shelf):
+            if change.digest or is_index(change.path):
+                before, after = (_names_in(self._content(number)) for number in (change.previous, change.id))
+                found += [(change.path, change.previous, before - after)] if before - after else []
+        return found
 
     def _kept(self, plan: Plan, change: Version, memory: Memory) -> tuple[Memory, Keepsake | None]:
         if not change.key:
+            if not memory.key:
+                plan.assume(change.path, self._content(change.previous))
             return memory, keepsake_of(self._store, plan, memory)
         query = "SELECT kept FROM keepsakes WHERE shelf = ? AND path = ? AND key = ?"
         for (kept,) in self._versions.db.execute(query, [change.shelf, change.path, change.key]).fetchall():
@@ -98,26 +99,36 @@ class Losses:
             return Memory.from_json(fields), keepsake
         return memory, None
 
-    def _stage(
-        self,
-        plan: Plan,
-        change: Version,
-        memory: Memory,
-        keepsake: Keepsake,
-        others: list[Memory],
-        records: dict[str, dict[str, object]],
-    ) -> None:
-        if any(other.key == memory.key for other in others):  # its key, and so its id, passed to a neighbour
-            memory, annotation = memory._replace(id=short_id(memory.id, str(change.id))), {}
-        else:
-            memory, annotation = annotations.annotated(plan, memory), annotations.annotation(plan, memory)
-        trash.put(plan, memory, keepsake, annotation | {"id": memory.id}, change.id)
-        for row in plan.rows:
-            if row.database == OWN_DATABASE and row.after:
-                records.setdefault(row.key["kind"], {})[row.key["key"]] = json.loads(row.after["value"])
+    def _stage(self, plan: Plan, change: Version, memory: Memory, keepsake: Keepsake) -> None:
+        known = ids.registered(plan, memory.id)
+        if known and not known.gone and known.root != memory.root:
+            return  # it has moved to another shelf
+        if known and not known.gone and known.digest == ids.digest_of(memory) and os.path.lexists(known.path):
+            return  # it was renamed, or it has a twin
+        if plan.record(trash.TRASH, memory.id) or (known and not known.gone and os.path.lexists(known.path)):
+            memory = ids.with_new_id(plan, memory)  # its id has passed to what now stands in its place
+        now = time.time()
+        plan.put_row(OWN_DATABASE, ids.TABLE, {"id": memory.id}, ids.identity_of(memory)._replace(gone=now)._asdict())
+        plan.put_record(trash.TRASH, memory.id, Trashed(memory, now, keepsake, change.id))
+
+    def _content(self, number: int | None) -> FileState | None:
+        return self._versions.content(self._versions.numbered(number))
 
     def _memories(self, version: Version | None) -> list[Memory]:
         if version is None:
             return []
         content = self._versions.content(version)
         return memories_in(self._state, self._store, self._versions.shelf(version), version.path, version.key, content)
+
+
+def take_out_returned(state: State) -> None:
+    """Take what someone else deleted out of the trash if its id is in a store again."""
+    query = """SELECT id FROM records JOIN ids ON id = records.key
+        WHERE kind = ? AND gone IS NULL AND json_extract(value, '$.change')"""
+    if back := [memory_id for (memory_id,) in state.rows(query, trash.TRASH.kind)]:
+        state.keep(trash.TRASH, dict.fromkeys(back))
+
+
+def _names_in(file: FileState | None) -> set[bytes]:
+    """Return whatever could be a file's name in a text."""
+    return {name for pattern in FILE_NAMES for name in pattern.findall(file.data)} if file else set()

@@ -6,14 +6,14 @@ from contextlib import suppress
 from typing import Any
 
 from memtui.errors import EXPECTED, MemtuiError
-from memtui.memory import Memory, Shelf
-from memtui.plan import FileEdit, FileState, Plan
+from memtui.memory import INDEX_FAULTS, Memory, Shelf, gist
+from memtui.plan import FileState, Plan
 from memtui.storage.state import State
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.folder import take_file
 
 SAID = ("title", "name", "description", "type", "tags", "pinned", "status", "body")
-INDEX_FAULTS = ("dead-link", "doubled-line")  # they say something about an index, but are no facts
+MOST_COMPARISONS = 250_000  # past that, what was reworded counts as deleted, and so is in the trash
 ALIKE = 70  # per cent; above it, an entry under a new key is an old one reworded
 
 
@@ -26,7 +26,7 @@ def past(state: State, files: dict[str, FileState | None]) -> Plan:
     """A plan, never to be applied, that sees these files in place of today's."""
     plan = Plan(state)
     for path, content in files.items():
-        plan.stage(FileEdit(path, content, content))
+        plan.assume(path, content)
     return plan
 
 
@@ -51,7 +51,11 @@ def differences(old: list[Memory], new: list[Memory]) -> list[tuple[Memory | Non
     """The entries of one file that changed, as (before, after). Keys can shift, so the text decides first."""
     gone, come = _without(old, new), {memory.key: memory for memory in _without(new, old)}
     pairs: list[tuple[Memory | None, Memory | None]] = []
+    is_rewrite = len(gone) * len(come) > MOST_COMPARISONS
     for before, after in [(memory, come.pop(memory.key, None)) for memory in gone]:
+        if is_rewrite:
+            pairs.append((before, after))
+            continue
         if after is None and (grown := [key for key, memory in come.items() if gist(before) in gist(memory)]):
             after = come.pop(grown[0])
         if after is None and come:
@@ -66,11 +70,6 @@ def differences(old: list[Memory], new: list[Memory]) -> list[tuple[Memory | Non
 
 def same_text(a: Memory, b: Memory) -> bool:
     return gist(a) == gist(b)
-
-
-def gist(memory: Memory) -> str:
-    """What stays the same when a memory is renamed or moved."""
-    return memory.body or memory.description or memory.title
 
 
 def keepsake_of(store: Store, plan: Plan, memory: Memory) -> Keepsake | None:

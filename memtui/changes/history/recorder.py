@@ -7,16 +7,19 @@ from contextlib import suppress
 
 from memtui.changes.history import sources
 from memtui.changes.history.losses import Losses
-from memtui.changes.history.past import entry_content, gist, is_database, memories_in
+from memtui.changes.history.past import entry_content, is_database, memories_in
 from memtui.changes.history.sources import Contents
-from memtui.changes.history.versions import OUTSIDE, UNSEEN, Place, Version, Versions, digest_of
+from memtui.changes.history.vanished import VANISHED, Vanished, mount_of
+from memtui.changes.history.versions import DELETED, OUTSIDE, UNSEEN, Place, Version, Versions, digest_of
 from memtui.changes.journal import PEOPLE
 from memtui.errors import EXPECTED
-from memtui.memory import Memory, Shelf
+from memtui.identity.matching import TOGETHER_SECONDS, is_gone
+from memtui.memory import Memory, Shelf, gist
 from memtui.plan import FileState
 from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp
+from memtui.stores.folder import is_index
 from memtui.text import readable
 
 SETTLED_NS = 2_000_000_000  # until then, a second write could get the same stamp
@@ -39,13 +42,14 @@ class Look:
         self._heads = {(v.path, v.key): v for v in versions.where("shelf = ? AND replaced IS NULL", self._id)}
 
     def record(self, fingerprint: bytes) -> int:
-        """Returns how many changes were someone else's. A shelf that is gone or unreadable is left as last seen."""
+        """Return how many changes were someone else's. A shelf that is away or unreadable is left as last seen."""
         try:
             stamps = self._store.sources(self._shelf)
         except EXPECTED:
             return 0
         contents, read = self._read(stamps)
-        if not os.path.exists(self._shelf.root):
+        is_there = os.path.exists(self._shelf.root)
+        if is_there == (fingerprint == DELETED):
             return 0
         paths = stamps.keys() | {path for path, _ in self._heads}
         for write in sources.own_writes(self._state, self._store, self._shelf, paths, self._operation):
@@ -54,20 +58,39 @@ class Look:
         for path, key in self._heads:
             if key and path in read:
                 contents.setdefault((path, key), None)
-            elif not key and path not in stamps and sources.is_gone(path):
+            elif path not in stamps and is_gone(path):
                 contents[path, key] = None
         self._take(contents, OUTSIDE, self._now)
         Losses(self._versions, self._state, self._store, self._shelf).follow(self._news)
+        self._notice_vanishing(is_there)
         if read and is_database(self._store) and not self._keep_entries():
             read.clear()
         settled = time.time_ns() - SETTLED_NS
         kept = {p: s for p, s in stamps.items() if (p in read and s[0] < settled) or self._stamps.get(p) == list(s)}
+        is_settled = len(kept) == len(stamps) or not is_there
         (operation,) = self._state.db.execute("SELECT coalesce(max(id), 0) FROM operations").fetchone()
         self._versions.db.execute(
-            "UPDATE shelves SET shelf = ?, fingerprint = ?, operation = ?, stamps = ?, missing = NULL WHERE id = ?",
-            [json.dumps(self._shelf), fingerprint * (len(kept) == len(stamps)), operation, json.dumps(kept), self._id],
+            "UPDATE shelves SET shelf = ?, fingerprint = ?, operation = ?, stamps = ? WHERE id = ?",
+            [json.dumps(self._shelf), fingerprint if is_settled else b"", operation, json.dumps(kept), self._id],
         )
+        if is_there:
+            update = "UPDATE shelves SET missing = NULL, mount = ? WHERE id = ?"
+            self._versions.db.execute(update, [mount_of(self._shelf.root), self._id])
         return len(self._news)
+
+    def _notice_vanishing(self, is_there: bool) -> None:
+        """Record it if others have just deleted all that the shelf held before."""
+        if not any(version.kind == "deleted" for version in self._news):
+            return
+        archive, lately = self._store.archive(self._shelf), self._now - TOGETHER_SECONDS
+        heads = [head for head in self._heads.values() if head.digest is None or not archive.holds(head.path)]
+        deletions = [head.id for head in heads if head.digest is None and head.actor == OUTSIDE and head.noted > lately]
+        begun_anew = {new.id for new in self._news if new.kind == "created" or is_index(new.path)}
+        is_emptied = not any(head.digest and head.id not in begun_anew for head in heads)
+        if not is_there or (is_emptied and len(deletions) > 1 and not is_database(self._store)):
+            # A new index can take the old one's place before we look.
+            deletions += [new.id for new in self._news if new.kind == "edited" and is_index(new.path)]
+            self._state.keep(VANISHED, {self._shelf.root: Vanished(self._shelf, self._now, deletions)})
 
     def _read(self, stamps: dict[str, Stamp]) -> tuple[Contents, set[str]]:
         """The content of the sources that changed, and which of them could be read."""
@@ -90,10 +113,10 @@ class Look:
             if (head.digest != (content and digest_of(content.data))) if head else content:
                 changed[place] = content
         renamed = self._renames(changed, ours=actor != OUTSIDE)
-        for place in renamed.values():
-            del changed[place]
+        origins = {place: self._heads.pop(old) for place, old in renamed.items()}
         for place, content in changed.items():
-            self._add(place, content, actor, latest, self._heads.pop(renamed[place]) if place in renamed else None)
+            if content or place in self._heads:  # else it was renamed
+                self._add(place, content, actor, latest, origins.get(place))
 
     def _add(self, place: Place, content: FileState | None, actor: str, latest: float, source: Version | None) -> None:
         head = self._heads.get(place)
@@ -107,8 +130,8 @@ class Look:
         kind = "renamed" if source else "deleted" if not content else "edited" if head and head.digest else "created"
         if kind == "created" and early and actor == OUTSIDE:
             kind = "found"
-        elif kind == "created" and head and head.actor != OUTSIDE:
-            # Only a restore carries on the history of what a person trashed. Anything else just took its name.
+        elif kind == "created" and head:
+            # Only the same text carries on the history of what was deleted. Anything else just took its name.
             trashed = self._versions.numbered(head.previous)
             previous = head if trashed and trashed.digest == digest else None
         for old in filter(None, (head, source)):
@@ -124,19 +147,26 @@ class Look:
     def _renames(self, changed: Contents, *, ours: bool) -> dict[Place, Place]:
         """New files, with the removed file that each one carries on."""
         gone = [place for place, content in changed.items() if content is None and not place[1]]
-        new = [place for place in changed if gone and not ((head := self._heads.get(place)) and head.digest)]
+        held = {place for place in changed if (head := self._heads.get(place)) and head.digest}
+        new = [place for place in changed if held and place not in held and not place[1]]
         if not new or (ours and len(gone) == len(new) == 1):
             return dict(zip(new, gone, strict=False))
         # A move to the archive or back can change the file's links, so its text would not tell.
         by_origin = {self._origin(place): place for place in gone}
         moved = {place: by_origin.pop(self._origin(place)) for place in new if self._origin(place) in by_origin}
         by_text: dict[object, list[Place]] = {}
-        for place in by_origin.values():
+        # A file may have been renamed although another has taken its name.
+        for place in (*(held.difference(gone) if not ours else ()), *by_origin.values()):
             by_text.setdefault(self._essence(place, self._versions.content(self._heads[place])), []).append(place)
         for place in new:
             if place not in moved and (same := by_text.get(self._essence(place, changed[place]))):
                 moved[place] = same.pop()
-        return moved
+        return {place: old for place, old in moved.items() if not self._is_copy(old, changed[old])}
+
+    def _is_copy(self, source: Place, now: FileState | None) -> bool:
+        """Whether the source still says what it said."""
+        before = self._versions.content(self._heads[source])
+        return now is not None and self._essence(source, now) == self._essence(source, before)
 
     def _origin(self, place: Place) -> Place:
         """Return where an archived file came from, or else the place itself."""

@@ -9,6 +9,7 @@ from memtui.changes.history.past import entry_content, is_database
 from memtui.changes.history.versions import Place
 from memtui.changes.journal import Journal
 from memtui.errors import EXPECTED, Unsupported
+from memtui.identity.matching import is_gone
 from memtui.memory import Memory, Shelf
 from memtui.plan import OWN_DATABASE, FileState, Plan, RowEdit, read_file
 from memtui.storage.database import Row, connect, read_row
@@ -35,27 +36,19 @@ def text_now(store: Store, shelf: Shelf, path: str, known: bool) -> Contents:
     return {(path, ""): file} if wanted and (file := read_file(path)) else {}
 
 
-def is_gone(path: str) -> bool:
-    """As opposed to out of reach: in a folder that cannot be entered, or behind a broken symlink."""
-    try:
-        os.lstat(path)
-    except FileNotFoundError:
-        folder = os.path.dirname(path)
-        return os.path.isdir(folder) or is_gone(folder)
-    except OSError:
-        pass
-    return False
-
-
 def own_writes(state: State, store: Store, shelf: Shelf, paths: Collection[str], after: int) -> Iterator[Write]:
     """The journal's operations past that number which touched these paths, or a file of the shelf that is gone."""
-    query = """SELECT id, time, actor, coalesce(json_extract(edit, '$.path'), json_extract(edit, '$.database'))
+    query = """SELECT id, time, actor,
+            CAST(coalesce(json_extract(edit, '$.path'), json_extract(edit, '$.database')) AS BLOB)
         FROM operations JOIN edits ON operation = id WHERE id > ? AND finished ORDER BY id"""
-    rows = state.db.execute(query, [after]).fetchall()
+    rows = []
+    for *operation, name in state.db.execute(query, [after]):
+        with suppress(UnicodeDecodeError):  # a file whose name is not UTF-8 has no history
+            rows += [(*operation, name.decode())] if name else []
     if not rows:
         return
     named = {os.path.realpath(path): path for path in paths if os.path.islink(path)} | {path: path for path in paths}
-    for path in {row[3] for row in rows if row[3]} - named.keys():
+    for path in {row[3] for row in rows} - named.keys():
         archived = store.archive(shelf).holds(path) and os.path.basename(path) != CATALOGUE
         if path.endswith(".md") and (archived or is_inside(path, shelf.root)) and is_gone(path):
             named[path] = path

@@ -9,6 +9,7 @@ import time
 from typing import Any, NamedTuple
 
 from memtui.config import private_file
+from memtui.identity.moves import Move
 from memtui.memory import Shelf
 from memtui.plan import FileState
 from memtui.storage.database import naming_damage, open_data
@@ -21,6 +22,7 @@ else:
 NAME = "history.sqlite"
 HOLDS = "the history"
 OUTSIDE = "outside"  # the actor of whatever did not go through memtui
+DELETED = b"deleted"  # the fingerprint of a shelf that was removed whole
 UNSEEN, SEEN = 1, 2
 SCHEMA = """
 CREATE TABLE start (time REAL);
@@ -64,7 +66,7 @@ class Versions:
         self.path = private_file(folder, NAME)
         self._packer = zstd.ZstdCompressor(1)  # three times as fast as zlib on short texts
         self.is_new = not os.path.getsize(self.path)
-        self.db = open_data(self.path, HOLDS, [_create])
+        self.db = open_data(self.path, HOLDS, [_create, _add_mounts_and_moves])
         with naming_damage(self.path, HOLDS):
             self.start: float = self.db.execute("SELECT time FROM start").fetchone()[0]
 
@@ -76,6 +78,28 @@ class Versions:
 
     def numbered(self, number: int | None) -> Version | None:
         return next(iter(self.where("id = ?", number)), None)
+
+    def newest(self) -> int:
+        return int(self.db.execute("SELECT coalesce(max(id), 0) FROM versions").fetchone()[0])
+
+    def unfollowed(self, moves: list[Move]) -> list[Move]:
+        return moves[self.db.execute("SELECT moves FROM start").fetchone()[0] :]
+
+    def follow(self, moves: list[Move]) -> None:
+        """Name the new places of folders that have moved."""
+        for move in self.unfollowed(moves):
+            for number, root, shelf in self.db.execute("SELECT id, root, shelf FROM shelves").fetchall():
+                if move.path(root) != root:
+                    update = "UPDATE OR IGNORE shelves SET root = ?, shelf = ?, fingerprint = NULL WHERE id = ?"
+                    self.db.execute(update, [move.path(root), move.json(shelf), number])
+            self.db.create_function("moved", 1, move.path)
+            self.db.create_function("moved_json", 1, move.json)
+            self.db.execute("UPDATE versions SET path = moved(path) WHERE instr(path, ?) = 1", [move.old])
+            update = (
+                "UPDATE OR IGNORE keepsakes SET path = moved(path), kept = moved_json(kept) WHERE instr(path, ?) = 1"
+            )
+            self.db.execute(update, [move.old])
+        self.db.execute("UPDATE start SET moves = ?1 WHERE moves != ?1", [len(moves)])
 
     def shelf(self, version: Version) -> Shelf:
         (shelf,) = self.db.execute("SELECT shelf FROM shelves WHERE id = ?", [version.shelf]).fetchone()
@@ -117,6 +141,13 @@ def _create(db: sqlite3.Connection) -> None:
     for statement in SCHEMA.split(";"):
         db.execute(statement)
     db.execute("INSERT INTO start VALUES (?)", [time.time()])
+
+
+def _add_mounts_and_moves(db: sqlite3.Connection) -> None:
+    db.execute("ALTER TABLE shelves ADD mount TEXT")
+    db.execute("ALTER TABLE start ADD moves INTEGER DEFAULT 0")  # how many it has followed
+    db.execute("ALTER TABLE start ADD pruned REAL DEFAULT 0")  # what was replaced before then has been looked at
+    db.execute("CREATE INDEX heads ON versions (shelf) WHERE replaced IS NULL")
 
 
 def digest_of(data: bytes) -> bytes:

@@ -96,6 +96,9 @@ class Eraser:
                 summary = summary.replace(part, PURGED)
         return summary
 
+    def is_purged(self, memory_id: str) -> bool:
+        return False
+
     def is_draft_of(self, name: str) -> bool:
         return False
 

@@ -7,15 +7,16 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from memtui import annotations
 from memtui.changes import trash
 from memtui.changes.history.changes import Change
-from memtui.changes.history.past import gist, is_database, memories_in, past
-from memtui.changes.purge.eraser import SHORTEST, Eraser
+from memtui.changes.history.past import is_database, memories_in, past
+from memtui.changes.history.versions import Versions
+from memtui.changes.purge.eraser import FEW, SHORTEST, Eraser
 from memtui.errors import EXPECTED
+from memtui.identity.annotations import ANNOTATIONS
 from memtui.markdown import index
 from memtui.markdown.links import path_of
-from memtui.memory import Memory
+from memtui.memory import Memory, gist
 from memtui.plan import FileState, RowEdit
 from memtui.storage.state import State
 from memtui.stores.contract import Store
@@ -31,6 +32,9 @@ class Traces:
     def __init__(self, state: State, stores: dict[str, Store], pasts: dict[Memory, list[Change]], taken: set[str]):
         """`taken` are the paths of all other memories, present or trashed."""
         self._state, self._stores, self._taken = state, stores, taken
+        self._once_taken = taken
+        self._versions = {change.version.id for changes in pasts.values() for change in changes}
+        self._first_seen = min((change.version.noted for changes in pasts.values() for change in changes), default=0)
         self.ids = {memory.id for memory in pasts}
         self.forms: list[Memory] = []  # each memory as it is, and as it ever was
         self._contents: set[bytes] = set()
@@ -59,12 +63,21 @@ class Traces:
 
     def owns(self, path: str, data: bytes) -> bool:
         own_name, own_text = path in self._paths, data in self._contents
-        return (own_name and own_text) if path in self._taken else (own_name or own_text)
+        return (own_name and own_text) if path in self._once_taken else (own_name or own_text)
 
-    def is_place(self, path: str, key: str) -> bool:
-        if path in self._entries or key in self.keys:
-            return key in self.keys or any(entry.key == key for entry in self._entries[path])
-        return path in self._paths - self._taken
+    def others_past(self, versions: Versions) -> list[str]:
+        """Return what other memories said under one of these file names, and the indexes that listed them then.
+
+        From here on such a name counts as taken, so that only the purged text goes from its history.
+        """
+        under_our_names = "path IN (SELECT value FROM json_each(?)) AND digest NOT NULL"
+        found = [v for v in versions.where(under_our_names, json.dumps([*self._paths])) if v.id not in self._versions]
+        found = [version for version in found if versions.text(version.digest or b"") not in self._contents]
+        self._once_taken = self._taken | {version.path for version in found}
+        if found:
+            before_ours = "shelf = ? AND path LIKE '%MEMORY%' AND digest NOT NULL AND noted < ?"
+            found += versions.where(before_ours, found[0].shelf, self._first_seen)
+        return [decode(versions.text(digest)) for digest in {version.digest for version in found} if digest]
 
     def without(self, path: str, data: bytes) -> bytes:
         """A file that others share, with these memories' entries and index lines taken out."""
@@ -76,10 +89,12 @@ class Traces:
                     with suppress(*EXPECTED):  # its lines are still replaced
                         store.remove(plan, entry)
             data = encode(plan.text(path))
-        return encode(self.unlisted(path, decode(data))) if is_index(path) else data
+        return encode(self.unlisted(path, decode(data), self._once_taken)) if is_index(path) else data
 
-    def unlisted(self, path: str, text: str) -> str:
-        targets = {own for own in self._paths - self._taken if os.path.basename(own) in text}
+    def unlisted(self, path: str, text: str, taken: set[str] | None = None) -> str:
+        """Return an index without its links to these memories' files, but for the names that others have taken."""
+        targets = self._paths - (self._taken if taken is None else taken)
+        targets = targets if len(targets) > FEW else {own for own in targets if os.path.basename(own) in text}
         for item in reversed(index.items(text)) if targets else ():
             left = item
             while links := [link for link in left.links if link.kind == "markdown" and path_of(link, path) in targets]:
@@ -105,10 +120,11 @@ class MemoryEraser(Eraser):
 
     def record(self, kind: str, key: str, value: Any) -> tuple[str, Any] | None:
         """A proposal or a source that names the memory may say the same in other words, so it goes whole."""
-        if kind == annotations.ANNOTATIONS.kind:
-            return None if self._traces.is_place(*json.loads(key)[1:]) else (key, value)
-        said = key if kind == trash.TRASH.kind else key + json.dumps(value)
-        return None if any(name in said for name in self._traces.ids) else (key, self.value(value))
+        said = key if kind in (trash.TRASH.kind, ANNOTATIONS.kind) else f"{key} {json.dumps(value)}"
+        return (key, self.value(value)) if self._traces.ids.isdisjoint(re.findall("[0-9a-f]{10}", said)) else None
+
+    def is_purged(self, memory_id: str) -> bool:
+        return memory_id in self._traces.ids
 
     def row(self, row: RowEdit) -> RowEdit | None:
         values = (value for side in (row.key, row.before, row.after) for value in (side or {}).values())

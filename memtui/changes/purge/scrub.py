@@ -3,12 +3,14 @@
 import json
 import os
 import sqlite3
+import time
 import zlib
 from contextlib import closing
 from typing import Any
 
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge.eraser import Eraser
+from memtui.identity import ids
 from memtui.plan import OWN_DATABASE, RowEdit, read_file
 from memtui.storage.database import WAIT_SECONDS, connect, transaction
 from memtui.storage.state import State
@@ -67,6 +69,9 @@ def journal_and_records(state: State, eraser: Eraser, own_operation: str | None)
             elif (clean := eraser.summary(summary, touched)) != summary:
                 db.execute("UPDATE operations SET summary = ? WHERE id = ?", [clean, operation])
             count += touched and str(operation) != own_operation
+        for identity in ids.where(state, "1"):
+            if (kept := _identity(eraser, identity)) != identity:
+                db.execute("REPLACE INTO ids VALUES (?, ?, ?, ?, ?, ?, ?)", kept)
         for kind, key, text in db.execute("SELECT kind, key, value FROM records").fetchall():
             value = json.loads(text)
             if (clean_record := eraser.record(kind, key, value)) != (key, value):
@@ -117,6 +122,9 @@ def _row_edit(eraser: Eraser, row: RowEdit) -> tuple[dict[str, Any], list[Any]] 
         clean = eraser.row(row)
         return (clean._asdict(), [None, None]) if clean and clean.before != clean.after else None
     edit = row._asdict()
+    if row.table == ids.TABLE:
+        sides = {side: _identity(eraser, ids.Identity(**edit[side]))._asdict() for side in ("before", "after")}
+        return None if eraser.is_purged(row.key["id"]) else (edit | sides, [None, None])
     for side in ("before", "after"):
         if old := edit[side]:
             if (record := eraser.record(old["kind"], old["key"], json.loads(old["value"]))) is None:
@@ -124,6 +132,13 @@ def _row_edit(eraser: Eraser, row: RowEdit) -> tuple[dict[str, Any], list[Any]] 
             edit["key"] = row.key | {"key": record[0]}
             edit[side] = edit["key"] | {"value": json.dumps(record[1])}
     return edit, [None, None]
+
+
+def _identity(eraser: Eraser, identity: ids.Identity) -> ids.Identity:
+    """A purged memory's id stays taken, and says nothing about it."""
+    if eraser.is_purged(identity.id):
+        return ids.Identity(identity.id, "", "", "", "", ids.NO_TEXT, identity.gone or time.time())
+    return identity._replace(path=eraser.path(identity.path))
 
 
 def _json(eraser: Eraser, text: str) -> str:

@@ -11,6 +11,7 @@ from memtui.changes.purge.eraser import Eraser
 from memtui.changes.purge.memories import Traces
 from memtui.changes.trash import Trashed
 from memtui.errors import EXPECTED
+from memtui.identity import ids
 from memtui.memory import Memory, Shelf
 from memtui.plan import OWN_DATABASE, Plan, read_file
 from memtui.stores.archive import CATALOGUE
@@ -67,6 +68,7 @@ def remove_secret(editor: Editor, plan: Plan, eraser: Eraser, held: list[Held]) 
     for path, _, entry in held:
         if not entry and eraser.path(path) != path:
             plan.move(path, eraser.path(path))
+            ids.move_file(plan, path, eraser.path(path))
 
 
 def _rewrite_entry(editor: Editor, plan: Plan, eraser: Eraser, entry: Memory) -> None:
@@ -85,7 +87,7 @@ def remove_memories(editor: Editor, plan: Plan, memories: list[Memory], trashed:
     for memory in memories:
         if memory.status == "trashed":
             if memory.path in native:
-                trash.put(plan, memory, take_file(plan, memory.path), {})
+                trash.put(plan, memory, take_file(plan, memory.path))
             continue
         if link := (file := plan.entry(memory.path)) and not memory.key and file.link:
             plan.note(f"{memory.path} was a symlink. The file behind it stays: {link}")
@@ -95,7 +97,7 @@ def remove_memories(editor: Editor, plan: Plan, memories: list[Memory], trashed:
             for edit in plan.files:
                 if edit.before is None and edit.path not in before and not is_index(edit.path):
                     plan.delete(edit.path)
-            trash.put(plan, memory, keepsake_of(editor.stores[memory.store], Plan(plan.state), memory) or {}, {})
+            trash.put(plan, memory, keepsake_of(editor.stores[memory.store], Plan(plan.state), memory) or {})
     for shelf in {memory.shelf for memory in memories}:
         indexes = [*filter(is_index, scan(shelf.root, deep=False)), *_catalogues(editor.stores[shelf.store], shelf)]
         for path in indexes:  # whoever deleted it may have left its line

@@ -1,10 +1,11 @@
-"""Learn from conversations and dream, in a process of its own, once an agent has been quiet for a moment."""
+"""What follows an agent's turn, in a process of its own: the history and, once it is quiet, extraction and a dream."""
 
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from memtui.config import private_file
@@ -23,11 +24,20 @@ def schedule(engine: Engine, *, at_once: bool) -> None:
     """Each turn starts a process that waits. Only the one that no later turn has overtaken does the work."""
     ticket = os.urandom(8).hex()
     Ledger(engine.folders).keep({f"idle {engine.here}": ticket})
+    _start(engine.here, ticket, str(0 if at_once else QUIET_SECONDS))
+
+
+def record_soon(engine: Engine) -> None:
+    """Have a process of its own record the history, so that the agent does not wait for that."""
+    _start(engine.here)
+
+
+def _start(*arguments: str) -> None:
     detached: dict[str, Any] = {"start_new_session": True}
     if sys.platform == "win32":
         detached = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
     subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, engine.here, ticket, str(0 if at_once else QUIET_SECONDS)],
+        [sys.executable, "-P", "-m", __name__, *arguments],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -72,9 +82,16 @@ def idle_status(engine: Engine) -> dict[str, Any]:
     return {"agents": list(engine.settings.on_idle), "last_run": engine.state.record(LAST_RUN, "last")}
 
 
-def after_quiet(project: str, ticket: str, seconds: str) -> None:
+def in_background(project: str, ticket: str = "", seconds: str = "0") -> None:
+    """Record the history at once and, with a ticket, do the rest after that many quiet seconds."""
     from filelock import FileLock
 
+    from memtui.engine import history
+
+    with suppress(*EXPECTED):  # `work`, or the next command, meets the same error and reports it
+        history.catch_up(Engine("idle", project))
+    if not ticket:
+        return
     time.sleep(float(seconds))
     engine = Engine("idle", project)
     with FileLock(private_file(engine.folders.data, "idle.lock"), timeout=2 * engine.settings.timeout, mode=0o600):
@@ -83,4 +100,4 @@ def after_quiet(project: str, ticket: str, seconds: str) -> None:
 
 
 if __name__ == "__main__":
-    after_quiet(*sys.argv[1:])
+    in_background(*sys.argv[1:])

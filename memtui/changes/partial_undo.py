@@ -1,0 +1,91 @@
+"""Reverse as much of an operation as still can be, without losing what the rest of it holds."""
+
+import json
+
+from memtui.changes import trash
+from memtui.changes.editor import Editor
+from memtui.changes.fitting import rebased
+from memtui.changes.trash import Trashed
+from memtui.errors import Conflict, MemtuiError
+from memtui.identity import ids
+from memtui.plan import OWN_DATABASE, Plan, RowEdit
+from memtui.stores.folder import is_index
+
+
+def without_conflicts(editor: Editor, reversal: Plan) -> Plan:
+    """Return the part of a reversal that applies, with a note for each thing that stays as it is."""
+    plan = Plan(reversal.state, reversal.summary)
+    plan.excerpting = reversal.excerpting
+    blocked = _conflicts(reversal, plan)
+    if any(map(is_index, blocked)):  # a line may have gone from one index to another
+        blocked.update(edit.path for edit in reversal.files if is_index(edit.path))
+
+    trashed = {item.memory.id: item for item in filter(None, map(_leaving_trash, reversal.rows))}
+    places = {row.key["id"]: _files_of(row) for row in reversal.rows if row.table == ids.TABLE}
+    # A restore finds the place of an entry or a line by itself, where its file's edit cannot be reversed.
+    one_by_one = {name for name, item in trashed.items() if _is_cut_from(item, blocked)}
+    held = one_by_one | {name for name in trashed if plan.record(trash.TRASH, name) is None}
+    while stuck := {name for name, files in places.items() if name in held or files & blocked}:
+        held |= stuck
+        for name in stuck:  # a rename is two files, and neither changes without the other
+            blocked |= places.pop(name)
+        one_by_one |= {name for name, item in trashed.items() if item.memory.key and item.memory.path in blocked}
+
+    for edit in reversal.files:
+        if edit.path not in blocked:
+            plan.stage(rebased(edit))
+    for row in reversal.rows:
+        is_held = row.database == OWN_DATABASE and not held.isdisjoint(row.key.values())
+        if not is_held and row.database not in blocked and _stands(plan, row):
+            plan.stage(row)
+    for name in filter(held.__contains__, trashed):
+        is_back = name in one_by_one and _restored(editor, plan, trashed[name])
+        if not is_back and plan.record(trash.TRASH, name) is not None:
+            plan.note(f"'{trashed[name].memory.title}' stays in the trash. `memtui restore {name}` brings it back.")
+    return plan
+
+
+def _conflicts(reversal: Plan, plan: Plan) -> set[str]:
+    """Return the files and the tools' databases that someone has changed in the same place."""
+    found = set()
+    for edit in reversal.files:
+        try:
+            rebased(edit)
+        except Conflict as conflict:
+            found.add(edit.path)
+            plan.note(f"Not undone: {conflict}")
+    for row in reversal.rows:
+        if row.database != OWN_DATABASE and row.database not in found and not _stands(plan, row):
+            found.add(row.database)
+            plan.note(f"Not undone: an entry in {row.database} was changed in the meantime.")
+    return found
+
+
+def _stands(plan: Plan, row: RowEdit) -> bool:
+    return not row.is_checked or plan.row(row.database, row.table, row.key) == row.before
+
+
+def _leaving_trash(row: RowEdit) -> Trashed | None:
+    is_trash = row.database == OWN_DATABASE and row.key.get("kind") == trash.TRASH.kind
+    return trash.TRASH.load(json.loads(row.before["value"])) if is_trash and row.before and not row.after else None
+
+
+def _files_of(row: RowEdit) -> set[str]:
+    """Return where an edit of the register has its memory, before and after."""
+    return {side["path"] for side in (row.before, row.after) if side}
+
+
+def _is_cut_from(item: Trashed, blocked: set[str]) -> bool:
+    """Whether it, or its line, was taken out of one of these files, while its own name is not the trouble."""
+    if item.memory.key:
+        return item.memory.path in blocked
+    return item.memory.path not in blocked and any(cut[0] in blocked for cut in (item.keepsake or {}).get("cuts", ()))
+
+
+def _restored(editor: Editor, plan: Plan, item: Trashed) -> bool:
+    try:
+        with plan.attempt():
+            editor.restore(plan, item)
+    except MemtuiError:
+        return False
+    return True

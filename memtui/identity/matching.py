@@ -1,0 +1,131 @@
+"""Give the memories that a refresh has read their ids, by comparing them with the register."""
+
+import json
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable
+from typing import NamedTuple
+
+from memtui.identity import moves
+from memtui.identity.ids import NO_TEXT, Identity, unused, where
+from memtui.memory import Shelf, grouped, short_id
+from memtui.storage.state import State
+
+TOGETHER_SECONDS = 600  # an agent takes several steps to rename or move a memory, and we may look in between
+
+
+class Scan(NamedTuple):
+    """What a refresh found on one shelf."""
+
+    shelf: Shelf
+    paths: Collection[str]  # all of its files
+    read: Collection[str]  # those that were read again
+    found: list[Identity]  # in those, with the ids that the store gave them
+    dropped: Collection[str]  # the roots of shelves that were there last time, and are not now
+
+
+def identify(state: State, scan: Scan) -> list[str]:
+    """Return the lasting id of each memory found, and bring the register up to date. Call it in a transaction."""
+    on_shelf = "root = ? AND gone IS NULL", scan.shelf.root
+    known = where(state, *on_shelf)
+    if not known and moves.follow(state, scan.shelf, scan.found, scan.dropped):
+        known = where(state, *on_shelf)
+    free = {row.id: row for row in known if row.path in scan.read or row.path not in scan.paths}
+    matches = _Matches(scan.found)
+    if free:
+        shifted = _shifted(list(free.values()), scan.found)
+        # The text decides before the place does, since a name can pass to another memory and a key to a neighbour.
+        matches.take(free, lambda row: row.digest and (row.path, row.key, row.digest))
+        matches.take(free, lambda row: row.digest and (row.path, row.digest))
+        matches.take(free, lambda row: row.digest and (os.path.basename(row.path), row.digest))
+        matches.take(free, lambda row: row.digest)
+        matches.take(free, lambda row: _series(row) not in shifted and (row.path, row.key))
+    departed = _departed(state, scan.shelf, matches)
+    matches.take(departed, lambda row: (os.path.basename(row.path), row.key, row.digest))
+    matches.take(departed, lambda row: row.digest)
+
+    now = time.time()
+    unreadable = {row.path for row in scan.found if row.digest == NO_TEXT}
+    rows = _named(state, scan.found, matches.by_position)
+    left = [
+        row._replace(gone=now)
+        for row in free.values()
+        if row.path not in unreadable and (row.path in scan.paths or is_gone(row.path))
+    ]
+    changed = [row for position, row in enumerate(rows) if row != matches.by_position.get(position)]
+    state.db.executemany("REPLACE INTO ids VALUES (?, ?, ?, ?, ?, ?, ?)", left + changed)
+    return [row.id for row in rows]
+
+
+def is_gone(path: str) -> bool:
+    """Whether it was removed, and is not just in a folder that cannot be entered or behind a broken symlink."""
+    try:
+        os.lstat(path)
+    except FileNotFoundError:
+        folder = os.path.dirname(path)
+        return folder != path and (os.path.isdir(folder) or is_gone(folder))
+    except OSError:
+        pass
+    return False
+
+
+class _Matches:
+    def __init__(self, found: list[Identity]) -> None:
+        self.waiting = dict(enumerate(found))
+        self.by_position: dict[int, Identity] = {}
+
+    def take(self, free: dict[str, Identity], sign: Callable[[Identity], Hashable]) -> None:
+        """Pair each waiting memory with a free entry that has the same sign, unless that is empty."""
+        alike = grouped(reversed(free.values()), sign) if self.waiting else {}
+        for position, seen in list(self.waiting.items()) if alike else ():
+            if (mark := sign(seen)) and alike.get(mark):
+                self.by_position[position] = free.pop(alike[mark].pop().id)
+                del self.waiting[position]
+
+
+def _series(row: Identity) -> tuple[str, str]:
+    """Entries with one heading are told apart by a number after their key."""
+    return row.path, row.key.partition("#")[0]
+
+
+def _shifted(known: list[Identity], found: list[Identity]) -> set[tuple[str, str]]:
+    """Return the series that lost an entry, so that a key there may be another's by now."""
+    return set(Counter(map(_series, known)) - Counter(map(_series, found)))
+
+
+def _departed(state: State, shelf: Shelf, matches: _Matches) -> dict[str, Identity]:
+    """Return the entries that say the same as a waiting memory and have left their place, the latest first."""
+    names = {(os.path.basename(row.path), row.digest) for row in matches.waiting.values() if row.digest}
+    same_text = "digest IN (SELECT value FROM json_each(?)) AND +store = ? ORDER BY gone IS NULL DESC, gone DESC"
+    taken = {row.id for row in matches.by_position.values()}
+
+    def may_have_come(row: Identity) -> bool:
+        if row.gone and (row.root == shelf.root or row.gone > time.time() - TOGETHER_SECONDS):
+            return True
+        has_its_name = row.root != shelf.root and (os.path.basename(row.path), row.digest) in names
+        return has_its_name and not row.key and is_gone(row.path)
+
+    rows = where(state, same_text, json.dumps([digest for _, digest in names]), shelf.store) if names else []
+    return {row.id: row for row in rows if row.id not in taken and may_have_come(row)}
+
+
+def _named(state: State, found: list[Identity], matches: dict[int, Identity]) -> list[Identity]:
+    """Return what was found with the ids of its matches, or else with unused ones."""
+    wanted = [row.id for position, row in enumerate(found) if position not in matches]
+    used = {row.id: row for row in where(state, "id IN (SELECT value FROM json_each(?))", json.dumps(wanted))}
+    given = {row.id for row in matches.values()}
+    named = []
+    for position, row in enumerate(found):
+        if match := matches.get(position):
+            row = row._replace(id=match.id, digest=row.digest or match.digest)
+        elif row.id in given or (row.id in used and not _is_back(row, used[row.id])):
+            row = row._replace(id=unused(row, lambda name: name in given or bool(where(state, "id = ?", name))))
+        given.add(row.id)
+        named.append(row)
+    return named
+
+
+def _is_back(found: Identity, known: Identity) -> bool:
+    """An id that does not follow from the place is the tool's own, and so names the same memory whatever it says."""
+    return bool(known.gone and known.digest) and found.id != short_id(found.store, found.path, found.key)

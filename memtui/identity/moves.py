@@ -1,0 +1,97 @@
+"""Notice that a whole shelf lies somewhere else now, and make our data name its new place."""
+
+import json
+import os
+import time
+from collections import Counter
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from memtui.identity.ids import Identity, where
+from memtui.memory import Shelf
+from memtui.projects import FOLDER
+from memtui.storage.records import Records
+from memtui.storage.state import State
+
+
+class Move(NamedTuple):
+    old: str
+    new: str
+
+    def path(self, path: str) -> str:
+        """Return where this path is after the move."""
+        moved = path == self.old or path.startswith(self.old + os.sep)
+        return self.new + path[len(self.old) :] if moved else path
+
+    def json(self, text: str) -> str:
+        """Return stored JSON with its paths moved."""
+        return json.dumps(self._value(json.loads(text)))
+
+    def _value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            if value.keys() == {"kind", "key", "value"}:  # one of our records, in the journal
+                return value | {"key": self.path(value["key"]), "value": self.json(value["value"])}
+            return {self.path(key): self._value(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self._value, value))
+        return self.path(value) if isinstance(value, str) and "\n" not in value else value
+
+
+MOVES = Records[Move]("move", lambda stored: Move(*stored))  # oldest first
+
+
+def follow(state: State, shelf: Shelf, found: list[Identity], dropped: Collection[str]) -> bool:
+    """If a shelf that is new to the register is an old one that has moved, move our data along and return True."""
+    linked = (root for root in dropped if root != shelf.root == os.path.realpath(root))
+    old = next(linked, None) or _former_root(state, shelf, found)
+    if old is None:
+        return False
+    move = _widest(Move(old, shelf.root))
+    db, name = state.db, json.dumps(os.path.basename(move.old))[1:-1].partition("\\")[0]
+    for row in where(state, "instr(root, ?1) = 1 OR instr(path, ?1) = 1", move.old):
+        db.execute("UPDATE ids SET root = ?, path = ? WHERE id = ?", [move.path(row.root), move.path(row.path), row.id])
+    for number, edit in state.rows("SELECT rowid, edit FROM edits WHERE instr(edit, ?)", name):
+        db.execute("UPDATE edits SET edit = ? WHERE rowid = ?", [move.json(edit), number])
+    # A project's old folder stays known, since a tool may still keep memory under its name.
+    records = "SELECT rowid, key, value FROM records WHERE kind NOT IN (?, ?) AND instr(key || value, ?)"
+    for number, key, value in state.rows(records, FOLDER.kind, MOVES.kind, name):
+        update = "UPDATE OR REPLACE records SET key = ?, value = ? WHERE rowid = ?"
+        db.execute(update, [move.path(key), move.json(value), number])
+    db.execute("INSERT INTO records VALUES (?, ?, ?)", [MOVES.kind, str(time.time_ns()), json.dumps(move)])
+    return True
+
+
+def former_roots(moves: list[Move], root: str) -> list[str]:
+    """Return where a shelf was before, the latest place first."""
+    roots = [root]
+    for move in reversed(moves):
+        roots.append(Move(move.new, move.old).path(roots[-1]))
+    return [old for old in dict.fromkeys(roots) if old != root]
+
+
+def _former_root(state: State, shelf: Shelf, found: list[Identity]) -> str | None:
+    """Return the root that has left its place and whose files this shelf mostly has."""
+    places = {(row.path.removeprefix(shelf.root), row.digest) for row in found if row.digest}
+    same_text = "digest IN (SELECT value FROM json_each(?)) AND +store = ? AND root != ?"
+    rows = where(state, same_text, json.dumps([digest for _, digest in places]), shelf.store, shelf.root)
+    shared = Counter(row.root for row in rows if (row.path.removeprefix(row.root), row.digest) in places)
+    for root, count in shared.most_common():
+        if _has_left(Move(root, shelf.root)):
+            present = len(where(state, "root = ? AND gone IS NULL", root))
+            if os.path.lexists(root) or 2 * count >= min(present or len(found), len(found)):
+                return root
+    return None
+
+
+def _has_left(move: Move) -> bool:
+    return not os.path.lexists(move.old) or os.path.realpath(move.old) == move.new
+
+
+def _widest(move: Move) -> Move:
+    """Return the move of the outermost folder that went along, such as a renamed project's."""
+    while os.path.basename(move.old) == os.path.basename(move.new):
+        outer = Move(*map(os.path.dirname, move))
+        if outer.old == outer.new or not _has_left(outer):
+            break
+        move = outer
+    return move
