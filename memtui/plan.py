@@ -8,7 +8,7 @@ import os
 import stat
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 from memtui.errors import MemtuiError
 from memtui.storage.database import Row, connect, read_row
@@ -19,6 +19,7 @@ from memtui.text import decode, encode
 T = TypeVar("T")
 MAX_FILE_BYTES = 8 * 1024 * 1024
 OWN_DATABASE = ""
+MISSING = object()
 
 
 class FileState(NamedTuple):
@@ -73,6 +74,16 @@ class FollowUp(NamedTuple):
     folder: str
 
 
+class Draft(Protocol):
+    """A file in a form that takes many small edits quickly."""
+
+    def save(self) -> None:
+        """Write its text to the plan."""
+
+
+D = TypeVar("D", bound=Draft)
+
+
 def read_file(path: str, limit: int | None = MAX_FILE_BYTES) -> FileState | None:
     """A regular file's content, following symlinks; None when it does not exist."""
     try:
@@ -114,7 +125,9 @@ class Plan:
         self.excerpting: Callable[[str], str] | None = None
         self._files: dict[str, FileEdit] = {}
         self._rows: dict[tuple[str, str, str], RowEdit] = {}
+        self._drafts: dict[str, Draft] = {}
         self._undoable = True
+        self._steps_back: list[tuple[dict[Any, Any], Any, Any]] | None = None  # inside an attempt: what was there
         self._memos: dict[tuple[Callable[..., object], tuple[Hashable, ...]], Any] = {}
 
     def sibling(self) -> "Plan":
@@ -132,6 +145,8 @@ class Plan:
 
     @property
     def files(self) -> list[FileEdit]:
+        for path in list(self._drafts):
+            self.entry(path)
         return [edit for edit in self._files.values() if edit.before != edit.after]
 
     @property
@@ -159,28 +174,61 @@ class Plan:
     @contextmanager
     def attempt(self) -> Iterator[None]:
         """If the block raises, what it staged is dropped."""
-        saved = dict(self._files), dict(self._rows), dict(self.required), list(self.notes)
+        outer, notes = self._steps_back, len(self.notes)
+        steps = self._steps_back = []
         try:
             yield
         except BaseException:
-            self._files, self._rows, self.required, self.notes = saved
+            self._steps_back = None
+            while steps:
+                self._set(*steps.pop())
+            del self.notes[notes:]
             raise
+        finally:
+            self._steps_back = outer
+            if outer is not None:
+                outer += steps
+
+    def _set(self, values: dict[Any, Any], key: Any, value: Any) -> None:
+        """Set or (with MISSING) delete a value, so that an attempt can take it back."""
+        if self._steps_back is not None:
+            self._steps_back.append((values, key, values.get(key, MISSING)))
+        if value is MISSING:
+            del values[key]
+        else:
+            values[key] = value
 
     def stage(self, edit: FileEdit | RowEdit) -> None:
         if isinstance(edit, FileEdit):
-            self._files[edit.path] = edit
+            self._set(self._files, edit.path, edit)
         else:
-            self._rows[edit.database, edit.table, json.dumps(edit.key)] = edit
+            self._set(self._rows, (edit.database, edit.table, json.dumps(edit.key)), edit)
+
+    def draft(self, path: str, make: Callable[[], D]) -> D:
+        """Return the file's draft. It is saved and dropped when anything else asks for the file."""
+        if path not in self._drafts:
+            made = make()
+            for name in {path, self.followed(path)}:
+                self._set(self._drafts, name, made)
+        return cast(D, self._drafts[path])
+
+    def change_draft(self, path: str, values: dict[Any, T], key: Hashable, value: T) -> None:
+        """Set one of the values in which a file's draft keeps its edits."""
+        check_writable(path)
+        self._set(values, key, value)
 
     def assume(self, path: str, content: FileState | None) -> None:
-        """Take this for the file's present content, in a plan that is never applied."""
+        """Take this for the file's present content."""
         self.stage(FileEdit(path, content, content))
 
     def entry(self, path: str) -> FileState | None:
         """The file or symlink of this name, as staged so far."""
+        if draft := self._drafts.get(path):
+            for name in [name for name, other in self._drafts.items() if other is draft]:
+                self._set(self._drafts, name, MISSING)
+            draft.save()
         if path not in self._files:
-            found = read_entry(path)
-            self._files[path] = FileEdit(path, found, found)
+            self.assume(path, read_entry(path))
         return self._files[path].after
 
     def put(self, path: str, content: FileState | None) -> None:
@@ -194,7 +242,7 @@ class Plan:
 
     def changes(self, path: str) -> bool:
         """Whether an edit to this file is staged."""
-        return path in self._files and self._files[path].before != self._files[path].after
+        return self.entry(path) != self._files[path].before
 
     def exists(self, path: str) -> bool:
         return self._files[path].after is not None if path in self._files else os.path.lexists(path)
@@ -226,7 +274,7 @@ class Plan:
     def require(self, path: str) -> None:
         """Apply only if nobody has changed this file since it was read, though the plan may not edit it."""
         self.file(path)
-        self.required[self.followed(path)] = self._files[self.followed(path)].before
+        self._set(self.required, self.followed(path), self._files[self.followed(path)].before)
 
     def followed(self, path: str) -> str:
         """The file that a symlink, as staged so far, leads to."""
@@ -254,6 +302,11 @@ class Plan:
     def record(self, records: Records[T], key: str) -> T | None:
         found = self.row(OWN_DATABASE, "records", {"kind": records.kind, "key": key})
         return records.load(json.loads(found["value"])) if found else None
+
+    def has_kept(self, records: Records[T], key: str) -> bool:
+        """Whether this record has been set as bookkeeping."""
+        row = self._rows.get((OWN_DATABASE, "records", json.dumps({"kind": records.kind, "key": key})))
+        return bool(row and not row.undoable)
 
     def put_record(self, records: Records[T], key: str, value: T | None) -> None:
         """Set or (with None) delete one of our own records."""

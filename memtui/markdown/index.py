@@ -3,10 +3,11 @@
 import re
 import zlib
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from memtui.markdown.links import COMMENT, FENCE, Reference, folded, references, written_path
+from memtui.markdown.links import COMMENT, FENCE, Reference, references, written_path
 from memtui.text import hunks, lines_of, one_line, readable, replace_lines
 
 BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])[ \t]+")
@@ -65,24 +66,6 @@ def items(text: str) -> tuple[Item, ...]:
     return tuple(found)
 
 
-@lru_cache(maxsize=4)
-def items_naming(text: str, file_name: str) -> tuple[Item, ...]:
-    """Return the items that may name a file. A bulk change asks this per file, so only their stretch is parsed."""
-    text = readable(text)
-    lower = "\n" + folded(text)
-    marks = {folded(file_name), "[[", *re.findall(r"%[\da-f]{2}", lower)}  # a wiki link or an escape may spell it
-    hits = [place for mark in marks for place in (lower.find(mark), lower.rfind(mark)) if place >= 0]
-    if not hits:
-        return ()
-    skipped = 0
-    if not _may_hold_blocks(text):  # outside a block, every top-level bullet starts an item
-        start, end = max(lower.rfind("\n- ", 0, min(hits)), 0), lower.find("\n- ", max(hits))
-        skipped = lower.count("\n", 0, start)
-        text = "\n".join(text.split("\n")[skipped : lower.count("\n", 0, end) if end >= 0 else None])
-    found = (item for item in items(text) if any(map(folded(item.text).__contains__, marks)))
-    return tuple(item._replace(start=item.start + skipped, end=item.end + skipped) for item in found)
-
-
 def pointer(title: str, path: str, hook: str, index: str) -> str:
     title = one_line(title)
     if not re.fullmatch(r"(?:[^\[\]\\]|\[[^\[\]\\]*\])*", title):
@@ -112,6 +95,16 @@ def without_link(item: Item, link: Reference) -> str:
     if trailing := re.search(r"(?:(?<=[)`])|(?<=\.md))\s*[·,;/|&+]\s*$", before):
         return before[: trailing.start()] + after
     return before + link.title + after
+
+
+def with_items(text: str, changed: Iterable[Item]) -> str:
+    """Return the index with these items' texts, which may be empty, in place of the lines that they had."""
+    lines = lines_of(text)
+    for item in changed:
+        old, new = lines[item.start : item.end], item.text.split("\n") if item.text else []
+        lines[item.start : item.end] = [replace_lines("".join(old), 0, len(old), new)] + [""] * (len(old) - 1)
+    joined = "".join(lines)
+    return joined.removesuffix("\n").removesuffix("\r") if lines[-1:] == [""] and text[-1] != "\n" else joined
 
 
 def reworded(item: Item, text: str) -> Item:

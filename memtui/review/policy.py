@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from memtui.changes.editor import Editor
 from memtui.errors import EXPECTED
 from memtui.language.literals import listed
-from memtui.memory import Memory, is_fixed
+from memtui.memory import Memory, grouped, is_fixed
 from memtui.plan import FileEdit, Plan
 from memtui.review.finding import Check, Code, Finding, Source, accepted
 from memtui.review.merge_metadata import lost_in_merge
-from memtui.review.preview import plan_diff
-from memtui.review.staging import stage_one
+from memtui.review.preview import cut_diffs, plan_diff
+from memtui.review.staging import stage, stage_one
 from memtui.review.steps import Create, Removal, RemoveIndexLine, RemoveLock, RepairHeader, Step, Trash
 from memtui.secrets import find_secrets
 from memtui.storage.state import State
@@ -27,6 +27,7 @@ from memtui.stores.parking import is_retired
 from memtui.text import decode, readable
 
 CHECKED_KINDS = (Code.MERGE, Code.DATES)
+MANY_LINES = 20
 REMOVED_SHARE = 1 / 4  # of a folder's memories, in one run
 
 
@@ -37,7 +38,9 @@ class Policy:
 
     def assess(self, findings: Sequence[Finding]) -> list[Finding]:
         """Return the findings, each marked safe if it may be applied unasked, or flagged with what holds it back."""
-        assessed = [self._assessed(finding) if self._is_eligible(finding) else finding for finding in findings]
+        dead = grouped((f for f in findings if f.code == Code.DEAD_LINK and self._is_eligible(f)), lambda f: f.path)
+        together = {f.id: f for many in dead.values() if len(many) > MANY_LINES for f in self._assessed_together(many)}
+        assessed = [together.get(f.id) or (self._assessed(f) if self._is_eligible(f) else f) for f in findings]
         sizes = Counter(m.root for m in self._memories if m.kind == "memory" and m.status == "active")
         room = Counter({root: int(size * REMOVED_SHARE) for root, size in sizes.items()})
         for place, finding in sorted(enumerate(assessed), key=lambda pair: pair[1].by_model):
@@ -69,8 +72,14 @@ class Policy:
             why = self.needs_review(finding, plan, stage_one(self._editor, plan, accepted(finding)))
         except EXPECTED as error:
             why = str(error)
-        flags = (Check(False, why),) if why else ()
-        return replace(finding, safe=not why, checks=finding.checks + flags, diff=plan_diff(plan))
+        return _with_verdict(finding, why, plan_diff(plan))
+
+    def _assessed_together(self, dead_lines: list[Finding]) -> list[Finding]:
+        """Try the removal of one index's dead lines in one plan, since each trial reads the whole index."""
+        plan = self._base.sibling()
+        done = stage(self._editor, plan, list(map(accepted, dead_lines))).done
+        why = self.needs_review(dead_lines[0], plan, [])
+        return [_with_verdict(f, why, diff) for f, diff in zip(done, cut_diffs(plan, done), strict=True)]
 
     def _objections(self, finding: Finding, plan: Plan, written: Sequence[Memory]) -> Iterator[str]:
         if not finding.projects or any(memory.scope == "user" for memory in (*finding.memories, *written)):
@@ -119,6 +128,11 @@ class Policy:
             elif is_fixed(memory) and not memory.key:
                 guarded[memory.path] = "pinned or read-only"
         return guarded
+
+
+def _with_verdict(finding: Finding, why: str | None, diff: str) -> Finding:
+    flags = (Check(False, why),) if why else ()
+    return replace(finding, safe=not why, checks=finding.checks + flags, diff=diff)
 
 
 def _may_be_lossless(step: Step) -> bool:

@@ -1,5 +1,6 @@
 """What a decision would change, as the one diff that every front end shows. It holds no secret."""
 
+from collections.abc import Iterator
 from difflib import unified_diff
 from functools import lru_cache
 
@@ -7,9 +8,10 @@ from msgspec.structs import replace
 
 from memtui.changes.diff import diff_of
 from memtui.changes.editor import Editor
+from memtui.changes.trash import TRASH
 from memtui.errors import EXPECTED
 from memtui.memory import text_of
-from memtui.plan import OWN_DATABASE, Plan
+from memtui.plan import OWN_DATABASE, FileEdit, FileState, Plan, Splice
 from memtui.review.finding import Code, Decision, Finding, accepted
 from memtui.review.staging import stage_one
 from memtui.secrets import find_secrets
@@ -52,6 +54,18 @@ def plan_diff(plan: Plan) -> str:
     texts += [str(value) for row in rows for side in (row.before, row.after) for value in (side or {}).values()]
     renames = "".join(f"rename from {old}\nrename to {new}\n" for old, new in moves.items())
     return _masked(renames + diff_of(files, rows), texts)
+
+
+def cut_diffs(plan: Plan, findings: list[Finding]) -> Iterator[str]:
+    """Yield for each finding just the lines that a plan, which holds them all, cuts from their index."""
+    text = "".join(readable(decode(edit.before.data)) for edit in plan.files if edit.before)
+    numbers = {line: number for number, line in enumerate(text.split("\n"), 1)}
+    for finding in findings:
+        item = plan.record(TRASH, finding.memories[0].id)
+        cuts = item.keepsake["cuts"] if item and item.keepsake else []
+        splices = (Splice(0, numbers.get(cut.partition("\n")[0], 1), "", cut, left, False) for _, cut, left in cuts)
+        file = FileState(b"")
+        yield _masked(diff_of([FileEdit(finding.path, file, file, splices=tuple(splices))]), [text])
 
 
 def _masked(diff: str, texts: list[str]) -> str:

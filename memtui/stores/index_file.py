@@ -18,6 +18,7 @@ from memtui.stores.conflicts import conflict_in, marked_sides, original_of
 from memtui.stores.contract import NEARLY_FULL, require_lines
 from memtui.stores.files import is_inside, text_in
 from memtui.stores.folder import INDEX, is_index
+from memtui.stores.index_draft import IndexDraft
 from memtui.stores.pointers import Pointers
 from memtui.stores.relink import note_leftovers
 from memtui.text import lines_of, one_line, readable, replace_lines
@@ -71,25 +72,21 @@ class IndexFile:
         items = sorted((pointers.as_pointer(item, source) for item in index.items(text)), key=_rank)
         return {path: item.text for item in items for link in item.links if (path := pointers.file(link, source))}
 
-    def entries(
-        self, text: str, mtime: float, pointers: Pointers | None = None, like: Memory | None = None
-    ) -> list[tuple[Memory, list[Item]]]:
+    def entries(self, text: str, mtime: float) -> list[tuple[Memory, list[Item]]]:
         """Return what the index says besides listing files: its own facts, and its dead and doubled lines.
 
-        With `like`, only the items that bear on that entry are looked at. A conflicted index is one entry.
+        A conflicted index is one entry.
         """
-        pointers = pointers or Pointers(self.shelf)
         if marked_sides(text):
             whole = Item(0, len(lines_of(text)), readable(text).rstrip("\n"), "", ())
             entry = self.store.memory(self.shelf, self.path, mtime, INDEX, "conflict", kind="conflict", body=whole.text)
             return [(entry, [whole])]
+        return self._entries_in(index.items(text), mtime, Pointers(self.shelf))
+
+    def _entries_in(self, items: Sequence[Item], mtime: float, pointers: Pointers) -> list[tuple[Memory, list[Item]]]:
         groups: dict[tuple[str, str], list[Item]] = {}
         listed: dict[str, Item] = {}
         repeats: Counter[str] = Counter()
-        if like and like.status in PROBLEMS:
-            items: Sequence[Item] = index.items_naming(text, os.path.basename(like.key.partition(":")[2]))
-        else:
-            items = [item for item in index.items(text) if not like or item.text == like.body]
         for item in items:
             files, dead = [], []
             for link in filter(self._leads_inside, item.links):
@@ -131,12 +128,21 @@ class IndexFile:
         return os.path.isdir(os.path.dirname(path)) and not stem(path).isupper()
 
     def current(self, plan: Plan, entry: Memory) -> tuple[Memory, list[Item]] | None:
-        file = plan.file(self.path)
-        mtime = file.mtime_ns / 1e9 if file and file.mtime_ns else time.time()
-        entries = self.entries(plan.text(self.path), mtime, plan.memo(Pointers, self.shelf), entry)
-        found = {pair[0].key: pair for pair in entries}
+        draft = self._draft(plan, self.path)
+        if draft.is_conflict:
+            return None
+        mtime = draft.file.mtime_ns / 1e9 if draft.file and draft.file.mtime_ns else time.time()
+        items = draft.naming(self._target(entry)) if entry.status in PROBLEMS else draft.saying(entry.body)
+        found = {pair[0].key: pair for pair in self._entries_in(items, mtime, plan.memo(Pointers, self.shelf))}
         # Of two identical facts, the second becomes the first once that is gone.
         return found.get(entry.key) or found.get(entry.key.partition("+")[0])
+
+    def _draft(self, plan: Plan, source: str) -> IndexDraft:
+        return IndexDraft.of(plan, plan.memo(Pointers, self.shelf), source)
+
+    def _target(self, fault: Memory) -> str:
+        """Return the file that a dead or a doubled line links to."""
+        return os.path.normpath(os.path.join(self.shelf.root, fault.key.partition(":")[2]))
 
     def _entry(self, status: str, key: str, items: list[Item], mtime: float) -> Memory:
         body = "\n".join(item.text for item in items)
@@ -199,31 +205,32 @@ class IndexFile:
 
     def unlist(self, plan: Plan, memory: Memory, successor: Memory | None) -> dict[str, Any]:
         """Cut a file out of every index and hub. A successor inherits mentions in prose, and a line if it has none."""
-        listed = bool(self.mentions(plan, self.path, memory.path))
+        listed = bool(self._linking(plan, self.path, memory.path))
         cuts: list[Cut] = []
         own = self.store.pointer(memory)
         for source in plan.memo(Pointers, self.shelf).lists:
-            if source != memory.path and (not successor or self.mentions(plan, source, successor.path)):
+            if source != memory.path and (not successor or self._linking(plan, source, successor.path)):
                 cuts += self._cut(plan, source, memory.path, lambda item: item.is_pointer or not successor, own)
         if not successor:
             note_leftovers(plan, memory)
         return {"cuts": cuts, "listed": listed}
 
     def cut_entry(self, plan: Plan, entry: Memory) -> list[Cut]:
-        items = self._items_of(plan, entry)
         if entry.kind == "conflict":
             raise MemtuiError(f"{self.path} is an unresolved conflict. Edit it to keep the lines that you want.")
-        if entry.status == "dead-link":
-            target = os.path.normpath(os.path.join(self.shelf.root, entry.key.partition(":")[2]))
-            plan.require(target)
-            return self._cut(plan, self.path, target, lambda item: True)
         remember_order(plan, self.path)
-        for item in reversed(items):
-            self._replace(plan, self.path, item, "")
+        items = self._items_of(plan, entry)
+        if entry.status == "dead-link":
+            plan.require(self._target(entry))
+            return self._cut(plan, self.path, self._target(entry), lambda item: True)
+        for item in items:
+            self._draft(plan, self.path).shorten(item, "")
         return [(self.path, item.text, "") for item in items]
 
     def edit_entry(self, plan: Plan, entry: Memory, body: str) -> Memory:
-        first, *others = self._items_of(plan, entry)
+        text = plan.text(self.path)  # so that the items have the lines' present numbers
+        whole = self.entries(text, entry.modified)[0][1] if entry.kind == "conflict" and marked_sides(text) else None
+        first, *others = whole or self._items_of(plan, entry)
         for item in reversed(others):
             self._replace(plan, self.path, item, "")
         self._replace(plan, self.path, first, body)
@@ -249,7 +256,9 @@ class IndexFile:
     def _cut(self, plan: Plan, source: str, target: str, wanted: Callable[[Item], bool], own: str = "") -> list[Cut]:
         """`own` is a line made from the file's header, which goes whole even if its description holds a link."""
         cuts, pointers = [], plan.memo(Pointers, self.shelf)
-        for item in reversed(self.mentions(plan, source, target)):
+        if self._linking(plan, source, target):
+            remember_order(plan, source)
+        for item in reversed(self._linking(plan, source, target)):
             left = index.reworded(item, "") if item.text.strip() == own else item
             while wanted(item) and (
                 links := [link for link in _cuttable(left) if pointers.leads_to(link, source, target)]
@@ -259,11 +268,10 @@ class IndexFile:
                     break
                 left = pointers.as_pointer(index.reworded(left, shorter), source)
             if left != item:
-                remember_order(plan, source)
-                self._replace(plan, source, item, left.text)
-                if left.text:  # a later step may cut what is left, which then needs a place too
-                    weave_order(plan, source)
+                self._draft(plan, source).shorten(item, left.text)
                 cuts.append((source, item.text, left.text))
+        if any(left for _, _, left in cuts):  # a later step may cut what is left, which then needs a place too
+            weave_order(plan, source)
         return cuts
 
     def _items_of(self, plan: Plan, entry: Memory) -> list[Item]:
@@ -277,11 +285,14 @@ class IndexFile:
         plan.write(source, edited, keep_mtime=not is_index(source))  # a hub is no newer for it
 
     def mentions(self, plan: Plan, source: str, target: str) -> list[Item]:
-        """Return the items that link to a file. A conflict has none, so that no edit lands in it."""
-        pointers, text, name = plan.memo(Pointers, self.shelf), plan.text(source), os.path.basename(target)
-        if conflict_in(source, text):
-            return []
-        items = (pointers.as_pointer(item, source) for item in index.items_naming(text, name))
+        """Return the items that link to a file, with their present line numbers."""
+        plan.file(source)
+        return self._linking(plan, source, target)
+
+    def _linking(self, plan: Plan, source: str, target: str) -> list[Item]:
+        """Return the draft's items that link to a file. A conflict has none, so that no edit lands in it."""
+        pointers, draft = plan.memo(Pointers, self.shelf), self._draft(plan, source)
+        items = () if draft.is_conflict else (pointers.as_pointer(item, source) for item in draft.naming(target))
         return [item for item in items if any(pointers.leads_to(link, source, target) for link in item.links)]
 
 
@@ -295,18 +306,14 @@ def hook_of(memory: Memory) -> str:
 
 def remember_order(plan: Plan, source: str) -> None:
     """Record the order of a file's lines before the plan's first cut, for `mend`."""
-    with plan.bookkeeping():
-        plan.put_record(LINE_ORDER, source, plan.memo(_order, plan, source))
+    if not plan.has_kept(LINE_ORDER, source):
+        weave_order(plan, source)
 
 
 def weave_order(plan: Plan, source: str) -> None:
     """Give the file's new lines a place in the order that `remember_order` records."""
-    order = plan.memo(_order, plan, source)
-    order[:] = index.woven(order, plan.text(source))
-
-
-def _order(plan: Plan, source: str) -> list[int]:
-    return index.woven(plan.record(LINE_ORDER, source) or [], plan.text(source))
+    with plan.bookkeeping():
+        plan.put_record(LINE_ORDER, source, index.woven(plan.record(LINE_ORDER, source) or [], plan.text(source)))
 
 
 def _repeats(item: Item, earlier: Item | None) -> bool:

@@ -87,7 +87,6 @@ def park(plan: Plan, store: Store, shelf: Shelf, texts: Iterable[str]) -> None:
         plan.write(second, replace_lines(parked, end, end, gained))
         plan.write(path, left)
     weave_order(plan, path)  # or the signpost would look like a rewrite of the lines that stood there
-    remember_order(plan, path)
 
 
 def unpark(plan: Plan, store: Store, memory: Memory) -> None:

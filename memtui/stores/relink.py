@@ -12,6 +12,7 @@ from memtui.memory import Memory, Shelf
 from memtui.plan import Plan
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.files import readable_files, scan
+from memtui.stores.index_draft import IndexDraft
 from memtui.stores.pointers import Pointers
 from memtui.text import decode
 
@@ -82,9 +83,8 @@ def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
 def note_leftovers(plan: Plan, memory: Memory) -> None:
     """Tell the user of each index or hub that still names a file which is about to go."""
     pointers, name = plan.memo(Pointers, memory.shelf), os.path.basename(memory.path)
-    spelling = folded(stem(name))
     for source in pointers.lists:
-        lines = [line for line in plan.text(source).split("\n") if spelling in folded(line) or "[[" in line]
+        lines = [item.text for item in IndexDraft.of(plan, pointers, source).naming(memory.path)]
         if source != memory.path and memory.path in pointers.named("\n".join(lines), source):
             plan.note(f"{source} still mentions {name}. Reword that by hand.")
 

@@ -234,20 +234,7 @@ def test_our_own_rename_keeps_the_history(folder):
     ]
 
 
-def test_a_store_that_vanishes_is_no_deletion(name, store, home):
-    ok("activity")
-    roots = [shelf.root for shelf in Engine().catalog.shelves()]
-    before = trashed()
-    for root in roots:
-        os.rename(root, root + "-away")
-    assert not [change for change in ok("activity") if change["change"] == "deleted"]
-    for root in roots:
-        os.rename(root + "-away", root)
-    assert ok("activity") == []
-    assert trashed() == before
-
-
-def test_nor_is_what_cannot_be_read(folder, home):
+def test_what_cannot_be_read_is_no_deletion(folder, home):
     prepare(home)
     ok("activity")
     (home / DATABASE).write_bytes(b"not a database" * 100)
@@ -320,7 +307,7 @@ def test_a_damaged_or_newer_history_is_named(folder):
     assert str(path) in run("activity").err
 
 
-def test_old_versions_lapse_but_the_present_one_stays(folder, monkeypatch):
+def test_old_versions_lapse_but_the_last_copy_of_anything_stays(folder, monkeypatch):
     swap(folder / "alpha.md", "Second", "Wrong")
     os.remove(folder / "beta.md")
     assert list(trashed()) == ["beta"]
@@ -329,7 +316,7 @@ def test_old_versions_lapse_but_the_present_one_stays(folder, monkeypatch):
     assert len(ok("history", by_file("alpha.md")["id"])) == 2
     monkeypatch.setattr(time, "time", lambda: now() + 91 * 86400)
     assert [v["change"] for v in ok("history", by_file("alpha.md")["id"])] == ["found"]
-    assert trashed() == {}
+    assert [v["change"] for v in ok("history", trashed()["beta"])] == ["deleted", "found"]
     swap(folder / "alpha.md", "Wrong", "Right")
     assert "-Wrong line." in newest("alpha")["diff"]
 

@@ -101,9 +101,11 @@ def test_recovery_keeps_what_was_appended_after_the_kill(home, killed):
     made = add("note")
     for step in itertools.count(1):
         listed = index.read_text("utf-8")
-        if not killed(step, "rm", made["id"]):
-            break
+        killed(step, "rm", made["id"])
         append(index, line := f"Theirs {step}.\n")
+        if len(ok("log")) == 2:  # what follows the change only records it
+            assert step > 3
+            break
         assert ok("trash") == [] and Path(made["path"]).exists()
         assert index.read_text("utf-8") == listed + line
 

@@ -10,6 +10,7 @@ from memtui.markdown import index
 from memtui.memory import Shelf
 from memtui.stores.files import scan
 from memtui.stores.index_file import IndexFile
+from memtui.text import replace_lines
 from tests.support import by_file, claude_folder, ok, run, snapshot, write_memory
 
 
@@ -221,8 +222,10 @@ LINES = [
 ]
 
 
-@given(st.lists(st.sampled_from(LINES), max_size=12))
-def test_parsing_a_stretch_finds_the_same_items(lines):
-    text = "\n".join(lines)
-    expected = [item[:3] for item in index.items(text) if "a1.md" in item.text]
-    assert [item[:3] for item in index.items_naming(text, "a1.md")] == expected
+@given(st.lists(st.sampled_from(LINES), max_size=12), st.sampled_from(["\n", "\r\n"]), st.booleans())
+def test_cutting_many_items_at_once_gives_what_cutting_each_does(lines, ending, is_ended):
+    expected = text = ending.join(["top", *lines]) + (ending if is_ended else "")
+    gone = [item for item in index.items(text) if "a1.md" in item.text and item.start]
+    for item in reversed(gone):
+        expected = replace_lines(expected, item.start, item.end, [])
+    assert index.with_items(text, [index.reworded(item, "") for item in gone]) == expected

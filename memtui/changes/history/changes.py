@@ -90,9 +90,9 @@ class Changes:
 
     def _in_another_shelf(self, first: Version) -> Version | None:
         """Return the last version of the file that became this one by a move to another shelf."""
-        moved = """id IN (SELECT previous FROM versions WHERE kind = 'deleted' AND abs(noted - ?) < ?)
-            AND digest = ? AND shelf != ? AND noted <= ?1 AND id < ? ORDER BY id DESC"""
-        found = self.versions.where(moved, first.noted, TOGETHER_SECONDS, first.digest, first.shelf, first.id)
+        moved = """digest = ? AND shelf != ? AND id < ? AND replaced IS NOT NULL AND abs(replaced - ?) < ?
+            AND id IN (SELECT previous FROM versions WHERE kind = 'deleted') ORDER BY id DESC"""
+        found = self.versions.where(moved, first.digest, first.shelf, first.id, first.noted, TOGETHER_SECONDS)
         return next((old for old in found if os.path.basename(old.path) == os.path.basename(first.path)), None)
 
     def _before(self, entry: Memory, version: Version, previous: Version | None) -> tuple[str | None, Memory | None]:

@@ -147,7 +147,8 @@ def _add_mounts_and_moves(db: sqlite3.Connection) -> None:
     db.execute("ALTER TABLE shelves ADD mount TEXT")
     db.execute("ALTER TABLE start ADD moves INTEGER DEFAULT 0")  # how many it has followed
     db.execute("ALTER TABLE start ADD pruned REAL DEFAULT 0")  # what was replaced before then has been looked at
-    db.execute("CREATE INDEX heads ON versions (shelf) WHERE replaced IS NULL")
+    db.execute("CREATE INDEX heads ON versions (shelf, path, key) WHERE replaced IS NULL")
+    db.execute("CREATE INDEX past_texts ON versions (digest) WHERE replaced IS NOT NULL")
 
 
 def digest_of(data: bytes) -> bytes:

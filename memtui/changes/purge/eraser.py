@@ -96,6 +96,10 @@ class Eraser:
                 summary = summary.replace(part, PURGED)
         return summary
 
+    def key(self, key: str) -> str:
+        """An entry's key, which for a dead index line holds a file's name."""
+        return self.text(key) if key else key
+
     def is_purged(self, memory_id: str) -> bool:
         return False
 

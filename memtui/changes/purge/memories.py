@@ -21,7 +21,7 @@ from memtui.plan import FileState, RowEdit
 from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.folder import is_index
-from memtui.text import PURGED, decode, encode, replace_lines
+from memtui.text import PURGED, decode, encode
 
 TELLING = 12  # characters; a shorter line could as well be any other memory's
 
@@ -46,6 +46,7 @@ class Traces:
                 self._contents.update(side.data for change in own for side in (change.before, change.after) if side)
         files = [form for form in self.forms if self.is_file(form)]
         self._paths = {form.path for form in files}
+        self.file_names = set(map(os.path.basename, self._paths))
         self.keys = {form.key for form in self.forms if is_database(stores[form.store])}
         self._entries: dict[str, list[Memory]] = {}
         for form in self.forms:
@@ -95,13 +96,14 @@ class Traces:
         """Return an index without its links to these memories' files, but for the names that others have taken."""
         targets = self._paths - (self._taken if taken is None else taken)
         targets = targets if len(targets) > FEW else {own for own in targets if os.path.basename(own) in text}
-        for item in reversed(index.items(text)) if targets else ():
+        shortened = []
+        for item in index.items(text) if targets else ():
             left = item
             while links := [link for link in left.links if link.kind == "markdown" and path_of(link, path) in targets]:
                 left = index.reworded(left, index.without_link(left, links[0]))
             if left != item:
-                text = replace_lines(text, item.start, item.end, left.text.split("\n") if left.text else [])
-        return text
+                shortened.append(left)
+        return index.with_items(text, shortened)
 
 
 class MemoryEraser(Eraser):
@@ -122,6 +124,9 @@ class MemoryEraser(Eraser):
         """A proposal or a source that names the memory may say the same in other words, so it goes whole."""
         said = key if kind in (trash.TRASH.kind, ANNOTATIONS.kind) else f"{key} {json.dumps(value)}"
         return (key, self.value(value)) if self._traces.ids.isdisjoint(re.findall("[0-9a-f]{10}", said)) else None
+
+    def key(self, key: str) -> str:
+        return PURGED if os.path.basename(key.partition(":")[2]) in self._traces.file_names else key
 
     def is_purged(self, memory_id: str) -> bool:
         return memory_id in self._traces.ids

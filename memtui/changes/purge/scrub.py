@@ -138,7 +138,7 @@ def _identity(eraser: Eraser, identity: ids.Identity) -> ids.Identity:
     """A purged memory's id stays taken, and says nothing about it."""
     if eraser.is_purged(identity.id):
         return ids.Identity(identity.id, "", "", "", "", ids.NO_TEXT, identity.gone or time.time())
-    return identity._replace(path=eraser.path(identity.path))
+    return identity._replace(path=eraser.path(identity.path), key=eraser.key(identity.key))
 
 
 def _json(eraser: Eraser, text: str) -> str:

@@ -84,6 +84,7 @@ def _rewrite_entry(editor: Editor, plan: Plan, eraser: Eraser, entry: Memory) ->
 def remove_memories(editor: Editor, plan: Plan, memories: list[Memory], trashed: list[Trashed], traces: Traces) -> None:
     """They pass through our trash, so that a purge that is cut short can be run again."""
     native = {item.memory.path for item in trashed if item.keepsake is None}
+    forgotten = set()
     for memory in memories:
         if memory.status == "trashed":
             if memory.path in native:
@@ -91,13 +92,13 @@ def remove_memories(editor: Editor, plan: Plan, memories: list[Memory], trashed:
             continue
         if link := (file := plan.entry(memory.path)) and not memory.key and file.link:
             plan.note(f"{memory.path} was a symlink. The file behind it stays: {link}")
-        before = {edit.path for edit in plan.files}
         editor.trash(plan, memory)
         if plan.record(trash.TRASH, memory.id) is None:  # it went to the store's own trash
-            for edit in plan.files:
-                if edit.before is None and edit.path not in before and not is_index(edit.path):
-                    plan.delete(edit.path)
+            forgotten.add(os.path.basename(memory.path))
             trash.put(plan, memory, keepsake_of(editor.stores[memory.store], Plan(plan.state), memory) or {})
+    for edit in plan.files:
+        if edit.before is None and os.path.basename(edit.path).partition("-")[2] in forgotten:
+            plan.delete(edit.path)
     for shelf in {memory.shelf for memory in memories}:
         indexes = [*filter(is_index, scan(shelf.root, deep=False)), *_catalogues(editor.stores[shelf.store], shelf)]
         for path in indexes:  # whoever deleted it may have left its line
