@@ -60,10 +60,13 @@ class RowEdit(NamedTuple):
     after: Row | None
     undoable: bool = True
 
-    @property
-    def is_checked(self) -> bool:
-        """Whether the row must be as the edit expects. Any refresh may update our register of ids."""
-        return self.undoable and (self.database, self.table) != (OWN_DATABASE, "ids")
+    def applies_to(self, row: Row | None) -> bool:
+        """Whether the row is as the edit expects. Any refresh may update an id's, so there only a move counts."""
+        if not self.undoable or row == self.before:
+            return True
+        if (self.database, self.table) != (OWN_DATABASE, "ids") or not self.before:
+            return False
+        return not row or bool(row["gone"]) or (row["path"] == self.before["path"] and not self.before["gone"])
 
 
 class FollowUp(NamedTuple):
@@ -163,9 +166,9 @@ class Plan:
             self.notes.append(message)
 
     @contextmanager
-    def bookkeeping(self) -> Iterator[None]:
+    def bookkeeping(self, *, undoable: bool = False) -> Iterator[None]:
         """Edits staged inside are applied with the rest, but undo leaves them: counters, logs, caches."""
-        outer, self._undoable = self._undoable, False
+        outer, self._undoable = self._undoable, undoable
         try:
             yield
         finally:
@@ -226,7 +229,8 @@ class Plan:
         if draft := self._drafts.get(path):
             for name in [name for name, other in self._drafts.items() if other is draft]:
                 self._set(self._drafts, name, MISSING)
-            draft.save()
+            with self.bookkeeping(undoable=True):  # its edits are no part of the bookkeeping that asks for the file
+                draft.save()
         if path not in self._files:
             self.assume(path, read_entry(path))
         return self._files[path].after

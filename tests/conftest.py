@@ -79,3 +79,9 @@ def home(tmp_path, monkeypatch, request, safe_programs):
         monkeypatch.setenv(name, str(value))
     monkeypatch.chdir(home)
     return home
+
+
+@pytest.fixture(autouse=True)
+def no_process_after_hooks(monkeypatch):
+    """It would outlive the test, and write into its home meanwhile."""
+    monkeypatch.setattr("memtui.engine.serving.idle.record_soon", lambda engine: None)

@@ -122,7 +122,7 @@ def _write_draft(draft: str, content: FileState) -> None:
 def rows_stand(database: str, edits: list[RowEdit]) -> bool | None:
     """Whether every row is what its edit expects, found without the write lock. None: it cannot be read."""
     with suppress(sqlite3.Error), closing(connect(database)) as db:
-        return all(read_row(db, edit.table, edit.key) == edit.before for edit in edits if edit.is_checked)
+        return all(edit.applies_to(read_row(db, edit.table, edit.key)) for edit in edits)
     return None
 
 
@@ -133,7 +133,7 @@ def write_rows(database: str, edits: list[RowEdit], wait: float) -> None:
             # Cascades would delete rows that no edit names, so keys are checked here rather than enforced.
             orphans = len(db.execute("PRAGMA foreign_key_check").fetchall())
             for edit in sorted(edits, key=lambda edit: edit.after is not None):
-                if edit.is_checked and read_row(db, edit.table, edit.key) != edit.before:
+                if not edit.applies_to(read_row(db, edit.table, edit.key)):
                     raise Conflict(f"An entry in {database} was changed in the meantime.")
                 write_row(db, edit.table, edit.key, edit.after)
             if len(db.execute("PRAGMA foreign_key_check").fetchall()) > orphans:

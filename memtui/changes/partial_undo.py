@@ -25,6 +25,7 @@ def without_conflicts(editor: Editor, reversal: Plan) -> Plan:
     # A restore finds the place of an entry or a line by itself, where its file's edit cannot be reversed.
     one_by_one = {name for name, item in trashed.items() if _is_cut_from(item, blocked)}
     held = one_by_one | {name for name in trashed if plan.record(trash.TRASH, name) is None}
+    held |= {row.key["id"] for row in reversal.rows if row.table == ids.TABLE and not _stands(plan, row)}
     while stuck := {name for name, files in places.items() if name in held or files & blocked}:
         held |= stuck
         for name in stuck:  # a rename is two files, and neither changes without the other
@@ -62,7 +63,7 @@ def _conflicts(reversal: Plan, plan: Plan) -> set[str]:
 
 
 def _stands(plan: Plan, row: RowEdit) -> bool:
-    return not row.is_checked or plan.row(row.database, row.table, row.key) == row.before
+    return row.applies_to(plan.row(row.database, row.table, row.key))
 
 
 def _leaving_trash(row: RowEdit) -> Trashed | None:

@@ -84,6 +84,8 @@ class Writer:
         files = [edit for edit in files if edit.before != edit.after]
         for database, rows in self._by_database(plan.rows).items():
             if disk.rows_stand(database, rows) is False:
+                if database == self._state.path:
+                    raise Conflict("A memory that it changes was moved, restored or pinned in the meantime.")
                 raise Conflict(f"An entry in {database} was changed in the meantime.")
         return Edits(files, plan.rows, disk.missing_folders(edit.path for edit in files if edit.after))
 

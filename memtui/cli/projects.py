@@ -8,6 +8,7 @@ from memtui.cli.writing import change, report
 from memtui.engine import named_projects
 from memtui.engine.describe import tilde
 from memtui.errors import UsageError
+from memtui.identity.keys import project_key
 from memtui.plan import Plan
 
 FORMS = {"list": "", "assign": "NAME DIR", "create": "NAME", "rename": "OLD NEW", "delete": "NAME"}
@@ -33,7 +34,7 @@ def project(options: Namespace) -> None:
         summary = f"{action.title()} project {' to '.join(map(repr, names))}"
         report(options, change(options, engine, summary, stage), {"action": action, "names": names})
     elif options.json:
-        write_json([entry._asdict() for entry in named_projects.projects(engine)])
+        write_json([entry._asdict() | {"key": project_key(entry.project)} for entry in named_projects.projects(engine)])
     else:
         rows = [
             (

@@ -20,6 +20,7 @@ def list_memories(options: Namespace) -> None:
 
 def show(options: Namespace) -> int:
     from memtui.engine.links import connections
+    from memtui.identity.keys import memory_key
 
     engine = fresh_engine(options)
     memory = engine.find(options.id)
@@ -27,7 +28,8 @@ def show(options: Namespace) -> int:
     links = connections(engine, memory)
     if options.json:
         found = [{"relation": link.relation, "name": link.name, "id": link.memory and link.memory.id} for link in links]
-        more = {"index_line": memory.index_line, "details": dict(memory.details), "links": found}
+        more: dict[str, object] = {"index_line": memory.index_line, "details": dict(memory.details), "links": found}
+        more["key"] = memory_key(memory)
         write_json(memory.public() | more | {"body": body})
     else:
         facts = [

@@ -1,7 +1,7 @@
 """An index that a plan cuts items from. It is parsed once and joined once, however many of them go."""
 
 import re
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 from memtui.markdown import index
 from memtui.markdown.index import Item
@@ -31,6 +31,18 @@ class IndexDraft:
     def naming(self, target: str) -> list[Item]:
         """Return the items that may name the file at this path."""
         return self._at({*self._with_words(stem(target)), *self._by_target.get(target, ())})
+
+    def text_about(self, target: str) -> str:
+        """Return the items that may name a file, and the headings and comments, which are no items."""
+        name = folded(stem(target))
+        others = (line for line, lower in self._between_items if name in lower or "[[" in line)
+        return "\n".join([*(item.text for item in self.naming(target)), *others])
+
+    @cached_property
+    def _between_items(self) -> list[tuple[str, str]]:
+        covered = {number for item in self._items.values() for number in range(item.start, item.end)}
+        lines = enumerate(self._original.split("\n"))
+        return [(line, folded(line)) for number, line in lines if number not in covered and line.strip()]
 
     def saying(self, text: str) -> list[Item]:
         return [item for item in self._at(set(self._with_words(text))) if item.text == text]

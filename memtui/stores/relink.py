@@ -84,8 +84,8 @@ def note_leftovers(plan: Plan, memory: Memory) -> None:
     """Tell the user of each index or hub that still names a file which is about to go."""
     pointers, name = plan.memo(Pointers, memory.shelf), os.path.basename(memory.path)
     for source in pointers.lists:
-        lines = [item.text for item in IndexDraft.of(plan, pointers, source).naming(memory.path)]
-        if source != memory.path and memory.path in pointers.named("\n".join(lines), source):
+        text = IndexDraft.of(plan, pointers, source).text_about(memory.path)
+        if source != memory.path and memory.path in pointers.named(text, source):
             plan.note(f"{source} still mentions {name}. Reword that by hand.")
 
 

@@ -209,6 +209,7 @@ def test_trashing_many_entries_splits_their_file_once(folder, monkeypatch):
     random.Random(1).shuffle(ids)
     engine, splits, split = Engine(), [], journal.split
     monkeypatch.setattr(journal, "split", lambda text: splits.append(text) or split(text))
+    engine.is_watched = True  # or the history would read the file too
     engine.change("Trash", lambda plan: [engine.editor.trash(plan, engine.find(one)) for one in ids])
     assert len(splits) == 1 and "Captured" not in path.read_text()
     ok("restore", *ids)

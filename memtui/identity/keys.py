@@ -1,0 +1,68 @@
+"""Portable keys: names for a project and a memory that are the same on every machine."""
+
+import os
+import re
+from contextlib import suppress
+
+from memtui.errors import MemtuiError
+from memtui.memory import Memory
+from memtui.plan import read_file
+from memtui.text import decode, readable
+
+
+def project_key(project: str | None) -> str:
+    """Return its remote's address, else its first commit, else its name. The user scope is `user`."""
+    if project is None:
+        return "user"
+    if os.path.isabs(project) and os.path.exists(os.path.join(project, ".git")):
+        from memtui.git import git
+
+        # A password may hold any character, and a token may follow the address.
+        url = re.sub(r"(?<=://).*@|[?#].*", "", remote_of(project) or "")
+        if re.match(r"(?!file:)[\w+.-]+://|[^/\\]{2,}:", url):  # a folder as the remote names no repository
+            return remote_key(url)
+        if first := (git(project, "rev-list", "--max-parents=0", "--first-parent", "HEAD") or "").strip():
+            return f"commit:{first}"
+    return f"name:{os.path.basename(project)}"
+
+
+def memory_key(memory: Memory) -> str:
+    """Return the project's key, the store and the path within the shelf, with an entry's own key after a `#`."""
+    base = os.path.dirname(os.path.dirname(memory.root)) if memory.scope == "agent" else memory.root
+    path = os.path.relpath(memory.path, base).replace(os.sep, "/")
+    if path.startswith("."):  # a database, an archive, or a folder of digests
+        folder = "archive" if memory.status == "archived" and not memory.key else memory.kind
+        path = f"{folder}/{os.path.basename(memory.path)}"
+    return f"{project_key(memory.project)} {memory.store} {path}" + (f"#{memory.key}" if memory.key else "")
+
+
+def remote_key(url: str) -> str:
+    """Return one name for the SSH and HTTPS spellings of a remote."""
+    address = re.sub(r"^(?:[A-Za-z][\w+.-]*://)?(?:[^@/]+@)?", "", url.strip())
+    address = re.sub(r"^([^/:]+):(?:\d+/|(?!/))", r"\1/", address)  # a port, or the colon of host:path
+    address = re.sub(r"(?i)\.git$", "", re.sub("/+", "/", address).rstrip("/"))
+    host, slash, path = address.partition("/")
+    return f"git:{host.lower() if slash else host}{slash}{path}"
+
+
+def remote_of(checkout: str) -> str | None:
+    """Return the URL of `origin`, else of the first remote. A linked worktree has no config, so it has none."""
+    git = os.path.join(checkout, ".git")
+    if os.path.isfile(git):  # a submodule
+        git = os.path.join(checkout, _text(git).removeprefix("gitdir:").strip())
+    urls: dict[str, str] = {}
+    remote = None
+    for line in map(str.strip, _text(os.path.join(git, "config")).splitlines()):
+        name, _, value = line.partition("=")
+        if line.startswith("["):
+            remote = line.partition('"')[2] if line.startswith("[remote ") else None
+        elif remote and name.strip() == "url":
+            urls.setdefault(remote.rpartition('"')[0], value.strip())
+    return urls.get("origin") or next(iter(urls.values()), None)
+
+
+def _text(path: str) -> str:
+    with suppress(MemtuiError, OSError, ValueError):
+        if file := read_file(path):
+            return readable(decode(file.data))
+    return ""
