@@ -110,6 +110,7 @@ def save_setting(folders: Folders, key: str, value: str | bool | list[str]) -> N
     """Change one key of config.toml and keep the rest, comments included."""
     import tomlkit
 
+    load_settings(folders)  # a half-typed file is named as such, and left alone
     document = tomlkit.parse(_config_text(folders))
     document[key] = value
     try:

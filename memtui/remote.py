@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from memtui.config import Folders, own_folders
+from memtui.config import own_folders
 
 ADDRESS = "watch.address"  # in the data folder; holds the socket's path
 PATIENCE_SECONDS = 2
@@ -40,7 +40,7 @@ def ask(command: str, folder: str | None, arguments: dict[str, Any]) -> Any:
         if sys.platform != "win32" and os.stat(path).st_uid == os.getuid() and os.path.isdir(folder or "."):
             import socket
 
-            request = {"command": command, "folder": os.path.abspath(folder or "."), "setup": setup(folders)}
+            request = {"command": command, "folder": os.path.abspath(folder or "."), "setup": setup()}
             with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as replies:
                 connection.settimeout(PATIENCE_SECONDS)
                 connection.connect(path)
@@ -49,8 +49,7 @@ def ask(command: str, folder: str | None, arguments: dict[str, Any]) -> Any:
     return None
 
 
-def setup(folders: Folders) -> list[object]:
-    """What two processes must share to get the same results: variables, settings and memtui's own version."""
-    files = (folders.config_file, __file__)
-    stamps = [os.stat(path).st_ctime_ns if os.path.exists(path) else None for path in files]
-    return [*stamps, *map(os.environ.get, ("HOME", "TZ", *LOCATIONS, *SEARCH_SETTINGS))]
+def setup() -> list[object]:
+    """What two processes must share to get the same results: variables and memtui's own version."""
+    version = os.stat(__file__).st_ctime_ns if os.path.exists(__file__) else None
+    return [version, *map(os.environ.get, ("HOME", "TZ", *LOCATIONS, *SEARCH_SETTINGS))]

@@ -11,6 +11,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from memtui.engine.core import Engine
+from memtui.engine.settings import SettingsFollower
 from memtui.errors import EXPECTED, MemtuiError
 
 SETTLE_SECONDS = 0.01  # lets the steps of one save arrive together
@@ -37,6 +38,7 @@ class Watcher:
     def __init__(self, engine: Engine, on_error: Callable[[Exception], object]) -> None:
         self._engine, self._on_error = engine, on_error
         engine.is_watched = True
+        self.follower = SettingsFollower(engine, on_error)
         self._observer = Observer()
         self._watches: dict[Spot, tuple[ObservedWatch | None, int]] = {}
         self._roots: dict[Spot, set[str | None]] = {}  # the shelves there; None where new ones appear
@@ -99,11 +101,15 @@ class Watcher:
         self._observer.start()
         seen: object = None
         swept, failure, thorough = -float("inf"), "", False
+        settings = self.follower.settings
         while not self.stopped.is_set():
             self._wake.clear()
             dirty = {self._dirty.pop() for _ in range(len(self._dirty))}
             dirty |= {spot for spot, (watch, _) in self._watches.items() if watch is None}
             try:
+                self.follower.catch_up()
+                if settings is not self.follower.settings:
+                    settings, swept, thorough = self.follower.settings, -float("inf"), True
                 # Another memtui may have changed our own data, or have read a change into the cache before us.
                 sweep = time.monotonic() - swept > SWEEP_SECONDS or self._own_data_changed()
                 roots = None if sweep else {root for spot in dirty for root in self._roots.get(spot, ()) if root}

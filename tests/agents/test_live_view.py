@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from memtui.config import own_folders
 from memtui.engine import Engine
 from memtui.engine.serving import live_view
 from tests.support import claude_folder, write_memory
@@ -24,3 +25,14 @@ def test_a_new_subagent_memory_is_seen_at_once(home, monkeypatch, kind, is_first
     write_memory(agents / "reviewer", "arrival")
     view.catch_up()
     assert [memory.name for memory in view.at(view.engine.catalog.rows(view.selection)).values()] == ["arrival"]
+
+
+def test_the_settings_are_followed_and_half_typed_ones_are_passed_over(home, capsys):
+    write_memory(claude_folder(home), "arrival")
+    (config := Path(own_folders().config_file)).parent.mkdir(parents=True)
+    view = live_view.LiveView(Engine("agent"))
+    for text, served in (("", 1), ('exclude = ["~/work"]', 0), ('exclude = ["~/w', 0), ("exclud = 1", 0), ("", 1)):
+        config.write_text(text)
+        view.catch_up()
+        assert len(view.at(view.engine.catalog.rows(view.selection))) == served
+    assert capsys.readouterr().err.count("last valid settings") == 1

@@ -8,23 +8,25 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from memtui import remote
 from memtui.cli import common, serving
 from memtui.config import own_folders
-from memtui.engine.serving import daemon, inotify
+from memtui.engine import Engine
+from memtui.engine.serving import daemon, idle, inotify
 from tests.agents.support import eventually
 from tests.stores.homes import opencode2
-from tests.support import append, claude_folder, ok, run, write_memory
+from tests.support import claude_folder, ok, run, write_memory
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="there, watch answers no searches")
 
 
 @contextmanager
-def watching():
+def watching(say=lambda message: None):
     stop, address = threading.Event(), Path(own_folders().data, remote.ADDRESS)
-    thread = threading.Thread(target=daemon.watch, args=(serving.watch_handlers(), lambda message: None, stop))
+    thread = threading.Thread(target=daemon.watch, args=(serving.watch_handlers(), say, stop))
     thread.start()
     try:
         yield Path(eventually(lambda: address.exists() and address.read_text()))
@@ -96,13 +98,27 @@ def test_a_search_goes_on_alone_when_watch_cannot_answer_it(home, worked_alone, 
     assert found("zebra") == ["first"]
 
 
-def test_a_change_of_settings_leaves_no_thread_behind(home):
+def test_half_typed_settings_are_reported_once_and_edits_leak_nothing(home, worked_alone):
     write_memory(claude_folder(home), "first", "Zebra.")
-    settings, announced = Path(own_folders().config_file), Path(own_folders().data, remote.ADDRESS)
+    write_memory(home / "second/projects/-elsewhere/memory", "second", "Zebra.")
+    settings, said, process = Path(own_folders().config_file), [], psutil.Process()
     settings.parent.mkdir(parents=True, exist_ok=True)
     before = set(threading.enumerate())
-    with watching() as address:
-        append(settings, "# Edited.\n")
-        eventually(lambda: not address.exists() and announced.exists())
+    with watching(said.append) as address:
+        eventually(lambda: idle.idle_status(Engine())["last_run"])
+        for text in ('claude_dirs = ["~/sec', "claude_dir = 1", 'claude_dirs = "~/second"'):
+            settings.write_text(text)
+            assert run("search", "zebra").code == 2
+        assert len([line for line in said if "last valid settings" in line]) == 1
+        settings.write_text('claude_dirs = ["~/second"]')
+        worked_alone.clear()
+        assert found("zebra") == ["first", "second"]
+        settings.write_text("")
         assert found("zebra") == ["first"]
+        held = process.num_fds() + process.num_threads()
+        for number in range(30):
+            settings.write_text(f"max_calls = {number + 1}")
+            assert found("zebra") == ["first"]
+        assert address.exists() and not worked_alone
+        eventually(lambda: process.num_fds() + process.num_threads() < held + 10)
     eventually(lambda: set(threading.enumerate()) <= before)

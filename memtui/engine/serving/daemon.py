@@ -7,6 +7,7 @@ import socket
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -18,6 +19,7 @@ from memtui.config import private_file
 from memtui.engine.core import Engine
 from memtui.engine.serving import idle
 from memtui.engine.serving.inotify import ChangeMonitor
+from memtui.engine.settings import SettingsFollower
 from memtui.engine.watch import Watcher
 from memtui.errors import EXPECTED, Busy
 from memtui.search.selection import Selection
@@ -30,7 +32,7 @@ LONGEST_REQUEST = 1 << 20
 
 
 def watch(handlers: dict[str, Handler], say: Say, stop: threading.Event) -> None:
-    """Until `stop` is set. It starts afresh when the settings change."""
+    """Until `stop` is set. It follows the settings as they change."""
     folders = Engine("watch").folders
     lock = FileLock(private_file(folders.data, "watch.lock"), timeout=0, mode=0o600)
     try:
@@ -38,9 +40,7 @@ def watch(handlers: dict[str, Handler], say: Say, stop: threading.Event) -> None
     except Timeout:
         raise Busy("Another `memtui watch` is running.") from None
     try:
-        while not stop.is_set():
-            _Run(handlers, say, stop).serve()
-            gc.collect()  # an engine refers to itself, so nothing else closes the old ones' databases
+        _Run(handlers, say, stop).serve()
     finally:
         lock.release()
 
@@ -49,35 +49,37 @@ class _Run:
     def __init__(self, handlers: dict[str, Handler], say: Say, stop: threading.Event) -> None:
         self._handlers, self._say, self._stop = handlers, say, stop
         self._engine = Engine("watch")
-        self._setup = remote.setup(self._engine.folders)
+        self._setup = remote.setup()
         self._monitor = ChangeMonitor(self._engine)
+        self._settings = self._engine.settings  # as the cache was last refreshed with
 
     def serve(self) -> None:
         engine = self._engine
         self._catch_up()
         engine.finder.search("warm up", Selection(), 1)
         watcher = Watcher(engine, lambda error: self._say(str(error)))
-        threading.Thread(target=self._run_what_is_due, args=[watcher.stopped], daemon=True).start()
+        threading.Thread(target=self._run_what_is_due, args=[watcher], daemon=True).start()
         try:
             with _listening(engine.folders.data) as listener:
                 self._say("Watching. Press Ctrl+C to stop.")
-                while not self._stop.is_set() and remote.setup(engine.folders)[0] == self._setup[0]:
+                while not self._stop.is_set():
                     if listener:
                         with suppress(OSError), listener.accept()[0] as connection:
-                            self._answer(connection)
+                            self._answer(connection, watcher.follower)
                     else:
                         self._stop.wait(POLL_SECONDS)
         finally:
             watcher.stop()
             self._monitor.close()
 
-    def _answer(self, connection: socket.socket) -> None:
+    def _answer(self, connection: socket.socket, follower: SettingsFollower) -> None:
         """Null sends the caller back to do it itself, and so to meet any error in its own process."""
         engine, answer = self._engine, None
         connection.settimeout(POLL_SECONDS)
         with connection.makefile("rb") as requests, suppress(*EXPECTED, ValueError, LookupError, TypeError):
             request = json.loads(requests.readline(LONGEST_REQUEST))
-            if request["setup"] == self._setup:
+            follower.catch_up()
+            if follower.valid and request["setup"] == self._setup:
                 engine.here = engine.projects.first = engine.project_at(request["folder"])
                 self._catch_up()
                 answer = self._handlers[request["command"]](engine, request["arguments"])
@@ -87,18 +89,31 @@ class _Run:
         engine = self._engine
         with self._monitor.changed_roots(engine.catalog.shelves()) as roots:
             known = engine.projects.roots
+            if self._settings is not engine.settings:
+                self._settings, roots = engine.settings, None
             engine.refresh(roots)  # which also finds new shelves
             if roots is not None and engine.projects.roots != known:
                 engine.refresh()  # a newly found folder can change whose shelf is whose
 
-    def _run_what_is_due(self, stopped: threading.Event) -> None:
-        """Extract and dream in a thread of its own, since history must not wait minutes for a model."""
-        while not stopped.is_set():
-            try:
-                idle.work(Engine("watch"), None, stopped.is_set)
-            except EXPECTED as error:
-                self._say(str(error))
-            stopped.wait(DUE_SECONDS)
+    def _run_what_is_due(self, watcher: Watcher) -> None:
+        """Extract and dream in a thread of its own, since history must not wait minutes for a model.
+
+        It waits while config.toml is invalid, since the line being typed may keep a project from the model."""
+        follower, settings, due = watcher.follower, None, 0.0
+        while not watcher.stopped.is_set():
+            if follower.valid and (follower.settings is not settings or time.monotonic() > due):
+                settings = follower.settings
+                try:
+                    idle.work(Engine("watch"), None, watcher.stopped.is_set)
+                except EXPECTED as error:
+                    follower.catch_up()
+                    if follower.valid:
+                        self._say(str(error))
+                    else:
+                        settings = None
+                gc.collect()  # an engine refers to itself, so nothing else closes its databases
+                due = time.monotonic() + DUE_SECONDS
+            watcher.stopped.wait(POLL_SECONDS)
 
 
 @contextmanager

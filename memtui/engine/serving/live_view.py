@@ -1,12 +1,14 @@
 """A view for a process that stays, such as the MCP server: never stale, yet cheap while nothing changes."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 
 from memtui.engine.core import Engine
 from memtui.engine.serving.inotify import ChangeMonitor
 from memtui.engine.serving.view import View
+from memtui.engine.settings import SettingsFollower
 from memtui.memory import Shelf
 from memtui.search.selection import Selection
 from memtui.stores.claude.layout import Layout
@@ -22,12 +24,18 @@ class LiveView(View):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._monitor = ChangeMonitor(engine)
+        self._follower = SettingsFollower(engine, lambda error: print(f"memtui: {error}", file=sys.stderr))
         self._shelves: list[Shelf] = []
         self._stamps: object = None
         self._swept = 0.0
 
     def catch_up(self) -> None:
-        """Refresh the view if any of its files may have changed."""
+        """Refresh the view if any of its files may have changed, or the settings."""
+        settings = self._follower.settings
+        self._follower.catch_up()
+        if settings is not self._follower.settings:
+            self._take_settings()
+            self._stamps = None
         parents = [stamp_of(path) or (0,) for path in self._shelf_parents()]
         stamps = parents, stamp_of(self.engine.catalog.cache.path)
         if sweep := stamps != self._stamps or time.monotonic() - self._swept > SWEEP_SECONDS:

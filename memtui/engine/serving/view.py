@@ -27,9 +27,12 @@ class View:
         self.engine = engine
         self.project = project or engine.here
         self.ledger = Ledger(engine.folders)
-        self.everywhere = engine.settings.serve_all_projects
+        self._take_settings()
+
+    def _take_settings(self) -> None:
+        self.everywhere = self.engine.settings.serve_all_projects
         self.selection = Selection(None if self.everywhere else self.project)
-        self.why_excluded = cache(partial(why_excluded, engine.settings))
+        self.why_excluded = cache(partial(why_excluded, self.engine.settings))
 
     @cached_property
     def links(self) -> "Links":

@@ -1,0 +1,47 @@
+"""Following config.toml in a process that stays: the app, `watch` and the MCP server."""
+
+import threading
+from collections.abc import Callable
+
+from memtui.config import Settings, load_settings
+from memtui.engine.core import Engine
+from memtui.errors import EXPECTED, MemtuiError
+from memtui.stores import open_stores
+from memtui.stores.files import stamp_of
+
+
+class SettingsFollower:
+    """Gives an engine each valid version of the settings, and leaves it the last of those while the file is invalid."""
+
+    def __init__(self, engine: Engine, on_error: Callable[[Exception], object]) -> None:
+        self._engine, self._on_error = engine, on_error
+        self._stamp: object = ()
+        self._lock = threading.Lock()
+        self.settings = engine.settings
+        self.valid = True
+
+    def catch_up(self) -> None:
+        """Read the file if it has changed. A run of invalid versions is reported once."""
+        with self._lock:
+            stamp = stamp_of(self._engine.folders.config_file)
+            if stamp == self._stamp:
+                return
+            self._stamp = stamp
+            try:
+                settings = load_settings(self._engine.folders)
+            except EXPECTED as error:
+                if self.valid:
+                    self._on_error(MemtuiError(f"{str(error).rstrip('.')}. The last valid settings stay in use."))
+                self.valid = False
+                return
+            self.valid = True
+            if settings != self.settings:
+                self._adopt(settings)
+
+    def _adopt(self, settings: Settings) -> None:
+        engine, before = self._engine, self.settings
+        engine.settings = settings
+        engine.stores.update(open_stores(settings))  # in place, since the engine's parts share it
+        if (settings.semantic, settings.embedding_model) != (before.semantic, before.embedding_model):
+            vars(engine).pop("finder", None)
+        self.settings = settings
