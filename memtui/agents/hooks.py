@@ -9,6 +9,7 @@ from typing import Any
 
 from memtui.agents.names import EVENTS, WRITING
 from memtui.config import AGENTS
+from memtui.errors import EXPECTED
 from memtui.text import printable
 
 PATIENCE_SECONDS = 3.0
@@ -35,13 +36,21 @@ def run(argv: list[str]) -> int:
     worker.join(PATIENCE_SECONDS)
     try:
         if answers and isinstance(answers[0], Exception):
-            os.write(2, printable(f"memtui: {answers[0]}\n").encode())
+            os.write(2, printable(f"memtui: {_explained(answers[0])}\n").encode())
         elif answers and answers[0]:
             print(json.dumps({"hookSpecificOutput": answers[0]}), flush=True)
     except OSError:  # the agent stopped listening
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     gc.freeze()  # the agent waits for our exit, which a last collection would delay
     return 0
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, (*EXPECTED, json.JSONDecodeError)):
+        return str(error)
+    from memtui.storage import crashes
+
+    return crashes.record(error, "hook")
 
 
 def answer(agent: str, event: dict[str, Any]) -> dict[str, str] | None:

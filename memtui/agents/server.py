@@ -21,6 +21,7 @@ from memtui.agents.tools import Tools
 from memtui.changes.journal import PEOPLE
 from memtui.engine.serving.lookup import explained
 from memtui.errors import EXPECTED
+from memtui.storage import crashes
 from memtui.text import one_line, printable
 
 ALWAYS_LOADED = ("memory_search", "memory_read", "memory_save")  # Claude Code shows the others only by name
@@ -69,6 +70,7 @@ def serve(folder: str | None, agent: str | None, read_only: bool) -> None:
             meta={"anthropic/alwaysLoad": True} if name in ALWAYS_LOADED else None,
             structured_output=False,
         )
+    threading.excepthook = lambda failure: crashes.record(failure.exc_value or failure.exc_type(), "mcp")
     threading.Thread(target=_warm_up, args=(tools,), daemon=True).start()
     server.run()
 
@@ -98,5 +100,7 @@ def _answering(tools: Tools, method: Callable[..., object], agent: str | None) -
                 return re.sub(UNPRINTABLE, lambda found: f"\\u{ord(found[0]):04x}", text)
         except EXPECTED as error:
             raise ToolError(explained(error)) from None
+        except Exception as error:  # the SDK would hand its message to the agent, and log it
+            raise ToolError(crashes.record(error, "mcp")) from None
 
     return answer

@@ -11,7 +11,7 @@ from typing import Any
 from memtui.cli.output import say, write, write_diff, write_json
 from memtui.config import AGENTS
 from memtui.engine import Engine
-from memtui.errors import MemtuiError
+from memtui.errors import EXPECTED, MemtuiError
 from memtui.plan import Plan
 
 
@@ -70,7 +70,19 @@ def watch(options: Namespace) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
+    crashes: list[BaseException] = []
+
+    def crash(failure: threading.ExceptHookArgs) -> None:
+        if isinstance(failure.exc_value, EXPECTED):  # a file watch has failed, which the sweeps make up for
+            say(str(failure.exc_value))
+        else:
+            crashes.append(failure.exc_value or failure.exc_type())
+            stop.set()
+
+    threading.excepthook = crash  # without its threads, it would only seem to be watching
     daemon.watch(watch_handlers(), say, stop)
+    if crashes:
+        raise crashes[0]
 
 
 def watch_handlers() -> dict[str, Callable[[Engine, dict[str, Any]], object]]:
