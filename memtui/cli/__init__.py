@@ -5,9 +5,10 @@ import io
 import os
 import sqlite3
 import sys
+from contextlib import suppress
 from importlib import import_module
 
-from memtui.cli.output import say
+from memtui.cli.output import Advice, say
 from memtui.cli.parser import parse
 from memtui.errors import Busy, MemtuiError
 from memtui.storage.database import Logged, is_locked
@@ -32,24 +33,40 @@ def main(argv: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     argv = [readable(word) for word in (sys.argv[1:] if argv is None else argv)]
-    if argv[:1] == ["hook"] and not {"-h", "--help"} & set(argv):
-        from memtui.agents.hooks import run
-
-        return run(argv[1:])  # not through argparse, whose exit code 2 would block the user's prompt
-    options = parse(argv)
-    module, _, function = options.handler.partition(":")
+    is_hook = argv[:1] == ["hook"] and not {"-h", "--help"} & set(argv)
+    command = "hook" if is_hook else "memtui"
     try:
+        if is_hook:
+            from memtui.agents.hooks import run
+
+            return run(argv[1:])  # not through argparse, whose exit code 2 would block the user's prompt
+        options = parse(argv)
+        command = options.handler
+        module, _, function = command.partition(":")
         status: int | None = getattr(import_module(f"memtui.cli.{module}"), function)(options)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
         return 0
     except MemtuiError as error:
-        say(f"memtui: {error}")
-        return error.exit_code
+        status = error.exit_code
+        _report(error, str(error))
     except (OSError, sqlite3.Error) as error:
-        say(f"memtui: {error}")
-        return Busy.exit_code if isinstance(error, sqlite3.Error) and is_locked(error) else 1
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    return status or 0
+        status = Busy.exit_code if isinstance(error, sqlite3.Error) and is_locked(error) else 1
+        _report(error, str(error))
+    except KeyboardInterrupt as error:
+        status = INTERRUPTED
+        _report(error)
+    except Exception as error:
+        from memtui.storage import crashes
+
+        status = 1
+        _report(error, crashes.record(error, command))
+    return 0 if is_hook else status or 0
+
+
+def _report(error: BaseException, *sentences: str) -> None:
+    advice = [note for note in getattr(error, "__notes__", ()) if isinstance(note, Advice)]
+    with suppress(OSError):  # the terminal has gone
+        for sentence in (*sentences, *advice):
+            say(f"memtui: {sentence}")

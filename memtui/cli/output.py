@@ -15,6 +15,10 @@ DIFF_STYLES = {"+": "32", "-": "31", "@": "2"}
 NARROWEST = 12
 
 
+class Advice(str):
+    """A note on an exception that is ours, and so may be shown even when the exception's own message may not."""
+
+
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 

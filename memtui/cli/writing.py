@@ -1,7 +1,6 @@
 """The commands that change memories. Each is one plan, so --dry-run shows exactly what would be written."""
 
 import shlex
-import sys
 from argparse import Namespace
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -9,14 +8,16 @@ from typing import Any, TypeVar
 from memtui.changes.diff import diff_of
 from memtui.changes.transfer import Destination
 from memtui.changes.transfer import transfer as stage_transfer
+from memtui.cli import drafting
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import say, write, write_diff, write_json
 from memtui.engine import Engine
 from memtui.engine.core import Outcome
 from memtui.engine.describe import named
-from memtui.errors import MemtuiError, UsageError
+from memtui.engine.drafts import BLANK, Subject, subject_of
+from memtui.errors import UsageError
 from memtui.memory import Fields, Memory
-from memtui.plan import MAX_FILE_BYTES, Plan
+from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.stores.parking import set_parked
 
@@ -61,43 +62,27 @@ def _several(options: Namespace, verb: str, stage: Callable[[Engine, Plan, list[
 
 
 def add(options: Namespace) -> None:
-    fields = _fields(options, "-")
     engine = fresh_engine(options)
-    where = (options.store or "claude", options.scope, engine.here)
-    _one(options, engine, f"Add '{options.name}'", lambda plan: engine.editor.create(plan, *where, fields))
+    where = Destination(options.store or "claude", options.scope, engine.here)
+    subject = Subject(f"New memory '{options.name}'", BLANK, destination=where)
+    with drafting.with_body(engine, subject, _fields(options), "-", keep=not options.dry_run) as fields:
+        _one(options, engine, f"Add '{options.name}'", lambda plan: engine.editor.create(plan, *where, fields))
 
 
 def edit(options: Namespace) -> None:
-    fields = _fields(options, options.body_file)._replace(index_line=options.index_line)
+    given = _fields(options)._replace(index_line=options.index_line)
     engine = fresh_engine(options)
     memory = engine.find(options.id)
 
-    def save(wanted: Fields) -> None:
-        _one(options, engine, f"Edit {named([memory])}", lambda plan: engine.editor.edit(plan, memory, wanted))
+    def save(seen: Memory, wanted: Fields) -> None:
+        _one(options, engine, f"Edit {named([memory])}", lambda plan: engine.editor.edit(plan, seen, wanted))
 
-    if fields.given():
-        save(fields)
+    if not given.given() and options.body_file is None:
+        drafting.edit_outside(engine, memory, save, dry_run=options.dry_run)
         return
-    from memtui.engine.drafts import Draft, editor_command
-
-    command = editor_command(engine.settings)
-    engine.editor.current(Plan(engine.state), memory)  # refuse a read-only memory before any typing
-    draft = Draft(memory, engine.stores[memory.store].editable(memory), engine.folders.data)
-    while True:
-        try:
-            save(draft.edit(command) or Fields())
-        except MemtuiError as error:
-            if not draft.changed:
-                draft.discard()
-                raise
-            if isinstance(error, UsageError) and sys.stdin.isatty():
-                say(f"{error} Edit it again? [Y/n]")
-                if sys.stdin.readline().lower() in ("\n", "y\n", "yes\n"):
-                    continue
-            error.args = (f"{error} Your text is in {draft.path}",)
-            raise
-        draft.discard()
-        return
+    subject = subject_of(memory, engine.stores[memory.store].editable(memory))
+    with drafting.with_body(engine, subject, given, options.body_file, keep=not options.dry_run) as fields:
+        save(memory, fields)
 
 
 def remove(options: Namespace) -> None:
@@ -182,24 +167,5 @@ def undo(options: Namespace) -> None:
         report(options, outcome, undone and undone.public(), f"operation {undone.id}" if undone else "")
 
 
-def _fields(options: Namespace, body_file: str | None) -> Fields:
-    tags = None if options.tag is None else tuple(options.tag)
-    return Fields(
-        options.name, options.description, options.type, tags, None if body_file is None else _body(body_file)
-    )
-
-
-def _body(source: str) -> str:
-    if source == "-":
-        if sys.stdin.isatty():
-            say("Type the body, then press Ctrl+D (Ctrl+Z and Enter on Windows).")
-        data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
-    else:
-        with open(source, "rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    if len(data) > MAX_FILE_BYTES:
-        raise MemtuiError("The body is over the limit of 8 MB for a memory file.")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise MemtuiError(f"The body is not UTF-8 text (see byte {error.start}). Save it as UTF-8.") from None
+def _fields(options: Namespace) -> Fields:
+    return Fields(options.name, options.description, options.type, None if options.tag is None else tuple(options.tag))

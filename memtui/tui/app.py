@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
+from glob import glob
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,23 +13,25 @@ from textual.screen import Screen
 
 from memtui.engine import Engine
 from memtui.engine.core import Outcome
-from memtui.errors import EXPECTED
+from memtui.errors import EXPECTED, UsageError
 from memtui.plan import FollowUp, Plan
 from memtui.tui import keys
 from memtui.tui.base import BaseScreen
+from memtui.tui.ending import EndingApp
 from memtui.tui.look import message, rich_theme
 from memtui.tui.screens.browser import Browser
-from memtui.tui.turns import TurnTakingApp
 
 if TYPE_CHECKING:
+    from memtui.engine.drafts import Draft
     from memtui.tui.background import Background
 
 T = TypeVar("T")
 SHORT_MESSAGE = 160
 SLOW_SECONDS = 0.7
+SETTINGS_SECONDS = 1
 
 
-class MemtuiApp(TurnTakingApp):
+class MemtuiApp(EndingApp):
     CSS_PATH = "memtui.tcss"
     TITLE = "memtui"
     ALLOW_SELECT = False
@@ -50,6 +53,7 @@ class MemtuiApp(TurnTakingApp):
         self.loaded = False  # the cache has matched the disk at least once
         self.activity = ""
         self.waiting = 0  # proposals
+        self.drafts = 0  # kept, and open nowhere
         self.unseen = 0  # changes by others
         self.failed_stores: list[str] = []
         self.has_lost_a_folder = False
@@ -57,6 +61,7 @@ class MemtuiApp(TurnTakingApp):
         if engine.settings.theme in self.available_themes:
             self.theme = engine.settings.theme
         self._saved_theme = self.theme
+        self._shown_settings = engine.settings
         self._push_styles()
 
     def _push_styles(self) -> None:
@@ -75,6 +80,38 @@ class MemtuiApp(TurnTakingApp):
         from memtui.tui.background import Background
 
         self.background = Background(self)
+        self.set_interval(SETTINGS_SECONDS, self._show_settings)
+        self.run_worker(self.guarded(self._announce_drafts), group="drafts")
+
+    async def _announce_drafts(self) -> None:
+        if kept := await self._count_drafts():
+            self.tell(import_module("memtui.tui.flows.recovering").announcement(kept), seconds=15)
+
+    async def _count_drafts(self) -> list["Draft"]:
+        kept: list[Draft] = []
+        if glob("draft-*.md", root_dir=self.engine.folders.data):  # most starts need not load what reads them
+            kept = await asyncio.to_thread(import_module("memtui.engine.drafts").kept, self.engine.folders.data)
+        if self.drafts != len(kept):
+            self.drafts = len(kept)
+            self.browser.status.refresh()
+        return kept
+
+    def _show_settings(self) -> None:
+        """Apply the theme, layout and keys of a config.toml that the watcher has read again."""
+        before, now = self._shown_settings, self.engine.settings
+        self._shown_settings = now
+        if now.theme != before.theme and now.theme in self.available_themes:
+            self.theme = self._saved_theme = now.theme
+        if now.layout != before.layout:
+            self.browser.show_layout()
+        if now.keys != before.keys:
+            try:
+                keys.remap(now.keys)
+            except UsageError as error:
+                self.tell(f"{error} The last valid keys stay in use.", warning=True)
+            else:
+                self.set_keymap(now.keys)
+                self.browser.key_bar.refresh()
 
     def on_unmount(self) -> None:
         if self.background:
@@ -112,9 +149,12 @@ class MemtuiApp(TurnTakingApp):
 
     async def action_quit(self) -> None:
         async def leave() -> None:
-            for screen in reversed(self.screen_stack):
-                if isinstance(screen, BaseScreen) and not await screen.may_leave():
+            screens = [screen for screen in reversed(self.screen_stack) if isinstance(screen, BaseScreen)]
+            for screen in screens:
+                if not await screen.may_leave():
                     return
+            for screen in screens:
+                screen.discard_drafts()
             self.exit()
 
         await self.start(leave)
@@ -128,6 +168,7 @@ class MemtuiApp(TurnTakingApp):
         async def run() -> None:
             await self.guarded(flow, *arguments)
             self.ready_for_keys.set()
+            await self.guarded(self._count_drafts)
 
         self.run_worker(run(), group="flows")
 

@@ -26,6 +26,12 @@ class BaseScreen(Screen[T]):
         """The word for what leaving would lose, if anything."""
         return ""
 
+    def keep_draft(self) -> None:
+        """Write what has been typed to its draft."""
+
+    def discard_drafts(self) -> None:
+        """Remove its drafts, since the user has chosen to leave them."""
+
     async def may_leave(self) -> bool:
         if not self.unsaved:
             return True
@@ -37,6 +43,7 @@ class BaseScreen(Screen[T]):
     async def action_close(self) -> None:
         async def close() -> None:
             if await self.may_leave():
+                self.discard_drafts()
                 await self.dismiss()
 
         if self.unsaved:

@@ -64,6 +64,7 @@ KEYS = {
         Key("n", "editing.new", "new", "New memory", 4),
         Key("e", "editing.edit", "edit", "Edit in the built-in form", 2),
         Key("E", "editing.edit_outside", "$EDITOR", "Edit in your own editor"),
+        Key("ctrl+r", "recovering.recover", "drafts", "Continue or discard text that was typed and never saved"),
         Key("r", "editing.rename", "rename", "Rename, repairing index lines and links"),
         Key("space", "mark", "mark", "Mark or unmark; trash, pin, move, archive and park act on all marks", 12),
         Key("a", "mark_all", "mark all", "Mark everything listed, or unmark it"),

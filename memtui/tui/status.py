@@ -34,6 +34,7 @@ def line(browser: "Browser", width: int) -> Text:
     news = [
         plain(f"a memory folder was deleted: {keys.of('doctor')}" if app.has_lost_a_folder else "", "bad"),
         *(plain(f"{store} unreadable: {keys.of('doctor')}", "bad") for store in app.failed_stores),
+        plain(f"{counted(app.drafts, 'draft')}: {keys.of('drafts')}" if app.drafts else "", "warning"),
         plain(f"{counted(app.waiting, 'proposal')}: {keys.of('review')}" if app.waiting else "", "accent"),
         plain(f"{counted(app.unseen, 'change')}: {keys.of('activity')}" if app.unseen else "", "accent"),
     ]

@@ -11,6 +11,8 @@ from textual.dom import DOMNode
 from textual.message_pump import MessagePump
 from textual.widgets import Input
 
+from memtui.text import printable
+
 WAIT_SECONDS = 1.0  # for slow work; after that, keys go on without it
 
 
@@ -33,9 +35,14 @@ class TurnTakingApp(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
-            self.typed.put_nowait(event)
+            self.typed.put_nowait(_as_text(event))
         else:
             await super().on_event(event)
+
+    async def last_keys(self) -> None:
+        """Wait until every key that has arrived has had its turn."""
+        await _drained(self)
+        await self.typed.join()
 
     async def _deliver(self) -> None:
         while True:
@@ -53,6 +60,13 @@ class TurnTakingApp(App[None]):
                     await self.ready_for_keys.wait()
             self.ready_for_keys.set()
             self.typed.task_done()
+
+
+def _as_text(event: events.Key | events.Paste) -> events.Event:
+    """Return a paste for a key that Textual would drop as unprintable: a joiner, a wide space, a recent emoji."""
+    if isinstance(event, events.Key) and event.character and event.character >= "\xa0" and not event.is_printable:
+        return events.Paste(printable(event.character))
+    return event
 
 
 def _way_of(event: events.Event, first: DOMNode) -> list[DOMNode]:

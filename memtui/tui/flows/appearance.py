@@ -12,6 +12,6 @@ async def switch_layout(browser: Browser) -> None:
     layouts, old = CHOICES["layout"], browser.engine.settings.layout
     new = layouts[(layouts.index(old) + 1) % len(layouts)]
     browser.engine.save_setting("layout", new)
-    browser.remove_class(f"layout-{old}").add_class(f"layout-{new}")
+    browser.show_layout()
     browser.set_focus(browser.rows)
     browser.app.tell(f"Preview: {new}", seconds=2)

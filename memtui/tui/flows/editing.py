@@ -1,7 +1,5 @@
 """Creating, editing and renaming."""
 
-from typing import Any
-
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
@@ -9,18 +7,18 @@ from textual.app import SuspendNotSupported
 
 from memtui.changes.editor import EditConflict
 from memtui.changes.transfer import Destination
-from memtui.engine.describe import named, project_name, tilde
-from memtui.engine.drafts import Draft, editor_command
-from memtui.errors import Conflict, MemtuiError, Unsupported
+from memtui.engine import external_editor
+from memtui.engine.describe import age, named, project_name, tilde
+from memtui.engine.drafts import Draft, Subject, kept_for, subject_of
+from memtui.errors import EXPECTED, Conflict, MemtuiError, Unsupported
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
+from memtui.tui import keys
 from memtui.tui.look import message, plain
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Prompt, Question
 from memtui.tui.screens.form import Form
 from memtui.tui.widgets.diff import compared
-
-FORM_FIELDS = ("name", "description", "type", "tags", "body", "index_line")
 
 
 def destinations(browser: Browser, projects: list[str]) -> list[Choice[Destination]]:
@@ -41,18 +39,27 @@ def destinations(browser: Browser, projects: list[str]) -> list[Choice[Destinati
     ]
 
 
-async def new(browser: Browser, draft: Fields | None = None) -> bool:
+async def new(browser: Browser, typed: Fields | None = None, draft: Draft | None = None) -> bool:
+    """Add a memory, starting from typed fields or a kept draft. True if it was saved."""
     engine, place = browser.engine, browser.listing.place
-    choices = destinations(browser, [place.project or engine.here])
-    choices.sort(key=lambda c: (place.scope not in (None, c.value.scope), place.store not in (None, c.value.store)))
+    meant = draft.subject.destination if draft else None
+    typed = draft.recovered() if draft else typed
+    choices = destinations(browser, [(meant and meant.project) or place.project or engine.here])
+    store_name, scope = (meant.store, meant.scope) if meant else (place.store, place.scope)
+    choices.sort(key=lambda c: (scope not in (None, c.value.scope), store_name not in (None, c.value.store)))
     if (choice := await browser.app.ask(Picker("New memory in", choices))) is None:
         return False
     store = engine.stores[choice.value.store]
     kind = "project" if "project" in store.types else next(iter(store.types), None)
-    typed = draft or Fields()
-    kind = typed.type if typed.type in store.types else kind
-    tags = (typed.tags or ()) if "tags" in store.holds else None
-    start = Fields(typed.name or "", typed.description or "", kind, tags, typed.body or "")
+    blank = Fields("", "", kind, () if "tags" in store.holds else None, "")
+    if typed:
+        kind = typed.type if typed.type in store.types else kind
+        tags = None if blank.tags is None else typed.tags or ()
+        typed = Fields(typed.name or "", typed.description or "", kind, tags, typed.body or "")
+    heading = f"New memory in {choice.label}"
+    subject = Subject(heading, blank, destination=choice.value)
+    draft = draft or Draft(engine.folders.data, subject)
+    draft.subject = subject
 
     async def save(form: Form, fields: Fields) -> bool:
         outcome = await browser.app.change(
@@ -62,7 +69,7 @@ async def new(browser: Browser, draft: Fields | None = None) -> bool:
             browser.reveal(outcome.result)
         return True
 
-    return bool(await browser.app.ask(Form(f"New memory in {choice.label}", start, store.types, save, focus="name")))
+    return bool(await browser.app.ask(Form(heading, draft, store.types, save, focus="name", typed=typed)))
 
 
 def _changeable(browser: Browser) -> tuple[Memory, frozenset[str]]:
@@ -71,10 +78,16 @@ def _changeable(browser: Browser) -> tuple[Memory, frozenset[str]]:
     return memory, browser.engine.stores[memory.store].editable(memory)
 
 
-async def edit(browser: Browser, draft: Fields | None = None, seen: Memory | None = None) -> None:
-    memory, editable = (seen, browser.engine.stores[seen.store].editable(seen)) if seen else _changeable(browser)
-    start: dict[str, Any] = {f: getattr(memory, f) or (() if f == "tags" else "") for f in FORM_FIELDS if f in editable}
-    base = memory
+async def edit(browser: Browser) -> None:
+    memory, _ = _changeable(browser)
+    draft = kept_for(browser.engine.folders.data, memory.id)
+    await edit_in_form(browser, memory, None if draft and draft.recovery_files else draft)
+
+
+async def edit_in_form(browser: Browser, memory: Memory, kept: Draft | None) -> None:
+    store = browser.engine.stores[memory.store]
+    draft = kept or Draft(browser.engine.folders.data, subject_of(memory, store.editable(memory)))
+    base = draft.base(memory, store.editable(memory))
 
     async def save(form: Form, fields: Fields) -> bool:
         nonlocal base
@@ -90,15 +103,14 @@ async def edit(browser: Browser, draft: Fields | None = None, seen: Memory | Non
                 if theirs.body != base.body:
                     form.body.insert(f"\n\n--- The other version ---\n\n{plain(theirs.body)}", form.body.document.end)
                 base = base._replace(body=theirs.body)
+                draft.subject = subject_of(base, store.editable(base))
             return False
         except Conflict as conflict:
             question = Question("It is no longer there", message(str(conflict)), "Save as new", cancel="Keep editing")
             return bool(await browser.app.ask(question)) and await new(browser, fields)
         return True
 
-    shown = Fields(**(start | (draft.given() if draft else {})))
-    types = browser.engine.stores[memory.store].types
-    await browser.app.ask(Form(f"Edit {memory.title}", shown, types, save, typed=draft is not None))
+    await browser.app.ask(Form(f"Edit {memory.title}", draft, store.types, save))
 
 
 async def _save(browser: Browser, seen: Memory, fields: Fields, verb: str = "Edit") -> None:
@@ -128,38 +140,62 @@ def _as_text(value: str | tuple[str, ...] | None) -> str:
 
 
 async def edit_outside(browser: Browser) -> None:
-    memory, editable = _changeable(browser)
-    command = editor_command(browser.engine.settings)
-    draft = Draft(memory, editable, browser.engine.folders.data)
-    while True:
-        fields = None
-        try:
-            fields = _run_editor(browser, draft, command)
-            await _save(browser, memory, fields or Fields())
-        except SuspendNotSupported:
-            await edit(browser)
-        except Conflict as conflict:
-            await browser.app.ask(
-                Question("Changed by someone else", message(f"{conflict} Your text opens in the form."), cancel="Go on")
-            )
-            await edit(browser, fields, memory)
-        except MemtuiError as error:
-            if not draft.changed:
-                draft.discard()
-                raise
-            question = Question("Not saved", message(str(error)), "Edit again", cancel="Leave it")
-            if await browser.app.ask(question):
-                continue
-            raise MemtuiError(f"Your text is in {draft.path}") from None
-        draft.discard()
-        return
+    memory, _ = _changeable(browser)
+    draft = kept_for(browser.engine.folders.data, memory.id)
+    if draft:
+        offer = f"You left an unsaved draft of this memory {age(draft.modified, short=False)}. It stays either way."
+        answer = await browser.app.ask(Question("Continue your draft?", message(offer), "Continue", "Start afresh"))
+        if answer is None:
+            return
+        draft = draft if answer == "Continue" else None
+    await edit_in_editor(browser, memory, draft)
 
 
-def _run_editor(browser: Browser, draft: Draft, command: list[str]) -> Fields | None:
+async def edit_in_editor(browser: Browser, memory: Memory, kept: Draft | None) -> None:
+    engine = browser.engine
+    command = external_editor.editor_command(engine.settings)
+    editable = engine.stores[memory.store].editable(memory)
+    draft = kept or Draft(engine.folders.data, subject_of(memory, editable))
+    draft.claim()
+    try:
+        if not kept:
+            draft.write()
+        seen = draft.base(memory, editable)
+        while await _edit_once(browser, seen, draft, command):
+            pass
+    except SuspendNotSupported:
+        await edit_in_form(browser, memory, draft)
+    except Conflict as conflict:
+        await browser.app.ask(
+            Question("Changed by someone else", message(f"{conflict} Your text opens in the form."), cancel="Go on")
+        )
+        await edit_in_form(browser, memory, draft)
+    finally:
+        draft.release()
+
+
+async def _edit_once(browser: Browser, seen: Memory, draft: Draft, command: list[str]) -> bool:
+    """Run the editor and save. True if that failed, and the user wants another go."""
+    try:
+        await _save(browser, seen, _run_editor(browser, draft, command))
+    except Conflict:
+        raise
+    except EXPECTED as error:
+        if not draft.changed:
+            draft.finish()
+            raise
+        if await browser.app.ask(Question("Not saved", message(str(error)), "Edit again", cancel="Leave it")):
+            return True
+        raise MemtuiError(f"Your text is kept as a draft: {keys.of('drafts')} opens it.") from None
+    draft.finish()
+    return False
+
+
+def _run_editor(browser: Browser, draft: Draft, command: list[str]) -> Fields:
     with browser.app.suspend():
         try:
-            return draft.edit(command)
-        except MemtuiError as error:  # the app would stay suspended if this left the block
+            return external_editor.edit(draft, command)
+        except Exception as error:  # the app would stay suspended if this left the block
             failure = error
     raise failure
 

@@ -14,6 +14,7 @@ from textual.containers import Container, Horizontal
 from textual.geometry import Size
 from textual.reactive import Reactive
 
+from memtui.config import CHOICES
 from memtui.engine import Engine
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Memory
@@ -79,9 +80,13 @@ class Browser(BaseScreen[None]):
         yield self.key_bar
 
     def on_mount(self) -> None:
-        self.add_class(f"layout-{self.engine.settings.layout}")
+        self.show_layout()
         self.watch(self.search, "value", self._typed, init=False)  # at once, so one frame has the key and its results
         self.reload(delay=0.03, first=True)
+
+    def show_layout(self) -> None:
+        for layout in CHOICES["layout"]:
+            self.set_class(layout == self.engine.settings.layout, f"layout-{layout}")
 
     @property
     def current(self) -> Memory:

@@ -1,20 +1,24 @@
-"""The built-in editor. It closes only once the save has worked, so a draft outlives any error."""
+"""The built-in editor. It closes only once the save has worked, and keeps what is typed in a draft until then."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
+from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input, Label, Select, TextArea
 
+from memtui.engine.describe import age
+from memtui.engine.drafts import Draft
 from memtui.errors import EXPECTED
 from memtui.memory import Fields
 from memtui.text import hunks, one_line, printable
 from memtui.tui import keys
 from memtui.tui.base import BaseScreen
 from memtui.tui.look import banner, message
+from memtui.tui.screens.dialogs import Question
 from memtui.tui.widgets.line import Line, key_bar
 
 HINTS = {
@@ -23,6 +27,13 @@ HINTS = {
     "tags": "separated by commas",
     "index_line": "its line in MEMORY.md",
 }
+DRAFT_SECONDS = 0.3  # the most typing that a kill can take
+
+
+class FieldInput(Input):
+    def on_paste(self, event: events.Paste) -> None:
+        """Join the lines of a paste, of which Textual would keep only the first."""
+        event.text = " ".join(line.strip() for line in event.text.splitlines()) if "\n" in event.text else event.text
 
 
 class Form(BaseScreen[bool]):
@@ -33,21 +44,29 @@ class Form(BaseScreen[bool]):
     def __init__(
         self,
         heading: str,
-        start: Fields,
+        draft: Draft,
         types: Sequence[str],
         save: Callable[["Form", Fields], Awaitable[bool]],
         *,
         focus: str = "body",
-        typed: bool = False,
+        typed: Fields | None = None,
     ) -> None:
-        """Fields of `start` that are None are not shown. `save` gets every shown field, and says whether to close.
-        `typed` says that `start` is itself unsaved work."""
+        """Only the fields of the draft's subject are shown. `save` gets them all, and says whether to close.
+        `typed` is unsaved work to start from, and is otherwise read from the draft."""
         super().__init__()
+        draft.claim()
+        self._notice = ""
+        if typed is None and draft.changed:
+            typed = draft.recovered()
+            self._notice = f"This is the unsaved draft that you left {age(draft.modified, short=False)}."
+        start = typed or draft.subject.start
         self._heading, self._start, self._save, self._focus = heading, start, save, focus
-        self._typed, self._saving = typed, False
+        self._draft: Draft | None = draft  # None once the form has let go of it
+        self._typed = typed is not None
+        self._saving = self._draft_due = self._keeping = False
         self._error = Label(id="error", markup=False)
         self._inputs = {
-            field: Input(_shown(value), HINTS[field], id=field, compact=True, select_on_focus=False)
+            field: FieldInput(_shown(value), HINTS[field], id=field, compact=True, select_on_focus=False)
             for field, value in start.given().items()
             if field in HINTS
         }
@@ -69,8 +88,54 @@ class Form(BaseScreen[bool]):
         yield Line(lambda width: key_bar(self.KEYS, width), "keys")
 
     def on_mount(self) -> None:
-        self._error.display = False
+        self._say(self._notice)
         self.set_focus(self._inputs.get(self._focus, self.body))
+
+    def on_unmount(self) -> None:
+        self._let_go()
+
+    def _say(self, text: str) -> None:
+        self._error.update(message(text).plain)
+        self._error.display = bool(text)
+
+    @on(Input.Changed)
+    @on(Select.Changed)
+    @on(TextArea.Changed)
+    def _changed(self) -> None:
+        if not self._draft_due:
+            self._draft_due = True
+            self.set_timer(DRAFT_SECONDS, self.keep_draft)
+
+    def keep_draft(self) -> None:
+        self._draft_due = False
+        try:
+            if self._draft and self.unsaved:
+                self._draft.write(self.fields)
+            elif self._draft:
+                self._draft.discard()
+        except EXPECTED as error:
+            self._say(f"No draft of this text can be kept: {error}")
+
+    def discard_drafts(self) -> None:
+        if self._draft and not self._keeping:
+            self._draft.discard()
+            self._draft = None
+        self._let_go()
+
+    def _let_go(self) -> None:
+        """Leave the draft for later."""
+        if self._draft:
+            self.keep_draft()
+            self._draft.release()
+            self._draft = None
+
+    async def may_leave(self) -> bool:
+        if not self.unsaved:
+            return True
+        explanation = "They have not been saved. Later keeps them as a draft."
+        answer = await self.app.ask(Question("Discard your changes?", explanation, "Discard", "Later", cancel="Stay"))
+        self._keeping = answer == "Later"
+        return bool(answer)
 
     @property
     def fields(self) -> Fields:
@@ -98,13 +163,14 @@ class Form(BaseScreen[bool]):
 
     async def action_save(self) -> None:
         async def save() -> None:
-            self._saving = True
+            self._saving, self._keeping = True, False
+            self.keep_draft()
             try:
                 if await self._save(self, self.fields):
+                    self.discard_drafts()
                     await self.dismiss(True)
             except EXPECTED as error:
-                self._error.update(message(str(error)).plain)
-                self._error.display = True
+                self._say(str(error))
             self._saving = False
 
         if not self._saving:

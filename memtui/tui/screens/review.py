@@ -9,6 +9,7 @@ from rich.text import Text
 
 from memtui.engine import review
 from memtui.engine.describe import age, place
+from memtui.engine.drafts import Draft, Subject, kept_for
 from memtui.errors import MemtuiError
 from memtui.memory import Fields, Memory
 from memtui.review.finding import Code, Decision, Finding, accepted, keeping
@@ -30,7 +31,7 @@ class ReviewScreen(SplitScreen[Finding]):
     KEYS = keys.KEYS["Review"]
     BINDINGS = keys.bindings(KEYS)
 
-    def __init__(self, findings: list[Finding], model: str | None) -> None:
+    def __init__(self, findings: list[Finding], model: str | None, resumed: Draft | None = None) -> None:
         # What needs a person comes first; the safe ones start out accepted.
         super().__init__()
         self.items = sorted(findings, key=lambda finding: finding.safe)
@@ -39,6 +40,24 @@ class ReviewScreen(SplitScreen[Finding]):
             finding.id: accepted(finding) for finding in findings if finding.safe and not finding.by_model
         }
         self._touched = False
+        self._resumed = resumed
+        self._drafts: dict[str, Draft] = {}  # by finding: the typed text of a decision, until it is applied
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._resume)
+
+    async def _resume(self) -> None:
+        if self._resumed:
+            self.rows.move_to([item.id for item in self.items].index(self._resumed.subject.finding))
+            await self.action_combine()
+
+    def on_unmount(self) -> None:
+        for draft in self._drafts.values():
+            draft.release()
+
+    def discard_drafts(self) -> None:
+        for draft in self._drafts.values():
+            draft.discard()
 
     def refill(self) -> None:
         self.redraw()
@@ -106,31 +125,44 @@ class ReviewScreen(SplitScreen[Finding]):
         table.add_row(*compared(next(texts), next(texts)))
         return table
 
-    def _decide(self, make: Callable[[Finding], Decision]) -> None:
-        """The same key again takes a decision back."""
-        if item := self.item:
+    async def _decide(self, make: Callable[[Finding], Decision]) -> None:
+        """The same key again takes a decision back. One that would replace typed text asks first."""
+
+        def decide(item: Finding) -> None:
             self._touched = True
             if self.decisions.pop(item.id, None) != (decision := make(item)):
                 self.decisions[item.id] = decision
                 self.rows.action_step(1)
             self.redraw()
 
-    def action_keep(self, side: int) -> None:
+        async def replace_typed(item: Finding) -> None:
+            explanation = "You typed a text for this one, and another decision would drop it."
+            if await self.app.ask(Question("Discard your text?", explanation, "Discard", cancel="Keep it")):
+                self._drafts.pop(item.id).discard()
+                del self.decisions[item.id]
+                decide(item)
+
+        if self.item and self.item.id in self._drafts:
+            await self.act(replace_typed)
+        elif self.item:
+            decide(self.item)
+
+    async def action_keep(self, side: int) -> None:
         if self.item and _is_pair(self.item):
-            self._decide(lambda item: Decision(item, keeping(item.memories[side], item.memories)))
+            await self._decide(lambda item: Decision(item, keeping(item.memories[side], item.memories)))
         else:
             self.app.tell("This is not a pair to choose from: a accepts it, x rejects it.", warning=True)
 
-    def action_accept(self) -> None:
+    async def action_accept(self) -> None:
         if self.item and _is_pair(self.item):
             self.app.tell(
                 "Choose for this pair: 1 or 2 keeps one, c combines them, x marks them distinct.", warning=True
             )
         else:
-            self._decide(accepted)
+            await self._decide(accepted)
 
-    def action_reject(self) -> None:
-        self._decide(lambda item: Decision(item, None))
+    async def action_reject(self) -> None:
+        await self._decide(lambda item: Decision(item, None))
 
     def action_accept_checked(self) -> None:
         checked = {item.id: accepted(item) for item in self.items if item.checked or item.safe}
@@ -138,31 +170,42 @@ class ReviewScreen(SplitScreen[Finding]):
         self.redraw()
 
     async def action_combine(self) -> None:
-        async def combine(item: Finding) -> None:
-            async def keep_draft(form: Form, fields: Fields) -> bool:
-                decision = Decision(item, item.options[0].with_draft(fields))
-                await asyncio.to_thread(review.preview, self.engine, decision)
-                self.decisions[item.id], self._touched = decision, True
-                return True
+        await self.act(self._combine)
 
-            if item.draft is None:
-                raise MemtuiError("This finding has no text to edit.")
-            earlier = self.decisions.get(item.id)
-            start = (earlier and earlier.option and earlier.option.draft) or item.draft
-            types = self.engine.stores[
-                next((s.to for s in item.options[0].steps if isinstance(s, Create)), item.shelf).store
-            ].types
-            await self.app.ask(Form("Edit the text that will be kept", start, types, keep_draft))
+    async def _combine(self, item: Finding) -> None:
+        if item.draft is None:
+            raise MemtuiError("This finding has no text to edit.")
+        folder = self.engine.folders.data
+        to = next((step.to for step in item.options[0].steps if isinstance(step, Create)), None)
+        title = ", ".join(memory.title for memory in item.memories) or item.draft.name
+        subject = Subject(f"Review: {title}", item.draft, item.memories[0].id if item.memories else "", to, item.id)
 
-        await self.act(combine)
+        async def decide(form: Form, fields: Fields) -> bool:
+            decision = Decision(item, item.options[0].with_draft(fields))
+            await asyncio.to_thread(review.preview, self.engine, decision)
+            self._drafts.setdefault(item.id, Draft(folder, subject)).write(fields)
+            self.decisions[item.id], self._touched = decision, True
+            return True
+
+        earlier = self.decisions.get(item.id)
+        start = (earlier and earlier.option and earlier.option.draft) or item.draft
+        draft = self._resumed or kept_for(folder, finding=item.id) or Draft(folder, subject._replace(start=start))
+        self._resumed = None
+        types = self.engine.stores[(to or item.shelf).store].types
+        if await self.app.ask(Form("Edit the text that will be kept", draft, types, decide)):
+            self.rows.action_step(1)
 
     async def action_apply(self) -> None:
         async def apply() -> None:
             report = await self.app.write(lambda: review.decide(self.engine, list(self.decisions.values())))
+            for finding in report.applied:
+                if finding.id in self._drafts:
+                    self._drafts.pop(finding.id).discard()
             await asyncio.to_thread(self.engine.refresh)
             await self.dismiss()
             self.app.browser.reload()
-            if left_out := [*report.errors, *report.skipped]:
+            kept = [f"The text that you typed is kept: {keys.of('drafts')} opens it."] if self._drafts else []
+            if left_out := [*report.errors, *report.skipped, *kept]:
                 await self.app.ask(Question("Some were left out", message("\n".join(left_out)), cancel="Close"))
             done = f"Applied {counted(len(report.applied), 'finding')}, rejected {len(report.rejected)}."
             self.app.tell(done + self.app.undo_hint * bool(report.operations))

@@ -1,0 +1,64 @@
+"""Offering back the drafts that a crash, a signal or a refused save has left."""
+
+import asyncio
+
+from memtui.engine import drafts
+from memtui.engine.describe import age, quoted
+from memtui.engine.drafts import Draft
+from memtui.errors import MemtuiError
+from memtui.text import counted
+from memtui.tui import keys
+from memtui.tui.flows import editing
+from memtui.tui.screens.browser import Browser
+from memtui.tui.screens.dialogs import Choice, Picker, Question
+
+
+def announcement(kept: list[Draft]) -> str:
+    newest = f"{kept[0].subject.title}: {_glimpse(kept[0])}"
+    return f"{counted(len(kept), 'unsaved draft')} kept. Press {keys.of('drafts')} to continue.\n{newest}"
+
+
+async def recover(browser: Browser) -> None:
+    app, engine = browser.app, browser.engine
+    kept = await asyncio.to_thread(drafts.kept, engine.folders.data)
+    if not kept:
+        raise MemtuiError("No drafts are kept.")
+    choices: list[Choice[Draft | None]] = [
+        Choice(draft.subject.title, draft, f"{age(draft.modified)} · {_glimpse(draft)}") for draft in kept
+    ]
+    choice = await app.ask(Picker("Unsaved drafts", [*choices, Choice("Discard them all", None)]))
+    if choice is None:
+        return
+    question = Question(f"Discard {counted(len(kept), 'draft')}?", "This cannot be undone.", "Discard")
+    if choice.value:
+        await _continue(browser, choice.value)
+    elif await app.ask(question):
+        for draft in kept:
+            draft.claim()
+            draft.discard()
+
+
+async def _continue(browser: Browser, draft: Draft) -> None:
+    """Open a draft where it was typed. If that is gone or cannot be changed, its text can become a new memory."""
+    from memtui.engine.review import waiting
+    from memtui.tui.screens.review import ReviewScreen
+
+    engine, subject = browser.engine, draft.subject
+    await asyncio.to_thread(engine.refresh)
+    if subject.finding:
+        findings = await asyncio.to_thread(waiting, engine)
+        if any(finding.id == subject.finding for finding in findings):
+            await browser.app.ask(ReviewScreen(findings, engine.settings.model_for("dream"), resumed=draft))
+            browser.app.catch_up()
+            return
+    elif subject.memory:
+        for memory in browser.listing.with_ids([subject.memory]):
+            if not memory.readonly:
+                browser.reveal(memory)
+                await (editing.edit_in_editor if draft.recovery_files else editing.edit_in_form)(browser, memory, draft)
+                return
+    await editing.new(browser, draft=draft)
+
+
+def _glimpse(draft: Draft) -> str:
+    return "your editor can recover it" if draft.recovery_files else quoted(" ".join(draft.typed_lines[:3]))

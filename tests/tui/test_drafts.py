@@ -1,0 +1,99 @@
+"""Drafts in the app: when they are kept, offered back and removed."""
+
+from pathlib import Path
+
+from textual.events import Paste
+
+from memtui.config import own_folders
+from tests.support import append, by_file, claude_folder, ok, run, write_memory
+from tests.tui.driver import opened
+
+
+def draft_files():
+    return list(Path(own_folders().data).glob("*draft-*"))
+
+
+async def test_a_draft_comes_back_and_merges_what_was_written_since(home):
+    path = write_memory(claude_folder(home), "hutch", "Feed the ferrets.\n\nSweep.\n\nLock up.")
+    async with opened() as ui:
+        await ui.type("eDo: ")
+    append(path, "Theirs.\n")
+    async with opened((80, 24)) as ui:
+        await ui.sees("1 draft: ^r", "Do: Feed the ferrets.")
+        await ui.press("e")
+        await ui.sees("the unsaved draft", "Do: Feed")
+        await ui.press("escape", "l")
+        await ui.sees("1 draft: ^r")
+        await ui.press("ctrl+r", "enter", "ctrl+s")
+        await ui.sees("u undoes it")
+        await ui.no_longer_sees("1 draft")
+    assert path.read_text().endswith("Do: Feed the ferrets.\n\nSweep.\n\nLock up.\nTheirs.\n") and not draft_files()
+
+
+async def test_refused_text_becomes_a_new_memory_and_the_rest_is_discarded(home):
+    folder = claude_folder(home)
+    gone = write_memory(folder, "gone")
+    assert run("edit", by_file("gone.md")["id"], "--type", "typo", "--body-file", "-", stdin="Oil the hinge.").code
+    gone.unlink()
+    async with opened() as ui:
+        await ui.press("ctrl+r", "enter", "enter")
+        await ui.sees("New memory in", "Oil the hinge.")
+        await ui.press("tab")
+        ui.app.post_message(Paste(" and\nthe latch\n"))
+        await ui.press("ctrl+s")
+        await ui.sees("Add 'gone'")
+        assert "the latch" in by_file("gone.md")["description"] and not draft_files()
+        await ui.press("n", "enter", "x", "escape", "d")
+        assert not draft_files()
+        await ui.press("n", "enter", "x", "escape", "l")
+        await ui.sees("1 draft")
+        await ui.press("ctrl+r", "2", "d")
+        await ui.no_longer_sees("1 draft")
+    assert not draft_files()
+
+
+async def test_combined_text_survives_another_key_and_the_end_of_the_app(home):
+    folder = claude_folder(home)
+    write_memory(
+        folder,
+        "bedding",
+        "Change the ferrets' bedding with straw. Pine shavings harm them.",
+        "Ferret bedding is straw, not pine shavings",
+        "feedback",
+    )
+    write_memory(
+        folder,
+        "straw",
+        "The ferrets get straw, never pine shavings.",
+        "Not pine shavings for ferret bedding; use straw",
+        "feedback",
+    )
+    async with opened() as ui:
+        await ui.press("D")
+        await ui.sees("0 of 1 decided")
+        await ui.press(*"cWeekly. ", "ctrl+s", "x")
+        await ui.sees("Discard your text?")
+        await ui.press("enter")
+        await ui.sees("✓ combine")
+    async with opened() as ui:
+        await ui.press("ctrl+r", "enter")
+        await ui.sees("Edit the text that will be kept", "Weekly. ")
+        await ui.press("ctrl+s")
+        await ui.sees("✓ combine")
+        await ui.press("ctrl+s")
+        await ui.sees("u undoes it")
+    (memory,) = ok("list")
+    assert ok("show", memory["id"])["body"].startswith("Weekly. ") and not draft_files()
+
+
+async def test_half_typed_settings_wait_and_valid_ones_apply(home):
+    write_memory(claude_folder(home), "hutch")
+    (config := Path(own_folders().config_file)).parent.mkdir(parents=True)
+    async with opened() as ui:
+        config.write_text('layout = "hid')
+        await ui.sees("last valid")
+        await ui.press("z")
+        assert config.read_text() == 'layout = "hid' and ui.app.is_running
+        config.write_text('layout = "hidden"\n[keys]\nedit = "x"')
+        await ui.sees("x edit")
+        assert ui.browser.has_class("layout-hidden")
