@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -16,9 +17,10 @@ from memtui.engine import drafts
 from memtui.engine.external_editor import editor_command
 from memtui.memory import Fields
 from memtui.storage import crashes
+from memtui.stores import REGISTERED
 from memtui.text import one_line, trimmed
 from tests.agents.support import hook
-from tests.support import append, by_file, claude_folder, ok, run, write_memory
+from tests.support import add, append, by_file, claude_folder, ok, run, write_memory
 from tests.test_safety import editor_running
 
 ADD = ("add", "--name", "hinge", "--description", "The gate", "--type")
@@ -65,6 +67,20 @@ def test_a_stopped_editor_leaves_a_draft_that_merges_later(home, monkeypatch, pa
     continuing(monkeypatch)
     assert edit().code == 0 and not kept()
     assert path.read_text().endswith("Wash the ferrets.\n\nSweep.\n\nLock up.\nTheirs.\n")
+
+
+@pytest.mark.parametrize("name", REGISTERED)
+def test_a_draft_of_any_store_keeps_what_was_written_since(home, monkeypatch, name):
+    store = import_module(f"tests.stores.homes.{name}").prepare(home)
+    os.chdir(store.project)
+    made = add("Hutch", "- Feed the ferrets.\n- Sweep.\n- Lock the gate.", "--store", name, kind=store.type)
+    editor_running(monkeypatch, home, f"{TYPE}sys.exit(1)")
+    assert run("edit", made["id"]).code == 1
+    store.outside_edit(made, "gate", "shed")
+    editor_running(monkeypatch, home, "pass")
+    continuing(monkeypatch)
+    ok("edit", made["id"])
+    assert "- Wash the ferrets.\n- Sweep.\n- Lock the shed." in ok("show", made["id"])["body"] and not kept()
 
 
 def test_an_editors_own_recovery_files_are_kept(home, monkeypatch, path):

@@ -14,17 +14,14 @@ from memtui.plan import MAX_FILE_BYTES, Plan
 from memtui.text import decode, trimmed
 
 
+def body_from(path: str) -> str:
+    with open(path, "rb") as file:
+        return _checked(file.read(MAX_FILE_BYTES + 1))
+
+
 @contextmanager
-def with_body(engine: Engine, subject: Subject, fields: Fields, source: str | None, *, keep: bool) -> Iterator[Fields]:
-    """Yield the fields with the body from a file, or "-" for standard input. The block saves them."""
-    if source is None:
-        yield fields
-        return
-    if source != "-":
-        with open(source, "rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        yield fields._replace(body=_checked(data))
-        return
+def with_typed_body(engine: Engine, subject: Subject, fields: Fields, *, keep: bool) -> Iterator[Fields]:
+    """Yield the fields with the body from standard input. If the block fails to save them, `keep` leaves a draft."""
     draft, typed = Draft(engine.folders.data, subject), bytearray()
 
     def write_draft() -> None:

@@ -65,24 +65,28 @@ def add(options: Namespace) -> None:
     engine = fresh_engine(options)
     where = Destination(options.store or "claude", options.scope, engine.here)
     subject = Subject(f"New memory '{options.name}'", BLANK, destination=where)
-    with drafting.with_body(engine, subject, _fields(options), "-", keep=not options.dry_run) as fields:
+    with drafting.with_typed_body(engine, subject, _fields(options), keep=not options.dry_run) as fields:
         _one(options, engine, f"Add '{options.name}'", lambda plan: engine.editor.create(plan, *where, fields))
 
 
 def edit(options: Namespace) -> None:
     given = _fields(options)._replace(index_line=options.index_line)
+    if options.body_file not in (None, "-"):
+        given = given._replace(body=drafting.body_from(options.body_file))
     engine = fresh_engine(options)
     memory = engine.find(options.id)
 
     def save(seen: Memory, wanted: Fields) -> None:
         _one(options, engine, f"Edit {named([memory])}", lambda plan: engine.editor.edit(plan, seen, wanted))
 
-    if not given.given() and options.body_file is None:
+    if options.body_file == "-":
+        subject = subject_of(memory, engine.stores[memory.store].editable(memory))
+        with drafting.with_typed_body(engine, subject, given, keep=not options.dry_run) as fields:
+            save(memory, fields)
+    elif given.given():
+        save(memory, given)
+    else:
         drafting.edit_outside(engine, memory, save, dry_run=options.dry_run)
-        return
-    subject = subject_of(memory, engine.stores[memory.store].editable(memory))
-    with drafting.with_body(engine, subject, given, options.body_file, keep=not options.dry_run) as fields:
-        save(memory, fields)
 
 
 def remove(options: Namespace) -> None:

@@ -19,11 +19,11 @@ class EndingApp(TurnTakingApp):
     failure: BaseException | None = None  # the first crash, for the caller of `run` to report
 
     def get_driver_class(self) -> type[Driver]:
-        if sys.platform == "win32":
-            return super().get_driver_class()
-        from memtui.tui.terminal import SturdyDriver
+        if sys.platform != "win32":
+            from memtui.tui.terminal import SturdyDriver
 
-        return SturdyDriver
+            return SturdyDriver
+        return super().get_driver_class()
 
     def end(self, status: int) -> None:
         """Exit once the keys that have arrived have taken effect."""

@@ -10,6 +10,7 @@ import os
 import re
 import select
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, TextIO, cast
@@ -20,6 +21,8 @@ from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
 
 from memtui.text import printable
+
+assert sys.platform != "win32"
 
 PASTE_START, PASTE_END = b"\x1b[200~", b"\x1b[201~"
 OLD_MOUSE_REPORT = re.compile(rb"\x1b\[M...")  # its three bytes are numbers, not text
