@@ -48,7 +48,8 @@ class Editor:
     def unchanged(self, plan: Plan, seen: Memory) -> Memory:
         """Like `current`, for a decision that rests on the content: any change, up to the apply, is a conflict."""
         now = self.current(plan, seen)
-        _require_same(seen, now)
+        if field := _changed_field(seen, now):
+            raise EditConflict(now, field)
         if not seen.key:
             plan.require(seen.path)
         return now
@@ -57,8 +58,8 @@ class Editor:
         """Like `current`, but it must still say what the user saw, unless this plan has changed its file."""
         is_edited = not seen.key and plan.changes(plan.followed(seen.path))
         now = self.current(plan, seen, archived_too=True)
-        if not is_edited and now.status not in INDEX_FAULTS:
-            _require_same(seen, now)
+        if not is_edited and now.status not in INDEX_FAULTS and _changed_field(seen, now):
+            raise Conflict(f"'{seen.title}' was changed by someone else in the meantime, so it stays.")
         return now
 
     def create(self, plan: Plan, store_name: str, scope: str, project: str | None, fields: Fields) -> Memory:
@@ -126,7 +127,7 @@ class Editor:
 
     def archive(self, plan: Plan, seen: Memory, successor: Memory | None = None) -> Memory:
         """Stage archiving a memory, and return it as it will be. A store that can supersede uses the successor."""
-        store, now = self.stores[seen.store], self.current(plan, seen, archived_too=True)
+        store, now = self.stores[seen.store], self._to_remove(plan, seen)
         if store.in_archive(now):
             return now
         if store.retire(plan, now, successor) or (successor and store.retire(plan, now, None)):
@@ -185,10 +186,8 @@ def _moved(plan: Plan, old: Memory, new: Memory) -> Memory:
     return annotations.annotated(plan, ids.attach(plan, new._replace(id=old.id, project=old.project)))
 
 
-def _require_same(seen: Memory, now: Memory) -> None:
-    for field in CONTENT:
-        if getattr(now, field) != getattr(seen, field):
-            raise EditConflict(now, field)
+def _changed_field(seen: Memory, now: Memory) -> str | None:
+    return next((field for field in CONTENT if getattr(now, field) != getattr(seen, field)), None)
 
 
 def _differences(memory: Memory, fields: Fields) -> Fields:

@@ -32,7 +32,8 @@ def without_conflicts(editor: Editor, reversal: Plan) -> Plan:
             blocked |= places.pop(name)
         one_by_one |= {name for name, item in trashed.items() if item.memory.key and item.memory.path in blocked}
 
-    for edit in reversal.files:
+    # With no memory left to go back, the other edits would only turn links and lines away from it.
+    for edit in reversal.files if places or not held else ():
         if edit.path not in blocked:
             plan.stage(rebased(edit))
     for row in reversal.rows:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from memtui.cli.common import fresh_engine
 from memtui.cli.output import progress_bar, say, write, write_diff, write_json, write_table
 from memtui.engine import Engine, review
 from memtui.engine.describe import project_name
@@ -22,7 +23,7 @@ def run_unattended(options: Namespace, job: str, run: Callable[..., Report], **m
     """A dream or an extraction, on this project or with --all on every one."""
     if options.all and options.project:
         raise UsageError("Give --all or --project, not both.")
-    engine = Engine(folder=options.project)
+    engine = fresh_engine(options, history=True)
     with stage_progress() as progress:
         report = run(
             engine,

@@ -112,7 +112,7 @@ def vanishings(engine: Engine, since: float = 0) -> list[str]:
     trashed = trash.ours(engine.state) if recent else []
     found = (vanished for vanished in recent if vanished.among(trashed))
     return [
-        f"{v.message(trashed)} `memtui restore --folder {shlex.quote(v.shelf.root)}` brings it back." for v in found
+        f"{v.message(trashed)} To bring it back: memtui restore --folder {shlex.quote(v.shelf.root)}" for v in found
     ]
 
 

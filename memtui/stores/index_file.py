@@ -125,7 +125,8 @@ class IndexFile:
         if self.shelf.home and os.path.isdir(self.shelf.home):
             return not os.path.exists(os.path.join(self.shelf.home, link.target))
         # With no repository to look in, `docs/x.md` and `README.md` get the benefit of the doubt.
-        return os.path.isdir(os.path.dirname(path)) and not stem(path).isupper()
+        folder = os.path.dirname(path)
+        return (folder == self.shelf.root or os.path.isdir(folder)) and not stem(path).isupper()
 
     def current(self, plan: Plan, entry: Memory) -> tuple[Memory, list[Item]] | None:
         draft = self._draft(plan, self.path)
@@ -208,7 +209,7 @@ class IndexFile:
         listed = bool(self._linking(plan, self.path, memory.path))
         cuts: list[Cut] = []
         own = self.store.pointer(memory)
-        for source in plan.memo(Pointers, self.shelf).lists:
+        for source in sorted({self.path, *plan.memo(Pointers, self.shelf).lists}):
             if source != memory.path and (not successor or self._linking(plan, source, successor.path)):
                 cuts += self._cut(plan, source, memory.path, lambda item: item.is_pointer or not successor, own)
         if not successor:

@@ -11,6 +11,7 @@ import pytest
 from memtui.changes.history import retention, vanished
 from memtui.engine import Engine
 from memtui.engine.serving import idle
+from memtui.search.selection import Selection
 from tests.history.test_history import swap, trashed
 from tests.support import add, append, by_file, claude_folder, ok, run, snapshot, write_memory
 from tests.tui.driver import opened
@@ -67,7 +68,7 @@ def test_a_deleted_folder_is_reported_and_comes_back_to_the_byte(furnished, home
     shutil.rmtree(home / ".claude" if what == "config folder" else furnished)
     if what == "contents":
         furnished.mkdir()
-    assert "was deleted: 5 memories" in run("list").err
+    assert "was deleted, with 5 memories" in run("list").err
     assert len(ok("status")["deleted"]) == 1
     if how == "doctor":
         (finding,) = json.loads(run("doctor", "--json").out)
@@ -105,11 +106,10 @@ def test_one_memory_can_come_back_alone_and_the_rest_later(furnished):
 def test_every_store_that_is_deleted_is_in_the_trash_until_it_is_back(name, store):
     ok("activity")
     roots, listed, before = [shelf.root for shelf in Engine().catalog.shelves()], ok("list"), ok("trash")
+    changeable = [memory for memory in Engine().catalog.memories(Selection()) if not memory.readonly]
     for root in roots:
         os.rename(root, root + ".away")
-    assert (
-        {memory["id"] for memory in ok("trash")} >= {m["id"] for m in listed} - {m["id"] for m in ok("list")} != set()
-    )
+    assert {memory["id"] for memory in ok("trash")} >= {m.id for m in changeable if not os.path.exists(m.path)} != set()
     for root in roots:
         os.rename(root + ".away", root)
     assert (ok("list"), ok("trash"), ok("status")["deleted"]) == (listed, before, [])
@@ -160,7 +160,7 @@ async def test_the_app_tells_at_once_and_the_doctor_restores(furnished):
         shutil.rmtree(furnished)
         await driver.sees("a memory folder was deleted")
         await driver.press("!")
-        await driver.sees("was deleted: 5 memories")
+        await driver.sees("was deleted, with 5 memories")
         await driver.press("f")
         await driver.until(lambda: furnished.exists() and snapshot(furnished) == before)
 

@@ -51,7 +51,7 @@ class Look:
         is_there = os.path.exists(self._shelf.root)
         if is_there == (fingerprint == DELETED):
             return 0
-        paths = stamps.keys() | {path for path, _ in self._heads}
+        paths = {path for path in stamps if readable(path) == path} | {path for path, _ in self._heads}
         for write in sources.own_writes(self._state, self._store, self._shelf, paths, self._operation):
             self._take(write.before, OUTSIDE, write.time)
             self._take(write.after, write.actor, write.time)

@@ -32,9 +32,8 @@ class Vanished(NamedTuple):
         return [item for item in trashed if item.change in numbers]
 
     def message(self, trashed: list[Trashed]) -> str:
-        return (
-            f"Everything in {self.shelf.root} was deleted: {counted(len(self.among(trashed)), 'memory', 'memories')}."
-        )
+        held = counted(len(self.among(trashed)), "memory", "memories")
+        return f"A whole folder was deleted, with {held}."
 
 
 VANISHED = Records[Vanished]("vanished", lambda stored: Vanished(Shelf(*stored[0]), *stored[1:]))  # by root

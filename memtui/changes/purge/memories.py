@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -21,7 +21,7 @@ from memtui.plan import FileState, RowEdit
 from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.folder import is_index
-from memtui.text import PURGED, decode, encode
+from memtui.text import PURGED, decode, encode, readable
 
 TELLING = 12  # characters; a shorter line could as well be any other memory's
 
@@ -33,6 +33,7 @@ class Traces:
         """`taken` are the paths of all other memories, present or trashed."""
         self._state, self._stores, self._taken = state, stores, taken
         self._once_taken = taken
+        self._older_lines: set[str] = set()  # an index had them before these memories were there
         self._versions = {change.version.id for changes in pasts.values() for change in changes}
         self._first_seen = min((change.version.noted for changes in pasts.values() for change in changes), default=0)
         self.ids = {memory.id for memory in pasts}
@@ -78,7 +79,9 @@ class Traces:
         if found:
             before_ours = "shelf = ? AND path LIKE '%MEMORY%' AND digest NOT NULL AND noted < ?"
             found += versions.where(before_ours, found[0].shelf, self._first_seen)
-        return [decode(versions.text(digest)) for digest in {version.digest for version in found} if digest]
+        texts = [decode(versions.text(digest)) for digest in {version.digest for version in found} if digest]
+        self._older_lines = {line for text in texts for line in readable(text).split("\n")}
+        return texts
 
     def without(self, path: str, data: bytes) -> bytes:
         """A file that others share, with these memories' entries and index lines taken out."""
@@ -90,18 +93,18 @@ class Traces:
                     with suppress(*EXPECTED):  # its lines are still replaced
                         store.remove(plan, entry)
             data = encode(plan.text(path))
-        return encode(self.unlisted(path, decode(data), self._once_taken)) if is_index(path) else data
+        return encode(self.unlisted(path, decode(data), self._older_lines)) if is_index(path) else data
 
-    def unlisted(self, path: str, text: str, taken: set[str] | None = None) -> str:
+    def unlisted(self, path: str, text: str, spared: Collection[str] = ()) -> str:
         """Return an index without its links to these memories' files, but for the names that others have taken."""
-        targets = self._paths - (self._taken if taken is None else taken)
+        targets = self._paths - self._taken
         targets = targets if len(targets) > FEW else {own for own in targets if os.path.basename(own) in text}
         shortened = []
         for item in index.items(text) if targets else ():
             left = item
             while links := [link for link in left.links if link.kind == "markdown" and path_of(link, path) in targets]:
                 left = index.reworded(left, index.without_link(left, links[0]))
-            if left != item:
+            if left != item and item.text not in spared:
                 shortened.append(left)
         return index.with_items(text, shortened)
 
@@ -144,4 +147,4 @@ class MemoryEraser(Eraser):
         return self.text(summary)
 
     def is_draft_of(self, name: str) -> bool:
-        return name.startswith(tuple(f"draft-{memory_id}-" for memory_id in self._traces.ids))
+        return not self._traces.ids.isdisjoint(re.findall("draft-([0-9a-f]+)-", name))
