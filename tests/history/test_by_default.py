@@ -103,15 +103,15 @@ def test_one_memory_can_come_back_alone_and_the_rest_later(furnished):
     assert snapshot(furnished) == before
 
 
-def test_every_store_that_is_deleted_is_in_the_trash_until_it_is_back(name, store):
+def test_every_store_that_is_deleted_is_in_the_trash_until_it_is_back(name, store, home):
     ok("activity")
     roots, listed, before = [shelf.root for shelf in Engine().catalog.shelves()], ok("list"), ok("trash")
     changeable = [memory for memory in Engine().catalog.memories(Selection()) if not memory.readonly]
-    for root in roots:
-        os.rename(root, root + ".away")
+    for number, root in enumerate(roots):
+        os.rename(root, home / str(number))
     assert {memory["id"] for memory in ok("trash")} >= {m.id for m in changeable if not os.path.exists(m.path)} != set()
-    for root in roots:
-        os.rename(root + ".away", root)
+    for number, root in enumerate(roots):
+        os.rename(home / str(number), root)
     assert (ok("list"), ok("trash"), ok("status")["deleted"]) == (listed, before, [])
 
 

@@ -4,6 +4,7 @@ import os
 
 from tests.history.test_history import trashed
 from tests.support import add, by_file, ok, run, write_memory
+from tests.tui.driver import opened
 
 
 def trash_all():
@@ -54,3 +55,15 @@ def test_a_dry_run_changes_nothing(folder):
     write_memory(folder, "beta", "The agent's new text.", indexed=False)
     assert "+First line of alpha." in run("undo", "--skip-conflicts", "--dry-run").out
     assert len(trashed()) == 3
+
+
+async def test_the_app_offers_the_rest(folder):
+    trash_all()
+    write_memory(folder, "beta", "The agent's new text.", indexed=False)
+    async with opened() as driver:
+        await driver.sees("beta")
+        await driver.press("u")
+        await driver.sees("Undo the rest?", "'beta' stays in the trash")
+        await driver.press("y")
+        await driver.until((folder / "gamma.md").exists)
+    assert list(trashed()) == ["beta"]

@@ -2,17 +2,18 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 
 from memtui.changes.transfer import transfer
 from memtui.changes.trash import Trashed
 from memtui.engine.describe import named, quoted
 from memtui.engine.links import FAULTY_LINES
-from memtui.errors import MemtuiError
+from memtui.errors import Conflict, MemtuiError
 from memtui.memory import PREDICATES, RESTORABLE, Fields, Memory
 from memtui.plan import Plan
 from memtui.stores.parking import set_parked
 from memtui.tui.screens.browser import Browser
-from memtui.tui.screens.dialogs import Choice, Picker
+from memtui.tui.screens.dialogs import Choice, Picker, Question, plan_view
 
 
 async def _each(
@@ -39,10 +40,19 @@ async def trash(browser: Browser) -> None:
 
 
 async def undo(browser: Browser, operation_id: str | None = None) -> None:
-    outcome = await browser.app.write(lambda: browser.engine.undo(operation_id))
+    app, reverse = browser.app, partial(browser.engine.undo, operation_id)
+    try:
+        outcome = await app.write(reverse)
+    except Conflict:
+        rest = (await app.write(partial(reverse, dry_run=True, skip_conflicts=True))).plan
+        if rest.empty:
+            raise
+        if not await app.ask(Question("Part of it was changed since. Undo the rest?", plan_view(rest), "Undo")):
+            return
+        outcome = await app.write(partial(reverse, skip_conflicts=True))
     if outcome.result is None:
         raise MemtuiError("That is undone already." if operation_id else "Nothing to undo.")
-    await browser.app.changed(outcome.plan, undoable=False)
+    await app.changed(outcome.plan, undoable=False)
 
 
 async def pin(browser: Browser) -> None:
