@@ -26,15 +26,15 @@ class Scan(NamedTuple):
 
 
 def identify(state: State, scan: Scan) -> list[str]:
-    """Return the lasting id of each memory found, and bring the register up to date. Call it in a transaction."""
+    """Return the lasting id of each memory found. In a transaction, it brings the register up to date too."""
     on_shelf = "root = ? AND gone IS NULL", scan.shelf.root
     known = where(state, *on_shelf)
-    if not known and moves.follow(state, scan.shelf, scan.found, scan.dropped):
+    if not known and state.db.in_transaction and moves.follow(state, scan.shelf, scan.found, scan.dropped):
         known = where(state, *on_shelf)
     free = {row.id: row for row in known if row.path in scan.read or row.path not in scan.paths}
     matches = _Matches(scan.found)
     if free:
-        shifted = _shifted(list(free.values()), scan.found)
+        shifted = _shifted([row for row in free.values() if row.digest], scan.found)
         # The text decides before the place does, since a name can pass to another memory and a key to a neighbour.
         matches.take(free, lambda row: row.digest and (row.path, row.key, row.digest))
         matches.take(free, lambda row: row.digest and (row.path, row.digest))
@@ -54,7 +54,8 @@ def identify(state: State, scan: Scan) -> list[str]:
         if row.path not in unreadable and (row.path in scan.paths or is_gone(row.path))
     ]
     changed = [row for position, row in enumerate(rows) if row != matches.by_position.get(position)]
-    state.db.executemany("REPLACE INTO ids VALUES (?, ?, ?, ?, ?, ?, ?)", left + changed)
+    if state.db.in_transaction:
+        state.db.executemany("REPLACE INTO ids VALUES (?, ?, ?, ?, ?, ?, ?)", left + changed)
     return [row.id for row in rows]
 
 

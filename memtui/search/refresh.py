@@ -20,7 +20,7 @@ from memtui.projects import Projects
 from memtui.search import entries, unflushed, words
 from memtui.search.catalog import load
 from memtui.storage.cache import Cache, from_json
-from memtui.storage.database import naming_damage, transaction
+from memtui.storage.database import transaction
 from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp
@@ -214,11 +214,12 @@ class Refresher:
 
     def _identified(self, readings: list[Reading]) -> list[Reading]:
         """Return the readings with their memories' lasting ids, pins and links."""
-        with naming_damage(self.state.path, "the ids"), transaction(self.state.db) as db:
-            found = [matching.identify(self.state, reading.scan(self._dropped)) for reading in readings]
+        with self.state.brief_transaction() as db:
             # Files that were read during one of our own changes would pass for someone else's doing.
             if self._journal_mark is None or self._journal_mark != self.state.journal_mark():
                 db.rollback()
+            found = [matching.identify(self.state, reading.scan(self._dropped)) for reading in readings]
+            if not db.in_transaction:
                 readings = [reading.unsettled for reading in readings]
         return [r._replace(entries=self._with_ids(r.entries, ids)) for r, ids in zip(readings, found, strict=True)]
 

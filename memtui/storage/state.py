@@ -3,15 +3,18 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from memtui.config import private_file
+from memtui.storage import database
 from memtui.storage.database import naming_damage, open_data, transaction
 from memtui.storage.migrations import MIGRATIONS
 from memtui.storage.records import Records, T
 
 HOLDS = "the journal and the trash"
+BRIEF_WAIT_MS = 500
 
 
 class State:
@@ -37,6 +40,17 @@ class State:
     def rows(self, query: str, *values: str) -> list[Any]:
         with naming_damage(self.path, HOLDS):
             return self.db.execute(query, values).fetchall()
+
+    @contextmanager
+    def brief_transaction(self) -> Iterator[sqlite3.Connection]:
+        """Yield the connection in a transaction or, so that reading never fails for that, without if it is locked."""
+        db = self.db
+        db.execute(f"PRAGMA busy_timeout = {BRIEF_WAIT_MS}")
+        with suppress(sqlite3.OperationalError):
+            db.execute("BEGIN IMMEDIATE")
+        db.execute(f"PRAGMA busy_timeout = {database.WAIT_SECONDS * 1000:.0f}")
+        with naming_damage(self.path, HOLDS), db:
+            yield db
 
     def unfinished(self) -> list[str]:
         """Operations that are being applied, or that a kill cut short."""

@@ -71,7 +71,7 @@ def test_only_the_last_of_several_turns_does_the_work(home, started, monkeypatch
         assert [seconds for *_, seconds in started] == ["10", "10", "0"]
         for project, ticket, _ in started:
             assert not server.requests
-            idle.after_quiet(project, ticket, "0")
+            idle.in_background(project, ticket, "0")
     assert len(server.requests) == 1 and "pnpm" in (folder / "MEMORY.md").read_text()
     assert ok("log")[0]["actor"] == "idle" and idle.idle_status(Engine())["last_run"]["errors"] == []
 

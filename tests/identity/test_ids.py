@@ -213,16 +213,29 @@ def test_keys_name_the_repository_and_not_the_machine(folder, home, remote, key)
     assert ok("show", by_file("alpha.md")["id"])["key"] == f"{project['key']} claude alpha.md"
 
 
+def in_format_2(engine, annotations):
+    """Replace our data with that of format 2, which kept annotations by place."""
+    rows = [(FOLDER.kind, folder, json.dumps(project)) for folder, project in engine.state.records(FOLDER).items()]
+    rows += [("annotation", json.dumps([m.root, m.path, m.key]), json.dumps(kept)) for m, kept in annotations.items()]
+    engine.state.close()
+    os.remove(engine.state.path)
+    with closing(open_data(engine.state.path, "", MIGRATIONS[:2])) as db:
+        db.executemany("INSERT INTO records VALUES (?, ?, ?)", rows)
+
+
 def test_pins_that_older_formats_kept_by_place_stay_with_their_ids(name, store):
     engine = Engine()
     engine.refresh()
     memories = [engine.find(memory["id"]) for memory in ok("list", "--store", name, "--status", "all")]
-    folders = engine.state.records(FOLDER)
-    engine.state.close()
-    os.remove(engine.state.path)
-    with closing(open_data(engine.state.path, "", MIGRATIONS[:2])) as db:
-        rows = [("annotation", json.dumps([m.root, m.path, m.key]), '{"pinned": true}') for m in memories]
-        rows += [(FOLDER.kind, folder, json.dumps(project)) for folder, project in folders.items()]
-        db.executemany("INSERT INTO records VALUES (?, ?, ?)", rows)
+    in_format_2(engine, {memory: {"pinned": True} for memory in memories})
     listed = ok("list", "--store", name, "--status", "all")
     assert {(memory["id"], memory["pinned"]) for memory in listed} == {(memory.id, True) for memory in memories}
+
+
+def test_an_older_formats_mark_on_an_empty_place_costs_its_neighbours_no_id(journal):
+    engine = Engine()
+    engine.refresh()
+    newt = engine.find(titled("newt")["id"])
+    beyond = newt._replace(key=newt.key.replace("#3", "#4"))
+    in_format_2(engine, {newt: {"pinned": True}, beyond: {"id": "0123456789"}})
+    assert (titled("newt")["id"], titled("newt")["pinned"]) == (newt.id, True)
