@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 PURGED = "PURGED"  # stands in for a removed secret: a plain word is safe in a header, a link and a file name
+UNDECODED = "[\ud800-\udfff]"  # how `decode` keeps a byte that is not UTF-8
 # The last two ranges reorder what follows them, or end a line where the stored text does not.
 CONTROLS = dict.fromkeys(
     (*range(9), *range(11, 32), *range(127, 160), *range(0x2028, 0x202F), *range(0x2066, 0x206A)), "�"
@@ -35,7 +36,7 @@ def readable(text: str) -> str:
         try:
             text.encode()  # ten times as quick as the search
         except UnicodeEncodeError:
-            text = re.sub("[\ud800-\udfff]", "\ufffd", text)
+            text = re.sub(UNDECODED, "\ufffd", text)
     return text.replace("\r\n", "\n") if "\r" in text else text  # the test is ten times as quick
 
 
@@ -87,26 +88,76 @@ def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
     return found
 
 
+def stored_lines(text: str, start: int, end: int) -> str:
+    """Return these lines with their bytes and their ends. A last line that has no end gets that of the one above."""
+    return "".join(_ended_lines(text.removeprefix("\ufeff"), line_end(text))[start:end])
+
+
+def insertable(text: str) -> list[str]:
+    """Return lines for `replace_lines`: with their own ends if they come from `stored_lines`, else with none."""
+    return lines_of(text) if text.endswith("\n") else text.split("\n")
+
+
 def replace_lines(text: str, start: int, end: int, new: Sequence[str]) -> str:
-    """Put `new` (lines without ends) in place of lines start to end, in the file's own style."""
+    """Put `new` in place of lines start to end. A line without an end is written in the style of what it replaces."""
     mark = "\ufeff" if text.startswith("\ufeff") else ""
     text, ending = text.removeprefix(mark), line_end(text)
     unterminated = bool(text) and not text.endswith("\n")
-    lines = lines_of(text + ending if unterminated else text)
-    lines[start:end] = [line + ending for line in new]
+    lines = _ended_lines(text, ending)
+    if new and new[-1].endswith("\n"):
+        if unterminated and start >= len(lines):  # it had lost its end when these lines went
+            lines[-1] = lines[-1].rstrip("\r\n") + _end_of(new[-1])
+        lines[start:end] = new
+    else:
+        lines[start:end] = _in_place_of(lines[start:end], new, ending)
     joined = "".join(lines)
     return mark + (joined.removesuffix("\n").removesuffix("\r") if unterminated else joined)
 
 
 def splice(stored: str, wanted: str, ending: str) -> str:
-    """Make stored text read as `wanted`, keeping the blank lines around it and every unchanged line's bytes."""
+    """Make stored text read as `wanted`, keeping the blank lines around it and every byte that is not edited."""
     mark = "\ufeff" if stored.startswith("\ufeff") else ""
     stored, wanted = stored.removeprefix(mark), trimmed(wanted)
     core = trimmed(stored)
     if not core:
         return mark + stored + (wanted and wanted.replace("\n", ending) + ending)
     before, _, after = stored.partition(core)
-    lines, new = lines_of(core + ending), lines_of(wanted and wanted + "\n")
-    for hunk in reversed(hunks([readable(line) for line in lines], new)):
-        lines[hunk.start : hunk.end] = [line[:-1] + ending for line in new[hunk.new_start : hunk.new_end]]
-    return mark + before + "".join(lines).removesuffix("\n").removesuffix("\r") + after
+    last_end = next((end for end in ("\n", "\r\n") if after.startswith(end)), "") if wanted else ""
+    lines, new = _ended_lines(core + last_end, ending), wanted.split("\n") if wanted else []
+    shown = [readable(line).rstrip("\r\n") for line in lines]
+    as_stored = dict(zip(shown, lines, strict=True))  # for lines that only move
+    for hunk in reversed(hunks(shown, [line.rstrip("\r") for line in new])):
+        added = new[hunk.new_start : hunk.new_end]
+        written = _in_place_of(lines[hunk.start : hunk.end], added, ending)
+        lines[hunk.start : hunk.end] = [
+            as_stored.get(line, own) if "\ufffd" in line else own for line, own in zip(added, written, strict=True)
+        ]
+    joined = "".join(lines)
+    if not last_end:
+        joined = joined.removesuffix("\n").removesuffix("\r")
+    return mark + before + joined + after.removeprefix(last_end)
+
+
+def _ended_lines(text: str, ending: str) -> list[str]:
+    lines = lines_of(text)
+    if lines and not text.endswith("\n"):
+        lines[-1] += _end_of(lines[-2]) if lines[1:] else ending
+    return lines
+
+
+def _end_of(line: str) -> str:
+    return line[len(line.rstrip("\r\n")) :]
+
+
+def _in_place_of(old: list[str], new: Sequence[str], ending: str) -> list[str]:
+    """Return the new lines with the ends of the old ones, and with the bytes that these showed as U+FFFD."""
+    if any("\ufffd" in line for line in new):
+        stored, letters = "".join(old), list("\n".join(new))
+        shown = re.sub(UNDECODED, "\ufffd", stored)
+        position = new_position = 0
+        for hunk in [*hunks(shown, letters), Hunk(len(shown), 0, len(letters), 0)]:
+            letters[new_position : hunk.new_start] = stored[position : hunk.start]
+            position, new_position = hunk.end, hunk.new_end
+        new = "".join(letters).split("\n")
+    kept = [line.rstrip("\r") + _end_of(replaced) for line, replaced in zip(new, old, strict=False)]
+    return kept + [line + ending for line in new[len(old) :]]

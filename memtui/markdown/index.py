@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from memtui.markdown.links import COMMENT, FENCE, Reference, folded, references, written_path
-from memtui.text import hunks, lines_of, one_line, readable, replace_lines
+from memtui.text import hunks, insertable, lines_of, one_line, readable, replace_lines
 
 BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])[ \t]+")
 HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
@@ -83,6 +83,11 @@ def items_naming(text: str, file_name: str) -> tuple[Item, ...]:
     return tuple(item._replace(start=item.start + skipped, end=item.end + skipped) for item in found)
 
 
+def shown(stored: str) -> str:
+    """Return the text of the item that has these stored lines."""
+    return readable(stored).removesuffix("\n")
+
+
 def pointer(title: str, path: str, hook: str, index: str) -> str:
     title = one_line(title)
     if not re.fullmatch(r"(?:[^\[\]\\]|\[[^\[\]\\]*\])*", title):
@@ -97,7 +102,7 @@ def with_pointer(text: str, line: str) -> str:
     position = listed[-1] if listed else len(lines)
     while position < len(lines) and lines[position][0] in " \t" and lines[position].strip():
         position += 1  # past that memory's own sub-items
-    return replace_lines(text, position, position, line.split("\n"))
+    return replace_lines(text, position, position, insertable(line))
 
 
 def without_link(item: Item, link: Reference) -> str:
@@ -136,7 +141,7 @@ def with_line_back(text: str, removed: str, order: list[int]) -> str:
         if mark in order[hunk.start : hunk.end]:
             if hunk.new_start == 0 < order.index(mark) and hunk.new_end > 0:
                 break  # rewritten from the top, so the old place means nothing
-            return replace_lines(text, hunk.new_start, hunk.new_start, removed.split("\n"))
+            return replace_lines(text, hunk.new_start, hunk.new_start, insertable(removed))
     return with_pointer(text, removed)
 
 
