@@ -9,7 +9,7 @@ from typing import Any
 
 from memtui.changes.moved_links import follow_move, rebased
 from memtui.errors import Unsupported
-from memtui.markdown.index import pointer
+from memtui.markdown.index import pointer, shown
 from memtui.markdown.links import written_path
 from memtui.memory import Memory
 from memtui.plan import FileState, Plan
@@ -98,7 +98,7 @@ def _cutter_of(plan: Plan, index: str, line: str) -> tuple[str, dict[str, Any], 
     for memory_id in plan.memo(plan.state.records, ARCHIVED):
         record = plan.record(ARCHIVED, memory_id)
         for cut in record["keepsake"].get("cuts", []) if record else []:
-            if record and cut[:2] == [index, line] and not plan.exists(record["path"]):
+            if record and (cut[0], shown(cut[1])) == (index, line) and not plan.exists(record["path"]):
                 return memory_id, record, cut
     return None
 
@@ -149,9 +149,9 @@ def _catalogued(plan: Plan, store: Store, memory: Memory, path: str) -> Memory:
     """Stage a catalogue line for the file at this path, unless it is sensitive, and return its memory."""
     catalogue = store.archive(memory.shelf).folder_of(path) + CATALOGUE
     # The index's hook is in the owner's words, and no other file keeps it.
-    text, shown = plan.text(catalogue), for_index(memory._replace(description=hook_of(memory) or memory.description))
+    text, safe = plan.text(catalogue), for_index(memory._replace(description=hook_of(memory) or memory.description))
     listed = f"]({written_path(path, catalogue)})" in text
     if not (listed or memory.sensitive or find_secrets(os.path.basename(path))):
-        line = pointer(shown.title, path, shown.description or "", catalogue)
+        line = pointer(safe.title, path, safe.description or "", catalogue)
         plan.put(catalogue, FileState(encode(f"{text}{line}\n"), mode=0o600))
     return store.staged(plan, memory.shelf, path)[0]

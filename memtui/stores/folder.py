@@ -130,9 +130,11 @@ class FolderStore(Store):
         return self.put_back(plan, memory.shelf, memory.path, kept_file(keepsake), keepsake)
 
     def refilled(self, keepsake: Keepsake, memory: Memory, file: FileState) -> Keepsake:
-        if memory.key:
-            return {"cuts": [(memory.path, readable(decode(file.data)).strip("\n"), "")]}
-        return keepsake | keepsake_for(file)
+        if not memory.key:
+            return keepsake | keepsake_for(file)
+        text = readable(decode(file.data)).strip("\n")
+        same = [cut for cut in keepsake.get("cuts", []) if readable(cut[1]).strip("\n") == text]  # with its bytes
+        return {"cuts": [(memory.path, same[0][1] if same else text, "")]}
 
     def put_back(
         self, plan: Plan, shelf: Shelf, path: str, file: FileState, keepsake: Keepsake, target: str | None = None

@@ -20,12 +20,12 @@ from memtui.stores.files import is_inside, text_in
 from memtui.stores.folder import INDEX, is_index
 from memtui.stores.pointers import Pointers
 from memtui.stores.relink import note_leftovers
-from memtui.text import lines_of, one_line, readable, replace_lines
+from memtui.text import insertable, lines_of, one_line, readable, replace_lines, stored_lines
 
 if TYPE_CHECKING:
     from memtui.stores.folder import FolderStore
 
-Cut = tuple[str, str, str]  # an index's path, an item's text, and what was left of it
+Cut = tuple[str, str, str]  # an index's path, an item's stored lines, and the text that was left of it
 LINE_ORDER = Records[list[int]]("index-order")  # by file
 PLAIN_LINK = re.compile(r"(?<=\n- )\[[^\[\]\n]*\]\([^()\n]*\)")  # most of an index, and not worth a second reading
 MARKUP = re.compile(r"^[^\w`\[]*(?:\d+[.)] |\[[ xX]\] )?|\*\*|\[([^\[\]]*)\]\([^()]*\)")  # a link leaves its text
@@ -218,9 +218,10 @@ class IndexFile:
             plan.require(target)
             return self._cut(plan, self.path, target, lambda item: True)
         remember_order(plan, self.path)
+        cuts = [(self.path, stored_lines(plan.text(self.path), item.start, item.end), "") for item in items]
         for item in reversed(items):
             self._replace(plan, self.path, item, "")
-        return [(self.path, item.text, "") for item in items]
+        return cuts
 
     def edit_entry(self, plan: Plan, entry: Memory, body: str) -> Memory:
         first, *others = self._items_of(plan, entry)
@@ -232,12 +233,13 @@ class IndexFile:
 
     @staticmethod
     def has(plan: Plan, cut: Cut) -> bool:
-        return any(item.text == cut[1] for item in index.items(plan.text(cut[0])))
+        text = index.shown(cut[1])
+        return any(item.text == text for item in index.items(plan.text(cut[0])))
 
     def mend(self, plan: Plan, cuts: list[Cut]) -> None:
         """Put cut items back in their old places."""
         for source, text, left in reversed(cuts):
-            stored = plan.text(source)
+            stored, left = plan.text(source), index.shown(left)
             if conflict_in(source, stored) or not (is_index(source) or plan.exists(source)):
                 plan.note(f"{source} is gone or is an unresolved conflict, so a line did not go back into it.")
             elif remnant := next((item for item in index.items(stored) if left and item.text == left), None):
@@ -260,10 +262,10 @@ class IndexFile:
                 left = pointers.as_pointer(index.reworded(left, shorter), source)
             if left != item:
                 remember_order(plan, source)
+                cuts.append((source, stored_lines(plan.text(source), item.start, item.end), left.text))
                 self._replace(plan, source, item, left.text)
                 if left.text:  # a later step may cut what is left, which then needs a place too
                     weave_order(plan, source)
-                cuts.append((source, item.text, left.text))
         return cuts
 
     def _items_of(self, plan: Plan, entry: Memory) -> list[Item]:
@@ -273,7 +275,7 @@ class IndexFile:
 
     @staticmethod
     def _replace(plan: Plan, source: str, item: Item, text: str) -> None:
-        edited = replace_lines(plan.text(source), item.start, item.end, text.split("\n") if text else [])
+        edited = replace_lines(plan.text(source), item.start, item.end, insertable(text) if text else [])
         plan.write(source, edited, keep_mtime=not is_index(source))  # a hub is no newer for it
 
     def mentions(self, plan: Plan, source: str, target: str) -> list[Item]:

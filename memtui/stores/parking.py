@@ -18,7 +18,7 @@ from memtui.stores.contract import Store
 from memtui.stores.folder import PARKED, FolderStore, is_index
 from memtui.stores.index_file import LINE_ORDER, remember_order, weave_order
 from memtui.stores.pointers import Pointers
-from memtui.text import lines_of, readable, replace_lines
+from memtui.text import lines_of, readable, replace_lines, stored_lines
 
 SIGNPOST = f"- [Parked]({PARKED}) — more memories, one a line: read it when nothing below fits"
 
@@ -60,7 +60,8 @@ def split(text: str, going: Iterable[Entry]) -> tuple[str, list[str]]:
                 moved.add(number + 1)
     mark = "\ufeff" if text.startswith("\ufeff") and 0 in moved else ""
     left = mark + "".join(line for number, line in enumerate(lines) if number not in moved)
-    gained = [lines[number].rstrip("\r\n").removeprefix("\ufeff") for number in sorted(moved | headings)]
+    stored = lines_of(stored_lines(text, 0, len(lines)))
+    gained = [stored[number] for number in sorted(moved | headings)]
     return _with_signpost(left) if moved else left, gained
 
 
@@ -80,7 +81,7 @@ def park(plan: Plan, store: Store, shelf: Shelf, texts: Iterable[str]) -> None:
         raise Conflict(f"{path} has changed, or it or {PARKED} holds a conflict.")
     remember_order(plan, path)
     left, gained = split(text, going)
-    if gained[0] == next((line.rstrip() for line in reversed(lines_of(parked)) if HEADING.match(line)), None):
+    if gained[0].rstrip() == next((line.rstrip() for line in reversed(lines_of(parked)) if HEADING.match(line)), None):
         del gained[0]  # the second index ends in that section already
     end = len(lines_of(parked))
     with _keeping_ids(plan, store, shelf, path, second):
@@ -159,12 +160,13 @@ def _move_back(plan: Plan, entry: Entry, second: str, path: str, order: list[int
     parked, text = plan.text(second), plan.text(path)
     if marked_sides(text):
         raise Conflict(f"{path} holds a conflict.")
-    own = readable(parked).split("\n")[entry.lines.start : entry.lines.stop]
-    text = index.with_line_back(text, "\n".join(own), order)
+    stored = stored_lines(parked, entry.lines.start, entry.lines.stop)
+    own = index.shown(stored).split("\n")
+    text = index.with_line_back(text, stored, order)
     for line in _framing(parked, entry):
         if index.has_lost(text, line, order):
             text = index.with_line_back(text, line, order)
-            own.append(line)
+            own.append(index.shown(line))
     text = index.with_blanks_back(text, own, order)
     parked = replace_lines(parked, entry.lines.start, entry.lines.stop, [])
     signposts = [item for item in index.items(text) if item.text == SIGNPOST]
@@ -180,7 +182,7 @@ def _framing(text: str, entry: Entry) -> list[str]:
     """Return the lines of an entry's section that belong to no item: its heading, comments, rules and table heads."""
     inside = {number for other in entries(text) for number in other.lines}
     found: list[str] = []
-    for number, line in enumerate(readable(text).split("\n")):
+    for number, line in enumerate(lines_of(stored_lines(text, 0, len(text)))):
         if number in inside or not line.strip():
             continue
         if HEADING.match(line):
