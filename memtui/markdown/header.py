@@ -16,12 +16,15 @@ from memtui.errors import MemtuiError
 from memtui.text import line_end, lines_of, one_line, readable, replace_lines, splice, trimmed
 
 MAX_HEADER_LINES = 1000
+MOST_STACKED = 5
 FREE_TEXT = ("name", "description", "title")
 OPENING = re.compile(r"\ufeff?\s*?^\ufeff?---[ \t]*\r?\n", re.M)
 CLOSING = re.compile(r"---(?<=^---)-*[ \t]*(?:\r?\n|\Z)", re.M)  # a search skips quickly to a literal start
 KEY = re.compile(r"""([ \t]*)["']?([^\W\d][\w.-]*)["']?[ \t]*:(?!//)(.*)""")
 PROSE = re.compile(r"\n[ \t\r]*\n(?![ \t\r\n#]|- |[\w.-]+:|\Z)")
 KNOWN_KEY = re.compile(r"^[ \t\"']*(?:name|title|description|type|metadata)[\"']?[ \t]*:", re.M)
+NAMING_KEY = re.compile(r"^[\"']?(name|description)[\"']?[ \t]*:", re.M)
+INNER_FENCES = r"(?m)^---+[ \t]*\r?\n\s*?^\ufeff?---[ \t]*\r?\n"  # between two stacked headers
 HEADER_LINES = re.compile(r"(?:(?:[\w.-]+:|[ \t]+\S).*(?:\n|\Z))*+")
 ANCHOR = re.compile(r"(?:^[ \t]*[\w.-]+:|^[ \t]*-|[\[,])[ \t]*&([\w-]+)", re.M)
 ALIAS = re.compile(r"[:\[,-][ \t]*\*([\w-]+)")
@@ -86,6 +89,35 @@ def items(value: object) -> tuple[str, ...]:
 
 
 def cut(text: str) -> Parts:
+    """Split a file. Where a tool has put a header of its own above the real one, `header` spans both."""
+    first = stack = _first_header(text)
+    if not (first.header and OPENING.match(first.body)):
+        return first
+    named = set(NAMING_KEY.findall(first.header))
+    for _ in range(MOST_STACKED):
+        below = _first_header(stack.body)
+        names = set(NAMING_KEY.findall(below.header))
+        if not below.header or names & named:  # a text may well quote another memory's header
+            break
+        stack = Parts(first.opening, stack.header + stack.closing + below.opening + below.header, *below[2:])
+        if names:
+            return stack
+    return first
+
+
+def is_stacked(text: str) -> bool:
+    """Whether it has several headers, of which the agents read only the first."""
+    return text.count("---") > 2 and bool(re.search(INNER_FENCES, cut(text).header))
+
+
+def unstacked(text: str) -> str:
+    """Return the file with its headers made one, unless they share a key."""
+    opening, header, closing, body = cut(text)
+    keys = [entry.key for entry in _entries(header)]
+    return opening + re.sub(INNER_FENCES, "", header) + closing + body if len(set(keys)) == len(keys) else text
+
+
+def _first_header(text: str) -> Parts:
     if opening := OPENING.match(text):
         start = opening.end()
         closing = CLOSING.search(text, start)
@@ -197,7 +229,7 @@ def _entries(header: str) -> list[Entry]:
         line = line.rstrip("\r")
         text = line.lstrip()
         continues = text != line and entries and _holds_text(entries[-1], len(line) - len(text))
-        if not text or (text[0] == "#" and not continues):
+        if not text or (text[0] == "#" and not continues) or line.startswith(("---", "\ufeff---")):
             gap += 1
             continue
         if not continues and (match := KEY.match(line)):

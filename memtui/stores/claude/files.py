@@ -87,6 +87,7 @@ def cut_at_a_hash(text: str) -> list[str]:
 
 
 def mended(text: str) -> str:
+    text = header.unstacked(text)
     fields, _ = header.parse(readable(text))
     for key in cut_at_a_hash(text):
         text = header.with_field(text, key, header.quoted(fields[key]))
@@ -97,6 +98,8 @@ def mended(text: str) -> str:
 def _problem(text: str, has_header: bool) -> str | None:
     if "\ufffd" in text:
         return "Some of its bytes are not UTF-8. Edits leave them as they are."
+    if has_header and header.is_stacked(text):
+        return "It has two headers, and Claude Code reads only the first."
     if has_header and not CLOSED_IN_TIME.match(text):
         return "Its header does not end within 30 lines, so recall takes it for a file without one."
     return None

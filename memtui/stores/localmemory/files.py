@@ -24,6 +24,8 @@ def read(path: str, text: str) -> dict[str, Any]:
     problem = None
     if not (opening.startswith("---") and closing and values.get("name") and values.get("type")):
         problem = "The plugin cannot read its header, which needs a name and a type on unindented lines."
+    elif header.is_stacked(text):
+        problem = "It has two headers, and the plugin reads only the first."
     elif re.search(r"^(?:tags|description|name):.*\n[ \t-]+\S", lines, re.M):
         problem = "The plugin reads only the first line of each header field."
     if problem:
@@ -70,7 +72,7 @@ def rewrite(text: str, fields: Fields) -> str:
 
 def mended(text: str, memory: Memory) -> str:
     """With each field on one unindented line. Nothing is made up, so a header with no name or type stays so."""
-    text = text.removeprefix("\ufeff")
+    text = header.unstacked(text.removeprefix("\ufeff"))
     if memory.name and memory.type and read(memory.path, readable(text))["problem"]:
         description = memory.description and one_line(memory.description)
         with suppress(UsageError):
