@@ -7,7 +7,7 @@ import json
 import os
 import stat
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
 from memtui.errors import MemtuiError
@@ -89,6 +89,13 @@ def read_entry(path: str) -> FileState | None:
 
 def same(a: FileState | None, b: FileState | None) -> bool:
     return (a and (a.data, a.link)) == (b and (b.data, b.link))
+
+
+def is_hard_linked(path: str) -> bool:
+    """Whether this file has other names."""
+    with suppress(OSError):
+        return os.lstat(path).st_nlink > 1 and os.path.isfile(path)
+    return False
 
 
 def check_writable(path: str) -> None:
@@ -202,6 +209,8 @@ class Plan:
             self.put(self.followed(path), FileState(data, old.mtime_ns if keep_mtime else None, old.mode))
 
     def delete(self, path: str) -> None:
+        if is_hard_linked(path):
+            self.note(f"{path} is a hard link. Its other names keep the text, and are no longer joined to it.")
         self.put(path, None)
 
     def move(self, source: str, target: str) -> None:
