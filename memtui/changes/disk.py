@@ -3,19 +3,25 @@
 import os
 import signal
 import sqlite3
+import stat
 import sys
 import time
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from glob import escape, glob
+from typing import BinaryIO
 
 from memtui.config import flush_folder
 from memtui.errors import Busy, Conflict, MemtuiError
-from memtui.plan import FileEdit, FileState, RowEdit, check_writable, read_entry, same
+from memtui.memory import short_id
+from memtui.plan import FileEdit, FileState, RowEdit, check_writable, is_hard_linked, read_entry, same
 from memtui.storage.database import connect, is_locked, read_row, transaction, write_row
+from memtui.stores.files import inherit_owner
+from memtui.text import decode
 
 OTHERS_WAIT_MS = 500  # for another program to close a file
 DRAFT = ".memtui-{}.tmp"  # no store takes this for a memory
+SHARED = ".memtui-{}-{}.link"  # holds a hard-linked file while its own name is swapped; digests of name and content
 
 
 def missing_folders(paths: Iterable[str]) -> list[str]:
@@ -34,9 +40,13 @@ def remove_if_empty(folders: Iterable[str]) -> None:
 
 
 def remove_drafts(folders: Iterable[str]) -> None:
+    """Clear up after writes that were cut short."""
     for folder in set(folders):
         for draft in glob(os.path.join(escape(folder), DRAFT.format("*"))):
             os.remove(draft)
+        for shared in glob(os.path.join(escape(folder), SHARED.format("*", "*"))):
+            names = (name for name in os.listdir(folder) if f"-{short_id(name)}-" in os.path.basename(shared))
+            _rejoin(os.path.join(folder, next(names, "")), shared)
 
 
 def sync_folders(paths: Iterable[str]) -> None:
@@ -47,13 +57,44 @@ def sync_folders(paths: Iterable[str]) -> None:
 
 
 def write_file(edit: FileEdit) -> None:
-    """Swap the file in one step, provided that it still is what the edit expects."""
-    path, before = edit.path, edit.before
+    """Swap the file in one step, provided that it still is what the edit expects. Its other names see the edit."""
+    path, before, after = edit[:3]
     check_writable(path)
+    if not (before and after and not before.link and not after.link and is_hard_linked(path)):
+        _replace(edit)
+    elif not same(read_entry(path), after) or same(before, after):  # else it was written under another of its names
+        folder, name = os.path.split(path)
+        shared = os.path.join(folder, SHARED.format(short_id(name), short_id(decode(before.data))))
+        os.link(path, shared)
+        _replace(edit)
+        _rejoin(path, shared, is_checked=True)
+
+
+def _rejoin(path: str, shared: str, *, is_checked: bool = False) -> None:
+    """Copy a swapped file into the one that other names share, and give that its name back.
+
+    The copy cannot be made in one step, but `path` is whole meanwhile, so this can be done again after a kill.
+    """
+    new = read_entry(path) if os.path.isfile(path) and not os.path.samefile(path, shared) else None
+    old = read_entry(shared)
+    is_ours = old and new and (is_checked or new.data.startswith(old.data) or short_id(decode(old.data)) in shared)
+    if not (new and is_ours):
+        os.remove(shared)  # nothing was swapped, or someone has written to one of the names since
+        return
+    with open(shared, "wb") as file:
+        _fill(file, new)
+    if same(read_entry(path), new):
+        os.replace(shared, path)
+    else:
+        _rejoin(path, shared, is_checked=True)
+
+
+def _replace(edit: FileEdit) -> None:
+    path, before = edit.path, edit.before
     draft = os.path.join(os.path.dirname(path), DRAFT.format(os.urandom(4).hex()))
     try:
         if edit.after:
-            _write_draft(draft, edit.after)
+            _write_draft(draft, edit.after, path)
         # Windows cannot replace an open file. Elsewhere the old one stays open, to catch a last-moment write.
         if before and not before.link and sys.platform != "win32" and os.path.isfile(path):
             with open(path, "rb") as old:
@@ -65,7 +106,7 @@ def write_file(edit: FileEdit) -> None:
                 with open(path, "ab") as file:
                     file.write(final[len(before.data) :])
             else:
-                _write_draft(draft, FileState(final, None, before.mode))
+                _write_draft(draft, FileState(final, None, before.mode), path)
                 os.replace(draft, path)
                 raise Conflict(f"{path} was changed by someone else in the meantime.")
         else:
@@ -104,19 +145,27 @@ def _wait_for_writers(descriptor: int) -> None:
                 return
 
 
-def _write_draft(draft: str, content: FileState) -> None:
-    os.makedirs(os.path.dirname(draft), exist_ok=True)
+def _write_draft(draft: str, content: FileState, path: str) -> None:
+    for folder in reversed(missing_folders([draft])):
+        os.makedirs(folder, exist_ok=True)
+        inherit_owner(folder)
     if content.link:
         os.symlink(content.link, draft)
-        return
-    with open(draft, "xb") as file:
-        if content.mode is not None:
-            os.chmod(draft, content.mode)
-        file.write(content.data)
-        file.flush()
-        os.fsync(file.fileno())
+    else:
+        with open(draft, "xb") as file:
+            _fill(file, content)
+    inherit_owner(draft, path)
+
+
+def _fill(file: BinaryIO, content: FileState) -> None:
+    if content.mode is not None and content.mode != stat.S_IMODE(os.stat(file.name).st_mode):
+        os.chmod(file.name, content.mode)
+    file.write(content.data)
+    file.flush()
+    os.fsync(file.fileno())
     if content.mtime_ns is not None:
-        os.utime(draft, ns=(content.mtime_ns, content.mtime_ns))
+        with suppress(PermissionError):  # only its owner may date a file
+            os.utime(file.name, ns=(content.mtime_ns, content.mtime_ns))
 
 
 def rows_stand(database: str, edits: list[RowEdit]) -> bool | None:

@@ -74,6 +74,16 @@ def symlink_targets(paths: Iterable[str]) -> dict[str, str]:
     return {path: os.path.realpath(path) for path in linked}
 
 
+def inherit_owner(new: str, replaced: str = "") -> None:
+    """Give a new entry the owner and group of the file that it replaces or, for root, those of its folder."""
+    if sys.platform != "win32":
+        is_root, replaces = os.geteuid() == 0, os.path.lexists(replaced)
+        if is_root or replaces:
+            with suppress(OSError):  # some file systems have no owners, and a user can only give their own groups
+                model = os.lstat(replaced) if replaces else os.stat(dirname(new))
+                os.lchown(new, model.st_uid if is_root else -1, model.st_gid)
+
+
 def text_in(path: str) -> str:
     """Return a file's readable text, or nothing where it is missing or cannot be read."""
     with suppress(MemtuiError, OSError, ValueError):

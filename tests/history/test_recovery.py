@@ -185,3 +185,15 @@ def test_a_disk_that_fills_at_any_step_loses_nothing(home, monkeypatch, stays_fu
             assert len(ok("list")) >= 2
         assert len(ok("log")) == 1 and snapshot(folder) == before
     assert step == 3
+
+
+def test_a_kill_at_every_step_leaves_a_hard_link_whole_and_joined(home, killed):
+    folder = claude_folder(home)
+    (other := home / "other.md").hardlink_to(path := write_memory(folder, "kiln"))
+
+    def contents():
+        assert other.samefile(path)
+        return snapshot(folder)
+
+    at_every_step(killed, ["edit", ok("list")[0]["id"], "--description", "Hot"], contents, home)
+    at_every_step(killed, ["undo"], contents, home)

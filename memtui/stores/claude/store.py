@@ -6,7 +6,7 @@ from typing import Any
 from memtui.config import Settings
 from memtui.errors import MemtuiError
 from memtui.memory import Fields, Memory, Shelf
-from memtui.plan import Plan, read_file
+from memtui.plan import Plan, is_hard_linked, read_file
 from memtui.stores.claude.layout import Layout
 from memtui.stores.contract import Keepsake, Load
 from memtui.stores.files import Stamp, is_inside, scan
@@ -115,8 +115,8 @@ class ClaudeStore(FolderStore):
         if memory.kind == "index" or old not in named or old == loose(file_name(without_secrets(name))):
             return memory.path
         links = (path for shelf in self.shelves([]) for path in scan(shelf.root) if os.path.islink(path))
-        if memory.path in map(os.path.realpath, links):  # another folder shares it under this file name
-            return memory.path
+        if is_hard_linked(memory.path) or memory.path in map(os.path.realpath, links):
+            return memory.path  # another folder shares it under this file name
         return self._path_for(plan, memory.shelf, os.path.dirname(memory.path), name)
 
     def _path_for(self, plan: Plan, shelf: Shelf, folder: str, name: str) -> str:

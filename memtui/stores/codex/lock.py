@@ -6,16 +6,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from memtui.errors import Busy, MemtuiError
+from memtui.stores.files import inherit_owner
 
 
 @contextmanager
 def held(path: str) -> Iterator[None]:
     """A consolidation takes minutes, so there is no waiting for it."""
+    is_new = not os.path.lexists(path)
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
     except OSError as error:
         raise MemtuiError(f"Cannot open Codex's lock {path}: {error.strerror}.") from None
     try:
+        if is_new:
+            inherit_owner(path)
         _take(descriptor)
         yield
     finally:
