@@ -227,3 +227,24 @@ def test_rollouts_lead_to_projects_and_are_read_once(home, monkeypatch):
     assert "later" in known()
     monkeypatch.setattr(rollouts, "folders_behind", lambda _: pytest.fail("read again"))
     assert len(known()) == 3
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "{app} plus its worktrees under /srv/trees/*",
+        "{app} (main checkout).",
+        "{app}/**",
+        "`{app}` only",
+        "the checkout at {app}, mostly",
+        "/gone/copy or {app}",
+        "~/.codex/worktrees/1a2b/my kiln/src, ~/.codex/worktrees/3c4d/my kiln",
+    ],
+)
+def test_a_folder_is_picked_out_of_the_models_prose(home, wording):
+    (app := home / "studio/my kiln").mkdir(parents=True)
+    os.chdir(app)
+    (folder := home / ".codex/memories").mkdir(parents=True, exist_ok=True)
+    applies = f"applies_to: cwd={wording.format(app=app)}; reuse_rule=not in /tmp"
+    (folder / "MEMORY.md").write_text(f"# Task Group: Firing\n{applies}\n\n- Cone six.\n")
+    assert ok("search", "cone six")[0]["project"] == str(app)

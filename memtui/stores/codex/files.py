@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memtui.memory import parse_time
+from memtui.stores.codex.homes import home_in, lasting_home
 from memtui.stores.sections import Section, Start, cut, headings, whole
 
 BLOCKS, SUMMARY, RAW = "MEMORY.md", "memory_summary.md", "raw_memories.md"
@@ -36,7 +37,7 @@ def split(name: str, text: str) -> list[Section]:
 def _blocks(text: str) -> Iterator[Start]:
     found = [heading for heading in headings(text, TASK_GROUP) if heading["level"] == "#"]
     for heading, end in zip(found, [*(later.start() for later in found[1:]), len(text)], strict=False):
-        folder = _block_folder(text[heading.end() : end])
+        folder = _folder(_block_wording(text[heading.end() : end]))  # ids rest on it, so the disk has no say
         yield Start(heading.start(), heading.end(), f"{heading['title'].strip()}\n{folder}")
 
 
@@ -58,13 +59,13 @@ def describe(name: str, section: Section, mtime: float) -> dict[str, Any]:
     fields: dict[str, Any] = {"title": first_line, "modified": mtime}
     home, written = header.get("cwd") or header.get("project"), None
     if name == BLOCKS:
-        home = _block_folder(section.body)
+        home = home_in(_block_wording(section.body))
         scope = re.search(r"^scope:(.*)", section.body, re.M)
         title = TASK_GROUP.sub("", section.head).lstrip("#").strip()
         fields |= {"title": title or first_line, "description": scope and scope[1].strip()}
         fields |= {"origin": "consolidated by Codex"}
     elif name == SUMMARY:
-        home = _folder(heading)
+        home = _folder(heading) and home_in(heading)
         title = f"Summary: {heading if section.head.startswith('#') else first_line}"
         fields |= {"title": title, "kind": "digest", "origin": "given to every new Codex session"}
     elif name.startswith(NOTES):
@@ -79,15 +80,15 @@ def describe(name: str, section: Section, mtime: float) -> dict[str, Any]:
         fields |= {"title": name.removesuffix(".md"), "readonly": FOREIGN}
     if written:
         fields |= {"modified": written, "dated": True}
-    home = home if home and "\0" not in home else None
+    home = lasting_home(home) if home and "\0" not in home else None
     return fields | {"home": home, "scope": "project" if home else "user"}
 
 
-def _block_folder(body: str) -> str | None:
-    """The folder that the block says it applies to; if it does not say, the first that it mentions."""
+def _block_wording(body: str) -> str:
+    """Return where the block says that it applies; if it does not say, the first folder that it mentions."""
     applies = re.search(r"^\W*applies_to:.*", body, re.M)
-    mention = re.search(r"\bcwd[=:] ?(.*)", applies[0] if applies else body)
-    return _folder(mention[1] if applies else mention[1].replace(")", ";")) if mention else None
+    mention = re.search(r"\bcwd[=:] ?([^;\n]*)", applies[0] if applies else body)
+    return (mention[1] if applies else mention[1].partition(")")[0]) if mention else ""
 
 
 def _folder(text: str) -> str | None:
