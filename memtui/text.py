@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 PURGED = "PURGED"  # stands in for a removed secret: a plain word is safe in a header, a link and a file name
 UNDECODED = "[\ud800-\udfff]"  # how `decode` keeps a byte that is not UTF-8
+WITHIN_WORDS = "".join(map(chr, range(33, 127)))
+WITHIN_KEYS = "".join(filter(str.isalnum, WITHIN_WORDS)) + "+/=_-."
 # The last two ranges reorder what follows them, or end a line where the stored text does not.
 CONTROLS = dict.fromkeys(
     (*range(9), *range(11, 32), *range(127, 160), *range(0x2028, 0x202F), *range(0x2066, 0x206A)), "�"
@@ -47,6 +49,16 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def beginning(text: str, length: int) -> str:
+    """Return at most this many characters. The cut avoids the middle of what may be a secret, in any script."""
+    if len(text) <= length:
+        return text
+    for letters in (WITHIN_WORDS, WITHIN_KEYS):
+        if len(kept := text[:length].rstrip(letters)) >= length // 2:
+            return kept.rstrip()
+    return text[:length]
 
 
 def trimmed(text: str) -> str:

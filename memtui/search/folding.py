@@ -4,9 +4,10 @@ import re
 import unicodedata
 from itertools import pairwise
 
-# Thai and Lao, Khmer, kana, Han and Hangul: words are not set apart, so each character is indexed alone.
+# Thai and Lao, Burmese, Khmer, kana, Han and Hangul: words are not set apart, so each character is indexed alone.
 _UNSPACED = (
     "\u0e00\u0eff",
+    "\u1000\u109f",
     "\u1780\u17ff",
     "\u3041\u3096",
     "\u30a1\u30fa",

@@ -6,7 +6,7 @@ import re
 from memtui.markdown.links import FENCE
 from memtui.memory import Memory
 from memtui.stores.files import text_in
-from memtui.text import hunks, readable
+from memtui.text import WITHIN_WORDS, hunks, readable
 
 # These are compiled on first use, since every command imports this module.
 MARKERS = (
@@ -74,4 +74,4 @@ def sides(path: str) -> tuple[str, str]:
 
 def _shortened(text: str) -> str:
     """Cut between words, since half of a secret would no longer be known for one."""
-    return text if len(text) <= SIDE_LENGTH else "".join(text[:SIDE_LENGTH].rsplit(None, 1)[:-1]) + " …"
+    return text if len(text) <= SIDE_LENGTH else text[:SIDE_LENGTH].rstrip(WITHIN_WORDS).rstrip() + " …"

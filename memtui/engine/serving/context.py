@@ -79,14 +79,17 @@ def heading(memory: Memory, when: str) -> str:
 
 
 def excerpt(memory: Memory, budget: int) -> list[str]:
-    """The body's first lines, indented. Only a first line that is too long by itself is cut short."""
+    """The body's first lines, indented. A line is cut short only if most of the room would go unused."""
     lines = [f"  {line}" for line in printable(memory.body).split("\n") if line.strip()]
     if size(lines) <= budget:
         return lines
     kept: list[str] = []
     while size([*kept, lines[len(kept)], "  …"]) <= budget:
         kept.append(lines[len(kept)])
-    return [*kept, "  …"] if kept else [lines[0].encode()[: budget - 4].decode(errors="ignore") + "…"]
+    room = budget - size(kept)
+    if kept and room < budget // 2:
+        return [*kept, "  …"]
+    return [*kept, lines[len(kept)].encode()[: room - 4].decode(errors="ignore") + "…"]
 
 
 def size(lines: Iterable[str]) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from memtui.engine.serving.ledger import Ledger
 from memtui.memory import Memory
 from memtui.stores.files import stamp_of
+from memtui.text import beginning
 
 LONGEST_BODY = 40_000  # characters; more would not fit a tool's result
 CUT = "\n[The rest of this memory is too long to serve.]"
@@ -18,7 +19,7 @@ def screened(ledger: Ledger, memories: Iterable[Memory]) -> list[Memory]:
     shown, clean = [], {}
     for memory in memories:
         if len(memory.body) > LONGEST_BODY:
-            memory = memory._replace(body=memory.body[:LONGEST_BODY].rpartition(" ")[0] + CUT)
+            memory = memory._replace(body=beginning(memory.body, LONGEST_BODY) + CUT)
         texts = [list(memory.tags), *(getattr(memory, field) for field in FIELDS)]
         key = f"clean {hashlib.sha256(ascii([INSTALLED, texts]).encode()).hexdigest()}"
         if not ledger.note(key):
