@@ -73,6 +73,8 @@ def read_file(path: str, limit: int | None = MAX_FILE_BYTES) -> FileState | None
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
+            if stat.S_ISDIR(status.st_mode):
+                os.listdir(path)  # a store names a folder as a source when it is out of reach, and this says why
             raise MemtuiError(f"{path} is not a regular file.")
         if limit and status.st_size > limit:
             raise MemtuiError(f"{path} is over the limit of 8 MB for a memory file.")
