@@ -4,7 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
-from memtui.stores.files import Stamp, scan, subfolders
+from memtui.stores.files import BLOCKED, Stamp, scan, subfolders
 
 ARCHIVED = "it is archived. Restore it first."
 CATALOGUE = "MEMORY-catalogue.md"  # named as an index is, so that a purge cuts lines from its old versions too
@@ -23,11 +23,12 @@ class Archive(NamedTuple):
     def sources(self) -> dict[str, Stamp]:
         """Return the archived files. Only dated folders count, since the user may keep other things here."""
         stamps: dict[str, Stamp] = {}
+        blocked: list[str] = []
         for folder in self.folders:
-            for dated in subfolders(folder) if os.access(folder, os.F_OK) else ():
+            for dated in subfolders(folder.removesuffix(os.sep), blocked) if os.access(folder, os.F_OK) else ():
                 if re.fullmatch(r"\d{4}-\d\d-\d\d(-\d+)?", os.path.basename(dated)):
-                    stamps |= scan(dated, (".md", ".markdown", ".MD"))
-        return stamps
+                    stamps |= scan(dated, (".md", ".markdown", ".MD"), faults=True)
+        return stamps | dict.fromkeys(blocked, BLOCKED)
 
     def relative_path(self, path: str, entry_id: str | None) -> str:
         """Return the path within a dated folder for this file, or for one entry of it."""

@@ -79,14 +79,14 @@ class Store(ABC):
         """Its shelves, given every project folder that we know. A root is a real path."""
 
     def sources(self, shelf: Shelf) -> dict[str, Stamp]:
-        """The files to read, each with a stamp that changes when the file does."""
+        """The files to read, each with a stamp that changes when the file does, and any folder that is out of reach."""
         stamps = self.live_sources(shelf)
         stamps.update(self.archive(shelf).sources())
         return stamps
 
     def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
         """Return the sources that are not in the archive."""
-        return scan(shelf.root)
+        return scan(shelf.root, faults=True)
 
     def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
         """(folder, recursively) for the app to watch."""

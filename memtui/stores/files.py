@@ -3,11 +3,12 @@
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from operator import attrgetter
 from os.path import dirname
+from stat import S_ISDIR
 from typing import Any
 
 from memtui.errors import MemtuiError
@@ -15,6 +16,7 @@ from memtui.plan import MAX_FILE_BYTES, read_file
 from memtui.text import decode, readable
 
 Stamp = tuple[int, int, int]  # ctime, mtime and size: a change to any means "read it again"
+BLOCKED = (0, 0, 0)
 _stamp = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size")
 
 
@@ -23,13 +25,24 @@ def stamp_of(path: str) -> Stamp | None:
         return _stamp(os.stat(path))
     except (FileNotFoundError, NotADirectoryError):
         return None
+    except PermissionError:
+        return BLOCKED
+
+
+def may_be(is_kind: Callable[[int], bool], path: str) -> bool:
+    """Whether the path is of a kind such as `S_ISDIR`, or we are not allowed to tell."""
+    try:
+        return is_kind(os.stat(path).st_mode)
+    except OSError as error:
+        return isinstance(error, PermissionError)
 
 
 def scan(
-    root: str, suffixes: tuple[str, ...] = (".md",), *, deep: bool = True, symlinks: bool = True
+    root: str, suffixes: tuple[str, ...] = (".md",), *, deep: bool = True, symlinks: bool = True, faults: bool = False
 ) -> dict[str, Stamp]:
     """The regular files under a folder, by path. Dot folders are left out, and no folder is entered twice.
 
+    What is out of reach is left out too or, with `faults`, has the stamp BLOCKED, so that reading it says why.
     Every command runs this on every shelf, so each call in it counts.
     """
     stamps: dict[str, Stamp] = {}
@@ -52,10 +65,16 @@ def scan(
                         if real not in entered and not (entry.is_symlink() and _nested(real, root)):
                             entered.add(real)
                             folders.append(prefix + name)
+                except PermissionError:  # its folder can be listed but not entered, or a symlink leads into such a one
+                    if faults and name[0] != "." and (name.endswith(suffixes) or deep):
+                        stamps[prefix + name] = BLOCKED
                 except OSError:  # gone since the listing, or a loop of symlinks
                     continue
         except (FileNotFoundError, NotADirectoryError):
             continue
+        except OSError:
+            if faults:
+                stamps[folder] = BLOCKED
         finally:
             if isinstance(source, int):
                 os.close(source)
@@ -64,7 +83,8 @@ def scan(
 
 def readable_files(stamps: dict[str, Stamp]) -> list[str]:
     """Return the files that we may read, and that are within the limit for a memory file."""
-    return [path for path, stamp in stamps.items() if stamp[2] <= MAX_FILE_BYTES and os.access(path, os.R_OK)]
+    small = (path for path, stamp in stamps.items() if stamp != BLOCKED and stamp[2] <= MAX_FILE_BYTES)
+    return [path for path in small if os.access(path, os.R_OK)]
 
 
 def symlink_targets(paths: Iterable[str]) -> dict[str, str]:
@@ -92,11 +112,16 @@ def text_in(path: str) -> str:
     return ""
 
 
-def subfolders(folder: str) -> list[str]:
+def subfolders(folder: str, blocked: list[str] | None = None) -> list[str]:
+    """Return the folders in a folder. One that cannot be listed has none, and is added to `blocked`."""
     try:
         with os.scandir(folder) as entries:
-            return sorted(entry.path for entry in entries if entry.is_dir())
+            return sorted(e.path for e in entries if (may_be(S_ISDIR, e.path) if e.is_symlink() else e.is_dir()))
     except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError:
+        if blocked is not None:
+            blocked.append(folder)
         return []
 
 

@@ -55,8 +55,10 @@ class FolderStore(Store):
         return IndexFile(self, shelf, path or os.path.join(shelf.root, INDEX))
 
     def context(self, shelf: Shelf, paths: list[str]) -> dict[str, Any]:
-        live = list(filterfalse(self.archive(shelf).holds, paths))
-        return self.index_file(shelf).context(live) if self.has_index(shelf) else {}
+        index = self.index_of(shelf)
+        if not index or (index in paths and not os.access(index, os.R_OK)):  # what it lists is not known
+            return {}
+        return self.index_file(shelf).context(list(filterfalse(self.archive(shelf).holds, paths)))
 
     def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
         if not is_index(path):

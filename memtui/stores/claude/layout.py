@@ -2,11 +2,12 @@
 
 import os
 import re
+from stat import S_ISDIR
 
 from memtui.config import Settings
 from memtui.memory import Shelf, grouped
 from memtui.projects import project_root
-from memtui.stores.files import is_inside, json_file, json_object, subfolders
+from memtui.stores.files import is_inside, json_file, json_object, may_be, subfolders
 
 NAME_LIMIT = 200
 _DASHES = bytes(code if bytes([code]).isalnum() else ord("-") for code in range(256))
@@ -22,23 +23,25 @@ class Layout:
             self.state_files.append(os.path.expanduser("~/.claude.json"))
         self._trusted = set(map(os.path.realpath, settings.trusted_memory_dirs))
 
-    def project_dirs(self) -> list[str]:
-        return [found for config in self.configs for found in subfolders(_real(config, "projects"))]
+    def project_dirs(self, blocked: list[str] | None = None) -> list[str]:
+        return [found for config in self.configs for found in subfolders(_real(config, "projects"), blocked)]
 
     def shelves(self, folders: list[str]) -> list[Shelf]:
+        """A folder of shelves that cannot be listed stands in for them, and becomes a flagged row."""
         named = grouped(folders, dir_name)
         found = []
+        blocked: list[str] = []
         for config in self.configs:
             found.append(Shelf("claude", _real(config, "rules"), "user", None, "rules"))
             if shared := _memory_setting(config, "settings.json"):
                 found.append(Shelf("claude", shared, "user", None, "autoMemoryDirectory"))
-            for agent in subfolders(os.path.join(config, "agent-memory")):
+            for agent in subfolders(os.path.join(config, "agent-memory"), blocked):
                 found.append(Shelf("claude", os.path.realpath(agent), "agent", None, os.path.basename(agent)))
         for folder in folders:
             if os.access(f"{folder}{os.sep}.claude", os.F_OK):
                 found += self._in_repository(folder)
         linked = []  # last, so that a shared folder is listed under the project that really holds it
-        for project_dir in self.project_dirs():
+        for project_dir in self.project_dirs(blocked):
             name, root = os.path.basename(project_dir), f"{project_dir}{os.sep}memory"
             homes = named.get(name, [name])
             homes = (list(filter(os.path.isdir, homes)) or homes) if homes[1:] else homes
@@ -47,7 +50,8 @@ class Layout:
                 linked.append(shelf._replace(root=os.path.realpath(root)))
             else:
                 found.append(shelf)
-        return [shelf for shelf in found + linked if os.path.isdir(shelf.root)]
+        found += [Shelf("claude", os.path.realpath(folder), "user", None) for folder in blocked]
+        return [shelf for shelf in found + linked if may_be(S_ISDIR, shelf.root)]
 
     def _in_repository(self, folder: str) -> list[Shelf]:
         own = os.path.realpath(os.path.join(folder, ".claude"))
@@ -55,12 +59,13 @@ class Layout:
             return []
         moved = self.moved_by(folder)
         found = [Shelf("claude", moved, "project", folder)] if moved and self.confirmed(folder, moved) else []
+        blocked: list[str] = []
         for kind in ("agent-memory", "agent-memory-local"):
-            for agent in subfolders(os.path.join(own, kind)):
+            for agent in subfolders(os.path.join(own, kind), blocked):
                 root = os.path.realpath(agent)
                 if is_inside(root, os.path.realpath(folder)) or root in self._trusted:
                     found.append(Shelf("claude", root, "agent", folder, os.path.basename(agent)))
-        return found
+        return found + [Shelf("claude", root, "agent", folder) for root in blocked[:1]]
 
     def moved_by(self, folder: str) -> str | None:
         """The memory folder that a repository's own settings ask for."""

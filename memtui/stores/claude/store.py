@@ -32,7 +32,7 @@ class ClaudeStore(FolderStore):
         return self.layout.shelves(folders)
 
     def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
-        stamps = scan(shelf.root)
+        stamps = scan(shelf.root, faults=True)
         if shelf.scope == "agent" and shelf.home:  # a repository's symlinks do not choose what we read and write
             return {path: stamp for path, stamp in stamps.items() if is_inside(os.path.realpath(path), shelf.root)}
         return stamps
@@ -45,7 +45,7 @@ class ClaudeStore(FolderStore):
         return os.path.join(f"{parent}-archive", name) if not shelf.home and parent in self.places() else None
 
     def leads(self) -> Iterable[str]:
-        return self.layout.project_dirs()
+        return [folder for folder in self.layout.project_dirs() if os.access(folder, os.R_OK)]
 
     def follow(self, leads: list[str]) -> Iterable[str]:
         from memtui.stores.claude.origins import folders_behind

@@ -1,6 +1,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
+from stat import S_ISDIR
 from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
@@ -10,7 +11,7 @@ from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.stores.codex import rollouts
 from memtui.stores.contract import Keepsake
-from memtui.stores.files import Stamp, is_inside, scan
+from memtui.stores.files import Stamp, is_inside, may_be, scan
 from memtui.stores.sectioned import SectionedStore
 
 if TYPE_CHECKING:
@@ -37,16 +38,20 @@ class CodexStore(SectionedStore):
         return [os.path.join(self._home, "memories")]
 
     def shelves(self, folders: list[str]) -> list[Shelf]:
-        return [shelf for shelf in [self._shelf] if os.path.isdir(shelf.root)]
+        return [shelf for shelf in [self._shelf] if may_be(S_ISDIR, shelf.root)]
 
     def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
-        return {path: stamp for path, stamp in scan(shelf.root).items() if os.path.basename(path) not in MACHINERY}
+        stamps = scan(shelf.root, faults=True)
+        return {path: stamp for path, stamp in stamps.items() if os.path.basename(path) not in MACHINERY}
 
     def leads(self) -> Iterable[str]:
         return rollouts.leads(self._home)
 
     def follow(self, leads: list[str]) -> Iterable[str]:
-        return {folder for lead in leads for folder in rollouts.folders_behind(lead)}
+        from memtui.stores.codex.homes import lasting_home
+
+        folders = {folder for lead in leads for folder in rollouts.folders_behind(lead)}
+        return [folder for folder in folders if lasting_home(folder) == folder]
 
     def split(self, shelf: Shelf, path: str, text: str) -> list["Section"]:
         from memtui.stores.codex import files

@@ -3,12 +3,13 @@
 import os
 import re
 from functools import lru_cache
+from stat import S_ISDIR
 from typing import NamedTuple
 
 from memtui.errors import MemtuiError
 from memtui.memory import Shelf
 from memtui.plan import read_file
-from memtui.stores.files import Stamp, json_file, json_object, stamp_of, subfolders
+from memtui.stores.files import Stamp, json_file, json_object, may_be, stamp_of, subfolders
 from memtui.text import decode, readable
 
 USER = "user"  # the shard of the user scope
@@ -41,8 +42,10 @@ class Layout:
 
     def shelves(self, folders: list[str]) -> list[Shelf]:
         user = self.shelf(USER, None)
-        homes = self._homes(list(map(os.path.basename, subfolders(self.projects))), folders)
-        return [user] * os.path.isdir(user.root) + [self.shelf(shard, home) for shard, home in homes.items()]
+        blocked: list[str] = []
+        homes = self._homes(list(map(os.path.basename, subfolders(self.projects, blocked))), folders)
+        roots = [root for root in (user.root, *blocked) if may_be(S_ISDIR, root)]
+        return [user._replace(root=root) for root in roots] + [self.shelf(shard, home) for shard, home in homes.items()]
 
     def _homes(self, shards: list[str], folders: list[str]) -> dict[str, str]:
         if not shards:

@@ -11,7 +11,7 @@ from memtui.markdown.links import stem
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import FileState, Plan, read_file
 from memtui.stores.contract import Keepsake, Store
-from memtui.stores.files import Stamp, json_file, json_object, scan, stamp_of
+from memtui.stores.files import BLOCKED, Stamp, json_file, json_object, scan, stamp_of
 from memtui.stores.folder import INDEX, free_path, keepsake_for, kept_file, take_file
 from memtui.stores.harnmem.layout import USER, Layout
 from memtui.text import decode
@@ -42,9 +42,8 @@ class HarnMemStore(Store):
 
     def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
         """VERSION and usage.json hold no memories, but a change to them changes what we say about each."""
-        stamps = scan(shelf.root, deep=False)
-        if os.access(digests := self.layout.digests(shelf), os.F_OK):
-            stamps |= scan(digests, deep=False)
+        stamps = scan(shelf.root, deep=False, faults=True)
+        stamps |= scan(self.layout.digests(shelf), deep=False, faults=True)
         stamps.pop(shelf.root + os.sep + INDEX, None)  # derived, and no agent reads it
         return stamps | {path: stamp for path in (self.layout.version, self.layout.usage) if (stamp := stamp_of(path))}
 
@@ -76,7 +75,7 @@ class HarnMemStore(Store):
         }
 
     def read(self, shelf: Shelf, path: str, context: Any = None) -> list[Memory]:
-        return super().read(shelf, path, context) if path.endswith(".md") else []
+        return [] if path in (self.layout.version, self.layout.usage) else super().read(shelf, path, context)
 
     def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
         from memtui.stores.harnmem import records
@@ -217,7 +216,9 @@ class HarnMemStore(Store):
         try:
             cited = set(_record_at(digest).items("sources"))
             paths = [os.path.join(shelf.root, f"{os.path.basename(source)}.md") for source in cited]
-            trash = scan(self.layout.path("trash"), deep=False)
+            trash = scan(self.layout.path("trash"), deep=False, faults=True)
+            if BLOCKED in trash.values():
+                return True
             paths += [path for path in trash if stem(path).partition("-")[2] in cited]
             return any(_record_at(path).sensitive for path in paths)
         except (MemtuiError, OSError, ValueError):

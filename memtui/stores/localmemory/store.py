@@ -2,6 +2,7 @@ import hashlib
 import os
 import time
 from contextlib import AbstractContextManager
+from stat import S_ISDIR
 from typing import Any
 
 from memtui.config import Settings
@@ -9,7 +10,7 @@ from memtui.errors import Conflict, MemtuiError
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import FileState, Plan
 from memtui.stores.contract import Keepsake, Load
-from memtui.stores.files import Stamp, scan, stamp_of, subfolders
+from memtui.stores.files import Stamp, may_be, scan, stamp_of, subfolders
 from memtui.stores.folder import INDEX, FolderStore, for_index, is_reserved
 from memtui.text import decode, encode, one_line
 
@@ -33,15 +34,19 @@ class LocalMemoryStore(FolderStore):
 
     def shelves(self, folders: list[str]) -> list[Shelf]:
         """Each legacy file is a shelf of its own, since each stands for one project."""
-        if not os.path.isdir(self.base):
+        if not may_be(S_ISDIR, self.base):
             return []
         homes = {folder_hash(spelling): folder for folder in folders for spelling in {folder, _as_git_prints(folder)}}
         found = [self._shelf("user", None)]
-        for project in subfolders(os.path.realpath(os.path.join(self.base, "projects"))):
+        blocked: list[str] = []
+        projects = subfolders(os.path.realpath(os.path.join(self.base, "projects")), blocked)
+        # Symlinks come last, so that a shared folder is listed under the project that really holds it.
+        for project in sorted(projects, key=_is_linked):
             name, root = os.path.basename(project), f"{project}{os.sep}memory"
-            linked = os.path.islink(project) or os.path.islink(root)
-            found.append(Shelf(self.name, os.path.realpath(root) if linked else root, "project", homes.get(name, name)))
-        found = [shelf for shelf in found if os.path.isdir(shelf.root)]
+            root = os.path.realpath(root) if _is_linked(project) else root
+            found.append(Shelf(self.name, root, "project", homes.get(name, name)))
+        found += [Shelf(self.name, folder, "user", None) for folder in blocked]
+        found = [shelf for shelf in found if may_be(S_ISDIR, shelf.root)]
         for path in scan(self.base, LEGACY, deep=False):
             name = os.path.basename(path).rpartition(".json")[0].removeprefix("project_")
             found.append(Shelf(self.name, path, "project", homes.get(name, name), "legacy"))
@@ -49,7 +54,7 @@ class LocalMemoryStore(FolderStore):
 
     def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
         if self.has_index(shelf):
-            return scan(shelf.root, deep=False)
+            return scan(shelf.root, deep=False, faults=True)
         return {shelf.root: stamp} if (stamp := stamp_of(shelf.root)) else {}
 
     def archive_beside(self, shelf: Shelf) -> str | None:
@@ -234,6 +239,10 @@ class LocalMemoryStore(FolderStore):
 
 def folder_hash(folder: str) -> str:
     return hashlib.sha256(encode(folder)).hexdigest()[:16]
+
+
+def _is_linked(project: str) -> bool:
+    return os.path.islink(project) or os.path.islink(f"{project}{os.sep}memory")
 
 
 def _as_git_prints(folder: str) -> str:

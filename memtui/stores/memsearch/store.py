@@ -11,7 +11,7 @@ from memtui.plan import Plan
 from memtui.projects import FOLDER, real_folder
 from memtui.stores.contract import Keepsake
 from memtui.stores.databases import opencode_databases, opencode_folders
-from memtui.stores.files import Stamp, is_inside, scan
+from memtui.stores.files import BLOCKED, Stamp, is_inside, scan, stamp_of
 from memtui.stores.sectioned import SectionedStore
 
 if TYPE_CHECKING:
@@ -65,11 +65,13 @@ class MemsearchStore(SectionedStore):
         in_project = shelf.home and shelf.root == shelf.home + os.sep + ROOT
         if not in_project or os.path.islink(shelf.root) or os.path.islink(journals):  # resolving is slow
             self._refuse_outside(shelf, journals)
-        digests = scan(shelf.root, tuple(DIGESTS), deep=False, symlinks=False)
+        digests = scan(shelf.root, tuple(DIGESTS), deep=False, symlinks=False, faults=True)
+        if shelf.root in digests:
+            return digests
         return {path: stamp for path, stamp in digests.items() if os.path.basename(path) in DIGESTS} | {
             path: stamp
-            for path, stamp in scan(journals, ("",), symlinks=False).items()
-            if path.lower().endswith(MARKDOWN) and path[path.rindex(os.sep) + 1] != "."
+            for path, stamp in scan(journals, ("",), symlinks=False, faults=True).items()
+            if stamp == BLOCKED or (path.lower().endswith(MARKDOWN) and path[path.rindex(os.sep) + 1] != ".")
         }
 
     def archive_beside(self, shelf: Shelf) -> str | None:
@@ -178,7 +180,8 @@ class MemsearchStore(SectionedStore):
 
 def _holds_memory(root: str) -> bool:
     """~/.memsearch has the same name, but may hold only settings and the index."""
-    return any(os.path.lexists(root + os.sep + name) for name in (JOURNALS, *DIGESTS))
+    paths = [root + os.sep + name for name in (JOURNALS, *DIGESTS)]
+    return any(map(os.path.lexists, paths)) or stamp_of(paths[0]) == BLOCKED
 
 
 def _offer_index(plan: Plan, shelf: Shelf) -> None:

@@ -2,6 +2,7 @@ import os
 import sqlite3
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
+from stat import S_ISREG
 from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
@@ -12,7 +13,7 @@ from memtui.projects import real_folder
 from memtui.storage.database import Row
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.databases import database_stamp
-from memtui.stores.files import Stamp
+from memtui.stores.files import Stamp, may_be
 from memtui.text import readable, trimmed
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class OpenCode2Store(Store):
         return [os.path.dirname(self._path)]
 
     def shelves(self, folders: list[str]) -> list[Shelf]:
-        return [Shelf(self.name, self._path, "project", None)] if os.path.isfile(self._path) else []
+        return [Shelf(self.name, self._path, "project", None)] if may_be(S_ISREG, self._path) else []
 
     def sources(self, shelf: Shelf) -> dict[str, Stamp]:
         return {shelf.root: stamp} if (stamp := database_stamp(shelf.root)) else {}
