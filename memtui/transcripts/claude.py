@@ -21,6 +21,8 @@ MEMORY_FILE = re.compile(r"[\\/](?:projects[\\/][^\\/]+[\\/]memory|agent-memory(
 def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
     """Subagents' files lie deeper, and are left out."""
     for folder in Layout(settings).project_dirs():
+        if not os.access(folder, os.R_OK | os.X_OK):
+            warn(f"Cannot read {folder}.")
         for path, (_, mtime, size) in scan(folder, (".jsonl",), deep=False).items():
             name = os.path.basename(path).removesuffix(".jsonl")
             yield Conversation("claude", name, (path,), mtime / 1e9, f"{mtime} {size}")

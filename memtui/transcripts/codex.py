@@ -21,8 +21,10 @@ def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
     """Archiving and compressing move a file, so it goes by its thread's id."""
     home = real_folder(os.environ.get("CODEX_HOME") or "~/.codex")
     for folder in ("sessions", "archived_sessions"):
-        for path, (_, mtime, size) in scan(os.path.join(home, folder), (".jsonl", ".jsonl.zst")).items():
-            if name := NAME.match(os.path.basename(path)):
+        for path, (_, mtime, size) in scan(os.path.join(home, folder), (".jsonl", ".jsonl.zst"), faults=True).items():
+            if not (mtime or size):
+                warn(f"Cannot read {path}.")
+            elif name := NAME.match(os.path.basename(path)):
                 yield Conversation("codex", name[1], (path,), mtime / 1e9, f"{mtime} {size}")
 
 

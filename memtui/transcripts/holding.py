@@ -37,7 +37,7 @@ def holding(settings: Settings, texts: Iterable[str], warn: Warn) -> list[str]:
 def _files(settings: Settings, warn: Warn) -> list[str]:
     layout = Layout(settings)
     paths = [path for config in layout.configs if os.path.isfile(path := os.path.join(config, "history.jsonl"))]
-    paths += [path for folder in layout.project_dirs() for path in scan(folder, (".jsonl", ".txt"))]
+    paths += [path for folder in layout.project_dirs() for path in scan(folder, (".jsonl", ".txt"), faults=True)]
     others = (*codex.conversations(settings, warn), *harnmem.conversations(settings, warn))
     return paths + [path for conversation in others for path in conversation.paths]
 
