@@ -15,7 +15,7 @@ from rich.text import Text
 from rich.theme import Theme
 from textual.color import Color
 
-from memtui.text import one_line, printable
+from memtui.text import CONTROLS, one_line, printable, readable
 
 PALE = 0.33  # a brighter colour is hard to read on a light background
 Spans = Callable[[str], Iterable[tuple[int, int]]]
@@ -118,7 +118,7 @@ def painted(text: Text, width: int, base: Style, console: Console) -> list[Segme
     """One line of exactly this width. Rich's general way is too slow for each key press."""
     plain_text, own = text.plain, base + _resolved(console, text.style)
     if not plain_text.isprintable():  # the last guard: a name may hold a line break, and Markdown decodes entities
-        plain_text = "".join(" " if letter in "\t\n" else printable(letter) or " " for letter in plain_text)
+        plain_text = readable(plain_text.translate(CONTROLS | dict.fromkeys((9, 10, 0xFEFF), " ")))
     spans = [(start, end, _resolved(console, style)) for start, end, style in text.spans]
     segments = []
     for start, end in pairwise(sorted({0, len(plain_text), *(cut for span in spans for cut in span[:2])})):
