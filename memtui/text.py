@@ -4,6 +4,8 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+from memtui.invisible import revealed
+
 PURGED = "PURGED"  # stands in for a removed secret: a plain word is safe in a header, a link and a file name
 UNDECODED = "[\ud800-\udfff]"  # how `decode` keeps a byte that is not UTF-8
 WITHIN_WORDS = "".join(map(chr, range(33, 127)))
@@ -43,8 +45,8 @@ def readable(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Text that cannot steer a terminal."""
-    return readable(text).translate(CONTROLS)
+    """Text that cannot steer a terminal, and hides nothing from its reader."""
+    return revealed(readable(text)).translate(CONTROLS)
 
 
 def one_line(text: str) -> str:

@@ -1,6 +1,7 @@
 """Run every check."""
 
 from memtui.doctor.checks.files import files
+from memtui.doctor.checks.hidden import hidden_text
 from memtui.doctor.checks.indexes import index_lines, index_sizes, stale_hooks
 from memtui.doctor.checks.instructions import instructions
 from memtui.doctor.checks.links import links
@@ -15,6 +16,7 @@ from memtui.stores.parking import is_retired
 
 CHECKS = (
     files,
+    hidden_text,
     index_lines,
     index_sizes,
     stale_hooks,
@@ -26,7 +28,15 @@ CHECKS = (
     came_back,
     repeated,
 )
-EVEN_IF_RETIRED = (Code.SECRET, Code.CONFLICT, Code.UNREADABLE, Code.LOST_PROJECT, Code.SHARED_STORE, Code.REPEATED)
+EVEN_IF_RETIRED = (
+    Code.SECRET,
+    Code.HIDDEN_TEXT,
+    Code.CONFLICT,
+    Code.UNREADABLE,
+    Code.LOST_PROJECT,
+    Code.SHARED_STORE,
+    Code.REPEATED,
+)
 
 
 def examine(context: CheckContext, without_secrets: set[bytes]) -> list[Finding]:

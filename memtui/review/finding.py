@@ -18,6 +18,7 @@ class Code(StrEnum):
     """The kinds of finding. The doctor's come first, worst first."""
 
     SECRET = "secret"
+    HIDDEN_TEXT = "hidden-text"
     CONFLICT = "conflict"
     INDEX_HANGS = "index-hangs"
     UNREADABLE = "unreadable"

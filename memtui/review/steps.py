@@ -12,6 +12,7 @@ from msgspec import Struct
 from memtui.changes.editor import Editor
 from memtui.changes.transfer import Destination
 from memtui.errors import Conflict, MemtuiError
+from memtui.invisible import stripped
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import Plan
 from memtui.review.folder_merge import merge_folders
@@ -110,6 +111,25 @@ class Redact(BaseStep, frozen=True):
 
     def stage(self, on: Workspace) -> None:
         on.reword(self.memory, redact_likely)
+
+
+class RemoveHidden(BaseStep, frozen=True):
+    """Remove the characters that a person cannot see from a file, or from a memory in a database."""
+
+    shelf: Shelf
+    path: str
+    memory: str | None = None
+
+    def stage(self, on: Workspace) -> None:
+        is_text = self.path.lower().endswith((".md", ".markdown"))
+        if is_text:
+            on.plan.write(self.path, stripped(on.plan.text(self.path)))
+        seen = on.memories.get(self.memory or "")
+        if seen and not (is_text and seen.key):  # a header may spell them as escapes
+            now = on.editor.current(on.plan, seen)
+            texts = {name: getattr(now, name) for name in ("name", "description", "body")}
+            clean: dict[str, Any] = {name: stripped(text) for name, text in texts.items() if text}
+            on.wrote(on.editor.edit(on.plan, now, Fields(**clean, tags=tuple(map(stripped, now.tags)))))
 
 
 class RepairHeader(BaseStep, frozen=True):
@@ -240,5 +260,5 @@ class MergeFolders(BaseStep, frozen=True):
         merge_folders(on.plan, on.editor.stores[self.source.store], self.source, self.target)
 
 
-Writing = Create | CreateBeside | Edit | Replace | Redact | RepairHeader | Link
+Writing = Create | CreateBeside | Edit | Replace | Redact | RemoveHidden | RepairHeader | Link
 Step = Writing | Trash | Merge | Archive | RemoveIndexLine | Park | AddToIndex | RemoveLock | MergeFolders

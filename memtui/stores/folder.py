@@ -7,6 +7,7 @@ from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 from memtui.errors import MemtuiError
+from memtui.invisible import stripped
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import FileState, Plan
 from memtui.stores.contract import Keepsake, Load, Store
@@ -192,9 +193,10 @@ def for_index(memory: Memory) -> Memory:
 
 
 def without_secrets(text: str) -> str:
-    """Return the text with an ellipsis for each secret."""
+    """Return the text with an ellipsis for each secret, and with nothing invisible."""
     from memtui.secrets import find_secrets
 
+    text = stripped(text)
     for start, end, _ in reversed(find_secrets(text)):
         text = f"{text[:start]}…{text[end:]}"
     return text

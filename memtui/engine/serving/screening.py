@@ -1,9 +1,11 @@
-"""Hiding the secrets in memories. Scans are slow, so their verdicts are cached."""
+"""Taking secrets and invisible text out of memories. Scans for secrets are slow, so their verdicts are cached."""
 
 import hashlib
 from collections.abc import Iterable
+from typing import Any
 
 from memtui.engine.serving.ledger import Ledger
+from memtui.invisible import stripped
 from memtui.memory import Memory
 from memtui.stores.files import stamp_of
 from memtui.text import beginning
@@ -18,6 +20,8 @@ def screened(ledger: Ledger, memories: Iterable[Memory]) -> list[Memory]:
     """Secrets are hidden before any text is cut, since a cut could part one from the label that gives it away."""
     shown, clean = [], {}
     for memory in memories:
+        visible: dict[str, Any] = {field: stripped(text) for field in FIELDS if (text := getattr(memory, field))}
+        memory = memory._replace(tags=tuple(map(stripped, memory.tags)), **visible)
         if len(memory.body) > LONGEST_BODY:
             memory = memory._replace(body=beginning(memory.body, LONGEST_BODY) + CUT)
         texts = [list(memory.tags), *(getattr(memory, field) for field in FIELDS)]
