@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from memtui.config import Settings
 from memtui.errors import ModelError
+from memtui.invisible import stripped
 from memtui.llm import answers, specs
 from memtui.llm.cache import AnswerCache
 from memtui.llm.call import Backend, Call, CapReached, Json, PromptTooLarge, Reply, TimeUp, Usage
@@ -62,7 +63,7 @@ class Model:
         self._stop_if_cancelled()
         if len(system) + len(prompt) > self.caps.max_prompt_chars:
             raise PromptTooLarge(f"The prompt is over the cap of {self.caps.max_prompt_chars:,} characters.")
-        placeholders = Placeholders([system, prompt, schema])
+        placeholders = Placeholders([stripped(system), stripped(prompt), schema])
         # The key is what the model sees, so no digest of a secret is stored. Questions that differ only in
         # their secrets share an answer, and each gets its own secrets back.
         server = specs.base_url(self._backend_name) if self._backend_name in specs.APIS else ""

@@ -144,6 +144,10 @@ def test_secrets_reach_neither_the_request_nor_the_cache(server, make, home):
     assert not any(secret in request.text + kept for secret in ("hunter", "493817", "abc123def456"))
 
 
+def test_invisible_text_is_not_sent(server, make):
+    assert make().ask("s", "Fire\U000e0068\U000e0069 slowly.", SCHEMA) == {"text": "Fire slowly."}
+
+
 def test_a_check_that_quotes_a_restored_secret_does_not_leak_it(server, make):
     def check(answer):
         raise ModelError(f"odd word: {answer['text'].split()[-1]}")
