@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memtui.engine.core import Engine
 from memtui.errors import MemtuiError
@@ -17,6 +17,9 @@ from memtui.text import counted
 from memtui.transcripts import sources
 from memtui.transcripts.exchanges import Exchange, exchanges
 from memtui.transcripts.turns import SAVED, Conversation, Turn
+
+if TYPE_CHECKING:
+    from memtui.changes.history.changes import Change
 
 AROUND = 40  # turns on each side
 SHORTEST_ID = 8  # Claude Code's store gives only the start of a session's id
@@ -44,6 +47,27 @@ def session_of(engine: Engine, memory: Memory) -> str | None:
         return str(conversation).partition(":")[2]
     named = re.search(r"\bsession ([^\s,]+)", memory.origin or "")
     return named[1] if named else None
+
+
+def origin_of(engine: Engine, change: "Change") -> str:
+    """Return the part of a memory's origin that came with this change. The rest tells who wrote it earlier."""
+    from memtui.changes.history.past import differences, memories_in
+
+    if change.memory is None or change.after is None or change.kind == "deleted":
+        return ""
+    store, version = engine.stores[change.shelf.store], change.version
+    old = memories_in(engine.state, store, change.shelf, change.source, version.key, change.before)
+    new = memories_in(engine.state, store, change.shelf, version.path, version.key, change.after)
+    earlier = [before for before, after in differences(old, new) if after and after.key == change.memory.key] or old
+    known = {part for memory in earlier if memory for part in (memory.origin or "").split(", ")}
+    return ", ".join(part for part in (change.memory.origin or "").split(", ") if part not in known)
+
+
+def source_of_change(engine: Engine, change: "Change", memory: Memory) -> Provenance:
+    """Return the conversation that made a change to this memory. A later edit names none, unless it signs its work."""
+    if change.kind not in ("created", "found") and "session " not in origin_of(engine, change):
+        raise MemtuiError(f"Nothing records which conversation made this change to '{memory.title}'.")
+    return source_of(engine, memory)
 
 
 def source_of(engine: Engine, memory: Memory) -> Provenance:
