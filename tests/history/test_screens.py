@@ -72,3 +72,17 @@ async def test_purge_asks_first_and_cancel_is_the_default(folder, home):
         await app.press("p")
         await app.sees("Purged from 2 files")
     assert not holders(home, SECRET, "leaky")
+
+
+async def test_a_later_edit_is_not_put_down_to_the_conversation_that_made_the_file(folder):
+    async with opened() as app:
+        await app.press("H")
+        (folder / "kiln.md").write_text("---\nname: kiln\noriginSessionId: 1a2b3c4d-5e\n---\nCone six.\n")
+        await app.sees("created kiln", "session 1a2b3c4d")
+        swap(folder / "kiln.md", "six", "ten")
+        await app.sees("edited  kiln")
+        await app.press("g")
+        await app.sees("+ Cone ten.")
+        await app.no_longer_sees("1a2b3c4d")
+        await app.press("c")
+        await app.sees("Nothing records which conversation made this change")

@@ -3,6 +3,7 @@
 import asyncio
 
 from memtui import llm
+from memtui.changes.history.changes import Change
 from memtui.engine import provenance
 from memtui.memory import Memory
 from memtui.search.selection import Selection
@@ -38,6 +39,9 @@ async def show_source(browser: Browser) -> None:
     await show_conversation(browser, browser.current)
 
 
-async def show_conversation(browser: Browser, memory: Memory) -> None:
-    source = await asyncio.to_thread(provenance.source_of, browser.engine, memory)
+async def show_conversation(browser: Browser, memory: Memory, change: Change | None = None) -> None:
+    if change:
+        source = await asyncio.to_thread(provenance.source_of_change, browser.engine, change, memory)
+    else:
+        source = await asyncio.to_thread(provenance.source_of, browser.engine, memory)
     await browser.app.ask(ConversationScreen(memory.title, source))

@@ -67,10 +67,12 @@ class ChangesScreen(SplitScreen[Change]):
         return Text.assemble(sign, kind, cell(item.title, width - len(facts) - 10), (facts, "muted"))
 
     def describe(self, item: Change) -> RenderableType:
+        from memtui.engine.provenance import origin_of
+
         version, label = item.version, self.engine.stores[item.shelf.store].label
         by = "outside memtui" if version.actor == OUTSIDE else f"through memtui ({version.actor})"
         what = "as memtui first saw it" if item.kind == "found" else f"{item.kind} {by}"
-        origin = (item.memory and item.memory.origin) or ""
+        origin = origin_of(self.engine, item)
         facts = [what, age(version.time, short=False), "" if label in origin else label, origin]
         facts += [f"was {os.path.basename(item.source)}"] * (item.kind == "renamed")
         about = plain(" · ".join(filter(None, facts)), "muted")
@@ -82,7 +84,7 @@ class ChangesScreen(SplitScreen[Change]):
     async def action_conversation(self) -> None:
         from memtui.tui.flows.learning import show_conversation
 
-        await self.act(lambda change: show_conversation(self.app.browser, _memory_of(change)), changes=False)
+        await self.act(lambda change: show_conversation(self.app.browser, _memory_of(change), change), changes=False)
 
     async def action_visit(self) -> None:
         async def visit(change: Change) -> None:
