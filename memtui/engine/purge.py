@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from memtui.changes.history.past import INDEX_FAULTS, is_database
 from memtui.changes.history.versions import Versions
-from memtui.changes.purge import scrub, staging
+from memtui.changes.purge import copies, scrub, staging
 from memtui.changes.purge.eraser import LONG_LINE, Eraser, SecretEraser
 from memtui.changes.purge.memories import MemoryEraser, Traces
 from memtui.changes.trash import Trashed
@@ -17,19 +17,20 @@ from memtui.engine import history
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED, UsageError
 from memtui.memory import Memory, Shelf
-from memtui.plan import OWN_DATABASE, Plan, read_file
+from memtui.plan import OWN_DATABASE, Plan
 from memtui.search.selection import Selection
 from memtui.storage.database import WAIT_SECONDS
 from memtui.stores.contract import Store
-from memtui.text import counted, decode
+from memtui.text import counted
 
 SOUGHT_LINES = 8  # of a memory's longest; transcripts are searched once for each
+TELLING_LINES = 100  # the same, for backups and commits
 
 
 class Purge(NamedTuple):
     plan: Plan  # its notes say what could not be reached
     sought: list[str]  # what to look for in transcripts
-    holders: list[str]  # other memories that say some of the same, and so stay
+    holders: list[str]  # other memories that say some of the same or name its file, and so stay
     copies: int = 0  # removed from our data
     complete: bool = True
 
@@ -45,7 +46,7 @@ class Purge(NamedTuple):
 
     def __str__(self) -> str:
         if not self.files and not self.copies:
-            return "It was in no store and in none of memtui's data."
+            return "It was in no store and in none of memtui's data." if self.complete else "Nothing was purged."
         stores, ours = counted(len(self.files), "file"), counted(self.copies, "copy", "copies")
         return f"Purged from {stores} in the stores, and {ours} in memtui's data."
 
@@ -57,21 +58,31 @@ def purge(engine: Engine, target: list[Memory] | str, *, dry_run: bool = False) 
         plan, trashed = Plan(engine.state, "Purge"), engine.trash()
         if isinstance(target, str):
             eraser, report = _stage_secret(engine, plan, target, trashed)
+            telling, own_files = eraser, []
         else:
-            eraser, report = _stage_memories(engine, plan, target, trashed)
+            eraser, telling, report = _stage_memories(engine, plan, target, trashed)
+            own_files = [os.path.realpath(memory.path) for memory in target if not memory.key]
+        places, own_places = _places(engine, target)
+        left = [*copies.in_hard_links(plan), *copies.in_commits(own_places, telling, own_files)]
         if dry_run:
-            return report
+            return _with_left(report, left, target)
         operation = engine.writer.apply(plan, engine.actor)
         history.catch_up(engine)
         with closing(Versions(engine.folders.data)) as versions:
-            copies = scrub.history(versions, eraser)
-        copies += scrub.loose_files(_own_files(engine), eraser)
-        copies += scrub.journal_and_records(engine.state, eraser, operation and operation.id)
+            removed = scrub.history(versions, eraser)
+        removed += scrub.loose_files(_own_files(engine), eraser)
+        removed += scrub.journal_and_records(engine.state, eraser, operation and operation.id)
         engine.refresh()
-        left = _compact(engine, target) + _beyond_reach(engine, eraser, plan)
-    for note in left:
-        plan.note(note)
-    return report._replace(copies=copies, complete=report.complete and not left)
+        left += _compact(engine, target)
+    left += copies.in_files(places, telling, set(map(os.path.realpath, report.holders)))
+    return _with_left(report._replace(copies=removed), left, target)
+
+
+def _with_left(report: Purge, left: list[str], target: list[Memory] | str) -> Purge:
+    """Return the report with these notes on what is left. A file's name may hold the secret, which is never printed."""
+    notes = dict.fromkeys([*report.plan.notes, *left])
+    report.plan.notes[:] = map(Eraser(report.sought).text, notes) if isinstance(target, str) else notes
+    return report._replace(complete=report.complete and not left)
 
 
 def transcripts_holding(engine: Engine, report: Purge) -> list[str]:
@@ -88,13 +99,18 @@ def secrets_in(memory: Memory) -> list[str]:
     return list(dict.fromkeys(text[start:end] for start, end, _ in find_secrets(text)))
 
 
-def _held(engine: Engine, plan: Plan, trashed: list[Trashed]) -> list[staging.Held]:
-    return list(staging.everything(plan, engine.stores, history.shelves_of(engine, engine.stores), trashed, plan.note))
+def _held(engine: Engine, plan: Plan, trashed: list[Trashed]) -> tuple[list[staging.Held], bool]:
+    """Return all that the stores hold, and whether all of it could be read."""
+    failures: list[str] = []
+    shelves = history.shelves_of(engine, engine.stores)
+    held = list(staging.everything(plan, engine.stores, shelves, trashed, failures.append))
+    for failure in failures:
+        plan.note(failure)
+    return held, not failures
 
 
 def _stage_secret(engine: Engine, plan: Plan, secret: str, trashed: list[Trashed]) -> tuple[Eraser, Purge]:
-    held = _held(engine, plan, trashed)
-    searched_all = not plan.notes
+    held, searched_all = _held(engine, plan, trashed)
     with history.reading(engine) as changes:
         paths = {path for (path,) in changes.versions.db.execute("SELECT path FROM versions")}
     paths.update((each.path for each in held), (item.memory.path for item in trashed))
@@ -106,7 +122,10 @@ def _stage_secret(engine: Engine, plan: Plan, secret: str, trashed: list[Trashed
     return eraser, Purge(plan, eraser.texts, [], complete=searched_all)
 
 
-def _stage_memories(engine: Engine, plan: Plan, memories: list[Memory], trashed: list[Trashed]) -> tuple[Eraser, Purge]:
+def _stage_memories(
+    engine: Engine, plan: Plan, memories: list[Memory], trashed: list[Trashed]
+) -> tuple[Eraser, Eraser, Purge]:
+    """Return what to erase, the part of that by which a copy is known, and the report."""
     ids = {memory.id for memory in memories}
     # An index's dead line for a purged memory is no reason to keep its words.
     other_trash = [i.memory for i in trashed if i.memory.id not in ids and i.memory.status not in INDEX_FAULTS]
@@ -118,20 +137,26 @@ def _stage_memories(engine: Engine, plan: Plan, memories: list[Memory], trashed:
     secrets = {secret for form in set(traces.forms) for secret in secrets_in(form)}
     texts = traces.lines() | secrets
     titles = {form.title for form in traces.forms}
+    everything, searched_all = _held(engine, plan, trashed)
     others = [
         (f"{held.entry.id} {held.entry.title}" if held.entry else held.path, held.text + held.path)
-        for held in _held(engine, plan, trashed)
+        for held in everything
         if not (held.entry and held.entry.key in traces.keys)
     ]
     others += [(f"{memory.id} {memory.title} (in the trash)", json.dumps(memory)) for memory in other_trash]
     places = "\n".join([*engine.projects.folders, *engine.projects.assigned, *(memory.root for memory in memories)])
     anywhere, shared, holders = Eraser(texts), {line for line in texts if line in places}, []
+    whole = secrets | (texts & {memory.body for memory in memories})
     for name, text in others:
         shared |= (found := anywhere.found(text))
-        if found & secrets or any(len(line) >= LONG_LINE for line in found - titles):
+        if found & whole or any(len(line) >= LONG_LINE for line in found - titles):
             holders.append(name)
+    holders += copies.mentions(everything, [memory for memory in memories if memory.path not in taken])
     longest = sorted((line for line in texts - secrets if len(line) >= LONG_LINE), key=len)[-SOUGHT_LINES:]
-    return MemoryEraser(traces, texts - shared), Purge(plan, [*secrets, *longest], list(dict.fromkeys(holders)))
+    report = Purge(plan, [*secrets, *longest], list(dict.fromkeys(holders)), complete=searched_all)
+    lines = {line for line in texts if len(line) >= LONG_LINE and line not in places}
+    telling = whole.union(sorted(lines - shared - titles or lines, key=len)[-TELLING_LINES:])
+    return MemoryEraser(traces, texts - shared), Eraser(telling), report
 
 
 def _own_files(engine: Engine) -> list[str]:
@@ -179,19 +204,14 @@ def _drop_vectors(path: str, catalog: str) -> None:
             db.execute(f"DELETE FROM main.{table} WHERE digest NOT IN (SELECT digest FROM catalog.memories)")
 
 
-def _beyond_reach(engine: Engine, eraser: Eraser, plan: Plan) -> list[str]:
-    """Files among the memories that are not ours to change, such as an editor's backup."""
-    paths, found = [], []
+def _places(engine: Engine, target: list[Memory] | str) -> tuple[set[str], set[str]]:
+    """Return where a copy may lie, and those of the places whose commits may hold one. Symlinks must still stand."""
+    roots = None if isinstance(target, str) else {memory.root for memory in target}
+    places, own = set[str](), set[str]()
     for shelf in history.shelves_of(engine, engine.stores):
-        paths += glob(escape(shelf.root) + "*") if os.path.isfile(shelf.root) else []  # a database, its log, backups
-        for folder, subfolders, names in os.walk(shelf.root):
-            if ".git" in subfolders:
-                subfolders.remove(".git")
-                if any(edit.path.startswith(folder + os.sep) for edit in plan.files):
-                    plan.note(f"{folder} is a Git repository, whose commits may still hold it.")
-            paths += (os.path.join(folder, name) for name in names)
-    for path in paths:
-        with suppress(*EXPECTED):
-            if not os.path.islink(path) and (file := read_file(path, limit=None)) and eraser.holds(decode(file.data)):
-                found.append(f"{path} still holds it, and is no file that memtui may write. Remove it yourself.")
-    return found
+        with suppress(*EXPECTED):  # staging has said that it could not be searched
+            found = copies.places_of(engine.stores[shelf.store], shelf)
+            places |= found
+            if roots is None or shelf.root in roots:
+                own |= found
+    return places, own

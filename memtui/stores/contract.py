@@ -128,6 +128,14 @@ class Store(ABC):
         """What lies in the owning tool's own trash."""
         return []
 
+    def derived(self, shelf: Shelf) -> Iterable[str]:
+        """Return the text files in which the tool repeats or sums up what this shelf's memories say."""
+        return ()
+
+    def working_copies(self, shelf: Shelf) -> Iterable[str]:
+        """Return the files and folders outside the shelf in which the tool may keep its text, for a purge to search."""
+        return ()
+
     # Changing.
 
     def editable(self, memory: Memory) -> frozenset[str]:

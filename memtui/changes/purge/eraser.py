@@ -5,6 +5,7 @@ import json
 import os
 import re
 from base64 import b64decode, b64encode
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -17,6 +18,7 @@ from memtui.text import PURGED, decode, encode, readable
 SHORTEST = 6
 LONG_LINE = 20
 FEW = 300
+UTF16 = ("utf-16-le", "utf-16-be")
 
 
 class Eraser:
@@ -28,18 +30,31 @@ class Eraser:
         self._marks = dict.fromkeys(self._sources, PURGED)
 
     def holds(self, text: str) -> bool:
-        return any(self._occurrences(text))
+        return any(self._occurrences(text)) or any(self._found_in_utf16(text))
 
     def found(self, text: str) -> set[str]:
         """Those of its texts that this one holds."""
-        return {self._sources[form] for _, form in self._occurrences(text)}
+        forms = {form for _, form in self._occurrences(text)}.union(self._found_in_utf16(text))
+        return {self._sources[form] for form in forms}
 
     def text(self, text: str) -> str:
+        for found in sorted(set(self._found_in_utf16(text)), key=len, reverse=True):
+            codec = UTF16[text.startswith(decode(BOM_UTF16_BE))]
+            text = decode(encode(text).replace(found.encode(codec), PURGED.encode(codec)))
         pieces, end = [], 0
         for start, form in sorted(self._occurrences(text), key=lambda found: (found[0], -len(found[1]))):
             pieces += [text[end:start], self._marks[form]] if start >= end else []
             end = max(end, start + len(form))
         return "".join(pieces) + text[end:]
+
+    def _found_in_utf16(self, text: str) -> Iterator[str]:
+        """Yield the forms that a file holds in UTF-16, as Windows writes one or appends to one."""
+        if "\0" in text or text.startswith((decode(BOM_UTF16_LE), decode(BOM_UTF16_BE))):
+            data = encode(text)
+            for codec in UTF16:
+                for start in (0, 1):
+                    wide = data[start:].decode(codec, "ignore")
+                    yield from (form for _, form in self._occurrences(wide))
 
     def _occurrences(self, text: str) -> Iterator[tuple[int, str]]:
         if len(self._marks) <= FEW:
@@ -120,6 +135,9 @@ class SecretEraser(Eraser):
 
 
 def _forms(text: str) -> set[str]:
-    """As it is written in a text file, in JSON, and in a header's quotes."""
+    """As it is written in a text file, in one that old Windows programs saved, in JSON, and in a header's quotes."""
     escaped = (json.dumps(text, ensure_ascii=plain)[1:-1] for plain in (True, False))
-    return {text, text.replace("\n", "\r\n"), text.replace("'", "''"), *escaped}
+    forms = {text, text.replace("\n", "\r\n"), text.replace("'", "''"), *escaped}
+    with suppress(UnicodeEncodeError):
+        forms.add(decode(text.encode("cp1252")))
+    return forms

@@ -44,6 +44,10 @@ class ClaudeStore(FolderStore):
         parent, name = os.path.split(shelf.root)
         return os.path.join(f"{parent}-archive", name) if not shelf.home and parent in self.places() else None
 
+    def working_copies(self, shelf: Shelf) -> Iterable[str]:
+        """Claude Code backs up each file before it edits it, and the OpenCode plugin keeps a trash and snapshots."""
+        return [os.path.join(c, name) for c in self.layout.configs for name in ("file-history", "opencode-memory")]
+
     def leads(self) -> Iterable[str]:
         return [folder for folder in self.layout.project_dirs() if os.access(folder, os.R_OK)]
 

@@ -1,6 +1,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
+from glob import escape, glob
 from stat import S_ISDIR
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +44,14 @@ class CodexStore(SectionedStore):
     def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
         stamps = scan(shelf.root, faults=True)
         return {path: stamp for path, stamp in stamps.items() if os.path.basename(path) not in MACHINERY}
+
+    def derived(self, shelf: Shelf) -> Iterable[str]:
+        from memtui.stores.codex.files import NOTES
+
+        return [path for path in self.live_sources(shelf) if not _name(shelf, path).startswith(NOTES)]
+
+    def working_copies(self, shelf: Shelf) -> Iterable[str]:
+        return glob(os.path.join(escape(self._home), "memories_*"))  # the database that it builds the files from
 
     def leads(self) -> Iterable[str]:
         return rollouts.leads(self._home)

@@ -47,6 +47,12 @@ class HarnMemStore(Store):
         stamps.pop(shelf.root + os.sep + INDEX, None)  # derived, and no agent reads it
         return stamps | {path: stamp for path in (self.layout.version, self.layout.usage) if (stamp := stamp_of(path))}
 
+    def derived(self, shelf: Shelf) -> Iterable[str]:
+        return scan(self.layout.digests(shelf), deep=False)
+
+    def working_copies(self, shelf: Shelf) -> Iterable[str]:
+        return [self.layout.path(name) for name in ("digests", "index", "state", "trash")]
+
     def archive_beside(self, shelf: Shelf) -> str | None:
         return None
 

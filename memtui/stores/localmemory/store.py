@@ -1,6 +1,7 @@
 import hashlib
 import os
 import time
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from stat import S_ISDIR
 from typing import Any
@@ -56,6 +57,9 @@ class LocalMemoryStore(FolderStore):
         if self.has_index(shelf):
             return scan(shelf.root, deep=False, faults=True)
         return {shelf.root: stamp} if (stamp := stamp_of(shelf.root)) else {}
+
+    def derived(self, shelf: Shelf) -> Iterable[str]:
+        return scan(self.base, LEGACY, deep=False)  # its migration leaves the originals there
 
     def archive_beside(self, shelf: Shelf) -> str | None:
         return None  # the whole tree is the plugin's

@@ -74,6 +74,12 @@ class MemsearchStore(SectionedStore):
             if stamp == BLOCKED or (path.lower().endswith(MARKDOWN) and path[path.rindex(os.sep) + 1] != ".")
         }
 
+    def derived(self, shelf: Shelf) -> Iterable[str]:
+        return [path for path in self.live_sources(shelf) if os.path.dirname(path) == shelf.root]
+
+    def working_copies(self, shelf: Shelf) -> Iterable[str]:
+        return [os.path.expanduser(f"~/{ROOT}/milvus.db")]
+
     def archive_beside(self, shelf: Shelf) -> str | None:
         return None if shelf.home else super().archive_beside(shelf)
 

@@ -1,0 +1,133 @@
+"""The places that a purge cannot clean: files that are not memtui's to write, and Git's commits."""
+
+import io
+import os
+import stat
+from collections.abc import Collection, Iterator
+from glob import escape, glob
+
+from memtui.changes.purge.eraser import Eraser
+from memtui.changes.purge.staging import Held
+from memtui.git import git
+from memtui.markdown.links import loose, references, stem
+from memtui.memory import Memory, Shelf, grouped
+from memtui.plan import Plan, is_hard_linked
+from memtui.projects import checkout_of
+from memtui.stores.contract import Store
+from memtui.stores.files import is_inside, symlink_targets
+from memtui.text import decode, encode, readable
+
+CHUNK, OVERLAP = 1 << 23, 1 << 18  # bytes; the second is more than the longest secret takes in UTF-16
+BLOBS_AT_ONCE = 500
+MOST_NAMED = 3
+
+
+def places_of(store: Store, shelf: Shelf) -> set[str]:
+    """Return the real files and folders in which a shelf's text, or a backup of it, may lie."""
+    places = {shelf.root, *store.archive(shelf).folders, *store.working_copies(shelf)}
+    if os.path.isfile(shelf.root):  # a database, its log and its backups
+        places.update(glob(escape(shelf.root) + "*"))
+    links = [path for path in _entries(shelf.root, []) if os.path.islink(path)]
+    for target in symlink_targets(links).values():  # with what an editor or a sync tool leaves beside it
+        folder, name = os.path.split(target)
+        if os.path.isfile(target):
+            pattern = f"*{escape(os.path.splitext(name)[0])}*"
+            places.update(glob(os.path.join(escape(folder), pattern), include_hidden=True))
+    sources = {os.path.dirname(path) for path in store.sources(shelf) if path.startswith(shelf.root + os.sep)}
+    return {os.path.realpath(place) for place in places | sources if os.path.lexists(place)}
+
+
+def mentions(held: list[Held], memories: list[Memory]) -> list[str]:
+    """Return the files of these memories' folders that still point to them. What they say there is in other words."""
+    found = []
+    for shelf, own in grouped((memory for memory in memories if not memory.key), lambda memory: memory.shelf).items():
+        names = {loose(name) for memory in own for name in (stem(memory.path), memory.name) if name}
+        for path, text, _ in held:
+            links = references(text, bare=True) if is_inside(path, shelf.root) else ()
+            if any(loose(stem(link.target)) in names for link in links):
+                found.append(path)
+    return found
+
+
+def in_files(places: Collection[str], eraser: Eraser, named: Collection[str]) -> Iterator[str]:
+    """Yield a note for each file that holds it or cannot be searched, but for those that are named already."""
+    failures: list[OSError] = []
+    for path in sorted({path for place in places for path in _entries(place, failures)} - set(named)):
+        try:
+            if not os.path.islink(path) and _holds(path, eraser):
+                yield f"{path} still holds it, and is no file that memtui may write. Remove it yourself."
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            failures.append(error)
+    yield from (f"{error.filename} could not be searched: {error.strerror}." for error in failures)
+
+
+def in_hard_links(plan: Plan) -> Iterator[str]:
+    """Yield a note for each file that the plan removes, and whose text lives on under another name."""
+    for edit in plan.files:
+        if edit.after is None and is_hard_linked(edit.path):
+            inode = os.stat(edit.path).st_ino
+            yield f"Another hard link to {edit.path} still holds it. `find FOLDER -inum {inode}` looks for it."
+
+
+def in_commits(places: Collection[str], eraser: Eraser, own_files: Collection[str]) -> Iterator[str]:
+    """Yield a note for each repository that has it in some version of these places, or has one of `own_files`."""
+    nested = {path for place in places for path in _entries(place, []) if os.path.basename(path) == ".git"}
+    for checkout, held in grouped(sorted({*places, *map(os.path.dirname, nested)}), checkout_of).items():
+        if checkout is None:
+            continue
+        names = _committed(checkout, held, eraser, own_files)
+        if names is None:
+            yield f"{checkout} is a Git repository that could not be searched. Its commits may still hold it."
+        elif names:
+            files = ", ".join(names[:MOST_NAMED]) + (" and more" if names[MOST_NAMED:] else "")
+            yield f"Git still holds it in the commits or the index of {checkout} ({files}), and so may every clone."
+
+
+def _committed(checkout: str, places: list[str], eraser: Eraser, own_files: Collection[str]) -> list[str] | None:
+    """Return the names of the files that hold it in some version. None: git cannot tell."""
+    paths = [":(literal)" + os.path.relpath(place, checkout).replace(os.sep, "/") for place in places]
+    listed = git(checkout, "rev-list", "--all", "--reflog", "--full-history", "--objects", "--", *paths)
+    staged = git(checkout, "ls-files", "--stage", "-z", "--", *paths)
+    if listed is None or staged is None:
+        return None
+    names = dict(line.split(" ", 1) for line in listed.split("\n") if " " in line)
+    names |= {entry.split()[1]: entry.partition("\t")[2] for entry in staged.split("\0") if entry}
+    found = {name for name in names.values() if os.path.normpath(os.path.join(checkout, name)) in own_files}
+    objects = list(names)
+    for start in range(0, len(objects), BLOBS_AT_ONCE):
+        asked = objects[start : start + BLOBS_AT_ONCE]
+        contents = git(checkout, "cat-file", "--batch", stdin="\n".join(asked) + "\n")
+        if contents is None:
+            return None
+        answer = io.BytesIO(encode(contents))
+        for sha in asked:
+            _, kind, *size = answer.readline().split()
+            data = answer.read(int(size[0]) + 1) if size else b""  # a submodule's commit is "missing"
+            if kind == b"blob" and eraser.holds(decode(data)):
+                found.add(names[sha])
+    return sorted(found | {name for name in names.values() if eraser.holds(name)})
+
+
+def _entries(place: str, failures: list[OSError]) -> Iterator[str]:
+    """Yield a file, or all the files and symlinks in a folder. A `.git` is yielded, but not entered."""
+    if not os.path.isdir(place):
+        yield place
+        return
+    for folder, subfolders, names in os.walk(place, onerror=failures.append):
+        closed = [name for name in subfolders if name == ".git" or os.path.islink(os.path.join(folder, name))]
+        subfolders[:] = [name for name in subfolders if name not in closed]
+        yield from (os.path.join(folder, name) for name in (*names, *closed))
+
+
+def _holds(path: str, eraser: Eraser) -> bool:
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        return False
+    window = b""
+    with open(path, "rb") as file:
+        while chunk := file.read(CHUNK):
+            window = window[-OVERLAP:] + chunk
+            if eraser.holds(text := decode(window)) or eraser.holds(readable(text)):
+                return True
+    return False
