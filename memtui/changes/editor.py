@@ -6,6 +6,7 @@ from typing import Any
 
 from memtui import annotations
 from memtui.changes import archive, trash
+from memtui.changes.derived import note_copies
 from memtui.changes.merge import merge
 from memtui.changes.moved_links import follow_move
 from memtui.changes.trash import Trashed
@@ -84,6 +85,7 @@ class Editor:
         if not changes.given():
             return now
         edited = store.edit(plan, now, changes)
+        note_copies(plan, store, now, edited)
         if edited.path != now.path and store.archive(now.shelf).sources():
             follow_move(plan, store, now.shelf, now.path, edited.path)  # for other shelves, and escaped header paths
         if (edited.path, edited.key) != (now.path, now.key):
@@ -94,6 +96,7 @@ class Editor:
         """With a successor this is a merge: what pointed at the memory now points there."""
         store, now = self.stores[seen.store], self.current(plan, seen, archived_too=True)
         keepsake = archive.discard(plan, store, now) if store.in_archive(now) else store.remove(plan, now, successor)
+        note_copies(plan, store, now, successor)
         if keepsake is not None:
             trash.put(plan, now, keepsake, annotations.vacate(plan, now), unwanted=not (successor or moved))
 
@@ -119,6 +122,7 @@ class Editor:
         store, now = self.stores[seen.store], self.current(plan, seen, archived_too=True)
         if store.in_archive(now):
             return now
+        note_copies(plan, store, now, successor)
         if store.retire(plan, now, successor) or (successor and store.retire(plan, now, None)):
             return self.current(plan, seen)
         archived = archive.put(plan, store, now)
