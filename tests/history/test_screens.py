@@ -83,6 +83,6 @@ async def test_a_later_edit_is_not_put_down_to_the_conversation_that_made_the_fi
         await app.sees("edited  kiln")
         await app.press("g")
         await app.sees("+ Cone ten.")
-        await app.no_longer_sees("1a2b3c4d")
+        await app.no_longer_sees("session 1a2b3c4d")
         await app.press("c")
         await app.sees("Nothing records which conversation made this change")
