@@ -3,16 +3,30 @@
 import time
 from collections import Counter
 
+from memtui.changes import folder_links
 from memtui.changes.excerpts import expanded
 from memtui.changes.merge import merge
 from memtui.errors import Conflict
-from memtui.plan import FileEdit, FileState, read_entry, same
+from memtui.plan import FileEdit, FileState, same
 from memtui.text import decode, encode
+
+
+def fitted(edits: list[FileEdit]) -> list[FileEdit]:
+    """Return the edits as they apply now, in the order of writing.
+
+    Removals go last, so that at no moment is a fact in neither place.
+    """
+    behind = folder_links.standing(edits)
+    for edit in edits:
+        if edit.path.startswith(behind) and edit.before:
+            raise Conflict(f"{edit.path} was moved by someone else in the meantime.")
+    files = (edit if edit.path.startswith(behind) else rebased(edit) for edit in edits)
+    return sorted(files, key=lambda edit: (folder_links.rank(edit), edit.after is None))
 
 
 def rebased(edit: FileEdit) -> FileEdit:
     """The edit as it applies to the file now, with anyone else's change merged in."""
-    now = read_entry(edit.path)
+    now = folder_links.entry_at(edit)
     edit = expanded(edit, now) if edit.splices else edit
     after = edit.after
     if not same(now, edit.before):

@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
-from memtui.changes import disk
+from memtui.changes import disk, folder_links
 from memtui.changes.excerpts import disclosed
-from memtui.changes.fitting import rebased, was_written
+from memtui.changes.fitting import fitted, rebased, was_written
 from memtui.changes.journal import Edits, Journal, Operation
 from memtui.errors import EXPECTED, Busy, Conflict, MemtuiError
 from memtui.plan import Plan, RowEdit, read_entry, same
@@ -79,9 +79,7 @@ class Writer:
         for path, expected in plan.required.items():
             if not same(read_entry(path), expected):
                 raise Conflict(f"{path} was changed by someone else in the meantime.")
-        # Removals go last, so that at no moment is a fact in neither place.
-        files = sorted(map(rebased, plan.files), key=lambda edit: edit.after is None)
-        files = [edit for edit in files if edit.before != edit.after]
+        files = [edit for edit in fitted(plan.files) if edit.before != edit.after]
         for database, rows in self._by_database(plan.rows).items():
             if disk.rows_stand(database, rows) is False:
                 raise Conflict(f"An entry in {database} was changed in the meantime.")
@@ -132,7 +130,7 @@ class Writer:
         """Our own records go last: until a memory is back in its store, the trash must hold it."""
         inverse = edits.inverse()
         disk.remove_drafts([*edits.other_folders, *(os.path.dirname(edit.path) for edit in edits.files)])
-        for edit in inverse.files:
+        for edit in folder_links.reachable(inverse.files):
             with suppress(Conflict):  # a file that someone has rewritten since is theirs now
                 if (back := rebased(edit)).before != back.after and was_written(edit, back.before):
                     disk.write_file(back)
