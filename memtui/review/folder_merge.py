@@ -1,15 +1,19 @@
-"""Move one folder of memories into another, with every file, index line, id and pin."""
+"""Move one folder of memories into another, with every file, index line, id and pin, and leave a link behind."""
 
 import os
+import sys
 from contextlib import suppress
 
 from memtui import annotations
-from memtui.errors import Busy, MemtuiError, Unsupported
+from memtui.changes import archive, folder_links
+from memtui.changes.moved_links import follow_move
+from memtui.errors import Busy, Conflict, MemtuiError, Unsupported
 from memtui.markdown.header import cut
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import Plan
+from memtui.projects import checkout_of
 from memtui.stores.contract import Store
-from memtui.stores.files import scan
+from memtui.stores.files import readable_files
 from memtui.stores.folder import FolderStore
 from memtui.stores.relink import relink
 from memtui.text import lines_of, replace_lines
@@ -19,15 +23,20 @@ def merge_folders(plan: Plan, store: Store, source: Shelf, target: Shelf) -> Non
     old_index, index = store.index_of(source), store.index_of(target)
     if not (isinstance(store, FolderStore) and old_index and index):
         raise Unsupported(f"{store.label} cannot merge two projects.")
+    if os.path.islink(source.root):
+        raise Conflict(f"{source.root} has been merged already.")
     if reason := store.busy(source) or store.busy(target):
         raise Busy(reason)
     memories: list[Memory] = []
     for path in store.live_sources(source):
         with suppress(MemtuiError):  # an unreadable file only moves
             memories += (annotations.annotated(plan, memory) for memory in store.staged(plan, source, path))
-    paths = [
-        path for path in scan(source.root, ("",)) if path != old_index and plan.exists(path) and not _is_machinery(path)
-    ]
+    paths = [path for path in _entries(source.root) if path != old_index and plan.exists(path)]
+    for path in filter(_is_machinery, paths):
+        plan.delete(path)
+    paths = list(filter(plan.exists, paths))
+    leaves_link = sys.platform != "win32"  # there, making one takes a privilege
+    moves = _move_archive(plan, store, source, target) if leaves_link else []
     names = _new_names(plan, [os.path.relpath(path, source.root) for path in paths], target.root)
     renamed = [m for m in memories if not m.key and names.get(_name(m), _name(m)) != _name(m)]
     for memory in renamed:  # while every file is still in its place
@@ -37,10 +46,13 @@ def merge_folders(plan: Plan, store: Store, source: Shelf, target: Shelf) -> Non
     for name, new in names.items():
         plan.move(os.path.join(source.root, name), os.path.join(target.root, new))
     _join(plan, old_index, index)
+    if leaves_link:
+        folder_links.leave(plan, source.root, target.root)
+        plan.note(f"{source.root} is now a link to {target.root}, so an agent that still uses it finds both.")
     for memory in memories:
-        moved = memory._replace(
-            root=target.root, path=os.path.join(target.root, names.get(_name(memory), _name(memory)))
-        )
+        path = os.path.join(target.root, names.get(_name(memory), _name(memory)))
+        moves.append((memory, memory._replace(root=target.root, path=path)))
+    for memory, moved in moves:
         annotations.settle(plan, moved._replace(id=""), annotations.vacate(plan, memory))
         if memory in renamed and memory.kind == "memory":
             _follow_the_file(plan, store, target, moved)
@@ -52,9 +64,43 @@ def _name(memory: Memory) -> str:
     return os.path.relpath(memory.path, memory.root)
 
 
+def _entries(root: str) -> list[str]:
+    """Return every file and symlink in a folder, hidden ones too. Raises if they cannot all move."""
+    found: list[str] = []
+    failures: list[OSError] = []
+    for folder, subfolders, names in os.walk(root, onerror=failures.append):
+        if ".git" in (*subfolders, *names):
+            raise Unsupported(f"{folder} is a Git repository of its own. Move its .git elsewhere first.")
+        links = [name for name in subfolders if os.path.islink(os.path.join(folder, name))]
+        found += (os.path.join(folder, name) for name in (*names, *links))
+    if failures:
+        raise MemtuiError(f"Cannot read {failures[0].filename}: {failures[0].strerror}.")
+    return found
+
+
 def _is_machinery(path: str) -> bool:
-    """Such as a lock, which belongs to its folder."""
-    return os.path.basename(path).startswith(".") and not path.endswith(".md")
+    """Whether it only means something in its own folder."""
+    return os.path.basename(path) in (".consolidate-lock", ".DS_Store")
+
+
+def _move_archive(plan: Plan, store: Store, source: Shelf, target: Shelf) -> list[tuple[Memory, Memory]]:
+    """Stage the move of the archived memories, which no shelf would show any more. Return each before and after."""
+    old, new, moves = store.archive(source), store.archive(target), []
+    for path in readable_files(old.sources()):
+        for memory in store.staged(plan, source, path):
+            memory = annotations.annotated(plan, memory)
+            is_beside = not path.startswith(old.folders[-1]) and not checkout_of(os.path.dirname(new.folders[0]))
+            wanted = new.folders[0 if is_beside else -1] + path.removeprefix(old.folder_of(path))
+            keepsake = archive.discard(plan, store, memory)
+            moved = archive.put_back(plan, store, memory._replace(root=target.root, path=wanted), keepsake)
+            if not is_beside or moved.path != wanted:  # else the links between both folders hold as they are
+                follow_move(plan, store, source, path, moved.path)
+            if record := plan.record(archive.ARCHIVED, memory.id):
+                cuts = record["keepsake"].get("cuts", [])
+                cuts[:] = [(cut[0].replace(source.root, target.root, 1), *cut[1:]) for cut in cuts]
+                plan.put_record(archive.ARCHIVED, memory.id, record)
+            moves.append((memory, moved._replace(id=memory.id)))
+    return moves
 
 
 def _new_names(plan: Plan, names: list[str], root: str) -> dict[str, str]:

@@ -46,7 +46,7 @@ def test_a_renamed_repository_keeps_all_14_memories(home, traced):
     assert any("deploy.md" in line for line in found["evidence"]) and snapshot(home / ".claude") == before
 
     assert accept("lost-project") == []
-    assert len(list(new.glob("[a-z]*.md"))) == 14 and list(old.iterdir()) == []
+    assert len(list(new.glob("[a-z]*.md"))) == 14 and old.samefile(new)
     assert {m["id"] for m in ok("list")} == ids
     assert "The old way." in (new / "deploy_2.md").read_text() and "The new way." in (new / "deploy.md").read_text()
     assert "[[deploy_2]]" in (new / "source.md").read_text() and "[[deploy]]" in (new / "fresh.md").read_text()
@@ -138,7 +138,7 @@ def test_a_merge_among_other_fixes_leaves_everything_listed(home):
     append(old / "MEMORY.md", "- [Gone](gone.md)\n")
     assert codes("--fix", "--accept", only("lost-project")["id"]) == ["not-loaded"] * 5 + ["unindexed"]
     assert codes("--accept", *(finding["id"] for finding in findings())) == []
-    assert list(old.iterdir()) == [] and len(list(new.glob("[ns]*.md"))) == 206
+    assert old.samefile(new) and len(list(new.glob("[ns]*.md"))) == 206
 
 
 def test_a_folder_that_you_assign_is_offered_for_merging(home):
@@ -149,7 +149,7 @@ def test_a_folder_that_you_assign_is_offered_for_merging(home):
     assert accept("lost-project") == [] and (new / "tax.md").exists()
 
 
-def test_a_merge_leaves_an_archived_memory_its_id_and_its_line(home):
+def test_a_merge_takes_an_archived_memory_along_with_its_id_and_its_line(home):
     old = claude_folder(home, "work/shop")
     write_memory(old, "tax")
     write_memory(old, "ferry", "Boats go hourly.")
@@ -160,3 +160,38 @@ def test_a_merge_leaves_an_archived_memory_its_id_and_its_line(home):
     assert [memory["id"] for memory in ok("list", "--status", "archived")] == [archived["id"]]
     ok("restore", archived["id"])
     assert "(ferry.md) — see there" in (old / "MEMORY.md").read_text()
+
+
+def in_a_container(home):
+    """Return the memory folder that a container uses for a project, and the host's."""
+    theirs = claude_folder(home, "workspaces/shop")
+    write_memory(theirs, "tax")
+    write_memory(theirs, "team/ferry")
+    (theirs / ".consolidate-lock").write_text("0")
+    vanished(home, "workspaces/shop")
+    write_memory(ours := claude_folder(home, "code/shop"), "till")
+    return theirs, ours
+
+
+@pytest.mark.skipif(os.name == "nt", reason="leaves a symlink")
+def test_after_a_merge_both_sides_see_both_until_it_is_undone(home):
+    theirs, ours = in_a_container(home)
+    before = snapshot(home / ".claude")
+    assert accept("lost-project") == []
+    assert not os.path.isabs(os.readlink(theirs)) and theirs.resolve() == ours
+    assert len(ok("list")) == 3 and (theirs / "till.md").exists() and (theirs / "team/ferry.md").exists()
+    assert ok("activity") == ok("trash") == []
+    merged = snapshot(home / ".claude")
+    ok("undo")
+    assert snapshot(home / ".claude") == before
+    assert ok("activity") == ok("trash") == []
+    ok("undo", ok("log")[0]["id"])
+    assert snapshot(home / ".claude") == merged
+
+
+def test_what_was_trashed_before_a_merge_can_be_restored_after_it(home):
+    theirs, _ = in_a_container(home)
+    ok("rm", tax := by_file("tax.md")["id"])
+    assert accept("lost-project") == []
+    ok("restore", tax)
+    assert "(tax.md)" in (theirs / "MEMORY.md").read_text() and by_file("tax.md")

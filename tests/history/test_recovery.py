@@ -14,6 +14,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.doctor.support import only
+from tests.doctor.test_projects import in_a_container
 from tests.stores.homes import opencode2
 from tests.support import add, append, claude_folder, ok, run, snapshot, write_memory
 
@@ -196,4 +198,14 @@ def test_a_kill_at_every_step_leaves_a_hard_link_whole_and_joined(home, killed):
         return snapshot(folder)
 
     at_every_step(killed, ["edit", ok("list")[0]["id"], "--description", "Hot"], contents, home)
+    at_every_step(killed, ["undo"], contents, home)
+
+
+def test_a_kill_at_every_step_of_a_merge_that_leaves_a_link(home, killed):
+    in_a_container(home)
+
+    def contents():
+        return snapshot(home / ".claude")
+
+    at_every_step(killed, ["doctor", "--accept", only("lost-project")["id"]], contents, home)
     at_every_step(killed, ["undo"], contents, home)
