@@ -86,6 +86,11 @@ def line_end(text: str) -> str:
     return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
 
 
+def ends_lines_with_cr(text: str) -> bool:
+    """Whether lone carriage returns end its lines, so that it looks like one line to us and to the agents."""
+    return "\r" in text and "\r" in (core := text.rstrip()) and "\n" not in core
+
+
 def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
     from rapidfuzz.distance import Indel, Levenshtein
 
@@ -165,8 +170,9 @@ def _end_of(line: str) -> str:
 
 def _in_place_of(old: list[str], new: Sequence[str], ending: str) -> list[str]:
     """Return the new lines with the ends of the old ones, and with the bytes that these showed as U+FFFD."""
-    if any("\ufffd" in line for line in new):
-        stored, letters = "".join(old), list("\n".join(new))
+    stored = "".join(old)
+    if any("\ufffd" in line for line in new) and re.search(UNDECODED, stored):
+        letters = list("\n".join(new))
         shown = re.sub(UNDECODED, "\ufffd", stored)
         position = new_position = 0
         for hunk in [*hunks(shown, letters), Hunk(len(shown), 0, len(letters), 0)]:

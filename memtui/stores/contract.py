@@ -17,7 +17,7 @@ from memtui.plan import FileState, Plan, read_file
 from memtui.stores.archive import ARCHIVED, Archive
 from memtui.stores.conflicts import flagged
 from memtui.stores.files import Stamp, scan
-from memtui.text import decode, one_line, readable, trimmed
+from memtui.text import decode, ends_lines_with_cr, one_line, readable, trimmed
 
 Keepsake = dict[str, Any]  # JSON that `restore` needs to put a removed memory back
 
@@ -51,7 +51,7 @@ def require_lines(path: str, text: str) -> None:
     """Refuse a file that the agents, and our line edits, would not see the lines of."""
     if "\0" in text[:4]:
         raise Unsupported(f"{path} is not UTF-8 text (UTF-16, perhaps). Save it as UTF-8.")
-    if "\r" in text and "\r" in (core := text.rstrip()) and "\n" not in core:
+    if ends_lines_with_cr(text):
         raise Unsupported(f"{path} has lone carriage returns for line ends. Save it with LF or CRLF.")
 
 

@@ -20,7 +20,7 @@ from memtui.stores.files import is_inside, text_in
 from memtui.stores.folder import INDEX, is_index
 from memtui.stores.pointers import Pointers
 from memtui.stores.relink import note_leftovers
-from memtui.text import insertable, lines_of, one_line, readable, replace_lines, stored_lines
+from memtui.text import ends_lines_with_cr, insertable, lines_of, one_line, readable, replace_lines, stored_lines
 
 if TYPE_CHECKING:
     from memtui.stores.folder import FolderStore
@@ -281,7 +281,7 @@ class IndexFile:
     def mentions(self, plan: Plan, source: str, target: str) -> list[Item]:
         """Return the items that link to a file. A conflict has none, so that no edit lands in it."""
         pointers, text, name = plan.memo(Pointers, self.shelf), plan.text(source), os.path.basename(target)
-        if conflict_in(source, text):
+        if conflict_in(source, text) or ends_lines_with_cr(text):
             return []
         items = (pointers.as_pointer(item, source) for item in index.items_naming(text, name))
         return [item for item in items if any(pointers.leads_to(link, source, target) for link in item.links)]

@@ -82,6 +82,14 @@ def test_an_index_keeps_its_bytes_through_every_change_and_its_reverse(home, see
     assert index.read_bytes() == before.replace(b"alpha", b"omega").replace(b"free", b"dear")
 
 
+def test_an_index_with_lone_carriage_returns_is_not_cut_as_one_line(home):
+    write_memory(folder := claude_folder(home), "kiln")
+    (index := folder / "MEMORY.md").write_bytes(before := b"- [kiln](kiln.md) hot\r- Aprons are blue.\r")
+    ok("rm", kiln := by_file("kiln.md")["id"])
+    ok("restore", kiln)
+    assert index.read_bytes() == before
+
+
 def test_an_edited_description_keeps_the_bytes_of_its_other_words(home):
     path = claude_folder(home) / "menu.md"
     path.write_bytes(b"---\nname: menu\ndescription: The caf\xe9 menu\r\n---\nTea\n")
