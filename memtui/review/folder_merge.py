@@ -5,15 +5,15 @@ import sys
 from contextlib import suppress
 
 from memtui import annotations
-from memtui.changes import archive, folder_links
+from memtui.changes import archive, folder_links, trash
 from memtui.changes.moved_links import follow_move
 from memtui.errors import Busy, Conflict, MemtuiError, Unsupported
 from memtui.markdown.header import cut
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import Plan
 from memtui.projects import checkout_of
-from memtui.stores.contract import Store
-from memtui.stores.files import readable_files
+from memtui.stores.contract import Keepsake, Store
+from memtui.stores.files import is_inside, readable_files
 from memtui.stores.folder import FolderStore
 from memtui.stores.relink import relink
 from memtui.text import lines_of, replace_lines
@@ -47,6 +47,7 @@ def merge_folders(plan: Plan, store: Store, source: Shelf, target: Shelf) -> Non
         plan.move(os.path.join(source.root, name), os.path.join(target.root, new))
     _join(plan, old_index, index)
     if leaves_link:
+        _move_trash(plan, source, target)
         folder_links.leave(plan, source.root, target.root)
         plan.note(f"{source.root} is now a link to {target.root}, so an agent that still uses it finds both.")
     for memory in memories:
@@ -96,11 +97,25 @@ def _move_archive(plan: Plan, store: Store, source: Shelf, target: Shelf) -> lis
             if not is_beside or moved.path != wanted:  # else the links between both folders hold as they are
                 follow_move(plan, store, source, path, moved.path)
             if record := plan.record(archive.ARCHIVED, memory.id):
-                cuts = record["keepsake"].get("cuts", [])
-                cuts[:] = [(cut[0].replace(source.root, target.root, 1), *cut[1:]) for cut in cuts]
+                record["keepsake"] = _with_cuts_moved(record["keepsake"], source, target)
                 plan.put_record(archive.ARCHIVED, memory.id, record)
             moves.append((memory, moved._replace(id=memory.id)))
     return moves
+
+
+def _move_trash(plan: Plan, source: Shelf, target: Shelf) -> None:
+    """Stage that what was trashed from the old folder comes back in the new one."""
+    for item in trash.ours(plan.state):
+        if item.keepsake and item.memory.root == source.root and is_inside(item.memory.path, source.root):
+            path = os.path.join(target.root, _name(item.memory))
+            memory = item.memory._replace(root=target.root, path=path, home=target.home)
+            keepsake = _with_cuts_moved(item.keepsake, source, target)
+            plan.put_record(trash.TRASH, memory.id, item._replace(memory=memory, keepsake=keepsake))
+
+
+def _with_cuts_moved(keepsake: Keepsake, source: Shelf, target: Shelf) -> Keepsake:
+    cuts = [(path.replace(source.root, target.root, 1), *texts) for path, *texts in keepsake.get("cuts", [])]
+    return keepsake | {"cuts": cuts}
 
 
 def _new_names(plan: Plan, names: list[str], root: str) -> dict[str, str]:

@@ -194,4 +194,18 @@ def test_what_was_trashed_before_a_merge_can_be_restored_after_it(home):
     ok("rm", tax := by_file("tax.md")["id"])
     assert accept("lost-project") == []
     ok("restore", tax)
-    assert "(tax.md)" in (theirs / "MEMORY.md").read_text() and by_file("tax.md")
+    assert "(tax.md)" in (theirs / "MEMORY.md").read_text() and by_file("tax.md")["id"] == tax
+
+
+def test_a_merge_into_a_project_without_memory_is_undone_after_other_commands(home):
+    theirs, ours = in_a_container(home)
+    shutil.rmtree(ours)
+    ok("archive", by_file("tax.md")["id"])
+    before, ids = snapshot(theirs.parent), {memory["id"] for memory in ok("list", "--status", "all")}
+    assert accept("lost-project") == []
+    assert {memory["id"] for memory in ok("list", "--status", "all")} == ids
+    assert ok("activity") == []
+    ok("undo")
+    assert snapshot(theirs.parent) == before and not ours.exists()
+    assert {memory["id"] for memory in ok("list", "--status", "all")} == ids
+    assert ok("activity") == ok("trash") == []
