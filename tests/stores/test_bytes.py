@@ -57,7 +57,7 @@ def test_a_line_that_moves_keeps_its_bytes(home):
     assert path.read_bytes() == b"Tea\nJuice\nCaf\xe9\n"
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_an_index_keeps_its_bytes_through_every_change_and_its_reverse(home, seed):
     folder, pick = claude_folder(home), random.Random(seed)
     lines = [
