@@ -7,7 +7,7 @@ import json
 import os
 import stat
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 from memtui.errors import MemtuiError
@@ -92,6 +92,8 @@ def read_file(path: str, limit: int | None = MAX_FILE_BYTES) -> FileState | None
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
+            if stat.S_ISDIR(status.st_mode):
+                os.listdir(path)  # a store names a folder as a source when it is out of reach, and this says why
             raise MemtuiError(f"{path} is not a regular file.")
         if limit and status.st_size > limit:
             raise MemtuiError(f"{path} is over the limit of 8 MB for a memory file.")
@@ -108,6 +110,13 @@ def read_entry(path: str) -> FileState | None:
 
 def same(a: FileState | None, b: FileState | None) -> bool:
     return (a and (a.data, a.link)) == (b and (b.data, b.link))
+
+
+def is_hard_linked(path: str) -> bool:
+    """Whether this file has other names."""
+    with suppress(OSError):
+        return os.lstat(path).st_nlink > 1 and os.path.isfile(path)
+    return False
 
 
 def check_writable(path: str) -> None:
@@ -267,6 +276,8 @@ class Plan:
             self.put(self.followed(path), FileState(data, old.mtime_ns if keep_mtime else None, old.mode))
 
     def delete(self, path: str) -> None:
+        if is_hard_linked(path):
+            self.note(f"{path} is a hard link. Its other names keep the text, and are no longer joined to it.")
         self.put(path, None)
 
     def move(self, source: str, target: str) -> None:

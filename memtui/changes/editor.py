@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from memtui.changes import archive, trash
+from memtui.changes.derived import note_copies
 from memtui.changes.merge import merge
 from memtui.changes.moved_links import follow_move
 from memtui.changes.trash import Trashed
@@ -94,6 +95,7 @@ class Editor:
         if not changes.given():
             return now
         edited = ids.attach(plan, store.edit(plan, now, changes)._replace(id=now.id))
+        note_copies(plan, store, now, edited)
         if edited.path != now.path and store.archive(now.shelf).sources():
             follow_move(plan, store, now.shelf, now.path, edited.path)  # for other shelves, and escaped header paths
         return annotations.annotated(plan, edited)._replace(project=seen.project)
@@ -102,6 +104,7 @@ class Editor:
         """With a successor this is a merge: what pointed at the memory now points there."""
         store, now = self.stores[seen.store], self._to_remove(plan, seen)
         keepsake = archive.discard(plan, store, now) if store.in_archive(now) else store.remove(plan, now, successor)
+        note_copies(plan, store, now, successor)
         if keepsake is not None:
             trash.put(plan, now, keepsake, unwanted=not (successor or moved))
 
@@ -130,6 +133,7 @@ class Editor:
         store, now = self.stores[seen.store], self._to_remove(plan, seen)
         if store.in_archive(now):
             return now
+        note_copies(plan, store, now, successor)
         if store.retire(plan, now, successor) or (successor and store.retire(plan, now, None)):
             return self.current(plan, seen)
         return _moved(plan, seen, archive.put(plan, store, now))

@@ -19,6 +19,7 @@ class Code(StrEnum):
 
     SECRET = "secret"
     DELETED_STORE = "deleted-store"
+    HIDDEN_TEXT = "hidden-text"
     CONFLICT = "conflict"
     INDEX_HANGS = "index-hangs"
     UNREADABLE = "unreadable"

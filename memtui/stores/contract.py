@@ -18,7 +18,7 @@ from memtui.plan import FileState, Plan, read_file
 from memtui.stores.archive import ARCHIVED, Archive
 from memtui.stores.conflicts import flagged
 from memtui.stores.files import Stamp, scan
-from memtui.text import decode, one_line, readable, trimmed
+from memtui.text import decode, ends_lines_with_cr, one_line, readable, trimmed
 
 Keepsake = dict[str, Any]  # JSON that `restore` needs to put a removed memory back
 
@@ -52,7 +52,7 @@ def require_lines(path: str, text: str) -> None:
     """Refuse a file that the agents, and our line edits, would not see the lines of."""
     if "\0" in text[:4]:
         raise Unsupported(f"{path} is not UTF-8 text (UTF-16, perhaps). Save it as UTF-8.")
-    if "\r" in text and "\r" in (core := text.rstrip()) and "\n" not in core:
+    if ends_lines_with_cr(text):
         raise Unsupported(f"{path} has lone carriage returns for line ends. Save it with LF or CRLF.")
 
 
@@ -81,14 +81,14 @@ class Store(ABC):
         """Its shelves, given every project folder that we know. A root is a real path."""
 
     def sources(self, shelf: Shelf) -> dict[str, Stamp]:
-        """The files to read, each with a stamp that changes when the file does."""
+        """The files to read, each with a stamp that changes when the file does, and any folder that is out of reach."""
         stamps = self.live_sources(shelf)
         stamps.update(self.archive(shelf).sources())
         return stamps
 
     def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
         """Return the sources that are not in the archive."""
-        return scan(shelf.root)
+        return scan(shelf.root, faults=True)
 
     def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
         """(folder, recursively) for the app to watch."""
@@ -129,6 +129,14 @@ class Store(ABC):
     def trashed(self, shelves: list[Shelf]) -> list[Memory]:
         """What lies in the owning tool's own trash."""
         return []
+
+    def derived(self, shelf: Shelf) -> Iterable[str]:
+        """Return the text files in which the tool repeats or sums up what this shelf's memories say."""
+        return ()
+
+    def working_copies(self, shelf: Shelf) -> Iterable[str]:
+        """Return the files and folders outside the shelf in which the tool may keep its text, for a purge to search."""
+        return ()
 
     # Changing.
 

@@ -7,6 +7,7 @@ from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 from memtui.errors import MemtuiError
+from memtui.invisible import stripped
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import FileState, Plan
 from memtui.stores.contract import Keepsake, Load, Store
@@ -55,8 +56,10 @@ class FolderStore(Store):
         return IndexFile(self, shelf, path or os.path.join(shelf.root, INDEX))
 
     def context(self, shelf: Shelf, paths: list[str]) -> dict[str, Any]:
-        live = list(filterfalse(self.archive(shelf).holds, paths))
-        return self.index_file(shelf).context(live) if self.has_index(shelf) else {}
+        index = self.index_of(shelf)
+        if not index or (index in paths and not os.access(index, os.R_OK)):  # what it lists is not known
+            return {}
+        return self.index_file(shelf).context(list(filterfalse(self.archive(shelf).holds, paths)))
 
     def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
         if not is_index(path):
@@ -130,9 +133,11 @@ class FolderStore(Store):
         return self.put_back(plan, memory.shelf, memory.path, kept_file(keepsake), keepsake)
 
     def refilled(self, keepsake: Keepsake, memory: Memory, file: FileState) -> Keepsake:
-        if memory.key:
-            return {"cuts": [(memory.path, readable(decode(file.data)).strip("\n"), "")]}
-        return keepsake | keepsake_for(file)
+        if not memory.key:
+            return keepsake | keepsake_for(file)
+        text = readable(decode(file.data)).strip("\n")
+        same = [cut for cut in keepsake.get("cuts", []) if readable(cut[1]).strip("\n") == text]  # with its bytes
+        return {"cuts": [(memory.path, same[0][1] if same else text, "")]}
 
     def put_back(
         self, plan: Plan, shelf: Shelf, path: str, file: FileState, keepsake: Keepsake, target: str | None = None
@@ -188,9 +193,10 @@ def for_index(memory: Memory) -> Memory:
 
 
 def without_secrets(text: str) -> str:
-    """Return the text with an ellipsis for each secret."""
+    """Return the text with an ellipsis for each secret, and with nothing invisible."""
     from memtui.secrets import find_secrets
 
+    text = stripped(text)
     for start, end, _ in reversed(find_secrets(text)):
         text = f"{text[:start]}…{text[end:]}"
     return text

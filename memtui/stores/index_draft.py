@@ -10,6 +10,7 @@ from memtui.plan import Plan
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.folder import is_index
 from memtui.stores.pointers import Pointers
+from memtui.text import ends_lines_with_cr, lines_of, replace_lines, stored_lines
 
 WORD = re.compile("[a-z0-9]+")
 
@@ -21,6 +22,7 @@ class IndexDraft:
         self._plan, self._path = plan, path
         self.file, self._original = plan.file(path), plan.text(path)
         self.is_conflict = bool(conflict_in(path, self._original))
+        self._has_lines = not ends_lines_with_cr(self._original)
         self._items, self._by_word, self._by_target = _parsed(self._original, path, pointers)
         self._changed: dict[int, Item] = {}
 
@@ -29,7 +31,9 @@ class IndexDraft:
         return plan.draft(path, partial(cls, plan, pointers, path))
 
     def naming(self, target: str) -> list[Item]:
-        """Return the items that may name the file at this path."""
+        """Return the items that may name the file at this path. With lone carriage returns it has none."""
+        if not self._has_lines:
+            return []
         return self._at({*self._with_words(stem(target)), *self._by_target.get(target, ())})
 
     def text_about(self, target: str) -> str:
@@ -46,6 +50,11 @@ class IndexDraft:
 
     def saying(self, text: str) -> list[Item]:
         return [item for item in self._at(set(self._with_words(text))) if item.text == text]
+
+    def stored(self, item: Item) -> str:
+        """Return an item's text with the bytes and the line ends that it has in the file."""
+        lines = _stored_lines(self._original)[item.start : item.end]
+        return replace_lines("".join(lines), 0, len(lines), item.text.split("\n"))
 
     def shorten(self, item: Item, text: str) -> None:
         """Put part of an item's text, or nothing, in its place."""
@@ -64,6 +73,11 @@ class IndexDraft:
     def _at(self, starts: set[int]) -> list[Item]:
         found = (self._changed.get(start) or self._items[start] for start in sorted(starts))
         return [item for item in found if item.text]
+
+
+@lru_cache(maxsize=4)
+def _stored_lines(text: str) -> list[str]:
+    return lines_of(stored_lines(text, 0, len(text)))
 
 
 @lru_cache(maxsize=8192)

@@ -14,6 +14,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.doctor.support import only
+from tests.doctor.test_projects import in_a_container
 from tests.stores.homes import opencode2
 from tests.support import add, append, claude_folder, ok, run, snapshot, write_memory
 
@@ -187,3 +189,25 @@ def test_a_disk_that_fills_at_any_step_loses_nothing(home, monkeypatch, stays_fu
             assert len(ok("list")) >= 2
         assert len(ok("log")) == 1 and snapshot(folder) == before
     assert step == 3
+
+
+def test_a_kill_at_every_step_leaves_a_hard_link_whole_and_joined(home, killed):
+    folder = claude_folder(home)
+    (other := home / "other.md").hardlink_to(path := write_memory(folder, "kiln"))
+
+    def contents():
+        assert other.samefile(path)
+        return snapshot(folder)
+
+    at_every_step(killed, ["edit", ok("list")[0]["id"], "--description", "Hot"], contents, home)
+    at_every_step(killed, ["undo"], contents, home)
+
+
+def test_a_kill_at_every_step_of_a_merge_that_leaves_a_link(home, killed):
+    in_a_container(home)
+
+    def contents():
+        return snapshot(home / ".claude")
+
+    at_every_step(killed, ["doctor", "--accept", only("lost-project")["id"]], contents, home)
+    at_every_step(killed, ["undo"], contents, home)

@@ -6,7 +6,7 @@ from typing import Any
 from memtui.config import Settings
 from memtui.errors import MemtuiError
 from memtui.memory import Fields, Memory, Shelf
-from memtui.plan import Plan, read_file
+from memtui.plan import Plan, is_hard_linked, read_file
 from memtui.stores.claude.layout import Layout
 from memtui.stores.contract import Keepsake, Load
 from memtui.stores.files import Stamp, is_inside, scan
@@ -32,7 +32,7 @@ class ClaudeStore(FolderStore):
         return self.layout.shelves(folders)
 
     def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
-        stamps = scan(shelf.root)
+        stamps = scan(shelf.root, faults=True)
         if shelf.scope == "agent" and shelf.home:  # a repository's symlinks do not choose what we read and write
             return {path: stamp for path, stamp in stamps.items() if is_inside(os.path.realpath(path), shelf.root)}
         return stamps
@@ -44,8 +44,12 @@ class ClaudeStore(FolderStore):
         parent, name = os.path.split(shelf.root)
         return os.path.join(f"{parent}-archive", name) if not shelf.home and parent in self.places() else None
 
+    def working_copies(self, shelf: Shelf) -> Iterable[str]:
+        """Claude Code backs up each file before it edits it, and the OpenCode plugin keeps a trash and snapshots."""
+        return [os.path.join(c, name) for c in self.layout.configs for name in ("file-history", "opencode-memory")]
+
     def leads(self) -> Iterable[str]:
-        return self.layout.project_dirs()
+        return [folder for folder in self.layout.project_dirs() if os.access(folder, os.R_OK)]
 
     def follow(self, leads: list[str]) -> Iterable[str]:
         from memtui.stores.claude.origins import folders_behind
@@ -115,8 +119,8 @@ class ClaudeStore(FolderStore):
         if memory.kind == "index" or old not in named or old == loose(file_name(without_secrets(name))):
             return memory.path
         links = (path for shelf in self.shelves([]) for path in scan(shelf.root) if os.path.islink(path))
-        if memory.path in map(os.path.realpath, links):  # another folder shares it under this file name
-            return memory.path
+        if is_hard_linked(memory.path) or memory.path in map(os.path.realpath, links):
+            return memory.path  # another folder shares it under this file name
         return self._path_for(plan, memory.shelf, os.path.dirname(memory.path), name)
 
     def _path_for(self, plan: Plan, shelf: Shelf, folder: str, name: str) -> str:
