@@ -5,6 +5,7 @@ import json
 from memtui.changes import trash
 from memtui.changes.editor import Editor
 from memtui.changes.fitting import rebased
+from memtui.changes.folder_links import is_folder_link
 from memtui.changes.trash import Trashed
 from memtui.errors import Conflict, MemtuiError
 from memtui.identity import ids
@@ -14,6 +15,8 @@ from memtui.stores.folder import is_index
 
 def without_conflicts(editor: Editor, reversal: Plan) -> Plan:
     """Return the part of a reversal that applies, with a note for each thing that stays as it is."""
+    if any(map(is_folder_link, reversal.files)):
+        return reversal  # two folders cannot be half merged
     plan = Plan(reversal.state, reversal.summary)
     plan.excerpting = reversal.excerpting
     blocked = _conflicts(reversal, plan)

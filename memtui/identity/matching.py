@@ -105,7 +105,7 @@ def _departed(state: State, shelf: Shelf, matches: _Matches) -> dict[str, Identi
         if row.gone and (row.root == shelf.root or row.gone > time.time() - TOGETHER_SECONDS):
             return True
         has_its_name = row.root != shelf.root and (os.path.basename(row.path), row.digest) in names
-        return has_its_name and not row.key and is_gone(row.path)
+        return has_its_name and (os.path.realpath(row.root) == shelf.root or (not row.key and is_gone(row.path)))
 
     rows = where(state, same_text, json.dumps([digest for _, digest in names]), shelf.store) if names else []
     return {row.id: row for row in rows if row.id not in taken and may_have_come(row)}

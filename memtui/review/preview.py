@@ -63,7 +63,9 @@ def cut_diffs(plan: Plan, findings: list[Finding]) -> Iterator[str]:
     for finding in findings:
         item = plan.record(TRASH, finding.memories[0].id)
         cuts = item.keepsake["cuts"] if item and item.keepsake else []
-        splices = (Splice(0, numbers.get(cut.partition("\n")[0], 1), "", cut, left, False) for _, cut, left in cuts)
+        splices = (
+            Splice(0, numbers.get(readable(cut).partition("\n")[0], 1), "", cut, left, False) for _, cut, left in cuts
+        )
         file = FileState(b"")
         yield _masked(diff_of([FileEdit(finding.path, file, file, splices=tuple(splices))]), [text])
 

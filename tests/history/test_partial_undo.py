@@ -64,6 +64,6 @@ async def test_the_app_offers_the_rest(folder):
         await driver.sees("beta")
         await driver.press("u")
         await driver.sees("Undo the rest?", "'beta' stays in the trash")
-        await driver.press("left", "enter")
+        await driver.press("u")
         await driver.until((folder / "gamma.md").exists)
     assert list(trashed()) == ["beta"]

@@ -239,3 +239,18 @@ def test_an_older_formats_mark_on_an_empty_place_costs_its_neighbours_no_id(jour
     beyond = newt._replace(key=newt.key.replace("#3", "#4"))
     in_format_2(engine, {newt: {"pinned": True}, beyond: {"id": "0123456789"}})
     assert (titled("newt")["id"], titled("newt")["pinned"]) == (newt.id, True)
+
+
+@symlinks
+def test_a_renamed_projects_memory_keeps_id_and_history_through_the_merge(folder, home):
+    alpha = by_file("alpha.md")["id"]
+    ok("edit", alpha, "--description", "Newer")
+    os.chdir(home)
+    os.rename(home / "work/shop", home / "work/market")
+    new = claude_folder(home, "work/market")
+    write_memory(new, "delta", "Learnt in the new place.")
+    ok("project", "assign", home / "work/shop", home / "work/market")
+    assert ok("review", "accept", "--kind", "lost-project")["applied"]
+    assert (by_file("alpha.md")["id"], by_file("alpha.md")["path"]) == (alpha, str(new / "alpha.md"))
+    assert [version["change"] for version in ok("history", alpha)] == ["created", "edited", "found"]
+    assert ok("trash") == []

@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from memtui.changes import archive
@@ -93,7 +94,22 @@ class Changes:
         moved = """digest = ? AND shelf != ? AND id < ? AND replaced IS NOT NULL AND abs(replaced - ?) < ?
             AND id IN (SELECT previous FROM versions WHERE kind = 'deleted') ORDER BY id DESC"""
         found = self.versions.where(moved, first.digest, first.shelf, first.id, first.noted, TOGETHER_SECONDS)
-        return next((old for old in found if os.path.basename(old.path) == os.path.basename(first.path)), None)
+        name = os.path.basename(first.path)
+        found = [old for old in found if os.path.basename(old.path) == name]
+        for shelf in self._linked_shelves.get(self.versions.shelf(first).root, ()):
+            # A merge may repair the file's links, and keeps its mtime even then.
+            same = "shelf = ? AND replaced IS NULL AND id < ? AND (digest = ? OR (mtime_ns = ? AND path LIKE ?))"
+            found += self.versions.where(same, shelf, first.id, first.digest, first.mtime_ns, f"%{os.sep}{name}")
+        return next(iter(found), None)
+
+    @cached_property
+    def _linked_shelves(self) -> dict[str, list[int]]:
+        """By root, the shelves in whose place a symlink to it stands."""
+        linked: dict[str, list[int]] = {}
+        for number, root in self.versions.db.execute("SELECT id, root FROM shelves"):
+            if os.path.islink(root):
+                linked.setdefault(os.path.realpath(root), []).append(number)
+        return linked
 
     def _before(self, entry: Memory, version: Version, previous: Version | None) -> tuple[str | None, Memory | None]:
         """What a version of its file did to one entry, and the entry as it was before."""

@@ -14,6 +14,7 @@ from memtui.identity import ids
 from memtui.plan import OWN_DATABASE, RowEdit, read_file
 from memtui.storage.database import WAIT_SECONDS, connect, transaction
 from memtui.storage.state import State
+from memtui.stores.folder import is_index
 from memtui.text import decode, encode
 
 NOT_TEXT = (".sqlite", ".sqlite-wal", ".sqlite-shm", ".sqlite-journal", ".lock")
@@ -87,6 +88,7 @@ def journal_and_records(state: State, eraser: Eraser, own_operation: str | None)
 def _edits(db: sqlite3.Connection, eraser: Eraser, operation: int) -> tuple[bool, tuple[bool, bool], bool]:
     """Whether anything went; whether it changed a store, before and now; and whether any edit is left."""
     touched = did = does = left = False
+    memories: list[bool] = []  # for each that it changed, whether that one stays
     query = "SELECT rowid, edit, before, after FROM edits WHERE operation = ?"
     for row, text, *packed in db.execute(query, [operation]).fetchall():
         edit = json.loads(text)
@@ -94,8 +96,11 @@ def _edits(db: sqlite3.Connection, eraser: Eraser, operation: int) -> tuple[bool
             continue
         sides = [side and zlib.decompress(side) for side in packed]
         clean = _file_edit(eraser, edit, sides) if "path" in edit else _row_edit(eraser, RowEdit(**edit))
+        memories += [bool(clean)] if edit.get("table") == ids.TABLE else []
         in_store = edit.get("database") != OWN_DATABASE
-        did, does, left = did or in_store, does or (in_store and bool(clean)), left or bool(clean)
+        # Operations keep the register's rows before their files. A purged memory's index line is no change of its own.
+        is_its_line = memories and not any(memories) and is_index(edit.get("path", ""))
+        did, does, left = did or in_store, does or (in_store and bool(clean) and not is_its_line), left or bool(clean)
         if clean != (edit, sides):
             touched = True
             if clean is None:
