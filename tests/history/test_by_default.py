@@ -54,10 +54,11 @@ def test_a_prompt_keeps_none(home):
 
 @pytest.fixture
 def furnished(folder):
-    """With a heading, a fact and a sub-folder, which no single memory's restore would bring back."""
+    """With a heading, a sub-folder and a file that is no memory, which no single memory's restore would bring back."""
     write_memory(folder, "old/delta", "In a sub-folder.")
     append(folder / "MEMORY.md", "\n## Facts\r\n- The gate code changes monthly.\n")
-    ok("activity")
+    (folder / "readings.json").write_bytes(b'{"depth": 4}\xff')
+    assert {change["title"] for change in ok("activity")} == {"delta", "MEMORY.md"}
     return folder
 
 

@@ -44,7 +44,7 @@ class Look:
     def record(self, fingerprint: bytes) -> int:
         """Return how many changes were someone else's. A shelf that is away or unreadable is left as last seen."""
         try:
-            stamps = self._store.sources(self._shelf)
+            stamps = self._store.sources(self._shelf) | sources.attachments(self._store, self._shelf)
         except EXPECTED:
             return 0
         contents, read = self._read(stamps)
@@ -86,7 +86,8 @@ class Look:
         heads = [head for head in self._heads.values() if head.digest is None or not archive.holds(head.path)]
         deletions = [head.id for head in heads if head.digest is None and head.actor == OUTSIDE and head.noted > lately]
         begun_anew = {new.id for new in self._news if new.kind == "created" or is_index(new.path)}
-        is_emptied = not any(head.digest and head.id not in begun_anew for head in heads)
+        notes = (head for head in heads if not sources.is_attachment(self._store, self._shelf, head.path))
+        is_emptied = not any(head.digest and head.id not in begun_anew for head in notes)
         if not is_there or (is_emptied and len(deletions) > 1 and not is_database(self._store)):
             # A new index can take the old one's place before we look.
             deletions += [new.id for new in self._news if new.kind == "edited" and is_index(new.path)]
@@ -136,7 +137,8 @@ class Look:
             previous = head if trashed and trashed.digest == digest else None
         for old in filter(None, (head, source)):
             self._versions.replace(old, noted)
-        news = UNSEEN * (actor not in PEOPLE and not early)
+        is_news = actor not in PEOPLE and not early and not sources.is_attachment(self._store, self._shelf, place[0])
+        news = UNSEEN if is_news else 0
         times = (content.mtime_ns, content.mode) if content else (None, None)
         self._heads[place] = version = self._versions.add(
             Version(0, self._id, *place, kind, moment, actor, noted, news, previous and previous.id, digest, *times)

@@ -16,8 +16,9 @@ from memtui.storage.database import Row, connect, read_row
 from memtui.storage.state import State
 from memtui.stores.archive import CATALOGUE
 from memtui.stores.contract import Store
-from memtui.stores.files import is_inside
+from memtui.stores.files import Stamp, is_inside, scan
 
+ATTACHMENT_BYTES, MOST_ATTACHMENTS = 1024 * 1024, 100
 Contents = dict[Place, FileState | None]
 
 
@@ -30,9 +31,22 @@ class Write(NamedTuple):
     after: Contents
 
 
+def is_attachment(store: Store, shelf: Shelf, path: str) -> bool:
+    """Whether it is a file that an agent keeps among its notes, such as a script, and no memory."""
+    return not path.endswith(".md") and store.index_of(shelf) is not None
+
+
+def attachments(store: Store, shelf: Shelf) -> dict[str, Stamp]:
+    """Return those to keep, so that a deleted folder comes back with them. Locks and editors' backups are left out."""
+    found = scan(shelf.root, ("",), symlinks=False) if store.index_of(shelf) else {}
+    names = ((path, os.path.basename(path)) for path, stamp in found.items() if 0 < stamp[2] <= ATTACHMENT_BYTES)
+    paths = sorted(path for path, name in names if ".md" not in name and not name.startswith("."))
+    return {path: found[path] for path in paths[:MOST_ATTACHMENTS] if os.path.isfile(path)}
+
+
 def text_now(store: Store, shelf: Shelf, path: str, known: bool) -> Contents:
     """Nothing for a source that holds no memories, such as a store's counters."""
-    wanted = known or path.endswith(".md") or store.read(shelf, path)
+    wanted = known or path.endswith(".md") or is_attachment(store, shelf, path) or store.read(shelf, path)
     return {(path, ""): file} if wanted and (file := read_file(path)) else {}
 
 
