@@ -132,6 +132,7 @@ class Plan:
         self.summary = summary
         self.notes: list[str] = []
         self.follow_ups: list[FollowUp] = []
+        self.written: list[str] = []  # each path that a step has set or removed, in order
         self.required: dict[str, FileState | None] = {}
         # Set for files that may hold keys. The journal then keeps only the text that changes, redacted by this.
         self.excerpting: Callable[[str], str] | None = None
@@ -248,6 +249,7 @@ class Plan:
         """Set or remove the entry itself, with the mtime and mode given."""
         self.entry(path)
         check_writable(path)
+        self.written.append(path)
         self.stage(self._files[path]._replace(after=content, undoable=self._undoable))
 
     def file(self, path: str) -> FileState | None:

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from memtui.markdown.header import cut
 from memtui.markdown.links import COMMENT, DESTINATION, FENCE, SCHEME, read_path, written_path
 from memtui.memory import Shelf, grouped, short_id
-from memtui.plan import FileState, Plan
+from memtui.plan import Plan
 from memtui.storage.records import Records
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.contract import Store
@@ -41,33 +41,37 @@ class Backlinks:
         shelves = [shelf, *(other for other in store.shelves(folders) if other.home == shelf.home)]
         by_root = {one.root: one for one in shelves}
         self._unread = [path for one in by_root.values() for path in readable_files(store.sources(one))]
-        self._read: dict[str, FileState | None] = {}
         self._sources: dict[str, set[str]] = {}
-        self._indexes: set[str] = set()
+        self._last: tuple[Plan | None, int] = None, 0  # a plan, and how many of its writes have been read
+        self.indexes: set[str] = set()  # every step changes them, so they are searched rather than parsed
 
-    def to(self, plan: Plan, target: str) -> list[str]:
-        changed = [edit.path for edit in plan.files if self._read.get(edit.path) is not edit.after]
-        for path in self._unread + changed:
-            self._read[path] = plan.entry(path)
-            if is_index(path):  # every step changes it, so it is searched rather than parsed
-                self._indexes.add(path)
+    def to(self, plan: Plan, target: str) -> set[str]:
+        """Return the files that may link to this path, but for the indexes."""
+        written = plan.written[self._last[1] if self._last[0] is plan else 0 :]
+        self._last = plan, len(plan.written)
+        for path in self._unread + written:
+            if is_index(path):
+                self.indexes.add(path)
             elif path.endswith((".md", ".markdown")):
                 for link in _links(plan.text(path)):
                     self._sources.setdefault(read_path(link.written, path), set()).add(path)
         self._unread = []
-        indexes = (path for path in self._indexes if os.path.basename(target) in unquote(plan.text(path)))
-        return sorted({*self._sources.get(target, ()), *indexes})
+        return self._sources.get(target, set())
 
 
 def follow_move(plan: Plan, store: Store, shelf: Shelf, old: str, new: str) -> None:
     """Stage new links in and to a file that is staged at `new`, and is leaving `old`."""
     if plan.followed(new) == new:  # the file behind a symlink has not moved
         plan.write(new, rebased(plan, plan.text(new), old, new, {old: new}), keep_mtime=True)
-    for source in plan.memo(Backlinks, store, shelf).to(plan, old):
-        text = plan.text(source)
+    backlinks, archive = plan.memo(Backlinks, store, shelf), store.archive(shelf)
+    sources = set(backlinks.to(plan, old))
+    for path in backlinks.indexes:
         # The store cuts an archived file from its indexes, which a longer path would only grow.
-        is_cut = is_index(source) and is_inside(source, shelf.root) and store.archive(shelf).holds(new)
-        if text and source not in (old, new) and not is_cut and not conflict_in(source, readable(text)):
+        is_cut = is_inside(path, shelf.root) and archive.holds(new)
+        if not is_cut and os.path.basename(old) in unquote(plan.text(path)):
+            sources.add(path)
+    for source in sorted(sources - {old, new}):
+        if (text := plan.text(source)) and not conflict_in(source, readable(text)):
             plan.write(source, rebased(plan, text, source, source, {old: new}), keep_mtime=True)
 
 

@@ -15,7 +15,7 @@ from memtui.projects import FOLDER
 from memtui.storage.database import open_data
 from memtui.storage.migrations import MIGRATIONS
 from tests.history.test_history import swap, trashed
-from tests.support import add, by_file, claude_folder, ok, run, write_memory
+from tests.support import add, append, by_file, claude_folder, ok, run, write_memory
 
 symlinks = pytest.mark.skipif(os.name == "nt", reason="symlinks need a privilege on Windows")
 
@@ -254,3 +254,33 @@ def test_a_renamed_projects_memory_keeps_id_and_history_through_the_merge(folder
     assert (by_file("alpha.md")["id"], by_file("alpha.md")["path"]) == (alpha, str(new / "alpha.md"))
     assert [version["change"] for version in ok("history", alpha)] == ["created", "edited", "found"]
     assert ok("trash") == []
+
+
+@symlinks
+@pytest.mark.parametrize("what", ["config folder", "home", "project and its store"])
+def test_wider_moves_keep_ids_trash_archive_and_history(folder, home, monkeypatch, what):
+    alpha, beta, gamma = (by_file(f"{stem}.md")["id"] for stem in ("alpha", "beta", "gamma"))
+    for words in (["edit", alpha, "--description", "Newer"], ["archive", beta], ["rm", gamma]):
+        ok(*words)
+    if what == "config folder":
+        (home / ".claude").symlink_to((home / ".claude").rename(home / "dotfiles"))
+    elif what == "home":
+        monkeypatch.setenv("HOME", str(home.rename(home.with_name("other"))))
+    else:
+        os.chdir((home / "work/shop").rename(home / "work/market"))
+        folder.parent.rename(folder.parent.with_name(folder.parent.name.replace("shop", "market")))
+    assert {memory["id"] for memory in ok("list", "--status", "all")} == {alpha, beta}
+    assert len(ok("history", alpha)) == 2
+    restored = {Path(memory["path"]).parent for memory in ok("restore", beta, gamma)}
+    assert restored == {Path(by_file("alpha.md")["path"]).parent}
+    assert (restored.pop() / "MEMORY.md").read_text("utf-8").count("see there") == 3
+    assert ok("trash") == ok("activity") == ok("status")["deleted"] == ok("status")["out_of_reach"] == []
+
+
+def test_index_facts_that_say_the_same_keep_ids_of_their_own(folder):
+    append(folder / "MEMORY.md", "- Feed the cat.\n- Lock the gate.\n- Feed the cat.\n")
+    twins = [memory["id"] for memory in ok("list") if "cat" in memory["title"]]
+    ok("rm", twins[0])
+    assert titled("cat")["id"] == twins[1] and list(trashed().values()) == [twins[0]]
+    ok("restore", twins[0])
+    assert {memory["id"] for memory in ok("list") if "cat" in memory["title"]} == set(twins)
