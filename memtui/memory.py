@@ -1,7 +1,7 @@
 """The plain data that every layer shares."""
 
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, NamedTuple, TypeVar
 
 K = TypeVar("K")
@@ -59,6 +59,7 @@ class Memory(NamedTuple):
     parked: bool = False  # its line is in a second index, such as MEMORY-archive.md, and not in the one that loads
     importance: float | None = None  # from 0 to 10, where the store keeps it
     uses: float = 0  # as the owning tool counts them
+    expires: str | None = None  # the last day on which it holds, in ISO form
     body: str = ""  # last, since the cache keeps it apart
 
     @property
@@ -114,6 +115,10 @@ def gist(memory: Memory) -> str:
 def is_fixed(memory: Memory) -> bool:
     """Whether it is pinned or read-only, and so must stay as it is."""
     return memory.pinned or bool(memory.readonly)
+
+
+def has_expired(memory: Memory) -> bool:
+    return memory.expires is not None and memory.expires < date.today().isoformat()
 
 
 def is_replaced(memory: Memory) -> bool:

@@ -1,6 +1,7 @@
 """Every command and option, as one table. Only the named command's parser is built."""
 
 import argparse
+from datetime import date
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -24,6 +25,14 @@ def positive(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) < 2**31:
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
     return int(text)
+
+
+def last_day(text: str) -> str:
+    """Return a date in ISO form, or nothing for "never"."""
+    try:
+        return "" if text.strip().lower() in ("never", "") else date.fromisoformat(text.strip()).isoformat()
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{text}' is neither a date such as 2030-12-31 nor 'never'") from None
 
 
 class Command(NamedTuple):
@@ -123,6 +132,7 @@ COMMANDS = {
             *FIELDS,
             option("--body-file", "a file with the new body; - is stdin", metavar="F"),
             option("--index-line", "its new line in MEMORY.md", metavar="LINE"),
+            option("--expires", "the last day on which it is served, or never", type=last_day, metavar="DATE"),
             DRY_RUN,
         ),
     ),

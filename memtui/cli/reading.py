@@ -29,7 +29,7 @@ def show(options: Namespace) -> int:
     if options.json:
         found = [{"relation": link.relation, "name": link.name, "id": link.memory and link.memory.id} for link in links]
         more: dict[str, object] = {"index_line": memory.index_line, "details": dict(memory.details), "links": found}
-        more["key"] = memory_key(memory)
+        more |= {"key": memory_key(memory), "expires": memory.expires}
         write_json(memory.public() | more | {"body": body})
     else:
         facts = [

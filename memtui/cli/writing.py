@@ -16,6 +16,7 @@ from memtui.engine.core import Outcome
 from memtui.engine.describe import named
 from memtui.engine.drafts import BLANK, Subject, subject_of
 from memtui.errors import UsageError
+from memtui.identity.annotations import annotate
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import real_folder
@@ -77,13 +78,18 @@ def edit(options: Namespace) -> None:
     memory = engine.find(options.id)
 
     def save(seen: Memory, wanted: Fields) -> None:
-        _one(options, engine, f"Edit {named([memory])}", lambda plan: engine.editor.edit(plan, seen, wanted))
+        def stage(plan: Plan) -> Memory:
+            if options.expires is not None:
+                annotate(plan, seen, expires=options.expires)
+            return engine.editor.edit(plan, seen, wanted)
+
+        _one(options, engine, f"Edit {named([memory])}", stage)
 
     if options.body_file == "-":
         subject = subject_of(memory, engine.stores[memory.store].editable(memory))
         with drafting.with_typed_body(engine, subject, given, keep=not options.dry_run) as fields:
             save(memory, fields)
-    elif given.given():
+    elif given.given() or options.expires is not None:
         save(memory, given)
     else:
         drafting.edit_outside(engine, memory, save, dry_run=options.dry_run)

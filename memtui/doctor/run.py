@@ -2,11 +2,13 @@
 
 from memtui.doctor.checks.deleted import deleted_stores
 from memtui.doctor.checks.files import files
+from memtui.doctor.checks.finished import expired
 from memtui.doctor.checks.hidden import hidden_text
-from memtui.doctor.checks.indexes import index_lines, index_sizes, stale_hooks
+from memtui.doctor.checks.indexes import index_lines, index_sizes
 from memtui.doctor.checks.instructions import instructions
 from memtui.doctor.checks.links import links
 from memtui.doctor.checks.lost import lost
+from memtui.doctor.checks.outgrown import diaries, stale_hooks
 from memtui.doctor.checks.paths import paths
 from memtui.doctor.checks.promotion import promotions
 from memtui.doctor.checks.recurring import came_back, repeated
@@ -21,6 +23,8 @@ CHECKS = (
     index_lines,
     index_sizes,
     stale_hooks,
+    diaries,
+    expired,
     instructions,
     links,
     lost,

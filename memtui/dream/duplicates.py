@@ -31,8 +31,12 @@ def nominate(memories: list[Memory], inactive: list[Memory], vectors: Vectors, e
         if is_fixed(old):
             continue
         leaving.add(old.id)
-        # Owners keep old notes as history, out of the index or under a line that says what they are.
-        if not (old.unindexed or old.parked or "SUPERSEDED" in (old.index_line or "")):
+        # Owners keep old notes out of the index, or under a line that says what they are. Those mislead no one.
+        if old.unindexed or old.parked or "SUPERSEDED" in (old.index_line or ""):
+            message = f"'{old.title}' is marked as replaced by '{new.title}', and is only kept as history."
+            fix = option(f"Archive '{old.title}'", Archive(old.id, new.id))
+            yield propose(Source.DREAM, Code.ARCHIVE, [old, new], message, fix, evidence=(declaration,))
+        else:
             message = f"'{old.title}' is marked as replaced by '{new.title}', and still passes for current."
             yield supersession(old, new, message, evidence=(declaration,))
     for pair in similar_pairs(memories, vectors):

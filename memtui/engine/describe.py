@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 
-from memtui.memory import Memory
+from memtui.memory import Memory, has_expired
 from memtui.text import counted
 
 DAY = 86400
@@ -54,6 +54,8 @@ def warnings(memory: Memory) -> list[str]:
     found = [memory.problem or (memory.readonly and f"Read-only: {memory.readonly}")]
     if memory.unindexed:
         found.append("Not listed in MEMORY.md, so the agent may never see it.")
+    if memory.expires:
+        found.append(f"It {'expired after' if has_expired(memory) else 'holds until'} {memory.expires}.")
     if memory.parked:
         found.append("Parked: its line is in a second index, which the agent reads only on demand.")
     if memory.kind == "memory" and memory.status == "active" and time.time() - memory.modified > OLD_DAYS * DAY:

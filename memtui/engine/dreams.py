@@ -33,6 +33,7 @@ def dream(
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Report:
     """Look for what to consolidate. Only an unattended run changes memories. Options left out follow the settings."""
+    from memtui.doctor.checks.finished import expired, finished_work
     from memtui.doctor.checks.indexes import index_lines
     from memtui.dream.run import Dream
     from memtui.engine.doctor import check_context
@@ -56,7 +57,8 @@ def dream(
         comparable = [memory for memory in context.memories if memory.root not in context.collisions]
         report, answers = run.over(comparable, [item.shown for item in context.trash], earlier, connect)
         checked = (apply or settings.dream_apply) == "checked" and not report.errors
-        found = [*filter(queue.is_open, index_lines(context)), *report.pending]
+        chores = (*index_lines(context), *expired(context), *finished_work(context))
+        found = [*filter(queue.is_open, chores), *report.pending]
         assessed = Policy(engine.editor, state, memories, checked=checked).assess(found)
         if not dry_run:
             queue.update(add=assessed, drop=earlier)  # first, so that a failure to apply loses no answer

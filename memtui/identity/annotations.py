@@ -1,4 +1,4 @@
-"""What we record about a memory because its store cannot: a pin, and typed links."""
+"""What we record about a memory because its store cannot: a pin, typed links, and a day after which it expires."""
 
 import json
 from typing import Any
@@ -57,5 +57,6 @@ def _with(memory: Memory, values: dict[str, Any] | None) -> Memory:
         return memory
     return memory._replace(
         pinned=memory.pinned or values.get("pinned", False),
+        expires=values.get("expires"),
         links=memory.links + tuple(Link(*link) for link in values.get("links", ())),
     )

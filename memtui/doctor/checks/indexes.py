@@ -9,15 +9,13 @@ from memtui.doctor.context import RULE_TYPES, CheckContext, is_dated, is_log, qu
 from memtui.doctor.index_budget import Budget, line_for
 from memtui.doctor.index_overflow import lines_to_park
 from memtui.git import git
-from memtui.language.tokens import sentences, unwrapped
-from memtui.memory import Fields, Memory, text_of
+from memtui.memory import Memory, text_of
 from memtui.projects import checkout_of
 from memtui.review.finding import Code, Finding, Option, option
-from memtui.review.steps import AddToIndex, Edit, Park, RemoveIndexLine
+from memtui.review.steps import AddToIndex, Park, RemoveIndexLine
 from memtui.stores.contract import NEARLY_FULL, Store
 from memtui.stores.files import is_inside
 from memtui.stores.folder import INDEX, PARKED
-from memtui.stores.index_file import hook_of
 from memtui.stores.parking import is_retired
 from memtui.text import counted
 
@@ -101,16 +99,3 @@ def parking(store: Store, budget: Budget, keep: Collection[str] = ()) -> tuple[O
     texts = tuple(entry.item.text for entry in lines_to_park(store, budget.text, budget.memories, keep))
     label = f"Park {counted(len(texts), 'entry', 'entries')} in {PARKED}, which the index points to"
     return option(label, Park(budget.shelf, texts)) if texts else ()
-
-
-def stale_hooks(context: CheckContext) -> Iterator[Finding]:
-    """Yield the descriptions that were cut off at a `#`, which YAML takes for the start of a comment."""
-    for memory in context.memories:
-        start = f"{memory.description} #"
-        if memory.status == "active" and (start in (memory.index_line or "") or memory.body.startswith(start)):
-            for whole in (hook_of(memory), *sentences(unwrapped(memory.body))[:1]):
-                if whole.startswith(start):
-                    message = f"The description of {titled(memory)} is cut short: {quoted(memory.description or '')}."
-                    fix = option(f"Describe it as {quoted(whole)}", Edit(memory.id, Fields(description=whole)))
-                    yield context.finding(Code.STALE_HOOK, memory, message, fix)
-                    break

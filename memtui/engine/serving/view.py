@@ -11,7 +11,7 @@ from memtui.engine.exclusion import why_excluded
 from memtui.engine.serving.ledger import Ledger
 from memtui.engine.serving.screening import screened
 from memtui.errors import EXPECTED
-from memtui.memory import Memory, Shelf
+from memtui.memory import Memory, Shelf, has_expired
 from memtui.search.selection import Selection
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class View:
         # A second index is left out because it may describe a sensitive memory.
         hidden = memory.sensitive or memory.kind in ("index", "unreadable", "conflict") or memory.status != "active"
         is_near = self.everywhere or memory.scope == "user" or memory.project == self.project
-        return is_near and not hidden and not self.why_excluded(memory.project)
+        return is_near and not hidden and not has_expired(memory) and not self.why_excluded(memory.project)
 
     def at(self, rows: Iterable[int], *, bodies: bool = True) -> dict[int, Memory]:
         found = self.engine.catalog.at(rows, bodies=bodies)

@@ -1,0 +1,94 @@
+"""Notes whose time has passed: logs of finished work, and those that were given a last day."""
+
+import os
+import re
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+from memtui.doctor.context import RULE_TYPES, CheckContext, is_dated, quoted, titled
+from memtui.language.dates import written_dates
+from memtui.language.progress import declares_finished, gives_guidance, says_finished, says_open
+from memtui.markdown.links import loose, stem
+from memtui.memory import Memory, has_expired, is_fixed, is_replaced, text_of
+from memtui.review.finding import Code, Finding, Option, Source, option, propose
+from memtui.review.steps import Archive
+from memtui.stores.files import text_in
+from memtui.stores.index_file import hook_of
+
+LASTING_TYPES = (*RULE_TYPES, "reference", "decision", "preference", "procedure")
+REPORT = re.compile(r"(?i)\b(?:review|results|retro|retrospective|postmortem|session|sprint|handoff)\b")
+NUMBERED = re.compile(r"(?i)\b(?:round|phase|sprint|pr|issue) ?\d")
+TICKET = re.compile(r"(?i)(?:project |issue |pr |ticket )*\d{2,6} ")
+FRESH = timedelta(7)  # work that has just ended is still referred to
+LEFT_OUT = 1 / 4  # of a folder's notes; with more out of its index, the owner keeps logs that way
+
+
+def expired(context: CheckContext) -> Iterator[Finding]:
+    for memory in context.memories:
+        if memory.status == "active" and has_expired(memory):
+            message = f"{titled(memory)} was to hold until {memory.expires}."
+            advice = "memtui no longer serves it, but its own agent still reads it."
+            yield context.finding(Code.EXPIRED, memory, message, _archiving(memory), key=message, advice=advice)
+
+
+def finished_work(context: CheckContext) -> Iterator[Finding]:
+    """Yield an `archive` proposal for each note that calls its own work finished, and that no rule refers to."""
+    for shelf, held in context.shelves.items():
+        notes = [memory for memory in held if memory.kind == "memory" and memory.status == "active"]
+        if shelf.scope == "user" or shelf.root in context.collisions:
+            continue
+        keeps_logs = sum(memory.unindexed for memory in notes) > LEFT_OUT * len(notes)
+        candidates = (
+            m for m in notes if not (m.parked or (keeps_logs and m.unindexed) or is_fixed(m) or is_replaced(m))
+        )
+        found = [(memory, verdict) for memory in candidates if (verdict := _verdict(memory))]
+        rules = _rules(context, notes) if found else ""
+        for memory, verdict in found:
+            if f"-{loose(stem(memory.path))}-md-" not in rules:
+                message = f"{titled(memory)} is a log of finished work."
+                evidence = (f"It says: {quoted(verdict, 200)}",)
+                yield propose(Source.DREAM, Code.ARCHIVE, [memory], message, _archiving(memory), evidence=evidence)
+
+
+def _verdict(memory: Memory) -> str | None:
+    """Return the words by which a note shows its work to be over, unless it teaches something or is recent."""
+    name = re.sub(r"[\W_]+", " ", memory.name or stem(memory.path))
+    description, hook = memory.description or "", hook_of(memory)
+    if memory.type in LASTING_TYPES or gives_guidance(f"{name}\n{description}"):
+        return None
+    if declares_finished(hook):  # agents update the index line more often than the description
+        verdict: str | None = hook
+    elif says_open(f"{name}\n{description}"):
+        return None
+    else:
+        summaries = (description, name, *([] if says_open(hook) or gives_guidance(hook) else [hook]))
+        verdict = next(filter(says_finished, summaries), None) or _verdict_on_a_ticket(memory, name)
+        if not verdict and REPORT.search(stem(memory.path).replace("_", " ")) and _is_one_of_a_series(memory, name):
+            verdict = name
+    days = [day for day in written_dates(text_of(memory)) if day <= date.today()] if verdict else []
+    return None if days and max(days) > date.today() - FRESH else verdict
+
+
+def _verdict_on_a_ticket(memory: Memory, name: str) -> str | None:
+    """A note that is named after a ticket is about nothing else, so a verdict in its text is about all of it."""
+    if not TICKET.match(name) or is_dated(memory):
+        return None
+    about_it = (line for line in memory.body.split("\n") if re.search(r"(?i)\b(?:PRs?|issue|status)\b", line))
+    last = next((line for line in reversed([*about_it]) if says_finished(line) or says_open(line)), "")
+    return last if says_finished(last) else None
+
+
+def _is_one_of_a_series(memory: Memory, name: str) -> bool:
+    return is_dated(memory) or bool(NUMBERED.search(name))
+
+
+def _rules(context: CheckContext, notes: list[Memory]) -> str:
+    """Return the folder's rules and its project's instructions, in the loose form of names."""
+    store, project = context.stores[notes[0].store], notes[0].project
+    files = store.instructions(project) if project and os.path.isabs(project) else []
+    texts = [*map(text_in, files), *(memory.body for memory in notes if memory.type in RULE_TYPES)]
+    return f"-{loose(' '.join(texts))}-"
+
+
+def _archiving(memory: Memory) -> tuple[Option]:
+    return option(f"Archive {titled(memory)}", Archive(memory.id))
