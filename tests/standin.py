@@ -5,7 +5,7 @@
         ...                          # use the model "openai:any" or "anthropic:any"
         assert "5432" in server.requests[0].prompt
 
-The callback returns a dict (sent as JSON text), a str (sent as it is), a Failure or HANG.
+The callback returns a dict (sent as JSON text), a str (sent as it is), a Failure, a Whole or HANG.
 """
 
 import json
@@ -20,6 +20,13 @@ INPUT_TOKENS, OUTPUT_TOKENS = 100, 20
 class Failure(NamedTuple):
     status: int
     message: str
+    retry_after: str | None = "0"  # so that no test waits
+
+
+class Whole(NamedTuple):
+    """The reply's whole body, in place of the protocol's usual one."""
+
+    body: object
 
 
 class Request(NamedTuple):
@@ -124,7 +131,9 @@ class Handler(BaseHTTPRequestHandler):
             self.server.closing.wait()
         elif isinstance(answer, Failure):
             error = {"type": "error", "error": {"type": "api_error", "message": answer.message}}
-            self.reply(answer.status, "application/json", json.dumps(error))
+            self.reply(answer.status, "application/json", json.dumps(error), answer.retry_after)
+        elif isinstance(answer, Whole):
+            self.reply(200, "application/json", json.dumps(answer.body))
         else:
             whole, events = PROTOCOLS[path](answer if isinstance(answer, str) else json.dumps(answer))
             if request.body.get("stream"):
@@ -132,8 +141,10 @@ class Handler(BaseHTTPRequestHandler):
             else:
                 self.reply(200, "application/json", json.dumps(whole))
 
-    def reply(self, status, content_type, text):
+    def reply(self, status, content_type, text, retry_after=None):
         self.send_response(status)
+        if retry_after:
+            self.send_header("Retry-After", retry_after)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()

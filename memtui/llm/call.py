@@ -1,9 +1,10 @@
 """What a back end is given, and what it gives back."""
 
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from memtui.errors import MemtuiError
+from memtui.errors import MemtuiError, ModelError
 
 Json = dict[str, Any]
 POLL_SECONDS = 0.05
@@ -19,6 +20,43 @@ class TimeUp(CapReached):
 
 class PromptTooLarge(CapReached):
     """This prompt is over the size cap. Smaller ones may still be asked."""
+
+
+class Overloaded(ModelError):
+    """The same request may work shortly. `wait` is the seconds that the server asked for, if it did."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class Adapted(ModelError):
+    """The server refused the request's form, and the back end will put the next one another way."""
+
+
+class BadAnswer(ModelError):
+    """This question got no usable answer, though the model can be reached and others may."""
+
+
+class Refusal(BadAnswer):
+    """The model, or a filter in front of it, declined this question."""
+
+
+class RefusedBefore(Refusal):
+    """The model declined this question in an earlier run, so it was not asked."""
+
+
+class TooLong(BadAnswer):
+    """This prompt does not fit the model's context."""
+
+
+class Stop(Enum):
+    """Why a reply ends."""
+
+    DONE = auto()
+    LENGTH = auto()
+    CONTEXT = auto()
+    REFUSAL = auto()
 
 
 class Usage(NamedTuple):
@@ -39,13 +77,15 @@ class Call(NamedTuple):
     system: str
     prompt: str
     schema: Json
+    max_tokens: int  # for thinking and the answer together; an agent keeps its own cap
     checkpoint: Callable[[], None]  # raises once the call must end; a back end runs it while it waits
 
 
 class Reply(NamedTuple):
     text: str
     usage: Usage  # its `calls` are the further requests that an agent made by itself
-    error: str = ""  # a failure that still used something
+    stop: Stop = Stop.DONE
+    error: ModelError | None = None  # a failure that still used something
 
 
 Backend = Callable[[Call], Reply]

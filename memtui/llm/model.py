@@ -11,9 +11,26 @@ from typing import NamedTuple
 
 from memtui.config import Settings
 from memtui.errors import ModelError
-from memtui.llm import answers, specs
+from memtui.llm import answers, context, specs
 from memtui.llm.cache import AnswerCache
-from memtui.llm.call import Backend, Call, CapReached, Json, PromptTooLarge, Reply, TimeUp, Usage
+from memtui.llm.call import (
+    Adapted,
+    Backend,
+    BadAnswer,
+    Call,
+    CapReached,
+    Json,
+    Overloaded,
+    PromptTooLarge,
+    Refusal,
+    RefusedBefore,
+    Reply,
+    Stop,
+    TimeUp,
+    TooLong,
+    Usage,
+)
+from memtui.llm.pacing import Pacer
 from memtui.secrets import find_secrets, redact
 from memtui.secrets.placeholders import Placeholders, strings
 
@@ -26,6 +43,8 @@ RETRY_NOTE = (  # not every server enforces a schema's lengths
     "\n\nAn earlier reply to this was refused. Reply in full, with only the JSON object, "
     "and keep within every maxLength and maxItems."
 )
+MAX_TOKENS = 16_000  # doubled for a second try at an answer that reached it
+FIRST_WAIT_SECONDS = 0.5  # doubled after each failure, where the server names no time
 
 
 class Caps(NamedTuple):
@@ -33,6 +52,7 @@ class Caps(NamedTuple):
     timeout: float = Settings().timeout  # seconds for the whole run, from when the Model is made
     call_timeout: float = 180
     max_prompt_chars: int = 60_000  # system text and prompt together
+    retries: int = 4  # of one request, while the server is overloaded
 
     @classmethod
     def for_run(cls, max_calls: int, timeout: float) -> "Caps":
@@ -45,6 +65,7 @@ class Model:
         self.spec = spec
         self.caps = caps
         self.usage = Usage()
+        self.dropped: list[str] = []  # a sentence for each faulty item that was left out of an answer
         self._backend_name, self._model_name = specs.parse(spec)
         self._backend: Backend | None = None
         self._cache = AnswerCache(cache_dir)
@@ -52,12 +73,13 @@ class Model:
         self._stopped = False
         self._deadline = time.monotonic() + caps.timeout
         self._lock = threading.Lock()
+        self._pacer = Pacer()
 
     def ask(self, system: str, prompt: str, schema: Json, check: Callable[[Json], object] | None = None) -> Json:
         """The model's answer, which fits `schema` and has its secrets put back. Safe to call from threads.
 
         `check` sees each answer, cached ones too. If it raises ModelError, the answer counts as bad and is
-        asked for once more; anything else that it raises passes through. A refused answer is not cached.
+        asked for once more; anything else that it raises passes through. A bad answer is not cached.
         """
         self._stop_if_cancelled()
         if len(system) + len(prompt) > self.caps.max_prompt_chars:
@@ -69,63 +91,126 @@ class Model:
         question = [self.spec, redact(server), placeholders.hidden]
 
         def accept(hidden_answer: Json) -> Json:
-            answer: Json = placeholders.restore(hidden_answer)
-            answers.validate(answer, schema)
+            answer, dropped = answers.checked(hidden_answer, schema, placeholders.restore)
             if check:
                 check(answer)
+            self.dropped += [f"One item of an answer was dropped, since {why}." for why in dropped]
             return answer
 
         if cached := self._cache.get(question):
             with suppress(ModelError):
-                answer = accept(answers.parse(cached))
+                answer = accept(answers.parse(cached, schema))
                 self._count(Usage(cached=1))
                 return answer
-        for note in ("", RETRY_NOTE):
-            reply = self._call(placeholders, note)
-            try:
-                hidden_answer = answers.parse(reply.text)
-                answer = accept(hidden_answer)
-            except ModelError as error:
-                failure = self._failure(error, placeholders)
-                if self.usage.calls >= self.caps.max_calls:
-                    break
-            else:
-                if not any(map(find_secrets, strings(hidden_answer))):
-                    self._cache.put(question, json.dumps(hidden_answer))
-                return answer
-        raise failure
+        if self._cache.get(["refused", question]):
+            raise RefusedBefore(f"{self.spec} refused a question before, so it was not asked again.")
+        try:
+            hidden_answer, answer = self._answer(placeholders, accept)
+        except ModelError as error:
+            failure = self._redacted(error, placeholders)
+        else:
+            if not any(map(find_secrets, strings(hidden_answer))):
+                self._cache.put(question, json.dumps(hidden_answer))
+            return answer
+        if isinstance(failure, Refusal):
+            self._cache.put(["refused", question], "yes")
+        raise failure  # outside the handler, so that no traceback carries the unredacted error
 
     def stop(self) -> None:
         """End the calls in flight, and refuse further ones."""
         self._stopped = True
 
-    def _call(self, placeholders: Placeholders, note: str) -> Reply:
+    def _answer(self, placeholders: Placeholders, accept: Callable[[Json], Json]) -> tuple[Json, Json]:
+        """Return the answer as it came, and as `accept` gives it. A bad one is asked for once more."""
         system, prompt, schema = placeholders.hidden
-        system += (PLACEHOLDER_NOTE if placeholders.used else "") + FORMAT_NOTE + json.dumps(schema) + note
-        call_deadline = time.monotonic() + self.caps.call_timeout
+        system += (PLACEHOLDER_NOTE if placeholders.used else "") + FORMAT_NOTE + json.dumps(schema)
+        call = Call(self._model_name, _encodable(system), _encodable(prompt), schema, MAX_TOKENS, self._check_run)
+        counts: list[int] = []
+        for _ in range(2):
+            reply = self._request(call)
+            counts.append(reply.usage.input_tokens)
+            failure: ModelError
+            if reply.stop is Stop.REFUSAL:
+                raise Refusal(f"the model refused to answer (stop reason: refusal or content filter). {reply.text}")
+            if reply.stop is Stop.CONTEXT:
+                raise TooLong("the answer was cut off at the end of the model's context window")
+            if context.is_cut(system + prompt, counts):
+                raise TooLong(f"the server read only {counts[-1]:,} tokens of the prompt, and cut off the rest")
+            if context.is_at_a_limit(counts):
+                failure = TooLong(f"the server seems to have cut the prompt to {counts[-1]:,} tokens")
+            else:
+                try:
+                    hidden_answer = answers.parse(reply.text, schema)
+                    return hidden_answer, accept(hidden_answer)
+                except ModelError as error:
+                    failure = BadAnswer(str(error))
+                if reply.stop is Stop.LENGTH:
+                    failure = BadAnswer(
+                        f"the answer was cut off after {reply.usage.output_tokens:,} tokens, thinking included (stop "
+                        "reason: length, max_tokens). Raise the server's context, or pick a model that thinks less"
+                    )
+                    call = call._replace(max_tokens=2 * MAX_TOKENS)
+            if self.usage.calls >= self.caps.max_calls:
+                break
+            call = call._replace(system=call.system + RETRY_NOTE)
+        raise failure
+
+    def _request(self, call: Call) -> Reply:
+        """Return a reply, asking again while the server is overloaded and the caps allow it."""
+        failures = 0
+        while True:
+            try:
+                with self._pacer.turn(self._check_pause):
+                    try:
+                        return self._call(call)
+                    except Overloaded as error:  # within the turn, or the next thread would not wait
+                        self._pacer.pause(FIRST_WAIT_SECONDS * 2**failures if error.wait is None else error.wait)
+                        raise
+            except (Overloaded, Adapted) as error:
+                failures += isinstance(error, Overloaded)
+                if failures > self.caps.retries or self.usage.calls >= self.caps.max_calls:
+                    raise
+                if self._pacer.resume_at >= self._deadline:
+                    raise ModelError(f"{error} ({self._too_late()})") from None
+
+    def _call(self, call: Call) -> Reply:
+        deadline = time.monotonic() + self.caps.call_timeout
 
         def checkpoint() -> None:
-            self._stop_if_cancelled()
-            if time.monotonic() >= self._deadline:
-                raise TimeUp(f"The run reached its time cap of {self.caps.timeout:g} seconds.")
-            if time.monotonic() >= call_deadline:
-                raise ModelError(f"no answer came within {self.caps.call_timeout:g} seconds")
+            self._check_run()
+            if time.monotonic() >= deadline:
+                raise ModelError(
+                    f"no answer came within {self.caps.call_timeout:g} seconds. A slow model needs a longer --timeout"
+                )
 
-        try:
-            checkpoint()
-            with self._lock:
-                if self.usage.calls >= self.caps.max_calls:
-                    raise CapReached(f"The run reached its cap of {self.caps.max_calls} model calls.")
-                backend = self._backend = self._backend or _load(self._backend_name)
-                self.usage = self.usage.plus(Usage(calls=1))
-            reply = backend(Call(self._model_name, _encodable(system), _encodable(prompt), schema, checkpoint))
-            self._count(reply.usage)
-            if reply.error:
-                raise ModelError(reply.error)
-            return reply
-        except ModelError as error:
-            failure = self._failure(error, placeholders)
-        raise failure  # outside the handler, so that no traceback carries the unredacted error
+        with self._lock:
+            backend = self._backend = self._backend or _load(self._backend_name)
+            self._check_calls()
+            self.usage = self.usage.plus(Usage(calls=1))
+        reply = backend(call._replace(checkpoint=checkpoint))
+        self._count(reply.usage)
+        if reply.error:
+            raise reply.error
+        return reply
+
+    def _check_run(self) -> None:
+        self._stop_if_cancelled()
+        if time.monotonic() >= self._deadline:
+            raise TimeUp(f"The run reached its time cap of {self.caps.timeout:g} seconds.")
+
+    def _check_calls(self) -> None:
+        if self.usage.calls >= self.caps.max_calls:
+            raise CapReached(f"The run reached its cap of {self.caps.max_calls} model calls.")
+
+    def _check_pause(self) -> None:
+        """Raise if waiting for a turn is in vain."""
+        self._check_run()
+        self._check_calls()
+        if self._pacer.resume_at >= self._deadline:
+            raise TimeUp(f"The run ends here, since {self._too_late()}.")
+
+    def _too_late(self) -> str:
+        return f"the next try, in {self._pacer.resume_at - time.monotonic():,.0f} seconds, would pass the time cap"
 
     def _count(self, usage: Usage) -> None:
         with self._lock:
@@ -135,7 +220,7 @@ class Model:
         if self._stopped or self._cancelled():
             raise CapReached("The run was cancelled.")
 
-    def _failure(self, error: ModelError, placeholders: Placeholders) -> ModelError:
+    def _redacted(self, error: ModelError, placeholders: Placeholders) -> ModelError:
         """Servers, programs and checks quote secrets in their errors, and may print terminal escapes."""
         message = str(error)
         keys = {value for name, value in os.environ.items() if re.search("KEY|TOKEN|SECRET|PASSWORD", name)}
@@ -143,7 +228,10 @@ class Model:
             message = message.replace(secret, "[REDACTED]")
         message = redact(re.sub(r"\x1b\[[\d;]*m", "", message))
         message = " ".join("".join(char if char.isprintable() else " " for char in message[:2000]).split())
-        return ModelError(f"{self.spec}: {message[:400]}")
+        if isinstance(error, TooLong):
+            return TooLong(f"{self.spec}: {message[:400].rstrip('.')}. {context.CURE}")
+        kind = type(error) if isinstance(error, BadAnswer) else ModelError
+        return kind(f"{self.spec}: {message[:400]}")
 
 
 def _encodable(text: str) -> str:

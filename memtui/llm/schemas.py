@@ -21,6 +21,16 @@ def one_of(*values: str | int) -> Json:
     return {"type": "string" if isinstance(values[0], str) else "integer", "enum": list(values)}
 
 
+def without_bounds(schema: Json) -> Json:
+    """Return the schema as Anthropic takes it, which is with no limit on a length."""
+    plain = {key: value for key, value in schema.items() if key not in ("maxLength", "minItems", "maxItems")}
+    if "items" in plain:
+        plain["items"] = without_bounds(plain["items"])
+    if "properties" in plain:
+        plain["properties"] = {name: without_bounds(inner) for name, inner in plain["properties"].items()}
+    return plain
+
+
 def is_strict(schema: Any) -> bool:
     """Whether OpenAI's strict mode takes it: every object is closed and requires all of its properties."""
     if isinstance(schema, list):

@@ -97,7 +97,7 @@ def test_one_call_with_no_tools_files_hooks_or_transcript(client, home, tmp_path
 @pytest.mark.parametrize("answer", [Failure(401, "no"), Failure(429, "wait"), Failure(500, "oops"), ""], ids=str)
 def test_every_request_of_a_failing_call_is_counted(client, home, tmp_path, answer):
     client.server.answer = lambda request: answer
-    model = Model(client.spec, Caps(), str(tmp_path / "cache"))
+    model = Model(client.spec, Caps(retries=0), str(tmp_path / "cache"))
     with pytest.raises(ModelError):
         model.ask("system", "prompt-canary", SCHEMA)
     assert len(client.server.requests) == model.usage.calls
@@ -125,11 +125,28 @@ def test_no_text_of_the_users_own_settings_is_sent(client, home, tmp_path, monke
         monkeypatch.setenv("OPENCODE_CONFIG", str(home / "extra.json"))
         monkeypatch.setenv("OPENCODE_CONFIG_CONTENT", json.dumps(listed))
         write(home / "own/opencode.jsonc", settings.read_text())
+        write(home / ".opencode/opencode.json", listed)
         monkeypatch.setenv("OPENCODE_CONFIG_DIR", str(home / "own"))
     Model(client.spec, Caps(), str(tmp_path / "cache")).ask("system", "prompt-canary", SCHEMA)
     [request] = client.server.requests
     assert INSTRUCTIONS not in request.text
     assert (home / "own/AGENTS.md").read_text() == (home / ".codex/AGENTS.override.md").read_text() == INSTRUCTIONS
+
+
+@pytest.mark.parametrize("client", ["opencode1"], indirect=True)
+def test_opencode_1_is_not_called_while_an_organisation_lists_instructions(client, home, tmp_path, monkeypatch):
+    write(home / "managed/opencode.json", {"instructions": [str(home / "listed.md")]})
+    monkeypatch.setenv("OPENCODE_TEST_MANAGED_CONFIG_DIR", str(home / "managed"))
+    with pytest.raises(ModelError, match="`instructions`"):
+        Model(client.spec, Caps(), str(tmp_path / "cache")).ask("system", "prompt-canary", SCHEMA)
+    assert not client.server.requests
+
+
+@pytest.mark.parametrize("client", ["opencode1", "opencode2"], indirect=True)
+def test_a_free_models_403_is_explained(client, tmp_path):
+    client.server.answer = lambda request: Failure(403, "The free tier is not for this request")
+    with pytest.raises(ModelError, match="offers no tools"):
+        Model(client.spec, Caps(), str(tmp_path / "cache")).ask("system", "prompt-canary", SCHEMA)
 
 
 @pytest.mark.parametrize("client", ["claude"], indirect=True)
@@ -167,11 +184,10 @@ def test_cancelling_leaves_no_transcript(client, home, tmp_path):
 
 def test_several_calls_at_once(client, home, tmp_path):
     model = Model(client.spec, Caps(), str(tmp_path / "cache"))
-    model.ask("system", "first", SCHEMA)  # OpenCode 2.x cannot create its database from two processes at once
     with ThreadPoolExecutor(3) as pool:
         answers = list(pool.map(lambda n: model.ask("system", f"prompt-canary {n}", SCHEMA), range(3)))
     assert answers == [{"word": "answer-canary"}] * 3
-    assert len(client.server.requests) == 4
+    assert len(client.server.requests) == 3
     assert transcripts(home) == []
 
 

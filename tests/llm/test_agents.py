@@ -52,7 +52,7 @@ def codex_says(text):
 
 AGENTS = {
     "claude": ("claude", {}, lambda text: lines(claude_says(text))),
-    "opencode1": ("opencode", {"--version": "1.19.5"}, opencode_says),
+    "opencode1": ("opencode", {"--version": "1.19.5", "debug": "{}"}, opencode_says),
     "opencode2": ("opencode", {"--version": "opencode v2.2.5", "session": "deleted"}, opencode_says),
     "codex": ("codex", {"features": "hooks  stable  true", "mcp": '[{"name": "other"}]'}, codex_says),
 }
@@ -119,7 +119,7 @@ def test_a_notice_nothing_or_strange_output_with_exit_code_0_is_an_error(install
     ids=range(6),
 )
 def test_a_failure_gives_the_agents_reason(install, make, agent, output, message):
-    model = make(install(agent, output, code=1)[0])
+    model = make(install(agent, output, code=1)[0], retries=0)
     with pytest.raises(ModelError, match=message):
         model.ask("s", "p", SCHEMA)
     assert model.usage.calls == 1
@@ -135,7 +135,7 @@ def test_a_failure_gives_the_agents_reason(install, make, agent, output, message
 def test_an_agent_that_starts_retrying_is_stopped(install, make, agent, output):
     spec, _ = install(agent, output, then="import time; time.sleep(60)")
     with pytest.raises(ModelError, match=r"overloaded$"):
-        make(spec).ask("s", "p", SCHEMA)
+        make(spec, retries=0).ask("s", "p", SCHEMA)
 
 
 @every_agent
@@ -221,3 +221,35 @@ def test_codex_is_told_only_of_features_and_servers_that_it_has(install, make):
 def test_a_missing_agent_is_named(make):
     with pytest.raises(ModelError, match="`codex` is not on PATH"):
         make("codex").ask("s", "p", SCHEMA)
+
+
+def test_opencode_1_is_not_called_while_its_merged_settings_list_instructions(install, make, monkeypatch):
+    monkeypatch.setitem(AGENTS["opencode1"][1], "debug", '{"instructions": [\n "/etc/rules.md"]}')
+    spec, runs = install("opencode1", opencode_says(ANSWER))
+    with pytest.raises(ModelError, match="`instructions`"):
+        make(spec).ask("s", "p", SCHEMA)
+    assert not any(run["stdin"] for run in runs())
+
+
+def test_the_403_of_opencodes_free_models_is_explained(install, make):
+    denied = lines({"type": "error", "error": {"data": {"statusCode": 403, "message": "Not from here"}}})
+    with pytest.raises(ModelError, match=r"offers no tools.*Not from here"):
+        make(install("opencode2", denied, code=1)[0]).ask("s", "p", SCHEMA)
+
+
+@pytest.mark.parametrize(
+    ("agent", "output", "calls"),
+    [
+        ("claude", (PRINT_MODE / "error-429.json").read_text(), 2),
+        ("codex", lines({"type": "turn.failed", "error": {"message": "unexpected status 503"}}), 2),
+        ("codex", lines({"type": "turn.failed", "error": {"message": "429: you hit your usage limit"}}), 1),
+        ("claude", lines(claude_says("", stop_reason="refusal")), 1),
+    ],
+    ids=range(4),
+)
+def test_an_agent_is_asked_again_only_after_a_passing_failure(install, make, monkeypatch, agent, output, calls):
+    monkeypatch.setattr("memtui.llm.model.FIRST_WAIT_SECONDS", 0)
+    model = make(install(agent, output, code=1)[0], retries=1)
+    with pytest.raises(ModelError):
+        model.ask("s", "p", SCHEMA)
+    assert model.usage.calls == calls

@@ -11,7 +11,7 @@ import pytest
 
 from memtui.errors import ModelError
 from memtui.llm.cache import AnswerCache
-from memtui.llm.call import CapReached, PromptTooLarge, Usage
+from memtui.llm.call import BadAnswer, CapReached, PromptTooLarge, Usage
 from tests.llm.conftest import SCHEMA
 from tests.standin import HANG, Failure, Handler
 
@@ -50,7 +50,7 @@ def test_any_change_to_the_question_is_asked_again(server, make, monkeypatch):
         ('{"text": "cut of', "cut-off"),
         ("You have hit your usage limit.", "usage limit"),
         ("", "empty"),
-        ("[]", "not a JSON object"),
+        ("[]", "not JSON"),
         ('{"text": NaN}', "broken"),
         ('{"text": "\\ud800"}', "broken"),
         pytest.param("[" * 100_000, "not JSON", id="deep"),
@@ -85,14 +85,14 @@ def test_check_keeps_an_unusable_answer_out_of_the_cache(server, make):
 
 
 @both_apis
-@pytest.mark.parametrize("status", [401, 429, 500])
-def test_a_failed_request_is_made_once_and_its_error_holds_no_secret(server, make, spec, status):
+@pytest.mark.parametrize(("status", "tries"), [(400, 1), (401, 1), (429, 5), (500, 5)])
+def test_a_failed_requests_error_holds_no_secret(server, make, spec, status, tries):
     server.answer = lambda request: Failure(status, "bad stand-in-key, \x1b]0;x\x07 password: hunter2")
     with pytest.raises(ModelError, match=str(status)) as caught:
         make(spec).ask("s", "p", SCHEMA)
     shown = "".join(traceback.format_exception(caught.value))
     assert not any(leak in shown for leak in ("stand-in-key", "hunter2", "\x1b"))
-    assert len(server.requests) == 1
+    assert len(server.requests) == tries
 
 
 @both_apis
@@ -108,7 +108,7 @@ def test_the_call_cap_holds_across_threads_and_retries(server, make):
     model = make(max_calls=5)
     with ThreadPoolExecutor(8) as pool:
         futures = [pool.submit(model.ask, "s", f"p{number}", SCHEMA) for number in range(40)]
-    assert {type(future.exception()) for future in futures} <= {CapReached, ModelError}
+    assert {type(future.exception()) for future in futures} <= {CapReached, BadAnswer}
     assert isinstance(futures[-1].exception(), CapReached)
     assert len(server.requests) == model.usage.calls == 5
 
@@ -213,7 +213,7 @@ def test_a_redirect_is_not_followed(server, make, monkeypatch, spec):
 
 
 def test_importing_loads_no_heavy_library():
-    heavy = "{'openai', 'anthropic', 'jsonschema', 'detect_secrets', 'psutil', 'anyio'}"
+    heavy = "{'urllib3', 'jsonschema', 'detect_secrets', 'psutil'}"
     code = "import sys, memtui.llm as llm; llm.available(); import memtui.secrets as s; s.redact('a key')"
     code += f"; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from memtui.llm.backends.process import locate, workspace
-from memtui.llm.call import Backend, Call, Reply, Usage
+from memtui.llm.backends.process import locate, reported, workspace
+from memtui.llm.call import Backend, Call, Reply, Stop, Usage
 
 # No --json-schema: it offers a tool, and asks again by itself where our caps cannot count it.
 ARGUMENTS = [
@@ -18,6 +18,7 @@ VARIABLES = {
     "CLAUDE_CODE_MAX_RETRIES": "0",
     "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
 }
+STOPS = {"max_tokens": Stop.LENGTH, "refusal": Stop.REFUSAL, "model_context_window_exceeded": Stop.CONTEXT}
 INPUT = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
 OPENING = "Input:\n\n"  # a prompt that starts with a slash would be taken for a command
 
@@ -41,9 +42,11 @@ def _ask(program: str, call: Call) -> Reply:
         read = sum(used.get(kind) or 0 for used in models for kind in INPUT)
         written = sum(used["outputTokens"] for used in models)
         usage = Usage(max(0, result.get("num_turns", 1) - 1), 0, read, written, result.get("total_cost_usd"))
+        stop = STOPS.get(result.get("stop_reason") or "", Stop.DONE)
         if result["subtype"] == "error_max_budget_usd":  # the usual end
             said = (event["message"]["content"] for event in events if event["type"] == "assistant")
-            return Reply("".join(block.get("text", "") for blocks in said for block in blocks), usage)
-        if result.get("is_error") or finished.code:
-            return Reply("", usage, str(result.get("result") or result.get("errors") or result["subtype"]))
-        return Reply(str(result.get("result", "")), usage)
+            return Reply("".join(block.get("text", "") for blocks in said for block in blocks), usage, stop)
+        if stop is Stop.DONE and (result.get("is_error") or finished.code):
+            why = str(result.get("result") or result.get("errors") or result["subtype"])
+            return Reply("", usage, error=reported(why))
+        return Reply(str(result.get("result", "")), usage, stop)

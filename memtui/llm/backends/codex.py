@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from memtui.errors import ModelError
-from memtui.llm.backends.process import Workspace, locate, workspace
+from memtui.llm.backends.process import Workspace, locate, reported, workspace
 from memtui.llm.call import Backend, Call, Json, Reply, Usage
 from memtui.llm.schemas import is_strict
 
@@ -54,7 +54,7 @@ def _ask(program: str, call: Call) -> Reply:
         text, usage = "", None
         for event in finished.events():
             if event.get("type") == "turn.failed":
-                raise ModelError(event["error"]["message"])
+                raise reported(event["error"]["message"])
             if event.get("type") == "item.completed" and event["item"]["type"] == "agent_message":
                 text = str(event["item"]["text"])
             elif event.get("type") == "turn.completed":

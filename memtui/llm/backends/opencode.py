@@ -10,11 +10,17 @@ from functools import partial
 from pathlib import Path
 
 from memtui.errors import ModelError
-from memtui.llm.backends.process import Finished, Workspace, locate, workspace
-from memtui.llm.call import Backend, Call, Json, Reply, Usage
+from memtui.llm.backends.process import Finished, Workspace, locate, reported, workspace
+from memtui.llm.call import Backend, Call, Json, Reply, Stop, Usage
 
 # A title of our own saves the request that would invent one.
 ARGUMENTS = ["run", "--agent", "memtui", "--title", "memtui", "--format", "json"]
+STOPS = {"length": Stop.LENGTH, "content-filter": Stop.REFUSAL}
+FREE_TIER = r"(?i)free.?tier|\b403\b|forbidden"
+FREE_TIER_NOTE = (
+    "OpenCode's free models refuse a request that offers no tools, and memtui offers none. "
+    "If this is one of them, name another as opencode:PROVIDER/MODEL. It said:"
+)
 CLEANUP_SECONDS = 60  # a busy machine must not leave the session behind
 V1_RETRYING = r'message="stream error".*? error[.\w]*="?([^"\n]+).*\n'
 V1_NO_INSTALL = {  # or it installs its plugin SDK in each new settings folder
@@ -26,6 +32,7 @@ V1_NO_INSTALL = {  # or it installs its plugin SDK in each new settings folder
 V1_SETTINGS = ("config.json", "opencode.json", "opencode.jsonc")
 V1_REFERENCES = r'"references?"(?=\s*:\s*\{)'
 V1_INSTRUCTIONS = r'("instructions"\s*:\s*\[)(?:"(?:[^"\\]|\\.)*+"|//.*|/\*(?s:.*?)\*/|[\s,])++'
+V1_LISTED = r'"instructions"\s*:\s*\[\s*"'
 # Built-in plugins only, less those that bring the user's texts, MCP servers and the one tool that ignores "deny".
 V2_PLUGINS = [
     "-*",
@@ -51,6 +58,15 @@ def connect() -> Backend:
 
 
 def _ask(program: str, call: Call) -> Reply:
+    try:
+        return _run(program, call)
+    except ModelError as error:
+        if re.search(FREE_TIER, str(error)):
+            raise ModelError(f"{FREE_TIER_NOTE} {error}") from None
+        raise
+
+
+def _run(program: str, call: Call) -> Reply:
     with workspace(program, call.checkpoint) as space:
         finished = space.run(["--version"])
         version = re.search(r"(\d+)\.\d+\.\d+", finished.stdout)
@@ -63,6 +79,7 @@ def _ask(program: str, call: Call) -> Reply:
 def _run_v1(space: Workspace, arguments: list[str], call: Call) -> Finished:
     space.variables |= _variables(call, {}) | {"OPENCODE_DB": ":memory:"}
     _hide_instructions(space)
+    _refuse_instructions(space)
     arguments = [*arguments, "--pure", "--print-logs", "--log-level", "ERROR"]
     return space.run(arguments, call.prompt, retrying=V1_RETRYING)
 
@@ -76,9 +93,24 @@ def _hide_instructions(space: Workspace) -> None:
     if changed := _unlisting(base / "opencode", V1_SETTINGS):
         space.variables["XDG_CONFIG_HOME"] = space.mirror(base, "config", {"opencode": None})
         space.mirror(base / "opencode", "config/opencode", changed | V1_NO_INSTALL)
+    if changed := _unlisting(Path.home() / ".opencode", V1_SETTINGS):
+        mirror = space.mirror(Path.home() / ".opencode", "home/.opencode", changed | V1_NO_INSTALL)
+        space.variables["OPENCODE_TEST_HOME"] = os.path.dirname(mirror)
     extra = Path(os.environ.get("OPENCODE_CONFIG") or space.folder)
     if changed := _unlisting(extra.parent, [extra.name]):
         space.variables["OPENCODE_CONFIG"] = os.path.join(space.mirror(extra.parent, "extra", changed), extra.name)
+
+
+def _refuse_instructions(space: Workspace) -> None:
+    """Raise if its merged settings still list some, as an organisation's may."""
+    finished = space.run(["debug", "config", "--pure"])
+    if finished.code:
+        raise finished._replace(stdout="").failure()  # the settings hold keys
+    if re.search(V1_LISTED, finished.stdout):
+        raise ModelError(
+            "OpenCode would send the files that its settings list under `instructions`, unredacted, and memtui cannot "
+            "leave them out. `opencode debug config` shows them. Use OpenCode 2.x, or pick another model"
+        )
 
 
 def _unlisting(folder: Path, names: Iterable[str]) -> dict[str, str | None]:
@@ -134,17 +166,19 @@ def _variables(call: Call, extra: Json) -> dict[str, str]:
 
 
 def _reply(finished: Finished) -> Reply:
-    text, usage = "", Usage()
+    text, usage, stop = "", Usage(), Stop.DONE
     for event in finished.events():
         if event.get("type") == "error":
             error = event["error"]
-            raise ModelError(error.get("data", {}).get("message") or error.get("message") or error)
+            details = error.get("data") or error
+            status = details.get("statusCode") or details.get("status") or ""
+            raise reported(f"{status} {details.get('message') or error}".strip())
         if event.get("type") == "text":
             text += event["part"]["text"]
         elif event.get("type") == "step_finish":
-            tokens = event["part"]["tokens"]
+            tokens, stop = event["part"]["tokens"], STOPS.get(event["part"].get("reason"), Stop.DONE)
             read = tokens["input"] + sum(tokens.get("cache", {}).values())
             usage = usage.plus(Usage(1, 0, read, tokens["output"], event["part"].get("cost")))
     if finished.code:
         raise finished.failure()
-    return Reply(text, usage._replace(calls=max(0, usage.calls - 1)))
+    return Reply(text, usage._replace(calls=max(0, usage.calls - 1)), stop)

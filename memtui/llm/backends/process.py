@@ -16,7 +16,10 @@ from typing import NamedTuple
 import psutil
 
 from memtui.errors import ModelError
-from memtui.llm.call import POLL_SECONDS, Json
+from memtui.llm.call import POLL_SECONDS, Json, Overloaded
+
+PASSING = r"(?i)\b(?:408|429|5\d\d)\b|overloaded|rate.?limit|too many requests|high demand|internal server|unavailable"
+LASTING = r"(?i)usage limit|quota|credit|\b40[0-4]\b"
 
 
 class Finished(NamedTuple):
@@ -103,12 +106,18 @@ class Workspace:
             while process.poll() is None:
                 (checkpoint or self._checkpoint)()
                 if retrying and (failed := re.search(retrying, _read(out) + _read(err))):
-                    raise ModelError(failed[1])
+                    raise reported(failed[1])
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(POLL_SECONDS)
         finally:
             _kill_tree(process)
         return Finished(process.returncode, _read(out), _read(err))
+
+
+def reported(message: str) -> ModelError:
+    """Return the error for what an agent says of a failed request, whose retry is then ours to make and count."""
+    passes = re.search(PASSING, message) and not re.search(LASTING, message)
+    return Overloaded(message) if passes else ModelError(message)
 
 
 def _read(path: Path) -> str:
