@@ -41,7 +41,7 @@ def test_a_date_fix_is_applied_unasked_only_with_a_recorded_date(server, folder)
     undated = note(folder, "undated", "The van broke down yesterday.", day=None)
     server.answer = answering(dates=every_note("dates"))
     report = ok("dream", *CHECKED)
-    assert (kinds(report["applied"]), kinds(report["pending"])) == (["dates"], ["dates"])
+    assert (kinds(report["applied"]), kinds(report["pending"])) == (["dates"], [])
     assert "The stocktake began on 2026-08-11." in dated.read_text()
     assert "yesterday" in undated.read_text()
 

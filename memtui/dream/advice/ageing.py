@@ -7,9 +7,10 @@ from typing import Any
 from memtui.dream.advice import guards
 from memtui.dream.advice.topics import Topic
 from memtui.language.compare import contradicts
-from memtui.language.dates import made_absolute, relative_phrases, saved_on, written_dates
+from memtui.language.dates import made_absolute, relative_phrases, written_dates
 from memtui.language.literals import listed, missing, numbers
 from memtui.language.tokens import sentences, share, stems
+from memtui.language.writing_day import stated_day, writing_day
 from memtui.llm.call import Json
 from memtui.llm.notes import shown
 from memtui.llm.schemas import line
@@ -21,6 +22,7 @@ from memtui.text import one_line
 TEMPORARY = re.compile(
     r"\b(?:until|till|deadline|due|expire\w*|ends?\b on|temporar\w+|freeze|for now|sprint|in progress|todo|wip)\b", re.I
 )
+AHEAD = re.compile(r"\b(?:will|is on|are on|scheduled|planned|upcoming|starts|by)\b", re.I)
 HABIT = re.compile(r"\b(?:always|never|every|each|whenever|if|when|default\w*|shows?|means?)\b", re.I)
 UPDATE = re.compile(
     r"^\W*(?:update[ds]?|edit|correction)\b|\b(?:no longer|not any ?more|instead|changed to)\b", re.I | re.M
@@ -31,8 +33,14 @@ SHORTEST_QUOTE = 8
 def may_expire(memory: Memory) -> bool:
     """Age proves nothing, so the memory itself must speak of a time."""
     text = text_of(memory)
-    has_passed = any(saved_on(memory) < day < date.today() for day in written_dates(text))
+    past, written = [day for day in written_dates(text) if day < date.today()], stated_day(memory)
+    has_passed = bool(past) and (written.day < max(past) if written else bool(AHEAD.search(text)))
     return has_passed or bool(TEMPORARY.search(text) or relative_phrases(text))
+
+
+def may_be_dated(memory: Memory) -> bool:
+    """Return whether it has relative dates, and something says from which day they count."""
+    return bool(relative_phrases(text_of(memory)) and writing_day(memory))
 
 
 def may_be_misdescribed(memory: Memory) -> bool:
@@ -47,13 +55,15 @@ def may_be_misdescribed(memory: Memory) -> bool:
 
 
 def _dated(memory: Memory, number: int) -> str:
-    return shown(memory, number, more=f"saved: {saved_on(memory)}\ntoday: {date.today()}")
+    written = stated_day(memory)
+    return shown(memory, number, more=f"saved: {written.day if written else 'unknown'}\ntoday: {date.today()}")
 
 
 def _dates_passed(memory: Memory) -> str:
     """An unchanged memory is asked about again only when time may have changed the answer."""
     passed = sum(day < date.today() for day in written_dates(text_of(memory)))
-    return f"{passed} {(date.today() - saved_on(memory)).days > 31}"
+    written = stated_day(memory)
+    return f"{passed} {(date.today() - written.day).days > 31 if written else date.today().strftime('%Y-%m')}"
 
 
 def _prune(memory: Memory, answer: Json) -> Json:
@@ -67,11 +77,13 @@ def _prune(memory: Memory, answer: Json) -> Json:
     }
 
 
-def _dates(memory: Memory, answer: Json) -> Json:
-    text, anchor = text_of(memory), saved_on(memory)
+def _dates(memory: Memory, answer: Json) -> Json | None:
+    if not (written := writing_day(memory)):
+        return None
+    text, anchor = text_of(memory), written.day
     phrases = relative_phrases(text)
     doubts = {
-        "Only the file's mtime says when it was written.": not memory.dated,
+        "It may have been written on another day.": not written.is_sure,
         "It names other dates, so it may have been written over several days.": set(written_dates(text)) - {anchor},
         "The phrase may mean any day, and not the day of writing.": any(
             HABIT.search(sentence) or "today" in relative_phrases(sentence)
@@ -85,7 +97,7 @@ def _dates(memory: Memory, answer: Json) -> Json:
     return {
         "message": f"'{memory.title}' has dates that count from when it was written: {listed(phrases)}.",
         "checks": (
-            Check(True, f"Code worked out the dates from {anchor}, and changed nothing else."),
+            Check(True, f"Code worked out the dates from {anchor} ({written.source}), and changed nothing else."),
             *(Check(False, doubt) for doubt, holds in doubts.items() if holds),
         ),
         "options": option("Write the dates out", Edit(memory.id, Fields(**draft))),

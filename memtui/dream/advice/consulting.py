@@ -15,10 +15,9 @@ from memtui.dream.advice.topics import questions
 from memtui.dream.run import Dream, project_of
 from memtui.dream.schedule import ANSWERS
 from memtui.errors import MemtuiError, ModelError
-from memtui.language.dates import relative_phrases
 from memtui.llm import Model
-from memtui.llm.call import CapReached, PromptTooLarge, TimeUp
-from memtui.memory import Memory, grouped, is_fixed, text_of
+from memtui.llm.call import BadAnswer, CapReached, PromptTooLarge, RefusedBefore, TimeUp
+from memtui.memory import Memory, grouped, is_fixed
 from memtui.plan import Plan
 from memtui.review.finding import Code, Finding, accepted
 from memtui.review.preview import preview
@@ -55,17 +54,20 @@ def consult(
 
 
 def _run(model: Model, tasks: list[Callable[[], None]], progress: Progress) -> tuple[list[str], list[str]]:
-    """The errors, and why tasks were skipped."""
+    """Return the errors, and what was left undone. A question with no usable answer holds up no other."""
     errors: list[str] = []
+    bad_answers: list[str] = []
     skipped: list[str] = []
 
     def attempt(task: Callable[[], None]) -> None:
         try:
             task()
+        except (PromptTooLarge, RefusedBefore) as error:
+            skipped.append(str(error))
+        except BadAnswer as error:
+            bad_answers.append(str(error))
         except (ModelError, TimeUp) as error:
             errors.append(str(error))
-        except PromptTooLarge as error:
-            skipped.append(str(error))
         except CapReached as error:
             if len(errors) < ERRORS_UNTIL_STOP:
                 skipped.append(f"{error} The next run goes on from there.")
@@ -79,7 +81,7 @@ def _run(model: Model, tasks: list[Callable[[], None]], progress: Progress) -> t
                 progress("Asking the model", done, len(tasks))
         finally:
             model.stop()
-    return list(dict.fromkeys(errors)), list(dict.fromkeys(skipped))
+    return list(dict.fromkeys(errors + bad_answers)), list(dict.fromkeys(skipped + model.dropped))
 
 
 def _tasks(
@@ -96,7 +98,7 @@ def _tasks(
         store = stores[shelf[0].store]
         own = [memory for memory in shelf if memory.kind == "memory" and not is_fixed(memory)]
         described = [memory for memory in own if "description" in editable(memory)]
-        yield from questions(asker, ageing.DATES, [m for m in own if relative_phrases(text_of(m))])
+        yield from questions(asker, ageing.DATES, [m for m in own if ageing.may_be_dated(m)])
         yield from questions(asker, ageing.PRUNE, [m for m in own if ageing.may_expire(m)])
         if own:
             yield from questions(asker, reshaping.SHORTEN, reshaping.long_lines(store, Plan(dream.state), own))
