@@ -74,7 +74,8 @@ def _turns_in(record: dict[str, Any]) -> Iterator[Turn]:
 
 def _turn(record: dict[str, Any], role: str, text: str, *, aside: bool = False) -> Turn:
     moment = parse_time(record.get("timestamp")) or 0
-    return Turn(string(record.get("uuid")), role, text, moment, string(record.get("cwd")), aside)
+    folder, branch = string(record.get("cwd")), string(record.get("gitBranch"))
+    return Turn(string(record.get("uuid")), role, text, moment, folder, aside, branch=branch)
 
 
 def _by_person(record: dict[str, Any]) -> bool:

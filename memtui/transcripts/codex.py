@@ -27,7 +27,7 @@ def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
 
 
 def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
-    folder, family, count = "", conversation.id, 0
+    folder, branch, family, count = "", "", conversation.id, 0
     for record in records(conversation.paths[0], _may_be_turn, warn):
         payload = json_object(record.get("payload"))
         moment = parse_time(record.get("timestamp")) or 0
@@ -35,6 +35,7 @@ def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
             if payload.get("thread_source") not in (None, "user") or isinstance(payload.get("source"), dict):
                 raise ByATool
             folder = folder or string(payload.get("cwd"))
+            branch = branch or string(json_object(payload.get("git")).get("branch"))
             family = string(payload.get("forked_from_id") or payload.get("id")) or family
         elif payload.get("type") == "function_call":
             if SAVING_TOOL.search(f"{payload.get('namespace')} {payload.get('name')}"):
@@ -45,7 +46,8 @@ def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
             if role and (text := own_words(text_in(item.get("content") or item.get("message")))):
                 count += 1
                 # The old form has no ids. This one comes out the same in a fork that copied its history.
-                yield Turn(string(item.get("id")) or short_id(family, str(count), text), role, text, moment, folder)
+                name = string(item.get("id")) or short_id(family, str(count), text)
+                yield Turn(name, role, text, moment, folder, branch=branch)
 
 
 def _may_be_turn(line: bytes) -> bool:

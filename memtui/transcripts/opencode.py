@@ -2,8 +2,9 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from typing import Any, NamedTuple
 
 from memtui.config import Settings
@@ -17,6 +18,8 @@ from memtui.transcripts.values import blocks, seconds, string, text_in
 
 MESSAGES = {"session": "message", "session_v2": "session_message"}  # by the table of their sessions
 BACKGROUND_AGENTS = ("memtui", "opencode-memory-", "harnmem", "memsearch")
+
+Parse = Callable[[Any], dict[str, Any]]
 
 
 class Message(NamedTuple):
@@ -56,10 +59,11 @@ def _sessions(path: str) -> list[Conversation]:
 def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
     """2.x copied the sessions of 1.x with their ids, and either may have added to one since."""
     found: dict[str, list[Turn]] = {}
+    parse = partial(parsed, path=conversation.paths[0], warn=warn)
     with closing(reading(conversation.paths[0])) as db:
         present = tables(db)
         for table, messages in (("session_v2", _messages_v2), ("session", _messages_v1)):
-            for message in messages(db, conversation.id, present) if table in present else ():
+            for message in messages(db, conversation.id, present, parse) if table in present else ():
                 if string(message.data.get("agent")).startswith(BACKGROUND_AGENTS):
                     raise ByATool
                 found.setdefault(message.id, list(_turns_in(message, conversation.folder)))
@@ -94,19 +98,19 @@ def tables(db: sqlite3.Connection) -> set[str]:
     return {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
 
-def _messages_v1(db: sqlite3.Connection, session: str, present: set[str]) -> Iterator[Message]:
+def _messages_v1(db: sqlite3.Connection, session: str, present: set[str], parse: Parse) -> Iterator[Message]:
     rows = db.execute(
         "SELECT m.id, m.time_created, m.data, m.time_created < s.time_created FROM message m "
         "JOIN session s ON s.id = m.session_id WHERE s.id = ? ORDER BY m.time_created, m.id",
         [session],
     )
     for name, created, stored, copied in rows:
-        parts = [parsed(row[0]) for row in db.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [name])]
-        data = parsed(stored)
+        parts = [parse(row[0]) for row in db.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [name])]
+        data = parse(stored)
         yield Message(name, seconds(created), data.get("role"), data, parts, bool(copied))
 
 
-def _messages_v2(db: sqlite3.Connection, session: str, present: set[str]) -> Iterator[Message]:
+def _messages_v2(db: sqlite3.Connection, session: str, present: set[str], parse: Parse) -> Iterator[Message]:
     rows = db.execute(
         "SELECT m.id, m.time_created, m.type, m.data, m.time_created < s.time_created FROM session_message m "
         "JOIN session_v2 s ON s.id = m.session_id WHERE s.id = ? AND m.type IN ('user', 'assistant') ORDER BY m.seq",
@@ -114,10 +118,10 @@ def _messages_v2(db: sqlite3.Connection, session: str, present: set[str]) -> Ite
     )
     own_parts = "SELECT type, data FROM session_part WHERE message_id = ? ORDER BY ordinal"
     for name, created, role, stored, copied in rows:
-        data = parsed(stored)
+        data = parse(stored)
         parts = blocks(data.get("content")) if role == ASSISTANT else [{"type": "text", "text": data.get("text")}]
         if role == ASSISTANT and "session_part" in present:
-            parts = [{"type": kind, **parsed(part)} for kind, part in db.execute(own_parts, [name])] or parts
+            parts = [{"type": kind, **parse(part)} for kind, part in db.execute(own_parts, [name])] or parts
         yield Message(name, seconds(created), role, data, parts, bool(copied))
 
 

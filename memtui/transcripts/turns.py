@@ -17,6 +17,8 @@ INJECTED = re.compile(
     r"|claude-mem-context|ide_selection|ide_opened_file|file(?= name=\"))(?:\s[^<>]{0,2000})?>.*?(?:</\1>|\Z)",
     re.DOTALL,
 )
+# Claude Code wraps these around a sentence that rests on a memory. The sentence stays.
+CITATION = re.compile(r"</?cc-memory(?:\s[^<>]{0,2000})?>")
 SAVING_TOOL = re.compile(r"(?i)(?:memtui|memory|harnmem).{0,20}(?:save|add|create|store|write|remember|update)")
 
 Warn = Callable[[str], None]
@@ -47,7 +49,8 @@ class Turn(NamedTuple):
     folder: str = ""
     aside: bool = False  # the user said it while the agent was at work
     copied: bool = False  # a fork's history, under a new id
+    branch: str = ""  # of git, where the agent records it
 
 
 def own_words(text: str) -> str:
-    return readable(INJECTED.sub("", text) if "<" in text else text).strip()
+    return readable(CITATION.sub("", INJECTED.sub("", text)) if "<" in text else text).strip()
