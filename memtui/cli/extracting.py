@@ -24,6 +24,8 @@ def source(options: Namespace) -> None:
         return
     write(f"{AGENTS[found.agent or '']}, conversation {found.conversation}")
     write(found.path or "The agent no longer has its transcript.")
+    if found.branch:
+        write(f"On the branch {found.branch}")
     if found.quote:
         write(f'\nYou said on {_when(found.time or 0)}: "{found.quote}"')
     for repeat in found.repeats:

@@ -31,6 +31,7 @@ class Provenance(NamedTuple):
     turns: list[Turn]  # with secrets redacted
     at: int | None  # the source among `turns`
     repeats: list[dict[str, Any]]
+    branch: str | None
 
     def public(self) -> dict[str, Any]:
         turns = [{"id": turn.id, "role": turn.role, "text": turn.text, "time": iso(turn.time)} for turn in self.turns]
@@ -53,7 +54,9 @@ def source_of(engine: Engine, memory: Memory) -> Provenance:
     kept = engine.state.record(PROVENANCE, memory.id) or {}
     agent = kept.get("conversation", "").partition(":")[0] or None
     repeats = engine.state.record(REPEAT, memory.id) or []
-    gone = Provenance(agent, session, None, kept.get("quote"), kept.get("time"), [], None, repeats)
+    gone = Provenance(
+        agent, session, None, kept.get("quote"), kept.get("time"), [], None, repeats, kept.get("branch") or None
+    )
     for conversation in sources.conversations(engine.settings):
         if conversation.id == session or (len(session) == SHORTEST_ID and conversation.id.startswith(session)):
             turn_id = kept.get("turn") or dict(memory.details).get("turn")
