@@ -10,20 +10,19 @@ from contextlib import suppress
 from memtui.stores.claude.layout import Layout
 from memtui.stores.files import json_file, stamp_of, subfolders
 
+CLAUDE_LOCK = ".consolidate-lock"
 CLAUDE_LOCK_SECONDS = 3600
+CLAUDE_STALE_SECONDS = 7 * 86400
 PLUGIN_HEARTBEAT_SECONDS = 600
 PLUGIN_UNREADABLE_SECONDS = 5
 
 
 def dreaming(layout: Layout, root: str) -> str | None:
     """Who is consolidating this memory folder now, if anyone. Neither lock is ever written."""
-    lock = os.path.join(root, ".consolidate-lock")
+    lock = os.path.join(root, CLAUDE_LOCK)
     # That lock is never released, so only a live process and a recent start mean busy.
-    with suppress(OSError, ValueError):
-        if os.path.isfile(lock) and _age(lock) < CLAUDE_LOCK_SECONDS:
-            with open(lock, "rb") as file:
-                if _alive(int(file.read(32))):
-                    return f"Claude Code may be dreaming: it took {lock} within the last hour and is still running."
+    if _age(lock) < CLAUDE_LOCK_SECONDS and _names_a_live_process(lock):
+        return f"Claude Code may be dreaming: it took {lock} within the last hour and is still running."
     for lock in _plugin_locks(layout, root):
         if _held(lock):
             return f"The opencode-claude-memory plugin is at work: it holds {lock}."
@@ -31,8 +30,12 @@ def dreaming(layout: Layout, root: str) -> str | None:
 
 
 def stale_locks(layout: Layout, root: str) -> list[str]:
-    """Only the plugin's. Claude Code's own lock is also its schedule, and is meant to stay."""
-    return [lock for lock in _plugin_locks(layout, root) if os.path.isfile(lock) and not _held(lock)]
+    """Return the locks whose holder has gone. Claude Code's is also its daily schedule, so a recent one must stay."""
+    stale = [lock for lock in _plugin_locks(layout, root) if os.path.isfile(lock) and not _held(lock)]
+    own = os.path.join(root, CLAUDE_LOCK)
+    if os.path.isfile(own) and _age(own) > CLAUDE_STALE_SECONDS and not _names_a_live_process(own):
+        stale.append(own)
+    return stale
 
 
 def plugin_trashes(layout: Layout, roots: list[str]) -> Iterator[tuple[str, str]]:
@@ -44,6 +47,14 @@ def plugin_trashes(layout: Layout, roots: list[str]) -> Iterator[tuple[str, str]
             owners[custom] = by_hash.get(os.path.basename(custom), owners[state])
         for folder, root in owners.items():
             yield from ((root, deletion) for deletion in subfolders(os.path.join(folder, "trash")))
+
+
+def _names_a_live_process(lock: str) -> bool:
+    with suppress(OSError, ValueError):
+        if os.path.isfile(lock):
+            with open(lock, "rb") as file:
+                return _alive(int(file.read(32)))
+    return False
 
 
 def _held(lock: str) -> bool:
