@@ -1,7 +1,7 @@
 """Dream: the doctor's checks of index lines, duplicates, and what a model adds. The app and the command call this."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from typing import Any
 
@@ -9,7 +9,7 @@ from memtui.dream import schedule
 from memtui.engine import review
 from memtui.engine.core import Engine
 from memtui.engine.exclusion import why_kept_from_models
-from memtui.engine.runs import model_factory, run_lock
+from memtui.engine.runs import RunKind, model_factory, run_lock, tracked, unfinished
 from memtui.errors import Busy
 from memtui.memory import Memory
 from memtui.review.finding import Source, accepted
@@ -40,12 +40,13 @@ def dream(
 
     settings, state = engine.settings, engine.state
     connect = model_factory(engine, model, max_calls, timeout, cancelled) if model else None
-    with _alone(engine, dry_run):
+    with _alone(engine, dry_run), ExitStack() as tracking:
         engine.refresh(progress=partial(progress, "Reading memories"))
         if if_due and (why := schedule.why_not_due(state, settings, selection.project)):
             if not dry_run:
                 schedule.record_skip(state, why)
             return Report(pending=review.waiting(engine, selection), model=model, skipped=[why])
+        tracking.enter_context(tracked(engine, RunKind.DREAM, model, dry_run=dry_run))
         memories, busy = _available(engine, selection)
         context, queue = check_context(engine, memories), review.queue(engine)
         ids = {memory.id for memory in memories}
@@ -82,7 +83,8 @@ def dream(
 def dream_status(engine: Engine) -> dict[str, Any]:
     """Return the model, how many findings wait, and the last runs."""
     waiting = len(review.waiting(engine))
-    return {"model": engine.settings.model_for("dream"), "waiting": waiting, **schedule.last_runs(engine.state)}
+    runs = schedule.last_runs(engine.state) | unfinished(engine, RunKind.DREAM)
+    return {"model": engine.settings.model_for("dream"), "waiting": waiting, **runs}
 
 
 def _available(engine: Engine, selection: Selection) -> tuple[list[Memory], list[str]]:
@@ -100,7 +102,7 @@ def _available(engine: Engine, selection: Selection) -> tuple[list[Memory], list
 def _alone(engine: Engine, dry_run: bool) -> Iterator[None]:
     """Be the only dream, and record it when something is busy."""
     try:
-        with run_lock(engine, "dream.lock", "dream"):
+        with run_lock(engine, RunKind.DREAM):
             yield
     except Busy as error:
         if not dry_run:

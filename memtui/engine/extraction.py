@@ -12,11 +12,12 @@ from memtui.engine import review
 from memtui.engine.core import Engine
 from memtui.engine.exclusion import why_kept_from_models
 from memtui.engine.provenance import note_repeats
-from memtui.engine.runs import model_factory, run_lock
+from memtui.engine.runs import RunKind, model_factory, run_lock, tracked, unfinished
 from memtui.errors import Busy, MemtuiError, UsageError
 from memtui.extract import journal
 from memtui.extract.backlog import WATERMARK, Backlog
 from memtui.extract.fact import Fact
+from memtui.extract.failures import FAILURES, Failures
 from memtui.extract.known import Known
 from memtui.extract.proposing import finding_for, refusal
 from memtui.extract.run import Extraction, Job, as_memory
@@ -37,6 +38,10 @@ from memtui.transcripts.turns import AGENTS, Conversation
 
 NEWEST = 5  # conversations in a plain run
 RUNS = Records[dict[str, Any]]("extract-run")  # "last"
+SET_ASIDE = (
+    "Turns of {} are set aside, since {} refused them or answered badly twice. Another model reads them at once. "
+    "This one is asked again after a day or more, unless it refused."
+)
 NO_MODEL = (
     "Extraction needs a model, and none is chosen, so nothing was sent. Give --model, set MEMTUI_MODEL, "
     f"put extract_model in config.toml, or choose one in the app. A model is {FORMS}."
@@ -62,11 +67,13 @@ def extract(
     settings, store = engine.settings, selection.store or engine.settings.extract_store
     if store not in engine.stores:
         raise UsageError(f"'extract_store' must be one of {', '.join(engine.stores)}, not '{store}'.")
-    connect = model_factory(engine, chosen_model(engine, model), max_calls, timeout, cancelled)
-    with run_lock(engine, "extract.lock", "extraction"):
+    spec = chosen_model(engine, model)
+    connect = model_factory(engine, spec, max_calls, timeout, cancelled)
+    with run_lock(engine, RunKind.EXTRACT), tracked(engine, RunKind.EXTRACT, spec, dry_run=dry_run):
         engine.refresh(progress=partial(progress, "Reading memories"))
         skipped: list[str] = []
-        backlog = Backlog(settings, engine.state.records(WATERMARK), skipped.append)
+        failures = Failures(spec, engine.state.records(FAILURES))
+        backlog = Backlog(settings, engine.state.records(WATERMARK), skipped.append, failures)
         since = time.time() - min(days, 100_000) * 86400 if days else float("-inf")
         found = sources.conversations(settings, skipped.append)
         found = [one for one in found if one.modified >= since and one.agent in (AGENTS if agents is None else agents)]
@@ -77,9 +84,12 @@ def extract(
             announce(f"{counted(len(jobs), 'conversation')} to read: about {counted(calls, 'call')}.{capped}")
         run.over(jobs, calls, progress)
         report = _conclude(engine, run, selection, store, unattended, dry_run).using(run.model)
+        if backlog.set_aside:
+            skipped.append(SET_ASIDE.format(counted(len(backlog.set_aside), "conversation"), spec))
         skipped = [*dict.fromkeys(skipped), *run.skipped, *report.skipped]
         report = report._replace(skipped=skipped, usage=report.usage if jobs else None)
         if not dry_run:
+            engine.state.keep(FAILURES, failures.changed)
             engine.state.keep(WATERMARK, backlog.moved)  # last: a run that dies before this is simply read again
             engine.state.keep(RUNS, {"last": report.summary() | {"skipped": skipped}})
         return report
@@ -90,7 +100,9 @@ def extraction_status(engine: Engine) -> dict[str, Any]:
     backlog = Backlog(engine.settings, engine.state.records(WATERMARK), lambda message: None)
     changed = sum(1 for _ in backlog.changed(sources.conversations(engine.settings)))
     last = engine.state.record(RUNS, "last")
-    return {"model": engine.settings.model_for("extract"), "backlog": changed, "last_run": last}
+    return {"model": engine.settings.model_for("extract"), "backlog": changed, "last_run": last} | unfinished(
+        engine, RunKind.EXTRACT
+    )
 
 
 def chosen_model(engine: Engine, given: str | None) -> str:
@@ -108,10 +120,14 @@ def _jobs(
     most: int | None,
     skipped: list[str],
 ) -> tuple[list[Job], int]:
-    """The newest conversations with something to ask about, oldest first, and how many calls they take."""
+    """Return the newest conversations with something to ask about, oldest first, and how many calls they take.
+
+    Those on which the model has failed come after them, and take none of their places.
+    """
     project_of, obstacle = cache(partial(_project_of, engine)), cache(partial(_obstacle, engine, store))
     private = cache(partial(why_kept_from_models, engine.settings))
     jobs: list[Job] = []
+    retries: list[Job] = []
     calls = 0
     for changed in backlog.changed(found):
         if changed.folder and wanted not in (None, project_of(changed.folder)):
@@ -126,24 +142,29 @@ def _jobs(
                 backlog.pass_over(conversation)
                 skipped.append(why_not)
                 continue
-            count = sum(1 for _ in backlog.waiting(conversation, redacted=False)) if conversation else 0
+            waiting = backlog.waiting(conversation, redacted=False) if conversation else ()
+            failed = [backlog.failures.has_failed(window) for window in waiting]
         except MemtuiError as error:
             skipped.append(str(error))
             continue
-        if not (conversation and count):
+        if not (conversation and failed):
             backlog.advance(changed, [], finished=True)
         elif why := obstacle(project):
             if wanted:
                 raise why
             skipped.append(str(why))
+        elif all(failed):
+            if len(retries) != most:
+                retries.append((conversation, project))
+                calls += len(failed)
         elif len(jobs) == most:
             skipped.append("Older conversations wait. The next run takes more, and `extract --days N` takes them all.")
             break
         else:
             jobs.append((conversation, project))
-            calls += count
-    engine.projects.learn(project for _, project in jobs if project)
-    return jobs[::-1], calls
+            calls += len(failed)
+    engine.projects.learn(project for _, project in jobs + retries if project)
+    return jobs[::-1] + retries[::-1], calls
 
 
 def _project_of(engine: Engine, folder: str) -> str | None:

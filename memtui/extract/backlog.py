@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import TypedDict
 
 from memtui.config import Settings
-from memtui.extract.windows import Window, key_of, pieces, windows
+from memtui.extract.failures import Failures
+from memtui.extract.windows import Piece, Window, key_of, pieces, windows
 from memtui.storage.records import Records
 from memtui.transcripts import opencode, sources
 from memtui.transcripts.exchanges import Exchange, exchanges
@@ -27,8 +28,12 @@ UNREAD: Watermark = {"stamp": None, "turns": [], "folder": ""}
 
 
 class Backlog:
-    def __init__(self, settings: Settings, watermarks: dict[str, Watermark], warn: Warn) -> None:
+    def __init__(
+        self, settings: Settings, watermarks: dict[str, Watermark], warn: Warn, failures: Failures | None = None
+    ) -> None:
         self._settings, self._marks, self._warn = settings, watermarks, warn
+        self.failures = failures or Failures("", {})
+        self.set_aside: set[str] = set()  # conversations with turns that the model is not asked about now
         self.moved: dict[str, Watermark] = {}  # to be kept once the run's result is safe
         self._withheld: dict[str, list[str]] = {}
         self._private: set[str] = set()
@@ -57,13 +62,23 @@ class Backlog:
     def waiting(self, conversation: Conversation, *, redacted: bool = True) -> Iterator[Window]:
         """Counting calls needs no redaction, which is the slow part."""
         some = pieces(self._exchanges(conversation), self._new_in(conversation), redacted=redacted)
-        return windows(piece for piece in some if piece.key not in self._done)
+
+        def is_due(piece: Piece) -> bool:
+            if piece.key in self._done:
+                return False
+            if self.failures.is_set_aside(piece):
+                self.set_aside.add(conversation.key)
+                return False
+            return True
+
+        return windows(filter(is_due, some))
 
     def advance(self, conversation: Conversation, window: Window, *, finished: bool) -> None:
         mark = self.moved.get(conversation.key) or self._marks.get(conversation.key, UNREAD)
         keys = [*mark["turns"], *self._withheld.pop(conversation.key, ()), *(piece.key for piece in window)]
         self._done.update(keys)
-        stamp = conversation.stamp if finished else None
+        self.failures.clear(window)
+        stamp = conversation.stamp if finished and conversation.key not in self.set_aside else None
         self.moved[conversation.key] = {
             "stamp": stamp,
             "turns": list(dict.fromkeys(keys)),
@@ -87,6 +102,7 @@ class Backlog:
                 self._withheld.setdefault(conversation.key, []).append(key)
                 self._done.add(key)
             handled = said.copied or said.time <= mined_until or (exchange.saved and not self._settings.extract_journal)
-            return not handled and key not in self._done
+            # The last piece of a long turn has the turn's key, and may be done while an earlier one failed.
+            return not handled and (key not in self._done or key in self.failures.turns)
 
         return is_new

@@ -11,6 +11,7 @@ class Quote(NamedTuple):
     turn: str
     time: float
     quote: str  # with secrets redacted
+    branch: str = ""
 
 
 class Fact(NamedTuple):
@@ -21,6 +22,7 @@ class Fact(NamedTuple):
     scope: str = "project"
     known: Memory | None = None  # the one that it updates or repeats
     checks: tuple[Check, ...] = ()
+    offer: str = ""  # the agent's words, where the quote only picks them
 
     @property
     def unflagged(self) -> bool:

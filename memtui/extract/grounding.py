@@ -2,27 +2,29 @@
 
 import calendar
 import re
-from collections.abc import Iterable
 from datetime import date
 
 from memtui.errors import ModelError
+from memtui.extract.choices import offer_behind
 from memtui.extract.fact import Fact, Quote
 from memtui.extract.windows import Piece, Window
-from memtui.language.compare import ENVIRONMENTS, contradicts
+from memtui.language.compare import ENVIRONMENTS
 from memtui.language.dates import WRITTEN, made_absolute, relative_phrases, written_dates
 from memtui.language.literals import listed, missing, numbers
+from memtui.language.polarity import reverses
 from memtui.language.tokens import sentences, share, stems, words
 from memtui.llm.call import Json
 from memtui.llm.notes import ELISION
 from memtui.memory import Fields
 from memtui.review.finding import Check
-from memtui.secrets import find_secrets
+from memtui.secrets import find_secrets, redact
 from memtui.secrets.placeholders import PLACEHOLDER
 from memtui.text import one_line, printable
 
 QUOTED = "**Said on "  # starts the last line of a body
 OWN_WORDS = 0.5  # of a fact's words, to be saved unasked
 RELATED = 0.2
+MAIN_BRANCHES = ("", "HEAD", "main", "master", "trunk")
 FRAMING = "user prefer want project repo repository should rule decide decided instead rather"
 PASSING = re.compile(
     r"(?i)\b(?:(?:just|only) (?:for )?(?:this (?:once|time|one|experiment|task|run|session)|today|now))\b"
@@ -40,13 +42,16 @@ ERRAND = re.compile(
 
 
 def is_whole(answer: Json, window: Window) -> None:
-    """A text that only refers to the rest is a failed answer, not a poor fact."""
-
-    def elides(texts: Iterable[str]) -> bool:
-        return any(ELISION.search(re.sub(PLACEHOLDER, "", text)) for text in texts)
-
-    if elides(item["fact"] for item in answer["memories"]) and not elides(piece.said.text for piece in window):
+    """Raise if every fact only refers to the rest of its text, which is a failed answer and not a poor fact."""
+    if answer["memories"] and all(_elides(item["fact"], window) for item in answer["memories"]):
         raise ModelError("the answer leaves text out and only refers to it")
+
+
+def _elides(fact: str, window: Window) -> bool:
+    def refers(text: str) -> bool:
+        return bool(ELISION.search(re.sub(PLACEHOLDER, "", text)))
+
+    return refers(fact) and not any(refers(piece.said.text) for piece in window)
 
 
 def grounded(item: Json, window: Window, conversation: str, earlier: str) -> Fact:
@@ -57,15 +62,18 @@ def grounded(item: Json, window: Window, conversation: str, earlier: str) -> Fac
     written = "\n".join(item[part] for part in ("name", "description", "fact"))
     if _holds_secret(written):
         return Fact("new", Fields("a-secret")).refused("It holds a secret.")
-    quote, piece = _quoted(item["quote"], window)
+    quote, piece = _quoted(item["quote"], substance(item["fact"]), window)
     if piece is None:
         return fact.refused("Its quote is in none of the user's turns.")
     day, turn = date.fromtimestamp(piece.said.time), piece.said.text
-    fact = fact._replace(source=Quote(conversation, piece.said.id, piece.said.time, quote))
+    source = Quote(conversation, piece.said.id, piece.said.time, quote, redact(one_line(printable(piece.said.branch))))
+    fact = fact._replace(source=source)
     if EVERYWHERE.search(quote):
         fact = fact._replace(scope="user")
     if not (name and item["fact"]):
         return fact.refused("It is empty.")
+    if _elides(item["fact"], window):
+        return fact.refused("It leaves text out, and only refers to it.")
     if why := _not_lasting(quote, piece):
         return fact.refused(why)
 
@@ -75,6 +83,10 @@ def grounded(item: Json, window: Window, conversation: str, earlier: str) -> Fac
     shown = "\n".join([said, *(f"{p.before}\n{p.said.text}\n{p.reply}" for p in window)])
     if invented := _added(text, shown, day, with_names=False):
         return fact.refused(f"It invents what the conversation does not have: {listed(invented)}.")
+    if offer := offer_behind(substance(statement), quote, piece):
+        body = f'{statement}\n\n{QUOTED}{day}{on_branch(source)}:** "{quote}", in answer to: "{offer}"'
+        draft = fact.draft._replace(description=description, body=body)
+        return fact._replace(draft=draft, offer=offer).flagged("The user picked it, and the words are the agent's.")
     own = share(substance(statement), stems(said))
     if own < RELATED or not substance(statement) & stems(quote):
         return fact.refused("Its quote does not say this.")
@@ -84,7 +96,7 @@ def grounded(item: Json, window: Window, conversation: str, earlier: str) -> Fac
         checks.append(Check(False, f"The user's turn does not have: {listed(added)}."))
     if own < OWN_WORDS or share(substance(description), stems(f"{said} {statement}")) < RELATED:
         checks.append(Check(False, "Much of its wording is not the user's."))
-    if contradicts(quote, statement):
+    if reverses(quote, statement):
         checks.append(Check(False, "It may say the opposite of its quote."))
     if quote not in one_line(printable(re.sub(r"(?s)<pasted>.*?(?:</pasted>|$)", "\n", turn))):
         checks.append(Check(False, "Its quote is from pasted text, not the user's own words."))
@@ -103,8 +115,13 @@ def grounded(item: Json, window: Window, conversation: str, earlier: str) -> Fac
         if share(substance(part), stems(said)) >= least
         and not (part in statement or _holds_secret(part) or _added(part, said, day))
     ]
-    body = "\n\n".join(filter(None, [statement, "\n".join(extras), f'{QUOTED}{day}:** "{quote}"']))
+    body = "\n\n".join(filter(None, [statement, "\n".join(extras), f'{QUOTED}{day}{on_branch(source)}:** "{quote}"']))
     return fact._replace(draft=fact.draft._replace(description=description, body=body), checks=tuple(checks))
+
+
+def on_branch(source: Quote) -> str:
+    """Return the words that name its branch, unless that is the main one. A fact may hold only there."""
+    return "" if source.branch in MAIN_BRANCHES else f", on the branch {source.branch}"
 
 
 def substance(text: str) -> set[str]:
@@ -118,13 +135,14 @@ def _figures(text: str, other: str) -> list[str]:
     return list(dict.fromkeys(w for w in words(text) if w in shared and (w.isdigit() or w in ENVIRONMENTS)))
 
 
-def _quoted(quote: str, window: Window) -> tuple[str, Piece | None]:
-    """Only spacing, and marks that the model put around it, may differ."""
+def _quoted(quote: str, topic: set[str], window: Window) -> tuple[str, Piece | None]:
+    """Only spacing, and marks that the model put around it, may differ. A single word must be a whole turn."""
     for wanted in (quote, quote.strip("\"“”'.… ")):
         pattern = re.compile(rf"(?<!\w){re.escape(wanted)}(?!\w)", re.A)
-        for piece in window if len(words(wanted)) > 1 else ():
-            if pattern.search(one_line(printable(piece.said.text))):
-                return wanted, piece
+        turns = (piece for piece in window if len(words(wanted)) > 1 or words(wanted) == words(piece.said.text) != [])
+        found = [piece for piece in turns if pattern.search(one_line(printable(piece.said.text)))]
+        if found:  # a choice such as "the second one" may be made several times
+            return wanted, max(found, key=lambda piece: len(topic & stems(f"{piece.before} {piece.said.text}")))
     return quote, None
 
 

@@ -9,8 +9,9 @@ from memtui.extract.fact import Fact
 from memtui.extract.grounding import QUOTED, substance
 from memtui.extract.prompt import NOTE_CHARS
 from memtui.extract.windows import Window
-from memtui.language.compare import contradicts, environments
+from memtui.language.compare import environments
 from memtui.language.literals import listed, missing
+from memtui.language.polarity import reverses
 from memtui.language.tokens import share, stems
 from memtui.markdown.links import loose
 from memtui.memory import Fields, Memory, text_of
@@ -75,7 +76,8 @@ class Known:
 
     def _among_memories(self, fact: Fact, relation: str, named: Memory | None) -> Fact:
         assert fact.source
-        statement, quote = statement_of(fact.draft), fact.source.quote
+        statement = statement_of(fact.draft)
+        quote = statement if fact.offer else fact.source.quote  # "the second one" says nothing by itself
         topics = substance(statement), substance(quote)
 
         def likeness(note: Note) -> float:
@@ -85,7 +87,7 @@ class Known:
 
         def agrees(note: Note) -> bool:
             differs = missing(quote, note.text, with_names=False) or environments(quote) - environments(note.text)
-            return not (differs or (contradicts(quote, note.text) and contradicts(statement, note.text)))
+            return not (differs or (reverses(quote, note.text) and reverses(statement, note.text)))
 
         ranked = sorted(self._notes, key=lambda note: (-likeness(note), _is_gone(note.memory)))
         alike = [note for note in ranked if likeness(note) >= ALIKE]

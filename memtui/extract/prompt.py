@@ -23,7 +23,8 @@ Keep only what the user stated, and only if it outlasts the task. Its type is on
 - reference: where something is found outside the repository
 
 Leave out requests to do a piece of work, questions, progress, experiments, anything that only the assistant said, \
-and anything with a password or key.
+and anything with a password or key. Where the user picks one of the assistant's options, or agrees to its \
+proposal, quote the user's choice and state what was chosen.
 
 For each fact give:
 - quote: the user's words that state it, copied exactly from one <user> turn

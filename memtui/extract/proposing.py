@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from memtui.changes.transfer import Destination, nearest_type
 from memtui.extract.fact import Fact
+from memtui.extract.grounding import on_branch
 from memtui.extract.prompt import NOTE_CHARS
 from memtui.memory import Fields, short_id
 from memtui.review.finding import Code, Finding, Source, option, propose
@@ -19,7 +20,10 @@ def finding_for(fact: Fact, stores: dict[str, Store], store_name: str) -> Findin
     assert fact.source
     source, draft, known = fact.source, fact.draft, fact.known
     agent = AGENTS[source.conversation.partition(":")[0]]
-    message = f'{draft.name}: You said in {agent} on {date.fromtimestamp(source.time)}: "{source.quote}"'
+    when = f"{date.fromtimestamp(source.time)}{on_branch(source)}"
+    message = f'{draft.name}: You said in {agent} on {when}: "{source.quote}"'
+    if fact.offer:
+        message += f', in answer to: "{fact.offer}"'
     if fact.kind == "update" and known:
         replaces = "description" in stores[known.store].editable(known) and len(known.body) <= NOTE_CHARS
         fields = Fields(description=draft.description if replaces else None, body=draft.body)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from memtui.errors import MemtuiError
+from memtui.errors import MemtuiError, ModelError
 from memtui.extract.backlog import Backlog
 from memtui.extract.fact import Fact
 from memtui.extract.grounding import grounded, is_whole
@@ -12,13 +12,13 @@ from memtui.extract.known import WAITING, Known
 from memtui.extract.prompt import question
 from memtui.extract.windows import Window
 from memtui.llm import CapReached, Model
-from memtui.llm.call import TimeUp
+from memtui.llm.call import BadAnswer, TimeUp
 from memtui.memory import Fields, Memory, text_of
 from memtui.review.report import Progress
 from memtui.secrets import redact
 from memtui.transcripts.turns import Conversation
 
-ERRORS_UNTIL_STOP = 3
+ERRORS_UNTIL_STOP = 3  # in a row
 
 Job = tuple[Conversation, str | None]  # with its project
 
@@ -31,25 +31,43 @@ class Extraction:
         self.entries: list[Entry] = []
         self.errors: list[str] = []
         self.skipped: list[str] = []
+        self._asked = self._errors_in_a_row = 0
 
     def over(self, jobs: Sequence[Job], calls: int, progress: Progress) -> None:
-        done = failures = 0
         for conversation, project in jobs:
             try:
-                for window in self._backlog.waiting(conversation):
-                    progress("Asking the model", done, max(calls, done + 1))
-                    self._ask(conversation, project, window)
-                    self._backlog.advance(conversation, window, finished=False)
-                    done += 1
-                self._backlog.advance(conversation, [], finished=True)
+                self._read(conversation, project, calls, progress)
             except CapReached as error:
                 messages = self.errors if isinstance(error, TimeUp) else self.skipped
                 messages.append(f"{error} The next run goes on from there.")
-                return
+                break
             except MemtuiError as error:
-                self.errors += [str(error)] * (str(error) not in self.errors)
-                if (failures := failures + 1) == ERRORS_UNTIL_STOP:
+                self.errors.append(str(error))
+            if self._errors_in_a_row == ERRORS_UNTIL_STOP:
+                break
+        self.errors = list(dict.fromkeys(self.errors))
+        self.skipped += dict.fromkeys(self.model.dropped)
+
+    def _read(self, conversation: Conversation, project: str | None, calls: int, progress: Progress) -> None:
+        """Ask about each of its windows. One that fails stays unread, and the rest go on."""
+        failures, is_complete = self._backlog.failures, True
+        for window in self._backlog.waiting(conversation):
+            progress("Asking the model", self._asked, max(calls, self._asked + 1))
+            self._asked += 1
+            try:
+                self._ask(conversation, project, window)
+            except ModelError as error:
+                self.errors.append(str(error))
+                is_complete = False
+                # A bad answer, or a window that failed before, is no sign that the model is down.
+                self._errors_in_a_row += not (isinstance(error, BadAnswer) or failures.has_failed(window))
+                failures.add(window, error)
+                if self._errors_in_a_row == ERRORS_UNTIL_STOP:
                     return
+            else:
+                self._errors_in_a_row = 0
+                self._backlog.advance(conversation, window, finished=False)
+        self._backlog.advance(conversation, [], finished=is_complete)
 
     def _ask(self, conversation: Conversation, project: str | None, window: Window) -> None:
         known = self._known_in(project)
