@@ -11,6 +11,7 @@ from memtui.engine.describe import tilde
 from memtui.engine.dreams import dream_status
 from memtui.engine.extraction import extraction_status
 from memtui.engine.serving.idle import idle_status
+from memtui.engine.serving.recall import recall_status
 from memtui.search.selection import Selection
 
 
@@ -25,6 +26,7 @@ def status(options: Namespace) -> None:
         "trash": len(engine.trash()),
         "dream": dream,
         "extract": extraction_status(engine),
+        "recall": recall_status(engine),
         "agents": wiring if options.json else {agent: facts["state"] for agent, facts in wiring.items()},
         "on_idle": idle_status(engine),
         "config": engine.folders.config_file,

@@ -173,7 +173,6 @@ def test_stored_text_cannot_close_the_tag_or_steer_a_terminal(folder):
 
 def test_a_model_picks_only_when_one_is_set_for_recall(folder, monkeypatch):
     from memtui.engine.serving import recall
-    from memtui.llm.backends import openai  # noqa: F401  (its import must not count against the time)
 
     answers = [{"notes": [2, 99]}, {"notes": []}, Failure(500, "down"), HANG]
     with StandIn(lambda request: answers.pop(0)) as server:
@@ -189,6 +188,9 @@ def test_a_model_picks_only_when_one_is_set_for_recall(folder, monkeypatch):
             assert "before tax" in ask(f"{DISCOUNT} 3", session_id="3")
         monkeypatch.setattr(recall, "MODEL_SECONDS", 0.4)
         assert "before tax" in ask(f"{DISCOUNT} 4", session_id="4")
+    tally = ok("status")["recall"]
+    assert (tally["asked"], tally["fallbacks"], len(server.requests)) == (4, 2, 4)
+    assert "time cap" in tally["last_fallback"]["why"] or "No answer" in tally["last_fallback"]["why"]
 
 
 @pytest.mark.parametrize("stdin", ["", "{", "[]", "{}", b"\xff\xfe", '{"hook_event_name": "SessionStart", "cwd": 3}'])
