@@ -205,6 +205,16 @@ def test_a_prompt_over_the_context_fails_with_the_cure_and_is_read_after_it(home
     assert extract()["applied"]
 
 
+@pytest.mark.parametrize(("written", "fits"), [(100, True), (300, False)])
+def test_an_answer_that_runs_past_ollamas_context_fails_with_the_cure(server, monkeypatch, written, fits):
+    loaded = json.dumps({"models": [{"name": "m:latest", "context_length": 4096}]})
+    monkeypatch.setattr(Handler, "do_GET", lambda handler: handler.reply(200, "application/json", loaded))
+    more = {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": 3900, "completion_tokens": written}}
+    in_turn(server, Whole(completion().body | more))
+    report = extract()
+    assert report["applied"] if fits else "OLLAMA_CONTEXT_LENGTH" in report["errors"][0]
+
+
 def test_a_prompt_that_has_4096_tokens_by_chance_is_answered(server):
     in_turn(server, completion(prompt_tokens=4096), completion(prompt_tokens=4125))
     assert extract()["applied"]

@@ -56,6 +56,11 @@ def post(api: str, path: str, headers: dict[str, str], body: Json, call: Call) -
     raise ModelError(message)
 
 
+def get(api: str, url: str, headers: dict[str, str], call: Call) -> Any:
+    """Return the JSON at another address of the same server. Raises ValueError if it is none."""
+    return json.loads(_send(api, url, headers, None, call).data)
+
+
 def _retry_after(response: urllib3.BaseHTTPResponse) -> float | None:
     """Return the seconds that the server asks us to wait. The header holds a number or a date."""
     value = response.headers.get("retry-after", "")
@@ -66,7 +71,7 @@ def _retry_after(response: urllib3.BaseHTTPResponse) -> float | None:
     return None
 
 
-def _send(api: str, url: str, headers: dict[str, str], body: Json, call: Call) -> urllib3.BaseHTTPResponse:
+def _send(api: str, url: str, headers: dict[str, str], body: Json | None, call: Call) -> urllib3.BaseHTTPResponse:
     """Make one request. Leaving early shuts its connection, which also tells the server to stop."""
     outcome: Future[urllib3.BaseHTTPResponse] = Future()
     sockets: list[socket.socket] = []
@@ -83,8 +88,9 @@ def _send(api: str, url: str, headers: dict[str, str], body: Json, call: Call) -
                         call.checkpoint()
 
                 pool.ConnectionCls = Connection
+                method = "GET" if body is None else "POST"
                 # Text goes only where the user was told, and not where a redirect points.
-                outcome.set_result(manager.request("POST", url, json=body, headers=headers, redirect=False))
+                outcome.set_result(manager.request(method, url, json=body, headers=headers, redirect=False))
         except Exception as error:
             outcome.set_exception(error)
 

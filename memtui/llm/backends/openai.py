@@ -2,11 +2,12 @@
 
 import os
 import re
+from contextlib import suppress
 
 from memtui.errors import ModelError
 from memtui.llm import specs
-from memtui.llm.backends.http import OVER_CONTEXT, Rejected, post
-from memtui.llm.call import Adapted, Backend, Call, Json, Reply, Stop, Usage
+from memtui.llm.backends.http import OVER_CONTEXT, Rejected, get, post
+from memtui.llm.call import Adapted, Backend, Call, Json, Reply, Stop, TooLong, Usage
 from memtui.llm.schemas import is_strict
 
 HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
@@ -41,9 +42,14 @@ class Server:
                 raise Adapted(str(error)) from None
             raise error.explained() from None
         try:
-            return _reply(completion)
+            reply = _reply(completion)
         except (LookupError, TypeError, AttributeError, ValueError):
             raise ModelError(f"the reply is not a chat completion: {completion}") from None
+        size = _ollamas_context(headers, call) if completion.get("system_fingerprint") == "fp_ollama" else None
+        if size and reply.usage.input_tokens + reply.usage.output_tokens > size:
+            cut = TooLong(f"the prompt and its answer overflow Ollama's context of {size:,} tokens, so it cut the task")
+            return reply._replace(error=cut)
+        return reply
 
     def _body(self, call: Call) -> Json:
         messages = [{"role": "system", "content": call.system}, {"role": "user", "content": call.prompt}]
@@ -68,6 +74,16 @@ class Server:
         else:
             return False
         return True
+
+
+def _ollamas_context(headers: dict[str, str], call: Call) -> int | None:
+    """Return the size with which the model is loaded. Ollama also drops the prompt's start to go on with an answer."""
+    url = specs.base_url("openai").rstrip("/").removesuffix("/v1") + "/api/ps"
+    with suppress(ModelError, LookupError, TypeError, AttributeError, ValueError):  # an older version, or a gateway
+        for loaded in get("openai", url, headers, call)["models"]:
+            if loaded["name"].lower() in (call.model.lower(), f"{call.model.lower()}:latest"):
+                return int(loaded["context_length"])
+    return None
 
 
 def _reply(completion: Json) -> Reply:
