@@ -34,6 +34,10 @@ class Adapted(ModelError):
     """The server refused the request's form, and the back end will put the next one another way."""
 
 
+class NoAnswer(ModelError):
+    """One call's time is spent."""
+
+
 class BadAnswer(ModelError):
     """This question got no usable answer, though the model can be reached and others may."""
 

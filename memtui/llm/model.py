@@ -20,6 +20,7 @@ from memtui.llm.call import (
     Call,
     CapReached,
     Json,
+    NoAnswer,
     Overloaded,
     PromptTooLarge,
     Refusal,
@@ -179,7 +180,7 @@ class Model:
         def checkpoint() -> None:
             self._check_run()
             if time.monotonic() >= deadline:
-                raise ModelError(
+                raise NoAnswer(
                     f"no answer came within {self.caps.call_timeout:g} seconds. A slow model needs a longer --timeout"
                 )
 

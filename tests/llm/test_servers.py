@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memtui.llm import answers
+from memtui.llm import Caps, answers
 from tests.dream.helpers import answering, note
 from tests.extract.scripts import fact
 from tests.llm.conftest import SCHEMA
-from tests.standin import PROTOCOLS, Failure, Handler, Whole, anthropic_message, chat_completion
+from tests.standin import HANG, PROTOCOLS, Failure, Handler, Whole, anthropic_message, chat_completion
 from tests.support import claude_folder, ok, run
 from tests.transcripts.homes import talk
 
@@ -213,6 +213,15 @@ def test_an_answer_that_runs_past_ollamas_context_fails_with_the_cure(server, mo
     in_turn(server, Whole(completion().body | more))
     report = extract()
     assert report["applied"] if fits else "OLLAMA_CONTEXT_LENGTH" in report["errors"][0]
+
+
+def test_a_long_prompt_that_ollama_never_answers_gets_the_cure_too(home, server, monkeypatch):
+    loaded = json.dumps({"models": [{"name": "m", "context_length": 2048}]})
+    monkeypatch.setattr(Handler, "do_GET", lambda handler: handler.reply(200, "application/json", loaded))
+    monkeypatch.setattr(Caps, "for_run", lambda max_calls, timeout: Caps(call_timeout=0.2))
+    talk(home, "kiln " * 1500)
+    in_turn(server, HANG)
+    assert "OLLAMA_CONTEXT_LENGTH" in extract()["errors"][0]
 
 
 def test_a_prompt_that_has_4096_tokens_by_chance_is_answered(server):

@@ -2,18 +2,21 @@
 
 import os
 import re
+import time
 from contextlib import suppress
 
 from memtui.errors import ModelError
 from memtui.llm import specs
 from memtui.llm.backends.http import OVER_CONTEXT, Rejected, get, post
-from memtui.llm.call import Adapted, Backend, Call, Json, Reply, Stop, TooLong, Usage
+from memtui.llm.call import Adapted, Backend, Call, Json, NoAnswer, Reply, Stop, TooLong, Usage
 from memtui.llm.schemas import is_strict
 
 HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 STOPS = {"length": Stop.LENGTH, "content_filter": Stop.REFUSAL}
 ABOUT_FORMAT = r"(?i)response.format|json.(?:schema|object|mode)|structured.output|grammar"
 ABOUT_CAP = r"max_(?:completion_|output_|new_)?tokens|output tokens|in the completion"
+CHARS_PER_TOKEN = 2.5  # as in logs and code; prose has more
+LOOK_UP_SECONDS = 3
 
 
 def connect() -> Backend:
@@ -41,6 +44,11 @@ class Server:
             if self._adapt(body, str(error)):
                 raise Adapted(str(error)) from None
             raise error.explained() from None
+        except NoAnswer as error:  # a model that has lost its task tends to ramble
+            size = _ollamas_context(headers, call)
+            if size and len(call.system + call.prompt) / CHARS_PER_TOKEN > size:
+                raise TooLong(f"{error}. The prompt may also overflow Ollama's context of {size:,} tokens") from None
+            raise
         try:
             reply = _reply(completion)
         except (LookupError, TypeError, AttributeError, ValueError):
@@ -79,8 +87,14 @@ class Server:
 def _ollamas_context(headers: dict[str, str], call: Call) -> int | None:
     """Return the size with which the model is loaded. Ollama also drops the prompt's start to go on with an answer."""
     url = specs.base_url("openai").rstrip("/").removesuffix("/v1") + "/api/ps"
+    deadline = time.monotonic() + LOOK_UP_SECONDS
+
+    def checkpoint() -> None:
+        if time.monotonic() > deadline:
+            raise NoAnswer
+
     with suppress(ModelError, LookupError, TypeError, AttributeError, ValueError):  # an older version, or a gateway
-        for loaded in get("openai", url, headers, call)["models"]:
+        for loaded in get("openai", url, headers, call._replace(checkpoint=checkpoint))["models"]:
             if loaded["name"].lower() in (call.model.lower(), f"{call.model.lower()}:latest"):
                 return int(loaded["context_length"])
     return None
