@@ -106,6 +106,11 @@ def test_retries_stay_within_the_caps(home, server):
     assert "3,600 seconds" in extract()["errors"][0] and len(server.requests) == 3
 
 
+def test_a_server_that_loads_its_model_is_given_longer(server):
+    in_turn(server, Failure(503, "Loading model", None))
+    assert "in 10 seconds" in extract("openai:m", "--timeout", 9)["errors"][0]
+
+
 def test_spent_credit_is_not_retried(server):
     in_turn(server, Failure(429, "insufficient_quota"))
     assert extract()["calls"] == 1

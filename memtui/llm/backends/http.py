@@ -17,6 +17,7 @@ from memtui.llm import specs
 from memtui.llm.call import POLL_SECONDS, Call, Json, Overloaded, Refusal, TooLong
 
 CONNECT_SECONDS = 15  # the wait for an answer is the run's to limit
+LOADING_SECONDS = 10  # between tries while llama-server loads its model; it names no time
 OUT_OF_CREDIT = r"insufficient_quota|credit balance"
 FILTERED = r"content_filter|content_policy|content management policy|invalid_prompt|data_inspection_failed"
 OVER_CONTEXT = r"(?i)context[ _](?:length|size|window)|prompt is too long|too many tokens|input too long"
@@ -52,7 +53,7 @@ def post(api: str, path: str, headers: dict[str, str], body: Json, call: Call) -
     if status in (400, 413, 422) or (status == 500 and re.search(f"{OVER_CONTEXT}|response_format", message)):
         raise Rejected(message)
     if (status in (408, 429) or status >= 500) and not re.search(OUT_OF_CREDIT, text):
-        raise Overloaded(message, _retry_after(response))
+        raise Overloaded(message, LOADING_SECONDS if "Loading model" in message else _retry_after(response))
     raise ModelError(message)
 
 
