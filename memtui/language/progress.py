@@ -6,13 +6,14 @@ from datetime import date
 from memtui.language.dates import written_dates
 
 DONE = r"done|completed?|closed|shipped|merged|finished|fixed|resolved|approved|landed|concluded|superseded|abandoned"
-# As a verdict, and not as in "fixed rate", "once it is merged" or "not done".
+# As a verdict, and not as in "fixed rate" or "not done".
 FINISHED = re.compile(
-    r"(?<!not )(?<!n't )(?<!until )(?<!once )(?<!when )(?<!before )(?<!\bbe )(?<!\ba )(?<!the )(?<!partly )(?<!\w-)"
+    r"(?<!not )(?<!n't )(?<!\bbe )(?<!\ba )(?<!the )(?<!partly )(?<!\w-)"
     rf"\b(?:(?:{DONE})\b(?= *(?:$|[^\w\s'-]|-\s|\d|(?:in|on|at|as|to|with|by|via|and|after|without|for|PRs?)\b))"
     rf"|(?-i:(?:{DONE.upper()})\b))",
     re.I | re.M,
 )
+CONDITION = re.compile(r"(?i)\b(?:once|when|until|before|if|unless)\b[^,;.:\n]*")
 OPEN = re.compile(
     r"\b(?:pending|in[ -]progress|in[ -]flight|ongoing|underway|wip|to-?do|blocked|awaiting|unmerged|unresolved"
     r"|not (?:yet|started|done|merged|shipped|fixed|approved)|(?:still|left|stays?) open|open (?:questions?|items?)"
@@ -30,7 +31,7 @@ ENTRY_START = re.compile(
 
 
 def says_finished(text: str) -> bool:
-    return bool(FINISHED.search(text))
+    return bool(FINISHED.search(CONDITION.sub("", text)))
 
 
 def declares_finished(text: str) -> bool:

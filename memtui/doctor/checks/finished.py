@@ -42,9 +42,9 @@ def finished_work(context: CheckContext) -> Iterator[Finding]:
             m for m in notes if not (m.parked or (keeps_logs and m.unindexed) or is_fixed(m) or is_replaced(m))
         )
         found = [(memory, verdict) for memory in candidates if (verdict := _verdict(memory))]
-        rules = _rules(context, notes) if found else ""
+        relied_on = _named_by_rules(context, notes) if found else set()
         for memory, verdict in found:
-            if f"-{loose(stem(memory.path))}-md-" not in rules:
+            if loose(stem(memory.path)) not in relied_on:
                 message = f"{titled(memory)} is a log of finished work."
                 evidence = (f"It says: {quoted(verdict, 200)}",)
                 yield propose(Source.DREAM, Code.ARCHIVE, [memory], message, _archiving(memory), evidence=evidence)
@@ -82,12 +82,12 @@ def _is_one_of_a_series(memory: Memory, name: str) -> bool:
     return is_dated(memory) or bool(NUMBERED.search(name))
 
 
-def _rules(context: CheckContext, notes: list[Memory]) -> str:
-    """Return the folder's rules and its project's instructions, in the loose form of names."""
+def _named_by_rules(context: CheckContext, notes: list[Memory]) -> set[str]:
+    """Return the files that the folder's rules and its project's instructions name, in their loose form."""
     store, project = context.stores[notes[0].store], notes[0].project
     files = store.instructions(project) if project and os.path.isabs(project) else []
     texts = [*map(text_in, files), *(memory.body for memory in notes if memory.type in RULE_TYPES)]
-    return f"-{loose(' '.join(texts))}-"
+    return {loose(name) for text in texts for name in re.findall(r"(?<![\w-])[\w-]++(?=\.md\b)", text)}
 
 
 def _archiving(memory: Memory) -> tuple[Option]:
