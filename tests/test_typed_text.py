@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -47,8 +48,9 @@ def continuing(monkeypatch):
 
 @posix
 @pytest.mark.parametrize("name", ["SIGINT", "SIGQUIT"])
-def test_keyboard_signals_belong_to_the_editor(home, monkeypatch, path, name):
-    before = signal.getsignal(number := getattr(signal, name))
+def test_keyboard_signals_belong_to_the_editor(home, monkeypatch, request, path, name):
+    number, before = getattr(signal, name), signal.default_int_handler
+    request.addfinalizer(partial(signal.signal, number, signal.signal(number, before)))  # a background job ignores it
     inherited = f"assert signal.getsignal({number}) != signal.SIG_IGN\n"
     editor_running(monkeypatch, home, f"import os, signal\n{inherited}os.kill(os.getppid(), {number})\n{TYPE}")
     assert edit().code == 0 and "Wash" in path.read_text() and signal.getsignal(number) == before

@@ -25,6 +25,9 @@ def without_conflicts(editor: Editor, reversal: Plan) -> Plan:
 
     trashed = {item.memory.id: item for item in filter(None, map(_leaving_trash, reversal.rows))}
     places = {row.key["id"]: _files_of(row) for row in reversal.rows if row.table == ids.TABLE}
+    for item in trashed.values():  # its line must not go back without it
+        if item.memory.path in blocked:
+            blocked.update(cut[0] for cut in (item.keepsake or {}).get("cuts", ()))
     # A restore finds the place of an entry or a line by itself, where its file's edit cannot be reversed.
     one_by_one = {name for name, item in trashed.items() if _is_cut_from(item, blocked)}
     held = one_by_one | {name for name in trashed if plan.record(trash.TRASH, name) is None}

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from memtui.config import load_settings, own_folders, save_setting
-from memtui.errors import MemtuiError, UsageError
+from memtui.errors import EXPECTED, MemtuiError, UsageError
 from memtui.memory import RESTORABLE, Memory
 from memtui.plan import Plan
 from memtui.projects import Projects, project_root, real_folder
@@ -173,11 +173,20 @@ class Engine:
         from memtui.secrets import redact
 
         with self.writer.turn():
+            self._record_others(dry_run)
             plan = Plan(self.state, summary)
             result = stage(plan)
             plan.summary = redact(plan.summary)  # it quotes titles, and stays in the log
             operation = None if dry_run else self.writer.apply(plan, self.actor)
         return self._recorded(Outcome(result, plan, operation))
+
+    def _record_others(self, dry_run: bool) -> None:
+        """Record what the last refresh found, while the register still says whose it is."""
+        if not (dry_run or self.is_watched):
+            from memtui.engine.history import record
+
+            with suppress(*EXPECTED):  # the look after the change reports it
+                record(self)
 
     def _recorded(self, outcome: Outcome[T]) -> Outcome[T]:
         if outcome.operation and not self.is_watched:
@@ -191,6 +200,7 @@ class Engine:
     ) -> Outcome["Operation | None"]:
         """Reverse the named operation, else the newest that a person made. The result is the one reversed."""
         with self.writer.turn():
+            self._record_others(dry_run)
             operation = self.journal.to_undo(operation_id, self.operations())
             if operation is None:
                 return Outcome(None, Plan(self.state), None)

@@ -13,6 +13,7 @@ from memtui.changes.history import retention
 from memtui.changes.history.versions import DELETED, NAME, SEEN, UNSEEN, Version, Versions
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED, MemtuiError
+from memtui.identity import ids
 from memtui.identity.moves import MOVES
 from memtui.memory import Memory, Shelf
 from memtui.plan import Plan
@@ -31,43 +32,46 @@ Staging = tuple[str, Callable[[Plan], None]]  # the arguments of `Engine.change`
 def record(engine: Engine) -> int:
     """Keep what changed on the shelves that the last refresh found changed. Returns how many were outside changes."""
     marks = engine.catalog.healed(lambda: engine.catalog.cache.db.execute(MARKS).fetchall())
-    return _record(engine, {row[:2]: row[2] for row in marks})
-
-
-def _record(engine: Engine, marks: dict[tuple[str, str], bytes]) -> int:
-    days, moves = engine.settings.history_days, list(engine.state.records(MOVES).values())
     with closing(Versions(engine.folders.data)) as versions:
-        if versions.unfollowed(moves):
+        if marks and not versions.has_owners and not versions.is_new:
             with engine.writer.turn(), transaction(versions.db):
-                versions.follow(moves)
-        known = {row[:2]: row[2] for row in versions.db.execute(MARKS)}
-        back = set(versions.db.execute("SELECT store, root FROM shelves WHERE missing")) & marks.keys()
-        stale = {place for place, mark in marks.items() if not mark or known.get(place) != mark} | back
-        deleted, away = _absent(engine, versions, {place for place in known.keys() - marks if known[place] != DELETED})
-        if not (stale or deleted or away or retention.is_due(versions, days)):
-            return 0
-        from memtui.changes.history.losses import take_out_returned
-        from memtui.changes.history.recorder import Look
+                versions.name_owners(ids.owners(engine.state))
+        return _record(engine, versions, {row[:2]: row[2] for row in marks})
 
-        listed = shelves_of(engine, {store for store, _ in stale})
-        looks = [(shelf, DELETED) for shelf in deleted]  # last, since what they held may have moved to the others
-        looks += [(shelf, marks[shelf.store, shelf.root]) for shelf in listed if (shelf.store, shelf.root) in stale]
-        count, before = 0, versions.newest()
-        while True:
-            with engine.writer.turn(), transaction(versions.db):
-                deadline = time.monotonic() + TURN_SECONDS
-                while looks and time.monotonic() < deadline:
-                    shelf, mark = looks.pop()
-                    count += Look(versions, engine.state, engine.stores[shelf.store], shelf).record(mark)
-                if not looks:
-                    take_out_returned(engine.state)
-                    missing = [(time.time(), shelf.root) for shelf in deleted + away]
-                    versions.db.executemany("UPDATE shelves SET missing = ? WHERE root = ?", missing)
-                    retention.prune(versions, days, before)
-                    retention.prune_journal(engine.state)
-                    return count
-            if engine.actor == "app":
-                time.sleep(PAUSE_SECONDS)
+
+def _record(engine: Engine, versions: Versions, marks: dict[tuple[str, str], bytes]) -> int:
+    days, moves = engine.settings.history_days, list(engine.state.records(MOVES).values())
+    if versions.unfollowed(moves):
+        with engine.writer.turn(), transaction(versions.db):
+            versions.follow(moves)
+    known = {row[:2]: row[2] for row in versions.db.execute(MARKS)}
+    back = set(versions.db.execute("SELECT store, root FROM shelves WHERE missing")) & marks.keys()
+    stale = {place for place, mark in marks.items() if not mark or known.get(place) != mark} | back
+    deleted, away = _absent(engine, versions, {place for place in known.keys() - marks if known[place] != DELETED})
+    if not (stale or deleted or away or retention.is_due(versions, days)):
+        return 0
+    from memtui.changes.history.losses import take_out_returned
+    from memtui.changes.history.recorder import Look
+
+    listed = shelves_of(engine, {store for store, _ in stale})
+    looks = [(shelf, DELETED) for shelf in deleted]  # last, since what they held may have moved to the others
+    looks += [(shelf, marks[shelf.store, shelf.root]) for shelf in listed if (shelf.store, shelf.root) in stale]
+    count, before = 0, versions.newest()
+    while True:
+        with engine.writer.turn(), transaction(versions.db):
+            deadline = time.monotonic() + TURN_SECONDS
+            while looks and time.monotonic() < deadline:
+                shelf, mark = looks.pop()
+                count += Look(versions, engine.state, engine.stores[shelf.store], shelf).record(mark)
+            if not looks:
+                take_out_returned(engine.state)
+                missing = [(time.time(), shelf.root) for shelf in deleted + away]
+                versions.db.executemany("UPDATE shelves SET missing = ? WHERE root = ?", missing)
+                retention.prune(versions, days, before)
+                retention.prune_journal(engine.state)
+                return count
+        if engine.actor == "app":
+            time.sleep(PAUSE_SECONDS)
 
 
 def _absent(engine: Engine, versions: Versions, unlisted: set[tuple[str, str]]) -> tuple[list[Shelf], list[Shelf]]:
@@ -128,10 +132,12 @@ def start_up(engine: Engine, progress: Progress, *, thorough: bool) -> None:
     else:
         engine.catalog.healed(lambda: engine.discover(again=thorough))
         engine.state.close()  # so that each process opens its own
-        jobs: list[Callable[[], object]] = [
-            lambda: engine.refresh(progress=progress),
-            lambda: _record(engine, engine.refresher.fingerprints()),
-        ]
+
+        def first_look() -> None:
+            with closing(Versions(engine.folders.data)) as versions:
+                _record(engine, versions, engine.refresher.fingerprints())
+
+        jobs: list[Callable[[], object]] = [lambda: engine.refresh(progress=progress), first_look]
         list(cores.shared(lambda job: job(), jobs, niceness=7))
     record(engine)
 

@@ -40,6 +40,12 @@ def where(state: State, condition: str, *values: str) -> list[Identity]:
     return [Identity(*row) for row in state.rows(f"SELECT * FROM ids WHERE {condition}", *values)]
 
 
+def owners(state: State, root: str | None = None) -> dict[str, str]:
+    """Return by path the id of each file that is one memory, on one shelf or on all."""
+    query = "SELECT path, id FROM ids WHERE key = '' AND gone IS NULL"
+    return dict(state.rows(f"{query} AND root = ?", root) if root else state.rows(query))
+
+
 def unused(wanted: Identity, is_used: Callable[[str], bool]) -> str:
     """Return the wanted id or, if that has been given out, another. Asking twice gives the same answer."""
     found = wanted.id

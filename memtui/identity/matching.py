@@ -3,12 +3,12 @@
 import json
 import os
 import time
-from collections import Counter
 from collections.abc import Callable, Collection, Hashable
 from typing import NamedTuple
 
 from memtui.identity import moves
 from memtui.identity.ids import NO_TEXT, Identity, unused, where
+from memtui.identity.rewording import reworded
 from memtui.memory import Shelf, grouped, short_id
 from memtui.storage.state import State
 
@@ -22,6 +22,8 @@ class Scan(NamedTuple):
     paths: Collection[str]  # all of its files
     read: Collection[str]  # those that were read again
     found: list[Identity]  # in those, with the ids that the store gave them
+    texts: list[str]  # the body of each
+    before: dict[str, str]  # by id, the bodies that those files had, as far as they are known
     dropped: Collection[str]  # the roots of shelves that were there last time, and are not now
 
 
@@ -34,16 +36,21 @@ def identify(state: State, scan: Scan) -> list[str]:
     free = {row.id: row for row in known if row.path in scan.read or row.path not in scan.paths}
     matches = _Matches(scan.found)
     if free:
-        shifted = _shifted([row for row in free.values() if row.digest], scan.found)
         # The text decides before the place does, since a name can pass to another memory and a key to a neighbour.
         matches.take(free, lambda row: row.digest and (row.path, row.key, row.digest))
         matches.take(free, lambda row: row.digest and (row.path, row.digest))
         matches.take(free, lambda row: row.digest and (os.path.basename(row.path), row.digest))
         matches.take(free, lambda row: row.digest)
-        matches.take(free, lambda row: _series(row) not in shifted and (row.path, row.key))
+        matches.take(free, lambda row: (row.path, row.key), lambda row: not (row.digest and row.key))
+        matches.take_reworded(free, scan)
     departed = _departed(state, scan.shelf, matches)
     matches.take(departed, lambda row: (os.path.basename(row.path), row.key, row.digest))
     matches.take(departed, lambda row: row.digest)
+    if not known and matches.waiting and len(matches.by_position) >= len(matches.waiting):
+        # A shelf that was gone is back, perhaps from a backup in which some memories are older.
+        taken = {row.id for row in matches.by_position.values()}
+        lost = where(state, "root = ? AND digest != '' ORDER BY gone DESC", scan.shelf.root)
+        matches.take({row.id: row for row in lost if row.id not in taken}, lambda row: (row.path, row.key))
 
     now = time.time()
     unreadable = {row.path for row in scan.found if row.digest == NO_TEXT}
@@ -76,23 +83,26 @@ class _Matches:
         self.waiting = dict(enumerate(found))
         self.by_position: dict[int, Identity] = {}
 
-    def take(self, free: dict[str, Identity], sign: Callable[[Identity], Hashable]) -> None:
+    def take(
+        self, free: dict[str, Identity], sign: Callable[[Identity], Hashable], among: Callable[[Identity], bool] = bool
+    ) -> None:
         """Pair each waiting memory with a free entry that has the same sign, unless that is empty."""
-        alike = grouped(reversed(free.values()), sign) if self.waiting else {}
+        alike = grouped(filter(among, reversed(free.values())), sign) if self.waiting else {}
         for position, seen in list(self.waiting.items()) if alike else ():
             if (mark := sign(seen)) and alike.get(mark):
                 self.by_position[position] = free.pop(alike[mark].pop().id)
                 del self.waiting[position]
 
-
-def _series(row: Identity) -> tuple[str, str]:
-    """Entries with one heading are told apart by a number after their key."""
-    return row.path, row.key.partition("#")[0]
-
-
-def _shifted(known: list[Identity], found: list[Identity]) -> set[tuple[str, str]]:
-    """Return the series that lost an entry, so that a key there may be another's by now."""
-    return set(Counter(map(_series, known)) - Counter(map(_series, found)))
+    def take_reworded(self, free: dict[str, Identity], scan: Scan) -> None:
+        """Pair the waiting entries of each file with the free ones that they were before an edit."""
+        by_file = grouped((row for row in free.values() if row.key), lambda row: row.path)
+        for path, positions in grouped(self.waiting, lambda position: self.waiting[position].path).items():
+            old = {row.key: row for row in by_file.get(path, ())}
+            new = {self.waiting[position].key: position for position in positions}
+            texts = {key: scan.before.get(row.id, "") for key, row in old.items()}
+            for key, was in reworded(texts, {key: scan.texts[position] for key, position in new.items()}).items():
+                self.by_position[new[key]] = free.pop(old[was].id)
+                del self.waiting[new[key]]
 
 
 def _departed(state: State, shelf: Shelf, matches: _Matches) -> dict[str, Identity]:

@@ -43,7 +43,7 @@ MOVES = Records[Move]("move", lambda stored: Move(*stored))  # oldest first
 def follow(state: State, shelf: Shelf, found: list[Identity], dropped: Collection[str]) -> bool:
     """If a shelf that is new to the register is an old one that has moved, move our data along and return True."""
     linked = (root for root in dropped if root != shelf.root == os.path.realpath(root))
-    old = next(linked, None) or _former_root(state, shelf, found)
+    old = next(linked, None) or _former_root(state, shelf, found, dropped)
     if old is None:
         return False
     move = _widest(Move(old, shelf.root))
@@ -69,18 +69,27 @@ def former_roots(moves: list[Move], root: str) -> list[str]:
     return [old for old in dict.fromkeys(roots) if old != root]
 
 
-def _former_root(state: State, shelf: Shelf, found: list[Identity]) -> str | None:
-    """Return the root that has left its place and whose files this shelf mostly has."""
-    places = {(row.path.removeprefix(shelf.root), row.digest) for row in found if row.digest}
+def _former_root(state: State, shelf: Shelf, found: list[Identity], dropped: Collection[str]) -> str | None:
+    """Return the root that has left its place and whose file names this shelf mostly has, with some sign besides."""
     same_text = "digest IN (SELECT value FROM json_each(?)) AND +store = ? AND root != ?"
-    rows = where(state, same_text, json.dumps([digest for _, digest in places]), shelf.store, shelf.root)
+    rows = where(state, same_text, json.dumps([row.digest for row in found if row.digest]), shelf.store, shelf.root)
+    places = {(row.path.removeprefix(shelf.root), row.digest) for row in found}
     shared = Counter(row.root for row in rows if (row.path.removeprefix(row.root), row.digest) in places)
-    for root, count in shared.most_common():
+    names = _names(found, shelf.root)
+    for root in (*dict(shared.most_common()), *dropped):
         if _has_left(Move(root, shelf.root)):
-            present = len(where(state, "root = ? AND gone IS NULL", root))
-            if os.path.lexists(root) or 2 * count >= min(present or len(found), len(found)):
+            known = where(state, "root = ? AND +store = ? AND digest != ''", root, shelf.store)
+            known = [row for row in known if row.path == root or row.path.startswith(root + os.sep)]  # no archive
+            old = _names([row for row in known if not row.gone] or known, root)
+            is_alike = 2 * len(old & names) >= min(len(old), len(names))
+            if is_alike and (shared[root] or len(old & names) > 1):
                 return root
     return None
+
+
+def _names(rows: list[Identity], root: str) -> set[str]:
+    """Every folder has an index, so that name tells nothing."""
+    return {row.path.removeprefix(root) for row in rows} - {os.sep + "MEMORY.md"}
 
 
 def _has_left(move: Move) -> bool:

@@ -85,16 +85,20 @@ def record_decision(plan: Plan, finding: Finding) -> None:
 
 
 def without_answered(findings: Iterable[Finding]) -> list[Finding]:
-    """Return the findings without the mere pairs and unindexed memories that another one says what to do with."""
+    """Return the findings without the pairs, logs and unindexed memories that another one says what to do with."""
     findings = list(findings)
-    definite = [finding for finding in findings if finding.code not in (Code.SIMILAR, Code.UNINDEXED)]
+    definite = [finding for finding in findings if finding.code not in (Code.SIMILAR, Code.UNINDEXED, Code.ARCHIVE)]
     answered = {key for finding in definite for key in _decision_keys(finding)}
-    steps = (step for finding in definite for option in finding.options for step in option.steps)
+    steps = [step for finding in definite for option in finding.options for step in option.steps]
+    changing = {step.memory for step in steps if isinstance(step, Edit | Removal)}
     leaving = {step.memory for step in steps if isinstance(step, Removal)}
+    leaving.update(finding.memories[0].id for finding in findings if finding.code == Code.ARCHIVE)
 
     def is_answered(finding: Finding) -> bool:
         if finding.code == Code.UNINDEXED:
             return finding.memories[0].id in leaving
+        if finding.code == Code.ARCHIVE:
+            return finding.memories[0].id in changing
         return finding.code == Code.SIMILAR and _decision_keys(finding)[0] in answered
 
     return [finding for finding in findings if not is_answered(finding)]

@@ -54,10 +54,12 @@ class Reading(NamedTuple):
     paths: list[str]
     entries: list[entries.Entry]
 
-    def scan(self, dropped: list[str]) -> matching.Scan:
+    def scan(self, before: dict[str, str], dropped: list[str]) -> matching.Scan:
         shelf = self.look.shelf._replace(root=self.look.place[1])
-        found = [entry.identity for entry in self.entries]
-        return matching.Scan(shelf, set(map(readable, self.look.stamps)), set(self.paths), found, dropped)
+        found, bodies = [entry.identity for entry in self.entries], [entry.contents[2] for entry in self.entries]
+        return matching.Scan(
+            shelf, set(map(readable, self.look.stamps)), set(self.paths), found, bodies, before, dropped
+        )
 
     @property
     def unsettled(self) -> "Reading":
@@ -194,13 +196,13 @@ class Refresher:
                 else self._read(reading.look, stored, now)
                 for reading in readings
             ]
-            readings = self._identified(readings)
             self.saw_removal |= any(path not in r.look.stamps for r in readings if r.before for path in r.paths)
             old: dict[int, Memory] = {}
             for reading in readings:
                 if reading.before:
                     where = "path IN (SELECT value FROM json_each(?)) AND +store = ? AND +root = ?"
                     old |= load(db, where, [json.dumps(reading.paths, ensure_ascii=False), *reading.look.place])
+            readings = self._identified(readings, {memory.id: memory.body for memory in old.values()})
             entries.insert(
                 db,
                 "shelves",
@@ -212,13 +214,13 @@ class Refresher:
             entries.insert(db, "stamps", [(*r.look.place, r.after) for r in readings])
             return entries.replace(db, old, [entry for reading in readings for entry in reading.entries])
 
-    def _identified(self, readings: list[Reading]) -> list[Reading]:
+    def _identified(self, readings: list[Reading], before: dict[str, str]) -> list[Reading]:
         """Return the readings with their memories' lasting ids, pins and links."""
         with self.state.brief_transaction() as db:
             # Files that were read during one of our own changes would pass for someone else's doing.
             if self._journal_mark is None or self._journal_mark != self.state.journal_mark():
                 db.rollback()
-            found = [matching.identify(self.state, reading.scan(self._dropped)) for reading in readings]
+            found = [matching.identify(self.state, reading.scan(before, self._dropped)) for reading in readings]
             if not db.in_transaction:
                 readings = [reading.unsettled for reading in readings]
         return [r._replace(entries=self._with_ids(r.entries, ids)) for r, ids in zip(readings, found, strict=True)]

@@ -54,6 +54,7 @@ class MemtuiApp(EndingApp):
         self.activity = ""
         self.waiting = 0  # proposals
         self.drafts = 0  # kept, and open nowhere
+        self._counting_drafts = asyncio.Lock()
         self.unseen = 0  # changes by others
         self.failed_stores: list[str] = []
         self.has_lost_a_folder = False
@@ -89,11 +90,12 @@ class MemtuiApp(EndingApp):
 
     async def _count_drafts(self) -> list["Draft"]:
         kept: list[Draft] = []
-        if glob("draft-*.md", root_dir=self.engine.folders.data):  # most starts need not load what reads them
-            kept = await asyncio.to_thread(import_module("memtui.engine.drafts").kept, self.engine.folders.data)
-        if self.drafts != len(kept):
-            self.drafts = len(kept)
-            self.browser.status.refresh()
+        async with self._counting_drafts:  # or an older count could end last
+            if glob("draft-*.md", root_dir=self.engine.folders.data):  # most starts need not load what reads them
+                kept = await asyncio.to_thread(import_module("memtui.engine.drafts").kept, self.engine.folders.data)
+            if self.drafts != len(kept):
+                self.drafts = len(kept)
+                self.browser.status.refresh()
         return kept
 
     def _show_settings(self) -> None:

@@ -115,7 +115,8 @@ def test_the_app_writes_nothing_before_apply_and_then_one_operation(nursery):
     assert waiting(Engine()) == pending
     report = decide(engine, [accepted(proposal) for proposal in pending])
     assert len(report.operations) == 1
-    assert [literal for literal in LABELS["must_survive"] if literal not in all_text(nursery)] == []
+    kept = all_text(nursery) + "".join(ok("show", m["id"])["body"] for m in ok("list", "--status", "archived"))
+    assert [literal for literal in LABELS["must_survive"] if literal not in kept] == []
     assert ok("list", "--status", "dead-link") == []
     engine.undo()
     engine.refresh()

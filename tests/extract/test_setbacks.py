@@ -169,3 +169,11 @@ def test_doctor_reports_an_old_lock_of_claude_code_whose_holder_has_gone(memorie
     assert ("stale-lock" in run("doctor").out) == is_stale
     run("doctor", "--fix")
     assert lock.exists() != is_stale
+
+
+def test_but_not_in_a_project_that_has_been_idle_since(memories):
+    note(memories, "kiln", "The kiln is in the shed.")
+    (memories / ".consolidate-lock").write_text("999999999")
+    for path in memories.iterdir():
+        os.utime(path, (time.time() - 30 * 86400,) * 2)
+    assert "stale-lock" not in run("doctor").out

@@ -22,6 +22,9 @@ def test_a_reused_name_keeps_only_its_own_memory_in_the_trash(folder):
     assert trashed() == {"beta": ids["beta"]} and "new text" in (folder / "beta.md").read_text()
     assert [by_file(f"{stem}.md")["id"] for stem in ("alpha", "gamma")] == [ids["alpha"], ids["gamma"]]
     assert ok("log")[1]["undone"]
+    assert (folder / "MEMORY.md").read_text(
+        "utf-8"
+    ) == "- [alpha](alpha.md) — see there\n- [gamma](gamma.md) — see there\n"
 
 
 def test_lines_find_their_place_in_an_index_that_was_rewritten(folder):

@@ -49,12 +49,12 @@ def test_no_rule_is_missed_where_most_rules_are_left_out_too(folder):
     ("index", "hook_text", "expected"),
     [
         ("MEMORY.md", "the timetable", ["supersede"]),
-        ("MEMORY.md", "SUPERSEDED, kept as a record", []),
-        ("MEMORY-archive.md", "the timetable", []),
-        (None, "", []),
+        ("MEMORY.md", "SUPERSEDED, kept as a record", ["archive"]),
+        ("MEMORY-archive.md", "the timetable", ["archive"]),
+        (None, "", ["archive"]),
     ],
 )
-def test_a_replaced_note_is_reported_only_while_it_passes_for_current(folder, index, hook_text, expected):
+def test_a_replaced_note_is_urgent_only_while_it_passes_for_current(folder, index, hook_text, expected):
     write_memory(folder, "new", "The ferry leaves at noon.")
     write_memory(folder, "old", "Boats go hourly.", kind="project\nsuperseded_by: new.md", indexed=False)
     if index:

@@ -2,7 +2,6 @@
 
 import json
 import os
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from memtui.changes import archive
@@ -10,7 +9,6 @@ from memtui.changes.diff import diff_of
 from memtui.changes.history.past import SAID, differences, is_database, memories_in, same_text
 from memtui.changes.history.versions import UNSEEN, Version, Versions
 from memtui.identity.ids import Lookup
-from memtui.identity.matching import TOGETHER_SECONDS
 from memtui.memory import Memory, Shelf, iso
 from memtui.plan import FileEdit, FileState
 from memtui.storage.state import State
@@ -61,7 +59,7 @@ class Changes:
             now = self.memories(version)
             changed = [new or old for old, new in differences(self.memories(previous), now)] or now
             if len(changed) == 1 and changed[0]:
-                memory = self._ids.past(changed[0])
+                memory = changed[0]._replace(id=version.owner) if version.owner else self._ids.past(changed[0])
         return self._change(version, previous, memory)
 
     def lineage(self, memory: Memory) -> list[Change]:
@@ -77,7 +75,7 @@ class Changes:
             else:
                 found.append(change)
                 entry = next(iter(self.memories(previous)), entry)
-            version = previous or (None if memory.key else self._in_another_shelf(version))
+            version = previous
         archived = None if memory.key else self._state.record(archive.ARCHIVED, memory.id)
         if archived and archived["entry"]:  # its earlier versions are those of the file that it was part of
             found += self.lineage(Memory.from_json(archived["entry"])._replace(status="trashed"))
@@ -88,28 +86,6 @@ class Changes:
             return []
         shelf, content = self.versions.shelf(version), self.versions.content(version)
         return memories_in(self._state, self._stores[shelf.store], shelf, version.path, version.key, content)
-
-    def _in_another_shelf(self, first: Version) -> Version | None:
-        """Return the last version of the file that became this one by a move to another shelf."""
-        moved = """digest = ? AND shelf != ? AND id < ? AND replaced IS NOT NULL AND abs(replaced - ?) < ?
-            AND id IN (SELECT previous FROM versions WHERE kind = 'deleted') ORDER BY id DESC"""
-        found = self.versions.where(moved, first.digest, first.shelf, first.id, first.noted, TOGETHER_SECONDS)
-        name = os.path.basename(first.path)
-        found = [old for old in found if os.path.basename(old.path) == name]
-        for shelf in self._linked_shelves.get(self.versions.shelf(first).root, ()):
-            # A merge may repair the file's links, and keeps its mtime even then.
-            same = "shelf = ? AND replaced IS NULL AND id < ? AND (digest = ? OR (mtime_ns = ? AND path LIKE ?))"
-            found += self.versions.where(same, shelf, first.id, first.digest, first.mtime_ns, f"%{os.sep}{name}")
-        return next(iter(found), None)
-
-    @cached_property
-    def _linked_shelves(self) -> dict[str, list[int]]:
-        """By root, the shelves in whose place a symlink to it stands."""
-        linked: dict[str, list[int]] = {}
-        for number, root in self.versions.db.execute("SELECT id, root FROM shelves"):
-            if os.path.islink(root):
-                linked.setdefault(os.path.realpath(root), []).append(number)
-        return linked
 
     def _before(self, entry: Memory, version: Version, previous: Version | None) -> tuple[str | None, Memory | None]:
         """What a version of its file did to one entry, and the entry as it was before."""
@@ -129,8 +105,12 @@ class Changes:
         if memory.status != "trashed":
             place = f"{shelf} AND path = ? AND key = ? AND replaced IS NULL"
             return next(iter(self.versions.where(place, memory.store, memory.root, memory.path, key)), None), memory
+        if last := self.versions.last_of(memory.id):
+            return last, memory._replace(key="")
         # In a store's own trash it has another path, so only its text can find it.
-        place = f"{shelf} AND (kind = 'deleted' OR path = ?3) AND key = ?4 ORDER BY path != ?3, id DESC"
+        place = (
+            f"{shelf} AND (kind = 'deleted' OR path = ?3) AND key = ?4 AND owner IS NULL ORDER BY path != ?3, id DESC"
+        )
         for version in self.versions.where(place, memory.store, memory.root, memory.path, key):
             for old, new in differences(
                 self.memories(self.versions.numbered(version.previous)), self.memories(version)
@@ -140,7 +120,7 @@ class Changes:
         return None, None
 
     def _change(self, version: Version, previous: Version | None, memory: Memory | None) -> Change:
-        sides = self.versions.content(previous), self.versions.content(version)
+        sides = None if version.kind == "created" else self.versions.content(previous), self.versions.content(version)
         return Change(version, self.versions.shelf(version), version.kind, (previous or version).path, *sides, memory)
 
 

@@ -42,17 +42,17 @@ class Losses:
                 elif old is None and new:
                     arrived.append(new)
         if lost:
-            elsewhere = set(map(gist, arrived)) | self._elsewhere()
+            elsewhere = set(map(gist, arrived)) | self._elsewhere(lost[0][0].shelf)
             self._put_in([(change, memory) for change, memory in lost if gist(memory) not in elsewhere])
 
     def _recent(self, condition: str, *values: object) -> list[Version]:
         lately = f"kind != 'found' AND noted > ? AND actor = ? AND {condition} ORDER BY id"
         return self._versions.where(lately, time.time() - TOGETHER_SECONDS, OUTSIDE, *values)
 
-    def _elsewhere(self) -> set[str]:
-        """Return the texts that have just turned up in another file, or that lie in the tool's own trash."""
-        in_store = "kind = 'created' AND replaced IS NULL AND shelf IN (SELECT id FROM shelves WHERE store = ?)"
-        found = {gist(memory) for new in self._recent(in_store, self._store.name) for memory in self._memories(new)}
+    def _elsewhere(self, shelf: int) -> set[str]:
+        """Return the texts that have just turned up in another of its files, or that lie in the tool's own trash."""
+        created = self._recent("kind = 'created' AND replaced IS NULL AND shelf = ?", shelf)
+        found = {gist(memory) for new in created for memory in self._memories(new)}
         with suppress(*EXPECTED):
             found.update(gist(m) for m in self._store.trashed([self._shelf]) if m.root == self._shelf.root)
         return found
@@ -73,7 +73,8 @@ class Losses:
                 rehearsals[versions] = past(self._state, {path: self._content(old) for path, old in had_it.items()})
             memory, keepsake = self._kept(rehearsals[versions], change, memory)
             if keepsake is not None:
-                self._stage(records, change, lookup.past(memory), keepsake)
+                memory = memory._replace(id=change.owner) if change.owner else lookup.past(memory)
+                self._stage(records, change, memory, keepsake)
         with transaction(self._state.db) as db:
             for row in (row for plan in (*rehearsals.values(), records) for row in plan.rows):
                 if row.database == OWN_DATABASE and row.after:
@@ -101,11 +102,10 @@ class Losses:
 
     def _stage(self, plan: Plan, change: Version, memory: Memory, keepsake: Keepsake) -> None:
         known = ids.registered(plan, memory.id)
-        if known and not known.gone and known.root != memory.root:
-            return  # it has moved to another shelf
-        if known and not known.gone and known.digest == ids.digest_of(memory) and os.path.lexists(known.path):
-            return  # it was renamed, or it has a twin
-        if plan.record(trash.TRASH, memory.id) or (known and not known.gone and os.path.lexists(known.path)):
+        lives_on = known and not known.gone and os.path.lexists(known.path)
+        if known and lives_on and (change.owner or known.root != memory.root or known.digest == ids.digest_of(memory)):
+            return  # it has moved, or it has a twin
+        if lives_on or plan.record(trash.TRASH, memory.id):
             memory = ids.with_new_id(plan, memory)  # its id has passed to what now stands in its place
         now = time.time()
         plan.put_row(OWN_DATABASE, ids.TABLE, {"id": memory.id}, ids.identity_of(memory)._replace(gone=now)._asdict())

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from memtui.errors import EXPECTED, MemtuiError
+from memtui.identity.rewording import reworded
 from memtui.memory import INDEX_FAULTS, Memory, Shelf, gist
 from memtui.plan import FileState, Plan
 from memtui.storage.state import State
@@ -13,8 +14,6 @@ from memtui.stores.contract import Keepsake, Store
 from memtui.stores.folder import take_file
 
 SAID = ("title", "name", "description", "type", "tags", "pinned", "status", "body")
-MOST_COMPARISONS = 250_000  # past that, what was reworded counts as deleted, and so is in the trash
-ALIKE = 70  # per cent; above it, an entry under a new key is an old one reworded
 
 
 def is_database(store: Store) -> bool:
@@ -49,23 +48,10 @@ def memories_in(state: State, store: Store, shelf: Shelf, path: str, key: str, o
 
 def differences(old: list[Memory], new: list[Memory]) -> list[tuple[Memory | None, Memory | None]]:
     """The entries of one file that changed, as (before, after). Keys can shift, so the text decides first."""
-    gone, come = _without(old, new), {memory.key: memory for memory in _without(new, old)}
-    pairs: list[tuple[Memory | None, Memory | None]] = []
-    is_rewrite = len(gone) * len(come) > MOST_COMPARISONS
-    for before, after in [(memory, come.pop(memory.key, None)) for memory in gone]:
-        if is_rewrite:
-            pairs.append((before, after))
-            continue
-        if after is None and (grown := [key for key, memory in come.items() if gist(before) in gist(memory)]):
-            after = come.pop(grown[0])
-        if after is None and come:
-            from rapidfuzz import fuzz, process
-
-            bodies = {key: memory.body[:1000] for key, memory in come.items()}
-            if best := process.extractOne(before.body[:1000], bodies, scorer=fuzz.ratio, score_cutoff=ALIKE):
-                after = come.pop(best[2])
-        pairs.append((before, after))
-    return pairs + [(None, memory) for memory in come.values()]
+    gone, come = ({memory.key: memory for memory in _without(*sides)} for sides in ((old, new), (new, old)))
+    origins = reworded(*({key: gist(memory) for key, memory in side.items()} for side in (gone, come)))
+    successors = {before: come.pop(after) for after, before in origins.items()}
+    return [*((memory, successors.get(key)) for key, memory in gone.items()), *((None, m) for m in come.values())]
 
 
 def same_text(a: Memory, b: Memory) -> bool:

@@ -13,13 +13,13 @@ from memtui.changes.history.vanished import VANISHED, Vanished, mount_of
 from memtui.changes.history.versions import DELETED, OUTSIDE, UNSEEN, Place, Version, Versions, digest_of
 from memtui.changes.journal import PEOPLE
 from memtui.errors import EXPECTED
+from memtui.identity import ids
 from memtui.identity.matching import TOGETHER_SECONDS, is_gone
 from memtui.memory import Memory, Shelf, gist
 from memtui.plan import FileState
 from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp
-from memtui.stores.folder import is_index
 from memtui.text import readable
 
 SETTLED_NS = 2_000_000_000  # until then, a second write could get the same stamp
@@ -53,14 +53,16 @@ class Look:
             return 0
         paths = {path for path in stamps if readable(path) == path} | {path for path, _ in self._heads}
         for write in sources.own_writes(self._state, self._store, self._shelf, paths, self._operation):
-            self._take(write.before, OUTSIDE, write.time)
-            self._take(write.after, write.actor, write.time)
+            self._take(write.before, write.owners_before, OUTSIDE, write.time)
+            self._take(write.after, write.owners_after, write.actor, write.time)
         for path, key in self._heads:
             if key and path in read:
                 contents.setdefault((path, key), None)
             elif path not in stamps and is_gone(path):
                 contents[path, key] = None
-        self._take(contents, OUTSIDE, self._now)
+        owners = ids.owners(self._state, self._shelf.root)
+        self._take(contents, owners, OUTSIDE, self._now)
+        self._versions.name_owners(owners, self._id)
         Losses(self._versions, self._state, self._store, self._shelf).follow(self._news)
         self._notice_vanishing(is_there)
         if read and is_database(self._store) and not self._keep_entries():
@@ -83,14 +85,17 @@ class Look:
         if not any(version.kind == "deleted" for version in self._news):
             return
         archive, lately = self._store.archive(self._shelf), self._now - TOGETHER_SECONDS
-        heads = [head for head in self._heads.values() if head.digest is None or not archive.holds(head.path)]
-        deletions = [head.id for head in heads if head.digest is None and head.actor == OUTSIDE and head.noted > lately]
-        begun_anew = {new.id for new in self._news if new.kind == "created" or is_index(new.path)}
-        notes = (head for head in heads if not sources.is_attachment(self._store, self._shelf, head.path))
-        is_emptied = not any(head.digest and head.id not in begun_anew for head in notes)
-        if not is_there or (is_emptied and len(deletions) > 1 and not is_database(self._store)):
-            # A new index can take the old one's place before we look.
-            deletions += [new.id for new in self._news if new.kind == "edited" and is_index(new.path)]
+        by_others = "shelf = ? AND kind = 'deleted' AND actor = ? AND noted > ?"
+        deleted = self._versions.where(by_others, self._id, OUTSIDE, lately)
+        just_now = {new.id for new in self._news}
+        deletions = [old.id for old in deleted if old.id in just_now or self._heads.get((old.path, old.key)) == old]
+        # The agent may have begun anew before we look, even under some of the old names.
+        rewritten = {new.id for new in self._news if new.kind in ("created", "edited")}
+        notes = (head for head in self._heads.values() if head.digest and not archive.holds(head.path))
+        left = [head for head in notes if not sources.is_attachment(self._store, self._shelf, head.path)]
+        is_emptied = len(deletions) > 1 and rewritten.issuperset(head.id for head in left)
+        if not is_there or (is_emptied and not is_database(self._store)):
+            deletions += [new.id for new in self._news if new.kind == "edited"]
             self._state.keep(VANISHED, {self._shelf.root: Vanished(self._shelf, self._now, deletions)})
 
     def _read(self, stamps: dict[str, Stamp]) -> tuple[Contents, set[str]]:
@@ -107,19 +112,40 @@ class Look:
                     read.add(path)
         return contents | {(entry.path, entry.key): entry_content(entry) for entry in self._entries}, read
 
-    def _take(self, contents: Contents, actor: str, latest: float) -> None:
+    def _take(self, contents: Contents, owners: dict[str, str], actor: str, latest: float) -> None:
+        """Add a version for each place that differs. `owners` says which memory is in a file, where that is known."""
         changed: Contents = {}
+        displaced: dict[str, Place] = {}  # by id, the memories that have left their file
         for place, content in contents.items():
             head = self._heads.get(place)
-            if (head.digest != (content and digest_of(content.data))) if head else content:
+            if head and head.digest and head.owner and (not content or owners.get(place[0], head.owner) != head.owner):
+                displaced[head.owner], changed[place] = place, content
+            elif (head.digest != (content and digest_of(content.data))) if head else content:
                 changed[place] = content
-        renamed = self._renames(changed, ours=actor != OUTSIDE)
+        arriving = {place: owners.get(place[0], "") for place, content in changed.items() if content}
+        renamed = {place: displaced.pop(owner) for place, owner in arriving.items() if owner in displaced}
+        # Where either side has no known owner, the text has to tell.
+        known = {*renamed, *renamed.values()}
+        rest = {place: content for place, content in changed.items() if place not in known}
+        guessed = self._renames(rest, ours=actor != OUTSIDE).items()
+        renamed |= {new: old for new, old in guessed if not (arriving[new] and self._heads[old].owner)}
         origins = {place: self._heads.pop(old) for place, old in renamed.items()}
+        for place in displaced.values():
+            if changed[place]:  # another has its name
+                self._add(place, None, actor, latest, None, None)
         for place, content in changed.items():
             if content or place in self._heads:  # else it was renamed
-                self._add(place, content, actor, latest, origins.get(place))
+                self._add(place, content, actor, latest, origins.get(place), arriving.get(place))
 
-    def _add(self, place: Place, content: FileState | None, actor: str, latest: float, source: Version | None) -> None:
+    def _add(
+        self,
+        place: Place,
+        content: FileState | None,
+        actor: str,
+        latest: float,
+        source: Version | None,
+        owner: str | None,
+    ) -> None:
         head = self._heads.get(place)
         previous = source or head
         moment, noted = latest, self._now if actor == OUTSIDE else latest
@@ -131,44 +157,46 @@ class Look:
         kind = "renamed" if source else "deleted" if not content else "edited" if head and head.digest else "created"
         if kind == "created" and early and actor == OUTSIDE:
             kind = "found"
-        elif kind == "created" and head:
-            # Only the same text carries on the history of what was deleted. Anything else just took its name.
-            trashed = self._versions.numbered(head.previous)
-            previous = head if trashed and trashed.digest == digest else None
+        elif kind == "created":
+            previous = self._past_of(owner, head, digest)
+        owner = owner or (previous.owner if previous else None)
         for old in filter(None, (head, source)):
             self._versions.replace(old, noted)
         is_news = actor not in PEOPLE and not early and not sources.is_attachment(self._store, self._shelf, place[0])
         news = UNSEEN if is_news else 0
-        times = (content.mtime_ns, content.mode) if content else (None, None)
+        mtime, mode = (content.mtime_ns, content.mode) if content else (None, None)
+        follows = previous and previous.id
         self._heads[place] = version = self._versions.add(
-            Version(0, self._id, *place, kind, moment, actor, noted, news, previous and previous.id, digest, *times)
+            Version(0, self._id, *place, kind, moment, actor, noted, news, follows, digest, mtime, mode, None, owner)
         )
         if news and actor == OUTSIDE:
             self._news.append(version)
 
+    def _past_of(self, owner: str | None, head: Version | None, digest: bytes | None) -> Version | None:
+        """Return the version that a new file carries on: that of a memory which comes back, or from another shelf."""
+        if last := self._versions.last_of(owner):
+            return last if last.shelf == self._id else self._versions.last_of(owner, "digest NOT NULL")
+        if head and not (owner and head.owner):  # only the same text tells that it is no other file with that name
+            deleted = self._versions.numbered(head.previous)
+            return head if deleted and deleted.digest == digest else None
+        return None
+
     def _renames(self, changed: Contents, *, ours: bool) -> dict[Place, Place]:
         """New files, with the removed file that each one carries on."""
         gone = [place for place, content in changed.items() if content is None and not place[1]]
-        held = {place for place in changed if (head := self._heads.get(place)) and head.digest}
-        new = [place for place in changed if held and place not in held and not place[1]]
+        new = [place for place in changed if gone and not ((head := self._heads.get(place)) and head.digest)]
         if not new or (ours and len(gone) == len(new) == 1):
             return dict(zip(new, gone, strict=False))
         # A move to the archive or back can change the file's links, so its text would not tell.
         by_origin = {self._origin(place): place for place in gone}
         moved = {place: by_origin.pop(self._origin(place)) for place in new if self._origin(place) in by_origin}
         by_text: dict[object, list[Place]] = {}
-        # A file may have been renamed although another has taken its name.
-        for place in (*(held.difference(gone) if not ours else ()), *by_origin.values()):
+        for place in by_origin.values():
             by_text.setdefault(self._essence(place, self._versions.content(self._heads[place])), []).append(place)
         for place in new:
             if place not in moved and (same := by_text.get(self._essence(place, changed[place]))):
                 moved[place] = same.pop()
-        return {place: old for place, old in moved.items() if not self._is_copy(old, changed[old])}
-
-    def _is_copy(self, source: Place, now: FileState | None) -> bool:
-        """Whether the source still says what it said."""
-        before = self._versions.content(self._heads[source])
-        return now is not None and self._essence(source, now) == self._essence(source, before)
+        return moved
 
     def _origin(self, place: Place) -> Place:
         """Return where an archived file came from, or else the place itself."""

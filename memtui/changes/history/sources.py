@@ -1,7 +1,7 @@
 """What a shelf holds now, and what it held around each of our own writes."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from memtui.changes.history.past import entry_content, is_database
 from memtui.changes.history.versions import Place
 from memtui.changes.journal import Journal
 from memtui.errors import EXPECTED, Unsupported
+from memtui.identity import ids
 from memtui.identity.matching import is_gone
 from memtui.memory import Memory, Shelf
 from memtui.plan import OWN_DATABASE, FileState, Plan, RowEdit, read_file
@@ -29,6 +30,8 @@ class Write(NamedTuple):
     actor: str
     before: Contents
     after: Contents
+    owners_before: dict[str, str]  # by path, the ids of the files that it was about
+    owners_after: dict[str, str]
 
 
 def is_attachment(store: Store, shelf: Shelf, path: str) -> bool:
@@ -72,11 +75,18 @@ def own_writes(state: State, store: Store, shelf: Shelf, paths: Collection[str],
             ours = [row for row in edits.rows if row.database in named]
             sides = [_entries(state, store, shelf, ours, side) for side in ("before", "after")]
             places = sides[0].keys() | sides[1].keys()
-            yield Write(moment, actor, *({place: side.get(place) for place in places} for side in sides))
+            old, new = ({place: side.get(place) for place in places} for side in sides)
+            yield Write(moment, actor, old, new, {}, {})
         else:
             files = [e for e in edits.files if e.path in named and not (e.after and e.after.link)]
-            before = {(named[e.path], ""): e.before for e in files if not (e.before and e.before.link)}
-            yield Write(moment, actor, before, {(named[e.path], ""): e.after for e in files})
+            old = {(named[e.path], ""): e.before for e in files if not (e.before and e.before.link)}
+            new = {(named[e.path], ""): e.after for e in files}
+            moves = [row for row in edits.rows if (row.database, row.table) == (OWN_DATABASE, ids.TABLE)]
+            yield Write(moment, actor, old, new, _owners(r.before for r in moves), _owners(r.after for r in moves))
+
+
+def _owners(rows: Iterable[Row | None]) -> dict[str, str]:
+    return {row["path"]: row["id"] for row in rows if row and not (row["key"] or row["gone"])}
 
 
 def _entries(state: State, store: Store, shelf: Shelf, rows: list[RowEdit], side: str) -> Contents:

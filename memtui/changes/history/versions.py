@@ -57,6 +57,7 @@ class Version(NamedTuple):
     mtime_ns: int | None
     mode: int | None
     replaced: float | None = None
+    owner: str | None = None  # the id of the memory, if the file is just one
 
 
 class Versions:
@@ -66,7 +67,7 @@ class Versions:
         self.path = private_file(folder, NAME)
         self._packer = zstd.ZstdCompressor(1)  # three times as fast as zlib on short texts
         self.is_new = not os.path.getsize(self.path)
-        self.db = open_data(self.path, HOLDS, [_create, _add_mounts_and_moves])
+        self.db = open_data(self.path, HOLDS, [_create, _add_owners_and_moves])
         with naming_damage(self.path, HOLDS):
             self.start: float = self.db.execute("SELECT time FROM start").fetchone()[0]
 
@@ -81,6 +82,25 @@ class Versions:
 
     def newest(self) -> int:
         return int(self.db.execute("SELECT coalesce(max(id), 0) FROM versions").fetchone()[0])
+
+    def last_of(self, owner: str | None, condition: str = "1") -> Version | None:
+        return next(iter(self.where(f"owner = ? AND {condition} ORDER BY id DESC LIMIT 1", owner)), None)
+
+    @property
+    def has_owners(self) -> bool:
+        """False after the first look, which runs beside the first refresh, and in an older history."""
+        return bool(self.db.execute("SELECT has_owners FROM start").fetchone()[0])
+
+    def name_owners(self, owners: dict[str, str], shelf: int | None = None) -> None:
+        """Give the present versions that have no owner the one that their path has now, on one shelf or on all."""
+        unowned = (
+            "SELECT id, path FROM versions WHERE replaced IS NULL AND owner IS NULL AND digest NOT NULL AND key = ''"
+        )
+        found = self.db.execute(f"{unowned} AND shelf = ?", [shelf]) if shelf else self.db.execute(unowned)
+        named = [(owners[path], number) for number, path in found if path in owners]
+        self.db.executemany("UPDATE versions SET owner = ? WHERE id = ?", named)
+        if not shelf:
+            self.db.execute("UPDATE start SET has_owners = 1")
 
     def unfollowed(self, moves: list[Move]) -> list[Move]:
         return moves[self.db.execute("SELECT moves FROM start").fetchone()[0] :]
@@ -121,7 +141,7 @@ class Versions:
         return digest
 
     def add(self, version: Version) -> Version:
-        insert = "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        insert = "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         return Version(self.db.execute(insert, version[1:]).lastrowid or 0, *version[1:])
 
     def replace(self, version: Version, moment: float) -> None:
@@ -143,12 +163,14 @@ def _create(db: sqlite3.Connection) -> None:
     db.execute("INSERT INTO start VALUES (?)", [time.time()])
 
 
-def _add_mounts_and_moves(db: sqlite3.Connection) -> None:
+def _add_owners_and_moves(db: sqlite3.Connection) -> None:
     db.execute("ALTER TABLE shelves ADD mount TEXT")
     db.execute("ALTER TABLE start ADD moves INTEGER DEFAULT 0")  # how many it has followed
     db.execute("ALTER TABLE start ADD pruned REAL DEFAULT 0")  # what was replaced before then has been looked at
     db.execute("CREATE INDEX heads ON versions (shelf, path, key) WHERE replaced IS NULL")
-    db.execute("CREATE INDEX past_texts ON versions (digest) WHERE replaced IS NOT NULL")
+    db.execute("ALTER TABLE versions ADD owner TEXT")
+    db.execute("ALTER TABLE start ADD has_owners INTEGER DEFAULT 0")
+    db.execute("CREATE INDEX by_owner ON versions (owner) WHERE owner IS NOT NULL")
 
 
 def digest_of(data: bytes) -> bytes:

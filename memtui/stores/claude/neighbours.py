@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from memtui.stores.claude.layout import Layout
-from memtui.stores.files import json_file, stamp_of, subfolders
+from memtui.stores.files import json_file, scan, stamp_of, subfolders
 
 CLAUDE_LOCK = ".consolidate-lock"
 CLAUDE_LOCK_SECONDS = 3600
@@ -34,7 +34,9 @@ def stale_locks(layout: Layout, root: str) -> list[str]:
     stale = [lock for lock in _plugin_locks(layout, root) if os.path.isfile(lock) and not _held(lock)]
     own = os.path.join(root, CLAUDE_LOCK)
     if os.path.isfile(own) and _age(own) > CLAUDE_STALE_SECONDS and not _names_a_live_process(own):
-        stale.append(own)
+        # It also stays after a dream that went well, so it is only news if memory was saved long after it.
+        newest = min((_age(path) for path in scan(root, deep=False)), default=_age(own))
+        stale += [own] if _age(own) - newest > CLAUDE_STALE_SECONDS else []
     return stale
 
 
