@@ -24,7 +24,7 @@ def reworded(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:
     waiting = grouped((key for key in new if key not in pairs), _series)
     gone = [key for key, text in old.items() if key not in taken and text and waiting.get(_series(key))]
     for key in gone if len(gone) * len(new) <= MOST_COMPARISONS else ():
-        if found := _most_alike(old[key], {other: new[other] for other in waiting[_series(key)]}):
+        if found := most_alike(old[key], {other: new[other] for other in waiting[_series(key)]}):
             pairs[found] = key
             waiting[_series(key)].remove(found)
     return pairs
@@ -35,7 +35,8 @@ def _series(key: str) -> str:
     return key if key.partition(":")[0] in INDEX_FAULTS else re.split("[#:]", key)[0]
 
 
-def _most_alike(text: str, others: dict[str, str]) -> str | None:
+def most_alike(text: str, others: dict[str, str]) -> str | None:
+    """Return the key of the text that holds this one, or else is most like it, if any is alike enough."""
     from rapidfuzz import fuzz, process
 
     if grown := [key for key, other in others.items() if text in other]:

@@ -109,3 +109,11 @@ def test_a_task_group_is_not_taken_for_the_unrelated_one_in_its_place(home):
     ok("pin", plums := titled("plums")["id"])
     path.write_text(group("pears", "Green.") + group("backups", "Nightly."))
     assert list(trashed().values()) == [plums] and not titled("backups")["pinned"]
+
+
+def test_merging_all_the_others_into_one_is_no_deleted_folder(folder, ids):
+    for stem in ("beta", "gamma"):
+        append(folder / "alpha.md", f"Newer words of {stem}.\n")
+        os.remove(folder / f"{stem}.md")
+    (folder / "MEMORY.md").write_text("- [alpha](alpha.md)\n")
+    assert ok("status")["deleted"] == [] and len(trashed()) == 2

@@ -15,6 +15,7 @@ from memtui.changes.journal import PEOPLE
 from memtui.errors import EXPECTED
 from memtui.identity import ids
 from memtui.identity.matching import TOGETHER_SECONDS, is_gone
+from memtui.identity.rewording import most_alike
 from memtui.memory import Memory, Shelf, gist
 from memtui.plan import FileState
 from memtui.storage.state import State
@@ -94,9 +95,18 @@ class Look:
         notes = (head for head in self._heads.values() if head.digest and not archive.holds(head.path))
         left = [head for head in notes if not sources.is_attachment(self._store, self._shelf, head.path)]
         is_emptied = len(deletions) > 1 and rewritten.issuperset(head.id for head in left)
-        if not is_there or (is_emptied and not is_database(self._store)):
+        if not is_there or (is_emptied and not is_database(self._store) and not any(map(self._carries_on, left))):
             deletions += [new.id for new in self._news if new.kind == "edited"]
             self._state.keep(VANISHED, {self._shelf.root: Vanished(self._shelf, self._now, deletions)})
+
+    def _carries_on(self, version: Version) -> bool:
+        """Whether a memory's file still says much of what it said, as after a merge of the others into it."""
+        previous = self._versions.numbered(version.previous)
+        if not (version.owner and previous and previous.digest):
+            return False
+        sides = ((side.path, "", self._versions.content(side)) for side in (previous, version))
+        old, new = ("".join(map(gist, memories_in(self._state, self._store, self._shelf, *side))) for side in sides)
+        return most_alike(old, {"": new}) is not None
 
     def _read(self, stamps: dict[str, Stamp]) -> tuple[Contents, set[str]]:
         """The content of the sources that changed, and which of them could be read."""
