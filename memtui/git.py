@@ -1,23 +1,29 @@
 """Read a repository's history without letting its settings run a program, write or reach the network."""
 
+import hashlib
 import json
 import os
 import re
 import shutil
 import subprocess
-from contextlib import suppress
-from typing import NamedTuple
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import IO, Any, NamedTuple
 
 from memtui.config import private_file
 from memtui.memory import short_id
 from memtui.text import decode, encode
 
 TIMEOUT_SECONDS = 10
+STREAM_SECONDS = 30
 MOST_COMMITS = 20_000
 # To fill a partial clone, a git that lacks GIT_NO_LAZY_FETCH starts `git fetch`, which edits the config even if it may
 # not connect. An invalid setting stops it before that.
 OPTIONS = ("--no-pager", "--no-replace-objects", "-c", "core.fsmonitor=", "-c", "fetch.prune=invalid")
 VARIABLES = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_TERMINAL_PROMPT": "0"}
+COMMIT_FORMAT = ("--encoding=UTF-8", "--format=%x00%H %at %s")
 
 
 class Commit(NamedTuple):
@@ -26,41 +32,142 @@ class Commit(NamedTuple):
     subject: str
 
 
+class GitFailed(Exception):
+    """Git is missing, gave up or ran out of time."""
+
+
 def git(folder: str, *arguments: str, stdin: str = "") -> str | None:
     """Return git's output, or None if it failed. For plumbing only: `log`, `diff` and `status` can run programs."""
-    program = shutil.which("git")
-    if not program or not os.path.isabs(program):  # one in the current folder may be the repository's own
-        return None
-    command = [program, *OPTIONS, "-C", folder, *arguments]
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | VARIABLES
-    with suppress(OSError, subprocess.TimeoutExpired):
+    with suppress(GitFailed, OSError, subprocess.TimeoutExpired):
+        command, env = _command(folder, arguments)
         ran = subprocess.run(command, input=encode(stdin), env=env, capture_output=True, timeout=TIMEOUT_SECONDS)
         if ran.returncode == 0 or (ran.returncode, ran.stderr) == (1, b""):  # the second means "no match"
             return decode(ran.stdout)
     return None
 
 
-def removals(folder: str, cache_folder: str) -> dict[str, Commit]:
-    """Return the last commit that deleted or renamed each path, cached by HEAD. A shallow clone has none."""
-    state = git(folder, "rev-parse", "--is-shallow-repository", "--show-prefix", "HEAD") or ""
-    if not state.startswith("false\n\n"):  # with a prefix, git has found some repository further up
-        return {}
-    head, name = state.split()[-1], f"removals-1-{short_id(folder)}.json"
-    with suppress(OSError, ValueError, LookupError, TypeError), open(os.path.join(cache_folder, name), "rb") as cached:
-        return {path: Commit(*commit) for commit, paths in json.load(cached)[head] for path in paths}
-    commits = git(folder, "rev-list", f"--max-count={MOST_COMMITS}", "--date-order", head, "--")
-    deleted = ("-r", "-z", "--diff-filter=D", "--name-only", "--encoding=UTF-8", "--format=%x00%H %at %s")
-    log = commits and git(folder, "diff-tree", "--stdin", *deleted, stdin=commits)
-    if log is None:
-        return {}
-    entries = reversed(re.findall(r"\0(\w+) (\d{1,10}) ([^\0]*)\0\n((?:[^\0]+\0)+)", log))
-    history = [(Commit(sha, int(time), subject), paths.split("\0")[:-1]) for sha, time, subject, paths in entries]
-    with suppress(OSError), open(private_file(cache_folder, name), "w", encoding="ascii") as file:
-        json.dump({head: history}, file)
-    return {path: commit for commit, paths in history for path in paths}
+@contextmanager
+def streamed(folder: str, *arguments: str, stdin: str) -> Iterator[IO[bytes]]:
+    """Give the output of a plumbing command as it comes. Read it all: on leaving, GitFailed says that it was cut."""
+    command, env = _command(folder, arguments)
+    try:
+        process = subprocess.Popen(
+            command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+    except OSError as error:
+        raise GitFailed from error
+    assert process.stdin and process.stdout
+    feeder = threading.Thread(target=_feed, args=(process.stdin, encode(stdin)), daemon=True)
+    timer = threading.Timer(STREAM_SECONDS, process.kill)
+    timer.daemon = True
+    feeder.start()
+    timer.start()
+    try:
+        yield process.stdout
+    finally:
+        process.stdout.close()
+        process.wait()
+        timer.cancel()
+        feeder.join()
+    if process.returncode:
+        raise GitFailed
 
 
-def renames(folder: str, commit: Commit) -> dict[str, str] | None:
-    """Return the new paths by the old, or None if git lacks the contents that it has to compare."""
-    changes = git(folder, "diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", commit.hash, "--")
-    return None if changes is None else dict(re.findall(r"\0R\d+\0([^\0]+)\0([^\0]+)", changes))
+def _literal(path: str) -> str:
+    return f":(literal){path}"
+
+
+def _feed(pipe: IO[bytes], data: bytes) -> None:
+    with suppress(OSError), pipe:
+        pipe.write(data)
+
+
+def _command(folder: str, arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    program = shutil.which("git")
+    if not program or not os.path.isabs(program):  # one in the current folder may be the repository's own
+        raise GitFailed
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | VARIABLES
+    return [program, *OPTIONS, "-C", folder, *arguments], env
+
+
+class Repository:
+    """A repository's history up to HEAD. Each question is put to git once, and raises GitFailed if it has no answer."""
+
+    def __init__(self, folder: str, cache_folder: str) -> None:
+        self.folder, self.cache_folder = folder, cache_folder
+        self._renames: dict[str, dict[str, str] | None] = {}
+
+    def ask(self, *arguments: str, stdin: str = "") -> str:
+        output = git(self.folder, *arguments, stdin=stdin)
+        if output is None:
+            raise GitFailed
+        return output
+
+    @cached_property
+    def head(self) -> str:
+        """A shallow clone has none, since its history is not whole."""
+        state = self.ask("rev-parse", "--is-shallow-repository", "--show-prefix", "HEAD")
+        if not state.startswith("false\n\n"):  # with a prefix, git has found some repository further up
+            raise GitFailed
+        return state.split()[-1]
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        return self.files_at(self.head)
+
+    def files_at(self, commit: str) -> dict[str, str]:
+        """Return the id of each file's content, by its path."""
+        listing = self.ask("ls-tree", "-r", "-z", commit)
+        return {path: blob for blob, path in re.findall(r"\d+ blob (\w+)\t([^\0]+)", listing)}
+
+    def commits(self, *paths: str) -> str:
+        """Return the newest commits' hashes, one a line, or only of those that changed these paths."""
+        literal = map(_literal, paths)
+        return self.ask("rev-list", f"--max-count={MOST_COMMITS}", "--date-order", self.head, "--", *literal)
+
+    @cached_property
+    def removals(self) -> dict[str, Commit]:
+        """The last commit that deleted or renamed each path."""
+        history = self._cached("removals-1", self.head, lambda: self._changes(self.commits(), "--diff-filter=D"))
+        return {path: Commit(*commit) for commit, paths in history for path in paths}
+
+    def committed(self, paths: Collection[str]) -> dict[str, tuple[str, int]]:
+        """Return the id of the content, and the time of the last commit, of those of these files that HEAD has."""
+        folders = sorted({path.rpartition("/")[0] or path for path in paths})
+
+        def read() -> dict[str, tuple[str, int]]:
+            history = self._changes(self.commits(*folders), "--root", "-c", "--", *map(_literal, folders))
+            times = {path: commit.time for commit, changed in history for path in changed}
+            return {short_id(path): (self.files[path], time) for path, time in times.items() if path in self.files}
+
+        known = self._cached("committed-1", short_id(self.head, *folders), read)  # by digest: a name can tell much
+        return {path: known[digest] for path in paths if (digest := short_id(path)) in known}
+
+    def blob_id(self, data: bytes) -> str:
+        """Return the id that git gives this content."""
+        algorithm = "sha1" if len(self.head) == 40 else "sha256"
+        return hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+    def renames(self, commit: Commit) -> dict[str, str] | None:
+        """Return the new paths by the old, or None if git lacks the contents that it has to compare."""
+        if commit.hash not in self._renames:
+            log = git(self.folder, "diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", commit.hash, "--")
+            pairs = re.findall(r"\0R\d+\0([^\0]+)\0([^\0]+)", log or "")
+            self._renames[commit.hash] = None if log is None else dict(pairs)
+        return self._renames[commit.hash]
+
+    def _changes(self, commits: str, *options: str) -> list[tuple[Commit, list[str]]]:
+        """Return these commits with the paths that they changed, oldest first."""
+        log = self.ask("diff-tree", "--stdin", "-r", "-z", "--name-only", *COMMIT_FORMAT, *options, stdin=commits)
+        entries = reversed(re.findall(r"\0(\w+) (\d{1,10}) ([^\0]*)\0[\n\0]((?:[^\0]+\0)+)", log))
+        return [(Commit(sha, int(time), subject), paths.split("\0")[:-1]) for sha, time, subject, paths in entries]
+
+    def _cached(self, kind: str, key: str, read: Callable[[], Any]) -> Any:
+        name = f"{kind}-{short_id(self.folder)}.json"
+        path = os.path.join(self.cache_folder, name)
+        with suppress(OSError, ValueError, LookupError, TypeError), open(path, "rb") as cached:
+            return json.load(cached)[key]
+        value = read()
+        with suppress(OSError), open(private_file(self.cache_folder, name), "w", encoding="ascii") as file:
+            json.dump({key: value}, file)
+        return value

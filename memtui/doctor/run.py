@@ -7,10 +7,10 @@ from memtui.doctor.checks.indexes import index_lines, index_sizes, stale_hooks
 from memtui.doctor.checks.instructions import instructions
 from memtui.doctor.checks.links import links
 from memtui.doctor.checks.lost import lost
-from memtui.doctor.checks.paths import paths
 from memtui.doctor.checks.promotion import promotions
 from memtui.doctor.checks.recurring import came_back, repeated
 from memtui.doctor.checks.secrets import secrets
+from memtui.doctor.checks.stale_code import stale_code
 from memtui.doctor.context import CheckContext
 from memtui.review.finding import RANK, Code, Finding
 from memtui.stores.parking import is_retired
@@ -24,7 +24,7 @@ CHECKS = (
     instructions,
     links,
     lost,
-    paths,
+    stale_code,
     promotions,
     came_back,
     deleted_stores,

@@ -35,6 +35,7 @@ class Code(StrEnum):
     NOT_UTF8 = "not-utf8"
     MISREAD_HEADER = "misread-header"
     STALE_HOOK = "stale-hook"
+    STALE_CODE = "stale-code"
     STALE_PATH = "stale-path"
     BROKEN_LINK = "broken-link"
     REPEATS_INSTRUCTIONS = "repeats-instructions"

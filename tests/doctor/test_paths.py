@@ -274,8 +274,10 @@ def program(home):
 
 @needs_sh
 def test_no_setting_makes_git_run_a_program_or_write(shop, home, program):
-    shop.remember(folder=shop.root / ".claude/agent-memory/reviewer")
+    shop.remember("See src/tax.py and round_cents.", folder=shop.root / ".claude/agent-memory/reviewer")
+    shop.write("src/main.py", "def round_cents(): ...\n")
     shop.commit(10)
+    shop.write("src/main.py", "start()\n")
     shop.move("src/tax.py", "src/vat.py")
     signature = "\ngpgsig -----BEGIN PGP SIGNATURE-----\n x\n -----END PGP SIGNATURE-----\n\n"
     signed = shop.git("cat-file", "commit", "HEAD").replace("\n\n", signature)
@@ -288,13 +290,14 @@ def test_no_setting_makes_git_run_a_program_or_write(shop, home, program):
         "filter.x.clean filter.x.smudge filter.x.process core.alternateRefsCommand"
     )
     settings = dict.fromkeys(runners.split(), str(program))
-    settings |= {f"alias.{name}": f"!{program}" for name in ("rev-parse", "diff-tree", "check-ignore")}
+    settings |= {f"alias.{name}": f"!{program}" for name in ("rev-parse", "diff-tree", "cat-file", "check-ignore")}
     settings |= {"log.showSignature": "true", "format.pretty": "%G?", "i18n.logOutputEncoding": "UTF-16"}
+    settings |= {"diff.x.cachetextconv": "true", "diff.noprefix": "true", "color.ui": "always"}
     for name, value in settings.items():
         shop.git("config", name, value)
     before = snapshot(shop.root)
     ok("list", "--project", shop.root)
-    assert only("stale-path")["fix"]
+    assert only("stale-code")["fix"] and len(only("stale-code")["evidence"]) == 2
     assert not (home / "ran").exists() and snapshot(shop.root) == before
     shop.git("log", "-1", "--encoding=UTF-8")
     assert (home / "ran").exists()
@@ -304,6 +307,7 @@ def test_no_setting_makes_git_run_a_program_or_write(shop, home, program):
 @pytest.mark.parametrize("first", ["", "unset GIT_NO_LAZY_FETCH"], ids=["new git", "older git"])
 def test_a_partial_clone_fetches_nothing(shop, home, monkeypatch, program, first):
     shop.remember()
+    shop.remember("Start from rate_12.", name="rate")
     shop.move("src/tax.py", "src/vat.py")
     shop.object_file("HEAD~:src/tax.py").unlink()
     shop.git("config", "remote.origin.url", f"ext::{program}")

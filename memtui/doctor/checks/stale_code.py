@@ -1,0 +1,184 @@
+"""Memories that name a file or a symbol which a later commit removed."""
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from typing import NamedTuple
+
+from memtui.config import own_folders
+from memtui.doctor.checks.paths import BLOCK_START, DATA, HISTORY, exists, mentioned, renamed_to, surely_gone
+from memtui.doctor.checks.source import SOURCE, SYMBOL, source_files, words
+from memtui.doctor.checks.symbols import CACHE_FILE, SCHEMA, Symbols
+from memtui.doctor.context import CheckContext, is_dated, is_log, quoted, titled
+from memtui.git import Commit, GitFailed, Repository
+from memtui.memory import Memory, grouped, is_replaced, iso, text_of
+from memtui.review.finding import Code, Finding, option
+from memtui.review.steps import Archive, Replace
+from memtui.secrets import redact
+from memtui.storage.cache import Cache
+from memtui.text import counted, decode, encode, one_line
+
+Written = Callable[[Memory], float]
+
+
+class Gone(NamedTuple):
+    memory: Memory
+    name: str  # a symbol, a path, or the end of a path
+    commit: Commit
+    path: str  # the file that the name stands for, or that defined it
+    new_path: str | None = None  # where the renames that git recorded lead, if that file exists
+
+    @property
+    def is_whole_path(self) -> bool:
+        return self.name == self.path and "/" in self.path
+
+
+def stale_code(context: CheckContext) -> Iterator[Finding]:
+    symbols = Cache(own_folders().cache, CACHE_FILE, SCHEMA)
+    for project in context.folders:
+        facts = context.facts.get(project, [])
+        logs = {memory.id for memory in facts if is_log(memory)}
+        notes = [memory for memory in facts if memory.id not in logs]
+        # A diary entry or a superseded note is history as a whole. Other logs often go on to say how things work.
+        undated = [m for m in facts if m.id not in logs or not (is_dated(m) or is_replaced(m))]
+        repository = Repository(project, symbols.folder)
+        written = _clock(repository, undated)
+        found: list[Gone] = []
+        with suppress(GitFailed):
+            files = _gone_paths(repository, notes, written) + _gone_file_names(repository, notes, written)
+            found += [same[0] for same in grouped(files, lambda hit: (hit.memory.id, hit.path)).values()]
+            found += symbols.retrying(partial(_gone_symbols, Symbols(repository, symbols), undated, written))
+        for hits in grouped(found, lambda hit: hit.memory.id).values():
+            yield _finding(context, hits)
+
+
+def _gone_paths(repository: Repository, memories: Sequence[Memory], written: Written) -> list[Gone]:
+    is_missing = cache(lambda path: not DATA.search(path) and not exists(repository, path))
+    missing = [(memory, path) for memory in memories for path in mentioned(memory) if is_missing(path)]
+    removed = repository.removals if missing else {}
+    return _confirmed(
+        repository, [Gone(m, path, removed[path], path) for m, path in missing if path in removed], written
+    )
+
+
+def _gone_file_names(repository: Repository, memories: Sequence[Memory], written: Written) -> list[Gone]:
+    """Return the source files that are named without their whole path, where that can mean only one file."""
+    named = [(memory, name) for memory in memories for name in sorted(source_files(encode(text_of(memory))))]
+    if all(exists(repository, name) for _, name in named):
+        return []
+    namesakes = grouped((path for path in repository.removals if path.endswith(SOURCE)), posixpath.basename)
+    hits = []
+    for memory, name in named:
+        paths = [path for path in namesakes.get(posixpath.basename(name), ()) if f"/{path}".endswith(f"/{name}")]
+        if len(paths) == 1:
+            hits.append(Gone(memory, name, repository.removals[paths[0]], paths[0]))
+    hits = [hit for hit in hits if not hit.is_whole_path and hit.commit.time > written(hit.memory)]
+    tracked = set(map(posixpath.basename, repository.files)) if hits else set()
+    hits = [hit for hit in hits if posixpath.basename(hit.name) not in tracked and _is_current(hit)]
+    return _confirmed(repository, hits, written)
+
+
+def _confirmed(repository: Repository, hits: list[Gone], written: Written) -> list[Gone]:
+    """Return the files that went after their memory was written and are still gone, with where they are now."""
+    later = [hit for hit in hits if hit.commit.time > written(hit.memory)]
+    gone = surely_gone(repository, [hit.path for hit in later])
+    return [hit._replace(new_path=renamed_to(repository, hit.path)) for hit in later if hit.path in gone]
+
+
+def _gone_symbols(symbols: Symbols, memories: Sequence[Memory], written: Written) -> list[Gone]:
+    held = [(memory, set(words(encode(text_of(memory))))) for memory in memories]
+    names = {word for word in set().union(*(found for _, found in held)) if SYMBOL.match(word)}
+    named = [(memory, sorted(map(decode, found & names))) for memory, found in held if not names.isdisjoint(found)]
+    if not named:
+        return []
+    times = {memory.id: written(memory) for memory, _ in named}
+    removed = symbols.removed([*map(decode, names)], since=int(min(times.values())))
+    later = [
+        Gone(memory, name, *removed[name])
+        for memory, found in named
+        for name in found
+        if name in removed and removed[name].commit.time > times[memory.id]
+    ]
+    absent = symbols.absent({hit.name: removed[hit.name] for hit in later}) if later else set()
+    return [hit for hit in later if hit.name in absent and _is_current(hit)]
+
+
+def _is_current(hit: Gone) -> bool:
+    """Whether the memory takes this name to exist, and nowhere tells of it as history."""
+    whole = _whole(hit.name)
+    blocks = [block for block in BLOCK_START.split(text_of(hit.memory)) if hit.name in block and whole.search(block)]
+    return bool(blocks) and not any(map(HISTORY.search, blocks))
+
+
+def _whole(name: str) -> re.Pattern[str]:
+    """Return a pattern for a name where it is no part of a longer name, a path or a link."""
+    suffixes = "|".join(map(re.escape, (*SOURCE, ".md")))
+    return re.compile(rf"(?<![\w/-])(?<!\[\[){re.escape(name)}(?![\w/-]|(?:{suffixes})\b)", re.A)
+
+
+def _clock(repository: Repository, memories: Sequence[Memory]) -> Written:
+    """Return what tells when a memory last changed. A checkout sets mtimes, so a committed file has its commit's."""
+    inside = os.path.join(os.path.realpath(repository.folder), "")
+
+    @cache
+    def paths() -> dict[str, str]:
+        real = cache(os.path.realpath)
+        found = {m.path: real(os.path.dirname(m.path)) + os.sep + os.path.basename(m.path) for m in memories}
+        found |= {path: real(path) for path in found if os.path.islink(path)}
+        return {own: path[len(inside) :].replace(os.sep, "/") for own, path in found.items() if path.startswith(inside)}
+
+    @cache
+    def committed() -> dict[str, tuple[str, int]]:
+        return repository.committed(paths().values())
+
+    def written(memory: Memory) -> float:
+        if memory.dated or memory.path not in paths() or paths()[memory.path] not in committed():
+            return memory.modified
+        blob, time = committed()[paths()[memory.path]]
+        with suppress(OSError), open(memory.path, "rb") as file:
+            data = file.read()
+            if blob in map(repository.blob_id, (data, data.replace(b"\r\n", b"\n"))):
+                return time
+        return memory.modified
+
+    return written
+
+
+def _finding(context: CheckContext, hits: list[Gone]) -> Finding:
+    """Return the memory's one finding, which is `stale-path` if it is about whole paths alone."""
+    memory, only_paths = hits[0].memory, all(hit.is_whole_path for hit in hits)
+    what = quoted(hits[0].name) + (f" and {len(hits) - 1} more" if hits[1:] else "")
+    message = f"{titled(memory)} names {what}, which git removed or renamed after it was written."
+    evidence = [_cited(hit) for hit in hits]
+    if not only_paths:
+        lines = redact(text_of(memory)).split("\n")  # before any cut, which could split a secret
+        evidence = [f"{cited}{_saying(lines, hit)}" for cited, hit in zip(evidence, hits, strict=True)]
+    moves = [Replace(memory.id, hit.name, hit.new_path) for hit in hits if hit.new_path and hit.is_whole_path]
+    fix = option(f"Update {counted(len(moves), 'path')}", *moves) if moves else ()
+    advice = "Correct the memory, or archive it." if len(moves) < len(hits) else ""
+    if is_log(memory) and not memory.pinned:
+        fix = option(f"Archive {titled(memory)}", Archive(memory.id))
+        advice = "It reads as a log of finished work. If agents still need it, correct it instead."
+    code, key = Code.STALE_PATH if only_paths else Code.STALE_CODE, "\n".join(sorted(hit.name for hit in hits))
+    return context.finding(code, memory, message, key=key, evidence=evidence, fix=fix, advice=advice)
+
+
+def _cited(hit: Gone) -> str:
+    fate = f"renamed, and is now {quoted(hit.new_path)}" if hit.new_path else "removed"
+    place = "" if hit.name == hit.path else f" ({quoted(hit.path)})"
+    sha, time, subject = hit.commit
+    return f"{quoted(hit.name)}{place} was {fate}: commit {sha[:8]} of {iso(time)[:10]}, {quoted(subject, 80)}."
+
+
+def _saying(lines: list[str], hit: Gone) -> str:
+    """Return a sentence that quotes the memory's line around the name."""
+    pattern = re.compile(re.escape(hit.name)) if hit.is_whole_path else _whole(hit.name)
+    for line in (one_line(line) for line in lines if hit.name in line):
+        match = pattern.search(line)
+        if match:
+            start = max(match.start() - 80, 0)
+            return f" The memory says: {quoted('…' + line[start:] if start else line, 200)}"
+    return ""
