@@ -129,7 +129,10 @@ class Repository:
     def removals(self) -> dict[str, Commit]:
         """The last commit that deleted or renamed each path."""
         history = self._cached("removals-1", self.head, lambda: self._changes(self.commits(), "--diff-filter=D"))
-        return {path: Commit(*commit) for commit, paths in history for path in paths}
+        removed: dict[str, Commit] = {}
+        for commit, paths in history:
+            removed |= dict.fromkeys(paths, Commit(*commit))
+        return removed
 
     def committed(self, paths: Collection[str]) -> dict[str, tuple[str, int]]:
         """Return the id of the content, and the time of the last commit, of those of these files that HEAD has."""

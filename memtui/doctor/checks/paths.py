@@ -26,9 +26,10 @@ DATA = re.compile(r"\.(?:csv|tsv|jsonl|parquet|db|sqlite3?|log|png|jpe?g|gif|web
 def mentioned(memory: Memory) -> list[str]:
     """Return the paths of the files that it names, without those that it anywhere tells of as history."""
     found, past = [], set()
-    for block in BLOCK_START.split(text_of(memory)):
+    text = text_of(memory)
+    for block in BLOCK_START.split(text) if "/" in text else ():
         words = block.split() if "/" in block else ()
-        named = [match["path"] for word in words if "/" in word for match in PATH.finditer(word)]
+        named = [match["path"] for word in words if "/" in word and "." in word for match in PATH.finditer(word)]
         found += named
         if named and HISTORY.search(block):
             past.update(named)

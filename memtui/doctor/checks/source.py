@@ -2,6 +2,7 @@
 
 import re
 import string
+from itertools import filterfalse
 
 from memtui.text import decode
 
@@ -17,6 +18,9 @@ FOREIGN = ("node_modules", "vendor", "third_party", "site-packages", "dist")  # 
 
 # Two words or more, as in snake_case, camelCase or PascalCase. A single word may be plain English.
 SYMBOL = re.compile(rb"(?=\D)(?=\w{6,80}\Z)\w*?(?:[A-Za-z\d]_[A-Za-z\d]|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2})")
+NAME_START = re.compile(r"(?<![\w/-])(?<!\[\[)", re.A)
+NAME_END = re.compile(rf"(?![\w/-]|(?:{'|'.join(map(re.escape, (*SOURCE, '.md')))})\b)", re.A)
+SOURCE_END = re.compile(rf"\.(?:{'|'.join(suffix[1:] for suffix in SOURCE)})(?= )".encode())
 MODIFIER = (
     rb"(?:export|default|declare|pub(?:\([\w ]{1,20}\))?|public|private|protected|internal|static|final|abstract|open"
     rb"|sealed|data|enum|value|inline|async|suspend|unsafe|const|readonly|partial|local)[ ]"
@@ -47,10 +51,30 @@ def words(data: bytes) -> list[bytes]:
     return data.translate(SPACED).split()
 
 
+def symbols_in(data: bytes) -> set[str]:
+    """Return the words of this text that are written like symbols."""
+    found = words(data)
+    # Plain words are sifted out first, which is far quicker than trying the pattern on each.
+    joined = filterfalse(bytes.isalnum, found)
+    humped = filterfalse(bytes.istitle, filterfalse(bytes.islower, found))
+    return set(map(bytes.decode, filter(SYMBOL.match, {*joined, *humped})))
+
+
+def place_of(name: str, text: str) -> int | None:
+    """Return where the name first stands whole, as no part of a longer name, a path or a link."""
+    start = text.find(name)
+    while start >= 0:
+        if NAME_START.match(text, start) and NAME_END.match(text, start + len(name)):
+            return start
+        start = text.find(name, start + len(name))
+    return None
+
+
 def source_files(data: bytes) -> set[str]:
     """Return the words of this text that end like the name of a source file, each with the folders before it."""
-    spaced = (data + b" ").translate(SPACED_PATHS).replace(b". ", b" ").decode()
-    return {word for word in spaced.split() if "." in word and word.endswith(SOURCE)}
+    spaced = (data + b" ").translate(SPACED_PATHS).replace(b". ", b" ")
+    found = (spaced[spaced.rfind(b" ", 0, end.start()) + 1 : end.end()] for end in SOURCE_END.finditer(spaced))
+    return set(map(bytes.decode, found))
 
 
 def defined(line: bytes) -> str | None:

@@ -1,8 +1,6 @@
 """Memories that name a file or a symbol which a later commit removed."""
 
 import os
-import posixpath
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -10,7 +8,7 @@ from typing import NamedTuple
 
 from memtui.config import own_folders
 from memtui.doctor.checks.paths import BLOCK_START, DATA, HISTORY, exists, mentioned, renamed_to, surely_gone
-from memtui.doctor.checks.source import SOURCE, SYMBOL, source_files, words
+from memtui.doctor.checks.source import place_of, source_files, symbols_in
 from memtui.doctor.checks.symbols import CACHE_FILE, SCHEMA, Symbols
 from memtui.doctor.context import CheckContext, is_dated, is_log, quoted, titled
 from memtui.git import Commit, GitFailed, Repository
@@ -19,7 +17,7 @@ from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import Archive, Replace
 from memtui.secrets import redact
 from memtui.storage.cache import Cache
-from memtui.text import counted, decode, encode, one_line
+from memtui.text import counted, encode, one_line
 
 Written = Callable[[Memory], float]
 
@@ -69,16 +67,21 @@ def _gone_file_names(repository: Repository, memories: Sequence[Memory], written
     named = [(memory, name) for memory in memories for name in sorted(source_files(encode(text_of(memory))))]
     if all(exists(repository, name) for _, name in named):
         return []
-    namesakes = grouped((path for path in repository.removals if path.endswith(SOURCE)), posixpath.basename)
+    wanted = {_file_name(name) for _, name in named}
+    namesakes = grouped((path for path in repository.removals if _file_name(path) in wanted), _file_name)
     hits = []
     for memory, name in named:
-        paths = [path for path in namesakes.get(posixpath.basename(name), ()) if f"/{path}".endswith(f"/{name}")]
+        paths = [path for path in namesakes.get(_file_name(name), ()) if f"/{path}".endswith(f"/{name}")]
         if len(paths) == 1:
             hits.append(Gone(memory, name, repository.removals[paths[0]], paths[0]))
     hits = [hit for hit in hits if not hit.is_whole_path and hit.commit.time > written(hit.memory)]
-    tracked = set(map(posixpath.basename, repository.files)) if hits else set()
-    hits = [hit for hit in hits if posixpath.basename(hit.name) not in tracked and _is_current(hit)]
-    return _confirmed(repository, hits, written)
+    hits = list(filter(_is_current, hits))
+    tracked = set(map(_file_name, repository.files)) if hits else set()
+    return _confirmed(repository, [hit for hit in hits if _file_name(hit.name) not in tracked], written)
+
+
+def _file_name(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 def _confirmed(repository: Repository, hits: list[Gone], written: Written) -> list[Gone]:
@@ -89,18 +92,17 @@ def _confirmed(repository: Repository, hits: list[Gone], written: Written) -> li
 
 
 def _gone_symbols(symbols: Symbols, memories: Sequence[Memory], written: Written) -> list[Gone]:
-    held = [(memory, set(words(encode(text_of(memory))))) for memory in memories]
-    names = {word for word in set().union(*(found for _, found in held)) if SYMBOL.match(word)}
-    named = [(memory, sorted(map(decode, found & names))) for memory, found in held if not names.isdisjoint(found)]
+    held = ((memory, symbols_in(encode(text_of(memory)))) for memory in memories)
+    named = [(memory, names) for memory, names in held if names]
     if not named:
         return []
     times = {memory.id: written(memory) for memory, _ in named}
-    removed = symbols.removed([*map(decode, names)], since=int(min(times.values())))
+    removed = symbols.removed({name for _, names in named for name in names}, since=int(min(times.values())))
     later = [
         Gone(memory, name, *removed[name])
-        for memory, found in named
-        for name in found
-        if name in removed and removed[name].commit.time > times[memory.id]
+        for memory, names in named
+        for name in sorted(names & removed.keys())
+        if removed[name].commit.time > times[memory.id]
     ]
     absent = symbols.absent({hit.name: removed[hit.name] for hit in later}) if later else set()
     return [hit for hit in later if hit.name in absent and _is_current(hit)]
@@ -108,15 +110,8 @@ def _gone_symbols(symbols: Symbols, memories: Sequence[Memory], written: Written
 
 def _is_current(hit: Gone) -> bool:
     """Whether the memory takes this name to exist, and nowhere tells of it as history."""
-    whole = _whole(hit.name)
-    blocks = [block for block in BLOCK_START.split(text_of(hit.memory)) if hit.name in block and whole.search(block)]
+    blocks = [block for block in BLOCK_START.split(text_of(hit.memory)) if place_of(hit.name, block) is not None]
     return bool(blocks) and not any(map(HISTORY.search, blocks))
-
-
-def _whole(name: str) -> re.Pattern[str]:
-    """Return a pattern for a name where it is no part of a longer name, a path or a link."""
-    suffixes = "|".join(map(re.escape, (*SOURCE, ".md")))
-    return re.compile(rf"(?<![\w/-])(?<!\[\[){re.escape(name)}(?![\w/-]|(?:{suffixes})\b)", re.A)
 
 
 def _clock(repository: Repository, memories: Sequence[Memory]) -> Written:
@@ -154,8 +149,7 @@ def _finding(context: CheckContext, hits: list[Gone]) -> Finding:
     message = f"{titled(memory)} names {what}, which git removed or renamed after it was written."
     evidence = [_cited(hit) for hit in hits]
     if not only_paths:
-        lines = redact(text_of(memory)).split("\n")  # before any cut, which could split a secret
-        evidence = [f"{cited}{_saying(lines, hit)}" for cited, hit in zip(evidence, hits, strict=True)]
+        evidence = [f"{cited}{_saying(hit)}" for cited, hit in zip(evidence, hits, strict=True)]
     moves = [Replace(memory.id, hit.name, hit.new_path) for hit in hits if hit.new_path and hit.is_whole_path]
     fix = option(f"Update {counted(len(moves), 'path')}", *moves) if moves else ()
     advice = "Correct the memory, or archive it." if len(moves) < len(hits) else ""
@@ -173,12 +167,11 @@ def _cited(hit: Gone) -> str:
     return f"{quoted(hit.name)}{place} was {fate}: commit {sha[:8]} of {iso(time)[:10]}, {quoted(subject, 80)}."
 
 
-def _saying(lines: list[str], hit: Gone) -> str:
+def _saying(hit: Gone) -> str:
     """Return a sentence that quotes the memory's line around the name."""
-    pattern = re.compile(re.escape(hit.name)) if hit.is_whole_path else _whole(hit.name)
-    for line in (one_line(line) for line in lines if hit.name in line):
-        match = pattern.search(line)
-        if match:
-            start = max(match.start() - 80, 0)
-            return f" The memory says: {quoted('…' + line[start:] if start else line, 200)}"
-    return ""
+    lines = [line for line in text_of(hit.memory).split("\n") if hit.name in line]
+    line = next((line for line in lines if place_of(hit.name, line) is not None), lines[0])
+    line = one_line(redact(line))  # before the cut, which could split a secret
+    start = max(line.find(hit.name) - 80, 0)
+    end = start + 200
+    return f" The memory says: '{'…' if start else ''}{line[start:end]}{'…' if line[end:] else ''}'"
