@@ -95,7 +95,6 @@ class Repository:
 
     def __init__(self, folder: str, cache_folder: str) -> None:
         self.folder, self.cache_folder = folder, cache_folder
-        self._renames: dict[str, dict[str, str] | None] = {}
 
     def ask(self, *arguments: str, stdin: str = "") -> str:
         output = git(self.folder, *arguments, stdin=stdin)
@@ -155,9 +154,15 @@ class Repository:
         """Return the new paths by the old, or None if git lacks the contents that it has to compare."""
         if commit.hash not in self._renames:
             log = git(self.folder, "diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", commit.hash, "--")
-            pairs = re.findall(r"\0R\d+\0([^\0]+)\0([^\0]+)", log or "")
-            self._renames[commit.hash] = None if log is None else dict(pairs)
+            if log is None:
+                return None
+            self._renames[commit.hash] = dict(re.findall(r"\0R\d+\0([^\0]+)\0([^\0]+)", log))
+            self._save("renames-1", self.head, self._renames)
         return self._renames[commit.hash]
+
+    @cached_property
+    def _renames(self) -> dict[str, dict[str, str]]:
+        return dict(self._cached("renames-1", self.head, dict))
 
     def _changes(self, commits: str, *options: str) -> list[tuple[Commit, list[str]]]:
         """Return these commits with the paths that they changed, oldest first."""
@@ -166,11 +171,16 @@ class Repository:
         return [(Commit(sha, int(time), subject), paths.split("\0")[:-1]) for sha, time, subject, paths in entries]
 
     def _cached(self, kind: str, key: str, read: Callable[[], Any]) -> Any:
-        name = f"{kind}-{short_id(self.folder)}.json"
-        path = os.path.join(self.cache_folder, name)
+        path = os.path.join(self.cache_folder, self._cache_file(kind))
         with suppress(OSError, ValueError, LookupError, TypeError), open(path, "rb") as cached:
             return json.load(cached)[key]
         value = read()
-        with suppress(OSError), open(private_file(self.cache_folder, name), "w", encoding="ascii") as file:
-            json.dump({key: value}, file)
+        self._save(kind, key, value)
         return value
+
+    def _save(self, kind: str, key: str, value: object) -> None:
+        with suppress(OSError), open(private_file(self.cache_folder, self._cache_file(kind)), "wb") as file:
+            file.write(json.dumps({key: value}).encode())
+
+    def _cache_file(self, kind: str) -> str:
+        return f"{kind}-{short_id(self.folder)}.json"

@@ -13,6 +13,7 @@ PATH = re.compile(
     r"(?P<path>(?:(?:\.?\w[\w.-]*|\([\w-]+\)|\[[\w.]+\])/)+\w[\w.-]*\.[a-z]\w{0,5})(?![\w/-]|\.\w)",
     re.A,
 )
+FILE_IN_FOLDER = re.compile(r"/\w[\w.-]*\.[a-z]", re.A)  # part of every PATH, and far quicker to find
 BLOCK_START = re.compile(r"\n(?=[ \t]*(?:\n|[-*+] |\d+[.)] |[#|]))")  # a paragraph, list item or table row
 # Struck out, a dated entry, the story behind a rule, or said to be past. A word within a path says nothing.
 HISTORY = re.compile(
@@ -27,8 +28,8 @@ def mentioned(memory: Memory) -> list[str]:
     """Return the paths of the files that it names, without those that it anywhere tells of as history."""
     found, past = [], set()
     text = text_of(memory)
-    for block in BLOCK_START.split(text) if "/" in text else ():
-        words = block.split() if "/" in block else ()
+    for block in BLOCK_START.split(text) if FILE_IN_FOLDER.search(text) else ():
+        words = block.split() if FILE_IN_FOLDER.search(block) else ()
         named = [match["path"] for word in words if "/" in word and "." in word for match in PATH.finditer(word)]
         found += named
         if named and HISTORY.search(block):
@@ -46,7 +47,9 @@ def surely_gone(repository: Repository, removed: Sequence[str]) -> set[str]:
     if not absent:
         return set()
     ignored = repository.ask("check-ignore", "--no-index", "-z", "--stdin", stdin="\0".join(absent)).split("\0")
-    return {path for path in set(absent) - set(ignored) if repository.renames(repository.removals[path]) is not None}
+    commits = {repository.removals[path] for path in absent}
+    readable = {commit for commit in commits if repository.renames(commit) is not None}
+    return {path for path in set(absent) - set(ignored) if repository.removals[path] in readable}
 
 
 def renamed_to(repository: Repository, path: str) -> str | None:
