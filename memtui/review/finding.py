@@ -36,6 +36,7 @@ class Code(StrEnum):
     MISREAD_HEADER = "misread-header"
     EXPIRED = "expired"
     STALE_HOOK = "stale-hook"
+    STALE_CODE = "stale-code"
     STALE_PATH = "stale-path"
     BROKEN_LINK = "broken-link"
     REPEATS_INSTRUCTIONS = "repeats-instructions"
