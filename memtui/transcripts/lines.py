@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-import orjson
+import msgspec.json
 
 from memtui.stores.files import json_object
 from memtui.transcripts.turns import Warn
@@ -39,8 +39,8 @@ def records(path: str, wanted: Callable[[bytes], bool], warn: Warn) -> Iterator[
 
 def parsed(data: bytes | str) -> dict[str, Any]:
     try:
-        return json_object(orjson.loads(data))
-    except orjson.JSONDecodeError:
+        return json_object(msgspec.json.decode(data))
+    except (ValueError, TypeError, RecursionError):
         # JavaScript clients write half of a cut emoji as a lone surrogate, which only the slower parser takes.
         with suppress(ValueError, TypeError, RecursionError):
             return json_object(json.loads(data))
