@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache, lru_cache
-from typing import Any
+from functools import lru_cache
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
@@ -33,7 +32,10 @@ def words(text: str) -> list[str]:
 @lru_cache(maxsize=200_000)
 def stem(word: str) -> str:
     """Empty for a filler word."""
-    return "" if word in FILLER else str(_stemmer().stemWord(word))
+    import snowballstemmer
+
+    # A new stemmer each time, since two threads cannot share one.
+    return "" if word in FILLER else str(snowballstemmer.stemmer("english").stemWord(word))
 
 
 def stems(text: str) -> set[str]:
@@ -55,10 +57,3 @@ def unwrapped(text: str) -> str:
 
 def share(part: set[str], whole: set[str]) -> float:
     return len(part & whole) / len(part) if part else 0
-
-
-@cache
-def _stemmer() -> Any:
-    import Stemmer
-
-    return Stemmer.Stemmer("english", 0)

@@ -19,8 +19,8 @@ FAMILIES = {word: family for family in map(str.split, _IRREGULAR.split(",")) for
 
 def stems(words: list[str]) -> list[str]:
     """Stems of words that share an alphabet."""
-    from Stemmer import Stemmer
+    import snowballstemmer
 
-    stemmer = Stemmer("russian" if "а" <= words[0][0] <= "я" else "english", 0)
+    stemmer = snowballstemmer.stemmer("russian" if "а" <= words[0][0] <= "я" else "english")
     found: list[str] = stemmer.stemWords([FAMILIES.get(word, [word])[0] for word in words])
     return found
