@@ -3,10 +3,15 @@
 import os
 import shutil
 import sys
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from memtui.config import own_folders
+from memtui.search.extra import missing_extra
 
 REAL_ENV = dict(os.environ)
 AGENT_FOLDERS = tuple(
@@ -22,9 +27,10 @@ AGENT_FOLDERS = tuple(
         ".local/share/memtui",
         ".cache/memtui",
     )
-)
+) + tuple(own_folders())
 DOWNLOAD_VARIABLES = ("HF_", "SSL_", "REQUESTS_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 MODEL_CACHE = REAL_ENV.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
+GIT = shutil.which("git")
 network = {"open": False}
 
 settings.register_profile(
@@ -43,18 +49,33 @@ def guard(event, args):
         path = args[0]
         if isinstance(path, str | Path) and str(path).removeprefix("file://").startswith(AGENT_FOLDERS):
             raise RuntimeError(f"a test reached a real agent folder: {path}")
+    elif event == "subprocess.Popen" and not GIT and str(args[1]).lstrip("['").startswith("git"):
+        pytest.skip("needs git")
+    elif event == "os.symlink" and not CAN_LINK and not str(args[1]).endswith("current"):  # those are pytest's
+        pytest.skip("needs the right to make symlinks")
     elif event == "socket.connect" and isinstance(args[1], tuple) and not network["open"]:
         host = args[1][0]
         if host not in ("127.0.0.1", "::1", "localhost"):
             raise RuntimeError(f"a test reached the network: {args[1]}")
 
 
+def can_link():
+    """Windows allows it only to some users, and Wine only pretends to."""
+    with tempfile.TemporaryDirectory() as folder, suppress(OSError):
+        os.symlink("anywhere", os.path.join(folder, "link"))
+        return bool(os.listdir(folder))
+    return False
+
+
+CAN_LINK = can_link()
 sys.addaudithook(guard)
 
 
 @pytest.fixture(scope="session")
 def safe_programs(tmp_path_factory):
     """The whole PATH of a test: no installed agent is on it."""
+    if os.name == "nt":  # there, a program needs the libraries beside it
+        return Path(GIT).parent if GIT else tmp_path_factory.mktemp("bin")
     folder = tmp_path_factory.mktemp("bin")
     for name in ("git", "sh"):
         if found := shutil.which(name, path=REAL_ENV.get("PATH")):
@@ -67,8 +88,13 @@ def home(tmp_path, monkeypatch, request, safe_programs):
     home = tmp_path.resolve() / "home"
     home.mkdir()
     environment = {"HOME": home, "USERPROFILE": home, "PATH": safe_programs, "LANG": "C.UTF-8", "TZ": "UTC"}
-    environment |= {name: REAL_ENV[name] for name in ("SYSTEMROOT",) if name in REAL_ENV}
+    if os.name == "nt":
+        environment |= {name: REAL_ENV[name] for name in ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP")}
+        # platformdirs asks the system for this folder, and so ignores LOCALAPPDATA.
+        environment |= dict.fromkeys(("LOCALAPPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), home / "AppData" / "Local")
     if request.node.get_closest_marker("downloads"):
+        if missing_extra():
+            pytest.skip("needs the `semantic` extra")
         monkeypatch.setitem(network, "open", True)
         environment |= {k: v for k, v in REAL_ENV.items() if k.upper().startswith(DOWNLOAD_VARIABLES)}
         environment["HF_HOME"] = MODEL_CACHE

@@ -1,6 +1,7 @@
 """The command contract: output, exit codes, settings and bad input."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import sys
 import pytest
 from platformdirs import PlatformDirs
 
-from memtui.config import own_folders
+from memtui.config import AGENTS, own_folders
 from tests import conftest
 from tests.support import MEMTUI, add, append, by_file, claude_folder, ok, run, snapshot, write_memory
 
@@ -171,8 +172,10 @@ def test_commands_load_no_heavy_library(home):
 
 def test_the_suite_is_cut_off_from_real_agents(home):
     assert os.environ["HOME"] == str(home)
-    assert set(os.environ) <= {"HOME", "USERPROFILE", "PATH", "LANG", "TZ", "SYSTEMROOT", "PYTEST_CURRENT_TEST"}
-    assert set(os.listdir(os.environ["PATH"])) <= {"git", "sh"}
+    assert all(folder.startswith(str(home)) for folder in own_folders())
+    assert not any(map(shutil.which, AGENTS))
+    if os.name != "nt":
+        assert set(os.environ) <= {"HOME", "USERPROFILE", "PATH", "LANG", "TZ", "PYTEST_CURRENT_TEST"}
     # The guard is asked directly, so that a broken one could not let anything through.
     with pytest.raises(RuntimeError, match="agent folder"):
         conftest.guard("open", (os.path.join(conftest.AGENT_FOLDERS[0], "settings.json"),))

@@ -35,6 +35,8 @@ def run_unattended(options: Namespace, job: str, run: Callable[..., Report], **m
             progress=progress,
             **more,
         )
+    if engine.finder.problem:
+        say(engine.finder.problem)
     print_report(engine, options, report)
     if report.pending and not options.json and not options.dry_run:
         say("`memtui review` lists what waits, and the app shows it side by side.")

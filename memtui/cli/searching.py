@@ -64,6 +64,7 @@ def answer(engine: "Engine", options: Namespace, query: str) -> Answer:
 
 def index(options: Namespace) -> None:
     from memtui.cli.common import fresh_engine
+    from memtui.search.extra import missing_extra
 
     engine = fresh_engine(options, thorough=True, history=True)
     finder = engine.finder
@@ -77,7 +78,9 @@ def index(options: Namespace) -> None:
         if engine.catalog.cache.db is catalog:
             break
         engine.refresh()  # the cache was deleted meanwhile
-    if finder.problem:
+    if engine.settings.semantic and (advice := missing_extra()):
+        say(advice)
+    elif finder.problem:
         raise MemtuiError(finder.problem)
     memories = sum(count.memories for count in engine.catalog.counts())
     if options.json:
@@ -98,8 +101,8 @@ def _queries(engine: "Engine") -> Iterator[str]:
 
 
 def _warning(engine: "Engine") -> str:
-    if engine.finder.problem:
-        return f"Searched by words only. {engine.finder.problem}"
+    if engine.finder.warning:
+        return engine.finder.warning
     if backlog := engine.finder.backlog:
         return f"{counted(backlog, 'memory', 'memories')} can be found only by words until you run `memtui index`."
     return ""

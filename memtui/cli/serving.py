@@ -27,6 +27,8 @@ def context(options: Namespace) -> None:
     else:
         serve = partial(recall, view, options.agent, options.query, model=engine.settings.recall_model)
     served = engine.catalog.healed(serve)
+    if options.query is not None and engine.finder.warning:
+        say(engine.finder.warning)
     if options.json:
         write_json({"text": served.text, "memories": [memory.id for memory in served.memories]})
     elif served.text:

@@ -11,6 +11,7 @@ from memtui.errors import MemtuiError
 from memtui.memory import Memory
 from memtui.search import filters, relations
 from memtui.search.catalog import Catalog, healing
+from memtui.search.extra import missing_extra
 from memtui.search.folding import fold
 from memtui.search.language import STOP_WORDS
 from memtui.search.matching import Matcher
@@ -51,8 +52,13 @@ class Finder:
 
     @property
     def semantic(self) -> bool:
-        """On, and the model is on disk."""
+        """On, installed, and the model is on disk."""
         return self._files is not None
+
+    @property
+    def warning(self) -> str | None:
+        """What to tell the user when search by meaning is on, and yet not used."""
+        return f"Searched by words only. {self.problem}" if not self.semantic and self.problem else None
 
     @property
     def backlog(self) -> int:
@@ -98,6 +104,8 @@ class Finder:
 
     def enable_meaning(self, progress: Callable[[str, int, int], None] | None) -> None:
         """Fetch the model if need be, and turn search by meaning on for good. `embed` then makes the vectors."""
+        if advice := missing_extra():
+            raise MemtuiError(advice)
         files = fetch(self.model, self.folders.cache, progress)
         meaning = _open_meaning(self.catalog, files)
         meaning.load()
@@ -117,8 +125,11 @@ class Finder:
 
     @cached_property
     def _files(self) -> ModelFiles | None:
-        files = locate(self.model, self.folders.cache) if self._wanted else None
-        if self._wanted and not files:
+        self.problem = missing_extra() if self._wanted else None
+        if self.problem or not self._wanted:
+            return None
+        files = locate(self.model, self.folders.cache)
+        if not files:
             self.problem = f"The embedding model {self.model} is not on disk: `memtui index --semantic` fetches it."
         return files
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from memtui.engine import Engine
+from memtui.search.extra import missing_extra
 from memtui.search.model_files import DEFAULT_MODEL, locate
 from memtui.search.selection import Selection
 from memtui.search.vectors import VectorStore
@@ -129,6 +130,7 @@ def test_a_model_in_a_folder_has_vectors_of_its_own(semantic, home, monkeypatch)
     assert len(vector_files()) == 2
 
 
+@pytest.mark.skipif(bool(missing_extra()), reason="needs the `semantic` extra")
 @pytest.mark.parametrize("files", [(), ("model.onnx", "tokenizer.json")])
 def test_words_work_with_a_missing_or_broken_model(folder, home, monkeypatch, files):
     store(folder, **MEMORIES)

@@ -56,6 +56,8 @@ class _Run:
         engine = self._engine
         self._catch_up()
         engine.finder.search("warm up", Selection(), 1)
+        if engine.finder.problem:
+            self._say(engine.finder.problem)
         watcher = Watcher(engine, lambda error: self._say(str(error)))
         threading.Thread(target=self._run_what_is_due, args=[watcher.stopped], daemon=True).start()
         try:

@@ -84,6 +84,8 @@ def search(view: View, query: str, limit: int) -> Json:
     reached = view.links.added(best, Condition(*view.selection.where()))
     if linked := list(view.at(row for row in reached if row not in best).values()):
         answer["linked"] = cards(view, linked[:limit])
+    if warning := view.engine.finder.warning:
+        return answer | {"warning": warning}
     return answer
 
 
@@ -129,7 +131,7 @@ def status(view: View) -> Json:
         "by_scope": Counter(memory.scope for memory in memories),
         "pinned": sum(memory.pinned for memory in memories),
         "saves_to": engine.settings.save_store,
-        "search": "words and meaning" if engine.finder.semantic else "words",
+        "search": "words and meaning" if engine.finder.semantic else engine.finder.warning or "words",
         "waiting_for_review": len(review.waiting(engine, view.selection)),
     }
 

@@ -5,6 +5,7 @@ from functools import partial
 from memtui import llm
 from memtui.errors import MemtuiError
 from memtui.llm.specs import FORMS
+from memtui.search.extra import missing_extra
 from memtui.tui import keys
 from memtui.tui.look import plain
 from memtui.tui.screens.browser import Browser
@@ -63,6 +64,8 @@ async def enable_meaning(browser: Browser) -> None:
     app, finder = browser.app, browser.engine.finder
     if finder.semantic:
         raise MemtuiError("Search by meaning is on already.")
+    if advice := missing_extra():
+        raise MemtuiError(advice)
     explanation = (
         "Finds memories that say the same in other words. A small model is fetched once from Hugging Face, "
         "and then runs on this machine: your memories and searches are sent nowhere."
