@@ -72,7 +72,10 @@ def _text(agent: str, name: str, event: dict[str, Any]) -> str:
         return ""
     from memtui.engine.serving import conversations
     from memtui.engine.serving.view import View
+    from memtui.search.extra import missing_extra
 
     if name == "UserPromptSubmit":
         return conversations.on_prompt(View(engine), agent, session, prompt)
+    if engine.settings.semantic and (advice := missing_extra()):
+        os.write(2, printable(f"memtui: {advice}\n").encode())
     return conversations.on_start(View(engine), agent, session, afresh=event.get("source") in ("compact", "clear"))
