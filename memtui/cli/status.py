@@ -31,6 +31,8 @@ def status(options: Namespace) -> None:
         "data": engine.folders.data,
         "cache": engine.folders.cache,
     }
+    if engine.finder.problem:
+        facts["semantic_problem"] = engine.finder.problem
     if options.json:
         write_json({"stores": stores, **facts})
         return
@@ -50,7 +52,7 @@ def _stores(engine: Engine) -> list[dict[str, Any]]:
             "store": name,
             "memories": sum(memory.store == name and memory.kind != "unreadable" for memory in memories),
             "folders": [shelf.root for shelf in shelves if shelf.store == name],
-            "looked": store.places(),
+            "looked": store.looked_in(),
             "problems": [f"{m.path}: {m.problem}" for m in memories if m.store == name and m.kind == "unreadable"],
         }
         for name, store in engine.stores.items()

@@ -109,7 +109,7 @@ class Refresher:
                 for shelf in store.shelves(folders):
                     found.setdefault((name, shelf.root), (shelf, None))
             except EXPECTED as error:
-                found[name, ""] = Shelf(name, store.places()[0], "user", None), str(error)
+                found[name, ""] = Shelf(name, (store.places() or [name])[0], "user", None), str(error)
         return list(found.values())
 
     def _stale(self, shelves: list[tuple[Shelf, str | None, bytes | None]]) -> list[Look]:

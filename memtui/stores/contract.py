@@ -72,7 +72,11 @@ class Store(ABC):
 
     @abstractmethod
     def places(self) -> list[str]:
-        """Where it looks, for `status`. Folders named here are watched, not recursively, for new shelves."""
+        """The folders that are watched, not recursively, for new shelves."""
+
+    def looked_in(self) -> list[str]:
+        """Where it looks, in words for the user. These need not be paths."""
+        return self.places()
 
     @abstractmethod
     def shelves(self, folders: list[str]) -> list[Shelf]:

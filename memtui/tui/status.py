@@ -81,7 +81,7 @@ def empty(browser: "Browser") -> Text:
         lines = [Text("No memories found.", "bold"), hint("new", "add one, or try: memtui --demo"), Text()]
         lines += [Text("We looked in:", "muted")]
         for store in engine.stores.values():
-            places = store.places()
+            places = store.looked_in()
             outermost = [path for path in places if not path.startswith(tuple(other + os.sep for other in places))]
             for number, path in enumerate(outermost):
                 lines.append(plain(f"{'' if number else store.label:<18}{tilde(path)}", "muted"))

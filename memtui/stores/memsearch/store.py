@@ -36,7 +36,10 @@ class MemsearchStore(SectionedStore):
             self.scopes = ("project", "user")
 
     def places(self) -> list[str]:
-        return [*filter(None, [self._shared]), *(os.path.join("<each project>", root) for root in self._roots)]
+        return [self._shared] if self._shared else []
+
+    def looked_in(self) -> list[str]:
+        return [*self.places(), *(os.path.join("<each project>", root) for root in self._roots)]
 
     def shelves(self, folders: list[str]) -> list[Shelf]:
         found: dict[str, Shelf] = {}
