@@ -10,7 +10,7 @@ from importlib import import_module
 from memtui.cli.output import say
 from memtui.cli.parser import parse
 from memtui.errors import Busy, MemtuiError
-from memtui.storage.database import Logged, is_locked
+from memtui.storage.database import close_all, is_locked
 from memtui.text import readable
 
 INTERRUPTED = 130
@@ -21,8 +21,7 @@ def program() -> int:
     gc.set_threshold(50_000, 20, 100)
     status = main()
     if status == 0 and sys.argv[1:2] in (["search"], ["index"]):
-        for db in Logged.every:
-            db.close()
+        close_all()
         os._exit(0)  # taking the interpreter apart would add a twentieth to its time
     return status
 

@@ -17,6 +17,7 @@ from memtui.engine import Engine
 from memtui.engine.describe import DAY
 from memtui.engine.history import record
 from memtui.memory import iso
+from memtui.storage.database import close_all
 
 # Anything that could point a store or our own state back at the real home.
 REDIRECTING = ("MEMTUI_", "CLAUDE_CONFIG", "CODEX_", "HARNMEM_", "MEMSEARCH_", "OPENCODE_", "XDG_DATA", "XDG_CONFIG")
@@ -34,7 +35,10 @@ def sample_home() -> Iterator[str]:
             start = str(home / "src" / sample["start"])
             _furnish(home, sample)
             _let_agents_work(home, start, sample["later"])
-            yield start
+            try:
+                yield start
+            finally:
+                close_all(str(home))
 
 
 def _furnish(home: Path, sample: dict[str, Any]) -> None:
@@ -88,4 +92,3 @@ def _let_agents_work(home: Path, start: str, later: dict[str, Any]) -> None:
     (folder / later["deleted"]).unlink()
     edited = folder / later["edited"]
     edited.write_text(edited.read_text("utf-8").replace(later["old"], later["new"]), "utf-8")
-    engine.state.db.close()

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from memtui.config import private_file
 from memtui.errors import MemtuiError
-from memtui.storage.database import WAIT_SECONDS, Logged, is_locked, transaction
+from memtui.storage.database import WAIT_SECONDS, OwnConnection, is_locked, transaction
 
 T = TypeVar("T")
 
@@ -31,7 +31,7 @@ class Cache:
         """This thread's connection, opened again if the file was deleted or replaced."""
         local, identity = self._local, self._identity()
         if getattr(local, "identity", None) != identity:
-            local.db = Logged(self.path)
+            local.db = OwnConnection(self.path)
             local.identity, local.ready = identity, False
         db: sqlite3.Connection = local.db
         if not local.ready:

@@ -13,14 +13,22 @@ Row = dict[str, Any]
 WAIT_SECONDS = 30
 
 
-class Logged(sqlite3.Connection):
-    """A connection to a database with a write-ahead log, which the last one to close empties."""
+class OwnConnection(sqlite3.Connection):
+    """A connection to a database of ours."""
 
-    every: ClassVar[WeakSet["Logged"]] = WeakSet()
+    every: ClassVar[WeakSet["OwnConnection"]] = WeakSet()
 
     def __init__(self, path: str) -> None:
         super().__init__(path, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        self.path = path
         self.every.add(self)
+
+
+def close_all(folder: str = "") -> None:
+    """Close every thread's connections under a folder. That empties their logs, and lets Windows delete the files."""
+    for db in list(OwnConnection.every):
+        if db.path.startswith(folder):
+            db.close()
 
 
 def connect(path: str, mode: str = "ro", timeout: float = 2) -> sqlite3.Connection:
@@ -48,7 +56,7 @@ def open_data(path: str, holds: str, migrations: Sequence[Callable[[sqlite3.Conn
         return int(db.execute("PRAGMA user_version").fetchone()[0])
 
     with naming_damage(path, holds):
-        db = sqlite3.connect(path, timeout=WAIT_SECONDS, isolation_level=None)
+        db = OwnConnection(path)
         if version() < len(migrations):
             db.execute("PRAGMA page_size = 16384")
             with transaction(db):
