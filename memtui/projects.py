@@ -2,6 +2,8 @@
 
 import os
 import re
+import sys
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -14,7 +16,25 @@ ASSIGNED = Records[str]("assigned")  # the folder for a store's own name of a pr
 
 
 def real_folder(folder: str) -> str:
-    return readable(os.path.realpath(os.path.expanduser(folder)))  # as Node, and so the agents, read a path
+    real = respelled(os.path.realpath(os.path.expanduser(folder)))
+    return readable(real)  # as Node, and so the agents, read a path
+
+
+def respelled(path: str) -> str:
+    """Return the system's own spelling of a path, where it takes several for the same folder.
+
+    Agents write `C:/` on Windows. On macOS they compose accents, whichever form the disk holds.
+    """
+    if sys.platform == "win32":
+        return path.replace("/", os.sep)
+    parent, name = os.path.split(path)
+    if sys.platform != "darwin" or path.isascii() or parent == path:
+        return path
+    parent, composed = respelled(parent), unicodedata.normalize("NFC", name)
+    with suppress(OSError, ValueError):
+        held = () if name.isascii() else os.listdir(parent)
+        name = next((other for other in held if unicodedata.normalize("NFC", other) == composed), name)
+    return os.path.join(parent, name)
 
 
 def checkout_of(folder: str) -> str | None:
@@ -28,6 +48,7 @@ def checkout_of(folder: str) -> str | None:
 
 def project_root(folder: str) -> str:
     """The main checkout of the folder's repository; outside git, the folder itself."""
+    folder = respelled(folder)
     checkout = checkout_of(folder)
     if checkout is None:
         return folder
@@ -36,7 +57,7 @@ def project_root(folder: str) -> str:
         common = os.path.realpath(os.path.join(git_folder, _first_line(git_folder, "commondir")))
     except OSError:  # only a linked worktree has both files
         return checkout
-    return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+    return respelled(os.path.dirname(common) if os.path.basename(common) == ".git" else common)
 
 
 class Projects:
@@ -47,7 +68,8 @@ class Projects:
         self.reload()
 
     def reload(self) -> None:
-        self.roots: dict[str, str] = self._state.records(FOLDER)
+        known = self._state.records(FOLDER)
+        self.roots: dict[str, str] = {folder: root for folder, root in known.items() if respelled(folder) == folder}
         self.assigned: dict[str, str] = self._state.records(ASSIGNED)
 
     @property
@@ -65,12 +87,12 @@ class Projects:
     def learn(self, folders: Iterable[str]) -> None:
         """Remember folders, with their checkouts and repositories."""
         found: dict[str, str] = {}
-        for folder in folders:
+        for folder in map(respelled, folders):
             if not os.path.isabs(folder) or "\0" in folder or readable(folder) != folder:
                 continue
             if folder in self.roots and not os.path.isdir(folder):
                 continue  # a removed worktree stays with the repository it had
-            real = os.path.realpath(folder)
+            real = respelled(os.path.realpath(folder))
             root = project_root(real)
             found |= dict.fromkeys((root, checkout_of(real) or root, real, folder), root)
         if news := {folder: root for folder, root in found.items() if self.roots.get(folder) != root}:
@@ -80,8 +102,8 @@ class Projects:
     def project_of(self, home: str) -> str:
         """The project behind a store's own folder or name for it. A name counts when it fits only one."""
         home = self.assigned.get(home, home)
-        if home in self.roots:
-            return self.roots[home]
+        if root := self.roots.get(respelled(home)):
+            return root
         if os.path.isabs(home):
             return project_root(home)
         roots, by_name = self._named

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import re
 import threading
 import time
@@ -57,7 +58,7 @@ class Server(MCPServer[Any]):
 def serve(folder: str | None, agent: str | None, read_only: bool) -> None:
     instructions = USING if read_only else USING + SAVING
     server = Server("memtui", instructions=instructions, version=metadata.version("memtui"), log_level="WARNING")
-    tools = Tools(folder, read_only)
+    tools = Tools(folder or _launch_folder(agent), read_only)
     for name in READING if read_only else READING + WRITING:
         method = getattr(tools, name)
         server.add_tool(
@@ -71,6 +72,15 @@ def serve(folder: str | None, agent: str | None, read_only: bool) -> None:
         )
     threading.Thread(target=_warm_up, args=(tools,), daemon=True).start()
     server.run()
+
+
+def _launch_folder(agent: str | None) -> str | None:
+    """Return the folder that Claude Code says it works in, which need not be the one that it starts a server in.
+
+    Another agent may have inherited the variable from a Claude Code that works elsewhere.
+    """
+    folder = os.environ.get("CLAUDE_PROJECT_DIR", "")
+    return folder if agent in (None, "claude") and os.path.isabs(folder) else None
 
 
 def _warm_up(tools: Tools) -> None:

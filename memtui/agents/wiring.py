@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import sys
 import sysconfig
 from importlib import resources
@@ -21,6 +20,7 @@ from memtui.errors import MemtuiError
 from memtui.plan import Plan
 from memtui.remote import LOCATIONS
 from memtui.secrets import redact
+from memtui.shell import command_line
 from memtui.storage.records import Records
 from memtui.stores.files import json_object
 
@@ -155,11 +155,11 @@ def _hooks(agent: str) -> list[Entry]:
     def is_ours(group: object) -> bool:
         hooks = json_object(group).get("hooks")
         commands = [json_object(hook).get("command") for hook in hooks] if isinstance(hooks, list) else []
-        return len(commands) == 1 and bool(re.search(rf"memtui(\.exe)?['\"]? hook {agent}$", str(commands[0])))
+        return len(commands) == 1 and bool(re.search(rf"memtui(?i:\.exe)?['\"]? hook {agent}$", str(commands[0])))
 
-    # Both agents hand the line to a shell. On Windows, forward slashes suit each of theirs.
-    words = [*_command(), "hook", agent]
-    command = shlex.join(word.replace(os.sep, "/") for word in words)
+    # On Windows, Claude Code hands the line to Git's bash, and Codex to PowerShell. Forward slashes suit both.
+    words = [word.replace(os.sep, "/") for word in (*_command(), "hook", agent)]
+    command = command_line(words) if agent == "codex" else shlex.join(words)
     group = {"hooks": [{"type": "command", "command": command, "timeout": HOOK_SECONDS}]}
     groups = dict.fromkeys(EVENTS, group)
     writes = {"PreToolUse": {"matcher": WRITING_TOOLS} | group}
@@ -168,8 +168,9 @@ def _hooks(agent: str) -> list[Entry]:
 
 def _command() -> list[str]:
     """This very memtui: an agent's PATH may not lead to it."""
-    script = shutil.which("memtui", path=sysconfig.get_path("scripts"))
-    return [script] if script else [sys.executable, "-P", "-m", "memtui"]
+    # On Windows, `shutil.which` would look in the current folder first, and so let a repository name the program.
+    script = os.path.join(sysconfig.get_path("scripts"), "memtui.exe" if sys.platform == "win32" else "memtui")
+    return [script] if os.path.isfile(script) else [sys.executable, "-P", "-m", "memtui"]
 
 
 def _plugin() -> str:

@@ -3,7 +3,7 @@
 import os
 
 from memtui.config import Settings
-from memtui.projects import project_root
+from memtui.projects import project_root, real_folder, respelled
 from memtui.stores.claude.layout import project_setting
 from memtui.stores.files import is_inside
 
@@ -12,7 +12,8 @@ def why_excluded(settings: Settings, folder: str | None) -> str | None:
     """Return why no model and no agent may be given anything of this folder's project, or None."""
     if not (folder and os.path.isabs(folder)):
         return None
-    for excluded in map(os.path.realpath, settings.exclude):
+    folder = respelled(folder)
+    for excluded in map(real_folder, settings.exclude):
         if is_inside(folder, excluded) or folder == project_root(excluded):
             return f"{folder} is left out, since the setting 'exclude' covers it."
     if project_setting(folder, "env", "MEMTUI_DISABLE") not in (None, "", "0"):

@@ -2,10 +2,12 @@
 
 import os
 import re
+import sys
+import unicodedata
 
 from memtui.config import Settings
 from memtui.memory import Shelf, grouped
-from memtui.projects import project_root
+from memtui.projects import project_root, respelled
 from memtui.stores.files import is_inside, json_file, json_object, subfolders
 
 NAME_LIMIT = 200
@@ -71,8 +73,12 @@ class Layout:
 
     def confirmed(self, folder: str, moved: str) -> bool:
         """The user named that folder in our settings, or accepted Claude Code's trust dialog for the project."""
-        projects = (json_object(json_file(path).get("projects")).get(folder) for path in self.state_files)
-        return moved in self._trusted or any(json_object(p).get("hasTrustDialogAccepted") is True for p in projects)
+        return moved in self._trusted or any(
+            json_object(state).get("hasTrustDialogAccepted") is True
+            for path in self.state_files
+            for key, state in json_object(json_file(path).get("projects")).items()
+            if os.path.normcase(respelled(key)) == os.path.normcase(folder)
+        )
 
     def shelf_for(self, scope: str, home: str | None) -> Shelf:
         """Where a new memory goes."""
@@ -113,7 +119,7 @@ class Layout:
 def dashed(path: str) -> str:
     """Every UTF-16 unit that is not an ASCII letter or digit becomes a dash."""
     if not path.isascii():
-        path = "".join("--" if character > "\uffff" else character for character in path)
+        path = "".join("--" if character > "\uffff" else character for character in _as_read(path))
     return path.encode("ascii", "replace").translate(_DASHES).decode()
 
 
@@ -123,13 +129,18 @@ def dir_name(path: str) -> str:
     if len(name) <= NAME_LIMIT:
         return name
     number = 0
-    for unit in memoryview(path.encode("utf-16", "surrogatepass")[2:]).cast("H"):
+    for unit in memoryview(_as_read(path).encode("utf-16", "surrogatepass")[2:]).cast("H"):
         number = (number * 31 + unit + 2**31) % 2**32 - 2**31
     digits, number = "", abs(number)
     while number:
         number, digit = divmod(number, 36)
         digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
     return f"{name[:NAME_LIMIT]}-{digits or '0'}"
+
+
+def _as_read(path: str) -> str:
+    """Claude Code composes the accents of a path on macOS, and not on Linux."""
+    return unicodedata.normalize("NFC", path) if sys.platform == "darwin" else path
 
 
 def project_setting(folder: str, *keys: str) -> object:
