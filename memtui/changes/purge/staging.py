@@ -97,7 +97,8 @@ def remove_memories(editor: Editor, plan: Plan, memories: list[Memory], trashed:
                     plan.delete(edit.path)
             trash.put(plan, memory, keepsake_of(editor.stores[memory.store], Plan(plan.state), memory) or {}, {})
     for shelf in {memory.shelf for memory in memories}:
-        indexes = [*filter(is_index, scan(shelf.root, deep=False)), *_catalogues(editor.stores[shelf.store], shelf)]
+        files = scan(shelf.root, deep=False) if os.path.isdir(shelf.root) else {}  # a database is a shelf too
+        indexes = [*filter(is_index, files), *_catalogues(editor.stores[shelf.store], shelf)]
         for path in indexes:  # whoever deleted it may have left its line
             if plan.exists(path):
                 plan.write(path, traces.unlisted(path, plan.text(path)))
