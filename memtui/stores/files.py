@@ -15,7 +15,8 @@ from memtui.plan import MAX_FILE_BYTES, read_file
 from memtui.text import decode, readable
 
 Stamp = tuple[int, int, int]  # ctime, mtime and size: a change to any means "read it again"
-_stamp = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size")
+# On Windows st_ctime is when the file was made, which would have an old file look settled just after a write.
+_stamp = attrgetter("st_mtime_ns" if sys.platform == "win32" else "st_ctime_ns", "st_mtime_ns", "st_size")
 
 
 def stamp_of(path: str) -> Stamp | None:
