@@ -26,7 +26,7 @@ def respelled(path: str) -> str:
     Agents write `C:/` on Windows. On macOS they compose accents, whichever form the disk holds.
     """
     if sys.platform == "win32":
-        return path.replace("/", os.sep)
+        return path.replace("/", os.sep) if os.path.splitdrive(path)[0] else path
     parent, name = os.path.split(path)
     if sys.platform != "darwin" or path.isascii() or parent == path:
         return path

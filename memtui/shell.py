@@ -3,9 +3,10 @@
 import re
 import shlex
 import sys
+from collections.abc import Sequence
 
 
-def command_line(words: list[str]) -> str:
+def command_line(words: Sequence[str]) -> str:
     """Return the line for this system's usual shell, which on Windows is PowerShell."""
     if sys.platform != "win32":
         return shlex.join(words)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import sys
 import threading
 import tomllib
@@ -14,13 +15,14 @@ import pytest
 
 from memtui import projects, shell
 from memtui.agents import wiring
+from memtui.config import own_folders
 from memtui.demo import sample_home
 from memtui.engine import Engine
 from memtui.engine.exclusion import why_excluded
 from memtui.stores.claude import layout
 from memtui.stores.localmemory.store import folder_hash
 from tests.agents.test_mcp import FACT, served
-from tests.support import add, claude_folder, ok, write_memory
+from tests.support import MEMTUI, add, claude_folder, ok, write_memory
 
 on_windows = pytest.mark.skipif(os.name != "nt", reason="needs Windows' paths")
 
@@ -142,6 +144,28 @@ def test_the_demo_leaves_nothing_though_other_threads_have_read_it():
         reader.start()
         reader.join()
     assert not Path(project).parents[1].exists()
+
+
+def test_a_damaged_cache_is_replaced_once_others_let_go(home, monkeypatch):
+    write_memory(claude_folder(home), "oven")
+    subprocess.run([*MEMTUI, "index"], check=True, capture_output=True)
+    (catalog,) = Path(own_folders().cache).glob("catalog-*.sqlite")
+    catalog.write_bytes(b"not a database" * 99)
+    remove, refusals = os.remove, [PermissionError()] * 2
+
+    def held_open(path):
+        if path == str(catalog) and refusals:
+            raise refusals.pop()
+        remove(path)
+
+    monkeypatch.setattr(os, "remove", held_open)
+    assert [memory["name"] for memory in ok("list")] == ["oven"] and not refusals
+
+
+def test_a_table_can_be_thrown_away(home):
+    """Windows calls NUL a terminal, and then gives no size for it."""
+    write_memory(claude_folder(home), "oven")
+    subprocess.run([*MEMTUI, "list"], stdout=subprocess.DEVNULL, check=True)
 
 
 def test_every_dependency_is_bounded():

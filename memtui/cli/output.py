@@ -45,10 +45,12 @@ def write_table(headings: Sequence[str], rows: Sequence[Sequence[object]], empty
         print("\n".join("\t".join(row) for row in cells))
     else:
         # Rich's own Table takes seconds for thousands of rows.
+        import shutil
+
         from rich.cells import cell_len, set_cell_size
 
         widths = [max(map(cell_len, column)) for column in zip(headings, *cells, strict=True)]
-        room = (os.get_terminal_size().columns or 80) - 2 * (len(widths) - 1)
+        room = shutil.get_terminal_size().columns - 2 * (len(widths) - 1)
         while sum(widths) > room and max(widths) > NARROWEST:
             widths[widths.index(max(widths))] = min(max(widths) - 1, room)
 

@@ -1,6 +1,5 @@
 """The commands that change memories. Each is one plan, so --dry-run shows exactly what would be written."""
 
-import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from memtui.engine.describe import named
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Fields, Memory
 from memtui.plan import MAX_FILE_BYTES, Plan
+from memtui.shell import command_line
 from memtui.stores.parking import set_parked
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ def say_notes(plan: Plan) -> None:
     for note in plan.notes:
         say(note)
     for follow_up in plan.follow_ups:
-        say(f"{follow_up.reason} Run in {follow_up.folder}: {shlex.join(follow_up.command)}")
+        say(f"{follow_up.reason} Run in {follow_up.folder}: {command_line(follow_up.command)}")
 
 
 def change(options: Namespace, engine: Engine, summary: str, stage: Callable[[Plan], T]) -> Outcome[T]:

@@ -1,6 +1,5 @@
 """Queue findings, and carry out decisions on them. The app, the commands and the agents' tools all come here."""
 
-import shlex
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
@@ -15,6 +14,7 @@ from memtui.review.report import Report
 from memtui.review.staging import stage
 from memtui.review.steps import Create, Link
 from memtui.search.selection import Selection
+from memtui.shell import command_line
 from memtui.text import counted
 
 EVERYTHING = Selection()
@@ -69,7 +69,7 @@ def decide(
     report, plan, operation = engine.change(verb, build, dry_run=dry_run)
     if operation:
         engine.refresh()
-    commands = [f"{step.reason} Run in {step.folder}: {shlex.join(step.command)}" for step in plan.follow_ups]
+    commands = [f"{step.reason} Run in {step.folder}: {command_line(step.command)}" for step in plan.follow_ups]
     return report._replace(
         operations=[operation.id] if operation else [], notes=[*plan.notes, *dict.fromkeys(commands)]
     )

@@ -15,6 +15,7 @@ from memtui.errors import MemtuiError
 from memtui.storage.database import WAIT_SECONDS, OwnConnection, is_locked, transaction
 
 T = TypeVar("T")
+RELEASE_TRIES = 100
 
 
 class Cache:
@@ -72,11 +73,20 @@ class Cache:
             return False
         if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             raise MemtuiError(f"Cannot use {self.path}: {error}. Check that its disk has room.") from None
+        damaged = getattr(self._local, "identity", None)
+        for _ in range(RELEASE_TRIES):
+            with suppress(PermissionError):  # Windows deletes no open file, but others close it as they meet the damage
+                self._delete(damaged)
+                return True
+            time.sleep(0.05)
+        raise MemtuiError(f"{self.path} is damaged and cannot be deleted. Close every memtui, and try again.")
+
+    def _delete(self, damaged: int | None) -> None:
         from filelock import FileLock
 
         with FileLock(private_file(self.folder, "discard.lock"), mode=0o600):
             # Another process may have met the same damage, and be filling a new file by now.
-            is_ours = getattr(self._local, "identity", None) == self._identity()
+            is_ours = damaged == self._identity()
             if hasattr(self._local, "db"):
                 self._local.db.close()
             self._local.__dict__.clear()
@@ -84,7 +94,6 @@ class Cache:
             for path in (*files, *self._cut_short(self.path)) if is_ours else ():
                 with suppress(FileNotFoundError):
                     os.remove(path)
-        return True
 
     def _identity(self) -> int:
         with suppress(FileNotFoundError):

@@ -1,13 +1,13 @@
 """Running a store's own index command, which a change has made due."""
 
 import asyncio
-import shlex
 import shutil
 import subprocess
 from functools import partial
 
 from memtui.engine.describe import tilde
 from memtui.errors import MemtuiError
+from memtui.shell import command_line
 from memtui.tui.look import plain
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Question
@@ -19,7 +19,7 @@ async def run_follow_up(browser: Browser) -> None:
         raise MemtuiError("No store's own index is waiting to be updated.")
     reason, command, folder = app.follow_ups[0]
     if not await app.ask(
-        Question("Run this?", plain(f"{reason}\n\nIn {tilde(folder)}:\n{shlex.join(command)}"), "Run")
+        Question("Run this?", plain(f"{reason}\n\nIn {tilde(folder)}:\n{command_line(command)}"), "Run")
     ):
         return
     if (program := shutil.which(command[0])) is None:
