@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 
 from memtui.config import own_folders
 from memtui.search.extra import missing_extra
+from tests.skipped import NOT_HERE
 
 REAL_ENV = dict(os.environ)
 AGENT_FOLDERS = tuple(
@@ -71,6 +72,23 @@ CAN_LINK = can_link()
 sys.addaudithook(guard)
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for reason, names in NOT_HERE.items():
+            if item.name in names or item.originalname in names:
+                item.add_marker(pytest.mark.skip(reason))
+
+
+def write_text(path, text, encoding="utf-8", errors=None, newline=""):
+    with open(path, "w", encoding=encoding, errors=errors, newline=newline) as file:
+        return file.write(text)
+
+
+def read_text(path, encoding="utf-8", errors=None):
+    with open(path, encoding=encoding, errors=errors) as file:
+        return file.read()
+
+
 @pytest.fixture(scope="session")
 def safe_programs(tmp_path_factory):
     """The whole PATH of a test: no installed agent is on it."""
@@ -103,5 +121,8 @@ def home(tmp_path, monkeypatch, request, safe_programs):
             monkeypatch.delenv(name)
     for name, value in environment.items():
         monkeypatch.setenv(name, str(value))
+    if os.name == "nt":  # a test's files have the same bytes on every system
+        monkeypatch.setattr(Path, "write_text", write_text)
+        monkeypatch.setattr(Path, "read_text", read_text)
     monkeypatch.chdir(home)
     return home

@@ -5,12 +5,14 @@ import json
 import os
 import shutil
 import sys
+import threading
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
 from memtui.cli import main
+from memtui.storage.database import OwnConnection
 from memtui.stores.claude.layout import dir_name
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -27,11 +29,14 @@ def run(*words, stdin=""):
     """One command, in this process."""
     out, err = io.StringIO(), io.StringIO()
     given = io.TextIOWrapper(io.BytesIO(stdin if isinstance(stdin, bytes) else stdin.encode()), "utf-8")
+    earlier, alone = set(OwnConnection.every), threading.active_count() == 1
     with redirect_stdout(out), redirect_stderr(err), patch("sys.stdin", given):
         try:
             code = main([str(word) for word in words])
         except SystemExit as stop:
             code = stop.code
+    for db in set(OwnConnection.every) - earlier if os.name == "nt" and alone else ():
+        db.close()  # as the end of a process would, so that the test can delete the file
     return Ran(code, out.getvalue(), err.getvalue())
 
 

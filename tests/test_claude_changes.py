@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from memtui.config import own_folders
 from memtui.markdown.header import cut
 from memtui.text import decode
 from tests.support import add, append, by_file, claude_folder, ok, run, snapshot, write_memory
@@ -163,7 +164,7 @@ def test_a_rename_repairs_every_reference_and_keeps_the_id(home):
     assert follower.read_text().count("new-name.md") == 2
     assert (folder / "MEMORY.md").read_text("utf-8").startswith("- [New name](new-name.md) — Hook\n")
     assert (folder / "MEMORY-archive.md").read_text("utf-8") == "- [My words](new-name.md) — parked\n"
-    shutil.rmtree(home / ".cache")
+    shutil.rmtree(own_folders().cache)
     assert ok("show", made["id"])["name"] == "New name"
     assert add("old-name")["id"] != made["id"]
     ok("undo"), ok("undo")

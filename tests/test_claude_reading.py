@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from memtui.config import own_folders
 from memtui.stores.claude.layout import dir_name
 from tests.support import FIXTURES, add, append, by_file, claude_folder, ok, run, snapshot, write_memory
 
@@ -186,7 +187,8 @@ def test_a_refused_file_is_one_flagged_row(home, content, cause):
     folder = claude_folder(home)
     write_memory(folder, "fine")
     (folder / "bad.md").write_bytes(content)
-    os.mkfifo(folder / "pipe.md")
+    if os.name != "nt":
+        os.mkfifo(folder / "pipe.md")
     assert len(ok("list")) == 2
     bad = by_file("bad.md")
     assert cause in bad["problem"]
@@ -206,7 +208,7 @@ def test_listing_is_never_stale_and_ids_outlive_the_cache(home):
     path.write_text(path.read_text().replace("aaaa", "bbbb"))
     os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
     assert ok("list") == [first | {"description": "bbbb"}]
-    for cached in (home / ".cache/memtui").iterdir():
+    for cached in Path(own_folders().cache).iterdir():
         cached.write_bytes(b"not a database" * 100)
     assert ok("list")[0]["id"] == first["id"]
     path.unlink()

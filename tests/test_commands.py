@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from platformdirs import PlatformDirs
@@ -17,8 +18,8 @@ MEMORY_FIELDS = {"id", "store", "scope", "project", "path", "name", "description
 
 
 def configure(home, content):
-    (home / ".config/memtui").mkdir(parents=True)
-    (home / ".config/memtui/config.toml").write_bytes(content)
+    os.makedirs(own_folders().config, exist_ok=True)
+    Path(own_folders().config_file).write_bytes(content)
 
 
 def test_json_has_the_promised_shapes(home):
@@ -42,7 +43,7 @@ def test_status_says_where_it_looked(home):
     write_memory(claude_folder(home), "note")
     claude = ok("status")["stores"][0]
     assert claude["memories"] == 1 and str(home / ".claude/projects") in claude["looked"]
-    assert "~/.claude/projects" in run("status").out
+    assert os.path.join("~", ".claude", "projects") in run("status").out
 
 
 @pytest.mark.parametrize(

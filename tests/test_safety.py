@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 
 from memtui.changes import disk
 from memtui.changes.merge import merge
+from memtui.config import own_folders
 from memtui.engine import Engine
 from memtui.errors import Conflict
 from memtui.markdown import header
@@ -236,9 +237,9 @@ def test_our_data_is_private_and_outlives_the_cache(home):
     claude_folder(home)
     made = add("note")
     ok("rm", made["id"])
-    for folder in (home / ".cache/memtui", home / ".local/share/memtui"):
+    for folder in (Path(own_folders().cache), Path(own_folders().data)):
         assert {path.stat().st_mode & 0o077 for path in (folder, *folder.rglob("*"))} == {0}
-    shutil.rmtree(home / ".cache")
+    shutil.rmtree(own_folders().cache)
     assert ok("restore", made["id"])[0]["id"] == made["id"]
 
 
@@ -248,7 +249,7 @@ def test_data_that_we_cannot_read_is_left_alone(home, fault, name, command):
     claude_folder(home)
     add("note")
     ok(command)
-    data = home / f".local/share/memtui/{name}.sqlite"
+    data = Path(own_folders().data, f"{name}.sqlite")
     if fault == "newer":
         sqlite3.connect(data, isolation_level=None).execute("PRAGMA user_version = 99")
     else:

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from memtui.changes import writer
+from memtui.config import own_folders
 from memtui.stores import REGISTERED
 from tests.agents.support import ask
 from tests.agents.test_mcp import served
@@ -18,7 +19,7 @@ from tests.support import add, by_file, claude_folder, ok, run, snapshot, write_
 
 ESCAPES = "\x1b]52;c;aGk=\x07\x1b[2J\x9b31m"
 STORES = (".claude/", ".codex/memories", ".harnmem/", ".config/opencode/localmemory/", "work/shop/.memsearch/")
-STORES += (".local/share/opencode-memory/", ".local/share/memtui/", ".cache/memtui/")
+STORES += (".local/share/opencode-memory/", ".local/share/memtui/", ".cache/memtui/", "AppData/", "Library/")
 NOT_ON_WINDOWS = r'(?i)[\0-\x1f\x7f-\x9f\\:*?"<>|]|/(con|nul)(\.|/|$)|[. ](/|$)'
 MB = 1024 * 1024
 
@@ -136,7 +137,7 @@ def test_a_locked_journal_is_busy_and_nothing_changes(home, monkeypatch):
     made, before = add("note"), snapshot(folder)
     monkeypatch.setattr("memtui.storage.database.WAIT_SECONDS", 0.05)
     monkeypatch.setattr(writer, "WAIT_SECONDS", 0.05)
-    with closing(sqlite3.connect(home / ".local/share/memtui/memtui.sqlite")) as theirs:
+    with closing(sqlite3.connect(Path(own_folders().data, "memtui.sqlite"))) as theirs:
         theirs.execute("BEGIN IMMEDIATE")
         ran = run("rm", made["id"])
         assert ran.code == 3 and "memtui.sqlite" in ran.err and snapshot(folder) == before and len(ok("list")) == 1

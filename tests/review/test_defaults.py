@@ -1,10 +1,13 @@
 """What the default settings do to folders as people really keep them."""
 
 import json
+import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from memtui.config import own_folders
 from tests.agents.support import ask, hook
 from tests.agents.test_mcp import served
 from tests.doctor.support import accept, codes, findings, only
@@ -191,8 +194,8 @@ def test_two_folders_that_share_a_store_keep_their_memories_apart(home):
 
 def opt_out(home, how):
     if how == "exclude":
-        (home / ".config/memtui").mkdir(parents=True)
-        (home / ".config/memtui/config.toml").write_text('exclude = ["~/work"]\n')
+        os.makedirs(own_folders().config, exist_ok=True)
+        Path(own_folders().config_file).write_text('exclude = ["~/work"]\n')
     else:
         (home / "work/shop/.claude").mkdir()
         settings = {"env": {"MEMTUI_DISABLE": "1"}} if how == "disabled" else {"autoMemoryEnabled": False}

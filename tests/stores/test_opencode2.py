@@ -56,7 +56,7 @@ def change(stage):
 def test_the_fixture_reads_as_its_server_wrote_it(db, home):
     memories = listed().values()
     assert sorted(memory["status"] for memory in memories) == ["active"] * 8 + ["archived", "superseded"]
-    assert sorted(memory["project"] for memory in memories) == [str(home / "work/shop")] * 7 + ["Atlas Maps"] * 3
+    assert sorted(m["project"] for m in memories) == sorted([str(home / "work/shop")] * 7 + ["Atlas Maps"] * 3)
     assert sum(memory["pinned"] for memory in memories) == 2
     shown = ok("show", id_of(POSTGRES))
     assert (shown["type"], shown["modified"]) == ("decision", "2026-10-12T10:00:00.000Z")

@@ -35,7 +35,7 @@ def notes(folder, *names):
 def having(folder, field):
     index_file = IndexFile(None, Shelf("claude", str(folder), "project", None), str(folder / "MEMORY.md"))
     context = index_file.context(list(scan(str(folder))))
-    return {path[len(str(folder)) + 1 : -3] for path, said in context.items() if field in said}
+    return {path[len(str(folder)) + 1 : -3].replace("\\", "/") for path, said in context.items() if field in said}
 
 
 def statuses():

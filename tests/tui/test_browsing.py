@@ -3,10 +3,12 @@
 import errno
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from watchdog.observers.api import BaseObserver
 
+from memtui.config import own_folders
 from memtui.engine import Engine
 from memtui.errors import UsageError
 from memtui.tui.app import MemtuiApp
@@ -161,7 +163,7 @@ async def test_help_palette_and_a_remembered_theme(home):
         await ui.sees("Switch between light and dark")
         await ui.press("enter")
         await ui.until(lambda: not ui.app.current_theme.dark)
-        await ui.until((home / ".config/memtui/config.toml").exists)
+        await ui.until(Path(own_folders().config_file).exists)
     async with opened() as ui:
         assert not ui.app.current_theme.dark
 
@@ -224,9 +226,9 @@ async def test_a_broken_memory_is_a_flagged_row_that_says_why(home):
 
 async def test_keys_are_remapped_and_the_layout_is_remembered(home):
     path = write_memory(claude_folder(home), "note", "The body.")
-    (home / ".config/memtui").mkdir(parents=True)
+    os.makedirs(own_folders().config, exist_ok=True)
     append(
-        home / ".config/memtui/config.toml",
+        Path(own_folders().config_file),
         '# Mine\n[keys]\ntrash = "x"\nundo = "ctrl+z"\nsearch = ";"\nopen = "l"\nedit = "i"\n',
     )
     async with opened() as ui:
@@ -248,14 +250,14 @@ async def test_keys_are_remapped_and_the_layout_is_remembered(home):
         await ui.sees("Edit note")
     async with opened() as ui:
         assert not ui.browser.preview.display
-    assert "# Mine" in (home / ".config/memtui/config.toml").read_text()
+    assert "# Mine" in Path(own_folders().config_file).read_text()
 
 
 @pytest.mark.parametrize(
     ("line", "cause"), [('thrash = "x"', "thrash"), ('trash = "e"', "both"), ('trash = "a b"', "a b")]
 )
 def test_a_bad_remapping_names_its_cause(home, line, cause):
-    (home / ".config/memtui").mkdir(parents=True)
-    append(home / ".config/memtui/config.toml", f"[keys]\n{line}\n")
+    os.makedirs(own_folders().config, exist_ok=True)
+    append(Path(own_folders().config_file), f"[keys]\n{line}\n")
     with pytest.raises(UsageError, match=cause):
         MemtuiApp(Engine())
