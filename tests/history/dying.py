@@ -11,6 +11,7 @@ import sqlite3
 import sys
 from importlib import import_module
 
+from memtui.storage import database
 from tests.support import run
 
 CHANGING = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.symlink"}
@@ -32,17 +33,23 @@ def die_at(left, watched):
             if not in_vain.get(event):
                 step()
 
-    def connect(path, *arguments, real=sqlite3.connect, **options):
+    def traced(db, path):
         def trace(sql):
             if sql == "COMMIT" or (not db.in_transaction and sql.startswith(("UPDATE", "INSERT", "DELETE", "VACUUM"))):
                 step()
 
-        db = real(path, *arguments, **options)
         db.set_trace_callback(trace if watched(str(path)) else None)
         return db
 
+    class Traced(database.OwnConnection):
+        def __init__(self, path):
+            super().__init__(path)
+            traced(self, path)
+
+    connect = sqlite3.connect
     sys.addaudithook(audit)
-    sqlite3.connect = connect
+    sqlite3.connect = lambda path, *arguments, **options: traced(connect(path, *arguments, **options), path)
+    database.OwnConnection = Traced
 
 
 if __name__ == "__main__":
