@@ -40,7 +40,7 @@ def records(path: str, wanted: Callable[[bytes], bool], warn: Warn) -> Iterator[
 def parsed(data: bytes | str) -> dict[str, Any]:
     try:
         return json_object(msgspec.json.decode(data))
-    except (ValueError, TypeError, RecursionError):
+    except (msgspec.DecodeError, ValueError, TypeError, RecursionError):
         # JavaScript clients write half of a cut emoji as a lone surrogate, which only the slower parser takes.
         with suppress(ValueError, TypeError, RecursionError):
             return json_object(json.loads(data))
