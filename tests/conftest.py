@@ -108,6 +108,7 @@ def home(tmp_path, monkeypatch, request, safe_programs):
     environment = {"HOME": home, "USERPROFILE": home, "PATH": safe_programs, "LANG": "C.UTF-8", "TZ": "UTC"}
     if os.name == "nt":
         environment |= {name: REAL_ENV[name] for name in ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP")}
+        environment |= {name: value for name, value in REAL_ENV.items() if name.startswith("WINE")}  # or TLS fails
         # platformdirs asks the system for this folder, and so ignores LOCALAPPDATA.
         environment |= dict.fromkeys(("LOCALAPPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), home / "AppData" / "Local")
     if request.node.get_closest_marker("downloads"):

@@ -11,6 +11,7 @@ NOT_ON_WINDOWS = {
     ),
     "Windows allows no such file name": (
         "test_the_path_variable",
+        "test_no_screen_obeys_stored_text",
         "test_odd_file_names_are_indexed_once",
         "test_a_file_name_that_is_not_utf8_is_flagged",
         "test_bytes_that_are_not_text_in_a_folder_or_an_argument_are_survived",

@@ -46,7 +46,7 @@ def test_a_renamed_repository_keeps_all_14_memories(home, traced):
     assert any("deploy.md" in line for line in found["evidence"]) and snapshot(home / ".claude") == before
 
     assert accept("lost-project") == []
-    assert len(list(new.glob("[a-z]*.md"))) == 14 and list(old.iterdir()) == []
+    assert len(list(new.glob("*.md"))) == 14 + 1 and list(old.iterdir()) == []
     assert {m["id"] for m in ok("list")} == ids
     assert "The old way." in (new / "deploy_2.md").read_text() and "The new way." in (new / "deploy.md").read_text()
     assert "[[deploy_2]]" in (new / "source.md").read_text() and "[[deploy]]" in (new / "fresh.md").read_text()

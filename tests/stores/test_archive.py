@@ -268,7 +268,7 @@ def test_it_comes_back_without_our_data(home, folder):
     before = {memory["title"] for memory in ok("list")}
     chosen = [m["id"] for m in ok("list") if m["path"].endswith(("second.md", "MEMORY.md"))]
     ok("archive", *chosen)
-    for ours in (own_folders().data, own_folders().cache):
+    for ours in (own_folders().cache, own_folders().data):
         shutil.rmtree(ours)
     ok("restore", *(memory["id"] for memory in ok("list", "--status", "archived")))
     assert before <= {memory["title"] for memory in ok("list")}

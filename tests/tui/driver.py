@@ -1,6 +1,7 @@
 """Drives the app by keys and reads what is on its screen."""
 
 import asyncio
+import os
 from contextlib import asynccontextmanager
 
 from textual.events import Key
@@ -43,7 +44,7 @@ class Driver:
         raise AssertionError(f"It never happened. The screen:\n{self.screen}")
 
     async def sees(self, *texts):
-        await self.until(lambda: all(text in self.screen for text in texts))
+        await self.until(lambda: all(text in self.screen or text.replace("/", os.sep) in self.screen for text in texts))
 
     async def no_longer_sees(self, text):
         await self.until(lambda: text not in self.screen)
