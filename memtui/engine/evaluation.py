@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,6 +24,7 @@ from memtui.memory import Memory, Shelf
 from memtui.review.policy import Policy
 from memtui.review.queue import without_answered
 from memtui.review.report import Progress
+from memtui.storage.database import close_all
 from memtui.storage.state import State
 from memtui.transcripts.turns import AGENTS, Conversation
 
@@ -37,7 +38,8 @@ def evaluate(
     with _labels(folder) as labels:
         of_conversations = "conversations" in labels
     spec = chosen_model(engine, model) if of_conversations else model
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, ExitStack() as stack:
+        stack.callback(close_all, scratch)
         connect = model_factory(engine, spec, max_calls, timeout, cache_dir=scratch) if spec else None
         if connect and of_conversations:
             return _extraction(engine, folder, connect, progress)
