@@ -7,6 +7,7 @@ NOT_ON_WINDOWS = {
         "test_the_fixture_is_read_as_harnmem_reads_it",
         "test_a_new_record_goes_to_the_shard_that_harnmem_uses",
         "test_the_fixture_is_read_as_the_plugin_reads_it",
+        "test_prose_that_retires_a_whole_note_counts",
         "test_a_deleted_projects_path_comes_from_the_clients_own_files",
     ),
     "Windows allows no such file name": (
@@ -24,6 +25,8 @@ NOT_ON_WINDOWS = {
     "Windows cannot delete or replace what is open": (
         "test_deleting_the_cache_under_a_running_engine",
         "test_an_index_ends_whole_though_the_cache_is_deleted_under_it",
+        "test_random_answers_lose_no_literal_and_no_lookalike",
+        "test_the_cache_is_private_and_survives_damage_and_deletion",
         "test_a_deleted_working_folder_is_survived",
         "test_a_line_appended_during_the_swap_itself_survives",
     ),
