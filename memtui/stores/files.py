@@ -15,13 +15,21 @@ from memtui.plan import MAX_FILE_BYTES, read_file
 from memtui.text import decode, readable
 
 Stamp = tuple[int, int, int]  # ctime, mtime and size: a change to any means "read it again"
-# On Windows st_ctime is when the file was made, which would have an old file look settled just after a write.
-_stamp = attrgetter("st_mtime_ns" if sys.platform == "win32" else "st_ctime_ns", "st_mtime_ns", "st_size")
+_stamp = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size")
+
+
+def _windows_stamp(path: str) -> Stamp:
+    """There st_ctime is when a file was made, so the mtime stands in for it.
+
+    Undo and link repairs keep the mtime but replace the file, so its number moves that time by under a millisecond.
+    """
+    status = os.stat(path)  # a folder's listing gives no numbers
+    return status.st_mtime_ns - status.st_ino % 999_983, status.st_mtime_ns, status.st_size
 
 
 def stamp_of(path: str) -> Stamp | None:
     try:
-        return _stamp(os.stat(path))
+        return _windows_stamp(path) if sys.platform == "win32" else _stamp(os.stat(path))
     except (FileNotFoundError, NotADirectoryError):
         return None
 
@@ -46,7 +54,8 @@ def scan(
                 try:
                     if entry.is_file(follow_symlinks=symlinks):
                         if name.endswith(suffixes) and name[:2] != "._":  # macOS's resource forks
-                            stamps[prefix + name] = _stamp(entry.stat())
+                            path = prefix + name
+                            stamps[path] = _windows_stamp(path) if sys.platform == "win32" else _stamp(entry.stat())
                     elif deep and name[0] != "." and entry.is_dir(follow_symlinks=symlinks):
                         real = os.path.realpath(prefix + name)
                         # A symlink into the store, or to a folder above it, would show its files twice.
