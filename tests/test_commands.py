@@ -1,14 +1,16 @@
 """The command contract: output, exit codes, settings and bad input."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from platformdirs import PlatformDirs
 
-from memtui.config import own_folders
+from memtui.config import AGENTS, own_folders
 from tests import conftest
 from tests.support import MEMTUI, add, append, by_file, claude_folder, ok, run, snapshot, write_memory
 
@@ -16,8 +18,8 @@ MEMORY_FIELDS = {"id", "store", "scope", "project", "path", "name", "description
 
 
 def configure(home, content):
-    (home / ".config/memtui").mkdir(parents=True)
-    (home / ".config/memtui/config.toml").write_bytes(content)
+    os.makedirs(own_folders().config, exist_ok=True)
+    Path(own_folders().config_file).write_bytes(content)
 
 
 def test_json_has_the_promised_shapes(home):
@@ -41,7 +43,7 @@ def test_status_says_where_it_looked(home):
     write_memory(claude_folder(home), "note")
     claude = ok("status")["stores"][0]
     assert claude["memories"] == 1 and str(home / ".claude/projects") in claude["looked"]
-    assert "~/.claude/projects" in run("status").out
+    assert os.path.join("~", ".claude", "projects") in run("status").out
 
 
 @pytest.mark.parametrize(
@@ -171,8 +173,10 @@ def test_commands_load_no_heavy_library(home):
 
 def test_the_suite_is_cut_off_from_real_agents(home):
     assert os.environ["HOME"] == str(home)
-    assert set(os.environ) <= {"HOME", "USERPROFILE", "PATH", "LANG", "TZ", "SYSTEMROOT", "PYTEST_CURRENT_TEST"}
-    assert set(os.listdir(os.environ["PATH"])) <= {"git", "sh"}
+    assert all(folder.startswith(str(home)) for folder in own_folders())
+    assert not any(map(shutil.which, AGENTS))
+    if os.name != "nt":
+        assert set(os.environ) <= {"HOME", "USERPROFILE", "PATH", "LANG", "TZ", "PYTEST_CURRENT_TEST"}
     # The guard is asked directly, so that a broken one could not let anything through.
     with pytest.raises(RuntimeError, match="agent folder"):
         conftest.guard("open", (os.path.join(conftest.AGENT_FOLDERS[0], "settings.json"),))

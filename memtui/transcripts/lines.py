@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-import orjson
+import msgspec.json
 
 from memtui.stores.files import json_object
 from memtui.transcripts.turns import Warn
@@ -68,8 +68,8 @@ def _salvaged(line: bytes) -> tuple[list[dict[str, Any]], bool]:
     A crash leaves NUL bytes where a write was lost, or half a record with the next one straight after it.
     """
     try:
-        return [json_object(orjson.loads(line))], True
-    except orjson.JSONDecodeError:
+        return [json_object(msgspec.json.decode(line))], True
+    except (msgspec.DecodeError, ValueError, RecursionError):
         pass
     # This parser also takes the lone surrogate that a JavaScript client writes for half of a cut emoji.
     decoder = json.JSONDecoder(strict=False)

@@ -100,7 +100,8 @@ def remove_memories(editor: Editor, plan: Plan, memories: list[Memory], trashed:
         if edit.before is None and os.path.basename(edit.path).partition("-")[2] in forgotten:
             plan.delete(edit.path)
     for shelf in {memory.shelf for memory in memories}:
-        indexes = [*filter(is_index, scan(shelf.root)), *_catalogues(editor.stores[shelf.store], shelf)]
+        files = scan(shelf.root) if os.path.isdir(shelf.root) else {}  # a database is a shelf too
+        indexes = [*filter(is_index, files), *_catalogues(editor.stores[shelf.store], shelf)]
         for path in indexes:  # whoever deleted it may have left its line
             if plan.exists(path):
                 plan.write(path, traces.unlisted(path, plan.text(path)))
