@@ -14,7 +14,7 @@ from memtui.errors import MemtuiError
 from memtui.storage.database import Row, connect, read_row
 from memtui.storage.records import Records
 from memtui.storage.state import State
-from memtui.text import decode, encode
+from memtui.text import decode, encode, readable
 
 T = TypeVar("T")
 MAX_FILE_BYTES = 8 * 1024 * 1024
@@ -101,6 +101,14 @@ def read_file(path: str, limit: int | None = MAX_FILE_BYTES) -> FileState | None
             return FileState(file.readall(), status.st_mtime_ns, stat.S_IMODE(status.st_mode))
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def text_in(path: str) -> str:
+    """Return a file's readable text, or nothing where it is missing or cannot be read."""
+    with suppress(MemtuiError, OSError, ValueError):
+        if file := read_file(path):
+            return readable(decode(file.data))
+    return ""
 
 
 def read_entry(path: str) -> FileState | None:

@@ -5,9 +5,8 @@ from collections import Counter
 
 from memtui.language.tokens import sentences, stems
 from memtui.memory import Memory, Shelf, text_of
-from memtui.plan import Plan
+from memtui.plan import Plan, text_in
 from memtui.stores.contract import Store
-from memtui.stores.files import text_in
 
 Line = tuple[str, int]  # a file, and a line's number in it
 SHARE = 0.6  # of a sentence's words; a summary rewords the rest

@@ -2,12 +2,9 @@
 
 import os
 import re
-from contextlib import suppress
 
-from memtui.errors import MemtuiError
 from memtui.memory import Memory
-from memtui.plan import read_file
-from memtui.text import decode, readable
+from memtui.plan import text_in
 
 
 def project_key(project: str | None) -> str:
@@ -49,20 +46,13 @@ def remote_of(checkout: str) -> str | None:
     """Return the URL of `origin`, else of the first remote. A linked worktree has no config, so it has none."""
     git = os.path.join(checkout, ".git")
     if os.path.isfile(git):  # a submodule
-        git = os.path.join(checkout, _text(git).removeprefix("gitdir:").strip())
+        git = os.path.join(checkout, text_in(git).removeprefix("gitdir:").strip())
     urls: dict[str, str] = {}
     remote = None
-    for line in map(str.strip, _text(os.path.join(git, "config")).splitlines()):
+    for line in map(str.strip, text_in(os.path.join(git, "config")).splitlines()):
         name, _, value = line.partition("=")
         if line.startswith("["):
             remote = line.partition('"')[2] if line.startswith("[remote ") else None
         elif remote and name.strip() == "url":
             urls.setdefault(remote.rpartition('"')[0], value.strip())
     return urls.get("origin") or next(iter(urls.values()), None)
-
-
-def _text(path: str) -> str:
-    with suppress(MemtuiError, OSError, ValueError):
-        if file := read_file(path):
-            return readable(decode(file.data))
-    return ""

@@ -310,5 +310,5 @@ def _unreadable(store: Store, shelf: Shelf, path: str, reason: str, modified: fl
 
 def _unsettled(stamp: Stamp, now: int) -> bool:
     """Changed so recently that a second write could still get the same stamp."""
-    tick = 2_000_000_000 if stamp[0] % 1_000_000_000 == 0 else 20_000_000
+    tick = 2_000_000_000 if stamp[1] % 1_000_000_000 == 0 else 20_000_000
     return abs(now - stamp[0]) < tick

@@ -5,7 +5,7 @@ import re
 
 from memtui.markdown.links import FENCE
 from memtui.memory import Memory
-from memtui.stores.files import text_in
+from memtui.plan import text_in
 from memtui.text import WITHIN_WORDS, hunks, readable
 
 # These are compiled on first use, since every command imports this module.

@@ -11,9 +11,7 @@ from os.path import dirname
 from stat import S_ISDIR
 from typing import Any
 
-from memtui.errors import MemtuiError
-from memtui.plan import MAX_FILE_BYTES, read_file
-from memtui.text import decode, readable
+from memtui.plan import MAX_FILE_BYTES
 
 Stamp = tuple[int, int, int]  # ctime, mtime and size: a change to any means "read it again"
 BLOCKED = (0, 0, 0)
@@ -112,14 +110,6 @@ def inherit_owner(new: str, replaced: str = "") -> None:
             with suppress(OSError):  # some file systems have no owners, and a user can only give their own groups
                 model = os.lstat(replaced) if replaces else os.stat(dirname(new))
                 os.lchown(new, model.st_uid if is_root else -1, model.st_gid)
-
-
-def text_in(path: str) -> str:
-    """Return a file's readable text, or nothing where it is missing or cannot be read."""
-    with suppress(MemtuiError, OSError, ValueError):
-        if file := read_file(path):
-            return readable(decode(file.data))
-    return ""
 
 
 def subfolders(folder: str, blocked: list[str] | None = None) -> list[str]:

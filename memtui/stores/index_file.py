@@ -12,11 +12,11 @@ from memtui.markdown import index
 from memtui.markdown.index import Item
 from memtui.markdown.links import Reference, loose, path_of, stem
 from memtui.memory import Memory, Shelf, short_id
-from memtui.plan import Plan
+from memtui.plan import Plan, text_in
 from memtui.storage.records import Records
 from memtui.stores.conflicts import conflict_in, marked_sides, original_of
 from memtui.stores.contract import NEARLY_FULL, require_lines
-from memtui.stores.files import is_inside, text_in
+from memtui.stores.files import is_inside
 from memtui.stores.folder import INDEX, is_index
 from memtui.stores.index_draft import IndexDraft
 from memtui.stores.pointers import Pointers

@@ -11,8 +11,9 @@ from memtui.language.literals import missing
 from memtui.language.tokens import sentences, unwrapped, words
 from memtui.markdown.index import BULLET, items
 from memtui.memory import Fields, Memory
+from memtui.plan import text_in
 from memtui.stores.contract import Store
-from memtui.stores.files import is_inside, text_in
+from memtui.stores.files import is_inside
 
 SAME_RULE = 0.65  # the likeness at which opposite statements cannot both hold
 LONGEST_REPEAT = 600  # characters; a longer memory is taken to say more than the rules

@@ -11,8 +11,9 @@ from memtui.markdown import index
 from memtui.markdown.header import cut
 from memtui.markdown.links import COMMENT, Reference, folded, loose, path_of, references, stem
 from memtui.memory import Shelf
+from memtui.plan import text_in
 from memtui.stores.conflicts import original_of
-from memtui.stores.files import scan, text_in
+from memtui.stores.files import scan
 from memtui.stores.folder import is_index
 
 LIST_LINE = re.compile(r"\n([ \t]*+(?:[-*+][ \t]|[|\[`]|\d+[.)] )[ *`]*+([\w-]*+).*|[\w/-]++\.md.*)")

@@ -10,9 +10,9 @@ from memtui.language.dates import written_dates
 from memtui.language.progress import declares_finished, gives_guidance, says_finished, says_open
 from memtui.markdown.links import loose, stem
 from memtui.memory import Memory, has_expired, is_fixed, is_replaced, text_of
+from memtui.plan import text_in
 from memtui.review.finding import Code, Finding, Option, Source, option, propose
 from memtui.review.steps import Archive
-from memtui.stores.files import text_in
 from memtui.stores.index_file import hook_of
 
 LASTING_TYPES = (*RULE_TYPES, "reference", "decision", "preference", "procedure")

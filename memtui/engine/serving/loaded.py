@@ -7,8 +7,9 @@ from functools import cached_property
 
 from memtui.engine.core import Engine
 from memtui.memory import Memory
+from memtui.plan import text_in
 from memtui.stores.claude.layout import Layout, project_setting
-from memtui.stores.files import json_file, json_object, text_in
+from memtui.stores.files import json_file, json_object
 
 # OpenCode plugins that put a store's memories in the prompt.
 PLUGINS = {
