@@ -1,5 +1,7 @@
 """Every test runs in a scratch HOME with a cleared environment, away from real agents and the network."""
 
+import gc
+import itertools
 import os
 import shutil
 import sys
@@ -133,3 +135,12 @@ def home(tmp_path, monkeypatch, request, safe_programs):
 def no_process_after_hooks(monkeypatch):
     """It would outlive the test, and write into its home meanwhile."""
     monkeypatch.setattr("memtui.engine.serving.idle.record_soon", lambda engine: None)
+
+
+@pytest.fixture(autouse=True)
+def few_open_files(tests_run=itertools.count()):  # noqa: B008
+    """Hooks and the app freeze the garbage collector, which in one long process keeps every engine's databases open."""
+    yield
+    if next(tests_run) % 25 == 0:
+        gc.unfreeze()
+        gc.collect()

@@ -25,6 +25,9 @@ GUIDANCE = re.compile(
     r"\b(?:must|never|always|do not|don't|should|avoid|watch|beware|how|why|gotchas?|pitfalls?|traps?|conventions?)\b",
     re.I,
 )
+LESSON = re.compile(
+    r"(?im)^[\W\d]{0,12}(?:[\w-]+ ){0,2}(?:how to apply|lessons?|gotchas?|durable|takeaways?|pitfalls?)\b.*"
+)
 ENTRY_START = re.compile(
     r"^(?:#{1,6} .*|(?:[-*] )?\*\*.{0,160}?\*\*.{0,20}|[\W_]*20\d\d-\d\d-\d\d.{0,80}|[A-Z]{4,}.{0,40})", re.M
 )
@@ -45,6 +48,12 @@ def says_open(text: str) -> bool:
 
 def gives_guidance(text: str) -> bool:
     return bool(GUIDANCE.search(text))
+
+
+def lesson_in(body: str) -> str | None:
+    """Return the start of the first passage that is labelled as advice."""
+    found = LESSON.search(body)
+    return body[found.start() : found.start() + 400] if found else None
 
 
 def dated_entries(body: str) -> list[tuple[date, str]]:

@@ -90,6 +90,13 @@ def test_it_waits_for_a_person_and_one_undo_brings_all_back(orchard):
     assert to_archive() == []
 
 
+def test_a_lesson_in_a_log_is_flagged_and_quoted(orchard):
+    note(orchard, "fans", "Frost fans: shipped.", "They run.\n\n**How to apply:** start them at two degrees.")
+    ok("dream")
+    shown = run("review", "--kind", "archive").out
+    assert "flagged This would leave with it" in shown and "start them at two degrees" in shown
+
+
 def test_a_replaced_note_that_is_out_of_the_index_is_among_them(orchard):
     note(orchard, "ladders", "Ladders hang in the north shed")
     write_memory(orchard, "steps", "Superseded by [[ladders]].\n\nThey stood in the barn.", indexed=False)

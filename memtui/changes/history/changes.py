@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from memtui.changes import archive
 from memtui.changes.diff import diff_of
-from memtui.changes.history.past import SAID, differences, is_database, memories_in, same_text
+from memtui.changes.history.past import SAID, differences, is_database, is_file, memories_in, same_text
 from memtui.changes.history.versions import UNSEEN, Version, Versions
 from memtui.identity.ids import Lookup
 from memtui.memory import Memory, Shelf, iso
@@ -105,7 +105,7 @@ class Changes:
         if memory.status != "trashed":
             place = f"{shelf} AND path = ? AND key = ? AND replaced IS NULL"
             return next(iter(self.versions.where(place, memory.store, memory.root, memory.path, key)), None), memory
-        if last := self.versions.last_of(memory.id):
+        if is_file(memory) and (last := self.versions.last_of(memory.id)):
             return last, memory._replace(key="")
         # In a store's own trash it has another path, so only its text can find it.
         place = (

@@ -1,6 +1,7 @@
 """Asking a store about what it once held. It is given a plan in which the old content is staged."""
 
 import json
+import os
 from collections import Counter
 from contextlib import suppress
 from typing import Any
@@ -19,6 +20,11 @@ SAID = ("title", "name", "description", "type", "tags", "pinned", "status", "bod
 def is_database(store: Store) -> bool:
     """Its sources are not text, so they are versioned by entry."""
     return type(store).parse is Store.parse
+
+
+def is_file(memory: Memory) -> bool:
+    """One in a store's own trash may have a key that only says where it came from."""
+    return not memory.key or memory.path.endswith(os.sep + memory.key)
 
 
 def past(state: State, files: dict[str, FileState | None]) -> Plan:

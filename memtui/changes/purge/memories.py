@@ -9,7 +9,7 @@ from typing import Any
 
 from memtui.changes import trash
 from memtui.changes.history.changes import Change
-from memtui.changes.history.past import is_database, memories_in, past
+from memtui.changes.history.past import is_database, is_file, memories_in, past
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge.eraser import FEW, SHORTEST, Eraser
 from memtui.errors import EXPECTED
@@ -41,23 +41,18 @@ class Traces:
         self._contents: set[bytes] = set()
         for memory, changes in pasts.items():
             self.forms += [memory, *(change.memory for change in changes if change.memory)]
-            if self.is_file(memory):
+            if is_file(memory):
                 # An archived entry is a file now, but its earlier versions are those of a file that others share.
-                own = [change for change in changes if not change.memory or self.is_file(change.memory)]
+                own = [change for change in changes if not change.memory or is_file(change.memory)]
                 self._contents.update(side.data for change in own for side in (change.before, change.after) if side)
-        files = [form for form in self.forms if self.is_file(form)]
+        files = [form for form in self.forms if is_file(form)]
         self._paths = {form.path for form in files}
         self.file_names = set(map(os.path.basename, self._paths))
         self.keys = {form.key for form in self.forms if is_database(stores[form.store])}
         self._entries: dict[str, list[Memory]] = {}
         for form in self.forms:
-            if not self.is_file(form) and form.key not in self.keys:
+            if not is_file(form) and form.key not in self.keys:
                 self._entries.setdefault(form.path, []).append(form)
-
-    @staticmethod
-    def is_file(memory: Memory) -> bool:
-        """One in a store's own trash may have a key that only says where it came from."""
-        return not memory.key or memory.path.endswith(os.sep + memory.key)
 
     def lines(self) -> set[str]:
         said = (text for m in self.forms for text in (m.title, m.description, m.index_line, *m.tags, m.body) if text)

@@ -7,11 +7,11 @@ from datetime import date, timedelta
 
 from memtui.doctor.context import RULE_TYPES, CheckContext, is_dated, quoted, titled
 from memtui.language.dates import written_dates
-from memtui.language.progress import declares_finished, gives_guidance, says_finished, says_open
+from memtui.language.progress import declares_finished, gives_guidance, lesson_in, says_finished, says_open
 from memtui.markdown.links import loose, stem
 from memtui.memory import Memory, has_expired, is_fixed, is_replaced, text_of
 from memtui.plan import text_in
-from memtui.review.finding import Code, Finding, Option, Source, option, propose
+from memtui.review.finding import Check, Code, Finding, Option, Source, option, propose
 from memtui.review.steps import Archive
 from memtui.stores.index_file import hook_of
 
@@ -45,9 +45,15 @@ def finished_work(context: CheckContext) -> Iterator[Finding]:
         relied_on = _named_by_rules(context, notes) if found else set()
         for memory, verdict in found:
             if loose(stem(memory.path)) not in relied_on:
-                message = f"{titled(memory)} is a log of finished work."
-                evidence = (f"It says: {quoted(verdict, 200)}",)
-                yield propose(Source.DREAM, Code.ARCHIVE, [memory], message, _archiving(memory), evidence=evidence)
+                yield _proposal(memory, verdict)
+
+
+def _proposal(memory: Memory, verdict: str) -> Finding:
+    lesson = lesson_in(memory.body)
+    message = f"{titled(memory)} is a log of finished work{', with advice that may still hold' if lesson else ''}."
+    checks = (Check(False, f"This would leave with it: {quoted(lesson, 200)}"),) if lesson else ()
+    evidence = (f"It says: {quoted(verdict, 200)}",)
+    return propose(Source.DREAM, Code.ARCHIVE, [memory], message, _archiving(memory), evidence=evidence, checks=checks)
 
 
 def _verdict(memory: Memory) -> str | None:
