@@ -59,9 +59,10 @@ def _proposal(memory: Memory, verdict: str) -> Finding:
 def _verdict(memory: Memory) -> str | None:
     """Return the words by which a note shows its work to be over, unless it teaches something or is recent."""
     name = re.sub(r"[\W_]+", " ", memory.name or stem(memory.path))
-    description, hook = memory.description or "", hook_of(memory)
+    description = memory.description or ""
     if memory.type in LASTING_TYPES or gives_guidance(f"{name}\n{description}"):
         return None
+    hook = hook_of(memory)
     if declares_finished(hook):  # agents update the index line more often than the description
         verdict: str | None = hook
     elif says_open(f"{name}\n{description}"):

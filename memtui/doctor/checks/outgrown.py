@@ -15,6 +15,7 @@ from memtui.stores.index_file import hook_of
 
 DIARY_LENGTH, DIARY_DAYS = 8000, 3
 ENTRY_LENGTH = 300  # characters for each date; a list of shorter dated items is a catalogue
+YEAR = re.compile(r"20\d\d")
 OPENING = 300  # characters
 CONDENSE = "Keep what still holds, at the top, and cut the rest. The history keeps the old text."
 
@@ -49,10 +50,11 @@ def _notes(context: CheckContext) -> Iterator[Memory]:
 
 def _cut_short(context: CheckContext, memory: Memory) -> Finding | None:
     """A description that was cut off at a `#`, which YAML takes for the start of a comment."""
-    start, hook = f"{memory.description} #", hook_of(memory) if memory.index_line else ""
+    start = f"{memory.description} #"
     is_stump = " " not in start[:-2] and start in memory.body[:OPENING]  # one word, such as "Issue"
-    if not memory.description or not (is_stump or start in hook or memory.body.startswith(start)):
+    if not memory.description or not (is_stump or start in (memory.index_line or "") or memory.body.startswith(start)):
         return None
+    hook = hook_of(memory)
     wholes = (text for text in (hook, *sentences(unwrapped(memory.body))[:1]) if text.startswith(start))
     whole = next(wholes, hook if is_stump else "")
     if not whole:
@@ -64,9 +66,11 @@ def _cut_short(context: CheckContext, memory: Memory) -> Finding | None:
 
 def _overtaken(context: CheckContext, memory: Memory) -> Finding | None:
     """A hook or a description that calls the work open, while the note's newest entry calls it finished."""
-    summaries = {"index line": hook_of(memory) if memory.index_line else "", "description": memory.description or ""}
-    for what, summary in summaries.items():
-        if says_open(summary) and not says_finished(summary) and (entries := dated_entries(memory.body)):
+    entries = dated_entries(memory.body) if YEAR.search(memory.body) else []
+    for what, summary in (
+        (("index line", hook_of(memory)), ("description", memory.description or "")) if entries else ()
+    ):
+        if says_open(summary) and not says_finished(summary):
             day, newest = max(reversed(entries), key=lambda entry: entry[0])
             is_later = all(day > written for written in written_dates(summary))
             if is_later and says_finished(re.sub(r"[*#]", "", newest)) and not says_open(newest):

@@ -13,6 +13,7 @@ from memtui.doctor.checks.symbols import CACHE_FILE, SCHEMA, Symbols
 from memtui.doctor.context import CheckContext, is_dated, is_log, quoted, titled
 from memtui.git import Commit, GitFailed, Repository
 from memtui.memory import Memory, grouped, is_replaced, iso, text_of
+from memtui.projects import checkout_of
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import Archive, Replace
 from memtui.secrets import redact
@@ -36,7 +37,7 @@ class Gone(NamedTuple):
 
 def stale_code(context: CheckContext) -> Iterator[Finding]:
     symbols = Cache(own_folders().cache, CACHE_FILE, SCHEMA)
-    for project in context.folders:
+    for project in (folder for folder in context.folders if checkout_of(folder) == folder):
         facts = context.facts.get(project, [])
         logs = {memory.id for memory in facts if is_log(memory)}
         notes = [memory for memory in facts if memory.id not in logs]
