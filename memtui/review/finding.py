@@ -17,8 +17,8 @@ from memtui.review.steps import Create, Edit, Link, Merge, Park, Step
 class Code(StrEnum):
     """The kinds of finding. The doctor's come first, worst first."""
 
-    SECRET = "secret"
     DELETED_STORE = "deleted-store"
+    SECRET = "secret"
     HIDDEN_TEXT = "hidden-text"
     CONFLICT = "conflict"
     INDEX_HANGS = "index-hangs"

@@ -39,7 +39,9 @@ class Background(Watcher):
         app, engine = self._app, self._engine
         try:
             self.record_history()
-            app.has_lost_a_folder = bool(history.vanishings(engine))
+            if app.has_lost_a_folder != bool(history.vanishings(engine)):
+                app.has_lost_a_folder = not app.has_lost_a_folder
+                app.post_message(app.Call(app.browser.reload))
             app.failed_stores = self._failed_stores()
             app.waiting, app.unseen = len(review.waiting(engine)), history.unseen(engine)
             app.show_activity(app.activity)

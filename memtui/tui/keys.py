@@ -103,6 +103,7 @@ KEYS = {
         Key("a,space", "accept", "accept", "Accept the proposal, or take the decision back", 1),
         Key("c,e", "combine", "combine", "Combine a pair, or edit a proposed text", 1),
         Key("x", "reject", "reject", "Reject it, or mark a pair as distinct, for good", 1),
+        Key("s", "accept_alike", "accept same kind", "Accept all of this one's kind that are not flagged", 2),
         Key("A", "accept_checked", "accept checked", "Accept all that passed every guard", 3),
         Key("ctrl+s,w", "apply", "apply", "Write the decisions, as one change", 1),
         BACK,

@@ -32,11 +32,13 @@ def line(browser: "Browser", width: int) -> Text:
     narrowed = listing.query or listing.filters
     count = f"{listing.matches:,} of {total:,}" if narrowed and listing.matches <= total else None
     news = [
-        plain(f"a memory folder was deleted: {keys.of('doctor')}" if app.has_lost_a_folder else "", "bad"),
         *(plain(f"{store} unreadable: {keys.of('doctor')}", "bad") for store in app.failed_stores),
         plain(f"{counted(app.drafts, 'draft')}: {keys.of('drafts')}" if app.drafts else "", "warning"),
         plain(f"{counted(app.waiting, 'proposal')}: {keys.of('review')}" if app.waiting else "", "accent"),
         plain(f"{counted(app.unseen, 'change')}: {keys.of('activity')}" if app.unseen else "", "accent"),
+        plain(
+            f"folder deleted: {keys.of('trash_can')}" if app.has_lost_a_folder else "", "bad"
+        ),  # the last to give way
     ]
     state = [
         plain(app.activity, "warning"),
@@ -71,6 +73,12 @@ def empty(browser: "Browser") -> Text:
         lines += more
     elif not browser.app.loaded:
         lines = [Text("Reading your agents' memories…", "muted")]
+    elif browser.app.has_lost_a_folder:
+        lines = [
+            plain("A memory folder was deleted.", "bold"),
+            Text(),
+            hint("trash_can", "bring it back from the trash"),
+        ]
     elif browser.places[0].memories:
         where = project_name(listing.place.project) if listing.place.project else "this scope"
         lines = [

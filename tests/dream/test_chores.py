@@ -7,6 +7,7 @@ import pytest
 
 from tests.stores.test_contract import name, store  # noqa: F401 (fixtures)
 from tests.support import add, append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.tui.driver import opened
 
 TODAY = date.today()
 
@@ -145,3 +146,18 @@ def test_a_last_day_can_be_taken_away_and_must_be_a_date(orchard):
     ok("edit", made, "--expires", "2020-01-01")
     ok("edit", made, "--expires", "never")
     assert ok("show", made)["expires"] is None and not findings("expired")
+
+
+async def test_one_key_in_the_app_accepts_the_logs_that_are_not_flagged(orchard):
+    note(orchard, "fans", "Frost fans: shipped.")
+    note(orchard, "hives", "Moving the hives: done.", "Four stand by the pond.")
+    note(orchard, "nets", "Hail nets: done.", "**Lesson:** hang them before the blossom.")
+    async with opened() as driver:
+        await driver.sees("nets")
+        await driver.press("D")
+        await driver.sees("0 of 3 decided")
+        await driver.press("s")
+        await driver.sees("2 of 3 decided")
+        await driver.press("w")
+        await driver.until(lambda: not (orchard / "fans.md").exists() and not (orchard / "hives.md").exists())
+    assert [memory["name"] for memory in ok("list")] == ["nets"]

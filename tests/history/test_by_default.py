@@ -154,15 +154,16 @@ def test_a_drive_that_is_away_is_no_deletion(home, monkeypatch, away):
     assert ok("list") == listed
 
 
-async def test_the_app_tells_at_once_and_the_doctor_restores(furnished):
+@pytest.mark.parametrize(("screen", "keys"), [("!", "f"), ("t", "rw")])
+async def test_the_app_tells_at_once_and_restores(furnished, screen, keys):
     before = snapshot(furnished)
-    async with opened() as driver:
+    async with opened((80, 24)) as driver:
         await driver.sees("alpha")
         shutil.rmtree(furnished)
-        await driver.sees("a memory folder was deleted")
-        await driver.press("!")
-        await driver.sees("was deleted, with 5 memories")
-        await driver.press("f")
+        await driver.sees("folder deleted: t", "bring it back from the trash")
+        await driver.press(screen)
+        await driver.sees("was deleted, with 5 memories" if screen == "!" else "5 items")
+        await driver.press(*keys)
         await driver.until(lambda: furnished.exists() and snapshot(furnished) == before)
 
 

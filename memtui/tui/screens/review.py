@@ -92,7 +92,7 @@ class ReviewScreen(SplitScreen[Finding]):
 
     def offered_keys(self) -> tuple[keys.Key, ...]:
         item = self.item
-        hidden = {"accept"} if item and _is_pair(item) else {"keep(0)", "keep(1)"}
+        hidden = {"accept", "accept_alike"} if item and _is_pair(item) else {"keep(0)", "keep(1)"}
         hidden |= set() if item and item.draft else {"combine"}
         hidden |= set() if any(finding.checked for finding in self.items) else {"accept_checked"}
         labels = {"reject": "distinct"} if item and _is_pair(item) else {"combine": "edit"}
@@ -146,6 +146,13 @@ class ReviewScreen(SplitScreen[Finding]):
             await self.act(replace_typed)
         elif self.item:
             decide(self.item)
+
+    def action_accept_alike(self) -> None:
+        if self.item and not _is_pair(self.item):
+            alike = (item for item in self.items if item.code == self.item.code and item.id not in self.decisions)
+            self.decisions |= {item.id: accepted(item) for item in alike if all(check.passed for check in item.checks)}
+            self._touched = True
+            self.redraw()
 
     async def action_keep(self, side: int) -> None:
         if self.item and _is_pair(self.item):

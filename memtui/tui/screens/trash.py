@@ -3,11 +3,14 @@
 from rich.console import RenderableType
 from rich.text import Text
 
+from memtui.changes.history.vanished import restore_shelf, unrestored
 from memtui.changes.trash import Trashed
 from memtui.engine.describe import named
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.flows.purging import confirm_and_purge
+from memtui.tui.look import message
+from memtui.tui.screens.dialogs import Question
 from memtui.tui.screens.split import SplitScreen
 from memtui.tui.widgets.card import card
 from memtui.tui.widgets.memory_row import memory_row
@@ -33,9 +36,16 @@ class TrashScreen(SplitScreen[Trashed]):
 
     async def action_restore(self) -> None:
         async def restore(item: Trashed) -> None:
-            await self.app.change(
-                f"Restore {named([item.memory])}", lambda plan: self.engine.editor.restore(plan, item)
-            )
+            editor, answer = self.engine.editor, None
+            vanished = next((gone for gone in unrestored(self.engine.state, self.items) if gone.among([item])), None)
+            if vanished:
+                explanation = message(f"{vanished.message(self.items)}\n{vanished.shelf.root}")
+                answer = await self.app.ask(Question("Restore the folder?", explanation, "Whole folder", "Only this"))
+            if vanished and answer == "Whole folder":
+                root = vanished.shelf.root
+                await self.app.change(f"Restore everything in {root}", lambda plan: restore_shelf(editor, plan, root))
+            elif answer or not vanished:
+                await self.app.change(f"Restore {named([item.memory])}", lambda plan: editor.restore(plan, item))
 
         await self.act(restore)
 
