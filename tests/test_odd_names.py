@@ -13,7 +13,7 @@ from tests.support import add, claude_folder, ok, run, write_memory
 from tests.tui.driver import opened
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
-NAME = os.fsdecode(b"caf\xe9")
+NAME = "caf\udce9"  # the byte E9, as Python reads it in a file name
 
 
 @pytest.fixture(params=["claude", "localmemory", "memsearch", "harnmem", "codex"])
