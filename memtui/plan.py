@@ -5,28 +5,20 @@ Reads see what is already staged, so any number of steps compose into one change
 
 import json
 import os
-import stat
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 from memtui.errors import MemtuiError
+from memtui.file_state import MAX_FILE_BYTES, FileState, check_writable, is_hard_linked, read_entry
 from memtui.storage.database import Row, connect, read_row
 from memtui.storage.records import Records
 from memtui.storage.state import State
-from memtui.text import decode, encode, readable
+from memtui.text import decode, encode
 
 T = TypeVar("T")
-MAX_FILE_BYTES = 8 * 1024 * 1024
 OWN_DATABASE = ""
 MISSING = object()
-
-
-class FileState(NamedTuple):
-    data: bytes
-    mtime_ns: int | None = None  # None: the time of writing
-    mode: int | None = None
-    link: str | None = None  # set for a symlink itself, whose data is then empty
 
 
 class Splice(NamedTuple):
@@ -85,53 +77,6 @@ class Draft(Protocol):
 
 
 D = TypeVar("D", bound=Draft)
-
-
-def read_file(path: str, limit: int | None = MAX_FILE_BYTES) -> FileState | None:
-    """A regular file's content, following symlinks; None when it does not exist."""
-    try:
-        status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode):
-            if stat.S_ISDIR(status.st_mode):
-                os.listdir(path)  # a store names a folder as a source when it is out of reach, and this says why
-            raise MemtuiError(f"{path} is not a regular file.")
-        if limit and status.st_size > limit:
-            raise MemtuiError(f"{path} is over the limit of 8 MB for a memory file.")
-        with open(path, "rb", buffering=0) as file:
-            return FileState(file.readall(), status.st_mtime_ns, stat.S_IMODE(status.st_mode))
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-
-
-def text_in(path: str) -> str:
-    """Return a file's readable text, or nothing where it is missing or cannot be read."""
-    with suppress(MemtuiError, OSError, ValueError):
-        if file := read_file(path):
-            return readable(decode(file.data))
-    return ""
-
-
-def read_entry(path: str) -> FileState | None:
-    """What a folder holds under this name: a symlink is not followed."""
-    return FileState(b"", link=os.readlink(path)) if os.path.islink(path) else read_file(path, limit=None)
-
-
-def same(a: FileState | None, b: FileState | None) -> bool:
-    return (a and (a.data, a.link)) == (b and (b.data, b.link))
-
-
-def is_hard_linked(path: str) -> bool:
-    """Whether this file has other names."""
-    with suppress(OSError):
-        return os.lstat(path).st_nlink > 1 and os.path.isfile(path)
-    return False
-
-
-def check_writable(path: str) -> None:
-    folder = os.path.dirname(path)
-    for part in (folder, *([] if os.path.islink(path) else [path])):
-        if not os.access(part, os.W_OK) and os.path.exists(part):
-            raise MemtuiError(f"{part} is read-only.")
 
 
 class Plan:

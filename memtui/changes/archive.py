@@ -9,10 +9,11 @@ from typing import Any
 
 from memtui.changes.moved_links import follow_move, rebased
 from memtui.errors import Unsupported
+from memtui.file_state import FileState
 from memtui.markdown.index import pointer, shown
 from memtui.markdown.links import written_path
 from memtui.memory import Memory
-from memtui.plan import FileState, Plan
+from memtui.plan import Plan
 from memtui.projects import checkout_of
 from memtui.secrets import find_secrets
 from memtui.storage.records import Records

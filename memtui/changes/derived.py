@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 
+from memtui.file_state import text_in
 from memtui.language.tokens import sentences, stems
 from memtui.memory import Memory, Shelf, text_of
-from memtui.plan import Plan, text_in
+from memtui.plan import Plan
 from memtui.stores.contract import Store
 
 Line = tuple[str, int]  # a file, and a line's number in it

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterable
 
-from memtui.plan import OWN_DATABASE, FileEdit, FileState, RowEdit
+from memtui.file_state import FileState
+from memtui.plan import OWN_DATABASE, FileEdit, RowEdit
 from memtui.storage.database import Row
 from memtui.text import Hunk, decode, hunks, readable
 

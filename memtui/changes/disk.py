@@ -14,8 +14,9 @@ from typing import BinaryIO
 from memtui.changes import folder_links
 from memtui.config import flush_folder
 from memtui.errors import Busy, Conflict, MemtuiError
+from memtui.file_state import FileState, check_writable, is_hard_linked, read_entry, same
 from memtui.memory import short_id
-from memtui.plan import FileEdit, FileState, RowEdit, check_writable, is_hard_linked, read_entry, same
+from memtui.plan import FileEdit, RowEdit
 from memtui.storage.database import connect, is_locked, read_row, transaction, write_row
 from memtui.stores.files import inherit_owner
 from memtui.text import decode

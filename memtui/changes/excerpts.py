@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from memtui.errors import Conflict
-from memtui.plan import FileEdit, FileState, Plan, Splice
+from memtui.file_state import FileState
+from memtui.plan import FileEdit, Plan, Splice
 from memtui.text import decode, encode, hunks, lines_of
 
 TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"|[^\s"{}\[\],]+|\s+|.')

@@ -7,7 +7,8 @@ from memtui.changes import folder_links
 from memtui.changes.excerpts import expanded
 from memtui.changes.merge import merge
 from memtui.errors import Conflict
-from memtui.plan import FileEdit, FileState, same
+from memtui.file_state import FileState, same
+from memtui.plan import FileEdit
 from memtui.text import decode, encode
 
 

@@ -7,7 +7,8 @@ import os
 from collections.abc import Iterator
 
 from memtui.errors import Conflict
-from memtui.plan import FileEdit, FileState, Plan, read_entry
+from memtui.file_state import FileState, read_entry
+from memtui.plan import FileEdit, Plan
 
 
 def leave(plan: Plan, folder: str, target: str) -> None:

@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from memtui.errors import MemtuiError, UsageError
+from memtui.file_state import FileState
 from memtui.memory import iso
-from memtui.plan import FileEdit, FileState, RowEdit, Splice
+from memtui.plan import FileEdit, RowEdit, Splice
 from memtui.storage.database import transaction
 from memtui.storage.state import State
 

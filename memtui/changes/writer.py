@@ -12,7 +12,8 @@ from memtui.changes.excerpts import disclosed
 from memtui.changes.fitting import fitted, rebased, was_written
 from memtui.changes.journal import Edits, Journal, Operation
 from memtui.errors import EXPECTED, Busy, Conflict, MemtuiError
-from memtui.plan import Plan, RowEdit, read_entry, same
+from memtui.file_state import read_entry, same
+from memtui.plan import Plan, RowEdit
 from memtui.storage.database import WAIT_SECONDS, is_locked
 from memtui.storage.state import State
 from memtui.stores.contract import Store

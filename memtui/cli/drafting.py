@@ -9,8 +9,9 @@ from memtui.engine import Engine, drafts, external_editor
 from memtui.engine.describe import age
 from memtui.engine.drafts import Draft, Subject
 from memtui.errors import EXPECTED, MemtuiError, UsageError
+from memtui.file_state import MAX_FILE_BYTES
 from memtui.memory import Fields, Memory
-from memtui.plan import MAX_FILE_BYTES, Plan
+from memtui.plan import Plan
 from memtui.text import decode, trimmed
 
 

@@ -5,9 +5,9 @@ import os
 from typing import Any, NamedTuple
 
 from memtui.errors import MemtuiError
+from memtui.file_state import read_file
 from memtui.markdown.index import items, pointer
 from memtui.memory import Memory, Shelf, is_replaced
-from memtui.plan import read_file
 from memtui.stores.contract import Load, Store
 from memtui.stores.folder import INDEX
 from memtui.stores.parking import entry_text

@@ -3,8 +3,8 @@
 import os
 import re
 
+from memtui.file_state import text_in
 from memtui.memory import Memory
-from memtui.plan import text_in
 
 
 def project_key(project: str | None) -> str:

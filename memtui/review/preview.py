@@ -10,8 +10,9 @@ from memtui.changes.diff import diff_of
 from memtui.changes.editor import Editor
 from memtui.changes.trash import TRASH
 from memtui.errors import EXPECTED
+from memtui.file_state import FileState
 from memtui.memory import text_of
-from memtui.plan import OWN_DATABASE, FileEdit, FileState, Plan, Splice
+from memtui.plan import OWN_DATABASE, FileEdit, Plan, Splice
 from memtui.review.finding import Code, Decision, Finding, accepted
 from memtui.review.staging import stage_one
 from memtui.secrets import find_secrets

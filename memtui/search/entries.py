@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from memtui.identity.annotations import Annotations
 from memtui.identity.ids import Identity, identity_of
-from memtui.memory import Memory
+from memtui.memory import Link, Memory
 from memtui.search import words
 from memtui.search.catalog import digest, stored
 
@@ -42,6 +43,22 @@ def entry(memory: Memory, project: str | None) -> Entry:
     )
     contents = memory.path, _to_json(memory[:-1]), memory.body
     return Entry(identity_of(memory), memory.home, project, memory.tags, columns, contents, words.columns(memory))
+
+
+def with_ids(found: list[Entry], ids: list[str], annotations: Annotations) -> list[Entry]:
+    """Return the entries under their lasting ids, and with what we record for those."""
+    pairs = list(zip(found, ids, strict=True))
+    lasting = {item.identity.id: name for item, name in pairs if item.identity.id != name}
+    if not lasting and annotations.by_id.keys().isdisjoint(ids):
+        return found
+
+    def revised(item: Entry, name: str) -> Entry:
+        memory = item.memory
+        links = tuple(Link(predicate, lasting.get(target, target)) for predicate, target in memory.links)
+        annotated = annotations.applied(memory._replace(id=name, links=links))
+        return item if annotated == memory else entry(annotated, item.project)
+
+    return [revised(*pair) for pair in pairs]
 
 
 def replace(db: sqlite3.Connection, old: dict[int, Memory], new: list[Entry]) -> set[str]:

@@ -15,7 +15,7 @@ from memtui.errors import EXPECTED, MemtuiError
 from memtui.identity import matching
 from memtui.identity.annotations import Annotations
 from memtui.identity.moves import MOVES
-from memtui.memory import Link, Memory, Shelf
+from memtui.memory import Memory, Shelf
 from memtui.projects import Projects
 from memtui.search import entries, unflushed, words
 from memtui.search.catalog import load
@@ -223,21 +223,10 @@ class Refresher:
             found = [matching.identify(self.state, reading.scan(before, self._dropped)) for reading in readings]
             if not db.in_transaction:
                 readings = [reading.unsettled for reading in readings]
-        return [r._replace(entries=self._with_ids(r.entries, ids)) for r, ids in zip(readings, found, strict=True)]
-
-    def _with_ids(self, found: list[entries.Entry], ids: list[str]) -> list[entries.Entry]:
-        pairs = list(zip(found, ids, strict=True))
-        lasting = {entry.identity.id: name for entry, name in pairs if entry.identity.id != name}
-        if not lasting and self.notes.by_id.keys().isdisjoint(ids):
-            return found
-
-        def revised(entry: entries.Entry, name: str) -> entries.Entry:
-            memory = entry.memory
-            links = tuple(Link(predicate, lasting.get(target, target)) for predicate, target in memory.links)
-            annotated = self.notes.applied(memory._replace(id=name, links=links))
-            return entry if annotated == memory else entries.entry(annotated, entry.project)
-
-        return [revised(*pair) for pair in pairs]
+        return [
+            r._replace(entries=entries.with_ids(r.entries, ids, self.notes))
+            for r, ids in zip(readings, found, strict=True)
+        ]
 
     def _stored(self, look: Look) -> str | None:
         found = self.cache.db.execute("SELECT stamps FROM stamps WHERE store = ? AND root = ?", look.place).fetchone()

@@ -3,9 +3,9 @@
 import os
 import re
 
+from memtui.file_state import text_in
 from memtui.markdown.links import FENCE
 from memtui.memory import Memory
-from memtui.plan import text_in
 from memtui.text import WITHIN_WORDS, hunks, readable
 
 # These are compiled on first use, since every command imports this module.

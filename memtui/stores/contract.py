@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 from memtui.config import Settings, own_folders
 from memtui.errors import Unsupported
+from memtui.file_state import FileState, read_file
 from memtui.identity.moves import Move, former_roots
 from memtui.markdown.links import read_path
 from memtui.memory import TYPES, Fields, Memory, Shelf, short_id
-from memtui.plan import FileState, Plan, read_file
+from memtui.plan import Plan
 from memtui.stores.archive import ARCHIVED, Archive
 from memtui.stores.conflicts import flagged
 from memtui.stores.files import Stamp, scan

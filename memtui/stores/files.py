@@ -11,7 +11,7 @@ from os.path import dirname
 from stat import S_ISDIR
 from typing import Any
 
-from memtui.plan import MAX_FILE_BYTES
+from memtui.file_state import MAX_FILE_BYTES
 
 Stamp = tuple[int, int, int]  # ctime, mtime and size: a change to any means "read it again"
 BLOCKED = (0, 0, 0)

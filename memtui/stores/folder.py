@@ -7,9 +7,10 @@ from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 from memtui.errors import MemtuiError
+from memtui.file_state import FileState
 from memtui.invisible import stripped
 from memtui.memory import Fields, Memory, Shelf
-from memtui.plan import FileState, Plan
+from memtui.plan import Plan
 from memtui.stores.contract import Keepsake, Load, Store
 from memtui.text import decode, readable
 

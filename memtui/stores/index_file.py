@@ -8,11 +8,12 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from memtui.errors import Conflict, MemtuiError
+from memtui.file_state import text_in
 from memtui.markdown import index
 from memtui.markdown.index import Item
 from memtui.markdown.links import Reference, loose, path_of, stem
 from memtui.memory import Memory, Shelf, short_id
-from memtui.plan import Plan, text_in
+from memtui.plan import Plan
 from memtui.storage.records import Records
 from memtui.stores.conflicts import conflict_in, marked_sides, original_of
 from memtui.stores.contract import NEARLY_FULL, require_lines

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from memtui.file_state import text_in
 from memtui.language.compare import CLAUSE_BREAK, NEGATION, RIVALS, Relation, compare, parse, statements_of, terms
 from memtui.language.literals import missing
 from memtui.language.tokens import sentences, unwrapped, words
 from memtui.markdown.index import BULLET, items
 from memtui.memory import Fields, Memory
-from memtui.plan import text_in
 from memtui.stores.contract import Store
 from memtui.stores.files import is_inside
 

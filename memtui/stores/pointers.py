@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
+from memtui.file_state import text_in
 from memtui.markdown import index
 from memtui.markdown.header import cut
 from memtui.markdown.links import COMMENT, Reference, folded, loose, path_of, references, stem
 from memtui.memory import Shelf
-from memtui.plan import text_in
 from memtui.stores.conflicts import original_of
 from memtui.stores.files import scan
 from memtui.stores.folder import is_index

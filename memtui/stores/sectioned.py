@@ -6,8 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from memtui.errors import MemtuiError, UsageError
+from memtui.file_state import FileState
 from memtui.memory import Fields, Memory, Shelf
-from memtui.plan import FileState, Plan
+from memtui.plan import Plan
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.folder import free_path
 from memtui.text import decode, encode, readable, trimmed

@@ -117,3 +117,20 @@ def test_merging_all_the_others_into_one_is_no_deleted_folder(folder, ids):
         os.remove(folder / f"{stem}.md")
     (folder / "MEMORY.md").write_text("- [alpha](alpha.md)\n")
     assert ok("status")["deleted"] == [] and len(trashed()) == 2
+
+
+def test_one_of_two_new_memories_that_say_the_same_is_in_the_trash(folder):
+    for stem in ("delta", "epsilon"):
+        write_memory(folder, stem, "The same words.")
+    ok("activity")
+    os.remove(folder / "delta.md")
+    assert list(trashed()) == ["delta"]
+
+
+def test_an_entry_that_moves_to_another_journal_is_not_in_the_trash(journal):  # noqa: F811
+    (other := journal.with_name("2027-01-03.md")).write_text("### 09:00\n- stoat is a fact\n\n")
+    otter = titled("otter")["id"]
+    ok("activity")
+    swap(journal, entry := "### 10:00\n- otter is a fact\n\n", "")
+    append(other, entry)
+    assert (titled("otter")["id"], trashed()) == (otter, {})

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from memtui.engine.serving.jsonc import Path
 from memtui.errors import MemtuiError
-from memtui.plan import FileState, Plan
+from memtui.file_state import FileState
+from memtui.plan import Plan
 from memtui.secrets import find_secrets
 from memtui.storage.records import Records
 from memtui.text import encode

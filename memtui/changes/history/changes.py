@@ -8,9 +8,10 @@ from memtui.changes import archive
 from memtui.changes.diff import diff_of
 from memtui.changes.history.past import SAID, differences, is_database, is_file, memories_in, same_text
 from memtui.changes.history.versions import UNSEEN, Version, Versions
+from memtui.file_state import FileState
 from memtui.identity.ids import Lookup
 from memtui.memory import Memory, Shelf, iso
-from memtui.plan import FileEdit, FileState
+from memtui.plan import FileEdit
 from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.folder import is_index

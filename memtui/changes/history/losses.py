@@ -1,6 +1,7 @@
 """What someone else deleted goes to the trash, just as if memtui had removed it, and leaves it if it returns."""
 
 import json
+import math
 import os
 import re
 import time
@@ -11,10 +12,11 @@ from memtui.changes.history.past import differences, keepsake_of, memories_in, p
 from memtui.changes.history.versions import OUTSIDE, Version, Versions
 from memtui.changes.trash import Trashed
 from memtui.errors import EXPECTED
+from memtui.file_state import FileState
 from memtui.identity import ids
 from memtui.identity.matching import TOGETHER_SECONDS
 from memtui.memory import Memory, Shelf, gist
-from memtui.plan import OWN_DATABASE, FileState, Plan
+from memtui.plan import OWN_DATABASE, Plan
 from memtui.storage.database import transaction, write_row
 from memtui.storage.state import State
 from memtui.stores.contract import Keepsake, Store
@@ -33,28 +35,32 @@ class Losses:
     def follow(self, changes: list[Version]) -> None:
         """Bring the trash in step with these changes of one shelf."""
         lost: list[Loss] = []
-        arrived: list[Memory] = []
+        arrived: list[Memory] = []  # entries, which can move to another file
         for change in changes:
             before = self._memories(self._versions.numbered(change.previous))
             for old, new in differences(before, self._memories(change)):
                 if new is None and old and (old.key or change.digest is None):  # else it only became unreadable
                     lost.append((change, old))
-                elif old is None and new:
+                elif old is None and new and new.key:
                     arrived.append(new)
         if lost:
-            elsewhere = set(map(gist, arrived)) | self._elsewhere(lost[0][0].shelf)
-            self._put_in([(change, memory) for change, memory in lost if gist(memory) not in elsewhere])
+            elsewhere = self._elsewhere(lost[0][0].shelf) | dict.fromkeys(map(gist, arrived), math.inf)
+            self._put_in([(change, m) for change, m in lost if elsewhere.get(gist(m), 0) <= self._last_seen(change)])
+
+    def _last_seen(self, change: Version) -> float:
+        previous = self._versions.numbered(change.previous)
+        return previous.noted if previous else 0
 
     def _recent(self, condition: str, *values: object) -> list[Version]:
         lately = f"kind != 'found' AND noted > ? AND actor = ? AND {condition} ORDER BY id"
         return self._versions.where(lately, time.time() - TOGETHER_SECONDS, OUTSIDE, *values)
 
-    def _elsewhere(self, shelf: int) -> set[str]:
-        """Return the texts that have just turned up in another of its files, or that lie in the tool's own trash."""
+    def _elsewhere(self, shelf: int) -> dict[str, float]:
+        """Return when each text turned up that is in one of its new files, or in the tool's own trash."""
         created = self._recent("kind = 'created' AND replaced IS NULL AND shelf = ?", shelf)
-        found = {gist(memory) for new in created for memory in self._memories(new)}
+        found = {gist(memory): new.noted for new in created for memory in self._memories(new)}
         with suppress(*EXPECTED):
-            found.update(gist(m) for m in self._store.trashed([self._shelf]) if m.root == self._shelf.root)
+            found |= {gist(m): math.inf for m in self._store.trashed([self._shelf]) if m.root == self._shelf.root}
         return found
 
     def _put_in(self, lost: list[Loss]) -> None:

@@ -7,9 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from memtui.errors import EXPECTED, MemtuiError
+from memtui.file_state import FileState
 from memtui.identity.rewording import reworded
 from memtui.memory import INDEX_FAULTS, Memory, Shelf, gist
-from memtui.plan import FileState, Plan
+from memtui.plan import Plan
 from memtui.storage.state import State
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.folder import take_file

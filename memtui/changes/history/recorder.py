@@ -13,11 +13,11 @@ from memtui.changes.history.vanished import VANISHED, Vanished, mount_of
 from memtui.changes.history.versions import DELETED, OUTSIDE, UNSEEN, Place, Version, Versions, digest_of
 from memtui.changes.journal import PEOPLE
 from memtui.errors import EXPECTED
+from memtui.file_state import FileState
 from memtui.identity import ids
 from memtui.identity.matching import TOGETHER_SECONDS, is_gone
 from memtui.identity.rewording import most_alike
 from memtui.memory import Memory, Shelf, gist
-from memtui.plan import FileState
 from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp

@@ -9,8 +9,9 @@ from memtui.changes.history.changes import Change
 from memtui.changes.history.past import memories_in, same_text
 from memtui.changes.trash import Trashed
 from memtui.errors import Conflict, MemtuiError, Unsupported
+from memtui.file_state import FileState, same
 from memtui.memory import Fields, Memory
-from memtui.plan import FileEdit, FileState, Plan, same
+from memtui.plan import FileEdit, Plan
 from memtui.stores.folder import FolderStore
 
 

@@ -9,10 +9,11 @@ from memtui.changes.history.past import entry_content, is_database
 from memtui.changes.history.versions import Place
 from memtui.changes.journal import Journal
 from memtui.errors import EXPECTED, Unsupported
+from memtui.file_state import FileState, read_file
 from memtui.identity import ids
 from memtui.identity.matching import is_gone
 from memtui.memory import Memory, Shelf
-from memtui.plan import OWN_DATABASE, FileState, Plan, RowEdit, read_file
+from memtui.plan import OWN_DATABASE, Plan, RowEdit
 from memtui.storage.database import Row, connect, read_row
 from memtui.storage.state import State
 from memtui.stores.archive import CATALOGUE

@@ -9,10 +9,11 @@ from memtui.changes.editor import Editor
 from memtui.changes.history.versions import Version, Versions
 from memtui.changes.trash import Trashed
 from memtui.errors import MemtuiError
+from memtui.file_state import FileState
 from memtui.identity import ids
 from memtui.identity.matching import is_gone
 from memtui.memory import Memory, Shelf
-from memtui.plan import FileState, Plan
+from memtui.plan import Plan
 from memtui.storage.records import Records
 from memtui.storage.state import State
 from memtui.stores.contract import Store

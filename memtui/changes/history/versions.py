@@ -9,9 +9,9 @@ import time
 from typing import Any, NamedTuple
 
 from memtui.config import private_file
+from memtui.file_state import FileState
 from memtui.identity.moves import Move
 from memtui.memory import Shelf
-from memtui.plan import FileState
 from memtui.storage.database import naming_damage, open_data
 
 if sys.version_info >= (3, 14):

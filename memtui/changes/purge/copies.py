@@ -8,10 +8,11 @@ from glob import escape, glob
 
 from memtui.changes.purge.eraser import Eraser
 from memtui.changes.purge.staging import Held
+from memtui.file_state import is_hard_linked
 from memtui.git import git
 from memtui.markdown.links import loose, references, stem
 from memtui.memory import Memory, Shelf, grouped
-from memtui.plan import Plan, is_hard_linked
+from memtui.plan import Plan
 from memtui.projects import checkout_of
 from memtui.stores.contract import Store
 from memtui.stores.files import is_inside, symlink_targets

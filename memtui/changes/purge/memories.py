@@ -13,11 +13,12 @@ from memtui.changes.history.past import is_database, is_file, memories_in, past
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge.eraser import FEW, SHORTEST, Eraser
 from memtui.errors import EXPECTED
+from memtui.file_state import FileState
 from memtui.identity.annotations import ANNOTATIONS
 from memtui.markdown import index
 from memtui.markdown.links import path_of
 from memtui.memory import Memory, gist
-from memtui.plan import FileState, RowEdit
+from memtui.plan import RowEdit
 from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.folder import is_index

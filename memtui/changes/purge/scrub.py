@@ -10,8 +10,9 @@ from typing import Any
 
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge.eraser import Eraser
+from memtui.file_state import read_file
 from memtui.identity import ids
-from memtui.plan import OWN_DATABASE, RowEdit, read_file
+from memtui.plan import OWN_DATABASE, RowEdit
 from memtui.storage.database import WAIT_SECONDS, connect, transaction
 from memtui.storage.state import State
 from memtui.stores.folder import is_index

@@ -11,9 +11,10 @@ from memtui.changes.purge.eraser import Eraser
 from memtui.changes.purge.memories import Traces
 from memtui.changes.trash import Trashed
 from memtui.errors import EXPECTED
+from memtui.file_state import read_file
 from memtui.identity import ids
 from memtui.memory import Memory, Shelf
-from memtui.plan import OWN_DATABASE, Plan, read_file
+from memtui.plan import OWN_DATABASE, Plan
 from memtui.stores.archive import CATALOGUE
 from memtui.stores.contract import Store
 from memtui.stores.files import scan

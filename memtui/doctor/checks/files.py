@@ -6,8 +6,9 @@ from contextlib import suppress
 
 from memtui.doctor.context import CheckContext, is_dated, quoted, titled
 from memtui.errors import MemtuiError
+from memtui.file_state import read_file
 from memtui.memory import Memory, grouped, is_replaced
-from memtui.plan import Plan, read_file
+from memtui.plan import Plan
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import RemoveLock, RepairHeader, Trash, Workspace
 from memtui.stores.conflicts import original_of, sides

@@ -8,8 +8,8 @@ from functools import cache, cached_property
 
 from memtui.doctor.checks.paths import mentioned
 from memtui.doctor.context import CheckContext, quoted
+from memtui.file_state import text_in
 from memtui.memory import Memory, Shelf, grouped
-from memtui.plan import text_in
 from memtui.projects import project_root
 from memtui.stores.files import subfolders
 from memtui.text import counted

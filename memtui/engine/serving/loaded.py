@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import cached_property
 
 from memtui.engine.core import Engine
+from memtui.file_state import text_in
 from memtui.memory import Memory
-from memtui.plan import text_in
 from memtui.stores.claude.layout import Layout, project_setting
 from memtui.stores.files import json_file, json_object
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from memtui.config import Settings
 from memtui.errors import MemtuiError
+from memtui.file_state import is_hard_linked, read_file
 from memtui.memory import Fields, Memory, Shelf
-from memtui.plan import Plan, is_hard_linked, read_file
+from memtui.plan import Plan
 from memtui.stores.claude.layout import Layout
 from memtui.stores.contract import Keepsake, Load
 from memtui.stores.files import Stamp, is_inside, scan

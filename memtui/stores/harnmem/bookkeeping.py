@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from memtui.errors import Unsupported
+from memtui.file_state import FileState
 from memtui.markdown.links import stem
-from memtui.plan import FileEdit, FileState, Plan
+from memtui.plan import FileEdit, Plan
 from memtui.stores.files import json_object
 from memtui.stores.harnmem import records
 from memtui.stores.harnmem.layout import Layout

@@ -7,8 +7,8 @@ from stat import S_ISDIR
 from typing import NamedTuple
 
 from memtui.errors import MemtuiError
+from memtui.file_state import read_file
 from memtui.memory import Shelf
-from memtui.plan import read_file
 from memtui.stores.files import Stamp, json_file, json_object, may_be, stamp_of, subfolders
 from memtui.text import decode, readable
 

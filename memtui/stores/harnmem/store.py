@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
 from memtui.errors import Conflict, MemtuiError
+from memtui.file_state import FileState, read_file
 from memtui.markdown.links import stem
 from memtui.memory import Fields, Memory, Shelf
-from memtui.plan import FileState, Plan, read_file
+from memtui.plan import Plan
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.files import BLOCKED, Stamp, json_file, json_object, scan, stamp_of
 from memtui.stores.folder import INDEX, free_path, keepsake_for, kept_file, take_file

@@ -8,8 +8,9 @@ from typing import Any
 
 from memtui.config import Settings
 from memtui.errors import Conflict, MemtuiError
+from memtui.file_state import FileState
 from memtui.memory import Fields, Memory, Shelf
-from memtui.plan import FileState, Plan
+from memtui.plan import Plan
 from memtui.stores.contract import Keepsake, Load
 from memtui.stores.files import Stamp, may_be, scan, stamp_of, subfolders
 from memtui.stores.folder import INDEX, FolderStore, for_index, is_reserved

@@ -10,8 +10,9 @@ from contextlib import suppress
 from typing import Any
 
 from memtui.errors import MemtuiError
+from memtui.file_state import read_file
 from memtui.memory import Shelf
-from memtui.plan import FollowUp, read_file
+from memtui.plan import FollowUp
 
 REASON = "memsearch's Milvus index is stale: its search returns the old text until the next session or index run."
 
