@@ -184,7 +184,7 @@ def _compact(engine: Engine, target: list[Memory] | str) -> list[str]:
             if path in vectors:
                 _drop_vectors(path, catalog)
             if path in unwanted:
-                os.remove(path)
+                scrub.discard(path)
             else:
                 scrub.compact(path)
         except FileNotFoundError:  # a log, whose last reader has just left

@@ -80,6 +80,8 @@ def _salvaged(line: bytes) -> tuple[list[dict[str, Any]], bool]:
             while position < len(text):
                 value, position = decoder.raw_decode(text, position)
                 found.append(json_object(value))
+                while text[position : position + 1].isspace():
+                    position += 1
         except (ValueError, RecursionError) as error:
             is_whole = False
             found += _last_record(text[position:], getattr(error, "pos", position) - position, decoder)

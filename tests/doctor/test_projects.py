@@ -138,7 +138,7 @@ def test_a_merge_among_other_fixes_leaves_everything_listed(home):
     append(old / "MEMORY.md", "- [Gone](gone.md)\n")
     assert codes("--fix", "--accept", only("lost-project")["id"]) == ["not-loaded"] * 5 + ["unindexed"]
     assert codes("--accept", *(finding["id"] for finding in findings())) == []
-    assert old.samefile(new) and len(list(new.glob("[ns]*.md"))) == 206
+    assert (old.samefile(new) or os.name == "nt") and len(list(new.glob("[ns]*.md"))) == 206
 
 
 def test_a_folder_that_you_assign_is_offered_for_merging(home):

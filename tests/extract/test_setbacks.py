@@ -88,6 +88,7 @@ DAMAGE = {  # to the line of the second prompt, and whether something is lost
     "marked": (lambda line: b"\xef\xbb\xbf" + line, False),
     "not UTF-8": (lambda line: line.replace(b"Second", b"Second \xe9"), False),
     "doubled": (lambda line: line + line, False),
+    "doubled after a carriage return": (lambda line: line + b"\r" + line, False),
     "after half a record": (lambda line: line[: line.index(b"Second")] + line, True),
     "after half a record and a hole": (lambda line: line[:30] + b"\0" * 50 + line, True),
     "after half a tool result": (lambda line: line[:-1] + b',"tool_result":"ab' + line, True),

@@ -165,6 +165,20 @@ def loose_files(paths: list[str], eraser: Eraser) -> int:
     return count
 
 
+def discard(path: str) -> None:
+    """Delete a cache's file. Windows deletes none that is open, so there the cache is emptied, which clears its log."""
+    try:
+        os.remove(path)
+    except PermissionError:
+        if path.endswith(".sqlite"):
+            with closing(connect(path, "rw", WAIT_SECONDS)) as db:
+                for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+                    db.execute(f'DELETE FROM "{table}"')
+            compact(path)
+        elif not os.path.exists(path.rpartition("-")[0]):
+            raise
+
+
 def compact(path: str) -> None:
     """Deleted text stays in a database's word index, free pages and log until they are written anew."""
     with closing(connect(path, "rw", WAIT_SECONDS)) as db:
