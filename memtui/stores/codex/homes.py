@@ -3,7 +3,8 @@
 import os
 import re
 
-PATH = re.compile(r"""(?<![\w*./~:-])(?:~?/|[A-Za-z]:[\\/]|\\\\)(?:(?![`";]|[,\s]\s*[~/]|,\s).){0,1000}""")
+START = r"(?:~?/|[A-Za-z]:[\\/]|\\\\)"
+PATH = re.compile(rf"""(?<![\w*./~:-]){START}(?:(?![`";]|[,\s]\s*{START}|,\s).){{0,1000}}""")
 WORKTREE = re.compile(r"[\\/]\.codex[\\/]worktrees[\\/][^\\/]+[\\/]([^\\/]+)")
 # A pattern for what lies below, punctuation that ends a clause, or a folder's closing slash.
 TRAILING = r"""(?:[\\/]?[*{<].*|[.,:)'\]/]+)$"""
