@@ -29,6 +29,7 @@ NOT_ON_WINDOWS = {
         "test_the_cache_is_private_and_survives_damage_and_deletion",
         "test_a_deleted_working_folder_is_survived",
         "test_a_line_appended_during_the_swap_itself_survives",
+        "test_a_burst_of_5000_events_a_touch_and_a_folder_that_returns",
     ),
     "Windows gives no time of change that a program cannot set back": (
         "test_edits_and_removals_show_at_once",

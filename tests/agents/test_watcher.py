@@ -39,7 +39,7 @@ def test_a_burst_of_5000_events_a_touch_and_a_folder_that_returns(home, monkeypa
         eventually(lambda: sum(memory.body.count("Line") for memory in memories()) == 5000)
         os.utime(path, (1e9, 1e9))
         eventually(lambda: min(memory.modified for memory in memories()) == 1e9)
-        eventually(lambda: shutil.rmtree(folder, ignore_errors=True) or not folder.exists())  # Wine holds a listed one
+        shutil.rmtree(folder)
         write_memory(folder, "again")
         eventually(lambda: [memory.name for memory in memories()] == ["again"])
 
