@@ -73,7 +73,8 @@ def streamed(folder: str, *arguments: str, stdin: str) -> Iterator[IO[bytes]]:
         raise GitFailed
 
 
-def _literal(path: str) -> str:
+def literal(path: str) -> str:
+    """Return a pathspec in which no character of the path is a wildcard."""
     return f":(literal){path}"
 
 
@@ -121,8 +122,8 @@ class Repository:
 
     def commits(self, *paths: str) -> str:
         """Return the newest commits' hashes, one a line, or only of those that changed these paths."""
-        literal = map(_literal, paths)
-        return self.ask("rev-list", f"--max-count={MOST_COMMITS}", "--date-order", self.head, "--", *literal)
+        pathspecs = map(literal, paths)
+        return self.ask("rev-list", f"--max-count={MOST_COMMITS}", "--date-order", self.head, "--", *pathspecs)
 
     @cached_property
     def removals(self) -> dict[str, Commit]:
@@ -138,7 +139,7 @@ class Repository:
         folders = sorted({path.rpartition("/")[0] or path for path in paths})
 
         def read() -> dict[str, tuple[str, int]]:
-            history = self._changes(self.commits(*folders), "--root", "-c", "--", *map(_literal, folders))
+            history = self._changes(self.commits(*folders), "--root", "-c", "--", *map(literal, folders))
             times = {path: commit.time for commit, changed in history for path in changed}
             return {short_id(path): (self.files[path], time) for path, time in times.items() if path in self.files}
 

@@ -5,7 +5,7 @@ import re
 from datetime import date
 from typing import NamedTuple
 
-from memtui.git import git
+from memtui.git import git, literal
 from memtui.language.dates import WRITTEN, relative_phrases, saved_on, written_dates
 from memtui.memory import Memory, text_of
 
@@ -60,7 +60,7 @@ def _committed(memory: Memory) -> Written | None:
     if git(folder, "rev-parse", "--is-shallow-repository") != "false\n":
         return None
     lines = [line.strip() for line in text_of(memory).split("\n") if relative_phrases(line)]
-    log = git(folder, "rev-list", "--reverse", "--format=%at", "HEAD", "--", f":(literal){name}") or ""
+    log = git(folder, "rev-list", "--reverse", "--format=%at", "HEAD", "--", literal(name)) or ""
     for commit, seconds in re.findall(r"commit (\w+)\n(\d{1,10})\n", log)[:MOST_COMMITS]:
         stored = git(folder, "cat-file", "blob", f"{commit}:./{name}") or ""
         if all(line in stored for line in lines):

@@ -9,7 +9,7 @@ from glob import escape, glob
 from memtui.changes.purge.eraser import Eraser
 from memtui.changes.purge.staging import Held
 from memtui.file_state import is_hard_linked
-from memtui.git import git
+from memtui.git import git, literal
 from memtui.markdown.links import loose, references, stem
 from memtui.memory import Memory, Shelf, grouped
 from memtui.plan import Plan
@@ -88,7 +88,7 @@ def in_commits(places: Collection[str], eraser: Eraser, own_files: Collection[st
 
 def _committed(checkout: str, places: list[str], eraser: Eraser, own_files: Collection[str]) -> list[str] | None:
     """Return the names of the files that hold it in some version. None: git cannot tell."""
-    paths = [":(literal)" + os.path.relpath(place, checkout).replace(os.sep, "/") for place in places]
+    paths = [literal(os.path.relpath(place, checkout).replace(os.sep, "/")) for place in places]
     listed = git(checkout, "rev-list", "--all", "--reflog", "--full-history", "--objects", "--", *paths)
     staged = git(checkout, "ls-files", "--stage", "-z", "--", *paths)
     if listed is None or staged is None:
