@@ -17,7 +17,7 @@ from tests.support import append, claude_folder, ok, write_memory
 
 
 @contextmanager
-def watching(monkeypatch):
+def watching(monkeypatch, may_say=None):
     monkeypatch.setattr(watch, "POLL_SECONDS", 3600)
     monkeypatch.setattr(watch, "SWEEP_SECONDS", 3600)
     engine, errors = Engine(), []
@@ -27,13 +27,14 @@ def watching(monkeypatch):
         yield lambda: engine.catalog.memories(Selection())
     finally:
         watcher.finish()
-    assert errors == []
+    assert [error for error in errors if not (may_say and may_say in str(error))] == []
 
 
 def test_a_burst_of_5000_events_a_touch_and_a_folder_that_returns(home, monkeypatch):
     folder = claude_folder(home)
     (path := folder / "first.md").write_text("First.\n")
-    with watching(monkeypatch) as memories:
+    # The watcher may or may not look while the folder is away.
+    with watching(monkeypatch, may_say="A whole folder was deleted") as memories:
         for number in range(5000):
             append(folder / f"fact-{number % 100}.md", f"Line {number}.\n")
         eventually(lambda: sum(memory.body.count("Line") for memory in memories()) == 5000)
