@@ -18,7 +18,9 @@ BLOCK_START = re.compile(r"\n(?=[ \t]*(?:\n|[-*+] |\d+[.)] |[#|]))")  # a paragr
 # Struck out, a dated entry, the story behind a rule, or said to be past. A word within a path says nothing.
 HISTORY = re.compile(
     r"~~|\A.{0,30}20\d\d-\d\d-\d\d|\*\*why\b|(?<![\w/.-])(?:(?:I|we) (?:\w+ed|wrote|ran)|removed?|deleted?|renamed?|old"
-    r"|moved|dropped|replaced|retired|gone|former(?:ly)?|previously|legacy|obsolete|deprecated|no longer)(?![\w/-])",
+    r"|moved|dropped|replaced|retired|gone|former(?:ly)?|previously|legacy|obsolete|deprecated|no longer"
+    r"|entfernt|früher|verwijderd|vroeger|supprimée?|eliminad[oa]|removid[oa]|удал[её]н[аоы]?|раньше|видалено|раніше"
+    r"|б[ыу]ло(?=:))(?![\w/-])|已删|已移除|削除済",
     re.I | re.S,
 )
 DATA = re.compile(r"\.(?:csv|tsv|jsonl|parquet|db|sqlite3?|log|png|jpe?g|gif|webp|pdf|xlsx?|zip|gz|bin|pkl)$")
