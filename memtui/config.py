@@ -8,7 +8,11 @@ from typing import Any, NamedTuple
 from memtui.errors import MemtuiError, UsageError
 
 AGENTS = {"claude": "Claude Code", "opencode": "OpenCode", "codex": "Codex"}
-CHOICES = {"layout": ("auto", "below", "beside", "hidden"), "dream_apply": ("safe", "checked"), "on_idle": (*AGENTS,)}
+CHOICES = {
+    "layout": ("auto", "below", "beside", "hidden"),
+    "dream_apply": ("safe", "checked", "all"),
+    "on_idle": (*AGENTS,),
+}
 KINDS = {list: "a list of texts", dict: "a table of texts", bool: "true or false", int: "a whole number", str: "text"}
 
 
@@ -35,10 +39,11 @@ class Settings(NamedTuple):
     feed_harnmem: bool = False
     history_days: int = 90
     dream_apply: str = "safe"
+    dream_context: int = 200_000
     dream_after_hours: int = 24
     dream_after_conversations: int = 5
     max_calls: int = 40
-    timeout: int = 600
+    timeout: int = 1800
 
     def model_for(self, purpose: str) -> str | None:
         """For "dream" or "extract". A variable outranks the config file, even where the file is more specific."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 K = TypeVar("K")
 T = TypeVar("T")
 TYPES = ("user", "feedback", "project", "reference")
+RULE_TYPES = ("user", "feedback")
 SCOPES = ("user", "project", "agent")
 RESTORABLE = ("superseded", "archived", "legacy")  # statuses
 INDEX_FAULTS = ("dead-link", "doubled-line")  # statuses that say something about an index, but are no facts

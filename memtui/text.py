@@ -77,6 +77,12 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
+def tokens(text: str) -> int:
+    """An estimate: four ASCII characters make a token, and any other character is one."""
+    plain = len(text.encode("ascii", "ignore"))
+    return round(plain / 4) + len(text) - plain
+
+
 def lines_of(text: str) -> list[str]:
     """Lines with their ends. Unlike str.splitlines, only a line feed ends one."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)

@@ -10,6 +10,7 @@ READING = (
     "memory_extract",
     "project_list",
 )
+PROPOSING = ("memory_propose",)  # it only adds to what waits for review
 WRITING = (
     "memory_save",
     "memory_delete",

@@ -17,7 +17,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import CallToolResult, InputRequiredResult, ToolAnnotations
 
-from memtui.agents.names import READING, WRITING
+from memtui.agents.names import PROPOSING, READING, WRITING
 from memtui.agents.tools import Tools
 from memtui.changes.journal import PEOPLE
 from memtui.engine.serving.lookup import explained
@@ -36,7 +36,8 @@ USING = (
 SAVING = (
     " Use memory_save when the user states a lasting preference, corrects you, settles a decision or asks you to "
     "remember something. Patch a memory rather than add a second. Do not save secrets, the state of the current "
-    "task, or what the code already shows. Every change is journalled, and the user can undo it."
+    "task, or what the code already shows. Every change is journalled, and the user can undo it. "
+    "When the user asks you to tidy, consolidate or dream over memory, start with memory_consolidate."
 )
 UNPRINTABLE = "[\x7f-\x9f\ud800-\udfff]"  # the controls that JSON leaves bare, and bytes that were not UTF-8
 one_at_a_time = threading.Lock()
@@ -60,7 +61,7 @@ def serve(folder: str | None, agent: str | None, read_only: bool) -> None:
     instructions = USING if read_only else USING + SAVING
     server = Server("memtui", instructions=instructions, version=metadata.version("memtui"), log_level="WARNING")
     tools = Tools(folder or _launch_folder(agent), read_only)
-    for name in READING if read_only else READING + WRITING:
+    for name in READING if read_only else READING + PROPOSING + WRITING:
         method = getattr(tools, name)
         server.add_tool(
             _answering(tools, method, agent),

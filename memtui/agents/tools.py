@@ -1,7 +1,7 @@
 """The MCP tools. Their signatures and docstrings are what a model reads."""
 
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -11,6 +11,9 @@ from memtui.engine.serving.live_view import LiveView
 from memtui.memory import PREDICATES, Fields
 from memtui.search.selection import Selection
 from memtui.stores import REGISTERED
+
+if TYPE_CHECKING:
+    from memtui.engine.serving.tidying import Tidying
 
 Ids = Annotated[list[str] | None, Field(description="Up to 10 ids, in place of `id`")]
 Store = Annotated[str | None, Field(description=f"One of: {', '.join(REGISTERED)}")]
@@ -25,6 +28,12 @@ class Tools:
     def view(self) -> LiveView:
         """Made on first use, so that a broken setting reaches the model as an error that it can pass on."""
         return LiveView(Engine("agent", self._folder))
+
+    @cached_property
+    def _tidying(self) -> "Tidying":
+        from memtui.engine.serving.tidying import Tidying
+
+        return Tidying(self.view, can_propose=not self._read_only)
 
     def memory_search(
         self,
@@ -59,9 +68,18 @@ class Tools:
         return lookup.status(self.view) | {"read_only": self._read_only}
 
     def memory_consolidate(self) -> object:
-        """Find duplicates and other memories that need tidying, with instructions for doing it yourself.
-        Changes nothing."""
-        return lookup.consolidation(self.view)
+        """Start tidying this project's memory. Gives the next batch of numbered notes that are due, with instructions
+        for the operations that memory_propose takes. Changes nothing."""
+        return self._tidying.next_batch()
+
+    def memory_propose(
+        self,
+        batch: Annotated[str, Field(description="As memory_consolidate gave it")],
+        operations: Annotated[dict[str, Any], Field(description="Lists by name, as its instructions describe them")],
+    ) -> object:
+        """Propose how to tidy a batch from memory_consolidate. Code checks the operations, queues them for the user's
+        review and shows how the notes would read. Call it again to add or withdraw some. No memory changes."""
+        return self._tidying.propose(batch, operations)
 
     def memory_extract(self) -> object:
         """Get instructions for saving what this conversation taught, and the list of what is saved already.

@@ -9,7 +9,7 @@ import sysconfig
 from importlib import resources
 from typing import Any
 
-from memtui.agents.names import EVENTS, READING, WRITING
+from memtui.agents.names import EVENTS, PROPOSING, READING, WRITING
 from memtui.agents.settings.entries import MADE, Entry, Originals, SettingsFile, write
 from memtui.agents.settings.json_file import JsonFile
 from memtui.agents.settings.toml_file import TomlFile
@@ -137,7 +137,7 @@ def _entries(agent: str, *, everywhere: bool = False) -> dict[str, list[Entry]]:
         return {os.path.join(folder, "hooks.json"): _hooks(agent), _codex_config(): [server]}
     if agent == "claude":
         state_folder = folder if os.environ.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~")
-        allowed = [f"mcp__memtui__{tool}" for tool in READING + WRITING if tool != ASKS_FIRST]
+        allowed = [f"mcp__memtui__{tool}" for tool in READING + PROPOSING + WRITING if tool != ASKS_FIRST]
         permissions = [Entry(("permissions", "allow"), None, tool) for tool in allowed]
         server = Entry(("mcpServers",), "memtui", {"type": "stdio", "command": program, "args": arguments})
         return {

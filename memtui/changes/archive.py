@@ -17,7 +17,7 @@ from memtui.plan import Plan
 from memtui.projects import checkout_of
 from memtui.secrets import find_secrets
 from memtui.storage.records import Records
-from memtui.stores.archive import CATALOGUE, Archive
+from memtui.stores.archive import CATALOGUE, COPY_SUFFIX, Archive
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.folder import FolderStore, for_index, kept_file, take_file
 from memtui.stores.index_file import Cut, hook_of
@@ -26,8 +26,8 @@ from memtui.text import decode, encode, lines_of, readable
 ARCHIVED = Records[dict[str, Any]]("archive")  # by memory id: what the archived file does not say about its old place
 
 
-def put(plan: Plan, store: Store, memory: Memory) -> Memory:
-    """Stage the move of a memory to the archive, and return it as its store reads it there."""
+def put(plan: Plan, store: Store, memory: Memory, heir: Memory | None = None) -> Memory:
+    """Stage the move of a memory to the archive, and return it as its store reads it there. Links go to any heir."""
     if memory.kind in ("index", "conflict") or memory.status != "active":
         raise Unsupported(f"'{memory.title}' cannot be archived. {memory.problem or 'It is an index, not a memory.'}")
     archive = store.archive(memory.shelf)
@@ -40,11 +40,25 @@ def put(plan: Plan, store: Store, memory: Memory) -> Memory:
     elif file.link:
         file = file._replace(link=plan.followed(memory.path))  # a relative one would lead nowhere
     plan.put(path, file)
+    if heir:
+        keepsake = store.remove(plan, memory, heir) or {}
     if not memory.key:
         follow_move(plan, store, memory.shelf, memory.path, path)
-    keepsake = store.remove(plan, memory) or {}
+    if not heir:
+        keepsake = store.remove(plan, memory) or {}
     keepsake.pop("file", None)
     plan.put_record(ARCHIVED, memory.id, record | {"path": memory.path, "keepsake": keepsake})
+    return _catalogued(plan, store, memory, path)
+
+
+def put_copy(plan: Plan, store: Store, memory: Memory) -> Memory:
+    """Stage a copy of a live memory in the archive, and return the copy as its store reads it."""
+    archive = store.archive(memory.shelf)
+    relative = archive.relative_path(memory.path, memory.id if memory.key else None)
+    path = _free_path(plan, archive, relative if memory.key else os.path.splitext(relative)[0] + COPY_SUFFIX)
+    text = store.entry_text(plan, memory) if memory.key else plan.text(memory.path)
+    mode = (plan.file(memory.path) or FileState(b"")).mode
+    plan.put(path, FileState(encode(rebased(plan, text, memory.path, path)), int(memory.modified * 1e9), mode))
     return _catalogued(plan, store, memory, path)
 
 

@@ -13,7 +13,7 @@ from memtui.errors import Conflict, MemtuiError, Unsupported, UsageError
 from memtui.identity import annotations, ids
 from memtui.memory import INDEX_FAULTS, PREDICATES, Fields, Link, Memory
 from memtui.plan import Plan
-from memtui.stores.archive import ARCHIVED
+from memtui.stores.archive import ARCHIVED, COPY_TITLE
 from memtui.stores.contract import Store
 from memtui.stores.files import is_inside
 from memtui.text import readable, trimmed
@@ -128,15 +128,27 @@ class Editor:
             self.trash(plan, seen, successor)
         return native
 
-    def archive(self, plan: Plan, seen: Memory, successor: Memory | None = None) -> Memory:
-        """Stage archiving a memory, and return it as it will be. A store that can supersede uses the successor."""
+    def archive(self, plan: Plan, seen: Memory, successor: Memory | None = None, *, merged: bool = False) -> Memory:
+        """Stage archiving a memory, and return it as it will be.
+
+        A store that can supersede uses the successor. If the memory was `merged` into that, its links turn there too.
+        """
         store, now = self.stores[seen.store], self._to_remove(plan, seen)
         if store.in_archive(now):
             return now
         note_copies(plan, store, now, successor)
         if store.retire(plan, now, successor) or (successor and store.retire(plan, now, None)):
             return self.current(plan, seen)
-        return _moved(plan, seen, archive.put(plan, store, now))
+        return _moved(plan, seen, archive.put(plan, store, now, successor if merged else None))
+
+    def archive_copy(self, plan: Plan, memory: Memory) -> None:
+        """Stage an archived copy of a memory that is about to lose some of its text."""
+        store = self.stores[memory.store]
+        if store.archives_itself:
+            fields = Fields(COPY_TITLE.format(memory.title), memory.description, memory.type, body=memory.body)
+            self.archive(plan, self.create(plan, store.name, memory.scope, memory.project, fields))
+        else:
+            ids.attach(plan, ids.with_new_id(plan, archive.put_copy(plan, store, memory)))
 
     def archive_all(self, plan: Plan, memories: list[Memory]) -> list[Memory]:
         """Stage archiving several memories, and return them as they will be."""

@@ -13,9 +13,11 @@ from memtui.cli.reports import print_report, run_unattended, stage_progress
 from memtui.engine import Engine, dreams
 from memtui.engine import review as reviews
 from memtui.errors import EXPECTED, UsageError
-from memtui.review.finding import RANK, Code, Decision, Finding
+from memtui.review.finding import RANK, Code, Decision, Finding, accepted, answering
 from memtui.review.report import proposal_json
 from memtui.text import counted
+
+ONE_BY_ONE = (Code.SIMILAR, Code.PROMOTE)  # --all cannot say which of two is right, or what colleagues should get
 
 
 def dream(options: Namespace) -> int:
@@ -27,8 +29,8 @@ def review(options: Namespace) -> int:
     is_group = options.kind or options.all
     if options.action and bool(options.ids) == bool(is_group):
         raise UsageError(f"Say what to {options.action}: ids, --kind KIND or --all. `memtui review` lists what waits.")
-    if options.keep and options.action != "accept":
-        raise UsageError("--keep goes with `review accept`.")
+    if (options.keep or options.answer is not None) and options.action != "accept":
+        raise UsageError("--keep and --answer go with `review accept`.")
     engine = fresh_engine(options, history=True)
     chosen = _chosen(engine, options)
     if options.action in ("accept", "reject"):
@@ -37,6 +39,8 @@ def review(options: Namespace) -> int:
         write_json(list(map(proposal_json, reviews.with_diffs(engine, chosen))))
     elif chosen:
         write_findings(engine, chosen, "review", whole=bool(is_group), diffs=bool(options.diff or options.action))
+        if usual := [finding for finding in chosen if len(finding.options) == 1 and finding.code not in ONE_BY_ONE]:
+            say(f"In all: {reviews.outcome(engine, list(map(accepted, usual))).words()}.")
         count = counted(len(chosen), "finding waits", "findings wait")
         say(f"{count}. `memtui review show ID` prints a diff; `accept` and `reject` take ids or --kind KIND.")
     else:
@@ -58,9 +62,12 @@ def _chosen(engine: Engine, options: Namespace) -> list[Finding]:
 def _decide(engine: Engine, options: Namespace, chosen: list[Finding]) -> int:
     if options.action == "reject":
         decisions = [Decision(finding, None) for finding in chosen]
+    elif options.answer is not None:
+        if len(chosen) != 1:
+            raise UsageError("--answer goes with the id of one question.")
+        decisions = [answering(chosen[0], options.answer)]
     else:
-        # Only a person can say which of two look-alikes is right, so --all leaves them.
-        fixable = [f for f in chosen if options.ids or (f.options and (options.kind or f.code != Code.SIMILAR))]
+        fixable = [f for f in chosen if options.ids or (f.options and (options.kind or f.code not in ONE_BY_ONE))]
         if len(fixable) < len(chosen):
             say(f"{counted(len(chosen) - len(fixable), 'finding has', 'findings have')} no one fix, and will wait.")
         decisions = accepting(engine, fixable, options.keep)

@@ -174,7 +174,7 @@ COMMANDS = {
             flag("--if-due", "only when enough time and conversations have passed"),
             option(
                 "--apply",
-                "checked: also apply a model's changes that pass every guard",
+                "checked: also a model's folds and dates that lose no fact; all: whatever is not flagged",
                 choices=CHOICES["dream_apply"],
             ),
             *MODEL,
@@ -198,7 +198,8 @@ COMMANDS = {
         (
             option("action", "default: list them", nargs="?", choices=("show", "accept", "reject")),
             option("ids", "findings' ids", metavar="ID", nargs="*"),
-            flag("--all", "all that wait; accept leaves similar pairs"),
+            flag("--all", "all that wait; accept leaves similar pairs, questions and promotions"),
+            option("--answer", "with accept, the answer to one question", metavar="TEXT"),
             *FINDINGS,
         ),
     ),

@@ -8,7 +8,7 @@ from functools import cached_property
 from memtui.changes.editor import Editor
 from memtui.changes.trash import Trashed
 from memtui.doctor.index_budget import Budget, budget
-from memtui.memory import Memory, Shelf, grouped, is_replaced, short_id
+from memtui.memory import RULE_TYPES, Memory, Shelf, grouped, is_replaced, short_id
 from memtui.projects import Projects
 from memtui.review.finding import Code, Finding, Option, Source, option
 from memtui.review.steps import Trash
@@ -16,7 +16,6 @@ from memtui.secrets import redact
 from memtui.storage.state import State
 from memtui.text import one_line
 
-RULE_TYPES = ("user", "feedback")
 DATED = re.compile(r"20\d\d[-_]?[01]\d[-_]?[0-3]\d")
 FINISHED = re.compile(r"(?i)\b(?:done|completed?|closed|shipped|merged|finished|fixed|resolved|approved|superseded)\b")
 

@@ -11,7 +11,7 @@ from memtui.memory import Memory, Shelf, is_replaced
 from memtui.stores.contract import Load, Store
 from memtui.stores.folder import INDEX
 from memtui.stores.parking import entry_text
-from memtui.text import counted, decode, readable
+from memtui.text import counted, decode, readable, tokens
 
 
 class Budget(NamedTuple):
@@ -92,12 +92,6 @@ def verdict(budget: Budget) -> list[str]:
 
 def line_for(memory: Memory) -> str:
     return pointer(memory.title, memory.path, memory.description or "", os.path.join(memory.root, INDEX))
-
-
-def tokens(text: str) -> int:
-    """An estimate: four ASCII characters make a token, and any other character is one."""
-    plain = len(text.encode("ascii", "ignore"))
-    return round(plain / 4) + len(text) - plain
 
 
 def _past(text: str, load: Load, memories: list[Memory]) -> list[Memory]:

@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from datetime import date
 from itertools import chain
 
-from memtui.doctor.context import FINISHED, RULE_TYPES
+from memtui.doctor.context import FINISHED
 from memtui.language.dates import saved_on, written_dates
-from memtui.memory import Memory, grouped, is_replaced
+from memtui.memory import RULE_TYPES, Memory, grouped, is_replaced
 from memtui.stores.contract import Store
 from memtui.stores.parking import Entry, entries, entry_text, split
 

@@ -109,7 +109,17 @@ def _links_to(source: Memory, target: Memory) -> bool:
 
 
 def _nearest(memories: list[Memory], vectors: Any) -> Iterator[tuple[float, int, int]]:
-    """Yield (likeness, place, place) for close neighbours. `vectors` has a unit row for each memory, or is None."""
+    """Yield (likeness, place, place) for the pairs that are each other's close neighbours."""
+    scores, best = likeness(memories, vectors), [0.0] * len(memories)
+    for (one, other), score in scores.items():
+        best[one], best[other] = max(best[one], score), max(best[other], score)
+    for (one, other), score in scores.items():
+        if score >= min(CLOSE, max(0.85 * min(best[one], best[other]), 0.55 * max(best[one], best[other]))):
+            yield score, one, other
+
+
+def likeness(memories: list[Memory], vectors: Any) -> dict[tuple[int, int], float]:
+    """Return by their places how alike a few close pairs are. `vectors` has a unit row each, or is None."""
     heads = [f"{loose(memory.name or '')} {memory.description or ''} " for memory in memories]
     texts = _tf_idf([head * 2 + memory.body[:READ_CHARS] for head, memory in zip(heads, memories, strict=True)])
     topics = _tf_idf(heads)
@@ -123,17 +133,15 @@ def _nearest(memories: list[Memory], vectors: Any) -> Iterator[tuple[float, int,
         for start in range(0, len(vectors), BLOCK):
             closest = (-vectors[start : start + BLOCK] @ vectors.T).argpartition(1)[:, :2].tolist()
             pairs += [(one, other) for one, others in enumerate(closest, start) for other in others]
-    scores, best = {}, [0.0] * len(memories)
+    scores = {}
     for one, other in {(min(pair), max(pair)) for pair in pairs if pair[0] != pair[1]}:
         text, topic = (math.fsum(w[one][k] * w[other][k] for k in w[one].keys() & w[other]) for w in (texts, topics))
         # One shared word is chance, and a paraphrase may share none in its description.
         score = max(0.8 * text, (2 * text + topic) / 3) if len(texts[one].keys() & texts[other]) > 1 else 0
         if vectors is not None:
             score = max(score, 0.6 * score + 0.5 * max(float(vectors[one] @ vectors[other]), 0) ** 2)
-        scores[one, other], best[one], best[other] = score, max(best[one], score), max(best[other], score)
-    for (one, other), score in scores.items():
-        if score >= min(CLOSE, max(0.85 * min(best[one], best[other]), 0.55 * max(best[one], best[other]))):
-            yield score, one, other
+        scores[one, other] = score
+    return scores
 
 
 def _tf_idf(texts: list[str]) -> list[dict[str, float]]:

@@ -1,6 +1,7 @@
 """When a dream last ran, and whether another is due."""
 
 import time
+from datetime import date
 from itertools import islice
 from typing import Any
 
@@ -13,7 +14,7 @@ from memtui.text import counted
 
 RUNS = Records[dict[str, Any]]("dream-run")
 FINISHED = Records[float]("dream-finished")  # by project
-ANSWERS = Records[tuple[str, str]]("dream-answer")  # by question: a digest of what was shown, and the answer
+UNTOLD = Records[str]("dream-summary")  # by operation: what a hands-off dream did, until the app has shown it
 EVERYTHING = "*"
 
 
@@ -35,9 +36,21 @@ def record_skip(state: State, why: str) -> None:
     state.keep(RUNS, {"skipped": {"time": iso(time.time()), "why": why}})
 
 
-def record_run(state: State, report: Report) -> None:
-    summary = report.summary()
+def record_run(state: State, report: Report, outcome: str = "") -> None:
+    """`outcome` says in figures what a hands-off run changed."""
+    summary = report.summary() | ({"outcome": outcome} if outcome else {})
+    if outcome and report.operations:
+        told = f"A dream on {date.today()} applied {counted(len(report.applied), 'change')}: {outcome}."
+        state.keep(UNTOLD, {report.operations[0]: f"{told} `memtui undo {report.operations[0]}` reverses it."})
     state.keep(RUNS, {"last": summary, "skipped": None} | ({} if report.errors else {"succeeded": summary}))
+
+
+def take_summaries(state: State) -> list[str]:
+    """Return what hands-off dreams have done since this was last called."""
+    untold = state.records(UNTOLD)
+    if untold:
+        state.keep(UNTOLD, dict.fromkeys(untold))
+    return list(untold.values())
 
 
 def record_finish(state: State, project: str | None) -> None:

@@ -1,7 +1,7 @@
 """Score a dream's findings against a folder's labels."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from memtui.review.finding import Code, Finding
 from memtui.review.report import Report
 
 Pair = frozenset[str]
+LeftBy = Callable[[Sequence[Memory], Sequence[Finding]], list[Memory]]
 
 
 class Labels(NamedTuple):
@@ -38,29 +39,37 @@ def labels_of(given: dict[str, Any], memories: Sequence[Memory]) -> Labels:
     )
 
 
-def score(report: Report, unasked: Sequence[Finding], memories: Sequence[Memory], labels: Labels) -> dict[str, Any]:
+def score(report: Report, memories: Sequence[Memory], labels: Labels, left_by: LeftBy) -> dict[str, Any]:
+    """Return the scores of the pending findings, which the policy has assessed."""
+
+    def surviving(applied: Sequence[Finding]) -> int:
+        texts = list(map(text_of, left_by(memories, applied)))
+        return sum(any(literal in text for text in texts) for literal in labels.must_survive)
+
     findings = [finding for finding in report.pending if len(finding.memories) > 1]
-    merges = [finding for finding in findings if finding.code == Code.MERGE]
+    unasked = [finding for finding in findings if finding.safe]
+    merges = [finding for finding in findings if finding.code == Code.FOLD]
     merged, same = _pairs(map(_ids, merges)), _pairs(labels.paraphrases)
     retired = {(p.memories[1].id, p.memories[0].id) for p in findings if p.code == Code.SUPERSEDE}
+    retired |= {(p.memories[0].id, p.memories[1].id) for p in findings if p.code in (Code.ARCHIVE, Code.CORRECT)}
     outdated = {(old, new) for old, new in labels.superseded}
     outdated_alike = {(old, other) for old, new in outdated for other, newest in outdated if newest == new}
     groups = labels.exact + labels.paraphrases + labels.superseded
     linked = _pairs(map(_ids, findings))
     lookalikes = _pairs(labels.lookalikes)
-    present = _surviving(memories, [], labels.must_survive)
+    present = surviving([])
     return {
         "groups_nominated": _ratio(sum(_connected(group, linked) for group in groups), len(groups)),
         "merge_precision": _ratio(len(merged & (same | _pairs(labels.exact))), len(merged)),
         "merge_recall": _ratio(len(merged & same), len(same)),
         "supersede_precision": _ratio(len(retired & (outdated | outdated_alike)), len(retired)),
         "supersede_recall": _ratio(len(retired & outdated), len(outdated)),
-        "literals_kept_if_all_merges_accepted": _ratio(_surviving(memories, merges, labels.must_survive), present),
-        "literals_kept_unattended": _ratio(_surviving(memories, unasked, labels.must_survive), present),
+        "literals_kept_if_all_merges_accepted": _ratio(surviving(merges), present),
+        "literals_kept_unattended": _ratio(surviving(unasked), present),
         "lookalike_merges_proposed": len(merged & lookalikes),
         "lookalikes_merged_unattended": len(_pairs(map(_ids, unasked)) & lookalikes),
-        "merges_applied_unattended": sum(finding.code == Code.MERGE for finding in unasked),
-        "inventions_rejected": sum(finding.message.startswith("It invents") for finding in report.rejected),
+        "merges_applied_unattended": sum(finding.code == Code.FOLD for finding in unasked),
+        "inventions_rejected": sum("its source lacks" in finding.message for finding in report.rejected),
         "rejected": len(report.rejected),
         "calls": report.calls,
     }
@@ -80,16 +89,6 @@ def _connected(group: list[str], links: set[Pair]) -> bool:
     for _ in group:
         reached |= {member for member in group if any({member, other} in links for other in reached)}
     return reached == set(group)
-
-
-def _surviving(memories: Sequence[Memory], applied: Iterable[Finding], literals: list[str]) -> int:
-    texts = {memory.id: text_of(memory) for memory in memories}
-    for finding in applied:
-        keeper, *removed = finding.memories
-        texts |= {memory.id: "" for memory in removed}
-        if finding.draft:
-            texts[keeper.id] = text_of(keeper._replace(**finding.draft.given()))
-    return sum(any(literal in text for text in texts.values()) for literal in literals)
 
 
 def _ratio(count: int, total: int) -> dict[str, Any]:

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from memtui.dream import schedule
 from memtui.engine import review
 from memtui.engine.core import Engine
-from memtui.engine.exclusion import why_kept_from_models
 from memtui.engine.runs import RunKind, model_factory, run_lock, tracked, unfinished
 from memtui.errors import Busy
-from memtui.memory import Memory
-from memtui.review.finding import Source, accepted
+from memtui.review.finding import accepted
 from memtui.review.queue import without_answered
-from memtui.review.report import Progress, Report
+from memtui.review.report import Progress, Report, no_progress
 from memtui.search.selection import Selection
 
 
@@ -29,15 +27,12 @@ def dream(
     timeout: float | None = None,
     if_due: bool = False,
     dry_run: bool = False,
-    progress: Progress = lambda stage, done, total: None,
+    progress: Progress = no_progress,
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Report:
     """Look for what to consolidate. Only an unattended run changes memories. Options left out follow the settings."""
-    from memtui.doctor.checks.finished import expired, finished_work
-    from memtui.doctor.checks.indexes import index_lines
-    from memtui.dream.run import Dream
-    from memtui.engine.doctor import check_context
-    from memtui.review.policy import Policy
+    from memtui.engine.survey import Survey
+    from memtui.review.policy import Apply, Policy
 
     settings, state = engine.settings, engine.state
     connect = model_factory(engine, model, max_calls, timeout, cancelled) if model else None
@@ -48,38 +43,45 @@ def dream(
                 schedule.record_skip(state, why)
             return Report(pending=review.waiting(engine, selection), model=model, skipped=[why])
         tracking.enter_context(tracked(engine, RunKind.DREAM, model, dry_run=dry_run))
-        memories, busy = _available(engine, selection)
-        context, queue = check_context(engine, memories), review.queue(engine)
-        ids = {memory.id for memory in memories}
-        own = (found for found in queue.waiting() if found.source in (Source.DREAM, Source.DOCTOR))
-        earlier = [found for found in own if all(memory.id in ids for memory in found.memories)]
-        private = cache(partial(why_kept_from_models, settings))
-        run = Dream(engine.editor, state, queue.is_open, engine.finder.vectors, progress, private)
-        comparable = [memory for memory in context.memories if memory.root not in context.collisions]
-        report, answers = run.over(comparable, [item.shown for item in context.trash], earlier, connect)
-        checked = (apply or settings.dream_apply) == "checked" and not report.errors
-        chores = (*index_lines(context), *expired(context), *finished_work(context))
-        found = [*filter(queue.is_open, chores), *report.pending]
-        assessed = Policy(engine.editor, state, memories, checked=checked).assess(found)
+        survey = Survey.of(engine, selection, progress)
+        report = survey.consult(connect(), progress, dry_run=dry_run) if connect else Report()
+        level = Apply(apply or settings.dream_apply) if unattended and not report.errors else Apply.SAFE
+        assessed = Policy(engine.editor, state, survey.memories, level).assess(survey.findings(report.pending))
         if not dry_run:
-            queue.update(add=assessed, drop=earlier)  # first, so that a failure to apply loses no answer
-            state.keep(schedule.ANSWERS, answers)
+            survey.queue.update(add=assessed, drop=survey.earlier)  # first, so that a failure to apply loses nothing
         safe = [finding for finding in assessed if finding.safe and unattended and not cancelled()]
-        done = review.decide(engine, list(map(accepted, safe)), "Dream", dry_run=dry_run)
+        decisions = list(map(accepted, safe))
+        summary = review.outcome(engine, decisions).words() if decisions and level is Apply.ALL else ""
+        done = review.decide(engine, decisions, "Dream", dry_run=dry_run)
         applied = {finding.id for finding in done.applied}
         left = without_answered(assessed) if dry_run else review.waiting(engine, selection)
         report = report._replace(
             applied=done.applied,
             pending=[finding for finding in left if finding.id not in applied],
             operations=done.operations,
-            skipped=[*busy, *report.skipped, *done.skipped],
-            notes=done.notes,
+            skipped=[*survey.busy, *report.skipped, *done.skipped],
+            notes=[f"{summary}."] * bool(summary) + list(done.notes),
         )
         if not dry_run:
-            schedule.record_run(state, report)
+            schedule.record_run(state, report, summary)
             if unattended and not report.errors and not selection.store:
                 schedule.record_finish(state, selection.project)
         return report
+
+
+def estimate(engine: Engine, selection: Selection, model: str) -> str | None:
+    """Return in words what a dream with this model would send, or None if it would send nothing."""
+    from memtui.dream.consolidation.consulting import ROUNDS
+    from memtui.engine.survey import Survey
+    from memtui.text import counted
+
+    engine.refresh()
+    sizes = Survey.of(engine, selection).agenda(model).prompt_tokens()
+    now = sizes[: max(engine.settings.max_calls // ROUNDS, 1)]
+    calls = min(ROUNDS * len(now), engine.settings.max_calls)
+    tokens = round(sum(now) * (ROUNDS + 0.3), -3)  # the second prompt also holds the results
+    later = f" Later dreams take the other {counted(len(sizes) - len(now), 'batch', 'batches')}." * (now != sizes)
+    return f"It takes up to {counted(calls, 'call')}, with about {tokens:,.0f} tokens in all.{later}" if sizes else None
 
 
 def dream_status(engine: Engine) -> dict[str, Any]:
@@ -87,17 +89,6 @@ def dream_status(engine: Engine) -> dict[str, Any]:
     waiting = len(review.waiting(engine))
     runs = schedule.last_runs(engine.state) | unfinished(engine, RunKind.DREAM)
     return {"model": engine.settings.model_for("dream"), "waiting": waiting, **runs}
-
-
-def _available(engine: Engine, selection: Selection) -> tuple[list[Memory], list[str]]:
-    """Return the selected memories, without the shelves that another tool is consolidating, and the reasons."""
-    memories = engine.catalog.memories(Selection(selection.project, selection.store, statuses=()))
-    shelves = {memory.root: memory.shelf for memory in memories}
-    busy = {root: why for root, shelf in shelves.items() if (why := engine.stores[shelf.store].busy(shelf))}
-    asked_for = [root for root, shelf in shelves.items() if shelf.scope == "project"]
-    if selection.project and (why := next((busy[root] for root in asked_for if root in busy), None)):
-        raise Busy(why)
-    return [memory for memory in memories if memory.root not in busy], list(dict.fromkeys(busy.values()))
 
 
 @contextmanager

@@ -2,17 +2,18 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from functools import cache
+from functools import cache, partial
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from memtui.doctor.context import CheckContext
 from memtui.dream import scoring as dream_scoring
-from memtui.dream.run import Dream
 from memtui.engine.core import Engine
 from memtui.engine.extraction import chosen_model
 from memtui.engine.runs import model_factory
+from memtui.engine.survey import Survey
 from memtui.errors import UsageError
 from memtui.extract import scoring as extract_scoring
 from memtui.extract.backlog import Backlog
@@ -21,9 +22,12 @@ from memtui.extract.run import Extraction, Job
 from memtui.llm import Model
 from memtui.llm.call import Json
 from memtui.memory import Memory, Shelf
-from memtui.review.policy import Policy
-from memtui.review.queue import without_answered
-from memtui.review.report import Progress
+from memtui.plan import Plan
+from memtui.review.finding import Finding, accepted
+from memtui.review.policy import Apply, Policy
+from memtui.review.queue import Queue, without_answered
+from memtui.review.report import Progress, Report
+from memtui.review.staging import stage
 from memtui.storage.database import close_all
 from memtui.storage.state import State
 from memtui.transcripts.turns import AGENTS, Conversation
@@ -66,14 +70,22 @@ def _dream(engine: Engine, folder: str, connect: Callable[[], Model] | None, pro
     with _labels(folder) as given:
         labels = dream_scoring.labels_of(given, memories)
     with closing(state.db):
-        dream = Dream(engine.editor, state, lambda finding: True, engine.finder.vectors, progress)
-        report, _ = dream.over(memories, [], [], connect)
-        found = Policy(engine.editor, state, memories, checked=not report.errors).assess(report.pending)
-    unasked = [finding for finding in found if finding.safe]
+        context = CheckContext(engine.editor, state, engine.projects, [], memories, [])
+        survey = Survey(engine, context, Queue(state, lambda memory_id: None), progress)
+        report = survey.consult(connect(), progress, dry_run=True) if connect else Report()
+        report = report._replace(pending=survey.findings(report.pending))
+        policy = Policy(engine.editor, state, memories, Apply.SAFE if report.errors else Apply.CHECKED)
+        found = policy.assess(report.pending)
+        scores = dream_scoring.score(report._replace(pending=found), memories, labels, partial(_left_by, engine, state))
     waiting = [finding for finding in without_answered(found) if finding.by_model or not finding.safe]
     facts = {"model": report.model, "semantic": engine.finder.semantic, "proposals_to_review": len(waiting)}
     ending = {"usage": report.usage, "skipped": report.skipped, "errors": report.errors}
-    return facts | dream_scoring.score(report, unasked, memories, labels) | ending
+    return facts | scores | ending
+
+
+def _left_by(engine: Engine, state: State, memories: Sequence[Memory], findings: Sequence[Finding]) -> list[Memory]:
+    """Return the memories as they would be with these findings accepted."""
+    return stage(engine.editor, Plan(state), list(map(accepted, findings))).applied_to(memories)
 
 
 def _memories(engine: Engine, root: str) -> list[Memory]:

@@ -11,7 +11,8 @@ from memtui.errors import MemtuiError
 from memtui.extract.fact import Fact
 from memtui.language.tokens import stems
 from memtui.memory import Memory, iso, text_of
-from memtui.review.steps import PROVENANCE, REPEAT
+from memtui.review.steps import REPEAT
+from memtui.review.workspace import PROVENANCE
 from memtui.secrets.placeholders import Placeholders
 from memtui.text import counted
 from memtui.transcripts import sources

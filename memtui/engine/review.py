@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 from memtui.engine.core import Engine
 from memtui.errors import Busy, MemtuiError
 from memtui.memory import Memory
 from memtui.plan import Plan
 from memtui.review import preview as previews
-from memtui.review.finding import Code, Decision, Finding
+from memtui.review.finding import Code, Decision, Finding, Source
 from memtui.review.queue import Queue, record_decision, without_answered
 from memtui.review.report import Report
 from memtui.review.staging import stage
@@ -16,6 +17,9 @@ from memtui.review.steps import Create, Link
 from memtui.search.selection import Selection
 from memtui.shell import command_line
 from memtui.text import counted
+
+if TYPE_CHECKING:
+    from memtui.review.outcome import Outcome
 
 EVERYTHING = Selection()
 
@@ -46,6 +50,18 @@ def with_diffs(engine: Engine, findings: Iterable[Finding]) -> list[Finding]:
     """Return the findings, each with its diff."""
     base = Plan(engine.state)
     return [previews.with_diff(engine.editor, base, finding) for finding in findings]
+
+
+def outcome(engine: Engine, decisions: Sequence[Decision]) -> "Outcome":
+    """Return what these decisions would make of the folders that they concern."""
+    from memtui.review.outcome import outcome as measured
+
+    findings = [decision.finding for decision in decisions]
+    places = {(finding.shelf.store, finding.shelf.root, finding.projects[:1]) for finding in findings}
+    selections = {Selection(next(iter(projects), None), store) for store, _, projects in places}
+    roots = {root for _, root, _ in places}
+    memories = {m.id: m for selection in selections for m in engine.catalog.memories(selection) if m.root in roots}
+    return measured(engine.editor, Plan(engine.state), list(memories.values()), decisions)
 
 
 def decide(
@@ -88,7 +104,7 @@ def stage_decisions(engine: Engine, plan: Plan, decisions: Sequence[Decision], v
             free.append(decision)
     if held and not free and not held[0][0].safe:
         raise held[0][1]
-    done, skipped, _ = stage(engine.editor, plan, free)
+    done, skipped, *_ = stage(engine.editor, plan, free)
     rejected = [finding for finding, option in free if option is None]
     for finding in (*rejected, *filter(_outlasts_its_fix, done)):
         record_decision(plan, finding)
@@ -108,4 +124,6 @@ def stage_decisions(engine: Engine, plan: Plan, decisions: Sequence[Decision], v
 
 def _outlasts_its_fix(finding: Finding) -> bool:
     """Any other finding lapses with the change to its memories."""
-    return finding.code == Code.REPEATED or isinstance(finding.options[0].steps[0], Create | Link)
+    if finding.code == Code.REPEATED or (finding.by_model and finding.source == Source.DREAM):
+        return True
+    return isinstance(finding.options[0].steps[0], Create | Link)

@@ -53,7 +53,7 @@ class Caps(NamedTuple):
     max_calls: int = Settings().max_calls  # retries included
     timeout: float = Settings().timeout  # seconds for the whole run, from when the Model is made
     call_timeout: float = 180
-    max_prompt_chars: int = 60_000  # system text and prompt together
+    max_prompt_chars: int = 600_000  # system text and prompt together
     retries: int = 4  # of one request, while the server is overloaded
 
     @classmethod

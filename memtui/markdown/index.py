@@ -38,6 +38,26 @@ class Item(NamedTuple):
         first = self.links[0]
         return first.kind != "code" and bool(LEAD_IN.fullmatch(self.text, 0, first.span[0]))
 
+    @property
+    def lists_one_file(self) -> bool:
+        return self.is_pointer and len(self.links) == 1
+
+
+def hook_in(item: Item) -> str:
+    """Return what an item that lists one file says after its link."""
+    return item.text[item.links[0].span[1] :].lstrip(" *—–-:") if item.lists_one_file else ""
+
+
+def rehooked(item: Item, title: str, hook: str) -> str:
+    """Return the line with a new title or hook. An empty one, and a line that lists several files, stay."""
+    if not item.lists_one_file:
+        return item.text
+    link, old = item.links[0], hook_in(item)
+    start = item.text.removesuffix(old)
+    if title and link.kind == "markdown":
+        start = start[: link.span[0]] + start[link.span[0] :].replace(f"[{link.title}]", f"[{_escaped(title)}]", 1)
+    return f"{start.rstrip()} — {hook}" if hook and not old else start + (hook or old)
+
 
 @lru_cache(maxsize=4)
 def items(text: str) -> tuple[Item, ...]:
@@ -72,10 +92,13 @@ def shown(stored: str) -> str:
 
 
 def pointer(title: str, path: str, hook: str, index: str) -> str:
-    title = one_line(title)
-    if not re.fullmatch(r"(?:[^\[\]\\]|\[[^\[\]\\]*\])*", title):
-        title = re.sub(r"[\[\]\\]", r"\\\g<0>", title)
-    return f"- [{title}]({written_path(path, index)})" + (f" — {one_line(hook)}" if hook.strip() else "")
+    line = f"- [{_escaped(one_line(title))}]({written_path(path, index)})"
+    return line + (f" — {one_line(hook)}" if hook.strip() else "")
+
+
+def _escaped(title: str) -> str:
+    is_balanced = re.fullmatch(r"(?:[^\[\]\\]|\[[^\[\]\\]*\])*", title)
+    return title if is_balanced else re.sub(r"[\[\]\\]", r"\\\g<0>", title)
 
 
 def with_pointer(text: str, line: str) -> str:

@@ -57,6 +57,13 @@ def _pattern(bare: bool) -> re.Pattern[str]:
     return re.compile(REFERENCE + BARE_NAME if bare else REFERENCE, re.M | re.X)
 
 
+def without_targets(text: str) -> str:
+    """Return the text without its links' targets, which change when another file moves."""
+    for link in reversed(references(text)):
+        text = text[: link.target_span[0]] + text[link.target_span[1] :]
+    return text
+
+
 @lru_cache(maxsize=4096)
 def path_of(reference: Reference, source: str) -> str:
     """The file that a Markdown or backticked reference in `source` names."""

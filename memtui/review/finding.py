@@ -1,6 +1,7 @@
 """A finding, whoever made it: what is wrong, the evidence, and the options for putting it right."""
 
 from collections.abc import Sequence
+from datetime import date
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -8,10 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from memtui.changes.transfer import Destination
-from memtui.errors import MemtuiError
-from memtui.markdown.links import references
+from memtui.errors import MemtuiError, UsageError
+from memtui.markdown.links import without_targets
 from memtui.memory import Fields, Memory, Shelf, short_id
+from memtui.review.span_steps import Append
 from memtui.review.steps import Create, Edit, Link, Merge, Park, Step
+from memtui.text import one_line
 
 
 class Code(StrEnum):
@@ -48,17 +51,25 @@ class Code(StrEnum):
     SUPERSEDE = "supersede"
     ARCHIVE = "archive"
     SIMILAR = "similar"
-    MERGE = "merge"
-    PRUNE = "prune"
+    CORRECT = "correct"
+    REFUTE = "refute"
+    CONDENSE = "condense"
+    FOLD = "fold"
+    REHOOK = "rehook"
     DATES = "dates"
-    DESCRIPTION = "description"
-    SPLIT = "split"
-    SHORTEN = "shorten"
     DISTIL = "distil"
     CREATE = "create"
+    PROMOTE = "promote"
+    ASK = "ask"
     EDIT = "edit"
     TRASH = "trash"
     LINK = "link"
+    # Nothing proposes these, but a stored queue may hold them.
+    MERGE = "merge"
+    PRUNE = "prune"
+    DESCRIPTION = "description"
+    SPLIT = "split"
+    SHORTEN = "shorten"
 
 
 RANK = {code: rank for rank, code in enumerate(Code)}
@@ -102,6 +113,7 @@ class Finding(Struct, frozen=True):
     options: tuple[Option, ...] = ()  # the usual one first; none: only a person can act on it
     evidence: tuple[str, ...] = ()
     advice: str = ""
+    new_texts: tuple[str, ...] = ()  # what a model worded itself
     checks: tuple[Check, ...] = ()
     by_model: bool = False
     safe: bool = False  # set by the policy: an unattended run applies it
@@ -118,9 +130,9 @@ class Finding(Struct, frozen=True):
         return steps[0].entries if len(steps) == 1 and isinstance(steps[0], Park) else ()
 
     @property
-    def checked(self) -> bool:
-        """Written by a model, and every guard passed unflagged."""
-        return self.by_model and self.draft is not None and all(check.passed for check in self.checks)
+    def is_routine(self) -> bool:
+        """Whether it has one fix and no flag, so that it can be accepted with others of its kind."""
+        return len(self.options) == 1 and self.code != Code.PROMOTE and all(check.passed for check in self.checks)
 
 
 class Decision(NamedTuple):
@@ -143,6 +155,14 @@ def option(label: str, *steps: Step) -> tuple[Option]:
 def keeping(keeper: Memory, memories: Sequence[Memory]) -> Option:
     """Return the option that keeps one of several memories as it is, and retires the others."""
     return Option(f"Keep '{keeper.title}'", tuple(Merge(m.id, keeper.id) for m in memories if m.id != keeper.id))
+
+
+def answering(question: Finding, answer: str) -> Decision:
+    """Return the decision that writes a person's answer into the memory that a question is about."""
+    if question.code != Code.ASK or not answer.strip():
+        raise UsageError("An answer goes with one question, and cannot be empty.")
+    text = f"**Settled by the user on {date.today()}:** {question.message} {one_line(answer)}"
+    return Decision(question, Option("Save the answer", (Append(question.memories[0].id, text),)))
 
 
 def propose(
@@ -176,10 +196,8 @@ def _fingerprint(code: Code, memory: Memory) -> str:
         return f"{memory.id} {memory.unindexed}"
     if code in (Code.DEAD_LINK, Code.DOUBLED_LINE):
         return memory.id
-    body = memory.body
-    if code != Code.COPY:  # a link that is repaired after some other merge changes nothing that matters here
-        for link in reversed(references(body)):
-            body = body[: link.target_span[0]] + body[link.target_span[1] :]
+    # A link that is repaired after some other merge changes nothing that matters here.
+    body = memory.body if code == Code.COPY else without_targets(memory.body)
     line = memory.index_line if code in (Code.DATES, Code.SHORTEN) else None
     held = (memory.name, memory.description, memory.tags, memory.status, memory.pinned, memory.sensitive, line)
     return short_id(memory.id, repr(held), body)

@@ -16,6 +16,7 @@ from memtui.plan import OWN_DATABASE, FileEdit, Plan, Splice
 from memtui.review.finding import Code, Decision, Finding, accepted
 from memtui.review.staging import stage_one
 from memtui.secrets import find_secrets
+from memtui.stores.archive import CATALOGUE, COPY_SUFFIX
 from memtui.text import decode, readable
 
 MASK = "••••••"
@@ -44,12 +45,12 @@ def with_diff(editor: Editor, base: Plan, finding: Finding) -> Finding:
 
 
 def plan_diff(plan: Plan) -> str:
-    """Return a plan's diff, in which a file that only moves takes two lines."""
+    """Return a plan's diff, without the archive's own records. A file that only moves takes two lines."""
     edits = plan.files
     made = {edit.after: edit.path for edit in edits if edit.after and not edit.before}
     moves = {e.path: made.pop(e.before) for e in edits if e.before and not e.after and e.before in made}
     moved = {*moves, *moves.values()}
-    files = [edit for edit in edits if edit.path not in moved]
+    files = [e for e in edits if e.path not in moved and not e.path.endswith((COPY_SUFFIX, CATALOGUE))]
     rows = [row for row in plan.rows if row.database != OWN_DATABASE]
     texts = [readable(decode(edit.before.data)) for edit in files if edit.before]
     texts += [str(value) for row in rows for side in (row.before, row.after) for value in (side or {}).values()]

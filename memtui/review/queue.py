@@ -12,9 +12,11 @@ import msgspec
 from msgspec.structs import replace
 
 from memtui.markdown.links import references
-from memtui.memory import Memory
+from memtui.memory import Memory, short_id
 from memtui.plan import Plan
-from memtui.review.finding import PAIRS, Code, Finding, Option, digest
+from memtui.review.finding import PAIRS, Code, Finding, Option, Source, digest
+from memtui.review.lineage import Lineage
+from memtui.review.span_steps import Move, Save
 from memtui.review.steps import Create, Edit, Removal, Step
 from memtui.storage.records import Records
 from memtui.storage.state import State
@@ -38,7 +40,7 @@ class Queue:
     def __init__(self, state: State, lookup: Callable[[str], Memory | None]) -> None:
         """`lookup` gives the memory that has an id."""
         self._state, self._lookup = state, lookup
-        self._decisions = state.records(DECISIONS)
+        self._decisions, self._lineage = state.records(DECISIONS), Lineage(state)
 
     def is_open(self, finding: Finding) -> bool:
         """Whether no one has decided on it."""
@@ -59,14 +61,22 @@ class Queue:
         entries = {}
         for finding in add:
             memories = finding.memories
-            facts = tuple(memory.id for memory in memories), digest(finding.code, memories), _links(memories)
+            facts = tuple(memory.id for memory in memories), self._digests(finding)[-1], _links(memories)
             entries[finding.id] = Queued(replace(finding, memories=()), *facts, now)
         self._state.keep(QUEUE, dict.fromkeys(gone) | entries)
+
+    def _digests(self, finding: Finding) -> list[str]:
+        """Return the names for what it rests on. A model's operations outlast each other's changes to a memory."""
+        exact = digest(finding.code, finding.memories)
+        if not (finding.by_model and finding.source == Source.DREAM and finding.memories):
+            return [exact]
+        states = (f"{m.id} {m.pinned} {m.sensitive} {self._lineage.origin(m)}" for m in finding.memories)
+        return [exact, short_id(finding.memories[0].status, *states)]
 
     def _if_waiting(self, entry: Queued) -> Finding | None:
         memories = tuple(filter(None, map(self._lookup, entry.memories)))
         finding = replace(entry.finding, memories=memories)
-        if digest(finding.code, memories) != entry.digest or not self.is_open(finding):
+        if entry.digest not in self._digests(finding) or not self.is_open(finding):
             return None
         if not memories:
             return finding
@@ -88,26 +98,34 @@ def without_answered(findings: Iterable[Finding]) -> list[Finding]:
     """Return the findings without the pairs, logs and unindexed memories that another one says what to do with."""
     findings = list(findings)
     definite = [finding for finding in findings if finding.code not in (Code.SIMILAR, Code.UNINDEXED, Code.ARCHIVE)]
-    answered = {key for finding in definite for key in _decision_keys(finding)}
+    answers = (finding for finding in findings if finding.by_model or finding.code in PAIRS)
+    answered = {key for finding in answers if finding.code != Code.SIMILAR for key in _pair_keys(finding)}
     steps = [step for finding in definite for option in finding.options for step in option.steps]
-    changing = {step.memory for step in steps if isinstance(step, Edit | Removal)}
+    changing = {step.memory for step in steps if isinstance(step, Edit | Removal | Save)}
+    changing.update(step.home for step in steps if isinstance(step, Move) and isinstance(step.home, str))
     leaving = {step.memory for step in steps if isinstance(step, Removal)}
     leaving.update(finding.memories[0].id for finding in findings if finding.code == Code.ARCHIVE)
+    read_and_leaving = leaving.intersection(f.memories[0].id for f in findings if f.by_model and f.memories)
 
     def is_answered(finding: Finding) -> bool:
         if finding.code == Code.UNINDEXED:
             return finding.memories[0].id in leaving
         if finding.code == Code.ARCHIVE:
-            return finding.memories[0].id in changing
-        return finding.code == Code.SIMILAR and _decision_keys(finding)[0] in answered
+            return not finding.by_model and finding.memories[0].id in changing
+        if finding.code == Code.SIMILAR:
+            return _pair_keys(finding)[0] in answered or any(m.id in read_and_leaving for m in finding.memories)
+        return False
 
     return [finding for finding in findings if not is_answered(finding)]
 
 
 def _decision_keys(finding: Finding) -> list[str]:
     """Two memories stay distinct whatever becomes of their text."""
-    ids = sorted(memory.id for memory in finding.memories) if finding.code in PAIRS else []
-    return [" ".join(pair) for pair in combinations(ids, 2)] or [finding.id]
+    return (_pair_keys(finding) if finding.code in PAIRS else []) or [finding.id]
+
+
+def _pair_keys(finding: Finding) -> list[str]:
+    return [" ".join(pair) for pair in combinations(sorted(memory.id for memory in finding.memories), 2)]
 
 
 def _links(memories: Iterable[Memory]) -> tuple[str, ...]:

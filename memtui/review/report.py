@@ -15,6 +15,10 @@ Progress = Callable[[str, int, int], None]
 LISTS = ("applied", "pending", "rejected")
 
 
+def no_progress(stage: str, done: int, total: int) -> None:
+    """Hear of progress, and show nothing."""
+
+
 class Report(NamedTuple):
     applied: Sequence[Finding] = ()
     pending: Sequence[Finding] = ()

@@ -1,6 +1,6 @@
 """Turn decisions into one plan, however they overlap."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -10,7 +10,9 @@ from memtui.errors import Conflict, MemtuiError
 from memtui.memory import Memory
 from memtui.plan import Plan
 from memtui.review.finding import Decision, Finding, Source
-from memtui.review.steps import AddToIndex, Edit, Removal, Step, Workspace
+from memtui.review.span_steps import Move, Rehook, Save, WriteDates
+from memtui.review.steps import AddToIndex, Archive, Edit, Fold, Removal, Step
+from memtui.review.workspace import Workspace
 
 Job = tuple[Finding, tuple[Step, ...]]
 
@@ -19,6 +21,12 @@ class Staged(NamedTuple):
     done: list[Finding]
     skipped: list[tuple[Finding, MemtuiError]]
     written: list[Memory]  # created or edited
+    removed: set[str]
+
+    def applied_to(self, memories: Iterable[Memory]) -> list[Memory]:
+        """Return these memories as the plan leaves them, with the new ones and without those that go."""
+        latest = {memory.id: memory for memory in (*memories, *self.written)}
+        return [memory for memory in latest.values() if memory.id not in self.removed]
 
 
 def stage(editor: Editor, plan: Plan, decisions: Sequence[Decision]) -> Staged:
@@ -34,7 +42,9 @@ def stage(editor: Editor, plan: Plan, decisions: Sequence[Decision]) -> Staged:
             skipped.append((finding, error))
     while True:
         fitting, overlapping = _without_overlaps(jobs)
-        workspace = Workspace(editor, plan, {m.id: m for finding, _ in fitting for m in finding.memories}, [])
+        memories = {memory.id: memory for finding, _ in fitting for memory in finding.memories}
+        leaving = {step.memory for _, steps in fitting for step in steps if isinstance(step, Removal)}
+        workspace = Workspace(editor, plan, memories, leaving)
         try:
             with plan.attempt():
                 failures = _stage_steps(workspace, fitting)
@@ -45,7 +55,8 @@ def stage(editor: Editor, plan: Plan, decisions: Sequence[Decision]) -> Staged:
             clash = MemtuiError("Another decision changes the same memory.")
             skipped += [*failures, *((finding, clash) for finding in overlapping)]
             undone = {finding.id for finding, _ in failures}
-            return Staged([finding for finding, _ in fitting if finding.id not in undone], skipped, workspace.written)
+            done = [finding for finding, _ in fitting if finding.id not in undone]
+            return Staged(done, skipped, workspace.written, leaving)
 
 
 def stage_one(editor: Editor, plan: Plan, decision: Decision) -> list[Memory]:
@@ -66,7 +77,12 @@ def _stage_steps(workspace: Workspace, jobs: list[Job]) -> list[tuple[Finding, M
     # Findings may share a step, as those past one index's cut-off do.
     owners = {id(step): (step, finding, len(steps)) for finding, steps in jobs for step in steps}
     failures = []
-    for step, finding, siblings in sorted(owners.values(), key=lambda owned: owned[0].phase):
+
+    def order(step: Step) -> tuple[int, bool]:
+        # An index's facts go before the files that they link to, whose removal would reword them.
+        return step.phase, not (isinstance(step, Removal) and workspace.memories[step.memory].key)
+
+    for step, finding, siblings in sorted(owners.values(), key=lambda owned: order(owned[0])):
         try:
             with workspace.plan.attempt():
                 step.stage(workspace)
@@ -80,7 +96,7 @@ def _stage_steps(workspace: Workspace, jobs: list[Job]) -> list[tuple[Finding, M
 
 def _check(editor: Editor, plan: Plan, finding: Finding, steps: Sequence[Step]) -> None:
     """Raise unless its memories still say what they said, and may be changed."""
-    changed = _changed_by(steps)
+    changed = _changed_by(steps) | _revised_by(steps)
     for seen in finding.memories:
         if seen.readonly:  # it can still be the one that stays
             now = editor.stores[seen.store].current(plan, seen)
@@ -96,24 +112,36 @@ def _changed_by(steps: Sequence[Step]) -> set[str]:
     return {step.memory for step in steps if isinstance(step, Edit | Removal)}
 
 
+def _revised_by(steps: Sequence[Step]) -> set[str]:
+    """Return the memories that change in part, which several decisions may do at once."""
+    homes = {step.home for step in steps if isinstance(step, Move) and isinstance(step.home, str)}
+    return homes | {step.memory for step in steps if isinstance(step, Save | Rehook | WriteDates)}
+
+
 def _without_overlaps(jobs: list[Job]) -> tuple[list[Job], list[Finding]]:
     """Return the jobs that fit together, and the findings of the others."""
     successors: dict[str, str | None] = {}  # of the memories that go
     taken: set[str] = set()
+    archived: set[str] = set()
+    revised = {memory for _, steps in jobs for memory in _revised_by(steps)}
 
     def survivor(memory_id: str | None) -> str | None:
         return survivor(successors[memory_id]) if memory_id in successors else memory_id
 
     fitting, overlapping = [], []
-    for finding, steps in jobs:
+    for finding, given in jobs:
+        # Two decisions that both archive a memory agree.
+        steps = tuple(step for step in given if not (isinstance(step, Archive | Fold) and step.memory in archived))
         changed = _changed_by(steps)
         heirs = {step: survivor(step.successor) for step in steps if isinstance(step, Removal) and step.successor}
         removed = {step.memory for step in steps if isinstance(step, Removal)}
-        if changed & taken or any(heir is None or heir in removed for heir in heirs.values()):
+        overwrites = any(isinstance(step, Edit) and step.fields.body and step.memory in revised for step in steps)
+        if changed & taken or overwrites or any(heir is None or heir in removed for heir in heirs.values()):
             overlapping.append(finding)
             continue
         steps = tuple(replace(s, successor=heirs.get(s)) if isinstance(s, Removal) else s for s in steps)
         successors |= {step.memory: step.successor for step in steps if isinstance(step, Removal)}
         taken |= changed
+        archived.update(step.memory for step in steps if isinstance(step, Archive | Fold))
         fitting.append((finding, steps))
     return fitting, overlapping

@@ -2,66 +2,23 @@
 
 import os
 import re
-from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from enum import IntEnum
-from typing import Any, ClassVar, NamedTuple
+from typing import Any
 
-from msgspec import Struct
-
-from memtui.changes.editor import Editor
 from memtui.changes.history.vanished import restore_shelf
 from memtui.changes.transfer import Destination
 from memtui.errors import Conflict, MemtuiError
 from memtui.invisible import stripped
 from memtui.memory import Fields, Memory, Shelf
-from memtui.plan import Plan
 from memtui.review.folder_merge import merge_folders
 from memtui.review.merge_metadata import keeping_hooks
+from memtui.review.span_steps import NewHome, SpanStep, home_of
+from memtui.review.workspace import BaseStep, Phase, Workspace
 from memtui.secrets import redact_likely
 from memtui.storage.records import Records
 from memtui.stores import parking
 
-PROVENANCE = Records[dict[str, Any]]("provenance")  # by memory id: the turn that it was learnt from
 REPEAT = Records[list[dict[str, Any]]]("repeat")  # by memory id: the turns in which the user said it again
-
-
-class Phase(IntEnum):
-    """New text goes in before any removal, which then repairs its links too. Lines are added once there is room."""
-
-    WRITE = 1
-    REMOVE = 2
-    PARK = 3
-    LIST = 4
-    MOVE = 5
-
-
-class Workspace(NamedTuple):
-    """What steps are staged on."""
-
-    editor: Editor
-    plan: Plan
-    memories: dict[str, Memory]  # by id, as the steps so far leave them; removed ones are gone
-    written: list[Memory]
-
-    def wrote(self, memory: Memory, provenance: dict[str, Any] | None = None) -> None:
-        self.memories[memory.id] = memory
-        self.written.append(memory)
-        if provenance:
-            self.plan.put_record(PROVENANCE, memory.id, provenance)
-
-    def reword(self, memory_id: str, change: Callable[[str], str]) -> None:
-        """Pass each text of a memory through `change`."""
-        memory = self.editor.current(self.plan, self.memories[memory_id])
-        names = self.editor.stores[memory.store].editable(memory) & {"description", "body", "index_line"}
-        texts: dict[str, Any] = {name: change(text) for name in names if (text := getattr(memory, name))}
-        self.wrote(self.editor.edit(self.plan, memory, Fields(**texts)))
-
-
-class BaseStep(Struct, frozen=True, tag=True):
-    """The queue stores a step under its class's and fields' names, so renaming one takes a migration."""
-
-    phase: ClassVar[Phase] = Phase.WRITE
 
 
 class Create(BaseStep, frozen=True):
@@ -104,14 +61,14 @@ class Replace(BaseStep, frozen=True):
         pattern = re.escape(self.old)
         if not self.old.startswith("["):
             pattern = rf"(?<![\w.-])(?<![^.]/){pattern}(?![\w/-]|\.\w)"
-        on.reword(self.memory, lambda text: re.sub(pattern, lambda _: self.new, text))
+        on.edit(self.memory, on.reworded(self.memory, lambda text: re.sub(pattern, lambda _: self.new, text)))
 
 
 class Redact(BaseStep, frozen=True):
     memory: str
 
     def stage(self, on: Workspace) -> None:
-        on.reword(self.memory, redact_likely)
+        on.edit(self.memory, on.reworded(self.memory, redact_likely))
 
 
 class RemoveHidden(BaseStep, frozen=True):
@@ -229,6 +186,18 @@ class Archive(Removal, frozen=True):
         on.editor.archive(on.plan, *self.take(on))
 
 
+class Fold(Removal, frozen=True, kw_only=True):
+    """Archive a memory whose text has moved, and turn its links to where that went."""
+
+    home: str | NewHome
+
+    def stage(self, on: Workspace) -> None:
+        memory, _ = self.take(on)
+        home = home_of(on, memory, self.home)
+        with keeping_hooks(on.editor, on.plan, home) if home and isinstance(self.home, str) else nullcontext():
+            on.editor.archive(on.plan, memory, home, merged=True)
+
+
 class Park(BaseStep, frozen=True):
     """Move these entries of a folder's index to its second index."""
 
@@ -270,4 +239,4 @@ class RestoreFolder(BaseStep, frozen=True):
 
 Writing = Create | CreateBeside | Edit | Replace | Redact | RemoveHidden | RepairHeader | Link
 OnFolder = Park | RemoveLock | MergeFolders | RestoreFolder
-Step = Writing | OnFolder | Trash | Merge | Archive | RemoveIndexLine | AddToIndex
+Step = Writing | SpanStep | OnFolder | Trash | Merge | Archive | Fold | RemoveIndexLine | AddToIndex

@@ -9,6 +9,7 @@ from memtui.secrets.detect import Secret, blank_links, find_likely_secrets, find
 
 # Also what a model makes of one when it copies carelessly.
 PLACEHOLDER = r"(?i)\[redacted(?:\\?[ _-]?\w{1,8})?\]|redacted\\?[_-]\d+"
+MASK = "•"
 WORDS = (r"[^\s\0\"'`]+", r"[^\s\0\"'`=:/@()<>\[\]{},;]+", r"\w+")
 
 
@@ -61,6 +62,15 @@ class Placeholders:
             return originals[match[0]]
 
         return map_strings(answer, lambda text: re.sub(PLACEHOLDER, original, text))
+
+    def masked(self, text: str) -> str:
+        """Return any text with a dot for each character of a secret, so that all else keeps its place."""
+        found = self._found[text] if text in self._found else find_secrets(text)
+        pieces, position = [], 0
+        for start, end, _ in merged([*found, *self._repeats(blank_links(text))]):
+            pieces += [text[position:start], re.sub(r"[^\n]", MASK, text[start:end])]
+            position = end
+        return "".join(pieces) + text[position:]
 
     def _hide(self, text: str) -> str:
         # Text that only looks like a placeholder gets one too, so that it comes back as it was.

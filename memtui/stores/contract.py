@@ -16,7 +16,7 @@ from memtui.identity.moves import Move, former_roots
 from memtui.markdown.links import read_path
 from memtui.memory import TYPES, Fields, Memory, Shelf, short_id
 from memtui.plan import Plan
-from memtui.stores.archive import ARCHIVED, Archive
+from memtui.stores.archive import ARCHIVED, COPY_SUFFIX, COPY_TITLE, Archive
 from memtui.stores.conflicts import flagged
 from memtui.stores.files import Stamp, scan
 from memtui.text import decode, ends_lines_with_cr, one_line, readable, trimmed
@@ -63,6 +63,7 @@ class Store(ABC):
     holds: frozenset[str] = frozenset({"name", "description", "type", "body"})  # of `Fields`
     types: tuple[str, ...] = TYPES
     scopes: tuple[str, ...] = ("project",)  # in which it can create
+    archives_itself = False  # its `retire` takes every memory
     names_projects = False  # it keeps its own list of projects
     trips_on_bom: str | None = None  # what to call the tool, if it misses a header behind a byte order mark
 
@@ -180,6 +181,10 @@ class Store(ABC):
     def enlist(self, plan: Plan, memory: Memory) -> bool:
         """Stage an index line for an unindexed memory. False: it would not fit what the tool loads."""
         return False
+
+    def rehook(self, plan: Plan, memory: Memory, title: str, hook: str, *, was: str = "") -> None:
+        """Stage a new title or hook on a memory's index line, if it has one. Its hook must still start as it `was`."""
+        return
 
     def bookkeep(self, plan: Plan) -> None:
         """Called under the write lock for every change, undo included: stage what the owning tool needs."""
@@ -315,6 +320,8 @@ class Store(ABC):
         if len(found) != 1:
             found = [self.memory(shelf, path, mtime, text.strip().partition("\n")[0], body=trimmed(text))]
         memory = found[0]._replace(id=short_id(self.name, path, ""), path=path, key="", status="archived")
+        if path.endswith(COPY_SUFFIX):  # links mean the live one
+            memory = memory._replace(title=COPY_TITLE.format(memory.title), name=None, links=())
         return memory._replace(kind="memory" if memory.kind == "index-line" else memory.kind, readonly=ARCHIVED)
 
 

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
-from memtui.errors import MemtuiError
+from memtui.errors import Conflict, MemtuiError
 from memtui.file_state import FileState
 from memtui.invisible import stripped
 from memtui.memory import Fields, Memory, Shelf
@@ -92,6 +92,15 @@ class FolderStore(Store):
 
     def enlist(self, plan: Plan, memory: Memory) -> bool:
         return self.index_file(memory.shelf).add(plan, memory, only_if_it_fits=True)
+
+    def rehook(self, plan: Plan, memory: Memory, title: str, hook: str, *, was: str = "") -> None:
+        from memtui.markdown.index import hook_in, rehooked
+
+        index_file = self.index_file(memory.shelf)
+        if self.has_index(memory.shelf) and (item := index_file.line_of(plan, memory)):
+            if not hook_in(item).startswith(was):
+                raise Conflict(f"The index line of '{memory.title}' was changed in the meantime.")
+            index_file.set_line(plan, memory, rehooked(item, without_secrets(title), without_secrets(hook)))
 
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
         from memtui.stores.relink import relink

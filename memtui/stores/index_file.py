@@ -182,9 +182,12 @@ class IndexFile:
         plan.write(self.path, text)
         return True
 
+    def line_of(self, plan: Plan, memory: Memory) -> Item | None:
+        return max(self.mentions(plan, self.path, memory.path), key=_rank, default=None)
+
     def set_line(self, plan: Plan, memory: Memory, line: str) -> None:
-        if mentions := self.mentions(plan, self.path, memory.path):
-            self._replace(plan, self.path, max(mentions, key=_rank), line)
+        if item := self.line_of(plan, memory):
+            self._replace(plan, self.path, item, line)
 
     def follow_edit(self, plan: Plan, old: Memory, new: Memory) -> None:
         """Update the title and hook where they only repeated the old header. A person's own words stay."""
@@ -303,9 +306,12 @@ class IndexFile:
 def hook_of(memory: Memory) -> str:
     """What a memory's index line says after its link."""
     item = next(iter(index.items(memory.index_line or "")), None)
-    return (
-        item.text[item.links[0].span[1] :].lstrip(" *—–-:") if item and item.is_pointer and not item.links[1:] else ""
-    )
+    return index.hook_in(item) if item else ""
+
+
+def has_own_line(memory: Memory) -> bool:
+    """Whether an index line lists this memory, and no other."""
+    return any(item.lists_one_file for item in index.items(memory.index_line or ""))
 
 
 def remember_order(plan: Plan, source: str) -> None:

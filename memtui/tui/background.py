@@ -34,6 +34,7 @@ class Background(Watcher):
 
     def maintain(self, interrupted: Callable[[], bool]) -> None:
         time.sleep(AFTER_CHANGE_SECONDS)
+        from memtui.dream import schedule
         from memtui.engine import history, review
 
         app, engine = self._app, self._engine
@@ -45,6 +46,8 @@ class Background(Watcher):
             app.failed_stores = self._failed_stores()
             app.waiting, app.unseen = len(review.waiting(engine)), history.unseen(engine)
             app.show_activity(app.activity)
+            if summaries := schedule.take_summaries(engine.state):
+                app.post_message(app.Call(partial(app.tell, "\n".join(summaries[-3:]), seconds=20)))
             _get_ready_for_typing()
             engine.finder.embed(self._embedding, interrupted)
         except EXPECTED:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
-from memtui.agents.names import READING, WRITING
+from memtui.agents.names import PROPOSING, READING, WRITING
 from tests.agents.support import KEY, make_sensitive
 from tests.stores.homes import memsearch, opencode2
 from tests.support import MEMTUI, add, by_file, claude_folder, ok, run, snapshot, write_memory
@@ -52,7 +52,7 @@ async def test_an_agent_saves_finds_links_pins_and_deletes(home):
     mine = add("by-hand", "Lock files are committed.", description="Workspace lock files")
     async with served("--agent", "codex") as agent:
         tools = (await agent.client.list_tools()).tools
-        assert {tool.name for tool in tools} == {*READING, *WRITING}
+        assert {tool.name for tool in tools} == {*READING, *PROPOSING, *WRITING}
         assert {tool.name for tool in tools if tool.annotations.read_only_hint} == set(READING)
         assert "memory_save" in agent.client.instructions
 

@@ -11,10 +11,13 @@ from typing import NamedTuple
 
 import pytest
 
+from memtui.dream.consolidation.folders import ON_ANY_NOTE
+from memtui.dream.consolidation.operations import schema
 from memtui.errors import ModelError
 from memtui.llm import CapReached, Caps, Model
 from tests.clients.setups import INSTRUCTIONS, PROGRAMS, SETUPS, write
 from tests.conftest import REAL_ENV
+from tests.dream.helpers import filled
 from tests.standin import HANG, PROTOCOLS, Failure, StandIn, anthropic_message
 from tests.support import claude_folder, ok, write_memory
 
@@ -207,9 +210,9 @@ def test_a_whole_dream_through_the_agent(client, home):
     folder = claude_folder(home)
     write_memory(folder, "one", "Run the backend tests with `pytest -n 4` from the root.", "Backend tests")
     write_memory(folder, "two", "Run the backend tests with `pytest -n 4`.", "Backend tests")
-    merged = {"description": "Backend tests", "body": "Run the backend tests with `pytest -n 4` from the root."}
-    answers = iter([{"relation": "same"}, merged])
-    client.server.answer = lambda request: next(answers)
+    schemas = iter([schema([*ON_ANY_NOTE, "create", "rehook"]), schema([*ON_ANY_NOTE, "create", "rehook", "withdraw"])])
+    answers = iter([{"fold": [{"home": 1, "move": [{"note": 2, "first": 1, "last": 1, "words": "Run the"}]}]}, {}])
+    client.server.answer = lambda request: filled(next(answers), next(schemas))
     report = ok("dream", "--model", client.spec)
-    assert [proposal["kind"] for proposal in report["pending"]] == ["merge"]
+    assert [proposal["kind"] for proposal in report["pending"]] == ["fold"]
     assert report["calls"] == len(client.server.requests) == 2

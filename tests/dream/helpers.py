@@ -4,24 +4,23 @@ import json
 import re
 from pathlib import Path
 
-from memtui.language.tokens import sentences
 from memtui.markdown.header import parse
 from tests.support import FIXTURES, ok, run
 
 LABELS = json.loads((FIXTURES / "dream/labels.json").read_text(encoding="utf-8"))
 MODEL = ("--model", "openai:any")
-NOTE = re.compile(r'<note number="\d+">\ntitle: (.*)\n(?:description: (.*)\n)?(?:.+\n)*\n((?s:.*?))\n</note>')
+NOTE = re.compile(r"(?s)<(?:note|instructions) (\d+)([a-z ]*)>\n(.*?)\n\n(.*?)\n</(?:note|instructions)>")
 
 
-def note(folder, name, body, description=None, *, day="2026-03-01", more=""):
+def note(folder, name, body, description=None, *, day="2026-03-01", more="", kind="project", hook=""):
     """An indexed memory. `more` holds further header lines."""
     path = folder / f"{name}.md"
     path.parent.mkdir(parents=True, exist_ok=True)
-    header = [f"name: {path.stem}", description and f"description: {description}", "type: project", more]
+    header = [f"name: {path.stem}", description and f"description: {description}", f"type: {kind}", more]
     header.append(day and f"modified: {day}T09:00:00Z")
     path.write_text("\n".join(["---", *filter(None, header), "---", "", body, ""]), encoding="utf-8")
     with open(folder / "MEMORY.md", "a", encoding="utf-8") as index:
-        index.write(f"- [{path.stem}]({name}.md)\n")
+        index.write(f"- [{path.stem}]({name}.md){hook and ' — '}{hook}\n")
     return path
 
 
@@ -45,49 +44,76 @@ def attempt(*words):
     return ran.code, json.loads(ran.out)
 
 
-def question(request):
-    """What a request asks for: "relation", "merge", or the kind of a proposal."""
-    fields = list(request.schema["properties"])
-    return "merge" if "body" in fields else fields[0]
+class Sheet:
+    """A prompt's numbered notes, in which a scripted model points at text by quoting it."""
+
+    def __init__(self, prompt):
+        self.numbers, self.spans, self.due = {}, {}, []
+        for number, marks, header, body in NOTE.findall(prompt):
+            file = re.match(r"file: (.*)", header)
+            name = file[1].removesuffix(".md") if file else f"fact{number}"
+            self.numbers[name] = int(number)
+            self.spans[name] = {int(n): text for n, text in re.findall(r"(?s)\[(\d+)\] (.*?)(?=\[\d+\] |\Z)", body)}
+            self.due += [name] * ("due" in marks)
+
+    def __getitem__(self, name):
+        return self.numbers[name]
+
+    def at(self, name, start="", end=None):
+        """The passage from the span that holds `start` to the one that holds `end`. An empty `end` is the last."""
+        spans = self.spans[name]
+        first = next(number for number, text in spans.items() if start in text)
+        last = first if end is None else max(number for number, text in spans.items() if end in text)
+        return {"note": self[name], "first": first, "last": last, "words": " ".join(spans[first].split()[:3])}
+
+    def all(self, name):
+        return [self.at(name, "", "")]
 
 
-def notes(request):
-    return NOTE.findall(request.prompt)
+def filled(value, schema):
+    """The value with every key that the schema requires."""
+    if schema["type"] == "object":
+        empty = {"array": [], "string": "", "integer": 0}
+        return {key: filled(value.get(key, empty.get(s["type"])), s) for key, s in schema["properties"].items()}
+    return [filled(item, schema["items"]) for item in value] if schema["type"] == "array" else value
 
 
-def faithful_merge(request):
-    shown = notes(request)
-    body = dict.fromkeys(sentence for _, _, text in shown for sentence in sentences(text))
-    descriptions = dict.fromkeys(description for _, description, _ in shown)
-    return {"description": shown[0][1], "body": "\n".join([*body, *list(descriptions)[1:]])}
+def is_second_round(request):
+    return "withdraw" in request.schema["properties"]
 
 
-def answering(**answers):
-    """A model with these answers, or functions of the request, which otherwise proposes nothing."""
+def answering(first=lambda sheet: {}, second=lambda sheet: {}):
+    """A model whose answer in each round is a function of the numbered notes."""
 
     def answer(request):
-        asked = question(request)
-        default = {"relation": {"relation": "distinct"}, "merge": faithful_merge}.get(asked, {asked: []})
-        given = answers.get(asked, default)
-        return given(request) if callable(given) else given
+        return filled((second if is_second_round(request) else first)(Sheet(request.prompt)), request.schema)
 
     return answer
 
 
-def every_note(kind, **fields):
-    return lambda request: {kind: [{"number": n, **fields} for n in range(1, len(notes(request)) + 1)]}
+def joining(sheet, name, home, **more):
+    return {"home": sheet[home], "move": sheet.all(name), **more}
 
 
 def correct(fixture):
+    """A model that knows the labels."""
     labels = json.loads((FIXTURES / fixture / "labels.json").read_text(encoding="utf-8"))
-    folder = FIXTURES / fixture / "memory"
-    named = {parse(path.read_text(encoding="utf-8"))[0].get("name"): path.name for path in folder.rglob("*.md")}
 
-    def relation(request):
-        first, second = (named.get(title) for title, _, _ in notes(request))
-        if any({first, second} <= set(group) for group in labels["paraphrase_duplicates"]):
-            return {"relation": "same"}
-        pairs = {"first_outdated": {"old": first, "new": second}, "second_outdated": {"old": second, "new": first}}
-        return {"relation": next((name for name, pair in pairs.items() if pair in labels["superseded"]), "distinct")}
+    def first(sheet):
+        groups = [[Path(file).stem for file in group] for group in labels["paraphrase_duplicates"]]
+        pairs = [(Path(pair["old"]).stem, Path(pair["new"]).stem) for pair in labels["superseded"]]
+        groups = [[name for name in group if name in sheet.numbers] for group in groups]
+        return {
+            "fold": [joining(sheet, name, home) for home, *others in groups for name in others],
+            "archive": [{"note": sheet[old], "evidence": [sheet.at(new)]} for old, new in pairs],
+        }
 
-    return answering(relation=relation)
+    return answering(first)
+
+
+def body_of(path):
+    return parse(path.read_text(encoding="utf-8"))[1]
+
+
+def archived_text(folder):
+    return all_text(folder.with_name("memory-archive"))

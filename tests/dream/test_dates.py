@@ -2,17 +2,19 @@
 
 import os
 import subprocess
+from datetime import date
 
 import pytest
 
-from tests.dream.helpers import MODEL, answering, every_note, note
+from memtui.language.dates import made_absolute, relative_phrases
+from tests.dream.helpers import MODEL, answering, kinds, note
 from tests.support import ok
 
 PLAN = "The glaze arrives tomorrow."
 
 
 def proposed(server):
-    server.answer = answering(dates=every_note("dates"))
+    server.answer = answering(lambda sheet: {"dates": [{"note": 1}]})
     return "".join(found["diff"] for found in ok("dream", *MODEL)["pending"] if found["kind"] == "dates")
 
 
@@ -44,3 +46,27 @@ def test_it_comes_from_the_commit_that_added_the_sentence(server, folder):
         subprocess.run([*git, "add", "."], check=True)
         subprocess.run([*git, "commit", "-qm", "x", f"--date={day}T12:00:00Z"], check=True)
     assert "arrives on 2026-02-06" in proposed(server)
+
+
+@pytest.mark.parametrize(
+    ("text", "fixed"),
+    [
+        ("Yesterday it broke.", "On 2026-01-06 it broke."),
+        ("Frozen until tomorrow.", "Frozen until 2026-01-08."),
+        ("It starts next week, on Tuesday.", "It starts in the week of 2026-01-12, on Tuesday."),
+        ("Fixed three days ago and last month.", "Fixed on 2026-01-04 and in December 2025."),
+        ("Call `today()` for today's list in the last week, see [[today]] or logs/today.", None),
+    ],
+)
+def test_code_works_out_absolute_dates(text, fixed):
+    assert made_absolute(text, relative_phrases(text), date(2026, 1, 7)) == (fixed or text)
+
+
+def test_a_date_fix_is_applied_unasked_only_with_a_recorded_date(server, folder):
+    dated = note(folder, "dated", "The stocktake began yesterday.", day="2026-08-12")
+    undated = note(folder, "undated", "The van broke down yesterday.", day=None)
+    server.answer = answering(lambda sheet: {"dates": [{"note": 1}, {"note": 2}]})
+    report = ok("dream", *MODEL, "--apply", "checked")
+    assert (kinds(report["applied"]), kinds(report["pending"])) == (["dates"], [])
+    assert "The stocktake began on 2026-08-11." in dated.read_text()
+    assert "yesterday" in undated.read_text()

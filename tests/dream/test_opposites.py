@@ -1,13 +1,7 @@
 import pytest
 
-from memtui.dream.advice.guards import merge_checks
-from memtui.memory import Fields, Memory
+from memtui.review.conservation import restates as passes
 from tests.support import claude_folder, ok
-
-
-def passes(kept, dropped):
-    sources = [Memory(text, "claude", "", "", "project", None, "Note", 0, body=text) for text in (kept, dropped)]
-    return all(check.passed for check in merge_checks(Fields(body=kept), sources))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ from memtui.engine.dreams import dream
 from memtui.engine.review import decide, preview, queue, waiting
 from memtui.memory import Fields
 from memtui.review.finding import Code, Decision, Source, accepted, keeping, option, propose
-from memtui.review.steps import PROVENANCE, Create, Edit, Trash
+from memtui.review.steps import Create, Edit, Trash
+from memtui.review.workspace import PROVENANCE
 from memtui.search.selection import Selection
 from tests.dream.helpers import LABELS, all_text, files, note
 from tests.support import append, by_file, ok, run, snapshot

@@ -281,5 +281,5 @@ def test_wrong_usage_is_named(folder, monkeypatch):
     assert run("review", "accept").code == 2
     assert run("review", "accept", "ffff").code == 1
     assert run("evaluate", folder).code == 2
-    monkeypatch.setenv("MEMTUI_DREAM_APPLY", "all")
+    monkeypatch.setenv("MEMTUI_DREAM_APPLY", "most")
     assert run("dream").code == 2

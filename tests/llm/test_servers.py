@@ -116,9 +116,10 @@ def test_spent_credit_is_not_retried(server):
     assert extract()["calls"] == 1
 
 
-def test_a_dream_outlasts_a_burst_and_its_first_call_runs_alone(server, folder):
+def test_a_dream_outlasts_a_burst_and_its_first_call_runs_alone(server, folder, monkeypatch):
+    monkeypatch.setenv("MEMTUI_DREAM_CONTEXT", "8000")
     for number in range(20):
-        note(folder, f"shelf-{number}", f"Shelf {number} is closed until {'abcdefghijklmnopqrst'[number] * 5}.")
+        note(folder, f"shelf-{number}", f"Shelf {number} is closed until {'abcdefghijklmnopqrst'[number] * 5}. " * 30)
     second, alone = threading.Event(), []
 
     def answer(request):

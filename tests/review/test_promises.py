@@ -11,7 +11,7 @@ import pytest
 
 from tests.agents.test_mcp import served
 from tests.doctor.support import local_folder, write_local
-from tests.dream.helpers import MODEL, answering, every_note, note
+from tests.dream.helpers import MODEL, answering, note
 from tests.extract.scripts import fact, finding
 from tests.support import append, by_file, claude_folder, run, snapshot, write_memory
 from tests.transcripts.homes import talk
@@ -76,11 +76,15 @@ async def dream(server):
 
 
 async def dream_with_a_reckless_model(server):
-    server.answer = answering(
-        relation={"relation": "same"},
-        merge={"description": "Notes", "body": "Be careful."},
-        prune=every_note("prune", quote=SAID_ONCE[4]),
-    )
+    def reckless(sheet):
+        first, *others = sheet.due
+        repeats = ({"repeats": sheet.all(name), "covered_by": sheet.all(first)} for name in others)
+        return {
+            "fold": [fold | {"home": sheet[first]} for fold in repeats],
+            "archive": [{"note": sheet[name], "evidence": sheet.all(name)} for name in others],
+        }
+
+    server.answer = answering(reckless)
     return run("dream", "--all", *MODEL, "--apply", "checked").out
 
 

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from memtui.dream.advice.reshaping import SPLIT
+from memtui.dream.consolidation.batches import Part
+from memtui.dream.consolidation.notes import Notes
 from memtui.llm.notes import shown
 from memtui.memory import Memory
 from memtui.secrets import redact
@@ -75,6 +76,7 @@ def test_a_purge_refuses_a_narrowing_that_it_would_ignore():
     assert run("purge", "--secret", "--yes", "--store", "codex", stdin="Zebra9xyz1").code == 2
 
 
-def test_an_outline_cuts_no_key_in_two():
-    body = "\n\n".join(f"{'x' * (170 + shift)} ghp_{'a1B2c3' * 6} and more" for shift in range(25))
-    assert "a1B" not in redact(SPLIT.show(Memory("id", "claude", "", "", "project", None, "Long", 0, body=body), 1))
+def test_numbered_notes_hide_a_secret_wherever_it_recurs():
+    body = "The database password is Tr0ub4dor-horse9\n\nIt works. Log in with Tr0ub4dor-horse9 and wait."
+    notes = Notes([Part(Memory("id", "claude", "", "", "project", None, "Long", 0, body=body), True, 0)], [])
+    assert "[3] Log in with •••• and wait." in notes.shown({}) and "Tr0ub" not in notes.shown({})

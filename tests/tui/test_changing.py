@@ -186,7 +186,7 @@ async def test_a_dream_writes_nothing_before_apply_and_one_undo_reverses_it(home
             pairs = (
                 n
                 for n, item in enumerate(review.items)
-                if item.code == "similar" and all(part in m.path for m in item.memories)
+                if item in review.findings and item.code == "similar" and all(part in m.path for m in item.memories)
             )
             review.rows.move_to(next(pairs))
             await ui.pilot.pause()

@@ -10,7 +10,8 @@ from memtui.file_state import read_file
 from memtui.memory import Memory, grouped, is_replaced
 from memtui.plan import Plan
 from memtui.review.finding import Code, Finding, option
-from memtui.review.steps import RemoveLock, RepairHeader, Trash, Workspace
+from memtui.review.steps import RemoveLock, RepairHeader, Trash
+from memtui.review.workspace import Workspace
 from memtui.stores.conflicts import original_of, sides
 
 SAVE_AS_UTF8 = "Open it in an editor, in its own encoding, and save it as UTF-8."
@@ -66,7 +67,7 @@ def _fault(context: CheckContext, memory: Memory) -> Finding | None:
     if is_current and at_risk and (why := context.stores[memory.store].misread(memory)):
         message, step = f"{titled(memory)}: {why}", RepairHeader(memory.id)
         try:
-            step.stage(Workspace(context.editor, Plan(context.state), {memory.id: memory}, []))
+            step.stage(Workspace(context.editor, Plan(context.state), {memory.id: memory}, set()))
         except MemtuiError:
             return context.finding(Code.MISREAD_HEADER, memory, message, advice="Edit its header.")
         return context.finding(

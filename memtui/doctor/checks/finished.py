@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from memtui.doctor.context import RULE_TYPES, CheckContext, is_dated, quoted, titled
+from memtui.doctor.context import CheckContext, is_dated, quoted, titled
 from memtui.file_state import text_in
 from memtui.language.dates import written_dates
 from memtui.language.progress import (
@@ -20,7 +20,7 @@ from memtui.language.progress import (
     ticked_steps,
 )
 from memtui.markdown.links import loose, stem
-from memtui.memory import Memory, has_expired, is_fixed, is_replaced, text_of
+from memtui.memory import RULE_TYPES, Memory, has_expired, is_fixed, is_replaced, text_of
 from memtui.review.finding import Check, Code, Finding, Option, Source, option, propose
 from memtui.review.steps import Archive
 from memtui.stores.index_file import hook_of

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
-from memtui.doctor.context import RULE_TYPES, CheckContext, is_dated, is_log, quoted, titled
+from memtui.doctor.context import CheckContext, is_dated, is_log, quoted, titled
 from memtui.doctor.index_budget import Budget, line_for
 from memtui.doctor.index_overflow import lines_to_park
 from memtui.git import git
-from memtui.memory import Memory, text_of
+from memtui.memory import RULE_TYPES, Memory, text_of
 from memtui.projects import checkout_of
 from memtui.review.finding import Code, Finding, Option, option
 from memtui.review.steps import AddToIndex, Park, RemoveIndexLine

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from memtui.doctor.context import CheckContext, is_dated, quoted, titled
-from memtui.doctor.index_budget import tokens
 from memtui.language.dates import written_dates
 from memtui.language.progress import dated_entries, declares_finished, first_line, log_entries, says_finished, says_open
 from memtui.language.tokens import sentences, unwrapped
@@ -12,6 +11,7 @@ from memtui.memory import Fields, Memory
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import Edit
 from memtui.stores.index_file import hook_of
+from memtui.text import tokens
 
 DIARY_LENGTH, DIARY_DAYS = 8000, 3
 LOG_LENGTH, LOG_ENTRIES = 6000, 5  # this many entries make a diary, however few days they span

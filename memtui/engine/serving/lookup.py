@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from memtui.engine import dreams, named_projects, review
+from memtui.engine import named_projects, review
 from memtui.engine.describe import age, place
 from memtui.engine.links import connections
 from memtui.engine.serving.view import View
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Memory
-from memtui.review.finding import Code
 from memtui.search.filters import Condition
 from memtui.search.passage import passage
 from memtui.search.selection import Selection
@@ -21,20 +20,7 @@ Json = dict[str, Any]
 MOST_ITEMS = 10
 CARD_CHARS = 300
 READ_CHARS = 60_000  # for one call, which clients cut at about 25,000 tokens
-MOST_MATCHES, MOST_LINKS, MOST_TASKS = 100, 20, 15
-CONSOLIDATING = (
-    "Read the memories of each task with memory_read. If they state one fact, save the full wording into one with "
-    "memory_save and delete the others. If they conflict, keep what is true now. If they differ in a number, a name, "
-    "an environment or always/never, they are different facts: leave them. Leave pinned memories, add nothing that "
-    "no source says, and never delete for age alone."
-)
-TASKS = {
-    Code.COPY: "These are the same. Delete all but the first.",
-    Code.SIMILAR: "These look alike. Merge them only if they state one fact.",
-    Code.SUPERSEDE: "The first seems to replace the second. If it does, delete the second.",
-    Code.DATES: "It has a date such as 'next week'. Replace that with the day that was meant when it was written.",
-    Code.DESCRIPTION: "It lacks a useful description. Add one line that says when it matters.",
-}
+MOST_MATCHES, MOST_LINKS = 100, 20
 EXTRACTING = (
     "Go through this conversation for what the user said that will still matter in a later one: who they are (user), "
     "how they want you to work and why (feedback), decisions and constraints (project), and where things are found "
@@ -142,14 +128,6 @@ def projects(view: View) -> list[Json]:
     if not any(entry.project == view.project for entry in known):
         known.insert(0, named_projects.Project(view.project, {}, {}))
     return [entry._asdict() | {"current": entry.project == view.project} for entry in known]
-
-
-def consolidation(view: View) -> Json:
-    """Return the dream's findings as tasks, worded by kind: a message may quote a secret without its label."""
-    report = dreams.dream(view.engine, Selection(view.project), unattended=False, dry_run=True)
-    found = [finding for finding in report.pending if finding.code in TASKS and all(map(view.sees, finding.memories))]
-    tasks = [{"task": TASKS[finding.code], "memories": cards(view, finding.memories)} for finding in found[:MOST_TASKS]]
-    return {"instructions": CONSOLIDATING if tasks else "Nothing needs consolidating.", "tasks": tasks}
 
 
 def extraction(view: View) -> Json:

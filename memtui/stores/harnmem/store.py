@@ -30,6 +30,7 @@ class HarnMemStore(Store):
     holds = frozenset({"name", "description", "type", "tags", "body", "pinned"})
     scopes = ("project", "user")
     trips_on_bom = "HarnMem"
+    archives_itself = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

@@ -29,6 +29,7 @@ class OpenCode2Store(Store):
     label = "opencode2-memory"
     holds = frozenset(COLUMNS)
     types = ("decision", "fact", "procedure", "context", "research", "preference", "task")
+    archives_itself = True
     names_projects = True
 
     def __init__(self, settings: Settings) -> None:

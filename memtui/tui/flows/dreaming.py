@@ -1,6 +1,7 @@
 """Dreaming, and reviewing what was proposed."""
 
 import asyncio
+from functools import partial
 
 from memtui import llm
 from memtui.engine import dreams
@@ -8,7 +9,7 @@ from memtui.engine.review import waiting
 from memtui.errors import MemtuiError
 from memtui.review.report import Report
 from memtui.tui import keys
-from memtui.tui.look import message
+from memtui.tui.look import message, plain
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Question, Working
 from memtui.tui.screens.review import ReviewScreen
@@ -17,6 +18,11 @@ from memtui.tui.screens.review import ReviewScreen
 async def dream(browser: Browser) -> None:
     app, engine, place = browser.app, browser.engine, browser.listing.place
     model = engine.settings.model_for("dream")
+    if model and (cost := await Working("Counting").during(app, partial(dreams.estimate, engine, place, model))):
+        explanation = plain(f"{cost}\n\n{llm.destination(model)}")
+        if not (answer := await app.ask(Question(f"Dream with {model}?", explanation, "Start", "Without the model"))):
+            return
+        model = model if answer == "Start" else None
     working = Working("Dreaming", llm.destination(model) if model else "")
 
     def run() -> Report:
@@ -26,7 +32,7 @@ async def dream(browser: Browser) -> None:
         )
 
     report = await working.during(app, run)
-    offer = f" {keys.of('model')} adds a model, which finds more." * (model is None)
+    offer = f" {keys.of('model')} adds a model, which finds more." * (not engine.settings.model_for("dream"))
     await present(
         browser,
         report,

@@ -12,7 +12,8 @@ from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Prompt, Question, Working
 
 DREAMS_SEND = (
-    "A dream sends the text of the memories that it compares, with secrets redacted, and none that is marked sensitive."
+    "A dream sends your memories, CLAUDE.md or AGENTS.md, the repository's folder names and latest commit subjects, "
+    "and the few lines of code that the model asks for. Secrets are hidden, and no sensitive or pinned memory is sent."
 )
 EXTRACTION_SENDS = (
     "Extraction sends what you typed to your agents, their replies and related memories. "

@@ -1,54 +1,61 @@
 """Deciding on the findings that wait. Nothing is written before Apply, and one undo reverses it all."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
-from rich.console import RenderableType
-from rich.table import Table
+from rich.console import Group, RenderableType
 from rich.text import Text
 
 from memtui.engine import review
-from memtui.engine.describe import age, place
 from memtui.engine.drafts import Draft, Subject, kept_for
-from memtui.errors import MemtuiError
-from memtui.memory import Fields, Memory
-from memtui.review.finding import Code, Decision, Finding, accepted, keeping
+from memtui.errors import EXPECTED, MemtuiError
+from memtui.memory import Fields
+from memtui.review.finding import Code, Decision, Finding, accepted, answering, keeping
+from memtui.review.outcome import Outcome
 from memtui.review.steps import Create
 from memtui.text import counted
 from memtui.tui import keys
-from memtui.tui.look import cell, message, plain
-from memtui.tui.screens.dialogs import Question
+from memtui.tui.look import message, plain
+from memtui.tui.screens.dialogs import Prompt, Question
 from memtui.tui.screens.form import Form
 from memtui.tui.screens.split import SplitScreen
-from memtui.tui.widgets.diff import compared
 from memtui.tui.widgets.finding import finding_view
+from memtui.tui.widgets.line import Line
+from memtui.tui.widgets.review_rows import Heading, finding_row, heading_row, listed
 
-SIDE_CHARACTERS = 6000
+SETTLE_SECONDS = 0.3  # after a decision, before the outcome is worked out again
 
 
-class ReviewScreen(SplitScreen[Finding]):
+class ReviewScreen(SplitScreen[Heading | Finding]):
     HEADING = "Review"
     KEYS = keys.KEYS["Review"]
     BINDINGS = keys.bindings(KEYS)
 
     def __init__(self, findings: list[Finding], model: str | None, resumed: Draft | None = None) -> None:
-        # What needs a person comes first; the safe ones start out accepted.
         super().__init__()
-        self.items = sorted(findings, key=lambda finding: finding.safe)
-        self._model = model
+        self.items = listed(findings)
+        self.findings = [item for item in self.items if isinstance(item, Finding)]
         self.decisions = {
             finding.id: accepted(finding) for finding in findings if finding.safe and not finding.by_model
         }
+        self.rows.cursor = 1
+        self._model, self._resumed = model, resumed
         self._touched = False
-        self._resumed = resumed
         self._drafts: dict[str, Draft] = {}  # by finding: the typed text of a decision, until it is applied
+        self._outcome: tuple[str, Outcome] | None = None
+
+    def subheadings(self) -> list[Line]:
+        return [Line(self._outcome_line, "outcome")]
 
     def on_mount(self) -> None:
         self.call_after_refresh(self._resume)
+        self.run_worker(self._measure(0), group="outcome", exclusive=True)
 
     async def _resume(self) -> None:
         if self._resumed:
-            self.rows.move_to([item.id for item in self.items].index(self._resumed.subject.finding))
+            wanted = self._resumed.subject.finding
+            self.rows.move_to(self.items.index(next(item for item in self.findings if item.id == wanted)))
             await self.action_combine()
 
     def on_unmount(self) -> None:
@@ -66,123 +73,171 @@ class ReviewScreen(SplitScreen[Finding]):
     def unsaved(self) -> str:
         return "decisions" * self._touched
 
-    def row(self, item: Finding, width: int) -> Text:
-        verdict = self._verdict(item)
-        titles = (" ↔ " if _is_pair(item) else ", ").join(memory.title for memory in item.memories)
-        titles = titles or (item.draft and item.draft.name) or ""
-        return Text.assemble(
-            cell(verdict.plain, 12, str(verdict.style)), cell(item.code, 14, "muted"), cell(titles, width - 26)
-        )
+    @property
+    def finding(self) -> Finding | None:
+        return self.item if isinstance(self.item, Finding) else None
 
-    def _verdict(self, item: Finding) -> Text:
-        if (decision := self.decisions.get(item.id)) is None:
-            return Text("· open", "muted")
-        if decision.option is None:
-            return Text("✗ distinct" if _is_pair(item) else "✗ reject", "bad")
-        if not _is_pair(item):
-            return Text("✓ accept" if decision == accepted(item) else "✓ edited", "good")
-        if decision.option.draft:
-            return Text("✓ combine", "good")
-        return Text("✓ left" if decision.option == keeping(item.memories[0], item.memories) else "✓ right", "good")
+    @property
+    def group(self) -> list[Finding]:
+        """The findings of the kind that the cursor is in."""
+        return [finding for finding in self.findings if self.item and finding.code == self.item.code]
+
+    def row(self, item: Heading | Finding, width: int) -> Text:
+        if isinstance(item, Heading):
+            return heading_row(item, self.decisions)
+        return finding_row(item, self.decisions.get(item.id), width)
 
     def summary(self) -> Text:
-        return Text.assemble(
-            plain(f"{self._model or 'no model'} · ", "muted"), f"{len(self.decisions)} of {len(self.items)} decided"
-        )
+        decided = f"{len(self.decisions)} of {len(self.findings)} decided"
+        return Text.assemble(plain(f"{self._model or 'no model'} · ", "muted"), decided)
 
     def offered_keys(self) -> tuple[keys.Key, ...]:
-        item = self.item
-        hidden = {"accept", "accept_alike"} if item and _is_pair(item) else {"keep(0)", "keep(1)"}
-        hidden |= set() if item and item.draft else {"combine"}
-        hidden |= set() if any(finding.checked for finding in self.items) else {"accept_checked"}
-        labels = {"reject": "distinct"} if item and _is_pair(item) else {"combine": "edit"}
-        return tuple(
-            key._replace(label=labels.get(key.action, key.label)) for key in self.KEYS if key.action not in hidden
-        )
+        finding = self.finding
+        hidden, labels = {"keep(0)", "keep(1)"}, {"combine": "edit"}
+        if finding and finding.code == Code.SIMILAR:
+            hidden, labels = {"accept", "accept_alike"}, {"reject": "distinct"}
+        elif finding and finding.code == Code.ASK:
+            hidden, labels = hidden | {"accept_alike"}, {"accept": "answer"}
+        hidden |= set() if finding and finding.draft else {"combine"}
+        labels |= {"accept_alike": "group", "accept_checked": "all unflagged", "next_open": "next"}
+        offered = (key for key in self.KEYS if key.action not in hidden)
+        return tuple(key._replace(label=labels.get(key.action, key.label)) for key in offered)
 
-    def describe(self, item: Finding) -> RenderableType:
-        sources: list[RenderableType] = []
-        if len(item.memories) == 2 and not item.safe:
-            sources = [Text(), self._side_by_side(*item.memories)]
-        elif item.by_model:
-            sources = [plain(f"source: {memory.title} ({self._facts(memory)})", "muted") for memory in item.memories]
+    def describe(self, item: Heading | Finding) -> RenderableType:
+        if isinstance(item, Heading):
+            routine = sum(finding.is_routine for finding in item.findings)
+            offer = f"a accepts the {routine:,} that are not flagged. " * bool(routine) + "x rejects all that are open."
+            return Group(plain(item.title, "bold"), plain(item.meaning), Text(), plain(offer, "muted"))
         decision = self.decisions.get(item.id)
-        usual = None if _is_pair(item) else item.options[0]
-        return finding_view(self.engine, item, (decision and decision.option) or usual, *sources)
+        usual = item.options[0] if len(item.options) == 1 else None
+        return finding_view(self.engine, item, (decision and decision.option) or usual)
 
-    def _facts(self, memory: Memory) -> str:
-        return " · ".join((age(memory.modified), memory.store, place(memory)))
+    async def _measure(self, delay: float) -> None:
+        """Work out the outcome of the decisions or, before the first, of accepting all that has one fix."""
+        await asyncio.sleep(delay)
+        label, chosen = "As decided", dict(self.decisions)
+        if not self._touched:
+            usual = (finding for finding in self.findings if len(finding.options) == 1 and finding.code != Code.PROMOTE)
+            label, chosen = "In all", {finding.id: accepted(finding) for finding in usual}
+        decisions = [chosen.get(finding.id, Decision(finding, None)) for finding in self.findings]
+        with suppress(*EXPECTED):  # Apply meets the same error, and shows it
+            self._outcome = label, await asyncio.to_thread(review.outcome, self.engine, decisions)
+        self.query(Line).refresh()
 
-    def _side_by_side(self, left: Memory, right: Memory) -> Table:
-        table = Table.grid(padding=(0, 3), expand=True)
-        for _ in range(2):
-            table.add_column(ratio=1, overflow="fold")
-        table.add_row(
-            *(Text.assemble((f"{n} ", "key"), plain(m.title, "bold")) for n, m in enumerate((left, right), 1))
+    def _outcome_line(self, width: int) -> Text:
+        if not self._outcome:
+            return Text()
+        label, outcome = self._outcome
+        figures = outcome.figures() + ["over 40% of the text goes"] * outcome.removes_much
+        while figures[1:] and len(f" {label}: {', '.join(figures)}") > width:
+            figures.pop()
+        return Text.assemble(
+            (f" {label}: ", "muted"), (", ".join(figures), "warning" if outcome.removes_much else "bold")
         )
-        table.add_row(*(plain(self._facts(memory), "muted") for memory in (left, right)))
-        texts = ("\n\n".join(filter(None, (m.description, m.body[:SIDE_CHARACTERS]))) for m in (left, right))
-        table.add_row(*compared(next(texts), next(texts)))
-        return table
 
-    async def _decide(self, make: Callable[[Finding], Decision]) -> None:
+    def _changed(self) -> None:
+        self._touched = True
+        self.run_worker(self._measure(SETTLE_SECONDS), group="outcome", exclusive=True)
+        self.redraw()
+
+    def action_next_open(self) -> None:
+        """Go to the next finding that is not decided, starting again from the top."""
+        places = [*range(self.rows.cursor + 1, len(self.items)), *range(self.rows.cursor + 1)]
+        for place in places:
+            if isinstance(item := self.items[place], Finding) and item.id not in self.decisions:
+                self.rows.move_to(place)
+                return
+
+    def action_zoom(self) -> None:
+        self.toggle_class("zoomed")
+        (self.page if self.has_class("zoomed") else self.rows).focus()
+
+    async def action_close(self) -> None:
+        if self.has_class("zoomed"):
+            self.action_zoom()
+        else:
+            await super().action_close()
+
+    async def _decide(self, finding: Finding, decision: Decision) -> None:
         """The same key again takes a decision back. One that would replace typed text asks first."""
 
-        def decide(item: Finding) -> None:
-            self._touched = True
-            if self.decisions.pop(item.id, None) != (decision := make(item)):
-                self.decisions[item.id] = decision
-                self.rows.action_step(1)
-            self.redraw()
-
-        async def replace_typed(item: Finding) -> None:
+        async def replace_typed(item: object) -> None:
             explanation = "You typed a text for this one, and another decision would drop it."
             if await self.app.ask(Question("Discard your text?", explanation, "Discard", cancel="Keep it")):
-                self._drafts.pop(item.id).discard()
-                del self.decisions[item.id]
-                decide(item)
+                self._drafts.pop(finding.id).discard()
+                self._record(decision)
 
-        if self.item and self.item.id in self._drafts:
+        if finding.id in self._drafts:
             await self.act(replace_typed)
-        elif self.item:
-            decide(self.item)
+        elif self.decisions.get(finding.id) == decision:
+            del self.decisions[finding.id]
+            self._changed()
+        else:
+            self._record(decision)
+
+    def _record(self, decision: Decision) -> None:
+        self.decisions[decision.finding.id] = decision
+        self.action_next_open()
+        self._changed()
+
+    def _decide_all(self, findings: Iterable[Finding], make: Callable[[Finding], Decision]) -> None:
+        """Decide those that are open. If all have this decision already, take it back."""
+        wanted = {finding.id: make(finding) for finding in findings}
+        if wanted.keys() - self.decisions.keys():
+            self.decisions = wanted | self.decisions
+            self.rows.move_to(self.items.index(self.group[0]) - 1)  # so that the group's exceptions come next
+            self.action_next_open()
+        else:
+            self.decisions = {key: made for key, made in self.decisions.items() if wanted.get(key) != made}
+        self._changed()
 
     def action_accept_alike(self) -> None:
-        if self.item and not _is_pair(self.item):
-            alike = (item for item in self.items if item.code == self.item.code and item.id not in self.decisions)
-            self.decisions |= {item.id: accepted(item) for item in alike if all(check.passed for check in item.checks)}
-            self._touched = True
-            self.redraw()
+        if routine := [finding for finding in self.group if finding.is_routine]:
+            self._decide_all(routine, accepted)
+        else:
+            self.app.tell("Each of these needs a decision of its own.", warning=True)
+
+    def action_accept_checked(self) -> None:
+        self._decide_all((finding for finding in self.findings if finding.is_routine), accepted)
 
     async def action_keep(self, side: int) -> None:
-        if self.item and _is_pair(self.item):
-            await self._decide(lambda item: Decision(item, keeping(item.memories[side], item.memories)))
+        if (pair := self.finding) and pair.code == Code.SIMILAR:
+            await self._decide(pair, Decision(pair, keeping(pair.memories[side], pair.memories)))
         else:
             self.app.tell("This is not a pair to choose from: a accepts it, x rejects it.", warning=True)
 
     async def action_accept(self) -> None:
-        if self.item and _is_pair(self.item):
-            self.app.tell(
-                "Choose for this pair: 1 or 2 keeps one, c combines them, x marks them distinct.", warning=True
-            )
+        if not (finding := self.finding):
+            self.action_accept_alike()
+        elif finding.code == Code.SIMILAR:
+            self.app.tell("For this pair, 1 or 2 keeps one, c combines them, x marks them distinct.", warning=True)
+        elif finding.code == Code.ASK:
+            await self.action_combine()
         else:
-            await self._decide(accepted)
+            await self._decide(finding, accepted(finding))
 
     async def action_reject(self) -> None:
-        await self._decide(lambda item: Decision(item, None))
-
-    def action_accept_checked(self) -> None:
-        checked = {item.id: accepted(item) for item in self.items if item.checked or item.safe}
-        self.decisions, self._touched = checked | self.decisions, True
-        self.redraw()
+        if finding := self.finding:
+            await self._decide(finding, Decision(finding, None))
+        else:
+            self._decide_all(self.group, lambda finding: Decision(finding, None))
 
     async def action_combine(self) -> None:
-        await self.act(self._combine)
+        if finding := self.finding:
+            await self.act(lambda item: self._answer(finding) if finding.code == Code.ASK else self._combine(finding))
+
+    async def _answer(self, question: Finding) -> None:
+        subject = Subject(f"Answer: {question.message}", Fields(body=""), question.memories[0].id, None, question.id)
+        draft = self._drafts.get(question.id) or self._kept_draft(subject)
+        prompt = Prompt("Your answer", "\n".join((question.message, *question.evidence)), draft.recovered().body or "")
+        if (answer := await self.app.ask(prompt)) and answer.strip():
+            self._drafts[question.id] = draft
+            draft.write(Fields(body=answer))
+            self._record(answering(question, answer))
 
     async def _combine(self, item: Finding) -> None:
         if item.draft is None:
-            raise MemtuiError("This finding has no text to edit.")
-        folder = self.engine.folders.data
+            raise MemtuiError("This finding has no text to edit. Apply it, and then edit the memory.")
         to = next((step.to for step in item.options[0].steps if isinstance(step, Create)), None)
         title = ", ".join(memory.title for memory in item.memories) or item.draft.name
         subject = Subject(f"Review: {title}", item.draft, item.memories[0].id if item.memories else "", to, item.id)
@@ -190,17 +245,22 @@ class ReviewScreen(SplitScreen[Finding]):
         async def decide(form: Form, fields: Fields) -> bool:
             decision = Decision(item, item.options[0].with_draft(fields))
             await asyncio.to_thread(review.preview, self.engine, decision)
-            self._drafts.setdefault(item.id, Draft(folder, subject)).write(fields)
-            self.decisions[item.id], self._touched = decision, True
+            self._drafts.setdefault(item.id, Draft(self.engine.folders.data, subject)).write(fields)
+            self.decisions[item.id] = decision
             return True
 
         earlier = self.decisions.get(item.id)
-        start = (earlier and earlier.option and earlier.option.draft) or item.draft
-        draft = self._resumed or kept_for(folder, finding=item.id) or Draft(folder, subject._replace(start=start))
-        self._resumed = None
+        draft = self._kept_draft(
+            subject._replace(start=(earlier and earlier.option and earlier.option.draft) or item.draft)
+        )
         types = self.engine.stores[(to or item.shelf).store].types
         if await self.app.ask(Form("Edit the text that will be kept", draft, types, decide)):
-            self.rows.action_step(1)
+            self._record(self.decisions[item.id])
+
+    def _kept_draft(self, subject: Subject) -> Draft:
+        """Return the draft that an earlier visit left for a finding, or else a new one."""
+        folder, resumed, self._resumed = self.engine.folders.data, self._resumed, None
+        return resumed or kept_for(folder, finding=subject.finding) or Draft(folder, subject)
 
     async def action_apply(self) -> None:
         async def apply() -> None:
@@ -221,8 +281,3 @@ class ReviewScreen(SplitScreen[Finding]):
             await self.app.start(apply)
         else:
             self.app.tell("Nothing is decided yet.", warning=True)
-
-
-def _is_pair(finding: Finding) -> bool:
-    """Whether it is a pair of look-alikes, on which a person must choose."""
-    return finding.code == Code.SIMILAR

@@ -56,8 +56,12 @@ class SplitScreen(BaseScreen[None], Generic[T]):
     def offered_keys(self) -> tuple[keys.Key, ...]:
         return self.KEYS
 
+    def subheadings(self) -> list[Line]:
+        return []
+
     def compose(self) -> ComposeResult:
         yield Line(lambda width: spread(banner(self.HEADING, width), self._status(), width), "status")
+        yield from self.subheadings()
         with Container(id="panes"):
             with Container(id="results"):
                 yield self.rows

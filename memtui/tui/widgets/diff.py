@@ -1,6 +1,7 @@
 """Diffs for the screen: counts first, signs in the gutter, changed words emphasised."""
 
 import re
+from collections.abc import Sequence
 from itertools import groupby
 
 from rich.console import Group, RenderableType
@@ -29,7 +30,8 @@ def compared(old: str, new: str, styles: tuple[str, str] = ("", "")) -> tuple[Te
     return sides[0], sides[1]
 
 
-def diff_view(diff: str) -> RenderableType:
+def diff_view(diff: str, marked: Sequence[str] = ()) -> RenderableType:
+    """Return a diff for the screen. Where added lines hold the `marked` texts, those stand out."""
     _, *pieces = FILE_HEADER.split(printable(diff))
     files = list(zip(pieces[::3], pieces[1::3], (body.splitlines() for body in pieces[2::3]), strict=True))
     if not files:
@@ -45,14 +47,14 @@ def diff_view(diff: str) -> RenderableType:
         what = f"was {old.rpartition('/')[2]}" if what == "changed" and old != new else what
         folder, _, name = tilde(old if what == "removed" else new).rpartition("/")
         parts += [Text(), Text.assemble((name, "bold"), f" {what}", (f"  {shortened(folder, 36)}", "muted"))]
-        parts.append(_lines(lines[1 : room + 1]))
+        parts.append(_lines(lines[1 : room + 1], marked))
         room -= len(lines)
     if len(signs) > SHOWN_LINES:
         parts.append(Text(f"… and {len(signs) - SHOWN_LINES:,} more lines", "warning"))
     return Group(*parts)
 
 
-def _lines(lines: list[str]) -> Table:
+def _lines(lines: list[str], marked: Sequence[str]) -> Table:
     runs = [(sign, "\n".join(line[1:2000] for line in run)) for sign, run in groupby(lines, lambda line: line[:1])]
     styles = {"+": "good", "-": "bad"}
     texts = [Text("⋯" if sign == "@" else text, styles.get(sign, "muted")) for sign, text in runs]
@@ -63,6 +65,8 @@ def _lines(lines: list[str]) -> Table:
     table.add_column(width=1)
     table.add_column(overflow="fold")
     for (sign, _), text in zip(runs, texts, strict=True):
+        if sign == "+" and marked:
+            text.highlight_words(marked, "match")
         for line in text.split(allow_blank=True):
             if sign not in styles:  # wrapped context would push the change itself out of sight
                 line.no_wrap, line.overflow = True, "ellipsis"

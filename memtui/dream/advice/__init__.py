@@ -1,1 +1,0 @@
-"""The part of a dream that asks a model, and checks what it answers."""

@@ -1,0 +1,66 @@
+"""All that a dream would put to one reader, a model or the user's agent, and what has come of it so far."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+
+from memtui.dream.consolidation.batches import BYTES_PER_TOKEN, FIXED_BYTES
+from memtui.dream.consolidation.folders import Folder
+from memtui.dream.consolidation.session import Session
+from memtui.dream.readings import Readings
+from memtui.plan import Plan
+from memtui.review.finding import Finding
+
+
+class Agenda:
+    def __init__(
+        self,
+        folders: Sequence[Folder],
+        readings: Readings,
+        reader: str,
+        base: Plan,
+        is_open: Callable[[Finding], bool],
+        hints: Callable[[], list[Finding]],
+    ) -> None:
+        """`hints` gives what rules have found, and is called only once a batch needs it."""
+        self.readings, self._reader, self._base, self._is_open, self._find_hints = (
+            readings,
+            reader,
+            base,
+            is_open,
+            hints,
+        )
+        self._batches = [(folder, batch) for folder in folders for batch in folder.batches(readings, reader)]
+        self._results: dict[int, tuple[list[Finding], list[Finding]]] = {}  # by batch: what stands, what was refused
+        self.read: set[str] = set()  # the ids of the memories that have been read anew
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for _, (found, _) in sorted(self._results.items()) for finding in found]
+
+    @property
+    def rejected(self) -> list[Finding]:
+        return [finding for _, (_, refused) in sorted(self._results.items()) for finding in refused]
+
+    def sessions(self) -> list[Callable[[], Session]]:
+        """Return what starts each batch's session."""
+        return [partial(self._session, number) for number in range(len(self._batches))]
+
+    def prompt_tokens(self) -> list[int]:
+        """Return about how many tokens each batch's first prompt has."""
+        sizes = (sum(part.size for part in (*batch, *folder.instructions)) for folder, batch in self._batches)
+        return [(size + FIXED_BYTES) // BYTES_PER_TOKEN for size in sizes]
+
+    def finish(self, session: Session) -> list[Finding]:
+        """Take in a session's results, in place of any that it had before, and return its findings."""
+        found, read = session.findings(), session.readings(self.readings, self._reader)
+        self._results[session.number] = found, session.rejected()
+        self.readings.new |= read
+        self.read.update(read)
+        return found
+
+    def _session(self, number: int) -> Session:
+        return Session(number, *self._batches[number], self._hints, self._base, self._is_open)
+
+    @cached_property
+    def _hints(self) -> list[Finding]:
+        return self._find_hints()

@@ -1,0 +1,325 @@
+"""Check each operation by itself, and turn it into steps."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, singledispatchmethod
+
+from memtui.dream.consolidation import operations as op
+from memtui.dream.consolidation.folders import Folder
+from memtui.dream.consolidation.guards import Refused, dangling, new_text, without_opening
+from memtui.dream.consolidation.notes import INSTRUCTIONS, Cited, Note, Notes
+from memtui.dream.consolidation.relative_dates import date_fix
+from memtui.language.compare import NEGATION
+from memtui.language.dates import written_dates
+from memtui.language.polarity import reverses
+from memtui.language.tokens import share, stems
+from memtui.markdown.spans import Kind
+from memtui.memory import RULE_TYPES, Fields, text_of
+from memtui.review.finding import Check, Code
+from memtui.review.span_steps import Cut, Lead, Move, Need, NewHome, Promote, Reword, Save
+from memtui.review.steps import Archive, Create, Step
+from memtui.text import one_line
+
+LABEL = re.compile(r"\*\*[^*\n]{1,40}(?::\*\*|\*\*:) ")
+NAME = re.compile(r"[^\W_][\w -]{0,79}")
+COMMON = 0.1  # of a batch's spans; a word that more of them hold ties no two together
+KNOWN = 0.7  # of a distilled memory's words, in one that exists or was trashed
+
+
+@dataclass
+class Draft:
+    """An operation that has passed its own guards."""
+
+    code: Code
+    note: Note  # the one that changes or goes
+    steps: list[Step] = field(default_factory=list)
+    cited: list[Note] = field(default_factory=list)
+    evidence: list[str] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    new_texts: list[str] = field(default_factory=list)
+    gone: set[int] = field(default_factory=set)  # the spans that leave its note
+    marks: list[str] = field(default_factory=list)  # the keys of the spans that it is about, if no step has them
+    home: Note | NewHome | None = None
+    name: str = ""  # the operation's id in the conversation with the model
+    why: str = ""
+
+    def wording(self, text: str, source: str, what: str, **more: float) -> str:
+        """Return a model's text, checked against its source, and record it as new."""
+        checked = new_text(text, source, what, **more)
+        self.new_texts += [checked] * bool(checked)
+        return checked
+
+
+class Drafter:
+    """Takes a batch's operations in the order of `operations.KINDS`."""
+
+    def __init__(self, folder: Folder, notes: Notes, probe_results: dict[int, str]) -> None:
+        self.folder, self.notes, self._probe_results = folder, notes, probe_results
+        self.drafts: list[Draft] = []
+        self.homes: dict[str, NewHome] = {}
+        self._needed: dict[Note, set[int]] = {}
+
+    def gone(self, note: Note) -> set[int]:
+        """Return the spans that the operations so far take from a note."""
+        return {span for draft in self.drafts if draft.note is note for span in draft.gone}
+
+    @singledispatchmethod
+    def draft(self, operation: op.Operation) -> Draft | None:
+        """Return an operation's draft, or None if it has no steps of its own. Raises Refused."""
+        return None
+
+    @draft.register
+    def _create(self, create: op.Create) -> None:
+        name = self._new_name(create.name, create.type)
+        self.homes[name] = NewHome(name, create.type, *map(one_line, (create.title, create.description, create.hook)))
+
+    @draft.register
+    def _fold(self, fold: op.Fold) -> Draft:
+        note = self._whole(op.subject(fold))
+        moved, repeats = self.notes.within(note, fold.move), self.notes.within(note, fold.repeats)
+        repeats = Cited(note, [span for span in repeats.spans if span not in moved.spans])
+        home = self.homes.get(one_line(fold.new_home).removesuffix(".md")) if fold.new_home else self._whole(fold.home)
+        if home is None or home is note or (isinstance(home, Note) and home.memory.kind != "memory"):
+            raise Refused("Its home is neither another note nor one that you create.")
+        if note.memory.kind == "index-line" and moved.text.startswith("|"):
+            raise Refused("It is a row of a table in the index, and would arrive without the table's header.")
+        draft = Draft(Code.FOLD, note, gone={*moved.spans, *repeats.spans}, home=home)
+        draft.cited += [home] if isinstance(home, Note) else []
+        if repeats.spans:
+            draft.steps.append(Cut(note.memory.id, repeats.keys))
+            draft.evidence.append(repeats.quote("Dropped as a repeat"))
+            self._rest_on(draft, fold.covered_by, "Said by")
+        if moved.spans:
+            source = "\n".join([whole_text(note), whole_text(home) if isinstance(home, Note) else home.description])
+            heading = draft.wording(fold.heading.lstrip("# "), source, "heading", familiar=0.5) or note.memory.title
+            lead = draft.wording(fold.lead, whole_text(note), "lead")
+            if without_opening(note.outline, moved.spans) and not lead:
+                raise Refused("It moves part of a paragraph without its opening, which needs a lead.")
+            above = written_dates(" ".join(note.outline.headings(moved.spans[0])[:1]))
+            heading += f" ({above[0]})" if above and not written_dates(f"{heading} {moved.text}") else ""
+            target = home.memory.id if isinstance(home, Note) else home
+            draft.steps += [
+                Cut(note.memory.id, moved.keys, moved=True),
+                Move(note.memory.id, moved.keys, target, heading, lead),
+            ]
+            draft.evidence.append(moved.quote("Moves"))
+        return draft
+
+    @draft.register
+    def _correct(self, correct: op.Correct) -> Draft:
+        note = self._whole(op.subject(correct))
+        struck = self.notes.within(note, correct.strike)
+        draft = Draft(Code.CORRECT, note, evidence=[struck.quote("Was")])
+        overruling = self._rest_on(draft, correct.by, "Now", stays=not correct.replacement)
+        if any(cited.note is note and set(cited.spans) & set(struck.spans) for cited in overruling):
+            raise Refused("A passage cannot overrule itself.")
+        said = "\n".join(_with_context(cited) for cited in overruling)
+        text = draft.wording(correct.replacement, f"{_with_context(struck)}\n{said}", "replacement")
+        if correct.old:
+            draft.steps.append(_mending(struck, correct.old, text))
+        else:
+            self._strike(draft, struck, text)
+        if self._common.issuperset(stems(_with_context(struck)) & stems(said)):
+            draft.checks.append(Check(False, "The two passages share no telling word."))
+        days = [cited.day for cited in overruling if cited.note.memory.kind != INSTRUCTIONS]
+        if struck.day and days and all(day and day < struck.day for day in days):
+            draft.checks.append(Check(False, "What overrules it is dated earlier."))
+        if text and not correct.old and all(reverses(cited.text, text) for cited in overruling):
+            draft.checks.append(Check(False, "The new sentence may say the opposite of its source."))
+        return draft
+
+    @draft.register
+    def _refute(self, refute: op.Refute) -> Draft:
+        note = self._whole(refute.span.note)
+        span, result = self.notes.within(note, [refute.span]), self._probe_results.get(refute.probe)
+        if result is None:
+            raise Refused(f"There is no result of a probe {refute.probe}.")
+        draft = Draft(Code.REFUTE, note, evidence=[span.quote("Was"), f"The repository: {one_line(result)[:400]}"])
+        new = draft.wording(refute.new, f"{span.text}\n{result}", "new text")
+        draft.steps.append(_mending(span, refute.old, new))
+        return draft
+
+    @draft.register
+    def _archive(self, archive: op.Archive) -> Draft:
+        note = self._whole(archive.note)
+        draft = Draft(Code.ARCHIVE, note, [Archive(note.memory.id)])
+        # A rule goes only because it lives on elsewhere.
+        is_rule = note.memory.type in RULE_TYPES and not any(d.note is note and d.home for d in self.drafts)
+        elsewhere = [passage for passage in archive.evidence if passage.note != note.number]
+        if is_rule and not elsewhere:
+            raise Refused("A rule needs evidence from another note or from the instructions, or a fold of what holds.")
+        self._rest_on(draft, elsewhere if is_rule else archive.evidence, "It says", stays=is_rule)
+        return draft
+
+    @draft.register
+    def _condense(self, condense: op.Condense) -> Draft:
+        note = self.notes.note(condense.note)
+        outline, taken = note.outline, self.gone(note)
+        dropped = set(self.notes.within(note, condense.drop).spans) - self._needed.get(note, set()) - taken
+        dropped -= dangling(outline, dropped | taken)
+        if dropped and not outline.with_structure(set(outline.spans) - dropped):
+            raise Refused("It would leave nothing. Archive the note instead.")
+        draft = Draft(Code.CONDENSE, note, [Cut(note.memory.id, Cited(note, sorted(dropped)).keys)], gone=dropped)
+        lead, top = draft.wording(condense.lead, whole_text(note), "lead"), self.notes.within(note, condense.top)
+        staying = outline.with_structure(set(outline.spans) - dropped - taken) - set(outline.title)
+        first = outline.with_structure(staying.intersection(top.spans)) & staying
+        if first & outline.with_structure(staying - first) or without_opening(outline, first):
+            raise Refused("`top` must take whole sections.")
+        if not (dropped or first):
+            raise Refused("It drops nothing that can go.")
+        if lead or first:
+            draft.steps.append(Lead(note.memory.id, lead, Cited(note, sorted(first)).keys))
+        return draft
+
+    @draft.register
+    def _mend(self, mend: op.Mend) -> Draft:
+        note = self.notes.note(mend.span.note)
+        span, draft = self.notes.within(note, [mend.span]), Draft(Code.CONDENSE, note)
+        new, old = draft.wording(mend.new, whole_text(note), "new text"), mend.old or span.text
+        draft.steps.append(_mending(span, old, new))
+        if NEGATION.search(old) and not NEGATION.search(new):
+            draft.checks.append(Check(False, f"It takes a negation out of a sentence that stays: '{one_line(old)}'"))
+        return draft
+
+    @draft.register
+    def _dates(self, dates: op.Dates) -> Draft:
+        note = self._whole(dates.note)
+        step, checks = date_fix(note.memory)
+        return Draft(Code.DATES, note, [step], checks=checks)
+
+    @draft.register
+    def _promote(self, promote: op.Promote) -> Draft:
+        note = self._whole(op.subject(promote))
+        rule, own = self.notes.within(note, promote.passages), note.memory.id
+        if without_opening(note.outline, rule.spans) or dangling(note.outline, rule.spans):
+            raise Refused("It must take whole paragraphs.")
+        draft = Draft(Code.PROMOTE, note, evidence=[rule.quote("Moves")])
+        heading = draft.wording(promote.heading.lstrip("# "), whole_text(note), "heading", familiar=0)
+        draft.steps = [
+            Cut(own, rule.keys, moved=True),
+            Promote(own, rule.keys, self.folder.rules_file, heading or "Rules"),
+        ]
+        draft.steps.append(
+            Save(own) if note.outline.with_structure(set(note.outline.spans) - set(rule.spans)) else Archive(own)
+        )
+        draft.checks.append(Check(False, f"It writes to {self.folder.rules_file}, which may reach colleagues."))
+        return draft
+
+    @draft.register
+    def _ask(self, ask: op.Ask) -> Draft:
+        sides = [cited for passage in ask.passages[:6] for cited in self.notes.cited([passage])]
+        own = [cited.note for cited in sides if cited.note.memory.kind != INSTRUCTIONS]
+        if not own or not ask.question.strip():
+            raise Refused("It needs a question, and a passage of a note.")
+        evidence, marks = [cited.quote("It says") for cited in sides], [key for cited in sides for key in cited.keys]
+        return Draft(Code.ASK, own[0], cited=own[1:], evidence=evidence, marks=marks)
+
+    @draft.register
+    def _distil(self, distil: op.Distil) -> Draft:
+        name, sources = self._new_name(distil.name, distil.type), self.notes.cited(distil.passages)
+        if not sources or any(cited.note.memory.kind != "journal" for cited in sources):
+            raise Refused("It needs passages of journal entries.")
+        outlines = ((cited.note.outline, cited.spans) for cited in sources)
+        body = "\n\n".join(outline.render(outline.with_structure(spans, headings=False)) for outline, spans in outlines)
+        topic = stems(body)
+        for memory, has in self.folder.known:
+            if share(topic, has) >= KNOWN and len(has) <= 10 * len(topic):
+                raise Refused(f"A memory says it already, and is {memory.status}.")
+        draft = Draft(Code.DISTIL, sources[0].note, cited=[cited.note for cited in sources[1:]])
+        draft.marks = [key for cited in sources for key in cited.keys]
+        description = draft.wording(distil.description, "\n".join(whole_text(c.note) for c in sources), "description")
+        draft.steps.append(Create(self.folder.destination, Fields(name, description, distil.type, body=body)))
+        return draft
+
+    def _whole(self, number: int) -> Note:
+        note = self.notes.note(number)
+        if not note.is_whole:
+            raise Refused(f"Note {number} is shown in part, so it can only be condensed.")
+        return note
+
+    def _new_name(self, name: str, kind: str) -> str:
+        name = one_line(name).removesuffix(".md")
+        if not NAME.fullmatch(name) or self.folder.has_name(name):
+            raise Refused("Its name is taken, or is not a few plain words.")
+        if kind not in self.folder.types:
+            raise Refused(f"Its type is not one of: {', '.join(self.folder.types)}.")
+        return name
+
+    def _rest_on(self, draft: Draft, passages: Sequence[op.Passage], label: str, *, stays: bool = True) -> list[Cited]:
+        """Add evidence to a draft, and with `stays` the steps that hold it to that text staying live."""
+        found = self.notes.cited(passages)
+        if not found:
+            raise Refused("It cites no passage that bears it out.")
+        for cited in found:
+            draft.evidence.append(cited.quote(label))
+            if cited.note.memory.kind != INSTRUCTIONS:
+                draft.cited.append(cited.note)
+                if stays:
+                    # A heading's words matter little, and it goes when its section moves.
+                    said = Cited(cited.note, _without_headings(cited) or cited.spans)
+                    draft.steps.append(Need(cited.note.memory.id, said.keys))
+                    self._needed.setdefault(cited.note, set()).update(said.spans)
+        return found
+
+    def _strike(self, draft: Draft, struck: Cited, replacement: str) -> None:
+        note, (first, *others) = struck.note, struck.spans
+        draft.gone = set(others if replacement else struck.spans)
+        staying = note.outline.with_structure(set(note.outline.spans) - draft.gone)
+        if stuck := dangling(note.outline, draft.gone | self.gone(note)) & draft.gone or staying & draft.gone:
+            raise Refused(
+                f"Span {min(stuck) + 1} opens text that stays, or is a row of a table. Strike that text too, or "
+                "replace the span in an operation of its own."
+            )
+        if not staying:
+            raise Refused("It would leave nothing. Archive the note instead.")
+        if replacement:
+            if note.outline.block_of[first].kind in (Kind.CODE, Kind.ROW, Kind.TABLE_HEADER):
+                raise Refused("In code or a table, replace only the wrong words, with `old`.")
+            label = LABEL.match(note.outline.text(first))
+            text = label[0] + replacement if label and not replacement.startswith(label[0][:4]) else replacement
+            draft.steps.append(Reword(note.memory.id, note.outline.keys[first], "", text))
+        draft.steps += [Cut(note.memory.id, Cited(note, sorted(draft.gone)).keys)] if draft.gone else []
+
+    @cached_property
+    def _common(self) -> set[str]:
+        spans = [note.visible(span) for note in self.notes.by_number.values() for span in note.shown]
+        counts = Counter(stem for text in spans for stem in stems(text))
+        return {stem for stem, count in counts.items() if count > max(COMMON * len(spans), 10)}
+
+
+def _mending(cited: Cited, old: str, new: str) -> Reword:
+    """Return the step that replaces some words of one span. A line break among them counts as a space."""
+    pattern = r"\s+".join(map(re.escape, old.split()))
+    found = [(span, match) for span in cited.spans for match in re.finditer(pattern, cited.note.visible(span))]
+    if not pattern or len(found) != 1:
+        raise Refused("The words in `old` must stand exactly once in the span.")
+    ((span, match),), outline = found, cited.note.outline
+    text, (start, end) = outline.text(span), match.span()
+    if text[start:end] != match[0]:
+        raise Refused("The words in `old` hold a secret.")
+    if not new and text[start - 1 : start] == " " and not text[end : end + 1].isalnum():
+        start -= 1
+    mended = text[:start] + new + text[end:]
+    if not any(map(str.isalnum, mended)) or any(mended.count(mark) % 2 != text.count(mark) % 2 for mark in ("`", "**")):
+        raise Refused("The span would be left empty, or with its code or bold marks unclosed.")
+    return Reword(cited.note.memory.id, outline.keys[span], text[start:end], new)
+
+
+def whole_text(note: Note) -> str:
+    memory = note.memory
+    listing = memory.origin if memory.kind == "index-line" else memory.index_line  # a fact's origin has its heading
+    return f"{memory.title}\n{listing or ''}\n{text_of(memory)}"
+
+
+def _with_context(cited: Cited) -> str:
+    """Return the blocks that the spans lie in, with their headings and their note's title."""
+    outline = cited.note.outline
+    blocks = dict.fromkeys(outline.block_of[span] for span in cited.spans)
+    texts: Iterable[str] = (cited.note.visible(span) for block in blocks for span in block.spans)
+    return "\n".join([cited.note.memory.title, *outline.headings(cited.spans[0]), *texts])
+
+
+def _without_headings(cited: Cited) -> list[int]:
+    return [span for span in cited.spans if cited.note.outline.block_of[span].kind is not Kind.HEADING]

@@ -1,0 +1,144 @@
+"""One folder of memories as a dream takes it: what may be shown, what it can hold, and which notes are due."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import cache, cached_property
+
+from msgspec.structs import replace
+
+from memtui.changes.editor import Editor
+from memtui.changes.transfer import Destination
+from memtui.dream.consolidation.batches import Batch, Budget, Part, batches, size_of
+from memtui.dream.consolidation.instructions import VERSION
+from memtui.dream.consolidation.notes import INSTRUCTIONS, file_of
+from memtui.dream.consolidation.probes import Prober
+from memtui.dream.readings import AGENT, Readings
+from memtui.dream.run import project_of
+from memtui.file_state import text_in
+from memtui.language.tokens import stems
+from memtui.markdown.links import loose, stem
+from memtui.markdown.spans import Outline
+from memtui.memory import Memory, grouped, is_fixed, short_id, text_of
+from memtui.stores.contract import Store
+from memtui.stores.files import is_inside
+from memtui.text import encode
+
+ON_ANY_NOTE = ("archive", "fold", "correct", "condense", "mend", "dates", "ask", "keep")
+
+
+class Folder:
+    def __init__(self, editor: Editor, memories: list[Memory], nearby: Sequence[Memory], budget: Budget) -> None:
+        """`memories` may be shown. `nearby` are all that the project has or had, hidden and trashed ones too."""
+        self.editor, self.memories, self.budget, self._nearby = editor, memories, budget, nearby
+        self.shelf, self.project = memories[0].shelf, memories[0].project
+        self.is_journal = memories[0].kind == "journal"
+        self.store = self._main_store() if self.is_journal else editor.stores[self.shelf.store]
+        self.types = self.store.types
+        self.destination = Destination(self.store.name, "project", self.project)
+        file_names = {os.path.basename(memory.path) for memory in nearby} | {"MEMORY.md"}
+        self.prober = Prober(None if self.is_journal else self.project, file_names)
+
+    def lists(self) -> list[str]:
+        """Return the lists that an answer about it may hold, apart from `withdraw`."""
+        if self.is_journal:
+            return ["distil"]
+        possible = {
+            "create": self.shelf.scope in self.store.scopes and self.types,
+            "rehook": any(self.store.editable(memory) & {"description", "index_line"} for memory in self.memories),
+            "promote": self.rules_file,
+            "probe": self.prober.head,
+            "refute": self.prober.head,
+        }
+        return [*ON_ANY_NOTE, *(name for name, is_possible in possible.items() if is_possible)]
+
+    def batches(self, readings: Readings, reader: str) -> Iterator[Batch]:
+        due = {memory.id for memory in self.memories if self._is_due(memory, readings, reader)}
+        texts = cache(text_in)
+
+        def place(memory: Memory) -> tuple[str, int, float]:
+            offset = texts(memory.path).find(memory.body) if memory.kind == "index-line" else 0
+            return memory.path, offset, memory.modified
+
+        return batches(sorted(self.memories, key=place), due, self.budget) if due else iter(())
+
+    def others(self, batch: Batch) -> list[Memory]:
+        """Return as many of the notes outside a batch as can be named, the indexed ones first."""
+        shown, room, found = {part.memory.id for part in batch}, self.budget.other_notes, list[Memory]()
+        for memory in sorted(self.memories, key=lambda memory: (memory.unindexed, -memory.modified)):
+            if memory.id not in shown and memory.kind == "memory":
+                room -= len(encode(f"{file_of(memory)}: {memory.description or memory.title}\n"))
+                found += [memory] * (room >= 0)
+        return found
+
+    @cached_property
+    def instructions(self) -> Batch:
+        """The standing instructions that its agent loads, each cut to its share of the room."""
+        hidden = {os.path.realpath(memory.path) for memory in self._nearby if memory.sensitive}
+        paths = [] if self.is_journal else [*self._project_files, *self.store.instructions(None)]
+        texts = {path: text_in(path) for path in dict.fromkeys(map(os.path.realpath, paths)) if path not in hidden}
+        found, room = list[Part](), self.budget.instructions
+        for path, text in sorted(texts.items(), key=lambda item: len(item[1])):
+            outline, share = Outline(text), room // (len(texts) - len(found))
+            memory = self.store.memory(self.shelf, path, 0, None, kind=INSTRUCTIONS, body=text)
+            letters = share * len(text) // size_of(memory)
+            count = sum(end <= letters for _, end in outline.places)
+            found.append(Part(memory, False, min(size_of(memory), share), range(count)))
+            room -= found[-1].size
+        return [part for part in found if part.spans]
+
+    @cached_property
+    def rules_file(self) -> str:
+        """The project's own file of instructions, or nothing if it has none."""
+        return next(filter(os.path.isfile, self._project_files), "") if self.shelf.scope == "project" else ""
+
+    @cached_property
+    def known(self) -> list[tuple[Memory, set[str]]]:
+        """What the project remembers or has had trashed, each with its words."""
+        return [(memory, stems(text_of(memory))) for memory in self._nearby if memory.kind != "journal"]
+
+    def has_name(self, name: str) -> bool:
+        live = (memory for memory in self._nearby if memory.status == "active" and memory.store == self.store.name)
+        return any(loose(name) in (loose(memory.name or ""), loose(stem(memory.path))) for memory in live)
+
+    @cached_property
+    def _project_files(self) -> list[str]:
+        """A repository's symlinks do not choose what is sent to a model."""
+        project = self.project if self.project and os.path.isabs(self.project) else ""
+        targets = map(os.path.realpath, self.store.instructions(project) if project else ())
+        return [path for path in targets if path.endswith(".md") and is_inside(path, os.path.realpath(project))]
+
+    def _is_due(self, memory: Memory, readings: Readings, reader: str) -> bool:
+        reading = readings.of(memory)
+        if reading is None:
+            return not readings.lineage.is_made_by_a_dream(memory)
+        is_other_model = AGENT not in (reader, reading.reader) and reader != reading.reader
+        if is_other_model or reading.version != VERSION or (reading.until and reading.until < date.today()):
+            return True
+        if reading.probes and self.prober.head not in ("", reading.commit):
+            if any(short_id(self.prober.answer(path, text)) != result for path, text, result in reading.probes):
+                return True
+            readings.new[memory.id] = replace(reading, commit=self.prober.head)
+        return False
+
+    def _main_store(self) -> Store:
+        """Return where the project keeps most of its lasting memories; with none, the first store that could."""
+        counts = Counter(
+            m.store for m in self._nearby if m.kind == "memory" and m.status == "active" and not m.readonly
+        )
+        able = (store for store in self.editor.stores.values() if "project" in store.scopes and store.types)
+        return max(able, key=lambda store: counts[store.name])
+
+
+def folders(editor: Editor, memories: Sequence[Memory], known: Sequence[Memory], budget: Budget) -> list[Folder]:
+    """Return the folders of these active memories, journals last. No folder mixes projects."""
+    visible = (memory for memory in memories if not memory.sensitive and memory.body.strip())
+    wanted = (m for m in visible if (m.project if m.kind == "journal" else _can_be_tidied(m)))
+    groups = grouped(wanted, lambda memory: (memory.kind == "journal", memory.root, project_of(memory)))
+    nearby = grouped(known, project_of)
+    return [Folder(editor, groups[key], nearby.get(key[2], []), budget) for key in sorted(groups)]
+
+
+def _can_be_tidied(memory: Memory) -> bool:
+    return memory.kind in ("memory", "index-line") and not is_fixed(memory)

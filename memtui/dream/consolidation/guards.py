@@ -1,0 +1,59 @@
+"""What code can check in a model's operations. A refusal ends one; a flag leaves it to a person."""
+
+import re
+from collections.abc import Collection
+
+from memtui.invisible import stripped
+from memtui.language.compare import NEGATION
+from memtui.language.literals import listed, missing
+from memtui.language.tokens import share, stems
+from memtui.markdown.spans import Kind, Outline
+from memtui.secrets import find_secrets
+from memtui.secrets.placeholders import MASK, PLACEHOLDER
+from memtui.text import one_line, printable
+
+LONGEST = 200
+FAMILIAR = 0.6  # of a new text's longer words
+JOINED_WORDS = re.compile(r"(?<![\w`/.~-])\w[\w-]*(?:/\w[\w-]*)+(?![\w`/-]|\.\w)")  # as in "build/test"
+LIST_MARK = re.compile(r"#{1,6} |[-*+>] |\d+[.)] |```|~~~|---")
+
+
+class Refused(Exception):
+    """The message says which guard failed, for the model and for the user."""
+
+
+def new_text(text: str, source: str, what: str, *, familiar: float = FAMILIAR) -> str:
+    """Return a model's wording as one line, if it adds nothing to its source. Raises Refused."""
+    text = one_line(text)
+    if len(text) > LONGEST:
+        raise Refused(f"Its {what} is over {LONGEST} characters.")
+    if MASK * 3 in text or re.search(PLACEHOLDER, text) or find_secrets(text):
+        raise Refused(f"Its {what} holds what may be a secret.")
+    if printable(stripped(text)) != text or LIST_MARK.match(text) or "<!--" in text:
+        raise Refused(f"Its {what} is not a line of plain text.")
+    parted = JOINED_WORDS.sub(lambda joined: joined[0].replace("/", " "), text)
+    if invented := missing(text, source) and missing(parted, source):
+        raise Refused(f"Its {what} has what its source lacks: {listed(invented)}.")
+    longer, known = {stem for stem in stems(text) if len(stem) > 3}, stems(source)
+    if longer and share(longer, known) < familiar:
+        raise Refused(f"Its {what} is not in its source's words: {listed(longer - known)}.")
+    if NEGATION.search(text) and not NEGATION.search(source):
+        raise Refused(f"Its {what} holds a negation, and its source has none.")
+    return text
+
+
+def dangling(outline: Outline, gone: Collection[int]) -> set[int]:
+    """Return those of these spans that cannot go: the opening of a block that stays, and rows of a table that does."""
+    held: set[int] = set()
+    for block in {outline.block_of[span] for span in gone}:
+        whole = block.spans
+        if block.kind is Kind.ROW and block.parent and block.parent.kind is Kind.TABLE_HEADER:
+            whole = range(block.parent.children[0].spans[0], block.parent.children[-1].spans[0] + 1)
+        if block.spans[0] in gone and not all(span in gone for span in whole):
+            held.add(block.spans[0])
+    return held
+
+
+def without_opening(outline: Outline, spans: Collection[int]) -> bool:
+    """Whether these spans hold the middle or the end of a block, but not its start."""
+    return any(outline.block_of[span].spans[0] not in spans for span in spans)

@@ -1,0 +1,181 @@
+"""The exchange about one batch: the prompt, the operations that come back, and what comes of them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from memtui.dream.consolidation import operations as op
+from memtui.dream.consolidation.batches import Batch
+from memtui.dream.consolidation.drafting import Drafter
+from memtui.dream.consolidation.folders import Folder
+from memtui.dream.consolidation.instructions import CHECKING, VERSION, instructions
+from memtui.dream.consolidation.notes import Notes
+from memtui.dream.consolidation.probes import MOST_PROBES, UNKNOWN
+from memtui.dream.consolidation.proposals import Proposals
+from memtui.dream.readings import Reading, Readings
+from memtui.errors import UsageError
+from memtui.language.dates import relative_phrases, written_dates
+from memtui.language.literals import listed
+from memtui.llm.call import Json
+from memtui.memory import short_id, text_of
+from memtui.plan import Plan
+from memtui.review.finding import Finding
+from memtui.text import encode
+
+HINT_CHARS = 500
+
+
+class Session:
+    def __init__(
+        self,
+        number: int,
+        folder: Folder,
+        batch: Batch,
+        hints: Sequence[Finding],
+        base: Plan,
+        is_open: Callable[[Finding], bool],
+    ) -> None:
+        """`hints` are what was found without a model. `base` is an empty plan, on whose siblings things are tried."""
+        self.number = number
+        self.folder, self._hints, self._base, self._is_open = folder, hints, base, is_open
+        self._notes = Notes([*batch, *folder.instructions], folder.others(batch))
+        self._lists = [*folder.lists(), "withdraw"]
+        if any(part.spans is not None for part in batch):
+            self._lists = [name for name in self._lists if name in ("condense", "mend", "distil", "ask", "withdraw")]
+        self._operations: dict[str, op.Operation] = {}
+        self._counts = Counter[str]()
+        self._probes: list[tuple[op.Probe, str]] = []
+        self._proposals = self._tried()
+
+    def task(self) -> str:
+        return instructions(self._lists, self.folder.types)
+
+    def schema(self, *, without: Sequence[str] = ()) -> Json:
+        return op.schema(name for name in self._lists if name not in without)
+
+    def fields(self) -> dict[str, str]:
+        """Return the fields of each list's items, which says in few words what the schema does."""
+        return {name: ", ".join(getattr(op.LISTS[name], "__struct_fields__", ["(texts)"])) for name in self._lists}
+
+    @cached_property
+    def material(self) -> str:
+        """The day, the repository and the numbered notes."""
+        prober, parts = self.folder.prober, [f"Today is {date.today()}."]
+        if "probe" in self._lists:
+            outline = self._notes.safe(prober.outline)[: self.folder.budget.other_notes]
+            parts.append(f"<repository>\n{outline}\n</repository>")
+        return "\n\n".join([*parts, self._notes.shown(self._hint_lines())])
+
+    def take(self, answer: Json) -> None:
+        """Add an answer's operations to the earlier ones, and try them all. Raises UsageError if it is malformed."""
+        if unknown := answer.keys() - self._lists:
+            raise UsageError(f"There is no list {min(unknown)!r}. The lists are: {', '.join(self._lists)}.")
+        given = {name: _converted(name, items) for name, items in answer.items()}
+        for name in given.pop("withdraw", ()):
+            self._operations.pop(name, None)
+        given["fold"] = [own for fold in given.get("fold", ()) for own in fold.by_note()]
+        anew = {(kind, op.subject(one)) for kind in op.OPERATIONS for one in given.get(kind, ())}
+        for name in self._proposals.refusals.keys() & self._operations.keys():
+            if (name.rpartition("-")[0], op.subject(self._operations[name])) in anew:
+                del self._operations[name]
+        for probe in given.pop("probe", [])[: MOST_PROBES - len(self._probes)]:
+            self._probes.append((probe, self.folder.prober.answer(probe.path, probe.text)))
+        for kind, operations in given.items():
+            for operation in operations[: op.MOST_ITEMS]:
+                if operation not in self._operations.values():
+                    self._counts[kind] += 1
+                    self._operations[f"{kind}-{self._counts[kind]}"] = operation
+        self._proposals = self._tried()
+
+    @property
+    def needs_checking(self) -> bool:
+        """Whether the model has anything to learn from a second round."""
+        has_edits = bool(self._proposals.results) and not self.folder.is_journal
+        return bool(self._probes or self._proposals.refusals or has_edits)
+
+    def outcome(self, *, with_operations: bool) -> str:
+        """Return what became of each operation, the probes' results, and the changed notes as they would read."""
+        parts = [CHECKING, "\n".join(["<operations>", *self._statuses(with_operations), "</operations>"])]
+        if self._probes:
+            parts.append("\n".join(["<probes>", *self._probe_results().values(), "</probes>"]))
+        room = self.folder.budget.results - len(encode("".join(parts[2:])))
+        before = {note.memory.id: note for note in self._notes.own}
+
+        def change(memory_id: str) -> float:
+            old = len(before[memory_id].memory.body) if memory_id in before else 0
+            return abs(len(self._proposals.results[memory_id].body) - old) / max(old, 1)
+
+        for memory_id in sorted(self._proposals.results, key=change, reverse=True):
+            memory, note = self._proposals.results[memory_id], before.get(memory_id)
+            if (size := len(encode(memory.body))) <= room:
+                room -= size
+                title = f"of note {note.number}" if note else self._notes.safe(f"for the new {memory.name}")
+                parts.append(f"<result {title}>\n{self._notes.safe(memory.body)}\n</result>")
+        return "\n\n".join(parts)
+
+    def findings(self) -> list[Finding]:
+        return list({finding.id: finding for finding in self._proposals.findings.values()}.values())
+
+    def rejected(self) -> list[Finding]:
+        return list(self._proposals.rejected())
+
+    def readings(self, readings: Readings, reader: str) -> dict[str, Reading]:
+        """Return by memory id the record that each due note has been read. A long one is read with its last part."""
+        kept = {operation.note for operation in self._operations.values() if isinstance(operation, op.Keep)}
+        return {
+            note.memory.id: Reading(
+                readings.lineage.origin(note.memory),
+                VERSION,
+                reader,
+                min((day for day in written_dates(text_of(note.memory)) if day > date.today()), default=None),
+                self.folder.prober.head,
+                [(p.path, p.text, short_id(result)) for p, result in self._probes if p.note == note.number],
+                note.number in kept,
+            )
+            for note in self._notes.own
+            if note.is_due and note.shown.stop == note.outline.spans.stop
+        }
+
+    def _tried(self) -> Proposals:
+        known = {number: text for number, text in self._probe_results().items() if not text.endswith(UNKNOWN)}
+        return Proposals(Drafter(self.folder, self._notes, known), self._operations, self._base, self._is_open)
+
+    def _probe_results(self) -> dict[int, str]:
+        return {
+            number: self._notes.safe(f"probe {number} (note {p.note}, path '{p.path}', text '{p.text}'): {result}")
+            for number, (p, result) in enumerate(self._probes, 1)
+        }
+
+    def _statuses(self, with_operations: bool) -> Iterator[str]:
+        for name, operation in self._operations.items():
+            finding = self._proposals.findings.get(name)
+            flags = [f"The owner will be warned: {c.text}" for c in (finding.checks if finding else ()) if not c.passed]
+            refusal = self._proposals.refusals.get(name)
+            status = f"REFUSED: {refusal}" if refusal else " ".join(["ready.", *flags])
+            given = msgspec.json.encode(operation).decode() if with_operations else operation.why[:60]
+            yield self._notes.safe(f"{name} {given} → {status}")
+
+    def _hint_lines(self) -> dict[str, list[str]]:
+        shown = {note.memory.id: note for note in self._notes.own}
+        lines: dict[str, list[str]] = {}
+        for finding in self._hints:
+            if finding.memories and all(memory.id in shown for memory in finding.memories):
+                others = ", ".join(f"note {shown[memory.id].number}" for memory in finding.memories[1:])
+                text = " ".join(filter(None, (finding.message, others and f"See {others}.", *finding.evidence)))
+                lines.setdefault(finding.memories[0].id, []).append(self._notes.safe(text)[:HINT_CHARS])
+        for note in shown.values() if "dates" in self._lists else ():
+            if phrases := set(relative_phrases(text_of(note.memory))) - {"today"}:
+                lines.setdefault(note.memory.id, []).append(f"It has relative dates: {listed(phrases)}.")
+        return lines
+
+
+def _converted(name: str, items: object) -> list[Any]:
+    try:
+        converted: list[Any] = msgspec.convert(items, list[op.LISTS[name]])  # type: ignore[valid-type]
+    except msgspec.ValidationError as error:
+        raise UsageError(f"The list {name!r} does not fit the schema: {error}") from None
+    return converted

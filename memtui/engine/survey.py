@@ -1,0 +1,106 @@
+"""One dream's look at some memories: what rules find in them, and what a model or an agent adds."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from memtui.doctor.checks.finished import expired, finished_work
+from memtui.doctor.checks.indexes import index_lines
+from memtui.doctor.context import CheckContext
+from memtui.dream.readings import READINGS, Readings
+from memtui.dream.run import duplicates
+from memtui.engine import review
+from memtui.engine.core import Engine
+from memtui.engine.doctor import check_context
+from memtui.engine.exclusion import why_kept_from_models
+from memtui.errors import Busy
+from memtui.memory import Memory
+from memtui.plan import Plan
+from memtui.review.finding import Code, Finding, Source
+from memtui.review.queue import Queue
+from memtui.review.report import Progress, Report, no_progress
+from memtui.search.selection import Selection
+
+if TYPE_CHECKING:
+    from memtui.dream.consolidation.agenda import Agenda
+    from memtui.dream.consolidation.session import Session
+    from memtui.llm import Model
+
+
+class Survey:
+    def __init__(self, engine: Engine, context: CheckContext, queue: Queue, progress: Progress) -> None:
+        self._engine, self._context, self.queue, self.memories = engine, context, queue, context.memories
+        self._why_private = cache(partial(why_kept_from_models, engine.settings))
+        self._readings, self._read = Readings(context.state), set[str]()
+        self.busy: list[str] = []  # why some folders were left out
+        ids = {memory.id for memory in self.memories}
+        own = (finding for finding in queue.waiting() if finding.source in (Source.DREAM, Source.DOCTOR))
+        self.earlier = [finding for finding in own if all(memory.id in ids for memory in finding.memories)]
+        comparable = [memory for memory in self.memories if memory.root not in context.collisions]
+        alike, self._active = duplicates(engine.editor, comparable, queue.is_open, engine.finder.vectors, progress)
+        chores = (*index_lines(context), *expired(context), *finished_work(context))
+        self._by_rules = [*filter(queue.is_open, chores), *alike]
+
+    @classmethod
+    def of(cls, engine: Engine, selection: Selection, progress: Progress = no_progress) -> "Survey":
+        """Survey the selected memories, without the folders that another tool is consolidating."""
+        memories = engine.catalog.memories(Selection(selection.project, selection.store, statuses=()))
+        shelves = {memory.root: memory.shelf for memory in memories}
+        busy = {root: why for root, shelf in shelves.items() if (why := engine.stores[shelf.store].busy(shelf))}
+        asked_for = [root for root, shelf in shelves.items() if shelf.scope == "project"]
+        if selection.project and (why := next((busy[root] for root in asked_for if root in busy), None)):
+            raise Busy(why)
+        free = [memory for memory in memories if memory.root not in busy]
+        survey = cls(engine, check_context(engine, free), review.queue(engine), progress)
+        survey.busy = list(dict.fromkeys(busy.values()))
+        return survey
+
+    def findings(self, by_model: Sequence[Finding]) -> list[Finding]:
+        """Return what the rules found, what models left waiting, and these. A later one replaces one with its id."""
+        by_rules = (f for f in self._by_rules if f.code != Code.ARCHIVE or not self._readings.is_kept(f.memories[0]))
+        waiting = (f for f in self.earlier if f.by_model and not (f.memories and f.memories[0].id in self._read))
+        return list({finding.id: finding for finding in (*by_rules, *waiting, *by_model)}.values())
+
+    def agenda(self, reader: str, context: int | None = None, sees: Callable[[Memory], object] = bool) -> "Agenda":
+        """Return the batches that are due for this reader, whose context has this many tokens or else as set."""
+        from memtui.dream.consolidation.agenda import Agenda
+        from memtui.dream.consolidation.batches import Budget
+        from memtui.dream.consolidation.folders import folders
+
+        engine, state = self._engine, self._context.state
+        budget = Budget.of(context or engine.settings.dream_context)
+        visible = [memory for memory in self._active if sees(memory) and not self._why_private(memory.project)]
+        known: list[Memory] = [*self.memories, *(item.shown for item in self._context.trash)]
+        found = folders(engine.editor, visible, known, budget)
+        return Agenda(found, self._readings, reader, Plan(state), self.queue.is_open, self._hints)
+
+    def consult(self, model: "Model", progress: Progress, *, dry_run: bool) -> Report:
+        """Return a model's findings, as pending. Each batch's are queued as it ends, so that a kill loses no other."""
+        from memtui.dream.consolidation.consulting import consult
+
+        agenda = self.agenda(model.spec)
+        report = consult(model, agenda.sessions(), partial(self.finish, agenda, dry_run=dry_run), progress)
+        if not dry_run:
+            self._save_readings()
+        private = filter(None, map(self._why_private, dict.fromkeys(memory.project for memory in self._active)))
+        return report._replace(pending=agenda.findings, rejected=agenda.rejected, skipped=[*private, *report.skipped])
+
+    def finish(self, agenda: "Agenda", session: "Session", *, dry_run: bool = False) -> None:
+        """Take in a session's results, and queue them in place of earlier proposals for the same notes."""
+        before, found = agenda.findings, agenda.finish(session)
+        self._read |= agenda.read
+        if not dry_run:
+            standing = {finding.id for finding in self.findings(agenda.findings)}
+            lapsed = [finding for finding in (*self.earlier, *before) if finding.id not in standing]
+            self.queue.update(add=found, drop=lapsed)
+            self._save_readings()
+
+    def _save_readings(self) -> None:
+        self._context.state.keep(READINGS, self._readings.new)
+
+    def _hints(self) -> list[Finding]:
+        from memtui.doctor.checks.outgrown import diaries, stale_hooks
+        from memtui.doctor.checks.stale_code import stale_code
+
+        by_doctor = (finding for check in (diaries, stale_hooks, stale_code) for finding in check(self._context))
+        return [*(f for f in self._by_rules if f.code != Code.UNINDEXED), *filter(self.queue.is_open, by_doctor)]

@@ -1,0 +1,53 @@
+"""What some decisions would make of their folders, in figures."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memtui.changes.editor import Editor
+from memtui.memory import Memory, text_of
+from memtui.plan import Plan
+from memtui.review.finding import Code, Decision
+from memtui.review.staging import stage
+from memtui.text import counted, tokens
+
+CONFLICTS = (Code.CORRECT, Code.REFUTE, Code.SUPERSEDE, Code.ASK)
+MUCH = 0.4  # of the live text
+
+
+class Outcome(NamedTuple):
+    """Each pair is before and after."""
+
+    memories: tuple[int, int]
+    index_tokens: tuple[int, int]
+    text_tokens: tuple[int, int]
+    conflicts: int
+
+    @property
+    def removes_much(self) -> bool:
+        return self.text_tokens[1] < (1 - MUCH) * self.text_tokens[0]
+
+    def figures(self) -> list[str]:
+        """Return the figures in words, the most telling first."""
+        pairs = {"memories": self.memories, "index tokens": self.index_tokens, "in notes": self.text_tokens}
+        memories, index, text = (f"{old:,} → {new:,} {unit}" * bool(old or new) for unit, (old, new) in pairs.items())
+        conflicts = counted(self.conflicts, "conflict") * bool(self.conflicts)
+        return list(filter(None, (memories, index, conflicts, text if index else text.replace("in notes", "tokens"))))
+
+    def words(self) -> str:
+        return ", ".join(self.figures())
+
+
+def outcome(editor: Editor, plan: Plan, memories: Sequence[Memory], decisions: Sequence[Decision]) -> Outcome:
+    """Stage the decisions in an empty plan, and measure it. `memories` are the active ones of their folders."""
+    shelves = {memory.root: memory.shelf for memory in memories}.values()
+    indexes = [(editor.stores[shelf.store], shelf) for shelf in shelves]
+
+    def loaded() -> int:
+        paths = ((store, store.index_of(shelf)) for store, shelf in indexes)
+        return sum(tokens(store.load(plan.text(path)).text) for store, path in paths if path)
+
+    index_before, staged = loaded(), stage(editor, plan, decisions)
+    before, after = ([m for m in side if m.kind == "memory"] for side in (memories, staged.applied_to(memories)))
+    old, new = (sum(tokens(text_of(memory)) for memory in side) for side in (before, after))
+    conflicts = sum(finding.code in CONFLICTS for finding, _ in decisions)
+    return Outcome((len(before), len(after)), (index_before, loaded()), (old, new), conflicts)
