@@ -15,6 +15,7 @@ class Revision:
         self.cut: set[int] = set()
         self.moved: set[int] = set()
         self.texts: dict[int, str] = {}
+        self.rewordings: set[object] = set()  # those that have been made
         self.lead = ""
         self.top: set[int] = set()  # the spans that come first
 

@@ -15,6 +15,7 @@ from memtui.review.revision import with_section
 from memtui.review.workspace import BaseStep, Phase, Workspace
 from memtui.secrets import find_secrets
 from memtui.storage.records import Records
+from memtui.stores.folder import FolderStore
 from memtui.text import line_end, readable, splice
 
 HOMES = Records[str]("new-home")  # by folder and name: the id of a memory that a dream made for moved text
@@ -29,6 +30,7 @@ class NewHome(Struct, frozen=True):
     title: str
     description: str
     hook: str
+    is_listed: bool
 
 
 class Cut(BaseStep, frozen=True):
@@ -57,6 +59,9 @@ class Reword(BaseStep, frozen=True):
     def stage(self, on: Workspace) -> None:
         revision = on.revision(self.memory)
         (span,) = revision.spans([self.span])
+        if self in revision.rewordings:  # a fold carries the corrections of what it moves
+            return
+        revision.rewordings.add(self)
         text = revision.texts.get(span, revision.outline.text(span))
         if self.old and text.count(self.old) != 1:
             raise Conflict("Another decision changes the same words.")
@@ -197,10 +202,14 @@ def home_of(on: Workspace, source: Memory, home: str | NewHome) -> Memory | None
 
 def _create(on: Workspace, source: Memory, home: NewHome, body: str) -> None:
     fields = Fields(home.name, home.description, home.kind, body=body)
+    store, notes = on.editor.stores[source.store], len(on.plan.notes)
     made = on.editor.create(on.plan, source.store, source.scope, source.project, fields)
+    del on.plan.notes[notes:]  # they speak of an index that has yet to lose the lines of what moves here
     if made.root != source.root:
         raise MemtuiError(f"A new memory would not lie beside '{source.title}'.")
-    on.editor.stores[made.store].rehook(on.plan, made, home.title, home.hook)
+    store.rehook(on.plan, made, home.title, home.hook)
+    if isinstance(store, FolderStore) and not home.is_listed:
+        store.index_file(made.shelf).unlist(on.plan, made, None)
     on.plan.put_record(HOMES, short_id(source.root, home.name), made.id)
     lineage.extend(on.plan, made._replace(description=None, body=""), made)
     on.wrote(made)

@@ -32,6 +32,7 @@ def rehooking(hook):
         (rehooking("deploys take 7 minutes"), "lacks: 7"),
         (rehooking("deploys take 55 minutes"), "lacks: 55"),
         (rehooking("deploys run from `bin/shipit`"), "bin/shipit"),
+        (rehooking("deploys run from bin/queue.redis"), "bin/queue.redis"),
         (rehooking("deploys run by Bram"), "Bram"),
         (rehooking("deploys never run"), "negation"),
         (rehooking("workers poll postgres tables"), "not in its source's words"),

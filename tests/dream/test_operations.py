@@ -5,7 +5,7 @@ import pytest
 from memtui.engine import Engine
 from memtui.engine.review import waiting
 from tests.dream.helpers import MODEL, answering, archived_text, body_of, files, joining, kinds, note
-from tests.support import add, append, by_file, ok, run, snapshot
+from tests.support import add, append, by_file, ok, run, snapshot, write_memory
 
 DIARY = """\
 # Kiln
@@ -92,6 +92,23 @@ def test_a_fact_in_the_index_is_folded_together_with_the_note_that_it_links_to(d
     )
     assert kinds(ok("review", "accept", "--all")["applied"]) == ["fold", "fold"]
     assert "## Studio habits\n\n- Before mixing" in body_of(home) and "tips" not in index(folder)
+
+
+def test_text_moves_corrected_and_a_new_home_joins_no_index_that_its_folder_does_without(dream, folder):
+    for name, body in (("bisque", "Bisque goes to cone 02."), ("cone", "Bisque now goes to cone 04.")):
+        write_memory(folder, name, body, indexed=False)
+
+    def first(s):
+        return {
+            "create": [{"name": "firing", "type": "project", "description": "Bisque"}],
+            "fold": [{"new_home": "firing", "heading": "Bisque", "move": s.all("bisque")}],
+            "correct": [{"strike": s.all("bisque"), "by": s.all("cone"), "old": "02", "replacement": "04"}],
+        }
+
+    proposals = [found["id"] for found in dream(first)["pending"] if found["kind"] in ("create", "correct")]
+    assert len(ok("review", "accept", *proposals)["applied"]) == 2
+    assert body_of(folder / "firing.md") == "## Bisque\n\nBisque goes to cone 04."
+    assert not [path for path in folder.glob("MEMORY.md") if "firing" in path.read_text()]
 
 
 def test_a_log_is_archived_with_its_lesson_lifted_under_its_date(dream, folder):

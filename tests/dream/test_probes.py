@@ -49,7 +49,7 @@ def test_only_the_false_words_change(server, folder, commit):
     ("probe", "result"),
     [
         ({"path": "etc"}, "It exists."),
-        ({"path": "conf/app.yml"}, "removed or renamed it: 'Move the settings'. Of that name: etc/app.yml."),
+        ({"path": "conf/app.yml"}, "renamed it to etc/app.yml: 'Move the settings'. Of that name: etc/app.yml."),
         ({"path": "local/notes.txt"}, "Git ignores it"),
         ({"path": "../../.claude"}, "Only a path inside"),
         ({"path": "/etc/passwd", "text": "root"}, "Only a path inside"),

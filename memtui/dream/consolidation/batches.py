@@ -15,7 +15,7 @@ SMALLEST_CONTEXT = 8000  # tokens
 FIXED_BYTES = 14_000  # the instructions and the schema
 MOST_NOTE_BYTES = 220_000  # with more, the operations would not fit one answer
 NOTE_BYTES = 120  # its tags and labels
-NEIGHBOURS = 3
+NEIGHBOURS, ALIKE = 3, 100  # the second is a likeness, in thousandths
 
 
 class Budget(NamedTuple):
@@ -39,6 +39,7 @@ class Part(NamedTuple):
     is_due: bool
     size: int
     spans: range | None = None  # of a note that is too long to be shown whole
+    closest: tuple[str, ...] = ()  # the ids of the memories that are most like it
 
 
 Batch = list[Part]
@@ -50,14 +51,17 @@ def batches(memories: Sequence[Memory], due: Collection[str], budget: Budget) ->
     order = sorted(range(len(parts)), key=lambda at: (memories[at].unindexed, -memories[at].modified))
     waiting = dict.fromkeys(at for at in order if parts[at].is_due and parts[at].size <= budget.notes)
     near = _neighbours(memories) if waiting else {}
+    for at in waiting:
+        closest = (other for other, score in near[at].most_common(NEIGHBOURS) if score >= ALIKE)
+        parts[at] = parts[at]._replace(closest=tuple(memories[other].id for other in closest))
     total = sum(parts[at].size for at in waiting)
     even = total / -(-total // budget.notes) if total else 0
     while waiting:
         chosen: list[int] = []
         room, pull = budget.notes, Counter[int]()
         while waiting and budget.notes - room < even:
-            closest = (at for at, _ in pull.most_common() if at in waiting)
-            if (best := next((at for at in (*closest, *waiting) if parts[at].size <= room), None)) is None:
+            pulled = (at for at, _ in pull.most_common() if at in waiting)
+            if (best := next((at for at in (*pulled, *waiting) if parts[at].size <= room), None)) is None:
                 break
             del waiting[best]
             chosen.append(best)

@@ -45,9 +45,9 @@ class Draft:
     name: str = ""  # the operation's id in the conversation with the model
     why: str = ""
 
-    def wording(self, text: str, source: str, what: str, **more: float) -> str:
+    def wording(self, text: str, source: str, what: str, *, is_label: bool = False) -> str:
         """Return a model's text, checked against its source, and record it as new."""
-        checked = new_text(text, source, what, **more)
+        checked = new_text(text, source, what, is_label=is_label)
         self.new_texts += [checked] * bool(checked)
         return checked
 
@@ -73,7 +73,8 @@ class Drafter:
     @draft.register
     def _create(self, create: op.Create) -> None:
         name = self._new_name(create.name, create.type)
-        self.homes[name] = NewHome(name, create.type, *map(one_line, (create.title, create.description, create.hook)))
+        title, description, hook = map(one_line, (create.title, create.description, create.hook))
+        self.homes[name] = NewHome(name, create.type, title, description, hook, self.folder.lists_its_notes)
 
     @draft.register
     def _fold(self, fold: op.Fold) -> Draft:
@@ -93,8 +94,8 @@ class Drafter:
             self._rest_on(draft, fold.covered_by, "Said by")
         if moved.spans:
             source = "\n".join([whole_text(note), whole_text(home) if isinstance(home, Note) else home.description])
-            heading = draft.wording(fold.heading.lstrip("# "), source, "heading", familiar=0.5) or note.memory.title
-            lead = draft.wording(fold.lead, whole_text(note), "lead")
+            heading = draft.wording(fold.heading.lstrip("# "), source, "heading", is_label=True) or note.memory.title
+            lead = draft.wording(fold.lead, source, "lead")
             if without_opening(note.outline, moved.spans) and not lead:
                 raise Refused("It moves part of a paragraph without its opening, which needs a lead.")
             above = written_dates(" ".join(note.outline.headings(moved.spans[0])[:1]))
@@ -166,7 +167,7 @@ class Drafter:
         staying = outline.with_structure(set(outline.spans) - dropped - taken) - set(outline.title)
         first = outline.with_structure(staying.intersection(top.spans)) & staying
         if first & outline.with_structure(staying - first) or without_opening(outline, first):
-            raise Refused("`top` must take whole sections.")
+            first = set()  # part of a section would leave its heading doubled
         if not (dropped or first):
             raise Refused("It drops nothing that can go.")
         if lead or first:
@@ -196,7 +197,7 @@ class Drafter:
         if without_opening(note.outline, rule.spans) or dangling(note.outline, rule.spans):
             raise Refused("It must take whole paragraphs.")
         draft = Draft(Code.PROMOTE, note, evidence=[rule.quote("Moves")])
-        heading = draft.wording(promote.heading.lstrip("# "), whole_text(note), "heading", familiar=0)
+        heading = draft.wording(promote.heading.lstrip("# "), whole_text(note), "heading", is_label=True)
         draft.steps = [
             Cut(own, rule.keys, moved=True),
             Promote(own, rule.keys, self.folder.rules_file, heading or "Rules"),

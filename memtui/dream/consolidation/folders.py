@@ -98,6 +98,12 @@ class Folder:
         """What the project remembers or has had trashed, each with its words."""
         return [(memory, stems(text_of(memory))) for memory in self._nearby if memory.kind != "journal"]
 
+    @property
+    def lists_its_notes(self) -> bool:
+        """Whether most of its notes are in the index. If not, a new one stays out too."""
+        notes = [memory for memory in self.memories if memory.kind == "memory"]
+        return 2 * sum(memory.unindexed for memory in notes) <= len(notes)
+
     def has_name(self, name: str) -> bool:
         live = (memory for memory in self._nearby if memory.status == "active" and memory.store == self.store.name)
         return any(loose(name) in (loose(memory.name or ""), loose(stem(memory.path))) for memory in live)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from memtui.invisible import stripped
 from memtui.language.compare import NEGATION
 from memtui.language.literals import listed, missing
-from memtui.language.tokens import share, stems
+from memtui.language.tokens import stems, words
 from memtui.markdown.spans import Kind, Outline
 from memtui.secrets import find_secrets
 from memtui.secrets.placeholders import MASK, PLACEHOLDER
@@ -14,7 +14,7 @@ from memtui.text import one_line, printable
 
 LONGEST = 200
 FAMILIAR = 0.6  # of a new text's longer words
-JOINED_WORDS = re.compile(r"(?<![\w`/.~-])\w[\w-]*(?:/\w[\w-]*)+(?![\w`/-]|\.\w)")  # as in "build/test"
+EXACT = re.compile(r"[\d.,:-]+|\S*(?:://|/\S*\.)\S+")  # a number, an address, or a path to a file
 LIST_MARK = re.compile(r"#{1,6} |[-*+>] |\d+[.)] |```|~~~|---")
 
 
@@ -22,8 +22,11 @@ class Refused(Exception):
     """The message says which guard failed, for the model and for the user."""
 
 
-def new_text(text: str, source: str, what: str, *, familiar: float = FAMILIAR) -> str:
-    """Return a model's wording as one line, if it adds nothing to its source. Raises Refused."""
+def new_text(text: str, source: str, what: str, *, is_label: bool = False) -> str:
+    """Return a model's wording as one line, if it adds nothing to its source. Raises Refused.
+
+    A label, such as a heading, may name its subject in other plain words.
+    """
     text = one_line(text)
     if len(text) > LONGEST:
         raise Refused(f"Its {what} is over {LONGEST} characters.")
@@ -31,15 +34,21 @@ def new_text(text: str, source: str, what: str, *, familiar: float = FAMILIAR) -
         raise Refused(f"Its {what} holds what may be a secret.")
     if printable(stripped(text)) != text or LIST_MARK.match(text) or "<!--" in text:
         raise Refused(f"Its {what} is not a line of plain text.")
-    parted = JOINED_WORDS.sub(lambda joined: joined[0].replace("/", " "), text)
-    if invented := missing(text, source) and missing(parted, source):
+    known_words = set(words(source))
+    if invented := [literal for literal in missing(text, source) if not _is_respelt(literal, known_words)]:
         raise Refused(f"Its {what} has what its source lacks: {listed(invented)}.")
-    longer, known = {stem for stem in stems(text) if len(stem) > 3}, stems(source)
-    if longer and share(longer, known) < familiar:
-        raise Refused(f"Its {what} is not in its source's words: {listed(longer - known)}.")
+    longer = {stem for stem in stems(text) if len(stem) > 3}
+    unknown = longer - stems(source)
+    if not is_label and len(unknown) > max((1 - FAMILIAR) * len(longer), 1):
+        raise Refused(f"Its {what} is not in its source's words: {listed(unknown)}.")
     if NEGATION.search(text) and not NEGATION.search(source):
         raise Refused(f"Its {what} holds a negation, and its source has none.")
     return text
+
+
+def _is_respelt(literal: str, known_words: set[str]) -> bool:
+    """Whether it only joins or marks known words in another way, as "build/test" or a shortened command does."""
+    return not EXACT.fullmatch(literal) and bool(words(literal)) and known_words.issuperset(words(literal))
 
 
 def dangling(outline: Outline, gone: Collection[int]) -> set[int]:

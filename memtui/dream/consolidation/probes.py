@@ -13,7 +13,7 @@ from memtui.projects import checkout_of
 from memtui.secrets.placeholders import Placeholders
 from memtui.text import counted, one_line, readable
 
-MOST_PROBES, SHORTEST_TEXT = 25, 3
+MOST_PROBES, SHORTEST_TEXT = 40, 3
 SHOWN_FILES, SHOWN_LINES, LINE_CHARS, LINES_ABOVE = 4, 2, 200, 40
 OUTLINE_ENTRIES, RECENT_COMMITS = 60, 15
 MAY_HOLD_SECRETS = re.compile(
@@ -85,7 +85,9 @@ class Prober:
         removed = [commit for name, commit in repository.removals.items() if f"/{path}/" in f"/{name}/"]
         if removed:
             last = max(removed, key=lambda commit: commit.time)
-            facts.append(f"Commit {last.hash[:8]} of {iso(last.time)[:10]} removed or renamed it: '{last.subject}'.")
+            new_path = (repository.renames(last) or {}).get(path)
+            fate = f"renamed it to {new_path}" if new_path else "removed it"
+            facts.append(f"Commit {last.hash[:8]} of {iso(last.time)[:10]} {fate}: '{last.subject}'.")
         else:
             facts.append("It was never tracked.")
         ending = f"/{path.rpartition('/')[2]}/"

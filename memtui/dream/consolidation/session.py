@@ -43,6 +43,7 @@ class Session:
         self.number = number
         self.folder, self._hints, self._base, self._is_open = folder, hints, base, is_open
         self._notes = Notes([*batch, *folder.instructions], folder.others(batch))
+        self._closest = {part.memory.id: part.closest for part in batch if part.is_due and not folder.is_journal}
         self._lists = [*folder.lists(), "withdraw"]
         if any(part.spans is not None for part in batch):
             self._lists = [name for name in self._lists if name in ("condense", "mend", "distil", "ask", "withdraw")]
@@ -158,6 +159,9 @@ class Session:
             status = f"REFUSED: {refusal}" if refusal else " ".join(["ready.", *flags])
             given = msgspec.json.encode(operation).decode() if with_operations else operation.why[:60]
             yield self._notes.safe(f"{name} {given} → {status}")
+        touched = {op.subject(operation) for operation in self._operations.values()}
+        if untouched := [note.number for note in self._notes.own if note.is_due and note.number not in touched]:
+            yield f"No operation touches these notes: {', '.join(map(str, untouched))}."
 
     def _hint_lines(self) -> dict[str, list[str]]:
         shown = {note.memory.id: note for note in self._notes.own}
@@ -167,6 +171,9 @@ class Session:
                 others = ", ".join(f"note {shown[memory.id].number}" for memory in finding.memories[1:])
                 text = " ".join(filter(None, (finding.message, others and f"See {others}.", *finding.evidence)))
                 lines.setdefault(finding.memories[0].id, []).append(self._notes.safe(text)[:HINT_CHARS])
+        for memory_id, closest in self._closest.items():
+            if numbers := [str(shown[other].number) for other in closest if other in shown]:
+                lines.setdefault(memory_id, []).append(f"Its words are closest to those of: {', '.join(numbers)}.")
         for note in shown.values() if "dates" in self._lists else ():
             if phrases := set(relative_phrases(text_of(note.memory))) - {"today"}:
                 lines.setdefault(note.memory.id, []).append(f"It has relative dates: {listed(phrases)}.")
