@@ -4,7 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from memtui.engine.core import Engine
+from memtui.engine.results import cached
 from memtui.errors import Busy, MemtuiError
 from memtui.memory import Memory
 from memtui.plan import Plan
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     from memtui.review.outcome import Outcome
 
 EVERYTHING = Selection()
+MANY_DIFFS = 10
 
 
 def queue(engine: Engine) -> Queue:
@@ -48,8 +52,14 @@ def preview(engine: Engine, decision: Decision) -> str:
 
 def with_diffs(engine: Engine, findings: Iterable[Finding]) -> list[Finding]:
     """Return the findings, each with its diff."""
-    base = Plan(engine.state)
-    return [previews.with_diff(engine.editor, base, finding) for finding in findings]
+    findings, base = list(findings), Plan(engine.state)
+
+    def diffs() -> list[str]:
+        return [previews.with_diff(engine.editor, base, finding).diff for finding in findings]
+
+    inputs = [(finding.id, finding.options, finding.diff) for finding in findings]
+    made = cached(engine, inputs, list[str], diffs) if len(findings) > MANY_DIFFS else diffs()
+    return [replace(finding, diff=diff) for finding, diff in zip(findings, made, strict=True)]
 
 
 def outcome(engine: Engine, decisions: Sequence[Decision]) -> "Outcome":

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
 
 from memtui.doctor.checks.finished import expired, finished_work
 from memtui.doctor.checks.indexes import index_lines
 from memtui.doctor.context import CheckContext
 from memtui.dream.readings import READINGS, Readings
-from memtui.dream.run import duplicates
 from memtui.engine import review
 from memtui.engine.core import Engine
 from memtui.engine.doctor import check_context
 from memtui.engine.exclusion import why_kept_from_models
+from memtui.engine.results import cached
 from memtui.errors import Busy
 from memtui.memory import Memory
 from memtui.plan import Plan
@@ -20,6 +22,7 @@ from memtui.review.finding import Code, Finding, Source
 from memtui.review.queue import Queue
 from memtui.review.report import Progress, Report, no_progress
 from memtui.search.selection import Selection
+from memtui.stores.files import stamp_of
 
 if TYPE_CHECKING:
     from memtui.dream.consolidation.agenda import Agenda
@@ -27,19 +30,27 @@ if TYPE_CHECKING:
     from memtui.llm import Model
 
 
+class Compared(NamedTuple):
+    findings: list[tuple[Finding, list[str]]]  # each without its memories, and their ids
+    active: list[str]  # the ids of the memories that are no spare copy
+
+
 class Survey:
-    def __init__(self, engine: Engine, context: CheckContext, queue: Queue, progress: Progress) -> None:
+    def __init__(
+        self, engine: Engine, context: CheckContext, queue: Queue, progress: Progress, *, is_catalogued: bool = True
+    ) -> None:
         self._engine, self._context, self.queue, self.memories = engine, context, queue, context.memories
         self._why_private = cache(partial(why_kept_from_models, engine.settings))
         self._readings, self._read = Readings(context.state), set[str]()
         self.busy: list[str] = []  # why some folders were left out
-        ids = {memory.id for memory in self.memories}
+        by_id = {memory.id: memory for memory in self.memories}
         own = (finding for finding in queue.waiting() if finding.source in (Source.DREAM, Source.DOCTOR))
-        self.earlier = [finding for finding in own if all(memory.id in ids for memory in finding.memories)]
-        comparable = [memory for memory in self.memories if memory.root not in context.collisions]
-        alike, self._active = duplicates(engine.editor, comparable, queue.is_open, engine.finder.vectors, progress)
-        chores = (*index_lines(context), *expired(context), *finished_work(context))
-        self._by_rules = [*filter(queue.is_open, chores), *alike]
+        self.earlier = [finding for finding in own if all(memory.id in by_id for memory in finding.memories)]
+        compare = partial(self._compared, progress)
+        found, active = cached(engine, self._inputs(), Compared, compare) if is_catalogued else compare()
+        self._active = [by_id[memory_id] for memory_id in active]
+        compared = (replace(finding, memories=tuple(map(by_id.__getitem__, own))) for finding, own in found)
+        self._by_rules = [*filter(queue.is_open, (*index_lines(context), *expired(context))), *compared]
 
     @classmethod
     def of(cls, engine: Engine, selection: Selection, progress: Progress = no_progress) -> "Survey":
@@ -94,6 +105,23 @@ class Survey:
             lapsed = [finding for finding in (*self.earlier, *before) if finding.id not in standing]
             self.queue.update(add=found, drop=lapsed)
             self._save_readings()
+
+    def _compared(self, progress: Progress) -> Compared:
+        from memtui.dream.run import duplicates
+
+        engine, context, is_open = self._engine, self._context, self.queue.is_open
+        comparable = [memory for memory in self.memories if memory.root not in context.collisions]
+        alike, active = duplicates(engine.editor, comparable, is_open, engine.finder.vectors, progress)
+        found = (*filter(is_open, finished_work(context)), *alike)
+        bare = [(replace(finding, memories=()), [memory.id for memory in finding.memories]) for finding in found]
+        return Compared(bare, [memory.id for memory in active])
+
+    def _inputs(self) -> object:
+        """Return what the comparison rests on, besides the memories' texts and the decisions."""
+        stores = self._engine.stores
+        places = dict.fromkeys((memory.store, memory.project) for memory in self.memories if memory.project)
+        rules = [stamp_of(path) for store, project in places for path in stores[store].instructions(project)]
+        return [memory.id for memory in self.memories], rules, self._context.collisions, self._engine.finder.semantic
 
     def _save_readings(self) -> None:
         self._context.state.keep(READINGS, self._readings.new)

@@ -161,3 +161,16 @@ async def test_one_key_in_the_app_accepts_the_logs_that_are_not_flagged(orchard)
         await driver.press("w")
         await driver.until(lambda: not (orchard / "fans.md").exists() and not (orchard / "hives.md").exists())
     assert [memory["name"] for memory in ok("list")] == ["nets"]
+
+
+def test_a_repeated_dream_notices_every_change(orchard, home):
+    logs = {f"log{letter}" for letter in "abcdefghijkl"}
+    for stem in logs:
+        note(orchard, stem, f"Row {stem * 3}: shipped.", f"Of {stem * 2}.")
+    assert set(to_archive()) == logs and ok("dream", "--dry-run") == ok("dream", "--dry-run")
+    (home / "work/shop/CLAUDE.md").write_text("Keep loga.md current.\n")
+    assert set(to_archive()) == logs - {"loga"}
+    write_memory(orchard, "logb", "Never prune in frost.", indexed=False)
+    assert set(to_archive()) == logs - {"loga", "logb"}
+    ok("review", "reject", ok("dream")["pending"][0]["id"])
+    assert len(to_archive()) == 9
