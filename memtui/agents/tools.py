@@ -67,10 +67,12 @@ class Tools:
         """Say which project this server sees, how many memories each store has, and what waits for review."""
         return lookup.status(self.view) | {"read_only": self._read_only}
 
-    def memory_consolidate(self) -> object:
+    def memory_consolidate(
+        self, page: Annotated[int, Field(ge=1, description="A further page of the last batch or results")] = 1
+    ) -> object:
         """Start tidying this project's memory. Gives the next batch of numbered notes that are due, with instructions
         for the operations that memory_propose takes. Changes nothing."""
-        return self._tidying.next_batch()
+        return self._tidying.next_batch() if page == 1 else self._tidying.page(page)
 
     def memory_propose(
         self,

@@ -72,25 +72,24 @@ class Survey:
         waiting = (f for f in self.earlier if f.by_model and not (f.memories and f.memories[0].id in self._read))
         return list({finding.id: finding for finding in (*by_rules, *waiting, *by_model)}.values())
 
-    def agenda(self, reader: str, context: int | None = None, sees: Callable[[Memory], object] = bool) -> "Agenda":
-        """Return the batches that are due for this reader, whose context has this many tokens or else as set."""
+    def agenda(self, reader: str, sees: Callable[[Memory], object] = bool) -> "Agenda":
+        """Return what there is for this reader to do, among the memories that it sees."""
         from memtui.dream.consolidation.agenda import Agenda
-        from memtui.dream.consolidation.batches import Budget
         from memtui.dream.consolidation.folders import folders
 
         engine, state = self._engine, self._context.state
-        budget = Budget.of(context or engine.settings.dream_context)
         visible = [memory for memory in self._active if sees(memory) and not self._why_private(memory.project)]
         known: list[Memory] = [*self.memories, *(item.shown for item in self._context.trash)]
-        found = folders(engine.editor, visible, known, budget)
+        found = partial(folders, engine.editor, visible, known)
         return Agenda(found, self._readings, reader, Plan(state), self.queue.is_open, self._hints)
 
     def consult(self, model: "Model", progress: Progress, *, dry_run: bool) -> Report:
         """Return a model's findings, as pending. Each batch's are queued as it ends, so that a kill loses no other."""
-        from memtui.dream.consolidation.consulting import consult
+        from memtui.dream.consolidation.consulting import Consultation
 
         agenda = self.agenda(model.spec)
-        report = consult(model, agenda.sessions(), partial(self.finish, agenda, dry_run=dry_run), progress)
+        finish = partial(self.finish, agenda, dry_run=dry_run)
+        report = Consultation(model, agenda, self._engine.settings.dream_context, finish).run(progress)
         if not dry_run:
             self._save_readings()
         private = filter(None, map(self._why_private, dict.fromkeys(memory.project for memory in self._active)))

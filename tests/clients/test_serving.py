@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -234,3 +235,24 @@ def test_an_idle_agent_is_learned_from_once_with_itself_as_the_model(world, clie
     time.sleep(12)  # for any process that its own call might have started
     (call,) = world.own_calls
     assert "always use pnpm" in call.text and "Saved notes that may bear" not in call.text
+
+
+@pytest.mark.parametrize("client", FACTS)
+def test_each_can_be_the_model_of_a_dream(world, client):
+    add("kiln", "The kiln fires to cone 6.\n\nThe element burnt out once." + " It was fixed again." * 3000)
+    tool = f"{TOOL_PREFIX[client]}memory_"
+    start, proposed = once_offered(client, Call(f"{tool}consolidate", {})), []
+
+    def script(request):
+        batch = re.search(r"batch\W+([0-9a-f]{10})", told(request))
+        if not batch or proposed:
+            return start(request)
+        if "[3002] " not in told(request):
+            return Call(f"{tool}consolidate", {"page": told(request).count("This is page") + 1})
+        proposed.append(told(request))
+        drop = {"note": 1, "first": 2, "last": 3002, "words": "The element burnt"}
+        return Call(f"{tool}propose", {"batch": batch[1], "operations": {"condense": [{"note": 1, "drop": [drop]}]}})
+
+    world.ask(client, "Tidy your memory.", script=script)
+    assert [proposal["kind"] for proposal in ok("review")] == ["condense"]
+    assert "truncated" not in proposed[0][proposed[0].index("[1] The kiln") :] and "[1500] " in proposed[0]

@@ -36,13 +36,21 @@ async def test_an_agent_proposes_under_the_same_guards_and_the_user_decides(fold
     assert body_of(kiln) == "The password is Xk29fj3Lq8vz for the kiln."
 
 
-async def test_a_large_folder_comes_in_batches_that_fit_a_tool_result(folder):
+async def test_a_large_folder_comes_in_batches_whose_pages_fit_a_tool_result(folder):
     for number in range(12):
         note(folder, f"note{number}", f"Subject{number} is long. " * 400)
     seen = []
     async with served() as agent:
         while "batch" in (given := await agent("memory_consolidate")):
-            assert len(json.dumps(given)) < 65_000
-            seen += Sheet(given["notes"]).due
+            if "more" in given:
+                assert "Read page 2" in await agent.refused("memory_propose", batch=given["batch"], operations={})
+            pages = [given]
+            while "more" in pages[-1]:
+                pages.append(await agent("memory_consolidate", page=len(pages) + 1))
+            assert max(len(json.dumps(page)) for page in pages) < 37_000
+            seen.append(Sheet("".join(page["notes"] for page in pages)).due)
             await agent("memory_propose", batch=given["batch"], operations={})
-    assert sorted(seen) == sorted(f"note{number}" for number in range(12))
+        assert "no page 9" in await agent.refused("memory_consolidate", page=9)
+    assert len(seen) > 1 and sorted(name for due in seen for name in due) == sorted(
+        f"note{number}" for number in range(12)
+    )

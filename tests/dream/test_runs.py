@@ -179,10 +179,14 @@ def test_a_failing_model_blocks_no_safe_fix_changes_nothing_else_and_a_later_run
     assert kinds(ok("dream", *MODEL, "--apply", "all")["applied"]) == ["condense"] * 4
 
 
-def test_a_context_that_is_too_small_names_the_setting(server, folder, monkeypatch):
-    note(folder, "kiln", "The kiln is hot.")
-    server.answer = lambda request: Failure(400, "the request exceeds the available context size")
-    assert "dream_context" in attempt(*MODEL)[1]["errors"][0]
+def test_prompts_shrink_until_they_fit_the_model(server, many, monkeypatch):
+    monkeypatch.delenv("MEMTUI_DREAM_CONTEXT")
+    too_long = Failure(400, "the request exceeds the available context size")
+    server.answer = lambda request: too_long if len(request.prompt) > 12_000 else answering(condensing)(request)
+    report = ok("dream", *MODEL)
+    assert kinds(report["pending"]).count("condense") == 16 and "dream_context" in report["skipped"][0]
+    server.answer = lambda request: too_long
+    assert "Give the model a context" in attempt("--model", "openai:other")[1]["errors"][0]
     monkeypatch.setenv("MEMTUI_DREAM_CONTEXT", "2000")
     assert "dream_context" in run("dream", *MODEL).err
 

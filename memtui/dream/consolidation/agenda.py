@@ -1,9 +1,9 @@
 """All that a dream would put to one reader, a model or the user's agent, and what has come of it so far."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import cache, partial
 
-from memtui.dream.consolidation.batches import BYTES_PER_TOKEN, FIXED_BYTES
+from memtui.dream.consolidation.batches import BYTES_PER_TOKEN, FIXED_BYTES, Batch, Budget
 from memtui.dream.consolidation.folders import Folder
 from memtui.dream.consolidation.session import Session
 from memtui.dream.readings import Readings
@@ -14,7 +14,7 @@ from memtui.review.finding import Finding
 class Agenda:
     def __init__(
         self,
-        folders: Sequence[Folder],
+        folders: Callable[[Budget], list[Folder]],
         readings: Readings,
         reader: str,
         base: Plan,
@@ -22,14 +22,9 @@ class Agenda:
         hints: Callable[[], list[Finding]],
     ) -> None:
         """`hints` gives what rules have found, and is called only once a batch needs it."""
-        self.readings, self._reader, self._base, self._is_open, self._find_hints = (
-            readings,
-            reader,
-            base,
-            is_open,
-            hints,
-        )
-        self._batches = [(folder, batch) for folder in folders for batch in folder.batches(readings, reader)]
+        self._folders, self._readings, self._reader = folders, readings, reader
+        self._base, self._is_open, self._hints = base, is_open, cache(hints)
+        self._batches: list[tuple[Folder, Batch]] = []
         self._results: dict[int, tuple[list[Finding], list[Finding]]] = {}  # by batch: what stands, what was refused
         self.read: set[str] = set()  # the ids of the memories that have been read anew
 
@@ -41,26 +36,28 @@ class Agenda:
     def rejected(self) -> list[Finding]:
         return [finding for _, (_, refused) in sorted(self._results.items()) for finding in refused]
 
-    def sessions(self) -> list[Callable[[], Session]]:
-        """Return what starts each batch's session."""
-        return [partial(self._session, number) for number in range(len(self._batches))]
+    def sessions(self, context: int) -> list[Callable[[], Session]]:
+        """Divide what is still due into batches for a context of this many tokens. Return what starts each."""
+        first = len(self._batches)
+        self._batches += self._due(context)
+        return [partial(self._session, number) for number in range(first, len(self._batches))]
 
-    def prompt_tokens(self) -> list[int]:
-        """Return about how many tokens each batch's first prompt has."""
-        sizes = (sum(part.size for part in (*batch, *folder.instructions)) for folder, batch in self._batches)
+    def prompt_tokens(self, context: int) -> list[int]:
+        """Return about how many tokens each batch's first prompt would have."""
+        sizes = (sum(part.size for part in (*batch, *folder.instructions)) for folder, batch in self._due(context))
         return [(size + FIXED_BYTES) // BYTES_PER_TOKEN for size in sizes]
 
     def finish(self, session: Session) -> list[Finding]:
         """Take in a session's results, in place of any that it had before, and return its findings."""
-        found, read = session.findings(), session.readings(self.readings, self._reader)
+        found, read = session.findings(), session.readings(self._readings, self._reader)
         self._results[session.number] = found, session.rejected()
-        self.readings.new |= read
+        self._readings.new |= read
         self.read.update(read)
         return found
 
-    def _session(self, number: int) -> Session:
-        return Session(number, *self._batches[number], self._hints, self._base, self._is_open)
+    def _due(self, context: int) -> list[tuple[Folder, Batch]]:
+        folders = self._folders(Budget.of(context))
+        return [(folder, batch) for folder in folders for batch in folder.batches(self._readings, self._reader)]
 
-    @cached_property
-    def _hints(self) -> list[Finding]:
-        return self._find_hints()
+    def _session(self, number: int) -> Session:
+        return Session(number, *self._batches[number], self._hints(), self._base, self._is_open)

@@ -21,6 +21,7 @@ NEIGHBOURS, ALIKE = 3, 100  # the second is a likeness, in thousandths
 class Budget(NamedTuple):
     """The bytes for each part of a prompt. The rest of the context is for the answers."""
 
+    context: int  # in tokens
     notes: int
     instructions: int
     other_notes: int
@@ -31,7 +32,7 @@ class Budget(NamedTuple):
         if context < SMALLEST_CONTEXT:
             raise UsageError(f"'dream_context' is {context:,}, and a dream needs {SMALLEST_CONTEXT:,} tokens or more.")
         notes = min(int((context * BYTES_PER_TOKEN - FIXED_BYTES) * 0.45), MOST_NOTE_BYTES)
-        return cls(notes, notes // 4, notes // 8, notes // 2)
+        return cls(context, notes, notes // 4, notes // 8, notes // 2)
 
 
 class Part(NamedTuple):

@@ -15,6 +15,7 @@ from memtui.language.compare import NEGATION
 from memtui.language.dates import written_dates
 from memtui.language.polarity import reverses
 from memtui.language.tokens import share, stems
+from memtui.markdown.links import without_targets
 from memtui.markdown.spans import Kind
 from memtui.memory import RULE_TYPES, Fields, text_of
 from memtui.review.finding import Check, Code
@@ -180,7 +181,7 @@ class Drafter:
         span, draft = self.notes.within(note, [mend.span]), Draft(Code.CONDENSE, note)
         new, old = draft.wording(mend.new, whole_text(note), "new text"), mend.old or span.text
         draft.steps.append(_mending(span, old, new))
-        if NEGATION.search(old) and not NEGATION.search(new):
+        if NEGATION.search(without_targets(old)) and not NEGATION.search(new):
             draft.checks.append(Check(False, f"It takes a negation out of a sentence that stays: '{one_line(old)}'"))
         return draft
 

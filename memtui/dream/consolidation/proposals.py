@@ -134,7 +134,7 @@ class Proposals:
         for home, folds in grouped(drafts, lambda draft: draft.home).items():
             try:
                 if isinstance(home, NewHome):
-                    source = "\n".join(whole_text(fold.note) for fold in folds)
+                    source = "\n".join([home.name, *(whole_text(fold.note) for fold in folds)])
                     for what in ("title", "description", "hook"):
                         new_text(getattr(home, what), source, f"new home's {what}")
             except Refused as refusal:

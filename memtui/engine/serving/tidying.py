@@ -1,7 +1,9 @@
 """A dream in which the user's own agent is the model. Its operations meet the same guards, and wait for review."""
 
+import json
+import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from memtui.dream.consolidation.agenda import Agenda
 from memtui.dream.consolidation.session import Session
@@ -14,8 +16,9 @@ from memtui.review.finding import Code
 from memtui.search.selection import Selection
 from memtui.text import counted
 
-CONTEXT = 32_000  # tokens, so that a batch stays within the 25,000 at which clients cut a tool's result
-OPEN_BATCHES = 8
+Json = dict[str, Any]
+CONTEXT = 64_000  # tokens; the agent needs the rest of its own for the conversation
+PAGE_BYTES, CODEX_PAGE_BYTES = 36_000, 10_000  # clients cut the middle or the end out of a longer result
 MOST_TASKS = 10
 TASKS = {  # worded by kind, since a finding's message may quote a secret without its label
     Code.COPY: "These are the same. `memtui dream` removes all but the first.",
@@ -27,50 +30,85 @@ PROPOSE = (
     "lists and fields that you do not need. Change no memory file yourself."
 )
 READ_ONLY = "This server is read-only, so tell the user what you would change."
-NEXT = "To change anything, call memory_propose again with this batch. "
+AGAIN = "To change anything, call memory_propose again with this batch."
 MORE = "Then call memory_consolidate for the next batch."
 DONE = "Then tell the user that the proposals wait in `memtui review`, or under R in the app."
+
+
+class Started(NamedTuple):
+    name: str
+    survey: Survey
+    agenda: Agenda
+    session: Session
 
 
 class Tidying:
     def __init__(self, view: View, *, can_propose: bool) -> None:
         self._view, self._can_propose = view, can_propose
-        self._open: dict[str, tuple[Survey, Agenda, Session]] = {}
+        self._batch: Started | None = None
+        self._pages: list[Json] = []  # of the last long answer
+        self._unread: set[int] = set()  # the pages of the batch's notes that have not been asked for
 
-    def next_batch(self) -> dict[str, Any]:
+    def next_batch(self) -> Json:
         view = self._view
         survey = Survey.of(view.engine, Selection(view.project))
-        agenda = survey.agenda(AGENT, CONTEXT, view.sees)
+        agenda = survey.agenda(AGENT, view.sees)
         pairs = [f for f in survey.findings([]) if f.code in TASKS and all(map(view.sees, f.memories))][:MOST_TASKS]
-        tasks = {"tasks": [{"task": TASKS[pair.code], "memories": _named(view, pair.memories)} for pair in pairs]}
-        if not (sessions := agenda.sessions()):
+        tasks = [{"task": TASKS[pair.code], "memories": _named(view, pair.memories)} for pair in pairs]
+        if not (sessions := agenda.sessions(CONTEXT)):
             waiting = f" {counted(len(survey.earlier), 'proposal waits', 'proposals wait')} in `memtui review`."
-            return {"instructions": f"Nothing is due for consolidating.{waiting * bool(survey.earlier)}", **tasks}
+            return {"instructions": f"Nothing is due.{waiting * bool(survey.earlier)}", "tasks": tasks}
         session = sessions[0]()
-        name = short_id(session.material)
-        self._open = dict(list(self._open.items())[1 - OPEN_BATCHES :]) | {name: (survey, agenda, session)}
-        return {
-            "batch": name,
+        self._batch = Started(short_id(session.material), survey, agenda, session)
+        head = {
+            "batch": self._batch.name,
             "batches": len(sessions),
             "instructions": f"{session.task()}\n\n{PROPOSE if self._can_propose else READ_ONLY}",
             "fields": session.fields(),
-            "notes": session.material,
-            **tasks,
+            "tasks": tasks,
         }
+        self._divide(head, "notes", session.material)
+        self._unread = set(range(1, len(self._pages) + 1))
+        return self.page(1)
 
-    def propose(self, batch: str, operations: dict[str, Any]) -> dict[str, Any]:
-        if batch not in self._open:
-            raise UsageError("This server has no such batch. Call memory_consolidate for one.")
-        survey, agenda, session = self._open[batch]
+    def page(self, number: int) -> Json:
+        if number > len(self._pages):
+            raise UsageError(f"There is no page {number}. Call memory_consolidate without one to start a batch.")
+        self._unread.discard(number)
+        more = f"This is page {number} of {len(self._pages)}. Get each further one from memory_consolidate, by `page`."
+        return ({"more": more} if number < len(self._pages) else {}) | self._pages[number - 1]
+
+    def propose(self, batch: str, operations: Json) -> Json:
+        if not self._batch or batch != self._batch.name:
+            raise UsageError("This server has no such batch open. Call memory_consolidate for one.")
+        if self._unread:
+            raise UsageError(f"Read page {min(self._unread)} of the notes first, with memory_consolidate.")
+        _, survey, agenda, session = self._batch
         session.take(operations)
         survey.finish(agenda, session)
-        return {
+        head = {
             "waiting_for_review": len(session.findings()),
             "refused": len(session.rejected()),
-            "results": session.outcome(with_operations=False),
-            "next": NEXT + (MORE if len(agenda.sessions()) > 1 else DONE),
+            "next": f"{AGAIN} {MORE if agenda.prompt_tokens(CONTEXT) else DONE}",
         }
+        self._divide(head, "results", session.outcome(with_operations=False))
+        return self.page(1)
+
+    def _divide(self, head: Json, key: str, text: str) -> None:
+        """Make the pages of an answer that has this text under this key."""
+        limit = CODEX_PAGE_BYTES if self._view.engine.actor.startswith("codex") else PAGE_BYTES
+        self._pages, size = [head | {key: ""}], _size(head)
+        for line in re.findall(r"[^\n]{0,1000}\n|[^\n]{1,1000}", text):
+            if size + _size(line) > limit:
+                self._pages.append({key: ""})
+                size = 0
+            self._pages[-1][key] += line
+            size += _size(line)
+
+
+def _size(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
 def _named(view: View, memories: Sequence[Memory]) -> list[dict[str, str]]:
-    return [{"id": memory.id, "name": memory.title, "store": memory.store} for memory in view.screened(memories)]
+    return [{"id": memory.id, "name": memory.title} for memory in view.screened(memories)]
