@@ -28,10 +28,10 @@ class Outcome(NamedTuple):
 
     def figures(self) -> list[str]:
         """Return the figures in words, the most telling first."""
-        pairs = {"memories": self.memories, "index tokens": self.index_tokens, "in notes": self.text_tokens}
-        memories, index, text = (f"{old:,} → {new:,} {unit}" * bool(old or new) for unit, (old, new) in pairs.items())
-        conflicts = counted(self.conflicts, "conflict") * bool(self.conflicts)
-        return list(filter(None, (memories, index, conflicts, text if index else text.replace("in notes", "tokens"))))
+        pairs = {"memories": self.memories, "index tokens": self.index_tokens, "tokens in notes": self.text_tokens}
+        sizes = [f"{old:,} → {new:,} {unit}" for unit, (old, new) in pairs.items() if old or new]
+        conflicts = [counted(self.conflicts, "conflict")] if self.conflicts else []
+        return [*sizes[:2], *conflicts, *sizes[2:]]
 
     def words(self) -> str:
         return ", ".join(self.figures())

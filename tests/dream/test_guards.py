@@ -112,6 +112,10 @@ def test_a_note_is_not_archived_while_the_fold_of_its_lesson_is_refused(server, 
     [
         (lambda s: {"correct": [correcting(s) | {"by": s.all("tone")}]}, "no telling word"),
         (lambda s: {"correct": [{"strike": [s.at("queue", "moved")], "by": [s.at("deploy", "Redis")]}]}, "earlier"),
+        (
+            lambda s: {"correct": [correcting(s, replacement="Pad them.") | {"by": [s.at("tone", "Never")]}]},
+            "the opposite of its source",
+        ),
         (lambda s: {"mend": [{"span": s.at("tone", "Never"), "old": "Never"}]}, "takes a negation"),
         (lambda s: {"archive": [{"note": s["ports"], "evidence": [s.at("ports")]}]}, "CLAUDE.md names this file"),
     ],
@@ -129,3 +133,11 @@ def test_a_rejected_operation_does_not_return_when_its_note_changes(server, shop
     note(shop, "deploy", "Deploys are manual.\n\nThe queue is Redis.")
     report = ok("dream", *MODEL)
     assert report["calls"] and "correct" not in kinds(report["pending"])
+
+
+def test_the_second_round_names_the_rules_that_would_leave(server, folder):
+    note(folder, "move", "The racks were moved.\n\nNever lift a rack alone.\n\nThe labels are still open.")
+    server.answer = answering(lambda s: {"archive": [{"note": 1, "evidence": [s.at("move")]}]})
+    ok("dream", *MODEL)
+    leaving = "<leaving>\nnote 1 [2] Never lift a rack alone.\nnote 1 [3] The labels are still open.\n</leaving>"
+    assert leaving in server.requests[1].prompt

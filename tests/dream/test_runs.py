@@ -39,7 +39,7 @@ def many(folder, monkeypatch):
         note(
             folder,
             f"note{number:02}",
-            f"Mind the {subject}.\n\n" + f"Story {number:02} tells of the {subject:24}. " * 17,
+            f"Mind the {subject}.\n\n" + f"Story {number:02} tells of the {subject:24}. " * 14,
         )
     return folder
 

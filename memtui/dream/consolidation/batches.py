@@ -13,6 +13,7 @@ from memtui.text import encode
 BYTES_PER_TOKEN = 3
 SMALLEST_CONTEXT = 8000  # tokens
 FIXED_BYTES = 14_000  # the instructions and the schema
+NOTE_SHARE = 0.38  # of the rest
 MOST_NOTE_BYTES = 220_000  # with more, the operations would not fit one answer
 NOTE_BYTES = 120  # its tags and labels
 NEIGHBOURS, ALIKE = 3, 100  # the second is a likeness, in thousandths
@@ -31,8 +32,8 @@ class Budget(NamedTuple):
     def of(cls, context: int) -> "Budget":
         if context < SMALLEST_CONTEXT:
             raise UsageError(f"'dream_context' is {context:,}, and a dream needs {SMALLEST_CONTEXT:,} tokens or more.")
-        notes = min(int((context * BYTES_PER_TOKEN - FIXED_BYTES) * 0.45), MOST_NOTE_BYTES)
-        return cls(context, notes, notes // 4, notes // 8, notes // 2)
+        notes = min(int((context * BYTES_PER_TOKEN - FIXED_BYTES) * NOTE_SHARE), MOST_NOTE_BYTES)
+        return cls(context, notes, notes // 4, notes // 8, notes * 2 // 3)
 
 
 class Part(NamedTuple):

@@ -26,6 +26,7 @@ from memtui.text import one_line
 LABEL = re.compile(r"\*\*[^*\n]{1,40}(?::\*\*|\*\*:) ")
 NAME = re.compile(r"[^\W_][\w -]{0,79}")
 COMMON = 0.1  # of a batch's spans; a word that more of them hold ties no two together
+RESTATED = 0.8  # of a new sentence's words, in the one that it restates
 KNOWN = 0.7  # of a distilled memory's words, in one that exists or was trashed
 
 
@@ -119,6 +120,7 @@ class Drafter:
             raise Refused("A passage cannot overrule itself.")
         said = "\n".join(_with_context(cited) for cited in overruling)
         text = draft.wording(correct.replacement, f"{_with_context(struck)}\n{said}", "replacement")
+        draft.evidence += [f"New text: {text}"] if text else []
         if correct.old:
             draft.steps.append(_mending(struck, correct.old, text))
         else:
@@ -128,7 +130,9 @@ class Drafter:
         days = [cited.day for cited in overruling if cited.note.memory.kind != INSTRUCTIONS]
         if struck.day and days and all(day and day < struck.day for day in days):
             draft.checks.append(Check(False, "What overrules it is dated earlier."))
-        if text and not correct.old and all(reverses(cited.text, text) for cited in overruling):
+        sources = (cited.note.visible(span) for cited in overruling for span in cited.spans)
+        restated = (source for source in sources if share(stems(text), stems(source)) >= RESTATED)
+        if not correct.old and any(reverses(source, text) for source in restated):
             draft.checks.append(Check(False, "The new sentence may say the opposite of its source."))
         return draft
 
@@ -141,6 +145,7 @@ class Drafter:
         draft = Draft(Code.REFUTE, note, evidence=[span.quote("Was"), f"The repository: {one_line(result)[:400]}"])
         new = draft.wording(refute.new, f"{span.text}\n{result}", "new text")
         draft.steps.append(_mending(span, refute.old, new))
+        draft.evidence.insert(1, f"New text: '{one_line(refute.old)}' becomes '{new}'")
         return draft
 
     @draft.register

@@ -21,7 +21,7 @@ from memtui.stores.index_file import has_own_line
 from memtui.text import one_line
 
 INSTRUCTIONS = "instructions"  # the kind of the stand-in memory for such a file
-TAG = re.compile(r"(?i)<(?=\s*/?\s*(?:note|instructions|other-notes|repository|result|operations|probes)\b)")
+TAG = re.compile(r"(?i)<(?=\s*/?\s*(?:note|instructions|other-notes|repository|result|operations|probes|leaving)\b)")
 QUOTE_CHARS = 300
 QUOTED_LETTERS, LABEL_LETTERS = 12, 10
 

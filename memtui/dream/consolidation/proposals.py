@@ -206,6 +206,14 @@ class Proposals:
         if not draft.steps:
             raise Refused("It changes nothing, or the note has no line or description of its own.")
 
+    def leaving(self) -> Iterator[tuple[Note, int]]:
+        """Yield the spans that an archive or a condense would take out of live memory."""
+        for note, drafts in grouped(self._drafter.drafts, lambda draft: draft.note).items():
+            is_archived = any(draft.code == Code.ARCHIVE for draft in drafts)
+            dropped = {span for draft in drafts if draft.code == Code.CONDENSE for span in draft.gone}
+            handled = {span for draft in drafts if draft.code != Code.CONDENSE for span in draft.gone}
+            yield from ((note, span) for span in note.shown if (is_archived or span in dropped) and span not in handled)
+
     def rejected(self) -> Iterator[Finding]:
         """Yield a finding without a fix for each refused operation."""
         for name, why in self.refusals.items():

@@ -20,13 +20,14 @@ from memtui.dream.readings import Reading, Readings
 from memtui.errors import UsageError
 from memtui.language.dates import relative_phrases, written_dates
 from memtui.language.literals import listed
+from memtui.language.progress import says_open, states_rule
 from memtui.llm.call import Json
 from memtui.memory import short_id, text_of
 from memtui.plan import Plan
 from memtui.review.finding import Finding
-from memtui.text import encode
+from memtui.text import encode, one_line
 
-HINT_CHARS = 500
+HINT_CHARS, LEAVING_CHARS = 500, 240
 
 
 class Session:
@@ -96,13 +97,15 @@ class Session:
     def needs_checking(self) -> bool:
         """Whether the model has anything to learn from a second round."""
         has_edits = bool(self._proposals.results) and not self.folder.is_journal
-        return bool(self._probes or self._proposals.refusals or has_edits)
+        return bool(self._probes or self._proposals.refusals or has_edits or any(self._rules_leaving()))
 
     def outcome(self, *, with_operations: bool) -> str:
         """Return what became of each operation, the probes' results, and the changed notes as they would read."""
         parts = [CHECKING, "\n".join(["<operations>", *self._statuses(with_operations), "</operations>"])]
         if self._probes:
             parts.append("\n".join(["<probes>", *self._probe_results().values(), "</probes>"]))
+        if leaving := list(self._rules_leaving()):
+            parts.append("\n".join(["<leaving>", *leaving, "</leaving>"]))
         room = self.folder.budget.results - len(encode("".join(parts[2:])))
         before = {note.memory.id: note for note in self._notes.own}
 
@@ -162,6 +165,16 @@ class Session:
         touched = {op.subject(operation) for operation in self._operations.values()}
         if untouched := [note.number for note in self._notes.own if note.is_due and note.number not in touched]:
             yield f"No operation touches these notes: {', '.join(map(str, untouched))}."
+
+    def _rules_leaving(self) -> Iterator[str]:
+        """Yield a line for each span that would go and sounds like a rule or an open task, while there is room."""
+        spans = [(note, span, one_line(note.visible(span))) for note, span in self._proposals.leaving()]
+        rules = [found for found in spans if states_rule(found[2])]
+        room = self.folder.budget.results // 3
+        for note, span, text in rules + [found for found in spans if says_open(found[2]) and found not in rules]:
+            line = self._notes.safe(f"note {note.number} [{span + 1}] {text[:LEAVING_CHARS]}")
+            if (room := room - len(encode(line))) >= 0:
+                yield line
 
     def _hint_lines(self) -> dict[str, list[str]]:
         shown = {note.memory.id: note for note in self._notes.own}

@@ -89,7 +89,7 @@ class ReviewScreen(SplitScreen[Heading | Finding]):
 
     def summary(self) -> Text:
         decided = f"{len(self.decisions)} of {len(self.findings)} decided"
-        return Text.assemble(plain(f"{self._model or 'no model'} · ", "muted"), decided)
+        return Text.assemble(plain(f"{self._model} · " * bool(self._model), "muted"), decided)
 
     def offered_keys(self) -> tuple[keys.Key, ...]:
         finding = self.finding
@@ -141,9 +141,11 @@ class ReviewScreen(SplitScreen[Heading | Finding]):
         self.redraw()
 
     def action_next_open(self) -> None:
+        self._go_to_open(after=self.rows.cursor)
+
+    def _go_to_open(self, after: int) -> None:
         """Go to the next finding that is not decided, starting again from the top."""
-        places = [*range(self.rows.cursor + 1, len(self.items)), *range(self.rows.cursor + 1)]
-        for place in places:
+        for place in (*range(after + 1, len(self.items)), *range(after + 1)):
             if isinstance(item := self.items[place], Finding) and item.id not in self.decisions:
                 self.rows.move_to(place)
                 return
@@ -181,21 +183,21 @@ class ReviewScreen(SplitScreen[Heading | Finding]):
         self._changed()
 
     def _decide_all(self, findings: Iterable[Finding], make: Callable[[Finding], Decision]) -> None:
-        """Decide those that are open. If all have this decision already, take it back."""
+        """Decide those that are open, and go to the group's exceptions. If none is open, take the decision back."""
         wanted = {finding.id: make(finding) for finding in findings}
         if wanted.keys() - self.decisions.keys():
             self.decisions = wanted | self.decisions
-            self.rows.move_to(self.items.index(self.group[0]) - 1)  # so that the group's exceptions come next
-            self.action_next_open()
+            self._go_to_open(after=self.items.index(self.group[0]) - 1)
         else:
             self.decisions = {key: made for key, made in self.decisions.items() if wanted.get(key) != made}
         self._changed()
 
     def action_accept_alike(self) -> None:
-        if routine := [finding for finding in self.group if finding.is_routine]:
+        """Accept the rest of the group that is not flagged or, if there is none, go on to the next group."""
+        if routine := [finding for finding in self.group if finding.is_routine and finding.id not in self.decisions]:
             self._decide_all(routine, accepted)
         else:
-            self.app.tell("Each of these needs a decision of its own.", warning=True)
+            self._go_to_open(after=self.items.index(self.group[-1]))
 
     def action_accept_checked(self) -> None:
         self._decide_all((finding for finding in self.findings if finding.is_routine), accepted)
@@ -208,7 +210,7 @@ class ReviewScreen(SplitScreen[Heading | Finding]):
 
     async def action_accept(self) -> None:
         if not (finding := self.finding):
-            self.action_accept_alike()
+            self._decide_all((member for member in self.group if member.is_routine), accepted)
         elif finding.code == Code.SIMILAR:
             self.app.tell("For this pair, 1 or 2 keeps one, c combines them, x marks them distinct.", warning=True)
         elif finding.code == Code.ASK:
