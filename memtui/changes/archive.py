@@ -24,6 +24,7 @@ from memtui.stores.index_file import Cut, hook_of
 from memtui.text import decode, encode, lines_of, readable
 
 ARCHIVED = Records[dict[str, Any]]("archive")  # by memory id: what the archived file does not say about its old place
+COPIES = Records[str]("archived-copy")  # by the id of a copy that a dream made: the id of its original
 
 
 def put(plan: Plan, store: Store, memory: Memory, heir: Memory | None = None) -> Memory:

@@ -146,9 +146,10 @@ class Editor:
         store = self.stores[memory.store]
         if store.archives_itself:
             fields = Fields(COPY_TITLE.format(memory.title), memory.description, memory.type, body=memory.body)
-            self.archive(plan, self.create(plan, store.name, memory.scope, memory.project, fields))
+            copy = self.archive(plan, self.create(plan, store.name, memory.scope, memory.project, fields))
         else:
-            ids.attach(plan, ids.with_new_id(plan, archive.put_copy(plan, store, memory)))
+            copy = ids.attach(plan, ids.with_new_id(plan, archive.put_copy(plan, store, memory)))
+        plan.put_record(archive.COPIES, copy.id, memory.id)
 
     def archive_all(self, plan: Plan, memories: list[Memory]) -> list[Memory]:
         """Stage archiving several memories, and return them as they will be."""

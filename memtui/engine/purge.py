@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from glob import escape, glob
 from typing import Any, NamedTuple
 
+from memtui.changes.archive import COPIES
 from memtui.changes.history.past import is_database
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge import copies, scrub, staging
@@ -60,6 +61,7 @@ def purge(engine: Engine, target: list[Memory] | str, *, dry_run: bool = False) 
             eraser, report = _stage_secret(engine, plan, target, trashed)
             telling, own_files = eraser, []
         else:
+            target = _with_archived_copies(engine, target, trashed)
             eraser, telling, report = _stage_memories(engine, plan, target, trashed)
             own_files = [os.path.realpath(memory.path) for memory in target if not memory.key]
         places, own_places = _places(engine, target)
@@ -76,6 +78,15 @@ def purge(engine: Engine, target: list[Memory] | str, *, dry_run: bool = False) 
         left += _compact(engine, target)
     left += copies.in_files(places, telling, set(map(os.path.realpath, report.holders)))
     return _with_left(report._replace(copies=removed), left, target)
+
+
+def _with_archived_copies(engine: Engine, memories: list[Memory], trashed: list[Trashed]) -> list[Memory]:
+    """Return the memories with the copies that dreams made of them, but for any that was restored since."""
+    ids = {memory.id for memory in memories}
+    wanted = {copy for copy, original in engine.state.records(COPIES).items() if original in ids} - ids
+    found = [memory for copy in sorted(wanted) for memory in engine.catalog.with_prefix(copy).values()]
+    found += [item.shown for item in trashed if item.memory.id in wanted]
+    return [*memories, *(memory for memory in found if memory.status != "active")]
 
 
 def _with_left(report: Purge, left: list[str], target: list[Memory] | str) -> Purge:

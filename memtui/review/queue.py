@@ -16,7 +16,7 @@ from memtui.memory import Memory, short_id
 from memtui.plan import Plan
 from memtui.review.finding import PAIRS, Code, Finding, Option, Source, digest
 from memtui.review.lineage import Lineage
-from memtui.review.span_steps import Move, Save
+from memtui.review.span_steps import Move, Need, Save
 from memtui.review.steps import Create, Edit, Removal, Step
 from memtui.storage.records import Records
 from memtui.storage.state import State
@@ -80,6 +80,9 @@ class Queue:
             return None
         if not memories:
             return finding
+        needed = {needs for option in finding.options for step in option.steps if (needs := _needed_by(step))}
+        if any(memory.id in needed and memory.status != "active" for memory in memories):
+            return None
         turned = {old: new for old, new in zip(entry.links, _links(memories), strict=False) if old != new}
         options = [Option(o.label, tuple(_with_links(step, turned) for step in o.steps)) for o in finding.options]
         projects = tuple(dict.fromkeys(memory.project for memory in memories if memory.project))
@@ -117,6 +120,13 @@ def without_answered(findings: Iterable[Finding]) -> list[Finding]:
         return False
 
     return [finding for finding in findings if not is_answered(finding)]
+
+
+def _needed_by(step: Step) -> str | None:
+    """Return the id of the memory that must be live for a step, besides the one that it changes."""
+    if isinstance(step, Move) and isinstance(step.home, str):
+        return step.home
+    return step.memory if isinstance(step, Need) else None
 
 
 def _decision_keys(finding: Finding) -> list[str]:

@@ -4,7 +4,7 @@ import pytest
 
 from tests.dream.helpers import MODEL, answering, joining, kinds, note
 from tests.dream.test_operations import flags
-from tests.support import ok
+from tests.support import by_file, ok
 
 PORTS = "| Service | Port |\n|---|---|\n| api | 8000 |\n| web | 3000 |"
 
@@ -141,3 +141,10 @@ def test_the_second_round_names_the_rules_that_would_leave(server, folder):
     ok("dream", *MODEL)
     leaving = "<leaving>\nnote 1 [2] Never lift a rack alone.\nnote 1 [3] The labels are still open.\n</leaving>"
     assert leaving in server.requests[1].prompt
+
+
+def test_an_operation_lapses_when_what_it_needs_is_archived(server, shop):
+    server.answer = answering(lambda s: {"correct": [correcting(s)], "fold": [joining(s, "tone", "queue")]})
+    assert kinds(ok("dream", *MODEL)["pending"]) == ["correct", "fold"]
+    ok("archive", by_file("queue.md")["id"])
+    assert ok("review") == []

@@ -281,3 +281,12 @@ def test_a_trashed_fact_is_not_brought_back_from_a_journal(dream, journal):
     ok("rm", add("numbers", "Our invoices keep gapless numbers for the auditor.")["id"])
     report = dream(distilling)
     assert report["pending"] == [] and "trashed" in report["rejected"][0]["reason"]
+
+
+def test_a_purge_leaves_no_copy_that_a_dream_made(dream, folder, home):
+    note(folder, "kiln", DIARY)
+    dream(lambda s: {"condense": [{"note": 1, "drop": [s.at("kiln", "burnt out", "an hour")]}]})
+    ok("review", "accept", "--all")
+    assert run("purge", by_file("memory/kiln.md")["id"], "--yes").code == 0
+    left = [path.name for path in home.rglob("*") if path.is_file() and b"element burnt out" in path.read_bytes()]
+    assert left == [] and ok("list", "--status", "all") == []
