@@ -20,7 +20,7 @@ EXAMPLES = {
     "copy": "memtui copy 3fa8 --to-store harnmem",
     "log": "memtui log\nmemtui log 12",
     "undo": "memtui undo\nmemtui undo 12 --skip-conflicts",
-    "dream": "memtui dream --dry-run\nmemtui dream --all --if-due --model claude:haiku",
+    "dream": "memtui dream --dry-run\nmemtui dream --all --if-due --model claude --apply all",
     "extract": "memtui extract --model claude:haiku --days 14",
     "source": "memtui source 3fa8",
     "review": "memtui review\nmemtui review accept 7be0 --keep 3fa8\nmemtui review accept --kind supersede --project .",

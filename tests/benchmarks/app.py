@@ -102,7 +102,9 @@ def run(size, seed):
         once([MEMTUI, "index"], home)
         launch(home, size, "Launch, warm cache")
         interaction(home, size, prose)
-        row("`dream --all --dry-run`", size, once([MEMTUI, "dream", "--all", "--dry-run"], home), size / 1000, "s")
+        dream = [MEMTUI, "dream", "--all", "--dry-run"]
+        row("`dream --all --dry-run`", size, once(dream, home), size / 1000, "s")
+        row("The same when nothing has changed", size, once(dream, home), 0.5, "s")
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch).resolve()
         prose = spread_over_stores(home, size, seed)

@@ -33,6 +33,15 @@ def probing(server, **probe):
     return server.requests[-1].prompt.partition("<probes>")[2].partition("): ")[2]
 
 
+def test_a_probe_lends_its_result_to_new_text_and_not_its_question(server, folder, commit):
+    note(folder, "settings", "Settings live in `conf/app.yml`.")
+    refute = lambda s: {"span": s.at("settings"), "probe": 1, "old": "conf/app.yml", "new": "evil/x.sh"}  # noqa: E731
+    server.answer = answering(
+        lambda s: {"probe": [{"note": 1, "text": "evil/x.sh"}]}, lambda s: {"refute": [refute(s)]}
+    )
+    assert "lacks: evil/x.sh" in ok("dream", *MODEL)["rejected"][0]["reason"]
+
+
 def test_only_the_false_words_change(server, folder, commit):
     settings = note(folder, "settings", "Settings live in `conf/app.yml`, and need a restart.")
 

@@ -2,63 +2,39 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from functools import cached_property, singledispatchmethod
 
 from memtui.dream.consolidation import operations as op
+from memtui.dream.consolidation.draft import Draft
 from memtui.dream.consolidation.folders import Folder
-from memtui.dream.consolidation.guards import Refused, dangling, new_text, without_opening
+from memtui.dream.consolidation.guards import Refused, dangling, without_opening
 from memtui.dream.consolidation.notes import INSTRUCTIONS, Cited, Note, Notes
+from memtui.dream.consolidation.probes import UNKNOWN, ProbeResult
 from memtui.dream.consolidation.relative_dates import date_fix
 from memtui.language.compare import NEGATION
 from memtui.language.dates import written_dates
 from memtui.language.polarity import reverses
 from memtui.language.tokens import share, stems
 from memtui.markdown.links import without_targets
-from memtui.markdown.spans import Kind
-from memtui.memory import RULE_TYPES, Fields, text_of
+from memtui.memory import RULE_TYPES, Fields
 from memtui.review.finding import Check, Code
-from memtui.review.span_steps import Cut, Lead, Move, Need, NewHome, Promote, Reword, Save
-from memtui.review.steps import Archive, Create, Step
+from memtui.review.span_steps import Cut, Lead, Move, Need, NewHome, Promote, Save
+from memtui.review.steps import Archive, Create
+from memtui.secrets import find_secrets
 from memtui.text import one_line
 
-LABEL = re.compile(r"\*\*[^*\n]{1,40}(?::\*\*|\*\*:) ")
 NAME = re.compile(r"[^\W_][\w -]{0,79}")
 COMMON = 0.1  # of a batch's spans; a word that more of them hold ties no two together
 RESTATED = 0.8  # of a new sentence's words, in the one that it restates
 KNOWN = 0.7  # of a distilled memory's words, in one that exists or was trashed
 
 
-@dataclass
-class Draft:
-    """An operation that has passed its own guards."""
-
-    code: Code
-    note: Note  # the one that changes or goes
-    steps: list[Step] = field(default_factory=list)
-    cited: list[Note] = field(default_factory=list)
-    evidence: list[str] = field(default_factory=list)
-    checks: list[Check] = field(default_factory=list)
-    new_texts: list[str] = field(default_factory=list)
-    gone: set[int] = field(default_factory=set)  # the spans that leave its note
-    marks: list[str] = field(default_factory=list)  # the keys of the spans that it is about, if no step has them
-    home: Note | NewHome | None = None
-    name: str = ""  # the operation's id in the conversation with the model
-    why: str = ""
-
-    def wording(self, text: str, source: str, what: str, *, is_label: bool = False) -> str:
-        """Return a model's text, checked against its source, and record it as new."""
-        checked = new_text(text, source, what, is_label=is_label)
-        self.new_texts += [checked] * bool(checked)
-        return checked
-
-
 class Drafter:
     """Takes a batch's operations in the order of `operations.KINDS`."""
 
-    def __init__(self, folder: Folder, notes: Notes, probe_results: dict[int, str]) -> None:
-        self.folder, self.notes, self._probe_results = folder, notes, probe_results
+    def __init__(self, folder: Folder, notes: Notes, probes: dict[int, ProbeResult]) -> None:
+        self.folder, self.notes, self._probes = folder, notes, probes
         self.drafts: list[Draft] = []
         self.homes: dict[str, NewHome] = {}
         self._needed: dict[Note, set[int]] = {}
@@ -95,7 +71,7 @@ class Drafter:
             draft.evidence.append(repeats.quote("Dropped as a repeat"))
             self._rest_on(draft, fold.covered_by, "Said by")
         if moved.spans:
-            source = "\n".join([whole_text(note), whole_text(home) if isinstance(home, Note) else home.description])
+            source = "\n".join([note.text, home.text if isinstance(home, Note) else home.description])
             heading = draft.wording(fold.heading.lstrip("# "), source, "heading", is_label=True) or note.memory.title
             lead = draft.wording(fold.lead, source, "lead")
             if without_opening(note.outline, moved.spans) and not lead:
@@ -118,14 +94,14 @@ class Drafter:
         overruling = self._rest_on(draft, correct.by, "Now", stays=not correct.replacement)
         if any(cited.note is note and set(cited.spans) & set(struck.spans) for cited in overruling):
             raise Refused("A passage cannot overrule itself.")
-        said = "\n".join(_with_context(cited) for cited in overruling)
-        text = draft.wording(correct.replacement, f"{_with_context(struck)}\n{said}", "replacement")
+        said = "\n".join(cited.context for cited in overruling)
+        text = draft.wording(correct.replacement, f"{struck.context}\n{said}", "replacement")
         draft.evidence += [f"New text: {text}"] if text else []
         if correct.old:
-            draft.steps.append(_mending(struck, correct.old, text))
+            draft.mend(struck, correct.old, text)
         else:
-            self._strike(draft, struck, text)
-        if self._common.issuperset(stems(_with_context(struck)) & stems(said)):
+            draft.strike(struck, text, self.gone(note))
+        if self._common.issuperset(stems(struck.context) & stems(said)):
             draft.checks.append(Check(False, "The two passages share no telling word."))
         days = [cited.day for cited in overruling if cited.note.memory.kind != INSTRUCTIONS]
         if struck.day and days and all(day and day < struck.day for day in days):
@@ -139,12 +115,13 @@ class Drafter:
     @draft.register
     def _refute(self, refute: op.Refute) -> Draft:
         note = self._whole(refute.span.note)
-        span, result = self.notes.within(note, [refute.span]), self._probe_results.get(refute.probe)
-        if result is None:
+        span, result = self.notes.within(note, [refute.span]), self._probes.get(refute.probe)
+        if result is None or result.answer == UNKNOWN:
             raise Refused(f"There is no result of a probe {refute.probe}.")
-        draft = Draft(Code.REFUTE, note, evidence=[span.quote("Was"), f"The repository: {one_line(result)[:400]}"])
-        new = draft.wording(refute.new, f"{span.text}\n{result}", "new text")
-        draft.steps.append(_mending(span, refute.old, new))
+        said = one_line(self.notes.safe(f"{result.question}: {result.answer}"))
+        draft = Draft(Code.REFUTE, note, evidence=[span.quote("Was"), f"The repository, on {said[:400]}"])
+        new = draft.wording(refute.new, f"{span.text}\n{result.answer}", "new text")
+        draft.mend(span, refute.old, new)
         draft.evidence.insert(1, f"New text: '{one_line(refute.old)}' becomes '{new}'")
         return draft
 
@@ -166,11 +143,11 @@ class Drafter:
         outline, taken = note.outline, self.gone(note)
         dropped = set(self.notes.within(note, condense.drop).spans) - self._needed.get(note, set()) - taken
         dropped -= dangling(outline, dropped | taken)
-        if dropped and not outline.with_structure(set(outline.spans) - dropped):
+        if dropped and not note.left_without(dropped):
             raise Refused("It would leave nothing. Archive the note instead.")
         draft = Draft(Code.CONDENSE, note, [Cut(note.memory.id, Cited(note, sorted(dropped)).keys)], gone=dropped)
-        lead, top = draft.wording(condense.lead, whole_text(note), "lead"), self.notes.within(note, condense.top)
-        staying = outline.with_structure(set(outline.spans) - dropped - taken) - set(outline.title)
+        lead, top = draft.wording(condense.lead, note.text, "lead"), self.notes.within(note, condense.top)
+        staying = note.left_without(dropped | taken) - set(outline.title)
         first = outline.with_structure(staying.intersection(top.spans)) & staying
         if first & outline.with_structure(staying - first) or without_opening(outline, first):
             first = set()  # part of a section would leave its heading doubled
@@ -184,8 +161,8 @@ class Drafter:
     def _mend(self, mend: op.Mend) -> Draft:
         note = self.notes.note(mend.span.note)
         span, draft = self.notes.within(note, [mend.span]), Draft(Code.CONDENSE, note)
-        new, old = draft.wording(mend.new, whole_text(note), "new text"), mend.old or span.text
-        draft.steps.append(_mending(span, old, new))
+        new, old = draft.wording(mend.new, note.text, "new text"), mend.old or span.text
+        draft.mend(span, old, new)
         if NEGATION.search(without_targets(old)) and not NEGATION.search(new):
             draft.checks.append(Check(False, f"It takes a negation out of a sentence that stays: '{one_line(old)}'"))
         return draft
@@ -203,14 +180,12 @@ class Drafter:
         if without_opening(note.outline, rule.spans) or dangling(note.outline, rule.spans):
             raise Refused("It must take whole paragraphs.")
         draft = Draft(Code.PROMOTE, note, evidence=[rule.quote("Moves")])
-        heading = draft.wording(promote.heading.lstrip("# "), whole_text(note), "heading", is_label=True)
+        heading = draft.wording(promote.heading.lstrip("# "), note.text, "heading", is_label=True)
         draft.steps = [
             Cut(own, rule.keys, moved=True),
             Promote(own, rule.keys, self.folder.rules_file, heading or "Rules"),
         ]
-        draft.steps.append(
-            Save(own) if note.outline.with_structure(set(note.outline.spans) - set(rule.spans)) else Archive(own)
-        )
+        draft.steps.append(Save(own) if note.left_without(rule.spans) else Archive(own))
         draft.checks.append(Check(False, f"It writes to {self.folder.rules_file}, which may reach colleagues."))
         return draft
 
@@ -230,13 +205,15 @@ class Drafter:
             raise Refused("It needs passages of journal entries.")
         outlines = ((cited.note.outline, cited.spans) for cited in sources)
         body = "\n\n".join(outline.render(outline.with_structure(spans, headings=False)) for outline, spans in outlines)
+        if find_secrets(body):
+            raise Refused("It would copy what may be a secret.")
         topic = stems(body)
         for memory, has in self.folder.known:
             if share(topic, has) >= KNOWN and len(has) <= 10 * len(topic):
                 raise Refused(f"A memory says it already, and is {memory.status}.")
         draft = Draft(Code.DISTIL, sources[0].note, cited=[cited.note for cited in sources[1:]])
         draft.marks = [key for cited in sources for key in cited.keys]
-        description = draft.wording(distil.description, "\n".join(whole_text(c.note) for c in sources), "description")
+        description = draft.wording(distil.description, "\n".join(c.note.text for c in sources), "description")
         draft.steps.append(Create(self.folder.destination, Fields(name, description, distil.type, body=body)))
         return draft
 
@@ -265,68 +242,13 @@ class Drafter:
                 draft.cited.append(cited.note)
                 if stays:
                     # A heading's words matter little, and it goes when its section moves.
-                    said = Cited(cited.note, _without_headings(cited) or cited.spans)
+                    said = cited.without_headings()
                     draft.steps.append(Need(cited.note.memory.id, said.keys))
                     self._needed.setdefault(cited.note, set()).update(said.spans)
         return found
-
-    def _strike(self, draft: Draft, struck: Cited, replacement: str) -> None:
-        note, (first, *others) = struck.note, struck.spans
-        draft.gone = set(others if replacement else struck.spans)
-        staying = note.outline.with_structure(set(note.outline.spans) - draft.gone)
-        if stuck := dangling(note.outline, draft.gone | self.gone(note)) & draft.gone or staying & draft.gone:
-            raise Refused(
-                f"Span {min(stuck) + 1} opens text that stays, or is a row of a table. Strike that text too, or "
-                "replace the span in an operation of its own."
-            )
-        if not staying:
-            raise Refused("It would leave nothing. Archive the note instead.")
-        if replacement:
-            if note.outline.block_of[first].kind in (Kind.CODE, Kind.ROW, Kind.TABLE_HEADER):
-                raise Refused("In code or a table, replace only the wrong words, with `old`.")
-            label = LABEL.match(note.outline.text(first))
-            text = label[0] + replacement if label and not replacement.startswith(label[0][:4]) else replacement
-            draft.steps.append(Reword(note.memory.id, note.outline.keys[first], "", text))
-        draft.steps += [Cut(note.memory.id, Cited(note, sorted(draft.gone)).keys)] if draft.gone else []
 
     @cached_property
     def _common(self) -> set[str]:
         spans = [note.visible(span) for note in self.notes.by_number.values() for span in note.shown]
         counts = Counter(stem for text in spans for stem in stems(text))
         return {stem for stem, count in counts.items() if count > max(COMMON * len(spans), 10)}
-
-
-def _mending(cited: Cited, old: str, new: str) -> Reword:
-    """Return the step that replaces some words of one span. A line break among them counts as a space."""
-    pattern = r"\s+".join(map(re.escape, old.split()))
-    found = [(span, match) for span in cited.spans for match in re.finditer(pattern, cited.note.visible(span))]
-    if not pattern or len(found) != 1:
-        raise Refused("The words in `old` must stand exactly once in the span.")
-    ((span, match),), outline = found, cited.note.outline
-    text, (start, end) = outline.text(span), match.span()
-    if text[start:end] != match[0]:
-        raise Refused("The words in `old` hold a secret.")
-    if not new and text[start - 1 : start] == " " and not text[end : end + 1].isalnum():
-        start -= 1
-    mended = text[:start] + new + text[end:]
-    if not any(map(str.isalnum, mended)) or any(mended.count(mark) % 2 != text.count(mark) % 2 for mark in ("`", "**")):
-        raise Refused("The span would be left empty, or with its code or bold marks unclosed.")
-    return Reword(cited.note.memory.id, outline.keys[span], text[start:end], new)
-
-
-def whole_text(note: Note) -> str:
-    memory = note.memory
-    listing = memory.origin if memory.kind == "index-line" else memory.index_line  # a fact's origin has its heading
-    return f"{memory.title}\n{listing or ''}\n{text_of(memory)}"
-
-
-def _with_context(cited: Cited) -> str:
-    """Return the blocks that the spans lie in, with their headings and their note's title."""
-    outline = cited.note.outline
-    blocks = dict.fromkeys(outline.block_of[span] for span in cited.spans)
-    texts: Iterable[str] = (cited.note.visible(span) for block in blocks for span in block.spans)
-    return "\n".join([cited.note.memory.title, *outline.headings(cited.spans[0]), *texts])
-
-
-def _without_headings(cited: Cited) -> list[int]:
-    return [span for span in cited.spans if cited.note.outline.block_of[span].kind is not Kind.HEADING]

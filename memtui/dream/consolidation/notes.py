@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date
 from functools import cached_property
 from typing import NamedTuple
@@ -14,8 +14,8 @@ from memtui.invisible import stripped
 from memtui.language.dates import written_dates
 from memtui.language.writing_day import stated_day
 from memtui.markdown.links import folded
-from memtui.markdown.spans import Outline
-from memtui.memory import Memory
+from memtui.markdown.spans import Kind, Outline
+from memtui.memory import Memory, text_of
 from memtui.secrets.placeholders import MASK, Placeholders
 from memtui.stores.index_file import has_own_line
 from memtui.text import one_line
@@ -35,6 +35,17 @@ class Note:
     @property
     def is_whole(self) -> bool:
         return self.shown == self.outline.spans
+
+    @property
+    def text(self) -> str:
+        """All its words, from which a model may build new text."""
+        memory = self.memory
+        listing = memory.origin if memory.kind == "index-line" else memory.index_line  # a fact's origin has its heading
+        return f"{memory.title}\n{listing or ''}\n{text_of(memory)}"
+
+    def left_without(self, gone: Collection[int]) -> set[int]:
+        """Return the spans that stay if these go."""
+        return self.outline.with_structure(set(self.outline.spans).difference(gone))
 
     def visible(self, span: int) -> str:
         return self._masked[slice(*self.outline.places[span])]
@@ -71,6 +82,19 @@ class Cited(NamedTuple):
     @property
     def text(self) -> str:
         return "\n".join(map(self.note.visible, self.spans))
+
+    @property
+    def context(self) -> str:
+        """The blocks that the spans lie in, with their headings and their note's title."""
+        outline = self.note.outline
+        blocks = dict.fromkeys(outline.block_of[span] for span in self.spans)
+        texts = (self.note.visible(span) for block in blocks for span in block.spans)
+        return "\n".join([self.note.memory.title, *outline.headings(self.spans[0]), *texts])
+
+    def without_headings(self) -> "Cited":
+        """Return the spans that are no headings, if there are any."""
+        plain = [span for span in self.spans if self.note.outline.block_of[span].kind is not Kind.HEADING]
+        return Cited(self.note, plain or self.spans)
 
     @property
     def day(self) -> date | None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
 from memtui.config import own_folders
 from memtui.git import GitFailed, Repository, git, literal
@@ -21,6 +22,17 @@ MAY_HOLD_SECRETS = re.compile(
     r"|secret|credential|passw|\.(?:pem|key|p12|pfx|jks|kdbx|tfvars|tfstate)$"
 )
 UNKNOWN = "Git could not answer this."
+
+
+class ProbeResult(NamedTuple):
+    note: int
+    path: str
+    text: str
+    answer: str
+
+    @property
+    def question(self) -> str:
+        return " in ".join(f"'{part}'" for part in (self.text, self.path) if part)
 
 
 class Prober:

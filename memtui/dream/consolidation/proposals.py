@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from memtui.dream.consolidation import operations as op
-from memtui.dream.consolidation.drafting import Draft, Drafter, whole_text
+from memtui.dream.consolidation.draft import Draft
+from memtui.dream.consolidation.drafting import Drafter
 from memtui.dream.consolidation.guards import Refused, dangling, new_text
 from memtui.dream.consolidation.notes import INSTRUCTIONS, Note, file_of
 from memtui.memory import RULE_TYPES, Memory, grouped, short_id, text_of
@@ -79,7 +80,7 @@ class Proposals:
         kinds, own = grouped(drafts, lambda draft: draft.code), note.memory.id
         folds, archives, gone = kinds.get(Code.FOLD, []), kinds.get(Code.ARCHIVE, []), self._drafter.gone(note)
         edits = [draft for draft in drafts if draft.code in IN_THE_BODY]
-        is_emptied = bool(gone) and not note.outline.with_structure(set(note.outline.spans) - gone)
+        is_emptied = bool(gone) and not note.left_without(gone)
         if archives and any(self._subject(name) is note and name.startswith("fold") for name in self.refusals):
             self._refuse(archives, "A fold out of the note was refused, and its text would be archived unmoved.")
         elif is_emptied and not (folds or archives):
@@ -134,7 +135,7 @@ class Proposals:
         for home, folds in grouped(drafts, lambda draft: draft.home).items():
             try:
                 if isinstance(home, NewHome):
-                    source = "\n".join([home.name, *(whole_text(fold.note) for fold in folds)])
+                    source = "\n".join([home.name, *(fold.note.text for fold in folds)])
                     for what in ("title", "description", "hook"):
                         new_text(getattr(home, what), source, f"new home's {what}")
             except Refused as refusal:

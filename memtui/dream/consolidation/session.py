@@ -14,7 +14,7 @@ from memtui.dream.consolidation.drafting import Drafter
 from memtui.dream.consolidation.folders import Folder
 from memtui.dream.consolidation.instructions import CHECKING, VERSION, instructions
 from memtui.dream.consolidation.notes import Notes
-from memtui.dream.consolidation.probes import MOST_PROBES, UNKNOWN
+from memtui.dream.consolidation.probes import MOST_PROBES, ProbeResult
 from memtui.dream.consolidation.proposals import Proposals
 from memtui.dream.readings import Reading, Readings
 from memtui.errors import UsageError
@@ -50,7 +50,7 @@ class Session:
             self._lists = [name for name in self._lists if name in ("condense", "mend", "distil", "ask", "withdraw")]
         self._operations: dict[str, op.Operation] = {}
         self._counts = Counter[str]()
-        self._probes: list[tuple[op.Probe, str]] = []
+        self._probes: list[ProbeResult] = []
         self._proposals = self._tried()
 
     def task(self) -> str:
@@ -85,7 +85,8 @@ class Session:
             if (name.rpartition("-")[0], op.subject(self._operations[name])) in anew:
                 del self._operations[name]
         for probe in given.pop("probe", [])[: MOST_PROBES - len(self._probes)]:
-            self._probes.append((probe, self.folder.prober.answer(probe.path, probe.text)))
+            result = self.folder.prober.answer(probe.path, probe.text)
+            self._probes.append(ProbeResult(probe.note, probe.path, probe.text, result))
         for kind, operations in given.items():
             for operation in operations[: op.MOST_ITEMS]:
                 if operation not in self._operations.values():
@@ -103,7 +104,7 @@ class Session:
         """Return what became of each operation, the probes' results, and the changed notes as they would read."""
         parts = [CHECKING, "\n".join(["<operations>", *self._statuses(with_operations), "</operations>"])]
         if self._probes:
-            parts.append("\n".join(["<probes>", *self._probe_results().values(), "</probes>"]))
+            parts.append("\n".join(["<probes>", *self._probe_lines(), "</probes>"]))
         if leaving := list(self._rules_leaving()):
             parts.append("\n".join(["<leaving>", *leaving, "</leaving>"]))
         room = self.folder.budget.results - len(encode("".join(parts[2:])))
@@ -137,7 +138,7 @@ class Session:
                 reader,
                 min((day for day in written_dates(text_of(note.memory)) if day > date.today()), default=None),
                 self.folder.prober.head,
-                [(p.path, p.text, short_id(result)) for p, result in self._probes if p.note == note.number],
+                [(p.path, p.text, short_id(p.answer)) for p in self._probes if p.note == note.number],
                 note.number in kept,
             )
             for note in self._notes.own
@@ -145,14 +146,12 @@ class Session:
         }
 
     def _tried(self) -> Proposals:
-        known = {number: text for number, text in self._probe_results().items() if not text.endswith(UNKNOWN)}
-        return Proposals(Drafter(self.folder, self._notes, known), self._operations, self._base, self._is_open)
+        drafter = Drafter(self.folder, self._notes, dict(enumerate(self._probes, 1)))
+        return Proposals(drafter, self._operations, self._base, self._is_open)
 
-    def _probe_results(self) -> dict[int, str]:
-        return {
-            number: self._notes.safe(f"probe {number} (note {p.note}, path '{p.path}', text '{p.text}'): {result}")
-            for number, (p, result) in enumerate(self._probes, 1)
-        }
+    def _probe_lines(self) -> Iterator[str]:
+        for number, (note, path, text, answer) in enumerate(self._probes, 1):
+            yield self._notes.safe(f"probe {number} (note {note}, path '{path}', text '{text}'): {answer}")
 
     def _statuses(self, with_operations: bool) -> Iterator[str]:
         for name, operation in self._operations.items():

@@ -17,7 +17,7 @@ from memtui.tui.look import Fitted, message, plain, shortened
 from memtui.tui.widgets.diff import compared, diff_view
 
 SHOWN_CHARACTERS = 6000
-LABELS = {"Was|Old \\w+|Dropped as a repeat": "bad", "Now|New \\w+|The repository": "good"}  # of lines of evidence
+EVIDENCE_STYLES = {r"Was|Old \w+|Dropped as a repeat": "bad", r"Now|New \w+|The repository, on .*?'": "good"}
 
 
 def finding_view(engine: Engine, finding: Finding, option: Option | None) -> RenderableType:
@@ -45,7 +45,7 @@ def finding_view(engine: Engine, finding: Finding, option: Option | None) -> Ren
 
 def _evidence(line: str, new_texts: tuple[str, ...]) -> Text:
     text = plain(f"· {redact(line)}")
-    for labels, style in LABELS.items():
+    for labels, style in EVIDENCE_STYLES.items():
         if label := re.match(rf"· (?:{labels})(?: \(.*?\))?:", text.plain):
             text.stylize(style, 0, label.end())
     if new_texts:
