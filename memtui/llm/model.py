@@ -77,7 +77,15 @@ class Model:
         self._lock = threading.Lock()
         self._pacer = Pacer()
 
-    def ask(self, system: str, prompt: str, schema: Json, check: Callable[[Json], object] | None = None) -> Json:
+    def ask(
+        self,
+        system: str,
+        prompt: str,
+        schema: Json,
+        check: Callable[[Json], object] | None = None,
+        *,
+        max_tokens: int = MAX_TOKENS,
+    ) -> Json:
         """The model's answer, which fits `schema` and has its secrets put back. Safe to call from threads.
 
         `check` sees each answer, cached ones too. If it raises ModelError, the answer counts as bad and is
@@ -107,7 +115,7 @@ class Model:
         if self._cache.get(["refused", question]):
             raise RefusedBefore(f"{self.spec} refused a question before, so it was not asked again.")
         try:
-            hidden_answer, answer = self._answer(placeholders, accept)
+            hidden_answer, answer = self._answer(placeholders, accept, max_tokens)
         except ModelError as error:
             failure = self._redacted(error, placeholders)
         else:
@@ -122,11 +130,11 @@ class Model:
         """End the calls in flight, and refuse further ones."""
         self._stopped = True
 
-    def _answer(self, placeholders: Placeholders, accept: Callable[[Json], Json]) -> tuple[Json, Json]:
+    def _answer(self, placeholders: Placeholders, accept: Callable[[Json], Json], max_tokens: int) -> tuple[Json, Json]:
         """Return the answer as it came, and as `accept` gives it. A bad one is asked for once more."""
         system, prompt, schema = placeholders.hidden
         system += (PLACEHOLDER_NOTE if placeholders.used else "") + FORMAT_NOTE + json.dumps(schema)
-        call = Call(self._model_name, _encodable(system), _encodable(prompt), schema, MAX_TOKENS, self._check_run)
+        call = Call(self._model_name, _encodable(system), _encodable(prompt), schema, max_tokens, self._check_run)
         counts: list[int] = []
         for _ in range(2):
             reply = self._request(call)
@@ -151,7 +159,7 @@ class Model:
                         f"the answer was cut off after {reply.usage.output_tokens:,} tokens, thinking included (stop "
                         "reason: length, max_tokens). Raise the server's context, or pick a model that thinks less"
                     )
-                    call = call._replace(max_tokens=2 * MAX_TOKENS)
+                    call = call._replace(max_tokens=2 * max_tokens)
             if self.usage.calls >= self.caps.max_calls:
                 break
             call = call._replace(system=call.system + RETRY_NOTE)

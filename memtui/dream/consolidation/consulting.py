@@ -10,6 +10,7 @@ from memtui.dream.consolidation.session import Session
 from memtui.errors import ModelError, UsageError
 from memtui.llm import Model
 from memtui.llm.call import BadAnswer, CapReached, Json, PromptTooLarge, RefusedBefore, TimeUp, TooLong
+from memtui.llm.model import MAX_TOKENS
 from memtui.review.report import Progress, Report
 from memtui.text import counted, encode
 
@@ -67,7 +68,8 @@ class Consultation:
             prompt = f"{session.material}\n\n{session.outcome(with_operations=True)}"
             schema = session.schema(without=("probe",))
         request = Request(session, number, len(encode(session.task() + prompt)) // BYTES_PER_TOKEN)
-        self._running[self._pool.submit(self._model.ask, session.task(), prompt, schema)] = request
+        cap = min(max(request.tokens // 2, MAX_TOKENS), 2 * MAX_TOKENS)  # a full batch's operations take 15,000 or so
+        self._running[self._pool.submit(self._model.ask, session.task(), prompt, schema, max_tokens=cap)] = request
 
     def _hear(self, future: Future[Json], request: Request) -> None:
         session = request.session

@@ -120,7 +120,7 @@ class Drafter:
             raise Refused(f"There is no result of a probe {refute.probe}.")
         said = one_line(self.notes.safe(f"{result.question}: {result.answer}"))
         draft = Draft(Code.REFUTE, note, evidence=[span.quote("Was"), f"The repository, on {said[:400]}"])
-        new = draft.wording(refute.new, f"{span.text}\n{result.answer}", "new text")
+        new = draft.wording(refute.new, "\n".join([span.text, *(p.facts for p in self._probes.values())]), "new text")
         draft.mend(span, refute.old, new)
         draft.evidence.insert(1, f"New text: '{one_line(refute.old)}' becomes '{new}'")
         return draft

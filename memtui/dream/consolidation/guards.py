@@ -35,7 +35,8 @@ def new_text(text: str, source: str, what: str, *, is_label: bool = False) -> st
     if printable(stripped(text)) != text or LIST_MARK.match(text) or "<!--" in text:
         raise Refused(f"Its {what} is not a line of plain text.")
     known_words = set(words(source))
-    if invented := [literal for literal in missing(text, source) if not _is_respelt(literal, known_words)]:
+    absent = missing(text.replace("../", ""), source.replace("../", ""))  # a link to a path may climb to it
+    if invented := [literal for literal in absent if not _is_respelt(literal, known_words)]:
         raise Refused(f"Its {what} has what its source lacks: {listed(invented)}.")
     longer = {stem for stem in stems(text) if len(stem) > 3}
     unknown = longer - stems(source)

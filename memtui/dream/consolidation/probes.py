@@ -21,7 +21,7 @@ MAY_HOLD_SECRETS = re.compile(
     r"(?i)(?:^|/)(?:\.env[^/]*|[^/]*\.env|\.(?:npmrc|netrc|pypirc|ssh|aws|gnupg)|id_[a-z0-9]+)(?:/|$)"
     r"|secret|credential|passw|\.(?:pem|key|p12|pfx|jks|kdbx|tfvars|tfstate)$"
 )
-UNKNOWN = "Git could not answer this."
+EXISTS, UNKNOWN = "It exists.", "Git could not answer this."
 
 
 class ProbeResult(NamedTuple):
@@ -33,6 +33,11 @@ class ProbeResult(NamedTuple):
     @property
     def question(self) -> str:
         return " in ".join(f"'{part}'" for part in (self.text, self.path) if part)
+
+    @property
+    def facts(self) -> str:
+        """What it shows to be so. The model chose the question's words, so they count only if they were found."""
+        return self.path if self.answer == EXISTS else self.answer
 
 
 class Prober:
@@ -88,7 +93,7 @@ class Prober:
     def _whereabouts(self, path: str) -> str:
         repository = self._repository
         if self._holds(path):
-            return "It exists."
+            return EXISTS
         facts = ["It is not in the last commit."]
         if os.path.lexists(os.path.join(repository.folder, path)):
             facts.append("It is on disk, untracked.")
