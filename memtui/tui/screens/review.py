@@ -147,7 +147,10 @@ class ReviewScreen(SplitScreen[Heading | Finding]):
         """Go to the next finding that is not decided, starting again from the top."""
         for place in (*range(after + 1, len(self.items)), *range(after + 1)):
             if isinstance(item := self.items[place], Finding) and item.id not in self.decisions:
+                is_another_group = item not in self.group
                 self.rows.move_to(place)
+                if is_another_group:  # show the whole group before a key accepts it
+                    self.rows.slide_to(place - 1)
                 return
 
     def action_zoom(self) -> None:
