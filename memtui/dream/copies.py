@@ -1,12 +1,16 @@
 """Exact copies: equal bodies, where the body is what carries the fact."""
 
+import os
+import re
 from collections.abc import Collection, Iterable, Iterator
 
 from memtui.language.compare import differences, environments
 from memtui.language.literals import FENCED, missing
-from memtui.markdown.links import loose
+from memtui.markdown.links import loose, references
 from memtui.memory import Memory, grouped, is_fixed
 from memtui.text import one_line
+
+INDENTED_CODE = re.compile(r"(?:\A|\n\n)((?:(?: {4}|\t).*\n?)+)")
 
 
 def equal_bodies(memories: Iterable[Memory]) -> list[list[Memory]]:
@@ -16,7 +20,9 @@ def equal_bodies(memories: Iterable[Memory]) -> list[list[Memory]]:
 
 
 def say_the_same(first: Memory, second: Memory) -> bool:
-    if _plain(first.body) != _plain(second.body):
+    if _plain(first.body) != _plain(second.body) or "\ufffd" in first.body:  # that may stand for different bytes
+        return False
+    if os.path.dirname(first.path) != os.path.dirname(second.path) and _has_relative_link(first.body):
         return False
     one, other, body = one_line(first.description or ""), one_line(second.description or ""), one_line(first.body)
     if not (one or other) and first.name and second.name:  # then the name may be what says which thing is meant
@@ -55,7 +61,12 @@ def _is_spare(memory: Memory, keeper: Memory) -> bool:
 
 def _plain(body: str) -> tuple[str, list[str]]:
     """White space counts only where it indents code."""
-    return one_line(body), [line.rstrip() for block in FENCED.finditer(body) for line in block[2].splitlines()]
+    blocks = (*(block[2] for block in FENCED.finditer(body)), *INDENTED_CODE.findall(body))
+    return one_line(body), [line.rstrip() for block in blocks for line in block.splitlines()]
+
+
+def _has_relative_link(body: str) -> bool:
+    return any(link.kind == "markdown" for link in references(body))
 
 
 def _carries(body: str, description: str) -> bool:

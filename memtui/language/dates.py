@@ -19,6 +19,7 @@ STEPS = {"last": -1, "this": 0, "next": 1}
 AMOUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
 RELATIVE = re.compile(
     r"""```.*?```|`[^`\n]*`|"[^"\n]*"|\[[^\]\n]*\](?:\([^)\n]*\))?"""  # code, quotations and links stay as they are
+    r"|(?m:^(?: {4}|\t)[^\n]*)|<code>.*?</code>|(?<!\S)--[\w-]+[ =]\w+"
     rf"|(?<![\w/.-])(?:(?P<lead>since|until|by|from|of|for|before|after) )?(?P<phrase>{'|'.join(DAYS)}"
     r"|(?<!the )(?P<step>last|this|next) (?P<period>week|month|year)"
     rf"|(?P<amount>\d{{1,3}}|{'|'.join(AMOUNTS)}) (?P<unit>day|week|month)s? ago)(?![\w'’/(-]|\.\w)",

@@ -15,16 +15,19 @@ from memtui.markdown.links import without_targets
 from memtui.memory import short_id
 
 FENCE_START = re.compile(r"[ \t]*(`{3,}(?=[^`]*$)|~{3,})")
+RAW_ENDS = {"<!--": "-->", "<pre": "</pre>"}  # HTML that means something else in part
+RAW_START = re.compile(r"[ \t]*(<!--|<pre\b)")
 HEADING_START = re.compile(r" {0,3}(#{1,6})[ \t]+(?=\S)")
 ITEM_START = re.compile(r"[ \t]*(?:[-*+•]|(?P<number>\d{1,3})[.)])[ \t]+(?:\[[ xX]\] )?(?=\S)")
 INDENT = re.compile(r"[ \t]*(?:>[ \t]*)*")
 OWN_LINE = re.compile(r"[ \t]*(?:\*\*[^*\n]{1,80}(?::\*\*|\*\*:)|[☀-➿\U0001f300-\U0001faff])")
 TOKEN = re.compile(
-    r"`[^`]{0,500}`|\*\*|[(\[]|[)\]]|\b(?:e\.g|i\.e|vs|etc|cf|incl|approx|[A-Z])\.(?=\s)"
+    r"`[^`]{0,500}`|<!--(?s:.){0,2000}?-->|\*\*|[(\[]|[)\]]|\b(?:e\.g|i\.e|vs|etc|cf|incl|approx|[A-Z])\.(?=\s)"
     r"|(?P<gap>(?:(?<=[.!?])|(?<=[.!?][\"”»_)])|(?<=[.!?]\*\*))\s+(?:>[ \t]*)*|(?<=[。！？])\s*)"
 )
 LINE_BREAK = re.compile(r"\n[ \t>]*")
 BOLD = re.compile(r"\*\*[^*]+\*\*:?")
+NUMBER_REFERENCE = re.compile(r"(?i)\b(?:step|item|point|rule|option|no\.)s? #?\d")
 LABEL_WORDS = 8  # a longer sentence that introduces a list also says something itself
 
 
@@ -112,7 +115,7 @@ class Outline:
         """Return the body with only these spans, some of which may have new texts. All else keeps its bytes."""
         staying = [block for block in self.blocks if any(span in spans for span in block.spans)]
         parents = {block.parent for block in staying}
-        numbers = self._renumbered(set(staying))
+        numbers = {} if NUMBER_REFERENCE.search(self.body) else self._renumbered(set(staying))
         pieces: list[str] = []
         previous = None
         for block in self._with_rules(set(staying)):
@@ -229,6 +232,9 @@ def _block_at(lines: list[str], first: int) -> tuple[Kind, int, int]:
     if fence := FENCE_START.match(line):
         closing = (at for at in range(first + 1, len(lines)) if lines[at].lstrip().startswith(fence[1]))
         return Kind.CODE, fence.start(1), next(closing, len(lines) - 1)
+    if opening := RAW_START.match(line):
+        closing = (at for at in range(first, len(lines)) if RAW_ENDS[opening[1]] in lines[at])
+        return Kind.CODE, opening.start(1), next(closing, len(lines) - 1)
     if not _has_words(line):
         return Kind.RULE, len(line), first
     if heading := HEADING_START.match(line):
@@ -249,7 +255,7 @@ def _has_words(line: str) -> bool:
 
 
 def _continues(line: str) -> bool:
-    starts = (FENCE_START, HEADING_START, ITEM_START, OWN_LINE)
+    starts = (FENCE_START, RAW_START, HEADING_START, ITEM_START, OWN_LINE)
     return _has_words(line) and not line.lstrip().startswith("|") and not any(start.match(line) for start in starts)
 
 

@@ -22,7 +22,8 @@ def lost_in_fold(plan: Plan, before: Sequence[Memory], after: Sequence[Memory]) 
     staying = {memory.id for memory in after}
     keepers, leaving = ([memory for memory in before if (memory.id in staying) is stays] for stays in (True, False))
     has_own_keys = any(lost_in_merge(plan, keeper, other, rewritten=True) for keeper in keepers for other in leaving)
-    return not keepers or has_own_keys or bool(differences(list(map(text_of, before))))
+    # Part of a note may owe its meaning to the rest, so only a whole one is sure to keep it.
+    return not (keepers and leaving) or has_own_keys or bool(differences(list(map(text_of, before))))
 
 
 def restates(kept: str, dropped: str) -> bool:

@@ -17,9 +17,10 @@ from memtui.plan import Plan
 from memtui.review.finding import PAIRS, Code, Finding, Option, Source, digest
 from memtui.review.lineage import Lineage
 from memtui.review.span_steps import Move, Need, Save
-from memtui.review.steps import Create, Edit, Removal, Step
+from memtui.review.steps import Archive, Create, Edit, Fold, Removal, Step
 from memtui.storage.records import Records
 from memtui.storage.state import State
+from memtui.stores.index_file import hook_of
 
 STALE_SECONDS = 30 * 86400
 
@@ -67,11 +68,15 @@ class Queue:
 
     def _digests(self, finding: Finding) -> list[str]:
         """Return the names for what it rests on. A model's operations outlast each other's changes to a memory."""
-        exact = digest(finding.code, finding.memories)
-        if not (finding.by_model and finding.source == Source.DREAM and finding.memories):
+        exact = text = digest(finding.code, finding.memories)
+        if finding.source != Source.DREAM or not finding.memories:
             return [exact]
-        states = (f"{m.id} {m.pinned} {m.sensitive} {self._lineage.origin(m)}" for m in finding.memories)
-        return [exact, short_id(finding.memories[0].status, *states)]
+        if finding.by_model:
+            states = (f"{m.id} {m.pinned} {m.sensitive} {self._lineage.origin(m)}" for m in finding.memories)
+            text = short_id(finding.memories[0].status, *states)
+        # A hook leaves with its memory, so a new one is a reason to look again.
+        leaving = {step.memory for o in finding.options for step in o.steps if isinstance(step, Archive | Fold)}
+        return [exact, short_id(text, *(hook_of(memory) for memory in finding.memories if memory.id in leaving))]
 
     def _if_waiting(self, entry: Queued) -> Finding | None:
         memories = tuple(filter(None, map(self._lookup, entry.memories)))

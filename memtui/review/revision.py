@@ -4,8 +4,11 @@ import re
 from collections.abc import Collection, Iterable
 
 from memtui.errors import Conflict
+from memtui.language.compare import NEGATION
 from memtui.markdown.spans import Kind, Outline
 from memtui.memory import Memory
+
+CONDITION = re.compile(r"(?i)\b(?:only|unless|except|if|when|don.ts)\b")
 
 
 class Revision:
@@ -43,15 +46,21 @@ class Revision:
     def passage(self, spans: Collection[int]) -> str:
         """Return the text of spans that move, without what other operations cut from them."""
         outline = self.outline
-        moving = outline.with_structure(set(spans) - self.cut, headings=False)
-        # A sentence that still introduces other items here would mislead there.
-        moving -= {span for span in self.staying() - set(spans) if outline.block_of[span].kind is Kind.PARAGRAPH}
-        headings = [span for span in sorted(moving) if outline.block_of[span].kind is Kind.HEADING]
-        if headings and headings[0] == min(moving):
-            first = outline.block_of[headings[0]]
-            if all(first in outline.block_of[span].ancestors() for span in moving - {headings[0]}):
-                moving.remove(headings[0])  # the heading in its new home takes its place
+        cited = set(spans) - self.cut
+        moving = outline.with_structure(cited, headings=False)
+        # A lead-in that still has items here stays behind, and so does a heading, unless they change what it means.
+        moving -= {span for span in self.staying() - cited if outline.block_of[span].kind is Kind.PARAGRAPH}
+        moving |= {span for span in outline.with_structure(cited) if _qualifies(outline.text(span))}
+        first = outline.block_of[min(moving or spans)]
+        is_title = all(first in outline.block_of[span].ancestors() for span in moving - set(first.spans))
+        if first.kind is Kind.HEADING and is_title and not _qualifies(outline.text(first.spans[0])):
+            moving -= set(first.spans)  # the heading in its new home takes its place
         return _unindented(outline.render(moving or spans, self.texts))
+
+
+def _qualifies(introduction: str) -> bool:
+    """Whether a heading or a lead-in negates what is under it, or sets a condition on it."""
+    return bool(NEGATION.search(introduction) or CONDITION.search(introduction))
 
 
 def with_section(body: str, heading: str, text: str) -> str:

@@ -55,6 +55,7 @@ def test_it_comes_from_the_commit_that_added_the_sentence(server, folder):
         ("Frozen until tomorrow.", "Frozen until 2026-01-08."),
         ("It starts next week, on Tuesday.", "It starts in the week of 2026-01-12, on Tuesday."),
         ("Fixed three days ago and last month.", "Fixed on 2026-01-04 and in December 2025."),
+        ("Run git log --since yesterday.\n\n    date -d yesterday\n\n<code>at tomorrow</code>", None),
         ("Call `today()` for today's list in the last week, see [[today]] or logs/today.", None),
     ],
 )

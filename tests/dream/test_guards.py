@@ -116,6 +116,11 @@ def test_a_note_is_not_archived_while_the_fold_of_its_lesson_is_refused(server, 
             lambda s: {"correct": [correcting(s, replacement="Pad them.") | {"by": [s.at("tone", "Never")]}]},
             "the opposite of its source",
         ),
+        (lambda s: {"archive": [{"note": s["tone"], "evidence": [s.at("queue")]}]}, "share no telling word"),
+        (
+            lambda s: {"fold": [{"home": s["queue"], "repeats": s.all("tone"), "covered_by": [s.at("queue")]}]},
+            "may be no repeat",
+        ),
         (lambda s: {"mend": [{"span": s.at("tone", "Never"), "old": "Never"}]}, "takes a negation"),
         (lambda s: {"archive": [{"note": s["ports"], "evidence": [s.at("ports")]}]}, "CLAUDE.md names this file"),
     ],
@@ -148,3 +153,18 @@ def test_an_operation_lapses_when_what_it_needs_is_archived(server, shop):
     assert kinds(ok("dream", *MODEL)["pending"]) == ["correct", "fold"]
     ok("archive", by_file("queue.md")["id"])
     assert ok("review") == []
+
+
+def test_a_rule_is_no_repeat_of_its_opposite(server, folder):
+    for name in ("Always", "Never"):
+        note(folder, name, f"{name} force push to the release branch.")
+    fold = lambda s: {"home": s["Always"], "repeats": s.all("Never"), "covered_by": s.all("Always")}  # noqa: E731
+    server.answer = answering(lambda s: {"fold": [fold(s)]})
+    ok("dream", *MODEL)
+    assert "may be no repeat" in flags()
+
+
+def test_a_condense_that_can_drop_nothing_is_refused(server, folder):
+    note(folder, "steps", "- Prepare the kiln.\n  - Sweep it.")
+    server.answer = answering(lambda s: {"condense": [{"note": 1, "drop": [s.at("steps")]}]})
+    assert "drops nothing" in ok("dream", *MODEL)["rejected"][0]["reason"]

@@ -290,3 +290,23 @@ def test_a_purge_leaves_no_copy_that_a_dream_made(dream, folder, home):
     assert run("purge", by_file("memory/kiln.md")["id"], "--yes").code == 0
     left = [path.name for path in home.rglob("*") if path.is_file() and b"element burnt out" in path.read_bytes()]
     assert left == [] and ok("list", "--status", "all") == []
+
+
+@pytest.mark.parametrize(
+    ("above", "arrives"),
+    [("Never do these:\n", "Never do these:\n"), ("## What to avoid\n\n", "### What to avoid\n\n"), ("Tips:\n", "")],
+)
+def test_what_negates_an_item_moves_with_it(dream, folder, above, arrives):
+    home = note(folder, "deploy", "Deploys are weekly.")
+    note(folder, "list", f"{above}- Push to main.\n- Skip the tests.")
+    dream(lambda s: {"fold": [{"home": s["deploy"], "heading": "Steps", "move": [s.at("list", "Push")]}]})
+    assert ok("dream", "--apply", "checked")["applied"] == []
+    ok("review", "accept", "--all")
+    assert body_of(home) == f"Deploys are weekly.\n\n## Steps\n\n{arrives}- Push to main."
+
+
+def test_a_new_hook_voids_the_proposal_to_archive_its_note(dream, folder):
+    note(folder, "move", LOG, hook="the move")
+    assert kinds(dream(lambda s: {"archive": [{"note": 1, "evidence": [s.at("move")]}]})["pending"]) == ["archive"]
+    (folder / "MEMORY.md").write_text("- [move](move.md) — REOPENED\n", encoding="utf-8")
+    assert ok("review") == []

@@ -35,3 +35,30 @@ def test_equal_bodies_under_different_names_and_no_description_are_no_copies(hom
         (folder / f"{number}.md").write_text(f"---\nname: {name}\n---\nSafe to wipe.\n")
     ok("dream")
     assert len(ok("list")) == 2
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "a.md": b"Run:\n\n    if x:\n        a()\n        b()\n",
+            "b.md": b"Run:\n\n    if x:\n        a()\n    b()\n",
+        },
+        {"web/a.md": b"See [the settings](cfg.md).\n", "api/a.md": b"See [the settings](cfg.md).\n"},
+        {"a.md": b"Ask at the caf\xe9.\n", "b.md": b"Ask at the caf\xe8.\n"},
+    ],
+)
+def test_bodies_that_only_read_alike_are_no_copies(home, files):
+    folder = claude_folder(home)
+    for name, data in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(data)
+    ok("dream")
+    assert len(ok("list")) == 2
+
+
+def test_a_dead_line_with_facts_under_it_waits(home):
+    index = claude_folder(home) / "MEMORY.md"
+    index.write_text("- [Gone](gone.md)\n  - Never deploy on Friday.\n")
+    assert [proposal["kind"] for proposal in ok("dream")["pending"]] == ["dead-link"]
+    assert "Friday" in index.read_text()

@@ -25,7 +25,7 @@ from tests.dream.helpers import (
     note,
 )
 from tests.standin import HANG, Failure
-from tests.support import FIXTURES, MEMTUI, append, ok, run, snapshot
+from tests.support import FIXTURES, MEMTUI, append, ok, run, snapshot, write_memory
 
 SUBJECTS = ("kiln firing cone", "glaze sieve bucket", "invoice auditor ledger", "wheel bearing grease")
 
@@ -203,6 +203,8 @@ def test_secrets_move_unseen_and_hidden_memories_are_not_sent(server, folder, ho
     target = note(folder, "database", "It is Postgres.", "The admin password is Xk29fj3Lq8vz")
     note(folder, "login", "The database password is Tr0ub4dor-horse. It works. Type Tr0ub4dor-horse slowly.")
     note(folder, "private", "Until the diagnosis.", "Odile's leave", more="sensitive: true", hook="leave")
+    write_memory(folder, "beside", "It shares a line.", indexed=False)
+    append(folder / "MEMORY.md", "- [beside](beside.md) — here · [private](private.md) — Odile is ill\n")
     note(folder, "fixed", "The zebra stays.", more="pinned: true")
     server.answer = answering(lambda s: {"fold": [joining(s, "login", "database", heading="Login")]})
     report = ok("dream", *MODEL)

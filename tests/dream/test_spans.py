@@ -71,6 +71,8 @@ def test_no_span_ends_inside_code_brackets_or_an_abbreviation():
         ("- Parent.\n  - Gone.\n  - Kept.", ("Parent", "Gone"), "- Parent.\n  - Kept."),
         ("Kept.\n\n---\n\nGone.", ("Gone",), "Kept."),
         ("Kept.\n\n| A |\n|---|\n| gone |", ("| gone",), "Kept."),
+        ("<!-- Gone.\n\nRetired. -->\n\nKept.", ("<!--",), "Kept."),
+        ("1. Gone.\n2. Warm it.\n3. Repeat step 2.", ("Gone",), "2. Warm it.\n3. Repeat step 2."),
         ("窑是电的。要等一天。", ("要",), "窑是电的。"),
     ],
 )

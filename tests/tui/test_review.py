@@ -39,7 +39,9 @@ async def test_groups_are_decided_with_one_key_each_and_applied_once(folder, ser
         await ui.sees("In all: 5 → 2 memories", "2 conflicts", "Questions", "Which orchard?", "0 of 6 decided")
         await ui.press("a")
         await ui.type("The east one.\n")
-        await ui.sees("1 of 6 decided", "[b]The day changed.", "Was (rules.md, 2026-03-01)", "Now (picking.md, 2026-05-01)")
+        await ui.sees(
+            "1 of 6 decided", "[b]The day changed.", "Was (rules.md, 2026-03-01)", "Now (picking.md, 2026-05-01)"
+        )
         await ui.press("s")
         await ui.sees("! rules.md names this file", "Archive  0 of 3", "[ ]   hives")
         await ui.press("s")

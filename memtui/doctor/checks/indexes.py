@@ -9,9 +9,10 @@ from memtui.doctor.context import CheckContext, is_dated, is_log, quoted, titled
 from memtui.doctor.index_budget import Budget, line_for
 from memtui.doctor.index_overflow import lines_to_park
 from memtui.git import git
+from memtui.markdown.index import BULLET
 from memtui.memory import RULE_TYPES, Memory, text_of
 from memtui.projects import checkout_of
-from memtui.review.finding import Code, Finding, Option, option
+from memtui.review.finding import Check, Code, Finding, Option, option
 from memtui.review.steps import AddToIndex, Park, RemoveIndexLine
 from memtui.stores.contract import NEARLY_FULL, Store
 from memtui.stores.files import is_inside
@@ -20,6 +21,7 @@ from memtui.stores.parking import is_retired
 from memtui.text import counted
 
 FEW, FEW_NOTES, FEW_RULES = 3, 0.2, 0.5  # with no more left out, by count or share, an index is meant to list all
+ITEMS_GO = "The items under the line would go with it."
 BY_HAND = "Only rules, pins and recent work are left. Shorten their lines, or choose some for `memtui park`."
 
 
@@ -33,7 +35,9 @@ def index_lines(context: CheckContext) -> Iterator[Finding]:
             else:
                 message, what = f"The index lists {target} more than once.", "the second line"
             fix = option(f"Remove {what} to {target}", RemoveIndexLine(line.id))
-            yield context.finding(Code(line.status), line, message, fix, evidence=[quoted(line.body)])
+            finding = context.finding(Code(line.status), line, message, fix, evidence=[quoted(line.body)])
+            has_items = any(BULLET.match(more) and more[0] in " \t" for more in line.body.split("\n")[1:])
+            yield replace(finding, checks=(Check(False, ITEMS_GO),)) if has_items else finding
     for budget in context.budgets:
         store = context.stores[budget.shelf.store]
         for memory in sorted(_forgotten(store, budget), key=lambda memory: (not memory.pinned, -memory.modified)):

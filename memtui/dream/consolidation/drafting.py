@@ -9,12 +9,13 @@ from memtui.dream.consolidation import operations as op
 from memtui.dream.consolidation.draft import Draft
 from memtui.dream.consolidation.folders import Folder
 from memtui.dream.consolidation.guards import Refused, dangling, without_opening
-from memtui.dream.consolidation.notes import INSTRUCTIONS, Cited, Note, Notes
+from memtui.dream.consolidation.notes import INSTRUCTIONS, Cited, Note, Notes, shortened_masks
 from memtui.dream.consolidation.probes import UNKNOWN, ProbeResult
 from memtui.dream.consolidation.relative_dates import date_fix
 from memtui.language.compare import NEGATION
 from memtui.language.dates import written_dates
 from memtui.language.polarity import reverses
+from memtui.language.progress import states_rule
 from memtui.language.tokens import share, stems
 from memtui.markdown.links import without_targets
 from memtui.memory import RULE_TYPES, Fields
@@ -27,6 +28,7 @@ from memtui.text import one_line
 NAME = re.compile(r"[^\W_][\w -]{0,79}")
 COMMON = 0.1  # of a batch's spans; a word that more of them hold ties no two together
 RESTATED = 0.8  # of a new sentence's words, in the one that it restates
+COVERED = 0.3  # of a repeat's words, in what is said to cover it
 KNOWN = 0.7  # of a distilled memory's words, in one that exists or was trashed
 
 
@@ -69,7 +71,11 @@ class Drafter:
         if repeats.spans:
             draft.steps.append(Cut(note.memory.id, repeats.keys))
             draft.evidence.append(repeats.quote("Dropped as a repeat"))
-            self._rest_on(draft, fold.covered_by, "Said by")
+            covering = self._rest_on(draft, fold.covered_by, "Said by")
+            if doubted := _uncovered(repeats, covering):
+                draft.checks.append(
+                    Check(False, f"This may be no repeat: '{shortened_masks(one_line(doubted))[:200]}'")
+                )
         if moved.spans:
             source = "\n".join([note.text, home.text if isinstance(home, Note) else home.description])
             heading = draft.wording(fold.heading.lstrip("# "), source, "heading", is_label=True) or note.memory.title
@@ -101,14 +107,12 @@ class Drafter:
             draft.mend(struck, correct.old, text)
         else:
             draft.strike(struck, text, self.gone(note))
-        if self._common.issuperset(stems(struck.context) & stems(said)):
+        if self._are_unrelated(struck.context, overruling):
             draft.checks.append(Check(False, "The two passages share no telling word."))
         days = [cited.day for cited in overruling if cited.note.memory.kind != INSTRUCTIONS]
         if struck.day and days and all(day and day < struck.day for day in days):
             draft.checks.append(Check(False, "What overrules it is dated earlier."))
-        sources = (cited.note.visible(span) for cited in overruling for span in cited.spans)
-        restated = (source for source in sources if share(stems(text), stems(source)) >= RESTATED)
-        if not correct.old and any(reverses(source, text) for source in restated):
+        if not correct.old and _is_turned_round(text, overruling):
             draft.checks.append(Check(False, "The new sentence may say the opposite of its source."))
         return draft
 
@@ -134,7 +138,9 @@ class Drafter:
         elsewhere = [passage for passage in archive.evidence if passage.note != note.number]
         if is_rule and not elsewhere:
             raise Refused("A rule needs evidence from another note or from the instructions, or a fold of what holds.")
-        self._rest_on(draft, elsewhere if is_rule else archive.evidence, "It says", stays=is_rule)
+        evidence = self._rest_on(draft, elsewhere if is_rule else archive.evidence, "It says", stays=is_rule)
+        if is_rule and self._are_unrelated(note.text, evidence):
+            draft.checks.append(Check(False, "The rule and the evidence share no telling word."))
         return draft
 
     @draft.register
@@ -143,6 +149,7 @@ class Drafter:
         outline, taken = note.outline, self.gone(note)
         dropped = set(self.notes.within(note, condense.drop).spans) - self._needed.get(note, set()) - taken
         dropped -= dangling(outline, dropped | taken)
+        dropped -= note.left_without(dropped | taken)  # what introduces text that stays
         if dropped and not note.left_without(dropped):
             raise Refused("It would leave nothing. Archive the note instead.")
         draft = Draft(Code.CONDENSE, note, [Cut(note.memory.id, Cited(note, sorted(dropped)).keys)], gone=dropped)
@@ -247,8 +254,25 @@ class Drafter:
                     self._needed.setdefault(cited.note, set()).update(said.spans)
         return found
 
+    def _are_unrelated(self, text: str, evidence: Sequence[Cited]) -> bool:
+        return all(self._common.issuperset(stems(text) & stems(cited.context)) for cited in evidence)
+
     @cached_property
     def _common(self) -> set[str]:
         spans = [note.visible(span) for note in self.notes.by_number.values() for span in note.shown]
         counts = Counter(stem for text in spans for stem in stems(text))
         return {stem for stem, count in counts.items() if count > max(COMMON * len(spans), 10)}
+
+
+def _is_turned_round(text: str, sources: Sequence[Cited]) -> bool:
+    """Whether a text has the words of one of these spans, and may say the opposite."""
+    spans = (cited.note.visible(span) for cited in sources for span in cited.spans)
+    return any(share(stems(text), stems(span)) >= RESTATED and reverses(span, text) for span in spans)
+
+
+def _uncovered(repeats: Cited, covering: Sequence[Cited]) -> str | None:
+    """Return the repeats if they have few of the covering words, or else one rule among them that has."""
+    known = stems("\n".join(cited.context for cited in covering))
+    rules = list(filter(states_rule, map(repeats.note.visible, repeats.spans)))
+    unlike = (text for text in (repeats.text, *rules) if stems(text) and share(stems(text), known) < COVERED)
+    return next(unlike, None) or next((rule for rule in rules if _is_turned_round(rule, covering)), None)

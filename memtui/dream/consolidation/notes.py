@@ -182,12 +182,14 @@ def _header(memory: Memory) -> str:
         return f"This is a fact {memory.origin}."
     written = stated_day(memory)
     listing = "none" if memory.unindexed else "parked" if memory.parked else memory.index_line
+    if memory.index_line and not has_own_line(memory):  # it may speak of a note that is not to be sent
+        listing = "shared with other notes, so it cannot be changed"
     fields = {
         "file": file_of(memory),
         "name": memory.name,
         "type": memory.type,
         "saved": written and str(written.day),
-        "index line" if has_own_line(memory) or not memory.index_line else "named by this fixed index line": listing,
+        "index line": listing,
         "description": memory.description,
     }
     return "\n".join(f"{name}: {one_line(value)[:1000]}" for name, value in fields.items() if value)
