@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
         pairs = {"memories": self.memories, "index tokens": self.index_tokens, "tokens in notes": self.text_tokens}
         sizes = [f"{old:,} → {new:,} {unit}" for unit, (old, new) in pairs.items() if old or new]
         conflicts = [counted(self.conflicts, "conflict")] if self.conflicts else []
-        return [*sizes[:2], *conflicts, *sizes[2:]]
+        return [*sizes[:2], *conflicts, *sizes[2:], *[f"over {MUCH:.0%} of the text goes"] * self.removes_much]
 
     def words(self) -> str:
         return ", ".join(self.figures())

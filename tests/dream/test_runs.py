@@ -116,6 +116,8 @@ def test_a_note_too_long_for_the_context_is_condensed_in_parts(server, folder, m
         stories = [text[:8] for text in s.spans["long"].values() if text.startswith("Story")]
         return {"condense": [{"note": 1, "drop": [s.at("long", story) for story in stories]}]}
 
+    server.answer = lambda request: "Broken." if "Rule 0 " in request.prompt else answering(first)(request)
+    assert attempt(*MODEL)[0] == 1
     server.answer = answering(first)
     assert len(ok("dream", *MODEL)["pending"]) > 1 and "archive" not in server.requests[0].schema["properties"]
     ok("review", "accept", "--all")
@@ -213,6 +215,13 @@ def test_secrets_move_unseen_and_hidden_memories_are_not_sent(server, folder, ho
     assert "Deploy with the token" in sent and "Tr0ub" not in str(report) + run("review").out
     ok("review", "accept", "--kind", "fold")
     assert body_of(target).count("Tr0ub4dor-horse") == 2
+
+
+def test_a_secret_stays_hidden_when_an_operation_takes_its_label(server, folder):
+    note(folder, "login", "For the kiln the password is hunter2 these days.")
+    server.answer = answering(lambda s: {"mend": [{"span": s.at("login"), "old": "password is", "new": "kiln is"}]})
+    ok("dream", *MODEL)
+    assert "the kiln is ••••" in server.requests[1].prompt and "hunter2" not in server.requests[1].text
 
 
 @pytest.mark.skipif(os.name == "nt", reason="makes a symlink")

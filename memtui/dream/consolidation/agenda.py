@@ -25,6 +25,7 @@ class Agenda:
         self._folders, self._readings, self._reader = folders, readings, reader
         self._base, self._is_open, self._hints = base, is_open, cache(hints)
         self._batches: list[tuple[Folder, Batch]] = []
+        self._planned = range(0)  # the batches of the latest division
         self._results: dict[int, tuple[list[Finding], list[Finding]]] = {}  # by batch: what stands, what was refused
         self.read: set[str] = set()  # the ids of the memories that have been read anew
 
@@ -40,7 +41,8 @@ class Agenda:
         """Divide what is still due into batches for a context of this many tokens. Return what starts each."""
         first = len(self._batches)
         self._batches += self._due(context)
-        return [partial(self._session, number) for number in range(first, len(self._batches))]
+        self._planned = range(first, len(self._batches))
+        return [partial(self._session, number) for number in self._planned]
 
     def prompt_tokens(self, context: int) -> list[int]:
         """Return about how many tokens each batch's first prompt would have."""
@@ -51,6 +53,10 @@ class Agenda:
         """Take in a session's results, in place of any that it had before, and return its findings."""
         found, read = session.findings(), session.readings(self._readings, self._reader)
         self._results[session.number] = found, session.rejected()
+        # A long note is read only when all its parts are.
+        unfinished = (self._batches[number][1] for number in self._planned if number not in self._results)
+        in_part = {part.memory.id for batch in unfinished for part in batch if part.spans is not None}
+        read = {memory_id: reading for memory_id, reading in read.items() if memory_id not in in_part}
         self._readings.new |= read
         self.read.update(read)
         return found

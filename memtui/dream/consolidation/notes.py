@@ -18,11 +18,11 @@ from memtui.markdown.spans import Kind, Outline
 from memtui.memory import Memory, text_of
 from memtui.secrets.placeholders import MASK, Placeholders
 from memtui.stores.index_file import has_own_line
-from memtui.text import one_line
+from memtui.text import beginning, one_line
 
 INSTRUCTIONS = "instructions"  # the kind of the stand-in memory for such a file
 TAG = re.compile(r"(?i)<(?=\s*/?\s*(?:note|instructions|other-notes|repository|result|operations|probes|leaving)\b)")
-QUOTE_CHARS = 300
+QUOTE_CHARS, HEADER_CHARS = 300, 1000
 QUOTED_LETTERS, LABEL_LETTERS = 12, 10
 
 
@@ -125,6 +125,12 @@ class Notes:
         """Return any text as it may stand in a prompt: without secrets, and unable to close a tag."""
         return _plain(self._secrets.masked(text))
 
+    def safe_result(self, body: str) -> str:
+        """Like `safe`, for an edited body, in which a secret may have lost the label that gave it away."""
+        for secret in sorted(self._secrets.secrets, key=len, reverse=True):
+            body = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", MASK * 4, body, flags=re.A)
+        return self.safe(body)
+
     def shown(self, hints: dict[str, list[str]]) -> str:
         """Return all the notes for a prompt. `hints` has sentences by memory id."""
         parts = []
@@ -192,7 +198,7 @@ def _header(memory: Memory) -> str:
         "index line": listing,
         "description": memory.description,
     }
-    return "\n".join(f"{name}: {one_line(value)[:1000]}" for name, value in fields.items() if value)
+    return "\n".join(f"{name}: {beginning(one_line(value), HEADER_CHARS)}" for name, value in fields.items() if value)
 
 
 def _line(memory: Memory) -> str:

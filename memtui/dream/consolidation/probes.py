@@ -12,7 +12,7 @@ from memtui.git import GitFailed, Repository, git, literal
 from memtui.memory import grouped, iso
 from memtui.projects import checkout_of
 from memtui.secrets.placeholders import Placeholders
-from memtui.text import counted, one_line, readable
+from memtui.text import beginning, counted, one_line, readable
 
 MOST_PROBES, SHORTEST_TEXT = 40, 3
 SHOWN_FILES, SHOWN_LINES, LINE_CHARS, LINES_ABOVE = 4, 2, 200, 40
@@ -62,7 +62,7 @@ class Prober:
         largest = sorted(sorted(entries, key=lambda name: -len(entries[name]))[:OUTLINE_ENTRIES])
         options = f"--max-count={RECENT_COMMITS}", "--format=%as %s", "--encoding=UTF-8", self.head
         log = readable(git(self._repository.folder, "rev-list", *options) or "")
-        subjects = [line[:LINE_CHARS] for line in log.split("\n") if line and not line.startswith("commit ")]
+        subjects = [beginning(line, LINE_CHARS) for line in log.split("\n") if line and not line.startswith("commit ")]
         folders = ", ".join(f"{name}/ ({len(entries[name])})" for name in largest)
         return "\n".join([f"folders, with their numbers of files: {readable(folders)}", "latest commits:", *subjects])
 

@@ -101,7 +101,7 @@ class Session:
         return bool(self._probes or self._proposals.refusals or has_edits or any(self._rules_leaving()))
 
     def outcome(self, *, with_operations: bool) -> str:
-        """Return what became of each operation, the probes' results, and the changed notes as they would read."""
+        """Return what became of each operation, the probes' results, the rules that leave and the changed notes."""
         parts = [CHECKING, "\n".join(["<operations>", *self._statuses(with_operations), "</operations>"])]
         if self._probes:
             parts.append("\n".join(["<probes>", *self._probe_lines(), "</probes>"]))
@@ -119,7 +119,7 @@ class Session:
             if (size := len(encode(memory.body))) <= room:
                 room -= size
                 title = f"of note {note.number}" if note else self._notes.safe(f"for the new {memory.name}")
-                parts.append(f"<result {title}>\n{self._notes.safe(memory.body)}\n</result>")
+                parts.append(f"<result {title}>\n{self._notes.safe_result(memory.body)}\n</result>")
         return "\n\n".join(parts)
 
     def findings(self) -> list[Finding]:
@@ -129,7 +129,7 @@ class Session:
         return list(self._proposals.rejected())
 
     def readings(self, readings: Readings, reader: str) -> dict[str, Reading]:
-        """Return by memory id the record that each due note has been read. A long one is read with its last part."""
+        """Return by memory id the record that each due note has been read."""
         kept = {operation.note for operation in self._operations.values() if isinstance(operation, op.Keep)}
         return {
             note.memory.id: Reading(
@@ -142,7 +142,7 @@ class Session:
                 note.number in kept,
             )
             for note in self._notes.own
-            if note.is_due and note.shown.stop == note.outline.spans.stop
+            if note.is_due
         }
 
     def _tried(self) -> Proposals:

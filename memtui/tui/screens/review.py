@@ -128,7 +128,7 @@ class ReviewScreen(SplitScreen[Heading | Finding]):
         if not self._outcome:
             return Text()
         label, outcome = self._outcome
-        figures = outcome.figures() + ["over 40% of the text goes"] * outcome.removes_much
+        figures = outcome.figures()
         while figures[1:] and len(f" {label}: {', '.join(figures)}") > width:
             figures.pop()
         return Text.assemble(
