@@ -7,7 +7,7 @@ import pytest
 
 from memtui.stores.claude.loading import load
 from tests.clients.test_real_clients import client, pytestmark  # noqa: F401
-from tests.doctor.support import accept, findings
+from tests.doctor.support import accept, accept_all
 from tests.doctor.test_rules import teach
 from tests.support import claude_folder, ok, write_memory
 
@@ -63,7 +63,7 @@ def test_after_the_fix_the_correction_arrives(client, home):  # noqa: F811
     for name in [*(f"note-{number}" for number in range(237)), "correction"]:
         write_memory(folder, name)
     assert "(correction.md)" not in given_to_the_model(client)
-    assert findings("--fix") == []
+    assert "not-loaded" not in accept_all("not-loaded")
     prompt = given_to_the_model(client)
     assert "(correction.md)" in prompt and "(MEMORY-archive.md)" in prompt and "WARNING: MEMORY.md" not in prompt
 
