@@ -19,8 +19,9 @@ async def test_an_agents_changes_show_at_once_and_one_key_reverts_each(folder):
         await app.until(lambda: snapshot(folder, mtimes=False) == before)
 
         (folder.parent / "new.tmp").write_text((folder / "gamma.md").read_text() + "Replaced.\n")
+        delta = write_memory(folder.parent, "delta", indexed=False)  # written in place, it could be seen while empty
         steps = {
-            "created delta": lambda: write_memory(folder, "delta", indexed=False),
+            "created delta": lambda: os.replace(delta, folder / "delta.md"),
             "edited  gamma": lambda: os.replace(folder.parent / "new.tmp", folder / "gamma.md"),
             "deleted beta": lambda: os.remove(folder / "beta.md"),
         }

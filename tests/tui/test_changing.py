@@ -1,5 +1,6 @@
 """Changing memories by keys, checked on disk."""
 
+import os
 from contextlib import nullcontext
 
 from memtui.engine import Engine
@@ -183,12 +184,9 @@ async def test_a_dream_writes_nothing_before_apply_and_one_undo_reverses_it(home
         review = ui.app.screen
 
         async def choose(part, *keys):
-            pairs = (
-                n
-                for n, item in enumerate(review.items)
-                if item in review.findings and item.code == "similar" and all(part in m.path for m in item.memories)
-            )
-            review.rows.move_to(next(pairs))
+            pairs = (found for found in review.findings if found.code == "similar")
+            named = (pair for pair in pairs if all(part in os.path.basename(m.path) for m in pair.memories))
+            review.rows.move_to(review.items.index(next(named)))
             await ui.pilot.pause()
             pair = review.item
             await ui.sees(*(memory.description[:30] for memory in pair.memories))
