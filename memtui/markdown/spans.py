@@ -97,6 +97,10 @@ class Outline:
         above = self.block_of[span].ancestors()
         return [self.text(block.spans[0]) for block in above if block.kind is Kind.HEADING]
 
+    def without(self, gone: Collection[int]) -> set[int]:
+        """Return the spans that stay if these go."""
+        return self.with_structure(set(self.spans).difference(gone))
+
     def with_structure(self, spans: Collection[int], *, headings: bool = True) -> set[int]:
         """Return these spans with whatever introduces them, and without the labels that introduce nothing any more."""
         kept = set(spans)

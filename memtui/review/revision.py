@@ -30,7 +30,7 @@ class Revision:
             raise Conflict(f"A passage of '{self.memory.title}' that this rests on has been changed.") from None
 
     def staying(self) -> set[int]:
-        return self.outline.with_structure(set(self.outline.spans) - self.cut - self.moved)
+        return self.outline.without(self.cut | self.moved)
 
     def body(self) -> str:
         """Return the new body: its title, the lead, what comes first, and the rest."""

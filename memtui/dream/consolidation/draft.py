@@ -40,7 +40,7 @@ class Draft:
         """Add the steps that remove spans, of which the first may be replaced. Other operations have `taken` some."""
         note, (first, *others) = struck.note, struck.spans
         self.gone = set(others if replacement else struck.spans)
-        staying = note.left_without(self.gone)
+        staying = note.outline.without(self.gone)
         if stuck := dangling(note.outline, self.gone | taken) & self.gone or staying & self.gone:
             raise Refused(
                 f"Span {min(stuck) + 1} opens text that stays, or is a row of a table. Strike that text too, or "

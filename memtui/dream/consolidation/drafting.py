@@ -149,12 +149,12 @@ class Drafter:
         outline, taken = note.outline, self.gone(note)
         dropped = set(self.notes.within(note, condense.drop).spans) - self._needed.get(note, set()) - taken
         dropped -= dangling(outline, dropped | taken)
-        dropped -= note.left_without(dropped | taken)  # what introduces text that stays
-        if dropped and not note.left_without(dropped):
+        dropped -= note.outline.without(dropped | taken)  # what introduces text that stays
+        if dropped and not note.outline.without(dropped):
             raise Refused("It would leave nothing. Archive the note instead.")
         draft = Draft(Code.CONDENSE, note, [Cut(note.memory.id, Cited(note, sorted(dropped)).keys)], gone=dropped)
         lead, top = draft.wording(condense.lead, note.text, "lead"), self.notes.within(note, condense.top)
-        staying = note.left_without(dropped | taken) - set(outline.title)
+        staying = note.outline.without(dropped | taken) - set(outline.title)
         first = outline.with_structure(staying.intersection(top.spans)) & staying
         if first & outline.with_structure(staying - first) or without_opening(outline, first):
             first = set()  # part of a section would leave its heading doubled
@@ -192,7 +192,7 @@ class Drafter:
             Cut(own, rule.keys, moved=True),
             Promote(own, rule.keys, self.folder.rules_file, heading or "Rules"),
         ]
-        draft.steps.append(Save(own) if note.left_without(rule.spans) else Archive(own))
+        draft.steps.append(Save(own) if note.outline.without(rule.spans) else Archive(own))
         draft.checks.append(Check(False, f"It writes to {self.folder.rules_file}, which may reach colleagues."))
         return draft
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cached_property
 from typing import NamedTuple
@@ -42,10 +42,6 @@ class Note:
         memory = self.memory
         listing = memory.origin if memory.kind == "index-line" else memory.index_line  # a fact's origin has its heading
         return f"{memory.title}\n{listing or ''}\n{text_of(memory)}"
-
-    def left_without(self, gone: Collection[int]) -> set[int]:
-        """Return the spans that stay if these go."""
-        return self.outline.with_structure(set(self.outline.spans).difference(gone))
 
     def visible(self, span: int) -> str:
         return self._masked[slice(*self.outline.places[span])]

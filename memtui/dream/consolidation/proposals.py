@@ -80,7 +80,7 @@ class Proposals:
         kinds, own = grouped(drafts, lambda draft: draft.code), note.memory.id
         folds, archives, gone = kinds.get(Code.FOLD, []), kinds.get(Code.ARCHIVE, []), self._drafter.gone(note)
         edits = [draft for draft in drafts if draft.code in IN_THE_BODY]
-        is_emptied = bool(gone) and not note.left_without(gone)
+        is_emptied = bool(gone) and not note.outline.without(gone)
         if archives and any(self._subject(name) is note and name.startswith("fold") for name in self.refusals):
             self._refuse(archives, "A fold out of the note was refused, and its text would be archived unmoved.")
         elif is_emptied and not (folds or archives):
