@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from memtui.errors import MemtuiError, UsageError
+from memtui.registry import INSTALLERS
 
-AGENTS = {"claude": "Claude Code", "opencode": "OpenCode", "codex": "Codex"}
 CHOICES = {
     "layout": ("auto", "below", "beside", "hidden"),
     "dream_apply": ("safe", "checked", "all"),
-    "on_idle": (*AGENTS,),
+    "on_idle": (*INSTALLERS,),
 }
 KINDS = {list: "a list of texts", dict: "a table of texts", bool: "true or false", int: "a whole number", str: "text"}
 

@@ -7,21 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from memtui.config import own_folders
+from memtui.registry import LOCATIONS
 
 ADDRESS = "watch.address"  # in the data folder; holds the socket's path
 PATIENCE_SECONDS = 2
-# The variables that say where memory is.
-LOCATIONS = (
-    "MEMTUI_HOME",
-    "XDG_CONFIG_HOME",
-    "XDG_CACHE_HOME",
-    "XDG_DATA_HOME",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "HARNMEM_HOME",
-    "MEMSEARCH_DIR",
-    "OPENCODE_MEMORY_DATABASE_PATH",
-)
 SEARCH_SETTINGS = (
     "MEMTUI_ROOTS",
     "MEMTUI_CLAUDE_DIRS",

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from memtui.cli import main
+from memtui.integrations.claude.layout import dir_name
 from memtui.storage.database import OwnConnection
-from memtui.stores.claude.layout import dir_name
 
 FIXTURES = Path(__file__).parent / "fixtures"
 MEMTUI = [sys.executable, "-m", "memtui"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from memtui.config import own_folders
-from memtui.stores.claude.layout import dir_name
+from memtui.integrations.claude.layout import dir_name
 from tests.support import FIXTURES, add, append, by_file, claude_folder, ok, run, snapshot, write_memory
 
 EXPECTED = json.loads((FIXTURES / "quirks/expected.json").read_text("utf-8"))

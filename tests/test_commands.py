@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from platformdirs import PlatformDirs
 
-from memtui.config import AGENTS, own_folders
+from memtui.config import own_folders
+from memtui.registry import BACKENDS
 from tests import conftest
 from tests.support import MEMTUI, add, append, by_file, claude_folder, ok, run, snapshot, write_memory
 
@@ -174,7 +175,7 @@ def test_commands_load_no_heavy_library(home):
 def test_the_suite_is_cut_off_from_real_agents(home):
     assert os.environ["HOME"] == str(home)
     assert all(folder.startswith(str(home)) for folder in own_folders())
-    assert not any(map(shutil.which, AGENTS))
+    assert not any(map(shutil.which, BACKENDS))
     if os.name != "nt":
         assert set(os.environ) <= {"HOME", "USERPROFILE", "PATH", "LANG", "TZ", "PYTEST_CURRENT_TEST"}
     # The guard is asked directly, so that a broken one could not let anything through.

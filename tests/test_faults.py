@@ -19,7 +19,7 @@ from mcp import Client, StdioServerParameters
 from memtui.errors import MemtuiError
 from memtui.markdown import header, index
 from memtui.markdown.links import references
-from memtui.stores import REGISTERED
+from memtui.registry import STORES
 from memtui.text import decode, encode, lines_of, readable, splice
 from tests.conftest import REAL_ENV
 from tests.support import MEMTUI, add, append, claude_folder, ok, run, snapshot, write_memory
@@ -47,7 +47,7 @@ def test_parsers_and_line_editors_take_any_bytes(text, other):
     assert b"".join(encode(added).replace(b"- [New](new.md)", b"").split()) == b"".join(encode(text).split())
 
 
-@pytest.mark.parametrize("store", REGISTERED)
+@pytest.mark.parametrize("store", STORES)
 def test_damage_to_any_file_of_a_store_never_stops_the_rest(home, store):
     os.chdir(import_module(f"tests.stores.homes.{store}").prepare(home).project)
     files = sorted(path for path in home.rglob("*") if path.is_file() and ".git" not in path.parts)

@@ -19,8 +19,8 @@ from memtui.config import own_folders
 from memtui.demo import sample_home
 from memtui.engine import Engine
 from memtui.engine.exclusion import why_excluded
-from memtui.stores.claude import layout
-from memtui.stores.localmemory.store import folder_hash
+from memtui.integrations.claude import layout
+from memtui.integrations.localmemory.store import folder_hash
 from tests.agents.test_mcp import FACT, served
 from tests.support import MEMTUI, add, claude_folder, ok, write_memory
 

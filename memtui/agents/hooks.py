@@ -7,9 +7,9 @@ import sys
 import threading
 from typing import Any
 
-from memtui.agents.names import EVENTS, WRITING
-from memtui.config import AGENTS
 from memtui.errors import EXPECTED
+from memtui.install.names import EVENTS, WRITING
+from memtui.registry import AGENTS
 from memtui.text import printable
 
 PATIENCE_SECONDS = 3.0
@@ -68,8 +68,8 @@ def _text(agent: str, name: str, event: dict[str, Any]) -> str:
     from memtui.transcripts.background import is_background
 
     session, prompt = str(event["session_id"]), event.get("prompt") or ""
-    # Claude Code's `cwd` follows the shell, while its memory stays with the folder that it started in.
-    folder = (agent == "claude" and os.environ.get("CLAUDE_PROJECT_DIR")) or event["cwd"]
+    # `cwd` may follow the agent's shell, while its memory stays with the folder that it started in.
+    folder = os.environ.get(AGENTS[agent].project_variable) or event["cwd"]
     if prompt.lstrip().startswith(NOT_THE_USER) or is_background(session, folder, prompt):
         return ""
     engine = Engine(agent, os.path.abspath(folder))

@@ -17,11 +17,12 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp_types import CallToolResult, InputRequiredResult, ToolAnnotations
 
-from memtui.agents.names import PROPOSING, READING, WRITING
 from memtui.agents.tools import Tools
 from memtui.changes.journal import PEOPLE
 from memtui.engine.serving.lookup import explained
 from memtui.errors import EXPECTED
+from memtui.install.names import PROPOSING, READING, WRITING
+from memtui.registry import AGENTS
 from memtui.storage import crashes
 from memtui.text import one_line, printable
 
@@ -78,12 +79,12 @@ def serve(folder: str | None, agent: str | None, read_only: bool) -> None:
 
 
 def _launch_folder(agent: str | None) -> str | None:
-    """Return the folder that Claude Code says it works in, which need not be the one that it starts a server in.
+    """Return the folder that the agent says it works in, which need not be the one that it starts a server in.
 
-    Another agent may have inherited the variable from a Claude Code that works elsewhere.
+    It may have inherited another agent's variable, which names a folder where that one works.
     """
-    folder = os.environ.get("CLAUDE_PROJECT_DIR", "")
-    return folder if agent in (None, "claude") and os.path.isabs(folder) else None
+    variables = (traits.project_variable for name, traits in AGENTS.items() if agent in (None, name))
+    return next(filter(os.path.isabs, (os.environ.get(variable, "") for variable in variables)), None)
 
 
 def _warm_up(tools: Tools) -> None:

@@ -7,7 +7,7 @@ from memtui.cli.common import fresh_engine
 from memtui.cli.output import say, styled, write, write_json
 from memtui.cli.reports import run_unattended
 from memtui.engine import extraction, provenance
-from memtui.transcripts.turns import AGENTS
+from memtui.transcripts.turns import SOURCES
 
 BEFORE, AFTER = 2, 3  # turns around the source; --json gives more
 
@@ -22,7 +22,7 @@ def source(options: Namespace) -> None:
     if options.json:
         write_json(found.public())
         return
-    write(f"{AGENTS[found.agent or '']}, conversation {found.conversation}")
+    write(f"{SOURCES[found.agent or '']}, conversation {found.conversation}")
     write(found.path or "The agent no longer has its transcript.")
     if found.branch:
         write(f"On the branch {found.branch}")

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from memtui.cli.examples import EXAMPLES
-from memtui.config import AGENTS, CHOICES
+from memtui.config import CHOICES
 from memtui.memory import PREDICATES, SCOPES
-from memtui.stores import REGISTERED
+from memtui.registry import INSTALLERS, STORES
 
 Option = tuple[str, dict[str, Any]]
 
@@ -44,10 +44,10 @@ class Command(NamedTuple):
 ID = option("id", "a memory's id, or any unique start of it", metavar="ID")
 IDS = option("ids", "ids, or any unique start of each", metavar="ID", nargs="+")
 PROJECT = option("--project", "any folder inside a project; selects it and the user scope", metavar="DIR")
-STORE = option("--store", "only this store", choices=list(REGISTERED))
+STORE = option("--store", "only this store", choices=list(STORES))
 JSON = flag("--json", "print one JSON value and nothing else")
 DRY_RUN = flag("--dry-run", "report what would change, and write nothing")
-AGENT = option("agent", "which agent", choices=AGENTS)
+AGENT = option("agent", "which agent", choices=list(INSTALLERS))
 FILTERS = (
     option("--scope", "only this scope", choices=SCOPES),
     option("--type", "only this type"),
@@ -65,7 +65,7 @@ FIELDS = (
 )
 DESTINATION = (
     ID,
-    option("--to-store", "default: the store that it is in", choices=list(REGISTERED)),
+    option("--to-store", "default: the store that it is in", choices=list(STORES)),
     option("--to-project", "default: the project that it is in, else the current one", metavar="DIR"),
     option("--to-scope", "default: project when --to-project is given, else its own", choices=SCOPES[:2]),
     DRY_RUN,
@@ -270,7 +270,7 @@ COMMANDS = {
         "print the text that an agent is given",
         (
             option("--query", "what it is given for this prompt, rather than at the start", metavar="TEXT"),
-            option("--agent", "leave out what this agent loads by itself", choices=AGENTS),
+            option("--agent", "leave out what this agent loads by itself", choices=list(INSTALLERS)),
         ),
     ),
     "mcp": Command(

@@ -9,10 +9,10 @@ from functools import partial
 from typing import Any
 
 from memtui.cli.output import say, write, write_diff, write_json
-from memtui.config import AGENTS
 from memtui.engine import Engine
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.plan import Plan
+from memtui.registry import LABELS
 
 
 def context(options: Namespace) -> None:
@@ -51,9 +51,9 @@ def install(options: Namespace) -> None:
         offering and asking and _agrees(f"{_idle_terms(engine, agent)}\nTurn that on?", False)
     )
     stage = partial(wiring.install, engine, agent=agent, on_idle=on_idle)
-    if _rewire(engine, options, f"Wire {AGENTS[agent]} up to memtui", stage, asking):
+    if _rewire(engine, options, f"Wire {LABELS[agent]} up to memtui", stage, asking):
         engine.refresh()  # so that the first hook does not have to build the index
-        say(wiring.NEXT_STEPS[agent])
+        say(wiring.installer(agent).next_step)
     if options.on_idle or (offering and not asking):
         say(_idle_terms(engine, agent) + offering * f" It is off: `memtui install {agent} --on-idle` turns it on.")
 
@@ -63,7 +63,7 @@ def uninstall(options: Namespace) -> None:
 
     engine = Engine(folder=options.project)
     stage = partial(wiring.uninstall, engine, agent=options.agent)
-    _rewire(engine, options, f"Take memtui out of {AGENTS[options.agent]}", stage, asking=False)
+    _rewire(engine, options, f"Take memtui out of {LABELS[options.agent]}", stage, asking=False)
 
 
 def watch(options: Namespace) -> None:
@@ -127,7 +127,7 @@ def _rewire(engine: Engine, options: Namespace, summary: str, stage: Callable[[P
 def _idle_terms(engine: Engine, agent: str) -> str:
     from memtui.llm import destination
 
-    names = " and ".join(AGENTS.get(name, name) for name in dict.fromkeys((*engine.settings.on_idle, agent)))
+    names = " and ".join(LABELS.get(name, name) for name in dict.fromkeys((*engine.settings.on_idle, agent)))
     terms = f"When an agent is idle, memtui can learn from {names} conversations and dream, in the background."
     models = dict.fromkeys(filter(None, map(engine.settings.model_for, ("extract", "dream"))))
     unchosen = " No model is chosen yet; once you set `model`, those conversations are sent to it."

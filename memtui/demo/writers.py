@@ -11,8 +11,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from memtui.integrations.claude.layout import dir_name
 from memtui.memory import iso, short_id
-from memtui.stores.claude.layout import dir_name
 
 NOTES_SCHEMA = """
 CREATE TABLE schema_state (version INTEGER PRIMARY KEY);

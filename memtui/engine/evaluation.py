@@ -30,7 +30,7 @@ from memtui.review.report import Progress, Report
 from memtui.review.staging import stage
 from memtui.storage.database import close_all
 from memtui.storage.state import State
-from memtui.transcripts.turns import AGENTS, Conversation
+from memtui.transcripts.turns import SOURCES, Conversation
 
 FORMAT = "claude"  # the store whose files a labelled folder holds
 LAYOUT = "A labelled folder holds labels.json, and memory/ or transcripts."
@@ -102,8 +102,8 @@ def _extraction(engine: Engine, folder: str, connect: Callable[[], Model], progr
     facts: extract_scoring.Facts = {}
     with _labels(folder) as given:
         for entry in given["conversations"]:
-            if entry["agent"] not in AGENTS:
-                raise ValueError(f"an agent is one of: {', '.join(AGENTS)}")
+            if entry["agent"] not in SOURCES:
+                raise ValueError(f"an agent is one of: {', '.join(SOURCES)}")
             paths = (os.path.join(folder, entry["path"]),)
             conversation = Conversation(entry["agent"], str(entry["id"]), paths, 0, "labelled")
             jobs.append((conversation, str(entry["project"])))

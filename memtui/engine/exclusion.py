@@ -3,8 +3,8 @@
 import os
 
 from memtui.config import Settings
+from memtui.integrations.claude.layout import project_setting
 from memtui.projects import project_root, real_folder, respelled
-from memtui.stores.claude.layout import project_setting
 from memtui.stores.files import is_inside
 
 

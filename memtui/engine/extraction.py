@@ -14,13 +14,14 @@ from memtui.engine.exclusion import why_kept_from_models
 from memtui.engine.provenance import note_repeats
 from memtui.engine.runs import RunKind, model_factory, run_lock, tracked, unfinished
 from memtui.errors import Busy, MemtuiError, UsageError
-from memtui.extract import journal
 from memtui.extract.backlog import WATERMARK, Backlog
 from memtui.extract.fact import Fact
 from memtui.extract.failures import FAILURES, Failures
 from memtui.extract.known import Known
 from memtui.extract.proposing import finding_for, refusal
 from memtui.extract.run import Extraction, Job, as_memory
+from memtui.integrations.memsearch import capture
+from memtui.integrations.memsearch.store import MemsearchStore
 from memtui.llm.specs import FORMS
 from memtui.memory import Fields
 from memtui.plan import Plan
@@ -31,10 +32,9 @@ from memtui.review.report import Progress, Report
 from memtui.search.selection import Selection
 from memtui.storage.records import Records
 from memtui.stores.instructions import Instructions
-from memtui.stores.memsearch import MemsearchStore
 from memtui.text import counted
 from memtui.transcripts import sources
-from memtui.transcripts.turns import AGENTS, Conversation
+from memtui.transcripts.turns import SOURCES, Conversation
 
 NEWEST = 5  # conversations in a plain run
 RUNS = Records[dict[str, Any]]("extract-run")  # "last"
@@ -76,7 +76,7 @@ def extract(
         backlog = Backlog(settings, engine.state.records(WATERMARK), skipped.append, failures)
         since = time.time() - min(days, 100_000) * 86400 if days else float("-inf")
         found = sources.conversations(settings, skipped.append)
-        found = [one for one in found if one.modified >= since and one.agent in (AGENTS if agents is None else agents)]
+        found = [one for one in found if one.modified >= since and one.agent in (SOURCES if agents is None else agents)]
         jobs, calls = _jobs(engine, backlog, found, selection.project, store, None if days else NEWEST, skipped)
         run = Extraction(connect(), backlog, cache(partial(_known, engine, store)), settings.extract_journal)
         if jobs:
@@ -215,7 +215,7 @@ def _conclude(
         journals = engine.stores["memsearch"]
         assert isinstance(journals, MemsearchStore)
         saved = engine.catalog.memories(Selection(store=journals.name), bodies=False)
-        added = counted(journal.stage(plan, journals, run.entries, saved), "journal entry", "journal entries")
+        added = counted(capture.stage(plan, journals, run.entries, saved), "journal entry", "journal entries")
         plan.note(f"{'Would add' if dry_run else 'Added'} {added}.")
 
     done = review.decide(engine, unasked, "Extract", dry_run=dry_run, also=add_entries if run.entries else None)

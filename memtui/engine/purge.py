@@ -98,7 +98,7 @@ def _with_left(report: Purge, left: list[str], target: list[Memory] | str) -> Pu
 
 def transcripts_holding(engine: Engine, report: Purge) -> list[str]:
     """We never write to a transcript, so these are for the user to deal with."""
-    from memtui.transcripts.holding import holding
+    from memtui.transcripts.grep import holding
 
     return holding(engine.settings, report.sought, report.plan.note)
 

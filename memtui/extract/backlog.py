@@ -11,10 +11,11 @@ from typing import TypedDict
 from memtui.config import Settings
 from memtui.extract.failures import Failures
 from memtui.extract.windows import Piece, Window, key_of, pieces, windows
+from memtui.registry import READERS
 from memtui.storage.records import Records
-from memtui.transcripts import opencode, sources
+from memtui.transcripts import sources
 from memtui.transcripts.exchanges import Exchange, exchanges
-from memtui.transcripts.turns import AGENTS, Conversation, Warn
+from memtui.transcripts.turns import SOURCES, Conversation, Warn
 
 
 class Watermark(TypedDict):
@@ -43,14 +44,14 @@ class Backlog:
         return {key for mark in self._marks.values() for key in mark["turns"]}
 
     @cached_property
-    def _mined(self) -> dict[str, str]:
-        return opencode.mined_by_plugin(self._settings)
+    def _extracted(self) -> dict[str, Callable[[Conversation], float]]:
+        return {name: find(self._settings) for name, reader in READERS.items() if (find := reader().extracted)}
 
     def changed(self, conversations: Iterable[Conversation]) -> Iterator[Conversation]:
         """Each comes with its folder, if an earlier run noted it."""
         for conversation in conversations:
             mark = self._marks.get(conversation.key, UNREAD)
-            copies = (self._marks.get(f"{agent}:{conversation.id}", UNREAD) for agent in AGENTS)
+            copies = (self._marks.get(f"{agent}:{conversation.id}", UNREAD) for agent in SOURCES)
             # HarnMem's journal of a conversation appears once its agent has deleted the original.
             if mark["stamp"] != conversation.stamp and (mark["turns"] or not any(copy["turns"] for copy in copies)):
                 yield conversation._replace(folder=conversation.folder or mark["folder"])
@@ -93,8 +94,8 @@ class Backlog:
             yield exchange._replace(withheld=True) if conversation.key in self._private else exchange
 
     def _new_in(self, conversation: Conversation) -> Callable[[Exchange], bool]:
-        last_mined = self._mined.get(conversation.id) if conversation.agent == "opencode" else None
-        mined_until = opencode.time_of(conversation, last_mined) if last_mined else -1
+        extracted = self._extracted.get(conversation.agent)
+        mined_until = extracted(conversation) if extracted else -1
 
         def is_new(exchange: Exchange) -> bool:
             said, key = exchange.said, key_of(exchange.said)

@@ -12,14 +12,14 @@ from memtui.memory import Fields, short_id
 from memtui.review.finding import Code, Finding, Source, option, propose
 from memtui.review.steps import Create, Edit
 from memtui.stores.contract import Store
-from memtui.transcripts.turns import AGENTS
+from memtui.transcripts.turns import SOURCES
 
 
 def finding_for(fact: Fact, stores: dict[str, Store], store_name: str) -> Finding:
     """Return the finding that saves a new fact in this store, or updates the memory that it changes."""
     assert fact.source
     source, draft, known = fact.source, fact.draft, fact.known
-    agent = AGENTS[source.conversation.partition(":")[0]]
+    agent = SOURCES[source.conversation.partition(":")[0]]
     when = f"{date.fromtimestamp(source.time)}{on_branch(source)}"
     message = f'{draft.name}: You said in {agent} on {when}: "{source.quote}"'
     if fact.offer:

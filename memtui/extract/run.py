@@ -7,7 +7,6 @@ from memtui.errors import MemtuiError, ModelError
 from memtui.extract.backlog import Backlog
 from memtui.extract.fact import Fact
 from memtui.extract.grounding import grounded, is_whole
-from memtui.extract.journal import Entry
 from memtui.extract.known import WAITING, Known
 from memtui.extract.prompt import question
 from memtui.extract.windows import Window
@@ -16,7 +15,7 @@ from memtui.llm.call import BadAnswer, TimeUp
 from memtui.memory import Fields, Memory, text_of
 from memtui.review.report import Progress
 from memtui.secrets import redact
-from memtui.transcripts.turns import Conversation
+from memtui.transcripts.turns import Conversation, TurnSummary
 
 ERRORS_UNTIL_STOP = 3  # in a row
 
@@ -28,7 +27,7 @@ class Extraction:
         """`known_in` gives the same object for a project each time."""
         self.model, self._backlog, self._known_in, self._journal = model, backlog, known_in, journal
         self.facts: list[Fact] = []
-        self.entries: list[Entry] = []
+        self.entries: list[TurnSummary] = []
         self.errors: list[str] = []
         self.skipped: list[str] = []
         self._asked = self._errors_in_a_row = 0
@@ -85,7 +84,7 @@ class Extraction:
             self._keep(fact, known)
         for number, piece in enumerate(window, 1):
             if bullets := answer.get("journal", {}).get(f"turn_{number}"):
-                self.entries.append(Entry(conversation, piece.said, project, bullets))
+                self.entries.append(TurnSummary(conversation, piece.said, project, bullets))
 
     def _keep(self, fact: Fact, known: Known) -> None:
         if fact.kind == "new":

@@ -33,6 +33,7 @@ from memtui.llm.call import (
     Usage,
 )
 from memtui.llm.pacing import Pacer
+from memtui.registry import BACKENDS
 from memtui.secrets import find_secrets, redact
 from memtui.secrets.placeholders import Placeholders, strings
 
@@ -251,5 +252,5 @@ def _encodable(text: str) -> str:
 def _load(name: str) -> Backend:
     from importlib import import_module
 
-    backend: Backend = import_module(f"memtui.llm.backends.{name}").connect()
-    return backend
+    connect = BACKENDS[name]() if name in BACKENDS else import_module(f"memtui.llm.backends.{name}").connect
+    return connect()

@@ -4,11 +4,12 @@ import os
 import re
 from typing import NamedTuple
 
-from memtui.config import AGENTS
 from memtui.errors import UsageError
+from memtui.registry import AGENTS, BACKENDS, LABELS
 
 APIS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
-FORMS = "claude[:MODEL], opencode[:PROVIDER/MODEL], codex[:MODEL], anthropic:MODEL or openai:MODEL"
+AGENT_FORMS = [f"{name}[:{'PROVIDER/MODEL' if AGENTS[name].names_provider else 'MODEL'}]" for name in BACKENDS]
+FORMS = f"{', '.join(AGENT_FORMS)}, anthropic:MODEL or openai:MODEL"
 # The name becomes a program's argument, so it can be neither an option nor shell syntax.
 MODEL_NAME = r"[\w/][\w.:/@+\[\]~-]*"
 
@@ -22,11 +23,16 @@ class Offer(NamedTuple):
 def parse(spec: str) -> tuple[str, str]:
     """Split a spec into its back end and its model's name."""
     backend, colon, model = spec.partition(":")
-    if backend in AGENTS and not colon:
+    if backend in BACKENDS and not colon:
         return backend, ""
-    if backend in AGENTS | APIS and re.fullmatch(MODEL_NAME, model) and (backend != "opencode" or "/" in model):
+    is_whole = "/" in model or not _names_provider(backend)
+    if backend in (*BACKENDS, *APIS) and re.fullmatch(MODEL_NAME, model) and is_whole:
         return backend, model
     raise UsageError(f"{spec!r} is not a model. Use {FORMS}.")
+
+
+def _names_provider(backend: str) -> bool:
+    return backend in AGENTS and AGENTS[backend].names_provider
 
 
 def base_url(api: str) -> str:
@@ -55,9 +61,9 @@ def destination(spec: str) -> str:
     if backend in APIS:
         place = "the server on this machine" if is_local(backend) else "the server"
         return f"Text is sent, with secrets redacted, to {place} at {host(backend)}."
-    provider = f"its provider {model.partition('/')[0]}" if backend == "opencode" and model else None
+    provider = f"its provider {model.partition('/')[0]}" if _names_provider(backend) and model else None
     return (
-        f"Text is sent, with secrets redacted, through your installed {AGENTS[backend]} "
+        f"Text is sent, with secrets redacted, through your installed {LABELS[backend]} "
         f"to {provider or 'the provider that it is set up to use'}, on your account."
     )
 
@@ -66,7 +72,7 @@ def available() -> list[Offer]:
     """What PATH and the environment offer. Runs nothing and calls nobody."""
     from shutil import which
 
-    labels = {agent: label for agent, label in AGENTS.items() if which(agent)}
+    labels = {agent: LABELS[agent] for agent in BACKENDS if which(agent)}
     if os.environ.get("ANTHROPIC_API_KEY") or os.environ.get("ANTHROPIC_AUTH_TOKEN"):
         labels["anthropic:claude-sonnet-5-6"] = "Anthropic API"
     if base_url("openai").rstrip("/") != APIS["openai"]:

@@ -16,6 +16,7 @@ from memtui.identity.moves import Move, former_roots
 from memtui.markdown.links import read_path
 from memtui.memory import TYPES, Fields, Memory, Shelf, short_id
 from memtui.plan import Plan
+from memtui.registry import LABELS
 from memtui.stores.archive import ARCHIVED, COPY_SUFFIX, COPY_TITLE, Archive
 from memtui.stores.conflicts import flagged
 from memtui.stores.files import Stamp, scan
@@ -59,7 +60,6 @@ def require_lines(path: str, text: str) -> None:
 
 class Store(ABC):
     name: str
-    label: str
     holds: frozenset[str] = frozenset({"name", "description", "type", "body"})  # of `Fields`
     types: tuple[str, ...] = TYPES
     scopes: tuple[str, ...] = ("project",)  # in which it can create
@@ -72,11 +72,19 @@ class Store(ABC):
         self._archives: dict[str, Archive] = {}
         self._moves: list[Move] = []
 
+    @property
+    def label(self) -> str:
+        return LABELS[self.name]
+
     # Finding. These run on every command, so they only list and stat.
 
     @abstractmethod
     def places(self) -> list[str]:
         """The folders that are watched, not recursively, for new shelves."""
+
+    def places_in(self, project: str) -> list[str]:
+        """Return the further folders that change when this project gets a new shelf."""
+        return []
 
     def looked_in(self) -> list[str]:
         """Where it looks, in words for the user. These need not be paths."""

@@ -1,1 +1,1 @@
-"""Agents' conversations as plain turns: one reader per format, reached through `sources.py`. Nothing here writes."""
+"""Agents' conversations as plain turns, from each tool's `Reader`, through `sources.py`. Nothing here writes."""

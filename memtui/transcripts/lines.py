@@ -17,6 +17,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+SEARCH_CHUNK = 1 << 22
 MAX_LINE = 64 * 1024 * 1024
 BUFFER = 1 << 16
 OPENING = 12  # bytes, with which most records of one file start alike
@@ -95,3 +96,14 @@ def _last_record(text: str, broken_at: int, decoder: json.JSONDecoder) -> list[d
             if start > 0:
                 return [json_object(decoder.decode(text[start:]))]
     return []
+
+
+def file_holds(path: str, forms: set[bytes]) -> bool:
+    """Return whether the file has any of these byte strings."""
+    overlap, window = max(map(len, forms)), b""
+    with open_bytes(path) as file:
+        while chunk := file.read(SEARCH_CHUNK):
+            window = window[-overlap:] + chunk
+            if any(form in window for form in forms):
+                return True
+    return False

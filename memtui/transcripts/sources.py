@@ -6,12 +6,10 @@ from contextlib import suppress
 
 from memtui.config import Settings
 from memtui.errors import MemtuiError
-from memtui.transcripts import claude, codex, harnmem, opencode
+from memtui.registry import INTEGRATIONS, READERS
 from memtui.transcripts.background import is_background
 from memtui.transcripts.lines import UNREADABLE
 from memtui.transcripts.turns import USER, ByATool, Conversation, Turn, Warn
-
-READERS = {"claude": claude, "opencode": opencode, "codex": codex, "harnmem": harnmem}
 
 
 def _ignore(message: str) -> None:
@@ -19,11 +17,11 @@ def _ignore(message: str) -> None:
 
 
 def conversations(settings: Settings, warn: Warn = _ignore) -> list[Conversation]:
-    """Newest first, without reading any. A HarnMem journal is left out while the agent still has the original."""
+    """Newest first, without reading any. A copy is left out while the agent still has the original."""
     found: dict[str, Conversation] = {}
-    for agent, reader in READERS.items():
+    for agent in sorted(READERS, key=lambda name: INTEGRATIONS[name].copies_transcripts):
         try:
-            for conversation in reader.conversations(settings, warn):
+            for conversation in READERS[agent]().conversations(settings, warn):
                 other = found.get(conversation.id)
                 if other is None or (other.agent == agent and other.modified < conversation.modified):
                     found[conversation.id] = conversation
@@ -73,6 +71,6 @@ def _first_prompt(conversation: Conversation, warn: Warn) -> Turn | None:
 
 def _read(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
     try:
-        yield from READERS[conversation.agent].turns(conversation, warn)
+        yield from READERS[conversation.agent]().turns(conversation, warn)
     except (*UNREADABLE, sqlite3.Error) as error:
         raise MemtuiError(f"Cannot read {conversation.paths[-1]}: {error}.") from None

@@ -4,12 +4,17 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from memtui import config
+from memtui.registry import INTEGRATIONS
 from memtui.text import readable
 
 USER, ASSISTANT = "user", "assistant"
 SAVED = "saved"  # the role of a turn without text: here the agent saved a memory itself
-AGENTS = config.AGENTS | {"harnmem": "HarnMem's journal"}
+# What to call the source of a conversation, by the tool that keeps it.
+SOURCES = {
+    name: f"{tool.label}'s journal" if tool.copies_transcripts else tool.label
+    for name, tool in INTEGRATIONS.items()
+    if tool.transcripts
+}
 
 # Text that a client, a hook or a memory tool put inside a turn. A span that is never closed runs to the end.
 INJECTED = re.compile(
@@ -50,6 +55,13 @@ class Turn(NamedTuple):
     aside: bool = False  # the user said it while the agent was at work
     copied: bool = False  # a fork's history, under a new id
     branch: str = ""  # of git, where the agent records it
+
+
+class TurnSummary(NamedTuple):
+    conversation: Conversation
+    turn: Turn
+    project: str | None
+    bullets: list[str]
 
 
 def own_words(text: str) -> str:

@@ -12,14 +12,14 @@ import pytest
 
 from memtui.changes import writer
 from memtui.config import own_folders
-from memtui.stores import REGISTERED
+from memtui.registry import STORES
 from tests.agents.support import ask
 from tests.agents.test_mcp import served
 from tests.support import add, by_file, claude_folder, ok, run, snapshot, write_memory
 
 ESCAPES = "\x1b]52;c;aGk=\x07\x1b[2J\x9b31m"
-STORES = (".claude/", ".codex/memories", ".harnmem/", ".config/opencode/localmemory/", "work/shop/.memsearch/")
-STORES += (".local/share/opencode-memory/", ".local/share/memtui/", ".cache/memtui/", "AppData/", "Library/")
+STORE_FOLDERS = (".claude/", ".codex/memories", ".harnmem/", ".config/opencode/localmemory/", "work/shop/.memsearch/")
+STORE_FOLDERS += (".local/share/opencode-memory/", ".local/share/memtui/", ".cache/memtui/", "AppData/", "Library/")
 NOT_ON_WINDOWS = r'(?i)[\0-\x1f\x7f-\x9f\\:*?"<>|]|/(con|nul)(\.|/|$)|[. ](/|$)'
 MB = 1024 * 1024
 
@@ -27,14 +27,14 @@ MB = 1024 * 1024
 @pytest.fixture
 def names(home):
     """With all six stores laid out. Afterwards, checks what was written anywhere near them."""
-    for name in REGISTERED:
+    for name in STORES:
         import_module(f"tests.stores.homes.{name}").prepare(home)
     os.chdir(home / "work/shop")
     before = snapshot(home.parent)
     yield ["../../../../out", str(home.parent / "out"), "..\\..\\out", "..", "CON", "nul.txt", f"a{ESCAPES}\nb"]
     written = [path for path, state in snapshot(home.parent).items() if state and state != before.get(path)]
     written = [Path(path).as_posix().removeprefix("home/") for path in written]
-    assert len(written) > 20 and [path for path in written if not path.startswith(STORES)] == []
+    assert len(written) > 20 and [path for path in written if not path.startswith(STORE_FOLDERS)] == []
     assert [path for path in written if re.search(NOT_ON_WINDOWS, path)] == []
 
 
@@ -49,7 +49,7 @@ def test_no_name_or_text_leaves_a_store_or_steers_the_terminal(names):
         said.append(ran := run(*words, stdin=f"Quokka {ESCAPES}."))
         return ran.code == 0
 
-    for store in REGISTERED:
+    for store in STORES:
         kind = ["--store", store, "--type", "fact" if store == "opencode2" else "project"]
         made = add("plain", "Quokka.", "--store", store, kind=kind[-1])["id"]
         for name in names:
@@ -73,7 +73,7 @@ async def test_no_name_or_text_from_an_agent_leaves_a_store(names):
             said.append((await agent.client.call_tool(tool, arguments)).content[0].text)
 
         for name in names:
-            for store in REGISTERED:
+            for store in STORES:
                 fact = {"name": name, "description": name, "type": "project", "content": f"Quokka {ESCAPES}."}
                 await attempt("memory_save", **fact, store=store)
             await attempt("memory_save", **fact | {"name": "tagged", "tags": [name], "store": "harnmem"})

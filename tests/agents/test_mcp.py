@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
-from memtui.agents.names import PROPOSING, READING, WRITING
+from memtui.install.names import PROPOSING, READING, WRITING
 from tests.agents.support import KEY, make_sensitive
 from tests.stores.homes import memsearch, opencode2
 from tests.support import MEMTUI, add, by_file, claude_folder, ok, run, snapshot, write_memory

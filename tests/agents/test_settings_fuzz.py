@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
-from memtui.engine.serving import jsonc
+from memtui.install import jsonc
 from tests.agents.test_install import lay_out
 from tests.support import ok, run
 

@@ -13,7 +13,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from pydoc_data.topics import topics
 
-from memtui.stores.claude.layout import dir_name
+from memtui.integrations.claude.layout import dir_name
 
 MEMTUI = str(Path(sys.executable).with_name("memtui"))
 PYTHON_FLOOR = [sys.executable, "-c", "import sqlite3, json, argparse, tomllib"]

@@ -8,7 +8,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
-from memtui.stores.claude.layout import dir_name
+from memtui.integrations.claude.layout import dir_name
 from tests.benchmarks.harness import MEMTUI, against_floor, environment, make_home, once, row
 from tests.standin import StandIn
 from tests.transcripts.homes import REAL

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from memtui.stores.claude.loading import load
+from memtui.integrations.claude.index_limit import load
 from tests.clients.test_real_clients import client, pytestmark  # noqa: F401
 from tests.doctor.support import accept, accept_all
 from tests.doctor.test_rules import teach

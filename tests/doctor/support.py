@@ -1,6 +1,6 @@
 import json
 
-from memtui.stores.localmemory.store import folder_hash
+from memtui.integrations.localmemory.store import folder_hash
 from tests.support import run
 
 

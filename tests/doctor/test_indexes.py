@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from memtui.doctor.index_overflow import lines_to_park
 from memtui.engine import Engine
+from memtui.integrations.claude.index_limit import load
 from memtui.markdown.index import items
 from memtui.memory import Shelf
 from memtui.plan import Plan
 from memtui.stores import parking
-from memtui.stores.claude.loading import load
 from tests.doctor.support import accept, accept_all, codes, findings, local_folder, only, write_local
 from tests.support import append, by_file, claude_folder, ok, run, snapshot, write_memory
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from memtui.engine import Engine
-from memtui.stores.codex import rollouts
+from memtui.integrations.codex import rollouts
 from tests.stores.homes.codex import prepare
 from tests.support import add, append, ok, run, snapshot
 

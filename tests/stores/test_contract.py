@@ -11,14 +11,14 @@ from memtui.config import own_folders
 from memtui.engine import Engine
 from memtui.errors import Conflict
 from memtui.memory import Fields
-from memtui.stores import REGISTERED
+from memtui.registry import STORES
 from tests.support import add, ok, run
 
 BODY = "- The first line holds a quokka.\n- The second line.\n- The third line holds a wombat."
 AWKWARD = ['Rule: keep "it" #1, it\'s 100%', "営業時間 🥐 café x", "a [b] `c` \\d {e} *f* | ../g"]
 
 
-@pytest.fixture(params=REGISTERED)
+@pytest.fixture(params=STORES)
 def name(request):
     return request.param
 

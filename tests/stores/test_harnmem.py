@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memtui.engine import Engine
+from memtui.integrations.harnmem import identity, records
 from memtui.memory import Fields, parse_time
-from memtui.stores.harnmem import identity, records
 from tests.stores.homes.harnmem import REMOTE, clone, contents, lay_out, prepare
 from tests.support import add, by_file, ok, run, snapshot
 

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 from memtui.engine import Engine
 from memtui.errors import UsageError
+from memtui.integrations.localmemory import files
+from memtui.integrations.localmemory.store import folder_hash
 from memtui.memory import Fields
-from memtui.stores.localmemory import files
-from memtui.stores.localmemory.store import folder_hash
 from tests.stores.homes.localmemory import lay_out, prepare
 from tests.support import add, append, by_file, ok, run, snapshot
 

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memtui.engine import Engine
+from memtui.integrations.memsearch import journal
+from memtui.integrations.memsearch.milvus import collection_for
 from memtui.memory import Fields
-from memtui.stores.memsearch import journal
-from memtui.stores.memsearch.milvus import collection_for
 from tests.conftest import REAL_ENV
 from tests.stores.homes.memsearch import prepare
 from tests.support import add, append, ok, run, snapshot

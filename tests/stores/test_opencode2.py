@@ -7,9 +7,9 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.errors import Conflict
+from memtui.integrations.opencode2.store import OpenCode2Store
+from memtui.integrations.opencode2.tables import _is_indexed
 from memtui.memory import Fields
-from memtui.stores.opencode2 import OpenCode2Store
-from memtui.stores.opencode2.tables import _is_indexed
 from tests.stores.homes.opencode2 import DATABASE, contents, prepare, sql
 from tests.support import add, ok, run
 

@@ -7,7 +7,7 @@ import sqlite3
 import uuid
 from contextlib import closing
 
-from memtui.stores.claude.layout import dir_name
+from memtui.integrations.claude.layout import dir_name
 from tests.support import FIXTURES
 
 REAL = FIXTURES / "transcripts"

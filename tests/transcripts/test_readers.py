@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from memtui.config import Settings
 from memtui.errors import MemtuiError
-from memtui.transcripts import lines, opencode, sources
+from memtui.integrations.opencode import transcripts as opencode
+from memtui.transcripts import lines, sources
 from memtui.transcripts.exchanges import exchanges
-from memtui.transcripts.holding import holding
+from memtui.transcripts.grep import holding
 from tests.support import append, snapshot
 from tests.transcripts.homes import REAL, assistant, database, lay, sql, talk, user
 

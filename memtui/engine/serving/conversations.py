@@ -4,6 +4,7 @@ from memtui.engine.serving.context import start_context
 from memtui.engine.serving.ledger import Conversation
 from memtui.engine.serving.recall import recall
 from memtui.engine.serving.view import View
+from memtui.registry import AGENTS
 from memtui.transcripts.wishes import is_private, memory_switch
 
 
@@ -16,8 +17,8 @@ def on_start(view: View, agent: str, session: str, *, afresh: bool) -> str:
         kept = () if afresh else conversation.given
         conversation = Conversation(served.text, (*kept, *served.whole), conversation.listening)
         view.ledger.keep_conversation(key, conversation)
-    elif agent == "codex":
-        return ""  # it still has the text, and unlike Claude Code would add a second copy
+    elif AGENTS[agent].repeats_context:
+        return ""  # it still has the text
     return conversation.context or "" if conversation.listening else ""
 
 

@@ -1,66 +1,23 @@
-"""Copy conversations into HarnMem's journal, from which its own extraction learns."""
+"""Choose the recent conversations that HarnMem may have, and copy them into its journal."""
 
-import json
-import os
-import re
 import time
-from collections.abc import Iterator
-from contextlib import suppress
 
 from memtui.engine.core import Engine
 from memtui.engine.exclusion import why_kept_from_models
-from memtui.plan import Plan
-from memtui.secrets import redact
-from memtui.stores.files import json_object
-from memtui.stores.harnmem.layout import Layout
+from memtui.integrations.harnmem.export import can_export, export
 from memtui.transcripts import sources
-from memtui.transcripts.exchanges import exchanges
-from memtui.transcripts.turns import ASSISTANT, USER, Conversation
 
 RECENT_SECONDS = 3600
-LONGEST_TEXT = 4096  # UTF-16 units
 
 
 def feed_harnmem(engine: Engine, project: str | None) -> None:
-    layout, settings = Layout(), engine.settings
-    if not (settings.feed_harnmem and os.path.isfile(layout.version)) or layout.newer():
+    settings = engine.settings
+    if not (settings.feed_harnmem and can_export()):
         return
-    entries: dict[str, list[dict[str, object]]] = {}
+    chosen = []
     for conversation in sources.since(settings, time.time() - RECENT_SECONDS):
         own = engine.projects.project_of(conversation.folder)
         is_private = any(why_kept_from_models(settings, folder) for folder in (own, conversation.folder))
         if conversation.agent in settings.on_idle and project in (None, own) and not is_private:
-            name = re.sub(r"[^\w-]", "-", f"{conversation.agent}_{conversation.id}")
-            for day, entry in _entries(conversation):
-                entries.setdefault(layout.path("sessions", day, f"{name}.jsonl"), []).append(entry)
-
-    def stage(plan: Plan) -> None:
-        plan.excerpting = redact  # these files grow with each turn, and hold whatever HarnMem's own adapter wrote
-        for path, wanted in entries.items():
-            text = plan.text(path)
-            # HarnMem's own adapter may have written the same turns, with times of its own.
-            held = set(map(_mark, _records(text)))
-            if lines := [json.dumps(entry, ensure_ascii=False) + "\n" for entry in wanted if _mark(entry) not in held]:
-                plan.write(path, text + "\n" * (text[-1:] not in ("", "\n")) + "".join(lines))
-
-    engine.change("Add conversations to HarnMem's journal", stage)
-
-
-def _entries(conversation: Conversation) -> Iterator[tuple[str, dict[str, object]]]:
-    for said, replies, _, withheld in exchanges(sources.turns(conversation)):
-        if not (withheld or said.copied):
-            day = time.strftime("%Y%m%d", time.localtime(said.time))
-            for later, (role, text) in enumerate([(USER, said.text), *((ASSISTANT, reply) for reply in replies)]):
-                units = redact(text).encode("utf-16-le")[: 2 * LONGEST_TEXT]
-                cut = units.decode("utf-16-le", errors="ignore")
-                yield day, {"ts": int(said.time * 1000) + later, "role": role, "text": cut, "cwd": conversation.folder}
-
-
-def _records(text: str) -> Iterator[dict[str, object]]:
-    for line in text.removeprefix("\ufeff").split("\n"):
-        with suppress(ValueError):
-            yield json_object(json.loads(line))
-
-
-def _mark(entry: dict[str, object]) -> str:
-    return f"{entry.get('role')} {str(entry.get('text'))[:200]}"
+            chosen.append(conversation)
+    engine.change("Add conversations to HarnMem's journal", lambda plan: export(plan, chosen))

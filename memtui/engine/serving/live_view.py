@@ -1,6 +1,5 @@
 """A view for a process that stays, such as the MCP server: never stale, yet cheap while nothing changes."""
 
-import os
 import sys
 import time
 from collections.abc import Iterator
@@ -11,13 +10,11 @@ from memtui.engine.serving.view import View
 from memtui.engine.settings import SettingsFollower
 from memtui.memory import Shelf
 from memtui.search.selection import Selection
-from memtui.stores.claude.layout import Layout
 from memtui.stores.files import stamp_of
 
 SETTLED_NS = 2_000_000_000  # a new folder's own subfolders may still be on their way
 SWEEP_SECONDS = 30  # for what sends no events, such as a network drive
 MOST_PREPARED, BATCH = 2_000, 5
-PARENTS_IN_PROJECT = (".memsearch", ".claude", ".claude/agent-memory", ".claude/agent-memory-local")
 
 
 class LiveView(View):
@@ -56,7 +53,5 @@ class LiveView(View):
     def _shelf_parents(self) -> list[str]:
         """Return the paths that change when this project gets a new shelf."""
         engine = self.engine
-        places = [place for store in engine.stores.values() for place in store.places()]
-        own = Layout(engine.settings).shelf_for("project", self.project).root
-        inside = [os.path.join(self.project, name) for name in PARENTS_IN_PROJECT]
-        return [*places, os.path.dirname(own), self.project, *inside, engine.state.path]
+        places = [path for store in engine.stores.values() for path in store.places() + store.places_in(self.project)]
+        return [*places, self.project, engine.state.path]

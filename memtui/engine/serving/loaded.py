@@ -7,8 +7,9 @@ from functools import cached_property
 
 from memtui.engine.core import Engine
 from memtui.file_state import text_in
+from memtui.integrations.claude.layout import Layout, project_setting
 from memtui.memory import Memory
-from memtui.stores.claude.layout import Layout, project_setting
+from memtui.registry import AGENTS
 from memtui.stores.files import json_file, json_object
 
 # OpenCode plugins that put a store's memories in the prompt.
@@ -18,14 +19,6 @@ PLUGINS = {
     "memsearch": "memsearch",
     "harnmem": "harnmem",
 }
-
-
-def agent_folder(agent: str) -> str:
-    """Where the agent keeps its user's settings."""
-    if agent == "opencode":
-        return os.path.join(os.path.expanduser(os.environ.get("XDG_CONFIG_HOME") or "~/.config"), "opencode")
-    variable = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}[agent]
-    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or f"~/.{agent}"))
 
 
 class Loaded:
@@ -38,7 +31,7 @@ class Loaded:
         if (self._agent, memory.store) == ("codex", "codex"):
             return os.path.basename(memory.path) == "memory_summary.md" and self._codex_remembers()
         if (self._agent, memory.store) == ("claude", "claude"):
-            if memory.root == os.path.realpath(os.path.join(agent_folder("claude"), "rules")):
+            if memory.root == os.path.realpath(os.path.join(AGENTS["claude"].folder(), "rules")):
                 return True
             return memory.kind == "index-line" and memory.body.strip() in self._claude_index(memory.root)
         return False
@@ -64,22 +57,22 @@ class Loaded:
     def _claude_remembers(self) -> bool:
         if variable := os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY"):
             return variable.lower() in ("0", "false")
-        users = json_file(os.path.join(agent_folder("claude"), "settings.json")).get("autoMemoryEnabled")
+        users = json_file(os.path.join(AGENTS["claude"].folder(), "settings.json")).get("autoMemoryEnabled")
         said = project_setting(self._project, "autoMemoryEnabled"), users
         return next((value for value in said if isinstance(value, bool)), True)
 
     def _codex_remembers(self) -> bool:
         with suppress(tomllib.TOMLDecodeError):
-            settings = tomllib.loads(text_in(os.path.join(agent_folder("codex"), "config.toml")))
+            settings = tomllib.loads(text_in(os.path.join(AGENTS["codex"].folder(), "config.toml")))
             return json_object(settings.get("features")).get("memories") is True
         return False
 
     @cached_property
     def _opencode_plugins(self) -> set[str]:
-        from memtui.engine.serving import jsonc
+        from memtui.install import jsonc
 
         named = ""
-        for folder in (agent_folder("opencode"), self._project):
+        for folder in (AGENTS["opencode"].folder(), self._project):
             for name in ("opencode.json", "opencode.jsonc"):
                 with suppress(ValueError):
                     settings = json_object(jsonc.loads(text_in(os.path.join(folder, name))))

@@ -11,14 +11,16 @@ from memtui.dream.readings import AGENT
 from memtui.engine.serving.view import View
 from memtui.engine.survey import Survey
 from memtui.errors import UsageError
+from memtui.integration import RESULT_BYTES
 from memtui.memory import Memory, short_id
+from memtui.registry import AGENTS
 from memtui.review.finding import Code
 from memtui.search.selection import Selection
 from memtui.text import counted
 
 Json = dict[str, Any]
 CONTEXT = 64_000  # tokens; the agent needs the rest of its own for the conversation
-PAGE_BYTES, CODEX_PAGE_BYTES = 36_000, 10_000  # clients cut the middle or the end out of a longer result
+
 MOST_TASKS = 10
 TASKS = {  # worded by kind, since a finding's message may quote a secret without its label
     Code.COPY: "These are the same. `memtui dream` removes all but the first.",
@@ -96,7 +98,8 @@ class Tidying:
 
     def _divide(self, head: Json, key: str, text: str) -> None:
         """Make the pages of an answer that has this text under this key."""
-        limit = CODEX_PAGE_BYTES if self._view.engine.actor.startswith("codex") else PAGE_BYTES
+        limits = (agent.result_bytes for name, agent in AGENTS.items() if self._view.engine.actor.startswith(name))
+        limit = next(limits, RESULT_BYTES)
         self._pages, size = [head | {key: ""}], _size(head)
         for line in re.findall(r"[^\n]{0,1000}\n|[^\n]{1,1000}", text):
             if size + _size(line) > limit:

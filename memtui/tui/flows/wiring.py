@@ -7,8 +7,8 @@ from rich.console import Group
 from memtui.agents import wiring
 from memtui.changes.diff import diff_of
 from memtui.changes.excerpts import disclosed
-from memtui.config import AGENTS
 from memtui.plan import Plan
+from memtui.registry import LABELS
 from memtui.tui.app import MemtuiApp
 from memtui.tui.look import plain
 from memtui.tui.screens.dialogs import Question
@@ -16,7 +16,7 @@ from memtui.tui.widgets.diff import diff_view
 
 
 async def wire_up(app: MemtuiApp, agent: str) -> None:
-    summary = f"Wire {AGENTS[agent]} up to memtui"
+    summary = f"Wire {LABELS[agent]} up to memtui"
 
     def stage(plan: Plan) -> None:
         wiring.install(app.engine, plan, agent)
@@ -25,4 +25,4 @@ async def wire_up(app: MemtuiApp, agent: str) -> None:
     diff = diff_of(disclosed(trial.plan, trial.plan.files))
     if await app.ask(Question(f"{summary}?", Group(*map(plain, trial.plan.notes), diff_view(diff)), "Wire up")):
         await app.change(summary, stage)
-        app.tell(f"{summary}{app.undo_hint}\n{wiring.NEXT_STEPS[agent]}", seconds=15)
+        app.tell(f"{summary}{app.undo_hint}\n{wiring.installer(agent).next_step}", seconds=15)

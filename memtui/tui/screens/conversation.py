@@ -9,7 +9,7 @@ from rich.text import Text
 
 from memtui.engine.provenance import Provenance
 from memtui.text import counted
-from memtui.transcripts.turns import AGENTS, USER, Turn
+from memtui.transcripts.turns import SOURCES, USER, Turn
 from memtui.tui.look import plain
 from memtui.tui.screens.reading import Reader
 from memtui.tui.widgets.page import PROSE_WIDTH, Page
@@ -22,7 +22,7 @@ MARK = "▶ "
 class ConversationScreen(Reader):
     def __init__(self, title: str, source: Provenance) -> None:
         repeated = f" · said again {counted(len(source.repeats), 'time')}" * bool(source.repeats)
-        heading = f"Source of {title} · {AGENTS[source.agent or '']}{repeated}"
+        heading = f"Source of {title} · {SOURCES[source.agent or '']}{repeated}"
         super().__init__(heading, TurnsPage(_content(source), widest=PROSE_WIDTH))
 
 

@@ -1,5 +1,6 @@
 """What an agent is given in one project, at the start or for a trial prompt, and how often each memory was recalled."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from rich.console import Group, RenderableType
@@ -13,9 +14,9 @@ from memtui.engine.serving.loaded import Loaded
 from memtui.engine.serving.recall import recall
 from memtui.engine.serving.view import View
 from memtui.memory import Memory
+from memtui.registry import INSTALLERS, LABELS
 from memtui.search.selection import Selection
 from memtui.text import counted
-from memtui.transcripts.turns import AGENTS
 from memtui.tui import keys
 from memtui.tui.flows.wiring import wire_up
 from memtui.tui.look import cell, plain
@@ -23,7 +24,7 @@ from memtui.tui.screens.dialogs import Prompt
 from memtui.tui.screens.split import SplitScreen
 from memtui.tui.widgets.card import card
 
-NEXT_AGENT = {"claude": "opencode", "opencode": "codex", "codex": "claude"}
+NEXT_AGENT = dict(pairwise([*INSTALLERS, *INSTALLERS]))
 REASONS = {
     "given": "It is in the text that the agent is given.",
     "loads it": "The agent loads it, or its index line, by itself.",
@@ -90,7 +91,7 @@ class AgentViewScreen(SplitScreen[Item]):
                 "No memory bears on this prompt." if self._prompt else "memtui adds nothing to what it loads itself."
             )
             text = plain(item.text) if item.text else Text(f"{empty}\nPress / to try a prompt.", "muted")
-            unwired = f"{AGENTS[self._agent]} gets nothing from memtui until w wires it up.\n"
+            unwired = f"{LABELS[self._agent]} gets nothing from memtui until w wires it up.\n"
             return text if self._wired else Group(Text(unwired, "warning"), text)
         times, last = item.use
         used = f"Recalled {counted(times, 'time')}, last {age(last, short=False)}." if times else "Never recalled."
@@ -98,7 +99,7 @@ class AgentViewScreen(SplitScreen[Item]):
 
     def summary(self) -> Text:
         state = ("wired up", "good") if self._wired else ("not wired up", "warning")
-        return Text.assemble(plain(f"{AGENTS[self._agent]} in {project_name(self._view.project)} · "), state)
+        return Text.assemble(plain(f"{LABELS[self._agent]} in {project_name(self._view.project)} · "), state)
 
     async def action_try_prompt(self) -> None:
         async def ask(item: Item) -> None:

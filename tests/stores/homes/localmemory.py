@@ -2,8 +2,8 @@ import os
 import re
 import shutil
 
+from memtui.integrations.localmemory.store import folder_hash
 from memtui.memory import parse_time
-from memtui.stores.localmemory.store import folder_hash
 from tests.stores.homes import Prepared
 from tests.support import FIXTURES, snapshot
 

@@ -1,1 +1,0 @@
-"""Editing other programs' settings files."""

@@ -1,0 +1,1 @@
+"""What an agent's installer builds on: exact edits to other programs' settings."""

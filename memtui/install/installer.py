@@ -1,0 +1,67 @@
+"""What an agent's installer says and does. `agents/wiring.py` turns it into a plan."""
+
+import os
+import re
+import sys
+import sysconfig
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from memtui.install.entries import Entry
+from memtui.install.names import EVENTS, WRITING
+from memtui.plan import Plan
+from memtui.registry import AGENTS
+from memtui.stores.files import json_object
+
+HOOK_SECONDS = 10
+WRITING_TOOLS = f"mcp__memtui__({'|'.join(WRITING)})"
+ASKS_FIRST = "project_delete"
+
+
+class Installer(ABC):
+    next_step: str  # what the user must do or know afterwards
+
+    def __init__(self, agent: str) -> None:
+        self.agent = agent
+        self.folder = AGENTS[agent].folder()
+        self.command = _command()
+        self.server = [*self.command, "mcp", "--agent", agent]
+
+    @abstractmethod
+    def entries(self, *, everywhere: bool = False) -> dict[str, list[Entry]]:
+        """Return our entries by file. `everywhere` adds where an earlier install, or the agent, may have put them."""
+
+    def add(self, plan: Plan) -> None:
+        """Stage what an install needs besides the entries."""
+        return
+
+    def remove(self, plan: Plan) -> None:
+        """Stage the reverse of `add`."""
+        return
+
+    def left_its_mark(self, plan: Plan) -> bool:
+        """Return whether the files show an install, as on a machine that shares dot files and not our data."""
+        return any(WRITING_TOOLS in plan.text(path) for path in self.entries())
+
+    def hooks(self, quoted: Callable[[list[str]], str]) -> list[Entry]:
+        """Return our hooks in the form of Claude Code's settings. `quoted` makes a line for the agent's shell."""
+
+        def is_ours(group: object) -> bool:
+            hooks = json_object(group).get("hooks")
+            commands = [json_object(hook).get("command") for hook in hooks] if isinstance(hooks, list) else []
+            ours = rf"memtui(?i:\.exe)?['\"]? hook {self.agent}$"
+            return len(commands) == 1 and bool(re.search(ours, str(commands[0])))
+
+        # On Windows, forward slashes suit both Git's bash and PowerShell.
+        command = quoted([word.replace(os.sep, "/") for word in (*self.command, "hook", self.agent)])
+        group = {"hooks": [{"type": "command", "command": command, "timeout": HOOK_SECONDS}]}
+        groups = dict.fromkeys(EVENTS, group)
+        writes = {"PreToolUse": {"matcher": WRITING_TOOLS} | group}
+        return [Entry(("hooks", event), None, value, is_ours) for event, value in (groups | writes).items()]
+
+
+def _command() -> list[str]:
+    """Return the words that run this very memtui: an agent's PATH may not lead to it."""
+    # On Windows, `shutil.which` would look in the current folder first, and so let a repository name the program.
+    script = os.path.join(sysconfig.get_path("scripts"), "memtui.exe" if sys.platform == "win32" else "memtui")
+    return [script] if os.path.isfile(script) else [sys.executable, "-P", "-m", "memtui"]

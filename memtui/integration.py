@@ -1,0 +1,49 @@
+"""What memtui knows of one tool. Every command loads each tool's `Integration`, so its parts load on first use."""
+
+import os
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from memtui.install.installer import Installer
+    from memtui.llm.call import Backend
+    from memtui.stores.contract import Store
+    from memtui.transcripts.reader import Reader
+
+RESULT_BYTES = 36_000
+
+
+class Agent(NamedTuple):
+    """How a coding agent behaves towards the programs that serve it."""
+
+    folder: Callable[[], str]  # returns where it keeps its user's settings
+    project_variable: str = ""  # tells a hook or a server the launch folder, where the working folder may be another
+    repeats_context: bool = False  # on resuming, it would add a second copy of a start hook's text
+    names_provider: bool = False  # its models are named PROVIDER/MODEL
+    result_bytes: int = RESULT_BYTES  # it cuts the middle or the end out of a tool's result that is longer
+
+
+class Integration(NamedTuple):
+    """A tool, and the parts that it has. Each part is a function that imports and returns it: see `part`."""
+
+    name: str
+    label: str
+    variables: tuple[str, ...] = ()  # of the environment, which say where it keeps its files
+    store: "Callable[[], type[Store]] | None" = None
+    transcripts: "Callable[[], Reader] | None" = None
+    copies_transcripts: bool = False  # its transcripts are copies of agents' own
+    agent: Agent | None = None
+    installer: "Callable[[], type[Installer]] | None" = None
+    backend: "Callable[[], Callable[[], Backend]] | None" = None
+
+
+def part(package: str, address: str) -> Callable[[], Any]:
+    """Return a function that imports the object at `MODULE:NAME` in a package."""
+    module, _, name = address.partition(":")
+    return lambda: getattr(import_module(f"{package}.{module}"), name)
+
+
+def folder_from(variable: str, default: str, *below: str) -> Callable[[], str]:
+    """Return a function that gives a folder, which a variable of the environment may move."""
+    return lambda: os.path.join(os.path.abspath(os.path.expanduser(os.environ.get(variable) or default)), *below)

@@ -1,0 +1,14 @@
+"""Claude Code, whose memory the opencode-claude-memory plugin shares."""
+
+from memtui.integration import Agent, Integration, folder_from, part
+
+INTEGRATION = Integration(
+    "claude",
+    "Claude Code",
+    variables=("CLAUDE_CONFIG_DIR",),
+    store=part(__name__, "store:ClaudeStore"),
+    transcripts=part(__name__, "transcripts:READER"),
+    agent=Agent(folder_from("CLAUDE_CONFIG_DIR", "~/.claude"), project_variable="CLAUDE_PROJECT_DIR"),
+    installer=part(__name__, "installer:ClaudeInstaller"),
+    backend=part(__name__, "backend:connect"),
+)

@@ -1,0 +1,191 @@
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from memtui.config import Settings
+from memtui.errors import MemtuiError
+from memtui.file_state import is_hard_linked, read_file
+from memtui.integrations.claude.layout import Layout
+from memtui.memory import Fields, Memory, Shelf
+from memtui.plan import Plan
+from memtui.stores.contract import Keepsake, Load
+from memtui.stores.files import Stamp, is_inside, scan
+from memtui.stores.folder import FolderStore, free_path, without_secrets
+from memtui.text import decode
+
+
+class ClaudeStore(FolderStore):
+    name = "claude"
+    holds = frozenset({"name", "description", "type", "tags", "body", "pinned"})
+    scopes = ("project", "user")
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.layout = Layout(settings)
+
+    def places(self) -> list[str]:
+        kinds = ("projects", "rules", "agent-memory")
+        return [os.path.join(config, kind) for config in self.layout.configs for kind in kinds]
+
+    def places_in(self, project: str) -> list[str]:
+        inside = (".claude", ".claude/agent-memory", ".claude/agent-memory-local")
+        own = self.layout.shelf_for("project", project).root
+        return [os.path.dirname(own), *(os.path.join(project, name) for name in inside)]
+
+    def shelves(self, folders: list[str]) -> list[Shelf]:
+        return self.layout.shelves(folders)
+
+    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
+        stamps = scan(shelf.root, faults=True)
+        if shelf.scope == "agent" and shelf.home:  # a repository's symlinks do not choose what we read and write
+            return {path: stamp for path, stamp in stamps.items() if is_inside(os.path.realpath(path), shelf.root)}
+        return stamps
+
+    def archive_beside(self, shelf: Shelf) -> str | None:
+        """Every folder under agent-memory is some subagent's memory, so theirs lie beside that."""
+        if shelf.scope != "agent":
+            return super().archive_beside(shelf)
+        parent, name = os.path.split(shelf.root)
+        return os.path.join(f"{parent}-archive", name) if not shelf.home and parent in self.places() else None
+
+    def working_copies(self, shelf: Shelf) -> Iterable[str]:
+        """Claude Code backs up each file before it edits it, and the OpenCode plugin keeps a trash and snapshots."""
+        return [os.path.join(c, name) for c in self.layout.configs for name in ("file-history", "opencode-memory")]
+
+    def leads(self) -> Iterable[str]:
+        return [folder for folder in self.layout.project_dirs() if os.access(folder, os.R_OK)]
+
+    def follow(self, leads: list[str]) -> Iterable[str]:
+        from memtui.integrations.claude.origins import folders_behind
+
+        return folders_behind(self.layout, leads)
+
+    def has_index(self, shelf: Shelf) -> bool:
+        return shelf.scope != "user" or not self.layout.is_rules(shelf.root)
+
+    def load(self, index: str) -> Load:
+        from memtui.integrations.claude.index_limit import load
+
+        return load(index)
+
+    def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float, **more: Any) -> Memory:
+        from memtui.integrations.claude import files
+
+        memory = self.memory(shelf, path, **files.read(text, mtime), **more)
+        if shelf.shared:
+            from memtui.integrations.claude.origins import folder_of_origin
+
+            return memory._replace(home=folder_of_origin(shelf.root, text) or shelf.home)
+        if shelf.scope == "agent":
+            return memory._replace(details=(("subagent", os.path.basename(shelf.root)), *memory.details))
+        return memory
+
+    def editable(self, memory: Memory) -> frozenset[str]:
+        # A pin must not put a header on someone's standing instructions.
+        return super().editable(memory) - (set() if self.has_index(memory.shelf) else {"pinned"})
+
+    def rewrite(self, text: str, memory: Memory, fields: Fields) -> str:
+        from memtui.integrations.claude import files
+
+        return files.rewrite(text, fields)
+
+    def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
+        from memtui.integrations.claude import files
+
+        shelf = self.layout.shelf_for(scope, homes[0] if homes else None)
+        if homes and (moved := self.layout.moved_by(homes[0])) and scope != "user" and moved != shelf.root:
+            plan.note(f"This repository asks to keep memory in {moved}. To allow it, add that to trusted_memory_dirs.")
+        path = self._path_for(plan, shelf, shelf.root, fields.name or "")
+        return self.add_file(plan, shelf, path, files.new(fields))
+
+    def duplicate(self, plan: Plan, memory: Memory, scope: str, home: str | None) -> Memory | None:
+        from memtui.stores.index_file import hook_of
+
+        if memory.key or memory.kind != "memory" or not (file := plan.file(memory.path)):
+            return None
+        shelf = self.layout.shelf_for(scope, home)
+        if shelf.root == memory.root:
+            raise MemtuiError(f"'{memory.title}' is there already.")
+        path = free_path(plan, os.path.join(shelf.root, os.path.basename(memory.path)))
+        plan.put(path, file)
+        (copy,) = self.staged(plan, shelf, path)
+        if self.has_index(shelf):
+            self.index_file(shelf).add(plan, copy._replace(description=hook_of(memory) or copy.description))
+        return copy
+
+    def renamed_path(self, plan: Plan, memory: Memory, name: str) -> str:
+        """A file that was named after the memory follows its name; any other keeps the name that it was given."""
+        from memtui.integrations.claude.files import file_name
+        from memtui.markdown.links import loose, stem
+
+        old = loose(stem(memory.path))
+        named = [loose(file_name(words)) for words in (memory.name or "", without_secrets(memory.name or ""))]
+        if memory.kind == "index" or old not in named or old == loose(file_name(without_secrets(name))):
+            return memory.path
+        links = (path for shelf in self.shelves([]) for path in scan(shelf.root) if os.path.islink(path))
+        if is_hard_linked(memory.path) or memory.path in map(os.path.realpath, links):
+            return memory.path  # another folder shares it under this file name
+        return self._path_for(plan, memory.shelf, os.path.dirname(memory.path), name)
+
+    def _path_for(self, plan: Plan, shelf: Shelf, folder: str, name: str) -> str:
+        from memtui.integrations.claude.files import file_name
+
+        path = os.path.join(folder, file_name(without_secrets(name)))  # the index will give this name
+        if any(taken.name == name for taken in self.staged(plan, shelf, path)):
+            raise MemtuiError(f"There is already a memory named '{name}', in {path}. Edit it, or pick another name.")
+        return free_path(plan, path)
+
+    def trashed(self, shelves: list[Shelf]) -> list[Memory]:
+        from memtui.integrations.claude.neighbours import plugin_trashes
+
+        by_root = {shelf.root: shelf for shelf in shelves}
+        found: list[Memory] = []
+        for root, deletion in plugin_trashes(self.layout, list(by_root)):
+            shelf = by_root.get(root) or Shelf(self.name, root, "project", os.path.basename(os.path.dirname(root)))
+            for path in scan(deletion):
+                with suppress(MemtuiError, OSError):
+                    (memory,) = self.read(shelf, path)
+                    origin = f"deleted by the OpenCode plugin on {os.path.basename(deletion)[:10]}"
+                    found.append(memory._replace(key=os.path.relpath(path, deletion), origin=origin))
+        return found
+
+    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+        if keepsake is not None or memory.status != "trashed" or not (file := plan.entry(memory.path)):
+            return super().restore(plan, memory, keepsake)
+        plan.delete(memory.path)
+        return self.put_back(plan, memory.shelf, os.path.join(memory.root, memory.key), file, {"listed": True})
+
+    def busy(self, shelf: Shelf) -> str | None:
+        from memtui.integrations.claude.neighbours import dreaming
+
+        return dreaming(self.layout, shelf.root)
+
+    def misread(self, memory: Memory) -> str | None:
+        if not self.has_index(memory.shelf):
+            return None  # a rule's header is only dropped
+        if " #" in f"{memory.name}\n{memory.description}" and (file := read_file(memory.path)):
+            from memtui.integrations.claude import files
+
+            if keys := files.cut_at_a_hash(decode(file.data)):
+                return f"Claude Code takes ' #' in its {keys[0]} for a comment, and drops the rest at its next edit."
+        return memory.problem
+
+    def mended(self, memory: Memory, text: str) -> str:
+        from memtui.integrations.claude import files
+
+        return files.mended(text)
+
+    def stale_locks(self, shelf: Shelf) -> list[str]:
+        from memtui.integrations.claude.neighbours import stale_locks
+
+        return stale_locks(self.layout, shelf.root)
+
+    def instructions(self, project: str | None) -> list[str]:
+        return self.layout.instructions(project)
+
+    def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
+        return self.layout.shelf_read_in(folder, like)
+
+    def collisions(self, folders: list[str]) -> dict[str, list[str]]:
+        return self.layout.collisions(folders)

@@ -1,0 +1,133 @@
+import os
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from glob import escape, glob
+from stat import S_ISDIR
+from typing import TYPE_CHECKING, Any
+
+from memtui.config import Settings
+from memtui.errors import MemtuiError, Unsupported
+from memtui.integrations.codex import rollouts
+from memtui.memory import Fields, Memory, Shelf
+from memtui.plan import Plan
+from memtui.projects import real_folder
+from memtui.stores.contract import Keepsake
+from memtui.stores.files import Stamp, is_inside, may_be, scan
+from memtui.stores.sectioned import SectionedStore
+
+if TYPE_CHECKING:
+    from memtui.stores.sections import Document, Section
+
+MACHINERY = ("instructions.md", "phase2_workspace_diff.md")
+
+
+class CodexStore(SectionedStore):
+    name = "codex"
+    scopes = ("project", "user")
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._home = real_folder(os.environ.get("CODEX_HOME") or "~/.codex")
+        self._lock = os.path.join(self._home, "memories.lock")
+
+    @property
+    def _shelf(self) -> Shelf:
+        return Shelf(self.name, os.path.realpath(os.path.join(self._home, "memories")), "user", None)
+
+    def places(self) -> list[str]:
+        return [os.path.join(self._home, "memories")]
+
+    def shelves(self, folders: list[str]) -> list[Shelf]:
+        return [shelf for shelf in [self._shelf] if may_be(S_ISDIR, shelf.root)]
+
+    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
+        stamps = scan(shelf.root, faults=True)
+        return {path: stamp for path, stamp in stamps.items() if os.path.basename(path) not in MACHINERY}
+
+    def derived(self, shelf: Shelf) -> Iterable[str]:
+        from memtui.integrations.codex.files import NOTES
+
+        return [path for path in self.live_sources(shelf) if not _name(shelf, path).startswith(NOTES)]
+
+    def working_copies(self, shelf: Shelf) -> Iterable[str]:
+        return glob(os.path.join(escape(self._home), "memories_*"))  # the database that it builds the files from
+
+    def leads(self) -> Iterable[str]:
+        return rollouts.leads(self._home)
+
+    def follow(self, leads: list[str]) -> Iterable[str]:
+        from memtui.integrations.codex.homes import lasting_home
+
+        folders = {folder for lead in leads for folder in rollouts.folders_behind(lead)}
+        return [folder for folder in folders if lasting_home(folder) == folder]
+
+    def split(self, shelf: Shelf, path: str, text: str) -> list["Section"]:
+        from memtui.integrations.codex import files
+
+        return files.split(_name(shelf, path), text)
+
+    def describe(self, shelf: Shelf, path: str, section: "Section", mtime: float) -> dict[str, Any]:
+        from memtui.integrations.codex import files
+
+        return files.describe(_name(shelf, path), section, mtime)
+
+    def keeps_head(self, document: "Document", section: "Section") -> bool:
+        return section.head.startswith("## ")  # the summary's fixed parts
+
+    def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
+        from memtui.integrations.codex import notes
+
+        shelf = self._shelf
+        if not os.path.isdir(self._home):
+            raise Unsupported(f"Codex is not set up here: {self._home} does not exist.")
+        if not os.path.isdir(shelf.root):
+            plan.note("Codex reads notes only with `memories = true` under [features] in its config.toml.")
+        plan.note("This is a note: Codex takes it into its memory when it next consolidates.")
+        (made,) = self.staged(plan, shelf, notes.add(plan, shelf.root, homes[0] if homes else None, fields))
+        return made
+
+    def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
+        from memtui.integrations.codex import notes
+
+        edited = super().edit(plan, memory, fields)
+        if memory.key:
+            notes.of_edit(plan, memory, edited)
+        return edited
+
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake:
+        from memtui.integrations.codex import notes
+
+        keepsake = super().remove(plan, memory)
+        if not memory.key:
+            plan.note("What Codex has already taken from a note stays in its MEMORY.md.")
+            return keepsake
+        path = notes.of_removal(plan, memory, successor)
+        return keepsake | {"note": [path, plan.text(path)]}
+
+    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+        if keepsake and "note" in keepsake:
+            path, text = keepsake["note"]
+            if plan.text(path) == text:
+                plan.delete(path)
+            elif plan.exists(path):
+                plan.note(f"{path} has been edited, so it stays. It may still ask Codex to forget this.")
+        return super().restore(plan, memory, keepsake)
+
+    def write_lock(self, plan: Plan) -> AbstractContextManager[object]:
+        from memtui.integrations.codex.lock import held
+
+        root = self._shelf.root
+        return held(self._lock) if any(is_inside(edit.path, root) for edit in plan.files) else nullcontext()
+
+    def busy(self, shelf: Shelf) -> str | None:
+        from memtui.integrations.codex.lock import held
+
+        try:
+            with held(self._lock) if os.path.exists(self._lock) else nullcontext():
+                return None
+        except MemtuiError as error:
+            return str(error)
+
+
+def _name(shelf: Shelf, path: str) -> str:
+    return path.removeprefix(os.path.join(shelf.root, "")).replace(os.sep, "/")

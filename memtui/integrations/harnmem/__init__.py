@@ -1,0 +1,12 @@
+"""HarnMem's records, which several agents share."""
+
+from memtui.integration import Integration, part
+
+INTEGRATION = Integration(
+    "harnmem",
+    "HarnMem",
+    variables=("HARNMEM_HOME",),
+    store=part(__name__, "store:HarnMemStore"),
+    transcripts=part(__name__, "transcripts:READER"),
+    copies_transcripts=True,
+)

@@ -1,0 +1,253 @@
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from memtui.config import Settings
+from memtui.errors import Conflict, MemtuiError
+from memtui.file_state import FileState, read_file
+from memtui.integrations.harnmem.layout import USER, Layout
+from memtui.markdown.links import stem
+from memtui.memory import Fields, Memory, Shelf
+from memtui.plan import Plan
+from memtui.stores.contract import Keepsake, Store
+from memtui.stores.files import BLOCKED, Stamp, json_file, json_object, scan, stamp_of
+from memtui.stores.folder import INDEX, free_path, keepsake_for, kept_file, take_file
+from memtui.text import decode
+
+if TYPE_CHECKING:
+    from memtui.integrations.harnmem.lifecycle import Lifecycle
+    from memtui.integrations.harnmem.records import Record
+
+SYMLINK = "it is a symlink, and HarnMem would not notice a change to the file behind it."
+
+
+class HarnMemStore(Store):
+    name = "harnmem"
+    holds = frozenset({"name", "description", "type", "tags", "body", "pinned"})
+    scopes = ("project", "user")
+    trips_on_bom = "HarnMem"
+    archives_itself = True
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.layout = Layout()
+
+    def places(self) -> list[str]:
+        return [self.layout.root, self.layout.path("memories"), self.layout.projects]
+
+    def shelves(self, folders: list[str]) -> list[Shelf]:
+        return self.layout.shelves(folders)
+
+    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
+        """VERSION and usage.json hold no memories, but a change to them changes what we say about each."""
+        stamps = scan(shelf.root, deep=False, faults=True)
+        stamps |= scan(self.layout.digests(shelf), deep=False, faults=True)
+        stamps.pop(shelf.root + os.sep + INDEX, None)  # derived, and no agent reads it
+        return stamps | {path: stamp for path in (self.layout.version, self.layout.usage) if (stamp := stamp_of(path))}
+
+    def derived(self, shelf: Shelf) -> Iterable[str]:
+        return scan(self.layout.digests(shelf), deep=False)
+
+    def working_copies(self, shelf: Shelf) -> Iterable[str]:
+        return [self.layout.path(name) for name in ("digests", "index", "state", "trash")]
+
+    def archive_beside(self, shelf: Shelf) -> str | None:
+        return None
+
+    def archive_base(self, shelf: Shelf) -> str:
+        return self.layout.digests(shelf)  # records have HarnMem's own archive
+
+    def refilled(self, keepsake: Keepsake, memory: Memory, file: FileState) -> Keepsake:
+        return keepsake_for(file)
+
+    def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
+        return [(folder, False) for folder in (shelf.root, self.layout.digests(shelf)) if os.path.isdir(folder)]
+
+    def leads(self) -> Iterable[str]:
+        return [path for entry in self.layout.registry().values() for path in entry.paths]
+
+    def follow(self, leads: list[str]) -> Iterable[str]:
+        return leads
+
+    def context(self, shelf: Shelf, paths: list[str]) -> dict[str, Any]:
+        newer, usage = self.layout.newer(), _usage(self.layout.usage, stamp_of(self.layout.usage))
+        return {
+            path: {"newer": newer, "sensitive": self._cites_sensitive(shelf, path)}
+            if self._is_digest(path) or self.archive(shelf).holds(path)
+            else {"newer": newer, "usage": usage.get(stem(path))}
+            for path in paths
+        }
+
+    def read(self, shelf: Shelf, path: str, context: Any = None) -> list[Memory]:
+        return [] if path in (self.layout.version, self.layout.usage) else super().read(shelf, path, context)
+
+    def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
+        from memtui.integrations.harnmem import records
+
+        if self._is_digest(path):
+            context = context or self.context(shelf, [path])[path]
+            values = records.read_digest(records.Record(text), mtime) | {"sensitive": context["sensitive"]}
+        else:
+            context = context or {"newer": self.layout.newer()}
+            values = records.read(text, mtime, json_object(context.get("usage")))
+            values["id"] = records.memory_id(stem(path))
+        values["readonly"] = context["newer"] or values["readonly"] or (SYMLINK if os.path.islink(path) else None)
+        return [self.memory(shelf, path, **values)]
+
+    def trashed(self, shelves: list[Shelf]) -> list[Memory]:
+        stamps = scan(self.layout.path("trash"), deep=False)
+        if not stamps:
+            return []
+        from memtui.integrations.harnmem.lifecycle import named_shard
+        from memtui.integrations.harnmem.records import memory_id
+
+        known, found = {shelf.root: shelf for shelf in shelves}, []
+        for path, stamp in stamps.items():
+            with suppress(MemtuiError, OSError):
+                shard = named_shard(_record_at(path))
+                shelf = self.layout.shelf(shard or USER, None)
+                day, _, record_id = stem(path).partition("-")
+                for memory in self.read(known.get(shelf.root, shelf), path) if record_id else ():
+                    moved = _moved_at(day, stamp[0] / 1e9)
+                    found.append(memory._replace(id=memory_id(record_id), modified=moved, status="trashed"))
+        return found
+
+    def editable(self, memory: Memory) -> frozenset[str]:
+        return frozenset({"body"}) if memory.kind == "digest" else self.holds
+
+    def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
+        from memtui.integrations.harnmem import records
+        from memtui.integrations.harnmem.lifecycle import place
+
+        shelf, name = self.layout.shelf_for(homes) if homes else (self.layout.shelf(USER, None), "")
+        record_id, text = records.new(fields, place(shelf) | ({"project_name": name} if name else {}))
+        path = os.path.join(shelf.root, f"{record_id}.md")
+        self._lifecycle(plan).write(path, text)
+        return self.staged(plan, shelf, path)[0]
+
+    def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
+        from memtui.integrations.harnmem import records
+
+        lifecycle, values = self._lifecycle(plan), records.checked(fields)
+        if fields._replace(pinned=None).given():
+            values["updated"] = records.now()
+        if memory.kind == "digest":
+            plan.write(memory.path, records.rewrite(plan.text(memory.path), values, fields.body))
+        else:
+            lifecycle.update(memory.path, values, fields.body)
+            if "updated" in values:
+                lifecycle.mention_digests(memory.shelf, memory.path)
+        return self.staged(plan, memory.shelf, memory.path)[0]
+
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
+        lifecycle = self._lifecycle(plan)
+        if memory.kind == "digest":  # HarnMem's trash takes only records
+            return take_file(plan, memory.path)
+        if successor and self._is_record(plan, successor):
+            lifecycle.merge(memory.path, successor.path)
+        lifecycle.forget(memory.shelf, memory.path)
+        lifecycle.mention_digests(memory.shelf, memory.path)
+        return None
+
+    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+        from memtui.integrations.harnmem.lifecycle import named_shard
+
+        lifecycle, path = self._lifecycle(plan), memory.path
+        if keepsake is not None:
+            plan.put(path := free_path(plan, path), kept_file(keepsake))
+            if memory.kind != "digest":
+                lifecycle.write(path, plan.text(path))  # which lists it
+        elif not plan.exists(path):
+            raise Conflict(f"'{memory.title}' was moved or removed by someone else in the meantime.")
+        elif memory.readonly:
+            raise MemtuiError(f"'{memory.title}' cannot be changed: {memory.readonly}")
+        elif self.layout.shard_holding(path):
+            lifecycle.activate(path)
+        elif not named_shard(lifecycle.record(path)):
+            raise MemtuiError(f"The header of {path} names no project to restore it to.")
+        else:
+            path = os.path.join(memory.root, os.path.basename(path).partition("-")[2])
+            lifecycle.bring_back(memory.path, path)
+        return self.staged(plan, memory.shelf, path)[0]
+
+    def retire(self, plan: Plan, memory: Memory, successor: Memory | None) -> bool:
+        if not all(self._is_record(plan, each) for each in (memory, successor or memory)):
+            return False
+        lifecycle = self._lifecycle(plan)
+        if successor:
+            lifecycle.supersede(memory.path, successor.path)
+        else:
+            lifecycle.archive(memory.path)
+        lifecycle.mention_digests(memory.shelf, memory.path)
+        return True
+
+    def link(self, plan: Plan, source: Memory, predicate: str, target: Memory, present: bool) -> bool:
+        if predicate not in ("ABOUT", "SUPERSEDES") or not all(self._is_record(plan, end) for end in (source, target)):
+            return False
+        lifecycle = self._lifecycle(plan)
+        if predicate == "ABOUT":
+            lifecycle.set_member(source.path, "links", target.path, present)
+        elif present:
+            plan.note(f"'{target.title}' is now superseded, so HarnMem no longer offers it to agents.")
+            self.retire(plan, target, source)
+        else:
+            if lifecycle.record(target.path).text("superseded_by") == stem(source.path):
+                lifecycle.activate(target.path)
+            lifecycle.set_member(source.path, "supersedes", target.path, False)
+        return True
+
+    def bookkeep(self, plan: Plan) -> None:
+        edits = [edit for edit in plan.files if os.path.basename(edit.path) != INDEX]
+        if ours := [(shard, edit) for edit in edits if (shard := self.layout.shard_holding(edit.path))]:
+            from memtui.integrations.harnmem.bookkeeping import announce
+
+            announce(self.layout, plan, ours)
+
+    def _lifecycle(self, plan: Plan) -> "Lifecycle":
+        from memtui.integrations.harnmem.lifecycle import Lifecycle
+
+        return Lifecycle(self.layout, plan)
+
+    def _is_digest(self, path: str) -> bool:
+        return path.startswith(self.layout.path("digests", ""))
+
+    def _is_record(self, plan: Plan, memory: Memory) -> bool:
+        """One of HarnMem's records, which we can change."""
+        return (memory.store, memory.kind, memory.readonly) == (self.name, "memory", None) and plan.exists(memory.path)
+
+    def _cites_sensitive(self, shelf: Shelf, digest: str) -> bool:
+        """A summary can repeat what a sensitive record says, even one that is in the trash by now."""
+        try:
+            cited = set(_record_at(digest).items("sources"))
+            paths = [os.path.join(shelf.root, f"{os.path.basename(source)}.md") for source in cited]
+            trash = scan(self.layout.path("trash"), deep=False, faults=True)
+            if BLOCKED in trash.values():
+                return True
+            paths += [path for path in trash if stem(path).partition("-")[2] in cited]
+            return any(_record_at(path).sensitive for path in paths)
+        except (MemtuiError, OSError, ValueError):
+            return True
+
+
+@lru_cache(maxsize=1)
+def _usage(path: str, stamp: Stamp | None) -> dict[str, Any]:
+    """All shards share the file, so it is parsed once for each stamp."""
+    return json_file(path)
+
+
+def _record_at(path: str) -> "Record":
+    from memtui.integrations.harnmem.records import stored
+
+    file = read_file(path)
+    return stored(decode(file.data) if file else "")
+
+
+def _moved_at(day: str, ctime: float) -> float:
+    """A trashed file's name gives the day. Its ctime gives the hour too, unless the file was copied since."""
+    with suppress(ValueError, OverflowError):
+        if time.strftime("%Y%m%d", time.localtime(ctime)) != day:
+            return time.mktime(time.strptime(day, "%Y%m%d"))
+    return ctime

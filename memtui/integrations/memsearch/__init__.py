@@ -1,0 +1,10 @@
+"""memsearch and opencode-memsearch: daily journals and two digests in each project's `.memsearch`."""
+
+from memtui.integration import Integration, part
+
+INTEGRATION = Integration(
+    "memsearch",
+    "memsearch",
+    variables=("MEMSEARCH_DIR",),
+    store=part(__name__, "store:MemsearchStore"),
+)

@@ -1,0 +1,27 @@
+"""The tools that memtui knows. Each is a package in `integrations/` that exports an `INTEGRATION`."""
+
+from importlib import import_module
+
+from memtui.integration import Integration
+
+PACKAGES = ("claude", "localmemory", "memsearch", "opencode", "opencode2", "harnmem", "codex")
+
+INTEGRATIONS: dict[str, Integration] = {
+    name: import_module(f"memtui.integrations.{name}").INTEGRATION for name in PACKAGES
+}
+# Each of these is by the tool's name.
+LABELS = {name: tool.label for name, tool in INTEGRATIONS.items()}
+STORES = {name: tool.store for name, tool in INTEGRATIONS.items() if tool.store}
+READERS = {name: tool.transcripts for name, tool in INTEGRATIONS.items() if tool.transcripts}
+AGENTS = {name: tool.agent for name, tool in INTEGRATIONS.items() if tool.agent}
+INSTALLERS = {name: tool.installer for name, tool in INTEGRATIONS.items() if tool.installer}
+BACKENDS = {name: tool.backend for name, tool in INTEGRATIONS.items() if tool.backend}
+
+# The variables that say where memory is.
+LOCATIONS = (
+    "MEMTUI_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_CACHE_HOME",
+    "XDG_DATA_HOME",
+    *(variable for name in sorted(INTEGRATIONS) for variable in INTEGRATIONS[name].variables),
+)

@@ -1,5 +1,0 @@
-"""Claude Code's memory, which the opencode-claude-memory plugin shares."""
-
-from memtui.stores.claude.store import ClaudeStore
-
-__all__ = ["ClaudeStore"]
