@@ -4,7 +4,18 @@ from importlib import import_module
 
 from memtui.integration import Integration
 
-PACKAGES = ("claude", "localmemory", "memsearch", "opencode", "opencode2", "harnmem", "codex")
+PACKAGES = (
+    "claude",
+    "localmemory",
+    "memsearch",
+    "opencode",
+    "opencode2",
+    "harnmem",
+    "codex",
+    "gemini",
+    "cursor",
+    "copilot",
+)
 
 INTEGRATIONS: dict[str, Integration] = {
     name: import_module(f"memtui.integrations.{name}").INTEGRATION for name in PACKAGES
