@@ -14,11 +14,11 @@ from types import SimpleNamespace
 import pytest
 
 from memtui import projects, shell
-from memtui.agents import wiring
 from memtui.config import own_folders
 from memtui.demo import sample_home
 from memtui.engine import Engine
 from memtui.engine.exclusion import why_excluded
+from memtui.install import installer
 from memtui.integrations.claude import layout
 from memtui.integrations.localmemory.store import folder_hash
 from tests.agents.test_mcp import FACT, served
@@ -106,7 +106,7 @@ def test_localmemory_hashes_a_repository_as_git_prints_it(home):
 )
 def test_codex_gets_a_hook_that_powershell_starts(home, monkeypatch, program, start):
     pretend(monkeypatch, "win32", shell)
-    monkeypatch.setattr(wiring, "_command", lambda: [program])
+    monkeypatch.setattr(installer, "_command", lambda: [program])
     ok("install", "codex")
     ok("install", "codex")
     (group,) = json.loads((home / ".codex/hooks.json").read_text("utf-8"))["hooks"]["Stop"]

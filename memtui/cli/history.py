@@ -8,9 +8,10 @@ from memtui.cli.common import fresh_engine
 from memtui.cli.output import say, write, write_diff, write_json, write_table
 from memtui.cli.writing import change as make_change
 from memtui.cli.writing import report, say_notes
-from memtui.engine import Engine
+from memtui.engine import Engine, operations
 from memtui.engine import history as histories
 from memtui.engine.describe import age, named, tilde
+from memtui.engine.operations import Request
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Memory
 from memtui.secrets import redact
@@ -30,7 +31,7 @@ def history(options: Namespace) -> None:
         if change is None:
             raise MemtuiError(f"'{memory.title}' has no version '{wanted}'. `memtui history {memory.id}` lists them.")
         if options.revert:
-            _revert(options, engine, histories.going_back(engine, memory, change, changes[0]), change)
+            _revert(options, engine, operations.restore_version(engine, memory, change, changes[0]), change)
         elif options.json:
             write_json(change.public() | {"diff": change.diff})
         else:
@@ -46,7 +47,7 @@ def activity(options: Namespace) -> None:
     engine = fresh_engine(options, history=True)
     if options.revert:
         change = histories.change_numbered(engine, options.revert)
-        _revert(options, engine, histories.taking_back(engine, change), change)
+        _revert(options, engine, operations.revert_change(engine, change), change)
         return
     changes = [change for change in histories.activity(engine, -options.all) if _is_selected(engine, change)]
     if options.json:
@@ -117,8 +118,8 @@ def _facts(change: Change) -> tuple[object, ...]:
     return change.version.id, age(change.version.time, short=False), change.version.actor, change.kind
 
 
-def _revert(options: Namespace, engine: Engine, staging: histories.Staging, change: Change) -> None:
-    outcome = make_change(options, engine, *staging)
+def _revert(options: Namespace, engine: Engine, request: Request[None], change: Change) -> None:
+    outcome = make_change(options, engine, request)
     report(options, outcome, change.public() | {"operation": outcome.operation and outcome.operation.id})
 
 

@@ -5,11 +5,11 @@ from argparse import Namespace
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import write_json, write_table
 from memtui.cli.writing import change, report
-from memtui.engine import named_projects
+from memtui.engine import Engine, named_projects, operations
 from memtui.engine.describe import tilde
+from memtui.engine.operations import Request
 from memtui.errors import UsageError
 from memtui.identity.keys import project_key
-from memtui.plan import Plan
 
 FORMS = {"list": "", "assign": "NAME DIR", "create": "NAME", "rename": "OLD NEW", "delete": "NAME"}
 
@@ -19,20 +19,8 @@ def project(options: Namespace) -> None:
     if len(names) != len(FORMS[action].split()):
         raise UsageError(f"Usage: memtui project {action} {FORMS[action]}")
     engine = fresh_engine(options)
-
-    def stage(plan: Plan) -> None:
-        if action == "assign":
-            named_projects.assign(engine, plan, *names)
-        elif action == "create":
-            named_projects.create(engine, plan, options.store, *names)
-        elif action == "rename":
-            named_projects.rename(engine, plan, *names)
-        else:
-            named_projects.delete(engine, plan, names[0], options.confirm or "")
-
     if action != "list":
-        summary = f"{action.title()} project {' to '.join(map(repr, names))}"
-        report(options, change(options, engine, summary, stage), {"action": action, "names": names})
+        report(options, change(options, engine, _request(engine, options)), {"action": action, "names": names})
     elif options.json:
         write_json([entry._asdict() | {"key": project_key(entry.project)} for entry in named_projects.projects(engine)])
     else:
@@ -46,3 +34,13 @@ def project(options: Namespace) -> None:
             for entry in named_projects.projects(engine)
         ]
         write_table(("Project", "Memories", "Stores", "Named"), rows, "No project has memories.")
+
+
+def _request(engine: Engine, options: Namespace) -> Request[object]:
+    if options.action == "assign":
+        return operations.assign_project(engine, *options.names)
+    if options.action == "create":
+        return operations.create_project(engine, options.store, *options.names)
+    if options.action == "rename":
+        return operations.rename_project(engine, *options.names)
+    return operations.delete_project(engine, options.names[0], options.confirm or "")

@@ -2,25 +2,23 @@
 
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from memtui.changes.diff import diff_of
 from memtui.changes.transfer import Destination
-from memtui.changes.transfer import transfer as stage_transfer
 from memtui.cli import drafting
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import say, write, write_diff, write_json
-from memtui.engine import Engine
+from memtui.engine import Engine, operations
 from memtui.engine.core import Outcome
-from memtui.engine.describe import named
 from memtui.engine.drafts import BLANK, Subject, subject_of
+from memtui.engine.operations import Request
 from memtui.errors import UsageError
-from memtui.identity.annotations import annotate
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.shell import command_line
-from memtui.stores.parking import set_parked
 
 T = TypeVar("T")
 
@@ -46,20 +44,23 @@ def say_notes(plan: Plan) -> None:
         say(f"{follow_up.reason} Run in {follow_up.folder}: {command_line(follow_up.command)}")
 
 
-def change(options: Namespace, engine: Engine, summary: str, stage: Callable[[Plan], T]) -> Outcome[T]:
-    return engine.change(summary, stage, dry_run=options.dry_run)
+def change(options: Namespace, engine: Engine, request: Request[T]) -> Outcome[T]:
+    return engine.change(*request, dry_run=options.dry_run)
 
 
-def _one(options: Namespace, engine: Engine, summary: str, stage: Callable[[Plan], Memory]) -> None:
-    outcome = change(options, engine, summary, stage)
+def _one(options: Namespace, engine: Engine, request: Request[Memory]) -> None:
+    outcome = change(options, engine, request)
     report(options, outcome, outcome.result.public(), outcome.result.id)
 
 
-def _several(options: Namespace, verb: str, stage: Callable[[Engine, Plan, list[Memory]], list[Memory]]) -> None:
-    engine = fresh_engine(options)
-    memories = list(dict.fromkeys(map(engine.find, options.ids)))
-    outcome = change(options, engine, f"{verb} {named(memories)}", lambda plan: stage(engine, plan, memories))
+def _several(options: Namespace, engine: Engine, request: Request[list[Memory]]) -> None:
+    outcome = change(options, engine, request)
     report(options, outcome, [memory.public() for memory in outcome.result])
+
+
+def _by_ids(options: Namespace, operation: Callable[[Engine, list[Memory]], Request[list[Memory]]]) -> None:
+    engine = fresh_engine(options)
+    _several(options, engine, operation(engine, list(dict.fromkeys(map(engine.find, options.ids)))))
 
 
 def add(options: Namespace) -> None:
@@ -67,7 +68,7 @@ def add(options: Namespace) -> None:
     where = Destination(options.store or "claude", options.scope, engine.here)
     subject = Subject(f"New memory '{options.name}'", BLANK, destination=where)
     with drafting.with_typed_body(engine, subject, _fields(options), keep=not options.dry_run) as fields:
-        _one(options, engine, f"Add '{options.name}'", lambda plan: engine.editor.create(plan, *where, fields))
+        _one(options, engine, operations.add(engine, where, fields))
 
 
 def edit(options: Namespace) -> None:
@@ -78,12 +79,7 @@ def edit(options: Namespace) -> None:
     memory = engine.find(options.id)
 
     def save(seen: Memory, wanted: Fields) -> None:
-        def stage(plan: Plan) -> Memory:
-            if options.expires is not None:
-                annotate(plan, seen, expires=options.expires)
-            return engine.editor.edit(plan, seen, wanted)
-
-        _one(options, engine, f"Edit {named([memory])}", stage)
+        _one(options, engine, operations.edit(engine, seen, wanted, expires=options.expires))
 
     if options.body_file == "-":
         subject = subject_of(memory, engine.stores[memory.store].editable(memory))
@@ -96,60 +92,38 @@ def edit(options: Namespace) -> None:
 
 
 def remove(options: Namespace) -> None:
-    def stage(engine: Engine, plan: Plan, memories: list[Memory]) -> list[Memory]:
-        for memory in memories:
-            engine.editor.trash(plan, memory)
-        return [memory._replace(status="trashed") for memory in memories]
-
-    _several(options, "Trash", stage)
+    _by_ids(options, operations.trash)
 
 
 def archive(options: Namespace) -> None:
-    _several(options, "Archive", lambda engine, plan, memories: engine.editor.archive_all(plan, memories))
+    _by_ids(options, operations.archive)
 
 
 def park(options: Namespace) -> None:
-    parked = options.command == "park"
-    _several(options, options.command.title(), lambda engine, plan, some: set_parked(plan, engine.stores, some, parked))
+    _by_ids(options, partial(operations.park, parked=options.command == "park"))
 
 
 def pin(options: Namespace) -> None:
-    fields = Fields(pinned=options.command == "pin")
-    verb = options.command.title()
-    _several(options, verb, lambda engine, plan, memories: [engine.editor.edit(plan, m, fields) for m in memories])
+    _by_ids(options, partial(operations.pin, pinned=options.command == "pin"))
 
 
 def restore(options: Namespace) -> None:
-    from memtui.changes.history import vanished
-
     if bool(options.ids) == bool(options.folder):
         raise UsageError("Give the ids of memories, or --folder.")
     engine = fresh_engine(options, history=True)
     if options.folder:
-        root = real_folder(options.folder)
-        summary = f"Restore everything in {root}"
-        outcome = change(options, engine, summary, lambda plan: vanished.restore_shelf(engine.editor, plan, root))
-        report(options, outcome, [memory.public() for memory in outcome.result])
-        return
-    items = {item.memory.id: item for item in reversed(engine.trash() + engine.inactive())}
-    chosen = engine.picked(options.ids, [item.memory for item in items.values()], " that can be restored")
-
-    def stage(plan: Plan) -> list[Memory]:
-        return vanished.restore_all(engine.editor, plan, [items[memory.id] for memory in chosen])
-
-    outcome = change(options, engine, f"Restore {named(chosen)}", stage)
-    report(options, outcome, [memory.public() for memory in outcome.result])
+        request = operations.restore_folder(engine, real_folder(options.folder))
+    else:
+        items = {item.memory.id: item for item in reversed(engine.trash() + engine.inactive())}
+        chosen = engine.picked(options.ids, [item.memory for item in items.values()], " that can be restored")
+        request = operations.restore(engine, [items[memory.id] for memory in chosen])
+    _several(options, engine, request)
 
 
 def link(options: Namespace) -> None:
     engine = fresh_engine(options)
     source, target = engine.find(options.id), engine.find(options.target)
-
-    def stage(plan: Plan) -> Memory:
-        engine.editor.link(plan, source, options.predicate, target, options.command == "link")
-        return source
-
-    _one(options, engine, f"{options.command.title()} {named([source])} {options.predicate} {named([target])}", stage)
+    _one(options, engine, operations.link(engine, source, options.predicate, target, present=options.command == "link"))
 
 
 def transfer(options: Namespace) -> None:
@@ -158,12 +132,9 @@ def transfer(options: Namespace) -> None:
     project = engine.project_at(options.to_project) if options.to_project else memory.project or engine.here
     scope = options.to_scope or ("user" if memory.scope == "user" and not options.to_project else "project")
     to = Destination(options.to_store or memory.store, scope, project)
-    _one(
-        options,
-        engine,
-        f"{options.command.title()} {named([memory])} to {to}",
-        lambda plan: stage_transfer(engine.editor, plan, memory, to, keep=options.command == "copy"),
-    )
+    outcome = change(options, engine, operations.transfer(engine, [memory], to, keep=options.command == "copy"))
+    (arrived,) = outcome.result
+    report(options, outcome, arrived.public(), arrived.id)
 
 
 def undo(options: Namespace) -> None:

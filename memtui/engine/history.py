@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 TURN_SECONDS = 0.25  # a long first look gives up the writer's turn this often
 PAUSE_SECONDS = 0.06  # longer than a waiting writer sleeps between tries
 MARKS = "SELECT store, root, fingerprint FROM shelves"  # in the catalog, and in the history
-Staging = tuple[str, Callable[[Plan], None]]  # the arguments of `Engine.change`
 
 
 def record(engine: Engine) -> int:
@@ -195,19 +194,3 @@ def change_numbered(engine: Engine, number: str) -> "Change":
         if number.isdecimal() and len(number) < 19 and (version := changes.versions.numbered(int(number))):
             return changes.of(version)
     raise MemtuiError(f"There is no change '{number}'. `memtui activity --all` lists them.")
-
-
-def taking_back(engine: Engine, change: "Change") -> Staging:
-    from memtui.changes.history.revert import take_back
-
-    summary = f"Revert change {change.version.id}: '{change.title[:60]}' was {change.kind}"
-    return summary, lambda plan: take_back(engine.editor, plan, change, engine.trash())
-
-
-def going_back(engine: Engine, memory: Memory, change: "Change", newest: "Change") -> Staging:
-    from memtui.changes.history.revert import go_back
-
-    if memory.status == "trashed":
-        raise MemtuiError(f"'{memory.title}' is in the trash. Restore it first.")
-    summary = f"Revert '{memory.title[:60]}' to version {change.version.id}"
-    return summary, lambda plan: go_back(engine.editor, plan, memory, change, newest)

@@ -7,7 +7,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from memtui.changes.transfer import Destination, nearest_type
-from memtui.engine import named_projects, review
+from memtui.engine import named_projects, operations, review
 from memtui.engine.describe import named, project_name
 from memtui.engine.serving.lookup import Json, cards, explained
 from memtui.engine.serving.view import View
@@ -76,36 +76,34 @@ def delete(view: View, memory: Memory) -> Json:
 
 
 def link(view: View, source: Memory, predicate: str, target: Memory, present: bool) -> Json:
-    summary = f"{'Link' if present else 'Unlink'} {named([source])} {predicate} {named([target])}"
+    summary = operations.link(view.engine, source, predicate, target, present=present).summary
     step = Link(source.id, predicate, target.id, present)
     return _submit(view, Code.LINK, [source, target], summary, step, "linked" if present else "unlinked")
 
 
 def create_project(view: View, name: str) -> Json:
+    request = operations.create_project(view.engine, None, name)
+
     def stage(plan: Plan) -> None:
-        named_projects.create(view.engine, plan, None, name)
+        request.stage(plan)
         if not view.everywhere:
             plan.put_record(ASSIGNED, " ".join(name.split()), view.project)  # or this server could not see it
 
     _refuse_secrets(Fields(name=name))
-    return {"result": "created"} | _change(view, f"Create the project '{name}'", stage)[1]
+    return {"result": "created"} | _change(view, request.summary, stage)[1]
 
 
 def rename_project(view: View, name: str, new_name: str) -> Json:
     _require_project(view, name)
     _refuse_secrets(Fields(name=new_name))
-    summary = f"Rename the project '{name}' to '{new_name}'"
-    _, outcome = _change(view, summary, lambda plan: named_projects.rename(view.engine, plan, name, new_name))
-    return {"result": "renamed"} | outcome
+    return {"result": "renamed"} | _change(view, *operations.rename_project(view.engine, name, new_name))[1]
 
 
 def delete_project(view: View, name: str, confirmation: str) -> Json:
     _require_project(view, name)
     if confirmation != (phrase := CONFIRMATION.format(name)):
         raise UsageError(f"Nothing was deleted. If the user asked for this, set `confirmation` to: {phrase}")
-    summary = f"Delete the project '{name}'"
-    _, outcome = _change(view, summary, lambda plan: named_projects.delete(view.engine, plan, name, name))
-    return {"result": "deleted"} | outcome
+    return {"result": "deleted"} | _change(view, *operations.delete_project(view.engine, name, name))[1]
 
 
 def _require_project(view: View, name: str) -> None:

@@ -7,7 +7,7 @@ from textual.app import SuspendNotSupported
 
 from memtui.changes.editor import EditConflict
 from memtui.changes.transfer import Destination
-from memtui.engine import external_editor
+from memtui.engine import external_editor, operations
 from memtui.engine.describe import age, named, project_name, tilde
 from memtui.engine.drafts import Draft, Subject, kept_for, subject_of
 from memtui.errors import EXPECTED, Conflict, MemtuiError, Unsupported
@@ -62,9 +62,7 @@ async def new(browser: Browser, typed: Fields | None = None, draft: Draft | None
     draft.subject = subject
 
     async def save(form: Form, fields: Fields) -> bool:
-        outcome = await browser.app.change(
-            f"Add '{fields.name}'", lambda plan: engine.editor.create(plan, *choice.value, fields)
-        )
+        outcome = await browser.app.change(*operations.add(engine, choice.value, fields))
         if outcome:
             browser.reveal(outcome.result)
         return True
@@ -114,7 +112,7 @@ async def edit_in_form(browser: Browser, memory: Memory, kept: Draft | None) -> 
 
 
 async def _save(browser: Browser, seen: Memory, fields: Fields, verb: str = "Edit") -> None:
-    await browser.app.change(f"{verb} {named([seen])}", lambda plan: browser.engine.editor.edit(plan, seen, fields))
+    await browser.app.change(f"{verb} {named([seen])}", operations.edit(browser.engine, seen, fields).stage)
 
 
 def _touched(seen: Memory, fields: Fields) -> Fields:

@@ -1,42 +1,31 @@
 """Trash, undo, pins, links, moves and archives."""
 
 import asyncio
-from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-from memtui.changes.transfer import transfer
 from memtui.changes.trash import Trashed
+from memtui.engine import operations
 from memtui.engine.describe import named, quoted
 from memtui.engine.links import FAULTY_LINES
+from memtui.engine.operations import Request
 from memtui.errors import Conflict, MemtuiError
-from memtui.memory import PREDICATES, RESTORABLE, Fields, Memory
-from memtui.plan import Plan
-from memtui.stores.parking import set_parked
+from memtui.memory import PREDICATES, RESTORABLE
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Question, plan_view
 
 
-async def _each(
-    browser: Browser, verb: str, step: Callable[[Plan, Memory], object], suffix: str = "", *, ask: bool | None = None
-) -> None:
-    memories = browser.targets
-    await _together(browser, verb, lambda plan: [step(plan, memory) for memory in memories], suffix, ask=ask)
-
-
-async def _together(
-    browser: Browser, verb: str, stage: Callable[[Plan], object], suffix: str = "", *, ask: bool | None = None
-) -> None:
-    """One memory just changes, since it can be undone. Several are shown first."""
-    memories = browser.targets
-    confirm = verb if (len(memories) > 1 if ask is None else ask) else ""
-    summary = f"{verb} {named(memories)}{suffix}"
-    if await browser.app.change(summary, stage, confirm=confirm):
+async def change_targets(browser: Browser, request: Request[Any], *, ask: bool | None = None) -> None:
+    """Apply a request for the marked memories. One just changes, since it can be undone. Several are shown first."""
+    asks = len(browser.targets) > 1 if ask is None else ask
+    verb = request.summary.partition(" ")[0]
+    if await browser.app.change(*request, confirm=verb if asks else ""):
         browser.marks.clear()
         browser.reload()
 
 
 async def trash(browser: Browser) -> None:
-    await _each(browser, "Trash", browser.engine.editor.trash)
+    await change_targets(browser, operations.trash(browser.engine, browser.targets))
 
 
 async def undo(browser: Browser, operation_id: str | None = None) -> None:
@@ -57,23 +46,20 @@ async def undo(browser: Browser, operation_id: str | None = None) -> None:
 
 async def pin(browser: Browser) -> None:
     pinned = not all(memory.pinned for memory in browser.targets)
-    edit = browser.engine.editor.edit
-    await _each(browser, "Pin" if pinned else "Unpin", lambda plan, m: edit(plan, m, Fields(pinned=pinned)), ask=False)
+    await change_targets(browser, operations.pin(browser.engine, browser.targets, pinned=pinned), ask=False)
 
 
 async def archive(browser: Browser) -> None:
-    editor, memories = browser.engine.editor, browser.targets
+    engine, memories = browser.engine, browser.targets
     if all(memory.status in RESTORABLE for memory in memories):
-        items = [Trashed(memory, memory.modified) for memory in memories]
-        await _together(browser, "Restore", lambda plan: editor.restore_all(plan, items))
+        await change_targets(browser, operations.restore(engine, [Trashed(m, m.modified) for m in memories]))
     else:
-        await _together(browser, "Archive", lambda plan: editor.archive_all(plan, memories))
+        await change_targets(browser, operations.archive(engine, memories))
 
 
 async def park(browser: Browser) -> None:
-    stores, memories = browser.engine.stores, browser.targets
-    parked = not all(memory.parked for memory in memories)
-    await _together(browser, "Park" if parked else "Unpark", lambda plan: set_parked(plan, stores, memories, parked))
+    parked = not all(memory.parked for memory in browser.targets)
+    await change_targets(browser, operations.park(browser.engine, browser.targets, parked=parked))
 
 
 async def link(browser: Browser) -> None:
@@ -92,10 +78,7 @@ async def link(browser: Browser) -> None:
     kinds = [Choice(p.lower().replace("_", " "), p, "linked: choose it to remove" * (p in present)) for p in PREDICATES]
     if kind := await browser.app.ask(Picker(f"How does it relate to {quoted(target.title, 40)}?", kinds)):
         adding = kind.value not in present
-        await browser.app.change(
-            f"{'Link' if adding else 'Unlink'} {named([source])} {kind.label} {named([target])}",
-            lambda plan: engine.editor.link(plan, source, kind.value, target, adding),
-        )
+        await browser.app.change(*operations.link(engine, source, kind.value, target, present=adding))
 
 
 async def move(browser: Browser) -> None:
@@ -111,10 +94,5 @@ async def move(browser: Browser) -> None:
     now = {(memory.store, memory.scope, memory.project) for memory in browser.targets}
     elsewhere = [choice for choice in destinations(browser, list(projects)) if {choice.value} != now]
     if to := await browser.app.ask(Picker(f"{verb.label} to", elsewhere)):
-        await _each(
-            browser,
-            verb.label,
-            lambda plan, memory: transfer(browser.engine.editor, plan, memory, to.value, keep=verb.value),
-            f" to {to.label}",
-            ask=True,
-        )
+        request = operations.transfer(browser.engine, browser.targets, to.value, keep=verb.value)
+        await change_targets(browser, request, ask=True)

@@ -3,7 +3,7 @@
 import asyncio
 import os
 
-from memtui.engine import named_projects
+from memtui.engine import named_projects, operations
 from memtui.engine.describe import tilde
 from memtui.errors import MemtuiError
 from memtui.tui.screens.browser import Browser
@@ -34,12 +34,15 @@ async def manage_projects(browser: Browser) -> None:
     if (choice := await app.ask(Picker("Projects", choices))) is None:
         return
     action, name = choice.value
-    explanation, value = {
-        "assign": ("The folder that these memories belong to:", tilde(engine.here)),
-        "create": ("Its name:", ""),
-        "rename": ("Its new name:", name),
-        "delete": ("This deletes its memories too, and can be undone. Type its exact name:", ""),
+    operation, explanation, value = {
+        "assign": (operations.assign_project, "The folder that these memories belong to:", tilde(engine.here)),
+        "create": (operations.create_project, "Its name:", ""),
+        "rename": (operations.rename_project, "Its new name:", name),
+        "delete": (
+            operations.delete_project,
+            "This deletes its memories too, and can be undone. Type its exact name:",
+            "",
+        ),
     }[action]
     if answer := await app.ask(Prompt(choice.label, explanation, value)):
-        summary = f"Create project '{answer}'" if action == "create" else f"{action.title()} project '{name}'"
-        await app.change(summary, lambda plan: getattr(named_projects, action)(engine, plan, name, answer))
+        await app.change(*operation(engine, name, answer))

@@ -8,8 +8,9 @@ from rich.text import Text
 
 from memtui.changes.history.changes import Change
 from memtui.changes.history.versions import NAME, OUTSIDE
-from memtui.engine import history
+from memtui.engine import history, operations
 from memtui.engine.describe import age, project_name
+from memtui.engine.operations import Request
 from memtui.errors import MemtuiError
 from memtui.memory import Memory
 from memtui.stores.files import stamp_of
@@ -33,7 +34,7 @@ class ChangesScreen(SplitScreen[Change]):
     def changes(self) -> list[Change]:
         raise NotImplementedError
 
-    def staging(self, change: Change) -> history.Staging:
+    def request(self, change: Change) -> Request[None]:
         raise NotImplementedError
 
     def load(self) -> list[Change]:
@@ -79,7 +80,7 @@ class ChangesScreen(SplitScreen[Change]):
         return Group(plain(item.title, "bold"), about, Text(), diff_view(item.diff))
 
     async def action_revert(self) -> None:
-        await self.act(lambda change: self.app.change(*self.staging(change)))
+        await self.act(lambda change: self.app.change(*self.request(change)))
 
     async def action_conversation(self) -> None:
         from memtui.tui.flows.learning import show_conversation
@@ -103,8 +104,8 @@ class ActivityScreen(ChangesScreen):
     def changes(self) -> list[Change]:
         return history.activity(self.engine, SEEN_SHOWN, {item.version: item for item in self.items})
 
-    def staging(self, change: Change) -> history.Staging:
-        return history.taking_back(self.engine, change)
+    def request(self, change: Change) -> Request[None]:
+        return operations.revert_change(self.engine, change)
 
     def summary(self) -> Text:
         if unseen := sum(item.unseen for item in self.items):
@@ -125,10 +126,10 @@ class VersionsScreen(ChangesScreen):
             self._memory = self.engine.find(self._memory.id)
         return history.versions_of(self.engine, self._memory) or self.items
 
-    def staging(self, change: Change) -> history.Staging:
+    def request(self, change: Change) -> Request[None]:
         if change == self.items[0]:
             raise MemtuiError("This is the present version. Pick the one to go back to.")
-        return history.going_back(self.engine, self._memory, change, self.items[0])
+        return operations.restore_version(self.engine, self._memory, change, self.items[0])
 
     def offered_keys(self) -> tuple[keys.Key, ...]:
         return tuple(key._replace(label="go back to this") if key.label == "revert" else key for key in self.KEYS)

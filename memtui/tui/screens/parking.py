@@ -7,10 +7,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from memtui.doctor.index_budget import Budget, bar
-from memtui.engine.describe import project_name
+from memtui.engine import operations
 from memtui.secrets import redact
-from memtui.stores.parking import entries, park, split
-from memtui.text import counted
+from memtui.stores.parking import entries, split
 from memtui.tui.app import MemtuiApp
 from memtui.tui.look import cell
 from memtui.tui.screens.dialogs import Dialog
@@ -21,8 +20,7 @@ from memtui.tui.widgets.rows import Rows
 async def choose_and_park(app: MemtuiApp, budget: Budget, proposed: Collection[str]) -> None:
     """Let the user change the proposed lines, and park what they choose."""
     if chosen := await app.ask(ParkingDialog(budget, proposed)):
-        summary = f"Park {counted(len(chosen), 'entry', 'entries')} of {project_name(budget.project or 'the user')}"
-        await app.change(summary, lambda plan: park(plan, app.engine.stores[budget.shelf.store], budget.shelf, chosen))
+        await app.change(*operations.park_entries(app.engine, budget.shelf, budget.project, chosen))
 
 
 class ParkingDialog(Dialog[list[str]]):

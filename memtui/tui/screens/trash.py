@@ -3,9 +3,9 @@
 from rich.console import RenderableType
 from rich.text import Text
 
-from memtui.changes.history.vanished import restore_shelf, unrestored
+from memtui.changes.history.vanished import unrestored
 from memtui.changes.trash import Trashed
-from memtui.engine.describe import named
+from memtui.engine import operations
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.flows.purging import confirm_and_purge
@@ -36,16 +36,15 @@ class TrashScreen(SplitScreen[Trashed]):
 
     async def action_restore(self) -> None:
         async def restore(item: Trashed) -> None:
-            editor, answer = self.engine.editor, None
+            answer = None
             vanished = next((gone for gone in unrestored(self.engine.state, self.items) if gone.among([item])), None)
             if vanished:
                 explanation = message(f"{vanished.message(self.items)}\n{vanished.shelf.root}")
                 answer = await self.app.ask(Question("Restore the folder?", explanation, "Whole folder", "Only this"))
             if vanished and answer == "Whole folder":
-                root = vanished.shelf.root
-                await self.app.change(f"Restore everything in {root}", lambda plan: restore_shelf(editor, plan, root))
+                await self.app.change(*operations.restore_folder(self.engine, vanished.shelf.root))
             elif answer or not vanished:
-                await self.app.change(f"Restore {named([item.memory])}", lambda plan: editor.restore(plan, item))
+                await self.app.change(*operations.restore(self.engine, [item]))
 
         await self.act(restore)
 

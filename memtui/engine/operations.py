@@ -1,0 +1,131 @@
+"""The changes that a person can ask for, the same in the app and on the command line.
+
+Each function returns a `Request`, which `Engine.change(*request)` shows or applies as one operation.
+"""
+
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+
+from memtui.changes import transfer as transfers
+from memtui.changes.history import revert, vanished
+from memtui.changes.transfer import Destination
+from memtui.changes.trash import Trashed
+from memtui.engine import named_projects
+from memtui.engine.core import Engine
+from memtui.engine.describe import named, project_name
+from memtui.errors import MemtuiError
+from memtui.identity.annotations import annotate
+from memtui.memory import Fields, Memory, Shelf
+from memtui.plan import Plan
+from memtui.stores import parking
+from memtui.text import counted
+
+if TYPE_CHECKING:
+    from memtui.changes.history.changes import Change
+
+T = TypeVar("T")
+
+
+class Request(NamedTuple, Generic[T]):
+    summary: str  # for the user, and for the journal
+    stage: Callable[[Plan], T]
+
+
+def add(engine: Engine, to: Destination, fields: Fields) -> Request[Memory]:
+    return Request(f"Add '{fields.name}'", lambda plan: engine.editor.create(plan, *to, fields))
+
+
+def edit(engine: Engine, seen: Memory, fields: Fields, *, expires: str | None = None) -> Request[Memory]:
+    """Change fields of a memory as the user saw it. An empty `expires` removes its last day."""
+
+    def stage(plan: Plan) -> Memory:
+        if expires is not None:
+            annotate(plan, seen, expires=expires)
+        return engine.editor.edit(plan, seen, fields)
+
+    return Request(f"Edit {named([seen])}", stage)
+
+
+def trash(engine: Engine, memories: list[Memory]) -> Request[list[Memory]]:
+    def stage(plan: Plan) -> list[Memory]:
+        for memory in memories:
+            engine.editor.trash(plan, memory)
+        return [memory._replace(status="trashed") for memory in memories]
+
+    return Request(f"Trash {named(memories)}", stage)
+
+
+def archive(engine: Engine, memories: list[Memory]) -> Request[list[Memory]]:
+    return Request(f"Archive {named(memories)}", lambda plan: engine.editor.archive_all(plan, memories))
+
+
+def restore(engine: Engine, items: list[Trashed]) -> Request[list[Memory]]:
+    """Bring back what is trashed or archived. A deleted folder comes back whole if all of it is asked for."""
+    summary = f"Restore {named([item.memory for item in items])}"
+    return Request(summary, lambda plan: vanished.restore_all(engine.editor, plan, items))
+
+
+def restore_folder(engine: Engine, root: str) -> Request[list[Memory]]:
+    return Request(f"Restore everything in {root}", lambda plan: vanished.restore_shelf(engine.editor, plan, root))
+
+
+def park(engine: Engine, memories: list[Memory], *, parked: bool) -> Request[list[Memory]]:
+    summary = f"{'Park' if parked else 'Unpark'} {named(memories)}"
+    return Request(summary, lambda plan: parking.set_parked(plan, engine.stores, memories, parked))
+
+
+def park_entries(engine: Engine, shelf: Shelf, project: str | None, entries: Collection[str]) -> Request[object]:
+    summary = f"Park {counted(len(entries), 'entry', 'entries')} of {project_name(project or 'the user')}"
+    return Request(summary, lambda plan: parking.park(plan, engine.stores[shelf.store], shelf, entries))
+
+
+def pin(engine: Engine, memories: list[Memory], *, pinned: bool) -> Request[list[Memory]]:
+    summary, fields = f"{'Pin' if pinned else 'Unpin'} {named(memories)}", Fields(pinned=pinned)
+    return Request(summary, lambda plan: [engine.editor.edit(plan, memory, fields) for memory in memories])
+
+
+def link(engine: Engine, source: Memory, predicate: str, target: Memory, *, present: bool) -> Request[Memory]:
+    def stage(plan: Plan) -> Memory:
+        engine.editor.link(plan, source, predicate, target, present)
+        return source
+
+    relation = predicate.lower().replace("_", " ")
+    return Request(f"{'Link' if present else 'Unlink'} {named([source])} {relation} {named([target])}", stage)
+
+
+def transfer(engine: Engine, memories: list[Memory], to: Destination, *, keep: bool) -> Request[list[Memory]]:
+    """Move memories to another store, scope or project, or with `keep` copy them."""
+    place = "User scope" if to.scope == "user" else project_name(to.project or "")
+    summary = f"{'Copy' if keep else 'Move'} {named(memories)} to {place} · {engine.stores[to.store].label}"
+    return Request(summary, lambda plan: [transfers.transfer(engine.editor, plan, m, to, keep=keep) for m in memories])
+
+
+def revert_change(engine: Engine, change: "Change") -> Request[None]:
+    """Take back one change that someone else made."""
+    summary = f"Revert change {change.version.id}: '{change.title[:60]}' was {change.kind}"
+    return Request(summary, lambda plan: revert.take_back(engine.editor, plan, change, engine.trash()))
+
+
+def restore_version(engine: Engine, memory: Memory, change: "Change", newest: "Change") -> Request[None]:
+    """Give a memory the text that it had after a change."""
+    if memory.status == "trashed":
+        raise MemtuiError(f"'{memory.title}' is in the trash. Restore it first.")
+    summary = f"Revert '{memory.title[:60]}' to version {change.version.id}"
+    return Request(summary, lambda plan: revert.go_back(engine.editor, plan, memory, change, newest))
+
+
+def assign_project(engine: Engine, name: str, folder: str) -> Request[object]:
+    summary = f"Assign project '{name}' to '{folder}'"
+    return Request(summary, lambda plan: named_projects.assign(engine, plan, name, folder))
+
+
+def create_project(engine: Engine, store: str | None, name: str) -> Request[object]:
+    return Request(f"Create project '{name}'", lambda plan: named_projects.create(engine, plan, store, name))
+
+
+def rename_project(engine: Engine, old: str, new: str) -> Request[object]:
+    return Request(f"Rename project '{old}' to '{new}'", lambda plan: named_projects.rename(engine, plan, old, new))
+
+
+def delete_project(engine: Engine, name: str, confirmation: str) -> Request[object]:
+    return Request(f"Delete project '{name}'", lambda plan: named_projects.delete(engine, plan, name, confirmation))
