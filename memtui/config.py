@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from memtui.errors import MemtuiError, UsageError
-from memtui.registry import INSTALLERS
+from memtui.registry import INSTALLERS, LOCATIONS
 
 CHOICES = {
     "layout": ("auto", "below", "beside", "hidden"),
@@ -76,6 +76,12 @@ def own_folders() -> Folders:
 
     platform = PlatformDirs("memtui", appauthor=False)
     return Folders(platform.user_config_dir, platform.user_cache_dir, platform.user_data_dir)
+
+
+def whereabouts() -> list[str | None]:
+    """Return the values of the variables that decide which memory a process sees."""
+    settings = ("MEMTUI_ROOTS", "MEMTUI_CLAUDE_DIRS", "MEMTUI_TRUSTED_MEMORY_DIRS")
+    return [os.environ.get(name) or None for name in ("HOME", *LOCATIONS, *settings)]
 
 
 def private_file(folder: str, name: str) -> str:

@@ -6,18 +6,10 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from memtui.config import own_folders
-from memtui.registry import LOCATIONS
+from memtui.config import own_folders, whereabouts
 
 ADDRESS = "watch.address"  # in the data folder; holds the socket's path
 PATIENCE_SECONDS = 2
-SEARCH_SETTINGS = (
-    "MEMTUI_ROOTS",
-    "MEMTUI_CLAUDE_DIRS",
-    "MEMTUI_TRUSTED_MEMORY_DIRS",
-    "MEMTUI_SEMANTIC",
-    "MEMTUI_EMBEDDING_MODEL",
-)
 
 
 def ask(command: str, folder: str | None, arguments: dict[str, Any]) -> Any:
@@ -41,4 +33,4 @@ def ask(command: str, folder: str | None, arguments: dict[str, Any]) -> Any:
 def setup() -> list[object]:
     """What two processes must share to get the same results: variables and memtui's own version."""
     version = os.stat(__file__).st_ctime_ns if os.path.exists(__file__) else None
-    return [version, *map(os.environ.get, ("HOME", "TZ", *LOCATIONS, *SEARCH_SETTINGS))]
+    return [version, *whereabouts(), *map(os.environ.get, ("TZ", "MEMTUI_SEMANTIC", "MEMTUI_EMBEDDING_MODEL"))]

@@ -6,14 +6,15 @@ import sqlite3
 from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
-from memtui.memory import Memory, Shelf
+from memtui.config import whereabouts
+from memtui.memory import Memory, Shelf, short_id
 from memtui.search import unflushed, words
 from memtui.search.selection import ORDERS, Selection
 from memtui.storage.cache import Cache, from_json
 
 P = ParamSpec("P")
 T = TypeVar("T")
-NAME = "catalog-5.sqlite"  # a new schema or a new reading of the stores takes a new number
+NAME = "catalog-6-{}.sqlite"  # a new schema or a new reading of the stores takes a new number
 SCHEMA = """
 CREATE TABLE shelves (store TEXT, root TEXT, shelf TEXT, fingerprint BLOB, PRIMARY KEY (store, root));
 CREATE TABLE stamps (store TEXT, root TEXT, stamps BLOB, PRIMARY KEY (store, root));
@@ -61,7 +62,9 @@ def healing(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[An
 
 class Catalog:
     def __init__(self, folder: str, refill: Callable[[], object]) -> None:
-        self.cache = Cache(folder, NAME, (*SCHEMA.split(";"), *words.SCHEMA), unflushed.cut_short)
+        # Processes that see different memory, as under two accounts of one agent, would empty each other's catalog.
+        name = NAME.format(short_id(json.dumps(whereabouts())))
+        self.cache = Cache(folder, name, (*SCHEMA.split(";"), *words.SCHEMA), unflushed.cut_short)
         self._refill = refill
         self._last_sizes: tuple[object, tuple[int, int]] | None = None
 
