@@ -25,9 +25,6 @@ class Destination(NamedTuple):
     scope: str
     project: str | None
 
-    def __str__(self) -> str:
-        return f"{self.store}, {'user scope' if self.scope == 'user' else self.project}"
-
 
 def nearest_type(store: Store, kind: str | None) -> str | None:
     fitting = (kind, NEAREST_TYPES.get(kind or ""), "project", "fact")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
 
-from memtui.engine.watch import Watcher
+from memtui.engine.watching.watcher import Watcher
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.search.selection import Selection
 from memtui.tui.app import MemtuiApp

@@ -15,7 +15,9 @@ from memtui import remote
 from memtui.cli import common, serving
 from memtui.config import own_folders
 from memtui.engine import Engine
-from memtui.engine.serving import daemon, idle, inotify
+from memtui.engine.serving import daemon, idle
+from memtui.engine.watching import monitor
+from memtui.search.selection import Selection
 from tests.agents.support import eventually
 from tests.stores.homes import opencode2
 from tests.support import claude_folder, ok, run, write_memory
@@ -49,7 +51,7 @@ def found(*words):
 
 @pytest.mark.parametrize("platform", sorted({sys.platform, "darwin"}))
 def test_watch_answers_searches_and_is_never_stale(home, worked_alone, monkeypatch, platform):
-    monkeypatch.setattr(inotify, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(monitor, "sys", SimpleNamespace(platform=platform))
     opencode2.prepare(home)
     folder = claude_folder(home)
     path, outside = write_memory(folder, "first", "Zebra."), write_memory(home, "linked", "Okapi.", indexed=False)
@@ -91,11 +93,24 @@ def test_a_search_goes_on_alone_when_watch_cannot_answer_it(home, worked_alone, 
                 connection.sendall(junk)
         assert found("zebra") == ["first"] and not worked_alone
         assert run("search", "x" * 10_001).code == 2
+        eventually(lambda: idle.idle_status(Engine())["last_run"])  # it shares this process's variables
         shutil.copytree(home / ".claude", home / "second")
         monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "second"))
-        assert all("second" in memory["path"] for memory in ok("search", "zebra"))
+        assert [Path(memory["path"]).is_relative_to(home / "second") for memory in ok("search", "zebra")] == [True]
     Path(own_folders().data, remote.ADDRESS).write_bytes(os.fsencode(home))  # as a kill leaves it
     assert found("zebra") == ["first"]
+
+
+def test_programs_under_two_accounts_keep_to_their_own_memories(home, monkeypatch):
+    write_memory(claude_folder(home), "private", "Zebra.")
+    write_memory(home / "office/projects/-elsewhere/memory", "official", "Zebra.")
+    private = Engine()
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "office"))
+    official = Engine()
+    private.refresh()
+    official.refresh()
+    assert [memory.name for memory in private.catalog.memories(Selection())] == ["private"]
+    assert [memory.name for memory in official.catalog.memories(Selection())] == ["official"]
 
 
 def test_half_typed_settings_are_reported_once_and_edits_leak_nothing(home, worked_alone):

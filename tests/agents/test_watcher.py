@@ -5,10 +5,13 @@ import shutil
 import sys
 import threading
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 
-from memtui.engine import Engine, history, watch
+from memtui.engine import Engine, history
+from memtui.engine.watching import monitor
+from memtui.engine.watching import watcher as watch
 from memtui.search.finder import Finder
 from memtui.search.selection import Selection
 from tests.agents.support import eventually
@@ -16,10 +19,15 @@ from tests.stores.homes import memsearch
 from tests.support import append, claude_folder, ok, write_memory
 
 
+@pytest.fixture(autouse=True, params=sorted({sys.platform, "darwin"}))
+def each_source_of_events(request, monkeypatch):
+    monkeypatch.setattr(monitor, "sys", SimpleNamespace(platform=request.param))
+
+
 @contextmanager
 def watching(monkeypatch, may_say=None):
     monkeypatch.setattr(watch, "POLL_SECONDS", 3600)
-    monkeypatch.setattr(watch, "SWEEP_SECONDS", 3600)
+    monkeypatch.setattr(monitor, "SWEEP_SECONDS", 3600)
     engine, errors = Engine(), []
     watcher = watch.Watcher(engine, errors.append)
     try:

@@ -6,10 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from watchdog.observers.api import BaseObserver
 
 from memtui.config import own_folders
 from memtui.engine import Engine
+from memtui.engine.watching import monitor
 from memtui.errors import UsageError
 from memtui.tui.app import MemtuiApp
 from tests.support import append, claude_folder, snapshot, write_memory
@@ -200,16 +200,18 @@ async def test_new_projects_and_remade_folders_appear(home):
 
 @pytest.mark.parametrize("exhausted", [False, True])
 async def test_only_memory_is_watched_and_running_out_of_watches_is_survived(home, monkeypatch, exhausted):
-    folder, asked, schedule = claude_folder(home), [], BaseObserver.schedule
+    folder, asked, events = claude_folder(home), set(), monitor._events()
+    events.close()
+    watch = type(events).watch
     append(folder.parent / "session.jsonl", "{}\n")
 
-    def watched(observer, handler, path, **options):
-        asked.append((path, options["recursive"]))
+    def watched(events, spot):
+        asked.add(spot)
         if exhausted:
             raise OSError(errno.ENOSPC, "inotify watch limit reached")
-        return schedule(observer, handler, path, **options)
+        watch(events, spot)
 
-    monkeypatch.setattr(BaseObserver, "schedule", watched)
+    monkeypatch.setattr(type(events), "watch", watched)
     async with opened() as ui:
         write_memory(folder, "arrival")
         await ui.sees("arrival")

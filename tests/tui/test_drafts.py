@@ -87,7 +87,7 @@ async def test_combined_text_survives_another_key_and_the_end_of_the_app(home):
 
 
 async def test_half_typed_settings_wait_and_valid_ones_apply(home, monkeypatch):
-    monkeypatch.setattr("memtui.engine.watch.POLL_SECONDS", 0.05)
+    monkeypatch.setattr("memtui.engine.watching.watcher.POLL_SECONDS", 0.05)
     monkeypatch.setattr("memtui.tui.app.SETTINGS_SECONDS", 0.05)
     write_memory(claude_folder(home), "hutch")
     (config := Path(own_folders().config_file)).parent.mkdir(parents=True)

@@ -18,9 +18,7 @@ from memtui import remote
 from memtui.config import private_file
 from memtui.engine.core import Engine
 from memtui.engine.serving import idle
-from memtui.engine.serving.inotify import ChangeMonitor
-from memtui.engine.settings import SettingsFollower
-from memtui.engine.watch import Watcher
+from memtui.engine.watching.watcher import Watcher
 from memtui.errors import EXPECTED, Busy
 from memtui.search.selection import Selection
 
@@ -50,12 +48,10 @@ class _Run:
         self._handlers, self._say, self._stop = handlers, say, stop
         self._engine = Engine("watch")
         self._setup = remote.setup()
-        self._monitor = ChangeMonitor(self._engine)
-        self._settings = self._engine.settings  # as the cache was last refreshed with
 
     def serve(self) -> None:
         engine = self._engine
-        self._catch_up()
+        engine.refresh()
         engine.finder.search("warm up", Selection(), 1)
         if engine.finder.problem:
             self._say(engine.finder.problem)
@@ -67,35 +63,24 @@ class _Run:
                 while not self._stop.is_set():
                     if listener:
                         with suppress(OSError), listener.accept()[0] as connection:
-                            self._answer(connection, watcher.follower)
+                            self._answer(connection, watcher)
                     else:
                         self._stop.wait(POLL_SECONDS)
         finally:
             watcher.stop()
-            self._monitor.close()
 
-    def _answer(self, connection: socket.socket, follower: SettingsFollower) -> None:
+    def _answer(self, connection: socket.socket, watcher: Watcher) -> None:
         """Null sends the caller back to do it itself, and so to meet any error in its own process."""
         engine, answer = self._engine, None
         connection.settimeout(POLL_SECONDS)
         with connection.makefile("rb") as requests, suppress(*EXPECTED, ValueError, LookupError, TypeError):
             request = json.loads(requests.readline(LONGEST_REQUEST))
-            follower.catch_up()
-            if follower.valid and request["setup"] == self._setup:
+            watcher.follower.catch_up()
+            if watcher.follower.valid and request["setup"] == self._setup:
                 engine.here = engine.projects.first = engine.project_at(request["folder"])
-                self._catch_up()
+                watcher.catch_up()
                 answer = self._handlers[request["command"]](engine, request["arguments"])
         connection.sendall(json.dumps(answer).encode() + b"\n")
-
-    def _catch_up(self) -> None:
-        engine = self._engine
-        with self._monitor.changed_roots(engine.catalog.shelves()) as roots:
-            known = engine.projects.roots
-            if self._settings is not engine.settings:
-                self._settings, roots = engine.settings, None
-            engine.refresh(roots)  # which also finds new shelves
-            if roots is not None and engine.projects.roots != known:
-                engine.refresh()  # a newly found folder can change whose shelf is whose
 
     def _run_what_is_due(self, watcher: Watcher) -> None:
         """Extract and dream in a thread of its own, since history must not wait minutes for a model.

@@ -5,15 +5,14 @@ import time
 from collections.abc import Iterator
 
 from memtui.engine.core import Engine
-from memtui.engine.serving.inotify import ChangeMonitor
 from memtui.engine.serving.view import View
 from memtui.engine.settings import SettingsFollower
+from memtui.engine.watching.monitor import ChangeMonitor
 from memtui.memory import Shelf
 from memtui.search.selection import Selection
 from memtui.stores.files import stamp_of
 
 SETTLED_NS = 2_000_000_000  # a new folder's own subfolders may still be on their way
-SWEEP_SECONDS = 30  # for what sends no events, such as a network drive
 MOST_PREPARED, BATCH = 2_000, 5
 
 
@@ -24,7 +23,6 @@ class LiveView(View):
         self._follower = SettingsFollower(engine, lambda error: print(f"memtui: {error}", file=sys.stderr))
         self._shelves: list[Shelf] = []
         self._stamps: object = None
-        self._swept = 0.0
 
     def catch_up(self) -> None:
         """Refresh the view if any of its files may have changed, or the settings."""
@@ -35,10 +33,10 @@ class LiveView(View):
             self._stamps = None
         parents = [stamp_of(path) or (0,) for path in self._shelf_parents()]
         stamps = parents, stamp_of(self.engine.catalog.cache.path)
-        if sweep := stamps != self._stamps or time.monotonic() - self._swept > SWEEP_SECONDS:
-            self._stamps, self._swept, self._shelves = None, time.monotonic(), self.shelves()
+        if may_have_more := stamps != self._stamps:
+            self._stamps, self._shelves = None, self.shelves()
         with self._monitor.changed_roots(self._shelves) as roots:
-            if sweep or roots is None or roots:
+            if may_have_more or roots is None or roots:
                 self.refresh()
         if time.time_ns() - max(parents)[0] > SETTLED_NS:
             self._stamps = stamps
