@@ -13,6 +13,7 @@ from memtui.doctor.checks.promotion import promotions
 from memtui.doctor.checks.recurring import came_back, repeated
 from memtui.doctor.checks.secrets import secrets
 from memtui.doctor.checks.stale_code import stale_code
+from memtui.doctor.checks.strays import strays
 from memtui.doctor.context import CheckContext
 from memtui.review.finding import RANK, Code, Finding
 from memtui.stores.parking import is_retired
@@ -28,6 +29,7 @@ CHECKS = (
     instructions,
     links,
     lost,
+    strays,
     stale_code,
     promotions,
     came_back,

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 
 from memtui.changes import archive, folder_links, trash
@@ -9,6 +10,7 @@ from memtui.changes.moved_links import follow_move
 from memtui.errors import Busy, Conflict, MemtuiError, Unsupported
 from memtui.identity import ids
 from memtui.markdown.header import cut
+from memtui.markdown.index import hook_in, items
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import Plan
 from memtui.projects import checkout_of
@@ -19,7 +21,7 @@ from memtui.stores.relink import relink
 from memtui.text import lines_of, replace_lines
 
 
-def merge_folders(plan: Plan, store: Store, source: Shelf, target: Shelf) -> None:
+def merge_folders(plan: Plan, store: Store, source: Shelf, target: Shelf, leaves_link: bool) -> None:
     old_index, index = store.index_of(source), store.index_of(target)
     if not (isinstance(store, FolderStore) and old_index and index):
         raise Unsupported(f"{store.label} cannot merge two projects.")
@@ -36,7 +38,7 @@ def merge_folders(plan: Plan, store: Store, source: Shelf, target: Shelf) -> Non
     for path in filter(_is_machinery, paths):
         plan.delete(path)
     paths = list(filter(plan.exists, paths))
-    leaves_link = sys.platform != "win32"  # there, making one takes a privilege
+    leaves_link &= sys.platform != "win32"  # there, making one takes a privilege
     moves = _move_archive(plan, store, source, target) if leaves_link else []
     names = _new_names(plan, [os.path.relpath(path, source.root) for path in paths], target.root)
     renamed = [m for m in memories if not m.key and names.get(_name(m), _name(m)) != _name(m)]
@@ -58,6 +60,30 @@ def merge_folders(plan: Plan, store: Store, source: Shelf, target: Shelf) -> Non
         ids.attach(plan, moved)
         if memory in renamed and memory.kind == "memory":
             _follow_the_file(plan, store, target, moved)
+    _note_overflow(plan, store, index)
+
+
+def copy_notes(plan: Plan, store: Store, paths: Sequence[str], target: Shelf) -> None:
+    """Stage copies of files from one folder, each listed as that folder's own index lists it, or else as a new one."""
+    index = store.index_of(target)
+    if not (isinstance(store, FolderStore) and index):
+        raise Unsupported(f"{target.root} has no index.")
+    their_index = os.path.join(os.path.dirname(paths[0]), os.path.basename(index))
+    lines = {link.target: item for item in items(plan.text(their_index)) for link in item.links}
+    for path in paths:
+        name, file = os.path.basename(path), plan.file(path)
+        if file is None or plan.exists(copy := os.path.join(target.root, name)):
+            raise Conflict(f"{path} has been moved or copied in the meantime.")
+        plan.put(copy, file)
+        (memory,) = store.staged(plan, target, copy)
+        if name in lines:
+            store.index_file(target).add(plan, memory._replace(description=hook_in(lines[name]) or memory.description))
+        elif not lines:
+            store.index_file(target).add(plan, memory)
+    _note_overflow(plan, store, index)
+
+
+def _note_overflow(plan: Plan, store: Store, index: str) -> None:
     if not store.load(plan.text(index)).fits:
         plan.note(f"{index} is now longer than {store.label} loads. `memtui doctor` proposes what to park.")
 

@@ -10,7 +10,7 @@ from memtui.changes.transfer import Destination
 from memtui.errors import Conflict, MemtuiError
 from memtui.invisible import stripped
 from memtui.memory import Fields, Memory, Shelf
-from memtui.review.folder_merge import merge_folders
+from memtui.review.folder_merge import copy_notes, merge_folders
 from memtui.review.merge_metadata import keeping_hooks
 from memtui.review.span_steps import NewHome, SpanStep, home_of
 from memtui.review.workspace import BaseStep, Phase, Workspace
@@ -225,9 +225,30 @@ class MergeFolders(BaseStep, frozen=True):
     phase = Phase.MOVE
     source: Shelf
     target: Shelf
+    leaves_link: bool = True
 
     def stage(self, on: Workspace) -> None:
-        merge_folders(on.plan, on.editor.stores[self.source.store], self.source, self.target)
+        merge_folders(on.plan, on.editor.stores[self.source.store], self.source, self.target, self.leaves_link)
+
+
+class CopyNotes(BaseStep, frozen=True):
+    """Copy memory files from a folder that is no shelf."""
+
+    phase = Phase.MOVE
+    paths: tuple[str, ...]
+    target: Shelf
+
+    def stage(self, on: Workspace) -> None:
+        copy_notes(on.plan, on.editor.stores[self.target.store], self.paths, self.target)
+
+
+class RemoveEmptyHeadings(BaseStep, frozen=True):
+    shelf: Shelf
+    path: str
+
+    def stage(self, on: Workspace) -> None:
+        text = on.editor.stores[self.shelf.store].without_empty_headings(on.plan.text(self.path))
+        on.plan.write(self.path, text, keep_mtime=True)
 
 
 class RestoreFolder(BaseStep, frozen=True):
@@ -238,5 +259,5 @@ class RestoreFolder(BaseStep, frozen=True):
 
 
 Writing = Create | CreateBeside | Edit | Replace | Redact | RemoveHidden | RepairHeader | Link
-OnFolder = Park | RemoveLock | MergeFolders | RestoreFolder
+OnFolder = Park | RemoveLock | MergeFolders | CopyNotes | RemoveEmptyHeadings | RestoreFolder
 Step = Writing | SpanStep | OnFolder | Trash | Merge | Archive | Fold | RemoveIndexLine | AddToIndex

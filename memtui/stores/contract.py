@@ -4,10 +4,10 @@ import os
 import time
 from abc import ABC, abstractmethod
 from codecs import BOM_UTF8
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memtui.config import Settings, own_folders
 from memtui.errors import Unsupported
@@ -21,6 +21,9 @@ from memtui.stores.archive import ARCHIVED, COPY_SUFFIX, COPY_TITLE, Archive
 from memtui.stores.conflicts import flagged
 from memtui.stores.files import Stamp, scan
 from memtui.text import decode, ends_lines_with_cr, one_line, readable, trimmed
+
+if TYPE_CHECKING:
+    from memtui.stores.strays import Shelves, Stray
 
 Keepsake = dict[str, Any]  # JSON that `restore` needs to put a removed memory back
 
@@ -275,6 +278,14 @@ class Store(ABC):
     def instructions(self, project: str | None) -> list[str]:
         """The files of standing instructions that its agent loads in a project, or (with None) everywhere."""
         return [os.path.join(project, "AGENTS.md")] if project else []
+
+    def strays(self, shelves: "Shelves", folders: list[str], projects: Mapping[str, str]) -> Iterable["Stray"]:
+        """Return what the tool fails to read, given the folders that exist and the project of each shelf's home."""
+        return ()
+
+    def without_empty_headings(self, text: str) -> str:
+        """Return a file for which `strays` reports empty headings, without them."""
+        return text
 
     def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
         """The counterpart of a shelf that the tool reads in this folder. None: such a shelf follows no folder."""

@@ -135,7 +135,7 @@ async def test_an_agent_is_kept_from_secrets_other_projects_and_the_user_scope(h
         assert (await agent("memory_link", **ends[0], remove=True))["result"] == "unchanged"
         assert "one project" in await agent.refused("memory_link", source=rule["id"], target=billing)
     assert snapshot(home / ".claude") == before
-    assert ok("show", rule["id"])["links"] == [] and "'brevity' SUPPORTS 'plainness'" in run("review").out
+    assert ok("show", rule["id"])["links"] == [] and "'brevity' supports 'plainness'" in run("review").out
     ok("review", "accept", links[0]["proposal"])
     ok("review", "reject", links[1]["proposal"])
     assert [(link["relation"], link["id"]) for link in ok("show", rule["id"])["links"]] == [("supports", other["id"])]

@@ -10,6 +10,7 @@ from memtui.doctor.context import CheckContext
 from memtui.memory import Shelf
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import MergeFolders
+from memtui.stores.strays import count_of
 from memtui.text import counted
 
 SEPARATE = "Rename one of the folders, or set autoMemoryDirectory in its .claude/settings.local.json."
@@ -18,7 +19,7 @@ SEPARATE = "Rename one of the folders, or set autoMemoryDirectory in its .claude
 def lost(context: CheckContext) -> Iterator[Finding]:
     moved = MovedFolders(context)
     for shelf, memories in context.shelves.items():
-        count = sum(memory.status == "active" and memory.kind != "index" for memory in memories)
+        count = count_of(memories)
         store = context.stores[shelf.store]
         if shelf.scope != "project" or not shelf.home or not count:
             continue
@@ -49,6 +50,8 @@ def _successor(context: CheckContext, moved: MovedFolders, shelf: Shelf, home: s
         return (None, []) if is_meant else (home, [f"{home} is a worktree or a part of {project}."])
     if home in context.projects.assigned and os.path.isdir(project):
         return project, [f"You assigned it to {project}."]
+    if not os.path.isabs(home) and os.path.isabs(project) and os.path.isdir(project):
+        return project, [f"It has the bare name of {project}, and no conversation has used it."]
     if os.path.isabs(home) and os.path.isdir(project) and project != os.path.realpath(os.path.expanduser("~")):
         return project, [f"{home} is gone. It was a worktree or a part of {project}."]
     return moved.of(shelf, home)

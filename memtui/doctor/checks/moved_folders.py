@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 
+from rapidfuzz.distance import OSA
+
 from memtui.doctor.checks.paths import mentioned
 from memtui.doctor.context import CheckContext, quoted
 from memtui.file_state import text_in
@@ -18,6 +20,7 @@ ENOUGH = 2
 LEAD = 1  # over the next best
 PATHS_TRIED = 30
 MOST_NEIGHBOURS = 300  # more, and the parent is a scratch folder
+LONG_WORD = re.compile(r"\D{5,}")  # in a short word or a number, one character tells projects apart
 Sign = tuple[float, str]
 
 
@@ -62,6 +65,8 @@ class MovedFolders:
             yield 2, "Its git remote has the old folder's name."
         if name.strip("-") and (old_name == name or (not is_beside and old_name.endswith(f"-{name}"))):
             yield 1.5, "The folder has the same name."
+        if _is_misspelling(old, _flat(folder)):
+            yield 2, "Its name is that folder's path but for case, punctuation or one letter."
         if not is_beside:
             return
         yield 0.5, "It lies in the same parent folder."
@@ -97,6 +102,15 @@ class MovedFolders:
     @cached_property
     def _by_file(self) -> dict[tuple[str, str], list[Memory]]:
         return grouped(self.context.memories, lambda memory: (memory.store, os.path.basename(memory.path)))
+
+
+def _is_misspelling(old: str, new: str) -> bool:
+    """Return whether two flattened paths differ only as they do when a model or a person writes one out."""
+    ours, theirs = (name.casefold().replace("-", " ").split() for name in (old, new))
+    if "".join(ours) == "".join(theirs):
+        return True
+    differing = [(a, b) for a, b in zip(ours, theirs, strict=True) if a != b] if len(ours) == len(theirs) else []
+    return len(differing) == 1 and all(map(LONG_WORD.fullmatch, differing[0])) and OSA.distance(*differing[0]) == 1
 
 
 def _git_traces(folder: str) -> tuple[set[str], set[str], set[str]]:

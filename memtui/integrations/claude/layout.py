@@ -9,7 +9,7 @@ from stat import S_ISDIR
 from memtui.config import Settings
 from memtui.memory import Shelf, grouped
 from memtui.projects import project_root, respelled
-from memtui.stores.files import is_inside, json_file, json_object, may_be, subfolders
+from memtui.stores.files import is_inside, json_file, json_object, may_be, scan, subfolders
 
 NAME_LIMIT = 200
 _DASHES = bytes(code if bytes([code]).isalnum() else ord("-") for code in range(256))
@@ -35,7 +35,7 @@ class Layout:
         blocked: list[str] = []
         for config in self.configs:
             found.append(Shelf("claude", _real(config, "rules"), "user", None, "rules"))
-            if shared := _memory_setting(config, "settings.json"):
+            if shared := memory_setting(config, "settings.json"):
                 found.append(Shelf("claude", shared, "user", None, "autoMemoryDirectory"))
             for agent in subfolders(os.path.join(config, "agent-memory"), blocked):
                 found.append(Shelf("claude", os.path.realpath(agent), "agent", None, os.path.basename(agent)))
@@ -74,7 +74,7 @@ class Layout:
         own = os.path.join(folder, ".claude")
         if os.path.realpath(own) in self.configs:
             return None
-        return _memory_setting(own, "settings.local.json") or _memory_setting(own, "settings.json")
+        return memory_setting(own, "settings.local.json") or memory_setting(own, "settings.json")
 
     def confirmed(self, folder: str, moved: str) -> bool:
         """The user named that folder in our settings, or accepted Claude Code's trust dialog for the project."""
@@ -85,21 +85,24 @@ class Layout:
             if os.path.normcase(respelled(key)) == os.path.normcase(folder)
         )
 
-    def shelf_for(self, scope: str, home: str | None) -> Shelf:
-        """Where a new memory goes."""
-        config = self.configs[0]
+    def shelf_for(self, scope: str, home: str | None, config: str = "") -> Shelf:
+        """Return where a new memory goes, under the first config folder unless another is given."""
+        config = config or self.configs[0]
         if scope == "user" or home is None:
             return Shelf("claude", _real(config, "rules"), "user", None, "rules")
         if os.path.isabs(home) and (moved := self.moved_by(home)) and self.confirmed(home, moved):
             return Shelf("claude", moved, "project", home)
-        if shared := _memory_setting(config, "settings.json"):
+        if shared := memory_setting(config, "settings.json"):
             return Shelf("claude", shared, "user", None, "autoMemoryDirectory")
         return Shelf("claude", _real(config, "projects", dir_name(home), "memory"), "project", home)
 
     def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
-        """In the same config folder as `like`, if that is named after a folder."""
+        """Return the folder's shelf in the same config folder as `like`, if that was meant to follow a folder."""
         projects, name = os.path.split(os.path.dirname(like.root))
-        if projects not in (_real(config, "projects") for config in self.configs) or not re.match("-|.--", name):
+        if projects not in (_real(config, "projects") for config in self.configs):
+            return None
+        # A variable can give a project's directory any name, and then its transcripts lie there too.
+        if not re.match("-|.--", name) and scan(os.path.dirname(like.root), (".jsonl",), deep=False):
             return None
         home = project_root(folder)
         if (moved := self.moved_by(home)) and self.confirmed(home, moved):
@@ -159,7 +162,8 @@ def project_setting(folder: str, *keys: str) -> object:
     return None
 
 
-def _memory_setting(folder: str, name: str) -> str | None:
+def memory_setting(folder: str, name: str) -> str | None:
+    """Return the memory folder that a settings file names, if Claude Code accepts it."""
     value = json_file(os.path.join(folder, name)).get("autoMemoryDirectory")
     if not isinstance(value, str) or "\0" in value or not (os.path.isabs(value) or value.startswith("~/")):
         return None

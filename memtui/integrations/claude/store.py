@@ -1,7 +1,7 @@
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
 from memtui.errors import MemtuiError
@@ -13,6 +13,9 @@ from memtui.stores.contract import Keepsake, Load
 from memtui.stores.files import Stamp, is_inside, scan
 from memtui.stores.folder import FolderStore, free_path, without_secrets
 from memtui.text import decode
+
+if TYPE_CHECKING:
+    from memtui.stores.strays import Shelves, Stray
 
 
 class ClaudeStore(FolderStore):
@@ -183,6 +186,14 @@ class ClaudeStore(FolderStore):
 
     def instructions(self, project: str | None) -> list[str]:
         return self.layout.instructions(project)
+
+    def strays(self, shelves: "Shelves", folders: list[str], projects: Mapping[str, str]) -> Iterable["Stray"]:
+        from memtui.integrations.claude import strays, subagents
+
+        yield from strays.ignored_settings(self.layout, folders)
+        yield from strays.stranded(self.layout, shelves, projects)
+        yield from strays.misplaced(self.layout, shelves, folders)
+        yield from subagents.split(self.layout, shelves)
 
     def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
         return self.layout.shelf_read_in(folder, like)

@@ -1,6 +1,6 @@
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from memtui.stores.sectioned import SectionedStore
 
 if TYPE_CHECKING:
     from memtui.stores.sections import Document, Section
+    from memtui.stores.strays import Shelves, Stray
 
 ROOT = ".memsearch"
 JOURNALS = "memory"
@@ -155,6 +156,16 @@ class MemsearchStore(SectionedStore):
                 journals = os.path.join(shelf.root, JOURNALS, "")
                 if any(path.startswith(journals) for path in paths):
                     _offer_index(plan, shelf)
+
+    def strays(self, shelves: "Shelves", folders: list[str], projects: Mapping[str, str]) -> Iterable["Stray"]:
+        from memtui.integrations.memsearch.empty_headings import crowded
+
+        return crowded(shelves, self.live_sources)
+
+    def without_empty_headings(self, text: str) -> str:
+        from memtui.integrations.memsearch.empty_headings import without_empty_sessions
+
+        return without_empty_sessions(text)
 
     def _changed(self, plan: Plan, memory: Memory) -> Memory:
         if memory.key:
