@@ -6,8 +6,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
+    from memtui.config import Settings
     from memtui.install.installer import Installer
     from memtui.llm.call import Backend
+    from memtui.loading.contract import Loader, Row
+    from memtui.loading.files import Files
     from memtui.stores.contract import Store
     from memtui.transcripts.reader import Reader
 
@@ -24,6 +27,15 @@ class Agent(NamedTuple):
     result_bytes: int = RESULT_BYTES  # it cuts the middle or the end out of a tool's result that is longer
 
 
+class Plugin(NamedTuple):
+    """A plugin that puts a store's memories in an agent's prompt."""
+
+    host: str  # the agent's name
+    package: str  # the host's settings hold this when the plugin is on
+    scopes: tuple[str, ...] = ("user", "project")  # of the memories that it lists
+    indexes: "Callable[[], Callable[[Settings, Files, str], list[Row]]] | None" = None  # for a launch folder
+
+
 class Integration(NamedTuple):
     """A tool, and the parts that it has. Each part is a function that imports and returns it: see `part`."""
 
@@ -36,6 +48,10 @@ class Integration(NamedTuple):
     agent: Agent | None = None
     installer: "Callable[[], type[Installer]] | None" = None
     backend: "Callable[[], Callable[[], Backend]] | None" = None
+    loading: "Callable[[], type[Loader]] | None" = None
+    generations: tuple[str, ...] = ()  # that load different files; a user adds one to the name to choose it
+    plugin: Plugin | None = None
+    read_by: tuple[str, ...] = ()  # the agents that use its store, if it is no agent itself
 
 
 def part(package: str, address: str) -> Callable[[], Any]:

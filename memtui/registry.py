@@ -27,6 +27,9 @@ READERS = {name: tool.transcripts for name, tool in INTEGRATIONS.items() if tool
 AGENTS = {name: tool.agent for name, tool in INTEGRATIONS.items() if tool.agent}
 INSTALLERS = {name: tool.installer for name, tool in INTEGRATIONS.items() if tool.installer}
 BACKENDS = {name: tool.backend for name, tool in INTEGRATIONS.items() if tool.backend}
+LOADERS = {name: tool.loading for name, tool in INTEGRATIONS.items() if tool.loading}
+# The tool and the generation for each name that `loads --agent` takes.
+LOADING_AGENTS = {name + ending: (name, ending) for name in LOADERS for ending in ("", *INTEGRATIONS[name].generations)}
 
 # The variables that say where memory is.
 LOCATIONS = (

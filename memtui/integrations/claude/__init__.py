@@ -1,6 +1,6 @@
 """Claude Code, whose memory the opencode-claude-memory plugin shares."""
 
-from memtui.integration import Agent, Integration, folder_from, part
+from memtui.integration import Agent, Integration, Plugin, folder_from, part
 
 INTEGRATION = Integration(
     "claude",
@@ -11,4 +11,6 @@ INTEGRATION = Integration(
     agent=Agent(folder_from("CLAUDE_CONFIG_DIR", "~/.claude"), project_variable="CLAUDE_PROJECT_DIR"),
     installer=part(__name__, "installer:ClaudeInstaller"),
     backend=part(__name__, "backend:connect"),
+    loading=part(__name__, "loading:ClaudeLoader"),
+    plugin=Plugin("opencode", "opencode-claude-memory", ("project",), part(__name__, "loading:plugin_indexes")),
 )

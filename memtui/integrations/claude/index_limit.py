@@ -29,6 +29,11 @@ def load(index: str) -> Load:
     return Load(text, cut, len(lines), MAX_LINES, utf16_length("\n".join(lines)), MAX_UNITS, "characters")
 
 
+def visible_text(text: str) -> str:
+    """Return a file without its header and block comments, which are dropped from instructions too."""
+    return "\n".join(_visible(text)[1])
+
+
 def _visible(index: str) -> tuple[list[int], list[str]]:
     """The lines that count, after each one's number in the file."""
     header = HEADER.match(index)

@@ -11,4 +11,5 @@ INTEGRATION = Integration(
     agent=Agent(folder_from("CODEX_HOME", "~/.codex"), repeats_context=True, result_bytes=10_000),
     installer=part(__name__, "installer:CodexInstaller"),
     backend=part(__name__, "backend:connect"),
+    loading=part(__name__, "loading:CodexLoader"),
 )

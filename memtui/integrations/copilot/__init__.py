@@ -1,5 +1,9 @@
 """GitHub Copilot, of which memtui knows the instruction files."""
 
-from memtui.integration import Integration
+from memtui.integration import Integration, part
 
-INTEGRATION = Integration("copilot", "GitHub Copilot")
+INTEGRATION = Integration(
+    "copilot",
+    "GitHub Copilot",
+    loading=part(__name__, "loading:CopilotLoader"),
+)

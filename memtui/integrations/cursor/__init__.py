@@ -1,5 +1,9 @@
 """Cursor, of which memtui knows the instruction files."""
 
-from memtui.integration import Integration
+from memtui.integration import Integration, part
 
-INTEGRATION = Integration("cursor", "Cursor")
+INTEGRATION = Integration(
+    "cursor",
+    "Cursor",
+    loading=part(__name__, "loading:CursorLoader"),
+)

@@ -1,5 +1,9 @@
 """Gemini CLI, of which memtui knows the instruction files."""
 
-from memtui.integration import Integration
+from memtui.integration import Integration, part
 
-INTEGRATION = Integration("gemini", "Gemini CLI")
+INTEGRATION = Integration(
+    "gemini",
+    "Gemini CLI",
+    loading=part(__name__, "loading:GeminiLoader"),
+)

@@ -1,10 +1,12 @@
 """memsearch and opencode-memsearch: daily journals and two digests in each project's `.memsearch`."""
 
-from memtui.integration import Integration, part
+from memtui.integration import Integration, Plugin, part
 
 INTEGRATION = Integration(
     "memsearch",
     "memsearch",
     variables=("MEMSEARCH_DIR",),
     store=part(__name__, "store:MemsearchStore"),
+    plugin=Plugin("opencode", "memsearch"),
+    read_by=("claude", "codex", "opencode"),
 )

@@ -9,4 +9,6 @@ INTEGRATION = Integration(
     agent=Agent(folder_from("XDG_CONFIG_HOME", "~/.config", "opencode"), names_provider=True),
     installer=part(__name__, "installer:OpenCodeInstaller"),
     backend=part(__name__, "backend:connect"),
+    loading=part(__name__, "loading:OpenCodeLoader"),
+    generations=("1", "2"),
 )

@@ -7,4 +7,5 @@ INTEGRATION = Integration(
     "opencode2-memory",
     variables=("OPENCODE_MEMORY_DATABASE_PATH",),
     store=part(__name__, "store:OpenCode2Store"),
+    read_by=("opencode",),
 )

@@ -1,0 +1,147 @@
+"""What Gemini CLI loads: GEMINI.md from the root down, with its imports in place, and the private MEMORY.md."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from memtui.loading.contract import Kind, Loader, Loss, Row, on_demand
+from memtui.loading.files import setting, strings
+from memtui.projects import project_root, real_folder
+from memtui.stores.files import is_inside, subfolders
+
+NAME = "GEMINI.md"
+UNREAD_NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".gemini/GEMINI.md")
+MAX_HOPS = 5
+CODE = re.compile(r"(`{1,16}+)(?s:.*?)\1")
+IMPORT = re.compile(r"(?<![^ \t\n])@([A-Za-z./][^ \t\n\0]*)")
+FALLBACK_ADVICE = "Write a GEMINI.md with the line @{}, or add that name to context.fileName in its settings.json."
+
+
+class GeminiLoader(Loader):
+    name = "gemini"
+
+    def instructions(self) -> Iterator[Row]:
+        walk = [folder for folder in self.walk(self.marked_root(self._markers)) if folder != self._home]
+        own = sorted((row for folder in walk for row in self.found(folder, *self._names)), key=lambda row: row.path)
+        seen: set[str] = set()
+        for row in (*self.found(self._home, *self._names, scope="user"), *self._of_extensions(), *own):
+            real = os.path.realpath(row.path)
+            yield from [row.never("It has loaded already.")] if real in seen else self._expanded(row)
+            seen.add(real)
+        yield from self.ignored([*own, *self.found(self.checkout, NAME)], FALLBACK_ADVICE)
+        yield from self.unread(walk, *UNREAD_NAMES)
+        for folder in self.walk()[: -len(walk)]:
+            yield from (row.never("It lies above the project's root.") for row in self.found(folder, NAME))
+
+    def deeper(self) -> Iterator[Row]:
+        for folder in self.files.folders_below(self.folder, *self._names):
+            for row in on_demand(self.found(folder, *self._names), f"When it works on a file in {self.short(folder)}."):
+                yield from self._expanded(row)
+
+    def indexes(self) -> Iterator[Row]:
+        for folder, launched_in in self._launch_folders.items():
+            if os.path.normcase(launched_in) == os.path.normcase(self.folder):
+                memory, reason = os.path.join(folder, "memory"), "The index of its private memory for this folder."
+                rows = self.found(memory, "MEMORY.md", reason=reason) or self.found(memory, *self._names, reason=reason)
+                for row in rows:
+                    yield from self._expanded(row._replace(kind=Kind.INDEX))
+
+    def is_used(self) -> bool:
+        return bool(self._launch_folders) or os.path.join(self._home, "settings.json") in self.files
+
+    def is_used_here(self) -> bool:
+        return any(project_root(folder) == self.project for folder in self._launch_folders.values())
+
+    # Settings.
+
+    @cached_property
+    def _home(self) -> str:
+        return real_folder(os.path.join(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini"))
+
+    @cached_property
+    def _launch_folders(self) -> dict[str, str]:
+        """The launch folder that each folder under `tmp` stands for."""
+        folders = subfolders(os.path.join(self._home, "tmp"))
+        marked = {folder: self.files.text(os.path.join(folder, ".project_root")).strip() for folder in folders}
+        return {folder: launched for folder, launched in marked.items() if os.path.isabs(launched)}
+
+    @cached_property
+    def _users(self) -> dict[str, Any]:
+        return self.files.json(os.path.join(self._home, "settings.json"))
+
+    @cached_property
+    def _is_distrusted(self) -> bool:
+        """Whether the user has refused to trust the folder. Where they have not decided, Gemini CLI asks first."""
+        variable = os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")
+        if variable in ("true", "false"):
+            return variable == "false"
+        if setting(self._users, "security", "folderTrust", "enabled") is False:
+            return False
+        levels = self.files.json(os.path.join(self._home, "trustedFolders.json"))
+        reach = {key: os.path.dirname(key) if levels[key] == "TRUST_PARENT" else key for key in strings(list(levels))}
+        covering = [key for key, folder in reach.items() if is_inside(self.folder, real_folder(folder))]
+        return bool(covering) and levels[max(covering, key=len)] == "DO_NOT_TRUST"
+
+    def _context(self, key: str) -> object:
+        own = {} if self._is_distrusted else self.files.json(os.path.join(self.folder, ".gemini", "settings.json"))
+        said = (setting(settings, "context", key) for settings in (own, self._users))
+        return next((value for value in said if value is not None), None)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys([*map(str.strip, strings(self._context("fileName"))), NAME]))
+
+    @cached_property
+    def _markers(self) -> list[str]:
+        chosen = self._context("memoryBoundaryMarkers")
+        return [".git"] if chosen is None else strings(chosen)
+
+    # Instructions.
+
+    def _of_extensions(self) -> Iterator[Row]:
+        parent = os.path.join(self._home, "extensions")
+        switches = self.files.json(os.path.join(parent, "extension-enablement.json"))
+        for folder in subfolders(parent):
+            manifest = self.files.json(os.path.join(folder, "gemini-extension.json"))
+            names = strings(manifest.get("contextFileName")) or [NAME]
+            rows = self.found(folder, *names, reason="An extension's instructions.", scope="user") if manifest else []
+            overrides = strings(setting(switches, str(manifest.get("name")), "overrides"))
+            covering = [rule for rule in overrides if is_inside(self.folder, rule.strip("!*") or os.sep)]
+            is_off = bool(covering) and covering[-1].startswith("!")
+            yield from (row.never("Its extension is disabled here.") if is_off else row for row in rows)
+
+    def _expanded(self, row: Row) -> Iterator[Row]:
+        """Yield a file's row and those of its imports, which must lie in the repository that holds the file."""
+        if row.scope == "project" and row.kind is Kind.INSTRUCTIONS and self._is_distrusted:
+            yield row.never("This folder is not trusted in Gemini CLI.")
+        elif not row.text.strip():
+            yield row.never("It is empty.")
+        else:
+            reach = GeminiLoader(self.settings, self.files, os.path.dirname(row.path)).marked_root(self._markers)
+            yield from self._with_imports(row._replace(text=row.text.strip()), os.path.realpath(reach), 0, {})
+
+    def _with_imports(self, row: Row, reach: str, hops: int, seen: dict[str, int]) -> Iterator[Row]:
+        """`seen` has the fewest hops in which each file was reached, which keeps the work linear."""
+        yield row
+        seen[row.path], by = hops, self.short(row.path)
+        # A character in place of the code keeps an `@` right after it from starting a word.
+        for word in dict.fromkeys(IMPORT.findall(CODE.sub("`", row.text))):
+            path = os.path.normpath(os.path.join(os.path.dirname(row.path), word))
+            imported = row._replace(path=path, reason=f"Imported by {by}.", cause=row.path)
+            advice = f"Correct @{word} in {by} or, if it is no import, put it in backticks."
+            if seen.get(path, MAX_HOPS + 2) <= hops + 1:
+                continue
+            if hops == MAX_HOPS:
+                if path in self.files:
+                    reason, advice = f"Imports are followed for {MAX_HOPS} hops only.", "Import it from nearer the top."
+                    yield imported.never(reason, loss=Loss.BROKEN_IMPORT, advice=advice)
+            elif not is_inside(os.path.realpath(path), reach):
+                reason = f"{by} imports it from outside its repository, so the model gets an error in place of @{word}."
+                yield imported.never(reason, loss=Loss.BROKEN_IMPORT, advice=advice)
+            elif path not in self.files:
+                reason = f"There is no such file, so the model gets an error in place of @{word} in {by}."
+                yield imported.never(reason, loss=Loss.BROKEN_IMPORT, advice=advice)
+            else:
+                yield from self._with_imports(imported._replace(text=self.files.text(path)), reach, hops + 1, seen)

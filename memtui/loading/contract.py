@@ -1,0 +1,189 @@
+"""What a tool's rules say about each file that its agent could load."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from memtui.config import Settings
+from memtui.loading.files import Files
+from memtui.memory import Memory
+from memtui.projects import checkout_of, project_root
+from memtui.registry import LABELS
+from memtui.stores.files import is_inside
+from memtui.text import encode, tokens
+
+
+class Kind(StrEnum):
+    INSTRUCTIONS = "instructions"
+    INDEX = "index"
+
+
+class When(StrEnum):
+    START = "start"
+    ON_DEMAND = "on-demand"
+    NEVER = "never"
+
+
+class Loss(StrEnum):
+    """A way in which text that was meant for the agent fails to reach it, with no word to the user."""
+
+    HIDDEN = "hidden"  # another file takes its place
+    IGNORED = "ignored"  # it has another agent's name, and this one gets nothing from the project
+    CUT = "cut"
+    BROKEN_IMPORT = "broken-import"
+    UNAPPROVED_IMPORT = "unapproved-import"
+    SWITCHED_OFF = "switched-off"
+
+
+class Row(NamedTuple):
+    """One file, and what an agent does with it."""
+
+    path: str  # as the agent finds it, so it may be a symlink
+    when: When
+    reason: str  # a sentence
+    text: str = ""  # what the model gets of it, whenever it loads
+    kind: Kind = Kind.INSTRUCTIONS
+    scope: str = "project"  # or "user", for a file that does not depend on the launch folder
+    cause: str = ""  # the file that imports, names, hides or switches off this one
+    loss: Loss | None = None
+    advice: str = ""  # what to do about the loss
+
+    @property
+    def size(self) -> int:
+        """The bytes that load."""
+        return len(encode(self.text))
+
+    def never(self, reason: str, cause: str = "", loss: Loss | None = None, advice: str = "") -> "Row":
+        """Return the row for the same file, if it does not load."""
+        return Row(self.path, When.NEVER, reason, "", self.kind, self.scope, cause or self.cause, loss, advice)
+
+    def public(self) -> dict[str, Any]:
+        plain = {field: getattr(self, field) for field in ("path", "kind", "when", "reason", "scope")}
+        return plain | {"bytes": self.size, "tokens": tokens(self.text), "cause": self.cause or None}
+
+
+class Loader(ABC):
+    """One agent's rules, for one launch folder. They read every file through `files`, and run no program but git.
+
+    A hook asks `holds` and `lists`, so the rules import what is slow only where they need it.
+    """
+
+    name: str
+
+    def __init__(self, settings: Settings, files: Files, folder: str, generation: str = "") -> None:
+        self.settings, self.files, self.folder, self.named_generation = settings, files, folder, generation
+
+    @property
+    def label(self) -> str:
+        return LABELS[self.name]
+
+    @property
+    def remark(self) -> str:
+        """What the user should know about how the rows were worked out."""
+        return ""
+
+    @abstractmethod
+    def instructions(self) -> Iterable[Row]:
+        """Return the instruction files that can be found without a search of the folders below."""
+
+    def deeper(self) -> Iterable[Row]:
+        """Return the instruction files in the folders below. None of them loads at the start."""
+        return ()
+
+    def indexes(self) -> Iterable[Row]:
+        """Return the indexes and summaries of memory."""
+        return ()
+
+    def is_used(self) -> bool:
+        """Return whether the user evidently uses this agent."""
+        return False
+
+    def is_used_here(self) -> bool:
+        """Return whether the user has evidently used it in this project."""
+        return False
+
+    def holds(self, memory: Memory) -> bool:
+        """Return whether all of a memory's text is in the agent's prompt."""
+        return False
+
+    def lists(self, memory: Memory) -> bool:
+        """Return whether the agent is at least told that a memory exists."""
+        return self.holds(memory)
+
+    # Helpers.
+
+    def rows(self, *, deep: bool = True) -> list[Row]:
+        """Return a row for each file: those of the start in the order of loading, then on demand, then never."""
+        found = [*self.instructions(), *self.indexes(), *(self.deeper() if deep else ())]
+        by_path: dict[str, Row] = {}
+        for row in sorted(found, key=lambda row: list(When).index(row.when)):
+            by_path.setdefault(row.path, row)
+        loaded = {os.path.realpath(row.path): row for row in by_path.values() if row.when is When.START}
+        rows = []
+        for row in by_path.values():
+            twin = loaded.get(os.path.realpath(row.path)) if row.when is When.NEVER else None
+            rows.append(row.never(f"It is the same file as {self.short(twin.path)}, which loads.") if twin else row)
+        return rows
+
+    @cached_property
+    def checkout(self) -> str:
+        """The top of the repository or worktree; outside git, the launch folder."""
+        return checkout_of(self.folder) or self.folder
+
+    @cached_property
+    def project(self) -> str:
+        return project_root(self.folder)
+
+    def walk(self, top: str | None = None) -> list[str]:
+        """Return the folders from `top` down to the launch folder. With no such folder above, they start at `/`."""
+        folders = [self.folder]
+        while folders[-1] != top and os.path.dirname(folders[-1]) != folders[-1]:
+            folders.append(os.path.dirname(folders[-1]))
+        return folders[::-1]
+
+    def marked_root(self, markers: Iterable[str]) -> str:
+        """Return the nearest folder that holds one of these names, or else the launch folder."""
+        names = list(markers)
+        marked = (at for at in reversed(self.walk()) if any(os.path.exists(os.path.join(at, name)) for name in names))
+        return next(marked, self.folder)
+
+    def found(self, folder: str, *names: str, reason: str = "", scope: str = "project") -> list[Row]:
+        """Return a row that loads whole at the start for each of these files that exists."""
+        reason = reason or ("The user's instructions." if scope == "user" else "The project's instructions.")
+        paths = (os.path.normpath(os.path.join(folder, name)) for name in names)
+        return [
+            Row(path, When.START, reason, self.files.text(path), scope=scope) for path in paths if path in self.files
+        ]
+
+    def unread(self, folders: Iterable[str], *names: str) -> list[Row]:
+        """Return a row for each of these files that exists, under a name that the agent does not read."""
+        return [
+            row.never(f"{self.label} does not read {name}.")
+            for folder in folders
+            for name in names
+            for row in self.found(folder, name)
+        ]
+
+    def ignored(self, own: Iterable[Row], advice: str) -> list[Row]:
+        """Return the row for a CLAUDE.md, if the agent does not read it and has no file of its own in the project."""
+        if any(row.scope == "project" and is_inside(row.path, self.checkout) for row in own):
+            return []
+        reason = f"{self.label} does not read CLAUDE.md, so it has no instructions in this project."
+        rows = self.found(self.checkout, "CLAUDE.md", ".claude/CLAUDE.md")
+        rows = [row for row in rows if row.text.strip() and self.checkout != os.path.realpath(os.path.expanduser("~"))]
+        return [row.never(reason, loss=Loss.IGNORED, advice=advice.format(self.short(row.path))) for row in rows[:1]]
+
+    def short(self, path: str) -> str:
+        """Return a path for a reason: from the top of the repository, or else from the home folder."""
+        for folder, prefix in ((self.checkout, ""), (os.path.expanduser("~"), f"~{os.sep}")):
+            if is_inside(path, folder) and os.path.dirname(folder) != folder:
+                return prefix + os.path.relpath(path, folder)
+        return path
+
+
+def on_demand(rows: Iterable[Row], reason: str) -> list[Row]:
+    """Return the rows, with those that would load at the start put off for this reason."""
+    return [row._replace(when=When.ON_DEMAND, reason=reason) if row.when is When.START else row for row in rows]
