@@ -14,6 +14,7 @@ from memtui.text import counted, decode
 
 if TYPE_CHECKING:  # a search that `watch` answers never loads the engine
     from memtui.engine import Engine
+    from memtui.search.finder import Finder
 
 Answer = dict[str, Any]  # plain JSON, so that `watch` can send it
 
@@ -69,8 +70,7 @@ def index(options: Namespace) -> None:
     engine = fresh_engine(options, thorough=True, history=True)
     finder = engine.finder
     if options.semantic:
-        with progress_bar(f"Fetching {finder.model}") as progress:
-            finder.enable_meaning(lambda _, done, total: progress(done, total))
+        _enable_meaning(finder)
     while finder.semantic:
         catalog = engine.catalog.cache.db
         with progress_bar("Making vectors") as progress:
@@ -87,6 +87,24 @@ def index(options: Namespace) -> None:
         write_json({"memories": memories, "semantic": finder.semantic})
     else:
         say(f"{counted(memories, 'memory', 'memories')} indexed by words{' and meaning' * finder.semantic}.")
+
+
+def _enable_meaning(finder: "Finder") -> None:
+    from memtui.search.extra import missing_extra
+    from memtui.search.model_files import MEGABYTES
+
+    def enable(model: str) -> None:
+        with progress_bar(f"Fetching {model}") as progress:
+            finder.enable_meaning(model, lambda _, done, total: progress(done, total))
+
+    model = finder.model if missing_extra() else finder.fitting_model()
+    if model != finder.model:
+        say(f"Many notes are not in English, so this takes a multilingual model ({MEGABYTES[model]} MB).")
+        try:
+            return enable(model)
+        except MemtuiError as error:
+            say(f"{error}\nThe English model stands in until `memtui index --semantic` can fetch it.")
+    return enable(finder.model)
 
 
 def _queries(engine: "Engine") -> Iterator[str]:

@@ -93,7 +93,7 @@ def watch_handlers() -> dict[str, Callable[[Engine, dict[str, Any]], object]]:
 
     return {
         "search": lambda engine, asked: answer(engine, Namespace(**asked["options"]), asked["query"]),
-        "near": lambda engine, asked: near_in_meaning(engine, asked["prompt"]),
+        "near": lambda engine, asked: near_in_meaning(engine, **asked),
     }
 
 

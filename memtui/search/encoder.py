@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -12,6 +12,7 @@ import numpy as np
 
 from memtui.errors import MemtuiError
 from memtui.search.folding import is_unspaced
+from memtui.search.foreign import is_foreign
 from memtui.search.language import STOP_WORDS
 from memtui.search.model_files import ModelFiles
 
@@ -23,7 +24,9 @@ else:
     Array = np.ndarray
 
 Tokens = tuple[int, ...]
+Reader = Callable[[str], list[str]]
 _WORD = re.compile(r"[^\W_]{1,60}|[.,?'’:]")  # Markdown's signs cost time and say nothing
+PROBES = ("because", "porque", "потому")  # a model has a token for such a word only if it has learned the language
 
 
 def words_of(text: str) -> list[str]:
@@ -50,7 +53,7 @@ class Encoder:
         try:
             with ThreadPoolExecutor(1) as pool:
                 tokenizer = pool.submit(_tokenizer, files.tokenizer)
-                self._session = _session(files.network)
+                self._session = open_session(files.network)
                 self._tokenizer = tokenizer.result()
             self._inputs = [given.name for given in self._session.get_inputs()]
             self._first, self._last = self._tokenizer.encode("").ids
@@ -71,6 +74,32 @@ class Encoder:
         tokens = [token for token in self.tokens(word) if token != self._space]
         letters = 1.1 if is_unspaced(word[0]) else 2 if len(tokens) == 1 else 2.3
         return bool(tokens) and self._unknown.isdisjoint(tokens) and len(word) >= letters * len(tokens)
+
+    @cached_property
+    def knows_only_english(self) -> bool:
+        whole = [word for word in PROBES if self._is_whole(word)]
+        return whole == [PROBES[0]]
+
+    def reader(self, sample: str) -> Reader:
+        """Return the function that picks the words to embed from a text in the language of `sample`.
+
+        To a model that knows only English, any two texts in another language are alike, whatever their topics.
+        It is therefore given only the English words in them."""
+        if not (self.knows_only_english and is_foreign(sample)):
+            return words_of
+        return lambda text: [
+            word for word in words_of(text) if len(word) > 3 and word.isascii() and self._is_whole(word)
+        ]
+
+    def question(self, text: str) -> list[str]:
+        """Return the first words of a query or a prompt, or none if the model can make nothing of it."""
+        words = words_of(text)[:100]
+        if self.knows_only_english and is_foreign(text):
+            return []
+        return words if any(is_topical(word) and not word.isdigit() and self.knows(word) for word in words) else []
+
+    def _is_whole(self, word: str) -> bool:
+        return self.knows(word) and len(set(self.tokens(word)) - {self._space}) == 1
 
     def in_context(self, tokens: Tokens) -> Array:
         """A vector for each token, and for the two marks around them. Their mean stands for the text."""
@@ -108,11 +137,11 @@ def _tokenizer(path: str) -> Any:
     return tokenizer.compile()
 
 
-def _session(path: str) -> Any:
+def open_session(network: str | bytes) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 from memtui.shell import command_line
 
-MODULES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
+MODULES = ("huggingface_hub", "numpy", "onnx", "onnxruntime", "safetensors", "tokenizers")
 
 
 def missing_extra() -> str | None:

@@ -1,5 +1,6 @@
 """The one search behind the app, the commands, recall and dream."""
 
+import json
 import os
 from collections import Counter
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from memtui.search.extra import missing_extra
 from memtui.search.folding import fold
 from memtui.search.language import STOP_WORDS
 from memtui.search.matching import Matcher
-from memtui.search.model_files import DEFAULT_MODEL, ModelFiles, fetch, locate
+from memtui.search.model_files import DEFAULT_MODEL, MULTILINGUAL_MODEL, ModelFiles, fetch, locate
 from memtui.search.query import Query, parse
 from memtui.search.scoring import Match
 from memtui.search.selection import Selection
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 KEY_WORDS = 30  # of a memory, to find others like it
+# A project calls for the multilingual model if this share of a sample of its notes is not in English.
+SAMPLED, FOREIGN_SHARE, FEWEST_FOREIGN = 60, 0.25, 3
 
 
 class Hit(NamedTuple):
@@ -47,6 +50,7 @@ class Finder:
     def __init__(self, catalog: Catalog, settings: Settings, folders: Folders) -> None:
         self.catalog, self.healed, self.folders = catalog, catalog.healed, folders
         self.model = settings.embedding_model or DEFAULT_MODEL
+        self._chosen = bool(settings.embedding_model)
         self.problem: str | None = None  # why search by meaning is on, and yet not used
         self._wanted, self._links = settings.semantic, relations.Links(catalog)
 
@@ -102,13 +106,37 @@ class Finder:
         )
         return [Hit(*item) for item in relations.final_scores(self.catalog, matcher.sharing_two()).items()][:limit]
 
-    def enable_meaning(self, progress: Callable[[str, int, int], None] | None) -> None:
+    @healing
+    def nearness(self, text: str, within: filters.Condition, rows: list[int]) -> dict[int, float]:
+        """See `Meaning.nearness`. It is empty when search by meaning is off."""
+        return self._by_meaning(lambda meaning: meaning.nearness(text, within, rows)) or {}
+
+    @healing
+    def fitting_model(self) -> str:
+        """Return the model that the user chose, else the multilingual one if some project's notes call for it."""
+        if self._chosen:
+            return self.model
+        from memtui.search.foreign import is_foreign, sample_of
+
+        by_project = "SELECT json_group_array(row) FROM memories WHERE status = 'active' GROUP BY project"
+        for (listed,) in self.catalog.cache.db.execute(by_project).fetchall():
+            rows = sorted(json.loads(listed))
+            sample = self.catalog.at(rows[:: len(rows) // SAMPLED + 1]).values()
+            foreign = sum(is_foreign(sample_of(memory)) for memory in sample)
+            if foreign >= max(FEWEST_FOREIGN, FOREIGN_SHARE * len(sample)):
+                return MULTILINGUAL_MODEL
+        return self.model
+
+    def enable_meaning(self, model: str, progress: Callable[[str, int, int], None] | None) -> None:
         """Fetch the model if need be, and turn search by meaning on for good. `embed` then makes the vectors."""
         if advice := missing_extra():
             raise MemtuiError(advice)
-        files = fetch(self.model, self.folders.cache, progress)
+        files = fetch(model, self.folders.cache, progress)
         meaning = _open_meaning(self.catalog, files)
         meaning.load()
+        if model != self.model:
+            save_setting(self.folders, "embedding_model", model)
+            self.model = model
         save_setting(self.folders, "semantic", True)
         self._files, self._meaning, self.problem = files, meaning, None
 
@@ -165,11 +193,25 @@ class Finder:
         if fused and (both := self._by_meaning(lambda meaning: _fuse(meaning, matcher, matches))):
             matches, openings = both
             terms += openings
-        scores = relations.final_scores(self.catalog, matches)
+        scores = relations.final_scores(self.catalog, matches | _named(self.catalog, query, within, matches))
         if linked:
             scores = self._links.added(scores, within)
         hits = [Hit(*item) for item in scores.items()][:limit]
         return Results(hits, len(scores) + (unlisted if len(hits) == limit else 0), tuple(terms), matcher.corrected())
+
+
+def _named(catalog: Catalog, query: Query, within: filters.Condition, matches: dict[int, Match]) -> dict[int, Match]:
+    """Return the memories whose file the query names, in a tier above those that only mention it."""
+    name = " ".join(query.chunks).removesuffix(".md")
+    if not name or query.phrases:
+        return {}
+    ending = f"{os.sep}{name}.md"
+    at_path = "SELECT row FROM contents INDEXED BY by_path WHERE substr(path, ?) = ? COLLATE NOCASE"
+    listing = f"SELECT row FROM memories WHERE row IN ({at_path}) AND {within.sql}"
+    rows = [row for (row,) in catalog.cache.db.execute(listing, [-len(ending), ending, *within.values])]
+    tier = max((match.tier for match in matches.values()), default=0) + 1
+    named = [row for row, memory in catalog.at(rows, bodies=False).items() if not memory.key]
+    return {row: matches.get(row, Match(0, 0))._replace(tier=tier) for row in named}
 
 
 def _open_meaning(catalog: Catalog, files: ModelFiles) -> "Meaning":

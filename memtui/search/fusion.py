@@ -75,8 +75,7 @@ def fuse(meaning: Meaning, matcher: Matcher, by_words: dict[int, Match]) -> tupl
 
     cosines = {row: nearness.cosine for row, nearness in near.items()}
     cosines |= {row: max(cosines[row], float(unit(read[row].mean(0)) @ question.whole)) for row in read}
-    # Text that tells the model next to nothing is a little like everything.
-    cosines |= {row: 0 for row in tokens if len(tokens[row]) < 3}
+    cosines |= {row: 0 for row in tokens if len(tokens[row]) < vectors.FEWEST_TOKENS}
     wanted = _wanted(by_words, scores, cosines)
     if not matcher.is_sentence():  # each of a few words was chosen, so what they find stays
         mistaken = {word for word, repair in real.items() if not is_plain_typo(word, repair)}
@@ -96,8 +95,8 @@ def _wanted(by_words: dict[int, Match], scores: dict[int, float], cosines: dict[
 
 
 def _question(encoder: Encoder, matcher: Matcher) -> Question | None:
-    words = words_of(matcher.query.text)[:100]
-    if not any(is_topical(word) and not word.isdigit() and encoder.knows(word) for word in words):
+    words = encoder.question(matcher.query.text)
+    if not words:
         return None
     tokens = encoder.in_context(encoder.tokens_of(words)[:128])
     owners = [" ".join(fold(word)) if is_topical(word) else "" for word in words for _ in encoder.tokens(word)]

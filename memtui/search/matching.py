@@ -9,7 +9,7 @@ from memtui.search import words
 from memtui.search.catalog import Catalog
 from memtui.search.filters import Condition
 from memtui.search.folding import fold
-from memtui.search.language import STOP_WORDS
+from memtui.search.language import CHATTER, CHATTER_WEIGHT, STOP_WORDS
 from memtui.search.query import Query
 from memtui.search.scoring import Match, Scorer
 from memtui.search.terms import Reader, Term, is_plain_typo
@@ -21,7 +21,6 @@ ENOUGH = 5  # memories with only some of the words fill a shorter list up to thi
 MOST_TERMS = 16
 UNSEEN = 4.0  # the rarity of a word that was not counted
 SMALL_NUMBER = 0.25  # of its rarity, since one or two digits stand for something else in each memory
-_RANK = f"bm25(words, {', '.join(map(str, words.WEIGHTS.values()))}, 1)"
 
 
 class Matcher:
@@ -134,11 +133,11 @@ class Matcher:
         """
         if (most or self.size) <= 2 * self.most_ranked or self._count(expression) <= 2 * self.most_ranked:
             # Counted in the same pass, since FTS5 expands a prefix anew for each statement.
-            found = f"WITH found AS (SELECT rowid AS row, {_RANK} AS cost {self._source})"
+            found = f"WITH found AS (SELECT rowid AS row, {words.RANK} AS cost {self._source})"
             ranking = f"{found} SELECT row, (SELECT count(*) FROM found) FROM found ORDER BY cost, row DESC LIMIT ?"
             best = self.db.execute(ranking, [expression, *self._values, limit]).fetchall()
             return [row for row, _ in best], best[0][1] if best else 0
-        sample = f"SELECT rowid, {_RANK} AS cost {self._source} ORDER BY rowid DESC LIMIT {self.most_ranked // 2}"
+        sample = f"SELECT rowid, {words.RANK} AS cost {self._source} ORDER BY rowid DESC LIMIT {self.most_ranked // 2}"
         rows: dict[int, None] = {}
         for columns in ("{title}:", "{title summary starts}:", ""):
             if len(rows) < limit:
@@ -167,6 +166,8 @@ class Matcher:
     def _rarity(self, term: Term) -> float:
         count = self.counts.get(term.typed)
         rarity = UNSEEN if count is None else math.log(1 + (max(self.size - count, 0) + 0.5) / (max(count, 1) + 0.5))
+        if term.typed in CHATTER:
+            return rarity * CHATTER_WEIGHT
         return rarity * (SMALL_NUMBER if term.typed.isdigit() and not term.exact else 1)
 
     def _scored(self, rows: list[int]) -> dict[int, Match]:

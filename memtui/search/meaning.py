@@ -18,6 +18,7 @@ from memtui.search.model_files import ModelFiles
 SHORTLIST = 150
 HANDFUL = 8  # missing vectors that a search makes itself
 BATCH = 16
+NEAREST, SAMPLE = 20, 30  # memories: those that a prompt is compared with, and those that show the usual cosine
 SIMILAR = 0.35  # a cosine
 WORKERS = min(os.cpu_count() or 1, 4)
 
@@ -78,6 +79,23 @@ class Meaning:
         held = self.store.get(self.store.nearest(vector, rows, SHORTLIST // 2), len(vector)).each()
         cosines = {row: float(_whole(held[text]) @ vector) for text in held for row in rows[text]}
         return {row: cosines[row] for row in sorted(cosines, key=lambda row: -cosines[row]) if cosines[row] >= SIMILAR}
+
+    def nearness(self, text: str, within: Condition, rows: list[int]) -> dict[int, float]:
+        """For these rows and the nearest others, return by how much their cosine with a text exceeds the usual one."""
+        words = self.encoder.question(text)
+        if not words:
+            return {}
+        vector, pool = unit(self.encoder.in_context(self.encoder.tokens_of(words)[:128]).mean(0)), self.ready(within)
+        wanted = {
+            *self.store.nearest(vector, pool.rows, NEAREST),
+            *(pool.digests[r] for r in rows if r in pool.digests),
+        }
+        sample = sorted(pool.rows)[:SAMPLE]  # digests are as good as random
+        held = self.store.get(list(wanted.union(sample)), len(vector)).each()
+        cosines = {digest: float(_whole(own) @ vector) for digest, own in held.items()}
+        usual = [cosines[digest] for digest in sample if digest in cosines]
+        mean = sum(usual) / (len(usual) + 5)  # a few memories prove little
+        return {row: cosines[digest] - mean for digest in wanted & cosines.keys() for row in pool.rows[digest]}
 
     def ready(self, within: Condition) -> Pool:
         """What a search may find, with its missing vectors made if they are few."""

@@ -11,8 +11,10 @@ from memtui.errors import MemtuiError
 from memtui.memory import short_id
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+MEGABYTES = {DEFAULT_MODEL: 23, MULTILINGUAL_MODEL: 223}  # to fetch
 NETWORKS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")  # fastest first
-TOKENIZER = "tokenizer.json"
+TOKENIZER, WEIGHTS, CONFIG = "tokenizer.json", "model.safetensors", "config.json"
 Progress = Callable[[str, int, int], None]
 
 
@@ -37,6 +39,8 @@ def locate(name: str, cache: str) -> ModelFiles | None:
             return files
     from huggingface_hub import try_to_load_from_cache
 
+    if name == MULTILINGUAL_MODEL:
+        return _noted(name, cache, _converted_folder())
     with suppress(ValueError):  # not a name that the hub could have
         if isinstance(tokenizer := try_to_load_from_cache(name, TOKENIZER), str):
             return _noted(name, cache, os.path.dirname(tokenizer))
@@ -81,10 +85,37 @@ def _download(name: str, progress: Progress | None) -> str:
             return lambda *_, **__: None
 
     meter: Any = Meter
+    if name == MULTILINGUAL_MODEL:
+        paths = [hf_hub_download(name, file, tqdm_class=meter) for file in (CONFIG, TOKENIZER, WEIGHTS)]
+        return _converted(os.path.dirname(paths[-1]))
     offered = list_repo_files(name)
     for network in [network for network in NETWORKS if network in offered][:1]:
         hf_hub_download(name, network, tqdm_class=meter)
     return os.path.dirname(hf_hub_download(name, TOKENIZER, tqdm_class=meter))
+
+
+def _converted(source: str) -> str:
+    """Return the folder of the network made from these weights. It appears whole or not at all."""
+    import shutil
+    import tempfile
+
+    from memtui.search.conversion import convert
+
+    folder = _converted_folder()
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(folder)) as scratch:
+        draft = os.path.join(scratch, "draft")
+        os.mkdir(draft)
+        convert(source, draft)
+        shutil.rmtree(folder, ignore_errors=True)
+        os.rename(draft, folder)
+    return folder
+
+
+def _converted_folder() -> str:
+    """Return a place in the hub's cache, since ours may be deleted at any time."""
+    from huggingface_hub import cached_assets_path
+
+    return os.path.join(cached_assets_path("memtui", MULTILINGUAL_MODEL), "onnx-1")
 
 
 def _is_folder(name: str) -> bool:

@@ -10,14 +10,16 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from memtui.memory import Memory
-from memtui.search.encoder import Array, Encoder, Tokens, is_topical, unit, words_of
+from memtui.search import catalog
+from memtui.search.encoder import Array, Encoder, Reader, Tokens, is_topical, unit, words_of
+from memtui.search.foreign import sample_of
 from memtui.storage.cache import Cache
 from memtui.storage.database import transaction
 
 T = TypeVar("T")
 OPENING_TOKENS = 72
 KEPT_TOKENS = 40  # of those that tell something; two memories then fill a page
-LEAST_KNOWN = 0.15  # of its tokens, or it is in a language that the model has not learned
+FEWEST_TOKENS = 3  # a text that tells the model less is a little like everything
 PASSAGE_LENGTH = 200  # characters
 SCHEMA = (
     "CREATE TABLE vectors (digest BLOB PRIMARY KEY, data BLOB)",
@@ -32,18 +34,16 @@ _PASSAGE = re.compile(
 )
 
 
-def heading(memory: Memory) -> list[str]:
+def heading(memory: Memory, read: Reader = words_of) -> list[str]:
     """Numbers in a title are dates and counters, which only words can find."""
-    title = [word for word in words_of(memory.title) if word.isalpha()] if memory.title != memory.description else []
-    return [*title, *([":"] if title else []), *words_of((memory.description or "")[:1000])]
+    title = [word for word in read(memory.title) if word.isalpha()] if memory.title != memory.description else []
+    return [*title, *([":"] if title else []), *read((memory.description or "")[:1000])]
 
 
-def opening(encoder: Encoder, memory: Memory) -> tuple[Tokens, list[bool]]:
+def opening(encoder: Encoder, memory: Memory, read: Reader) -> tuple[Tokens, list[bool]]:
     """Its first tokens, and whether each belongs to a word that tells the model something."""
-    words = heading(memory) + words_of(memory.body[:600])
-    known = [encoder.knows(word) for word in words if is_topical(word) for _ in encoder.tokens(word)]
-    is_foreign = sum(known) < LEAST_KNOWN * len(known)
-    telling = [is_topical(word) and not is_foreign for word in words for _ in encoder.tokens(word)]
+    words = heading(memory, read) + read(memory.body[:600])
+    telling = [is_topical(word) for word in words for _ in encoder.tokens(word)]
     return encoder.tokens_of(words)[:OPENING_TOKENS], telling[:OPENING_TOKENS]
 
 
@@ -61,11 +61,14 @@ class Embedding(NamedTuple):
 
 
 def embed(encoder: Encoder, memory: Memory) -> Embedding:
-    first, telling = opening(encoder, memory)
+    read = encoder.reader(sample_of(memory))
+    first, telling = opening(encoder, memory, read)
     tokens = encoder.in_context(first)
     vectors = tokens.mean(0, keepdims=True)
+    if read is not words_of and sum(telling) < FEWEST_TOKENS:  # a random direction is near to no other
+        vectors = np.random.default_rng(list(catalog.digest(memory))).standard_normal(vectors.shape)
     if pieces := passages(memory):
-        topics = [encoder.tokens_of(filter(is_topical, words_of(piece))) or (0,) for piece in pieces]
+        topics = [encoder.tokens_of(filter(is_topical, read(piece))) or (0,) for piece in pieces]
         vectors = np.concatenate([vectors, encoder.out_of_context(topics)])
     kept = unit(tokens[[True, *telling, False]][:KEPT_TOKENS])
     halves = (np.rint(kept * _steps(kept.shape[1])).clip(-7, 7) + 8).astype(np.uint8).reshape(len(kept), 2, -1)
@@ -106,7 +109,7 @@ class Layout(NamedTuple):
 
 class VectorStore:
     def __init__(self, folder: str, model: str) -> None:
-        self._cache = Cache(folder, f"vectors-2-{model}.sqlite", SCHEMA)
+        self._cache = Cache(folder, f"vectors-3-{model}.sqlite", SCHEMA)
         self._signs: dict[bytes, bytes] = {}
         self._last: Layout | None = None
 

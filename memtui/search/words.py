@@ -21,6 +21,7 @@ SCHEMA = (
 WEIGHTS = {"title": 3.0, "summary": 1.5, "body": 1.0, "aside": 0.4}
 TABLE = f"words (rowid, {', '.join(WEIGHTS)}, starts)"
 TEXTS = ", ".join(f"words.{column}" for column in WEIGHTS)
+RANK = f"bm25(words, {', '.join(map(str, WEIGHTS.values()))}, 1)"
 START = "·"  # marks the first letters of a word in a title or summary, indexed as a word of their own
 _FIRST_ONE, _FIRST_TWO, _FIRST_THREE = (itemgetter(slice(letters)) for letters in (1, 2, 3))
 MANY_CHARACTERS = 60_000  # past this, listing every word again is faster than checking each

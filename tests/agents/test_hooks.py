@@ -82,7 +82,7 @@ def test_recall_is_capped_and_keeps_to_the_project_and_the_user_scope(home, fold
     for number in range(8):
         write_memory(folder, f"ledger-{number}", f"Rule {number}.\n" + "ü<\n" * 5000, "Ledger rounding policy")
     text = ask("ledger rounding policy")
-    assert text.count("\n- ") == 5 and len(text.encode()) <= 10_000
+    assert text.count("\n- ") == 3 and len(text.encode()) <= 3_000
 
 
 def test_ignore_memory_holds_until_it_is_turned_back_on(folder):

@@ -28,7 +28,7 @@ def measure(home, data):
     engine = Engine(folder=str(home))
     engine.refresh()
     finder = engine.finder
-    finder.enable_meaning(None)
+    finder.enable_meaning(finder.model, None)
     finder.embed(None, lambda: False, background=False)
     memories = engine.catalog.memories(Selection())
     vectors = finder.vectors(memories)

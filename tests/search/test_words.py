@@ -304,3 +304,11 @@ def test_similar_memories_share_words_and_a_project(home):
     engine.refresh()
     hits = engine.finder.similar(engine.find(source["id"]), 5)
     assert [memory.title for memory in engine.catalog.at(hit.row for hit in hits).values()] == ["alike"]
+
+
+@pytest.mark.parametrize("query", ["rule_seed_trays", "rule_seed_trays.md", "Rule_Seed_Trays"])
+def test_a_file_comes_first_for_its_own_name(folder, query):
+    (folder / "rule_seed_trays.md").write_text("---\nname: Sowing\n---\nUse the shallow ones.\n")
+    store(folder, mention="See rule_seed_trays.md, and again rule_seed_trays.md.", old_rule_seed_trays="Gone.")
+    assert found(query)[0] == "Sowing"
+    assert "Sowing" not in found(f"{query} -shallow")

@@ -1,13 +1,19 @@
 """Which memories bear on a prompt. A search always has a best match; here the usual answer is none."""
 
+import json
 import math
 import sqlite3
+from typing import NamedTuple
 
 from memtui import remote
 from memtui.engine.core import Engine
 from memtui.engine.serving.view import View
-from memtui.memory import Memory
-from memtui.search.language import STOP_WORDS
+from memtui.memory import RULE_TYPES, Memory
+from memtui.search import words
+from memtui.search.filters import Condition
+from memtui.search.folding import fold
+from memtui.search.foreign import foreign_stop_words
+from memtui.search.language import CHATTER, CHATTER_WEIGHT
 from memtui.search.query import Query
 from memtui.search.selection import Selection
 from memtui.search.terms import Reader, Term
@@ -15,24 +21,33 @@ from memtui.text import readable
 
 FIRST_WORDS, LAST_WORDS = 40, 30  # a request stands before or after what was pasted
 MOST_TERMS = 24
-CANDIDATES = 20
+SCORED = 30  # memories that words propose
 UNSEEN = 20  # memories assumed to lack a word, since a small project cannot show that one is common
-IN_BODY = 0.6  # of a word in the title or description
-USUAL_BODY = 2_000  # characters; a longer one holds any word more easily
-NEEDED = 0.42  # times the root of the prompt's length in words
-NEAR_BEST = 0.5
-NEAR, NEAR_NEAREST = 0.35, 0.85  # a cosine, and a share of the best one
-# What people say to an agent whatever the topic.
-CHATTER = STOP_WORDS | frozenset(
-    """add after again ahead all also always another anything back before better cannot change check code
-    continue decide decided didn doesn don done each else every everything explain file files find fine first
-    fix get give go going good got great hello help here hey hi isn just keep know last let lets like look looks
-    make many may maybe might more much must need needs never new next no not now off ok okay one only other out
-    over please proceed put really recall remember remind right run same say see show something start still sure
-    take tell thank thanks thing things think through time today too try under up us use used using very want
-    way well work working works write wrong yeah yes yet
-    """.split()  # noqa: SIM905
-)
+SATURATION, LENGTH_PENALTY, USUAL_WORDS = 2.0, 0.75, 250  # BM25's k1, b and average length
+RULE = 1.25  # a standing rule bears on more prompts than a report does
+MEANING, BY_CHANCE = 2.0, 0.08  # what a cosine counts for beside words, and how far above the average one must be
+NEEDED, NEAR_BEST = 0.6, 0.65  # a score, and a share of the best one
+# A terse prompt has too few words to score. This is the least for the only memory that has them all in its heading,
+# or, for identifiers, anywhere.
+SOLE_MATCH = 0.7
+
+
+class Keyword(NamedTuple):
+    term: Term
+    weight: float  # up to 1, for a word that only one memory holds
+
+    def times_in(self, text: str) -> float:
+        """How often a text in `index_form` holds it."""
+        return sum(worth * text.count(f" {spelling} ") for spelling, worth in self.term.spellings.items())
+
+
+class Ranking(NamedTuple):
+    scores: dict[Memory, float]  # best first
+    keywords: list[Keyword]
+
+    def relevant(self) -> list[Memory]:
+        needed = max(NEEDED, NEAR_BEST * max(self.scores.values(), default=0))
+        return [memory for memory, score in self.scores.items() if score >= needed]
 
 
 class _ExactReader(Reader):
@@ -40,50 +55,108 @@ class _ExactReader(Reader):
         return []  # most words of a prompt are in no memory, and are not typos
 
 
-def relevant(view: View, prompt: str, *, strict: bool = True) -> list[Memory]:
-    """Best first. Each shared word counts by how rare it is here; `strict` asks for enough of them."""
-    db, (where, values) = view.engine.catalog.cache.db, Selection(view.project).where()
-    where += " AND scope != 'agent'"
-    (size,) = db.execute(f"SELECT count(*) FROM memories WHERE {where}", values).fetchone()
-    terms = _terms(db, prompt) if size else []
-    holding = f"SELECT rowid FROM words WHERE words MATCH ? AND +rowid IN (SELECT row FROM memories WHERE {where})"
-    evidence: dict[int, list[float]] = {}  # from its heading, and from its body
-    for term in [term for term in terms if term.spellings][:MOST_TERMS]:
-        expression = term.expression(completed=False)
-        if rows := db.execute(holding, [expression, *values]).fetchall():
-            headed = set(db.execute(holding, [f"{{title summary}} : {expression}", *values]))
-            rarity = math.log((size + UNSEEN) / len(rows)) / math.log(size + UNSEEN)
-            for row in rows:
-                evidence.setdefault(row[0], [0, 0])[not (term.exact or row in headed)] += rarity
-    likely = sorted(evidence, key=lambda row: -evidence[row][0] - IN_BODY * evidence[row][1])[: 2 * CANDIDATES]
-    scores = {
-        memory: evidence[row][0] + IN_BODY * evidence[row][1] / max(1, len(memory.body) / USUAL_BODY) ** 0.25
-        for row, memory in view.at(likely).items()
-    }
-    needed = max(NEEDED * min(len(terms), MOST_TERMS) ** 0.5, NEAR_BEST * max(scores.values(), default=0))
+def rank(view: View, prompt: str, subagent: str | None = None) -> Ranking:
+    """Score the likeliest memories by the sum of BM25F and, if `watch` has vectors, their nearness in meaning."""
+    db, within = view.engine.catalog.cache.db, _covered(view.engine, view.project, subagent)
+    request = " ".join(_ends(prompt))
+    asked = _asked(db, request)
+    if CHATTER.issuperset(keyword.term.typed for keyword in asked):
+        return Ranking({}, [])
+    keywords, rows = _proposed(db, asked, within)
+    nearness: dict[int, float] = {}
+    if view.engine.settings.semantic:
+        # Loading the embedding model would take ten times as long as all the rest, so meaning needs `watch`.
+        nearness = dict(remote.ask("near", view.project, {"prompt": request, "rows": rows, "subagent": subagent}) or ())
+    by_words = _by_words(db, asked, keywords, [*rows, *nearness])
+    scores = {}
+    for row, memory in view.at(by_words).items():
+        score = by_words[row] + MEANING * (nearness.get(row, BY_CHANCE) - BY_CHANCE)
+        scores[memory] = score * (RULE if memory.type in RULE_TYPES or memory.pinned else 1)
     best = sorted(scores, key=lambda memory: (-scores[memory], not memory.pinned, -memory.modified))
-    by_words = [memory for memory in best if scores[memory] >= needed or not strict]
-    # Loading the embedding model would take ten times as long as all the rest, so meaning needs `watch`.
-    asked = {"prompt": " ".join(_words(prompt))}
-    near = (terms and view.engine.settings.semantic and remote.ask("near", view.project, asked)) or ()
-    by_meaning = [memory for memory in view.at(near).values() if memory.scope != "agent"]
-    both = sorted(by_meaning, key=lambda memory: memory not in by_words)
-    return list(dict.fromkeys([*both[:1], *by_words[:2], *both, *by_words]))[:CANDIDATES]
+    return Ranking({memory: scores[memory] for memory in best}, keywords)
 
 
-def near_in_meaning(engine: Engine, prompt: str) -> list[int]:
-    """The rows of the current project's memories that say much the same as the prompt."""
-    probe = Memory("", "", "", "", "project", None, prompt, 0, project=engine.here)
-    hits = engine.finder.similar(probe, CANDIDATES)
-    return [row for row, cosine in hits if cosine >= max(NEAR, NEAR_NEAREST * hits[0].score) and engine.finder.semantic]
+def near_in_meaning(engine: Engine, prompt: str, rows: list[int], subagent: str | None) -> list[tuple[int, float]]:
+    """Answer for `watch`: how near these rows, and the nearest others of the current project, are to the prompt."""
+    return list(engine.finder.nearness(prompt, _covered(engine, engine.here, subagent), rows).items())
 
 
-def _words(prompt: str) -> list[str]:
-    words = readable(prompt).replace("\0", " ").split()
-    return [word[:100] for word in words[:FIRST_WORDS] + words[FIRST_WORDS:][-LAST_WORDS:]]
+def _covered(engine: Engine, project: str, subagent: str | None) -> Condition:
+    """The main agent's memories, or those of one subagent."""
+    where, values = Selection(project).where()
+    if subagent is None:
+        return Condition(f"{where} AND scope != 'agent'", values)
+    roots = [shelf.root for shelf in engine.catalog.shelves() if (shelf.scope, shelf.label) == ("agent", subagent)]
+    own = "status = 'active' AND (project = ? OR project IS NULL) AND root IN (SELECT value FROM json_each(?))"
+    return Condition(own, [project, json.dumps(roots)])
 
 
-def _terms(db: sqlite3.Connection, prompt: str) -> list[Term]:
-    """Nothing in a prompt is a filter or an exclusion."""
-    terms = _ExactReader(db, 3).terms(Query(_words(prompt), [], [], [], False))
-    return [term for term in terms if term.typed not in CHATTER and not (term.typed.isdigit() and len(term.typed) < 3)]
+def _ends(prompt: str) -> list[str]:
+    chunks = readable(prompt).replace("\0", " ").split()
+    return [chunk[:100] for chunk in chunks[:FIRST_WORDS] + chunks[FIRST_WORDS:][-LAST_WORDS:]]
+
+
+def _asked(db: sqlite3.Connection, request: str) -> list[Keyword]:
+    """Return its words, the telling ones first. Nothing in a prompt is a filter or an exclusion."""
+    empty = {" ".join(fold(word)) for word in foreign_stop_words(request)}
+
+    def weight(typed: str) -> float:
+        parts = typed.split()
+        if typed in empty or empty.issuperset(parts) or len(typed) < (3 if typed.isdigit() else 2):
+            return 0
+        # In unspaced text a term is a pair of characters, and a stop word may also be half of a real word.
+        return CHATTER_WEIGHT if typed in CHATTER or not empty.isdisjoint(parts) else 1
+
+    terms = _ExactReader(db, 3).terms(Query(request.split(), [], [], [], False))
+    keywords = [Keyword(term, weight(term.typed)) for term in terms]
+    return sorted((keyword for keyword in keywords if keyword.weight), key=lambda keyword: -keyword.weight)
+
+
+def _proposed(db: sqlite3.Connection, asked: list[Keyword], within: Condition) -> tuple[list[Keyword], list[int]]:
+    """Return the keywords that some memory holds, weighted by rarity, and the rows that FTS5 ranks best for them."""
+    listing = f"SELECT count(*), json_group_array(row) FROM memories WHERE {within.sql}"
+    size, covered = db.execute(listing, within.values).fetchone()
+    holding = "FROM words WHERE words MATCH ? AND +rowid IN (SELECT value FROM json_each(?))"
+    keywords = []
+    for term, weight in [keyword for keyword in asked if keyword.term.spellings][:MOST_TERMS]:
+        (count,) = db.execute(f"SELECT count(*) {holding}", [term.expression(completed=False), covered]).fetchone()
+        if count:
+            # The root keeps one rare word, which may be there by chance, from outweighing several common ones.
+            rarity = math.sqrt(math.log((size + UNSEEN) / count) / math.log(size + UNSEEN))
+            keywords.append(Keyword(term, weight * rarity))
+    if not keywords:
+        return [], []
+    anything = " OR ".join(keyword.term.expression(completed=False) for keyword in keywords)
+    best = db.execute(f"SELECT rowid {holding} ORDER BY {words.RANK} LIMIT ?", [anything, covered, SCORED])
+    return keywords, [row for (row,) in best]
+
+
+def _by_words(db: sqlite3.Connection, asked: list[Keyword], found: list[Keyword], rows: list[int]) -> dict[int, float]:
+    """Return BM25F by row. `found` holds those of the keywords that some memory has."""
+    chosen = f"SELECT rowid, {words.TEXTS} FROM words WHERE rowid IN (SELECT value FROM json_each(?))"
+    length = max(sum(keyword.weight for keyword in asked[:MOST_TERMS]), 1) ** 0.25  # more words match more by chance
+    telling = {keyword.term.typed for keyword in asked} - CHATTER
+    scores, complete = {}, []
+    for row, *columns in db.execute(chosen, [json.dumps(rows)]):
+        held = list(zip(found, _frequencies(found, columns), strict=True))
+        scores[row] = sum(keyword.weight * times / (times + SATURATION) for keyword, times in held) / length
+        heading = columns[0] + columns[1]
+        named = {
+            keyword.term.typed for keyword, times in held if times and (keyword.term.exact or keyword.times_in(heading))
+        }
+        if telling <= named:
+            complete.append(row)
+    if len(complete) == 1:
+        scores[complete[0]] = max(scores[complete[0]], SOLE_MATCH)
+    return scores
+
+
+def _frequencies(keywords: list[Keyword], columns: list[str]) -> list[float]:
+    """Words count for more in a short memory. A long body dilutes its own words, and not those of the heading."""
+    texts = {name: text.split() for name, text in zip(words.WEIGHTS, columns, strict=True)}
+    length = 1 - LENGTH_PENALTY + LENGTH_PENALTY * len(texts["body"]) / USUAL_WORDS
+    fields = [
+        (words.WEIGHTS[name] / (length if name == "body" else min(length, 1)), f" {' '.join(text)} ")
+        for name, text in texts.items()
+    ]
+    return [sum(weight * keyword.times_in(text) for weight, text in fields) for keyword in keywords]

@@ -1,11 +1,13 @@
 """Choosing models. Each choice says first what is fetched or sent, and where."""
 
+import asyncio
 from functools import partial
 
 from memtui import llm
 from memtui.errors import MemtuiError
 from memtui.llm.specs import FORMS
 from memtui.search.extra import missing_extra
+from memtui.search.model_files import MEGABYTES
 from memtui.tui import keys
 from memtui.tui.look import plain
 from memtui.tui.screens.browser import Browser
@@ -63,7 +65,8 @@ async def agree_on_extraction(browser: Browser) -> str | None:
 
 async def enable_meaning(browser: Browser) -> None:
     app, finder = browser.app, browser.engine.finder
-    if finder.semantic:
+    fitting = finder.model if missing_extra() else await asyncio.to_thread(finder.fitting_model)
+    if finder.semantic and fitting == finder.model:
         raise MemtuiError("Search by meaning is on already.")
     if advice := missing_extra():
         raise MemtuiError(advice)
@@ -71,14 +74,21 @@ async def enable_meaning(browser: Browser) -> None:
         "Finds memories that say the same in other words. A small model is fetched once from Hugging Face, "
         "and then runs on this machine: your memories and searches are sent nowhere."
     )
-    if await app.ask(Question("Search by meaning", explanation, "Turn on")):
+    models = {"Turn on": finder.model}
+    if fitting != finder.model:
+        explanation += (
+            f"\n\nMany of your notes are not in English. The multilingual model ({MEGABYTES[fitting]} MB) reads those "
+            f"too, while the English one ({MEGABYTES[finder.model]} MB) leaves them to search by words."
+        )
+        models = {"Multilingual": fitting} | ({} if finder.semantic else {"English": finder.model})
+    if answer := await app.ask(Question("Search by meaning", explanation, *models)):
         working = Working("Fetching the model")
 
         def progress(step: str, done: int, total: int) -> None:
             if working.cancelled:
-                raise MemtuiError("Cancelled. Search by meaning stays off.")
+                raise MemtuiError("Cancelled. Search stays as it was.")
             working.progress(step, done, total)
 
-        await working.during(app, partial(finder.enable_meaning, progress))
+        await working.during(app, partial(finder.enable_meaning, models[answer], progress))
         app.catch_up()
         app.tell("Search by meaning is on. It takes in your memories in the background.")
