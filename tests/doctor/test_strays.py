@@ -41,7 +41,7 @@ def test_misplaced_notes_are_copied_with_their_hooks_and_one_undo_reverses_that(
     write_memory(stray, "unlisted", "Left out on purpose.", indexed=False)
     append(stray / "MEMORY.md", "- [Oven](oven.md) — light it early\n")
     before = snapshot(home / "work"), snapshot(home / ".claude")
-    assert only("misplaced")["message"] == f"No agent reads the 2 memories in {stray}."
+    assert only("misplaced")["message"] == f"No agent loads the 2 memories in {stray}."
     assert "misplaced" in codes("--fix")
     assert "misplaced" not in accept("misplaced")
     assert names(live) == ["oven", "till", "unlisted"] == names(stray)
@@ -67,11 +67,21 @@ def test_notes_in_the_config_folder_get_advice_and_no_fix(home, shop):
         (".claude/settings.json", {"hooks": {"SessionStart": [{"hooks": [{"command": "cat memory/*.md"}]}]}}),
     ],
 )
-def test_a_folder_that_the_owner_has_agents_read_is_not_misplaced(shop, file, text):
+def test_a_folder_that_the_owner_has_agents_read_is_not_misplaced(home, shop, file, text):
+    write_memory(claude_folder(home), "till")
     write_memory(shop / "memory", "oven")
     put(shop / "CLAUDE.md", "The code in src/memory/ is fast.\n")
     assert codes() == ["misplaced"]
     put(shop / file, text)
+    assert "misplaced" not in codes()
+
+
+def test_a_folder_that_is_meant_to_be_the_memory_is_not_copied(shop):
+    write_memory(shop / ".claude/memory", "oven")
+    put(shop / "CLAUDE.md", "Memory lives in `.claude/memory/`, and loads by itself.\n")
+    found = only("misplaced")
+    assert not found["fix"] and f"set autoMemoryDirectory to {shop / '.claude/memory'}" in found["advice"]
+    put(shop / "CLAUDE.md", "@.claude/memory/MEMORY.md\n")
     assert "misplaced" not in codes()
 
 

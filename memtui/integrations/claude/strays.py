@@ -18,6 +18,7 @@ SETTING = "autoMemoryDirectory"
 IN_PROJECT = ("memory", os.path.join(".claude", "memory"))
 INSTRUCTIONS = ("CLAUDE.md", os.path.join(".claude", "CLAUDE.md"), "CLAUDE.local.md", "AGENTS.md")
 EXAMPLES = 3
+POINT_AT_IT = "In .claude/settings.local.json, set {} to {}."
 NO_USER_MEMORY = "Claude Code has no memory for all projects. Move what holds everywhere into {}."
 
 
@@ -77,15 +78,25 @@ def misplaced(layout: Layout, shelves: Shelves, folders: list[str]) -> Iterator[
         notes = [path for path in files if os.path.basename(path) not in there and _is_note(path)]
         names = set(map(os.path.basename, notes))
         is_backup = any(2 * len(names & others) > len(names) for others in held.values())
-        if not notes or is_backup or _is_mentioned(layout, place, home):
+        if not notes or is_backup:
             continue
+        instructions, hooks = _standing_texts(layout, home)
+        name = _pattern(place, home)
+        is_named = bool(re.search(name, instructions))
+        if re.search(rf"@\S*?{name}", instructions) or re.search(name, hooks) or (is_named and (there or not target)):
+            continue  # its owner has agents read it, beside their own memory
         read.add(os.path.realpath(place))
-        message = f"No agent reads the {counted(len(notes), 'memory', 'memories')} in {place}."
-        examples = ", ".join(sorted(names)[:EXAMPLES])
-        evidence = (f"Among them: {examples}.", *([f"Claude Code reads {target.root}."] if target else []))
+        message = f"No agent loads the {counted(len(notes), 'memory', 'memories')} in {place}."
+        evidence = [f"Among them: {', '.join(sorted(names)[:EXAMPLES])}."]
         shelf = target or layout.shelf_for("user", None)
-        advice = "" if target else NO_USER_MEMORY.format(shelf.root)
-        yield Stray(Cause.MISPLACED, shelf, place, message, evidence, advice, target, tuple(notes))
+        stray = Stray(Cause.MISPLACED, shelf, place, message, files=tuple(notes))
+        if not target:
+            yield stray._replace(evidence=tuple(evidence), advice=NO_USER_MEMORY.format(shelf.root))
+        elif is_named:  # it is meant to be the memory, as where a link was never made on this machine
+            evidence.append(f"The instructions name that folder, but Claude Code reads {target.root}, which is empty.")
+            yield stray._replace(evidence=tuple(evidence), advice=POINT_AT_IT.format(SETTING, place))
+        else:
+            yield stray._replace(evidence=(*evidence, f"Claude Code reads {target.root}."), target=target)
 
 
 def _likely_places(layout: Layout, folders: list[str]) -> Iterator[tuple[str, str | None, Shelf | None]]:
@@ -108,14 +119,18 @@ def _is_note(path: str) -> bool:
     return not is_index(path) and {"name", "description", "type"} <= keys
 
 
-def _is_mentioned(layout: Layout, place: str, home: str | None) -> bool:
-    """Return whether instructions or a hook name the folder, as they do where its owner has agents read it."""
+def _standing_texts(layout: Layout, home: str | None) -> tuple[str, str]:
+    """Return the instructions and the hooks of the user and of a project."""
     files = [os.path.join(config, "CLAUDE.md") for config in layout.configs]
     hooks = [json_file(os.path.join(config, "settings.json")).get("hooks") for config in layout.configs]
     if home:
         files += [*(os.path.join(home, name) for name in INSTRUCTIONS), *scan(os.path.join(home, ".claude", "rules"))]
         hooks.append(project_setting(home, "hooks"))
+    return "\n".join(map(text_in, files)), repr(hooks)
+
+
+def _pattern(place: str, home: str | None) -> str:
+    """Return a pattern for a folder as someone would name it, from the project or from the home folder."""
     base = home if home and is_inside(place, home) else os.path.expanduser("~")
     name = re.escape(os.path.relpath(place, base).replace(os.sep, "/")) if is_inside(place, base) else re.escape(place)
-    pattern = rf"{name}\b" if "/" in name else rf"(?<![\w/.-])(?:\./)?{name}/"
-    return any(re.search(pattern, text) for text in (*map(text_in, files), repr(hooks)))
+    return rf"{name}\b" if "/" in name else rf"(?<![\w/.-])(?:\./)?{name}/"
