@@ -114,6 +114,7 @@ class MemtuiApp(EndingApp):
             else:
                 self.set_keymap(now.keys)
                 self.browser.key_bar.refresh()
+                self.show_attention()
 
     def on_unmount(self) -> None:
         if self.background:
@@ -250,6 +251,17 @@ class MemtuiApp(EndingApp):
         """Have the background keep history, count what waits and make missing vectors."""
         if self.background:
             self.background.request_maintenance()
+
+    def waiting_in(self) -> dict[str, int]:
+        """Return how much waits in each view of the selected project."""
+        return {"inbox": self.waiting, "activity": self.unseen}
+
+    def show_attention(self) -> None:
+        """Draw the tabs and the headline again, on every view that is open."""
+        for screen in self.screen_stack:
+            if isinstance(screen, BaseScreen) and screen.view and screen.is_mounted:
+                screen.show_tabs()
+                screen.query("#headline").refresh()
 
     def show_activity(self, activity: str) -> None:
         """May be called from any thread."""

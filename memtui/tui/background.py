@@ -46,6 +46,7 @@ class Background(Watcher):
             app.failed_stores = self._failed_stores()
             app.waiting, app.unseen = len(review.waiting(engine)), history.unseen(engine)
             app.show_activity(app.activity)
+            app.post_message(app.Call(app.show_attention))
             if summaries := schedule.take_summaries(engine.state):
                 app.post_message(app.Call(partial(app.tell, "\n".join(summaries[-3:]), seconds=20)))
             _get_ready_for_typing()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypeVar
 from textual.screen import Screen
 
 from memtui.engine import Engine
-from memtui.tui import keys
+from memtui.tui import keys, views
 
 if TYPE_CHECKING:
     from memtui.tui.app import MemtuiApp
@@ -16,6 +16,8 @@ T = TypeVar("T")
 class BaseScreen(Screen[T]):
     app: "MemtuiApp"
     KEYS: tuple[keys.Key, ...] = ()
+    view = ""  # which of the four views it is, if any
+    part = ""  # the part of that view that was asked for
 
     @property
     def engine(self) -> Engine:
@@ -25,6 +27,25 @@ class BaseScreen(Screen[T]):
     def unsaved(self) -> str:
         """The word for what leaving would lose, if anything."""
         return ""
+
+    def show_part(self, part: str) -> None:
+        """Go to a part of this view, which is open already."""
+
+    def place_changed(self) -> None:
+        """Show the project that has just been selected."""
+
+    def show_tabs(self) -> None:
+        if self.view:
+            self.query_one("#results").border_title = views.tabs(self)
+
+    async def action_view(self, name: str, part: str = "") -> None:
+        await self.app.start(views.show, self.app, name, part)
+
+    async def action_step_view(self, step: int) -> None:
+        await self.action_view(views.neighbour(self.view, step))
+
+    async def action_pick_place(self) -> None:
+        await self.app.start(views.imported("flows.finding.pick_place"), self)
 
     def keep_draft(self) -> None:
         """Write what has been typed to its draft."""

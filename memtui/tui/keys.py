@@ -15,15 +15,16 @@ class Key(NamedTuple):
     label: str
     help: str
     bar: int = 0  # shown in the key bar if not 0; the highest numbers go first when room is short
+    id: str = ""  # its name, where that is not its label
 
     @property
     def name(self) -> str:
         """What the [keys] table of the config calls it."""
-        return re.sub(r"[^a-z ]", "", self.label.lower()).replace(" ", "_")
+        return self.id or re.sub(r"[^a-z ]", "", self.label.lower()).replace(" ", "_")
 
     @property
     def shown(self) -> str:
-        first = _remapped.get(self, self.keys).split(",")[0]
+        first = _remapped.get(self, self.keys).split(",")[0] or "ctrl+p"  # with no key left, it is in the palette
         return SHOWN.get(first, first.replace("ctrl+", "^"))
 
     @property
@@ -47,9 +48,16 @@ UNDO = Key("u", "undo", "undo", "Undo your last change", 3)
 QUIT_ANYWHERE = Binding("ctrl+c", "app.quit")  # without priority, so that it still copies a selection
 HELP = Key("?", "help", "help", "Show these keys", 4)
 KEYS = {
+    "Views": (
+        Key("i", "view('inbox')", "inbox", "Inbox: everything that waits for a decision"),
+        Key("B", "view('context')", "context", "Context: what each agent loads here, and its cost", id="what_loads"),
+        Key("H", "view('activity')", "activity", "Activity: what agents and you changed, and the trash"),
+        Key("]", "step_view(1)", "next view", "Go to the next view"),
+        Key("[", "step_view(-1)", "previous view", "Go to the previous view"),
+        Key("p", "pick_place", "projects", "Go to a project, scope or store", 3),
+    ),
     "Finding": (
         Key("/", "search", "search", "Search as you type; the arrows move through the results", 1),
-        Key("p", "finding.pick_place", "projects", "Go to a project, scope or store", 3),
         Key("f", "finding.pick_filter", "filter", "Filter by type, scope, store, age or status", 6),
         Key("s", "finding.pick_order", "sort", "Sort by age, title, type or scope", 9),
         Key("escape", "back_out", "clear", "Clear the search, then the marks, then the filters"),
@@ -82,8 +90,6 @@ KEYS = {
         Key("R", "dreaming.review", "review", "Review the proposals that wait"),
         Key("M", "models.pick_model", "model", "Choose a model for dreams and extraction, or none"),
         Key("!", "show('doctor.DoctorScreen')", "doctor", "Find and fix what is wrong with the stores", 7),
-        Key("B", "show('loads.LoadsScreen')", "what loads", "See how much of each index its agent really loads"),
-        Key("H", "history.show_activity", "activity", "See and revert what agents changed", 7),
         Key("h", "history.show_versions", "versions", "See every version of this memory"),
         Key("K", "purging.purge", "purge", "Remove this memory, or a secret in it, for good"),
         Key("W", "show('serving.AgentViewScreen')", "agent's view", "Wire an agent up, and see what it is given", 8),
@@ -158,7 +164,7 @@ KEYS = {
         Key("escape", "close", "cancel", "Cancel", 1),
     ),
 }
-MAIN = (*KEYS["Finding"], *KEYS["Changing"], *KEYS["Looking after"])
+MAIN = (*KEYS["Views"], *KEYS["Finding"], *KEYS["Changing"], *KEYS["Looking after"])
 READING = (*(key for key in MAIN if key.name in ("edit", "links", "stored_text", "copy")), BACK)
 TYPING = (
     Key("enter", "leave_search", "to the results", "", 1),
@@ -175,19 +181,20 @@ def bindings(keys: tuple[Key, ...]) -> list[BindingType]:
 
 
 def remap(chosen: Mapping[str, str]) -> None:
-    """Check the user's keys for the main screen, and show them from now on."""
+    """Check the user's keys, and show them from now on. Each wins over another action's usual key."""
     named = {key.name: key for key in MAIN}
     if unknown := chosen.keys() - named.keys():
         raise UsageError(f"Unknown key '{min(unknown)}' under [keys] in config.toml. The keys are: {', '.join(named)}.")
     taken = dict.fromkeys(MOVING_KEYS, "moving")
-    for name, key in named.items():
-        for pressed in chosen.get(name, key.keys).split(","):
+    for name, choice in chosen.items():
+        for pressed in choice.split(","):
             if not re.fullmatch(KEY_NAME, pressed):
                 raise UsageError(f"'{pressed}' under [keys] in config.toml is not a key such as x, ctrl+x or f2.")
             if taken.setdefault(pressed, name) != name:
                 raise UsageError(f"Under [keys] in config.toml, '{pressed}' is both {taken[pressed]} and {name}.")
     _remapped.clear()
-    _remapped.update({named[name]: pressed for name, pressed in chosen.items()})
+    for name, key in named.items():
+        _remapped[key] = chosen.get(name) or ",".join(usual for usual in key.keys.split(",") if usual not in taken)
 
 
 def of(name: str) -> str:

@@ -22,13 +22,7 @@ PLACE_CELLS = 20  # what the left of the line keeps, at least
 def line(browser: "Browser", width: int) -> Text:
     listing, app = browser.listing, browser.app
     place = next((place for place in browser.places if place.selection == listing.covered), None)
-    total = place.memories if place else 0
-    where = plain(place.label if place else "", "bold")
-    if project := listing.covered.project:
-        user = browser.places[1].memories
-        total += user
-        where = plain(shortened(tilde(project), max(16, width // 3)), "bold")
-        where.append(" + user scope" * bool(user), "not bold dim")
+    total = (place.memories if place else 0) + (browser.places[1].memories if listing.covered.project else 0)
     narrowed = listing.query or listing.filters
     count = f"{listing.matches:,} of {total:,}" if narrowed and listing.matches <= total else None
     news = [
@@ -51,8 +45,16 @@ def line(browser: "Browser", width: int) -> Text:
     parts = [part for part in (*news, *state) if part]
     while parts[1:] and sum(part.cell_len + 3 for part in parts) > width - PLACE_CELLS:
         del parts[0]
-    left = Text.assemble(("memtui", "key"), "  ", clickable(where, "screen.flow('finding.pick_place')"))
-    return spread(left, Text(" · ").join(parts), width)
+    return spread(banner(browser, listing.covered, width), Text(" · ").join(parts), width)
+
+
+def banner(browser: "Browser", selection: Selection, width: int) -> Text:
+    """Return the start of a view's first line, which names the place that it shows."""
+    where = plain(next((place.label for place in browser.places if place.selection == selection), ""), "bold")
+    if selection.project:
+        where = plain(shortened(tilde(selection.project), max(16, width // 3)), "bold")
+        where.append(" + user scope" if browser.places[1].memories else "", "not bold dim")
+    return Text.assemble(("memtui", "key"), "  ", clickable(where, "screen.pick_place"))
 
 
 def empty(browser: "Browser") -> Text:

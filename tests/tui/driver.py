@@ -4,6 +4,7 @@ import asyncio
 import os
 from contextlib import asynccontextmanager
 
+from rich.cells import cell_len
 from textual.events import Key
 from textual.keys import _character_to_key
 
@@ -35,6 +36,13 @@ class Driver:
 
     async def type(self, text):
         await self.press(*("enter" if letter == "\n" else letter for letter in text))
+
+    async def click(self, text, times=1):
+        """Click the first place on screen that shows this text."""
+        await self.sees(text)
+        y, line = next((y, line) for y, line in enumerate(self.screen.split("\n")) if text in line)
+        await self.pilot.click(offset=(cell_len(line[: line.index(text)]), y), times=times)
+        await self.app.ready_for_keys.wait()
 
     async def until(self, condition):
         for _ in range(PATIENCE_SECONDS * 100):

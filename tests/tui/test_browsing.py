@@ -26,7 +26,7 @@ async def test_it_starts_on_the_current_project_else_on_everything(home):
     async with opened() as ui:
         await ui.sees("~/work/shop", "The body of it.")
         assert titles(ui) == ["local"]
-        await ui.press("p", "1")
+        await ui.type("pall mem\n")
         await ui.sees("elsewhere", "2 memories")
     os.chdir(home)
     async with opened() as ui:
@@ -40,7 +40,7 @@ async def test_each_empty_state_says_what_to_do(home):
         await ui.sees("1 memory")
         await ui.type("/zzzzzz")
         await ui.sees("Nothing matches 'zzzzzz'", "0 of 1")
-        await ui.press("escape", "p", "2")
+        await ui.press("escape", "p", *"user", "enter")
         await ui.sees("No memories in this scope yet")
 
 
@@ -256,7 +256,7 @@ async def test_keys_are_remapped_and_the_layout_is_remembered(home):
 
 
 @pytest.mark.parametrize(
-    ("line", "cause"), [('thrash = "x"', "thrash"), ('trash = "e"', "both"), ('trash = "a b"', "a b")]
+    ("line", "cause"), [('thrash = "x"', "thrash"), ('trash = "x"\nedit = "x"', "both"), ('trash = "a b"', "a b")]
 )
 def test_a_bad_remapping_names_its_cause(home, line, cause):
     os.makedirs(own_folders().config, exist_ok=True)

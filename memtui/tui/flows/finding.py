@@ -11,6 +11,7 @@ from memtui.memory import RESTORABLE, SCOPES
 from memtui.search.selection import ORDERS
 from memtui.text import counted
 from memtui.tui import keys
+from memtui.tui.base import BaseScreen
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker
 from memtui.tui.screens.reading import MemoryReader, Reader, stored_text
@@ -19,14 +20,17 @@ from memtui.tui.widgets.preview import Preview
 AGES = {"today": DAY, "this week": 7 * DAY, "this month": 30 * DAY, "this year": 365 * DAY}
 
 
-async def pick_place(browser: Browser) -> None:
+async def pick_place(screen: BaseScreen[Any]) -> None:
+    browser = screen.app.browser
     choices = [
         Choice(place.label, place.selection, tilde(place.selection.project or ""), place.memories)
         for place in browser.places
         if place.selection
     ]
-    if choice := await browser.app.ask(Picker("Go to", choices)):
+    if (choice := await browser.app.ask(Picker("Go to", choices, by_name=True))) and await screen.may_leave():
+        screen.discard_drafts()
         browser.go_to(choice.value)
+        screen.place_changed()
 
 
 async def pick_filter(browser: Browser) -> None:

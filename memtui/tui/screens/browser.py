@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 from rich.text import Text
@@ -19,8 +18,9 @@ from memtui.engine import Engine
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Memory
 from memtui.search.selection import Selection
-from memtui.tui import keys, status
+from memtui.tui import keys, status, views
 from memtui.tui.base import BaseScreen
+from memtui.tui.headline import headline
 from memtui.tui.listing import FIRST_RESULTS, Listing
 from memtui.tui.look import highlighter
 from memtui.tui.turns import InstantInput
@@ -47,6 +47,7 @@ class Browser(BaseScreen[None]):
     AUTO_FOCUS = "#list"
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "medium"), (150, "wide")]
     BINDINGS = keys.bindings(keys.MAIN)
+    view = views.MEMORIES
 
     def __init__(self, engine: Engine) -> None:
         super().__init__()
@@ -70,6 +71,7 @@ class Browser(BaseScreen[None]):
 
     def compose(self) -> ComposeResult:
         yield self.status
+        yield Line(partial(headline, self.app), "headline")
         with Horizontal(id="body"):
             yield self.sidebar
             with Container(id="panes"):
@@ -81,6 +83,7 @@ class Browser(BaseScreen[None]):
 
     def on_mount(self) -> None:
         self.show_layout()
+        self.show_tabs()
         self.watch(self.search, "value", self._typed, init=False)  # at once, so one frame has the key and its results
         self.reload(delay=0.03, first=True)
 
@@ -137,6 +140,7 @@ class Browser(BaseScreen[None]):
         self.listing.place = place
         self._show_place()
         self.narrow()
+        self.app.show_attention()
 
     def reveal(self, memory: Memory) -> None:
         """Put the cursor on a memory, widening the list as far as that takes."""
@@ -237,10 +241,10 @@ class Browser(BaseScreen[None]):
 
     async def action_flow(self, name: str) -> None:
         self.chosen = True
-        await self.app.start(_imported(f"flows.{name}"), self)
+        await self.app.start(views.imported(f"flows.{name}"), self)
 
     async def action_show(self, name: str) -> None:
-        await self.app.start(self.app.ask, _imported(f"screens.{name}")())
+        await self.app.start(self.app.ask, views.imported(f"screens.{name}")())
 
     def action_quit(self) -> None:
         self.app.exit()
@@ -287,9 +291,3 @@ class Browser(BaseScreen[None]):
         listed = self.listing.all_ids()
         self.marks = set() if listed <= self.marks else self.marks | listed
         self._show_rows(self.rows.cursor)
-
-
-def _imported(name: str) -> Any:
-    """Flows and screens load when their key is first pressed."""
-    module, _, attribute = name.rpartition(".")
-    return getattr(import_module(f"memtui.tui.{module}"), attribute)

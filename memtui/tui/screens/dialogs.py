@@ -138,10 +138,11 @@ class Picker(Dialog[Choice[T]]):
         *(Binding(str(number + 1), f"choose({number})") for number in range(FEW_CHOICES)),
     ]
 
-    def __init__(self, heading: str, choices: Sequence[Choice[T]]) -> None:
+    def __init__(self, heading: str, choices: Sequence[Choice[T]], *, by_name: bool = False) -> None:
+        """With `by_name`, even a short list narrows as you type."""
         super().__init__(heading)
         self._all = self._shown = list(choices)
-        self._few = len(choices) <= FEW_CHOICES
+        self._few = len(choices) <= FEW_CHOICES and not by_name
         self._label_width = max((Text(choice.label).cell_len for choice in choices), default=0)
         self.rows = Rows(self._draw, "choices")
         self.rows.can_focus = self._few

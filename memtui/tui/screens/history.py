@@ -101,6 +101,10 @@ class ActivityScreen(ChangesScreen):
     HEADING = "Activity"
     EMPTY = "No one else has changed anything yet.\nWhat agents write appears here at once, and r takes it back."
 
+    def on_unmount(self) -> None:
+        history.mark_seen(self.engine, self.items)
+        self.app.catch_up()
+
     def changes(self) -> list[Change]:
         return history.activity(self.engine, SEEN_SHOWN, {item.version: item for item in self.items})
 

@@ -4,6 +4,7 @@ from a thread."""
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from rich.console import RenderableType
@@ -12,9 +13,11 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from memtui.errors import EXPECTED
-from memtui.tui import keys
+from memtui.search.selection import Selection
+from memtui.tui import keys, status
 from memtui.tui.base import BaseScreen
 from memtui.tui.flows.organising import undo
+from memtui.tui.headline import headline
 from memtui.tui.look import banner, message
 from memtui.tui.widgets.line import Line, key_bar, spread
 from memtui.tui.widgets.page import Page
@@ -27,7 +30,7 @@ TICK_SECONDS = 0.1
 class SplitScreen(BaseScreen[None], Generic[T]):
     AUTO_FOCUS = "#list"
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (150, "wide")]
-    BINDINGS = keys.bindings((keys.HELP,))
+    BINDINGS = keys.bindings((keys.HELP, *keys.KEYS["Views"]))
     HEADING: str
     EMPTY = ""
     WORKING = "Reading"
@@ -60,13 +63,30 @@ class SplitScreen(BaseScreen[None], Generic[T]):
         return []
 
     def compose(self) -> ComposeResult:
-        yield Line(lambda width: spread(banner(self.HEADING, width), self._status(), width), "status")
+        yield Line(lambda width: spread(self._banner(width), self._status(), width), "status")
+        if self.view:
+            yield Line(partial(headline, self.app), "headline")
         yield from self.subheadings()
         with Container(id="panes"):
             with Container(id="results"):
                 yield self.rows
             yield self.page
         yield Line(lambda width: key_bar((*self.offered_keys(), keys.HELP), width), "keys")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self.view) or action not in ("view", "step_view", "pick_place")
+
+    @property
+    def place(self) -> Selection:
+        """The selected project, scope or store."""
+        return self.app.browser.listing.place
+
+    def place_changed(self) -> None:
+        self.rows.cursor = 0
+        self.refill()
+
+    def _banner(self, width: int) -> Text:
+        return status.banner(self.app.browser, self.place, width) if self.view else banner(self.HEADING, width)
 
     def _status(self) -> Text:
         if self._reading_since is None:
@@ -82,6 +102,7 @@ class SplitScreen(BaseScreen[None], Generic[T]):
         return self.items[self.rows.cursor] if self.items else None
 
     def on_mount(self) -> None:
+        self.show_tabs()
         self.refill()
 
     def on_unmount(self) -> None:
@@ -153,4 +174,4 @@ class SplitScreen(BaseScreen[None], Generic[T]):
     async def action_help(self) -> None:
         from memtui.tui.screens.help import HelpScreen
 
-        await self.app.start(self.app.ask, HelpScreen(self.KEYS))
+        await self.app.start(self.app.ask, HelpScreen((*self.KEYS, *keys.KEYS["Views"]) if self.view else self.KEYS))

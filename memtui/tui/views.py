@@ -1,0 +1,71 @@
+"""The four views of the selected project, their tabs, and going from one to another."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from textual.content import Content
+from textual.style import Style
+
+from memtui.tui import keys
+
+if TYPE_CHECKING:
+    from memtui.tui.app import MemtuiApp
+    from memtui.tui.base import BaseScreen
+
+
+class View(NamedTuple):
+    label: str
+    key: str  # the name of the key that leads there
+    screen: str = ""  # under screens/; the main screen has none
+
+
+MEMORIES = "memories"
+VIEWS = {
+    MEMORIES: View("Memories", "clear"),
+    "inbox": View("Inbox", "inbox", "doctor.DoctorScreen"),
+    "context": View("Context", "what_loads", "loads.LoadsScreen"),
+    "activity": View("Activity", "activity", "history.ActivityScreen"),
+}
+
+
+async def show(app: "MemtuiApp", name: str, part: str = "") -> None:
+    """Go to a view, or to a part of it that has a key of its own. The main screen stays beneath the others."""
+    current: Any = app.screen
+    if current.view == name:
+        current.show_part(part)
+        return
+    if not await current.may_leave():
+        return
+    current.discard_drafts()
+    app.clear_notifications()
+    if name == MEMORIES:
+        await current.dismiss()
+        return
+    screen = imported(f"screens.{VIEWS[name].screen}")()
+    screen.view, screen.part = name, part
+    await (app.push_screen(screen) if current is app.browser else app.switch_screen(screen))
+
+
+def neighbour(name: str, step: int) -> str:
+    names = list(VIEWS)
+    return names[(names.index(name) + step) % len(names)]
+
+
+def tabs(screen: "BaseScreen[Any]") -> Content:
+    """Return the tabs, each with its key and with how much waits there."""
+    counts = screen.app.waiting_in()
+    parts = []
+    for name, view in VIEWS.items():
+        label = f"{view.label} {counts[name]:,}" if counts.get(name) else view.label
+        if name == screen.view:
+            tab = Content.styled(f" {label} ", "bold reverse $text-primary")
+        else:
+            tab = Content.assemble((keys.of(view.key), "bold $text-primary"), (f" {label}", "$foreground"))
+        parts.append(tab.stylize(Style.from_meta({"@click": f"screen.view('{name}')"})))
+    return Content(" ─ ").join(parts)
+
+
+def imported(name: str) -> Any:
+    """Return an object of this package. Flows and screens load when their key is first pressed."""
+    module, _, attribute = name.rpartition(".")
+    return getattr(import_module(f"memtui.tui.{module}"), attribute)
