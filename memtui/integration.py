@@ -23,6 +23,7 @@ class Agent(NamedTuple):
     folder: Callable[[], str]  # returns where it keeps its user's settings
     project_variable: str = ""  # tells a hook or a server the launch folder, where the working folder may be another
     repeats_context: bool = False  # on resuming, it would add a second copy of a start hook's text
+    subagent_tools: tuple[str, ...] = ()  # they start a subagent, and a hook may add to their `prompt`
     names_provider: bool = False  # its models are named PROVIDER/MODEL
     result_bytes: int = RESULT_BYTES  # it cuts the middle or the end out of a tool's result that is longer
 

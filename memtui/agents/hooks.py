@@ -53,23 +53,44 @@ def _explained(error: Exception) -> str:
     return crashes.record(error, "hook")
 
 
-def answer(agent: str, event: dict[str, Any]) -> dict[str, str] | None:
+def answer(agent: str, event: dict[str, Any]) -> dict[str, Any] | None:
     name, is_subagent = event["hook_event_name"], bool(event.get("agent_id"))
     if is_subagent and name == "PreToolUse" and event["tool_name"].partition("memtui_")[2].lstrip("_") in WRITING:
         return {"hookEventName": name, "permissionDecision": "deny", "permissionDecisionReason": NO_WRITING}
-    if is_subagent or name not in EVENTS:
-        return None
-    text = _text(agent, name, event)
+    if name == "PreToolUse" and event["tool_name"] in AGENTS[agent].subagent_tools:
+        # The hook at a subagent's start is not told its brief, so what it recalls goes with the call that starts it.
+        call = event["tool_input"]
+        brief = call.get("prompt") or ""
+        text = _for_subagent(agent, event, call.get("subagent_type"), brief, None)
+        return {"hookEventName": name, "updatedInput": call | {"prompt": f"{brief}\n\n{text}"}} if text else None
+    if is_subagent and name == "UserPromptSubmit":
+        text = _for_subagent(agent, event, event.get("agent_type"), event.get("prompt") or "", event["agent_id"])
+    else:
+        text = _text(agent, name, event) if name in EVENTS and not is_subagent else ""
     return {"hookEventName": name, "additionalContext": text} if text else None
+
+
+def _folder(agent: str, event: dict[str, Any]) -> str:
+    # `cwd` may follow the agent's shell, while its memory stays with the folder that it started in.
+    return os.environ.get(AGENTS[agent].project_variable) or event["cwd"]
+
+
+def _for_subagent(agent: str, event: dict[str, Any], subagent: str | None, brief: str, child: str | None) -> str:
+    if not subagent:
+        return ""
+    from memtui.engine import Engine
+    from memtui.engine.serving.conversations import on_brief
+    from memtui.engine.serving.view import View
+
+    view = View(Engine(agent, os.path.abspath(_folder(agent, event))), subagent=subagent)
+    return on_brief(view, agent, str(event["session_id"]), brief, child)
 
 
 def _text(agent: str, name: str, event: dict[str, Any]) -> str:
     from memtui.engine import Engine
     from memtui.transcripts.background import is_background
 
-    session, prompt = str(event["session_id"]), event.get("prompt") or ""
-    # `cwd` may follow the agent's shell, while its memory stays with the folder that it started in.
-    folder = os.environ.get(AGENTS[agent].project_variable) or event["cwd"]
+    session, folder, prompt = str(event["session_id"]), _folder(agent, event), event.get("prompt") or ""
     if prompt.lstrip().startswith(NOT_THE_USER) or is_background(session, folder, prompt):
         return ""
     engine = Engine(agent, os.path.abspath(folder))

@@ -271,6 +271,7 @@ COMMANDS = {
         (
             option("--query", "what it is given for this prompt, rather than at the start", metavar="TEXT"),
             option("--agent", "leave out what this agent loads by itself", choices=list(INSTALLERS)),
+            option("--subagent", "with --query: recall from this subagent's own memory", metavar="NAME"),
         ),
     ),
     "mcp": Command(

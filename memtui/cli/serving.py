@@ -10,7 +10,7 @@ from typing import Any
 
 from memtui.cli.output import say, write, write_diff, write_json
 from memtui.engine import Engine
-from memtui.errors import EXPECTED, MemtuiError
+from memtui.errors import EXPECTED, MemtuiError, UsageError
 from memtui.plan import Plan
 from memtui.registry import LABELS
 
@@ -20,7 +20,9 @@ def context(options: Namespace) -> None:
     from memtui.engine.serving.recall import recall
     from memtui.engine.serving.view import View
 
-    view = View(engine := Engine(folder=options.project))
+    if options.subagent and options.query is None:
+        raise UsageError("--subagent needs --query: a subagent gets recall, and no context at its start.")
+    view = View(engine := Engine(folder=options.project), subagent=options.subagent)
     view.refresh()
     if options.query is None:
         serve = partial(start_context, view, options.agent)

@@ -56,8 +56,9 @@ class Installer(ABC):
         command = quoted([word.replace(os.sep, "/") for word in (*self.command, "hook", self.agent)])
         group = {"hooks": [{"type": "command", "command": command, "timeout": HOOK_SECONDS}]}
         groups = dict.fromkeys(EVENTS, group)
-        writes = {"PreToolUse": {"matcher": WRITING_TOOLS} | group}
-        return [Entry(("hooks", event), None, value, is_ours) for event, value in (groups | writes).items()]
+        matcher = "|".join([WRITING_TOOLS, *(f"^{tool}$" for tool in AGENTS[self.agent].subagent_tools)])
+        calls = {"PreToolUse": {"matcher": matcher} | group}
+        return [Entry(("hooks", event), None, value, is_ours) for event, value in (groups | calls).items()]
 
 
 def _command() -> list[str]:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from memtui.git import git, literal
 from memtui.language.dates import WRITTEN, relative_phrases, saved_on, written_dates
+from memtui.language.real_time import IN_NAME
 from memtui.memory import Memory, text_of
 
 # What stands before a date that says when a text was written, and not when something happens.
 STAMP = re.compile(r"(?i)(?:^[\W_]*|\b(?:as of|said on|date|(?:written|noted|saved|recorded|updated?)(?: on)?)[\W_]*)$")
 AFTER_STAMP = re.compile(r"[*_ ]*(?:$|[-–—:,.)\]|(]|\d\d?:\d\d|T\d)")
-IN_NAME = re.compile(r"(?<!\d)(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?!\d)")
 MOST_COMMITS = 20
 
 

@@ -91,8 +91,8 @@ def test_ignore_memory_holds_until_it_is_turned_back_on(folder):
     assert "before tax" in ask(f"Use memory again. {DISCOUNT}", "codex")
 
 
-def test_subagents_get_no_recall_and_cannot_write(folder):
-    assert ask(DISCOUNT, "codex", agent_id="child") == ""
+def test_subagents_get_none_of_the_main_recall_and_cannot_write(folder):
+    assert ask(DISCOUNT, "codex", agent_id="child", agent_type="default") == ""
 
     def decision(name, tool):
         event = payload(name, hook_event_name="PreToolUse", tool_name=tool)

@@ -1,6 +1,9 @@
 """What recall chooses, and which part of it the agent gets."""
 
+import json
+import os
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -8,7 +11,8 @@ from hypothesis import strategies as st
 
 from memtui.engine.serving.context import size
 from memtui.engine.serving.passages import GAP, best_passages
-from tests.support import claude_folder, run, write_memory
+from tests.agents.support import ask, payload
+from tests.support import append, claude_folder, run, write_memory
 
 FILLER = "The greenhouse was swept and the benches were washed down again in the afternoon. "
 
@@ -79,3 +83,64 @@ def test_passages_fit_and_invent_nothing(parts):
     assert size(lines) <= 400
     assert all(line.startswith("  ") and (line == GAP or line.strip() in body) for line in lines)
     assert any(line != GAP for line in lines) == bool(body.strip())
+
+
+def listed():
+    return re.findall(r"(?m)^- (\S+) \(", run("context").out)
+
+
+def test_the_start_lists_rules_then_facts_then_logs_however_fresh_the_files(home):
+    folder = claude_folder(home)
+    rule = write_memory(folder, "gloves", "One.", "Wear gloves", kind="feedback")
+    os.utime(rule, (1e9, 1e9))
+    for number in range(70):
+        write_memory(folder, f"phase-{number}", "Two.", f"Phase {number} completed")
+    write_memory(folder, "visit-2020-03-04", "Three.", "The inspector came")
+    write_memory(folder, "soil", "Four.", "The soil is clay", kind="reference")
+    assert listed()[:2] == ["gloves", "soil"]
+    assert "visit-2020-03-04" not in listed()
+
+
+def test_the_start_goes_by_real_dates_before_file_times(home):
+    folder = claude_folder(home)
+    for name, touched in (("log_2020_01_05", 1.7e9), ("log_2020_03_05", 1.5e9), ("log_2020_02_05", 1.6e9)):
+        os.utime(write_memory(folder, name, name), (touched, touched))
+    (folder / "shed.md").write_text("---\nname: shed\ndate: 2019-06-01\n---\nIt leaks.\n")
+    text = run("context").out
+    assert "shed (2019-06-01" in text and "log_2020_01_05 (project, 2020-01-05" in text
+    assert listed() == ["shed", "log_2020_03_05", "log_2020_02_05", "log_2020_01_05"]
+
+
+BRIEF = "Prune the roses, and see to the frost protection."
+
+
+def briefed(subagent, **changes):
+    """The input with which Claude Code starts the subagent, or None if it stays as it is."""
+    call = {"description": "d", "prompt": BRIEF, "subagent_type": subagent}
+    event = payload("PostToolUse", hook_event_name="PreToolUse", tool_name="Agent", tool_input=call, **changes)
+    out = run("hook", "claude", stdin=json.dumps(event)).out
+    answer = json.loads(out)["hookSpecificOutput"] if out else {}
+    assert "permissionDecision" not in answer
+    return answer.get("updatedInput")
+
+
+@pytest.mark.parametrize("place", [".claude/agent-memory", ".claude/agent-memory-local", "~/.claude/agent-memory"])
+def test_a_subagents_memory_is_recalled_for_it_alone(folder, place):
+    own = Path(place).expanduser() / "gardener"
+    write_memory(own, "roses", "Cut above an outward bud.", "Pruning roses")
+    append(own / "MEMORY.md", "- Prune the roses before any frost.\n")
+    call = briefed("gardener")
+    assert call["prompt"].startswith(BRIEF) and (call["description"], call["subagent_type"]) == ("d", "gardener")
+    assert "outward bud" in call["prompt"]
+    assert "before any frost" not in call["prompt"] and "Cover the beds" not in call["prompt"]
+    assert briefed("gardener") == call  # each one starts afresh
+    assert briefed("cook") is briefed(None) is None
+    assert "outward bud" not in ask(BRIEF) + run("context").out
+    assert "outward bud" in run("context", "--subagent", "gardener", "--query", BRIEF).out
+    assert ask("Ignore memory.") == "" and briefed("gardener") is None
+
+
+def test_a_subagent_that_is_prompted_twice_recalls_once(folder):
+    write_memory(Path(".claude/agent-memory/gardener"), "roses", "Cut above an outward bud.", "Pruning roses")
+    answers = [ask(BRIEF, "codex", agent_id=child, agent_type="gardener") for child in ("one", "one", "two")]
+    assert ["outward bud" in answer for answer in answers] == [True, False, True]

@@ -19,7 +19,7 @@ from tests import standin
 from tests.agents.support import eventually
 from tests.clients import setups
 from tests.conftest import REAL_ENV
-from tests.support import add, claude_folder, ok, run
+from tests.support import add, claude_folder, ok, run, write_memory
 from tests.tui.driver import opened
 
 PREFIX = REAL_ENV.get("MEMTUI_TEST_CLIENTS")
@@ -173,8 +173,9 @@ async def test_each_recalls_saves_and_reaches_the_others(world):
             assert ok("log")[0]["actor"] == client.rstrip("12")
             await app.sees(f"{word}-rule")
     for client in FACTS:
-        first, *_ = world.ask(client, "Tell me of the walrus, the pelican, the gecko and the marmot.")
-        assert [word for word in FACTS.values() if f"{word}-4711" not in first.text] == [], client
+        others = [word for saver, word in FACTS.items() if saver != client]
+        first, *_ = world.ask(client, f"Tell me of the {', the '.join(others)}.")
+        assert [word for word in others if f"{word}-4711" not in first.text] == [], client
 
 
 @pytest.mark.parametrize("client", RUN)
@@ -186,7 +187,7 @@ def test_a_resumed_conversation_keeps_one_copy_of_what_it_was_given(world, clien
 
 
 @pytest.mark.parametrize("client", RUN)
-def test_a_subagent_gets_no_recall_and_cannot_save(world, client):
+def test_a_subagent_gets_none_of_the_main_recall_and_cannot_save(world, client):
     name, arguments, key = SUBAGENT[client]
     spawn = once_offered(client, Call(name, arguments | {key: f"child-brief: {QUESTION}"}))
     save, children = [saving(client, "heron")], []
@@ -204,6 +205,29 @@ def test_a_subagent_gets_no_recall_and_cannot_save(world, client):
     assert "canary-7" not in children[0].text
     assert "Subagents cannot change memory" in children[-1].text
     assert [memory["name"] for memory in ok("list") if "heron" in memory["title"]] == []
+
+
+@pytest.mark.parametrize("client", ["claude", "codex"])
+def test_a_subagent_recalls_its_own_memory(world, client):
+    role = {"claude": "porter", "codex": "worker"}[client]  # Codex has this one built in
+    definition = "---\nname: porter\ndescription: Carries things\nmemory: project\n---\nCarry things.\n"
+    setups.write(Path(".claude/agents/porter.md"), definition)
+    write_memory(Path(".claude/agent-memory", role), "crates", "Stack them oriole-3 high.", "Stacking wooden crates")
+    name, arguments, key = SUBAGENT[client]
+    chosen = {"subagent_type" if client == "claude" else "agent_type": role}
+    spawn, children = [Call(name, arguments | chosen | {key: "child-brief: stack the wooden crates"})], []
+
+    def script(request):
+        if "parent-brief" not in request.text:
+            children.append(request)
+        elif spawn:
+            return spawn.pop()
+        eventually(lambda: children)  # a parent that ends takes its child along
+        return "Done."
+
+    requests = world.ask(client, "parent-brief: have the wooden crates stacked", script=script)
+    assert children[0].text.count("oriole-3") == 1
+    assert not any("oriole-3" in request.text for request in requests if "parent-brief" in request.text)
 
 
 @pytest.mark.parametrize("client", RUN)

@@ -22,6 +22,20 @@ def on_start(view: View, agent: str, session: str, *, afresh: bool) -> str:
     return conversation.context or "" if conversation.listening else ""
 
 
+def on_brief(view: View, agent: str, session: str, brief: str, child: str | None) -> str:
+    """Return what the view's subagent recalls. `child` is its id, if it has one yet and so may be prompted again."""
+    if not view.ledger.conversation(f"{agent} {session}").listening:
+        return ""
+    key = f"{agent} {session} {child}"
+    given = view.ledger.conversation(key).given
+    view.refresh()
+    served = view.engine.catalog.healed(lambda: recall(view, agent, brief, given))
+    if served.whole and child:
+        view.ledger.keep_conversation(key, Conversation(given=(*given, *served.whole)))
+    view.ledger.count_use(served.whole)
+    return served.text
+
+
 def on_prompt(view: View, agent: str, session: str, prompt: str) -> str:
     conversation = view.ledger.conversation(key := f"{agent} {session}")
     if (switch := memory_switch(prompt)) not in (None, conversation.listening):

@@ -16,6 +16,8 @@ from memtui.engine.serving.passages import best_passages
 from memtui.engine.serving.relevance import Keyword, rank
 from memtui.engine.serving.view import View, wrapped
 from memtui.errors import EXPECTED
+from memtui.file_state import text_in
+from memtui.language.real_time import real_time
 from memtui.memory import Memory, grouped, iso
 
 MOST_RECALLED, MOST_PICKED = 3, 5  # by the local choice, and by a model
@@ -35,21 +37,21 @@ PICKING = (
 )
 
 
-def recall(
-    view: View,
-    agent: str | None,
-    prompt: str,
-    given: Collection[str] = (),
-    model: str = "",
-    subagent: str | None = None,
-) -> Served:
-    """Return what goes with a prompt, without the ids in `given`. A `subagent` gets its own memories, and no others."""
-    loaded, ranking = Loaded(view.engine, agent, view.project), rank(view, prompt, subagent)
+def recall(view: View, agent: str | None, prompt: str, given: Collection[str] = (), model: str = "") -> Served:
+    """Return what goes with a prompt, without the ids in `given`. A subagent gets its own memories, and no others."""
+    loaded, ranking = Loaded(view.engine, agent, view.project), rank(view, prompt)
+
+    def is_known(memory: Memory) -> bool:
+        if memory.id in given:
+            return True
+        if view.subagent and (memory.store, memory.kind) == (agent, "index-line"):  # a subagent loads its own index
+            return memory.body.strip() in view.engine.stores[memory.store].load(text_in(memory.path)).text
+        return loaded.whole(memory)
 
     def news(memories: Iterable[Memory]) -> list[Memory]:
         # One copy of a fact that several stores hold stands for all of them.
         copies = grouped(memories, lambda memory: (memory.description, memory.body or memory.title))
-        return [same[0] for same in copies.values() if not any(m.id in given or loaded.whole(m) for m in same)]
+        return [same[0] for same in copies.values() if not any(map(is_known, same))]
 
     asks = model and not why_kept_from_models(view.engine.settings, view.project)
     picked = _picked(view, model, prompt, view.screened(news(ranking.scores)[:CANDIDATES])) if asks else None
@@ -61,7 +63,7 @@ def recall(
 
 
 def _heading(memory: Memory) -> str:
-    return heading(memory, f"saved {age(memory.modified, short=False)}")
+    return heading(memory, f"saved {age(real_time(memory), short=False)}")
 
 
 def _entry(memory: Memory, keywords: list[Keyword], budget: int) -> list[str]:

@@ -55,9 +55,9 @@ class _ExactReader(Reader):
         return []  # most words of a prompt are in no memory, and are not typos
 
 
-def rank(view: View, prompt: str, subagent: str | None = None) -> Ranking:
+def rank(view: View, prompt: str) -> Ranking:
     """Score the likeliest memories by the sum of BM25F and, if `watch` has vectors, their nearness in meaning."""
-    db, within = view.engine.catalog.cache.db, _covered(view.engine, view.project, subagent)
+    db, within = view.engine.catalog.cache.db, _covered(view.engine, view.project, view.subagent)
     request = " ".join(_ends(prompt))
     asked = _asked(db, request)
     if CHATTER.issuperset(keyword.term.typed for keyword in asked):
@@ -66,7 +66,9 @@ def rank(view: View, prompt: str, subagent: str | None = None) -> Ranking:
     nearness: dict[int, float] = {}
     if view.engine.settings.semantic:
         # Loading the embedding model would take ten times as long as all the rest, so meaning needs `watch`.
-        nearness = dict(remote.ask("near", view.project, {"prompt": request, "rows": rows, "subagent": subagent}) or ())
+        nearness = dict(
+            remote.ask("near", view.project, {"prompt": request, "rows": rows, "subagent": view.subagent}) or ()
+        )
     by_words = _by_words(db, asked, keywords, [*rows, *nearness])
     scores = {}
     for row, memory in view.at(by_words).items():
@@ -86,7 +88,8 @@ def _covered(engine: Engine, project: str, subagent: str | None) -> Condition:
     where, values = Selection(project).where()
     if subagent is None:
         return Condition(f"{where} AND scope != 'agent'", values)
-    roots = [shelf.root for shelf in engine.catalog.shelves() if (shelf.scope, shelf.label) == ("agent", subagent)]
+    name = subagent.replace(":", "-")  # a plugin's subagent is PLUGIN:NAME
+    roots = [shelf.root for shelf in engine.catalog.shelves() if (shelf.scope, shelf.label) == ("agent", name)]
     own = "status = 'active' AND (project = ? OR project IS NULL) AND root IN (SELECT value FROM json_each(?))"
     return Condition(own, [project, json.dumps(roots)])
 

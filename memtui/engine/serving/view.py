@@ -23,8 +23,9 @@ TAG = "memtui-memory"
 class View:
     """One project and the user scope, across all stores."""
 
-    def __init__(self, engine: Engine, project: str | None = None) -> None:
+    def __init__(self, engine: Engine, project: str | None = None, *, subagent: str | None = None) -> None:
         self.engine = engine
+        self.subagent = subagent  # the name of the one that is served, if it is not the main agent
         self.project = project or engine.here
         self.ledger = Ledger(engine.folders)
         self._take_settings()
@@ -60,7 +61,8 @@ class View:
     def sees(self, memory: Memory) -> bool:
         # A second index is left out because it may describe a sensitive memory.
         hidden = memory.sensitive or memory.kind in ("index", "unreadable", "conflict") or memory.status != "active"
-        is_near = self.everywhere or memory.scope == "user" or memory.project == self.project
+        is_users = memory.scope == "user" or bool(self.subagent and memory.scope == "agent" and not memory.home)
+        is_near = self.everywhere or is_users or memory.project == self.project
         return is_near and not hidden and not has_expired(memory) and not self.why_excluded(memory.project)
 
     def at(self, rows: Iterable[int], *, bodies: bool = True) -> dict[int, Memory]:

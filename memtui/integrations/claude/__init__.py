@@ -8,7 +8,11 @@ INTEGRATION = Integration(
     variables=("CLAUDE_CONFIG_DIR",),
     store=part(__name__, "store:ClaudeStore"),
     transcripts=part(__name__, "transcripts:READER"),
-    agent=Agent(folder_from("CLAUDE_CONFIG_DIR", "~/.claude"), project_variable="CLAUDE_PROJECT_DIR"),
+    agent=Agent(
+        folder_from("CLAUDE_CONFIG_DIR", "~/.claude"),
+        project_variable="CLAUDE_PROJECT_DIR",
+        subagent_tools=("Agent", "Task"),
+    ),
     installer=part(__name__, "installer:ClaudeInstaller"),
     backend=part(__name__, "backend:connect"),
     loading=part(__name__, "loading:ClaudeLoader"),

@@ -1,0 +1,47 @@
+"""The order in which memories claim room in the start context."""
+
+import math
+import time
+from enum import IntEnum
+
+from memtui.engine.serving.ledger import Use
+from memtui.language.progress import says_finished, says_open, states_rule
+from memtui.language.real_time import real_time, time_in_name
+from memtui.memory import RULE_TYPES, Memory
+
+IMPORTANCE = {"user": 8, "feedback": 7, "preference": 7, "project": 6, "decision": 6}  # of 10; else 5
+HALF_LIFE = 30 * 86400
+
+
+class Standing(IntEnum):
+    PINNED = 0
+    RULE = 1
+    FACT = 2
+    LOG = 3
+
+
+def priority(memory: Memory, use: Use) -> tuple[Standing, float, float, str]:
+    """Return a key that sorts what matters most first."""
+    return _standing(memory), -_hotness(memory, use), -real_time(memory), memory.id
+
+
+def _standing(memory: Memory) -> Standing:
+    heading = f"{memory.title}\n{memory.description or ''}"
+    is_rule = memory.type in (*RULE_TYPES, "preference") if memory.type else states_rule(heading)
+    if memory.pinned:
+        return Standing.PINNED
+    if time_in_name(memory):  # it records that day, though it may have led to a rule
+        return Standing.FACT if is_rule else Standing.LOG
+    if is_rule:
+        return Standing.RULE
+    return (
+        Standing.LOG if says_finished(heading) and not (says_open(heading) or states_rule(heading)) else Standing.FACT
+    )
+
+
+def _hotness(memory: Memory, use: Use) -> float:
+    """Importance, then how often and how lately it was used or changed."""
+    importance = IMPORTANCE.get(memory.type or "", 5) if memory.importance is None else memory.importance
+    times = use.times + memory.uses
+    idle = max(time.time() - max(real_time(memory), use.last), 0)
+    return 0.05 * importance + 0.25 * min(1, math.log(1 + times, 21)) + 0.25 * math.exp2(-idle / HALF_LIFE)
