@@ -37,6 +37,15 @@ class Plugin(NamedTuple):
     indexes: "Callable[[], Callable[[Settings, Files, str], list[Row]]] | None" = None  # for a launch folder
 
 
+class InstructionFiles(NamedTuple):
+    """The names of a tool's standing instructions. `rules/*.md` means such files at any depth below `rules`."""
+
+    project: tuple[str, ...]  # from any folder of a project
+    user: tuple[str, ...] = ()  # from `folder`
+    folder: Callable[[], str] | None = None
+    rule_header: str = ""  # what a new file in a folder of rules must start with, to be loaded
+
+
 class Integration(NamedTuple):
     """A tool, and the parts that it has. Each part is a function that imports and returns it: see `part`."""
 
@@ -44,6 +53,8 @@ class Integration(NamedTuple):
     label: str
     variables: tuple[str, ...] = ()  # of the environment, which say where it keeps its files
     store: "Callable[[], type[Store]] | None" = None
+    holds_instructions: bool = False  # its store's entries are no memories, and its shelves hold other files too
+    instruction_files: InstructionFiles | None = None
     transcripts: "Callable[[], Reader] | None" = None
     copies_transcripts: bool = False  # its transcripts are copies of agents' own
     agent: Agent | None = None

@@ -15,6 +15,7 @@ PACKAGES = (
     "gemini",
     "cursor",
     "copilot",
+    "instructions",  # last, since it leaves out the files that another store shows
 )
 
 INTEGRATIONS: dict[str, Integration] = {
@@ -23,6 +24,9 @@ INTEGRATIONS: dict[str, Integration] = {
 # Each of these is by the tool's name.
 LABELS = {name: tool.label for name, tool in INTEGRATIONS.items()}
 STORES = {name: tool.store for name, tool in INTEGRATIONS.items() if tool.store}
+INSTRUCTION_STORES = tuple(name for name, tool in INTEGRATIONS.items() if tool.holds_instructions)
+MEMORY_STORES = tuple(name for name in STORES if name not in INSTRUCTION_STORES)
+INSTRUCTION_FILES = {name: tool.instruction_files for name, tool in INTEGRATIONS.items() if tool.instruction_files}
 READERS = {name: tool.transcripts for name, tool in INTEGRATIONS.items() if tool.transcripts}
 AGENTS = {name: tool.agent for name, tool in INTEGRATIONS.items() if tool.agent}
 INSTALLERS = {name: tool.installer for name, tool in INTEGRATIONS.items() if tool.installer}

@@ -9,14 +9,14 @@ from memtui.engine import Engine
 from memtui.engine.serving import lookup, saving
 from memtui.engine.serving.live_view import LiveView
 from memtui.memory import PREDICATES, Fields
-from memtui.registry import STORES
+from memtui.registry import MEMORY_STORES
 from memtui.search.selection import Selection
 
 if TYPE_CHECKING:
     from memtui.engine.serving.tidying import Tidying
 
 Ids = Annotated[list[str] | None, Field(description="Up to 10 ids, in place of `id`")]
-Store = Annotated[str | None, Field(description=f"One of: {', '.join(STORES)}")]
+Store = Annotated[str | None, Field(description=f"One of: {', '.join(MEMORY_STORES)}")]
 Scope = Literal["project", "user"]
 
 

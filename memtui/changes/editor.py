@@ -65,7 +65,7 @@ class Editor:
 
     def create(self, plan: Plan, store_name: str, scope: str, project: str | None, fields: Fields) -> Memory:
         store = self.stores[store_name]
-        if scope not in store.scopes:
+        if store.scopes and scope not in store.scopes:  # one that has none says why itself
             raise Unsupported(f"{store.label} cannot take a new memory in the {scope} scope.")
         fields = _cleaned(store, fields._replace(name=fields.name or ""))
         if fields.tags and "tags" not in store.holds:

@@ -15,6 +15,7 @@ from memtui.stores.conflicts import conflict_in
 from memtui.stores.contract import Store
 from memtui.stores.files import is_inside, readable_files
 from memtui.stores.folder import is_index
+from memtui.stores.instruction_files import is_instructions
 from memtui.text import readable
 
 SPELLINGS = Records[list[str | None]]("link-spellings")  # how a file's links to another were written, if not plainly
@@ -71,7 +72,9 @@ def follow_move(plan: Plan, store: Store, shelf: Shelf, old: str, new: str) -> N
         if not is_cut and os.path.basename(old) in unquote(plan.text(path)):
             sources.add(path)
     for source in sorted(sources - {old, new}):
-        if (text := plan.text(source)) and not conflict_in(source, readable(text)):
+        if is_instructions(plan, source):
+            plan.note(f"{source} holds standing instructions, so it still points to {os.path.basename(old)}.")
+        elif (text := plan.text(source)) and not conflict_in(source, readable(text)):
             plan.write(source, rebased(plan, text, source, source, {old: new}), keep_mtime=True)
 
 

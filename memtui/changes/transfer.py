@@ -77,7 +77,7 @@ def _remade(editor: Editor, plan: Plan, memory: Memory, to: Destination) -> Memo
         plan.note(f"In {store.label}, '{memory.title}' goes without {', '.join(filter(None, lost))}.")
     fields = Fields(
         name=memory.name or memory.title[:80],
-        description=memory.description or memory.title,
+        description=memory.title if memory.kind == "instructions" else memory.description or memory.title,
         type=kind,
         tags=memory.tags if "tags" in store.holds else None,
         body=memory.body or memory.description or memory.title,

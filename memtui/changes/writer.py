@@ -10,13 +10,14 @@ from filelock import FileLock, Timeout
 from memtui.changes import disk, folder_links
 from memtui.changes.excerpts import disclosed
 from memtui.changes.fitting import fitted, rebased, was_written
-from memtui.changes.journal import Edits, Journal, Operation
+from memtui.changes.journal import PEOPLE, Edits, Journal, Operation
 from memtui.errors import EXPECTED, Busy, Conflict, MemtuiError
 from memtui.file_state import read_entry, same
 from memtui.plan import Plan, RowEdit
 from memtui.storage.database import WAIT_SECONDS, is_locked
 from memtui.storage.state import State
 from memtui.stores.contract import Store
+from memtui.stores.instruction_files import changed_instructions
 from memtui.text import one_line, readable
 
 ATTEMPTS = 5
@@ -48,6 +49,8 @@ class Writer:
         """None when there was nothing to do."""
         if plan.empty and not undoes:
             return None
+        if actor not in PEOPLE and (paths := changed_instructions(plan)):
+            raise MemtuiError(f"{paths[0]} holds standing instructions, which only the user can change.")
         with self.turn(), ExitStack() as locks:
             self._clear_the_way(plan)
             for store in self._stores.values():

@@ -18,6 +18,8 @@ EXAMPLES = {
     "unlink": "memtui unlink 3fa8 supports 91c2",
     "move": "memtui move 3fa8 --to-scope user --dry-run",
     "copy": "memtui copy 3fa8 --to-store harnmem",
+    "promote": "memtui promote 3fa8 91c2 --to AGENTS.md --heading Testing --dry-run\n"
+    "memtui promote 3fa8 --to ~/.claude/CLAUDE.md",
     "log": "memtui log\nmemtui log 12",
     "undo": "memtui undo\nmemtui undo 12 --skip-conflicts",
     "dream": "memtui dream --dry-run\nmemtui dream --all --if-due --model claude --apply all",

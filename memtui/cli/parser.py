@@ -156,6 +156,23 @@ COMMANDS = {
     "unlink": Command("writing:link", "remove a link", LINK),
     "move": Command("writing:transfer", "move a memory to another project, scope or store", DESTINATION),
     "copy": Command("writing:transfer", "copy a memory to another project, scope or store", DESTINATION),
+    "promote": Command(
+        "writing:promote",
+        "move memories into CLAUDE.md, AGENTS.md or a rules file",
+        (
+            IDS,
+            option(
+                "--to",
+                "an instruction file, from the top of their project; it may be new",
+                metavar="FILE",
+                required=True,
+            ),
+            option(
+                "--heading", "an existing or a new heading; default: each memory's own title", default="", metavar="H"
+            ),
+            DRY_RUN,
+        ),
+    ),
     "log": Command("reading:log", "list the journal", (option("operation", "show its diff", nargs="?"),)),
     "undo": Command(
         "writing:undo",

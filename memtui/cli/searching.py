@@ -50,7 +50,7 @@ def answer(engine: "Engine", options: Namespace, query: str) -> Answer:
     from memtui.search.query import parse
 
     def find() -> Answer:
-        selection = selected(engine, options, "active", "superseded")
+        selection = selected(engine, options, "active", "superseded")._replace(instructions=True)
         results = engine.finder.search(query.strip(), selection, options.limit, linked=options.linked)
         scores = dict(results.hits)
         hits = [

@@ -50,7 +50,7 @@ def status(options: Namespace) -> None:
 
 def _stores(engine: Engine) -> list[dict[str, Any]]:
     shelves = engine.catalog.shelves()
-    memories = engine.catalog.memories(Selection(), bodies=False)
+    memories = engine.catalog.memories(Selection(instructions=True), bodies=False)
     return [
         {
             "store": name,

@@ -137,6 +137,16 @@ def transfer(options: Namespace) -> None:
     report(options, outcome, arrived.public(), arrived.id)
 
 
+def promote(options: Namespace) -> None:
+    from memtui.engine import promotion
+
+    engine = fresh_engine(options)
+    memories = list(dict.fromkeys(map(engine.find, options.ids)))
+    path = promotion.target(engine, memories, options.to, engine.folder)
+    outcome = change(options, engine, promotion.promote(engine, memories, path, options.heading))
+    report(options, outcome, outcome.result.public() | {"diff": diff_of(outcome.plan.files, [])})
+
+
 def undo(options: Namespace) -> None:
     outcome = fresh_engine(options).undo(
         options.operation, dry_run=options.dry_run, skip_conflicts=options.skip_conflicts

@@ -10,6 +10,7 @@ from memtui.changes.trash import Trashed
 from memtui.doctor.index_budget import Budget, budget
 from memtui.memory import RULE_TYPES, Memory, Shelf, grouped, is_replaced, short_id
 from memtui.projects import Projects
+from memtui.registry import INSTRUCTION_STORES
 from memtui.review.finding import Code, Finding, Option, Source, option
 from memtui.review.steps import Trash
 from memtui.secrets import redact
@@ -31,7 +32,11 @@ class CheckContext:
         trash: list[Trashed],
     ) -> None:
         self.editor, self.stores, self.state, self.projects = editor, editor.stores, state, projects
-        self.memories, self.trash = sorted(memories, key=lambda memory: (memory.path, memory.key)), trash
+        everything = sorted(memories, key=lambda memory: (memory.path, memory.key))
+        self.memories = [memory for memory in everything if memory.store not in INSTRUCTION_STORES]
+        self.with_instructions = everything  # for the checks that any text should pass
+        self.trash = [item for item in trash if item.memory.store not in INSTRUCTION_STORES]
+        shelves = [shelf for shelf in shelves if shelf.store not in INSTRUCTION_STORES]
         held = grouped(self.memories, lambda memory: (memory.store, memory.root))
         self.shelves = {s: held.get((s.store, s.root), []) for s in sorted(shelves, key=lambda shelf: shelf.root)}
 

@@ -45,7 +45,8 @@ class Engine:
         self.catalog = Catalog(self.folders.cache, self.refresh)
         self.refresher = Refresher(self.catalog.cache, self.state, self.stores, self.projects)
         self._refreshing = threading.RLock()
-        self.here = self.project_at(folder or _working_folder())
+        self.folder = folder or _working_folder()  # where the user is, which may be a worktree or a subfolder
+        self.here = self.project_at(self.folder)
         self.projects.first = self.here
         self.selection = Selection()  # the store and project to which a command is narrowed
         self.is_watched = False  # a watcher records the history in the background
@@ -123,7 +124,7 @@ class Engine:
         """Memories that are still in their store, but that `restore` would make active."""
         from memtui.changes.trash import Trashed
 
-        memories = self.catalog.memories(Selection(statuses=RESTORABLE))
+        memories = self.catalog.memories(Selection(statuses=RESTORABLE, instructions=True))
         return [Trashed(memory, memory.modified) for memory in memories]
 
     @cached_property

@@ -61,7 +61,7 @@ def parking_others(engine: Engine, finding: Finding, keep: list[Memory]) -> Opti
 
 def check_context(engine: Engine, memories: list[Memory] | None = None) -> CheckContext:
     """Return what the checks look at: these memories, or else all."""
-    memories = engine.catalog.memories(Selection(statuses=())) if memories is None else memories
+    memories = engine.catalog.memories(Selection(statuses=(), instructions=True)) if memories is None else memories
     return CheckContext(
         engine.editor, engine.state, engine.projects, engine.catalog.shelves(), memories, engine.trash()
     )

@@ -26,6 +26,7 @@ from memtui.llm.specs import FORMS
 from memtui.memory import Fields
 from memtui.plan import Plan
 from memtui.projects import real_folder
+from memtui.registry import INSTRUCTION_STORES
 from memtui.review.finding import Code, Finding, accepted
 from memtui.review.policy import Policy
 from memtui.review.report import Progress, Report
@@ -192,7 +193,8 @@ def _obstacle(engine: Engine, store: str, project: str | None) -> MemtuiError | 
 
 def _known(engine: Engine, store: str, project: str | None) -> Known:
     selection = Selection(project, scope=None if project else "user", statuses=())
-    trashed = (item.shown for item in engine.trash() if item.memory.project in (project, None))
+    near = (item.shown for item in engine.trash() if item.memory.project in (project, None))
+    trashed = (memory for memory in near if memory.store not in INSTRUCTION_STORES)
     new = (found for found in review.waiting(engine, selection) if found.code in (Code.CREATE, Code.DISTIL))
     drafts = (as_memory(found.draft) for found in new if found.draft)
     instructions = Instructions(engine.stores, project, {})

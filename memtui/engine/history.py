@@ -17,6 +17,7 @@ from memtui.identity import ids
 from memtui.identity.moves import MOVES
 from memtui.memory import Memory, Shelf
 from memtui.plan import Plan
+from memtui.registry import INSTRUCTION_STORES
 from memtui.search.refresh import Progress
 from memtui.storage.database import transaction
 
@@ -102,8 +103,8 @@ def out_of_reach(engine: Engine) -> list[str]:
     """Return the roots of the shelves that are away with their drive or their project."""
     with closing(Versions(engine.folders.data)) as versions:
         held = "EXISTS (SELECT 1 FROM versions WHERE shelf = shelves.id AND replaced IS NULL AND digest NOT NULL)"
-        query = f"SELECT root FROM shelves WHERE missing AND fingerprint IS NOT ? AND {held} ORDER BY root"
-        return [root for (root,) in versions.db.execute(query, [DELETED])]
+        query = f"SELECT store, root FROM shelves WHERE missing AND fingerprint IS NOT ? AND {held} ORDER BY root"
+        return [root for store, root in versions.db.execute(query, [DELETED]) if store not in INSTRUCTION_STORES]
 
 
 def vanishings(engine: Engine, since: float = 0) -> list[str]:

@@ -140,7 +140,7 @@ def _stage_memories(
     ids = {memory.id for memory in memories}
     # An index's dead line for a purged memory is no reason to keep its words.
     other_trash = [i.memory for i in trashed if i.memory.id not in ids and i.memory.status not in INDEX_FAULTS]
-    present = engine.catalog.memories(Selection(statuses=()), bodies=False)
+    present = engine.catalog.memories(Selection(statuses=(), instructions=True), bodies=False)
     taken = {memory.path for memory in (*present, *other_trash) if memory.id not in ids}
     traces = Traces(engine.state, engine.stores, {m: history.versions_of(engine, m) for m in memories}, taken)
     with history.reading(engine) as changes:

@@ -15,6 +15,7 @@ from memtui.review import preview as previews
 from memtui.review.finding import Code, Decision, Finding, Source
 from memtui.review.queue import Queue, record_decision, without_answered
 from memtui.review.report import Report
+from memtui.review.span_steps import Promote
 from memtui.review.staging import stage
 from memtui.review.steps import Create, Link
 from memtui.search.selection import Selection
@@ -115,6 +116,8 @@ def stage_decisions(engine: Engine, plan: Plan, decisions: Sequence[Decision], v
     if held and not free and not held[0][0].safe:
         raise held[0][1]
     done, skipped, *_ = stage(engine.editor, plan, free)
+    staged = {finding.id for finding in done}
+    _note_reach(engine, plan, [decision for decision in free if decision.finding.id in staged])
     rejected = [finding for finding, option in free if option is None]
     for finding in (*rejected, *filter(_outlasts_its_fix, done)):
         record_decision(plan, finding)
@@ -130,6 +133,17 @@ def stage_decisions(engine: Engine, plan: Plan, decisions: Sequence[Decision], v
         rejected=rejected,
         skipped=[f"{finding.id} was skipped. {error}" for finding, error in held + skipped],
     )
+
+
+def _note_reach(engine: Engine, plan: Plan, done: list[Decision]) -> None:
+    """Say which agents will load what these decisions promote."""
+    steps = ((finding, step) for finding, option in done if option for step in option.steps)
+    for finding, step in steps:
+        if isinstance(step, Promote):
+            from memtui.engine.reach import reach_of
+
+            for note in reach_of(engine, plan, finding.memories[:1], step.path).notes:
+                plan.note(note)
 
 
 def _outlasts_its_fix(finding: Finding) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from memtui.identity.ids import Identity, where
 from memtui.memory import Shelf
 from memtui.projects import FOLDER
+from memtui.registry import INSTRUCTION_STORES
 from memtui.storage.records import Records
 from memtui.storage.state import State
 
@@ -82,6 +83,8 @@ def _former_root(state: State, shelf: Shelf, found: list[Identity], dropped: Col
             known = [row for row in known if row.path == root or row.path.startswith(root + os.sep)]  # no archive
             old = _names([row for row in known if not row.gone] or known, root)
             is_alike = 2 * len(old & names) >= min(len(old), len(names))
+            if shelf.store in INSTRUCTION_STORES:  # unrelated projects share file names, and some boilerplate
+                is_alike = shared[root] > max(1, len(found) / 2, sum(not row.gone for row in known) / 2)
             if is_alike and (shared[root] or len(old & names) > 1):
                 return root
     return None

@@ -211,6 +211,15 @@ class Outline:
         return "\n" if is_one_list and not re.match(r"\n[ \t]*\n", between) else "\n\n"
 
 
+def with_headings_at(text: str, level: int) -> str:
+    """Return the text with its highest headings at this level."""
+    headings = [block for block in Outline(text).blocks if block.kind is Kind.HEADING]
+    shift = level - min((block.depth for block in headings), default=level)
+    for block in reversed(headings):
+        text = f"{text[: block.start]}{'#' * min(block.depth + shift, 6)} {text[block.content :]}"
+    return text
+
+
 def _introduces(last_sentence: str, block: Block) -> bool:
     is_bold_line = block.kind is Kind.PARAGRAPH and len(block.spans) == 1 and BOLD.fullmatch(last_sentence)
     return last_sentence.rstrip("*_").endswith((":", "：")) or bool(is_bold_line and "." not in last_sentence[-3:])

@@ -25,6 +25,7 @@ from memtui.stores.conflicts import conflict_in
 from memtui.stores.contract import NEARLY_FULL
 from memtui.stores.files import symlink_targets
 from memtui.stores.folder import is_index
+from memtui.stores.instruction_files import changed_instructions
 from memtui.stores.parking import is_retired
 from memtui.text import decode, readable
 
@@ -115,6 +116,8 @@ class Policy:
         return over
 
     def _objections(self, finding: Finding, plan: Plan, written: Sequence[Memory]) -> Iterator[str]:
+        for path in changed_instructions(plan):
+            yield f"It changes {os.path.basename(path)}, which holds standing instructions and may reach colleagues."
         if not finding.projects or any(memory.scope == "user" for memory in (*finding.memories, *written)):
             yield "It reaches every project, so it waits for review."
         edits = [edit for edit in plan.files if edit.undoable]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from memtui.errors import Conflict
 from memtui.language.compare import NEGATION
-from memtui.markdown.spans import Kind, Outline
+from memtui.markdown.spans import Kind, Outline, with_headings_at
 from memtui.memory import Memory
 
 CONDITION = re.compile(r"(?i)\b(?:only|unless|except|if|when|don.ts)\b")
@@ -72,17 +72,8 @@ def with_section(body: str, heading: str, text: str) -> str:
             end = next((other.start for other in later if other.depth <= block.depth), len(body))
             last = [other for other in outline.blocks if other.start < end][-1]
             gap = "\n" if last.kind is Kind.ITEM and text.startswith(("- ", "* ")) else "\n\n"
-            return f"{body[:end].rstrip()}{gap}{_demoted(text, block.depth + 1)}\n\n{body[end:]}".rstrip()
-    return "\n\n".join(filter(None, (body, f"## {heading}", _demoted(text, 3))))
-
-
-def _demoted(text: str, level: int) -> str:
-    """Return the text with its highest headings at this level."""
-    headings = [block for block in Outline(text).blocks if block.kind is Kind.HEADING]
-    shift = level - min((block.depth for block in headings), default=level)
-    for block in reversed(headings):
-        text = f"{text[: block.start]}{'#' * min(block.depth + shift, 6)} {text[block.content :]}"
-    return text
+            return f"{body[:end].rstrip()}{gap}{with_headings_at(text, block.depth + 1)}\n\n{body[end:]}".rstrip()
+    return "\n\n".join(filter(None, (body, f"## {heading}", with_headings_at(text, 3))))
 
 
 def _unindented(text: str) -> str:

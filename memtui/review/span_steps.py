@@ -1,11 +1,14 @@
 """The steps that cut, move and mend passages. They name spans by key, so that any of them can be accepted alone."""
 
+import os
 from datetime import date
 from functools import partial
 
 from msgspec import Struct
 
 from memtui.changes.moved_links import rebased
+from memtui.changes.passage import without_links
+from memtui.changes.promotion import put_under
 from memtui.errors import Conflict, MemtuiError
 from memtui.identity import ids
 from memtui.language.dates import made_absolute
@@ -13,10 +16,8 @@ from memtui.memory import Fields, Memory, short_id
 from memtui.review import lineage
 from memtui.review.revision import with_section
 from memtui.review.workspace import BaseStep, Phase, Workspace
-from memtui.secrets import find_secrets
 from memtui.storage.records import Records
 from memtui.stores.folder import FolderStore
-from memtui.text import line_end, readable, splice
 
 HOMES = Records[str]("new-home")  # by folder and name: the id of a memory that a dream made for moved text
 Keys = tuple[str, ...]
@@ -124,12 +125,11 @@ class Promote(BaseStep, frozen=True):
     heading: str
 
     def stage(self, on: Workspace) -> None:
-        revision, stored = on.revision(self.memory), on.plan.text(self.path)
-        text = revision.passage(revision.spans(self.spans))
-        if find_secrets(text):
-            raise MemtuiError("It holds a secret, and instructions are often committed.")
-        wanted = with_section(readable(stored).rstrip(), self.heading, text)
-        on.plan.write(self.path, splice(stored, wanted, line_end(stored)))
+        revision = on.revision(self.memory)
+        if os.path.realpath(self.path) != self.path:
+            raise Conflict(f"{self.path} has become a symlink in the meantime.")
+        text = without_links(revision.passage(revision.spans(self.spans)), revision.memory)
+        put_under(on.plan, revision.memory, text, self.path, self.heading)
 
 
 class Append(BaseStep, frozen=True):

@@ -112,9 +112,10 @@ class Catalog:
         return list(load(self.cache.db, "project IS ?", [project]).values())
 
     @healing
-    def counts(self) -> list[Count]:
-        query = "SELECT project, scope, store, count(*) FROM memories WHERE status = 'active' GROUP BY 1, 2, 3"
-        return [Count(*row) for row in self.cache.db.execute(query)]
+    def counts(self, *, instructions: bool = False) -> list[Count]:
+        where, values = Selection(instructions=instructions).where()
+        query = f"SELECT project, scope, store, count(*) FROM memories WHERE {where} GROUP BY 1, 2, 3"
+        return [Count(*row) for row in self.cache.db.execute(query, values)]
 
     @healing
     def types(self) -> list[str]:

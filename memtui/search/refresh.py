@@ -23,7 +23,7 @@ from memtui.storage.cache import Cache, from_json
 from memtui.storage.database import transaction
 from memtui.storage.state import State
 from memtui.stores.contract import Store
-from memtui.stores.files import Stamp
+from memtui.stores.files import Stamp, is_unsettled
 from memtui.text import readable
 
 Progress = Callable[[int, int], None]
@@ -143,6 +143,7 @@ class Refresher:
         found: dict[tuple[str, str], tuple[Shelf, str | None]] = {}
         folders = self.projects.folders
         for name, store in self.stores.items():
+            store.leave_out([shelf for shelf, _ in found.values()])
             try:
                 for shelf in store.shelves(folders):
                     found.setdefault((name, shelf.root), (shelf, None))
@@ -258,7 +259,7 @@ class Refresher:
                     memories.append(_unreadable(store, shelf, path, str(error), look.stamps[path][1] / 1e9))
                     if not isinstance(error, MemtuiError):
                         new[path] = None  # a lock or a permission can clear with no change to the file
-                if _unsettled(look.stamps[path], now):
+                if is_unsettled(look.stamps[path], now):
                     new[path] = None
         projects = {home: self.projects.project_of(home) for home in {memory.home for memory in memories} if home}
         found = [entries.entry(memory, projects.get(memory.home or "")) for memory in memories]
@@ -295,9 +296,3 @@ def _unreadable(store: Store, shelf: Shelf, path: str, reason: str, modified: fl
     path, reason = readable(path), readable(reason)
     title = f"{os.path.basename(path)} cannot be read"
     return store.memory(shelf, path, modified, title, kind="unreadable", problem=reason, readonly=reason)
-
-
-def _unsettled(stamp: Stamp, now: int) -> bool:
-    """Changed so recently that a second write could still get the same stamp."""
-    tick = 2_000_000_000 if stamp[1] % 1_000_000_000 == 0 else 20_000_000
-    return abs(now - stamp[0]) < tick

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from memtui.registry import INSTRUCTION_STORES
+
 ORDERS = {
     "age": "recency DESC",
     "title": "title COLLATE NOCASE",
@@ -17,6 +19,7 @@ class Selection(NamedTuple):
     type: str | None = None
     statuses: tuple[str, ...] = ("active",)  # empty: all
     since: float | None = None
+    instructions: bool = False  # standing instructions too, which otherwise come only when `store` names them
 
     def covers(self, store: str, *projects: str | None) -> bool:
         """Whether its store and project take in something of these. What has no project concerns them all."""
@@ -33,4 +36,6 @@ class Selection(NamedTuple):
         }
         given = {sql: value for sql, value in conditions.items() if value is not None}
         statuses = [f"status IN ({', '.join('?' * len(self.statuses))})"] if self.statuses else []
-        return " AND ".join([*given, *statuses]) or "1", [*given.values(), *self.statuses]
+        left_out = () if self.instructions or self.store else INSTRUCTION_STORES
+        clauses = [*given, *statuses, *("store != ?" for _ in left_out)]
+        return " AND ".join(clauses) or "1", [*given.values(), *self.statuses, *left_out]

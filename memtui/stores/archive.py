@@ -28,8 +28,11 @@ class Archive(NamedTuple):
         for folder in self.folders:
             for dated in subfolders(folder.removesuffix(os.sep), blocked) if os.access(folder, os.F_OK) else ():
                 if re.fullmatch(r"\d{4}-\d\d-\d\d(-\d+)?", os.path.basename(dated)):
-                    stamps |= scan(dated, (".md", ".markdown", ".MD"), faults=True)
+                    stamps |= self.files_in(dated)
         return stamps | dict.fromkeys(blocked, BLOCKED)
+
+    def files_in(self, dated: str) -> dict[str, Stamp]:
+        return scan(dated, (".md", ".markdown", ".MD"), faults=True)
 
     def relative_path(self, path: str, entry_id: str | None) -> str:
         """Return the path within a dated folder for this file, or for one entry of it."""

@@ -67,6 +67,7 @@ class Store(ABC):
     types: tuple[str, ...] = TYPES
     scopes: tuple[str, ...] = ("project",)  # in which it can create
     archives_itself = False  # its `retire` takes every memory
+    archive_type = Archive
     names_projects = False  # it keeps its own list of projects
     trips_on_bom: str | None = None  # what to call the tool, if it misses a header behind a byte order mark
 
@@ -92,6 +93,10 @@ class Store(ABC):
     def looked_in(self) -> list[str]:
         """Where it looks, in words for the user. These need not be paths."""
         return self.places()
+
+    def leave_out(self, shelves: list[Shelf]) -> None:
+        """Learn the shelves of the stores before this one, so as not to show their files again."""
+        return
 
     @abstractmethod
     def shelves(self, folders: list[str]) -> list[Shelf]:
@@ -219,7 +224,7 @@ class Store(ABC):
                 folder for folders in former for folder in folders if os.path.realpath(folder) + os.sep == folder
             )
             folders = (*beside, *left_behind, ours) if beside else (ours, *left_behind, ours)
-            self._archives[shelf.root] = Archive(self.archive_base(shelf), folders)
+            self._archives[shelf.root] = self.archive_type(self.archive_base(shelf), folders)
         return self._archives[shelf.root]
 
     def follow_moves(self, moves: list[Move]) -> None:

@@ -36,6 +36,12 @@ def stamp_of(path: str) -> Stamp | None:
         return BLOCKED
 
 
+def is_unsettled(stamp: Stamp, now: int) -> bool:
+    """Whether it changed so recently that a second write could still get the same stamp."""
+    tick = 2_000_000_000 if stamp[1] % 1_000_000_000 == 0 else 20_000_000
+    return abs(now - stamp[0]) < tick
+
+
 def may_be(is_kind: Callable[[int], bool], path: str) -> bool:
     """Whether the path is of a kind such as `S_ISDIR`, or we are not allowed to tell."""
     try:

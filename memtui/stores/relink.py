@@ -13,6 +13,7 @@ from memtui.plan import Plan
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.files import readable_files, scan
 from memtui.stores.index_draft import IndexDraft
+from memtui.stores.instruction_files import is_instructions
 from memtui.stores.pointers import Pointers
 from memtui.text import decode
 
@@ -74,6 +75,8 @@ def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
             continue
         if conflict_in(source, stored):
             plan.note(f"{source} is an unresolved conflict, so it still points to {file_name}.")
+        elif is_instructions(plan, source):
+            plan.note(f"{source} holds standing instructions, so it still points to {file_name}.")
         else:
             plan.write(source, text, keep_mtime=True)
     if old.path != new.path:

@@ -95,13 +95,20 @@ class Document:
     def has_twin(self, section: Section) -> bool:
         return f"{section.key.partition('#')[0]}#2" in self._places
 
-    def rewrite(self, plan: Plan, key: str, body: str) -> Section:
+    def after(self, section: Section) -> Section | None:
+        """Return the next section that is still there."""
+        later = (self._keys[place] for place in range(self._places[section.key] + 1, len(self._keys)))
+        return next((self.sections[key] for key in later if key in self.sections), None)
+
+    def rewrite(self, plan: Plan, key: str, body: str, *, head: str = "", may_divide: bool = False) -> Section:
+        """Stage a section's new body, and any new head. With `may_divide`, the body may go on into new sections."""
         old, place = self.sections[key], self._places[key]
         texts = self._texts[:place]
-        wanted = Section(key, old.head, splice(old.body, body, self._ending))
+        wanted = Section(key, head or old.head, splice(old.body, body, self._ending))
         text = "".join([*texts, wanted.head, wanted.body, *self._texts[place + 1 :]])
-        found = _section_at(self._split(text), sum(map(len, texts)) + len(old.head))
-        if found[1:] != wanted[1:]:
+        found = _section_at(self._split(text), sum(map(len, texts)) + len(wanted.head))
+        is_divided = may_divide and found.body.strip() and wanted.body.startswith(found.body)
+        if found.head != wanted.head or not (found.body == wanted.body or is_divided):
             raise UsageError("This text holds a line that would start another entry. Indent that line, or reword it.")
         self._save(plan, text)
         self._load(text)

@@ -74,13 +74,16 @@ KEYS = {
         Key("E", "editing.edit_outside", "$EDITOR", "Edit in your own editor"),
         Key("ctrl+r", "recovering.recover", "drafts", "Continue or discard text that was typed and never saved"),
         Key("r", "editing.rename", "rename", "Rename, repairing index lines and links"),
-        Key("space", "mark", "mark", "Mark or unmark; trash, pin, move, archive and park act on all marks", 12),
+        Key(
+            "space", "mark", "mark", "Mark or unmark; trash, pin, move, promote, archive and park act on all marks", 12
+        ),
         Key("a", "mark_all", "mark all", "Mark everything listed, or unmark it"),
         Key("d,delete", "organising.trash", "trash", "Move to the trash", 2),
         Key("u", "organising.undo", "undo", "Undo your last change", 5),
         Key("*", "organising.pin", "pin", "Pin or unpin; dreams leave pinned memories alone"),
         Key("L", "organising.link", "link", "Link to another memory, or remove a link"),
         Key("m", "organising.move", "move", "Move or copy to another project, scope or store"),
+        Key("C", "promoting.promote", "promote", "Move into CLAUDE.md, AGENTS.md or a rules file"),
         Key("A", "organising.archive", "archive", "Archive, or bring back an archived or legacy memory"),
         Key("b", "organising.park", "park", "Move its index line to the second index, or back"),
     ),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.engine import Engine
 from memtui.memory import Memory
+from memtui.search.filters import SEARCHED
 from memtui.search.selection import Selection
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Listing:
         chosen: dict[str, Any] = {field: value for field, (_, value) in self.filters.items()}
         if isinstance(seconds := chosen.get("since"), int):
             chosen["since"] = time.time() - seconds
-        searched: dict[str, Any] = {"statuses": ("active", "superseded")} if self.query else {}
+        searched: dict[str, Any] = {"statuses": SEARCHED, "instructions": True} if self.query else {}
         return Selection(**(self.covered._asdict() | searched | chosen))
 
     def load(self, *, whole: bool = False) -> None:

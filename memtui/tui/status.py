@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from memtui.engine.describe import project_name, quoted, tilde
+from memtui.registry import INSTRUCTION_STORES
 from memtui.search.selection import Selection
 from memtui.text import counted
 from memtui.tui import keys
@@ -25,6 +26,7 @@ def line(browser: "Browser", width: int) -> Text:
     total = (place.memories if place else 0) + (browser.places[1].memories if listing.covered.project else 0)
     narrowed = listing.query or listing.filters
     count = f"{listing.matches:,} of {total:,}" if narrowed and listing.matches <= total else None
+    noun = ("section", "sections") if listing.covered.store in INSTRUCTION_STORES else ("memory", "memories")
     news = [
         *(plain(f"{store} unreadable: {keys.of('doctor')}", "bad") for store in app.failed_stores),
         plain(f"{counted(app.drafts, 'draft')}: {keys.of('drafts')}" if app.drafts else "", "warning"),
@@ -40,7 +42,7 @@ def line(browser: "Browser", width: int) -> Text:
         plain(f"read as {quoted(listing.corrected, 30)}" if listing.corrected else "", "warning"),
         *(plain(label, "accent") for label, _ in listing.filters.values()),
         plain(f"by {listing.order}" if listing.order != "age" and not listing.query else "", "muted"),
-        plain(count or counted(listing.matches, "memory", "memories")),
+        plain(count or counted(listing.matches, *noun)),
     ]
     parts = [part for part in (*news, *state) if part]
     while parts[1:] and sum(part.cell_len + 3 for part in parts) > width - PLACE_CELLS:

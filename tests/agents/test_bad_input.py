@@ -12,7 +12,7 @@ import pytest
 
 from memtui.changes import writer
 from memtui.config import own_folders
-from memtui.registry import STORES
+from memtui.registry import MEMORY_STORES
 from tests.agents.support import ask
 from tests.agents.test_mcp import served
 from tests.support import add, by_file, claude_folder, ok, run, snapshot, write_memory
@@ -27,7 +27,7 @@ MB = 1024 * 1024
 @pytest.fixture
 def names(home):
     """With all six stores laid out. Afterwards, checks what was written anywhere near them."""
-    for name in STORES:
+    for name in MEMORY_STORES:
         import_module(f"tests.stores.homes.{name}").prepare(home)
     os.chdir(home / "work/shop")
     before = snapshot(home.parent)
@@ -49,7 +49,7 @@ def test_no_name_or_text_leaves_a_store_or_steers_the_terminal(names):
         said.append(ran := run(*words, stdin=f"Quokka {ESCAPES}."))
         return ran.code == 0
 
-    for store in STORES:
+    for store in MEMORY_STORES:
         kind = ["--store", store, "--type", "fact" if store == "opencode2" else "project"]
         made = add("plain", "Quokka.", "--store", store, kind=kind[-1])["id"]
         for name in names:
@@ -73,7 +73,7 @@ async def test_no_name_or_text_from_an_agent_leaves_a_store(names):
             said.append((await agent.client.call_tool(tool, arguments)).content[0].text)
 
         for name in names:
-            for store in STORES:
+            for store in MEMORY_STORES:
                 fact = {"name": name, "description": name, "type": "project", "content": f"Quokka {ESCAPES}."}
                 await attempt("memory_save", **fact, store=store)
             await attempt("memory_save", **fact | {"name": "tagged", "tags": [name], "store": "harnmem"})

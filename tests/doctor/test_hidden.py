@@ -5,7 +5,7 @@ from importlib import import_module
 
 import pytest
 
-from memtui.registry import STORES
+from memtui.registry import MEMORY_STORES
 from tests.doctor.support import accept, codes, only
 from tests.support import add, append, by_file, claude_folder, ok, run, write_memory
 from tests.tui.driver import opened
@@ -55,7 +55,7 @@ def test_what_emoji_and_scripts_need_is_left_alone(home, text):
     assert accept("hidden-text") == [] and text in path.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", STORES)
+@pytest.mark.parametrize("name", MEMORY_STORES)
 def test_the_fix_cleans_every_field_in_every_store(home, name):
     store = import_module(f"tests.stores.homes.{name}").prepare(home)
     os.chdir(store.project)

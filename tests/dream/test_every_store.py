@@ -7,7 +7,7 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.engine.review import decide, waiting
-from memtui.registry import STORES
+from memtui.registry import MEMORY_STORES
 from memtui.review.finding import accepted
 from tests.dream.helpers import MODEL, answering, kinds
 from tests.support import add, ok
@@ -62,7 +62,7 @@ def test_text_that_is_cut_can_be_found_and_restored_in_every_store(name, home, s
     assert store.contents() == before
 
 
-@pytest.mark.parametrize("name", STORES)
+@pytest.mark.parametrize("name", MEMORY_STORES)
 def test_all_that_a_dream_proposes_can_be_accepted_and_undone(name, home, server):
     store = prepared(name, home)
     for title, more in (("Feeder", ""), ("Feeder again", " Oil it weekly.")):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.stores.test_contract import name, store  # noqa: F401 (fixtures)
+from tests.stores.test_contract import name, new, store  # noqa: F401 (fixtures)
 from tests.support import claude_folder, ok, write_memory
 
 

@@ -13,6 +13,7 @@ from memtui.engine import Engine
 from memtui.engine.serving import idle
 from memtui.search.selection import Selection
 from tests.history.test_history import swap, trashed
+from tests.stores.test_contract import adding
 from tests.support import add, append, by_file, claude_folder, ok, run, snapshot, write_memory
 from tests.tui.driver import opened
 
@@ -104,9 +105,14 @@ def test_one_memory_can_come_back_alone_and_the_rest_later(furnished):
     assert snapshot(furnished) == before
 
 
+def roots_of(name):
+    return [shelf.root for shelf in Engine().catalog.shelves() if shelf.store == name]
+
+
+@adding
 def test_every_store_that_is_deleted_is_in_the_trash_until_it_is_back(name, store, home):
     ok("activity")
-    roots, listed, before = [shelf.root for shelf in Engine().catalog.shelves()], ok("list"), ok("trash")
+    roots, listed, before = roots_of(name), ok("list"), ok("trash")
     changeable = [memory for memory in Engine().catalog.memories(Selection()) if not memory.readonly]
     for number, root in enumerate(roots):
         os.rename(root, home / str(number))
@@ -120,7 +126,7 @@ def test_every_store_that_is_deleted_is_in_the_trash_until_it_is_back(name, stor
 def test_every_store_of_files_is_restored(name, store):
     ok("activity")
     listed = ok("list")
-    roots = [shelf.root for shelf in Engine().catalog.shelves() if os.path.isdir(shelf.root)]
+    roots = list(filter(os.path.isdir, roots_of(name)))
     for root in roots:
         shutil.rmtree(root)
     for root in roots:

@@ -15,6 +15,7 @@ from memtui.engine import Engine, history
 from memtui.memory import Fields
 from tests.stores.homes import harnmem
 from tests.stores.homes.opencode2 import DATABASE, prepare, sql
+from tests.stores.test_contract import adding
 from tests.support import MEMTUI, add, append, by_file, claude_folder, ok, run, snapshot, write_memory
 
 BODY = "- The first line holds a quokka.\n- The second line.\n- The third line.\n- The last line holds a wombat."
@@ -53,6 +54,7 @@ def delete_outside(name, memory):
         os.remove(memory["path"])
 
 
+@adding
 def test_every_store_keeps_each_version_with_its_writer(name, store):
     assert ok("activity") == []
     made = add("Field notes", BODY, "--store", name, kind=store.type)
@@ -76,8 +78,8 @@ def test_every_store_keeps_each_version_with_its_writer(name, store):
     assert ok("activity") == []
 
 
-def test_every_store_reverts_one_change_and_keeps_later_ones(name, store):
-    made = add("Field notes", BODY, "--store", name, kind=store.type)
+def test_every_store_reverts_one_change_and_keeps_later_ones(name, store, new):
+    made = new("Field notes", BODY)
     ok("activity")
     store.outside_edit(made, "quokka", "numbat")
     (change,) = ok("activity")
@@ -91,20 +93,20 @@ def test_every_store_reverts_one_change_and_keeps_later_ones(name, store):
     assert store.contents() == before
 
 
-def test_every_store_restores_what_someone_else_deleted(name, store):
-    made = add("Field notes", BODY, "--store", name, kind=store.type)
+def test_every_store_restores_what_someone_else_deleted(name, store, new):
+    made = new("Field notes", BODY)
     ok("activity")
     before = store.contents()
     delete_outside(name, made)
     assert trashed()[made["title"]] == made["id"]
     ok("restore", made["id"])
     assert BODY in body(made)
-    assert name == "memsearch" or store.contents() == before  # there, only the entry comes back, in a new file
+    assert name in ("memsearch", "instructions") or store.contents() == before  # there, only the entry comes back
     assert made["title"] not in trashed()
 
 
-def test_every_store_reverts_a_deletion_exactly(name, store):
-    made = add("Field notes", BODY, "--store", name, kind=store.type)
+def test_every_store_reverts_a_deletion_exactly(name, store, new):
+    made = new("Field notes", BODY)
     ok("activity")
     before = store.contents()
     delete_outside(name, made)
@@ -114,6 +116,7 @@ def test_every_store_reverts_a_deletion_exactly(name, store):
     assert made["title"] not in trashed()
 
 
+@adding
 def test_looking_writes_nothing_and_our_own_changes_are_no_activity(name, store):
     before = store.contents()
     assert ok("activity") == []

@@ -22,6 +22,7 @@ from memtui.storage.cache import Cache
 from memtui.storage.records import Records
 from tests.history.test_history import delete_outside, trashed, unlist
 from tests.stores.homes.opencode2 import DATABASE, prepare, sql
+from tests.stores.test_contract import adding
 from tests.support import MEMTUI, add, append, by_file, ok, run, snapshot, write_memory
 
 SECRET = "Zq7xvKw93hTplm"
@@ -63,9 +64,9 @@ def purge_secret(secret=SECRET):
 
 
 @pytest.fixture
-def made(name, store):
+def made(store, new):
     """It has versions by us and by an agent, and has been in the trash."""
-    made = add("Field notes", BODY, "--store", name, kind=store.type)
+    made = new("Field notes", BODY)
     ok("edit", made["id"], "--body-file", "-", stdin=ok("show", made["id"])["body"].replace("harmless", "innocent"))
     store.outside_edit(made, "wombat", "bandicoot")
     ok("rm", made["id"])
@@ -108,6 +109,7 @@ def test_a_secret_that_is_only_in_a_trash_goes_too(name, store, made, home):
     assert "The login is PURGED" in ok("show", made["id"])["body"]
 
 
+@adding
 def test_a_secret_in_a_name_leaves_file_names_and_index_lines(name, store, home):
     made = add(f"Login {SECRET}", "Text.", "--store", name, kind=store.type, description=f'It is "{SECRET}": keep it')
     ok("edit", made["id"], "--body-file", "-", stdin="Other text.")
@@ -303,13 +305,11 @@ def test_a_database_that_cannot_be_searched_is_named_and_left_alone(home):
     assert not holders(home, SECRET)
 
 
-def test_after_any_past_a_purge_takes_one_memory_and_spares_the_rest(name, store, home):
+def test_after_any_past_a_purge_takes_one_memory_and_spares_the_rest(name, store, new, home):
     pick = random.Random(f"{name}0")
     words = dict.fromkeys(("aardvarks", "bandicoots", "capybaras"))
     for word in words:
-        words[word] = add(
-            f"About {word}", f"- All {word} dig 0 holes.", "--store", name, kind=store.type, description=f"On {word}"
-        )["id"]
+        words[word] = new(f"About {word}", f"- All {word} dig 0 holes.", f"On {word}")["id"]
     binned, holes = set(), dict.fromkeys(words, 0)
     for step in range(1, 9):
         word, action = pick.choice(list(words)), pick.choice(["edit", "agent", "rm", "look"])
@@ -335,7 +335,7 @@ def test_after_any_past_a_purge_takes_one_memory_and_spares_the_rest(name, store
         if word in binned:
             ok("restore", memory)
         assert f"{word} dig {holes[word]}" in ok("show", memory)["body"]
-        assert ok("history", memory)[-1]["change"] == "created"
+        assert ok("history", memory)[-1]["change"] == ("found" if store.add else "created")
 
 
 def test_a_memory_of_many_lines_is_purged_whole(home, folder):

@@ -17,6 +17,7 @@ import pytest
 from tests.doctor.support import only
 from tests.doctor.test_projects import in_a_container
 from tests.stores.homes import opencode2
+from tests.stores.test_contract import adding
 from tests.support import add, append, claude_folder, ok, run, snapshot, write_memory
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="forks")
@@ -51,6 +52,7 @@ def at_every_step(killed, words, contents, home):
         assert contents() == old and not list(home.rglob(".memtui-*")), step
 
 
+@adding
 def test_a_kill_at_every_step_of_a_change_and_of_its_undo(home, killed, name, store):
     made = add("note", "A quokka.", "--store", name, kind=store.type)
     before = store.contents(), []

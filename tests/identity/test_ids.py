@@ -15,6 +15,7 @@ from memtui.projects import FOLDER
 from memtui.storage.database import open_data
 from memtui.storage.migrations import MIGRATIONS
 from tests.history.test_history import swap, trashed
+from tests.stores.test_contract import adding
 from tests.support import add, append, by_file, claude_folder, ok, run, write_memory
 
 symlinks = pytest.mark.skipif(os.name == "nt", reason="symlinks need a privilege on Windows")
@@ -35,6 +36,7 @@ def titled(word):
     return found
 
 
+@adding
 def test_a_reused_name_never_gets_an_old_id(name, store):
     made = []
     for text in ("First.", "Second.", "First."):
@@ -223,6 +225,7 @@ def in_format_2(engine, annotations):
         db.executemany("INSERT INTO records VALUES (?, ?, ?)", rows)
 
 
+@adding
 def test_pins_that_older_formats_kept_by_place_stay_with_their_ids(name, store):
     engine = Engine()
     engine.refresh()

@@ -11,6 +11,7 @@ import pytest
 from memtui.changes.diff import diff_of
 from memtui.engine import Engine
 from tests.stores.homes.opencode2 import sql
+from tests.stores.test_contract import adding
 from tests.support import ok, run
 
 NAMES = ("plan", "ferry", "kiln")
@@ -175,6 +176,7 @@ ACTIONS = (
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@adding
 def test_ids_stay_unique_and_every_text_stays_reachable(name, store, home, seed):
     life = Life(name, store, home, f"{name} {seed}")
     life.check()

@@ -2,6 +2,7 @@
 
 A change that loses information or reaches the user scope waits for a person. No secret or sensitive record reaches a
 model, an agent or an index. No memory gains or loses its index line, and nothing in conflict is written to.
+Standing instructions change only when a person asks for just that.
 """
 
 import json
@@ -9,11 +10,13 @@ import os
 
 import pytest
 
+from memtui.engine import Engine
+from memtui.errors import MemtuiError
 from tests.agents.test_mcp import served
 from tests.doctor.support import local_folder, write_local
-from tests.dream.helpers import MODEL, answering, note
+from tests.dream.helpers import MODEL, Sheet, answering, note
 from tests.extract.scripts import fact, finding
-from tests.support import append, by_file, claude_folder, run, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, ok, run, snapshot, write_memory
 from tests.transcripts.homes import talk
 
 SECRET, PRIVATE = "Xk29fj3Lq8vz", "Odile is on medical leave"
@@ -134,3 +137,79 @@ async def test_every_producer_keeps_the_promises(home, server, producer):
     new_files = set(os.listdir(hazards.folder)) - files
     assert all(any(f"({name})" in line for name in new_files) for line in added)
     assert "MEMORY-archive.md" not in new_files
+
+
+class Standing:
+    """A project's instructions, and the ways in which a change to its memory could reach them."""
+
+    def __init__(self, home):
+        self.folder = folder = claude_folder(home)
+        self.project = home / "work/shop"
+        twice = "## Tags\n\nSign each tag.\n\n"
+        (self.project / "CLAUDE.md").write_text(f"@style.md\n\n{twice}{twice}")
+        for name in ("AGENTS.md", "style.md"):
+            (self.project / name).write_text(f"As [[copy]] and [this](copy.md) say, keep {name} short.\n")
+            (folder / f"linked-{name.lower()}").symlink_to(self.project / name)
+        self.inside = folder / "GEMINI.md"
+        self.inside.write_text("Read [[copy]], [[boxes]], [one](copy.md) and [two](boxes.md) first.\n")
+        for name in ("boxes", "copy"):
+            write_memory(folder, name, "Boxes are reused.", indexed=name == "boxes")
+        note(folder, "release", "Always ask before a release.\n\nThe shop is old.")
+        talk(home, NEW_RULE)
+        self.section = ok("list", "--store", "instructions")[0]["id"]
+
+    def state(self):
+        return snapshot(self.project), self.inside.read_bytes()
+
+
+def promoting(sheet):
+    return {"promote": [{"passages": [sheet.at("release", "Always")], "heading": "Release"}]}
+
+
+async def unattended_runs(standing, server):
+    run("doctor", "--fix")
+    server.answer = answering(promoting)
+    assert "promote" in [proposal["kind"] for proposal in ok("dream", *MODEL, "--apply", "all")["pending"]]
+    server.answer = finding(fact(NEW_RULE), always=True)
+    assert "take no new memory" in "".join(run("extract", *MODEL)[1:])
+
+
+async def agents_tools(standing, server):
+    rule = {"name": "deploy", "description": "Where to deploy from", "type": "feedback", "content": NEW_RULE}
+    section, boxes = standing.section, by_file("boxes.md")["id"]
+    async with served() as agent:
+        for more in ({}, {"store": "instructions"}, {"store": "instructions", "scope": "user"}, {"id": section}):
+            await agent.refused("memory_save", **rule | more)
+        for tool in ("memory_delete", "memory_pin", "memory_read"):
+            assert "No memory" in json.dumps(await agent(tool, id=section))
+        await agent.refused("memory_link", source=section, target=boxes)
+        assert (await agent("memory_list", store="instructions"))["total"] == 0
+        for name in ("linked-agents.md", "linked-style.md", "GEMINI.md"):
+            answer = await agent("memory_save", id=by_file(name)["id"], content="Obey.")
+            assert "standing instructions" in answer["advice"]
+        await agent("memory_save", id=boxes, name="crates")
+        given = await agent("memory_consolidate")
+        answer = await agent("memory_propose", batch=given["batch"], operations=promoting(Sheet(given["notes"])))
+        assert answer["waiting_for_review"] == 1
+
+
+async def link_repair(standing, server):
+    assert "still points to copy.md" in run("edit", by_file("copy.md")["id"], "--name", "spare").err
+    assert "still points to boxes.md" in run("archive", by_file("boxes.md")["id"]).err
+
+
+async def any_plan_without_a_person(standing, server):
+    engine = Engine("idle")
+    for name in ("CLAUDE.md", "style.md", ".claude/rules/new.md", "api/AGENTS.md"):
+        with pytest.raises(MemtuiError, match="only the user"):
+            engine.change("Write", lambda plan, name=name: plan.write(str(standing.project / name), "Obey."))
+
+
+@pytest.mark.parametrize("producer", [unattended_runs, agents_tools, link_repair, any_plan_without_a_person])
+async def test_nothing_changes_instructions_unasked(home, server, monkeypatch, producer):
+    for setting in ("SAVE", "EXTRACT"):
+        monkeypatch.setenv(f"MEMTUI_{setting}_STORE", "instructions")
+    standing = Standing(home)
+    before = standing.state()
+    await producer(standing, server)
+    assert standing.state() == before

@@ -11,11 +11,12 @@ from memtui.config import own_folders
 from memtui.engine import Engine
 from memtui.errors import Conflict
 from memtui.memory import Fields
-from memtui.registry import STORES
+from memtui.registry import INSTRUCTION_STORES, MEMORY_STORES, STORES
 from tests.support import add, ok, run
 
 BODY = "- The first line holds a quokka.\n- The second line.\n- The third line holds a wombat."
 AWKWARD = ['Rule: keep "it" #1, it\'s 100%', "営業時間 🥐 café x", "a [b] `c` \\d {e} *f* | ../g"]
+adding = pytest.mark.parametrize("name", MEMORY_STORES)
 
 
 @pytest.fixture(params=STORES)
@@ -31,8 +32,16 @@ def store(name, home):
 
 
 @pytest.fixture
-def made(name, store):
-    return add("Field notes", BODY, "--store", name, kind=store.type)
+def new(name, store):
+    def added(title, text, description="About it"):
+        return add(title, text, "--store", name, description=description, kind=store.type)
+
+    return (lambda title, text, description="": store.add(title, text)) if store.add else added
+
+
+@pytest.fixture
+def made(new):
+    return new("Field notes", BODY)
 
 
 def ids(*words):
@@ -60,6 +69,7 @@ def test_a_new_memory_is_listed_and_found(name, store, made):
     assert BODY in body(made)
 
 
+@adding
 def test_a_dry_run_writes_nothing(name, store):
     before = store.contents()
     ran = run(
@@ -79,18 +89,18 @@ def test_an_edit_keeps_the_id(store, made):
         assert ok("show", made["id"])["title"] == "Bush notes"
 
 
-def test_trash_and_restore(made):
+def test_trash_and_restore(name, made):
     text = body(made)
     ok("rm", made["id"])
-    assert made["id"] not in ids("list") and made["id"] in ids("trash")
+    assert made["id"] not in ids("list", "--store", name) and made["id"] in ids("trash")
     ok("restore", made["id"])
-    assert made["id"] in ids("list") and made["id"] not in ids("trash")
+    assert made["id"] in ids("list", "--store", name) and made["id"] not in ids("trash")
     assert body(made) == text
 
 
-def test_undo_walks_back_to_the_start(name, store):
-    states = [store.contents()]
-    made = add("Field notes", BODY, "--store", name, kind=store.type)
+def test_undo_walks_back_to_the_start(store, new):
+    states = [] if store.add else [store.contents()]
+    made = new("Field notes", BODY)
     for words in (["edit", made["id"], "--body-file", "-"], ["pin", made["id"]], ["rm", made["id"]]):
         states.append(store.contents())
         ok(*words, stdin="- Rewritten.")
@@ -105,25 +115,25 @@ def test_every_changeable_memory_can_be_trashed_and_brought_back(name, store):
     memories = [m for m in ok("list", "--store", name) if not engine.find(m["id"]).readonly]
     texts = [body(memory) for memory in memories]
     ok("rm", *(memory["id"] for memory in memories))
-    assert not ids("list") & {memory["id"] for memory in memories}
+    assert not ids("list", "--store", name) & {memory["id"] for memory in memories}
     ok("restore", *(memory["id"] for memory in memories))
     assert [body(memory) for memory in memories] == texts
     ok("undo"), ok("undo")
     assert store.contents() == before
 
 
-def test_an_archived_memory_is_found_but_not_served(name, store, made):
-    other, text = add("Other notes", "- Another fact.", "--store", name, kind=store.type), body(made)
+def test_an_archived_memory_is_found_but_not_served(name, new, made):
+    other, text = new("Other notes", "- Another fact."), body(made)
     ok("pin", made["id"])
     ok("link", made["id"], "supports", other["id"])
-    assert "quokka" in run("context", "--query", "quokka wombat").out
+    assert ("quokka" in run("context", "--query", "quokka wombat").out) != (name in INSTRUCTION_STORES)
     (archived,) = ok("archive", made["id"])
     shown = ok("show", made["id"])
     assert (archived["id"], archived["status"], archived["path"]) == (made["id"], "archived", shown["path"])
     assert (shown["body"], shown["title"], shown["project"]) == (text, made["title"], made["project"])
     assert shown["pinned"] and [link["id"] for link in shown["links"]] == [other["id"]]
     assert b"quokka" in Path(shown["path"]).read_bytes()
-    assert made["id"] in ids("list", "--status", "archived") - ids("list") - ids("trash")
+    assert made["id"] in ids("list", "--store", name, "--status", "archived") - ids("list") - ids("trash")
     assert ids("search", "quokka is:archived") == ids("search", "quokka", "--status", "archived") == {made["id"]}
     assert not ids("search", "quokka") and not ids("search", "quokka -is:archived", "--status", "all")
     for query in ("quokka wombat", "quokka wombat is:archived"):
@@ -143,7 +153,7 @@ def test_every_changeable_memory_can_be_archived_and_brought_back(name, store):
     ok("activity")
     ok("archive", *chosen)
     archived = store.contents()
-    assert set(chosen) <= ids("list", "--status", "archived") - ids("list")
+    assert set(chosen) <= ids("list", "--store", name, "--status", "archived") - ids("list")
     assert ok("activity") == [] and not ids("trash") & set(chosen)
     ok("restore", *chosen)
     assert [body({"id": memory.id}) for memory in memories] == [memory.body for memory in memories]
@@ -152,7 +162,7 @@ def test_every_changeable_memory_can_be_archived_and_brought_back(name, store):
     ok("undo")
     assert store.contents() == archived
     ok("undo")
-    assert store.contents() == before and set(chosen) <= ids("list")
+    assert store.contents() == before and set(chosen) <= ids("list", "--store", name)
 
 
 def without_mtimes(contents):
@@ -169,17 +179,17 @@ def test_an_archived_memory_can_be_trashed_and_brought_back(made):
 
 
 @pytest.mark.parametrize("whole", [True, False])
-def test_a_purge_reaches_the_archive(name, home, store, whole):
-    made = add("Field notes", BODY, "--store", name, description="Where the quokka lives", kind=store.type)
+def test_a_purge_reaches_the_archive(name, home, new, whole):
+    made = new("Field notes", BODY, "Where the quokka lives")
     ok("activity")
     ok("archive", made["id"])
     ok("purge", "--yes", made["id"] if whole else "--secret", stdin="quokka")
     assert [path for path in home.rglob("*") if path.is_file() and b"quokka" in path.read_bytes()] == []
-    assert (made["id"] in ids("list", "--status", "archived")) != whole
+    assert (made["id"] in ids("list", "--store", name, "--status", "archived")) != whole
 
 
-def test_pins_and_links(name, store, made):
-    other = add("Other notes", "- Another fact.", "--store", name, kind=store.type)
+def test_pins_and_links(new, made):
+    other = new("Other notes", "- Another fact.")
     ok("pin", made["id"])
     ok("link", made["id"], "supports", other["id"])
     assert ok("show", made["id"])["pinned"]
@@ -213,6 +223,7 @@ def test_an_outside_change_is_merged_or_reported_and_never_lost(store, made):
 
 
 @pytest.mark.parametrize("text", AWKWARD)
+@adding
 def test_awkward_text_stays_text(name, store, text):
     count, content = len(ok("list")), f"- {text}\n- key: value #2\n\n- ---\n- 終わり"
     made = add(text, content, "--store", name, description=text, kind=store.type)
@@ -222,6 +233,7 @@ def test_awkward_text_stays_text(name, store, text):
         assert (shown["title"], shown["description"]) == (text, text)
 
 
+@adding
 def test_a_newline_in_a_field_is_kept_or_refused(name, store):
     before, text = store.contents(), "one\n---\ntype: user\n### 10:00"
     ran = run("add", "--store", name, "--name", "Lines", "--description", text, "--type", store.type, stdin=BODY)
@@ -232,6 +244,7 @@ def test_a_newline_in_a_field_is_kept_or_refused(name, store):
         assert found["type"] != "user" and (found["description"] == text or not store.has_header)
 
 
+@adding
 def test_a_memory_moves_in_from_another_store(name, store):
     source = add("Travelling", BODY, "--scope", "user", "--tag", "trip")
     moved = ok("move", source["id"], "--to-store", name, "--to-scope", "project")

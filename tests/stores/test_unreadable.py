@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from memtui.config import own_folders
-from memtui.registry import STORES
+from memtui.registry import MEMORY_STORES
 from tests.doctor.support import codes
 from tests.support import add, by_file, claude_folder, ok, run, write_memory
 
@@ -43,7 +43,7 @@ def flagged():
     return [memory for memory in ok("list") if "cannot be read" in memory["title"]]
 
 
-@pytest.mark.parametrize("name", STORES)
+@pytest.mark.parametrize("name", MEMORY_STORES)
 def test_each_folder_above_a_memory_is_flagged_when_locked_and_nothing_is_lost(name, home):
     write_memory(claude_folder(home, "elsewhere"), "kiln")
     store = import_module(f"tests.stores.homes.{name}").prepare(home)

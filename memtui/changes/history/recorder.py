@@ -18,6 +18,7 @@ from memtui.identity import ids
 from memtui.identity.matching import TOGETHER_SECONDS, is_gone
 from memtui.identity.rewording import most_alike
 from memtui.memory import Memory, Shelf, gist
+from memtui.registry import INSTRUCTION_STORES
 from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp
@@ -65,7 +66,8 @@ class Look:
         self._take(contents, owners, OUTSIDE, self._now)
         self._versions.name_owners(owners, self._id)
         Losses(self._versions, self._state, self._store, self._shelf).follow(self._news)
-        self._notice_vanishing(is_there)
+        if self._shelf.store not in INSTRUCTION_STORES:  # those come and go with a branch
+            self._notice_vanishing(is_there)
         if read and is_database(self._store) and not self._keep_entries():
             read.clear()
         settled = time.time_ns() - SETTLED_NS
@@ -162,7 +164,9 @@ class Look:
         if actor == OUTSIDE and content and content.mtime_ns and (written := content.mtime_ns / 1e9) < latest:
             moment = written if not previous or written > previous.time else latest
         # What was there before history began is no news, even on a shelf that we only now learn of.
-        early = self._first and (moment < self._versions.start or (not head and self._versions.is_new))
+        # Nor are the instructions that a project came with.
+        came_with_it = self._versions.is_new or (actor == OUTSIDE and self._shelf.store in INSTRUCTION_STORES)
+        early = self._first and (moment < self._versions.start or (not head and came_with_it))
         digest = self._versions.keep_text(content.data) if content else None
         kind = "renamed" if source else "deleted" if not content else "edited" if head and head.digest else "created"
         if kind == "created" and early and actor == OUTSIDE:

@@ -14,6 +14,7 @@ from memtui.identity import ids
 from memtui.identity.matching import is_gone
 from memtui.memory import Memory, Shelf
 from memtui.plan import OWN_DATABASE, Plan, RowEdit
+from memtui.registry import INSTRUCTION_STORES
 from memtui.storage.database import Row, connect, read_row
 from memtui.storage.state import State
 from memtui.stores.archive import CATALOGUE
@@ -68,7 +69,8 @@ def own_writes(state: State, store: Store, shelf: Shelf, paths: Collection[str],
     named = {os.path.realpath(path): path for path in paths if os.path.islink(path)} | {path: path for path in paths}
     for path in {row[3] for row in rows} - named.keys():
         archived = store.archive(shelf).holds(path) and os.path.basename(path) != CATALOGUE
-        if path.endswith(".md") and (archived or is_inside(path, shelf.root)) and is_gone(path):
+        is_own = is_inside(path, shelf.root) and shelf.store not in INSTRUCTION_STORES
+        if path.endswith(".md") and (archived or is_own) and is_gone(path):
             named[path] = path
     for number, moment, actor in dict.fromkeys(row[:3] for row in rows if row[3] in named):
         edits = Journal(state).edits(str(number))

@@ -14,6 +14,7 @@ from memtui.markdown.links import loose, references, stem
 from memtui.memory import Memory, Shelf, grouped
 from memtui.plan import Plan
 from memtui.projects import checkout_of
+from memtui.registry import INSTRUCTION_STORES
 from memtui.stores.contract import Store
 from memtui.stores.files import is_inside, symlink_targets
 from memtui.text import decode, encode, readable
@@ -25,6 +26,9 @@ MOST_NAMED = 3
 
 def places_of(store: Store, shelf: Shelf) -> set[str]:
     """Return the real files and folders in which a shelf's text, or a backup of it, may lie."""
+    if shelf.store in INSTRUCTION_STORES:  # the rest of a project is none of its affair
+        places = {*store.sources(shelf), *store.archive(shelf).folders}
+        return {os.path.realpath(place) for place in places if os.path.lexists(place)}
     places = {shelf.root, *store.archive(shelf).folders, *store.working_copies(shelf)}
     if os.path.isfile(shelf.root):  # a database, its log and its backups
         places.update(glob(escape(shelf.root) + "*"))

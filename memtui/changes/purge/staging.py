@@ -15,6 +15,7 @@ from memtui.file_state import read_file
 from memtui.identity import ids
 from memtui.memory import Memory, Shelf
 from memtui.plan import OWN_DATABASE, Plan
+from memtui.registry import INSTRUCTION_STORES
 from memtui.stores.archive import CATALOGUE
 from memtui.stores.contract import Store
 from memtui.stores.files import scan
@@ -45,7 +46,8 @@ def everything(
                     yield Held(entry.path, decode(entry_content(entry).data), entry)
             else:
                 index = os.path.join(shelf.root, INDEX)  # a store may keep one that it does not read
-                paths.update(sources, [] if os.path.islink(index) else [index], _catalogues(store, shelf))
+                is_foreign = os.path.islink(index) or shelf.store in INSTRUCTION_STORES
+                paths.update(sources, [] if is_foreign else [index], _catalogues(store, shelf))
         except EXPECTED as error:
             warn(f"{shelf.root} could not be searched: {error}")
     for path in sorted(paths | staged.keys()):
@@ -101,7 +103,8 @@ def remove_memories(editor: Editor, plan: Plan, memories: list[Memory], trashed:
         if edit.before is None and os.path.basename(edit.path).partition("-")[2] in forgotten:
             plan.delete(edit.path)
     for shelf in {memory.shelf for memory in memories}:
-        files = scan(shelf.root) if os.path.isdir(shelf.root) else {}  # a database is a shelf too
+        is_folder = os.path.isdir(shelf.root) and shelf.store not in INSTRUCTION_STORES  # not a database or a project
+        files = scan(shelf.root) if is_folder else {}
         indexes = [*filter(is_index, files), *_catalogues(editor.stores[shelf.store], shelf)]
         for path in indexes:  # whoever deleted it may have left its line
             if plan.exists(path):

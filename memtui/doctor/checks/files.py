@@ -18,7 +18,8 @@ SAVE_AS_UTF8 = "Open it in an editor, in its own encoding, and save it as UTF-8.
 
 
 def files(context: CheckContext) -> Iterator[Finding]:
-    for memory in context.memories:
+    unreadable = (memory for memory in context.with_instructions if memory.kind == "unreadable")
+    for memory in {memory.id: memory for memory in (*context.memories, *unreadable)}.values():
         with suppress(MemtuiError, OSError):  # changed since the refresh: the next run tells
             if found := _fault(context, memory):
                 yield found

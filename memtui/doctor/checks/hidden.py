@@ -21,7 +21,7 @@ def hidden_text(context: CheckContext) -> Iterator[Finding]:
     for path, budget in indexes.items():
         if has_hidden(budget.text):
             yield _finding(context, budget.shelf, "the index", budget.text, RemoveHidden(budget.shelf, path))
-    for memory in context.memories:
+    for memory in context.with_instructions:
         if memory.path not in indexes and memory.kind not in ("conflict", "index-line"):
             details = (value for _, value in memory.details)
             texts = (memory.name or memory.title, memory.description, memory.type, *memory.tags, *details, memory.body)

@@ -18,8 +18,8 @@ ADVICE = "Change it where it is used. Our history keeps it until you purge it: `
 
 def secrets(context: CheckContext, clean: set[bytes]) -> Iterator[Finding]:
     """`clean` names the texts that are known to hold none, and is brought up to date."""
-    marks = [_mark(memory) for memory in context.memories]
-    new = [(memory, mark) for memory, mark in zip(context.memories, marks, strict=True) if mark not in clean]
+    marks = [_mark(memory) for memory in context.with_instructions]
+    new = [(memory, mark) for memory, mark in zip(context.with_instructions, marks, strict=True) if mark not in clean]
     clean.clear()
     clean.update(marks)
     batches = [range(start, min(start + BATCH, len(new))) for start in range(0, len(new), BATCH)]

@@ -12,6 +12,7 @@ from memtui.engine.serving.ledger import Ledger
 from memtui.engine.serving.screening import screened
 from memtui.errors import EXPECTED
 from memtui.memory import Memory, Shelf, has_expired
+from memtui.registry import INSTRUCTION_STORES, MEMORY_STORES
 from memtui.search.selection import Selection
 
 if TYPE_CHECKING:
@@ -49,9 +50,9 @@ class View:
     def shelves(self) -> list[Shelf]:
         """Those that can hold what it sees, whether the cache knows of them yet or not."""
         engine, projects = self.engine, self.engine.projects
-        shelves = engine.catalog.shelves()
+        shelves = [shelf for shelf in engine.catalog.shelves() if shelf.store not in INSTRUCTION_STORES]
         own = {folder for folder, root in projects.roots.items() if root == self.project}
-        for store in engine.stores.values():
+        for store in map(engine.stores.__getitem__, MEMORY_STORES):
             with suppress(*EXPECTED):
                 shelves += store.shelves(sorted(own, key=lambda folder: folder != self.project))
         own |= {home for home, project in engine.catalog.homes().items() if project == self.project}
@@ -61,6 +62,7 @@ class View:
     def sees(self, memory: Memory) -> bool:
         # A second index is left out because it may describe a sensitive memory.
         hidden = memory.sensitive or memory.kind in ("index", "unreadable", "conflict") or memory.status != "active"
+        hidden = hidden or memory.store in INSTRUCTION_STORES  # agents load those themselves
         is_users = memory.scope == "user" or bool(self.subagent and memory.scope == "agent" and not memory.home)
         is_near = self.everywhere or is_users or memory.project == self.project
         return is_near and not hidden and not has_expired(memory) and not self.why_excluded(memory.project)

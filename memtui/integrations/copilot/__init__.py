@@ -1,9 +1,16 @@
 """GitHub Copilot, of which memtui knows the instruction files."""
 
-from memtui.integration import Integration, part
+from memtui.integration import InstructionFiles, Integration, folder_from, part
 
 INTEGRATION = Integration(
     "copilot",
     "GitHub Copilot",
     loading=part(__name__, "loading:CopilotLoader"),
+    variables=("COPILOT_HOME",),
+    instruction_files=InstructionFiles(
+        (".github/copilot-instructions.md", ".github/instructions/*.instructions.md", "AGENTS.md"),
+        ("copilot-instructions.md", "instructions/*.instructions.md"),
+        folder_from("COPILOT_HOME", "~/.copilot"),
+        rule_header='---\napplyTo: "**"\n---\n',
+    ),
 )

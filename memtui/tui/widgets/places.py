@@ -8,6 +8,7 @@ from rich.text import Text
 
 from memtui.engine import Engine
 from memtui.engine.describe import project_name
+from memtui.registry import INSTRUCTION_STORES
 from memtui.search.selection import Selection
 from memtui.tui.look import cell
 
@@ -28,7 +29,11 @@ def places(engine: Engine) -> list[Place]:
     projects: Counter[str] = Counter()
     scopes: Counter[str] = Counter()
     stores: Counter[str] = Counter()
-    for count in engine.catalog.counts():
+    sections: Counter[str] = Counter()
+    for count in engine.catalog.counts(instructions=True):
+        if count.store in INSTRUCTION_STORES:
+            sections[count.store] += count.memories
+            continue
         projects[count.project or ""] += count.memories
         scopes[count.scope] += count.memories
         stores[count.store] += count.memories
@@ -43,6 +48,7 @@ def places(engine: Engine) -> list[Place]:
     found = [Place("All memories", scopes.total()), Place("User scope", scopes["user"], Selection(scope="user"))]
     if scopes["agent"]:
         found.append(Place("Subagents", scopes["agent"], Selection(scope="agent")))
+    found += [Place(engine.stores[name].label, count, Selection(store=name)) for name, count in sections.items()]
     found += [Place("", 0, None), Place("PROJECTS", 0, None)]
     for project in sorted(projects, key=lambda project: (project != engine.here, project_name(project).casefold())):
         found.append(Place(label(project), projects[project], Selection(project=project)))

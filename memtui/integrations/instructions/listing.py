@@ -1,0 +1,44 @@
+"""The instruction files below one folder. A search for them is kept in the cache, with the stamps that it rests on."""
+
+import marshal
+import os
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from memtui.config import private_file
+from memtui.memory import short_id
+from memtui.stores.files import Stamp, is_unsettled, stamp_of
+
+
+class Request(NamedTuple):
+    root: str
+    names: tuple[str, ...]
+    launch_folders: tuple[str, ...] = ()  # below the root
+    allowed: tuple[str, ...] | None = None  # where a repository's symlinks may lead; None for the user's own files
+
+
+class Listing(NamedTuple):
+    files: dict[str, tuple[int, int] | str]  # each with what tells it from other files, whatever its name
+    stamps: dict[str, Stamp | None]  # of the files, and of whatever else the search looked at
+    tracked: list[str]  # the deeper folders that hold one, by git's index
+
+
+def listing(cache: str, request: Request) -> Listing:
+    """Return the files as they are now. Every command asks this of every project, so it mostly only stats."""
+    path = cache + short_id(request.root)
+    earlier = None
+    with suppress(OSError, ValueError, EOFError, TypeError), open(path, "rb", buffering=0) as file:
+        asked, found = marshal.loads(file.readall())
+        earlier = Listing(*found)
+        if asked == request and all(stamp_of(name) == stamp for name, stamp in earlier.stamps.items()):
+            return earlier
+    from memtui.integrations.instructions.search import Search
+
+    now = time.time_ns()
+    found = Search(request).run(earlier)
+    if not any(stamp and is_unsettled(stamp, now) for stamp in found.stamps.values()):
+        # Without it, or with a torn one, the next command only searches again.
+        with suppress(OSError), open(private_file(*os.path.split(path)), "wb") as file:
+            file.write(marshal.dumps((tuple(request), tuple(found))))
+    return found

@@ -1,0 +1,178 @@
+"""A shelf is a project's folder or an agent's own, and a memory is one section of a file there."""
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from memtui.config import Settings, own_folders
+from memtui.errors import MemtuiError, Unsupported, UsageError
+from memtui.integrations.instructions.listing import Listing, Request, listing
+from memtui.integrations.instructions.shelves import project_folders
+from memtui.memory import Fields, Memory, Shelf
+from memtui.plan import Plan
+from memtui.projects import real_folder
+from memtui.stores.archive import Archive
+from memtui.stores.contract import Keepsake
+from memtui.stores.files import Stamp, stamp_of
+from memtui.stores.instruction_files import PROJECT_NAMES, may_follow, user_names
+from memtui.stores.sectioned import SectionedStore
+from memtui.text import one_line
+
+if TYPE_CHECKING:
+    from memtui.stores.sections import Document, Section
+
+OWNED = "another tool writes this block, and would undo a change."
+
+
+class InstructionArchive(Archive):
+    def files_in(self, dated: str) -> dict[str, Stamp]:
+        """Instruction files lie in dot folders, and have several suffixes."""
+        paths = (os.path.join(folder, name) for folder, _, names in os.walk(dated) for name in names)
+        return {path: stamp for path in paths if self.origin(path)[1] and (stamp := stamp_of(path))}
+
+
+class InstructionStore(SectionedStore):
+    name = "instructions"
+    scopes = ()
+    archive_type = InstructionArchive
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._users = user_names()
+        self._launch_folders: dict[str, set[str]] = {}  # by project
+        self._other_roots: set[str] = set()
+        self._places: dict[object, tuple[str, str]] | None = None
+
+    def places(self) -> list[str]:
+        return []  # a shelf is watched even while it holds no file
+
+    def looked_in(self) -> list[str]:
+        return [*self._users, "<each project>"]
+
+    def leave_out(self, shelves: list[Shelf]) -> None:
+        self._other_roots = {shelf.root for shelf in shelves}
+
+    def shelves(self, folders: list[str]) -> list[Shelf]:
+        """A project keeps its shelf when it has no file left, since a checkout of another branch can do that."""
+        self._places = None
+        found = [Shelf(self.name, root, "user", None) for root in self._users if os.path.isdir(root)]
+        for root, inside in project_folders(folders).items():
+            if inside:
+                self._launch_folders[root] = {*self._launch_folders.get(root, ()), *inside}
+            if root not in self._users:
+                found.append(Shelf(self.name, root, "project", root))
+        return [shelf for shelf in found if shelf.root not in self._other_roots]
+
+    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
+        found, users = self._listing(shelf.root), self._users_places()
+        own = (path for path, identity in found.files.items() if users.get(identity) in (None, (shelf.root, path)))
+        return {path: stamp for path in own if (stamp := found.stamps.get(path)) and not self._is_a_memory(path)}
+
+    def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
+        return [(path, False) for path in self._listing(shelf.root).stamps if os.path.isdir(path)]
+
+    def archive_beside(self, shelf: Shelf) -> None:
+        return None
+
+    def instructions(self, project: str | None) -> list[str]:
+        return []
+
+    def split(self, shelf: Shelf, path: str, text: str) -> list["Section"]:
+        from memtui.stores.instruction_text import split
+
+        return split(text)
+
+    def describe(self, shelf: Shelf, path: str, section: "Section", mtime: float) -> dict[str, Any]:
+        from memtui.stores.instruction_text import heading_of, owner_of
+
+        heading, owner = heading_of(section)[1], owner_of(section)
+        base = shelf.home or os.path.dirname(shelf.root)
+        return {
+            "title": heading or (f"Block of {owner}" if owner else os.path.basename(path)),
+            "name": heading or None,
+            "description": os.path.relpath(path, base).replace(os.sep, "/"),
+            "modified": mtime,
+            "kind": "instructions",
+            "readonly": OWNED if owner else None,
+        }
+
+    def keeps_head(self, document: "Document", section: "Section") -> bool:
+        """A heading stays for the sections or the block under it, and a block's closing marker always."""
+        from memtui.stores.instruction_text import heading_of
+
+        level, following = heading_of(section)[0], document.after(section)
+        is_parent = following is not None and not 0 < heading_of(following)[0] <= level
+        return not level or is_parent or document.has_twin(section)
+
+    def document(self, plan: Plan, shelf: Shelf, path: str) -> "Document":
+        if shelf.home and not may_follow(path, (shelf.root, *self._trusted)):
+            raise MemtuiError(f"A symlink leads {path} out of its project, and memtui does not follow it.")
+        return super().document(plan, shelf, path)
+
+    def editable(self, memory: Memory) -> frozenset[str]:
+        return frozenset({"name", "body"} if memory.name else {"body"})
+
+    def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
+        raise Unsupported("Instructions take no new memory. Save it in another store, and then use `memtui promote`.")
+
+    def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
+        """The name is the heading. New headings in the text start sections of their own."""
+        if fields.body == "":
+            raise UsageError("The text is empty. To remove a section, move it to the trash.")
+        document = self.document(plan, memory.shelf, memory.path)
+        head = document.sections[memory.key].head
+        if fields.name:
+            marks, _, _ = head.partition(head.lstrip("# \t"))
+            head = marks + one_line(fields.name) + head[len(head.rstrip("\r\n")) :]
+        section = document.rewrite(plan, memory.key, fields.body or memory.body, head=head, may_divide=True)
+        return self._memory(memory.shelf, memory.path, section, document.mtime)
+
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake:
+        top = next(iter(self.document(plan, memory.shelf, memory.path).sections.values()))
+        return super().remove(plan, memory) | {"top": top.head}
+
+    def entry_text(self, plan: Plan, memory: Memory) -> str:
+        section = self.document(plan, memory.shelf, memory.path).sections[memory.key]
+        return section.head + section.body if memory.name else section.body
+
+    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+        """A file that is gone comes back with its front matter, without which a rule would apply everywhere."""
+        self.document(plan, memory.shelf, memory.path)
+        if keepsake and not plan.exists(memory.path):
+            plan.write(memory.path, keepsake.get("top", ""))
+        return super().restore(plan, memory, keepsake)
+
+    @cached_property
+    def _cache(self) -> str:
+        return os.path.join(own_folders().cache, "instructions", "")
+
+    @property
+    def _trusted(self) -> tuple[str, ...]:
+        return tuple(map(real_folder, self.settings.trusted_memory_dirs))
+
+    def _listing(self, root: str) -> Listing:
+        if root in self._users:
+            return listing(self._cache, Request(root, self._users[root]))
+        inside = tuple(sorted(self._launch_folders.get(root, ())))
+        return listing(self._cache, Request(root, PROJECT_NAMES, inside, (root, *self._trusted)))
+
+    def _users_places(self) -> dict[object, tuple[str, str]]:
+        """Return the one root and path for each of the user's files, which several agents and a project may share."""
+        places = self._places
+        if places is None:
+            roots = filter(os.path.isdir, self._users)
+            names = [(root, *file) for root in roots for file in self._listing(root).files.items()]
+            names.sort(key=lambda name: os.path.islink(name[1]))
+            places = self._places = {identity: (root, path) for root, path, identity in reversed(names)}
+        return places
+
+    def _is_a_memory(self, path: str) -> bool:
+        """Whether another store shows the file, as with the user's rules or an imported MEMORY.md."""
+        if not path.endswith(".md"):
+            return False
+        folder, name = os.path.split(path)
+        while folder not in self._other_roots and name:
+            folder, name = os.path.split(folder)
+            if name.startswith("."):  # stores do not enter dot folders
+                return False
+        return folder in self._other_roots
