@@ -27,7 +27,7 @@ SHOTS = {  # name: size, keys, and what shows once it is ready
 
 async def draw(project, size, keys, ready):
     async with opened(size, project) as ui:
-        await ui.sees("changes: H")
+        await ui.sees("to decide")
         await ui.press(*keys)
         await ui.sees(ready)
         await asyncio.sleep(0.6)

@@ -15,13 +15,18 @@ from memtui.engine import Engine
 from memtui.engine.core import Outcome
 from memtui.errors import EXPECTED, UsageError
 from memtui.plan import FollowUp, Plan
+from memtui.search.selection import Selection
+from memtui.storage.records import Records
 from memtui.tui import keys
 from memtui.tui.base import BaseScreen
 from memtui.tui.ending import EndingApp
+from memtui.tui.headline import welcome
 from memtui.tui.look import message, rich_theme
 from memtui.tui.screens.browser import Browser
+from memtui.tui.widgets.page import Page
 
 if TYPE_CHECKING:
+    from memtui.engine.attention import Attention
     from memtui.engine.drafts import Draft
     from memtui.tui.background import Background
 
@@ -29,6 +34,7 @@ T = TypeVar("T")
 SHORT_MESSAGE = 160
 SLOW_SECONDS = 0.7
 SETTINGS_SECONDS = 1
+GREETED = Records[bool]("greeted")
 
 
 class MemtuiApp(EndingApp):
@@ -52,11 +58,12 @@ class MemtuiApp(EndingApp):
         self.background: Background | None = None
         self.loaded = False  # the cache has matched the disk at least once
         self.activity = ""
-        self.waiting = 0  # proposals
+        self.attention: dict[Selection, Attention] = {}  # by place, once it has been worked out
         self.drafts = 0  # kept, and open nowhere
         self._counting_drafts = asyncio.Lock()
         self.unseen = 0  # changes by others
         self.failed_stores: list[str] = []
+        self._has_greeted = False
         self.has_lost_a_folder = False
         self.follow_ups: list[FollowUp] = []
         if engine.settings.theme in self.available_themes:
@@ -254,7 +261,8 @@ class MemtuiApp(EndingApp):
 
     def waiting_in(self) -> dict[str, int]:
         """Return how much waits in each view of the selected project."""
-        return {"inbox": self.waiting, "activity": self.unseen}
+        found = self.attention.get(self.browser.listing.place)
+        return {"inbox": found.to_decide if found else 0, "activity": self.unseen}
 
     def show_attention(self) -> None:
         """Draw the tabs and the headline again, on every view that is open."""
@@ -262,6 +270,27 @@ class MemtuiApp(EndingApp):
             if isinstance(screen, BaseScreen) and screen.view and screen.is_mounted:
                 screen.show_tabs()
                 screen.query("#headline").refresh()
+        self.browser.sidebar.refresh()
+        for panel in self.browser.query("#welcome").results(Page):
+            panel.show(welcome(self))
+
+    def place_changed(self) -> None:
+        self.show_attention()
+        if self.background:
+            self.background.surveyor.request()
+
+    def greet(self) -> None:
+        """On the first run that finds memories, say what this is, in a panel that takes no keys."""
+        if self.browser.places[0].memories and not self._has_greeted:
+            self._has_greeted = True
+            if not self.engine.state.record(GREETED, "app"):
+                panel = Page(welcome(self), "welcome")
+                panel.can_focus = False
+                self.browser.mount(panel, before=self.browser.key_bar)
+                self.run_worker(asyncio.to_thread(self.engine.state.keep, GREETED, {"app": True}), exit_on_error=False)
+
+    def end_greeting(self) -> None:
+        self.browser.query("#welcome").remove()
 
     def show_activity(self, activity: str) -> None:
         """May be called from any thread."""

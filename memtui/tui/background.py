@@ -11,6 +11,7 @@ from memtui.engine.watching.watcher import Watcher
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.search.selection import Selection
 from memtui.tui.app import MemtuiApp
+from memtui.tui.surveyor import Surveyor
 
 AFTER_CHANGE_SECONDS = 0.1  # the change is painted first
 
@@ -19,7 +20,17 @@ class Background(Watcher):
     def __init__(self, app: MemtuiApp) -> None:
         self._app = app
         self._told_problem: str | None = None
+        self.surveyor = Surveyor(app)
+        self.surveyor.start()
         super().__init__(app.engine, self._failed)
+
+    def stop(self) -> None:
+        self.surveyor.stop()
+        super().stop()
+
+    def finish(self) -> None:
+        super().finish()
+        self.surveyor.join()
 
     def on_reading(self, done: int, total: int) -> None:
         self._app.show_activity(f"reading {done:,} of {total:,} files" if done < total else "")
@@ -31,11 +42,12 @@ class Background(Watcher):
         fresh = frozenset(ids if app.loaded or len(ids) < 20 else ())
         app.loaded = True
         app.post_message(app.Call(partial(app.browser.reload, fresh)))
+        app.post_message(app.Call(app.greet))
 
     def maintain(self, interrupted: Callable[[], bool]) -> None:
         time.sleep(AFTER_CHANGE_SECONDS)
         from memtui.dream import schedule
-        from memtui.engine import history, review
+        from memtui.engine import history
 
         app, engine = self._app, self._engine
         try:
@@ -44,7 +56,8 @@ class Background(Watcher):
                 app.has_lost_a_folder = not app.has_lost_a_folder
                 app.post_message(app.Call(app.browser.reload))
             app.failed_stores = self._failed_stores()
-            app.waiting, app.unseen = len(review.waiting(engine)), history.unseen(engine)
+            app.unseen = history.unseen(engine)
+            self.surveyor.request()
             app.show_activity(app.activity)
             app.post_message(app.Call(app.show_attention))
             if summaries := schedule.take_summaries(engine.state):

@@ -1,12 +1,67 @@
-"""The line that says what matters in the selected project."""
+"""The line that says what matters in the selected project, and the words with which a first run explains itself."""
 
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from memtui.engine.describe import project_name
+from memtui.text import counted
+from memtui.tui import keys
+from memtui.tui.look import clickable, plain
+
 if TYPE_CHECKING:
     from memtui.tui.app import MemtuiApp
 
+NEARLY_FULL = 0.9
+
 
 def headline(app: "MemtuiApp", width: int) -> Text:
-    return Text()
+    """Each part leads to its view when clicked. Where room is short, the least pressing go first."""
+    if (found := app.attention.get(app.browser.listing.place)) is None:
+        return Text("Looking for what needs attention…", "muted")
+    parts = []  # with how much each matters
+    if found.tokens:
+        parts.append((1, _leading(f"{found.agent} loads {short_count(found.tokens)} tokens", "", "context")))
+    if found.fullest is not None:
+        style = "warning" if found.fullest >= NEARLY_FULL else ""
+        parts.append((0, _leading(f"index {found.fullest:.0%} full", style, "context")))
+    if found.never_load:
+        words = f"{counted(found.never_load, 'memory never loads', 'memories never load')}"
+        parts.append((2, _leading(words, "bad", "context")))
+    if found.to_decide:
+        parts.append((3, _leading(f"{found.to_decide:,} to decide: {keys.of('inbox')}", "accent", "inbox")))
+    else:
+        parts.append((3, Text("nothing to decide", "good")))
+    while parts[1:] and sum(part.cell_len + 3 for _, part in parts) - 3 > width:
+        parts.remove(min(parts, key=lambda part: part[0]))
+    return Text(" · ").join(part for _, part in parts)
+
+
+def short_count(number: int) -> str:
+    """Return a count as 950, 4.5k or 45k."""
+    if number < 1000:
+        return str(number)
+    return f"{number / 1000:.1f}k" if number < 9950 else f"{number / 1000:,.0f}k"
+
+
+def welcome(app: "MemtuiApp") -> Text:
+    place = app.browser.listing.place
+    found, about = app.attention.get(place), f" about {project_name(place.project)}" if place.project else ""
+    step = ("what_loads", "shows what your agent loads here, and what that costs")
+    if found and found.to_decide:
+        step = ("inbox", f"opens the Inbox, where {counted(found.to_decide, 'thing waits', 'things wait')} for you")
+    return Text.assemble(
+        plain(f"This is what your coding agents remember{about}, in their own files. "),
+        "Nothing changes until you say so, and ",
+        (keys.of("undo"), "key"),
+        " undoes any change.\n",
+        ("Next: ", "bold"),
+        (keys.of(step[0]), "key"),
+        f" {step[1]}. ",
+        (keys.of("clear"), "key"),
+        " hides this.",
+    )
+
+
+def _leading(words: str, style: str, view: str) -> Text:
+    return clickable(plain(words, style), f"screen.view('{view}')")

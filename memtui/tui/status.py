@@ -28,10 +28,8 @@ def line(browser: "Browser", width: int) -> Text:
     count = f"{listing.matches:,} of {total:,}" if narrowed and listing.matches <= total else None
     noun = ("section", "sections") if listing.covered.store in INSTRUCTION_STORES else ("memory", "memories")
     news = [
-        *(plain(f"{store} unreadable: {keys.of('doctor')}", "bad") for store in app.failed_stores),
+        *(plain(f"{store} unreadable: {keys.of('inbox')}", "bad") for store in app.failed_stores),
         plain(f"{counted(app.drafts, 'draft')}: {keys.of('drafts')}" if app.drafts else "", "warning"),
-        plain(f"{counted(app.waiting, 'proposal')}: {keys.of('review')}" if app.waiting else "", "accent"),
-        plain(f"{counted(app.unseen, 'change')}: {keys.of('activity')}" if app.unseen else "", "accent"),
         plain(
             f"folder deleted: {keys.of('trash_can')}" if app.has_lost_a_folder else "", "bad"
         ),  # the last to give way

@@ -2,6 +2,7 @@
 so `j j d` could trash the wrong memory."""
 
 import asyncio
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -28,6 +29,7 @@ class TurnTakingApp(App[None]):
         self.ready_for_keys.set()
         self.filled = asyncio.Event()  # cleared while a screen reads its list, which only Escape does not wait for
         self.filled.set()
+        self.last_key = 0.0  # by the monotonic clock
 
     def on_mount(self) -> None:
         deliver: Any = self._deliver
@@ -35,6 +37,7 @@ class TurnTakingApp(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.last_key = time.monotonic()
             self.typed.put_nowait(_as_text(event))
         else:
             await super().on_event(event)

@@ -38,6 +38,7 @@ async def show(app: "MemtuiApp", name: str, part: str = "") -> None:
         return
     current.discard_drafts()
     app.clear_notifications()
+    app.end_greeting()
     if name == MEMORIES:
         await current.dismiss()
         return

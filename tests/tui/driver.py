@@ -9,7 +9,7 @@ from textual.events import Key
 from textual.keys import _character_to_key
 
 from memtui.engine import Engine
-from memtui.tui.app import MemtuiApp
+from memtui.tui.app import GREETED, MemtuiApp
 
 PATIENCE_SECONDS = 15
 
@@ -66,9 +66,11 @@ class Driver:
 
 
 @asynccontextmanager
-async def opened(size=(120, 36), folder=None):
+async def opened(size=(120, 36), folder=None, first_run=False):
     """The app, once it has read the stores and watches them."""
     app = MemtuiApp(Engine("app", folder))
+    if not first_run:
+        app.engine.state.keep(GREETED, {"app": True})
     async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(pilot)
         await driver.until(lambda: app.background and app.background.watching.is_set())

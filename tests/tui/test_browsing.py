@@ -122,7 +122,7 @@ async def test_a_failed_store_is_named_inside_a_project(home):
     (home / ".local/share/opencode-memory").mkdir(parents=True)
     (home / ".local/share/opencode-memory/memory.sqlite").write_text("Not a database." * 100)
     async with opened((80, 24)) as ui:
-        await ui.sees("note", "opencode2 unreadable: !")
+        await ui.sees("note", "opencode2 unreadable: i")
         await ui.press("!")
         await ui.sees("not a database")
 

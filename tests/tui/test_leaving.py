@@ -25,7 +25,7 @@ def test_a_signal_leaves_no_sample_home(tmp_path, ending):
         os.close(theirs)
         try:
             painted = b""
-            while b"changes: H" not in painted:
+            while b"to decide" not in painted:
                 painted += terminal.read(1 << 16)
             assert list(scratch.iterdir())
             if ending == "SIGHUP":

@@ -8,13 +8,14 @@ from memtui.engine.describe import DAY, tilde
 from memtui.engine.links import FAULTY_LINES, related
 from memtui.errors import MemtuiError
 from memtui.memory import RESTORABLE, SCOPES
-from memtui.search.selection import ORDERS
+from memtui.search.selection import ORDERS, Selection
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.base import BaseScreen
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker
 from memtui.tui.screens.reading import MemoryReader, Reader, stored_text
+from memtui.tui.widgets.places import badge
 from memtui.tui.widgets.preview import Preview
 
 AGES = {"today": DAY, "this week": 7 * DAY, "this month": 30 * DAY, "this year": 365 * DAY}
@@ -23,7 +24,7 @@ AGES = {"today": DAY, "this week": 7 * DAY, "this month": 30 * DAY, "this year":
 async def pick_place(screen: BaseScreen[Any]) -> None:
     browser = screen.app.browser
     choices = [
-        Choice(place.label, place.selection, tilde(place.selection.project or ""), place.memories)
+        Choice(place.label, place.selection, _about(browser, place.selection), place.memories)
         for place in browser.places
         if place.selection
     ]
@@ -31,6 +32,12 @@ async def pick_place(screen: BaseScreen[Any]) -> None:
         screen.discard_drafts()
         browser.go_to(choice.value)
         screen.place_changed()
+
+
+def _about(browser: Browser, place: Selection) -> str:
+    found = browser.app.attention.get(place) if place.project else None
+    waits = f"{badge(found).plain.strip()} to decide · " if found and found.to_decide else ""
+    return waits + tilde(place.project or "")
 
 
 async def pick_filter(browser: Browser) -> None:

@@ -61,7 +61,9 @@ class Browser(BaseScreen[None]):
         self._current_id, self._current_index = "", 0
         self.rows = Rows(self._draw_row, "list")
         self.sidebar = Rows(
-            lambda i, width: self.places[i].draw(width), "places", lambda i: bool(self.places[i].selection)
+            lambda i, width: self.places[i].draw(width, self.app.attention),
+            "places",
+            lambda i: bool(self.places[i].selection),
         )
         self._invitation = f"Press {keys.of('search')} to search"
         self.search = SearchInput(placeholder=self._invitation, id="search", compact=True, select_on_focus=False)
@@ -141,7 +143,7 @@ class Browser(BaseScreen[None]):
         self.listing.place = place
         self._show_place()
         self.narrow()
-        self.app.show_attention()
+        self.app.place_changed()
 
     def reveal(self, memory: Memory) -> None:
         """Put the cursor on a memory, widening the list as far as that takes."""
@@ -275,6 +277,7 @@ class Browser(BaseScreen[None]):
             await self.action_flow("finding.open_memory")
 
     def action_back_out(self) -> None:
+        self.app.end_greeting()
         if not self.search.value:
             (self.marks or self.listing.filters).clear()
         self.action_clear_search()

@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 
@@ -12,17 +13,28 @@ from memtui.registry import INSTRUCTION_STORES
 from memtui.search.selection import Selection
 from memtui.tui.look import cell
 
+if TYPE_CHECKING:
+    from memtui.engine.attention import Attention
+
 
 class Place(NamedTuple):
     label: str
     memories: int = 0
     selection: Selection | None = Selection()  # None: a heading
 
-    def draw(self, width: int) -> Text:
+    def draw(self, width: int, attention: Mapping[Selection, "Attention"]) -> Text:
         if self.selection is None:
             return cell(self.label, width, "muted")
-        count = f" {self.memories:,}"
-        return Text.assemble(cell(self.label, width - len(count)), (count, "muted"))
+        count = f" {self.memories:5,}"
+        sign = badge(attention.get(self.selection) if self.selection.project else None)
+        return Text.assemble(cell(self.label, width - len(count) - sign.cell_len), sign, (count, "muted"))
+
+
+def badge(found: "Attention | None") -> Text:
+    """Return how much waits in a project, after ! if any of it is urgent."""
+    if not (found and found.to_decide):
+        return Text()
+    return Text(f" !{found.to_decide}", "bad") if found.is_urgent else Text(f" •{found.to_decide}", "accent")
 
 
 def places(engine: Engine) -> list[Place]:

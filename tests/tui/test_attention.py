@@ -1,0 +1,45 @@
+"""The headline, the project list's signs and the first run."""
+
+from tests.support import append, claude_folder, write_memory
+from tests.tui.driver import opened
+
+
+def overflowing(home, project="work/shop"):
+    folder = claude_folder(home, project)
+    for number in range(203):
+        append(folder / "MEMORY.md", f"- Shelf {number} holds jar {number * 7}.\n")
+    return folder
+
+
+async def test_the_first_screen_says_what_loads_what_does_not_and_what_waits(home):
+    index = overflowing(home) / "MEMORY.md"
+    (home / "work/shop/CLAUDE.md").write_text("Knead the dough well.\n" * 8000)
+    async with opened((80, 24)) as ui:
+        await ui.sees("Claude Code loads 45k tokens · 3 memories never load · 1 to decide: i", "i Inbox 1")
+        await ui.click("3 memories never")
+        await ui.until(lambda: ui.app.screen.view == "context")
+        index.write_text("- One jar.\n" + "\n" * 98 + "- Two jars.\n")
+        await ui.sees("Claude Code loads 44k tokens · index 50% full · nothing to decide")
+
+
+async def test_the_project_list_shows_which_projects_need_attention(home):
+    overflowing(home, "work/cellar")
+    append(claude_folder(home, "work/mill") / "MEMORY.md", "- [Gone](gone.md) — it was here\n- A fact.\n")
+    write_memory(claude_folder(home), "oven")
+    async with opened((200, 50)) as ui:
+        await ui.sees("!1   203", "•1     1", "nothing to decide")
+        await ui.press("p")
+        await ui.sees("!1 to decide · ~/work/cellar", "•1 to decide · ~/work/mill")
+
+
+async def test_a_first_run_explains_itself_once_and_takes_no_keys(home):
+    overflowing(home)
+    async with opened((80, 24), first_run=True) as ui:
+        await ui.sees("what your coding agents remember about shop", "Next: i opens the Inbox, where 1 thing waits")
+        await ui.press("j")
+        assert ui.browser.rows.cursor == 1 and "Next:" in ui.screen
+        await ui.press("escape")
+        await ui.no_longer_sees("Next:")
+    async with opened((80, 24), first_run=True) as ui:
+        await ui.sees("1 to decide")
+        assert "Next:" not in ui.screen
