@@ -38,7 +38,11 @@ class SplitScreen(BaseScreen[None], Generic[T]):
     def __init__(self) -> None:
         super().__init__()
         self.items: list[T] = []
-        self.rows = Rows(lambda index, width: self.row(self.items[index], width), "list")
+        self.rows = Rows(
+            lambda index, width: self.row(self.items[index], width),
+            "list",
+            lambda index: self.is_selectable(self.items[index]),
+        )
         self.page = Page(id="preview")
         self._reading_since: float | None = None
         self._failure = ""
@@ -55,6 +59,9 @@ class SplitScreen(BaseScreen[None], Generic[T]):
 
     def summary(self) -> Text:
         raise NotImplementedError
+
+    def is_selectable(self, item: T) -> bool:
+        return True
 
     def offered_keys(self) -> tuple[keys.Key, ...]:
         return self.KEYS

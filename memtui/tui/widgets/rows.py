@@ -46,17 +46,21 @@ class Rows(Scroller):
         self._reveal()
 
     def move_to(self, index: int, direction: int = 1) -> None:
-        index = max(0, min(index, self.count - 1))
-        while 0 <= index < self.count and not self._selectable(index):
-            index += direction
-        if 0 <= index < self.count and index != self.cursor:
+        """Go to a row or, if that cannot be selected, to the nearest that can: first in this direction."""
+        start = max(0, min(index, self.count - 1))
+        ways = (range(start, self.count), range(start, -1, -1))[::direction] if self.count else ()
+        index = next((place for way in ways for place in way if self._selectable(place)), self.cursor)
+        if index != self.cursor:
             self.cursor = index
             self._reveal()
             self.post_message(self.Moved(self))
 
     def _reveal(self) -> None:
         if self.size.height:
-            super().slide_to(min(self.cursor, max(self.top, self.cursor - self.size.height + 1)))
+            has_heading = (
+                0 < self.cursor < self.count and self.size.height > 1 and not self._selectable(self.cursor - 1)
+            )
+            super().slide_to(min(self.cursor - has_heading, max(self.top, self.cursor - self.size.height + 1)))
 
     def slide_to(self, top: int) -> None:
         """Scroll, and take the cursor along, so that no key acts on a row that is not shown."""
