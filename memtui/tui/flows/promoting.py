@@ -17,10 +17,17 @@ from memtui.tui.screens.dialogs import Choice, Picker, Prompt
 
 async def promote(browser: Browser) -> None:
     memories = browser.targets
+    if target := await pick_target(browser, memories):
+        await change_targets(browser, promotion.promote(browser.engine, memories, *target), ask=True)
+
+
+async def pick_target(browser: Browser, memories: list[Memory]) -> tuple[str, str] | None:
+    """Ask for the file and the heading that these memories go to. None if the user cancels."""
     for memory in memories:
         promotion.require_promotable(memory)
     if (path := await _pick_file(browser, memories)) and (heading := await _pick_heading(browser, path)) is not None:
-        await change_targets(browser, promotion.promote(browser.engine, memories, path, heading), ask=True)
+        return path, heading
+    return None
 
 
 async def _pick_file(browser: Browser, memories: list[Memory]) -> str | None:
