@@ -16,7 +16,7 @@ SHOTS = {  # name: size, keys, and what shows once it is ready
     "edit": (SMALL, ["e"], "Index line"),
     "review": (MEDIUM, ["D"], "decided"),
     "trash": (SMALL, ["d", "t"], "restore"),
-    "journal": (SMALL, [*"rseat-holds", "enter", "J"], "operation 1"),
+    "journal": (SMALL, [*"rseat-holds", "enter", "J"], "1 operation"),
     "doctor": (MEDIUM, ["!"], "safe to fix"),
     "loads": (MEDIUM, ["B"], "timetable"),
     "activity": (MEDIUM, ["H"], "since you last looked"),

@@ -15,6 +15,7 @@ def table(headings, rows):
 
 
 def key_reference():
+    keys.remap({})  # an app that ran earlier in this process leaves its own
     sections = {"Moving": [(f"`{shown}`", meaning) for shown, meaning in keys.MOVING]}
     sections |= {title: [(f"`{key.shown}`", key.help) for key in listed] for title, listed in keys.KEYS.items()}
     names = ", ".join(f"`{key.name}` (`{key.shown}`)" for key in keys.MAIN)

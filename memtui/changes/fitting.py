@@ -27,7 +27,11 @@ def fitted(edits: list[FileEdit]) -> list[FileEdit]:
 
 def rebased(edit: FileEdit) -> FileEdit:
     """The edit as it applies to the file now, with anyone else's change merged in."""
-    now = folder_links.entry_at(edit)
+    return rebased_on(edit, folder_links.entry_at(edit))
+
+
+def rebased_on(edit: FileEdit, now: FileState | None) -> FileEdit:
+    """Return the edit as it applies to this content."""
     edit = expanded(edit, now) if edit.splices else edit
     after = edit.after
     if not same(now, edit.before):

@@ -48,6 +48,13 @@ def ours(state: State) -> list[Trashed]:
     return list(state.records(TRASH).values())
 
 
+def put_there_by(state: State) -> dict[str, str]:
+    """Return, by a memory's id, the operation that last put it in our trash."""
+    query = """SELECT json_extract(edit, '$.key.key'), CAST(operation AS TEXT) FROM edits
+        WHERE json_extract(edit, '$.key.kind') = ? AND json_type(edit, '$.after') = 'object' ORDER BY operation"""
+    return dict(state.rows(query, TRASH.kind))
+
+
 def contents(state: State, stores: dict[str, Store], shelves: list[Shelf]) -> list[Trashed]:
     """Newest first."""
     found = ours(state)

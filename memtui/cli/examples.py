@@ -31,7 +31,7 @@ EXAMPLES = {
     "doctor": "memtui doctor\nmemtui doctor --fix --dry-run",
     "loads": "memtui loads --project .",
     "history": "memtui history 3fa8",
-    "activity": "memtui activity --all",
+    "activity": "memtui activity\nmemtui activity --since 2d --project .",
     "purge": "memtui purge 3fa8\nmemtui purge --secret --yes < leaked.txt",
     "context": "memtui context --query 'how do we deploy?'",
     "mcp": "memtui mcp --read-only",

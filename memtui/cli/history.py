@@ -1,5 +1,6 @@
 """`history`, `activity` and `purge`."""
 
+import math
 import sys
 from argparse import Namespace
 
@@ -49,12 +50,14 @@ def activity(options: Namespace) -> None:
         change = histories.change_numbered(engine, options.revert)
         _revert(options, engine, operations.revert_change(engine, change), change)
         return
-    changes = [change for change in histories.activity(engine, -options.all) if _is_selected(engine, change)]
+    found = histories.activity(engine, since=-math.inf if options.all and options.since is None else options.since)
+    changes = [change for change in found if _is_selected(engine, change)]
     if options.json:
         write_json([change.public() | {"seen": not change.unseen, "diff": change.diff} for change in changes])
     else:
         rows = [(*_facts(change), change.title, tilde(change.version.path)) for change in changes]
         empty = "No one else has changed anything yet." if options.all else "Nothing changed since you last looked."
+        empty = empty if options.since is None else "No one else has changed anything since then."
         write_table(("Change", "When", "By", "What", "Title", "File"), rows, empty)
     if not options.dry_run:
         histories.mark_seen(engine, changes)

@@ -35,6 +35,15 @@ def last_day(text: str) -> str:
         raise argparse.ArgumentTypeError(f"'{text}' is neither a date such as 2030-12-31 nor 'never'") from None
 
 
+def start(text: str) -> float:
+    """Return the time that a `since:` filter with this value stands for."""
+    from memtui.search.query import moment
+
+    if (found := moment(text.strip().casefold())) is None:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a time such as 12h, 2w, today, yesterday or 2030-12-31")
+    return found
+
+
 class Command(NamedTuple):
     handler: str  # module:function in this package; `main` answers hooks before any parsing
     help: str
@@ -268,6 +277,12 @@ COMMANDS = {
         "list what others changed since you last looked",
         (
             flag("--all", "also what you have seen"),
+            option(
+                "--since",
+                "all from then on, seen or not: an age such as 12h or 2w, today, yesterday or a date",
+                type=start,
+                metavar="WHEN",
+            ),
             option("--revert", "take this change back", metavar="CHANGE"),
             DRY_RUN,
         ),

@@ -4,13 +4,13 @@ import json
 import os
 import shlex
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from memtui import cores
 from memtui.changes.history import retention
-from memtui.changes.history.versions import DELETED, NAME, SEEN, UNSEEN, Version, Versions
+from memtui.changes.history.versions import DELETED, NAME, SEEN, UNSEEN, Versions
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.identity import ids
@@ -170,12 +170,11 @@ def reading(engine: Engine) -> Iterator["Changes"]:
         yield Changes(versions, engine.state, engine.stores)
 
 
-def activity(engine: Engine, seen: int = 0, known: Mapping[Version, "Change"] | None = None) -> list["Change"]:
-    """Newest first: what is unseen, and that many (-1: all) of the changes seen already. `known` are not read again."""
+def activity(engine: Engine, *, since: float | None = None) -> list["Change"]:
+    """Return others' changes, newest first: those that are unseen, or else all from that time on."""
     with reading(engine) as changes:
-        query = "news > 0 AND news = ? ORDER BY id DESC LIMIT ?"
-        found = changes.versions.where(query, UNSEEN, -1) + changes.versions.where(query, SEEN, seen)
-        return [(known or {}).get(version) or changes.of(version) for version in sorted(found, reverse=True)]
+        condition, value = ("news = ?", UNSEEN) if since is None else ("time >= ?", since)
+        return list(map(changes.of, changes.versions.where(f"news > 0 AND {condition} ORDER BY id DESC", value)))
 
 
 def mark_seen(engine: Engine, changes: Iterable["Change"]) -> None:

@@ -102,8 +102,16 @@ def transfer(engine: Engine, memories: list[Memory], to: Destination, *, keep: b
 
 def revert_change(engine: Engine, change: "Change") -> Request[None]:
     """Take back one change that someone else made."""
-    summary = f"Revert change {change.version.id}: '{change.title[:60]}' was {change.kind}"
-    return Request(summary, lambda plan: revert.take_back(engine.editor, plan, change, engine.trash()))
+    return revert_changes(engine, [change])
+
+
+def revert_changes(engine: Engine, changes: list["Change"]) -> Request[None]:
+    """Take back changes that others made, as one operation."""
+    first, titles = changes[0], list(dict.fromkeys(f"'{change.title[:60]}'" for change in changes))
+    summary = f"Revert change {first.version.id}: {titles[0]} was {first.kind}"
+    if changes[1:]:
+        summary = f"Revert {len(changes):,} changes to {', '.join(titles[:3])}{', …' if titles[3:] else ''}"
+    return Request(summary, lambda plan: revert.take_all_back(engine.editor, plan, changes, engine.trash()))
 
 
 def restore_version(engine: Engine, memory: Memory, change: "Change", newest: "Change") -> Request[None]:

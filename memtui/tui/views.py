@@ -24,7 +24,7 @@ VIEWS = {
     MEMORIES: View("Memories", "clear"),
     "inbox": View("Inbox", "inbox", "doctor.DoctorScreen"),
     "context": View("Context", "what_loads", "loads.LoadsScreen"),
-    "activity": View("Activity", "activity", "history.ActivityScreen"),
+    "activity": View("Activity", "activity", "activity.ActivityScreen"),
 }
 
 

@@ -18,18 +18,20 @@ async def test_an_agents_changes_show_at_once_and_one_key_reverts_each(folder):
         await app.press("r")
         await app.until(lambda: snapshot(folder, mtimes=False) == before)
 
-        (folder.parent / "new.tmp").write_text((folder / "gamma.md").read_text() + "Replaced.\n")
-        delta = write_memory(folder.parent, "delta", indexed=False)  # written in place, it could be seen while empty
+        def put(name, body):  # written in place, it could be seen while empty
+            os.replace(write_memory(folder.parent, name, body, indexed=False), folder / f"{name}.md")
+
         steps = {
-            "created delta": lambda: os.replace(delta, folder / "delta.md"),
-            "edited  gamma": lambda: os.replace(folder.parent / "new.tmp", folder / "gamma.md"),
+            "created delta": lambda: put("delta", "New."),
+            "edited  gamma": lambda: put("gamma", "Replaced."),
             "deleted beta": lambda: os.remove(folder / "beta.md"),
         }
         for row, step in steps.items():
+            was = app.app.screen.item.keys
             step()
             await app.sees(row)
-            assert app.app.screen.item.title != row.split()[1]  # the cursor stays where it was
-            await app.press("g", "r")
+            assert app.app.screen.item.keys == was  # the cursor stays where it was
+            await app.press("n", "r")
             await app.until(lambda: snapshot(folder, mtimes=False) == before)
         await app.press("escape")
         await app.until(lambda: history.unseen(app.app.engine) == 0)

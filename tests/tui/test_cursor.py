@@ -48,7 +48,7 @@ async def test_in_a_picker_that_shrinks_and_in_the_trash(crowded):
         await shows_cursor(ui, lambda: "kiln-069" if ui.browser.current.title != "kiln-069" else "kiln-068")
         await ui.press("escape", "t")
         await ui.press("G")
-        await shows_cursor(ui, lambda: ui.app.screen.item.memory.title)
+        await shows_cursor(ui, lambda: ui.app.screen.item.trashed[0].memory.title)
 
 
 async def test_a_reload_just_after_a_key_does_not_take_the_cursor_back(home):

@@ -1,10 +1,11 @@
 """Staging the way back, as an ordinary plan: it merges with later changes or refuses, and can be undone."""
 
 import os
+from collections.abc import Callable
 
 from memtui.changes import trash
 from memtui.changes.editor import CONTENT, Editor
-from memtui.changes.fitting import rebased
+from memtui.changes.fitting import rebased_on
 from memtui.changes.history.changes import Change
 from memtui.changes.history.past import memories_in, same_text
 from memtui.changes.trash import Trashed
@@ -12,10 +13,28 @@ from memtui.errors import Conflict, MemtuiError, Unsupported
 from memtui.file_state import FileState, same
 from memtui.memory import Fields, Memory
 from memtui.plan import FileEdit, Plan
+from memtui.storage.records import Records
+from memtui.storage.state import State
 from memtui.stores.folder import FolderStore
 
+REVERTED = Records[float]("reverted")  # by a change's number, its time, since a new history counts from 1 again
 
-def take_back(editor: Editor, plan: Plan, change: Change, trashed: list[Trashed]) -> None:
+
+def take_all_back(editor: Editor, plan: Plan, changes: list[Change], trashed: list[Trashed]) -> None:
+    """Reverse these changes, newest first, and record that they were."""
+    for change in sorted(changes, key=lambda change: -change.version.id):
+        _take_back(editor, plan, change, trashed)
+    for change in () if plan.empty else changes:
+        plan.put_record(REVERTED, str(change.version.id), change.version.time)
+
+
+def taken_back(state: State) -> Callable[[Change], bool]:
+    """Return a test for whether a change has been reversed."""
+    times = state.records(REVERTED)
+    return lambda change: times.get(str(change.version.id)) == change.version.time
+
+
+def _take_back(editor: Editor, plan: Plan, change: Change, trashed: list[Trashed]) -> None:
     """Reverse this one change, and keep whatever came after it."""
     version, memory = change.version, change.memory
     if version.kind == "found":
@@ -82,9 +101,9 @@ def _write(editor: Editor, plan: Plan, change: Change, base: FileState | None, w
             raise Unsupported(f"'{memory.title}' cannot be changed: {memory.readonly}")
     if base and wanted:
         path, wanted = os.path.realpath(path) if os.path.islink(path) else path, FileState(wanted.data, None, base.mode)
-    edit = rebased(FileEdit(path, base, wanted))
+    edit = rebased_on(FileEdit(path, base, wanted), plan.entry(path))
     if not same(edit.before, edit.after):
-        plan.stage(edit)
+        plan.put(path, edit.after)
 
 
 def _rename_back(editor: Editor, plan: Plan, change: Change) -> None:

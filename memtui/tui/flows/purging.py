@@ -33,14 +33,15 @@ async def purge(browser: Browser) -> None:
         await confirm_and_purge(browser, target)
 
 
-async def confirm_and_purge(browser: Browser, target: list[Memory] | str) -> None:
+async def confirm_and_purge(browser: Browser, target: list[Memory] | str) -> bool:
+    """Return False if the user declines."""
     app, engine = browser.app, browser.engine
     trial = await app.write(partial(purging.purge, engine, target, dry_run=True))
     what = f"the text {target[:4]}…" if isinstance(target, str) else named(target)
     files = [shortened(tilde(path), 68) for path in trial.files]
     warning = f"Remove {what} from the stores, trash, history, journal and cache. This cannot be undone."
     if not await app.ask(Question("Purge for good?", _report(warning, trial, "Files that change", files), "Purge")):
-        return
+        return False
     app.show_activity("purging")
     try:
         done = await asyncio.to_thread(purging.purge, engine, target)
@@ -55,6 +56,7 @@ async def confirm_and_purge(browser: Browser, target: list[Memory] | str) -> Non
     outcome = f"{done}{'' if transcripts else ' No transcript holds its exact words.'}"
     heading = "Transcripts that still hold it, which memtui never changes"
     await app.ask(Question("Purged", _report(outcome, done, heading, transcripts), cancel="Close"))
+    return True
 
 
 def _report(opening: str, report: purging.Purge, heading: str, paths: list[str]) -> RenderableType:

@@ -1,0 +1,194 @@
+"""Others' changes, the journal and the trash as one list, in which each thing that happened appears once."""
+
+import os
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from memtui.changes.history.changes import Change, Changes
+from memtui.changes.history.revert import taken_back
+from memtui.changes.history.vanished import Vanished, unrestored
+from memtui.changes.history.versions import OUTSIDE, UNSEEN, Version
+from memtui.changes.journal import PEOPLE, Operation
+from memtui.changes.trash import Trashed, put_there_by
+from memtui.engine import history
+from memtui.engine.core import Engine
+from memtui.identity.matching import TOGETHER_SECONDS
+from memtui.memory import Memory, Shelf, grouped
+from memtui.search.selection import Selection
+from memtui.stores.folder import is_index
+
+MOST_SEEN = 500  # of the changes by others that the user has looked at
+
+
+class Part(StrEnum):
+    ALL = ""
+    AGENTS = "agents"
+    JOURNAL = "journal"
+    TRASH = "trash"
+
+
+class Event(NamedTuple):
+    """An operation, else a deleted folder, else someone's change, else an item of the trash."""
+
+    time: float
+    operation: Operation | None = None
+    folder: Vanished | None = None
+    changes: tuple[Change, ...] = ()  # by others; a change to an index comes after the one to its memory
+    trashed: tuple[Trashed, ...] = ()  # what it removed that is still in the trash
+    is_reverted: bool = False
+
+    @property
+    def keys(self) -> list[str]:
+        """Names that stay with it, also when it is joined to another event. The first is its own."""
+        found = [f"operation {self.operation.id}"] if self.operation else []
+        found += [f"change {change.version.id}" for change in self.changes]
+        return found + [f"trash {item.memory.id}" for item in self.trashed]
+
+    @property
+    def actor(self) -> str:
+        """Who did it; nothing if that is not known."""
+        if self.operation:
+            return "you" if self.operation.actor in PEOPLE else self.operation.actor
+        return self.changes[0].version.actor if self.changes else ""
+
+    @property
+    def unseen(self) -> bool:
+        return any(change.unseen for change in self.changes)
+
+
+def part_of(events: list[Event], part: Part) -> list[Event]:
+    """Return the events of one part. The trash has one for each item, whatever put it there."""
+    if part == Part.TRASH:
+        items = (Event(item.time, trashed=(item,)) for event in events for item in event.trashed)
+        return sorted(items, key=lambda event: -event.time)
+    if part == Part.JOURNAL:
+        return [event for event in events if event.operation]
+    if part == Part.AGENTS:
+        return [event for event in events if event.changes or event.actor not in ("", "you")]
+    return events
+
+
+class Reader:
+    """Reads the timeline of one place again and again, and parses each version only once."""
+
+    def __init__(self, engine: Engine, place: Selection) -> None:
+        self._engine, self.place = engine, place
+        self._known: dict[int, Change] = {}
+        self._lines: dict[int, list[str]] = {}
+
+    def read(self) -> list[Event]:
+        """Return the events, newest first."""
+        state, everything = self._engine.state, self._engine.trash()
+        trash = [item for item in everything if self._covers(item.memory)]
+        with history.reading(self._engine) as changes:
+            news = self._news(changes)
+            operations = self._operations(changes, everything)
+        by_change = grouped(trash, lambda item: item.change)
+        causes = put_there_by(state)
+        by_operation = grouped(trash, lambda item: causes.get(item.memory.id) if item.change is None else None)
+        # A version that was written through memtui has its operation's very time.
+        written = grouped(news, lambda change: (change.version.time, change.version.actor))
+        events = [
+            Event(op.time, op, None, tuple(written.pop((op.time, op.actor), ())), tuple(by_operation.get(op.id, ())))
+            for op in operations
+        ]
+        left = {change.version.id: change for together in written.values() for change in together}
+        for folder in unrestored(state, trash):
+            deletions = tuple(left.pop(number) for number in folder.deletions if number in left)
+            events.append(Event(folder.time, None, folder, deletions, tuple(folder.among(trash))))
+        reverted = taken_back(state)
+        for own in self._with_index_lines(left.values()):
+            lost = tuple(item for change in own for item in by_change.get(change.version.id, ()))
+            events.append(Event(own[0].version.time, None, None, own, lost, reverted(own[0])))
+        shown = {item.memory.id for event in events for item in event.trashed}
+        events += [Event(item.time, trashed=(item,)) for item in trash if item.memory.id not in shown]
+        return sorted(events, key=lambda event: -event.time)
+
+    def lines(self, change: Change) -> list[str]:
+        """Return the lines that a change added or removed, short of empty ones."""
+        return self._lines.get(change.version.id, [])
+
+    def _covers(self, thing: Memory | Shelf) -> bool:
+        project = thing.home and self._engine.projects.project_of(thing.home)
+        return self.place.scope in (None, thing.scope) and self.place.covers(thing.store, project)
+
+    def _change(self, changes: Changes, version: Version) -> Change:
+        known = self._known.get(version.id)
+        if known is None or known.version._replace(news=version.news, replaced=version.replaced) != version:
+            known = self._known[version.id] = changes.of(version)  # again after a purge, which rewrites versions
+            body = known.diff.split("\n")[2:]
+            self._lines[version.id] = [line[1:] for line in body if line[:1] in ("+", "-") and line[1:].strip()]
+        return known._replace(version=version)
+
+    def _here(self, changes: Changes, versions: Iterable[Version]) -> Iterator[Version]:
+        """Yield those of this place. On a shelf that several projects share, only the memory tells."""
+        shelves: dict[int, tuple[Shelf, bool]] = {}
+        for version in versions:
+            if version.shelf not in shelves:
+                shelf = changes.versions.shelf(version)
+                shelves[version.shelf] = shelf, self._covers(shelf)
+            shelf, is_covered = shelves[version.shelf]
+            if not shelf.home and (self.place.project or self.place.scope):
+                is_covered = self._covers(self._change(changes, version).memory or shelf)
+            if is_covered:
+                yield version
+
+    def _news(self, changes: Changes) -> list[Change]:
+        """Return all that is unseen, and the newest of the rest."""
+        versions = changes.versions.where("news > 0 ORDER BY id DESC")
+        unseen = self._here(changes, (version for version in versions if version.news == UNSEEN))
+        seen = self._here(changes, (version for version in versions if version.news != UNSEEN))
+        chosen = [*unseen, *(version for version, _ in zip(seen, range(MOST_SEEN), strict=False))]
+        return [self._change(changes, version) for version in sorted(chosen, reverse=True)]
+
+    def _operations(self, changes: Changes, trash: list[Trashed]) -> list[Operation]:
+        """Return those that changed this place, or no memory folder at all, as wiring up an agent does."""
+        journal, operations = self._engine.journal, self._engine.journal.operations()
+        if self.place == Selection():
+            return operations
+        ours = changes.versions.where("kind != 'found' AND noted > 0 AND actor != ?", OUTSIDE)
+        written = grouped(ours, lambda version: version.time)
+        shelves = [*self._engine.catalog.shelves(), *(item.memory.shelf for item in trash)]
+        every, here = {shelf.root for shelf in shelves}, {shelf.root for shelf in shelves if self._covers(shelf)}
+
+        def is_here(operation: Operation) -> bool:
+            if operation.time in written:
+                return any(self._here(changes, written[operation.time]))
+            return journal.touches(operation.id, here) or not journal.touches(operation.id, every)
+
+        return list(filter(is_here, operations))
+
+    def _with_index_lines(self, changes: Iterable[Change]) -> list[tuple[Change, ...]]:
+        """Return the changes, newest first. One that only touched a memory's index line joins that memory's."""
+        newest_first = sorted(changes, key=lambda change: -change.version.id)
+        own = {change.version.id: [change] for change in newest_first}
+        files = [change for change in newest_first if change.memory and not change.memory.key]
+        by_shelf = grouped(files, lambda change: change.version.shelf)
+        for index in (change for change in newest_first if is_index(change.version.path)):
+            lines = self.lines(index)
+            near = (other for other in by_shelf.get(index.version.shelf, ()) if _gap(index, other) < TOGETHER_SECONDS)
+            named = [other for other in near if lines and all(_links_to(line, other) for line in lines)]
+            if named:
+                own[min(named, key=lambda other: _gap(index, other)).version.id] += own.pop(index.version.id)
+        return [tuple(together) for together in own.values()]
+
+
+def memory_ids(engine: Engine, event: Event) -> list[str]:
+    """Return the memories that an event was about."""
+    if event.operation and not event.changes:
+        with history.reading(engine) as changes:
+            written = changes.versions.where("kind != 'found' AND noted = ? ORDER BY id LIMIT 9", event.operation.time)
+            memories = [changes.of(version).memory for version in written]
+    else:
+        memories = [change.memory for change in event.changes]
+    return [memory.id for memory in (*memories, *(item.memory for item in event.trashed)) if memory]
+
+
+def _gap(one: Change, other: Change) -> float:
+    return abs(one.version.time - other.version.time)
+
+
+def _links_to(line: str, change: Change) -> bool:
+    names = {os.path.basename(path) for path in (change.version.path, change.source)}
+    return any(f"({name})" in line or f"/{name})" in line for name in names)

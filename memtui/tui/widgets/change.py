@@ -1,0 +1,29 @@
+"""Someone's change to a memory, as a page."""
+
+import os
+
+from rich.console import Group, RenderableType
+
+from memtui.changes.history.changes import Change
+from memtui.changes.history.versions import OUTSIDE
+from memtui.engine import Engine
+from memtui.engine.describe import age
+from memtui.tui.look import plain
+from memtui.tui.widgets.diff import diff_view
+
+STYLES = {"created": "good", "deleted": "bad"}
+
+
+def change_view(engine: Engine, change: Change, *along: Change) -> RenderableType:
+    """Return who made a change, and its diff with those of the changes that went along with it."""
+    from memtui.engine.provenance import origin_of
+
+    version, label = change.version, engine.stores[change.shelf.store].label
+    by = "outside memtui" if version.actor == OUTSIDE else f"through memtui ({version.actor})"
+    what = "as memtui first saw it" if change.kind == "found" else f"{change.kind} {by}"
+    origin = origin_of(engine, change)
+    facts = [what, age(version.time, short=False), "" if label in origin else label, origin]
+    if change.kind == "renamed":
+        facts.append(f"was {os.path.basename(change.source)}")
+    about = plain(" · ".join(filter(None, facts)), "muted")
+    return Group(plain(change.title, "bold"), about, diff_view("".join(c.diff for c in (change, *along))))

@@ -1,0 +1,84 @@
+"""An event of the timeline, as a row and as a page."""
+
+from datetime import date, datetime
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from memtui.changes.diff import diff_of
+from memtui.engine import Engine
+from memtui.engine.describe import age, place, project_name
+from memtui.engine.timeline import Event
+from memtui.text import counted
+from memtui.tui.look import cell, fitted, message, plain
+from memtui.tui.widgets.card import card
+from memtui.tui.widgets.change import STYLES, change_view
+from memtui.tui.widgets.diff import diff_view
+
+DAY_CELLS, VERB_CELLS, LISTED = 11, 8, 50
+
+
+def day_of(event: Event) -> str:
+    day, today = date.fromtimestamp(event.time), date.today()
+    near = {0: "Today", 1: "Yesterday"}.get((today - day).days)
+    return near or (f"{day:%a} {day.day} {day:%b}" if day.year == today.year else day.isoformat())
+
+
+def wording(event: Event) -> tuple[str, str]:
+    """Return what happened, and to what. An operation's summary says both."""
+    if event.operation:
+        return "", event.operation.summary
+    if event.folder:
+        return "deleted", f"a folder of {counted(len(event.trashed), 'memory', 'memories')}"
+    if event.changes:
+        return event.changes[0].kind, event.changes[0].title
+    return "", event.trashed[0].memory.title
+
+
+def event_row(event: Event, width: int, *, signs: str, with_day: bool, with_place: bool, in_trash: bool) -> Text:
+    """`signs` are two characters. `in_trash` is for a list of nothing else, which need not say so on each row."""
+    verb, title = wording(event)
+    row = Text.assemble(
+        (signs, "key"),
+        " ",
+        cell(day_of(event) if with_day else "", DAY_CELLS, "accent"),
+        (f"{datetime.fromtimestamp(event.time):%H:%M} ", "muted"),
+    )
+    if not in_trash:
+        row.append(cell(event.actor, 8 if width < 90 else 12, "" if event.actor != "you" else "muted")).append(" ")
+    if verb:
+        row.append(fitted(verb, VERB_CELLS), STYLES.get(verb, "muted"))
+    is_void = event.is_reverted or (event.operation and event.operation.undone)
+    notes = ["undone" if event.operation else "taken back"] if is_void else []
+    if event.trashed and not in_trash:
+        notes.append("in trash")
+    if with_place and width >= 70 and (where := _place(event)):
+        notes.append(fitted(where, 16).rstrip())
+    note = "".join(f"  {word}" for word in notes)
+    row.append(cell(title, width - row.cell_len - Text(note).cell_len, "dim strike" if is_void else ""))
+    return row.append(note, "muted")
+
+
+def event_view(engine: Engine, event: Event) -> RenderableType:
+    if operation := event.operation:
+        edits = engine.journal.edits(operation.id)
+        facts = [f"operation {operation.id}", operation.actor, age(operation.time, short=False)]
+        about = plain(" · ".join([*facts, "undone"] if operation.undone else facts), "muted")
+        return Group(plain(operation.summary, "bold"), about, diff_view(diff_of(edits.files, edits.rows)))
+    if event.folder:
+        titles = [plain(f"  {item.memory.title}") for item in event.trashed[:LISTED]]
+        more = [Text(f"  … and {len(event.trashed) - LISTED:,} more", "muted")] if event.trashed[LISTED:] else []
+        heading = plain(event.folder.message(list(event.trashed)), "bold")
+        return Group(heading, message(event.folder.shelf.root, "muted"), Text(), *titles, *more)
+    if event.changes:
+        return change_view(engine, *event.changes)
+    return card(engine, event.trashed[0].shown._replace(unindexed=False))
+
+
+def _place(event: Event) -> str:
+    if event.trashed:
+        return place(event.trashed[0].memory)
+    if not event.changes:
+        return ""
+    where = event.changes[0].memory or event.changes[0].shelf
+    return project_name(where.home) if where.home else where.scope
