@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from memtui.cli import parser
+from memtui.cli.overview import TASKS, commands_of
 from memtui.tui import keys
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -30,13 +31,16 @@ def command_reference():
             return f"`{name}`" if "action" in settings and settings["action"] != "append" else f"`{name} {value}`"
         return f"`{value}{'...' * (settings.get('nargs') in ('+', '*'))}`"
 
-    parts = []
-    for name, command in parser.COMMANDS.items():
+    def section(name):
+        command = parser.COMMANDS[name]
         rows = [(describe(option, settings), settings["help"]) for option, settings in command.options]
-        parts.append(f"\n## {name}\n\n{command.help[0].upper()}{command.help[1:]}.\n")
-        parts.append(f"\n```sh\n{parser.EXAMPLES[name]}\n```\n")
-        parts.append(f"\n{table(['Argument', 'Meaning'], rows)}" if rows else "")
-    return "".join(parts)
+        opening = f"\n### {name}\n\n{command.help[0].upper()}{command.help[1:]}.\n"
+        options = f"\n{table(['Argument', 'Meaning'], rows)}" if rows else ""
+        return f"{opening}\n```sh\n{parser.EXAMPLES[name]}\n```\n{options}"
+
+    contents = [(task, ", ".join(f"[`{name}`](#{name})" for name in commands_of(task))) for task in TASKS]
+    tasks = (f"\n## {task}\n{''.join(map(section, commands_of(task)))}" for task in TASKS)
+    return f"\n{table(['To', 'Commands'], contents)}{''.join(tasks)}"
 
 
 def pages():

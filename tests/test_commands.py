@@ -47,6 +47,17 @@ def test_status_says_where_it_looked(home):
     assert os.path.join("~", ".claude", "projects") in run("status").out
 
 
+def test_status_fits_a_screen_and_says_what_went_wrong(home):
+    folder = claude_folder(home)
+    for number in range(9):
+        (folder / f"wide-{number}.md").write_text("text", "utf-16")
+    ok("dream")
+    ok("dream", "--if-due")
+    shown = run("status").out
+    assert shown.count("\n") <= 24
+    assert all(text in shown for text in ("last run just now", "skipped just now: ", "wide-", "and 6 more"))
+
+
 @pytest.mark.parametrize(
     ("words", "code", "cause"),
     [

@@ -4,8 +4,10 @@ import re
 import shlex
 
 from memtui.cli import parser
+from memtui.cli.overview import TASKS, commands_of
 from memtui.config import Settings
 from tests.reference import DOCS, pages
+from tests.support import run
 
 
 def test_the_generated_references_are_current():
@@ -23,6 +25,15 @@ def test_every_example_is_a_valid_command():
         for line in parser.EXAMPLES[name].splitlines():
             words = shlex.split(re.split(" [<>] ", line.rpartition("memtui ")[2])[0])
             assert parser.parse(words).command == name
+
+
+def test_the_help_has_every_command_under_one_task():
+    grouped = [name for task in TASKS for name in commands_of(task)]
+    assert sorted(grouped) == sorted(parser.COMMANDS), "give it a line in memtui/cli/overview.py"
+    lines = run("--help").out.splitlines()
+    assert len(lines) <= 30 and max(map(len, lines)) <= 80
+    assert set(re.findall(r"[\w-]+", " ".join(lines))) >= {*grouped, *parser.ALIASES, "--demo", "--version"}
+    assert "--since" in run("activity", "--help").out
 
 
 def test_links_between_pages_lead_somewhere():

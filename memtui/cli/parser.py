@@ -333,21 +333,24 @@ COMMANDS = {
 }
 
 
+class MainParser(argparse.ArgumentParser):
+    def format_help(self) -> str:
+        from memtui.cli.overview import overview
+
+        return overview()
+
+
 def build(only: str | None = None) -> argparse.ArgumentParser:
     # Asking for the terminal's width imports shutil, which a search has no time for.
     formatter = partial(argparse.RawDescriptionHelpFormatter, width=80)
-    parser = argparse.ArgumentParser(
-        formatter_class=formatter,
-        prog="memtui",
-        description="See, search, fix and consolidate what coding agents remember.\nWith no command, it opens the app.",
-    )
+    parser = MainParser(formatter_class=formatter, prog="memtui")
     parser.set_defaults(handler="launch:launch")
     parser.add_argument("--demo", action="store_true", help="open the app on a throw-away sample home")
     parser.add_argument("--project", metavar="DIR", help="open the app on this folder's project")
     for alias, name in ALIASES.items():
         parser.add_argument(alias, action="store_true", help=f"the same as the {name} command")
     parser.add_argument("--version", action="store_const", dest="handler", const="launch:version", help="print it")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", parser_class=argparse.ArgumentParser)
     for name, command in COMMANDS.items():
         if only in (None, name):
             sub = commands.add_parser(

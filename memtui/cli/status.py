@@ -1,25 +1,32 @@
 """The status command."""
 
 from argparse import Namespace
+from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from memtui.agents.wiring import wiring_status
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import write, write_json, write_table
 from memtui.engine import Engine, history
-from memtui.engine.describe import tilde
+from memtui.engine.describe import age, tilde
 from memtui.engine.dreams import dream_status
 from memtui.engine.extraction import extraction_status
 from memtui.engine.serving.idle import idle_status
 from memtui.engine.serving.recall import recall_status
+from memtui.memory import grouped
 from memtui.search.selection import Selection
+from memtui.text import counted
+
+LISTED = 3  # of each kind of trouble; the JSON has them all
+Line = tuple[str, str]  # a label, or none to go on from the line above
 
 
 def status(options: Namespace) -> None:
     engine = fresh_engine(options, history=True)
     stores = [store for store in _stores(engine) if options.store in (None, store["store"])]
     dream, wiring = dream_status(engine), wiring_status(engine)
-    facts = {
+    facts: dict[str, Any] = {
         "project": engine.here,
         "model": dream.pop("model"),
         "semantic": engine.finder.semantic,
@@ -29,7 +36,7 @@ def status(options: Namespace) -> None:
         "dream": dream,
         "extract": extraction_status(engine),
         "recall": recall_status(engine),
-        "agents": wiring if options.json else {agent: facts["state"] for agent, facts in wiring.items()},
+        "agents": wiring,
         "on_idle": idle_status(engine),
         "config": engine.folders.config_file,
         "data": engine.folders.data,
@@ -42,10 +49,9 @@ def status(options: Namespace) -> None:
         return
     rows = [(s["store"], s["memories"], len(s["folders"]), ", ".join(map(tilde, s["looked"]))) for s in stores]
     write_table(("Store", "Memories", "Folders", "Looked in"), rows)
-    problems = [("problem", problem) for store in stores for problem in store["problems"]]
-    lines = [*_flattened(facts), *problems]
+    lines = [*_lines(facts), *_troubles(facts, stores)]
     width = max(len(label) for label, _ in lines) + 1
-    write("".join(f"\n{label + ':':<{width}} {value}" for label, value in lines))
+    write("".join(f"\n{label and label + ':':<{width}} {value}" for label, value in lines))
 
 
 def _stores(engine: Engine) -> list[dict[str, Any]]:
@@ -63,15 +69,55 @@ def _stores(engine: Engine) -> list[dict[str, Any]]:
     ]
 
 
-def _flattened(facts: dict[str, Any], prefix: str = "") -> list[tuple[str, str]]:
-    lines = []
-    for key, value in facts.items():
-        label = f"{prefix}{key}".replace("_", " ")
-        if isinstance(value, dict):
-            lines += _flattened(value, f"{label} ")
-        elif isinstance(value, bool):
-            lines.append((label, "yes" if value else "no"))
-        else:
-            shown = "; ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
-            lines.append((label, tilde(shown) or "none"))
-    return lines
+def _lines(facts: dict[str, Any]) -> Iterator[Line]:
+    """Yield a line for each subject, and more only for what went wrong."""
+    dream, extract, recall, idle = (facts[key] for key in ("dream", "extract", "recall", "on_idle"))
+    yield "project", tilde(facts["project"])
+    by_state = grouped(facts["agents"], lambda agent: facts["agents"][agent]["state"])
+    for number, (state, agents) in enumerate(by_state.items()):
+        yield "" if number else "agents", f"{', '.join(agents)}: {state}"
+    yield "search", "by words and meaning" if facts["semantic"] else "by words"
+    if facts.get("semantic_problem"):
+        yield "", facts["semantic_problem"]
+    yield from _runs("dream", dream, facts["model"] or "no model", f"{dream['waiting']:,} waiting")
+    backlog = f"{counted(extract['backlog'], 'conversation')} to read"
+    yield from _runs("extract", extract, extract["model"] or "no model", backlog)
+    if recall["model"]:
+        yield "recall", f"{recall['model']} · asked {counted(recall['asked'], 'time')}, failed {recall['fallbacks']:,}"
+        if fallback := recall["last_fallback"]:
+            yield "", f"last failed {_ago(fallback['time'])}: {fallback['why']}"
+    if idle["agents"] or idle["last_run"]:
+        yield from _runs("on idle", idle, ", ".join(idle["agents"]) or "off")
+    yield "trash", counted(facts["trash"], "item")
+    yield from ((folder, tilde(facts[folder])) for folder in ("config", "data", "cache"))
+
+
+def _runs(label: str, runs: dict[str, Any], *opening: str) -> Iterator[Line]:
+    last, success, skipped = runs["last_run"] or {}, runs.get("last_success"), runs.get("skipped")
+    parts = [*opening, f"last run {_ago(last['time'])}" if last else "never run"]
+    if runs.get("running_since"):
+        parts.append(f"running, started {_ago(runs['running_since'])}")
+    yield label, " · ".join(parts)
+    counts = ", ".join(f"{last[kind]:,} {kind}" for kind in ("applied", "pending", "rejected") if last.get(kind))
+    more = [": ".join(filter(None, (counts, last.get("outcome"))))]
+    more += _some([f"error: {error}" for error in last.get("errors", ())] + last.get("skipped", []))
+    if success and success != last:
+        more.append(f"last success {_ago(success['time'])}")
+    if skipped:
+        more.append(f"skipped {_ago(skipped['time'])}: {skipped['why']}")
+    yield from (("", text) for text in more if text)
+
+
+def _troubles(facts: dict[str, Any], stores: list[dict[str, Any]]) -> Iterator[Line]:
+    problems = [problem for store in stores for problem in store["problems"]]
+    for label, texts in (("deleted", facts["deleted"]), ("out of reach", facts["out_of_reach"]), ("problem", problems)):
+        yield from ((label, tilde(text)) for text in _some(texts))
+
+
+def _some(texts: list[str]) -> list[str]:
+    rest = len(texts) - LISTED
+    return [*texts[:LISTED], f"and {rest:,} more, which --json lists"] if rest > 1 else texts
+
+
+def _ago(moment: str) -> str:
+    return age(datetime.fromisoformat(moment).timestamp(), short=False)
