@@ -17,7 +17,7 @@ SHOTS = {  # name: size, keys, and what shows once it is ready
     "review": (MEDIUM, ["D"], "decided"),
     "trash": (SMALL, ["d", "t"], "restore"),
     "journal": (SMALL, [*"rseat-holds", "enter", "J"], "1 operation"),
-    "doctor": (MEDIUM, ["!"], "safe to fix"),
+    "doctor": (MEDIUM, ["!"], "decided"),
     "loads": (MEDIUM, ["B"], "timetable"),
     "activity": (MEDIUM, ["H"], "since you last looked"),
     "conversation": (SMALL, ["c"], "car deck"),

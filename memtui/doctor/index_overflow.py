@@ -12,7 +12,7 @@ from memtui.memory import RULE_TYPES, Memory, grouped, is_replaced
 from memtui.stores.contract import Store
 from memtui.stores.parking import Entry, entries, entry_text, split
 
-FILL = 0.85  # of the limits, so that what the agent saves next loads too
+FILL = 0.65  # of the limits, so that what the agent saves in the coming weeks loads too
 NEWEST = 10  # of the dated entries, and of the others
 BULKY = 20  # lines
 RULE = re.compile(r"(?i)\b(?:always|never|must|do not|don't|rules?|prefer\w*|convention\w*)\b")

@@ -1,4 +1,6 @@
-"""Run every check."""
+"""Run the checks."""
+
+from collections.abc import Callable, Iterable, Sequence
 
 from memtui.doctor.checks.deleted import deleted_stores
 from memtui.doctor.checks.files import files
@@ -11,14 +13,15 @@ from memtui.doctor.checks.lost import lost
 from memtui.doctor.checks.outgrown import diaries, stale_hooks
 from memtui.doctor.checks.promotion import promotions
 from memtui.doctor.checks.recurring import came_back, repeated
-from memtui.doctor.checks.secrets import secrets
 from memtui.doctor.checks.stale_code import stale_code
 from memtui.doctor.checks.strays import strays
 from memtui.doctor.context import CheckContext
-from memtui.review.finding import RANK, Code, Finding
+from memtui.review.finding import Code, Finding
 from memtui.stores.parking import is_retired
 
-CHECKS = (
+Check = Callable[[CheckContext], Iterable[Finding]]
+# These need only one project's memories and the user scope.
+WITHIN_PROJECT: tuple[Check, ...] = (
     files,
     hidden_text,
     index_lines,
@@ -28,14 +31,12 @@ CHECKS = (
     expired,
     instructions,
     links,
-    lost,
-    strays,
-    stale_code,
-    promotions,
     came_back,
     deleted_stores,
     repeated,
 )
+AGAINST_REPOSITORY: tuple[Check, ...] = (stale_code,)  # the first pass over a long history takes seconds
+ACROSS_PROJECTS: tuple[Check, ...] = (lost, strays, promotions)
 EVEN_IF_RETIRED = (
     Code.SECRET,
     Code.HIDDEN_TEXT,
@@ -47,9 +48,8 @@ EVEN_IF_RETIRED = (
 )
 
 
-def examine(context: CheckContext, without_secrets: set[bytes]) -> list[Finding]:
-    """Return the findings, worst first. What the notes of a retired folder say is no longer the owner's concern."""
-    found = [*secrets(context, without_secrets), *(finding for check in CHECKS for finding in check(context))]
-    retired = {budget.shelf.root for budget in context.budgets if is_retired(budget.text)}
-    found = [finding for finding in found if finding.code in EVEN_IF_RETIRED or finding.shelf.root not in retired]
-    return sorted(found, key=lambda finding: (RANK[finding.code], finding.shelf.root))
+def examine(context: CheckContext, checks: Sequence[Check]) -> list[Finding]:
+    """Return what the checks find. What the notes of a retired folder say is no longer the owner's concern."""
+    found = [finding for check in checks for finding in check(context)]
+    retired = {budget.shelf.root for budget in context.budgets if is_retired(budget.text)} if found else ()
+    return [finding for finding in found if finding.code in EVEN_IF_RETIRED or finding.shelf.root not in retired]

@@ -21,10 +21,8 @@ class Attention(NamedTuple):
 
 def attention(engine: Engine, place: Selection) -> Attention:
     findings, budgets = inbox.waiting(engine, place), doctor.budgets(engine, place)
-    # All that an index cuts off is one problem, with one fix.
-    decisions = {finding.shelf.root if finding.code == Code.NOT_LOADED else finding.id for finding in findings}
     found = Attention(
-        to_decide=len(decisions),
+        to_decide=len(findings),
         is_urgent=any(RANK[finding.code] <= RANK[Code.NOT_LOADED] for finding in findings),
         never_load=sum(len(budget.past) for budget in budgets),
     )

@@ -1,6 +1,11 @@
 """The doctor, for the app and the commands. Refresh the engine first."""
 
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from memtui.config import private_file
 from memtui.doctor.checks.indexes import parking
@@ -10,39 +15,92 @@ from memtui.engine import review
 from memtui.engine.core import Engine
 from memtui.engine.review import EVERYTHING
 from memtui.errors import MemtuiError, UsageError
-from memtui.memory import Memory
-from memtui.review.finding import Finding, Option
+from memtui.memory import Memory, Shelf
+from memtui.review.finding import RANK, Finding, Option
 from memtui.review.policy import Policy
 from memtui.search.selection import Selection
 from memtui.stores.parking import entry_text
 
 WITHOUT_SECRETS = "without-secrets-3"  # a better search for secrets takes a new number
+ACROSS_SECONDS = 60
+
+
+class _LastLook(NamedTuple):
+    """What the last comparison of all projects saw."""
+
+    time: float
+    shelves: list[Shelf]
+    troubled: frozenset[str | None]  # the projects that ever had a finding; None stands for all
+
+
+_last_looks = WeakKeyDictionary[Engine, _LastLook]()
 
 
 def findings(engine: Engine, within: Selection = EVERYTHING) -> list[Finding]:
     """Return the open findings of the selection's project and store, worst first, as the policy has assessed them."""
-    from memtui.doctor.run import examine
+    context = project_context(engine, within.project)
+    return Policy(engine.editor, engine.state, context.memories).assess(examined(engine, context, within))
 
+
+def examined(engine: Engine, context: CheckContext, within: Selection, *, quick: bool = False) -> list[Finding]:
+    """Return the open findings, worst first. `context` is the selected project's. `quick` leaves its repository out."""
+    from memtui.doctor.checks.secrets import secrets
+    from memtui.doctor.run import ACROSS_PROJECTS, AGAINST_REPOSITORY, WITHIN_PROJECT, Check, examine
+
+    with _known_clean(engine, keep_others=bool(within.project)) as clean:
+        checks: tuple[Check, ...] = (
+            partial(secrets, clean=clean),
+            *WITHIN_PROJECT,
+            *(() if quick else AGAINST_REPOSITORY),
+        )
+        found = examine(context, checks)
+    found += _across_projects(engine, within.project) if within.project else examine(context, ACROSS_PROJECTS)
+    still_open = filter(review.queue(engine).is_open, {finding.id: finding for finding in found}.values())
+    return sorted(review.within(within, still_open), key=lambda finding: (RANK[finding.code], finding.shelf.root))
+
+
+def _across_projects(engine: Engine, project: str) -> list[Finding]:
+    """Return what only a look at all projects finds. A project that had no such finding a moment ago is spared it."""
+    from memtui.doctor.checks.files import files
+    from memtui.doctor.run import ACROSS_PROJECTS, examine
+
+    last, shelves = _last_looks.get(engine), engine.catalog.shelves()
+    troubled = last.troubled if last else frozenset()
+    is_recent = last and last.shelves == shelves and time.monotonic() < last.time + ACROSS_SECONDS
+    if is_recent and troubled.isdisjoint((project, None)):
+        return []
+    context = check_context(engine)
+    in_no_project = [memory for memory in context.memories if not memory.project and memory.scope != "user"]
+    found = examine(context, ACROSS_PROJECTS) + examine(check_context(engine, in_no_project), [files])
+    troubled = troubled.union(*(finding.projects or [None] for finding in found))
+    _last_looks[engine] = _LastLook(time.monotonic(), shelves, troubled)
+    return found
+
+
+@contextmanager
+def _known_clean(engine: Engine, *, keep_others: bool) -> Iterator[set[bytes]]:
+    """Yield the names of the texts that hold no secret, and keep what the block makes of them."""
     path = private_file(engine.folders.cache, WITHOUT_SECRETS)
     with open(path, "rb") as file:
         known = set(file.read().split())
-    clean, context = known.copy(), check_context(engine)
-    found = review.within(within, filter(review.queue(engine).is_open, examine(context, clean)))
+    clean = known.copy()
+    yield clean
+    if keep_others:
+        clean |= known
     if clean != known:
         with suppress(OSError), open(path, "wb") as file:  # a torn file only has some texts searched again
             file.write(b"\n".join(clean))
-    return Policy(engine.editor, engine.state, context.memories).assess(found)
 
 
 def budgets(engine: Engine, within: Selection = EVERYTHING) -> list[Budget]:
     """Return how much of each index loads, the fullest first."""
-    chosen = [b for b in check_context(engine).budgets if within.covers(b.shelf.store, b.project)]
+    chosen = [b for b in project_context(engine, within.project).budgets if within.covers(b.shelf.store, b.project)]
     return sorted(chosen, key=lambda budget: -budget.load.share)
 
 
 def budget_of(engine: Engine, finding: Finding) -> Budget:
     """Return the budget of the index that a finding is about."""
-    for budget in budgets(engine):
+    for budget in budgets(engine, Selection(next(iter(finding.projects), None))):
         if budget.shelf.root == finding.shelf.root:
             return budget
     raise MemtuiError(f"{finding.shelf.root} no longer has an index.")
@@ -57,6 +115,11 @@ def parking_others(engine: Engine, finding: Finding, keep: list[Memory]) -> Opti
     for choice in parking(engine.stores[finding.shelf.store], budget_of(engine, finding), texts):
         return choice
     raise MemtuiError("Too little else can be parked. Choose the lines yourself with `memtui park`.")
+
+
+def project_context(engine: Engine, project: str | None) -> CheckContext:
+    """Return what the checks look at in one project and the user scope, or in all."""
+    return check_context(engine, engine.catalog.memories(Selection(project, statuses=())))
 
 
 def check_context(engine: Engine, memories: list[Memory] | None = None) -> CheckContext:

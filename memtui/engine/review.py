@@ -148,6 +148,6 @@ def _note_reach(engine: Engine, plan: Plan, done: list[Decision]) -> None:
 
 def _outlasts_its_fix(finding: Finding) -> bool:
     """Any other finding lapses with the change to its memories."""
-    if finding.code == Code.REPEATED or (finding.by_model and finding.source == Source.DREAM):
+    if finding.code in (Code.REPEATED, Code.WRITTEN) or (finding.by_model and finding.source == Source.DREAM):
         return True
     return isinstance(finding.options[0].steps[0], Create | Link)

@@ -120,7 +120,9 @@ class Survey:
         stores = self._engine.stores
         places = dict.fromkeys((memory.store, memory.project) for memory in self.memories if memory.project)
         rules = [stamp_of(path) for store, project in places for path in stores[store].instructions(project)]
-        return [memory.id for memory in self.memories], rules, self._context.collisions, self._engine.finder.semantic
+        # A change can land between reading the memories and naming the result, so the name says which were read.
+        read = [(memory.id, memory.modified, memory.index_line) for memory in self.memories]
+        return read, rules, self._context.collisions, self._engine.finder.semantic
 
     def _save_readings(self) -> None:
         self._context.state.keep(READINGS, self._readings.new)

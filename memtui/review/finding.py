@@ -68,6 +68,7 @@ class Code(StrEnum):
     EDIT = "edit"
     TRASH = "trash"
     LINK = "link"
+    WRITTEN = "written"
     # Nothing proposes these, but a stored queue may hold them.
     MERGE = "merge"
     PRUNE = "prune"

@@ -8,6 +8,7 @@ from memtui.memory import Memory, text_of
 from memtui.plan import Plan
 from memtui.review.finding import Code, Decision
 from memtui.review.staging import stage
+from memtui.stores.contract import Load
 from memtui.text import counted, tokens
 
 CONFLICTS = (Code.CORRECT, Code.REFUTE, Code.SUPERSEDE, Code.ASK)
@@ -21,6 +22,7 @@ class Outcome(NamedTuple):
     index_tokens: tuple[int, int]
     text_tokens: tuple[int, int]
     conflicts: int
+    index_share: tuple[float, float]  # of its limit, for the index that is the fullest before
 
     @property
     def removes_much(self) -> bool:
@@ -42,12 +44,14 @@ def outcome(editor: Editor, plan: Plan, memories: Sequence[Memory], decisions: S
     shelves = {memory.root: memory.shelf for memory in memories}.values()
     indexes = [(editor.stores[shelf.store], shelf) for shelf in shelves]
 
-    def loaded() -> int:
+    def loads() -> list[Load]:
         paths = ((store, store.index_of(shelf)) for store, shelf in indexes)
-        return sum(tokens(store.load(plan.text(path)).text) for store, path in paths if path)
+        return [store.load(plan.text(path)) for store, path in paths if path]
 
-    index_before, staged = loaded(), stage(editor, plan, decisions)
+    loads_before, staged, loads_after = loads(), stage(editor, plan, decisions), loads()
+    old_cost, new_cost = (sum(tokens(load.text) for load in side) for side in (loads_before, loads_after))
+    shares = max(((a.share, b.share) for a, b in zip(loads_before, loads_after, strict=True)), default=(0.0, 0.0))
     before, after = ([m for m in side if m.kind == "memory"] for side in (memories, staged.applied_to(memories)))
     old, new = (sum(tokens(text_of(memory)) for memory in side) for side in (before, after))
     conflicts = sum(finding.code in CONFLICTS for finding, _ in decisions)
-    return Outcome((len(before), len(after)), (index_before, loaded()), (old, new), conflicts)
+    return Outcome((len(before), len(after)), (old_cost, new_cost), (old, new), conflicts, shares)

@@ -37,7 +37,7 @@ def with_diff(editor: Editor, base: Plan, finding: Finding) -> Finding:
         first, second = finding.memories
         old, new = text_of(first), text_of(second)
         lines = unified_diff(old.split("\n"), new.split("\n"), first.path, second.path, lineterm="")
-        return replace(finding, diff=_masked("".join(f"{line}\n" for line in lines), [old, new]))
+        return replace(finding, diff=masked("".join(f"{line}\n" for line in lines), [old, new]))
     try:
         return replace(finding, diff=preview(editor, base, accepted(finding)))
     except EXPECTED:  # accepting it tells why
@@ -55,7 +55,7 @@ def plan_diff(plan: Plan) -> str:
     texts = [readable(decode(edit.before.data)) for edit in files if edit.before]
     texts += [str(value) for row in rows for side in (row.before, row.after) for value in (side or {}).values()]
     renames = "".join(f"rename from {old}\nrename to {new}\n" for old, new in moves.items())
-    return _masked(renames + diff_of(files, rows), texts)
+    return masked(renames + diff_of(files, rows), texts)
 
 
 def cut_diffs(plan: Plan, findings: list[Finding]) -> Iterator[str]:
@@ -69,10 +69,10 @@ def cut_diffs(plan: Plan, findings: list[Finding]) -> Iterator[str]:
             Splice(0, numbers.get(readable(cut).partition("\n")[0], 1), "", cut, left, False) for _, cut, left in cuts
         )
         file = FileState(b"")
-        yield _masked(diff_of([FileEdit(finding.path, file, file, splices=tuple(splices))]), [text])
+        yield masked(diff_of([FileEdit(finding.path, file, file, splices=tuple(splices))]), [text])
 
 
-def _masked(diff: str, texts: list[str]) -> str:
+def masked(diff: str, texts: list[str]) -> str:
     """Secrets are searched for in the old texts and the new lines, since signs can part a password from its label."""
     new = "\n".join(line[1:] for line in diff.split("\n") if not line.startswith(("-", "+++", "@@")))
     for secret in sorted(set().union(*map(_secret_lines, (*texts, new))), key=len, reverse=True):

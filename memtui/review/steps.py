@@ -5,6 +5,9 @@ import re
 from contextlib import nullcontext, suppress
 from typing import Any
 
+from memtui.changes import trash
+from memtui.changes.history.changes import Change
+from memtui.changes.history.revert import take_all_back
 from memtui.changes.history.vanished import restore_shelf
 from memtui.changes.transfer import Destination
 from memtui.errors import Conflict, MemtuiError
@@ -258,6 +261,24 @@ class RestoreFolder(BaseStep, frozen=True):
         restore_shelf(on.editor, on.plan, self.root)
 
 
+class Keep(BaseStep, frozen=True):
+    """Leave what someone else wrote as it is."""
+
+    def stage(self, on: Workspace) -> None:
+        pass
+
+
+class Revert(BaseStep, frozen=True):
+    """Take back what someone else wrote, and keep whatever came after it."""
+
+    phase = Phase.MARK
+    change: Change
+
+    def stage(self, on: Workspace) -> None:
+        trashed = trash.contents(on.plan.state, on.editor.stores, [self.change.shelf])
+        take_all_back(on.editor, on.plan, [self.change], trashed)
+
+
 Writing = Create | CreateBeside | Edit | Replace | Redact | RemoveHidden | RepairHeader | Link
 OnFolder = Park | RemoveLock | MergeFolders | CopyNotes | RemoveEmptyHeadings | RestoreFolder
-Step = Writing | SpanStep | OnFolder | Trash | Merge | Archive | Fold | RemoveIndexLine | AddToIndex
+Step = Writing | SpanStep | OnFolder | Trash | Merge | Archive | Fold | RemoveIndexLine | AddToIndex | Keep | Revert

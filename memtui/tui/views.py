@@ -22,7 +22,7 @@ class View(NamedTuple):
 MEMORIES = "memories"
 VIEWS = {
     MEMORIES: View("Memories", "clear"),
-    "inbox": View("Inbox", "inbox", "doctor.DoctorScreen"),
+    "inbox": View("Inbox", "inbox", "inbox.InboxScreen"),
     "context": View("Context", "what_loads", "loads.LoadsScreen"),
     "activity": View("Activity", "activity", "activity.ActivityScreen"),
 }

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support import append, claude_folder, snapshot, write_memory
+from tests.support import append, claude_folder, ok, snapshot, write_memory
 from tests.tui.driver import opened
 
 
@@ -14,20 +14,22 @@ async def test_each_finding_is_beside_its_fix(home):
     before = snapshot(folder)
     async with opened(size=(160, 40)) as app:
         await app.press("!")
-        await app.sees("3 findings", "holds a secret", "- The password is ••••••.", "+ The password is [REDACTED_1].")
+        await app.sees(
+            "0 of 3 decided", "holds a secret", "- The password is ••••••.", "+ The password is [REDACTED_1]."
+        )
         assert "hunter2" not in app.screen
-        await app.press("x")
-        await app.sees("2 findings", "+ - [stray](stray.md) — Not [/] markup")
+        await app.press("x", "ctrl+s")
+        await app.sees("0 of 2 decided", "+ - [stray](stray.md) — Not [/] markup")
         await app.press("f")
-        await app.sees("1 finding ")
+        await app.sees("0 of 1 decided")
         assert "(stray.md)" in (folder / "MEMORY.md").read_text(encoding="utf-8")
         await app.press("u")
-        await app.sees("2 findings")
+        await app.sees("0 of 2 decided")
         assert snapshot(folder) == before
         await app.press("F")
         await app.sees("Fix?")
         await app.press("f")
-        await app.sees("1 finding ")
+        await app.sees("0 of 1 decided")
     assert not {"gone", "stray"} & set(re.findall(r"\w+", (folder / "MEMORY.md").read_text(encoding="utf-8")))
 
 
@@ -37,7 +39,7 @@ async def test_enter_goes_to_the_memory(home):
     write_memory(folder, "other")
     async with opened() as app:
         await app.press("!")
-        await app.sees("1 finding")
+        await app.sees("0 of 1 decided")
         await app.press("enter")
         await app.until(lambda: app.app.screen is app.browser and app.browser.current.title == "stray")
 
@@ -49,12 +51,12 @@ async def test_the_budget_shows_the_cut_and_one_key_mends_it(home):
         await app.press("B")
         await app.sees("105%", "10 unread", "200 - Fact number 200", "reads no further", "201 - Fact number 201")
         await app.press("f")
-        await app.sees("41 of 210 parked", "85% fits", "park  - Fact number 1 ")
+        await app.sees("81 of 210 parked", "65% fits", "park  - Fact number 1 ")
         await app.press("space")
-        await app.sees("40 of 210 parked", "keep  - Fact number 1 ")
+        await app.sees("80 of 210 parked", "keep  - Fact number 1 ")
         await app.press("enter")
-        await app.sees("171 of 200 lines")
-    assert (folder / "MEMORY-archive.md").read_text() == "".join(f"- Fact number {n}\n" for n in range(2, 42))
+        await app.sees("131 of 200 lines")
+    assert (folder / "MEMORY-archive.md").read_text() == "".join(f"- Fact number {n}\n" for n in range(2, 82))
 
 
 async def test_all_that_an_index_cuts_off_is_one_row_and_one_dismissal(home):
@@ -62,6 +64,7 @@ async def test_all_that_an_index_cuts_off_is_one_row_and_one_dismissal(home):
     (folder / "MEMORY.md").write_text("".join(f"- Fact number {number}\n" for number in range(1, 211)))
     async with opened() as app:
         await app.press("!")
-        await app.sees("1 finding", "10 memories never load")
-        await app.press("x")
-        await app.sees("No findings")
+        await app.sees("0 of 1 decided", "10 memories never load")
+        await app.press("x", "ctrl+s")
+        await app.sees("Nothing waits")
+    assert ok("doctor") == []

@@ -13,9 +13,11 @@ async def test_all_is_reviewed_first_and_one_key_opens_the_source(home, model, m
     async with opened((80, 24)) as app:
         assert not model.requests
         await app.press("X")
-        await app.sees("Review", "full-types")
+        await app.sees("New memories", "full-types")
         assert not list(memories.iterdir())
         await app.press("a", "w")
+        await app.sees("Applied 1 finding")
+        await app.press("escape")
         await app.until(lambda: app.browser.rows.count and app.app.screen is app.browser)
         assert (memories / "full-types.md").exists()
         await app.press("c")

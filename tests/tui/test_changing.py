@@ -180,13 +180,13 @@ async def test_a_dream_writes_nothing_before_apply_and_one_undo_reverses_it(home
     before = snapshot(folder)
     async with opened((200, 50)) as ui:
         await ui.press("D")
-        await ui.sees("Review", "decided")
+        await ui.sees("decided")
         review = ui.app.screen
 
         async def choose(part, *keys):
-            pairs = (found for found in review.findings if found.code == "similar")
+            pairs = (found for found in review.work.findings if found.code == "similar")
             named = (pair for pair in pairs if all(part in os.path.basename(m.path) for m in pair.memories))
-            review.rows.move_to(review.items.index(next(named)))
+            review.reveal(next(named))
             await ui.pilot.pause()
             pair = review.item
             await ui.sees(*(memory.description[:30] for memory in pair.memories))
@@ -198,7 +198,7 @@ async def test_a_dream_writes_nothing_before_apply_and_one_undo_reverses_it(home
         await choose("test", "c")
         await ui.sees("Edit the text", "--create-db", "FERN_SKIP_PDF")
         await ui.press("ctrl+s")
-        await ui.sees("✓ combine", "✓ right", "✗ distinct")
+        await ui.sees("combine: ", "keep right: ", "distinct: ")
         assert snapshot(folder) == before
         await ui.press("ctrl+s")
         await ui.sees("u undoes it")
@@ -210,8 +210,7 @@ async def test_a_dream_writes_nothing_before_apply_and_one_undo_reverses_it(home
         assert distinct.id not in {proposal["id"] for proposal in ok("dream", "--dry-run")["pending"]}
         await ui.press("u")
         await ui.until(lambda: snapshot(folder) == before)
-        await ui.press("R")
-        await ui.sees("Review")
+        await ui.sees("Look-alikes")
 
 
 async def test_a_model_is_used_only_after_it_is_told_where_text_goes(home):

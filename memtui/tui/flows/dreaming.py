@@ -1,18 +1,14 @@
-"""Dreaming, and reviewing what was proposed."""
+"""Dreaming, and showing what a run has proposed."""
 
-import asyncio
 from functools import partial
 
 from memtui import llm
 from memtui.engine import dreams
-from memtui.engine.review import waiting
-from memtui.errors import MemtuiError
 from memtui.review.report import Report
-from memtui.tui import keys
+from memtui.tui import keys, views
 from memtui.tui.look import message, plain
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Question, Working
-from memtui.tui.screens.review import ReviewScreen
 
 
 async def dream(browser: Browser) -> None:
@@ -43,21 +39,14 @@ async def dream(browser: Browser) -> None:
 
 
 async def present(browser: Browser, report: Report, heading: str, remarks: list[str], nothing: str) -> None:
-    """What a run has to say, then its proposals."""
+    """Show what a run has to say, and then its proposals in the Inbox."""
     app = browser.app
     if remarks:
         button = "Review" if report.pending else "Close"
         await app.ask(Question(heading, message("\n\n".join(remarks)), cancel=button))
-    if report.pending:
-        await app.ask(ReviewScreen(list(report.pending), report.model))
-    elif not remarks:
-        app.tell(nothing)
     browser.reload()
     app.catch_up()
-
-
-async def review(browser: Browser) -> None:
-    if not (proposals := await asyncio.to_thread(waiting, browser.engine)):
-        raise MemtuiError(f"No proposals wait. {keys.of('dream')} starts a dream.")
-    await browser.app.ask(ReviewScreen(proposals, browser.engine.settings.model_for("dream")))
-    browser.app.catch_up()
+    if report.pending:
+        await views.show(app, "inbox", "proposals")
+    elif not remarks:
+        app.tell(nothing)

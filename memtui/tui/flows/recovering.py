@@ -1,13 +1,15 @@
 """Offering back the drafts that a crash, a signal or a refused save has left."""
 
 import asyncio
+from typing import cast
 
 from memtui.engine import drafts
 from memtui.engine.describe import age, quoted
 from memtui.engine.drafts import Draft
 from memtui.errors import MemtuiError
+from memtui.search.selection import Selection
 from memtui.text import counted
-from memtui.tui import keys
+from memtui.tui import keys, views
 from memtui.tui.flows import editing
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Question
@@ -40,17 +42,19 @@ async def recover(browser: Browser) -> None:
 
 async def _continue(browser: Browser, draft: Draft) -> None:
     """Open a draft where it was typed. If that is gone or cannot be changed, its text can become a new memory."""
-    from memtui.engine.review import waiting
-    from memtui.tui.screens.review import ReviewScreen
+    from memtui.engine.inbox import waiting
+    from memtui.tui.screens.inbox import InboxScreen
 
     engine, subject = browser.engine, draft.subject
     await asyncio.to_thread(engine.refresh)
     if subject.finding:
-        findings = await asyncio.to_thread(waiting, engine)
-        if any(finding.id == subject.finding for finding in findings):
-            await browser.app.ask(ReviewScreen(findings, engine.settings.model_for("dream"), resumed=draft))
-            browser.app.catch_up()
-            return
+        for finding in await asyncio.to_thread(waiting, engine, Selection()):
+            if finding.id == subject.finding:
+                if not browser.listing.place.covers(finding.shelf.store, *finding.projects):
+                    browser.go_to(Selection(next(iter(finding.projects), None)))
+                await views.show(browser.app, "inbox")
+                await cast(InboxScreen, browser.app.screen).resume(finding, draft)
+                return
     elif subject.memory:
         for memory in browser.listing.with_ids([subject.memory]):
             if not memory.readonly:

@@ -3,7 +3,7 @@ from a thread."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -11,6 +11,7 @@ from rich.console import RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Container
+from textual.widget import Widget
 
 from memtui.errors import EXPECTED
 from memtui.search.selection import Selection
@@ -66,7 +67,7 @@ class SplitScreen(BaseScreen[None], Generic[T]):
     def offered_keys(self) -> tuple[keys.Key, ...]:
         return self.KEYS
 
-    def subheadings(self) -> list[Line]:
+    def subheadings(self) -> Sequence[Widget]:
         return []
 
     def compose(self) -> ComposeResult:

@@ -1,4 +1,4 @@
-"""A finding's detail pane, on the doctor's screen and the review's."""
+"""A finding's page in the Inbox."""
 
 import re
 
@@ -20,9 +20,10 @@ SHOWN_CHARACTERS = 6000
 EVIDENCE_STYLES = {r"Was|Old \w+|Dropped as a repeat": "bad", r"Now|New \w+|The repository, on .*?'": "good"}
 
 
-def finding_view(engine: Engine, finding: Finding, option: Option | None) -> RenderableType:
+def finding_view(engine: Engine, finding: Finding, option: Option | None, hint: str = "") -> RenderableType:
     """Return its message, checks and evidence, then what the option would change. A model's own words stand out."""
     parts: list[RenderableType] = [message(redact(finding.message), "bold")]
+    parts += [plain(hint, "accent")] if hint else []
     parts += [Fitted(tilde(finding.path), "muted", shortened)] if finding.path and not finding.by_model else []
     for passed, text in finding.checks:
         parts.append(plain(f"✓ {text}", "good") if passed else plain(f"! {redact(text)}", "warning"))
@@ -30,7 +31,9 @@ def finding_view(engine: Engine, finding: Finding, option: Option | None) -> Ren
     parts += [message(finding.advice, "warning")] if finding.advice and finding.code != Code.ASK else []
     if finding.code in (Code.SIMILAR, Code.SUPERSEDE):
         parts += [Text(), _side_by_side(*finding.memories)]
-    if option:
+    if finding.code == Code.WRITTEN:
+        parts += [Text(), diff_view(finding.diff)]
+    elif option:
         parts += [Text(), Text.assemble(message(f"{option.label}."), ("  It loses nothing." * finding.safe, "good"))]
         try:
             parts.append(diff_view(review.preview(engine, Decision(finding, option)), finding.new_texts))

@@ -1,0 +1,149 @@
+"""What agents and other programs wrote, as findings that wait until a person keeps or reverts it."""
+
+import json
+from collections.abc import Collection, Iterator
+
+from memtui.changes.history.changes import Change, Changes
+from memtui.changes.history.revert import taken_back
+from memtui.changes.history.versions import OUTSIDE, Version
+from memtui.doctor.context import quoted
+from memtui.engine import history
+from memtui.engine.core import Engine
+from memtui.engine.describe import age
+from memtui.markdown.index import items
+from memtui.memory import Memory, Shelf, short_id
+from memtui.registry import INSTRUCTION_STORES
+from memtui.review.finding import Code, Finding, Option, Source
+from memtui.review.preview import masked
+from memtui.review.queue import DECISIONS
+from memtui.review.steps import Keep, Revert, Trash
+from memtui.search.selection import Selection
+from memtui.stores.folder import is_index
+from memtui.text import counted, decode, readable
+
+KEEP = Option("Keep it", (Keep(),))
+Run = list[Version]  # of one file or entry, with no one else's version in between
+
+
+def waiting(engine: Engine, within: Selection) -> list[Finding]:
+    """Return a finding for each memory's unreviewed changes, the newest first."""
+    with history.reading(engine) as changes:
+        runs = _open_runs(changes, _shelves(engine, changes, within), engine.state.records(DECISIONS))
+        is_reverted = taken_back(engine.state)
+        joined = [(run, change) for run in runs if not is_reverted(change := _joined(changes, run))]
+        standing = [
+            (run, change) for run, change in joined if _still_stands(changes, change) and not _is_log(changes, change)
+        ]
+    noted = {_file_name(path) for _, change in standing for path in (change.source, change.version.path)}
+    own = ((run, change) for run, change in standing if not _only_lists(change, noted))
+    return [finding for run, change in own for finding in _finding(engine, run, change)]
+
+
+def mark_seen(engine: Engine, findings: Collection[Finding]) -> None:
+    """Stop counting the changes behind these findings as new in the activity."""
+    decided = {finding.id for finding in findings if finding.code == Code.WRITTEN}
+    if decided:
+        with history.reading(engine) as changes:
+            shelves = _shelves(engine, changes, Selection())
+            runs = _open_runs(changes, shelves, engine.state.records(DECISIONS).keys() - decided)
+            versions = (version for run in runs if _id(run[-1]) in decided for version in run)
+            seen = list(map(changes.of, versions))
+        history.mark_seen(engine, seen)
+
+
+def _id(version: Version) -> str:
+    return short_id(Code.WRITTEN, str(version.id), str(version.noted))
+
+
+def _project(engine: Engine, shelf: Shelf) -> str | None:
+    return shelf.home and engine.projects.project_of(shelf.home)
+
+
+def _shelves(engine: Engine, changes: Changes, within: Selection) -> list[int]:
+    """Return the history's numbers for the selected shelves.
+
+    One that went as a whole is the doctor's finding, and instruction files change with every checkout.
+    """
+    stored = changes.versions.db.execute("SELECT id, shelf FROM shelves WHERE missing IS NULL")
+    shelves = ((number, Shelf(*json.loads(shelf))) for number, shelf in stored)
+    own = ((number, shelf) for number, shelf in shelves if shelf.store not in INSTRUCTION_STORES)
+    return [number for number, shelf in own if within.covers(shelf.store, _project(engine, shelf))]
+
+
+def _open_runs(changes: Changes, shelves: list[int], decided: Collection[str]) -> list[Run]:
+    """Return the runs of others' versions that no decision covers. A decision covers all of its run until then."""
+    by_last: dict[int | None, Run] = {}
+    on_shelves = "shelf IN (SELECT value FROM json_each(?))"
+    for version in changes.versions.where(f"news > 0 AND {on_shelves} ORDER BY id", json.dumps(shelves)):
+        run = by_last.pop(version.previous, [])
+        if _id(version) not in decided:
+            run.append(version)
+            by_last[version.id] = run
+    return list(reversed(by_last.values()))
+
+
+def _joined(changes: Changes, run: Run) -> Change:
+    """Return a run as one change."""
+    first, last = run[0], run[-1]
+    kind = "created" if first.kind == "created" else "deleted" if last.kind == "deleted" else "edited"
+    kind = "renamed" if kind == "edited" and any(version.kind == "renamed" for version in run) else kind
+    return changes.of(last._replace(kind=kind, previous=first.previous))
+
+
+def _still_stands(changes: Changes, change: Change) -> bool:
+    """Whether it made a difference that has not been taken back or removed since."""
+    version, versions = change.version, changes.versions
+    place = "shelf = ? AND path = ? AND key = ? AND replaced IS NULL"
+    head = versions.last_of(version.owner) or next(iter(versions.where(place, *version[1:4])), None)
+    before = None if change.kind == "created" else versions.numbered(version.previous)
+    if not head or (version.digest is None) != (head.digest is None):
+        return False
+    return (head.digest, head.path) != (before.digest, before.path) if before else head.digest is not None
+
+
+def _is_log(changes: Changes, change: Change) -> bool:
+    """Whether it only adds to a record that a tool keeps of every conversation."""
+    if change.kind == "deleted" or is_index(change.version.path):
+        return False
+    held = [change.memory] if change.memory else changes.memories(change.version)
+    return bool(held) and all(memory.kind in ("journal", "digest") for memory in held)
+
+
+def _file_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
+def _texts(change: Change) -> list[str]:
+    return [readable(decode(side.data)) if side else "" for side in (change.before, change.after)]
+
+
+def _only_lists(change: Change, names: set[str]) -> bool:
+    """Whether it only changes an index's lines for these files, which are decided on with them."""
+    if not is_index(change.version.path):
+        return False
+    old, new = _texts(change)
+    pointers = (item for text in (old, new) for item in items(text) if item.is_pointer)
+    theirs = (item for item in pointers if all(_file_name(link.target) in names for link in item.links))
+    listed = {line.strip() for item in theirs for line in item.text.split("\n")}
+    differing = {line.strip() for line in old.split("\n")} ^ {line.strip() for line in new.split("\n")}
+    return bool(listed & differing) and differing - {""} <= listed
+
+
+def _finding(engine: Engine, run: Run, change: Change) -> Iterator[Finding]:
+    now: list[Memory] = []
+    if change.memory and change.kind != "deleted":
+        now = list(engine.catalog.with_prefix(change.memory.id).values())
+    if any(memory.status != "active" for memory in now) and change.version.replaced:
+        return  # a person has archived it since
+    if change.kind == "created" and now:
+        back = Option("Move it to the trash", (Trash(now[0].id),))
+    else:
+        back = Option("Restore it" if change.kind == "deleted" else "Revert it", (Revert(change),))
+    actors = dict.fromkeys("outside memtui" if v.actor == OUTSIDE else f"by {v.actor}" for v in run)
+    times = f", in {counted(len(run), 'step')}" if run[1:] else ""
+    when = age(change.version.time, short=False)
+    message = f"{quoted(change.title, 60)} was {change.kind} {' and '.join(actors)}, {when}{times}."
+    project = _project(engine, change.shelf)
+    place = change.shelf, change.version.path, (project,) if project else ()
+    diff = masked(change.diff, _texts(change))
+    yield Finding(_id(run[-1]), Code.WRITTEN, Source.AGENT, message, *place, tuple(now), (KEEP, back), diff=diff)
