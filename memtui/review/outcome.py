@@ -28,10 +28,11 @@ class Outcome(NamedTuple):
     def removes_much(self) -> bool:
         return self.text_tokens[1] < (1 - MUCH) * self.text_tokens[0]
 
-    def figures(self) -> list[str]:
+    def figures(self, *, changed_only: bool = False) -> list[str]:
         """Return the figures in words, the most telling first."""
         pairs = {"memories": self.memories, "index tokens": self.index_tokens, "tokens in notes": self.text_tokens}
-        sizes = [f"{old:,} → {new:,} {unit}" for unit, (old, new) in pairs.items() if old or new]
+        shown = {unit: (old, new) for unit, (old, new) in pairs.items() if old != new or (old and not changed_only)}
+        sizes = [f"{old:,} → {new:,} {unit}" for unit, (old, new) in shown.items()]
         conflicts = [counted(self.conflicts, "conflict")] if self.conflicts else []
         return [*sizes[:2], *conflicts, *sizes[2:], *[f"over {MUCH:.0%} of the text goes"] * self.removes_much]
 

@@ -36,7 +36,7 @@ async def test_each_finding_is_beside_its_fix(home):
 async def test_enter_goes_to_the_memory(home):
     folder = claude_folder(home)
     write_memory(folder, "stray", indexed=False)
-    write_memory(folder, "other")
+    write_memory(folder, "other", "Another text.")
     async with opened() as app:
         await app.press("!")
         await app.sees("0 of 1 decided")

@@ -53,19 +53,19 @@ def test_adding_to_a_nearly_full_index_says_so(folder):
 def test_finished_and_old_lines_go_and_rules_pins_and_current_work_stay(full):
     assert not only("index-full")["safe"]
     assert codes("--accept", only("index-full")["id"]) == []
-    assert set(names(full / "MEMORY-archive.md")) == {"replaced", "done", *(f"log{n}" for n in range(27))}
-    assert names(full / "MEMORY.md")[:5] == ["Parked", "rule", "pinned", "plan", "log27"]
+    assert set(names(full / "MEMORY-archive.md")) == {"replaced", "done", *(f"log{n}" for n in range(67))}
+    assert names(full / "MEMORY.md")[:5] == ["Parked", "rule", "pinned", "plan", "log67"]
 
 
 def test_the_user_names_lines_that_stay_and_the_next_ones_go_instead(full):
     keep = [by_file(name)["id"] for name in ("log0.md", "done.md")]
     assert codes("--accept", only("index-full")["id"], "--keep", *keep) == []
-    assert set(names(full / "MEMORY-archive.md")) == {"replaced", *(f"log{n}" for n in range(1, 29))}
+    assert set(names(full / "MEMORY-archive.md")) == {"replaced", *(f"log{n}" for n in range(1, 69))}
 
 
 def test_the_terminal_names_the_lines_before_they_go(full):
     shown = run("doctor", "--kind", "index-full").out
-    assert "SHIPPED 2025-06-01" in shown and "(log26.md)" in shown and "(log27.md)" not in shown
+    assert "SHIPPED 2025-06-01" in shown and "(log66.md)" in shown and "(log67.md)" not in shown
 
 
 def test_an_index_of_rules_is_left_to_its_owner(folder):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from memtui.doctor.context import CheckContext, is_dated, is_log, quoted, titled
 from memtui.doctor.index_budget import Budget, line_for
-from memtui.doctor.index_overflow import lines_to_park
+from memtui.doctor.index_overflow import FILL, lines_to_park
 from memtui.git import git
 from memtui.markdown.index import BULLET
 from memtui.memory import RULE_TYPES, Memory, text_of
@@ -64,7 +64,8 @@ def _forgotten(store: Store, budget: Budget) -> list[Memory]:
 
     def few_left_out(memories: list[Memory], share: float) -> bool:
         lines = [f"{line_for(memory)}\n" for memory in memories if memory.unindexed]
-        has_room = store.load(budget.text + "".join(lines)).share < NEARLY_FULL  # a full index has to leave much out
+        # A full index has to leave much out, and room that parking made is not to be filled again.
+        has_room = store.load(budget.text + "".join(lines)).share < (FILL if budget.parked else NEARLY_FULL)
         return len(lines) <= max(FEW, share * len(memories) if has_room else 0)
 
     active = [memory for memory in budget.memories if memory.status == "active"]

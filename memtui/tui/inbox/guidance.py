@@ -8,6 +8,7 @@ from memtui.doctor.index_overflow import FILL
 from memtui.engine.inbox import FULL_INDEX
 from memtui.review.finding import Code, Finding, Source
 from memtui.review.outcome import Outcome
+from memtui.stores.contract import NEARLY_FULL
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.inbox.worklist import Heading, Row, Worklist, can_be_accepted_in_bulk, is_flagged, members
@@ -32,10 +33,10 @@ def next_step(work: Worklist, forecast: Forecast | None, width: int) -> Text:
         return line
     outcome = forecast.outcome
     before, after = outcome.index_share
-    figures = outcome.figures()
+    figures = outcome.figures(changed_only=True)
     if outcome.removes_much:
         figures.insert(1, figures.pop())
-    if max(before, after) >= SMALL_INDEX:
+    if max(before, after) >= SMALL_INDEX and (before != after or after >= NEARLY_FULL):
         figures.insert(0, f"index {before:.0%} → {after:.0%} full")
     while figures[1:] and line.cell_len + len(f": {', '.join(figures)}") > width:
         figures.pop()
