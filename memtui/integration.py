@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from memtui.loading.files import Files
     from memtui.stores.contract import Store
     from memtui.transcripts.reader import Reader
+    from memtui.transcripts.signs import Tracer
 
 RESULT_BYTES = 36_000
 
@@ -57,6 +58,7 @@ class Integration(NamedTuple):
     instruction_files: InstructionFiles | None = None
     transcripts: "Callable[[], Reader] | None" = None
     copies_transcripts: bool = False  # its transcripts are copies of agents' own
+    usage: "Callable[[], Tracer] | None" = None  # finds the use of memories in its transcripts
     agent: Agent | None = None
     installer: "Callable[[], type[Installer]] | None" = None
     backend: "Callable[[], Callable[[], Backend]] | None" = None

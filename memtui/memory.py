@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime
+from enum import StrEnum
 from typing import Any, NamedTuple, TypeVar
 
 K = TypeVar("K")
@@ -12,6 +13,26 @@ SCOPES = ("user", "project", "agent")
 RESTORABLE = ("superseded", "archived", "legacy")  # statuses
 INDEX_FAULTS = ("dead-link", "doubled-line")  # statuses that say something about an index, but are no facts
 PREDICATES = ("ABOUT", "SUPPORTS", "DERIVED_FROM", "PART_OF", "PRECEDES", "SUPERSEDES")
+
+
+class Act(StrEnum):
+    """What a conversation did with a memory."""
+
+    OPENED = "opened"  # the model asked for it
+    CITED = "cited"  # the model says that it relied on it
+    RECALLED = "recalled"  # the client or our hook put it in the prompt
+    WRITTEN = "written"
+    DELETED = "deleted"
+
+
+STRENGTHS = (Act.OPENED, Act.CITED, Act.RECALLED)  # the acts that are use
+
+
+class Author(NamedTuple):
+    """The conversation that wrote a version."""
+
+    agent: str
+    conversation: str
 
 
 class Shelf(NamedTuple):

@@ -28,6 +28,7 @@ INSTRUCTION_STORES = tuple(name for name, tool in INTEGRATIONS.items() if tool.h
 MEMORY_STORES = tuple(name for name in STORES if name not in INSTRUCTION_STORES)
 INSTRUCTION_FILES = {name: tool.instruction_files for name, tool in INTEGRATIONS.items() if tool.instruction_files}
 READERS = {name: tool.transcripts for name, tool in INTEGRATIONS.items() if tool.transcripts}
+TRACERS = {name: tool.usage for name, tool in INTEGRATIONS.items() if tool.usage}
 AGENTS = {name: tool.agent for name, tool in INTEGRATIONS.items() if tool.agent}
 INSTALLERS = {name: tool.installer for name, tool in INTEGRATIONS.items() if tool.installer}
 BACKENDS = {name: tool.backend for name, tool in INTEGRATIONS.items() if tool.backend}

@@ -2,7 +2,8 @@
 
 import time
 from argparse import Namespace
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from memtui.cli.output import progress_bar, say
 from memtui.engine import Engine
@@ -36,6 +37,23 @@ def fresh_engine(options: Namespace, *, thorough: bool = False, history: bool = 
         for sentence in vanishings(engine, started):
             say(sentence)
     return engine
+
+
+def read_use(engine: Engine) -> None:
+    """Read what is new in the transcripts, so that use is right with no watcher running."""
+    from memtui.engine import usage
+
+    with progress_bar("Reading conversations") as progress:
+        usage.catch_up(engine, progress)
+
+
+@contextmanager
+def without_use_on_failure() -> Iterator[None]:
+    """For a command of which use is only a part: say why that fails, and go on."""
+    try:
+        yield
+    except EXPECTED as error:
+        say(f"memtui: {error}")
 
 
 def selected(engine: Engine, options: Namespace, *statuses: str) -> Selection:

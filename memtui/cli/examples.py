@@ -3,6 +3,7 @@
 EXAMPLES = {
     "list": "memtui list --project . --type feedback",
     "show": "memtui show 3fa8",
+    "use": "memtui use --project .",
     "search": "memtui search 'refund retry type:feedback -draft'",
     "add": "echo 'Deploy on Tuesdays.' | memtui add --name deploy-day --description 'When we deploy' --type project",
     "edit": "memtui edit 3fa8\nmemtui edit 3fa8 --name release-day --dry-run",

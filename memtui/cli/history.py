@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 
 from memtui.changes.history.changes import Change
-from memtui.cli.common import fresh_engine
+from memtui.cli.common import fresh_engine, read_use, without_use_on_failure
 from memtui.cli.output import say, write, write_diff, write_json, write_table
 from memtui.cli.writing import change as make_change
 from memtui.cli.writing import report, say_notes
@@ -26,6 +26,8 @@ def history(options: Namespace) -> None:
         raise UsageError("Give --show or --revert, not both.")
     engine = fresh_engine(options, history=True)
     (memory,) = _present_or_trashed(engine, [options.id])
+    with without_use_on_failure():
+        read_use(engine)
     changes = histories.versions_of(engine, memory)
     if wanted := options.show or options.revert:
         change = next((change for change in changes if str(change.version.id) == wanted), None)
@@ -40,8 +42,8 @@ def history(options: Namespace) -> None:
     elif options.json:
         write_json([change.public() for change in changes])
     else:
-        rows = [(*_facts(change), change.title) for change in changes]
-        write_table(("Version", "When", "By", "What", "Title"), rows, "No version of it could be kept.")
+        rows = [(*_facts(change), change.title, _conversation(change)) for change in changes]
+        write_table(("Version", "When", "By", "What", "Title", "Conversation"), rows, "No version of it could be kept.")
 
 
 def activity(options: Namespace) -> None:
@@ -50,15 +52,19 @@ def activity(options: Namespace) -> None:
         change = histories.change_numbered(engine, options.revert)
         _revert(options, engine, operations.revert_change(engine, change), change)
         return
+    with without_use_on_failure():
+        read_use(engine)
     found = histories.activity(engine, since=-math.inf if options.all and options.since is None else options.since)
     changes = [change for change in found if _is_selected(engine, change)]
     if options.json:
         write_json([change.public() | {"seen": not change.unseen, "diff": change.diff} for change in changes])
     else:
-        rows = [(*_facts(change), change.title, tilde(change.version.path)) for change in changes]
+        rows = [
+            (*_facts(change), change.title, tilde(change.version.path), _conversation(change)) for change in changes
+        ]
         empty = "No one else has changed anything yet." if options.all else "Nothing changed since you last looked."
         empty = empty if options.since is None else "No one else has changed anything since then."
-        write_table(("Change", "When", "By", "What", "Title", "File"), rows, empty)
+        write_table(("Change", "When", "By", "What", "Title", "File", "Conversation"), rows, empty)
     if not options.dry_run:
         histories.mark_seen(engine, changes)
 
@@ -118,7 +124,11 @@ def _is_selected(engine: Engine, change: Change) -> bool:
 
 
 def _facts(change: Change) -> tuple[object, ...]:
-    return change.version.id, age(change.version.time, short=False), change.version.actor, change.kind
+    return change.version.id, age(change.version.time, short=False), change.actor, change.kind
+
+
+def _conversation(change: Change) -> str | None:
+    return change.author.conversation if change.author else None
 
 
 def _revert(options: Namespace, engine: Engine, request: Request[None], change: Change) -> None:

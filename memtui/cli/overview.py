@@ -3,7 +3,7 @@
 TASKS = {
     "Look": {
         "list, search, show": "list memories, find them, print one",
-        "source": "the conversation behind a memory",
+        "source, use": "where a memory came from; how it is used",
         "loads, context": "what an agent loads; what memtui gives it",
     },
     "Change": {

@@ -114,6 +114,7 @@ COMMANDS = {
         ),
     ),
     "show": Command("reading:show", "print one memory", (ID, flag("--around", "print the stored text around it"))),
+    "use": Command("reading:use", "list how often agents opened, cited or were given each memory", FILTERS),
     "search": Command(
         "searching:search",
         "find memories, best first",

@@ -1,11 +1,11 @@
-"""list, show, trash and log."""
+"""list, show, use, trash and log."""
 
 from argparse import Namespace
 
-from memtui.cli.common import fresh_engine, open_engine, selected
-from memtui.cli.output import write, write_diff, write_json, write_memories, write_table
-from memtui.engine.describe import age, tilde, warnings
-from memtui.memory import iso
+from memtui.cli.common import fresh_engine, open_engine, read_use, selected, without_use_on_failure
+from memtui.cli.output import say, write, write_diff, write_json, write_memories, write_table
+from memtui.engine.describe import age, place, tilde, warnings
+from memtui.memory import STRENGTHS, iso
 
 
 def list_memories(options: Namespace) -> None:
@@ -19,17 +19,21 @@ def list_memories(options: Namespace) -> None:
 
 
 def show(options: Namespace) -> int:
+    from memtui.engine import usage
     from memtui.engine.links import connections
     from memtui.identity.keys import memory_key
 
     engine = fresh_engine(options)
     memory = engine.find(options.id)
     body = engine.stores[memory.store].surroundings(memory) if options.around else memory.body
-    links = connections(engine, memory)
+    links, use = connections(engine, memory), None
+    with without_use_on_failure():
+        read_use(engine)
+        use = usage.uses(engine, [memory])[memory.id]
     if options.json:
         found = [{"relation": link.relation, "name": link.name, "id": link.memory and link.memory.id} for link in links]
         more: dict[str, object] = {"index_line": memory.index_line, "details": dict(memory.details), "links": found}
-        more |= {"key": memory_key(memory), "expires": memory.expires}
+        more |= {"key": memory_key(memory), "expires": memory.expires, "use": use and use.public()}
         write_json(memory.public() | more | {"body": body})
     else:
         facts = [
@@ -39,6 +43,7 @@ def show(options: Namespace) -> int:
             ("status", memory.status + ", pinned" * memory.pinned),
             ("tags", ", ".join(memory.tags)),
             ("modified", f"{iso(memory.modified)} ({age(memory.modified, short=False)})"),
+            ("use", use),
             ("origin", memory.origin),
             ("index line", memory.index_line),
             *memory.details,
@@ -47,6 +52,28 @@ def show(options: Namespace) -> int:
         ]
         write("".join(f"{label + ':':<13} {value}\n" for label, value in facts if value) + f"\n{body}")
     return int(memory.kind == "unreadable")
+
+
+def use(options: Namespace) -> None:
+    from memtui.engine import usage
+
+    engine = fresh_engine(options)
+    read_use(engine)
+    memories = engine.catalog.memories(selected(engine, options, "active"), bodies=False)
+    found = usage.uses(engine, memories)
+    memories = usage.most_used_first(memories, found)
+    if options.json:
+        write_json([memory.public() | {"use": found[memory.id].public()} for memory in memories])
+        return
+    rows = []
+    for memory in memories:
+        use = found[memory.id]
+        counts = [use.tallies[act].conversations or "" for act in STRENGTHS]
+        rows.append((memory.id, memory.title, *([] if options.project else [place(memory)]), *counts, use.brief))
+    headings = ("Id", "Title", *([] if options.project else ["Where"]), "Opened", "Cited", "Recalled", "Use")
+    write_table(headings, rows, "No memories here. `memtui status` shows where we looked.")
+    if any(use.verdict is usage.Verdict.UNUSED for use in found.values()):
+        say("Counts are conversations. An index line can steer an agent without the memory being opened.")
 
 
 def trash(options: Namespace) -> None:

@@ -21,7 +21,8 @@ Answer = dict[str, Any]  # plain JSON, so that `watch` can send it
 
 def search(options: Namespace) -> int:
     query, status = " ".join(options.query), 0
-    if query != "-" and (found := remote.ask("search", options.project, {"options": vars(options), "query": query})):
+    is_plain = query != "-" and not _asks_for_use(query)
+    if is_plain and (found := remote.ask("search", options.project, {"options": vars(options), "query": query})):
         _write(found, options.json)
         _warn(found["warning"])
         return 0
@@ -45,7 +46,7 @@ def search(options: Namespace) -> int:
 
 
 def answer(engine: "Engine", options: Namespace, query: str) -> Answer:
-    from memtui.cli.common import selected
+    from memtui.cli.common import read_use, selected
     from memtui.search.passage import passage
     from memtui.search.query import parse
 
@@ -60,7 +61,13 @@ def answer(engine: "Engine", options: Namespace, query: str) -> Answer:
         hint = [] if hits else parse(query.strip()).exclusion_hint
         return {"hits": hits, "corrected": results.corrected, "hint": hint, "warning": _warning(engine)}
 
+    if _asks_for_use(query):
+        read_use(engine)
     return engine.catalog.healed(find)
+
+
+def _asks_for_use(query: str) -> bool:
+    return "is:unused" in query.lower().replace('"', "")
 
 
 def index(options: Namespace) -> None:

@@ -131,7 +131,13 @@ class Engine:
     def finder(self) -> "Finder":
         from memtui.search.finder import Finder
 
-        return Finder(self.catalog, self.settings, self.folders)
+        return Finder(self.catalog, self.settings, self.folders, lambda: self._unused())
+
+    @cached_property
+    def _unused(self) -> Callable[[], list[str]]:
+        from memtui.engine.usage import Unused
+
+        return Unused(self)
 
     @cached_property
     def journal(self) -> "Journal":

@@ -5,21 +5,23 @@ import os
 import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 from memtui import cores
 from memtui.changes.history import retention
-from memtui.changes.history.versions import DELETED, NAME, SEEN, UNSEEN, Versions
+from memtui.changes.history.versions import DELETED, NAME, SEEN, UNSEEN, Version, Versions
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.identity import ids
 from memtui.identity.moves import MOVES
-from memtui.memory import Memory, Shelf
+from memtui.memory import Author, Memory, Shelf
 from memtui.plan import Plan
 from memtui.registry import INSTRUCTION_STORES
 from memtui.search.refresh import Progress
 from memtui.storage.database import transaction
+from memtui.usage.log import UseLog
 
 if TYPE_CHECKING:
     from memtui.changes.history.changes import Change, Changes
@@ -165,9 +167,18 @@ def reading(engine: Engine) -> Iterator["Changes"]:
     """One consistent view of the history."""
     from memtui.changes.history.changes import Changes
 
-    with closing(Versions(engine.folders.data)) as versions:
+    @cache
+    def log() -> UseLog:
+        return stack.enter_context(closing(UseLog(engine.folders.data)))
+
+    def author_of(version: Version) -> Author | None:
+        with suppress(*EXPECTED):  # whatever reads the transcripts reports it
+            return log().author(version.id, version.noted)
+        return None
+
+    with closing(Versions(engine.folders.data)) as versions, ExitStack() as stack:
         versions.db.execute("BEGIN")
-        yield Changes(versions, engine.state, engine.stores)
+        yield Changes(versions, engine.state, engine.stores, author_of)
 
 
 def activity(engine: Engine, *, since: float | None = None) -> list["Change"]:

@@ -66,7 +66,9 @@ def origin_of(engine: Engine, change: "Change") -> str:
 
 
 def source_of_change(engine: Engine, change: "Change", memory: Memory) -> Provenance:
-    """Return the conversation that made a change to this memory. A later edit names none, unless it signs its work."""
+    """Return the conversation that made a change to this memory, as its transcript or the memory itself names it."""
+    if change.author:
+        return _source_in(engine, change.author.conversation, change.memory or memory, {})
     if change.kind not in ("created", "found") and "session " not in origin_of(engine, change):
         raise MemtuiError(f"Nothing records which conversation made this change to '{memory.title}'.")
     return source_of(engine, memory)
@@ -76,7 +78,10 @@ def source_of(engine: Engine, memory: Memory) -> Provenance:
     """An anchor lies in a repository, so only its ids are used: its path never chooses a file to open."""
     if (session := session_of(engine, memory)) is None:
         raise MemtuiError(f"Nothing records which conversation '{memory.title}' came from.")
-    kept = engine.state.record(PROVENANCE, memory.id) or {}
+    return _source_in(engine, session, memory, engine.state.record(PROVENANCE, memory.id) or {})
+
+
+def _source_in(engine: Engine, session: str, memory: Memory, kept: dict[str, Any]) -> Provenance:
     agent = kept.get("conversation", "").partition(":")[0] or None
     repeats = engine.state.record(REPEAT, memory.id) or []
     gone = Provenance(

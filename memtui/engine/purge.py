@@ -23,6 +23,7 @@ from memtui.search.selection import Selection
 from memtui.storage.database import WAIT_SECONDS
 from memtui.stores.contract import Store
 from memtui.text import counted
+from memtui.usage.log import UseLog
 
 SOUGHT_LINES = 8  # of a memory's longest; transcripts are searched once for each
 TELLING_LINES = 100  # the same, for backups and commits
@@ -72,6 +73,9 @@ def purge(engine: Engine, target: list[Memory] | str, *, dry_run: bool = False) 
         history.catch_up(engine)
         with closing(Versions(engine.folders.data)) as versions:
             removed = scrub.history(versions, eraser)
+        if not isinstance(target, str):  # the log holds no text
+            with suppress(*EXPECTED), closing(UseLog(engine.folders.data)) as log:  # `_compact` reports damage
+                log.forget(memory.id for memory in target)
         removed += scrub.loose_files(_own_files(engine), eraser)
         removed += scrub.journal_and_records(engine.state, eraser, operation and operation.id)
         engine.refresh()

@@ -50,7 +50,7 @@ class Event(NamedTuple):
         """Who did it; nothing if that is not known."""
         if self.operation:
             return "you" if self.operation.actor in PEOPLE else self.operation.actor
-        return self.changes[0].version.actor if self.changes else ""
+        return self.changes[0].actor if self.changes else ""
 
     @property
     def unseen(self) -> bool:
@@ -119,7 +119,7 @@ class Reader:
             known = self._known[version.id] = changes.of(version)  # again after a purge, which rewrites versions
             body = known.diff.split("\n")[2:]
             self._lines[version.id] = [line[1:] for line in body if line[:1] in ("+", "-") and line[1:].strip()]
-        return known._replace(version=version)
+        return known._replace(version=version, author=changes.author_of(version))
 
     def _here(self, changes: Changes, versions: Iterable[Version]) -> Iterator[Version]:
         """Yield those of this place. On a shelf that several projects share, only the memory tells."""

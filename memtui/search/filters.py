@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+from collections.abc import Callable
 from typing import NamedTuple
 
 from memtui.search import successions
@@ -11,6 +12,7 @@ from memtui.search.selection import Selection
 from memtui.search.terms import spellings_of
 
 SEARCHED = ("active", "superseded")  # the statuses that a person's search covers unless they choose one
+STATE_CLAUSES = {"archived": "status = 'archived'", "unused": "id IN (SELECT value FROM json_each(?))"}  # else a column
 
 
 class Condition(NamedTuple):
@@ -18,7 +20,9 @@ class Condition(NamedTuple):
     values: list[object]
 
 
-def condition(db: sqlite3.Connection, query: Query, selection: Selection, *, typing: bool) -> Condition:
+def condition(
+    db: sqlite3.Connection, query: Query, selection: Selection, unused: Callable[[], list[str]], *, typing: bool
+) -> Condition:
     """Different filters must all hold. One filter given several times takes any of its values."""
     if selection.statuses == SEARCHED and Filter("is", "archived", False) in query.filters:
         selection = selection._replace(statuses=(*SEARCHED, "archived"))
@@ -29,7 +33,9 @@ def condition(db: sqlite3.Connection, query: Query, selection: Selection, *, typ
         groups.setdefault((key, negated), []).append(value)
     for (key, negated), wanted in groups.items():
         if key == "is":
-            clause = " OR ".join("status = 'archived'" if state == "archived" else state for state in set(wanted))
+            clause = " OR ".join(STATE_CLAUSES.get(state, state) for state in set(wanted))
+            if "unused" in wanted:
+                values.append(json.dumps(unused()))
             if "superseded" in wanted:
                 clause += " OR row IN (SELECT value FROM json_each(?))"
                 values.append(json.dumps(successions.replaced(db)))

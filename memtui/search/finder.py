@@ -47,7 +47,8 @@ class Results(NamedTuple):
 class Finder:
     """Safe to share between threads."""
 
-    def __init__(self, catalog: Catalog, settings: Settings, folders: Folders) -> None:
+    def __init__(self, catalog: Catalog, settings: Settings, folders: Folders, unused: Callable[[], list[str]]) -> None:
+        self._unused = unused  # gives the ids for `is:unused`
         self.catalog, self.healed, self.folders = catalog, catalog.healed, folders
         self.model = settings.embedding_model or DEFAULT_MODEL
         self._chosen = bool(settings.embedding_model)
@@ -76,7 +77,7 @@ class Finder:
         if typing:
             self.catalog.cache.db.execute("PRAGMA cache_size = -8000")  # KB: the next key reads the same pages
         parsed = parse(query, typing=typing)
-        within = filters.condition(self.catalog.cache.db, parsed, selection, typing=typing)
+        within = filters.condition(self.catalog.cache.db, parsed, selection, self._unused, typing=typing)
         return self._find(parsed, within, limit, hurried=typing)
 
     @healing
@@ -85,7 +86,7 @@ class Finder:
     ) -> Results:
         """By words and, when it is on, by meaning. `linked` adds memories one link away."""
         parsed = parse(query, typing=typing)
-        within = filters.condition(self.catalog.cache.db, parsed, selection, typing=typing)
+        within = filters.condition(self.catalog.cache.db, parsed, selection, self._unused, typing=typing)
         return self._find(parsed, within, limit, fused=not is_literal(parsed), linked=linked)
 
     @healing

@@ -10,7 +10,7 @@ from memtui.search.folding import fold
 from memtui.text import readable
 
 LONGEST_QUERY = 10_000
-STATES = ("pinned", "superseded", "parked", "archived")
+STATES = ("pinned", "superseded", "parked", "archived", "unused")
 DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30, "y": 365}
 _PIECE = re.compile(
     r"""(?P<minus>-(?=[\w"]))?(?:(?P<key>type|store|project|scope|tag|is|since):)?

@@ -40,7 +40,7 @@ def records(path: str, wanted: Callable[[bytes], bool], warn: Warn) -> Iterator[
                 while line and not line.endswith(b"\n"):
                     line = file.readline(BUFFER)
             elif wanted(line) or _looks_damaged(line):
-                found, is_whole = _salvaged(line)
+                found, is_whole = salvaged(line)
                 if not is_whole and (line.endswith(b"\n") or b"\0" in line):
                     warn(_damage_in(path))
                 yield from found
@@ -48,7 +48,7 @@ def records(path: str, wanted: Callable[[bytes], bool], warn: Warn) -> Iterator[
 
 def parsed(data: bytes | str | None, path: str, warn: Warn) -> dict[str, Any]:
     """Return the one record in a cell of the database at `path`. A damaged one is reported, and is empty."""
-    found, is_whole = _salvaged(data.encode() if isinstance(data, str) else data if isinstance(data, bytes) else b"")
+    found, is_whole = salvaged(data.encode() if isinstance(data, str) else data if isinstance(data, bytes) else b"")
     if not (is_whole and found):
         warn(_damage_in(path))
     return found[0] if found and is_whole else {}
@@ -63,7 +63,7 @@ def _looks_damaged(line: bytes) -> bool:
     return not is_object or b"\0" in line or line.find(line[:OPENING], 1) > 0
 
 
-def _salvaged(line: bytes) -> tuple[list[dict[str, Any]], bool]:
+def salvaged(line: bytes) -> tuple[list[dict[str, Any]], bool]:
     """Return the whole records in a line, and whether it holds nothing else.
 
     A crash leaves NUL bytes where a write was lost, or half a record with the next one straight after it.

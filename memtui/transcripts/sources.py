@@ -12,11 +12,11 @@ from memtui.transcripts.lines import UNREADABLE
 from memtui.transcripts.turns import USER, ByATool, Conversation, Turn, Warn
 
 
-def _ignore(message: str) -> None:
+def ignore(message: str) -> None:
     return
 
 
-def conversations(settings: Settings, warn: Warn = _ignore) -> list[Conversation]:
+def conversations(settings: Settings, warn: Warn = ignore) -> list[Conversation]:
     """Newest first, without reading any. A copy is left out while the agent still has the original."""
     found: dict[str, Conversation] = {}
     for agent in sorted(READERS, key=lambda name: INTEGRATIONS[name].copies_transcripts):
@@ -30,13 +30,13 @@ def conversations(settings: Settings, warn: Warn = _ignore) -> list[Conversation
     return sorted(found.values(), key=lambda conversation: conversation.modified, reverse=True)
 
 
-def turns(conversation: Conversation, warn: Warn = _ignore) -> Iterator[Turn]:
+def turns(conversation: Conversation, warn: Warn = ignore) -> Iterator[Turn]:
     """Streams. Raises MemtuiError if the transcript cannot be read."""
     with suppress(ByATool):
         yield from _read(conversation, warn)
 
 
-def opened(conversation: Conversation, warn: Warn = _ignore) -> Conversation | None:
+def opened(conversation: Conversation, warn: Warn = ignore) -> Conversation | None:
     """It with its folder, from its first prompt. None if no person speaks in it."""
     with suppress(ByATool):
         if first := _first_prompt(conversation, warn):
@@ -44,11 +44,18 @@ def opened(conversation: Conversation, warn: Warn = _ignore) -> Conversation | N
     return None
 
 
+def first_turn(conversation: Conversation) -> Turn | None:
+    """Return its first turn, whoever has it. None if it has none, or is a subagent's or a memory tool's."""
+    first = next(turns(conversation), None)
+    prompt = first.text if first and first.role == USER else ""
+    return first if first and not is_background(conversation.id, first.folder, prompt) else None
+
+
 def by_a_tool(conversation: Conversation) -> bool:
     """It is known to be a subagent's, or a call that a memory tool made."""
     try:
         with suppress(MemtuiError):
-            _first_prompt(conversation, _ignore)
+            _first_prompt(conversation, ignore)
     except ByATool:
         return True
     return False

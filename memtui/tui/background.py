@@ -14,6 +14,7 @@ from memtui.tui.app import MemtuiApp
 from memtui.tui.surveyor import Surveyor
 
 AFTER_CHANGE_SECONDS = 0.1  # the change is painted first
+TRANSCRIPTS_A_STEP = 50  # each step repaints the status line
 
 
 class Background(Watcher):
@@ -64,6 +65,7 @@ class Background(Watcher):
                 app.post_message(app.Call(partial(app.tell, "\n".join(summaries[-3:]), seconds=20)))
             _get_ready_for_typing()
             engine.finder.embed(self._embedding, interrupted)
+            self.use.catch_up(self._reading_use, interrupted)
         except EXPECTED:
             self._embedding(0, 0)
             raise
@@ -82,6 +84,14 @@ class Background(Watcher):
             totals[count.store] += count.memories
         lone = (m for store, total in totals.items() if total == 1 for m in catalog.memories(Selection(store=store)))
         return [memory.store for memory in lone if memory.kind == "unreadable" and not memory.project]
+
+    def _reading_use(self, done: int, total: int) -> None:
+        app = self._app
+        if done == total:
+            app.show_activity("")
+            app.post_message(app.Call(app.browser.reload))
+        elif done and done % TRANSCRIPTS_A_STEP == 0:
+            app.show_activity(f"reading conversations {done:,} of {total:,}")
 
     def _embedding(self, done: int, total: int) -> None:
         self._app.show_activity(f"learning meanings {done:,} of {total:,}" if done < total else "")

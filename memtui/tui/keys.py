@@ -59,7 +59,7 @@ KEYS = {
     "Finding": (
         Key("/", "search", "search", "Search as you type; the arrows move through the results", 1),
         Key("f", "finding.pick_filter", "filter", "Filter by type, scope, store, age or status", 6),
-        Key("s", "finding.pick_order", "sort", "Sort by age, title, type or scope", 9),
+        Key("s", "finding.pick_order", "sort", "Sort by age, title, type, scope or use", 9),
         Key("escape", "back_out", "clear", "Clear the search, then the marks, then the filters"),
         Key("enter", "enter", "open", "Read the memory full screen", 8),
         Key("v", "finding.view_stored", "stored text", "View the file as it is stored, around this memory", 16),

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from memtui.search.finder import Results
 
 NAMES_PROJECT = re.compile(r"(?<!\S)project:\S", re.I)
+BY_USE = "use"  # an order besides those of the catalog
 FIRST_RESULTS = 100  # the rest are fetched when the cursor reaches them
 FETCHED_AT_ONCE, MOST_HELD = 20, 600  # memories
 
@@ -51,8 +52,15 @@ class Listing:
             limit = 10**6 if whole else FIRST_RESULTS
             self.take(engine.finder.by_words(self.query, self.selection, limit, typing=True))
         else:
-            self.rows = engine.catalog.rows(self.selection, self.order)
+            self.rows = self._ordered()
             self.matches, self.terms, self.corrected = len(self.rows), (), None
+
+    def _ordered(self) -> list[int]:
+        if self.order != BY_USE:
+            return self.engine.catalog.rows(self.selection, self.order)
+        from memtui.engine.usage import rows_by_use
+
+        return rows_by_use(self.engine, self.selection)
 
     def load_start(self, total: int) -> None:
         """Just enough for the first paint."""

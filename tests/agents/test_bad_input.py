@@ -110,7 +110,7 @@ def test_a_file_just_over_a_limit_is_named_and_the_rest_loads(home, fits, too_mu
     assert "before tax" in ask("cart total discounts " + "word " * 10_000)
 
 
-@pytest.mark.parametrize("name", ["memtui", "history", "recalls", "served", "catalog"])
+@pytest.mark.parametrize("name", ["memtui", "history", "use", "served", "catalog"])
 @pytest.mark.parametrize("start", [0, 4096], ids=["all", "past the first page"])
 def test_damage_to_a_database_of_ours_heals_or_is_named(home, name, start):
     folder = claude_folder(home)

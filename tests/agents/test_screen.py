@@ -12,13 +12,13 @@ async def test_the_app_shows_what_an_agent_is_given_and_how_often(home):
         ask("How is the kiosk deployed?", session_id=session)
     async with opened() as app:
         await app.press("W")
-        await app.sees("Claude Code in shop", "memtui adds nothing", "loads it", "withheld", "2× recalled")
+        await app.sees("Claude Code in shop", "memtui adds nothing", "loads it", "withheld", "2× used")
         await app.press("a")
         await app.sees("OpenCode in shop", "<memtui-memory>", "How the kiosk is deployed")
         await app.type("/kiosk\n")
-        await app.sees("Given for: kiosk", "Run shipctl [/] push.", "2× recalled")
+        await app.sees("Given for: kiosk", "Run shipctl [/] push.", "2× used")
         await app.press("down")
-        await app.sees("Recalled 2 times")
+        await app.sees("Used 2 times")
 
 
 async def test_an_agent_is_wired_up_after_a_look_at_the_change(home):

@@ -243,7 +243,7 @@ def test_compaction_renews_the_context_and_the_recall(world, client):
     first, *_ = world.ask(client, QUESTION, more=RESUME[client])
     assert "Notes saved in earlier conversations" in first.text
     assert "canary-7" in first.text
-    assert [use.times for use in Ledger(own_folders()).uses().values()] == [2]
+    assert [use.times for use in Ledger(own_folders()).uses().values()] == [1]  # one conversation
 
 
 @pytest.mark.parametrize("client", RUN)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from memtui.changes import archive
@@ -10,7 +11,7 @@ from memtui.changes.history.past import SAID, differences, is_database, is_file,
 from memtui.changes.history.versions import UNSEEN, Version, Versions
 from memtui.file_state import FileState
 from memtui.identity.ids import Lookup
-from memtui.memory import Memory, Shelf, iso
+from memtui.memory import Author, Memory, Shelf, iso
 from memtui.plan import FileEdit
 from memtui.storage.state import State
 from memtui.stores.contract import Store
@@ -26,6 +27,11 @@ class Change(NamedTuple):
     before: FileState | None
     after: FileState | None
     memory: Memory | None  # as it became, or as it was when deleted; None unless exactly one changed
+    author: Author | None = None  # where a transcript showed it
+
+    @property
+    def actor(self) -> str:
+        return self.author.agent if self.author else self.version.actor
 
     @property
     def title(self) -> str:
@@ -44,12 +50,16 @@ class Change(NamedTuple):
     def public(self) -> dict[str, Any]:
         version = self.version
         facts = {"version": version.id, "time": iso(version.time), "actor": version.actor, "change": self.kind}
+        facts |= self.author._asdict() if self.author else dict.fromkeys(Author._fields)
         where = {"store": self.shelf.store, "path": version.path, "memory": self.memory and self.memory.id}
         return facts | where | {"title": self.title} | ({"from": self.source} if self.kind == "renamed" else {})
 
 
 class Changes:
-    def __init__(self, versions: Versions, state: State, stores: dict[str, Store]) -> None:
+    def __init__(
+        self, versions: Versions, state: State, stores: dict[str, Store], author_of: Callable[[Version], Author | None]
+    ) -> None:
+        self.author_of = author_of
         self.versions, self._state, self._stores = versions, state, stores
         self._ids = Lookup(state)
 
@@ -122,7 +132,8 @@ class Changes:
 
     def _change(self, version: Version, previous: Version | None, memory: Memory | None) -> Change:
         sides = None if version.kind == "created" else self.versions.content(previous), self.versions.content(version)
-        return Change(version, self.versions.shelf(version), version.kind, (previous or version).path, *sides, memory)
+        shelf, source = self.versions.shelf(version), (previous or version).path
+        return Change(version, shelf, version.kind, source, *sides, memory, self.author_of(version))
 
 
 def _entry_text(content: FileState) -> FileState:

@@ -4,6 +4,7 @@ from memtui.engine.serving.context import start_context
 from memtui.engine.serving.ledger import Conversation
 from memtui.engine.serving.recall import recall
 from memtui.engine.serving.view import View
+from memtui.memory import Act
 from memtui.registry import AGENTS
 from memtui.transcripts.wishes import is_private, memory_switch
 
@@ -32,7 +33,8 @@ def on_brief(view: View, agent: str, session: str, brief: str, child: str | None
     served = view.engine.catalog.healed(lambda: recall(view, agent, brief, given))
     if served.whole and child:
         view.ledger.keep_conversation(key, Conversation(given=(*given, *served.whole)))
-    view.ledger.count_use(served.whole)
+    if served.whole:
+        view.ledger.count_use(agent, session, Act.RECALLED, served.whole)
     return served.text
 
 
@@ -48,5 +50,5 @@ def on_prompt(view: View, agent: str, session: str, prompt: str) -> str:
     served = view.engine.catalog.healed(lambda: recall(view, agent, prompt, conversation.given, model))
     if served.whole:
         view.ledger.keep_conversation(key, conversation._replace(given=(*conversation.given, *served.whole)))
-        view.ledger.count_use(served.whole)
+        view.ledger.count_use(agent, session, Act.RECALLED, served.whole)
     return served.text

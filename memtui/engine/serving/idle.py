@@ -83,13 +83,15 @@ def idle_status(engine: Engine) -> dict[str, Any]:
 
 
 def in_background(project: str, ticket: str = "", seconds: str = "0") -> None:
-    """Record the history at once and, with a ticket, do the rest after that many quiet seconds."""
+    """Record the history and count use at once and, with a ticket, do the rest after that many quiet seconds."""
     from filelock import FileLock
 
-    from memtui.engine import history
+    from memtui.engine import history, usage
 
     with suppress(*EXPECTED):  # `work`, or the next command, meets the same error and reports it
-        history.catch_up(Engine("idle", project))
+        engine = Engine("idle", project)
+        history.catch_up(engine)
+        usage.catch_up_alone(engine)
     if not ticket:
         return
     time.sleep(float(seconds))
@@ -100,4 +102,6 @@ def in_background(project: str, ticket: str = "", seconds: str = "0") -> None:
 
 
 if __name__ == "__main__":
+    if sys.platform != "win32":
+        os.nice(5)  # the agent is at work meanwhile
     in_background(*sys.argv[1:])

@@ -1,4 +1,4 @@
-"""What each conversation was given, and how often each memory was recalled.
+"""What each conversation was given. What is served is also counted, in the log of use.
 
 Hooks write here on every prompt, so these are small files apart from the journal, whose changes wake the app.
 """
@@ -6,17 +6,19 @@ Hooks write here on every prompt, so these are small files apart from the journa
 import json
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 from memtui.config import Folders
 from memtui.errors import EXPECTED
+from memtui.memory import Act
 from memtui.storage.cache import Cache, from_json
 from memtui.storage.database import transaction
+from memtui.usage.log import UseLog
 
 KEPT_SECONDS = 30 * 86400
 NOTES = ("CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT, time REAL)", "CREATE INDEX by_time ON notes (time)")
-USES = ("CREATE TABLE uses (id TEXT PRIMARY KEY, count INTEGER, last REAL)",)
+BRIEF_WAIT_MS = 100  # what a hook fails to count is counted from the transcript
 
 
 class Conversation(NamedTuple):
@@ -33,7 +35,7 @@ class Use(NamedTuple):
 class Ledger:
     def __init__(self, folders: Folders) -> None:
         self._notes = Cache(folders.cache, "served-1.sqlite", NOTES)
-        self._uses = Cache(folders.data, "recalls-1.sqlite", USES)
+        self._data = folders.data
 
     def conversation(self, key: str) -> Conversation:
         return Conversation(*self.note(f"conversation {key}") or ())
@@ -52,12 +54,14 @@ class Ledger:
             db.execute("DELETE FROM notes WHERE time < ?", [now - KEPT_SECONDS])
 
     def uses(self) -> dict[str, Use]:
-        with suppress(*EXPECTED):  # counts only refine a ranking, so serving goes on without them
-            return {name: Use(count, last) for name, count, last in self._uses.rows("SELECT * FROM uses")}
+        """Return by id how often each memory was used in any way, and when it last was."""
+        # Counts only refine a ranking, so serving goes on without them.
+        with suppress(*EXPECTED), closing(UseLog(self._data)) as log:
+            rows = log.rows("SELECT memory, sum(count), max(last) FROM tallies GROUP BY memory")
+            return {name: Use(count, last) for name, count, last in rows}
         return {}
 
-    def count_use(self, ids: Iterable[str]) -> None:
-        add = "INSERT INTO uses VALUES (?, 1, ?) ON CONFLICT DO UPDATE SET count = count + 1, last = excluded.last"
-        with suppress(*EXPECTED):
-            for name in ids:
-                self._uses.rows(add, name, time.time())
+    def count_use(self, agent: str, session: str, act: Act, ids: Iterable[str]) -> None:
+        with suppress(*EXPECTED), closing(UseLog(self._data)) as log:
+            log.db.execute(f"PRAGMA busy_timeout = {BRIEF_WAIT_MS}")
+            log.note(agent, session, act, ids)

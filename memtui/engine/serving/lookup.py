@@ -1,6 +1,7 @@
 """What an agent can ask about memory. Every answer is plain data, made from screened memories."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -10,13 +11,15 @@ from memtui.engine.describe import age, place
 from memtui.engine.links import connections
 from memtui.engine.serving.view import View
 from memtui.errors import MemtuiError, UsageError
-from memtui.memory import Memory
+from memtui.memory import Act, Memory
+from memtui.registry import TRACERS
 from memtui.search.filters import Condition
 from memtui.search.passage import passage
 from memtui.search.selection import Selection
 from memtui.text import one_line, printable
 
 Json = dict[str, Any]
+SESSION = os.urandom(8).hex()  # a client names no conversation, so each run of the server is one
 MOST_ITEMS = 10
 CARD_CHARS = 300
 READ_CHARS = 60_000  # for one call, which clients cut at about 25,000 tokens
@@ -87,7 +90,8 @@ def read(view: View, ids: Sequence[str]) -> list[Json]:
         room -= len(memory.body)
         links = [link for link in connections(view.engine, stored) if link.memory and view.sees(link.memory)]
         ends = cards(view, [link.memory for link in links[:MOST_LINKS] if link.memory])
-        view.ledger.count_use([memory.id])
+        if not view.engine.actor.startswith(tuple(TRACERS)):  # their transcripts tell in which conversation
+            view.ledger.count_use(view.engine.actor, SESSION, Act.OPENED, [memory.id])
         more = {
             "tags": memory.tags,
             "readonly": memory.readonly,

@@ -3,12 +3,17 @@
 import threading
 import time
 from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from memtui.engine.core import Engine
 from memtui.engine.settings import SettingsFollower
 from memtui.engine.watching.monitor import ChangeMonitor
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.search.refresh import Progress
+
+if TYPE_CHECKING:
+    from memtui.engine.usage import Follower
 
 SETTLE_SECONDS = 0.01  # lets the steps of one save arrive together
 RETRY_SECONDS = 0.25  # a failure can leave the events unread
@@ -56,9 +61,17 @@ class Watcher:
         """Hear that the cache first matches the disk, and then of each change."""
 
     def maintain(self, interrupted: Callable[[], bool]) -> None:
-        """Record history and make missing vectors. A newer change interrupts those, so that history does not wait."""
+        """Record history, make missing vectors and count use. A newer change interrupts the last two."""
         self.record_history()
         self._engine.finder.embed(None, interrupted)
+        self.use.catch_up(None, interrupted)
+
+    @cached_property
+    def use(self) -> "Follower":
+        """Reads transcripts. It is made on first use, so that a launch does not load it."""
+        from memtui.engine.usage import Follower
+
+        return Follower(self._engine)
 
     def record_history(self) -> None:
         """Record what changed, and tell at once of a shelf that was deleted."""

@@ -14,6 +14,7 @@ INTEGRATION = Integration(
         FOLDER,
     ),
     transcripts=part(__name__, "transcripts:READER"),
+    usage=part(__name__, "usage:TRACER"),
     agent=Agent(FOLDER, project_variable="CLAUDE_PROJECT_DIR", subagent_tools=("Agent", "Task")),
     installer=part(__name__, "installer:ClaudeInstaller"),
     backend=part(__name__, "backend:connect"),

@@ -12,6 +12,7 @@ INTEGRATION = Integration(
         ("AGENTS.md", "AGENTS.override.md"), ("AGENTS.md", "AGENTS.override.md"), FOLDER
     ),
     transcripts=part(__name__, "transcripts:READER"),
+    usage=part(__name__, "usage:TRACER"),
     agent=Agent(FOLDER, repeats_context=True, result_bytes=10_000),
     installer=part(__name__, "installer:CodexInstaller"),
     backend=part(__name__, "backend:connect"),

@@ -8,6 +8,7 @@ INTEGRATION = Integration(
     "OpenCode",
     instruction_files=InstructionFiles(("AGENTS.md", "CLAUDE.md"), ("AGENTS.md",), FOLDER),
     transcripts=part(__name__, "transcripts:READER"),
+    usage=part(__name__, "usage:TRACER"),
     agent=Agent(FOLDER, names_provider=True),
     installer=part(__name__, "installer:OpenCodeInstaller"),
     backend=part(__name__, "backend:connect"),

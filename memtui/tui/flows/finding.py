@@ -12,6 +12,7 @@ from memtui.search.selection import ORDERS, Selection
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.base import BaseScreen
+from memtui.tui.listing import BY_USE
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker
 from memtui.tui.screens.reading import MemoryReader, Reader, stored_text
@@ -68,7 +69,7 @@ async def pick_filter(browser: Browser) -> None:
 
 
 async def pick_order(browser: Browser) -> None:
-    choices = [Choice(order, order, "now" * (order == browser.listing.order)) for order in ORDERS]
+    choices = [Choice(order, order, "now" * (order == browser.listing.order)) for order in (*ORDERS, BY_USE)]
     if choice := await browser.app.ask(Picker("Sort by", choices)):
         browser.listing.order = choice.value
         browser.narrow()

@@ -2,18 +2,21 @@
 
 import asyncio
 import os
-from typing import TypeVar
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from memtui.changes.history.changes import Change
 from memtui.changes.history.versions import NAME
-from memtui.engine import history, operations
+from memtui.engine import history, operations, usage
 from memtui.engine.describe import age
-from memtui.errors import MemtuiError
+from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import Memory
-from memtui.stores.files import stamp_of
+from memtui.stores.files import Stamp, stamp_of
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.flows.history import show_conversation_behind
@@ -23,6 +26,8 @@ from memtui.tui.widgets.change import STYLES, change_view
 
 T = TypeVar("T")
 POLL_SECONDS = 0.05
+AUTHOR_DELAYS = (1, 4, 15)  # seconds from a change to each look for its author, whose transcript is written later
+READING_SECONDS = 0.3  # for the newest transcripts; the watcher reads the rest
 
 
 class LiveScreen(SplitScreen[T]):
@@ -37,18 +42,38 @@ class LiveScreen(SplitScreen[T]):
         return self.current()
 
     def on_mount(self) -> None:
+        self._seen: list[Stamp | None] = []
         self.run_worker(self.app.guarded(self._follow), group="history")
+        self._look_for_authors(0)
 
     async def _follow(self) -> None:
         paths = os.path.join(self.engine.folders.data, NAME), self.engine.state.path
-        seen = [stamp_of(path) for path in paths]
+        self._seen = [stamp_of(path) for path in paths]
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            if not self.reading and (stamps := [stamp_of(path) for path in paths]) != seen:
-                seen = stamps
+            if not self.reading and (stamps := [stamp_of(path) for path in paths]) != self._seen:
+                if self._seen:
+                    self._look_for_authors(*AUTHOR_DELAYS)
+                self._seen = stamps
                 items = await asyncio.to_thread(self.current)
-                if not self.reading and [stamp_of(path) for path in paths] == seen:  # else it may be out of date
+                if not self.reading and [stamp_of(path) for path in paths] == stamps:  # else it may be out of date
                     self.take(items)
+
+    def _look_for_authors(self, *delays: float) -> None:
+        """Read the newest transcripts after each delay, and then the list again."""
+
+        async def look() -> None:
+            for delay in delays:
+                await asyncio.sleep(delay)
+                await asyncio.to_thread(read, time.monotonic() + READING_SECONDS)
+                self._seen = []
+
+        def read(deadline: float) -> None:
+            with suppress(*EXPECTED):  # the watcher reports it
+                usage.catch_up(self.engine, None, lambda: time.monotonic() > deadline)
+
+        looking: Callable[[], Any] = look
+        self.run_worker(looking, group="authors", exclusive=True)
 
 
 class VersionsScreen(LiveScreen[Change]):
@@ -74,7 +99,7 @@ class VersionsScreen(LiveScreen[Change]):
             self.redraw()
 
     def row(self, item: Change, width: int) -> Text:
-        facts = f" {item.version.actor[:8]:<8}{age(item.version.time):>4}"
+        facts = f" {item.actor[:8]:<8}{age(item.version.time):>4}"
         sign, kind = ("● " if item.unseen else "  ", "key"), (f"{item.kind:<8}", STYLES.get(item.kind, "muted"))
         return Text.assemble(sign, kind, cell(item.title, width - len(facts) - 10), (facts, "muted"))
 

@@ -1,4 +1,4 @@
-"""What an agent is given in one project, at the start or for a trial prompt, and how often each memory was recalled."""
+"""What an agent is given in one project, at the start or for a trial prompt, and how often each memory was used."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -43,7 +43,7 @@ Item = Served | Standing
 
 
 def look_up(view: View, agent: str, prompt: str) -> list[Item]:
-    """The text, then every memory: those in it first, then the most recalled. A trial calls no model."""
+    """The text, then every memory: those in it first, then the most used. A trial calls no model."""
 
     def read() -> list[Item]:
         served = recall(view, agent, prompt) if prompt else start_context(view, agent)
@@ -81,7 +81,7 @@ class AgentViewScreen(SplitScreen[Item]):
             facts = f" {len(item.text.encode()):,} of {BUDGET:,} bytes"
             title = f"Given for: {self._prompt}" if self._prompt else "Given at the start"
             return Text.assemble(cell(title, width - len(facts), "bold"), (facts, "muted"))
-        times = f"{item.use.times:,}× recalled" if item.use.times else ""
+        times = f"{item.use.times:,}× used" if item.use.times else ""
         state = Text(f" {item.state:<8}", "good" if item.state == "given" else "muted")
         return Text.assemble("  ", cell(item.memory.title, width - 25), state, (f"{times:>14}", "muted"))
 
@@ -94,7 +94,7 @@ class AgentViewScreen(SplitScreen[Item]):
             unwired = f"{LABELS[self._agent]} gets nothing from memtui until w wires it up.\n"
             return text if self._wired else Group(Text(unwired, "warning"), text)
         times, last = item.use
-        used = f"Recalled {counted(times, 'time')}, last {age(last, short=False)}." if times else "Never recalled."
+        used = f"Used {counted(times, 'time')}, last {age(last, short=False)}." if times else ""
         return Group(Text(f"{REASONS[item.state]} {used}", "accent"), Text(), card(self.engine, item.memory))
 
     def summary(self) -> Text:

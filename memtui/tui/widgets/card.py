@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import dropwhile
+from typing import TYPE_CHECKING
 
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -19,6 +20,9 @@ from memtui.text import one_line, printable
 from memtui.tui import keys
 from memtui.tui.look import clickable, message, plain
 from memtui.tui.widgets.memory_row import kind_of
+
+if TYPE_CHECKING:
+    from memtui.engine.usage import Use
 
 # Without HTML and link definitions, which a renderer would hide: `<tag>` in a memory is text.
 PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable(["reference", "image"])
@@ -59,6 +63,7 @@ def card(
     links: Sequence[Connection] = (),
     limit: int = PREVIEW_CHARACTERS,
     terms: tuple[str, ...] = (),
+    use: "Use | None" = None,
 ) -> Group:
     facts = (
         kind_of(memory),
@@ -66,7 +71,8 @@ def card(
         "sensitive" * memory.sensitive,
         engine.stores[memory.store].label,
     )
-    facts_line = " · ".join(filter(None, (*facts, place(memory), age(memory.modified, short=False))))
+    used = use.brief if use and use.is_known else ""
+    facts_line = " · ".join(filter(None, (*facts, place(memory), age(memory.modified, short=False), used)))
     parts: list[RenderableType] = [] if memory.kind == "index-line" else [plain(memory.title, "bold")]
     if description := memory.description:
         parts.append(plain(description[: limit // 10] + "…" * (len(description) > limit // 10)))
@@ -89,7 +95,12 @@ def card(
     for link in links:
         name = plain(link.name, "accent") if link.memory else plain(f"{link.name} (missing)", "muted")
         table.add_row(Text(link.relation), clickable(name, f"app.visit('{link.memory.id}')") if link.memory else name)
-    more = [("tags", ", ".join(memory.tags)), ("origin", memory.origin), *memory.details]
+    more = [
+        ("use", str(use) if use else ""),
+        ("tags", ", ".join(memory.tags)),
+        ("origin", memory.origin),
+        *memory.details,
+    ]
     for label, value in (*more, ("index line", memory.index_line), ("file", tilde(memory.path)), ("id", memory.id)):
         if value:
             table.add_row(plain(label), plain(value[:limit], "muted"))

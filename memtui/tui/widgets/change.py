@@ -8,6 +8,7 @@ from memtui.changes.history.changes import Change
 from memtui.changes.history.versions import OUTSIDE
 from memtui.engine import Engine
 from memtui.engine.describe import age
+from memtui.registry import LABELS
 from memtui.tui.look import plain
 from memtui.tui.widgets.diff import diff_view
 
@@ -22,7 +23,11 @@ def change_view(engine: Engine, change: Change, *along: Change) -> RenderableTyp
     by = "outside memtui" if version.actor == OUTSIDE else f"through memtui ({version.actor})"
     what = "as memtui first saw it" if change.kind == "found" else f"{change.kind} {by}"
     origin = origin_of(engine, change)
-    facts = [what, age(version.time, short=False), "" if label in origin else label, origin]
+    if change.author:
+        agent, conversation = change.author
+        done = "written" if change.kind == "found" else change.kind
+        what, origin = f"{done} by {LABELS.get(agent, agent)}", f"conversation {conversation}"
+    facts = [what, age(version.time, short=False), "" if label in what + origin else label, origin]
     if change.kind == "renamed":
         facts.append(f"was {os.path.basename(change.source)}")
     about = plain(" · ".join(filter(None, facts)), "muted")

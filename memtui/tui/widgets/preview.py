@@ -1,4 +1,4 @@
-"""The page that follows the cursor. The text comes first; links and similar memories follow from a thread."""
+"""The page that follows the cursor. The text comes first; links, similar memories and use follow from a thread."""
 
 import asyncio
 from collections.abc import Callable
@@ -14,6 +14,7 @@ from memtui.tui.widgets.page import PROSE_WIDTH, Page
 
 if TYPE_CHECKING:
     from memtui.engine.links import Connection
+    from memtui.engine.usage import Use
 
 LINKS_DELAY = 0.08  # no links are looked up for a row that the cursor only passes
 
@@ -25,6 +26,7 @@ class Preview(Page):
         self.memory: Memory | None = None
         self._terms: tuple[str, ...] = ()
         self._links: list[Connection] = []
+        self._use: Use | None = None
 
     def follow(
         self, memory: Memory | None, terms: tuple[str, ...] = (), delay: float = 0.0, whole: bool = False
@@ -34,7 +36,6 @@ class Preview(Page):
 
     async def _present(self, memory: Memory | None, terms: tuple[str, ...], delay: float, whole: bool) -> None:
         await asyncio.sleep(delay)
-        from memtui.engine.links import related
         from memtui.tui.widgets.card import PREVIEW_CHARACTERS, READING_CHARACTERS, card
 
         limit = READING_CHARACTERS if whole else PREVIEW_CHARACTERS
@@ -43,11 +44,21 @@ class Preview(Page):
             self.show("")
             return
         draw, spans = partial(card, self._engine, memory, limit=limit, terms=terms), highlighter(terms)
-        self._links = self._links if memory == old else []
+        if memory != old:
+            self._links, self._use = [], None
         if memory != old or terms != self._terms:
             self._terms = terms
-            self.show(draw(self._links), spans, keep_scroll=bool(old and old.id == memory.id))
+            self.show(draw(self._links, use=self._use), spans, keep_scroll=bool(old and old.id == memory.id))
         await asyncio.sleep(max(LINKS_DELAY, 2 * delay))  # longer while typing, which the lookup would slow down
         with suppress(*EXPECTED):  # the watcher reports a failing cache
-            self._links = await asyncio.to_thread(related, self._engine, memory)
-            self.show(draw(self._links), spans, keep_scroll=True)
+            self._links, self._use = await asyncio.to_thread(self._look_up, memory)
+            self.show(draw(self._links, use=self._use), spans, keep_scroll=True)
+
+    def _look_up(self, memory: Memory) -> "tuple[list[Connection], Use | None]":
+        from memtui.engine.links import related
+        from memtui.engine.usage import uses
+
+        links = related(self._engine, memory)
+        with suppress(*EXPECTED):
+            return links, uses(self._engine, [memory])[memory.id]
+        return links, None

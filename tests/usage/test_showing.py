@@ -1,0 +1,62 @@
+"""What the commands and the app say of use."""
+
+import time
+
+from tests.support import add, append, claude_folder, ok, run, write_memory
+from tests.tui.driver import opened
+from tests.usage.support import Chat, titled, use_of
+
+
+def titles(query):
+    return sorted(memory["title"] for memory in ok("search", query))
+
+
+def test_only_the_projects_conversations_since_its_birth_count(home, folder, kiln):
+    assert use_of("kiln")["summary"] == "unknown: no conversation was read since it was saved"
+    Chat(home, "before", at=time.time() - 3600)
+    Chat(home, "empty", prompt="").add("system")
+    Chat(home, "elsewhere", folder=home / "work/studio")
+    assert titles("is:unused") == []
+    (home / "work/shop/.git").mkdir()
+    Chat(home, "one")
+    Chat(home, "below", folder=home / "work/shop/src")
+    assert use_of("kiln")["summary"] == "not opened in 2 conversations"
+    ok("edit", titled("kiln"), "--description", "Firing")
+    assert use_of("kiln")["summary"] == "not opened in 2 conversations"
+
+
+def test_what_leaves_no_sign_is_not_called_unused(home, folder, kiln, glaze):
+    append(folder / "MEMORY.md", "- Wedge the clay before throwing.\n")
+    ok("pin", write_memory(folder, "apron") and titled("apron"))
+    add("rule", "Wash up.", "--scope", "user")
+    add("plugin", "Stack the shelves.", "--store", "localmemory")
+    Chat(home, "one", at=time.time() + 5).read(kiln)
+    verdicts = {memory["title"]: memory["use"]["verdict"] for memory in ok("use", "--project", ".")}
+    loaded = dict.fromkeys(("Wedge the clay before throwing.", "apron", "rule"), "loaded")
+    assert verdicts == loaded | {"kiln": "used", "glaze": "unused", "plugin": "untraced"}
+    assert [*verdicts][::5] == ["kiln", "glaze"]
+    assert titles("is:unused") == titles("is:unused celadon") == ["glaze"]
+    assert titles("is:unused is:pinned is:superseded") == ["apron", "glaze"]
+    assert "glaze" not in titles("-is:unused") and "kiln" in titles("-is:unused")
+    assert run("use").out.splitlines()[0].split("\t")[1:] == ["kiln", "shop", "1", "", "", "last used just now"]
+    assert not [finding for finding in ok("dream", "--dry-run")["pending"] if titled("glaze") in finding["memories"]]
+
+
+async def test_the_app_reads_in_the_background_and_shows_use_and_authors(home, kiln, glaze):
+    write_memory(claude_folder(home), "wheel")
+    Chat(home, "first-chat", prompt="Note how to mix it.").edit(glaze).read(kiln)
+    async with opened((80, 24)) as app:
+        await app.go_to("kiln")
+        await app.sees("last used just now")
+        await app.type("/is:unused")
+        await app.sees("not opened in 1 conversation")
+        await app.no_longer_sees("kiln")
+        await app.press("escape")
+        app.browser.listing.order = "use"
+        app.browser.narrow()
+        assert app.browser.listing.at(0).title == "kiln"
+        await app.go_to("glaze")
+        await app.press("h")
+        await app.sees("written by Claude Code", "conversation first-chat")
+        await app.press("c")
+        await app.sees("Note how to mix it.")
