@@ -1,4 +1,4 @@
-"""A model server on loopback that speaks chat completions, Anthropic messages and the Responses API.
+"""A model server on loopback that speaks chat completions, Anthropic messages, the Responses API and Gemini's.
 
     with StandIn(lambda request: {"same": True}) as server:
         server.install(monkeypatch)  # or pass server.environment to a child process
@@ -107,10 +107,18 @@ def response(text):
     ]
 
 
+def generated_content(text):
+    usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
+    candidate = {"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": "STOP"}
+    whole = {"candidates": [candidate], "usageMetadata": usage}
+    return whole, [whole]
+
+
 PROTOCOLS = {
     "/v1/chat/completions": chat_completion,
     "/v1/messages": anthropic_message,
     "/v1/responses": response,
+    "/v1beta/models/gemini-2.5-flash:streamGenerateContent": generated_content,
 }
 
 
@@ -136,7 +144,7 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(200, "application/json", json.dumps(answer.body))
         else:
             whole, events = PROTOCOLS[path](answer if isinstance(answer, str) else json.dumps(answer))
-            if request.body.get("stream"):
+            if request.body.get("stream") or self.path.endswith("alt=sse"):
                 self.reply(200, "text/event-stream", "".join(map(server_sent, events)))
             else:
                 self.reply(200, "application/json", json.dumps(whole))

@@ -1,21 +1,18 @@
-"""The doctor and loads commands."""
+"""The doctor command."""
 
 from argparse import Namespace
 
 from memtui.cli.common import fresh_engine
 from memtui.cli.findings import accepting, named, of_kind, write_findings
-from memtui.cli.output import say, styled, write, write_diff, write_json
+from memtui.cli.output import say, write_diff, write_json
 from memtui.cli.writing import say_notes
-from memtui.doctor.context import titled
-from memtui.doctor.index_budget import Budget, bar, verdict
 from memtui.engine import Engine, review
 from memtui.engine import doctor as checkup
-from memtui.engine.describe import project_name, tilde
 from memtui.errors import UsageError
 from memtui.review.finding import Decision, Finding, accepted
 from memtui.review.preview import plan_diff
 from memtui.review.report import finding_json
-from memtui.text import counted, printable
+from memtui.text import counted
 
 
 def doctor(options: Namespace) -> int:
@@ -64,28 +61,3 @@ def _change(engine: Engine, options: Namespace, found: list[Finding]) -> set[str
         say(why)
     say_notes(plan)
     return {finding.id for finding in (*report.applied, *report.rejected)}
-
-
-def loads(options: Namespace) -> None:
-    engine = fresh_engine(options)
-    budgets = checkup.budgets(engine, engine.selection)
-    if options.json:
-        write_json([budget.public() for budget in budgets])
-        return
-    for budget in budgets:
-        _write_budget(budget)
-    if not budgets:
-        say("No store here has an index that an agent loads.")
-    elif not all(budget.load.fits for budget in budgets):
-        say("`memtui doctor` proposes which lines to park.")
-
-
-def _write_budget(budget: Budget) -> None:
-    name = project_name(budget.project) if budget.project else "user"
-    meter = styled(f"{bar(budget.load, 20)} {budget.load.share:4.0%}", None if budget.load.fits else "31")
-    print(meter, styled(printable(name), "1"), printable(tilde(budget.path)), sep="  ")
-    for line in verdict(budget):
-        write(f"    {line}")
-    for label, memories in (("not loaded", budget.past), ("unindexed", budget.unindexed)):
-        for memory in memories:
-            write(f"      {memory.id}  {label}  {titled(memory)}")

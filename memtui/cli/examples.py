@@ -30,7 +30,7 @@ EXAMPLES = {
     "evaluate": "memtui evaluate tests/fixtures/dream",
     "project": "memtui project assign 'Atlas Maps' ~/src/atlas",
     "doctor": "memtui doctor\nmemtui doctor --fix --dry-run",
-    "loads": "memtui loads --project .",
+    "loads": "memtui loads --agent claude --project .",
     "history": "memtui history 3fa8",
     "activity": "memtui activity\nmemtui activity --since 2d --project .",
     "purge": "memtui purge 3fa8\nmemtui purge --secret --yes < leaked.txt",

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from memtui.cli.examples import EXAMPLES
 from memtui.config import CHOICES
 from memtui.memory import PREDICATES, SCOPES
-from memtui.registry import INSTALLERS, STORES
+from memtui.registry import INSTALLERS, LOADING_AGENTS, STORES
 
 Option = tuple[str, dict[str, Any]]
 
@@ -262,7 +262,11 @@ COMMANDS = {
             *FINDINGS,
         ),
     ),
-    "loads": Command("doctor:loads", "show how much of each index its agent really loads"),
+    "loads": Command(
+        "loads:loads",
+        "show what agents load at the start, by file, and what it costs",
+        (option("--agent", "all that this agent loads when launched in --project DIR", choices=list(LOADING_AGENTS)),),
+    ),
     "history": Command(
         "history:history",
         "list every version of a memory, whoever wrote it",

@@ -8,6 +8,7 @@ from functools import cached_property
 from memtui.changes.editor import Editor
 from memtui.changes.trash import Trashed
 from memtui.doctor.index_budget import Budget, budget
+from memtui.loading.standing import Standing
 from memtui.memory import RULE_TYPES, Memory, Shelf, grouped, is_replaced, short_id
 from memtui.projects import Projects
 from memtui.registry import INSTRUCTION_STORES
@@ -44,6 +45,10 @@ class CheckContext:
     def budgets(self) -> list[Budget]:
         found = (budget(self.stores[shelf.store], shelf, held) for shelf, held in self.shelves.items())
         return [entry for entry in found if entry]
+
+    @cached_property
+    def standing(self) -> Standing:
+        return Standing(next(iter(self.stores.values())).settings)
 
     @cached_property
     def folders(self) -> list[str]:

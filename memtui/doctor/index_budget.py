@@ -30,20 +30,20 @@ class Budget(NamedTuple):
         """The text after the cut."""
         return "" if self.load.cut is None else readable(self.text.split("\n", self.load.cut)[-1])
 
-    def public(self) -> dict[str, Any]:
-        load = self.load
-        return {
-            "store": self.shelf.store,
-            "project": self.project,
-            "path": self.path,
-            **{name: getattr(load, name) for name in ("lines", "max_lines", "size", "max_size", "unit", "danger")},
-            "cut_at_line": None if load.cut is None else load.cut + 1,
-            "tokens": tokens(load.text),
-            "tokens_not_loaded": tokens(self.lost),
-            "not_loaded": [memory.id for memory in self.past],
-            "unindexed": [memory.id for memory in self.unindexed],
-            "parked": [memory.id for memory in self.parked],
-        }
+
+def budget_json(budget: Budget | None) -> dict[str, Any]:
+    """Return the fields about an index's limits. A file that has none gets the same fields, empty."""
+    load = budget.load if budget else None
+    past, unindexed, parked = (budget.past, budget.unindexed, budget.parked) if budget else ([], [], [])
+    return {
+        "store": budget.shelf.store if budget else None,
+        **{name: getattr(load, name, None) for name in ("lines", "max_lines", "size", "max_size", "unit", "danger")},
+        "cut_at_line": load.cut + 1 if load and load.cut is not None else None,
+        "tokens_not_loaded": tokens(budget.lost) if budget else 0,
+        "not_loaded": [memory.id for memory in past],
+        "unindexed": [memory.id for memory in unindexed],
+        "parked": [memory.id for memory in parked],
+    }
 
 
 def budget(store: Store, shelf: Shelf, memories: list[Memory]) -> Budget | None:
@@ -75,10 +75,7 @@ def bar(load: Load, width: int) -> str:
 
 def verdict(budget: Budget) -> list[str]:
     load = budget.load
-    lines = [
-        f"{load.lines:,} of {load.max_lines} lines, {load.size:,} of {load.max_size:,} {load.unit}.",
-        f"What loads costs about {counted(tokens(load.text), 'token')} in every conversation.",
-    ]
+    lines = [f"{load.lines:,} of {load.max_lines} lines, {load.size:,} of {load.max_size:,} {load.unit}."]
     if load.cut is not None:
         unread = f"{counted(len(budget.past), 'memory', 'memories')}, about {counted(tokens(budget.lost), 'token')}"
         lines.append(f"Nothing loads from line {load.cut + 1} on: {unread}.")

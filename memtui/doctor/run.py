@@ -9,6 +9,7 @@ from memtui.doctor.checks.hidden import hidden_text
 from memtui.doctor.checks.indexes import index_lines, index_sizes
 from memtui.doctor.checks.instructions import instructions
 from memtui.doctor.checks.links import links
+from memtui.doctor.checks.losses import losses
 from memtui.doctor.checks.lost import lost
 from memtui.doctor.checks.outgrown import diaries, stale_hooks
 from memtui.doctor.checks.promotion import promotions
@@ -31,6 +32,7 @@ WITHIN_PROJECT: tuple[Check, ...] = (
     expired,
     instructions,
     links,
+    losses,
     came_back,
     deleted_stores,
     repeated,

@@ -23,6 +23,8 @@ from memtui.extract.run import Extraction, Job, as_memory
 from memtui.integrations.memsearch import capture
 from memtui.integrations.memsearch.store import MemsearchStore
 from memtui.llm.specs import FORMS
+from memtui.loading.standing import Standing
+from memtui.loading.statements import Instructions
 from memtui.memory import Fields
 from memtui.plan import Plan
 from memtui.projects import real_folder
@@ -32,7 +34,6 @@ from memtui.review.policy import Policy
 from memtui.review.report import Progress, Report
 from memtui.search.selection import Selection
 from memtui.storage.records import Records
-from memtui.stores.instructions import Instructions
 from memtui.text import counted
 from memtui.transcripts import sources
 from memtui.transcripts.turns import SOURCES, Conversation
@@ -197,8 +198,8 @@ def _known(engine: Engine, store: str, project: str | None) -> Known:
     trashed = (memory for memory in near if memory.store not in INSTRUCTION_STORES)
     new = (found for found in review.waiting(engine, selection) if found.code in (Code.CREATE, Code.DISTIL))
     drafts = (as_memory(found.draft) for found in new if found.draft)
-    instructions = Instructions(engine.stores, project, {})
-    return Known([*engine.catalog.memories(selection), *trashed, *drafts], instructions, store)
+    instructions = Instructions(Standing(engine.settings), store, project)
+    return Known([*engine.catalog.memories(selection), *trashed, *drafts], instructions)
 
 
 def _conclude(

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from memtui.engine.core import Engine
 from memtui.loading import open_loader
-from memtui.loading.contract import Loader, Row, When
+from memtui.loading.contract import Loader, Row, When, short_path
 from memtui.loading.files import Files
 from memtui.plan import Plan
-from memtui.projects import real_folder
+from memtui.projects import checkout_of, real_folder
 from memtui.registry import LOADERS
-from memtui.text import tokens
+from memtui.text import counted, tokens
+
+HEADINGS = {When.START: "At the start", When.ON_DEMAND: "On demand", When.NEVER: "Never"}
 
 
 class Launch(NamedTuple):
@@ -20,13 +22,15 @@ class Launch(NamedTuple):
     agent: str
     label: str  # with the generation, where the agent has several
     folder: str
+    project: str | None  # None: only the user's own files are listed
     rows: list[Row]
     is_used: bool  # the user evidently uses this agent
     remark: str = ""
 
     @classmethod
     def of(cls, loader: Loader, *, deep: bool = True) -> "Launch":
-        return cls(loader.name, loader.label, loader.folder, loader.rows(deep=deep), loader.is_used(), loader.remark)
+        rows = loader.rows(deep=deep)
+        return cls(loader.name, loader.label, loader.folder, loader.project, rows, loader.is_used(), loader.remark)
 
     @property
     def start(self) -> list[Row]:
@@ -36,6 +40,15 @@ class Launch(NamedTuple):
     def tokens(self) -> int:
         """The cost at the start."""
         return sum(tokens(row.text) for row in self.start)
+
+    @property
+    def total(self) -> str:
+        size, files = sum(row.size for row in self.start), counted(len(self.start), "file")
+        return f"About {counted(self.tokens, 'token')} at the start: {counted(size, 'byte')} in {files}."
+
+    def short(self, row: Row) -> str:
+        """Return a row's path from the top of the repository, or else from the home folder."""
+        return short_path(row.path, checkout_of(self.folder) or self.folder if self.folder else "")
 
     def row_of(self, path: str) -> Row | None:
         """Return what the agent does with a file, under whichever of its names loads soonest."""

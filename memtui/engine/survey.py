@@ -117,9 +117,9 @@ class Survey:
 
     def _inputs(self) -> object:
         """Return what the comparison rests on, besides the memories' texts and the decisions."""
-        stores = self._engine.stores
+        standing = self._context.standing
         places = dict.fromkeys((memory.store, memory.project) for memory in self.memories if memory.project)
-        rules = [stamp_of(path) for store, project in places for path in stores[store].instructions(project)]
+        rules = [stamp_of(row.path) for store, project in places for row in standing.rows(store, project)]
         # A change can land between reading the memories and naming the result, so the name says which were read.
         read = [(memory.id, memory.modified, memory.index_line) for memory in self.memories]
         return read, rules, self._context.collisions, self._engine.finder.semantic

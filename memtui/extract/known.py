@@ -13,9 +13,9 @@ from memtui.language.compare import environments
 from memtui.language.literals import listed, missing
 from memtui.language.polarity import reverses
 from memtui.language.tokens import share, stems
+from memtui.loading.statements import Instructions
 from memtui.markdown.links import loose
 from memtui.memory import Fields, Memory, text_of
-from memtui.stores.instructions import Instructions
 
 SHOWN = 10
 READ_CHARS = 4000
@@ -30,10 +30,10 @@ class Note(NamedTuple):
 
 
 class Known:
-    def __init__(self, memories: Iterable[Memory], instructions: Instructions | None = None, store: str = "") -> None:
+    def __init__(self, memories: Iterable[Memory], instructions: Instructions | None = None) -> None:
         """Active, inactive and trashed ones. A journal entry records an event, so a fact in it is not yet kept."""
         self._notes: list[Note] = []
-        self._instructions, self._store = instructions, store
+        self._instructions = instructions
         for memory in memories:
             if memory.kind in ("memory", "index-line") and not memory.status.endswith(("-link", "-line")):
                 self.add(memory)
@@ -69,7 +69,7 @@ class Known:
         if rule := self._instructions.contradicted_by(stated):
             return fact.flagged(f"It contradicts {rule.path}, line {rule.line}.")
         # A correction is needed all the same, and a fact for every project says more than one project's rule.
-        rule = self._instructions.repeated_by(stated, self._store)
+        rule = self._instructions.repeated_by(stated)
         if rule and not fact.known and fact.scope == "project":
             return fact.refused(f"{rule.path} says so already, in line {rule.line}.")
         return fact

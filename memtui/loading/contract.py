@@ -2,18 +2,22 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from memtui.config import Settings
 from memtui.loading.files import Files
+from memtui.loading.rule_files import header_of
 from memtui.memory import Memory
-from memtui.projects import checkout_of, project_root
+from memtui.projects import checkout_of, project_root, real_folder
 from memtui.registry import LABELS
 from memtui.stores.files import is_inside
 from memtui.text import encode, tokens
+
+SENSITIVE, NO = ("sensitive", "metadata.sensitive"), ("", "false", "no", "off", "0", "null", "~")
+NO_PROJECT = os.path.abspath(os.sep)  # a launch folder in which only the user's own files load
 
 
 class Kind(StrEnum):
@@ -61,7 +65,7 @@ class Row(NamedTuple):
         return Row(self.path, When.NEVER, reason, "", self.kind, self.scope, cause or self.cause, loss, advice)
 
     def public(self) -> dict[str, Any]:
-        plain = {field: getattr(self, field) for field in ("path", "kind", "when", "reason", "scope")}
+        plain = {field: getattr(self, field) for field in ("path", "kind", "when", "reason", "scope", "loss")}
         return plain | {"bytes": self.size, "tokens": tokens(self.text), "cause": self.cause or None}
 
 
@@ -97,13 +101,24 @@ class Loader(ABC):
         """Return the indexes and summaries of memory."""
         return ()
 
+    def index_of(self, path: str, text: str) -> Row:
+        """Return the row for an index in its own store whose launch folder is not known, given what fits its limits."""
+        return Row(path, When.START, "The index of its memory.", text, Kind.INDEX)
+
     def is_used(self) -> bool:
         """Return whether the user evidently uses this agent."""
         return False
 
+    def launch_folders(self) -> Collection[str]:
+        """Return the real paths of the folders in which it has evidently been launched."""
+        return ()
+
+    def was_launched_here(self) -> bool:
+        return self.folder in self.launch_folders()
+
     def is_used_here(self) -> bool:
-        """Return whether the user has evidently used it in this project."""
-        return False
+        """Return whether it has evidently been launched anywhere in this project."""
+        return any(self.files.memo(project_root, folder) == self.project for folder in self.launch_folders())
 
     def holds(self, memory: Memory) -> bool:
         """Return whether all of a memory's text is in the agent's prompt."""
@@ -115,9 +130,16 @@ class Loader(ABC):
 
     # Helpers.
 
+    @cached_property
+    def near(self) -> list[Row]:
+        """The rows that need no search of the folders below."""
+        return self._arranged([*self.instructions(), *self.indexes()])
+
     def rows(self, *, deep: bool = True) -> list[Row]:
-        """Return a row for each file: those of the start in the order of loading, then on demand, then never."""
-        found = [*self.instructions(), *self.indexes(), *(self.deeper() if deep else ())]
+        return self._arranged([*self.near, *self.deeper()]) if deep else self.near
+
+    def _arranged(self, found: list[Row]) -> list[Row]:
+        """Return one row for each file: those of the start in the order of loading, then on demand, then never."""
         by_path: dict[str, Row] = {}
         for row in sorted(found, key=lambda row: list(When).index(row.when)):
             by_path.setdefault(row.path, row)
@@ -176,12 +198,32 @@ class Loader(ABC):
         rows = [row for row in rows if row.text.strip() and self.checkout != os.path.realpath(os.path.expanduser("~"))]
         return [row.never(reason, loss=Loss.IGNORED, advice=advice.format(self.short(row.path))) for row in rows[:1]]
 
+    def may_quote(self, row: Row) -> bool:
+        """Return whether a file's text may be shown to a model or an agent.
+
+        It must be Markdown that is not marked sensitive. A repository's links, imports and settings stay in it.
+        """
+        real, header = os.path.realpath(row.path), header_of(self.files.text(row.path))
+        if not real.endswith(".md") or any(str(header.get(key, "")).lower() not in NO for key in SENSITIVE):
+            return False
+        is_above = not row.cause and not is_inside(row.path, self.checkout)
+        return row.scope == "user" or is_above or is_inside(real, os.path.realpath(self.checkout))
+
     def short(self, path: str) -> str:
-        """Return a path for a reason: from the top of the repository, or else from the home folder."""
-        for folder, prefix in ((self.checkout, ""), (os.path.expanduser("~"), f"~{os.sep}")):
-            if is_inside(path, folder) and os.path.dirname(folder) != folder:
-                return prefix + os.path.relpath(path, folder)
-        return path
+        return short_path(path, self.checkout)
+
+
+def short_path(path: str, checkout: str) -> str:
+    """Return a path from the top of the repository, or else from the home folder."""
+    for folder, prefix in ((checkout, ""), (os.path.expanduser("~"), f"~{os.sep}")):
+        if os.path.isabs(folder) and is_inside(path, folder) and os.path.dirname(folder) != folder:
+            return prefix + os.path.relpath(path, folder)
+    return path
+
+
+def real_folders(folders: Iterable[str]) -> set[str]:
+    """Return the real paths of those folders in an agent's records that are paths at all."""
+    return {real_folder(folder) for folder in set(folders) if os.path.isabs(folder) and "\0" not in folder}
 
 
 def on_demand(rows: Iterable[Row], reason: str) -> list[Row]:

@@ -66,7 +66,7 @@ class Files:
     def under(self, folder: str, *suffixes: str) -> list[str]:
         """Return the files with these endings at any depth in a small folder, such as one of rules."""
         staged = (path for path in self._staged_in(folder) if path.endswith(suffixes))
-        return [path for path in sorted({*scan(folder, suffixes), *staged}) if path in self]
+        return [path for path in sorted({*scan(folder, suffixes, dots=True), *staged}) if path in self]
 
     def matching(self, folder: str, pattern: str) -> list[str]:
         """Return the files that a glob matches, from a folder."""

@@ -280,10 +280,6 @@ class Store(ABC):
         """Lock files whose holder has gone."""
         return []
 
-    def instructions(self, project: str | None) -> list[str]:
-        """The files of standing instructions that its agent loads in a project, or (with None) everywhere."""
-        return [os.path.join(project, "AGENTS.md")] if project else []
-
     def strays(self, shelves: "Shelves", folders: list[str], projects: Mapping[str, str]) -> Iterable["Stray"]:
         """Return what the tool fails to read, given the folders that exist and the project of each shelf's home."""
         return ()

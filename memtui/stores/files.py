@@ -51,9 +51,15 @@ def may_be(is_kind: Callable[[int], bool], path: str) -> bool:
 
 
 def scan(
-    root: str, suffixes: tuple[str, ...] = (".md",), *, deep: bool = True, symlinks: bool = True, faults: bool = False
+    root: str,
+    suffixes: tuple[str, ...] = (".md",),
+    *,
+    deep: bool = True,
+    symlinks: bool = True,
+    faults: bool = False,
+    dots: bool = False,
 ) -> dict[str, Stamp]:
-    """The regular files under a folder, by path. Dot folders are left out, and no folder is entered twice.
+    """The regular files under a folder, by path. Dot folders need `dots`, and no folder is entered twice.
 
     What is out of reach is left out too or, with `faults`, has the stamp BLOCKED, so that reading it says why.
     Every command runs this on every shelf, so each call in it counts.
@@ -73,7 +79,7 @@ def scan(
                         if name.endswith(suffixes) and name[:2] != "._":  # macOS's resource forks
                             path = prefix + name
                             stamps[path] = _windows_stamp(path) if sys.platform == "win32" else _stamp(entry.stat())
-                    elif deep and name[0] != "." and entry.is_dir(follow_symlinks=symlinks):
+                    elif deep and (dots or name[0] != ".") and entry.is_dir(follow_symlinks=symlinks):
                         real = os.path.realpath(prefix + name)
                         # A symlink into the store, or to a folder above it, would show its files twice.
                         if real not in entered and not (entry.is_symlink() and _nested(real, root)):

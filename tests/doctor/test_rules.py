@@ -26,7 +26,7 @@ def test_a_rule_that_the_agent_does_not_load_is_no_reason_to_drop_a_memory(home)
     write_memory(claude_folder(home), "pnpm", "Use pnpm to install packages.")
     (home / "work/shop/AGENTS.md").write_text("Use pnpm to install packages.\n")
     (home / "work/shop/CLAUDE.md").write_text("Be kind.\n")
-    assert codes() == []
+    assert codes() == ["hidden-instructions"]
     (home / "work/shop/CLAUDE.md").write_text("@AGENTS.md\n")
     assert codes() == ["repeats-instructions"]
 

@@ -1,12 +1,10 @@
 """Notes whose time has passed: logs of finished work, and those that were given a last day."""
 
-import os
 import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
 from memtui.doctor.context import CheckContext, is_dated, quoted, titled
-from memtui.file_state import text_in
 from memtui.language.dates import written_dates
 from memtui.language.progress import (
     declares_finished,
@@ -141,9 +139,8 @@ def _is_one_of_a_series(memory: Memory, name: str) -> bool:
 
 def _named_by_rules(context: CheckContext, notes: list[Memory]) -> set[str]:
     """Return the files that the folder's rules and its project's instructions name, in their loose form."""
-    store, project = context.stores[notes[0].store], notes[0].project
-    files = store.instructions(project) if project and os.path.isabs(project) else []
-    texts = [*map(text_in, files), *(memory.body for memory in notes if memory.type in RULE_TYPES)]
+    rows = context.standing.rows(notes[0].store, notes[0].project, notes[0].root)
+    texts = [*(row.text for row in rows), *(memory.body for memory in notes if memory.type in RULE_TYPES)]
     return {loose(name) for text in texts for name in re.findall(r"(?<![\w-])[\w-]++(?=\.md\b)", text)}
 
 

@@ -18,6 +18,8 @@ from memtui.dream.readings import AGENT, Readings
 from memtui.dream.run import project_of
 from memtui.file_state import text_in
 from memtui.language.tokens import stems
+from memtui.loading.contract import Row
+from memtui.loading.standing import Standing
 from memtui.markdown.links import loose, stem
 from memtui.markdown.spans import Outline
 from memtui.memory import Memory, grouped, is_fixed, short_id, text_of
@@ -75,9 +77,7 @@ class Folder:
     @cached_property
     def instructions(self) -> Batch:
         """The standing instructions that its agent loads, each cut to its share of the room."""
-        hidden = {os.path.realpath(memory.path) for memory in self._nearby if memory.sensitive}
-        paths = [] if self.is_journal else [*self._project_files, *self.store.instructions(None)]
-        texts = {path: text_in(path) for path in dict.fromkeys(map(os.path.realpath, paths)) if path not in hidden}
+        texts = {os.path.realpath(row.path): row.text for row in ([] if self.is_journal else self._standing)}
         found, room = list[Part](), self.budget.instructions
         for path, text in sorted(texts.items(), key=lambda item: len(item[1])):
             outline, share = Outline(text), room // (len(texts) - len(found))
@@ -91,7 +91,9 @@ class Folder:
     @cached_property
     def rules_file(self) -> str:
         """The project's own file of instructions, or nothing if it has none."""
-        return next(filter(os.path.isfile, self._project_files), "") if self.shelf.scope == "project" else ""
+        own = (os.path.realpath(row.path) for row in self._standing if not row.cause and row.scope == "project")
+        inside = (path for path in own if self.shelf.scope == "project" and is_inside(path, self.project or ""))
+        return min(inside, key=lambda path: path.count(os.sep), default="")
 
     @cached_property
     def known(self) -> list[tuple[Memory, set[str]]]:
@@ -109,11 +111,8 @@ class Folder:
         return any(loose(name) in (loose(memory.name or ""), loose(stem(memory.path))) for memory in live)
 
     @cached_property
-    def _project_files(self) -> list[str]:
-        """A repository's symlinks do not choose what is sent to a model."""
-        project = self.project if self.project and os.path.isabs(self.project) else ""
-        targets = map(os.path.realpath, self.store.instructions(project) if project else ())
-        return [path for path in targets if path.endswith(".md") and is_inside(path, os.path.realpath(project))]
+    def _standing(self) -> list[Row]:
+        return Standing(self.store.settings).rows(self.store.name, self.project, self.shelf.root)
 
     def _is_due(self, memory: Memory, readings: Readings, reader: str) -> bool:
         reading = readings.of(memory)

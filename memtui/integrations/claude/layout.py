@@ -114,12 +114,6 @@ class Layout:
         shared = {name: alike for name, alike in named.items() if alike[1:]}
         return {_real(c, "projects", name, "memory"): alike for name, alike in shared.items() for c in self.configs}
 
-    def instructions(self, project: str | None) -> list[str]:
-        if project is None:
-            return [os.path.join(config, "CLAUDE.md") for config in self.configs]
-        own = [os.path.join(project, *name) for name in (["CLAUDE.md"], [".claude", "CLAUDE.md"], ["CLAUDE.local.md"])]
-        return list(filter(os.path.isfile, own)) or [os.path.join(project, "AGENTS.md")]
-
     def is_rules(self, root: str) -> bool:
         return any(root == _real(config, "rules") for config in self.configs)
 

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -50,9 +51,9 @@ class ClaudeLoader(Loader):
     def deeper(self) -> Iterator[Row]:
         seen: set[str] = set()
         for folder in self.files.folders_below(self.folder, *SHARED_NAMES, LOCAL_NAME, *FALLBACK_NAMES, RULES):
-            rows = self._in_folder(folder, self._hider or self._hider_in([folder]))
-            for row in on_demand(rows, f"When it works on a file in {self.short(folder)}."):
-                yield from self._with_imports(row._replace(loss=None), seen)
+            own = self._in_folder(folder, self._hider or self._hider_in([folder]))
+            rows = (inner._replace(loss=None) for row in own for inner in self._with_imports(row, seen))
+            yield from on_demand(rows, f"When it works on a file in {self.short(folder)}.")
 
     def indexes(self) -> Iterator[Row]:
         if self._index:
@@ -67,12 +68,17 @@ class ClaudeLoader(Loader):
                     reason = f"When the subagent {os.path.basename(folder)} starts."
                     yield from on_demand([row._replace(loss=None)], reason)
 
+    def index_of(self, path: str, text: str) -> Row:
+        return self._unless_off(super().index_of(path, text))
+
     def is_used(self) -> bool:
         return os.path.isdir(os.path.join(self._config, "projects"))
 
+    def was_launched_here(self) -> bool:
+        return os.path.isdir(os.path.join(self._config, "projects", dir_name(self.folder)))
+
     def is_used_here(self) -> bool:
-        names = {dir_name(self.folder), dir_name(self.project)}
-        return any(os.path.isdir(os.path.join(self._config, "projects", name)) for name in names)
+        return os.path.isdir(os.path.join(self._config, "projects", dir_name(self.project))) or self.was_launched_here()
 
     def holds(self, memory: Memory) -> bool:
         if memory.store != self.name:
@@ -151,7 +157,7 @@ class ClaudeLoader(Loader):
         """Return the nearest file that keeps AGENTS.md from loading, or nothing."""
         users = os.path.realpath(os.path.join(self._config, "CLAUDE.md"))
         own = (row for folder in reversed(folders) for row in self.found(folder, *SHARED_NAMES, LOCAL_NAME))
-        loading = (row.path for row in own if row.text.strip() and not self._excluder(row.path))
+        loading = (row.path for row in own if visible_text(row.text) and not self._excluder(row.path))
         return next((path for path in loading if os.path.realpath(path) != users), "")
 
     def _in_folder(self, folder: str, hider: str) -> list[Row]:
@@ -177,7 +183,9 @@ class ClaudeLoader(Loader):
         importer = hider if is_inside(hider, self.checkout) else os.path.join(os.path.dirname(row.path), "CLAUDE.md")
         line = "@" + os.path.relpath(row.path, os.path.dirname(importer)).replace(os.sep, "/")
         reason = f"Claude Code reads AGENTS.md only where there is no CLAUDE.md, and finds {self.short(hider)}."
-        return row.never(reason, hider, loss, f"To load both, put the line {line} in {self.short(importer)}.")
+        return row.never(
+            reason, hider, loss, f"If it is meant for Claude Code too, put {line} in {self.short(importer)}."
+        )
 
     def _rules(self, parent: str, name: str, scope: str) -> list[Row]:
         rows = []
@@ -211,7 +219,7 @@ class ClaudeLoader(Loader):
         text = visible_text(row.text)
         return row._replace(text=text) if text else row.never("It is empty, but for any header and comments.")
 
-    def _with_imports(self, row: Row, seen: set[str], hops: int = 0) -> Iterator[Row]:
+    def _with_imports(self, row: Row, seen: set[str], hops: int = 0, by_rule: bool = False) -> Iterator[Row]:
         """Yield a file's row and then those of its imports, depth first. A file loads once."""
         from memtui.integrations.claude.imports import imports_in
 
@@ -221,19 +229,26 @@ class ClaudeLoader(Loader):
         yield row
         if row.when is When.NEVER:
             return
-        if row.when is When.START or hops:
+        if row.when is When.START:
             seen.add(real)
-        for word in imports_in(row.text):
-            if imported := self._imported(row, word, hops + 1):
-                yield from self._with_imports(imported, seen, hops + 1)
+        if not hops:
+            by_rule = RULES + os.sep in row.path or is_inside(row.path, os.path.join(self._config, "rules"))
+        for imported in filter(None, (self._imported(row, word, hops + 1) for word in imports_in(row.text))):
+            waits = by_rule and imported.when is When.START and self._rule(imported.path, imported.scope)
+            if waits and waits.when is When.ON_DEMAND:  # only what a rule imports has its `paths` heeded
+                imported = waits._replace(cause=imported.cause)
+            yield from self._with_imports(imported, seen, hops + 1, by_rule)
 
     def _imported(self, importer: Row, word: str, hops: int) -> Row | None:
-        """Return the row for an `@word`, or None if it names no file and was not meant to."""
+        """Return the row for an `@word`, or None if it names no file and was not meant to.
+
+        It loads with the importer's folder, even if the importer is a rule that waits for a matching file.
+        """
         folder = os.path.dirname(os.path.realpath(importer.path))
         spellings = (word, word.rstrip(".,;:!?)"))
         paths = [os.path.normpath(os.path.join(folder, os.path.expanduser(name))) for name in spellings]
         path, by = next((path for path in paths if path in self.files), paths[1]), self.short(importer.path)
-        row = Row(path, importer.when, f"Imported by {by}.", scope=importer.scope, cause=importer.path)
+        row = Row(path, When.START, f"Imported by {by}.", scope=importer.scope, cause=importer.path)
         if path not in self.files:
             if not MEANT_AS_FILE.search(spellings[1]):
                 return None
@@ -267,8 +282,11 @@ class ClaudeLoader(Loader):
 
     def _index_in(self, root: str, scope: str) -> Row | None:
         row = index_row(self.files, root, scope, "The index of its memory.")
+        return row and self._unless_off(row)
+
+    def _unless_off(self, row: Row) -> Row:
         switch, file = self._switch
-        if not (row and switch):
+        if not switch:
             return row
         where = self.short(file) if file else "the environment"
         advice = f"To have Claude Code use these memories, remove {switch} from {where}."
@@ -291,8 +309,6 @@ class ClaudeLoader(Loader):
 
 def matches(path: str, patterns: list[str]) -> bool:
     """Return whether an absolute path matches one of the globs. A glob that is too large to expand matches nothing."""
-    from contextlib import suppress
-
     from wcmatch import glob
 
     with suppress(Exception):  # the library has no common class for a pattern that it refuses

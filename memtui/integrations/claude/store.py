@@ -184,9 +184,6 @@ class ClaudeStore(FolderStore):
 
         return stale_locks(self.layout, shelf.root)
 
-    def instructions(self, project: str | None) -> list[str]:
-        return self.layout.instructions(project)
-
     def strays(self, shelves: "Shelves", folders: list[str], projects: Mapping[str, str]) -> Iterable["Stray"]:
         from memtui.integrations.claude import strays, subagents
 

@@ -5,19 +5,21 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from memtui.integrations.codex import INTEGRATION, rollouts
-from memtui.loading.contract import Kind, Loader, Loss, Row, When
+from memtui.loading.contract import Kind, Loader, Loss, Row, When, real_folders
 from memtui.loading.files import setting, strings
 from memtui.memory import Memory
-from memtui.projects import project_root, real_folder
+from memtui.projects import real_folder
 from memtui.stores.files import json_object
 from memtui.text import decode, encode, readable
 
 OVERRIDE, NAME = "AGENTS.override.md", "AGENTS.md"
 UNREAD_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.local.md", ".codex/AGENTS.md", "GEMINI.md")
 BUDGET = 32_768
+MOST_ROLLOUTS = 500  # that are opened to see where Codex is used
 SUMMARY_BYTES = 10_000  # 2,500 tokens, as Codex counts them
 FALLBACK_ADVICE = 'Link AGENTS.md to {}, or set project_doc_fallback_filenames = ["CLAUDE.md"] in Codex\'s config.toml.'
 
@@ -54,18 +56,23 @@ class CodexLoader(Loader):
     def is_used(self) -> bool:
         return any(os.path.exists(os.path.join(self._home, name)) for name in ("sessions", "memories", "config.toml"))
 
+    def launch_folders(self) -> set[str]:
+        return self.files.memo(_folders_of_conversations, self._home)
+
     def is_used_here(self) -> bool:
-        return bool(self._trust) or self.project in self.files.memo(_projects_of_conversations, self._home)
+        return bool(self._trust) or super().is_used_here()  # it asks about trust at the first launch
 
     def holds(self, memory: Memory) -> bool:
-        summary = self._summary if memory.store == self.name else None
-        return summary is not None and summary.path == memory.path and memory.body.strip() in summary.text
+        return self._summary_has(memory, memory.body.strip())
 
     def lists(self, memory: Memory) -> bool:
+        return self._summary_has(memory, memory.title.partition(": ")[2])  # its heading
+
+    def _summary_has(self, memory: Memory, text: str) -> bool:
         summary = self._summary if memory.store == self.name else None
-        if summary and summary.path == memory.path and not summary.loss:
-            return True  # the start context has no bodies to compare
-        return bool(memory.body) and self.holds(memory)
+        if not summary or summary.path != memory.path or summary.when is When.NEVER:
+            return False
+        return summary.loss is None or text in summary.text
 
     # Settings.
 
@@ -161,8 +168,9 @@ class CodexLoader(Loader):
         where = self.short(self._config)
         if self._setting("features", "memories") is not True:
             advice = f"To have Codex use these memories, set memories = true under [features] in {where}."
+            loss = Loss.SWITCHED_OFF if self._config in self.files else None  # else Codex is not set up here
             return row.never(
-                "Memory is off, as features.memories is not true.", self._config, Loss.SWITCHED_OFF, advice
+                f"Memory is off, since features.memories is not true in {where}.", self._config, loss, advice
             )
         if self._setting("memories", "use_memories") is False:
             advice = f"To have Codex use these memories, remove use_memories from {where}."
@@ -176,6 +184,6 @@ class CodexLoader(Loader):
         return row._replace(text=text, reason=reason, loss=Loss.CUT, advice=advice)
 
 
-def _projects_of_conversations(codex_home: str) -> set[str]:
-    folders = {folder for lead in rollouts.leads(codex_home) for folder in rollouts.folders_behind(lead)}
-    return {project_root(real_folder(folder)) for folder in folders if os.path.isabs(folder) and "\0" not in folder}
+def _folders_of_conversations(codex_home: str) -> set[str]:
+    newest_first = reversed(list(rollouts.leads(codex_home)))
+    return real_folders(islice((at for lead in newest_first for at in rollouts.folders_behind(lead)), MOST_ROLLOUTS))

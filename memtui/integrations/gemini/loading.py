@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from memtui.loading.contract import Kind, Loader, Loss, Row, on_demand
+from memtui.loading.contract import Kind, Loader, Loss, Row, on_demand, real_folders
 from memtui.loading.files import setting, strings
-from memtui.projects import project_root, real_folder
+from memtui.projects import real_folder
 from memtui.stores.files import is_inside, subfolders
 
 NAME = "GEMINI.md"
@@ -51,8 +51,8 @@ class GeminiLoader(Loader):
     def is_used(self) -> bool:
         return bool(self._launch_folders) or os.path.join(self._home, "settings.json") in self.files
 
-    def is_used_here(self) -> bool:
-        return any(project_root(folder) == self.project for folder in self._launch_folders.values())
+    def launch_folders(self) -> set[str]:
+        return real_folders(self._launch_folders.values())
 
     # Settings.
 

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 from contextlib import closing, suppress
 
-from memtui.projects import project_root, real_folder
+from memtui.loading.contract import real_folders
 from memtui.storage.database import connect
 from memtui.stores.databases import LOCK_PATIENCE, NOT_OURS, opencode_databases, opencode_folders
 
@@ -33,9 +33,9 @@ def evident_generation() -> tuple[str, str]:
     return FIRST, "there is no sign of 2.x"
 
 
-def projects_of_conversations() -> set[str]:
+def folders_of_conversations() -> set[str]:
     folders: set[str] = set()
     for path in opencode_databases():
         with suppress(sqlite3.Error):
             folders |= opencode_folders(path)
-    return {project_root(real_folder(folder)) for folder in folders if os.path.isabs(folder) and "\0" not in folder}
+    return real_folders(folders)

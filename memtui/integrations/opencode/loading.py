@@ -7,13 +7,14 @@ from typing import Any
 
 from memtui.integration import Plugin
 from memtui.integrations.opencode import INTEGRATION
-from memtui.integrations.opencode.generation import FIRST, evident_generation, projects_of_conversations
+from memtui.integrations.opencode.generation import FIRST, evident_generation, folders_of_conversations
 from memtui.loading.contract import Kind, Loader, Loss, Row, When, on_demand
 from memtui.loading.files import strings
 from memtui.memory import Memory
 from memtui.projects import checkout_of
 from memtui.registry import INTEGRATIONS
 from memtui.stores.databases import opencode_databases
+from memtui.stores.files import is_inside
 
 NAME = "AGENTS.md"
 CONFIG_NAMES = ("opencode.json", "opencode.jsonc")
@@ -64,8 +65,8 @@ class OpenCodeLoader(Loader):
     def is_used(self) -> bool:
         return bool(opencode_databases()) or any(self.found(self._config, *CONFIG_NAMES))
 
-    def is_used_here(self) -> bool:
-        return self.project in self.files.memo(projects_of_conversations)
+    def launch_folders(self) -> set[str]:
+        return self.files.memo(folders_of_conversations)
 
     def lists(self, memory: Memory) -> bool:
         if memory.store not in self._plugins or memory.unindexed:
@@ -123,7 +124,8 @@ class OpenCodeLoader(Loader):
     def _walk(self) -> list[str]:
         if self._generation == FIRST:
             return self.walk(checkout_of(self.folder))
-        return self.walk(os.path.realpath(os.path.expanduser("~")))
+        home = os.path.realpath(os.path.expanduser("~"))
+        return self.walk(home if is_inside(self.folder, home) else self.checkout)
 
     def _first_name(self, rows: list[Row]) -> Iterator[Row]:
         """Yield the rows, of which only those load that have the name of the first."""

@@ -1,0 +1,76 @@
+"""The loads command."""
+
+import os
+from argparse import Namespace
+
+from memtui.cli.common import fresh_engine
+from memtui.cli.output import say, styled, write, write_json
+from memtui.doctor.context import titled
+from memtui.doctor.index_budget import Budget, bar, verdict
+from memtui.engine import overview
+from memtui.engine.describe import tilde
+from memtui.engine.loading import HEADINGS, Launch
+from memtui.engine.overview import Overview
+from memtui.loading.contract import When
+from memtui.memory import grouped
+from memtui.secrets import redact
+from memtui.text import one_line, printable, tokens
+
+LISTED = 3
+INDENT = " " * 20  # the width of the two figures
+
+
+def loads(options: Namespace) -> None:
+    engine = fresh_engine(options)
+    if options.agent:
+        shown = overview.of_agent(engine, options.agent, options.project or os.curdir)
+    else:
+        shown = overview.of_used_agents(engine, options.project).brief()
+    if options.store:
+        shown = shown.of_store(engine, options.store)
+    if options.json:
+        write_json(shown.public())
+    else:
+        for launch in shown.launches:
+            _write_launch(shown, launch, explain=bool(options.agent))
+        _say_next_step(shown, options)
+    for remark in dict.fromkeys(launch.remark for launch in shown.launches if launch.remark):
+        say(remark)
+
+
+def _say_next_step(shown: Overview, options: Namespace) -> None:
+    if not shown.launches:
+        say("No agent that you use loads anything here.")
+    elif not options.agent:
+        say("`memtui loads --agent AGENT --project DIR` adds what loads on demand or never, and why.")
+    if not all(budget.load.fits for launch in shown.launches for budget in shown.budgets_in(launch)):
+        say("`memtui doctor` proposes which lines to park.")
+
+
+def _write_launch(shown: Overview, launch: Launch, *, explain: bool) -> None:
+    where = tilde(launch.folder) if launch.project else "any folder"
+    print(styled(printable(f"{launch.label} in {one_line(where)}"), "1"))
+    for when, rows in grouped(launch.rows, lambda row: row.when).items():
+        columns = "" if when is When.NEVER else f"{'tokens':>8}{'bytes':>10}"
+        print(styled(f"{columns:20}{HEADINGS[when]}", "2"))
+        for row in rows:
+            figures = "" if when is When.NEVER else f"{tokens(row.text):8,}{row.size:10,}"
+            write(f"{figures:20}{one_line(launch.short(row))}")
+            if explain or row.loss or when is When.NEVER:
+                print(styled(printable(f"{INDENT}  {one_line(redact(row.reason))}"), "33" if row.loss else "2"))
+            if row.path in shown.budgets:
+                _write_budget(shown.budgets[row.path])
+    print(f"  {launch.total}\n")
+
+
+def _write_budget(budget: Budget) -> None:
+    meter = styled(f"{bar(budget.load, 10)} {budget.load.share:.0%}", None if budget.load.fits else "31")
+    size, *more = verdict(budget)
+    print(f"{INDENT}  {meter}  {size}")
+    for line in more:
+        write(f"{INDENT}  {line}")
+    for label, memories in (("not loaded", budget.past), ("unindexed", budget.unindexed)):
+        for memory in memories[:LISTED]:
+            write(f"{INDENT}    {memory.id}  {label}  {titled(memory)}")
+        if memories[LISTED:]:
+            write(f"{INDENT}    … and {len(memories) - LISTED:,} more, which --json lists")
