@@ -7,7 +7,7 @@ from memtui.cli.common import fresh_engine
 from memtui.cli.output import say, styled, write, write_json
 from memtui.doctor.context import titled
 from memtui.doctor.index_budget import Budget, bar, verdict
-from memtui.engine import overview
+from memtui.engine import Engine, overview
 from memtui.engine.describe import tilde
 from memtui.engine.loading import HEADINGS, Launch
 from memtui.engine.overview import Overview
@@ -23,11 +23,9 @@ INDENT = " " * 20  # the width of the two figures
 def loads(options: Namespace) -> None:
     engine = fresh_engine(options)
     if options.agent:
-        shown = overview.of_agent(engine, options.agent, options.project or os.curdir)
+        shown = overview.of_agent(engine, options.agent, _launch_folder(engine, options.project), options.store)
     else:
-        shown = overview.of_used_agents(engine, options.project).brief()
-    if options.store:
-        shown = shown.of_store(engine, options.store)
+        shown = overview.of_used_agents(engine, engine.selection, options.project or "").brief()
     if options.json:
         write_json(shown.public())
     else:
@@ -36,6 +34,13 @@ def loads(options: Namespace) -> None:
         _say_next_step(shown, options)
     for remark in dict.fromkeys(launch.remark for launch in shown.launches if launch.remark):
         say(remark)
+
+
+def _launch_folder(engine: Engine, named: str | None) -> str:
+    """Return the folder itself, or the project's folder for a store's own name of it."""
+    if named and not os.path.exists(named) and os.path.basename(named) == named and os.path.isabs(engine.here):
+        return engine.here if os.path.isdir(engine.here) else named
+    return named or os.curdir
 
 
 def _say_next_step(shown: Overview, options: Namespace) -> None:

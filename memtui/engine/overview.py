@@ -9,7 +9,7 @@ from memtui.engine import doctor
 from memtui.engine.core import Engine
 from memtui.engine.loading import Launch, launches
 from memtui.loading import open_loader
-from memtui.loading.contract import NO_PROJECT, Kind, Row, When, on_demand
+from memtui.loading.contract import NO_PROJECT, Kind, Loader, Row, When, on_demand
 from memtui.loading.files import Files
 from memtui.projects import real_folder
 from memtui.registry import LOADERS
@@ -49,39 +49,51 @@ class Overview(NamedTuple):
         return self._replace(launches=[launch for launch in narrowed if launch.rows])
 
 
-def of_agent(engine: Engine, agent: str, folder: str) -> Overview:
+def of_agent(engine: Engine, agent: str, folder: str, store: str | None = None) -> Overview:
     """Return all that one agent loads when it is launched in a folder."""
-    return Overview(launches(engine, folder, agents=[agent]), _budgets(engine, Selection()))
+    overview = Overview(launches(engine, folder, agents=[agent]), _budgets(engine, Selection()))
+    return overview.of_store(engine, store) if store else overview
 
 
-def of_used_agents(engine: Engine, folder: str | None = None, *, deep: bool = False) -> Overview:
-    """Return what the agents in use load in one folder or in every project: the current one, then the dearest."""
-    budgets, files = _budgets(engine, Selection(folder and engine.here)), Files()
-    with_memory = {budget.project for budget in budgets.values() if budget.project}
-    projects = {*with_memory, *filter(os.path.isdir, engine.projects.roots.values())}
-    if folder:
-        projects = {real_folder(folder) if os.path.isabs(engine.here) and os.path.exists(folder) else engine.here}
+def of_used_agents(engine: Engine, within: Selection, folder: str = "", *, deep: bool = False) -> Overview:
+    """Return what the agents in use load in the selected project, or in each: the current one, then the dearest.
+
+    They are launched at the top of a project, unless `folder` names another place in the selected one.
+    """
+    budgets, files = _budgets(engine, Selection(within.project)), Files()
+    if within.project:
+        folders = [real_folder(folder) if os.path.isdir(folder) else within.project]
+    else:
+        with_memory = (budget.project for budget in budgets.values() if budget.project)
+        folders = sorted({*with_memory, *filter(os.path.isdir, engine.projects.roots.values())})
     found = []
     for name in LOADERS:
-        loaders = [open_loader(name, engine.settings, files, at) for at in sorted(filter(os.path.isabs, projects))]
-        used = [loader for loader in loaders if loader.is_used() and (folder or loader.is_used_here())]
-        found += [Launch.of(loader, deep=deep) for loader in used]
-        if not used and (anywhere := open_loader(name, engine.settings, files, NO_PROJECT)).is_used():
-            launch = Launch.of(anywhere, deep=False)
-            found.append(launch._replace(project=None, rows=[row for row in launch.rows if row.scope == "user"]))
-    listed = {row.path for launch in found for row in launch.rows}
-    found += _of_other_indexes(engine, files, [budget for path, budget in budgets.items() if path not in listed], found)
+        anywhere = open_loader(name, engine.settings, files, NO_PROJECT)
+        if anywhere.is_used():
+            loaders = (open_loader(name, engine.settings, files, at) for at in folders if os.path.isabs(at))
+            own = [Launch.of(loader, deep=deep) for loader in loaders if within.project or loader.is_used_here()]
+            found += own or [_in_any_folder(anywhere)]
+    found += list(_of_other_indexes(engine, files, budgets, found))
     found.sort(key=lambda launch: (launch.project != engine.here, -launch.tokens))
-    return Overview([launch for launch in found if launch.rows], budgets)
+    overview = Overview([launch for launch in found if launch.rows], budgets)
+    return overview.of_store(engine, within.store) if within.store else overview
+
+
+def _in_any_folder(loader: Loader) -> Launch:
+    users = [row for row in loader.near if row.scope == "user"]
+    return Launch.of(loader, deep=False)._replace(folder="", project=None, rows=users)
 
 
 def _budgets(engine: Engine, within: Selection) -> dict[str, Budget]:
     return {budget.path: budget for budget in doctor.budgets(engine, within)}
 
 
-def _of_other_indexes(engine: Engine, files: Files, budgets: list[Budget], known: list[Launch]) -> Iterator[Launch]:
+def _of_other_indexes(
+    engine: Engine, files: Files, budgets: dict[str, Budget], known: list[Launch]
+) -> Iterator[Launch]:
     """Yield a launch for each index that no known launch reads, such as one whose project's folder is not known."""
-    for budget in budgets:
+    listed = {row.path for launch in known for row in launch.rows}
+    for budget in (budget for path, budget in budgets.items() if path not in listed):
         store, folder = engine.stores[budget.shelf.store], budget.project or ""
         row = Row(budget.path, When.START, "The index of its memory.", budget.load.text, Kind.INDEX)
         if store.name in LOADERS:

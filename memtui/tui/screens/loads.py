@@ -35,7 +35,7 @@ class LoadsScreen(SplitScreen[Launch]):
 
     def load(self) -> list[Launch]:
         self.engine.refresh()
-        self.shown = overview.of_used_agents(self.engine, deep=True)
+        self.shown = overview.of_used_agents(self.engine, self.place, deep=True)
         return self.shown.launches
 
     def row(self, item: Launch, width: int) -> Text:
