@@ -44,6 +44,7 @@ class InstructionFiles(NamedTuple):
     project: tuple[str, ...]  # from any folder of a project
     user: tuple[str, ...] = ()  # from `folder`
     folder: Callable[[], str] | None = None
+    more_folders: str = ""  # the setting of ours that names further such folders
     rule_header: str = ""  # what a new file in a folder of rules must start with, to be loaded
 
 

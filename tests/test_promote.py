@@ -2,11 +2,19 @@
 
 import os
 import random
+from importlib import import_module
 
 import pytest
 
 from memtui.changes.passage import without_imports
+from memtui.changes.promotion import Addition, add_to_instructions
+from memtui.engine import Engine
+from memtui.file_state import FileState
 from memtui.integrations.claude.imports import imports_in
+from memtui.memory import Memory
+from memtui.plan import Plan
+from memtui.registry import MEMORY_STORES
+from memtui.stores.instruction_text import heading_of, owner_of, split
 from tests.doctor.support import codes
 from tests.dream.helpers import note
 from tests.stores.test_instructions import BLOCK, GUIDE, KEY, git, put
@@ -83,6 +91,9 @@ def test_a_memory_moves_with_its_index_line_and_one_undo_brings_it_back(home, pr
             "Melt wax as in [[feedback_low_heat]].\n\nRelated: [[a]], [[b]]",
             '- Melt wax as in "low heat".',
         ),
+        ("comb", "About it", "Cut comb. Siehe auch: [[a]] und [[b]].", "- Cut comb."),
+        ("comb", "About it", "Cut comb.\n\n## Related\n- [[a]]\n- [[b]]", "- Cut comb."),
+        ("comb", "About it", "Cut comb, as in\n[[a|the rule]].", "- Cut comb, as in\n  the rule."),
         ("ask", "About it", "Ask @bram, or a@b.test. Use `@x/y`.", "- Ask `@bram`, or a@b.test. Use `@x/y`."),
         ("count", "About it", "Run:\n\n```sh\n# all\ncount", "### Count\n\nRun:\n\n```sh\n# all\ncount\n```"),
     ],
@@ -219,6 +230,44 @@ def test_a_fact_in_the_index_goes_to_an_imported_file(project, folder):
     assert (folder / "MEMORY.md").read_text() == ""
 
 
+def test_a_fact_in_the_index_keeps_a_heading_that_gives_it_its_meaning(project, folder):
+    append(
+        folder / "MEMORY.md",
+        "## Never\n- Open hives at night.\n\n## Sites\n| Name | Soil |\n|---|---|\n| Dell | clay |\n",
+    )
+    facts = sorted(ok("list"), key=lambda fact: "night" in fact["title"])
+    ok("promote", *(fact["id"] for fact in facts), "--to", "CLAUDE.md", "--heading", "Field")
+    assert (project / "CLAUDE.md").read_text() == "## Field\n\n- Dell — clay\n- **Never:** Open hives at night.\n"
+
+
+@pytest.mark.parametrize("name", MEMORY_STORES)
+def test_every_stores_memories_can_be_promoted_and_undone(home, name):
+    store = import_module(f"tests.stores.homes.{name}").prepare(home)
+    os.chdir(store.project)
+    made = add("Smoker", "Keep the smoker lit.", "--store", name, kind=store.type)
+    before = store.contents()
+    ok("promote", made["id"], "--to", "AGENTS.md")
+    assert "Keep the smoker lit." in (store.project / "AGENTS.md").read_text()
+    assert ok("show", made["id"])["status"] == "archived"
+    ok("undo")
+    assert store.contents() == before and not (store.project / "AGENTS.md").exists()
+
+
+def test_whatever_the_file_holds_its_lines_stay_and_the_text_is_under_its_heading(home):
+    pieces = ["# A", "## B", "### B", "## C ", "", "", "text", "* item", "<!-- x start -->", "<!-- x end -->"]
+    chance, engine, path = random.Random(8), Engine(), str(home / "CLAUDE.md")
+    source = Memory("0", "claude", "", str(home / "note.md"), "user", None, "Note", 0)
+    for _ in range(400):
+        stored = chance.choice(["\n", "\r\n"]).join(chance.choices(pieces, k=chance.randrange(9)))
+        plan, heading = Plan(engine.state), chance.choice("ABCD")
+        plan.assume(path, FileState(stored.encode()))
+        add_to_instructions(plan, path, [Addition(source, text, heading) for text in ("# Long\n\nNew.", "- new")])
+        written = iter(plan.text(path).splitlines())
+        assert all(line in written for line in stored.splitlines()), stored
+        (section,) = [section for section in split(plan.text(path)) if " new" in section.body]
+        assert (heading_of(section)[1], owner_of(section)) == (heading, ""), stored
+
+
 def test_no_text_becomes_an_import():
     pieces = [
         "@a.md",
@@ -270,6 +319,6 @@ async def test_the_app_promotes_the_marked_memories_after_showing_the_diff(proje
         await app.press("2")
         await app.sees("end of the file")
         await app.type("Kit\n")
-        await app.sees("a new ~/apiary/.claude/rules/", "## Kit")
+        await app.sees("~/apiary/.claude/rules/", "+ ## Kit")
         await app.press("escape")
     assert path.read_text() == GUIDE and not (project / ".claude").exists()

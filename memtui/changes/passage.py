@@ -4,10 +4,11 @@ import os
 import re
 from typing import NamedTuple
 
+from memtui.language.compare import NEGATION
 from memtui.language.literals import missing
 from memtui.language.tokens import share, stems, words
 from memtui.markdown import index
-from memtui.markdown.links import COMMENT, FENCE, Reference, loose, path_of, references, stem
+from memtui.markdown.links import COMMENT, FENCE, loose, path_of, references, stem
 from memtui.markdown.spans import Kind, Outline, with_headings_at
 from memtui.memory import Memory
 from memtui.stores.files import is_inside
@@ -17,7 +18,15 @@ SAID_ALREADY = 0.5  # of a description's or a title's words
 LABEL_WORDS = 3  # a description this short names a subject, and states nothing
 LONGEST_BULLET = 500
 REASON_FIRST = re.compile(r"\W*(?:Why|How to apply)\b")
-SEE_ALSO = re.compile(r"(?i)[\W_]*(?:(?:see also|see|related(?: memories| memory| to)?|links?)[\W_]*)?")
+# While links are taken out, each stands as its number between two NULs.
+LINKS = r"\0\d+\0(?:[\s,;·&+]{0,9}(?:\w{1,3}\s)?\0\d+\0)*+\.?[ \t]*$"
+LABEL = r"[*_]*(?:see(?: also)?:?|\w+(?: \w+)?[*_]*:)[*_]*"
+LINE = rf"(?:[-*+] (?:{LABEL}\s)?|{LABEL}\s){LINKS}"
+SEE_ALSO = (
+    rf"\n{{0,2}}^(?:#+ \w+(?: \w+)?|{LABEL})\n(?:\n?[-*+] {LINKS})++(?=\n\n|\Z)",  # a list of them, with its heading
+    rf"\n\n{LINE}(?=\n\n|\Z)|\n{LINE}",
+    rf"(?<=[.!?]) {LABEL}\s{LINKS}",  # a last sentence
+)
 AT_WORD = re.compile(
     rf"{FENCE}|(?P<ticks>`++)(?:(?!\n\n|(?P=ticks))[\s\S])*+(?P=ticks)|(?P<comment>{COMMENT})"
     r"|(?<![^\s*_>\[\]()`~|])(?P<word>@[\w./~-](?:[^\s`*|\])]*[^\s`*|\]).,;:!?_])?)",
@@ -28,6 +37,7 @@ AT_WORD = re.compile(
 class Passage(NamedTuple):
     title: str  # empty for an entry that has none of its own
     text: str
+    is_shared: bool = False  # its title is a heading that it had in common with others
 
     @property
     def under_a_heading(self) -> str:
@@ -35,6 +45,7 @@ class Passage(NamedTuple):
         blocks = Outline(self.text).blocks
         if len(blocks) == 1 and blocks[0].kind in (Kind.PARAGRAPH, Kind.ITEM) and len(self.text) <= LONGEST_BULLET:
             is_clear = not stems(self.title) or share(stems(self.title), stems(self.text)) >= SAID_ALREADY
+            is_clear = not NEGATION.search(self.title) if self.is_shared else is_clear  # "Never" turns it around
             label = "" if is_clear else f"**{self.title}:** "
             return f"- {label}" + re.sub(r"\n(?![ \t])", "\n  ", self.text[blocks[0].content :])
         return f"# {self.title}\n\n{with_headings_at(self.text, 2)}" if self.title else self.text
@@ -51,7 +62,9 @@ def passage_of(memory: Memory) -> Passage:
     if lead and (is_new or not body or REASON_FIRST.match(body) or missing(lead, f"{title} {body}", with_names=False)):
         is_one_line = "\n" not in body and body[:1].isalpha()
         body = lead + ("." if lead[-1].isalnum() or lead[-1] in "`)" else "") + (" " if is_one_line else "\n\n") + body
-    return Passage(title, body.rstrip())
+    if memory.kind == "index-line" and body.startswith("|") and "\n" not in body:  # a row, without its table
+        body = "- " + " — ".join(filter(None, map(str.strip, re.split(r"(?<!\\)\|", body))))
+    return Passage(title, body.rstrip(), memory.kind == "index-line")
 
 
 def without_imports(text: str) -> str:
@@ -70,16 +83,14 @@ def without_imports(text: str) -> str:
 
 def _title(memory: Memory) -> str:
     """Return its name or the title of its index line, whichever a person worded, else the words of its name."""
-    if memory.kind in ("index-line", "journal"):
+    if memory.kind == "index-line":
+        return (memory.origin or "").partition(", under '")[2].removesuffix("'")
+    if memory.kind == "journal":
         return ""
     lines = [item for item in index.items(memory.index_line or "") if item.lists_one_file]
     titles = (memory.title, *(item.links[0].title.replace("\\", "") for item in lines))
     worded = next((title for title in titles if " " in title), None) or _in_words(memory.title)
-    return (
-        worded
-        if worded.partition(" ")[0][1:].lower() != worded.partition(" ")[0][1:]
-        else worded[:1].upper() + worded[1:]
-    )
+    return worded[:1].upper() + worded[1:] if worded.partition(" ")[0].islower() else worded
 
 
 def _in_words(name: str) -> str:
@@ -87,29 +98,16 @@ def _in_words(name: str) -> str:
 
 
 def without_links(text: str, memory: Memory) -> str:
-    """Return the text with words in place of links to other memories. A line that only lists such links goes."""
-
-    def is_to_a_memory(link: Reference) -> bool:
+    """Return the text with words in place of links to other memories. What only lists such links is left out."""
+    text, pieces, labels, end = text.replace("\0", ""), [], list[str](), 0
+    for link in references(text):
         path = path_of(link, memory.path)
-        return link.kind == "wiki" or (
-            link.kind == "markdown" and is_inside(path, memory.root) and os.path.exists(path)
-        )
-
-    gap, pieces, labels, end = "\0", [], [], 0
-    for link in filter(is_to_a_memory, references(text)):
-        alias = text[slice(*link.span)][2:-2].partition("|")[2] if link.kind == "wiki" else link.title
-        labels.append(alias if alias and not alias.endswith(".md") else f'"{_in_words(link.target)}"')
-        pieces.append(text[end : link.span[0]].replace(gap, ""))
-        end = link.span[1]
-    if not labels:
-        return text
-    kept: list[str] = []
-    unused = iter(labels)
-    for line in gap.join([*pieces, text[end:].replace(gap, "")]).split("\n"):
-        worded = re.sub(gap, lambda _: next(unused), line)
-        if gap not in line or not SEE_ALSO.fullmatch(line):
-            kept.append(worded)
-            continue
-        while kept and (not kept[-1].strip() or (words(kept[-1]) and SEE_ALSO.fullmatch(kept[-1]))):
-            kept.pop()
-    return trimmed("\n".join(kept))
+        if link.kind == "wiki" or (link.kind == "markdown" and is_inside(path, memory.root) and os.path.exists(path)):
+            pieces.append(f"{text[end : link.span[0]]}\0{len(labels)}\0")
+            alias = text[slice(*link.span)][2:-2].partition("|")[2] if link.kind == "wiki" else link.title
+            labels.append(alias if alias and not alias.endswith(".md") else f'"{_in_words(link.target)}"')
+            end = link.span[1]
+    text = "".join(pieces) + text[end:]
+    for pattern in SEE_ALSO if labels else ():
+        text = re.sub(pattern, "", text, flags=re.I | re.M)
+    return re.sub(r"\0(\d+)\0", lambda found: labels[int(found[1])], text)

@@ -1,14 +1,16 @@
 """Put text under a heading in a file of standing instructions, and leave every other byte of it as it is."""
 
 import re
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from memtui.changes.moved_links import rebased
 from memtui.changes.passage import without_imports
 from memtui.errors import MemtuiError
 from memtui.invisible import has_hidden
 from memtui.markdown.links import FENCE
-from memtui.markdown.spans import Kind, Outline, with_headings_at
-from memtui.memory import Memory
+from memtui.markdown.spans import HEADING_START, with_headings_at
+from memtui.memory import Memory, grouped
 from memtui.plan import Plan
 from memtui.secrets import find_secrets
 from memtui.stores.conflicts import conflict_in
@@ -18,46 +20,70 @@ from memtui.stores.instruction_text import heading_of, owner_of, split
 from memtui.stores.sections import Section
 from memtui.text import line_end, one_line, readable
 
+LEVELS = 7  # of headings, and plain text
 LIST_AT_THE_END = re.compile(r"^([-*+]) .*(?:\n[ \t]+\S.*)*+\Z", re.M)
 
 
+class Addition(NamedTuple):
+    source: Memory
+    text: str  # all that it says, or part of it
+    heading: str  # which need not exist
+
+
 def headings_in(text: str) -> list[tuple[int, str]]:
-    """Return the level and words of each heading that can take text. Of several with one name, the first does."""
-    found: dict[str, tuple[int, str]] = {}
-    for level, heading in (heading_of(section) for section in split(text) if not owner_of(section)):
-        if level:
-            found.setdefault(_plain(heading), (level, readable(heading)))
-    return list(found.values())
+    """Return the level and the words of each heading that can take text."""
+    sections = split(readable(text))
+    return [heading_of(sections[place]) for place in _places(sections).values()]
 
 
-def put_under(plan: Plan, source: Memory, text: str, path: str, heading: str) -> str:
-    """Stage a memory's text, or part of it, under a heading that need not exist. Returns the text as it is written."""
-    _refuse_private(source, f"{heading}\n\n{text}")
+def add_to_instructions(plan: Plan, path: str, additions: Iterable[Addition]) -> list[str]:
+    """Stage each text under its heading, and return the texts as they are written."""
     stored = plan.text(path) if plan.file(path) else _start_of(path)
     require_lines(path, stored)
     if why := conflict_in(path, stored):
         raise MemtuiError(f"{path} cannot take it. {why}")
-    text = without_imports(_fenced(rebased(plan, text, source.path, path)))
     sections = split(stored)
-    place = _place_of(sections, heading)
-    if place is None:
-        levels = [heading_of(section)[0] for section in sections if not owner_of(section)]
-        level, end = 1 if levels.count(1) > 1 else 2, len(sections)
-        text = f"{'#' * level} {without_imports(heading)}\n\n{with_headings_at(text, level + 1)}"
-    else:
-        level = heading_of(sections[place])[0]
-        text, end = with_headings_at(text, level + 1), place + 1
-        if any(block.kind is Kind.HEADING for block in Outline(text).blocks[:1]):  # it goes after the other subsections
-            while end < len(sections) and heading_of(sections[end])[0] > level:
-                end += 1
-    before, after = (
-        "".join(section.head + section.body for section in side) for side in (sections[:end], sections[end:])
-    )
-    if f"\n{text}\n" in f"\n{readable(stored)}\n":
-        plan.note(f"{path} says what '{source.title}' says already, so nothing is added for it.")
-    else:
-        plan.write(path, _joined(before, text, after, line_end(stored)))
-    return text
+    places, levels = _places(sections), [heading_of(section)[0] for section in sections]
+    new_level = 1 if sum(levels[place] == 1 for place in places.values()) > 1 else 2
+    texts = [section.head + section.body for section in sections]
+    after: dict[int, list[tuple[int, str]]] = {}  # by section, what is to follow it, the innermost first
+    at_the_end, written = list[str](), list[str]()
+    for heading, some in grouped(additions, lambda addition: _plain(addition.heading)).items():
+        place = places.get(heading)
+        level = new_level if place is None else levels[place]
+        own = {_worded(plan, addition, path, level): addition.source for addition in some}
+        written += own
+        if place is None:
+            title = f"{'#' * level} {without_imports(some[0].heading)}"
+            at_the_end += [title, *sorted(own, key=_is_a_section)]
+            continue
+        last = next((later for later in range(place + 1, len(levels)) if levels[later] <= level), len(levels)) - 1
+        present = readable("".join(texts[place : last + 1]))
+        for text, source in own.items():
+            if f"\n{text}\n" in f"{present}\n":
+                plan.note(f"{path} says what '{source.title}' says already, so nothing is added for it.")
+            elif _is_a_section(text):  # it goes after the other subsections
+                after.setdefault(last, []).append((LEVELS - level, text))
+            else:
+                after.setdefault(place, []).append((0, text))
+    after.setdefault(len(texts) - 1, []).extend((LEVELS, text) for text in at_the_end)
+    for place, ranked in after.items():
+        if ranked:
+            ordered = [text for _, text in sorted(ranked, key=lambda pair: pair[0])]
+            texts[place] = _followed_by(texts[place], ordered, line_end(stored), is_last=place == len(texts) - 1)
+    plan.write(path, "".join(texts))
+    return written
+
+
+def _worded(plan: Plan, addition: Addition, path: str, level: int) -> str:
+    """Return the text as it will stand under a heading of this level."""
+    _refuse_private(addition.source, f"{addition.heading}\n\n{addition.text}")
+    text = _fenced(rebased(plan, addition.text, addition.source.path, path))
+    return with_headings_at(without_imports(text), level + 1)
+
+
+def _is_a_section(text: str) -> bool:
+    return bool(HEADING_START.match(text))
 
 
 def _refuse_private(source: Memory, text: str) -> None:
@@ -80,12 +106,13 @@ def _fenced(text: str) -> str:
     return f"{text}\n{left_open[1]}" if left_open else text
 
 
-def _place_of(sections: list[Section], heading: str) -> int | None:
-    wanted = _plain(heading)
-    fits = (
-        n for n, s in enumerate(sections) if not owner_of(s) and heading_of(s)[0] and _plain(heading_of(s)[1]) == wanted
-    )
-    return next(fits, None)
+def _places(sections: list[Section]) -> dict[str, int]:
+    """Return the number of the first section with each heading, outside other tools' blocks."""
+    places: dict[str, int] = {}
+    for place, section in enumerate(sections):
+        if heading_of(section)[0] and not owner_of(section):
+            places.setdefault(_plain(heading_of(section)[1]), place)
+    return places
 
 
 def _plain(heading: str) -> str:
@@ -94,13 +121,15 @@ def _plain(heading: str) -> str:
     return one_line(re.sub(r"[^\w\s+#]", "", folded)) or folded
 
 
-def _joined(before: str, text: str, after: str, ending: str) -> str:
-    """Return the file with the text between its two parts. A bullet joins the list that it follows."""
-    core = before.rstrip(" \t\r\n")
-    last_end, _, blank = before[len(core) :].partition("\n")
-    if not core.removeprefix("\ufeff"):
-        return before + text.replace("\n", ending) + ending
-    core += f"{last_end}\n" if "\n" in before[len(core) :] else last_end + ending
-    listed = LIST_AT_THE_END.search(readable(core).rstrip().rpartition("\n\n")[2]) if text.startswith("- ") else None
-    text = re.sub(r"(?m)^- ", f"{listed[1]} ", text) if listed else f"\n{text}"
-    return core + f"{text}\n".replace("\n", ending) + (blank or (ending if after else "")) + after
+def _followed_by(section: str, texts: list[str], ending: str, *, is_last: bool) -> str:
+    """Return a stored section with these texts before its last blank lines. A bullet joins the list that it follows."""
+    core = section.rstrip(" \t\r\n")
+    spaces, newline, blank = section[len(core) :].partition("\n")
+    previous, added = readable(core), []
+    for text in texts:
+        listed = LIST_AT_THE_END.search(previous.rpartition("\n\n")[2]) if text.startswith("- ") else None
+        gap = "\n" if previous and not listed else ""
+        previous = listed[1] + text[1:] if listed else text
+        added.append(f"{gap}{previous}\n".replace("\n", ending))
+    start = core + spaces + (newline or ending) if readable(core) else section
+    return start + "".join(added) + (blank or ("" if is_last else ending))

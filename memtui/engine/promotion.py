@@ -4,7 +4,7 @@ import os
 from typing import Any, NamedTuple
 
 from memtui.changes.passage import passage_of
-from memtui.changes.promotion import put_under
+from memtui.changes.promotion import Addition, add_to_instructions
 from memtui.engine.core import Engine
 from memtui.engine.describe import named, project_name, tilde
 from memtui.engine.loading import launches
@@ -46,7 +46,7 @@ def promote(engine: Engine, memories: list[Memory], path: str, heading: str = ""
     heading = one_line(readable(heading)).lstrip("#").strip()
 
     def stage(plan: Plan) -> Promoted:
-        texts = []
+        additions = []
         plan.file(path)  # so that the diff starts with it
         for seen in memories:
             require_promotable(seen)
@@ -57,7 +57,8 @@ def promote(engine: Engine, memories: list[Memory], path: str, heading: str = ""
             if not passage.text:
                 raise MemtuiError(f"'{memory.title}' has no text to promote.")
             text = passage.under_a_heading if heading else passage.text
-            texts.append(put_under(plan, memory, text, path, heading or passage.title or UNTITLED))
+            additions.append(Addition(memory, text, heading or passage.title or UNTITLED))
+        texts = add_to_instructions(plan, path, additions)
         archived = engine.editor.archive_all(plan, memories)
         reach = reach_of(engine, plan, memories, path, texts)
         plan.notes[:0] = reach.notes
@@ -141,7 +142,8 @@ def candidates(engine: Engine, top: str) -> list[Candidate]:
         agents = [label for label, row in rows if row and row.when is When.START]
         return Candidate(path, os.path.relpath(path, top) if is_inside(path, top) else tilde(path), agents)
 
-    def order(one: Candidate) -> tuple[bool, bool, int, str]:
-        return not is_inside(one.path, top), not one.agents, one.path.count(os.sep), one.path
+    def order(one: Candidate) -> tuple[bool, bool, bool, int, str]:
+        is_minor = not one.agents and one.path not in usual
+        return is_minor, not is_inside(one.path, top), not one.agents, one.path.count(os.sep), one.path
 
     return sorted(map(candidate, {*usual, *present}), key=order)

@@ -46,7 +46,7 @@ def reach_of(engine: Engine, plan: Plan, memories: Sequence[Memory], path: str, 
     """Judge by a launch at the top of the file's project. `texts` are those that the plan adds, if they are known."""
     known = instruction_files.named(path)
     base = known.folder if known else os.path.dirname(path)
-    is_users = bool(known and known.is_users) or any(base == folder for folder in instruction_files.user_names())
+    is_users = bool(known and known.is_users) or base in instruction_files.user_names(engine.settings)
     homes = (memory.project for memory in memories if memory.project and os.path.isdir(memory.project))
     home = next(homes, engine.here)
     folder = home if is_users else checkout_of(base) or (home if base.startswith(home + os.sep) else base)

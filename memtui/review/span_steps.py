@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from memtui.changes.moved_links import rebased
 from memtui.changes.passage import without_links
-from memtui.changes.promotion import put_under
+from memtui.changes.promotion import Addition, add_to_instructions
 from memtui.errors import Conflict, MemtuiError
 from memtui.identity import ids
 from memtui.language.dates import made_absolute
@@ -129,7 +129,7 @@ class Promote(BaseStep, frozen=True):
         if os.path.realpath(self.path) != self.path:
             raise Conflict(f"{self.path} has become a symlink in the meantime.")
         text = without_links(revision.passage(revision.spans(self.spans)), revision.memory)
-        put_under(on.plan, revision.memory, text, self.path, self.heading)
+        add_to_instructions(on.plan, self.path, [Addition(revision.memory, text, self.heading)])
 
 
 class Append(BaseStep, frozen=True):

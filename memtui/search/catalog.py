@@ -8,6 +8,7 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from memtui.config import whereabouts
 from memtui.memory import Memory, Shelf, short_id
+from memtui.registry import INSTRUCTION_STORES
 from memtui.search import unflushed, words
 from memtui.search.selection import ORDERS, Selection
 from memtui.storage.cache import Cache, from_json
@@ -83,7 +84,8 @@ class Catalog:
     @healing
     def rows(self, selection: Selection, order: str = "age", limit: int = -1) -> list[int]:
         where, values = selection.where()
-        query = f"SELECT row FROM memories WHERE {where} ORDER BY {ORDERS[order]} LIMIT ?"
+        ties = ", row" if selection.store in INSTRUCTION_STORES else ""  # a file's sections keep their order
+        query = f"SELECT row FROM memories WHERE {where} ORDER BY {ORDERS[order]}{ties} LIMIT ?"
         return [row for (row,) in self.cache.db.execute(query, [*values, limit])]
 
     @healing

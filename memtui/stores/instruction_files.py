@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from memtui.config import Settings
 from memtui.identity import ids
 from memtui.integration import InstructionFiles
 from memtui.plan import Plan
@@ -24,12 +25,12 @@ class Named(NamedTuple):
     is_users: bool
 
 
-def user_names() -> dict[str, tuple[str, ...]]:
+def user_names(settings: Settings) -> dict[str, tuple[str, ...]]:
     """Return the names of the user's own files, by the real path of each tool's folder."""
     found: dict[str, tuple[str, ...]] = {}
     for files in INSTRUCTION_FILES.values():
-        if files.folder:
-            folder = os.path.realpath(files.folder())
+        folders = (files.folder(), *getattr(settings, files.more_folders, ())) if files.folder else ()
+        for folder in map(os.path.realpath, folders):
             found[folder] = (*found.get(folder, ()), *files.user)
     return found
 

@@ -68,6 +68,12 @@ def test_every_tools_files_are_shown_once(home, project):
     assert len(ok("search", "veil store:instructions", "--limit", "50")) == len(shown)
 
 
+def test_a_further_claude_folder_is_the_users_too(home, project, monkeypatch):
+    put(home / "second/CLAUDE.md")
+    monkeypatch.setenv("MEMTUI_CLAUDE_DIRS", str(home / "second"))
+    assert [found["scope"] for found in sections()] == ["user"]
+
+
 def test_a_file_with_several_names_is_one_source(home, project):
     put(project / "AGENTS.md")
     (project / "CLAUDE.md").symlink_to("AGENTS.md")
@@ -129,8 +135,7 @@ def test_a_repositorys_symlinks_lead_neither_outside_it_nor_to_other_kinds_of_fi
 def test_only_the_edited_lines_change(project, saved):
     text = f"---\n# for queens\nglobs: *.hive,  *.box\n---\n{GUIDE}\n{BLOCK}\nLast words.\n"
     path = put(project / ".cursor/rules/hives.mdc", saved(text))
-    titles = sorted(found["title"] for found in sections())
-    assert titles == ["Apiary", "Frames", "Lately", "Smoke", "hives.mdc"]
+    assert [found["title"] for found in sections()] == ["Apiary", "Smoke", "Frames", "Lately", "hives.mdc"]
     smoke = section("Smoke")
     ok("edit", smoke, "--name", "Smoker", "--body-file", "-", stdin="Use hessian.\n\n### Lighting\n\nFrom below.")
     text = text.replace("Smoke\n\nUse pine needles.", "Smoker\n\nUse hessian.\n\n### Lighting\n\nFrom below.")

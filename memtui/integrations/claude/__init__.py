@@ -12,6 +12,7 @@ INTEGRATION = Integration(
         ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/AGENTS.md", ".claude/rules/*.md"),
         ("CLAUDE.md", "rules/*.md"),
         FOLDER,
+        more_folders="claude_dirs",
     ),
     transcripts=part(__name__, "transcripts:READER"),
     usage=part(__name__, "usage:TRACER"),

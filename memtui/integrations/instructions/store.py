@@ -38,7 +38,7 @@ class InstructionStore(SectionedStore):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._users = user_names()
+        self._users = user_names(settings)
         self._launch_folders: dict[str, set[str]] = {}  # by project
         self._other_roots: set[str] = set()
         self._places: dict[object, tuple[str, str]] | None = None

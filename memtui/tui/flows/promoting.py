@@ -37,7 +37,7 @@ async def _pick_file(browser: Browser, memories: list[Memory]) -> str | None:
     start = engine.folder if has_one_folder else browser.listing.place.project or engine.folder
     top = promotion.project_folder(engine, memories if has_one_folder else [], start)
     choices = [
-        Choice(found.shown, found.path, ", ".join(found.agents) if os.path.exists(found.path) else "a new file")
+        Choice(found.shown, found.path, _readers(found))
         for found in await asyncio.to_thread(promotion.candidates, engine, top)
     ]
     other = Choice("Another file…", "", "such as a new rules file")
@@ -52,12 +52,15 @@ async def _pick_file(browser: Browser, memories: list[Memory]) -> str | None:
     return file and promotion.target(engine, [], file, top)
 
 
+def _readers(file: promotion.Candidate) -> str:
+    return (", ".join(file.agents) or "not loaded at the start") if os.path.exists(file.path) else "a new file"
+
+
 async def _pick_heading(browser: Browser, path: str) -> str | None:
     """Return nothing for a heading of each memory's own, and None if the user cancels."""
     present = headings_in(text_in(path))
-    outermost = min((level for level, _ in present), default=0)
     choices: list[Choice[str | None]] = [Choice("Its own heading", "", "at the end"), Choice("A new heading…", None)]
-    choices += [Choice("  " * (level - outermost) + heading, heading) for level, heading in present]
+    choices += [Choice(f"{'#' * level} {heading}", heading) for level, heading in present]
     if (chosen := await browser.app.ask(Picker(f"Where in {os.path.basename(path)}?", choices))) is None:
         return None
     if chosen.value is None:

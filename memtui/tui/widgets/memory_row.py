@@ -1,5 +1,7 @@
 """One memory on one line."""
 
+import os
+
 from rich.cells import cell_len
 from rich.text import Span, Text
 
@@ -32,8 +34,9 @@ def memory_row(
     where: bool = True,
     spans: Spans | None = None,
 ) -> Text:
-    columns = [fitted(kind_of(memory), 10)]
-    columns += [fitted(memory.store, 11)] if width >= (84 if where else 70) else []
+    file_name = os.path.basename(memory.path) if memory.kind == "instructions" else ""
+    columns = [fitted(kind_of(memory) or file_name, 10)]
+    columns += [fitted(memory.store, 12)] if width >= (84 if where else 70) else []
     columns += [fitted(place(memory), 10 if width < 110 else 16)] if where and width >= 56 else []
     facts = " ".join([*columns, f"{age(memory.modified):>4}"])
     flag, flag_style = ("!", "bad") if memory.problem else ("*", "warning") if memory.pinned else (" ", "")
