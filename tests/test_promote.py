@@ -187,9 +187,11 @@ def test_a_silent_loss_is_warned_of(project, rule, present, file, warning):
     assert f"Warning: {warning}" in run("promote", rule, "--to", file, "--dry-run").err
 
 
-def test_the_users_memory_is_warned_to_hold_in_one_project_only(project):
+def test_a_narrower_scope_and_a_lost_expiry_are_warned_of(project):
     made = add("tone", "Be brief.", "--scope", "user")
-    assert "only in apiary" in ok("promote", made["id"], "--to", "CLAUDE.md")["warnings"][0]
+    ok("edit", made["id"], "--expires", "2999-01-01")
+    narrower, lasting = ok("promote", made["id"], "--to", "CLAUDE.md")["warnings"]
+    assert "only in apiary" in narrower and "do not expire" in lasting
 
 
 def test_what_must_not_be_shared_or_written_to_is_refused(home, project, folder, rule):

@@ -69,6 +69,8 @@ def reach_of(engine: Engine, plan: Plan, memories: Sequence[Memory], path: str, 
     project = None if is_users else engine.projects.project_of(folder)
     if project and (strangers := [memory for memory in memories if memory.project != project]):
         warnings.append(f"From now on {named(strangers)} will hold only in {project_name(project)}.")
+    if expiring := [memory for memory in memories if memory.expires]:
+        warnings.append(f"Instructions do not expire, as {named(expiring)} would have.")
     return Reach(verdicts, warnings)
 
 
