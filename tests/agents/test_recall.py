@@ -55,6 +55,12 @@ def test_a_rule_comes_before_a_report_that_says_as_much(folder):
     assert recalled("water the seedlings")[0] == "beta"
 
 
+def test_the_log_of_a_day_comes_after_a_note_that_says_as_much(folder):
+    for name in ("alpha-2020-01-02", "beta-of-the-lot", "gamma-2020-01-03"):
+        write_memory(folder, name, f"Water seedlings from below, says {name}.", "Watering seedlings")
+    assert recalled("water the seedlings")[0] == "beta-of-the-lot"
+
+
 @pytest.mark.parametrize(
     ("note", "idle", "needy"),
     [

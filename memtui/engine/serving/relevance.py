@@ -8,6 +8,7 @@ from typing import NamedTuple
 from memtui import remote
 from memtui.engine.core import Engine
 from memtui.engine.serving.view import View
+from memtui.language.real_time import time_in_name
 from memtui.memory import RULE_TYPES, Memory
 from memtui.search import words
 from memtui.search.filters import Condition
@@ -24,7 +25,7 @@ MOST_TERMS = 24
 SCORED = 30  # memories that words propose
 UNSEEN = 20  # memories assumed to lack a word, since a small project cannot show that one is common
 SATURATION, LENGTH_PENALTY, USUAL_WORDS = 2.0, 0.75, 250  # BM25's k1, b and average length
-RULE = 1.25  # a standing rule bears on more prompts than a report does
+RULE, LOG = 1.25, 0.8  # a standing rule bears on more prompts than other notes, and the log of one day on fewer
 MEANING, BY_CHANCE = 2.0, 0.08  # what a cosine counts for beside words, and how far above the average one must be
 NEEDED, NEAR_BEST = 0.6, 0.65  # a score, and a share of the best one
 # A terse prompt has too few words to score. This is the least for the only memory that has them all in its heading,
@@ -73,7 +74,7 @@ def rank(view: View, prompt: str) -> Ranking:
     scores = {}
     for row, memory in view.at(by_words).items():
         score = by_words[row] + MEANING * (nearness.get(row, BY_CHANCE) - BY_CHANCE)
-        scores[memory] = score * (RULE if memory.type in RULE_TYPES or memory.pinned else 1)
+        scores[memory] = score * _prior(memory)
     best = sorted(scores, key=lambda memory: (-scores[memory], not memory.pinned, -memory.modified))
     return Ranking({memory: scores[memory] for memory in best}, keywords)
 
@@ -81,6 +82,12 @@ def rank(view: View, prompt: str) -> Ranking:
 def near_in_meaning(engine: Engine, prompt: str, rows: list[int], subagent: str | None) -> list[tuple[int, float]]:
     """Answer for `watch`: how near these rows, and the nearest others of the current project, are to the prompt."""
     return list(engine.finder.nearness(prompt, _covered(engine, engine.here, subagent), rows).items())
+
+
+def _prior(memory: Memory) -> float:
+    if memory.pinned:
+        return RULE
+    return (RULE if memory.type in RULE_TYPES else 1) * (LOG if time_in_name(memory) else 1)
 
 
 def _covered(engine: Engine, project: str, subagent: str | None) -> Condition:
