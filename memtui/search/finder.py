@@ -119,8 +119,9 @@ class Finder:
             return self.model
         from memtui.search.foreign import is_foreign, sample_of
 
-        by_project = "SELECT json_group_array(row) FROM memories WHERE status = 'active' GROUP BY project"
-        for (listed,) in self.catalog.cache.db.execute(by_project).fetchall():
+        where, values = Selection().where()
+        by_project = f"SELECT json_group_array(row) FROM memories WHERE {where} GROUP BY project"
+        for (listed,) in self.catalog.cache.db.execute(by_project, values).fetchall():
             rows = sorted(json.loads(listed))
             sample = self.catalog.at(rows[:: len(rows) // SAMPLED + 1]).values()
             foreign = sum(is_foreign(sample_of(memory)) for memory in sample)

@@ -22,7 +22,7 @@ from memtui.text import readable
 
 FIRST_WORDS, LAST_WORDS = 40, 30  # a request stands before or after what was pasted
 MOST_TERMS = 24
-SCORED = 30  # memories that words propose
+SCORED = 20  # memories that words propose
 UNSEEN = 20  # memories assumed to lack a word, since a small project cannot show that one is common
 SATURATION, LENGTH_PENALTY, USUAL_WORDS = 2.0, 0.75, 250  # BM25's k1, b and average length
 RULE, LOG = 1.25, 0.8  # a standing rule bears on more prompts than other notes, and the log of one day on fewer
