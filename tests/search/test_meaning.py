@@ -87,7 +87,7 @@ def test_an_index_ends_whole_though_the_cache_is_deleted_under_it(semantic, fold
     def put_then_delete(self, made):
         put(self, made)
         for path in Path(Engine().folders.cache).glob(pattern) if next(calls) == 0 else ():
-            path.unlink()
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     monkeypatch.setattr(VectorStore, "put", put_then_delete)
     assert ok("index")["memories"] == 44
