@@ -18,7 +18,7 @@ SHOTS = {  # name: size, keys, and what shows once it is ready
     "trash": (SMALL, ["d", "t"], "restore"),
     "journal": (SMALL, [*"rseat-holds", "enter", "J"], "1 operation"),
     "doctor": (MEDIUM, ["!"], "decided"),
-    "loads": (MEDIUM, ["B"], "timetable"),
+    "loads": (MEDIUM, ["B"], "CLAUDE.md"),
     "activity": (MEDIUM, ["H"], "since you last looked"),
     "conversation": (SMALL, ["c"], "car deck"),
     "context": (MEDIUM, ["W"], "given"),

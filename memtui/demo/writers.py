@@ -35,6 +35,10 @@ class Entry(NamedTuple):
     pinned: bool = False
     listed: bool = True
     session: str = ""
+    stem: str = ""  # the rest is Claude Code's only: the file's name, if that is not the memory's
+    title: str = ""  # in the index
+    hook: str = ""
+    agent: str = ""  # the subagent whose memory it is
 
 
 def append(path: Path, text: str, moment: float | None = None) -> None:
@@ -56,12 +60,16 @@ def _page(header: dict[str, object], body: str) -> str:
 
 def _claude(home: Path, entry: Entry) -> None:
     folder = claude_folder(home, entry.project) if entry.project else home / ".claude/rules"
+    if entry.project and entry.agent:
+        folder = entry.project / ".claude/agent-memory" / entry.agent
     header: dict[str, object] = {"name": entry.name, "description": entry.description, "metadata": ""}
     header |= {"  type": entry.type, "  pinned": "true" if entry.pinned else None}
     header |= {"  originSessionId": entry.session or None, "  modified": iso(entry.moment)}
-    append(folder / f"{entry.name}.md", _page(header, entry.body), entry.moment)
+    file = f"{entry.stem or entry.name}.md"
+    append(folder / file, _page(header, entry.body), entry.moment)
     if entry.project and entry.listed:
-        append(folder / "MEMORY.md", f"- [{entry.name}]({entry.name}.md) — {entry.description[:80]}\n")
+        hook = entry.hook or entry.description[:80]
+        append(folder / "MEMORY.md", f"- [{entry.title or entry.name}]({file}) — {hook}\n")
 
 
 def _localmemory(home: Path, entry: Entry) -> None:
