@@ -31,7 +31,9 @@ class CheckContext:
         shelves: list[Shelf],
         memories: list[Memory],
         trash: list[Trashed],
+        project: str | None = None,
     ) -> None:
+        self.project = project  # the one whose memories these are, if they are not all
         self.editor, self.stores, self.state, self.projects = editor, editor.stores, state, projects
         everything = sorted(memories, key=lambda memory: (memory.path, memory.key))
         self.memories = [memory for memory in everything if memory.store not in INSTRUCTION_STORES]

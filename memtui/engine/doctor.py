@@ -119,12 +119,12 @@ def parking_others(engine: Engine, finding: Finding, keep: list[Memory]) -> Opti
 
 def project_context(engine: Engine, project: str | None) -> CheckContext:
     """Return what the checks look at in one project and the user scope, or in all."""
-    return check_context(engine, engine.catalog.memories(Selection(project, statuses=())))
+    return check_context(engine, engine.catalog.memories(Selection(project, statuses=())), project)
 
 
-def check_context(engine: Engine, memories: list[Memory] | None = None) -> CheckContext:
+def check_context(engine: Engine, memories: list[Memory] | None = None, project: str | None = None) -> CheckContext:
     """Return what the checks look at: these memories, or else all."""
     memories = engine.catalog.memories(Selection(statuses=(), instructions=True)) if memories is None else memories
     return CheckContext(
-        engine.editor, engine.state, engine.projects, engine.catalog.shelves(), memories, engine.trash()
+        engine.editor, engine.state, engine.projects, engine.catalog.shelves(), memories, engine.trash(), project
     )

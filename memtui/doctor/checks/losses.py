@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from memtui.doctor.context import CheckContext, quoted
 from memtui.loading.contract import NO_PROJECT, Loader, Loss, Row, When
 from memtui.memory import Shelf, grouped
+from memtui.projects import real_folder
 from memtui.registry import LOADERS
 from memtui.review.finding import Code, Finding
 from memtui.secrets import redact
+from memtui.stores.files import is_inside
 from memtui.text import counted, encode
 
 CODES = {
@@ -29,8 +31,8 @@ Lost = tuple[Loader, Row]
 
 
 def losses(context: CheckContext) -> Iterator[Finding]:
-    below = sorted(folder for folder, root in context.projects.roots.items() if folder != root)
-    folders = [NO_PROJECT, *context.folders, *(at for at in below if os.path.isdir(at) and os.path.realpath(at) == at)]
+    known = (folder for folder, root in context.projects.roots.items() if context.project in (None, root))
+    folders = [NO_PROJECT, *sorted(at for at in known if os.path.isdir(at) and real_folder(at) == at)]
     for agent in LOADERS:
         if context.standing.loader(agent, NO_PROJECT).is_used():
             lost = (pair for folder in folders for pair in _lost_in(context.standing.loader(agent, folder)))
@@ -81,41 +83,46 @@ def _unread_lines(loader: Loader, row: Row) -> list[str]:
     return [line for line in _lines(loader.files.text(row.path)) if line not in read]
 
 
-def _identity(lost: Lost) -> tuple[object, str]:
-    """Return what makes losses one finding: the switch, or else the file."""
-    _, row = lost
-    return row.loss, row.cause if row.loss is Loss.SWITCHED_OFF else row.path
+def _identity(lost: Lost) -> str:
+    """Return what makes an agent's losses one finding: the switch, or else the file."""
+    loader, row = lost
+    if row.loss is Loss.SWITCHED_OFF:
+        return f"{loader.name} {row.cause}"
+    approved_for = loader.project if row.loss is Loss.UNAPPROVED_IMPORT else ""
+    return f"{loader.name} {row.loss} {row.path} {approved_for}"
 
 
 def _finding(context: CheckContext, same: list[Lost]) -> Finding:
     loader, row = same[0]
     assert row.loss
-    name, is_general = loader.short(row.path), row.scope == "user"
-    where = (
-        f", launched in {loader.short(loader.folder)}," if loader.folder not in (loader.checkout, NO_PROJECT) else ""
-    )
-    message = f"{loader.label}{where} {'loads only part of' if row.text else 'does not load'} {name}."
-    evidence = [row.reason, *_what_is_lost(loader, row)]
     if row.loss is Loss.SWITCHED_OFF:
-        indexes = list(dict.fromkeys(other.path for _, other in same))
-        message = f"{loader.label}'s memory is switched off, so it loads none of what it has saved."
-        evidence = [row.reason, f"Not loaded: {counted(len(indexes), 'index', 'indexes')}, such as {indexes[0]}"]
-        is_general = is_general or len({other.project for other, _ in same}) > 1
-    shelf = (
-        Shelf(loader.name, "", "user", None)
-        if is_general
-        else Shelf(loader.name, loader.project, "project", loader.project)
-    )
-    path = row.path if row.path in loader.files and row.loss is not Loss.SWITCHED_OFF else row.cause or row.path
+        indexes = counted(len({other.path for _, other in same}), "index", "indexes")
+        message = f"{loader.label}'s memory is switched off, so it does not load what it has saved."
+        evidence = [row.reason, f"Not loaded: {indexes}, such as {row.path}"]
+    else:
+        is_below = loader.folder not in (loader.checkout, NO_PROJECT)
+        agent = f"{loader.label}, launched in {loader.short(loader.folder)}," if is_below else loader.label
+        message = f"{agent} {'loads only part of' if row.text else 'does not load'} {loader.short(row.path)}."
+        evidence = [row.reason, *_what_is_lost(loader, row)]
+    path = row.path if row.loss in (Loss.HIDDEN, Loss.CUT) else row.cause or row.path
     return context.finding(
         CODES[row.loss],
-        shelf._replace(root=shelf.root or os.path.dirname(path)),
+        _place(loader, row, path),
         redact(message),
-        key=f"{loader.name} {_identity(same[0])[1]}",
+        key=_identity(same[0]),
         path=path,
         evidence=map(redact, evidence),
         advice=redact(row.advice),
     )
+
+
+def _place(loader: Loader, row: Row, path: str) -> Shelf:
+    """Return the project that holds the file at fault. A file outside it concerns others too."""
+    is_home = loader.checkout == real_folder("~")
+    is_own = row.loss is Loss.UNAPPROVED_IMPORT or (is_inside(path, loader.checkout) and not is_home)
+    if is_own and row.scope == "project":
+        return Shelf(loader.name, loader.project, "project", loader.project)
+    return Shelf(loader.name, os.path.dirname(path), "user", None)
 
 
 def _what_is_lost(loader: Loader, row: Row) -> list[str]:
