@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from memtui.config import Settings
 from memtui.loading.files import Files
+from memtui.loading.losses import is_copy, is_misspelling, is_pointer
 from memtui.loading.rule_files import header_of
 from memtui.memory import Memory
 from memtui.projects import checkout_of, project_root, real_folder
@@ -76,6 +77,7 @@ class Loader(ABC):
     """
 
     name: str
+    reads_above = False  # it reads fixed names above the repository, which no setting in the repository can change
 
     def __init__(self, settings: Settings, files: Files, folder: str, generation: str = "") -> None:
         self.settings, self.files, self.folder, self.named_generation = settings, files, folder, generation
@@ -133,7 +135,17 @@ class Loader(ABC):
     @cached_property
     def near(self) -> list[Row]:
         """The rows that need no search of the folders below."""
-        return self._arranged([*self.instructions(), *self.indexes()])
+        rows = self._arranged([*self.instructions(), *self.indexes()])
+        loaded = {row.path: row.text for row in rows if row.when is When.START and row.kind is Kind.INSTRUCTIONS}
+        return [row if self._is_missed(row, loaded) else row._replace(loss=None) for row in rows]
+
+    def _is_missed(self, row: Row, loaded: dict[str, str]) -> bool:
+        if row.loss is Loss.BROKEN_IMPORT:
+            return not is_misspelling(row.path, loaded)
+        if row.loss in (Loss.HIDDEN, Loss.IGNORED, Loss.UNAPPROVED_IMPORT):
+            text = self.files.text(row.path)
+            return not (is_copy(text, loaded.values()) or (row.loss is Loss.HIDDEN and is_pointer(text, row.cause)))
+        return True
 
     def rows(self, *, deep: bool = True) -> list[Row]:
         return self._arranged([*self.near, *self.deeper()]) if deep else self.near
@@ -206,7 +218,7 @@ class Loader(ABC):
         real, header = os.path.realpath(row.path), header_of(self.files.text(row.path))
         if not real.endswith(".md") or any(str(header.get(key, "")).lower() not in NO for key in SENSITIVE):
             return False
-        is_above = not row.cause and not is_inside(row.path, self.checkout)
+        is_above = self.reads_above and not row.cause and not is_inside(row.path, self.checkout)
         return row.scope == "user" or is_above or is_inside(real, os.path.realpath(self.checkout))
 
     def short(self, path: str) -> str:
@@ -223,7 +235,7 @@ def short_path(path: str, checkout: str) -> str:
 
 def real_folders(folders: Iterable[str]) -> set[str]:
     """Return the real paths of those folders in an agent's records that are paths at all."""
-    return {real_folder(folder) for folder in set(folders) if os.path.isabs(folder) and "\0" not in folder}
+    return {real_folder(folder) for folder in set(folders) if os.path.isabs(folder) and folder.isprintable()}
 
 
 def on_demand(rows: Iterable[Row], reason: str) -> list[Row]:

@@ -129,4 +129,4 @@ def setting(settings: object, *keys: str) -> object:
 def strings(value: object) -> list[str]:
     """Return a setting that is a string or a list of them, without what cannot be part of a path."""
     listed = value if isinstance(value, list) else [value]
-    return [item for item in listed if isinstance(item, str) and item.strip() and "\0" not in item]
+    return [item for item in listed if isinstance(item, str) and item.strip() and item.isprintable()]

@@ -115,6 +115,26 @@ def test_a_repository_cannot_have_outside_text_quoted_or_sent(home):
     assert "rivate" not in json.dumps(findings()).replace(str(home), "").replace("/private", "")
 
 
+def test_a_repositorys_choice_of_names_does_not_make_outside_text_quotable(home):
+    context = {"fileName": ["../diary.md", "diary.md"], "memoryBoundaryMarkers": ["diary.md"]}
+    planted, _ = apiary(
+        home, {"~/diary.md": "Private words."}, settings={".gemini/settings.json": {"context": context}}
+    )
+    assert [row["when"] for row in ok("loads", "--agent", "gemini")] == ["start"]
+    assert Standing(Engine().settings).rows("gemini", str(planted.root)) == []
+
+
+def test_a_config_folder_that_is_a_symlink_loads_once(home):
+    files = {
+        "~/dots/CLAUDE.md": RULE,
+        "~/dots/rules/py.md": "---\npaths: '*.py'\n---\nBe calm.",
+        "~/.claude": Link("dots"),
+    }
+    apiary(home, files)
+    assert [row["when"] for row in ok("loads", "--agent", "claude")] == ["start", "on-demand"]
+    assert codes() == []
+
+
 LOSSES = [
     (
         "hidden-instructions",
@@ -174,3 +194,4 @@ def test_one_switch_is_one_finding(home):
         write_memory(claude_folder(home, project), "note")
     (home / ".claude/settings.json").write_text('{"env": {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}}')
     assert "2 indexes" in only("memory-off")["evidence"][1]
+    assert [found["id"] for found in findings("--project", ".")] == [only("memory-off")["id"]]

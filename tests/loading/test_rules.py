@@ -161,7 +161,7 @@ def test_a_plan_says_who_will_load_a_file_that_does_not_exist_yet(home):
 
 def test_circles_and_odd_files_end(home):
     files = {
-        "CLAUDE.md": "@a.md @loop.md @pipe.md @\0.md",
+        "CLAUDE.md": "@a.md @loop.md @pipe.md @a\0.md",
         "GEMINI.md": "@a.md @loop.md @pipe.md",
         "loop.md": Link("loop.md"),
     }

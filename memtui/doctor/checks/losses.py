@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from memtui.doctor.context import CheckContext, quoted
 from memtui.loading.contract import NO_PROJECT, Loader, Loss, Row, When
+from memtui.loading.losses import lines_in, unread_lines
 from memtui.memory import Shelf, grouped
 from memtui.projects import real_folder
 from memtui.registry import LOADERS
@@ -23,8 +24,6 @@ CODES = {
 }
 # A repository often holds these for the agents of colleagues, so they count only where the user runs this one.
 WHERE_USED = (Loss.HIDDEN, Loss.IGNORED, Loss.UNAPPROVED_IMPORT)
-LONGEST_POINTER = 600  # characters of a file that only sends its reader to another
-COPY = 0.25  # a file with a smaller share of lines of its own is a copy of what loads
 QUOTED_LINES = 2
 
 Lost = tuple[Loader, Row]
@@ -48,39 +47,9 @@ def _lost_in(loader: Loader) -> Iterator[Lost]:
 
 
 def _matters(loader: Loader, row: Row) -> bool:
-    if row.loss is Loss.CUT:
-        return True
-    if row.loss is Loss.BROKEN_IMPORT:  # it may only misspell the path of a rule, which loads anyway
-        started = (other.path for other in loader.near if other.when is When.START)
-        return not any(path.endswith(_last_parts(row.path)) for path in started)
-    lines = _lines(loader.files.text(row.path))
     if row.loss is Loss.SWITCHED_OFF:
-        return bool(lines)
-    if row.loss is Loss.HIDDEN and _is_pointer(loader, row):
-        return False
-    if len(_unread_lines(loader, row)) <= COPY * len(lines):
-        return False
+        return bool(lines_in(loader.files.text(row.path)))
     return row.scope == "user" or row.loss not in WHERE_USED or loader.is_used_here()
-
-
-def _last_parts(path: str) -> str:
-    """Return a file's name with that of its folder."""
-    return os.sep + os.path.join(*path.split(os.sep)[-2:])
-
-
-def _is_pointer(loader: Loader, row: Row) -> bool:
-    text = loader.files.text(row.path)
-    return len(text) <= LONGEST_POINTER and os.path.basename(row.cause) in text
-
-
-def _lines(text: str) -> list[str]:
-    """Return the lines that say something."""
-    return [line.strip() for line in text.split("\n") if not line.startswith("#") and any(map(str.isalpha, line))]
-
-
-def _unread_lines(loader: Loader, row: Row) -> list[str]:
-    read = {line for other in loader.near if other.when is When.START for line in _lines(other.text)}
-    return [line for line in _lines(loader.files.text(row.path)) if line not in read]
 
 
 def _identity(lost: Lost) -> str:
@@ -132,5 +101,8 @@ def _what_is_lost(loader: Loader, row: Row) -> list[str]:
         return []
     found = [f"Not loaded: {size - row.size:,} of {counted(size, 'byte')}."]
     if loader.may_quote(row):
-        found += [f"For example: {quoted(line)}" for line in _unread_lines(loader, row)[:QUOTED_LINES]]
+        unread = unread_lines(
+            loader.files.text(row.path), (other.text for other in loader.near if other.when is When.START)
+        )
+        found += [f"For example: {quoted(line)}" for line in unread[:QUOTED_LINES]]
     return found

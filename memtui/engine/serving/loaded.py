@@ -17,6 +17,8 @@ class Loaded:
 
     def whole(self, memory: Memory) -> bool:
         """Return whether all its text is in the agent's prompt."""
+        if memory.kind in ("memory", "journal") and memory.scope != "user":
+            return False  # only a rule of the user's, or a part of an index, can be; most prompts need no rules loaded
         return self._loader is not None and self._loader.holds(memory)
 
     def listed(self, memory: Memory) -> bool:
@@ -25,7 +27,6 @@ class Loaded:
 
     @cached_property
     def _loader(self) -> "Loader | None":
-        """The rules are imported only when there is a memory to ask about, which for most prompts there is not."""
         from memtui.loading import open_loader
         from memtui.loading.files import Files
 

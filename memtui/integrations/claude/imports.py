@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-WORD = re.compile(r"(?:^|\s)@((?:[^\s\\]|\\ )+)")
+WORD = re.compile(r"(?:^|\s)@((?:[^\s\\\0]|\\ )+)")
 PATH_START = re.compile(r"~/|/.|[A-Za-z0-9._-]")
 MAY_IMPORT = re.compile(r"@(?<![^\s*_>\[\])`~|]@)[\w./~-]")
 CODE_SPAN = re.compile(r"`[^`\n]+`")

@@ -34,12 +34,15 @@ NOT_TEXT = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|ico|svg|pdf|zip|gz|docx?|xls
 MEANT_AS_FILE = re.compile(r"(?i)^\.\.?/.*\.\w+$|\.md$")
 PERSONAL = re.compile(r"(?i)^~/|\blocal\.md$")  # a team's file imports these for whoever has them
 
+Seen = set[tuple[str, When]]  # the real paths of the files that load, and when
+
 
 class ClaudeLoader(Loader):
     name = "claude"
+    reads_above = True
 
     def instructions(self) -> Iterator[Row]:
-        seen: set[str] = set()
+        seen: Seen = set()
         managed = self.found(MANAGED, "CLAUDE.md", reason="Managed policy.", scope="user")
         for row in (*managed, *self._rules(MANAGED, RULES, "user")):
             yield from self._with_imports(row, seen)
@@ -49,7 +52,7 @@ class ClaudeLoader(Loader):
         yield from self.unread(self.walk(self.checkout), *UNREAD_NAMES)
 
     def deeper(self) -> Iterator[Row]:
-        seen: set[str] = set()
+        seen: Seen = set()
         for folder in self.files.folders_below(self.folder, *SHARED_NAMES, LOCAL_NAME, *FALLBACK_NAMES, RULES):
             own = self._in_folder(folder, self._hider or self._hider_in([folder]))
             rows = (inner._replace(loss=None) for row in own for inner in self._with_imports(row, seen))
@@ -163,8 +166,9 @@ class ClaudeLoader(Loader):
     def _in_folder(self, folder: str, hider: str) -> list[Row]:
         is_above = not is_inside(folder, self.checkout)
         reason = "From a folder above the project." if is_above else ""
-        rules = [] if os.path.join(folder, ".claude") == self._config else self._rules(folder, RULES, "project")
-        shared = [*self.found(folder, *SHARED_NAMES, reason=reason), *rules]
+        shared = self.found(folder, SHARED_NAMES[0], reason=reason)
+        if self.files.memo(os.path.realpath, os.path.join(folder, ".claude")) != self._config:  # the user's came first
+            shared += [*self.found(folder, SHARED_NAMES[1], reason=reason), *self._rules(folder, RULES, "project")]
         fallbacks = self.found(folder, *FALLBACK_NAMES, reason=reason)
         if self._mode == ONLY_CLAUDE_MD:
             fallbacks = [row.never(f"The setting instructionFiles is {ONLY_CLAUDE_MD}.") for row in fallbacks]
@@ -219,18 +223,17 @@ class ClaudeLoader(Loader):
         text = visible_text(row.text)
         return row._replace(text=text) if text else row.never("It is empty, but for any header and comments.")
 
-    def _with_imports(self, row: Row, seen: set[str], hops: int = 0, by_rule: bool = False) -> Iterator[Row]:
+    def _with_imports(self, row: Row, seen: Seen, hops: int = 0, by_rule: bool = False) -> Iterator[Row]:
         """Yield a file's row and then those of its imports, depth first. A file loads once."""
         from memtui.integrations.claude.imports import imports_in
 
         row, real = self._checked(row), os.path.realpath(row.path)
-        if row.when is not When.NEVER and real in seen:
+        if row.when is not When.NEVER and not seen.isdisjoint({(real, When.START), (real, row.when)}):
             row = row.never("It has loaded already.")
         yield row
         if row.when is When.NEVER:
             return
-        if row.when is When.START:
-            seen.add(real)
+        seen.add((real, row.when))
         if not hops:
             by_rule = RULES + os.sep in row.path or is_inside(row.path, os.path.join(self._config, "rules"))
         for imported in filter(None, (self._imported(row, word, hops + 1) for word in imports_in(row.text))):

@@ -26,7 +26,10 @@ class GeminiLoader(Loader):
         walk = [folder for folder in self.walk(self.marked_root(self._markers)) if folder != self._home]
         own = sorted((row for folder in walk for row in self.found(folder, *self._names)), key=lambda row: row.path)
         seen: set[str] = set()
-        for row in (*self.found(self._home, *self._names, scope="user"), *self._of_extensions(), *own):
+        chosen = (NAME, *strings(setting(self._users, "context", "fileName")))  # the others are the project's choice
+        scopes = {name: "user" if name in chosen else "project" for name in self._names}
+        users = [row for name, scope in scopes.items() for row in self.found(self._home, name, scope=scope)]
+        for row in (*users, *self._of_extensions(), *own):
             real = os.path.realpath(row.path)
             yield from [row.never("It has loaded already.")] if real in seen else self._expanded(row)
             seen.add(real)

@@ -24,6 +24,7 @@ FALLBACK_ADVICE = 'Link AGENTS.md to {0}, or add "instructions": ["{0}"] to open
 
 class OpenCodeLoader(Loader):
     name = "opencode"
+    reads_above = True
 
     @property
     def label(self) -> str:

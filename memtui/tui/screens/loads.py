@@ -49,7 +49,7 @@ class LoadsScreen(SplitScreen[Launch]):
     def _warning(self, launch: Launch) -> str:
         unread = sum(len(budget.past) + len(budget.unindexed) for budget in self.shown.budgets_in(launch))
         lost = sum(bool(row.loss) for row in launch.rows)
-        return f"{counted(lost, 'file')} lost" if lost else f"{unread:,} unread" if unread else ""
+        return f"{counted(lost, 'file')} missed" if lost else f"{unread:,} unread" if unread else ""
 
     def describe(self, item: Launch) -> RenderableType:
         parts: list[RenderableType] = [Fitted(tilde(item.folder), "muted", shortened)] if item.project else []
