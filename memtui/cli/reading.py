@@ -56,6 +56,7 @@ def show(options: Namespace) -> int:
 
 def use(options: Namespace) -> None:
     from memtui.engine import usage
+    from memtui.engine.usage import Verdict
 
     engine = fresh_engine(options)
     read_use(engine)
@@ -65,15 +66,19 @@ def use(options: Namespace) -> None:
     if options.json:
         write_json([memory.public() | {"use": found[memory.id].public()} for memory in memories])
         return
+    words = {Verdict.UNUSED: "not opened", Verdict.LOADED: "loaded whole"}
     rows = []
     for memory in memories:
-        use = found[memory.id]
+        use, where = found[memory.id], [] if options.project else [place(memory)]
         counts = [use.tallies[act].conversations or "" for act in STRENGTHS]
-        rows.append((memory.id, memory.title, *([] if options.project else [place(memory)]), *counts, use.brief))
-    headings = ("Id", "Title", *([] if options.project else ["Where"]), "Opened", "Cited", "Recalled", "Use")
+        last = age(use.last, short=False) if use.verdict is Verdict.USED else words.get(use.verdict, use.verdict)
+        rows.append((memory.id, memory.title, *where, *counts, use.conversations if use.is_known else "", last))
+    headings = ("Id", "Title", *([] if options.project else ["Where"]), "Opened", "Cited", "Recalled", "Of", "Last use")
     write_table(headings, rows, "No memories here. `memtui status` shows where we looked.")
-    if any(use.verdict is usage.Verdict.UNUSED for use in found.values()):
-        say("Counts are conversations. An index line can steer an agent without the memory being opened.")
+    if any(use.is_known for use in found.values()):
+        say("Figures count conversations. An index line can steer an agent with no trace.")
+    elif any(use.verdict is Verdict.UNKNOWN for use in found.values()):
+        say("No conversation that could have used these memories was read.")
 
 
 def trash(options: Namespace) -> None:

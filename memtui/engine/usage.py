@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from memtui.transcripts.signs import Sign
     from memtui.usage.targets import Target, Targets
 
-LOOK_SECONDS = 20  # between two looks of a watcher
+LOOK_SECONDS, RETRY_SECONDS = 20, 600  # between two looks of a watcher, and after one that failed
 WORK_SECONDS, REST_SECONDS = 0.01, 0.02  # in turn, so that the threads beside a watcher's get most of the time
 
 
@@ -58,11 +58,6 @@ class Use(NamedTuple):
     def is_known(self) -> bool:
         return self.verdict in (Verdict.USED, Verdict.UNUSED)
 
-    @property
-    def brief(self) -> str:
-        """Its sentence without the counts."""
-        return f"last used {age(self.last, short=False)}" if self.verdict is Verdict.USED else str(self)
-
     def public(self) -> dict[str, Any]:
         counts = {act.value: tally.conversations for act, tally in self.tallies.items()}
         times = {f"last_{act}": iso(tally.last) if tally.last else None for act, tally in self.tallies.items()}
@@ -70,7 +65,7 @@ class Use(NamedTuple):
         return counts | whole | times | {"verdict": self.verdict.value, "summary": str(self)}
 
     def __str__(self) -> str:
-        if self.verdict is not Verdict.USED:
+        if not self.total:
             return {
                 Verdict.UNUSED: f"not opened in {counted(self.conversations, 'conversation')}",
                 Verdict.UNKNOWN: "unknown: no conversation was read since it was saved",
@@ -81,11 +76,12 @@ class Use(NamedTuple):
         counts = {act: tally.conversations for act, tally in self.tallies.items() if tally.conversations}
         said = ", ".join(f"{act} in {count:,}" for act, count in counts.items())
         # Conversations of other projects use it too, and so did those that began before it was saved.
-        if max(counts.values()) <= self.conversations:
+        if self.verdict is Verdict.USED and max(counts.values()) <= self.conversations:
             said += f" of {counted(self.conversations, 'conversation')}"
         else:
             said += " conversation" if [*counts.values()][-1] == 1 else " conversations"
-        return f"{said}, last {age(self.last, short=False)}"
+        opening = "given to agents whole, and also " if self.verdict is Verdict.LOADED else ""
+        return f"{opening}{said}, last {age(self.last, short=False)}"
 
 
 # Reading transcripts.
@@ -110,7 +106,7 @@ def catch_up(engine: Engine, progress: Progress | None = None, interrupted: Call
                 break
         if pending:
             look.save()
-            log.fold()
+        log.fold()
         memories.follow()
     if pending and progress:
         progress(len(pending), len(pending))
@@ -182,9 +178,9 @@ class Follower:
             return interrupted()
 
         if rested >= self._due and not interrupted():
-            self._due = rested + LOOK_SECONDS  # which also holds after an error
-            if not catch_up_alone(self._engine, progress, pause):
-                self._due = 0
+            self._due = rested + RETRY_SECONDS
+            is_done = catch_up_alone(self._engine, progress, pause)
+            self._due = rested + LOOK_SECONDS if is_done else 0
 
 
 # Answers, from what has been read.
@@ -214,10 +210,10 @@ def uses(engine: Engine, memories: list[Memory]) -> dict[str, Use]:
         times = everywhere if memory.scope == "user" else starts.get(memory.project, [])
         count = len(times) - bisect_left(times, births.get(memory.id, memory.modified))
         use = Use(Verdict.USED, {act: tallies.get((memory.id, act), Tally()) for act in STRENGTHS}, count, memory.store)
-        if use.total:
-            return use
         if is_loaded(memory):
             return use._replace(verdict=Verdict.LOADED)
+        if use.total:
+            return use
         if memory.store not in TRACERS:
             return use._replace(verdict=Verdict.UNTRACED)
         return use._replace(verdict=Verdict.UNUSED if count else Verdict.UNKNOWN)

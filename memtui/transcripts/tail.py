@@ -11,6 +11,7 @@ T = TypeVar("T")
 LONGEST_LINE = 1 << 24  # twice the largest memory; a parsed line takes several times its size
 STRIDE = 1 << 20  # bytes between bookmarks
 LONGEST_WAIT = 1 << 25  # bytes; a call that has no result by then never gets one
+MOST_WAITING = 100
 
 
 class Tail(Generic[T]):
@@ -52,6 +53,8 @@ class Tail(Generic[T]):
         """Keep a call of the current line until its result comes. No bookmark passes it meanwhile."""
         if name:
             self._waiting[_quoted(name)] = call, self._offset, _place(self._offset, self._line)
+        if len(self._waiting) > MOST_WAITING:
+            del self._waiting[next(iter(self._waiting))]
 
     def answered(self, name: str) -> T | None:
         """Return the call that waited under this name, if any."""

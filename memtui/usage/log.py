@@ -40,10 +40,11 @@ ADD_EVENT = """INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)
     WHERE (SELECT started, modified FROM conversations WHERE number = excluded.conversation)
         < (SELECT started, modified FROM conversations WHERE number = events.conversation)"""
 # For each conversation that counts, its first and last use. A read that only precedes a write of the file is none.
-USES = f"""SELECT conversation, min(time), max(time) FROM events e WHERE memory = ? AND act = ?
-    AND NOT (act = '{Act.OPENED}' AND EXISTS (SELECT 1 FROM events w WHERE w.memory = e.file
-        AND w.act = '{Act.WRITTEN}' AND w.conversation = e.conversation AND w.time >= e.time))
-    GROUP BY conversation"""
+USES = f"""WITH own AS (SELECT conversation, file, time FROM events WHERE memory = ?1 AND act = ?2),
+    writes AS (SELECT conversation, memory AS file, max(time) AS written FROM events
+        WHERE ?2 = '{Act.OPENED}' AND memory IN (SELECT file FROM own) AND act = '{Act.WRITTEN}' GROUP BY 1, 2)
+    SELECT conversation, min(time), max(time) FROM own LEFT JOIN writes USING (conversation, file)
+    WHERE written IS NULL OR written < time GROUP BY conversation"""
 
 
 class Event(NamedTuple):

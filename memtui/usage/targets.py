@@ -121,7 +121,8 @@ class Targets:
         return [shelf.root for shelf in sorted(near, key=lambda shelf: (shelf.scope != "project", not shelf.home))]
 
     def _read_entries(self, path: str) -> Entries:
-        memories = list(load(self._catalog.cache.db, "path = ?", [path]).values())
+        # An agent reads its index, which it has in its prompt anyway, in order to add a line.
+        memories = [m for m in load(self._catalog.cache.db, "path = ?", [path]).values() if m.kind != "index-line"]
         lines = {m.id: set(map(_plain, f"{m.title}\n{m.body}".split("\n"))) - {""} for m in memories if m.key}
         counts = Counter(line for own in lines.values() for line in own)
         return Entries(memories, {line: name for name, own in lines.items() for line in own if counts[line] == 1})

@@ -35,10 +35,13 @@ def test_what_leaves_no_sign_is_not_called_unused(home, folder, kiln, glaze):
     loaded = dict.fromkeys(("Wedge the clay before throwing.", "apron", "rule"), "loaded")
     assert verdicts == loaded | {"kiln": "used", "glaze": "unused", "plugin": "untraced"}
     assert [*verdicts][::5] == ["kiln", "glaze"]
+    assert use_of("apron")["summary"] == "not counted: agents are given such text without opening it"
+    Chat(home, "two").read(folder / "apron.md")
+    assert use_of("apron")["summary"] == "given to agents whole, and also opened in 1 conversation, last just now"
     assert titles("is:unused") == titles("is:unused celadon") == ["glaze"]
     assert titles("is:unused is:pinned is:superseded") == ["apron", "glaze"]
     assert "glaze" not in titles("-is:unused") and "kiln" in titles("-is:unused")
-    assert run("use").out.splitlines()[0].split("\t")[1:] == ["kiln", "shop", "1", "", "", "last used just now"]
+    assert run("use").out.splitlines()[0].split("\t")[1:] == ["kiln", "shop", "1", "", "", "2", "just now"]
     assert not [finding for finding in ok("dream", "--dry-run")["pending"] if titled("glaze") in finding["memories"]]
 
 
@@ -47,14 +50,15 @@ async def test_the_app_reads_in_the_background_and_shows_use_and_authors(home, k
     Chat(home, "first-chat", prompt="Note how to mix it.").edit(glaze).read(kiln)
     async with opened((80, 24)) as app:
         await app.go_to("kiln")
-        await app.sees("last used just now")
+        await app.sees("· used just now")
         await app.type("/is:unused")
         await app.sees("not opened in 1 conversation")
         await app.no_longer_sees("kiln")
         await app.press("escape")
-        app.browser.listing.order = "use"
-        app.browser.narrow()
-        assert app.browser.listing.at(0).title == "kiln"
+        await app.press("s")
+        await app.sees("5 use")
+        await app.press("5")
+        await app.until(lambda: app.browser.listing.at(0).title == "kiln")
         await app.go_to("glaze")
         await app.press("h")
         await app.sees("written by Claude Code", "conversation first-chat")

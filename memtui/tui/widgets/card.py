@@ -71,7 +71,7 @@ def card(
         "sensitive" * memory.sensitive,
         engine.stores[memory.store].label,
     )
-    used = use.brief if use and use.is_known else ""
+    used = "" if not (use and use.is_known) else f"used {age(use.last, short=False)}" if use.total else str(use)
     facts_line = " · ".join(filter(None, (*facts, place(memory), age(memory.modified, short=False), used)))
     parts: list[RenderableType] = [] if memory.kind == "index-line" else [plain(memory.title, "bold")]
     if description := memory.description:
