@@ -64,3 +64,15 @@ async def test_the_app_reads_in_the_background_and_shows_use_and_authors(home, k
         await app.sees("written by Claude Code", "conversation first-chat")
         await app.press("c")
         await app.sees("Note how to mix it.")
+
+
+async def test_the_activity_view_names_an_author_whose_transcript_comes_later(home, kiln, monkeypatch):
+    monkeypatch.setattr("memtui.tui.screens.history.AUTHOR_DELAYS", (0.05,) * 300)
+    async with opened() as app:
+        await app.press("H")
+        chat = Chat(home, "late-chat").ask("Write", file_path=str(path := kiln.with_name("wheel.md")))
+        path.write_text("Centre the clay first.\n")
+        chat.is_past, chat.clock = True, time.time()
+        await app.sees("outside memtui")
+        chat.answer()
+        await app.sees("by Claude Code", "conversation late-chat")

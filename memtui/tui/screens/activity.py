@@ -106,7 +106,7 @@ class ActivityScreen(LiveScreen[Event]):
         index = next((places[key] for event in wanted for key in event.keys if key in places), 0)
         self.items, self._first_of_day = found, {day_of(event): event for event in reversed(found)}
         self.rows.fill(len(found), index, steady=True)
-        if before and self.item and before.keys == self.item.keys and before.operation == self.item.operation:
+        if before and self.item and _page_facts(before) == _page_facts(self.item):
             self.query(Line).refresh()  # the page keeps its scroll position
         elif not self.reading:
             self.redraw()
@@ -300,3 +300,7 @@ class ActivityScreen(LiveScreen[Event]):
     async def _row_clicked(self, event: Rows.Clicked) -> None:
         if event.twice and self.part != Part.TRASH:
             await self.action_visit()
+
+
+def _page_facts(event: Event) -> object:
+    return event.keys, event.operation, [change.author for change in event.changes]
