@@ -6,6 +6,7 @@ from typing import NamedTuple
 from memtui.engine import doctor, inbox
 from memtui.engine.core import Engine
 from memtui.engine.loading import launches
+from memtui.engine.timeline import Reader
 from memtui.review.finding import RANK, Code
 from memtui.search.selection import Selection
 
@@ -17,6 +18,7 @@ class Attention(NamedTuple):
     fullest: float | None = None  # the share of its limit that the fullest index takes
     agent: str = ""  # the label of the agent in use that loads the most
     tokens: int = 0
+    unseen: int = 0  # rows of the timeline
 
 
 def attention(engine: Engine, place: Selection) -> Attention:
@@ -24,6 +26,7 @@ def attention(engine: Engine, place: Selection) -> Attention:
     found = Attention(
         to_decide=len(findings),
         is_urgent=any(RANK[finding.code] <= RANK[Code.NOT_LOADED] for finding in findings),
+        unseen=Reader(engine, place).count_unseen(),
         never_load=sum(len(budget.past) for budget in budgets),
     )
     if not place.project:

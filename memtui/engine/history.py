@@ -154,14 +154,6 @@ def shelves_of(engine: Engine, stores: Iterable[str]) -> list[Shelf]:
     return list(found.values())
 
 
-def unseen(engine: Engine) -> int:
-    """How many changes by agents and other programs the user has not looked at."""
-    with closing(Versions(engine.folders.data)) as versions:
-        return int(
-            versions.db.execute("SELECT count(*) FROM versions WHERE news > 0 AND news = ?", [UNSEEN]).fetchone()[0]
-        )
-
-
 @contextmanager
 def reading(engine: Engine) -> Iterator["Changes"]:
     """One consistent view of the history."""

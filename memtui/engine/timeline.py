@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from itertools import islice
 from typing import NamedTuple
 
 from memtui.changes.history.changes import Change, Changes
@@ -54,7 +55,9 @@ class Event(NamedTuple):
 
     @property
     def unseen(self) -> bool:
-        return any(change.unseen for change in self.changes)
+        """Whether it is new to the user. Whoever has seen a memory's change need not see its index line too."""
+        own = [change for change in self.changes if not is_index(change.version.path)]
+        return any(change.unseen for change in own or self.changes)
 
 
 def part_of(events: list[Event], part: Part) -> list[Event]:
@@ -79,11 +82,20 @@ class Reader:
 
     def read(self) -> list[Event]:
         """Return the events, newest first."""
-        state, everything = self._engine.state, self._engine.trash()
-        trash = [item for item in everything if self._covers(item.memory)]
+        trash = self._engine.trash()
         with history.reading(self._engine) as changes:
-            news = self._news(changes)
-            operations = self._operations(changes, everything)
+            news, operations = self._news(changes, MOST_SEEN), self._operations(changes, trash)
+        return self._joined(news, operations, trash)
+
+    def count_unseen(self) -> int:
+        """Return how many events hold a change that the user has not looked at."""
+        with history.reading(self._engine) as changes:
+            news = self._news(changes, 0)
+        events = self._joined(news, self._engine.journal.operations(), self._engine.trash()) if news else []
+        return sum(event.unseen for event in events)
+
+    def _joined(self, news: list[Change], operations: list[Operation], trash: list[Trashed]) -> list[Event]:
+        state, trash = self._engine.state, [item for item in trash if self._covers(item.memory)]
         by_change = grouped(trash, lambda item: item.change)
         causes = put_there_by(state)
         by_operation = grouped(trash, lambda item: causes.get(item.memory.id) if item.change is None else None)
@@ -134,12 +146,12 @@ class Reader:
             if is_covered:
                 yield version
 
-    def _news(self, changes: Changes) -> list[Change]:
-        """Return all that is unseen, and the newest of the rest."""
+    def _news(self, changes: Changes, most_seen: int) -> list[Change]:
+        """Return all that is unseen, and that many of the rest."""
         versions = changes.versions.where("news > 0 ORDER BY id DESC")
         unseen = self._here(changes, (version for version in versions if version.news == UNSEEN))
         seen = self._here(changes, (version for version in versions if version.news != UNSEEN))
-        chosen = [*unseen, *(version for version, _ in zip(seen, range(MOST_SEEN), strict=False))]
+        chosen = [*unseen, *islice(seen, most_seen)]
         return [self._change(changes, version) for version in sorted(chosen, reverse=True)]
 
     def _operations(self, changes: Changes, trash: list[Trashed]) -> list[Operation]:

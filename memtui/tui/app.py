@@ -61,7 +61,6 @@ class MemtuiApp(EndingApp):
         self.attention: dict[Selection, Attention] = {}  # by place, once it has been worked out
         self.drafts = 0  # kept, and open nowhere
         self._counting_drafts = asyncio.Lock()
-        self.unseen = 0  # changes by others
         self.failed_stores: list[str] = []
         self._has_greeted = False
         self.has_lost_a_folder = False
@@ -262,7 +261,7 @@ class MemtuiApp(EndingApp):
     def waiting_in(self) -> dict[str, int]:
         """Return how much waits in each view of the selected project."""
         found = self.attention.get(self.browser.listing.place)
-        return {"inbox": found.to_decide if found else 0, "activity": self.unseen}
+        return {"inbox": found.to_decide, "activity": found.unseen} if found else {}
 
     def show_attention(self) -> None:
         """Draw the tabs and the headline again, on every view that is open."""

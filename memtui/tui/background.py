@@ -57,7 +57,6 @@ class Background(Watcher):
                 app.has_lost_a_folder = not app.has_lost_a_folder
                 app.post_message(app.Call(app.browser.reload))
             app.failed_stores = self._failed_stores()
-            app.unseen = history.unseen(engine)
             self.surveyor.request()
             app.show_activity(app.activity)
             app.post_message(app.Call(app.show_attention))

@@ -76,5 +76,5 @@ def test_outside_edits_are_recorded_without_waiting_for_vectors(home, monkeypatc
     with watching(monkeypatch) as memories:
         assert embedding.wait(30)
         append(path, "Okapi.\n")
-        eventually(lambda: history.unseen(Engine()))  # a command would record the edit itself
+        eventually(lambda: history.activity(Engine()))  # a command would record the edit itself
         assert len(ok("history", memories()[0].id)) == 2

@@ -170,7 +170,7 @@ def test_a_dry_run_reverts_nothing_and_leaves_the_news_unseen(folder):
     (change,) = ok("activity", "--dry-run")
     assert "+Second line." in run("activity", "--revert", change["version"], "--dry-run").out
     assert snapshot(folder) == before
-    assert history.unseen(Engine()) == 1
+    assert len(history.activity(Engine())) == 1
 
 
 def test_reverting_a_creation_refuses_once_the_memory_has_changed(folder):

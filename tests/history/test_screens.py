@@ -34,7 +34,7 @@ async def test_an_agents_changes_show_at_once_and_one_key_reverts_each(folder):
             await app.press("n", "r")
             await app.until(lambda: snapshot(folder, mtimes=False) == before)
         await app.press("escape")
-        await app.until(lambda: history.unseen(app.app.engine) == 0)
+        assert history.activity(app.app.engine) == []
 
 
 async def test_versions_go_back_and_undo_returns(folder):

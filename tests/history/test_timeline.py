@@ -29,7 +29,7 @@ def looked():
 
 
 def unseen():
-    return sorted(change["title"] for change in ok("activity", "--dry-run"))
+    return sorted(change["title"] for change in ok("activity", "--dry-run", "--project", "."))
 
 
 def test_each_thing_that_happened_is_one_event(folder):
@@ -133,12 +133,16 @@ async def test_a_deleted_folder_is_one_row_and_comes_back_whole(folder):
         await ui.until(lambda: folder.exists() and snapshot(folder) == before)
 
 
-async def test_only_what_the_cursor_was_on_counts_as_seen(folder):
+async def test_only_what_the_cursor_was_on_counts_as_seen(folder, home):
+    write_memory(claude_folder(home, "work/mill"), "grain")
+    os.chdir(home / "work/shop")
     for name in ("alpha", "beta", "gamma"):
         swap(folder / f"{name}.md", "Second", "Other")
         looked()
     async with opened() as ui:
+        await ui.sees("H Activity 3")
         await ui.press("H", "n", "escape")
+        await ui.sees("H Activity 1")
         assert unseen() == ["alpha"]
         await ui.press("H", "s", "escape")
         assert unseen() == []
@@ -175,3 +179,10 @@ def test_since_lists_what_was_seen_too(folder, since, titles):
 def test_since_names_a_time_that_it_cannot_read(folder):
     ran = run("activity", "--since", "last week")
     assert ran.code == 2 and "'last week' is not a time such as 12h" in ran.err
+
+
+async def test_a_long_diff_is_whole_once_the_page_is_entered(folder):
+    swap(folder / "alpha.md", "Second line.", "\n".join(f"Step {number}." for number in range(200)))
+    async with opened((80, 24)) as ui:
+        await ui.press("H", "tab", "G")
+        await ui.sees("+ Step 199.")

@@ -9,6 +9,7 @@ from rich.console import RenderableType
 from rich.text import Text
 from textual import on
 from textual.containers import Horizontal
+from textual.events import MouseScrollDown
 
 from memtui.changes.history.changes import Change
 from memtui.engine import history
@@ -21,10 +22,12 @@ from memtui.tui.flows import history as flows
 from memtui.tui.look import clickable
 from memtui.tui.screens.browser import SearchInput
 from memtui.tui.screens.history import LiveScreen
+from memtui.tui.widgets.diff import SHOWN_LINES
 from memtui.tui.widgets.event import day_of, event_row, event_view, wording
 from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.rows import Rows
 
+FEWEST_LINES = 12
 SEEN_SECONDS = 1  # how often what the cursor has been on is written down
 PARTS = {
     Part.ALL: (
@@ -45,10 +48,11 @@ class ActivityScreen(LiveScreen[Event]):
     def __init__(self) -> None:
         super().__init__()
         self.marks: set[str] = set()  # each event's own key
-        self.search = SearchInput(placeholder="/ searches", id="search", compact=True, select_on_focus=False)
+        self.search = SearchInput(placeholder="search", id="search", compact=True, select_on_focus=False)
         self.search.cursor_blink = False
         self._first_of_day: dict[str, Event] = {}
         self._parts = {part: list[Event]() for part in Part}
+        self._scrolled: list[str] = []  # the keys of the event whose whole page was last asked for
         self._reader: Reader | None = None
         self._new: set[int] = set()  # changes that were unseen during this visit, until the cursor has left them
         self._looked_at: dict[int, Change] = {}  # and not yet written down
@@ -79,7 +83,7 @@ class ActivityScreen(LiveScreen[Event]):
         if self._reader and self._reader.place != self.place:
             return  # read for the project that was selected before
         self._parts = {part: part_of(items, part) for part in Part}
-        unseen = {change.version.id for event in items for change in event.changes if change.unseen}
+        unseen = {change.version.id for event in items if event.unseen for change in event.changes}
         self._new |= unseen - self._looked_at.keys()
         self._narrow()
 
@@ -139,7 +143,9 @@ class ActivityScreen(LiveScreen[Event]):
         )
 
     def describe(self, item: Event) -> RenderableType:
-        return event_view(self.engine, item)
+        """Return only what fills the page, since laying out a long diff would hold up the next key."""
+        is_read = self.page.has_focus or item.keys == self._scrolled
+        return event_view(self.engine, item, SHOWN_LINES if is_read else max(self.page.size.height, FEWEST_LINES))
 
     def summary(self) -> Text:
         noun = {Part.TRASH: "item", Part.JOURNAL: "operation"}.get(Part(self.part), "change")
@@ -159,13 +165,16 @@ class ActivityScreen(LiveScreen[Event]):
             words = f"{label} {len(self._parts[part]):,}" if part and self._parts[part] else label
             shown = Text(f"[{words}]", "bold") if part == self.part else Text(f" {words} ", "muted")
             line.append(" ").append(clickable(shown, f"screen.view('{self.view}', '{part}')"))
-        return line
+        line.truncate(width - 1, pad=True)
+        return line.append(clickable(Text("/", "key"), "screen.search"))
 
     def offered_keys(self) -> tuple[keys.Key, ...]:
         if self.search.has_focus:
             return keys.TYPING
         targets = self.targets
-        labels = {"revert": flows.verb_for(targets).lower()}
+        labels = {
+            "revert": flows.verb_for(targets).lower().replace("undo", "undo these" if self.marks else "undo this")
+        }
         hidden = set() if any(event.trashed for event in targets) else {"purge"}
         hidden |= set() if self.item and self.item.changes else {"conversation"}
         hidden |= {"purge", "visit", "mark", "revert"} if not targets else set()
@@ -180,6 +189,25 @@ class ActivityScreen(LiveScreen[Event]):
 
     def on_descendant_focus(self) -> None:
         self.query(Line).refresh()
+        if self.page.has_focus:
+            self._show_whole()
+
+    def on_mouse_scroll_down(self, event: MouseScrollDown) -> None:
+        if event.widget is self.page:
+            self._show_whole()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._show_again)
+
+    def _show_whole(self) -> None:
+        if self.item and self.item.keys != self._scrolled:
+            self._scrolled = self.item.keys
+            self._show_again()
+
+    def _show_again(self) -> None:
+        with suppress(*EXPECTED):  # the page goes on showing what it did
+            if self.item:
+                self.page.show(self.describe(self.item), keep_scroll=True)
 
     # What has been seen.
 
@@ -188,7 +216,7 @@ class ActivityScreen(LiveScreen[Event]):
 
     def _saw(self, events: Iterable[Event]) -> None:
         changes = (change for event in events for change in event.changes)
-        self._looked_at = {c.version.id: c for c in changes if c.version.id in self._new} | self._looked_at
+        self._looked_at = {c.version.id: c for c in changes if c.unseen or c.version.id in self._new} | self._looked_at
 
     async def _count_as_seen(self, events: list[Event]) -> None:
         self._saw(events)
@@ -245,7 +273,7 @@ class ActivityScreen(LiveScreen[Event]):
         if self.item:
             self.marks ^= {self.item.keys[0]}
             self.rows.action_step(1)
-            self.redraw()
+            self.query("Rows, Line").refresh()
 
     def action_mark_all(self) -> None:
         listed = {event.keys[0] for event in self.items}

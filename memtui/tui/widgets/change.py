@@ -10,12 +10,12 @@ from memtui.engine import Engine
 from memtui.engine.describe import age
 from memtui.registry import LABELS
 from memtui.tui.look import plain
-from memtui.tui.widgets.diff import diff_view
+from memtui.tui.widgets.diff import SHOWN_LINES, diff_view
 
 STYLES = {"created": "good", "deleted": "bad"}
 
 
-def change_view(engine: Engine, change: Change, *along: Change) -> RenderableType:
+def change_view(engine: Engine, change: Change, *along: Change, most: int = SHOWN_LINES) -> RenderableType:
     """Return who made a change, and its diff with those of the changes that went along with it."""
     from memtui.engine.provenance import origin_of
 
@@ -31,4 +31,5 @@ def change_view(engine: Engine, change: Change, *along: Change) -> RenderableTyp
     if change.kind == "renamed":
         facts.append(f"was {os.path.basename(change.source)}")
     about = plain(" · ".join(filter(None, facts)), "muted")
-    return Group(plain(change.title, "bold"), about, diff_view("".join(c.diff for c in (change, *along))))
+    diff = "".join(each.diff for each in (change, *along))
+    return Group(plain(change.title, "bold"), about, diff_view(diff, most=most))

@@ -30,7 +30,7 @@ def compared(old: str, new: str, styles: tuple[str, str] = ("", "")) -> tuple[Te
     return sides[0], sides[1]
 
 
-def diff_view(diff: str, marked: Sequence[str] = ()) -> RenderableType:
+def diff_view(diff: str, marked: Sequence[str] = (), *, most: int = SHOWN_LINES) -> RenderableType:
     """Return a diff for the screen. Where added lines hold the `marked` texts, those stand out."""
     _, *pieces = FILE_HEADER.split(printable(diff))
     files = list(zip(pieces[::3], pieces[1::3], (body.splitlines() for body in pieces[2::3]), strict=True))
@@ -39,7 +39,7 @@ def diff_view(diff: str, marked: Sequence[str] = ()) -> RenderableType:
     signs = [line[:1] for _, _, lines in files for line in lines]
     totals = ((f"+{signs.count('+')} ", "good"), (f"-{signs.count('-')} ", "bad"))
     parts: list[RenderableType] = [Text.assemble(*totals, (f"in {counted(len(files), 'file')}", "muted"))]
-    room = SHOWN_LINES
+    room = most
     for old, new, lines in files:
         if room <= 0:
             break
@@ -49,8 +49,8 @@ def diff_view(diff: str, marked: Sequence[str] = ()) -> RenderableType:
         parts += [Text(), Text.assemble((name, "bold"), f" {what}", (f"  {shortened(folder, 36)}", "muted"))]
         parts.append(_lines(lines[1 : room + 1], marked))
         room -= len(lines)
-    if len(signs) > SHOWN_LINES:
-        parts.append(Text(f"… and {len(signs) - SHOWN_LINES:,} more lines", "warning"))
+    if len(signs) > most:
+        parts.append(Text(f"… and {len(signs) - most:,} more lines", "warning"))
     return Group(*parts)
 
 

@@ -59,19 +59,20 @@ def event_row(event: Event, width: int, *, signs: str, with_day: bool, with_plac
     return row.append(note, "muted")
 
 
-def event_view(engine: Engine, event: Event) -> RenderableType:
+def event_view(engine: Engine, event: Event, most: int) -> RenderableType:
+    """Return its page, with at most that many lines of a diff."""
     if operation := event.operation:
         edits = engine.journal.edits(operation.id)
         facts = [f"operation {operation.id}", operation.actor, age(operation.time, short=False)]
         about = plain(" · ".join([*facts, "undone"] if operation.undone else facts), "muted")
-        return Group(plain(operation.summary, "bold"), about, diff_view(diff_of(edits.files, edits.rows)))
+        return Group(plain(operation.summary, "bold"), about, diff_view(diff_of(edits.files, edits.rows), most=most))
     if event.folder:
         titles = [plain(f"  {item.memory.title}") for item in event.trashed[:LISTED]]
         more = [Text(f"  … and {len(event.trashed) - LISTED:,} more", "muted")] if event.trashed[LISTED:] else []
         heading = plain(event.folder.message(list(event.trashed)), "bold")
         return Group(heading, message(event.folder.shelf.root, "muted"), Text(), *titles, *more)
     if event.changes:
-        return change_view(engine, *event.changes)
+        return change_view(engine, *event.changes, most=most)
     return card(engine, event.trashed[0].shown._replace(unindexed=False))
 
 
