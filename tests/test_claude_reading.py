@@ -208,7 +208,7 @@ def test_listing_is_never_stale_and_ids_outlive_the_cache(home):
     path.write_text(path.read_text().replace("aaaa", "bbbb"))
     os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
     assert ok("list") == [first | {"description": "bbbb"}]
-    for cached in Path(own_folders().cache).iterdir():
+    for cached in filter(Path.is_file, Path(own_folders().cache).rglob("*")):
         cached.write_bytes(b"not a database" * 100)
     assert ok("list")[0]["id"] == first["id"]
     path.unlink()

@@ -119,7 +119,8 @@ def parking_others(engine: Engine, finding: Finding, keep: list[Memory]) -> Opti
 
 def project_context(engine: Engine, project: str | None) -> CheckContext:
     """Return what the checks look at in one project and the user scope, or in all."""
-    return check_context(engine, engine.catalog.memories(Selection(project, statuses=())), project)
+    selection = Selection(project, statuses=(), instructions=True)
+    return check_context(engine, engine.catalog.memories(selection), project)
 
 
 def check_context(engine: Engine, memories: list[Memory] | None = None, project: str | None = None) -> CheckContext:
