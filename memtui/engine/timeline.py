@@ -54,6 +54,10 @@ class Event(NamedTuple):
         return self.changes[0].actor if self.changes else ""
 
     @property
+    def stands(self) -> bool:
+        return not (self.is_reverted or (self.operation and self.operation.undone))
+
+    @property
     def unseen(self) -> bool:
         """Whether it is new to the user. Whoever has seen a memory's change need not see its index line too."""
         own = [change for change in self.changes if not is_index(change.version.path)]
@@ -112,7 +116,8 @@ class Reader:
         reverted = taken_back(state)
         for own in self._with_index_lines(left.values()):
             lost = tuple(item for change in own for item in by_change.get(change.version.id, ()))
-            events.append(Event(own[0].version.time, None, None, own, lost, reverted(own[0])))
+            is_reverted = reverted(own[0]) or (not lost and self._is_back(own[0]))
+            events.append(Event(own[0].version.time, None, None, own, lost, is_reverted))
         shown = {item.memory.id for event in events for item in event.trashed}
         events += [Event(item.time, trashed=(item,)) for item in trash if item.memory.id not in shown]
         return sorted(events, key=lambda event: -event.time)
@@ -120,6 +125,12 @@ class Reader:
     def lines(self, change: Change) -> list[str]:
         """Return the lines that a change added or removed, short of empty ones."""
         return self._lines.get(change.version.id, [])
+
+    def _is_back(self, change: Change) -> bool:
+        """Whether it deleted a memory that has since returned to its place, by whatever way."""
+        if change.kind != "deleted" or not change.memory or not change.version.replaced:
+            return False
+        return self._engine.catalog.row_of(change.memory.id) is not None
 
     def _covers(self, thing: Memory | Shelf) -> bool:
         project = thing.home and self._engine.projects.project_of(thing.home)

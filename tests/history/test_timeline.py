@@ -186,3 +186,14 @@ async def test_a_long_diff_is_whole_once_the_page_is_entered(folder):
     async with opened((80, 24)) as ui:
         await ui.press("H", "tab", "G")
         await ui.sees("+ Step 199.")
+
+
+async def test_a_deletion_that_was_restored_by_command_says_so(folder):
+    beta = by_file("beta.md")["id"]
+    os.remove(folder / "beta.md")
+    looked()
+    ok("restore", beta)
+    async with opened() as ui:
+        await ui.press("H", "j")
+        await ui.sees("deleted beta", "taken back")
+        assert "r take back" not in ui.screen

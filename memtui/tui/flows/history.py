@@ -58,7 +58,7 @@ def verb_for(events: list[Event]) -> str:
 async def revert(browser: Browser, events: list[Event]) -> bool:
     """Undo, take back or restore each event, newest first. Return False if the user declines."""
     app, engine = browser.app, browser.engine
-    standing = [event for event in events if not (event.is_reverted or (event.operation and event.operation.undone))]
+    standing = [event for event in events if event.stands]
     if not standing:
         raise MemtuiError("That is undone already. Undoing the operation that reversed it does it again.")
     first, *others = standing

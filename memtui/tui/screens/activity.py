@@ -74,6 +74,10 @@ class ActivityScreen(LiveScreen[Event]):
 
     # Filling.
 
+    def load(self) -> list[Event]:
+        """Look at the stores only at first. From then on the watcher keeps the history."""
+        return self.current() if self._reader else super().load()
+
     def current(self) -> list[Event]:
         if self._reader is None or self._reader.place != self.place:
             self._reader = Reader(self.engine, self.place)
@@ -175,16 +179,18 @@ class ActivityScreen(LiveScreen[Event]):
         labels = {
             "revert": flows.verb_for(targets).lower().replace("undo", "undo these" if self.marks else "undo this")
         }
-        hidden = set() if any(event.trashed for event in targets) else {"purge"}
-        hidden |= set() if self.item and self.item.changes else {"conversation"}
-        hidden |= {"purge", "visit", "mark", "revert"} if not targets else set()
-        hidden |= set() if any(self._is_new(event) for event in self.items if event is not self.item) else {"next_new"}
-        if self.part == Part.TRASH:
-            hidden.add("visit")
-        elif self.part == Part.JOURNAL:
-            labels["undo"] = "undo this"
-            hidden.add("revert")
-        offered = (key for key in keys.KEYS["Activity"] if key.action not in hidden)
+        if self.part == Part.JOURNAL:
+            labels["undo"] = labels["revert"]
+        applies = {
+            "revert": self.part != Part.JOURNAL and any(event.stands for event in targets),
+            "purge": any(event.trashed for event in targets),
+            "conversation": self.item and self.item.changes,
+            "visit": self.item and self.part != Part.TRASH,
+            "mark": self.item,
+            "next_new": any(self._is_new(event) for event in self.items if event is not self.item),
+            "undo": self.item or self.part != Part.JOURNAL,
+        }
+        offered = (key for key in keys.KEYS["Activity"] if applies.get(key.action, True))
         return tuple(key._replace(label=labels.get(key.action, key.label)) for key in offered)
 
     def on_descendant_focus(self) -> None:

@@ -48,14 +48,13 @@ def event_row(event: Event, width: int, *, signs: str, with_day: bool, with_plac
         row.append(cell(event.actor, 8 if width < 90 else 12, "" if event.actor != "you" else "muted")).append(" ")
     if verb:
         row.append(fitted(verb, VERB_CELLS), STYLES.get(verb, "muted"))
-    is_void = event.is_reverted or (event.operation and event.operation.undone)
-    notes = ["undone" if event.operation else "taken back"] if is_void else []
+    notes = [] if event.stands else ["undone" if event.operation else "taken back"]
     if event.trashed and not in_trash:
         notes.append("in trash")
     if with_place and width >= 70 and (where := _place(event)):
         notes.append(fitted(where, 16).rstrip())
     note = "".join(f"  {word}" for word in notes)
-    row.append(cell(title, width - row.cell_len - Text(note).cell_len, "dim strike" if is_void else ""))
+    row.append(cell(title, width - row.cell_len - Text(note).cell_len, "" if event.stands else "dim strike"))
     return row.append(note, "muted")
 
 
