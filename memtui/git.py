@@ -146,6 +146,13 @@ class Repository:
         known = self._cached("committed-1", short_id(self.head, *folders), read)  # by digest: a name can tell much
         return {path: known[digest] for path in paths if (digest := short_id(path)) in known}
 
+    def is_as(self, blob: str, path: str) -> bool:
+        """Whether a file still has the content with this id, whatever line ends its checkout gave it."""
+        with suppress(OSError), open(path, "rb") as file:
+            data = file.read()
+            return blob in map(self.blob_id, (data, data.replace(b"\r\n", b"\n")))
+        return False
+
     def blob_id(self, data: bytes) -> str:
         """Return the id that git gives this content."""
         algorithm = "sha1" if len(self.head) == 40 else "sha256"

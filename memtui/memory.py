@@ -46,6 +46,16 @@ class Shelf(NamedTuple):
     shared: bool = False  # unrelated folders use it, since the tool gives them one name
 
 
+class Loads(StrEnum):
+    """Whether an agent hears of a memory at the start of a conversation. The worst comes first."""
+
+    CUT_OFF = "cut off"  # its line lies past what the agent reads of the index
+    UNINDEXED = "unindexed"
+    PARKED = "parked"
+    ON_DEMAND = "on demand"  # it is searched for, or another file leads to it
+    YES = "yes"
+
+
 class Link(NamedTuple):
     predicate: str
     target: str  # a memory's id; a store that knows no id gives a name or file name
@@ -82,6 +92,8 @@ class Memory(NamedTuple):
     importance: float | None = None  # from 0 to 10, where the store keeps it
     uses: float = 0  # as the owning tool counts them
     expires: str | None = None  # the last day on which it holds, in ISO form
+    loads: str = Loads.ON_DEMAND.value  # short of `parked` and `unindexed`
+    heading: str = ""  # under which a fact stands in an index
     body: str = ""  # last, since the cache keeps it apart
 
     @property

@@ -43,7 +43,11 @@ class Editor:
         if found is None or (known and (known.gone or (known.path, known.key) != (seen.path, seen.key))):
             raise Conflict(f"'{seen.title}' was changed or removed by someone else in the meantime.")
         return annotations.annotated(plan, found._replace(id=seen.id))._replace(
-            project=seen.project, index_line=seen.index_line, unindexed=seen.unindexed, parked=seen.parked
+            project=seen.project,
+            index_line=seen.index_line,
+            unindexed=seen.unindexed,
+            parked=seen.parked,
+            loads=seen.loads,
         )
 
     def unchanged(self, plan: Plan, seen: Memory) -> Memory:

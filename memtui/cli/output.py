@@ -68,8 +68,13 @@ def write_table(headings: Sequence[str], rows: Sequence[Sequence[object]], empty
         print("\n".join([styled(line(headings), "1"), *map(line, cells)]))
 
 
-def write_memories(memories: Sequence[Memory], empty: str, last: tuple[str, Sequence[str]] | None = None) -> None:
-    """`last` is a heading and its cells, in place of the descriptions."""
+def write_memories(
+    memories: Sequence[Memory],
+    empty: str,
+    last: tuple[str, Sequence[str]] | None = None,
+    ages: dict[str, float] | None = None,
+) -> None:
+    """`last` is a heading and its cells, in place of the descriptions. `ages` gives truer times, by id."""
     from memtui.engine.describe import age, place
 
     heading, texts = last or ("Description", [m.problem or m.description or "" for m in memories])
@@ -80,7 +85,7 @@ def write_memories(memories: Sequence[Memory], empty: str, last: tuple[str, Sequ
             m.type if m.status in ("active", "trashed") else m.status,
             m.store,
             place(m),
-            age(m.modified),
+            age((ages or {}).get(m.id, m.modified)),
             text,
         )
         for m, text in zip(memories, texts, strict=True)

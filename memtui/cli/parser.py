@@ -102,6 +102,7 @@ FINDINGS = (
     ),
     DRY_RUN,
 )
+SORTS = ("age", "title", "type", "scope", "store", "agent", "loads", "size", "use")
 EVERY_STORE = ("context", "mcp", "purge")  # these cannot be narrowed, and must not seem to be
 ALIASES = {"--run-dream": "dream", "--run-extract": "extract"}
 COMMANDS = {
@@ -110,7 +111,7 @@ COMMANDS = {
         "list active memories",
         (
             *FILTERS,
-            option("--sort", "default: age", choices=("age", "title", "type", "scope"), default="age"),
+            option("--sort", "default: age", choices=SORTS, default="age"),
         ),
     ),
     "show": Command("reading:show", "print one memory", (ID, flag("--around", "print the stored text around it"))),

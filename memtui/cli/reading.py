@@ -11,11 +11,17 @@ from memtui.memory import STRENGTHS, iso
 def list_memories(options: Namespace) -> None:
     engine = fresh_engine(options)
     selection = selected(engine, options, "active")
-    memories = engine.catalog.memories(selection, options.sort, bodies=False)
+    memories = engine.catalog.memories(selection, "age" if options.sort == "use" else options.sort, bodies=False)
+    if options.sort == "use":
+        from memtui.engine import usage
+
+        read_use(engine)
+        memories = usage.most_used_first(memories, usage.uses(engine, memories))
     if options.json:
         write_json([memory.public() for memory in memories])
     else:
-        write_memories(memories, "No memories here. `memtui status` shows where we looked.")
+        ages = {name: age.time for name, age in engine.catalog.ages(memory.id for memory in memories).items()}
+        write_memories(memories, "No memories here. `memtui status` shows where we looked.", ages=ages)
 
 
 def show(options: Namespace) -> int:

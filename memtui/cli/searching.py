@@ -54,12 +54,15 @@ def answer(engine: "Engine", options: Namespace, query: str) -> Answer:
         selection = selected(engine, options, "active", "superseded")._replace(instructions=True)
         results = engine.finder.search(query.strip(), selection, options.limit, linked=options.linked)
         scores = dict(results.hits)
+        found = engine.catalog.at(scores)
+        ages = engine.catalog.ages(memory.id for memory in found.values())
         hits = [
             (memory._replace(body="")._asdict(), scores[row], passage(memory, results.terms))
-            for row, memory in engine.catalog.at(scores).items()
+            for row, memory in found.items()
         ]
         hint = [] if hits else parse(query.strip()).exclusion_hint
-        return {"hits": hits, "corrected": results.corrected, "hint": hint, "warning": _warning(engine)}
+        more = {"corrected": results.corrected, "hint": hint, "warning": _warning(engine)}
+        return {"hits": hits, "ages": {name: age.time for name, age in ages.items()}} | more
 
     if _asks_for_use(query):
         read_use(engine)
@@ -72,9 +75,11 @@ def _asks_for_use(query: str) -> bool:
 
 def index(options: Namespace) -> None:
     from memtui.cli.common import fresh_engine
+    from memtui.engine.ages import ask_git
     from memtui.search.extra import missing_extra
 
     engine = fresh_engine(options, thorough=True, history=True)
+    ask_git(engine)
     finder = engine.finder
     if options.semantic:
         _enable_meaning(finder)
@@ -146,4 +151,5 @@ def _write(answer: Answer, as_json: bool) -> None:
         if answer["corrected"] and found:
             say(f"Searched for: {answer['corrected']}")
         nothing = " ".join(["Nothing matches.", *answer.get("hint", ())])
-        write_memories([memory for memory, *_ in found], nothing, ("Match", [text for *_, text in found]))
+        matches = "Match", [text for *_, text in found]
+        write_memories([memory for memory, *_ in found], nothing, matches, answer.get("ages"))

@@ -123,7 +123,9 @@ def restore(options: Namespace) -> None:
 def link(options: Namespace) -> None:
     engine = fresh_engine(options)
     source, target = engine.find(options.id), engine.find(options.target)
-    _one(options, engine, operations.link(engine, source, options.predicate, target, present=options.command == "link"))
+    _one(
+        options, engine, operations.link(engine, [source], options.predicate, target, present=options.command == "link")
+    )
 
 
 def transfer(options: Namespace) -> None:

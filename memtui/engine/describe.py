@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 
-from memtui.memory import Memory, has_expired
+from memtui.memory import Loads, Memory, has_expired
 from memtui.text import counted
 
 DAY = 86400
@@ -52,6 +52,8 @@ def project_name(project: str) -> str:
 
 def warnings(memory: Memory) -> list[str]:
     found = [memory.problem or (memory.readonly and f"Read-only: {memory.readonly}")]
+    if memory.loads == Loads.CUT_OFF and memory.status == "active" and not memory.parked:
+        found.append("Cut off: its line lies past what the agent reads of MEMORY.md.")
     if memory.unindexed:
         found.append("Not listed in MEMORY.md, so the agent may never see it.")
     if memory.expires:

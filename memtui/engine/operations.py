@@ -84,13 +84,19 @@ def pin(engine: Engine, memories: list[Memory], *, pinned: bool) -> Request[list
     return Request(summary, lambda plan: [engine.editor.edit(plan, memory, fields) for memory in memories])
 
 
-def link(engine: Engine, source: Memory, predicate: str, target: Memory, *, present: bool) -> Request[Memory]:
+def retype(engine: Engine, memories: list[Memory], kind: str) -> Request[list[Memory]]:
+    summary, fields = f"Retype {named(memories)} as {kind}", Fields(type=kind)
+    return Request(summary, lambda plan: [engine.editor.edit(plan, memory, fields) for memory in memories])
+
+
+def link(engine: Engine, sources: list[Memory], predicate: str, target: Memory, *, present: bool) -> Request[Memory]:
     def stage(plan: Plan) -> Memory:
-        engine.editor.link(plan, source, predicate, target, present)
-        return source
+        for source in sources:
+            engine.editor.link(plan, source, predicate, target, present)
+        return sources[0]
 
     relation = predicate.lower().replace("_", " ")
-    return Request(f"{'Link' if present else 'Unlink'} {named([source])} {relation} {named([target])}", stage)
+    return Request(f"{'Link' if present else 'Unlink'} {named(sources)} {relation} {named([target])}", stage)
 
 
 def transfer(engine: Engine, memories: list[Memory], to: Destination, *, keep: bool) -> Request[list[Memory]]:

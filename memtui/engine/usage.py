@@ -12,7 +12,6 @@ from memtui.config import private_file
 from memtui.engine.core import Engine
 from memtui.engine.describe import age
 from memtui.engine.exclusion import why_excluded
-from memtui.engine.serving.ledger import Ledger
 from memtui.engine.serving.loaded import Loaded
 from memtui.memory import STRENGTHS, Act, Memory, grouped, iso
 from memtui.projects import real_folder
@@ -236,14 +235,6 @@ class Unused:
             found = uses(engine, engine.catalog.memories(Selection(statuses=()), bodies=False))
             self._last = state, [name for name, use in found.items() if use.verdict is Verdict.UNUSED]
         return self._last[1]
-
-
-def rows_by_use(engine: Engine, selection: Selection) -> list[int]:
-    """Return the catalog's rows, the most used first and otherwise the newest."""
-    used, (where, values) = Ledger(engine.folders).uses(), selection.where()
-    query = f"SELECT row, id FROM memories WHERE {where} ORDER BY recency DESC"
-    rows = engine.catalog.healed(lambda: engine.catalog.cache.db.execute(query, values).fetchall())
-    return [row for row, _ in sorted(rows, key=lambda found: used.get(found[1], (0, 0)), reverse=True)]
 
 
 def most_used_first(memories: Iterable[Memory], found: dict[str, Use]) -> list[Memory]:

@@ -8,14 +8,14 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from memtui.config import whereabouts
 from memtui.memory import Memory, Shelf, short_id
-from memtui.registry import INSTRUCTION_STORES
 from memtui.search import unflushed, words
-from memtui.search.selection import ORDERS, Selection
+from memtui.search.columns import Age
+from memtui.search.selection import AGED, Selection, order_by
 from memtui.storage.cache import Cache, from_json
 
 P = ParamSpec("P")
 T = TypeVar("T")
-NAME = "catalog-6-{}.sqlite"  # a new schema or a new reading of the stores takes a new number
+NAME = "catalog-8-{}.sqlite"  # a new schema or a new reading of the stores takes a new number
 SCHEMA = """
 CREATE TABLE shelves (store TEXT, root TEXT, shelf TEXT, fingerprint BLOB, PRIMARY KEY (store, root));
 CREATE TABLE stamps (store TEXT, root TEXT, stamps BLOB, PRIMARY KEY (store, root));
@@ -24,14 +24,16 @@ CREATE TABLE leads (store TEXT, lead BLOB, PRIMARY KEY (store, lead));
 CREATE TABLE memories (
     row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT, store TEXT, root TEXT, scope TEXT, home TEXT, project TEXT,
     type TEXT, status TEXT, pinned INTEGER, modified REAL, title TEXT, superseded INTEGER, supersedes INTEGER,
-    parked INTEGER, digest BLOB, recency REAL);
+    parked INTEGER, digest BLOB, recency REAL, unindexed INTEGER, loads TEXT, size INTEGER, agent TEXT,
+    shown_title TEXT, title_words TEXT, aged REAL, clock TEXT);
 CREATE TABLE tags (row INTEGER, tag TEXT, PRIMARY KEY (row, tag)) WITHOUT ROWID;
 CREATE TABLE contents (row INTEGER PRIMARY KEY, path TEXT, fields TEXT, body TEXT);
 CREATE INDEX by_id ON memories (id);
-CREATE INDEX by_age ON memories (recency, status);
+CREATE INDEX by_age ON memories (aged, status, id);
 CREATE INDEX by_project ON memories (project, scope, store, status);
 CREATE INDEX by_path ON contents (path)
 """
+VARYING = {"type": "type", "agent": "agent", "store": "store", "scope": "coalesce(project, scope)", "loads": "loads"}
 
 
 class Count(NamedTuple):
@@ -83,10 +85,27 @@ class Catalog:
 
     @healing
     def rows(self, selection: Selection, order: str = "age", limit: int = -1) -> list[int]:
-        where, values = selection.where()
-        ties = ", row" if selection.store in INSTRUCTION_STORES else ""  # a file's sections keep their order
-        query = f"SELECT row FROM memories WHERE {where} ORDER BY {ORDERS[order]}{ties} LIMIT ?"
-        return [row for (row,) in self.cache.db.execute(query, [*values, limit])]
+        return list(self.listed(*selection.where(), order_by(order), limit).values())
+
+    @healing
+    def listed(self, where: str, values: list[object], order: str, limit: int = -1) -> dict[str, int]:
+        """Return the rows that meet a condition, by id and in an order that `order_by` gave."""
+        query = f"SELECT id, row FROM memories WHERE {where} ORDER BY {order} LIMIT ?"
+        return dict(self.cache.db.execute(query, [*values, limit]))
+
+    @healing
+    def ages(self, ids: Iterable[str]) -> dict[str, Age]:
+        query = f"SELECT id, {AGED}, clock FROM memories WHERE id IN (SELECT value FROM json_each(?))"
+        return {name: Age(*age) for name, *age in self.cache.db.execute(query, [json.dumps(list(ids))])}
+
+    @healing
+    def variety(self, where: str, values: list[object]) -> dict[str, set[str]]:
+        """Return the values that each of `VARYING` has among the memories that meet a condition."""
+        found = self.cache.db.execute(
+            f"SELECT DISTINCT {', '.join(VARYING.values())} FROM memories WHERE {where}", values
+        )
+        rows = found.fetchall()
+        return {column: {row[place] or "" for row in rows} for place, column in enumerate(VARYING)}
 
     @healing
     def at(self, rows: Iterable[int], *, bodies: bool = True) -> dict[int, Memory]:

@@ -11,6 +11,8 @@ from memtui.identity.ids import Identity, identity_of
 from memtui.memory import Link, Memory
 from memtui.search import words
 from memtui.search.catalog import digest, stored
+from memtui.search.columns import Clock, agent_of, loading_of, readable_title, size_of, stated_age
+from memtui.search.folding import fold
 
 _to_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
@@ -34,12 +36,17 @@ class Entry(NamedTuple):
 def entry(memory: Memory, project: str | None) -> Entry:
     predicates = [link.predicate for link in memory.links]
     superseded = memory.status == "superseded" or "SUPERSEDED_BY" in predicates
+    title, age = readable_title(memory), stated_age(memory)
     columns = (
         *(memory.id, memory.store, memory.root, memory.scope, memory.home, project, memory.type, memory.status),
         *(memory.pinned, memory.modified, memory.title, int(superseded), int("SUPERSEDES" in predicates)),
         memory.parked,
         digest(memory),
         _undated(memory).modified,
+        *(int(memory.unindexed), str(loading_of(memory)), size_of(memory), agent_of(memory)),
+        f"{memory.heading} {title}".lstrip(),
+        " ".join(fold(f"{memory.heading} {title} {'' if title == memory.title else memory.title}")),
+        *(0 if age.clock is Clock.INDEX else age.time, str(age.clock)),
     )
     contents = memory.path, _to_json(memory[:-1]), memory.body
     return Entry(identity_of(memory), memory.home, project, memory.tags, columns, contents, words.columns(memory))
@@ -73,6 +80,10 @@ def replace(db: sqlite3.Connection, old: dict[int, Memory], new: list[Entry]) ->
             db.execute("UPDATE memories SET modified = ? WHERE row = ?", [memory.modified, row])
             db.execute("UPDATE contents SET fields = ? WHERE row = ?", [item.contents[1], row])
     gone = [row for row in old if row not in kept]
+    by_git = (
+        "SELECT aged, clock, id, modified FROM memories WHERE row IN (SELECT value FROM json_each(?)) AND clock = ?"
+    )
+    committed = db.execute(by_git, [json.dumps(gone), Clock.GIT]).fetchall()
     words.remove(db, gone)
     for table in ("memories", "contents", "tags"):
         db.executemany(f"DELETE FROM {table} WHERE row = ?", [(row,) for row in gone])
@@ -80,6 +91,8 @@ def replace(db: sqlite3.Connection, old: dict[int, Memory], new: list[Entry]) ->
     (last,) = db.execute("SELECT total(seq) FROM sqlite_sequence WHERE name = 'memories'").fetchone()
     added = dict(enumerate(changed, int(last) + 1))
     insert(db, "memories", [(row, *item.columns) for row, item in added.items()])
+    # What git said still holds for a file that only got another index line.
+    db.executemany("UPDATE memories SET aged = ?, clock = ? WHERE id = ? AND modified = ?", committed)
     insert(db, "contents", [(row, *item.contents) for row, item in added.items()])
     insert(db, "tags", [(row, tag) for row, item in added.items() for tag in item.tags])
     insert(db, words.TABLE, [(row, *item.words) for row, item in added.items()])

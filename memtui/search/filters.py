@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memtui.search import successions
 from memtui.search.query import Filter, Query, moment
-from memtui.search.selection import Selection
+from memtui.search.selection import CHANGED, Selection
 from memtui.search.terms import spellings_of
 
 SEARCHED = ("active", "superseded")  # the statuses that a person's search covers unless they choose one
@@ -40,7 +40,7 @@ def condition(
                 clause += " OR row IN (SELECT value FROM json_each(?))"
                 values.append(json.dumps(successions.replaced(db)))
         elif key == "since":
-            clause = "modified >= ?"
+            clause = f"{CHANGED} >= ?"
             values.append(min(moment(value) or 0 for value in wanted))
         else:
             clause = f"{key} IN (SELECT value FROM json_each(?))"

@@ -185,7 +185,7 @@ class Finder:
         linked: bool = False,
     ) -> Results:
         if not query.text:
-            listing = f"SELECT row FROM memories WHERE {within.sql} ORDER BY recency DESC LIMIT ?"
+            listing = f"SELECT row FROM memories WHERE {within.sql} ORDER BY aged DESC LIMIT ?"
             hits = [Hit(row, 0) for (row,) in self.catalog.cache.db.execute(listing, [*within.values, limit])]
             return Results(hits, self.catalog.sizes(*within)[0], (), None)
         matcher = Matcher(self.catalog, query, within, hurried=hurried)

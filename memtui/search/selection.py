@@ -2,14 +2,31 @@
 
 from typing import NamedTuple
 
+from memtui.memory import Loads
 from memtui.registry import INSTRUCTION_STORES
+from memtui.search.columns import Clock
 
-ORDERS = {
-    "age": "recency DESC",
-    "title": "title COLLATE NOCASE",
-    "type": "type IS NULL, type, recency DESC",
-    "scope": "scope DESC, project, recency DESC",
+AGED = "iif(aged, aged, modified)"  # a fact in an index that states no day has 0, so that it sorts last
+CHANGED = f"iif(clock = '{Clock.GIT}', aged, modified)"  # a day in a name says when it was begun
+_BY_LOADING = " ".join(f"WHEN '{loads}' THEN {rank}" for rank, loads in enumerate(Loads))
+ORDERS = {  # what is sorted by, and whether the largest come first
+    "age": ("aged", True),
+    "title": ("title COLLATE NOCASE", False),
+    "shown title": ("shown_title COLLATE NOCASE", False),
+    "type": ("type IS NULL, type", False),
+    "agent": ("agent IS NULL, agent", False),
+    "store": ("store", False),
+    "scope": ("scope != 'user', scope != 'project', project", False),
+    "loads": (f"CASE loads {_BY_LOADING} ELSE {len(Loads)} END", False),
+    "size": ("size", True),
 }
+
+
+def order_by(order: str, *, reverse: bool = False) -> str:
+    """Return the SQL for one of `ORDERS`. Ties go by age, and then by their order in a file."""
+    column, is_descending = ORDERS[order]
+    first = f"{column} {'DESC' if is_descending != reverse else 'ASC'}"
+    return f"{first}, row" if order == "age" else f"{first}, aged DESC, row"
 
 
 class Selection(NamedTuple):
@@ -32,7 +49,7 @@ class Selection(NamedTuple):
             "store = ?": self.store,
             "scope = ?": self.scope,
             "type = ?": self.type,
-            "modified >= ?": self.since,
+            f"{CHANGED} >= ?": self.since,
         }
         given = {sql: value for sql, value in conditions.items() if value is not None}
         statuses = [f"status IN ({', '.join('?' * len(self.statuses))})"] if self.statuses else []

@@ -12,7 +12,7 @@ from memtui.file_state import text_in
 from memtui.markdown import index
 from memtui.markdown.index import Item
 from memtui.markdown.links import Reference, loose, path_of, stem
-from memtui.memory import Memory, Shelf, short_id
+from memtui.memory import Loads, Memory, Shelf, short_id
 from memtui.plan import Plan
 from memtui.storage.records import Records
 from memtui.stores.conflicts import conflict_in, marked_sides, original_of
@@ -43,12 +43,14 @@ class IndexFile:
         self.store, self.shelf, self.path = store, shelf, path
 
     def context(self, paths: list[str]) -> dict[str, Any]:
-        """Return for each file its index line, or that it is parked, or that no index reaches it."""
+        """Return for each file its index line and whether it loads, or that it is parked, or that none reaches it."""
         pointers, text = Pointers(self.shelf, paths), text_in(self.path)
         if marked_sides(text):
             return {}  # what it lists is not known yet
-        lines = self._lines(pointers, text, self.path)
-        found: dict[str, Any] = {path: {"index_line": line} for path, line in lines.items()}
+        lines, cut = self._lines(pointers, text, self.path), self.store.load(text).cut
+        found: dict[str, Any] = {
+            path: {"index_line": item.text, "loads": _loads(item, cut)} for path, item in lines.items()
+        }
         others = [path for path in paths if path not in lines and path != self.path and not original_of(path)]
         if notes := {path for path in others if not is_index(path)}:
             reached = lines.keys() | pointers.reached(PLAIN_LINK.sub("", text), self.path)
@@ -68,10 +70,10 @@ class IndexFile:
         return found | {self.path: paths}  # any file that comes or goes may change which lines are dead
 
     @staticmethod
-    def _lines(pointers: Pointers, text: str, source: str) -> dict[str, str]:
+    def _lines(pointers: Pointers, text: str, source: str) -> dict[str, Item]:
         """Return each linked file's item. Pointers win over prose, and earlier lines over later."""
         items = sorted((pointers.as_pointer(item, source) for item in index.items(text)), key=_rank)
-        return {path: item.text for item in items for link in item.links if (path := pointers.file(link, source))}
+        return {path: item for item in items for link in item.links if (path := pointers.file(link, source))}
 
     def entries(self, text: str, mtime: float) -> list[tuple[Memory, list[Item]]]:
         """Return what the index says besides listing files: its own facts, and its dead and doubled lines.
@@ -82,7 +84,9 @@ class IndexFile:
             whole = Item(0, len(lines_of(text)), readable(text).rstrip("\n"), "", ())
             entry = self.store.memory(self.shelf, self.path, mtime, INDEX, "conflict", kind="conflict", body=whole.text)
             return [(entry, [whole])]
-        return self._entries_in(index.items(text), mtime, Pointers(self.shelf))
+        found = self._entries_in(index.items(text), mtime, Pointers(self.shelf))
+        cut = self.store.load(text).cut if found else None
+        return [(entry._replace(loads=_loads(items[0], cut)), items) for entry, items in found]
 
     def _entries_in(self, items: Sequence[Item], mtime: float, pointers: Pointers) -> list[tuple[Memory, list[Item]]]:
         groups: dict[tuple[str, str], list[Item]] = {}
@@ -160,6 +164,7 @@ class IndexFile:
             body=body,
             problem=PROBLEMS.get(status),
             parked=os.path.basename(self.path) != INDEX,
+            heading=items[0].heading,
             origin="written in the index" + (f", under '{items[0].heading}'" if items[0].heading else ""),
         )
 
@@ -338,6 +343,12 @@ def _cuttable(item: Item) -> list[Reference]:
     """A wiki link or a file name in prose may dangle; one that is the pointer may not."""
     pointer = item.links[0] if item.is_pointer else None
     return [link for link in item.links if link.kind in ("markdown", "name") or link == pointer]
+
+
+def _loads(item: Item, cut: int | None) -> str:
+    """A link is read with its first line, and a fact only with its last."""
+    is_past = cut is not None and (item.start if item.is_pointer else item.end - 1) >= cut
+    return (Loads.CUT_OFF if is_past else Loads.YES).value
 
 
 def _rank(item: Item) -> tuple[bool, int]:

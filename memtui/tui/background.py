@@ -48,7 +48,7 @@ class Background(Watcher):
     def maintain(self, interrupted: Callable[[], bool]) -> None:
         time.sleep(AFTER_CHANGE_SECONDS)
         from memtui.dream import schedule
-        from memtui.engine import history
+        from memtui.engine import ages, history
 
         app, engine = self._app, self._engine
         try:
@@ -63,6 +63,8 @@ class Background(Watcher):
             if summaries := schedule.take_summaries(engine.state):
                 app.post_message(app.Call(partial(app.tell, "\n".join(summaries[-3:]), seconds=20)))
             _get_ready_for_typing()
+            if ages.ask_git(engine, interrupted):
+                app.post_message(app.Call(app.browser.reload))
             engine.finder.embed(self._embedding, interrupted)
             self.use.catch_up(self._reading_use, interrupted)
         except EXPECTED:

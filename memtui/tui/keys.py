@@ -59,8 +59,8 @@ KEYS = {
     "Finding": (
         Key("/", "search", "search", "Search as you type; the arrows move through the results", 1),
         Key("f", "finding.pick_filter", "filter", "Filter by type, scope, store, age or status", 6),
-        Key("s", "finding.pick_order", "sort", "Sort by age, title, type, scope or use", 9),
-        Key("escape", "back_out", "clear", "Clear the search, then the marks, then the filters"),
+        Key("s", "finding.pick_order", "sort", "Sort by any column, or the other way round", 9),
+        Key("escape", "back_out", "clear", "Clear the search, then the marks, then the filters", 1),
         Key("enter", "enter", "open", "Read the memory full screen", 8),
         Key("v", "finding.view_stored", "stored text", "View the file as it is stored, around this memory", 16),
         Key("o", "finding.follow_link", "links", "Follow a link, a backlink or a similar memory", 10),
@@ -74,18 +74,17 @@ KEYS = {
         Key("E", "editing.edit_outside", "$EDITOR", "Edit in your own editor"),
         Key("ctrl+r", "recovering.recover", "drafts", "Continue or discard text that was typed and never saved"),
         Key("r", "editing.rename", "rename", "Rename, repairing index lines and links"),
-        Key(
-            "space", "mark", "mark", "Mark or unmark; trash, pin, move, promote, archive and park act on all marks", 12
-        ),
+        Key("Y", "organising.retype", "type", "Change the type", 4),
+        Key("space", "mark", "mark", "Mark or unmark; what you do next acts on all marks", 12),
         Key("a", "mark_all", "mark all", "Mark everything listed, or unmark it"),
         Key("d,delete", "organising.trash", "trash", "Move to the trash", 2),
         Key("u", "organising.undo", "undo", "Undo your last change", 5),
         Key("*", "organising.pin", "pin", "Pin or unpin; dreams leave pinned memories alone"),
         Key("L", "organising.link", "link", "Link to another memory, or remove a link"),
-        Key("m", "organising.move", "move", "Move or copy to another project, scope or store"),
+        Key("m", "organising.move", "move", "Move or copy to another project, scope or store", 5),
         Key("C", "promoting.promote", "promote", "Move into CLAUDE.md, AGENTS.md or a rules file"),
-        Key("A", "organising.archive", "archive", "Archive, or bring back an archived or legacy memory"),
-        Key("b", "organising.park", "park", "Move its index line to the second index, or back"),
+        Key("A", "organising.archive", "archive", "Archive, or bring back an archived or legacy memory", 2),
+        Key("b", "organising.park", "park", "Move its index line to the second index, or back", 2),
     ),
     "Looking after": (
         Key("D", "dreaming.dream", "dream", "Dream: find copies, dead index lines and contradictions", 2),
@@ -165,6 +164,14 @@ KEYS = {
     ),
 }
 MAIN = (*KEYS["Views"], *KEYS["Finding"], *KEYS["Changing"], *KEYS["Looking after"])
+
+
+def _named(*names: str) -> tuple[Key, ...]:
+    return tuple(key for name in names for key in MAIN if key.name == name)
+
+
+FOOTER = _named("search", "filter", "sort", "edit", "triage", "projects", "help", "quit")
+FOR_MARKS = _named("archive", "park", "trash", "move", "type", "triage", "clear", "help")
 READING = (*(key for key in MAIN if key.name in ("edit", "links", "stored_text", "copy")), BACK)
 TYPING = (
     Key("enter", "leave_search", "to the results", "", 1),

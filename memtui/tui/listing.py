@@ -1,14 +1,16 @@
 """What the main list holds: the place, filters, order and query, and the memories that they give."""
 
+import json
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from memtui.engine import Engine
 from memtui.memory import Memory
+from memtui.search.columns import Age
 from memtui.search.filters import SEARCHED
-from memtui.search.selection import Selection
+from memtui.search.selection import Selection, order_by
 
 if TYPE_CHECKING:
     from memtui.search.finder import Results
@@ -17,20 +19,30 @@ NAMES_PROJECT = re.compile(r"(?<!\S)project:\S", re.I)
 BY_USE = "use"  # an order besides those of the catalog
 FIRST_RESULTS = 100  # the rest are fetched when the cursor reaches them
 FETCHED_AT_ONCE, MOST_HELD = 20, 600  # memories
+AMONG = "{} IN (SELECT value FROM json_each(?))"
 
 
 class Listing:
+    """Only `arrange` sorts. After it every memory keeps its position, whatever happens to it or to the others."""
+
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.place = Selection()
         self.filters: dict[str, tuple[str, object]] = {}  # field of Selection -> (label, value)
-        self.order = "age"
+        self.order, self.is_reversed = "age", False
         self.query = ""
-        self.rows: list[int] = []
+        self.sorts_results = False  # the user has sorted since they typed, so the best matches are not first
+        self.ids: list[str] = []
         self.matches = 0
         self.terms: tuple[str, ...] = ()
         self.corrected: str | None = None
-        self._memories: dict[int, Memory] = {}
+        self.variety: dict[str, set[str]] = {}  # the values in each column
+        self.uses: Mapping[str, tuple[int, float]] = {}  # by id: in how many conversations, and when last
+        self._rows: dict[str, int] = {}
+        self._positions: list[str] = []  # also of the ids that have left, and that an undo may bring back
+        self._is_by_meaning = False
+        self._fetched: dict[int, Memory] = {}
+        self._ages: dict[str, Age] = {}
 
     @property
     def covered(self) -> Selection:
@@ -45,54 +57,130 @@ class Listing:
         searched: dict[str, Any] = {"statuses": SEARCHED, "instructions": True} if self.query else {}
         return Selection(**(self.covered._asdict() | searched | chosen))
 
-    def load(self, *, whole: bool = False) -> None:
-        """List or search by words. Fast enough for each key press."""
-        engine = self.engine
-        if self.query:
-            limit = 10**6 if whole else FIRST_RESULTS
-            self.take(engine.finder.by_words(self.query, self.selection, limit, typing=True))
+    @property
+    def is_ranked(self) -> bool:
+        """Whether the best matches come first."""
+        return bool(self.terms) and not self.sorts_results
+
+    def arrange(self, *, only_start: bool = False) -> None:
+        """List or search by words, and sort. Fast enough for each key press, and `only_start` for the first paint."""
+        self._positions, self._is_by_meaning = [], False
+        if only_start:
+            where = self.selection.where()
+            self._show(self.engine.catalog.listed(*where, self._order_by, FIRST_RESULTS), where)
         else:
-            self.rows = self._ordered()
-            self.matches, self.terms, self.corrected = len(self.rows), (), None
+            self.update()
 
-    def _ordered(self) -> list[int]:
-        if self.order != BY_USE:
-            return self.engine.catalog.rows(self.selection, self.order)
-        from memtui.engine.usage import rows_by_use
+    def update(self, *, whole: bool = False) -> None:
+        """Show the catalog as it is now, with nothing moved. `whole` adds the results past the first."""
+        catalog, (where, values) = self.engine.catalog, self.selection.where()
+        if not self.query:
+            self._show(self._sorted(where, values), (where, values))
+            self.matches, self.terms, self.corrected = len(self.ids), (), None
+        elif self._is_by_meaning and not whole:  # until that search has been repeated
+            self._show(catalog.listed(f"{where} AND {AMONG.format('id')}", [*values, json.dumps(self.ids)], "row"))
+        else:
+            is_sorted = self.sorts_results or (self.order, self.is_reversed) != ("age", False)
+            needs_all = whole or len(self._positions) > FIRST_RESULTS or self.sorts_results
+            results = self._search(whole=needs_all)
+            if is_sorted and not results.terms and len(results.hits) < results.total:
+                results = self._search(whole=True)
+            self._take(results)
 
-        return rows_by_use(self.engine, self.selection)
+    def take_by_meaning(self, results: "Results", *, rearranged: bool) -> None:
+        self._is_by_meaning = True
+        if rearranged:
+            self._positions = []
+        self._take(results)
 
-    def load_start(self, total: int) -> None:
-        """Just enough for the first paint."""
-        self.rows = self.engine.catalog.rows(self.selection, self.order, FIRST_RESULTS)
-        self.matches = total
+    def _search(self, *, whole: bool) -> "Results":
+        return self.engine.finder.by_words(self.query, self.selection, 10**6 if whole else FIRST_RESULTS, typing=True)
 
-    def take(self, results: "Results") -> None:
-        self.rows = [hit.row for hit in results.hits]
+    def _take(self, results: "Results") -> None:
         self.matches, self.terms, self.corrected = results.total, results.terms, results.corrected
+        ranks = {hit.row: rank for rank, hit in enumerate(results.hits)}
+        rows = self._sorted(AMONG.format("row"), [json.dumps(list(ranks))])
+        self._show(dict(sorted(rows.items(), key=lambda item: ranks[item[1]])) if self.is_ranked else rows)
+
+    @property
+    def _order_by(self) -> str:
+        if self.order == BY_USE:
+            return order_by("age", reverse=self.is_reversed)
+        return order_by("shown title" if self.order == "title" else self.order, reverse=self.is_reversed)
+
+    def _sorted(self, where: str, values: list[object]) -> dict[str, int]:
+        rows = self.engine.catalog.listed(where, values, self._order_by)
+        if self.order != BY_USE:
+            return rows
+        return dict(sorted(rows.items(), key=lambda item: self.uses.get(item[0], (0, 0)), reverse=not self.is_reversed))
+
+    def count_uses(self) -> None:
+        from memtui.engine.serving.ledger import Ledger
+
+        self.uses = Ledger(self.engine.folders).uses()
+
+    def _show(self, rows: dict[str, int], where: tuple[str, list[object]] | None = None) -> None:
+        self._rows, self._positions = rows, woven(self._positions, rows)
+        self.ids = [name for name in self._positions if name in rows]
+        self.variety = self.engine.catalog.variety(*where or (AMONG.format("row"), [json.dumps(list(rows.values()))]))
+        self.variety[BY_USE] = {"used", "unused"} if any(name in rows for name in self.uses) else set()
 
     def forget(self) -> None:
-        self._memories.clear()
+        self._fetched.clear()
+        self._ages.clear()
 
     def at(self, index: int) -> Memory | None:
         """None past the end, or when the memory has changed since the list was made."""
-        if not 0 <= index < len(self.rows):
+        if not 0 <= index < len(self.ids):
             return None
-        if self.rows[index] not in self._memories:
-            if len(self._memories) > MOST_HELD:
+        row = self._rows[self.ids[index]]
+        if row not in self._fetched:
+            if len(self._fetched) > MOST_HELD:
                 self.forget()
-            wanted = [row for row in self.rows[index : index + FETCHED_AT_ONCE] if row not in self._memories]
-            self._memories |= self.engine.catalog.at(wanted)
-        return self._memories.get(self.rows[index])
+            wanted = [
+                name for name in self.ids[index : index + FETCHED_AT_ONCE] if self._rows[name] not in self._fetched
+            ]
+            self._fetched |= self.engine.catalog.at(self._rows[name] for name in wanted)
+            self._ages |= self.engine.catalog.ages(wanted)
+        return self._fetched.get(row)
+
+    def age_of(self, memory: Memory) -> Age:
+        """For a memory that `at` has just given."""
+        return self._ages.get(memory.id) or Age(memory.modified, "")
 
     def index_of(self, memory_id: str) -> int | None:
-        row = self.engine.catalog.row_of(memory_id)
-        return self.rows.index(row) if row is not None and row in self.rows else None
+        return self.ids.index(memory_id) if memory_id in self._rows else None
 
-    def all_ids(self) -> set[str]:
-        self.load(whole=True)
-        return {m.id for m in self.engine.catalog.at(self.rows, bodies=False).values()}
+    def index_from(self, memory_id: str) -> int | None:
+        """Return where a memory is or, if it has left the list, where the next one is."""
+        if memory_id not in self._positions:
+            return None
+        return sum(name in self._rows for name in self._positions[: self._positions.index(memory_id)])
+
+    def all_ids(self) -> list[str]:
+        if self.matches > len(self.ids):
+            self.update(whole=True)
+        return self.ids
+
+    def in_order(self, ids: Collection[str]) -> list[str]:
+        """Return these ids as they are listed, and last those that are not."""
+        return [name for name in self.ids if name in ids] + sorted(name for name in ids if name not in self._rows)
 
     def with_ids(self, ids: Iterable[str]) -> list[Memory]:
         catalog = self.engine.catalog
         return list(self.engine.catalog.healed(lambda: catalog.at(filter(None, map(catalog.row_of, ids)))).values())
+
+
+def woven(old: list[str], new: Iterable[str]) -> list[str]:
+    """Return the old order, with each newcomer behind the one that it follows in the new order."""
+    if not old:
+        return list(new)
+    positions = {name: position for position, name in enumerate(old, 1)}
+    behind: dict[int, list[str]] = {}
+    last = 0
+    for name in new:
+        if name in positions:
+            last = positions[name]
+        else:
+            behind.setdefault(last, []).append(name)
+    return behind.get(0, []) + [name for known in old for name in (known, *behind.get(positions[known], ()))]

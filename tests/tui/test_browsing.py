@@ -89,7 +89,7 @@ async def test_filter_and_sort(home):
         await ui.type("ftype user\n")
         await ui.sees("type: user", "3 of 48")
         await ui.press("s", "2")
-        await ui.until(lambda: titles(ui) == ["Colour vision", "User role", "user-profile"])
+        await ui.until(lambda: titles(ui) == ["Colour vision", "user-profile", "User role"])
         await ui.type("fchanged today\n")
         await ui.sees("Nothing matches type: user, changed: today")
         await ui.press("escape")
@@ -98,7 +98,7 @@ async def test_filter_and_sort(home):
 
 async def test_links_are_followed_and_retraced(home):
     claude_folder(home, fixture="dream")
-    async with opened() as ui:
+    async with opened((140, 36)) as ui:
         await ui.go_to("project-supplier-feed")
         await ui.sees("links to", "money-is-integer-pence")
         await ui.press("o", "1")
@@ -234,7 +234,7 @@ async def test_keys_are_remapped_and_the_layout_is_remembered(home):
         '# Mine\n[keys]\ntrash = "x"\nundo = "ctrl+z"\nsearch = ";"\nopen = "l"\nedit = "i"\n',
     )
     async with opened() as ui:
-        await ui.sees("x trash", "Press ; to search", "The body.")
+        await ui.sees("i edit", "Press ; to search", "The body.")
         await ui.press("d", "z", "z", "z")
         await ui.no_longer_sees("The body.")
         assert path.exists()

@@ -229,4 +229,4 @@ async def test_a_burst_of_keys_acts_in_order(home):
     async with opened() as ui:
         await ui.press(*"s2/trolleyx", "backspace", *" 13", "enter", "d", "escape", *"gjjd")
         await ui.until(lambda: len(ok("trash")) == 2)
-    assert [memory["title"] for memory in ok("trash")] == ["bulb-csv-encoding", "project-trolley-13cm"]
+    assert [memory["title"] for memory in ok("trash")] == ["project-customer-ashgrove", "project-trolley-13cm"]

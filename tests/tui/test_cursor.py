@@ -13,7 +13,7 @@ SIZES = [(80, 24), (120, 40), (200, 50)]
 def crowded(home):
     folder = claude_folder(home)
     for number in range(130):
-        write_memory(folder, f"kiln-{number:03}", f"Shelf {number}.")
+        write_memory(folder, f"kiln{number:03}", f"Shelf {number}.")
 
 
 async def shows_cursor(ui, row):
@@ -45,7 +45,7 @@ async def test_in_a_picker_that_shrinks_and_in_the_trash(crowded):
         await ui.press("L")
         await ui.press(*["down"] * 70)
         await ui.pilot.resize_terminal(*SIZES[0])
-        await shows_cursor(ui, lambda: "kiln-069" if ui.browser.current.title != "kiln-069" else "kiln-068")
+        await shows_cursor(ui, lambda: "kiln069" if ui.browser.current.title != "kiln069" else "kiln068")
         await ui.press("escape", "t")
         await ui.press("G")
         await shows_cursor(ui, lambda: ui.app.screen.item.trashed[0].memory.title)

@@ -65,7 +65,7 @@ async def test_no_screen_obeys_stored_text(home):
     append(folder / "MEMORY.md", f"- [{NASTY}](gone.md) — {NASTY}\n")
     (folder / f"{IN_A_NAME}wide.md").write_text("text", "utf-16")
     talk(home, f"Always remember {NASTY} {'said' * 2000}", name=SESSION)
-    async with opened((110, 30)) as ui:
+    async with opened((140, 30)) as ui:
         await ui.press("H")  # history has had its first look, so the next file is news
         await ui.press("escape")
         write_nasty(folder, IN_A_NAME, " first")

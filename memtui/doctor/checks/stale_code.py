@@ -134,11 +134,7 @@ def _clock(repository: Repository, memories: Sequence[Memory]) -> Written:
         if memory.dated or memory.path not in paths() or paths()[memory.path] not in committed():
             return memory.modified
         blob, time = committed()[paths()[memory.path]]
-        with suppress(OSError), open(memory.path, "rb") as file:
-            data = file.read()
-            if blob in map(repository.blob_id, (data, data.replace(b"\r\n", b"\n"))):
-                return time
-        return memory.modified
+        return time if repository.is_as(blob, memory.path) else memory.modified
 
     return written
 

@@ -76,7 +76,7 @@ def delete(view: View, memory: Memory) -> Json:
 
 
 def link(view: View, source: Memory, predicate: str, target: Memory, present: bool) -> Json:
-    summary = operations.link(view.engine, source, predicate, target, present=present).summary
+    summary = operations.link(view.engine, [source], predicate, target, present=present).summary
     step = Link(source.id, predicate, target.id, present)
     return _submit(view, Code.LINK, [source, target], summary, step, "linked" if present else "unlinked")
 

@@ -61,8 +61,11 @@ class Watcher:
         """Hear that the cache first matches the disk, and then of each change."""
 
     def maintain(self, interrupted: Callable[[], bool]) -> None:
-        """Record history, make missing vectors and count use. A newer change interrupts the last two."""
+        """Record history, get ages, make missing vectors and count use. A newer change interrupts the last three."""
+        from memtui.engine.ages import ask_git
+
         self.record_history()
+        ask_git(self._engine, interrupted)
         self._engine.finder.embed(None, interrupted)
         self.use.catch_up(None, interrupted)
 

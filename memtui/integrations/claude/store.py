@@ -7,7 +7,7 @@ from memtui.config import Settings
 from memtui.errors import MemtuiError
 from memtui.file_state import is_hard_linked, read_file
 from memtui.integrations.claude.layout import Layout
-from memtui.memory import Fields, Memory, Shelf
+from memtui.memory import Fields, Loads, Memory, Shelf
 from memtui.plan import Plan
 from memtui.stores.contract import Keepsake, Load
 from memtui.stores.files import Stamp, is_inside, scan
@@ -82,6 +82,8 @@ class ClaudeStore(FolderStore):
             return memory._replace(home=folder_of_origin(shelf.root, text) or shelf.home)
         if shelf.scope == "agent":
             return memory._replace(details=(("subagent", os.path.basename(shelf.root)), *memory.details))
+        if not self.has_index(shelf) and "paths" not in dict(memory.details):
+            return memory._replace(loads=Loads.YES.value)  # a rule
         return memory
 
     def editable(self, memory: Memory) -> frozenset[str]:

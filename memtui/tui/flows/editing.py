@@ -1,5 +1,7 @@
 """Creating, editing and renaming."""
 
+from collections.abc import Awaitable, Callable
+
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
@@ -70,19 +72,33 @@ async def new(browser: Browser, typed: Fields | None = None, draft: Draft | None
     return bool(await browser.app.ask(Form(heading, draft, store.types, save, focus="name", typed=typed)))
 
 
-def _changeable(browser: Browser) -> tuple[Memory, frozenset[str]]:
-    memory = browser.current
+async def _in_turn(browser: Browser, change: Callable[[Browser, Memory], Awaitable[bool]]) -> None:
+    """Change each marked memory, else the one under the cursor. Cancelling stops, and leaves the rest marked."""
+    for name in [memory.id for memory in browser.targets]:
+        for memory in browser.listing.with_ids([name]):  # as the last change left it
+            if not await change(browser, memory):
+                return
+        if name in browser.marks:
+            browser.marks.remove(name)
+            browser.reload()
+
+
+def _require_changeable(browser: Browser, memory: Memory) -> None:
     browser.engine.editor.current(Plan(browser.engine.state), memory)  # says why not, before any typing
-    return memory, browser.engine.stores[memory.store].editable(memory)
 
 
 async def edit(browser: Browser) -> None:
-    memory, _ = _changeable(browser)
+    await _in_turn(browser, edit_one)
+
+
+async def edit_one(browser: Browser, memory: Memory) -> bool:
+    """Open a memory in the form. True if it was saved."""
+    _require_changeable(browser, memory)
     draft = kept_for(browser.engine.folders.data, memory.id)
-    await edit_in_form(browser, memory, None if draft and draft.recovery_files else draft)
+    return await edit_in_form(browser, memory, None if draft and draft.recovery_files else draft)
 
 
-async def edit_in_form(browser: Browser, memory: Memory, kept: Draft | None) -> None:
+async def edit_in_form(browser: Browser, memory: Memory, kept: Draft | None) -> bool:
     store = browser.engine.stores[memory.store]
     draft = kept or Draft(browser.engine.folders.data, subject_of(memory, store.editable(memory)))
     base = draft.base(memory, store.editable(memory))
@@ -108,7 +124,7 @@ async def edit_in_form(browser: Browser, memory: Memory, kept: Draft | None) -> 
             return bool(await browser.app.ask(question)) and await new(browser, fields)
         return True
 
-    await browser.app.ask(Form(f"Edit {memory.title}", draft, store.types, save))
+    return bool(await browser.app.ask(Form(f"Edit {memory.title}", draft, store.types, save)))
 
 
 async def _save(browser: Browser, seen: Memory, fields: Fields, verb: str = "Edit") -> None:
@@ -138,15 +154,20 @@ def _as_text(value: str | tuple[str, ...] | None) -> str:
 
 
 async def edit_outside(browser: Browser) -> None:
-    memory, _ = _changeable(browser)
+    await _in_turn(browser, _edit_outside)
+
+
+async def _edit_outside(browser: Browser, memory: Memory) -> bool:
+    _require_changeable(browser, memory)
     draft = kept_for(browser.engine.folders.data, memory.id)
     if draft:
         offer = f"You left an unsaved draft of this memory {age(draft.modified, short=False)}. It stays either way."
         answer = await browser.app.ask(Question("Continue your draft?", message(offer), "Continue", "Start afresh"))
         if answer is None:
-            return
+            return False
         draft = draft if answer == "Continue" else None
     await edit_in_editor(browser, memory, draft)
+    return True
 
 
 async def edit_in_editor(browser: Browser, memory: Memory, kept: Draft | None) -> None:
@@ -199,11 +220,16 @@ def _run_editor(browser: Browser, draft: Draft, command: list[str]) -> Fields:
 
 
 async def rename(browser: Browser) -> None:
-    memory, editable = _changeable(browser)
-    if "name" not in editable:
+    await _in_turn(browser, _rename)
+
+
+async def _rename(browser: Browser, memory: Memory) -> bool:
+    _require_changeable(browser, memory)
+    if "name" not in browser.engine.stores[memory.store].editable(memory):
         raise Unsupported("This entry has no name of its own, only text to edit.")
     name = await browser.app.ask(
         Prompt("Rename", "Index lines and links to it are repaired.", memory.name or memory.title)
     )
     if name is not None:
         await _save(browser, memory, Fields(name=name), "Rename")
+    return name is not None

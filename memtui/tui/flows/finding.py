@@ -8,9 +8,9 @@ from memtui.engine.describe import DAY, tilde
 from memtui.engine.links import FAULTY_LINES, related
 from memtui.errors import MemtuiError
 from memtui.memory import RESTORABLE, SCOPES
-from memtui.search.selection import ORDERS, Selection
+from memtui.search.selection import Selection
 from memtui.text import counted
-from memtui.tui import keys
+from memtui.tui import keys, views
 from memtui.tui.base import BaseScreen
 from memtui.tui.listing import BY_USE
 from memtui.tui.screens.browser import Browser
@@ -20,6 +20,17 @@ from memtui.tui.widgets.places import badge
 from memtui.tui.widgets.preview import Preview
 
 AGES = {"today": DAY, "this week": 7 * DAY, "this month": 30 * DAY, "this year": 365 * DAY}
+SORTS = {
+    "age": "the newest first",
+    "title": "",
+    "type": "",
+    "scope": "where it applies",
+    "loads": "what is cut off first",
+    "size": "the largest first",
+    BY_USE: "the most used first",
+    "agent": "the subagent that keeps it",
+    "store": "",
+}
 
 
 async def pick_place(screen: BaseScreen[Any]) -> None:
@@ -69,19 +80,24 @@ async def pick_filter(browser: Browser) -> None:
 
 
 async def pick_order(browser: Browser) -> None:
-    choices = [Choice(order, order, "now" * (order == browser.listing.order)) for order in (*ORDERS, BY_USE)]
+    now = None if browser.listing.is_ranked else browser.listing.order
+    choices = [
+        Choice(order, order, "now: choose it to reverse" if order == now else note) for order, note in SORTS.items()
+    ]
     if choice := await browser.app.ask(Picker("Sort by", choices)):
-        browser.listing.order = choice.value
-        browser.narrow()
-        if browser.listing.query:
-            browser.app.tell("Search results stay best first. The order holds once the search is cleared.")
+        browser.action_sort(choice.value)
 
 
 async def open_memory(browser: Browser) -> None:
     page = Preview(browser.engine, "reading")
     page.call_after_refresh(page.follow, browser.current, browser.listing.terms, whole=True)
     if flow := await browser.app.ask(MemoryReader(tilde(browser.current.path), page)):
-        await browser.action_flow(flow)
+        marks, browser.marks = browser.marks, set()  # the key was pressed on this one memory
+        try:
+            await views.imported(f"flows.{flow}")(browser)
+        finally:
+            browser.marks = marks
+            browser.reload()
 
 
 async def view_stored(browser: Browser) -> None:

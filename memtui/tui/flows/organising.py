@@ -1,4 +1,4 @@
-"""Trash, undo, pins, links, moves and archives."""
+"""Trash, undo, pins, types, links, moves and archives."""
 
 import asyncio
 from functools import partial
@@ -10,7 +10,7 @@ from memtui.engine.describe import named, quoted
 from memtui.engine.links import FAULTY_LINES
 from memtui.engine.operations import Request
 from memtui.errors import Conflict, MemtuiError
-from memtui.memory import PREDICATES, RESTORABLE
+from memtui.memory import PREDICATES, RESTORABLE, Link
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Question, plan_view
 
@@ -49,6 +49,21 @@ async def pin(browser: Browser) -> None:
     await change_targets(browser, operations.pin(browser.engine, browser.targets, pinned=pinned), ask=False)
 
 
+async def retype(browser: Browser) -> None:
+    stores, targets = browser.engine.stores, browser.targets
+    memories = [memory for memory in targets if "type" in stores[memory.store].editable(memory)]
+    if not memories:
+        raise MemtuiError("None of these has a type to change." if targets[1:] else "This entry has no type to change.")
+    offered = [stores[name].types for name in dict.fromkeys(memory.store for memory in memories)]
+    now = {memory.type for memory in memories}
+    kinds = [kind for kind in offered[0] if all(kind in others for others in offered)]
+    if not kinds:
+        raise MemtuiError("Their stores have no type in common. Mark the memories of one store.")
+    choices = [Choice(kind, kind, "now" if {kind} == now else "") for kind in kinds]
+    if choice := await browser.app.ask(Picker(f"Type of {named(memories)}", choices)):
+        await change_targets(browser, operations.retype(browser.engine, memories, choice.value))
+
+
 async def archive(browser: Browser) -> None:
     engine, memories = browser.engine, browser.targets
     if all(memory.status in RESTORABLE for memory in memories):
@@ -63,22 +78,24 @@ async def park(browser: Browser) -> None:
 
 
 async def link(browser: Browser) -> None:
-    engine, source = browser.engine, browser.current
-    neighbours = await asyncio.to_thread(engine.catalog.neighbours, source.project)
-    others = [m for m in neighbours if m.id != source.id and m.status not in FAULTY_LINES and m.kind != "unreadable"]
+    engine, sources = browser.engine, browser.targets
+    if len({source.project for source in sources}) > 1:
+        raise MemtuiError("A link joins memories of one project, and those that are marked are in several.")
+    neighbours, own = await asyncio.to_thread(engine.catalog.neighbours, sources[0].project), {m.id for m in sources}
+    others = [m for m in neighbours if m.id not in own and m.status not in FAULTY_LINES and m.kind != "unreadable"]
     if not others:
-        raise MemtuiError("A link joins two memories of one project, and this one is alone.")
+        raise MemtuiError("A link joins two memories of one project, and there is no other.")
     choices = [Choice(memory.title, memory, memory.description or "") for memory in others]
-    linked = {kept.target for kept in source.links}
+    linked = {kept.target for source in sources for kept in source.links}
     choices.sort(key=lambda choice: (choice.value.id not in linked, choice.label.casefold()))
-    if (chosen := await browser.app.ask(Picker(f"Link {quoted(source.title, 40)} to", choices))) is None:
+    if (chosen := await browser.app.ask(Picker(f"Link {named(sources)} to", choices))) is None:
         return
     target = chosen.value
-    present = {kept.predicate for kept in source.links if kept.target == target.id}
+    present = {kind for kind in PREDICATES if all(Link(kind, target.id) in source.links for source in sources)}
     kinds = [Choice(p.lower().replace("_", " "), p, "linked: choose it to remove" * (p in present)) for p in PREDICATES]
     if kind := await browser.app.ask(Picker(f"How does it relate to {quoted(target.title, 40)}?", kinds)):
-        adding = kind.value not in present
-        await browser.app.change(*operations.link(engine, source, kind.value, target, present=adding))
+        request = operations.link(engine, sources, kind.value, target, present=kind.value not in present)
+        await change_targets(browser, request, ask=False)
 
 
 async def move(browser: Browser) -> None:

@@ -18,7 +18,7 @@ from memtui.engine import Engine
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Memory
 from memtui.registry import INSTRUCTION_STORES
-from memtui.search.selection import Selection
+from memtui.search.selection import ORDERS, Selection
 from memtui.tui import keys, status, views
 from memtui.tui.base import BaseScreen
 from memtui.tui.headline import headline
@@ -26,10 +26,10 @@ from memtui.tui.listing import FIRST_RESULTS, Listing
 from memtui.tui.look import highlighter
 from memtui.tui.turns import InstantInput
 from memtui.tui.widgets.line import Line, key_bar
-from memtui.tui.widgets.memory_row import memory_row
 from memtui.tui.widgets.places import Place, places
 from memtui.tui.widgets.preview import Preview
 from memtui.tui.widgets.rows import Rows
+from memtui.tui.widgets.table import Table
 
 TYPING_PAUSE = 0.3  # before the preview and search by meaning catch up with the query
 FRESH_SECONDS = 4
@@ -46,7 +46,7 @@ class SearchInput(InstantInput):
 
 class Browser(BaseScreen[None]):
     AUTO_FOCUS = "#list"
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "medium"), (150, "wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (130, "medium"), (150, "wide")]
     BINDINGS = keys.bindings(keys.MAIN)
     view = views.MEMORIES
 
@@ -60,6 +60,8 @@ class Browser(BaseScreen[None]):
         self._fresh: set[str] = set()
         self._current_id, self._current_index = "", 0
         self.rows = Rows(self._draw_row, "list")
+        self.labels = Line(self._draw_labels, "labels")
+        self._tables: dict[int, Table] = {}  # by width
         self.sidebar = Rows(
             lambda i, width: self.places[i].draw(width, self.app.attention),
             "places",
@@ -70,7 +72,7 @@ class Browser(BaseScreen[None]):
         self.search.cursor_blink = False
         self.preview = Preview(engine)
         self.status = Line(partial(status.line, self), "status")
-        self.key_bar = Line(lambda width: key_bar(keys.TYPING if self.search.has_focus else keys.MAIN, width), "keys")
+        self.key_bar = Line(lambda width: key_bar(self._footer(), width), "keys")
 
     def compose(self) -> ComposeResult:
         yield self.status
@@ -80,6 +82,7 @@ class Browser(BaseScreen[None]):
             with Container(id="panes"):
                 with Container(id="results"):
                     yield self.search
+                    yield self.labels
                     yield self.rows
                 yield self.preview
         yield self.key_bar
@@ -103,7 +106,7 @@ class Browser(BaseScreen[None]):
     @property
     def targets(self) -> list[Memory]:
         """The marked memories, else the one under the cursor."""
-        return self.listing.with_ids(sorted(self.marks)) or [self.current]
+        return self.listing.with_ids(self.listing.in_order(self.marks)) or [self.current]
 
     # Filling.
 
@@ -118,13 +121,19 @@ class Browser(BaseScreen[None]):
             self.listing.place = here if started else Selection()
         self._show_place()
         self.listing.forget()
-        if first and not self.listing.place.project:
-            self.listing.load_start(self.places[0].memories)
+        if not first:
+            self.listing.count_uses()
+        if self.chosen:
+            self.listing.update()
+        elif first and not self.listing.place.project:
+            self.listing.arrange(only_start=True)
+            self.listing.matches = self.places[0].memories
         else:
-            self.listing.load(whole=len(self.listing.rows) > FIRST_RESULTS)
-        index = self.listing.index_of(self._current_id) if self.chosen else None
+            self.listing.arrange()
+        self.marks -= {name for name in self.marks - set(self.listing.ids) if not self.engine.catalog.row_of(name)}
+        index = self.listing.index_from(self._current_id) if self.chosen else None
         self._show_rows(self.rows.cursor if index is None else index, steady=True, delay=delay)
-        self._add_meaning()
+        self._add_meaning(rearranged=False)
         if changed:
             self._fresh |= changed
             self.set_timer(FRESH_SECONDS, partial(self._settle, changed))
@@ -132,12 +141,20 @@ class Browser(BaseScreen[None]):
     def narrow(self) -> None:
         """Show the list after a change of place, filter, order or query."""
         try:
-            self.listing.load()
+            self.listing.arrange()
         except UsageError as error:
             self.app.tell(str(error), warning=True)
         self.chosen = True
         self._show_rows(0, delay=TYPING_PAUSE if self.listing.query else 0)
         self._add_meaning()
+
+    def action_sort(self, order: str) -> None:
+        """Sort by a column, or the other way round if the list is sorted by it."""
+        listing = self.listing
+        listing.is_reversed = order == listing.order and not listing.is_ranked and not listing.is_reversed
+        listing.order, listing.sorts_results = order, True
+        listing.count_uses()
+        self.narrow()
 
     def go_to(self, place: Selection) -> None:
         self.listing.place = place
@@ -163,10 +180,14 @@ class Browser(BaseScreen[None]):
         self.sidebar.fill(len(self.places), index)
 
     def _show_rows(self, cursor: int, *, steady: bool = False, delay: float = 0) -> None:
-        count = len(self.listing.rows)
+        count = len(self.listing.ids)
+        self._tables.clear()
         self.preview.set_class(self.app.loaded and not (count or self.places[0].memories), "unused")
         self.rows.fill(count, cursor, None if count else status.empty(self), steady=steady)
-        self.status.refresh()
+        for line in (self.status, self.labels):
+            line.refresh()
+        if not self.search.has_focus:
+            self.key_bar.refresh()
         self._follow_cursor(delay)
 
     def _follow_cursor(self, delay: float) -> None:
@@ -174,7 +195,7 @@ class Browser(BaseScreen[None]):
         self._current_id, self._current_index = memory.id if memory else "", self.rows.cursor
         self.preview.follow(memory, self.listing.terms, delay)
 
-    def _add_meaning(self) -> None:
+    def _add_meaning(self, *, rearranged: bool = True) -> None:
         listing, engine = self.listing, self.engine
         self.workers.cancel_group(self, "meaning")
 
@@ -182,25 +203,42 @@ class Browser(BaseScreen[None]):
             await asyncio.sleep(TYPING_PAUSE)
             search = partial(engine.finder.search, query, selection, FIRST_RESULTS, typing=True)
             results = await asyncio.to_thread(search)
-            moved = self.rows.cursor > 0
-            listing.take(results)
-            self._show_rows((moved and listing.index_of(self._current_id)) or 0, steady=moved)
+            stays = self.rows.cursor > 0 or not rearranged
+            listing.take_by_meaning(results, rearranged=not stays)
+            self._show_rows((stays and listing.index_from(self._current_id)) or 0, steady=stays)
 
-        if listing.query and engine.finder.semantic and len(listing.rows) <= FIRST_RESULTS:
+        if listing.terms and engine.finder.semantic and len(listing.ids) <= FIRST_RESULTS:
             work: Callable[[], Any] = partial(self.app.guarded, fuse, listing.query, listing.selection)
             self.run_worker(work, group="meaning")
+
+    def _footer(self) -> tuple[keys.Key, ...]:
+        return keys.TYPING if self.search.has_focus else keys.FOR_MARKS if self.marks else keys.FOOTER
+
+    def _table(self, width: int) -> Table:
+        if width not in self._tables:
+            self._tables[width] = Table.fitting(width, self.listing.variety, self.listing.order)
+        return self._tables[width]
+
+    def _draw_labels(self, width: int) -> Text:
+        listing = self.listing
+        if not listing.ids:
+            return Text()
+        is_descending = ORDERS.get(listing.order, ("", True))[1] != listing.is_reversed
+        arrow = "▾" if is_descending != (listing.order == "age") else "▴"  # the newest has the lowest age
+        # The cursor takes a cell on the left, and the scrollbar one on the right.
+        return Text.assemble(" ", self._table(width - 2).labels("" if listing.is_ranked else listing.order, arrow))
 
     def _draw_row(self, index: int, width: int) -> Text:
         if (memory := self.listing.at(index)) is None:
             return Text()
-        spans, summary = highlighter(self.listing.terms), None
-        if spans and not spans(f"{memory.title} {memory.description or ''}"):
+        table, spans, match = self._table(width), highlighter(self.listing.terms), None
+        if spans and table.summary and not spans(f"{memory.title} {memory.description or ''}"):
             from memtui.search.passage import passage
 
-            summary = passage(memory, self.listing.terms, max(20, width - 28 - len(memory.title)))
+            match = passage(memory, self.listing.terms, max(20, table.summary))
         sign = "✓" if memory.id in self.marks else "•" if memory.id in self._fresh else " "
-        where = not self.listing.covered.project
-        return memory_row(memory, width, sign=sign, summary=summary, where=where, spans=spans)
+        uses, _ = self.listing.uses.get(memory.id, (0, 0))
+        return table.row(memory, self.listing.age_of(memory), uses, sign=sign, match=match, spans=spans)
 
     def _settle(self, changed: frozenset[str]) -> None:
         self._fresh -= changed
@@ -212,7 +250,7 @@ class Browser(BaseScreen[None]):
     def _cursor_moved(self) -> None:
         self.chosen = True
         if self.rows.cursor == self.rows.count - 1 and self.listing.matches > self.rows.count:
-            self.listing.load(whole=True)
+            self.listing.update(whole=True)
             self._show_rows(self.rows.cursor)
         self._follow_cursor(0.015)
 
@@ -227,7 +265,7 @@ class Browser(BaseScreen[None]):
 
     def _typed(self) -> None:
         if self.search.value.lstrip() != self.listing.query:
-            self.listing.query = self.search.value.lstrip()
+            self.listing.query, self.listing.sorts_results = self.search.value.lstrip(), False
             self.narrow()
 
     def on_descendant_focus(self) -> None:
@@ -266,9 +304,9 @@ class Browser(BaseScreen[None]):
         memory = self.listing.at(self.rows.cursor)
         self._set_query("")
         self.set_focus(self.rows)
-        self.listing.load()
+        self.listing.arrange()
         self._add_meaning()
-        self._show_rows((memory and self.listing.index_of(memory.id)) or 0)
+        self._show_rows((memory and self.listing.index_of(memory.id)) or 0, steady=True)
 
     async def action_enter(self) -> None:
         if self.focused is self.sidebar:
@@ -278,9 +316,15 @@ class Browser(BaseScreen[None]):
 
     def action_back_out(self) -> None:
         self.app.end_greeting()
-        if not self.search.value:
-            (self.marks or self.listing.filters).clear()
-        self.action_clear_search()
+        if self.search.value:
+            self.action_clear_search()
+        elif self.marks or not self.listing.filters:
+            self.marks.clear()
+            self.set_focus(self.rows)
+            self._show_rows(self.rows.cursor)
+        else:
+            self.listing.filters.clear()
+            self.action_clear_search()
 
     def action_go_back(self) -> None:
         for memory in self.listing.with_ids([self.trail.pop()] if self.trail else []):
@@ -293,6 +337,6 @@ class Browser(BaseScreen[None]):
             self._show_rows(self.rows.cursor)
 
     def action_mark_all(self) -> None:
-        listed = self.listing.all_ids()
+        listed = set(self.listing.all_ids())
         self.marks = set() if listed <= self.marks else self.marks | listed
         self._show_rows(self.rows.cursor)

@@ -71,6 +71,8 @@ def card(
         "sensitive" * memory.sensitive,
         engine.stores[memory.store].label,
     )
+    if aged := engine.catalog.ages([memory.id]).get(memory.id):
+        memory = memory._replace(modified=aged.time)
     used = "" if not (use and use.is_known) else f"used {age(use.last, short=False)}" if use.total else str(use)
     facts_line = " · ".join(filter(None, (*facts, place(memory), age(memory.modified, short=False), used)))
     parts: list[RenderableType] = [] if memory.kind == "index-line" else [plain(memory.title, "bold")]
