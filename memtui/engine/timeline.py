@@ -1,8 +1,10 @@
 """Others' changes, the journal and the trash as one list, in which each thing that happened appears once."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,6 +22,7 @@ from memtui.search.selection import Selection
 from memtui.stores.folder import is_index
 
 MOST_SEEN = 500  # of the changes by others that the user has looked at
+LINKED_FILE = re.compile(r"[(/]([^()/]+)\)")
 
 
 class Part(StrEnum):
@@ -81,7 +84,7 @@ class Reader:
 
     def __init__(self, engine: Engine, place: Selection) -> None:
         self._engine, self.place = engine, place
-        self._known: dict[int, Change] = {}
+        self._known: dict[tuple[Version, bytes | None], Change] = {}
         self._lines: dict[int, list[str]] = {}
 
     def read(self) -> list[Event]:
@@ -137,9 +140,11 @@ class Reader:
         return self.place.scope in (None, thing.scope) and self.place.covers(thing.store, project)
 
     def _change(self, changes: Changes, version: Version) -> Change:
-        known = self._known.get(version.id)
-        if known is None or known.version._replace(news=version.news, replaced=version.replaced) != version:
-            known = self._known[version.id] = changes.of(version)  # again after a purge, which rewrites versions
+        previous = changes.versions.numbered(version.previous)
+        facts = version._replace(news=0, replaced=None), previous and previous.digest  # a purge rewrites either side
+        known = self._known.get(facts)
+        if known is None:
+            known = self._known[facts] = changes.of(version)
             body = known.diff.split("\n")[2:]
             self._lines[version.id] = [line[1:] for line in body if line[:1] in ("+", "-") and line[1:].strip()]
         return known._replace(version=version, author=changes.author_of(version))
@@ -186,14 +191,17 @@ class Reader:
         """Return the changes, newest first. One that only touched a memory's index line joins that memory's."""
         newest_first = sorted(changes, key=lambda change: -change.version.id)
         own = {change.version.id: [change] for change in newest_first}
-        files = [change for change in newest_first if change.memory and not change.memory.key]
-        by_shelf = grouped(files, lambda change: change.version.shelf)
+        by_file: dict[tuple[int, str], list[Change]] = {}
+        for change in newest_first:
+            for name in _names(change) if change.memory and not change.memory.key else ():
+                by_file.setdefault((change.version.shelf, name), []).append(change)
         for index in (change for change in newest_first if is_index(change.version.path)):
-            lines = self.lines(index)
-            near = (other for other in by_shelf.get(index.version.shelf, ()) if _gap(index, other) < TOGETHER_SECONDS)
-            named = [other for other in near if lines and all(_links_to(line, other) for line in lines)]
-            if named:
-                own[min(named, key=lambda other: _gap(index, other)).version.id] += own.pop(index.version.id)
+            linked = [set(LINKED_FILE.findall(line)) for line in self.lines(index)]
+            named = (other for name in next(iter(linked), ()) for other in by_file.get((index.version.shelf, name), ()))
+            fitting = (other for other in named if all(names & _names(other) for names in linked))
+            nearest = min(fitting, key=partial(_gap, index), default=None)
+            if nearest and _gap(index, nearest) < TOGETHER_SECONDS:
+                own[nearest.version.id] += own.pop(index.version.id)
         return [tuple(together) for together in own.values()]
 
 
@@ -212,6 +220,5 @@ def _gap(one: Change, other: Change) -> float:
     return abs(one.version.time - other.version.time)
 
 
-def _links_to(line: str, change: Change) -> bool:
-    names = {os.path.basename(path) for path in (change.version.path, change.source)}
-    return any(f"({name})" in line or f"/{name})" in line for name in names)
+def _names(change: Change) -> set[str]:
+    return {os.path.basename(path) for path in (change.version.path, change.source)}

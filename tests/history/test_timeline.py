@@ -51,6 +51,17 @@ def test_an_index_edit_of_its_own_stays_an_event(folder):
     assert timeline() == ["outside edited MEMORY.md", "outside created delta"]
 
 
+def test_a_purged_text_leaves_a_timeline_that_is_open(folder):
+    write_memory(folder, "alpha", "The word is marzipan-42.", indexed=False)
+    looked()
+    swap(folder / "alpha.md", "marzipan-42", "gone")
+    looked()
+    reader = Reader(Engine("app"), Selection())
+    assert "marzipan-42" in reader.read()[0].changes[0].diff
+    ok("purge", "--secret", "--yes", stdin="marzipan-42")
+    assert not any("marzipan" in change.diff for event in reader.read() for change in event.changes)
+
+
 def test_it_holds_only_the_selected_place(folder, home):
     mill = claude_folder(home, "work/shop-two")
     write_memory(mill, "grain")
