@@ -205,10 +205,12 @@ class Loader(ABC):
         """Return the row for a CLAUDE.md, if the agent does not read it and has no file of its own in the project."""
         if any(row.scope == "project" and is_inside(row.path, self.checkout) for row in own):
             return []
-        reason = f"{self.label} does not read CLAUDE.md, so it has no instructions in this project."
-        rows = self.found(self.checkout, "CLAUDE.md", ".claude/CLAUDE.md")
-        rows = [row for row in rows if row.text.strip() and self.checkout != os.path.realpath(os.path.expanduser("~"))]
-        return [row.never(reason, loss=Loss.IGNORED, advice=advice.format(self.short(row.path))) for row in rows[:1]]
+        rows = [row for row in self.found(self.checkout, "CLAUDE.md", ".claude/CLAUDE.md") if row.text.strip()]
+        if not rows or self.checkout == real_folder("~"):
+            return []
+        name = self.short(rows[0].path).replace(os.sep, "/")
+        reason = f"{self.label} does not read {name}, so it has no instructions in this project."
+        return [rows[0].never(reason, loss=Loss.IGNORED, advice=advice.format(name))]
 
     def may_quote(self, row: Row) -> bool:
         """Return whether a file's text may be shown to a model or an agent.

@@ -68,6 +68,6 @@ def test_the_markers_that_arrive_are_those_that_load_at_the_start(agent, tree, h
     assert planted.named_in(sent) == said == planted.expected(agent)
     for row in launch.start:  # and a file is cut where we say
         frames = [line for line in Path(row.path).read_text("utf-8").splitlines() if line.startswith("Frame")]
-        after_marker = sent.partition(next(word for word in row.text.split() if word.startswith("marker-")))[2]
-        own = after_marker.partition("marker-")[0]
+        marker = next((word for word in row.text.split() if word.startswith("marker-")), "no marker")
+        own = sent.partition(marker)[2].partition("marker-")[0]
         assert [line for line in frames if line in own] == [line for line in frames if line in row.text]

@@ -183,6 +183,17 @@ TREES = {
         },
         "api",
     ),
+    "settings that name .claude/CLAUDE.md": Tree(
+        {".claude/CLAUDE.md": "", "GEMINI.md": Exactly("@.claude/CLAUDE.md")},
+        dict.fromkeys(AGENTS, ".claude/CLAUDE.md") | {"codex": ""},  # which takes no path for a name
+        settings={
+            CODEX: {"project_doc_fallback_filenames": [".claude/CLAUDE.md"]},
+            "opencode.json": {"instructions": [".claude/CLAUDE.md"]},
+        },
+    ),
+    "AGENTS.md imported from below": Tree(
+        {".claude/CLAUDE.md": "@../AGENTS.md", "AGENTS.md": ""}, {"claude": ".claude/CLAUDE.md AGENTS.md"}
+    ),
     "only AGENTS.md": Tree(
         FALLBACKS | marked("~/.claude/CLAUDE.md", ".claude/rules/a.md") | {"CLAUDE.md": Exactly("")},
         {"claude": f"~/.claude/CLAUDE.md .claude/rules/a.md {ALL_FALLBACKS}"},

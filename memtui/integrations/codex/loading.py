@@ -21,7 +21,8 @@ UNREAD_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.loc
 BUDGET = 32_768
 MOST_ROLLOUTS = 500  # that are opened to see where Codex is used
 SUMMARY_BYTES = 10_000  # 2,500 tokens, as Codex counts them
-FALLBACK_ADVICE = 'Link AGENTS.md to {}, or set project_doc_fallback_filenames = ["CLAUDE.md"] in Codex\'s config.toml.'
+LINK_ADVICE = "Make AGENTS.md a symlink to {}."
+FALLBACK_ADVICE = ' Or set project_doc_fallback_filenames = ["CLAUDE.md"] in Codex\'s config.toml.'
 
 
 class CodexLoader(Loader):
@@ -39,7 +40,7 @@ class CodexLoader(Loader):
         walk = self.walk(self._root)
         own = [row for folder in walk for row in self._first_of(self.found(folder, *self._names))]
         yield from self._within_budget(own)
-        yield from self.ignored(own, FALLBACK_ADVICE)
+        yield from self.ignored(own, LINK_ADVICE + (FALLBACK_ADVICE if self.found(self.checkout, "CLAUDE.md") else ""))
         yield from self.unread(walk, *UNREAD_NAMES)
         for folder in self.walk()[: -len(walk)]:
             yield from (row.never("It lies above the project's root.") for row in self.found(folder, *self._names))
@@ -119,7 +120,8 @@ class CodexLoader(Loader):
 
     @cached_property
     def _names(self) -> list[str]:
-        return list(dict.fromkeys([OVERRIDE, NAME, *strings(self._setting("project_doc_fallback_filenames"))]))
+        fallbacks = strings(self._setting("project_doc_fallback_filenames"))
+        return list(dict.fromkeys([OVERRIDE, NAME, *(name for name in fallbacks if os.path.basename(name) == name)]))
 
     def _first_of(self, rows: list[Row]) -> Iterator[Row]:
         """Yield the rows of one folder, in which the first file takes the place of the rest, even if it is empty."""

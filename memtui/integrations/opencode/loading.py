@@ -43,7 +43,7 @@ class OpenCodeLoader(Loader):
         own = [row for name in self._names for folder in reversed(self._walk) for row in self.found(folder, name)]
         rows = [*self._first_name(users), *self._first_name(own), *self._named()]
         yield from (row if row.text or row.when is When.NEVER else row.never("It is empty.") for row in rows)
-        if "CLAUDE.md" not in self._names:
+        if self._generation != FIRST or "CLAUDE.md" in self._names:  # else the user has switched that name off
             yield from self.ignored(rows, FALLBACK_ADVICE)
         yield from self.unread(self.walk(self.checkout), *UNREAD_NAMES)
         for folder in self.walk()[: -len(self._walk)]:
