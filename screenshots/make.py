@@ -18,10 +18,10 @@ SHOTS = {  # name: size, keys, and what shows once it is ready
     "trash": (SMALL, ["d", "t"], "restore"),
     "journal": (SMALL, [*"rseat-holds", "enter", "J"], "1 operation"),
     "doctor": (MEDIUM, ["!"], "decided"),
-    "loads": (MEDIUM, ["B"], "CLAUDE.md"),
+    "context": (MEDIUM, ["B"], "At the start"),
     "activity": (MEDIUM, ["H"], "since you last looked"),
     "conversation": (SMALL, ["c"], "car deck"),
-    "context": (MEDIUM, ["W"], "given"),
+    "recall": (MEDIUM, ["W"], "Given at the start"),
 }
 
 

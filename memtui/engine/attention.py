@@ -12,28 +12,32 @@ from memtui.search.selection import Selection
 
 
 class Attention(NamedTuple):
-    to_decide: int = 0
-    is_urgent: bool = False  # something is lost, leaked or cut off
     never_load: int = 0  # memories past the cut-off of an index
     fullest: float | None = None  # the share of its limit that the fullest index takes
     agent: str = ""  # the label of the agent in use that loads the most
     tokens: int = 0
+    to_decide: int | None = None  # None: not counted yet
+    is_urgent: bool = False  # something is lost, leaked or cut off
     unseen: int = 0  # rows of the timeline
 
 
-def attention(engine: Engine, place: Selection) -> Attention:
-    findings, budgets = inbox.waiting(engine, place), doctor.budgets(engine, place)
-    found = Attention(
-        to_decide=len(findings),
-        is_urgent=any(RANK[finding.code] <= RANK[Code.NOT_LOADED] for finding in findings),
-        unseen=Reader(engine, place).count_unseen(),
-        never_load=sum(len(budget.past) for budget in budgets),
-    )
+def with_cost(engine: Engine, place: Selection, known: Attention) -> Attention:
+    """Return it with what loads there, which is quick to work out."""
+    budgets = doctor.budgets(engine, place)
+    known = known._replace(never_load=sum(len(budget.past) for budget in budgets))
     if not place.project:
-        return found
-    found = found._replace(fullest=max((budget.load.share for budget in budgets if budget.project), default=None))
-    used = (
-        [at for at in launches(engine, place.project, deep=False) if at.is_used] if os.path.isabs(place.project) else []
+        return known
+    found = launches(engine, place.project, deep=False) if os.path.isabs(place.project) else []
+    dearest = max((launch for launch in found if launch.is_used), key=lambda launch: launch.tokens, default=None)
+    return known._replace(
+        fullest=max((budget.load.share for budget in budgets if budget.project), default=None),
+        agent=dearest.label if dearest else "",
+        tokens=dearest.tokens if dearest else 0,
     )
-    dearest = max(used, key=lambda launch: launch.tokens, default=None)
-    return found._replace(agent=dearest.label, tokens=dearest.tokens) if dearest else found
+
+
+def with_findings(engine: Engine, place: Selection, known: Attention) -> Attention:
+    """Return it with what waits in the Inbox. The first time, that can take a pass over a repository's history."""
+    findings = inbox.waiting(engine, place)
+    is_urgent = any(RANK[finding.code] <= RANK[Code.NOT_LOADED] for finding in findings)
+    return known._replace(to_decide=len(findings), is_urgent=is_urgent, unseen=Reader(engine, place).count_unseen())

@@ -18,6 +18,7 @@ from memtui.identity.annotations import annotate
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import Plan
 from memtui.stores import parking
+from memtui.stores.reordering import Direction, move_entry
 from memtui.text import counted
 
 if TYPE_CHECKING:
@@ -77,6 +78,17 @@ def park(engine: Engine, memories: list[Memory], *, parked: bool) -> Request[lis
 def park_entries(engine: Engine, shelf: Shelf, project: str | None, entries: Collection[str]) -> Request[object]:
     summary = f"Park {counted(len(entries), 'entry', 'entries')} of {project_name(project or 'the user')}"
     return Request(summary, lambda plan: parking.park(plan, engine.stores[shelf.store], shelf, entries))
+
+
+def reorder(index: str, entries: list[str], direction: Direction) -> Request[None]:
+    """Move these entries of an index, which are given in its order and keep that order."""
+
+    def stage(plan: Plan) -> None:
+        for entry in entries if direction is Direction.UP else reversed(entries):
+            move_entry(plan, index, entry, direction, entries)
+
+    way = {Direction.UP: "up", Direction.DOWN: "down", Direction.TOP: "to the top"}[direction]
+    return Request(f"Move {counted(len(entries), 'line')} of the index {way}", stage)
 
 
 def pin(engine: Engine, memories: list[Memory], *, pinned: bool) -> Request[list[Memory]]:

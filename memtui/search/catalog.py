@@ -123,6 +123,10 @@ class Catalog:
         return load(self.cache.db, "id BETWEEN ? AND ? LIMIT ?", [prefix, prefix + "~", limit])
 
     @healing
+    def in_file(self, path: str) -> list[Memory]:
+        return list(load(self.cache.db, "path = ? ORDER BY row", [path]).values())
+
+    @healing
     def row_of(self, memory_id: str) -> int | None:
         found = self.cache.db.execute("SELECT row FROM memories WHERE id = ?", [memory_id]).fetchone()
         return found[0] if found else None

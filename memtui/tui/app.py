@@ -261,7 +261,7 @@ class MemtuiApp(EndingApp):
     def waiting_in(self) -> dict[str, int]:
         """Return how much waits in each view of the selected project."""
         found = self.attention.get(self.browser.listing.place)
-        return {"inbox": found.to_decide, "activity": found.unseen} if found else {}
+        return {"inbox": found.to_decide or 0, "activity": found.unseen} if found else {}
 
     def show_attention(self) -> None:
         """Draw the tabs and the headline again, on every view that is open."""

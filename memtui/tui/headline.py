@@ -30,6 +30,8 @@ def headline(app: "MemtuiApp", width: int) -> Text:
         parts.append((2, _leading(words, "bad", "context")))
     if found.to_decide:
         parts.append((3, _leading(f"{found.to_decide:,} to decide: {keys.of('inbox')}", "accent", "inbox")))
+    elif found.to_decide is None:
+        parts.append((3, Text("examining…", "muted")))
     else:
         parts.append((3, Text("nothing to decide", "good")))
     while parts[1:] and sum(part.cell_len + 3 for _, part in parts) - 3 > width:

@@ -21,11 +21,9 @@ class Surveyor(threading.Thread):
         self._app = app
         self._due, self._stopped = threading.Event(), threading.Event()
         self._marks: dict[str, bytes] = {}  # by project, its shelves' fingerprints when it was last surveyed
-        self.idle = threading.Event()
 
     def request(self) -> None:
         """Have the selected place surveyed again, and any project whose memories have changed."""
-        self.idle.clear()
         self._due.set()
 
     def stop(self) -> None:
@@ -38,8 +36,6 @@ class Surveyor(threading.Thread):
             with suppress(*EXPECTED):  # the Inbox meets the same error, and shows it
                 self._survey(self._app.browser.listing.place)
                 self._survey_others()
-            if not self._due.is_set():
-                self.idle.set()
 
     def _survey_others(self) -> None:
         marks: dict[str, bytes] = {}
@@ -54,11 +50,12 @@ class Surveyor(threading.Thread):
                 self._marks[project] = mark
 
     def _survey(self, place: Selection) -> None:
-        from memtui.engine.attention import attention
+        from memtui.engine.attention import Attention, with_cost, with_findings
 
         app = self._app
-        app.attention[place] = attention(app.engine, place)
-        app.post_message(app.Call(app.show_attention))
+        for add in (with_cost, with_findings) if place == app.browser.listing.place else (with_findings,):
+            app.attention[place] = add(app.engine, place, app.attention.get(place, Attention()))
+            app.post_message(app.Call(app.show_attention))
 
     def _is_quiet(self) -> bool:
         """Wait until the user pauses. False if the app ends first."""

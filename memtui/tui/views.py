@@ -23,7 +23,7 @@ MEMORIES = "memories"
 VIEWS = {
     MEMORIES: View("Memories", "clear"),
     "inbox": View("Inbox", "inbox", "inbox.InboxScreen"),
-    "context": View("Context", "what_loads", "loads.LoadsScreen"),
+    "context": View("Context", "what_loads", "context.ContextScreen"),
     "activity": View("Activity", "activity", "activity.ActivityScreen"),
 }
 

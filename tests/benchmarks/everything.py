@@ -33,7 +33,7 @@ SCREENS = {
     "trash": ("t", "[Trash"),
     "journal": ("J", "[Journal"),
     "activity": ("H", "[All]"),
-    "what loads": ("B", "What loads"),
+    "what loads": ("B", "make room"),
     "doctor": ("!", "fix all safe"),
     "agent's view": ("W", "Given at the start"),
     "stored text": ("v", "1  ---"),

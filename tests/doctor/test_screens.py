@@ -44,21 +44,6 @@ async def test_enter_goes_to_the_memory(home):
         await app.until(lambda: app.app.screen is app.browser and app.browser.current.title == "stray")
 
 
-async def test_the_budget_shows_the_cut_and_one_key_mends_it(home):
-    folder = claude_folder(home)
-    (folder / "MEMORY.md").write_text("".join(f"- Fact number {number}\n" for number in range(1, 211)))
-    async with opened(size=(160, 40)) as app:
-        await app.press("B")
-        await app.sees("105%", "10 unread", "200 - Fact number 200", "reads no further", "201 - Fact number 201")
-        await app.press("f")
-        await app.sees("81 of 210 parked", "65% fits", "park  - Fact number 1 ")
-        await app.press("space")
-        await app.sees("80 of 210 parked", "keep  - Fact number 1 ")
-        await app.press("enter")
-        await app.sees("131 of 200 lines")
-    assert (folder / "MEMORY-archive.md").read_text() == "".join(f"- Fact number {n}\n" for n in range(2, 82))
-
-
 async def test_all_that_an_index_cuts_off_is_one_row_and_one_dismissal(home):
     folder = claude_folder(home)
     (folder / "MEMORY.md").write_text("".join(f"- Fact number {number}\n" for number in range(1, 211)))

@@ -10,7 +10,6 @@ from tests.doctor.support import codes, findings, only
 from tests.loading.test_rules import plant
 from tests.loading.trees import CLAUDE, CODEX, INDEX, SUMMARY, Exactly, Link, filler
 from tests.support import claude_folder, ok, run, snapshot, write_memory
-from tests.tui.driver import opened
 
 RULE = "Inspect the hives with a smoker."
 TRUSTED = {CODEX: {"projects": {"ROOT": {"trust_level": "trusted"}}}}
@@ -43,17 +42,6 @@ def test_an_index_whose_project_is_not_known_is_still_listed(home):
     assert [(row["when"], row["lines"]) for row in ok("loads")] == [("start", 1)]
     (home / ".claude/settings.json").write_text('{"autoMemoryEnabled": false}')
     assert [(row["when"], row["tokens"]) for row in ok("loads")] == [("never", 0)]
-
-
-async def test_the_screen_shows_each_agents_files(home):
-    apiary(home, {"CLAUDE.md": "a" * 4_000, "AGENTS.md": RULE, "[b]/CLAUDE.md": RULE}, settings=TRUSTED)
-    async with opened(size=(160, 40)) as app:
-        await app.press("B")
-        await app.sees("2 agents · 1 project", "1,000 CLAUDE.md", "On demand", "[b]", "only where there is no")
-        await app.press("down")
-        await app.sees("8 AGENTS.md", "Codex does not read CLAUDE.md")
-        await app.press("f")
-        await app.sees("has no index here")
 
 
 @pytest.mark.parametrize(("header", "is_served"), [("", False), ("paths: '*.py'\n", True)])

@@ -54,11 +54,11 @@ async def test_quitting_asks_about_a_draft(home, monkeypatch, key):
         await ui.until(lambda: exits)
 
 
-@pytest.mark.parametrize(("key", "work", "says"), [("!", "findings", "Examining"), ("B", "budgets", "Measuring")])
+@pytest.mark.parametrize(("key", "work", "says"), [("!", "examined", "Examining"), ("B", "budgets", "Measuring")])
 async def test_a_slow_screen_paints_at_once_and_escape_leaves_it(home, monkeypatch, key, work, says):
     release = threading.Event()
 
-    def slow(engine):
+    def slow(*given, **more):
         release.wait(30)
         raise MemtuiError("The disk [/] has gone.")
 
