@@ -273,6 +273,10 @@ class MemtuiApp(EndingApp):
         for panel in self.browser.query("#welcome").results(Page):
             panel.show(welcome(self))
 
+    def tell_screen_of_change(self) -> None:
+        if self.screen_stack and isinstance(self.screen, BaseScreen):
+            self.screen.memories_changed()
+
     def place_changed(self) -> None:
         self.show_attention()
         if self.background:

@@ -44,6 +44,7 @@ class Background(Watcher):
         app.loaded = True
         app.post_message(app.Call(partial(app.browser.reload, fresh)))
         app.post_message(app.Call(app.greet))
+        app.post_message(app.Call(app.tell_screen_of_change))
 
     def maintain(self, interrupted: Callable[[], bool]) -> None:
         time.sleep(AFTER_CHANGE_SECONDS)

@@ -34,6 +34,9 @@ class BaseScreen(Screen[T]):
     def place_changed(self) -> None:
         """Show the project that has just been selected."""
 
+    def memories_changed(self) -> None:
+        """Hear that the cache may have changed while this screen is uppermost."""
+
     def show_tabs(self) -> None:
         if self.view:
             self.query_one("#results").border_title = views.tabs(self)

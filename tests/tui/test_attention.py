@@ -19,7 +19,7 @@ async def test_the_first_screen_says_what_loads_what_does_not_and_what_waits(hom
         await ui.click("3 memories never")
         await ui.until(lambda: ui.app.screen.view == "context")
         index.write_text("- One jar.\n" + "\n" * 98 + "- Two jars.\n")
-        await ui.sees("Claude Code loads 44k tokens · index 50% full · nothing to decide")
+        await ui.sees("Claude Code loads 44k tokens · index 50% full", "[Claude Code: 44k]")
 
 
 async def test_the_project_list_shows_which_projects_need_attention(home):

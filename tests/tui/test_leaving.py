@@ -54,7 +54,7 @@ async def test_quitting_asks_about_a_draft(home, monkeypatch, key):
         await ui.until(lambda: exits)
 
 
-@pytest.mark.parametrize(("key", "work", "says"), [("!", "examined", "Examining"), ("B", "budgets", "Measuring")])
+@pytest.mark.parametrize(("key", "work", "says"), [("!", "examined", "Looking…"), ("B", "budgets", "Measuring")])
 async def test_a_slow_screen_paints_at_once_and_escape_leaves_it(home, monkeypatch, key, work, says):
     release = threading.Event()
 

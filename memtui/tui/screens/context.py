@@ -1,7 +1,10 @@
 """The Context view: what each agent gets in the selected project, and what that costs."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -50,11 +53,27 @@ class ContextScreen(SplitScreen[Item]):
 
     def load(self) -> list[Item]:
         self.engine.refresh()
+        self._shown, items = self._read()
+        return items
+
+    def _read(self) -> tuple[Context | None, list[Item]]:
         if not self.place.project:
-            self._shown = None
-            return context_listing.of_all_projects(self.engine, self.place)
-        self._shown = context_listing.of_project(self.engine, self.place.project, self._agent, self._prompt)
-        return self._shown.items(self._toggled)
+            return None, context_listing.of_all_projects(self.engine, self.place)
+        shown = context_listing.of_project(self.engine, self.place.project, self._agent, self._prompt)
+        return shown, shown.items(self._toggled)
+
+    def memories_changed(self) -> None:
+        async def follow() -> None:
+            before = self.items
+            shown, items = await asyncio.to_thread(self._read)
+            if self.items is before and not self.reading and items != before:
+                self._shown = shown
+                self.take(items)
+                self.redraw()
+
+        if not self.reading:
+            work: Callable[[], Any] = partial(self.app.guarded, follow)
+            self.run_worker(work, group="following", exclusive=True)
 
     def on_mount(self) -> None:
         self._leave_overview_for(self.part)
