@@ -3,6 +3,7 @@
 import pytest
 from textual.events import MouseScrollDown
 
+from memtui.tui.widgets.event import wording
 from tests.support import claude_folder, ok, write_memory
 from tests.tui.driver import opened
 
@@ -48,7 +49,7 @@ async def test_in_a_picker_that_shrinks_and_in_the_trash(crowded):
         await shows_cursor(ui, lambda: "kiln069" if ui.browser.current.title != "kiln069" else "kiln068")
         await ui.press("escape", "t")
         await ui.press("G")
-        await shows_cursor(ui, lambda: ui.app.screen.item.trashed[0].memory.title)
+        await shows_cursor(ui, lambda: wording(ui.app.screen.item)[1])
 
 
 async def test_a_reload_just_after_a_key_does_not_take_the_cursor_back(home):

@@ -9,6 +9,7 @@ from memtui.changes.diff import diff_of
 from memtui.engine import Engine
 from memtui.engine.describe import age, place, project_name
 from memtui.engine.timeline import Event
+from memtui.search.columns import readable_title
 from memtui.text import counted
 from memtui.tui.look import cell, fitted, message, plain
 from memtui.tui.widgets.card import card
@@ -31,8 +32,9 @@ def wording(event: Event) -> tuple[str, str]:
     if event.folder:
         return "deleted", f"a folder of {counted(len(event.trashed), 'memory', 'memories')}"
     if event.changes:
-        return event.changes[0].kind, event.changes[0].title
-    return "", event.trashed[0].memory.title
+        change = event.changes[0]
+        return change.kind, readable_title(change.memory) if change.memory else change.title
+    return "", readable_title(event.trashed[0].memory)
 
 
 def event_row(event: Event, width: int, *, signs: str, with_day: bool, with_place: bool, in_trash: bool) -> Text:
@@ -66,7 +68,7 @@ def event_view(engine: Engine, event: Event, most: int) -> RenderableType:
         about = plain(" · ".join([*facts, "undone"] if operation.undone else facts), "muted")
         return Group(plain(operation.summary, "bold"), about, diff_view(diff_of(edits.files, edits.rows), most=most))
     if event.folder:
-        titles = [plain(f"  {item.memory.title}") for item in event.trashed[:LISTED]]
+        titles = [plain(f"  {readable_title(item.memory)}") for item in event.trashed[:LISTED]]
         more = [Text(f"  … and {len(event.trashed) - LISTED:,} more", "muted")] if event.trashed[LISTED:] else []
         heading = plain(event.folder.message(list(event.trashed)), "bold")
         return Group(heading, message(event.folder.shelf.root, "muted"), Text(), *titles, *more)
