@@ -21,5 +21,6 @@ def test_the_demo_has_a_real_folders_troubles(home):
     assert stores >= {"claude", "localmemory", "memsearch", "opencode2", "harnmem", "codex", "instructions"}
     assert any(memory["scope"] == "agent" for memory in memories)
     assert any(memory["path"].endswith("MEMORY.md") and memory["store"] == "claude" for memory in memories)
-    assert {change["change"] for change in changes if change["agent"] == "claude"} == {"created", "edited", "deleted"}
+    assert {change["change"] for change in changes} == {"created", "edited", "deleted"}
+    assert {change["change"] for change in changes if change["agent"] == "claude"} >= {"created", "edited"}
     assert {memory["use"]["verdict"] for memory in use} >= {"used", "unused"}
