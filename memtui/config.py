@@ -34,6 +34,7 @@ class Settings(NamedTuple):
     extract_store: str = "claude"
     extract_journal: bool = False
     save_store: str = "claude"
+    approve_saves: bool = False
     serve_all_projects: bool = False
     on_idle: tuple[str, ...] = ()
     feed_harnmem: bool = False

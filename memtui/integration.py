@@ -25,6 +25,8 @@ class Agent(NamedTuple):
     project_variable: str = ""  # tells a hook or a server the launch folder, where the working folder may be another
     repeats_context: bool = False  # on resuming, it would add a second copy of a start hook's text
     subagent_tools: tuple[str, ...] = ()  # they start a subagent, and a hook may add to their `prompt`
+    editing_tools: tuple[str, ...] = ()  # they write its own memory, at `file_path`; a hook can have it ask first
+    is_memory_file: "Callable[[], Callable[[Settings, str, str], bool]] | None" = None  # for a launch folder and a path
     names_provider: bool = False  # its models are named PROVIDER/MODEL
     result_bytes: int = RESULT_BYTES  # it cuts the middle or the end out of a tool's result that is longer
 

@@ -14,6 +14,7 @@ from memtui.text import printable
 
 PATIENCE_SECONDS = 3.0
 NO_WRITING = "Subagents cannot change memory. Put what is worth keeping in your report, and the main agent can save it."
+APPROVE = "This changes memory, and memtui's setting approve_saves has that wait for your approval."
 NOT_THE_USER = ("<task-notification>", "<subagent_notification>")
 
 
@@ -57,6 +58,9 @@ def answer(agent: str, event: dict[str, Any]) -> dict[str, Any] | None:
     name, is_subagent = event["hook_event_name"], bool(event.get("agent_id"))
     if is_subagent and name == "PreToolUse" and event["tool_name"].partition("memtui_")[2].lstrip("_") in WRITING:
         return {"hookEventName": name, "permissionDecision": "deny", "permissionDecisionReason": NO_WRITING}
+    if name == "PreToolUse" and event["tool_name"] in AGENTS[agent].editing_tools:
+        asking = {"hookEventName": name, "permissionDecision": "ask", "permissionDecisionReason": APPROVE}
+        return asking if _needs_approval(agent, event) else None
     if name == "PreToolUse" and event["tool_name"] in AGENTS[agent].subagent_tools:
         # The hook at a subagent's start is not told its brief, so what it recalls goes with the call that starts it.
         call = event["tool_input"]
@@ -73,6 +77,16 @@ def answer(agent: str, event: dict[str, Any]) -> dict[str, Any] | None:
 def _folder(agent: str, event: dict[str, Any]) -> str:
     # `cwd` may follow the agent's shell, while its memory stays with the folder that it started in.
     return os.environ.get(AGENTS[agent].project_variable) or event["cwd"]
+
+
+def _needs_approval(agent: str, event: dict[str, Any]) -> bool:
+    from memtui.config import load_settings, own_folders
+
+    settings, is_memory_file = load_settings(own_folders()), AGENTS[agent].is_memory_file
+    if not (settings.approve_saves and is_memory_file):
+        return False
+    path = os.path.join(event["cwd"], os.path.expanduser(event["tool_input"]["file_path"]))
+    return is_memory_file()(settings, os.path.abspath(_folder(agent, event)), os.path.normpath(path))
 
 
 def _for_subagent(agent: str, event: dict[str, Any], subagent: str | None, brief: str, child: str | None) -> str:

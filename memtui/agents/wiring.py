@@ -23,6 +23,7 @@ def installer(agent: str) -> Installer:
 
 def install(engine: Engine, plan: Plan, agent: str, *, on_idle: bool = False) -> None:
     plan.excerpting, tool = redact, installer(agent)
+    tool.approves_saves = engine.settings.approve_saves
     if not _is_installed(plan, tool):
         originals: Originals = {ON_IDLE: []} if agent in _on_idle(engine, plan) else {}
         for path, entries in tool.entries(everywhere=True).items():

@@ -23,6 +23,7 @@ class Installer(ABC):
 
     def __init__(self, agent: str) -> None:
         self.agent = agent
+        self.approves_saves = False  # the hook then also sees the agent's file edits, each of which it delays a little
         self.folder = AGENTS[agent].folder()
         self.command = _command()
         self.server = [*self.command, "mcp", "--agent", agent]
@@ -56,7 +57,9 @@ class Installer(ABC):
         command = quoted([word.replace(os.sep, "/") for word in (*self.command, "hook", self.agent)])
         group = {"hooks": [{"type": "command", "command": command, "timeout": HOOK_SECONDS}]}
         groups = dict.fromkeys(EVENTS, group)
-        matcher = "|".join([WRITING_TOOLS, *(f"^{tool}$" for tool in AGENTS[self.agent].subagent_tools)])
+        agent = AGENTS[self.agent]
+        own_tools = (*agent.subagent_tools, *(agent.editing_tools if self.approves_saves else ()))
+        matcher = "|".join([WRITING_TOOLS, *(f"^{tool}$" for tool in own_tools)])
         calls = {"PreToolUse": {"matcher": matcher} | group}
         return [Entry(("hooks", event), None, value, is_ours) for event, value in (groups | calls).items()]
 

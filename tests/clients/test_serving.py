@@ -280,3 +280,19 @@ def test_each_can_be_the_model_of_a_dream(world, client):
     world.ask(client, "Tidy your memory.", script=script)
     assert [proposal["kind"] for proposal in ok("review")] == ["condense"]
     assert "truncated" not in proposed[0][proposed[0].index("[1] The kiln") :] and "[1500] " in proposed[0]
+
+
+@pytest.mark.parametrize("mode", ["default", "acceptEdits"])
+def test_claude_code_asks_before_it_saves_only_where_that_is_wanted(world, home, mode):
+    def is_written(path):
+        call = Call("Write", {"file_path": str(path), "content": "The kiosk opens at nine.\n"})
+        world.ask("claude", "Remember the hours.", call, more=("--permission-mode", mode))
+        return path.exists()
+
+    folder = claude_folder(home)
+    assert is_written(folder / "hours.md")
+    Path(own_folders().config_file).write_text("approve_saves = true\n")
+    assert run("install", "claude").code == 0
+    assert not is_written(folder / "opening.md")  # with no one to ask, it does not write
+    assert "approve_saves" in told(world.server.requests[-1])
+    assert is_written(Path.cwd() / "notes.md") == (mode == "acceptEdits")

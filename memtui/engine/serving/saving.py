@@ -1,4 +1,4 @@
-"""What an agent may change. The user scope reaches every project, so a change there waits for a person."""
+"""What an agent may change. The user scope reaches every project, so a change there always waits for a person."""
 
 import re
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from memtui.language.tokens import share, stems
 from memtui.memory import TYPES, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import ASSIGNED
-from memtui.review.finding import Code, Source, accepted, option, propose
+from memtui.review.finding import Code, Finding, Source, accepted, option, propose
 from memtui.review.policy import Policy
 from memtui.review.preview import plan_diff
 from memtui.review.staging import stage_one
@@ -26,7 +26,8 @@ from memtui.secrets.placeholders import PLACEHOLDER
 
 T = TypeVar("T")
 NEARLY_THE_SAME = 0.6  # of the shorter text's words
-WAITING = "Nothing changes until the user accepts it with `memtui review`. Tell them."
+WAITING = "Nothing changes until the user accepts it in memtui's Inbox, or with `memtui review`. Tell them."
+APPROVAL = "The user approves every change to memory."
 CONFIRMATION = "delete {} and all its memories"
 
 
@@ -128,15 +129,24 @@ def _submit(view: View, code: Code, memories: list[Memory], summary: str, step: 
     written = stage_one(engine.editor, trial, accepted(finding))
     if trial.empty:
         return {"result": "unchanged"}
-    if why := Policy(engine.editor, engine.state, memories).needs_review(finding, trial, written):
+    why = Policy(engine.editor, engine.state, memories).needs_review(finding, trial, written)
+    if why := why or (APPROVAL if engine.settings.approve_saves else None):
         queue = review.queue(engine)
         if not queue.is_open(finding):
             raise MemtuiError("The user has already decided on this very change, so it was not proposed again.")
-        queue.update(add=[replace(finding, message=f"{message} {why}", diff=plan_diff(trial))])
+        earlier = [waiting for waiting in queue.waiting() if _is_redone(waiting, finding)]
+        queue.update(add=[replace(finding, message=f"{message} {why}", diff=plan_diff(trial))], drop=earlier)
         return {"result": "waiting for review", "proposal": finding.id, "advice": f"{why} {WAITING}"}
     written, outcome = _change(view, summary, lambda plan: stage_one(engine.editor, plan, accepted(finding)))
     place = {"id": written[0].id, "store": written[0].store} if written else {}
     return {"result": result} | place | outcome
+
+
+def _is_redone(old: Finding, new: Finding) -> bool:
+    """Whether an agent saves a new memory again, under the name of one that still waits."""
+    if (old.source, old.code, old.shelf) != (Source.AGENT, Code.CREATE, new.shelf) or new.code != Code.CREATE:
+        return False
+    return bool(old.draft and new.draft and old.draft.name == new.draft.name)
 
 
 def _typed(view: View, store: str, fields: Fields) -> Fields:

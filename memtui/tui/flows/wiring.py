@@ -2,17 +2,13 @@
 
 from functools import partial
 
-from rich.console import Group
-
 from memtui.agents import wiring
 from memtui.changes.diff import diff_of
 from memtui.changes.excerpts import disclosed
 from memtui.plan import Plan
 from memtui.registry import LABELS
 from memtui.tui.app import MemtuiApp
-from memtui.tui.look import plain
-from memtui.tui.screens.dialogs import Question
-from memtui.tui.widgets.diff import diff_view
+from memtui.tui.screens.dialogs import Question, plan_view
 
 
 async def wire_up(app: MemtuiApp, agent: str) -> None:
@@ -23,6 +19,6 @@ async def wire_up(app: MemtuiApp, agent: str) -> None:
 
     trial = await app.write(partial(app.engine.change, summary, stage, dry_run=True))
     diff = diff_of(disclosed(trial.plan, trial.plan.files))
-    if await app.ask(Question(f"{summary}?", Group(*map(plain, trial.plan.notes), diff_view(diff)), "Wire up")):
+    if await app.ask(Question(f"{summary}?", plan_view(trial.plan, diff), "Wire up")):
         await app.change(summary, stage)
         app.tell(f"{summary}{app.undo_hint}\n{wiring.installer(agent).next_step}", seconds=15)

@@ -14,14 +14,13 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Input
 
-from memtui.changes.diff import diff_of
 from memtui.plan import Plan
 from memtui.text import one_line, printable
 from memtui.tui import keys
 from memtui.tui.app import MemtuiApp
 from memtui.tui.base import BaseScreen
 from memtui.tui.look import cell, message, plain
-from memtui.tui.widgets.diff import diff_view
+from memtui.tui.widgets.diff import FILE_HEADER, diff_view
 from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.page import Page
 from memtui.tui.widgets.rows import Rows
@@ -92,12 +91,17 @@ class Question(Dialog[str]):
         self.dismiss(event.button.name)
 
 
-def plan_view(plan: Plan) -> RenderableType:
+def plan_view(plan: Plan, diff: str | None = None) -> RenderableType:
+    """Return a plan for a confirmation: counts and names first, and then its diff or the one that is given."""
+    from memtui.review.preview import plan_diff
+    from memtui.tui.widgets.plan_summary import plan_summary
+
+    diff = plan_diff(plan) if diff is None else diff
     return Group(
         message(plan.summary, "bold"),
+        plan_summary(plan.files, plan.rows),
         *(message(f"! {note}", "warning") for note in plan.notes[:20]),
-        Text(),
-        diff_view(diff_of(plan.files, plan.rows)),
+        *((Text(), diff_view(diff)) if FILE_HEADER.search(diff) else ()),
     )
 
 
