@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from memtui.review.outcome import Outcome
 
 FULL_INDEX = (Code.INDEX_HANGS, Code.NOT_LOADED, Code.INDEX_FULL)
-MOOT_IF_ARCHIVED = (Code.STALE_HOOK, Code.STALE_CODE, Code.STALE_PATH, Code.DIARY, Code.BROKEN_LINK)
+MOOT_IF_ARCHIVED = (Code.STALE_HOOK, Code.STALE_CODE, Code.STALE_PATH, Code.DIARY, Code.BROKEN_LINK, Code.SIMILAR)
 NAMED = 5  # of the memories past a cut-off
 
 
@@ -40,13 +40,20 @@ def waiting(engine: Engine, within: Selection, *, quick: bool = False) -> list[F
     by_rules = (finding for finding in survey.findings([]) if not finding.by_model)
     fresh = {f.id: f for f in (*doctor.examined(engine, context, within, quick=quick), *by_rules)}
     assessed = Policy(engine.editor, engine.state, context.memories).assess(review.within(within, fresh.values()))
-    queued = (finding for finding in review.waiting(engine, within) if finding.id not in fresh)
+    selected = {memory.id for memory in context.with_instructions} if within.project else None
+    queued = (finding for finding in review.within(within, survey.queue.waiting(selected)) if finding.id not in fresh)
     found = [*assessed, *queued]
     finished = {finding.memories[0].id for finding in found if finding.code == Code.ARCHIVE}
-    found = without_answered(f for f in found if not (f.code in MOOT_IF_ARCHIVED and f.memories[0].id in finished))
+    found = without_answered(f for f in found if not _is_moot(f, finished))
     groups = grouped(found, lambda finding: finding.shelf.root if finding.code == Code.NOT_LOADED else finding.id)
     found = [*(_as_one(engine, group) for group in groups.values()), *agent_writes.waiting(engine, within)]
     return [finding for finding in found if within.scope != "user" or not finding.projects]
+
+
+def _is_moot(finding: Finding, finished: set[str]) -> bool:
+    """Whether it can wait until the proposals to archive its memories are decided."""
+    ids = {memory.id for memory in finding.memories}
+    return finding.code in MOOT_IF_ARCHIVED and bool(ids) and ids <= finished
 
 
 def _as_one(engine: Engine, group: list[Finding]) -> Finding:
@@ -95,7 +102,9 @@ def outcome(engine: Engine, decisions: Sequence[Decision], among: Sequence[Findi
 
 def keep_waiting(engine: Engine, findings: Sequence[Finding]) -> None:
     """Queue the proposals to archive before lines are parked, since no rule proposes that for a parked note."""
-    review.queue(engine).update(add=[finding for finding in findings if finding.code == Code.ARCHIVE])
+    by_rules = (finding for finding in findings if finding.code == Code.ARCHIVE and not finding.by_model)
+    as_parked = [replace(f, memories=tuple(m._replace(index_line=None) for m in f.memories)) for f in by_rules]
+    review.queue(engine).update(add=as_parked)
 
 
 def _expanded(engine: Engine, decision: Decision) -> Iterator[Decision]:

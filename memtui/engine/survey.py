@@ -44,7 +44,7 @@ class Survey:
         self._readings, self._read = Readings(context.state), set[str]()
         self.busy: list[str] = []  # why some folders were left out
         by_id = {memory.id: memory for memory in self.memories}
-        own = (finding for finding in queue.waiting() if finding.source in (Source.DREAM, Source.DOCTOR))
+        own = (finding for finding in queue.waiting(by_id) if finding.source in (Source.DREAM, Source.DOCTOR))
         self.earlier = [finding for finding in own if all(memory.id in by_id for memory in finding.memories)]
         compare = partial(self._compared, progress)
         found, active = cached(engine, self._inputs(), Compared, compare) if is_catalogued else compare()

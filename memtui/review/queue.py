@@ -5,7 +5,7 @@ and so it waits again.
 """
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from itertools import combinations
 
 import msgspec
@@ -50,9 +50,14 @@ class Queue:
             keys.append(digest(finding.code, finding.memories))  # the key of a rejection in format 1
         return not any(key in self._decisions for key in keys)
 
-    def waiting(self) -> list[Finding]:
-        """Return those that are open, and whose memories still say what they said."""
-        return list(filter(None, map(self._if_waiting, self._state.records(QUEUE).values())))
+    def waiting(self, about: Container[str] | None = None) -> list[Finding]:
+        """Return those that are open, and whose memories still say what they said.
+
+        With the ids of some memories in `about`, those that concern only others are not looked at.
+        """
+        entries = self._state.records(QUEUE).values()
+        near = (e for e in entries if about is None or not e.memories or any(name in about for name in e.memories))
+        return list(filter(None, map(self._if_waiting, near)))
 
     def update(self, add: Iterable[Finding], drop: Iterable[Finding] = ()) -> None:
         """Queue some findings and drop others. Entries that lapsed long ago go too."""

@@ -109,7 +109,7 @@ KEYS = {
         Key("1", "keep(0)", "keep left", "Of a pair, keep the first", 1),
         Key("2", "keep(1)", "keep right", "Of a pair, keep the second", 1),
         Key("a", "accept", "accept", "Accept, answer or keep it, or take that back; on a heading, its group", 1),
-        Key("c,e", "combine", "combine", "Combine a pair, or edit a proposed text or the memory", 4),
+        Key("c,e", "combine", "combine", "Combine a pair, or edit a proposed text or the memory", 2),
         Key("x", "reject", "reject", "Reject it for good, mark a pair as distinct, or revert what an agent wrote", 1),
         Key("A", "accept_suggested", "accept suggested", "Accept all routine fixes that are not flagged", 2),
         Key("ctrl+s,w", "apply", "apply", "Write the decisions, as one change", 1),

@@ -26,7 +26,7 @@ async def test_every_change_through_the_tools_becomes_a_proposal(home):
         answers = [
             await agent("memory_save", **FACT),
             await agent("memory_save", **FACT | {"content": "npm breaks the lock file."}),
-            await agent("memory_delete", id=kiln["id"]),
+            *await agent("memory_delete", ids=[kiln["id"]]),
         ]
     assert {answer["result"] for answer in answers} == {"waiting for review"} and snapshot(folder) == before
     assert sorted(proposal["kind"] for proposal in ok("review")) == ["create", "trash"]

@@ -51,10 +51,8 @@ def hint(row: Row, work: Worklist) -> str:
     if row.code in FULL_INDEX and row.options:
         first = " Finished work that you accept goes first." if Code.ARCHIVE in work.groups else ""
         return f"a brings the index to about {FILL:.0%}, and parks only as many lines as that takes.{first}"
-    if row.code == Code.WRITTEN:
-        return f"a keeps it as it is. x: {row.options[1].label.lower()}."
     if not row.options and row.code != Code.ASK:
-        return f"Only you can mend this. {'e edits the memory, and ' if row.memories else ''}x dismisses the finding."
+        return f"Only you can mend this. {'c edits the memory, and ' if row.memories else ''}x dismisses the finding."
     return ""
 
 

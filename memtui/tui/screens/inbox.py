@@ -36,6 +36,7 @@ from memtui.tui.widgets.rows import Rows
 
 SETTLE_SECONDS = 0.15  # after a decision, before the outcome is worked out again
 POLL_SECONDS = 0.2
+FEWEST_ROWS = 3
 PROPOSALS = "proposals"  # the part of the view that a dream, an extraction and `R` lead to
 RUNS = tuple(key for key in keys.MAIN if key.name in ("dream", "extract", "review", "doctor"))
 
@@ -161,6 +162,15 @@ class InboxScreen(SplitScreen[Row]):
             more = f"{keys.of('dream')} dreams and {keys.of('extract')} learns from conversations, which may find more."
             self.EMPTY = f"Nothing waits here. What agents write will appear.\n{more}"
         super().redraw()
+        self._share_height()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._share_height)
+
+    def _share_height(self) -> None:
+        """Where the page lies below a short list, give it the lines that the list leaves empty."""
+        is_above = self.has_class("narrow") and bool(self.items)
+        self.query_one("#results").styles.max_height = max(len(self.items), FEWEST_ROWS) + 2 if is_above else None
 
     def summary(self) -> Text:
         work = self.work

@@ -23,6 +23,8 @@ EVIDENCE_STYLES = {r"Was|Old \w+|Dropped as a repeat": "bad", r"Now|New \w+|The 
 def finding_view(engine: Engine, finding: Finding, option: Option | None, hint: str = "") -> RenderableType:
     """Return its message, checks and evidence, then what the option would change. A model's own words stand out."""
     parts: list[RenderableType] = [message(redact(finding.message), "bold")]
+    if finding.code == Code.WRITTEN:
+        return Group(*parts, diff_view(finding.diff))
     parts += [plain(hint, "accent")] if hint else []
     parts += [Fitted(tilde(finding.path), "muted", shortened)] if finding.path and not finding.by_model else []
     for passed, text in finding.checks:
@@ -31,9 +33,7 @@ def finding_view(engine: Engine, finding: Finding, option: Option | None, hint: 
     parts += [message(finding.advice, "warning")] if finding.advice and finding.code != Code.ASK else []
     if finding.code in (Code.SIMILAR, Code.SUPERSEDE):
         parts += [Text(), _side_by_side(*finding.memories)]
-    if finding.code == Code.WRITTEN:
-        parts += [Text(), diff_view(finding.diff)]
-    elif option:
+    if option:
         parts += [Text(), Text.assemble(message(f"{option.label}."), ("  It loses nothing." * finding.safe, "good"))]
         try:
             parts.append(diff_view(review.preview(engine, Decision(finding, option)), finding.new_texts))
