@@ -89,7 +89,7 @@ async def test_decisions_hold_for_the_marks_and_a_search_narrows_the_list(folder
         await ui.sees("[✓]   delta", "[ ]   birch")
         assert ui.app.screen.item.memories[0].name == "delta"
         await ui.press("w")
-        await ui.sees("Applied 1 finding, rejected 2", "0 of 1 decided")
+        await ui.sees("Applied 1 finding, rejected 2", "'birch' is a log")
     assert [memory["name"] for memory in ok("list", "--status", "archived")] == ["delta"]
 
 
