@@ -150,7 +150,7 @@ async def test_pin_link_and_move(home):
         await ui.sees("supports", "pinned")
         assert "pinned: true" in (folder / "note.md").read_text()
         await ui.press("m", "1", "1")
-        await ui.sees("Links never cross projects", "note.md new")
+        await ui.sees("Links never cross projects", "1 file moved to ~/.claude/rules: note.md")
         await ui.press("m")
         await ui.sees("u undoes it")
     assert by_file("rules/note.md")["pinned"] and [m["name"] for m in ok("trash")] == ["note"]
