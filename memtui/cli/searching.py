@@ -53,6 +53,8 @@ def answer(engine: "Engine", options: Namespace, query: str) -> Answer:
     def find() -> Answer:
         selection = selected(engine, options, "active", "superseded")._replace(instructions=True)
         results = engine.finder.search(query.strip(), selection, options.limit, linked=options.linked)
+        if results.mistake:
+            raise UsageError(results.mistake)
         scores = dict(results.hits)
         found = engine.catalog.at(scores)
         ages = engine.catalog.ages(memory.id for memory in found.values())

@@ -131,7 +131,15 @@ class Engine:
     def finder(self) -> "Finder":
         from memtui.search.finder import Finder
 
-        return Finder(self.catalog, self.settings, self.folders, lambda: self._unused())
+        return Finder(self.catalog, self.settings, self.folders, self._ids_in)
+
+    def _ids_in(self, state: str) -> list[str]:
+        """Return the ids for `is:unused` or `is:unreviewed`."""
+        if state == "unused":
+            return self._unused()
+        from memtui.engine.reviewed import unreviewed_ids
+
+        return unreviewed_ids(self)
 
     @cached_property
     def _unused(self) -> Callable[[], list[str]]:

@@ -35,7 +35,9 @@ def readable_title(memory: Memory) -> str:
     if memory.kind != "memory":
         return memory.title
     name = os.path.basename(memory.path)
-    listed = next((text for text, target in LINK.findall(memory.index_line or "") if target.endswith(name)), "")
+    listed = next(
+        (text for text, target in LINK.findall(memory.index_line or "") if os.path.basename(target) == name), ""
+    )
     listed = listed.strip(" *`")
     is_file_name = listed.endswith(".md") or (listed.islower() and " " not in listed)
     return _spelled_out(memory.title if is_file_name or not listed else listed)

@@ -6,13 +6,18 @@ import sqlite3
 from collections.abc import Callable
 from typing import NamedTuple
 
+from memtui.memory import Loads
 from memtui.search import successions
-from memtui.search.query import Filter, Query, moment
-from memtui.search.selection import CHANGED, Selection
+from memtui.search.folding import fold
+from memtui.search.query import Filter, Query, moment, size_limit
+from memtui.search.selection import AGED, CHANGED, Selection
 from memtui.search.terms import spellings_of
 
 SEARCHED = ("active", "superseded")  # the statuses that a person's search covers unless they choose one
-STATE_CLAUSES = {"archived": "status = 'archived'", "unused": "id IN (SELECT value FROM json_each(?))"}  # else a column
+AMONG = "{} IN (SELECT value FROM json_each(?))"
+STATE_CLAUSES = {"archived": "status = 'archived'", "unloaded": f"loads = '{Loads.CUT_OFF}'"}  # else it is a column
+KEPT_APART = ("unused", "unreviewed")  # states that only our data knows, and that narrow whatever else is asked for
+IdsIn = Callable[[str], list[str]]  # gives the ids in one of those
 
 
 class Condition(NamedTuple):
@@ -20,39 +25,52 @@ class Condition(NamedTuple):
     values: list[object]
 
 
-def condition(
-    db: sqlite3.Connection, query: Query, selection: Selection, unused: Callable[[], list[str]], *, typing: bool
-) -> Condition:
+def condition(db: sqlite3.Connection, query: Query, selection: Selection, ids_in: IdsIn, *, typing: bool) -> Condition:
     """Different filters must all hold. One filter given several times takes any of its values."""
     if selection.statuses == SEARCHED and Filter("is", "archived", False) in query.filters:
         selection = selection._replace(statuses=(*SEARCHED, "archived"))
     where, values = selection.where()
     clauses = [where]
-    groups: dict[tuple[str, bool], list[str]] = {}
+    groups: dict[tuple[str, bool], dict[str, None]] = {}
     for key, value, negated in query.filters:
-        groups.setdefault((key, negated), []).append(value)
+        if key == "size":  # each sign counts as a filter of its own, so that two make a range
+            key = "size<" if value.startswith("<") else "size>"
+        groups.setdefault((value if key == "is" and value in KEPT_APART else key, negated), {})[value] = None
     for (key, negated), wanted in groups.items():
-        if key == "is":
-            clause = " OR ".join(STATE_CLAUSES.get(state, state) for state in set(wanted))
-            if "unused" in wanted:
-                values.append(json.dumps(unused()))
-            if "superseded" in wanted:
-                clause += " OR row IN (SELECT value FROM json_each(?))"
-                values.append(json.dumps(successions.replaced(db)))
-        elif key == "since":
-            clause = f"{CHANGED} >= ?"
-            values.append(min(moment(value) or 0 for value in wanted))
+        if key in KEPT_APART:
+            clause = Condition(AMONG.format("id"), [json.dumps(ids_in(key))])
         else:
-            clause = f"{key} IN (SELECT value FROM json_each(?))"
-            if key == "tag":
-                clause = f"row IN (SELECT row FROM tags WHERE {clause})"
-            values.append(json.dumps(_stored_values(db, key, wanted, typing), ensure_ascii=False))
-        clauses.append(f"({clause}) IS NOT 1" if negated else f"({clause})")
+            clause = _any_of(db, key, list(wanted), typing)
+        clauses.append(f"({clause.sql}) IS NOT 1" if negated else f"({clause.sql})")
+        values += clause.values
     if query.excluded:
         clauses.append("row NOT IN (SELECT rowid FROM words WHERE words MATCH ?)")
         spellings = {spelling for text in set(query.excluded) for spelling in spellings_of(db, text)}
         values.append(" OR ".join(f'"{spelling}"' for spelling in sorted(spellings)))
     return Condition(" AND ".join(clauses), values)
+
+
+def _any_of(db: sqlite3.Connection, key: str, wanted: list[str], typing: bool) -> Condition:
+    match key:
+        case "is":
+            clause = " OR ".join(STATE_CLAUSES.get(state, state) for state in wanted)
+            if "superseded" in wanted:
+                return Condition(f"{clause} OR {AMONG.format('row')}", [json.dumps(successions.replaced(db))])
+            return Condition(clause, [])
+        case "since":
+            return Condition(f"{CHANGED} >= ?", [min(moment(value) or 0 for value in wanted)])
+        case "before":
+            return Condition(f"{AGED} < ?", [max(moment(value) or 0 for value in wanted)])
+        case "size<" | "size>":
+            limits = filter(None, map(size_limit, wanted))
+            sign, size = (max if key == "size<" else min)(limits, key=lambda limit: limit[1])
+            return Condition(f"size {sign} ?", [size])
+        case "title":
+            starts = [f" {' '.join(fold(value))}" for value in wanted]
+            clause = "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(' ' || title_words, value))"
+            return Condition(clause, [json.dumps(starts, ensure_ascii=False)])
+    clause = f"row IN (SELECT row FROM tags WHERE {AMONG.format(key)})" if key == "tag" else AMONG.format(key)
+    return Condition(clause, [json.dumps(_stored_values(db, key, wanted, typing), ensure_ascii=False)])
 
 
 def _stored_values(db: sqlite3.Connection, key: str, wanted: list[str], typing: bool) -> list[str]:

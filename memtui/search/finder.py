@@ -42,13 +42,14 @@ class Results(NamedTuple):
     total: int  # how many match, even past the limit
     terms: tuple[str, ...]  # for `passage` and `spans`
     corrected: str | None  # the query after typo repair
+    mistake: str | None = None  # a mistyped filter, for which nothing was searched
 
 
 class Finder:
     """Safe to share between threads."""
 
-    def __init__(self, catalog: Catalog, settings: Settings, folders: Folders, unused: Callable[[], list[str]]) -> None:
-        self._unused = unused  # gives the ids for `is:unused`
+    def __init__(self, catalog: Catalog, settings: Settings, folders: Folders, ids_in: filters.IdsIn) -> None:
+        self._ids_in = ids_in
         self.catalog, self.healed, self.folders = catalog, catalog.healed, folders
         self.model = settings.embedding_model or DEFAULT_MODEL
         self._chosen = bool(settings.embedding_model)
@@ -77,7 +78,9 @@ class Finder:
         if typing:
             self.catalog.cache.db.execute("PRAGMA cache_size = -8000")  # KB: the next key reads the same pages
         parsed = parse(query, typing=typing)
-        within = filters.condition(self.catalog.cache.db, parsed, selection, self._unused, typing=typing)
+        if mistake := self._mistake_in(parsed, selection, typing):
+            return Results([], 0, (), None, mistake)
+        within = filters.condition(self.catalog.cache.db, parsed, selection, self._ids_in, typing=typing)
         return self._find(parsed, within, limit, hurried=typing)
 
     @healing
@@ -86,7 +89,9 @@ class Finder:
     ) -> Results:
         """By words and, when it is on, by meaning. `linked` adds memories one link away."""
         parsed = parse(query, typing=typing)
-        within = filters.condition(self.catalog.cache.db, parsed, selection, self._unused, typing=typing)
+        if mistake := self._mistake_in(parsed, selection, typing):
+            return Results([], 0, (), None, mistake)
+        within = filters.condition(self.catalog.cache.db, parsed, selection, self._ids_in, typing=typing)
         return self._find(parsed, within, limit, fused=not is_literal(parsed), linked=linked)
 
     @healing
@@ -173,6 +178,13 @@ class Finder:
         except MemtuiError as error:  # a broken model: words still work
             self._files, self._meaning, self.problem = None, None, str(error)
             return None
+
+    def _mistake_in(self, query: Query, selection: Selection, typing: bool) -> str | None:
+        if not query.filters and ":" not in "".join(query.chunks + query.excluded):
+            return None
+        from memtui.search.mistakes import mistake_in
+
+        return mistake_in(self.catalog.cache.db, query, selection, typing=typing)
 
     def _find(
         self,

@@ -1,4 +1,4 @@
-"""What a query asks for. Anything that is not understood as syntax is searched for as text."""
+"""What a query asks for. Anything that is not understood as syntax is text, which `mistakes` then looks over."""
 
 import re
 import time
@@ -10,10 +10,14 @@ from memtui.search.folding import fold
 from memtui.text import readable
 
 LONGEST_QUERY = 10_000
-STATES = ("pinned", "superseded", "parked", "archived", "unused")
+KEYS = ("type", "store", "project", "scope", "tag", "title", "agent", "is", "since", "before", "size")
+STATES = ("pinned", "superseded", "parked", "archived", "unindexed", "unloaded", "unused", "unreviewed")
+BYTES = {"": 1, "k": 1000, "m": 1000_000}
+_SIZE = re.compile(r"([<>]=?)?([0-9]{1,9}(?:\.[0-9]{1,9})?)([km]?)b?")
+_UNFINISHED = {"size": r"[<>]?=?[0-9.]*", "since": r"[0-9][0-9:t-]*", "before": r"[0-9][0-9:t-]*"}
 DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30, "y": 365}
 _PIECE = re.compile(
-    r"""(?P<minus>-(?=[\w"]))?(?:(?P<key>type|store|project|scope|tag|is|since):)?
+    rf"""(?P<minus>-(?=[\w"]))?(?:(?P<key>{"|".join(KEYS)}):)?
     (?:"(?P<quoted>[^"]*)(?P<closed>")?|(?P<bare>\S+)|(?(key)|(?!)))""",
     re.X | re.I,
 )
@@ -51,9 +55,10 @@ def parse(text: str, *, typing: bool = False) -> Query:
     for piece in _PIECE.finditer(text):
         key, value = (piece["key"] or "").lower(), piece["quoted"] or piece["bare"] or ""
         negated, at_end = bool(piece["minus"]), piece.end() == len(text)
-        if key and _is_valid(key, value.casefold()):
-            query.filters.append(Filter(key, value.casefold(), negated))
-        elif typing and at_end and (key or not fold(value)):
+        meant = _completed(key, value.casefold()) if typing and at_end else value.casefold()
+        if key and is_valid(key, meant):
+            query.filters.append(Filter(key, meant, negated))
+        elif typing and at_end and (not fold(value) or _is_unfinished(key, meant)):
             continue  # syntax that is not finished yet
         elif not key and (piece["closed"] or (negated and not _is_option(value))):
             if words := " ".join(fold(value)):
@@ -65,7 +70,7 @@ def parse(text: str, *, typing: bool = False) -> Query:
 
 
 def moment(text: str) -> float | None:
-    """When `since:` starts: an age such as 2w, today, yesterday, or a local year, month, date or time."""
+    """Return the time of `since:` or `before:`: an age such as 2w, today, yesterday, or a local date or its start."""
     if age := re.fullmatch(r"([0-9]{1,6})([hdwmy])", text):
         return time.time() - int(age[1]) * DAYS[age[2]] * 86400
     if text in ("today", "yesterday"):
@@ -76,10 +81,28 @@ def moment(text: str) -> float | None:
         return None
 
 
-def _is_valid(key: str, value: str) -> bool:
-    if key == "since":
+def size_limit(text: str) -> tuple[str, float] | None:
+    """Return the comparison and the bytes of a `size:` such as >2k or <500. With no sign it means at least."""
+    found = _SIZE.fullmatch(text)
+    return (found[1] or ">=", float(found[2]) * BYTES[found[3]]) if found else None
+
+
+def is_valid(key: str, value: str) -> bool:
+    if key in ("since", "before"):
         return moment(value) is not None
-    return value in STATES if key == "is" else bool(value)
+    if key == "size":
+        return size_limit(value) is not None
+    return value in STATES if key == "is" else bool(fold(value) if key == "title" else value)
+
+
+def _completed(key: str, value: str) -> str:
+    fitting = [state for state in STATES if state.startswith(value)] if key == "is" else []
+    return fitting[0] if len(fitting) == 1 else value
+
+
+def _is_unfinished(key: str, value: str) -> bool:
+    words = STATES if key == "is" else ("today", "yesterday") if key in ("since", "before") else ()
+    return any(word.startswith(value) for word in words) or bool(re.fullmatch(_UNFINISHED.get(key, "(?!)"), value))
 
 
 def _is_option(word: str) -> bool:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from memtui.engine import Engine
 from memtui.memory import Memory
 from memtui.search.columns import Age
-from memtui.search.filters import SEARCHED
+from memtui.search.filters import AMONG, SEARCHED
+from memtui.search.query import LONGEST_QUERY, parse
 from memtui.search.selection import Selection, order_by
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ NAMES_PROJECT = re.compile(r"(?<!\S)project:\S", re.I)
 BY_USE = "use"  # an order besides those of the catalog
 FIRST_RESULTS = 100  # the rest are fetched when the cursor reaches them
 FETCHED_AT_ONCE, MOST_HELD = 20, 600  # memories
-AMONG = "{} IN (SELECT value FROM json_each(?))"
 
 
 class Listing:
@@ -36,6 +36,7 @@ class Listing:
         self.matches = 0
         self.terms: tuple[str, ...] = ()
         self.corrected: str | None = None
+        self.mistake: str | None = None
         self.variety: dict[str, set[str]] = {}  # the values in each column
         self.uses: Mapping[str, tuple[int, float]] = {}  # by id: in how many conversations, and when last
         self._rows: dict[str, int] = {}
@@ -54,8 +55,15 @@ class Listing:
         chosen: dict[str, Any] = {field: value for field, (_, value) in self.filters.items()}
         if isinstance(seconds := chosen.get("since"), int):
             chosen["since"] = time.time() - seconds
-        searched: dict[str, Any] = {"statuses": SEARCHED, "instructions": True} if self.query else {}
-        return Selection(**(self.covered._asdict() | searched | chosen))
+        if self.query:
+            chosen = {"statuses": SEARCHED, "instructions": self._reaches_instructions} | chosen
+        return Selection(**(self.covered._asdict() | chosen))
+
+    @property
+    def _reaches_instructions(self) -> bool:
+        """Words find standing instructions too, but a filter alone only narrows the list."""
+        query = parse(self.query[:LONGEST_QUERY], typing=True)
+        return bool(query.text) or any(key == "store" for key, _, _ in query.filters)
 
     @property
     def is_ranked(self) -> bool:
@@ -76,7 +84,7 @@ class Listing:
         catalog, (where, values) = self.engine.catalog, self.selection.where()
         if not self.query:
             self._show(self._sorted(where, values), (where, values))
-            self.matches, self.terms, self.corrected = len(self.ids), (), None
+            self.matches, self.terms, self.corrected, self.mistake = len(self.ids), (), None, None
         elif self._is_by_meaning and not whole:  # until that search has been repeated
             self._show(catalog.listed(f"{where} AND {AMONG.format('id')}", [*values, json.dumps(self.ids)], "row"))
         else:
@@ -98,6 +106,7 @@ class Listing:
 
     def _take(self, results: "Results") -> None:
         self.matches, self.terms, self.corrected = results.total, results.terms, results.corrected
+        self.mistake = results.mistake
         ranks = {hit.row: rank for rank, hit in enumerate(results.hits)}
         rows = self._sorted(AMONG.format("row"), [json.dumps(list(ranks))])
         self._show(dict(sorted(rows.items(), key=lambda item: ranks[item[1]])) if self.is_ranked else rows)

@@ -1,12 +1,14 @@
 """The main screen's status line, and what an empty list says."""
 
 import os
+import re
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from memtui.engine.describe import project_name, quoted, tilde
 from memtui.registry import INSTRUCTION_STORES
+from memtui.search.query import KEYS, LONGEST_QUERY, parse
 from memtui.search.selection import Selection
 from memtui.text import counted
 from memtui.tui import keys
@@ -16,7 +18,7 @@ from memtui.tui.widgets.line import spread
 if TYPE_CHECKING:
     from memtui.tui.screens.browser import Browser
 
-SEARCH_HINT = 'words  "a phrase"  -not  type:  tag:  store:  is:pinned  since:7d'
+SEARCH_HINT = 'words  "a phrase"  -not  is:unloaded  before:6m  size:>2k  title:'
 PLACE_CELLS = 20  # what the left of the line keeps, at least
 
 
@@ -63,7 +65,10 @@ def empty(browser: "Browser") -> Text:
     def hint(action: str, words: str) -> Text:
         return Text.assemble((f"{keys.of(action):<6}", "key"), words)
 
-    if listing.query or listing.filters:
+    if listing.mistake:
+        lines = [plain(sentence) for sentence in re.split(r"(?<=[.?]) ", listing.mistake)]
+        lines += [Text(), Text(f"Filters: {' '.join(f'{key}:' for key in KEYS)}", "muted")]
+    elif listing.query or listing.filters:
         asked = [quoted(listing.query.strip(), 40)] * bool(listing.query)
         asked += [label for label, _ in listing.filters.values()]
         lines = [plain(f"Nothing matches {', '.join(asked)}.", "bold"), *_exclusion_hint(listing.query)]
@@ -101,6 +106,4 @@ def empty(browser: "Browser") -> Text:
 
 
 def _exclusion_hint(query: str) -> list[Text]:
-    from memtui.search.query import LONGEST_QUERY, parse
-
     return [plain(sentence, "muted") for sentence in parse(query[:LONGEST_QUERY]).exclusion_hint]

@@ -64,6 +64,8 @@ def search(view: View, query: str, limit: int) -> Json:
     if not query.strip():
         raise UsageError("The query is empty. Give a few words, or use memory_list.")
     results = view.engine.finder.search(query, view.selection, MOST_MATCHES)
+    if results.mistake:
+        raise UsageError(results.mistake)
     scores = dict(results.hits)
     pins = "SELECT row FROM memories WHERE pinned AND row IN (SELECT value FROM json_each(?))"
     pinned = {row for (row,) in view.engine.catalog.cache.db.execute(pins, [json.dumps(list(scores))])}

@@ -10,6 +10,7 @@ from textual.app import SuspendNotSupported
 from memtui.changes.editor import EditConflict
 from memtui.changes.transfer import Destination
 from memtui.engine import external_editor, operations
+from memtui.engine.core import Outcome
 from memtui.engine.describe import age, named, project_name, tilde
 from memtui.engine.drafts import Draft, Subject, kept_for, subject_of
 from memtui.errors import EXPECTED, Conflict, MemtuiError, Unsupported
@@ -72,7 +73,7 @@ async def new(browser: Browser, typed: Fields | None = None, draft: Draft | None
     return bool(await browser.app.ask(Form(heading, draft, store.types, save, focus="name", typed=typed)))
 
 
-async def _in_turn(browser: Browser, change: Callable[[Browser, Memory], Awaitable[bool]]) -> None:
+async def _in_turn(browser: Browser, change: Callable[[Browser, Memory], Awaitable[object]]) -> None:
     """Change each marked memory, else the one under the cursor. Cancelling stops, and leaves the rest marked."""
     for name in [memory.id for memory in browser.targets]:
         for memory in browser.listing.with_ids([name]):  # as the last change left it
@@ -91,27 +92,28 @@ async def edit(browser: Browser) -> None:
     await _in_turn(browser, edit_one)
 
 
-async def edit_one(browser: Browser, memory: Memory) -> bool:
-    """Open a memory in the form. True if it was saved."""
+async def edit_one(browser: Browser, memory: Memory) -> Outcome[Memory] | None:
+    """Open a memory in the form, and return what saving it did."""
     _require_changeable(browser, memory)
     draft = kept_for(browser.engine.folders.data, memory.id)
     return await edit_in_form(browser, memory, None if draft and draft.recovery_files else draft)
 
 
-async def edit_in_form(browser: Browser, memory: Memory, kept: Draft | None) -> bool:
+async def edit_in_form(browser: Browser, memory: Memory, kept: Draft | None) -> Outcome[Memory] | None:
     store = browser.engine.stores[memory.store]
     draft = kept or Draft(browser.engine.folders.data, subject_of(memory, store.editable(memory)))
     base = draft.base(memory, store.editable(memory))
+    saved = None
 
     async def save(form: Form, fields: Fields) -> bool:
-        nonlocal base
+        nonlocal base, saved
         try:
-            await _save(browser, base, fields)
+            saved = await _save(browser, base, fields)
         except EditConflict as conflict:
             theirs = conflict.theirs
             answer = await browser.app.ask(_both_versions(conflict, fields))
             if answer == "Save mine":
-                await _save(browser, theirs, _touched(base, fields))
+                saved = await _save(browser, theirs, _touched(base, fields))
                 return True
             if answer:
                 if theirs.body != base.body:
@@ -124,11 +126,12 @@ async def edit_in_form(browser: Browser, memory: Memory, kept: Draft | None) -> 
             return bool(await browser.app.ask(question)) and await new(browser, fields)
         return True
 
-    return bool(await browser.app.ask(Form(f"Edit {memory.title}", draft, store.types, save)))
+    await browser.app.ask(Form(f"Edit {memory.title}", draft, store.types, save))
+    return saved
 
 
-async def _save(browser: Browser, seen: Memory, fields: Fields, verb: str = "Edit") -> None:
-    await browser.app.change(f"{verb} {named([seen])}", operations.edit(browser.engine, seen, fields).stage)
+async def _save(browser: Browser, seen: Memory, fields: Fields, verb: str = "Edit") -> Outcome[Memory] | None:
+    return await browser.app.change(f"{verb} {named([seen])}", operations.edit(browser.engine, seen, fields).stage)
 
 
 def _touched(seen: Memory, fields: Fields) -> Fields:

@@ -7,7 +7,7 @@ from typing import Any
 from memtui.engine.describe import DAY, tilde
 from memtui.engine.links import FAULTY_LINES, related
 from memtui.errors import MemtuiError
-from memtui.memory import RESTORABLE, SCOPES
+from memtui.memory import RESTORABLE, SCOPES, Memory
 from memtui.search.selection import Selection
 from memtui.text import counted
 from memtui.tui import keys, views
@@ -20,14 +20,30 @@ from memtui.tui.widgets.places import badge
 from memtui.tui.widgets.preview import Preview
 
 AGES = {"today": DAY, "this week": 7 * DAY, "this month": 30 * DAY, "this year": 365 * DAY}
+IS_ON = "on: choose it to clear"
+TYPED_FILTERS = {  # these go into the search field, where they can be changed
+    "is:unloaded": "cut off: past what the agent reads of the index",
+    "is:unindexed": "in no index",
+    "is:parked": "in a second index",
+    "is:unused": "no conversation has opened it",
+    "is:unreviewed": "not been through triage since it changed",
+    "is:archived": "",
+    "is:pinned": "",
+    "is:superseded": "",
+    "before:3m": "older than three months",
+    "before:1y": "older than a year",
+    "size:>2k": "large",
+    "size:>10k": "very large",
+    "title:": "then type a word of the title",
+}
 SORTS = {
     "age": "the newest first",
     "title": "",
     "type": "",
     "scope": "where it applies",
+    BY_USE: "the most used first",
     "loads": "what is cut off first",
     "size": "the largest first",
-    BY_USE: "the most used first",
     "agent": "the subagent that keeps it",
     "store": "",
 }
@@ -67,16 +83,30 @@ async def pick_filter(browser: Browser) -> None:
         *(("statuses", f"status: {label}", value) for label, value in statuses.items()),
     ]
     on = {label for label, _ in active.values()}
-    choices = [
-        Choice(label, (field, value), "on: choose it to clear" * (label in on)) for field, label, value in filters
-    ]
-    if choice := await browser.app.ask(Picker("Filter", choices)):
-        field, value = choice.value
-        if choice.label in on:
-            del active[field]
-        else:
-            active[field] = choice.label, value
-        browser.narrow()
+    agents = sorted(filter(None, engine.catalog.variety(*browser.listing.place.where())["agent"]))
+    typed = TYPED_FILTERS | {f'agent:"{name}"' if " " in name else f"agent:{name}": "a subagent's" for name in agents}
+    on |= {text for text in typed if f" {text} " in f" {browser.listing.query} "}
+    choices = [Choice(text, ("", None), IS_ON if text in on else note) for text, note in typed.items()]
+    choices += [Choice(label, (field, value), IS_ON if label in on else "") for field, label, value in filters]
+    if (choice := await browser.app.ask(Picker("Filter", choices))) is None:
+        return
+    field, value = choice.value
+    if not field:
+        _toggle_typed(browser, choice.label)
+    elif choice.label in on:
+        del active[field]
+    else:
+        active[field] = choice.label, value
+    browser.narrow()
+
+
+def _toggle_typed(browser: Browser, text: str) -> None:
+    query = f" {browser.listing.query.strip()} "
+    query = (query.replace(f" {text} ", " ") if f" {text} " in query else query + text).strip()
+    is_open = query.endswith(":")
+    browser.set_query(query if is_open or not query else f"{query} ")
+    if is_open:
+        browser.action_search()
 
 
 async def pick_order(browser: Browser) -> None:
@@ -101,7 +131,10 @@ async def open_memory(browser: Browser) -> None:
 
 
 async def view_stored(browser: Browser) -> None:
-    memory = browser.current
+    await show_stored(browser, browser.current)
+
+
+async def show_stored(browser: Browser, memory: Memory) -> None:
     text = await asyncio.to_thread(browser.engine.stores[memory.store].surroundings, memory)
     await browser.app.ask(Reader(tilde(memory.path), stored_text(text, memory.body[:200] if memory.key else "")))
 

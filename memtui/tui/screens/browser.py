@@ -166,7 +166,7 @@ class Browser(BaseScreen[None]):
         """Put the cursor on a memory, widening the list as far as that takes."""
         self.chosen = True
         if self.listing.index_of(memory.id) is None:
-            self._set_query("")
+            self.set_query("")
             self.listing.filters = {} if memory.status == "active" else {"statuses": ("status: all", ())}
             self.narrow()
         if self.listing.index_of(memory.id) is None:
@@ -274,8 +274,9 @@ class Browser(BaseScreen[None]):
         if not self.rows.count:
             self._show_rows(0)
 
-    def _set_query(self, query: str) -> None:
+    def set_query(self, query: str) -> None:
         self.listing.query = self.search.value = query
+        self.listing.sorts_results, self.search.cursor_position = False, len(query)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """While a query is typed, every other key is text."""
@@ -302,7 +303,7 @@ class Browser(BaseScreen[None]):
 
     def action_clear_search(self) -> None:
         memory = self.listing.at(self.rows.cursor)
-        self._set_query("")
+        self.set_query("")
         self.set_focus(self.rows)
         self.listing.arrange()
         self._add_meaning()

@@ -1,0 +1,25 @@
+"""Which memories a person has gone through. A review lapses when the memory's text changes."""
+
+from memtui.engine.core import Engine
+from memtui.memory import Memory
+from memtui.search.catalog import digest
+from memtui.storage.records import Records
+
+REVIEWED = Records[str]("reviewed")  # by lasting id, a digest of the text that was seen
+
+
+def unreviewed_ids(engine: Engine) -> list[str]:
+    seen, catalog = engine.state.records(REVIEWED), engine.catalog
+    rows = catalog.healed(lambda: catalog.cache.db.execute("SELECT id, digest FROM memories").fetchall())
+    return [name for name, text in rows if name not in seen or seen[name] != text.hex()]
+
+
+def review(engine: Engine, memory: Memory) -> str | None:
+    """Record that a memory was seen as it is, and return what `unreview` takes that back with."""
+    before = engine.state.record(REVIEWED, memory.id)
+    engine.state.keep(REVIEWED, {memory.id: digest(memory).hex()})
+    return before
+
+
+def unreview(engine: Engine, memory: Memory, before: str | None) -> None:
+    engine.state.keep(REVIEWED, {memory.id: before})

@@ -1,0 +1,221 @@
+"""Going through memories one by one. A key shows the next at once, and the writes follow in their order."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from memtui.engine.describe import age, quoted
+from memtui.engine.promotion import require_promotable
+from memtui.engine.triage import Decision, Triage, Verdict
+from memtui.engine.usage import Use, uses
+from memtui.errors import EXPECTED
+from memtui.memory import RESTORABLE, Memory
+from memtui.search.columns import Clock, agent_of, loading_of, readable_title, size_of
+from memtui.stores.parking import entry_text
+from memtui.text import counted
+from memtui.tui import keys
+from memtui.tui.base import BaseScreen
+from memtui.tui.flows.editing import edit_one
+from memtui.tui.flows.finding import show_stored
+from memtui.tui.flows.promoting import pick_target
+from memtui.tui.look import banner, cell, message, plain
+from memtui.tui.screens.browser import Browser
+from memtui.tui.screens.help import HelpScreen
+from memtui.tui.widgets.line import Line, key_bar, spread
+from memtui.tui.widgets.preview import Preview
+from memtui.tui.widgets.table import LOADS_STYLES, short_size
+
+BAR_CELLS = 20
+UNDECIDED = (Verdict.SKIP, Verdict.FAIL)
+
+
+class TriageScreen(BaseScreen[None]):
+    AUTO_FOCUS = "#reading"
+    KEYS = keys.KEYS["Triage"]
+    BINDINGS = keys.bindings(KEYS)
+
+    def __init__(self, browser: Browser, ids: list[str], total: int) -> None:
+        """`total` also counts the memories that were reviewed before."""
+        super().__init__()
+        self._browser, self._total, self._earlier = browser, total, total - len(ids)
+        self._waiting = ids[::-1]  # the next is last
+        self._taken_back: dict[str, Memory] = {}  # as they were shown, since the catalog may not have them again yet
+        self._triage = Triage(browser.engine)
+        self._writing = asyncio.Lock()  # it wakes its waiters in their order
+        self._unwritten: list[Decision] = []
+        self._targets: dict[str | None, tuple[str, str]] = {}  # where each project's memories are promoted to
+        self._is_busy = False
+        self._uses: dict[str, Use] = {}
+        self._said = Text()
+        self.memory: Memory | None = None
+        self.decisions: list[Decision] = []
+        self.page = Preview(browser.engine, "reading")
+
+    def compose(self) -> ComposeResult:
+        yield Line(lambda width: spread(banner(f"Triage  {self._tally()}", width), self._progress(), width), "status")
+        yield Line(lambda width: cell(readable_title(self.memory) if self.memory else "Done", width, "key"), "title")
+        yield Line(lambda width: self._facts(self.memory) if self.memory else self._ending(), "facts")
+        yield self.page
+        yield Line(lambda width: self._said, "said")
+        yield Line(lambda width: key_bar(self.KEYS if self.memory else (keys.UNDO, keys.BACK), width), "keys")
+
+    def on_mount(self) -> None:
+        self.run_worker(self.app.guarded(self._read_use, list(self._waiting)))
+        self._show_next()
+
+    async def _read_use(self, ids: list[str]) -> None:
+        self._uses = await asyncio.to_thread(lambda: uses(self.engine, self._browser.listing.with_ids(ids)))
+        self.query(Line).refresh()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """A key that comes while a dialog is slow to open was meant for that."""
+        return not self._is_busy
+
+    # Showing.
+
+    def _show_next(self) -> None:
+        self.memory = None
+        while self._waiting and not self.memory:
+            name = self._waiting.pop()
+            self.memory = self._taken_back.pop(name, None) or next(iter(self._browser.listing.with_ids([name])), None)
+            self._total -= self.memory is None  # someone else has removed it
+        self.page.follow(self.memory)
+        self.query(Line).refresh()
+
+    def _facts(self, memory: Memory) -> Text:
+        aged = self.engine.catalog.ages([memory.id]).get(memory.id)
+        old = age(aged.time if aged else memory.modified) + ("+" if aged and aged.clock == Clock.INDEX else "")
+        loads, use = loading_of(memory), self._uses.get(memory.id)
+        facts = {
+            "Loads": Text(loads, LOADS_STYLES.get(loads, "")),
+            "Age": Text(old),
+            "Size": Text(short_size(size_of(memory))),
+            "Agent": plain(agent_of(memory) or ""),
+            "Use": Text(str(use) if use and use.is_known else "not known" if use else ""),
+        }
+        return Text("   ").join(Text.assemble((f"{label} ", "muted"), fact) for label, fact in facts.items() if fact)
+
+    def _ending(self) -> Text:
+        left = sum(decision.verdict in UNDECIDED for decision in self.decisions)
+        return Text(f"{counted(left, 'memory', 'memories')} will come up next time." if left else "Nothing is left.")
+
+    def _tally(self) -> str:
+        counts = Counter(decision.verdict for decision in self.decisions)
+        return " · ".join(f"{counts[verdict]:,} {verdict}" for verdict in Verdict if counts[verdict])
+
+    def _progress(self) -> Text:
+        done = self._earlier + sum(decision.verdict not in UNDECIDED for decision in self.decisions)
+        filled = BAR_CELLS * done // max(self._total, 1)
+        bar = ("━" * filled, "accent"), ("·" * (BAR_CELLS - filled), "muted")
+        return Text.assemble(*bar, f" {done:,} of {self._total:,} reviewed")
+
+    def _say(self, text: str, style: str = "muted") -> None:
+        self._said = message(text, style)
+        self.query(Line).refresh()
+
+    # Deciding.
+
+    def _decide(self, decision: Decision, remark: str = "") -> None:
+        self.decisions.append(decision)
+        self._say(f"{decision.verdict.capitalize()} {quoted(readable_title(decision.memory), 40)}. {remark}")
+        self._queue(self._triage.carry_out, decision)
+        self._show_next()
+
+    def _queue(self, write: Callable[[Decision], None], decision: Decision) -> None:
+        async def run() -> None:
+            async with self._writing:
+                try:
+                    await asyncio.to_thread(write, decision)
+                    if len(self._unwritten) == 1:
+                        await asyncio.to_thread(self.engine.refresh, [decision.memory.root])
+                except EXPECTED as error:
+                    decision.verdict = Verdict.FAIL
+                    self.app.tell(str(error), warning=True, seconds=10)
+                    self._say(f"That did not work for {quoted(readable_title(decision.memory), 40)}.", "bad")
+                self._unwritten.remove(decision)
+                if decision.note and self.decisions and self.decisions[-1] is decision:
+                    self._say(f"{decision.verdict.capitalize()}. {decision.note}")
+
+        self._unwritten.append(decision)
+        self.app.run_worker(run(), group="triage")
+
+    async def _written(self) -> None:
+        while self._unwritten:
+            self._say(f"Writing {counted(len(self._unwritten), 'decision')}…", "warning")
+            await asyncio.sleep(0.02)
+
+    def action_decide(self, word: str) -> None:
+        if (memory := self.memory) is None:
+            return
+        verdict = Verdict(word)
+        if verdict is Verdict.PARK and (memory.parked or not entry_text(memory)):
+            self._decide(Decision(memory, Verdict.KEEP), "It has no line in the index that loads.")
+        elif verdict is Verdict.ARCHIVE and memory.status in RESTORABLE:
+            self._decide(Decision(memory, Verdict.KEEP), f"It is {memory.status} already.")
+        else:
+            self._decide(Decision(memory, verdict))
+
+    def action_undo(self) -> None:
+        if not self.decisions:
+            self._say("Nothing to undo in this triage.")
+            return
+        decision = self.decisions.pop()
+        self._waiting += [memory.id for memory in (self.memory, decision.memory) if memory]
+        self._taken_back |= {memory.id: memory for memory in (self.memory, decision.memory) if memory}
+        self._say(f"Taken back: it is not {decision.verdict}." if decision.verdict not in UNDECIDED else "")
+        self._queue(self._triage.take_back, decision)
+        self._show_next()
+
+    async def _ask(self, flow: Callable[[Memory], Awaitable[object]]) -> None:
+        async def run(memory: Memory) -> None:
+            self._is_busy = True
+            try:
+                if any(decision.memory.id == memory.id for decision in self._unwritten):
+                    await self._written()
+                await flow(memory)
+            finally:
+                self._is_busy = False
+
+        if self.memory:
+            await self.app.start(run, self.memory)
+
+    async def action_edit(self) -> None:
+        async def edit(memory: Memory) -> None:
+            if outcome := await edit_one(self._browser, memory):
+                self.app.clear_notifications()
+                operation = outcome.operation.id if outcome.operation else None
+                self._decide(Decision(memory, Verdict.EDIT, edited=outcome.result, operation=operation))
+
+        await self._ask(edit)
+
+    async def action_promote(self) -> None:
+        async def promote(memory: Memory) -> None:
+            require_promotable(memory)
+            if target := self._targets.get(memory.project) or await pick_target(self._browser, [memory]):
+                self._targets[memory.project] = target
+                self._decide(Decision(memory, Verdict.PROMOTE, target))
+
+        await self._ask(promote)
+
+    async def action_stored_text(self) -> None:
+        await self._ask(partial(show_stored, self._browser))
+
+    async def action_help(self) -> None:
+        await self.app.start(self.app.ask, HelpScreen(self.KEYS))
+
+    async def may_leave(self) -> bool:
+        self._is_busy = True
+        await self._written()
+        self._is_busy = False
+        return True
+
+    async def action_close(self) -> None:
+        async def close() -> None:
+            await self.may_leave()
+            self.dismiss()
+
+        await self.app.start(close)
