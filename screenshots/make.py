@@ -13,6 +13,7 @@ SHOTS = {  # name: size, keys, and what shows once it is ready
     "small": (SMALL, [], "Holds live"),
     "search": (SMALL, [*"/refnd retry"], "read as"),
     "light": (MEDIUM, ["T", *"/tide", "escape"], "North Quay"),
+    "triage": (SMALL, ["w", " ", " "], "2 of"),
     "edit": (SMALL, ["e"], "Index line"),
     "review": (MEDIUM, ["D"], "decided"),
     "trash": (SMALL, ["d", "t"], "restore"),

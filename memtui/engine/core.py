@@ -137,9 +137,9 @@ class Engine:
         """Return the ids for `is:unused` or `is:unreviewed`."""
         if state == "unused":
             return self._unused()
-        from memtui.engine.reviewed import unreviewed_ids
+        from memtui.engine.reviewed import reviews
 
-        return unreviewed_ids(self)
+        return [name for name, is_reviewed in reviews(self).items() if not is_reviewed]
 
     @cached_property
     def _unused(self) -> Callable[[], list[str]]:

@@ -8,10 +8,12 @@ from memtui.storage.records import Records
 REVIEWED = Records[str]("reviewed")  # by lasting id, a digest of the text that was seen
 
 
-def unreviewed_ids(engine: Engine) -> list[str]:
+def reviews(engine: Engine) -> dict[str, bool]:
+    """Return by id whether each memory is reviewed. Whole indexes and unreadable files take no review."""
     seen, catalog = engine.state.records(REVIEWED), engine.catalog
-    rows = catalog.healed(lambda: catalog.cache.db.execute("SELECT id, digest FROM memories").fetchall())
-    return [name for name, text in rows if name not in seen or seen[name] != text.hex()]
+    query = "SELECT id, digest FROM memories WHERE kind NOT IN ('index', 'conflict', 'unreadable')"
+    rows = catalog.healed(lambda: catalog.cache.db.execute(query).fetchall())
+    return {name: name in seen and seen[name] == text.hex() for name, text in rows}
 
 
 def review(engine: Engine, memory: Memory) -> str | None:

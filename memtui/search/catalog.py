@@ -15,7 +15,7 @@ from memtui.storage.cache import Cache, from_json
 
 P = ParamSpec("P")
 T = TypeVar("T")
-NAME = "catalog-8-{}.sqlite"  # a new schema or a new reading of the stores takes a new number
+NAME = "catalog-9-{}.sqlite"  # a new schema or a new reading of the stores takes a new number
 SCHEMA = """
 CREATE TABLE shelves (store TEXT, root TEXT, shelf TEXT, fingerprint BLOB, PRIMARY KEY (store, root));
 CREATE TABLE stamps (store TEXT, root TEXT, stamps BLOB, PRIMARY KEY (store, root));
@@ -24,7 +24,7 @@ CREATE TABLE leads (store TEXT, lead BLOB, PRIMARY KEY (store, lead));
 CREATE TABLE memories (
     row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT, store TEXT, root TEXT, scope TEXT, home TEXT, project TEXT,
     type TEXT, status TEXT, pinned INTEGER, modified REAL, title TEXT, superseded INTEGER, supersedes INTEGER,
-    parked INTEGER, digest BLOB, recency REAL, unindexed INTEGER, loads TEXT, size INTEGER, agent TEXT,
+    parked INTEGER, digest BLOB, recency REAL, kind TEXT, loads TEXT, size INTEGER, agent TEXT,
     shown_title TEXT, title_words TEXT, aged REAL, clock TEXT);
 CREATE TABLE tags (row INTEGER, tag TEXT, PRIMARY KEY (row, tag)) WITHOUT ROWID;
 CREATE TABLE contents (row INTEGER PRIMARY KEY, path TEXT, fields TEXT, body TEXT);
@@ -33,7 +33,13 @@ CREATE INDEX by_age ON memories (aged, status, id);
 CREATE INDEX by_project ON memories (project, scope, store, status);
 CREATE INDEX by_path ON contents (path)
 """
-VARYING = {"type": "type", "agent": "agent", "store": "store", "scope": "coalesce(project, scope)", "loads": "loads"}
+VARYING = {
+    "type": "coalesce(type, nullif(kind, 'memory'))",
+    "agent": "agent",
+    "store": "store",
+    "scope": "coalesce(project, scope)",
+    "loads": "loads",
+}
 
 
 class Count(NamedTuple):

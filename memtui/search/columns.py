@@ -13,6 +13,13 @@ LINK = re.compile(r"\[([^\[\]]+)\]\(([^()]*)\)")
 TYPE_PREFIX = re.compile(rf"(?:{'|'.join(TYPES)})[-_](?=[^\W_])")
 DATED_PREFIX = re.compile(r"(?:session[-_])?20\d\d-?\d\d-?\d\d[-_](?=[^\W\d_])")
 DASHES = re.compile(r"_+|(?<!\d)-+|-+(?!\d)")  # but not those inside a date
+KINDS = {
+    "index-line": "in index",
+    "journal": "journal",
+    "digest": "digest",
+    "index": "index",
+    "unreadable": "unreadable",
+}
 
 
 class Clock(StrEnum):
@@ -51,6 +58,11 @@ def _spelled_out(title: str) -> str:
         title = title[prefix.end() :] if is_rest_a_phrase else title  # "user-profile" needs both words
     words = " ".join(DASHES.sub(" ", title).split())
     return words[:1].upper() + words[1:] if words.partition(" ")[0].islower() else words
+
+
+def type_of(memory: Memory) -> str:
+    """Return its type, else what sort of entry it is."""
+    return memory.type or KINDS.get(memory.kind, "")
 
 
 def loading_of(memory: Memory) -> str:

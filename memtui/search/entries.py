@@ -43,7 +43,7 @@ def entry(memory: Memory, project: str | None) -> Entry:
         memory.parked,
         digest(memory),
         _undated(memory).modified,
-        *(int(memory.unindexed), str(loading_of(memory)), size_of(memory), agent_of(memory)),
+        *(memory.kind, str(loading_of(memory)), size_of(memory), agent_of(memory)),
         f"{memory.heading} {title}".lstrip(),
         " ".join(fold(f"{memory.heading} {title} {'' if title == memory.title else memory.title}")),
         *(0 if age.clock is Clock.INDEX else age.time, str(age.clock)),

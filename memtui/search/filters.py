@@ -15,7 +15,11 @@ from memtui.search.terms import spellings_of
 
 SEARCHED = ("active", "superseded")  # the statuses that a person's search covers unless they choose one
 AMONG = "{} IN (SELECT value FROM json_each(?))"
-STATE_CLAUSES = {"archived": "status = 'archived'", "unloaded": f"loads = '{Loads.CUT_OFF}'"}  # else it is a column
+STATE_CLAUSES = {  # any other state is a column
+    "archived": "status = 'archived'",
+    "unloaded": f"loads = '{Loads.CUT_OFF}'",
+    "unindexed": f"loads = '{Loads.UNINDEXED}'",
+}
 KEPT_APART = ("unused", "unreviewed")  # states that only our data knows, and that narrow whatever else is asked for
 IdsIn = Callable[[str], list[str]]  # gives the ids in one of those
 

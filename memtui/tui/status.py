@@ -67,7 +67,7 @@ def empty(browser: "Browser") -> Text:
 
     if listing.mistake:
         lines = [plain(sentence) for sentence in re.split(r"(?<=[.?]) ", listing.mistake)]
-        lines += [Text(), Text(f"Filters: {' '.join(f'{key}:' for key in KEYS)}", "muted")]
+        lines += [Text(), Text(" ".join(f"{key}:" for key in KEYS), "muted")]
     elif listing.query or listing.filters:
         asked = [quoted(listing.query.strip(), 40)] * bool(listing.query)
         asked += [label for label, _ in listing.filters.values()]

@@ -39,7 +39,7 @@ def test_what_leaves_no_sign_is_not_called_unused(home, folder, kiln, glaze):
     Chat(home, "two").read(folder / "apron.md")
     assert use_of("apron")["summary"] == "given to agents whole, and also opened in 1 conversation, last just now"
     assert titles("is:unused") == titles("is:unused celadon") == ["glaze"]
-    assert titles("is:unused is:pinned is:superseded") == []
+    assert titles("is:unused is:pinned") == []
     assert "glaze" not in titles("-is:unused") and "kiln" in titles("-is:unused")
     assert run("use").out.splitlines()[0].split("\t")[1:] == ["kiln", "shop", "1", "", "", "2", "just now"]
     assert not [finding for finding in ok("dream", "--dry-run")["pending"] if titled("glaze") in finding["memories"]]

@@ -1,10 +1,9 @@
 """Starting a triage."""
 
-import asyncio
 
 from rich.text import Text
 
-from memtui.engine.reviewed import unreviewed_ids
+from memtui.engine.reviewed import reviews
 from memtui.errors import MemtuiError
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Question
@@ -13,11 +12,12 @@ from memtui.tui.screens.triage import UNDECIDED, TriageScreen
 
 async def triage(browser: Browser) -> None:
     """Go through the marked memories, else through those of the list that have not been reviewed."""
-    listed = browser.listing.in_order(browser.marks) or list(browser.listing.all_ids())
+    # Not in a thread: a key that is typed ahead must never reach the main screen, where it means something else.
+    reviewed, listing = reviews(browser.engine), browser.listing
+    listed = [name for name in listing.in_order(browser.marks) or listing.all_ids() if name in reviewed]
     if not listed:
         raise MemtuiError("There are no memories here to go through.")
-    unreviewed = browser.marks or set(await asyncio.to_thread(unreviewed_ids, browser.engine))
-    waiting = [name for name in listed if name in unreviewed]
+    waiting = [name for name in listed if browser.marks or not reviewed[name]]
     if not waiting:
         said = Text("You have been through all of these, and none has changed since.")
         if not await browser.app.ask(Question("Nothing to review", said, "Again", cancel="Close")):

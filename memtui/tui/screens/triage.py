@@ -1,6 +1,7 @@
 """Going through memories one by one. A key shows the next at once, and the writes follow in their order."""
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -50,14 +51,17 @@ class TriageScreen(BaseScreen[None]):
         self._targets: dict[str | None, tuple[str, str]] = {}  # where each project's memories are promoted to
         self._is_busy = False
         self._uses: dict[str, Use] = {}
-        self._said = Text()
+        self._said = Text("One key decides, and nothing asks twice. n skips, and ? shows all keys.", "muted")
         self.memory: Memory | None = None
         self.decisions: list[Decision] = []
         self.page = Preview(browser.engine, "reading")
 
     def compose(self) -> ComposeResult:
-        yield Line(lambda width: spread(banner(f"Triage  {self._tally()}", width), self._progress(), width), "status")
-        yield Line(lambda width: cell(readable_title(self.memory) if self.memory else "Done", width, "key"), "title")
+        yield Line(self._heading, "status")
+        yield Line(
+            lambda width: cell(readable_title(self.memory) if self.memory else f"Done  {self._tally()}", width, "key"),
+            "title",
+        )
         yield Line(lambda width: self._facts(self.memory) if self.memory else self._ending(), "facts")
         yield self.page
         yield Line(lambda width: self._said, "said")
@@ -86,6 +90,11 @@ class TriageScreen(BaseScreen[None]):
         self.page.follow(self.memory)
         self.query(Line).refresh()
 
+    def _heading(self, width: int) -> Text:
+        heading, progress, tally = banner("Triage", width), self._progress(), f"  {self._tally()}"
+        has_room = heading.cell_len + len(tally) + progress.cell_len + 2 <= width
+        return spread(heading.append(tally if has_room else "", "muted"), progress, width)
+
     def _facts(self, memory: Memory) -> Text:
         aged = self.engine.catalog.ages([memory.id]).get(memory.id)
         old = age(aged.time if aged else memory.modified) + ("+" if aged and aged.clock == Clock.INDEX else "")
@@ -109,7 +118,7 @@ class TriageScreen(BaseScreen[None]):
 
     def _progress(self) -> Text:
         done = self._earlier + sum(decision.verdict not in UNDECIDED for decision in self.decisions)
-        filled = BAR_CELLS * done // max(self._total, 1)
+        filled = math.ceil(BAR_CELLS * done / max(self._total, 1))
         bar = ("━" * filled, "accent"), ("·" * (BAR_CELLS - filled), "muted")
         return Text.assemble(*bar, f" {done:,} of {self._total:,} reviewed")
 

@@ -16,10 +16,10 @@ from memtui.engine import Engine
 from memtui.engine.describe import age, place, tilde, warnings
 from memtui.engine.links import Connection
 from memtui.memory import Memory
+from memtui.search.columns import type_of
 from memtui.text import one_line, printable
 from memtui.tui import keys
 from memtui.tui.look import clickable, message, plain
-from memtui.tui.widgets.memory_row import kind_of
 
 if TYPE_CHECKING:
     from memtui.engine.usage import Use
@@ -66,7 +66,8 @@ def card(
     use: "Use | None" = None,
 ) -> Group:
     facts = (
-        kind_of(memory),
+        type_of(memory),
+        memory.status if memory.status not in ("active", "trashed") else "",
         "pinned" * memory.pinned,
         "sensitive" * memory.sensitive,
         engine.stores[memory.store].label,

@@ -9,9 +9,8 @@ from rich.text import Span, Text
 
 from memtui.engine.describe import age, place, project_name
 from memtui.memory import Loads, Memory
-from memtui.search.columns import Age, Clock, agent_of, loading_of, readable_title, size_of
+from memtui.search.columns import Age, Clock, agent_of, loading_of, readable_title, size_of, type_of
 from memtui.tui.look import Spans, clickable, fitted
-from memtui.tui.widgets.memory_row import KINDS
 
 LABELS = {  # by the name of its order, from left to right
     "type": "Type",
@@ -70,7 +69,7 @@ class Table(NamedTuple):
     ) -> Text:
         """`match` takes the place of the description. A fact in an index stands under its heading, which is dimmed."""
         title, is_fact = readable_title(memory), memory.kind == "index-line"
-        summary = match or memory.description or ("" if memory.key else HEADINGS.sub("", memory.body[:600]).strip())
+        summary = match or memory.description or _opening(memory)
         if is_fact and memory.heading and self.summary:
             title, summary = f"§ {memory.heading}", match or title
         flag, flag_style = ("!", "bad") if memory.problem else ("*", "warning") if memory.pinned else (" ", "")
@@ -96,17 +95,19 @@ def short_size(size: int) -> str:
     return f"{size / 1000:.1f}k" if size < 9950 else f"{size / 1000:.0f}k" if size < 999_500 else f"{size / 1e6:.1f}M"
 
 
+def _opening(memory: Memory) -> str:
+    return HEADINGS.sub("", memory.body[:600]).strip() if memory.kind == "memory" and not memory.key else ""
+
+
 def _widest(name: str, values: set[str]) -> int:
-    shown = (
-        project_name(value) if name == "scope" else value or ("in index" if name == "type" else "") for value in values
-    )
+    shown = (project_name(value) if name == "scope" else value for value in values)
     return min(WIDEST_VALUE, max([len(LABELS[name]) + 1, *map(cell_len, shown)]))
 
 
 def _value(name: str, memory: Memory, aged: Age, uses: int) -> str:
     match name:
         case "type":
-            return memory.type or KINDS.get(memory.kind, "")
+            return type_of(memory)
         case "agent":
             return agent_of(memory) or ""
         case "scope":
