@@ -4,12 +4,14 @@ import json
 import time
 from functools import cache
 
+from memtui.registry import INSTRUCTION_STORES
 from memtui.search import successions
 from memtui.search.catalog import Catalog
 from memtui.search.filters import Condition
 from memtui.search.scoring import Match
 
 PINNED, RECENT, SUPERSEDED, LINKED = 0.04, 0.02, 0.5, 0.5
+INSTRUCTIONS = 0.75  # a search is mostly for a memory, and instructions often say the same again
 HALF_LIFE = 90 * 86400
 LINK_SOURCES = 5
 
@@ -17,15 +19,16 @@ LINK_SOURCES = 5
 def final_scores(catalog: Catalog, matches: dict[int, Match]) -> dict[int, float]:
     """By row, best first: the tier, plus a fraction for the score. Pins and recency only break near-ties."""
     facts = catalog.cache.db.execute(
-        """SELECT row, pinned, recency, superseded, supersedes FROM memories
+        """SELECT row, pinned, recency, store, superseded, supersedes FROM memories
         WHERE row IN (SELECT value FROM json_each(?)) ORDER BY recency DESC, id""",
         [json.dumps(list(matches))],
     ).fetchall()
     best, now = max((match.score for match in matches.values()), default=0) or 1, time.time()
     scores = {}
-    for row, pinned, recency, superseded, _ in facts:
+    for row, pinned, recency, store, superseded, _ in facts:
         lift = 1 + PINNED * pinned + RECENT * 0.5 ** (max(now - recency, 0) / HALF_LIFE)
         fraction = matches[row].score / best * lift / (1.01 + PINNED + RECENT)
+        fraction *= INSTRUCTIONS if store in INSTRUCTION_STORES else 1
         scores[row] = matches[row].tier + fraction * (SUPERSEDED if superseded else 1)
     if any(superseded or supersedes for *_, superseded, supersedes in facts):
         pairs = successions.among(catalog.at(scores, bodies=False))
