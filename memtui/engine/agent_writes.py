@@ -10,6 +10,7 @@ from memtui.doctor.context import quoted
 from memtui.engine import history
 from memtui.engine.core import Engine
 from memtui.engine.describe import age
+from memtui.file_state import FileState
 from memtui.markdown.index import items
 from memtui.memory import Memory, Shelf, short_id
 from memtui.registry import INSTRUCTION_STORES
@@ -22,6 +23,7 @@ from memtui.stores.folder import is_index
 from memtui.text import counted, decode, readable
 
 KEEP = Option("Keep it", (Keep(),))
+TOGETHER_SECONDS = 600  # between a memory and its index line
 Run = list[Version]  # of one file or entry, with no one else's version in between
 
 
@@ -30,13 +32,12 @@ def waiting(engine: Engine, within: Selection) -> list[Finding]:
     with history.reading(engine) as changes:
         runs = _open_runs(changes, _shelves(engine, changes, within), engine.state.records(DECISIONS))
         is_reverted = taken_back(engine.state)
-        joined = [(run, change) for run in runs if not is_reverted(change := _joined(changes, run))]
-        standing = [
-            (run, change) for run, change in joined if _still_stands(changes, change) and not _is_log(changes, change)
-        ]
-    noted = {_file_name(path) for _, change in standing for path in (change.source, change.version.path)}
-    own = ((run, change) for run, change in standing if not _only_lists(change, noted))
-    return [finding for run, change in own for finding in _finding(engine, run, change)]
+        found: list[Finding] = []
+        for run in runs:
+            change = _joined(changes, run)
+            if not is_reverted(change) and _still_stands(changes, change) and not _is_log(changes, change):
+                found += _finding(engine, run, change)
+    return found
 
 
 def mark_seen(engine: Engine, findings: Collection[Finding]) -> None:
@@ -74,7 +75,15 @@ def _open_runs(changes: Changes, shelves: list[int], decided: Collection[str]) -
     """Return the runs of others' versions that no decision covers. A decision covers all of its run until then."""
     by_last: dict[int | None, Run] = {}
     on_shelves = "shelf IN (SELECT value FROM json_each(?))"
-    for version in changes.versions.where(f"news > 0 AND {on_shelves} ORDER BY id", json.dumps(shelves)):
+    news = changes.versions.where(f"news > 0 AND {on_shelves} ORDER BY id", json.dumps(shelves))
+    written: dict[tuple[int, str], list[float]] = {}
+    for version in news:
+        earlier = changes.versions.numbered(version.previous) if version.kind == "renamed" else None
+        for path in {version.path, (earlier or version).path}:
+            written.setdefault((version.shelf, _file_name(path)), []).append(version.noted)
+    for version in news:
+        if is_index(version.path) and _only_lists(changes, version, written):
+            continue
         run = by_last.pop(version.previous, [])
         if _id(version) not in decided:
             run.append(version)
@@ -113,20 +122,23 @@ def _file_name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2]
 
 
-def _texts(change: Change) -> list[str]:
-    return [readable(decode(side.data)) if side else "" for side in (change.before, change.after)]
+def _text(file: FileState | None) -> str:
+    return readable(decode(file.data)) if file else ""
 
 
-def _only_lists(change: Change, names: set[str]) -> bool:
-    """Whether it only changes an index's lines for these files, which are decided on with them."""
-    if not is_index(change.version.path):
-        return False
-    old, new = _texts(change)
-    pointers = (item for text in (old, new) for item in items(text) if item.is_pointer)
-    theirs = (item for item in pointers if all(_file_name(link.target) in names for link in item.links))
-    listed = {line.strip() for item in theirs for line in item.text.split("\n")}
-    differing = {line.strip() for line in old.split("\n")} ^ {line.strip() for line in new.split("\n")}
-    return bool(listed & differing) and differing - {""} <= listed
+def _only_lists(changes: Changes, version: Version, written: dict[tuple[int, str], list[float]]) -> bool:
+    """Whether it only changes an index's lines for files that were written with it, and are decided on themselves."""
+
+    def came_with_it(target: str) -> bool:
+        times = written.get((version.shelf, _file_name(target)), ())
+        return any(abs(time - version.noted) < TOGETHER_SECONDS for time in times)
+
+    sides = (changes.versions.content(side) for side in (changes.versions.numbered(version.previous), version))
+    old, new = ({line.strip() for line in _text(side).split("\n")} for side in sides)
+    lines = [items(line) for line in old ^ new if line]
+    return bool(lines) and all(
+        found and found[0].is_pointer and all(came_with_it(link.target) for link in found[0].links) for found in lines
+    )
 
 
 def _finding(engine: Engine, run: Run, change: Change) -> Iterator[Finding]:
@@ -145,5 +157,5 @@ def _finding(engine: Engine, run: Run, change: Change) -> Iterator[Finding]:
     message = f"{quoted(change.title, 60)} was {change.kind} {' and '.join(actors)}, {when}{times}."
     project = _project(engine, change.shelf)
     place = change.shelf, change.version.path, (project,) if project else ()
-    diff = masked(change.diff, _texts(change))
+    diff = masked(change.diff, [_text(change.before), _text(change.after)])
     yield Finding(_id(run[-1]), Code.WRITTEN, Source.AGENT, message, *place, tuple(now), (KEEP, back), diff=diff)

@@ -1,10 +1,17 @@
 """The Inbox without a model: a full index, marks and search, and what agents wrote."""
 
+import asyncio
+from importlib import import_module
+
 import pytest
 
 from memtui.engine import Engine, history, inbox
+from memtui.engine.serving import saving
+from memtui.engine.serving.view import View
+from memtui.memory import Fields
+from memtui.review.finding import Decision
 from memtui.search.selection import Selection
-from tests.support import append, claude_folder, ok, run, snapshot, write_memory
+from tests.support import add, append, claude_folder, ok, run, snapshot, write_memory
 from tests.tui.driver import opened
 
 WORDS = "amber birch cedar delta ember flint gorse heath inlet jetty knoll larch".split()  # noqa: SIM905
@@ -110,6 +117,7 @@ async def test_what_an_agent_wrote_is_kept_reverted_or_trashed(folder):
             await ui.press("/", *name, "enter", key, "escape")
         await ui.press("w")
         await ui.sees("Applied 3 findings", "Nothing waits")
+        assert await asyncio.to_thread(written) == []
         now = snapshot(folder, mtimes=False)
         assert "Then rest it." in clay.read_text() and now | {"clay.md": None} == original | {"clay.md": None}
         await ui.press("u")
@@ -150,3 +158,29 @@ def test_the_commands_fit_a_screen(home):
     ok("dream", "--all")
     assert run("review").out.startswith("   24  archive  amber 2, birch 2")
     assert run("review", "--kind", "archive").out.count("Fix: ") == 24
+
+
+@pytest.mark.parametrize("store", ["claude", "localmemory", "opencode2", "harnmem"])
+def test_a_save_and_a_deletion_through_our_tools_can_be_taken_back(home, monkeypatch, store):
+    def take_back():
+        (finding,) = [finding for finding in waiting() if finding.code == "written"]
+        engine = Engine()
+        engine.change("", lambda plan: inbox.stage_decisions(engine, plan, [Decision(finding, finding.options[1])]))
+        assert written() == []
+        return finding.message
+
+    def names():
+        return {memory["name"] or memory["title"] for memory in ok("list", "--store", store)}
+
+    prepared = import_module(f"tests.stores.homes.{store}").prepare(home)
+    monkeypatch.chdir(prepared.project)
+    assert written() == []
+    before, view = names(), View(Engine("codex"))
+    view.refresh()
+    fields = Fields("kiln-hours", "When the kiln runs", "project", None, "It runs overnight.")
+    saving.save(view, fields, None, "project", store)
+    assert "was created by codex" in take_back() and names() == before
+    kept = add("slip-recipe", "Two parts water.", "--store", store, kind=prepared.type)
+    view.refresh()
+    saving.delete(view, view.find(kept["id"]))
+    assert "was deleted by codex" in take_back() and len(names()) == len(before) + 1

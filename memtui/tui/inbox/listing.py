@@ -27,6 +27,7 @@ from memtui.tui.widgets.rows import Rows
 
 SETTLE_SECONDS = 0.15  # after a decision, before the outcome is worked out again
 POLL_SECONDS = 0.2
+REST_SECONDS = 0.06
 FEWEST_ROWS = 3
 PROPOSALS = "proposals"  # the part of the view that a dream, an extraction and `R` lead to
 
@@ -42,6 +43,7 @@ class InboxListing(SplitScreen[Row]):
         self.search.display = self.search.cursor_blink = False
         self._next_step = Line(lambda width: guidance.next_step(self.work, self._forecast, width), "outcome")
         self._forecast: guidance.Forecast | None = None
+        self._is_moving = False
         self._is_new = True  # the cursor is still to be placed
         self._is_thorough = False  # the repository has been looked at, which is quick from then on
         self._loaded_at: object = None  # the stamps of our data when the list was last read
@@ -135,7 +137,7 @@ class InboxListing(SplitScreen[Row]):
             return heading_page(item, hint)
         decision = self.work.decisions.get(item.id)
         usual = item.options[0] if len(item.options) == 1 else None
-        return finding_view(self.engine, item, (decision and decision.option) or usual, hint)
+        return finding_view(self.engine, item, (decision and decision.option) or usual, hint, brief=self._is_moving)
 
     def redraw(self) -> None:
         if self.work.query:
@@ -145,6 +147,17 @@ class InboxListing(SplitScreen[Row]):
             self.EMPTY = f"Nothing waits here. What agents write will appear.\n{more}"
         super().redraw()
         self._share_height()
+
+    def on_rows_moved(self) -> None:
+        """Show the top of the page at once, and its diff when the cursor rests."""
+
+        async def complete() -> None:
+            await asyncio.sleep(REST_SECONDS)
+            self._is_moving = False
+            self.redraw()
+
+        self._is_moving = True  # the base class draws next
+        self.run_worker(complete, group="page", exclusive=True)  # type: ignore[arg-type]
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._share_height)

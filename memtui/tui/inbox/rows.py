@@ -3,14 +3,17 @@
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from memtui.doctor.context import titled
+from memtui.engine.describe import project_name
 from memtui.review.finding import Code, Decision, Finding, keeping
+from memtui.search.columns import readable_title
 from memtui.secrets import redact
 from memtui.text import one_line
 from memtui.tui.inbox.kinds import kind_of
 from memtui.tui.inbox.worklist import Heading, Worklist, is_flagged
 from memtui.tui.look import Fitted, cell, message, plain
 
-BOX, KIND, LONGEST_TITLE = 4, 21, 44
+BOX, KIND, PROJECT, LONGEST_TITLE = 4, 21, 12, 44
 LISTED = 200  # on a heading's page
 
 
@@ -38,6 +41,9 @@ def finding_row(finding: Finding, work: Worklist, width: int) -> Text:
     line.append("! " if is_flagged(finding) else "  ", "warning")
     if is_alone:
         line.append_text(cell(kind_of(finding.code).title, KIND, "key"))
+    if work.spans_projects:
+        line.append_text(cell(project_name(finding.projects[-1]) if finding.projects else "user", PROJECT, "muted"))
+        line.append(" ")
     if finding.code == Code.SIMILAR:
         line.append(_choice(finding, decision), style)
         return line.append_text(cell(_title(finding), width - line.cell_len))
@@ -69,8 +75,8 @@ def _mark(is_marked: bool) -> tuple[str, str]:
 
 def _title(finding: Finding) -> str:
     if finding.code == Code.SIMILAR:
-        return redact(" ↔ ".join(memory.title for memory in finding.memories))
-    title = (finding.draft and finding.draft.name) or "".join(memory.title for memory in finding.memories[:1])
+        return redact(" ↔ ".join(map(readable_title, finding.memories)))
+    title = readable_title(finding.memories[0]) if finding.memories else finding.draft and finding.draft.name
     return redact(title or finding.path.replace("\\", "/").rpartition("/")[2])
 
 
@@ -84,8 +90,7 @@ def _gist(finding: Finding) -> str:
     elif finding.code == Code.SIMILAR:
         gist = " ".join(finding.evidence[:1]) or gist
     gist = message(one_line(redact(gist))).plain
-    title = _title(finding)
-    name = f"'{title}'" if len(title) <= 60 else f"'{title[:60]}…'"
+    name = titled(finding.memories[0]) if finding.memories else "''"
     return gist.removeprefix(name).lstrip(": ").replace(f" of {name}", "", 1)
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from memtui.engine.describe import project_name
 from memtui.engine.inbox import FULL_INDEX
 from memtui.memory import grouped
 from memtui.review.finding import Code, Decision, Finding
+from memtui.search.columns import readable_title
 from memtui.secrets import redact
 from memtui.tui.inbox.kinds import PLACES, kind_of
 
@@ -50,6 +52,7 @@ class Worklist:
         self.groups: dict[Code, list[Finding]] = {}  # of those that the search finds
         self.query = ""
         self.is_touched = False  # the user has decided something, and not only the policy
+        self.spans_projects = False
         self._folded: dict[Code, bool] = {}
         self._texts: dict[str, str] = {}
 
@@ -61,6 +64,7 @@ class Worklist:
         self.decisions = {new.id: Decision(new, made.option) for new, made in lasting if _is_same(new, made.finding)}
         self.findings, self.marks, self._texts = ranked, self.marks & now.keys(), {}
         self.is_touched = self.is_touched and bool(self.decisions)
+        self.spans_projects = len({finding.projects for finding in ranked if len(finding.projects) == 1}) > 1
         groups = grouped(ranked, lambda finding: finding.code)
         for code in groups:
             self._folded.setdefault(code, len(ranked) > FEW and len(groups) > 1)
@@ -73,8 +77,14 @@ class Worklist:
 
     def _text(self, finding: Finding) -> str:
         if finding.id not in self._texts:
-            about = (text for memory in finding.memories for text in (memory.title, memory.description or ""))
-            said = (finding.message, *finding.evidence, *(check.text for check in finding.checks), *about)
+            about = (text for m in finding.memories for text in (m.title, readable_title(m), m.description or ""))
+            said = (
+                finding.message,
+                *finding.evidence,
+                *(check.text for check in finding.checks),
+                *about,
+                *map(project_name, finding.projects),
+            )
             self._texts[finding.id] = redact("\n".join((kind_of(finding.code).title, finding.code, *said))).casefold()
         return self._texts[finding.id]
 

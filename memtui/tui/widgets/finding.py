@@ -20,8 +20,8 @@ SHOWN_CHARACTERS = 6000
 EVIDENCE_STYLES = {r"Was|Old \w+|Dropped as a repeat": "bad", r"Now|New \w+|The repository, on .*?'": "good"}
 
 
-def finding_view(engine: Engine, finding: Finding, option: Option | None, hint: str = "") -> RenderableType:
-    """Return its message, checks and evidence, then what the option would change. A model's own words stand out."""
+def finding_view(engine: Engine, finding: Finding, option: Option | None, hint: str, *, brief: bool) -> RenderableType:
+    """Return its message, checks and evidence, and unless `brief` what the option would change, which takes longer."""
     parts: list[RenderableType] = [message(redact(finding.message), "bold")]
     if finding.code == Code.WRITTEN:
         return Group(*parts, diff_view(finding.diff))
@@ -31,6 +31,8 @@ def finding_view(engine: Engine, finding: Finding, option: Option | None, hint: 
         parts.append(plain(f"✓ {text}", "good") if passed else plain(f"! {redact(text)}", "warning"))
     parts += [_evidence(line, finding.new_texts) for line in finding.evidence]
     parts += [message(finding.advice, "warning")] if finding.advice and finding.code != Code.ASK else []
+    if brief:
+        return Group(*parts)
     if finding.code in (Code.SIMILAR, Code.SUPERSEDE):
         parts += [Text(), _side_by_side(*finding.memories)]
     if option:
