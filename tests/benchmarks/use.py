@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 import uuid
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -21,7 +22,7 @@ from tests.benchmarks.transcripts import BIG, MANY
 from tests.transcripts.homes import REAL
 from tests.usage.support import Chat
 
-RUNS = 9
+RUNS = 16
 SAMPLE = next(REAL.glob("claude/projects/*/79ea*.jsonl"))
 LOOK = """
 import resource, time
@@ -94,6 +95,7 @@ def hook(home, name, prompt):
     subprocess.run(command, env=environment(home), input=given, check=True, capture_output=True)
     seconds = time.perf_counter() - started, children_seconds() - before
     wait_for_helpers(home)
+    time.sleep(0.2)
     return seconds
 
 
@@ -102,18 +104,30 @@ def launch(home):
         return terminal.shows("app") - terminal.started
 
 
+def in_turn(measure, homes, runs=RUNS):
+    """A figure for each home, again and again. Each goes first as often, since the order shows on a busy machine."""
+    steps = [1, -1] * (runs // 2)
+    return [[measure(home) for home in homes[::step]][::step] for step in steps]
+
+
 def compare(label, pairs):
     among, without = (statistics.median(side) for side in zip(*pairs, strict=True))
     row(label, MANY, among / without, 1.1, "× none", f"{among * 1000:.0f} ms against {without * 1000:.0f} ms")
 
 
+def forget(home):
+    for path in home.glob(".local/share/memtui/use.sqlite*"):
+        path.unlink()
+
+
 def key_presses(home, prose):
-    """Milliseconds at p95, and whether the app was still reading at the end."""
+    """The seconds that each key took, in an app that has every transcript still to read."""
+    forget(home)
     presses = []
     with Terminal([MEMTUI], home) as terminal:
         terminal.shows("memories")
         time.sleep(2)
-        for _ in range(6):
+        for _ in range(4):
             terminal.send("/")
             terminal.settle(0.05)
             for letter in prose.random.choice(prose.topical[:1500]):
@@ -124,11 +138,7 @@ def key_presses(home, prose):
             terminal.send("\x1b")
             time.sleep(0.3)
             terminal.settle(0.05)
-        return (
-            p95(presses),
-            statistics.median(presses) * 1000,
-            "reading conv" in "".join(terminal.screen.display),
-        )
+    return presses
 
 
 def many(root):
@@ -137,12 +147,19 @@ def many(root):
         prose = make_home(home, 2000, seed=1)
         once([MEMTUI, "index"], home)
     add_transcripts(full, MANY)
-    compare("Launch, none of them read yet", [[launch(home) for home in homes] for _ in range(RUNS)])
-    for label, home in (("while it reads them", full), ("with no transcripts", bare)):
-        slow, median, is_reading = key_presses(home, prose)
-        row(f"Key press {label}, p95", MANY, slow, 33, "ms", f"median {median:.0f} ms; still reading: {is_reading}")
-    for path in full.glob(".local/share/memtui/use.sqlite*"):
-        path.unlink()
+    compare("Launch, none of them read yet", in_turn(launch, homes))
+    rounds = in_turn(partial(key_presses, prose=prose), homes, 4)
+    for label, side in zip(("while it reads them", "with no transcripts"), zip(*rounds, strict=True), strict=True):
+        presses = [seconds for some in side for seconds in some]
+        row(
+            f"Key press {label}, p95",
+            MANY,
+            p95(presses),
+            33,
+            "ms",
+            f"median {statistics.median(presses) * 1000:.0f} ms",
+        )
+    forget(full)
     first, unchanged, resident = looks(full)
     size = sum(path.stat().st_size for path in full.rglob("*.jsonl")) / 1e6
     row(
@@ -155,12 +172,12 @@ def many(root):
     )
     row("A look when nothing has changed", MANY, unchanged * 1000, None, "CPU ms")
     row("The log's size", MANY, (full / ".local/share/memtui/use.sqlite").stat().st_size / 1e6, None, "MB")
-    compare("Launch", [[launch(home) for home in homes] for _ in range(RUNS)])
+    compare("Launch", in_turn(launch, homes))
     prompt = max((bare / ".claude/projects" / dir_name(str(bare / "work/app0"))).glob("memory/*-*.md")).stem.replace(
         "-", " "
     )
     for name in ("SessionStart", "UserPromptSubmit", "Stop"):
-        runs = [[hook(home, name, prompt) for home in homes] for _ in range(RUNS)]
+        runs = in_turn(partial(hook, name=name, prompt=prompt), homes)
         for place, unit in enumerate(("clock", "CPU")):
             compare(f"Hook {name}, {unit}", [(among[place], without[place]) for among, without in runs])
     for words in (["use"], ["search", "is:unused"]):
