@@ -8,6 +8,7 @@ from memtui.engine import operations, promotion
 from memtui.engine.core import Engine
 from memtui.engine.operations import Request
 from memtui.engine.reviewed import review, unreview
+from memtui.errors import Conflict
 from memtui.memory import Memory
 
 
@@ -44,14 +45,15 @@ class Triage:
         self._written: set[str] = set()
 
     def carry_out(self, decision: Decision) -> None:
-        memory = decision.edited or decision.memory
-        if decision.edited or (memory.path in self._written and not memory.key):
-            memory = self._fresh(memory)  # such as one whose link to an archived memory was repaired
-        if request := self._request(decision, memory):
-            outcome = self._engine.change(*request)
-            self._written.update(edit.path for edit in outcome.plan.files)
-            decision.operation = outcome.operation.id if outcome.operation else None
-            decision.note = next(iter(outcome.plan.notes), "")
+        memory = self._fresh(decision.edited) if decision.edited else decision.memory
+        try:
+            self._write(decision, memory)
+        except Conflict:
+            # An earlier decision may have repaired a link in it, or parked a fact together with the note that it names.
+            seen, memory = memory, self._fresh(memory)
+            if seen.path not in self._written or (seen.key and seen.body != memory.body):
+                raise
+            self._write(decision, memory)
         if decision.verdict in STAYING:
             decision.earlier_review = review(self._engine, memory)
 
@@ -60,6 +62,13 @@ class Triage:
             self._written.update(edit.path for edit in self._engine.undo(decision.operation).plan.files)
         if decision.verdict in STAYING:
             unreview(self._engine, decision.memory, decision.earlier_review)
+
+    def _write(self, decision: Decision, memory: Memory) -> None:
+        if request := self._request(decision, memory):
+            outcome = self._engine.change(*request)
+            self._written.update(edit.path for edit in outcome.plan.files)
+            decision.operation = outcome.operation.id if outcome.operation else None
+            decision.note = next(iter(outcome.plan.notes), "")
 
     def _fresh(self, memory: Memory) -> Memory:
         self._engine.refresh([memory.root])

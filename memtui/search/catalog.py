@@ -15,7 +15,7 @@ from memtui.storage.cache import Cache, from_json
 
 P = ParamSpec("P")
 T = TypeVar("T")
-NAME = "catalog-9-{}.sqlite"  # a new schema or a new reading of the stores takes a new number
+NAME = "catalog-10-{}.sqlite"  # a new schema or a new reading of the stores takes a new number
 SCHEMA = """
 CREATE TABLE shelves (store TEXT, root TEXT, shelf TEXT, fingerprint BLOB, PRIMARY KEY (store, root));
 CREATE TABLE stamps (store TEXT, root TEXT, stamps BLOB, PRIMARY KEY (store, root));
@@ -107,10 +107,8 @@ class Catalog:
     @healing
     def variety(self, where: str, values: list[object]) -> dict[str, set[str]]:
         """Return the values that each of `VARYING` has among the memories that meet a condition."""
-        found = self.cache.db.execute(
-            f"SELECT DISTINCT {', '.join(VARYING.values())} FROM memories WHERE {where}", values
-        )
-        rows = found.fetchall()
+        query = f"SELECT DISTINCT {', '.join(VARYING.values())} FROM memories WHERE {where}"
+        rows = self.cache.db.execute(query, values).fetchall()
         return {column: {row[place] or "" for row in rows} for place, column in enumerate(VARYING)}
 
     @healing

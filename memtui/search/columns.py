@@ -29,7 +29,7 @@ class Clock(StrEnum):
     GIT = "git"
     FILE = "its file's time"
     UNASKED = "its file's time so far"  # git has not been asked yet
-    INDEX = "the index's last change"  # so the fact is at least that old
+    INDEX = "the index's time when it was first read"  # so the fact is at least that old
 
 
 class Age(NamedTuple):

@@ -46,7 +46,7 @@ def entry(memory: Memory, project: str | None) -> Entry:
         *(memory.kind, str(loading_of(memory)), size_of(memory), agent_of(memory)),
         f"{memory.heading} {title}".lstrip(),
         " ".join(fold(f"{memory.heading} {title} {'' if title == memory.title else memory.title}")),
-        *(0 if age.clock is Clock.INDEX else age.time, str(age.clock)),
+        *(-age.time if age.clock is Clock.INDEX else age.time, str(age.clock)),
     )
     contents = memory.path, _to_json(memory[:-1]), memory.body
     return Entry(identity_of(memory), memory.home, project, memory.tags, columns, contents, words.columns(memory))

@@ -6,7 +6,7 @@ from memtui.memory import Loads
 from memtui.registry import INSTRUCTION_STORES
 from memtui.search.columns import Clock
 
-AGED = "iif(aged, aged, modified)"  # a fact in an index that states no day has 0, so that it sorts last
+AGED = "abs(aged)"  # it is negative for a fact in an index that states no day, so that those sort last
 CHANGED = f"iif(clock = '{Clock.GIT}', aged, modified)"  # a day in a name says when it was begun
 _BY_LOADING = " ".join(f"WHEN '{loads}' THEN {rank}" for rank, loads in enumerate(Loads))
 ORDERS = {  # what is sorted by, and whether the largest come first

@@ -96,3 +96,13 @@ async def test_what_someone_changed_after_it_was_shown_is_not_trashed(home):
         await ui.sees("1 failed", "changed by someone else")
         await leave(ui)
     assert found("is:unreviewed") == [0, 1]
+
+
+async def test_a_fact_that_went_with_an_earlier_decision_is_still_found(home):
+    folder = claude_folder(home)
+    write_memory(folder, "kiln", indexed=False)
+    append(folder / "MEMORY.md", "- Fire slowly: see `kiln.md` for the steps\n")
+    async with opened() as ui:
+        await ui.press("w", "b", "d")
+        await leave(ui)
+    assert [memory["title"][:11] for memory in ok("trash")] == ["Fire slowly"]

@@ -1,6 +1,5 @@
 """Starting a triage."""
 
-
 from rich.text import Text
 
 from memtui.engine.reviewed import reviews
@@ -23,6 +22,8 @@ async def triage(browser: Browser) -> None:
         if not await browser.app.ask(Question("Nothing to review", said, "Again", cancel="Close")):
             return
     screen = TriageScreen(browser, waiting or listed, len(listed))
+    browser.is_paused = True
     await browser.app.ask(screen)
+    browser.is_paused = False
     browser.marks -= {decision.memory.id for decision in screen.decisions if decision.verdict not in UNDECIDED}
     browser.reload()

@@ -57,6 +57,7 @@ class Browser(BaseScreen[None]):
         self.marks: set[str] = set()
         self.trail: list[str] = []  # ids that links were followed from
         self.chosen = False  # the user has taken over from the starting place
+        self.is_paused = False  # a screen above makes change after change, and reloads this one when it closes
         self._fresh: set[str] = set()
         self._current_id, self._current_index = "", 0
         self.rows = Rows(self._draw_row, "list")
@@ -112,6 +113,8 @@ class Browser(BaseScreen[None]):
 
     def reload(self, changed: frozenset[str] = frozenset(), delay: float = 0, *, first: bool = False) -> None:
         """Show the cache as it is now, keeping the cursor on its memory."""
+        if self.is_paused:
+            return
         if self.rows.cursor != self._current_index:  # a key has moved it, and the message is still on its way
             self._cursor_moved()
         self.places = places(self.engine)

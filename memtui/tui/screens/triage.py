@@ -15,7 +15,7 @@ from memtui.engine.triage import Decision, Triage, Verdict
 from memtui.engine.usage import Use, uses
 from memtui.errors import EXPECTED
 from memtui.memory import RESTORABLE, Memory
-from memtui.search.columns import Clock, agent_of, loading_of, readable_title, size_of
+from memtui.search.columns import agent_of, loading_of, readable_title, size_of
 from memtui.stores.parking import entry_text
 from memtui.text import counted
 from memtui.tui import keys
@@ -28,9 +28,10 @@ from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.help import HelpScreen
 from memtui.tui.widgets.line import Line, key_bar, spread
 from memtui.tui.widgets.preview import Preview
-from memtui.tui.widgets.table import LOADS_STYLES, short_size
+from memtui.tui.widgets.table import LOADS_STYLES, short_age, short_size
 
 BAR_CELLS = 20
+TYPED_AHEAD_SECONDS = 0.1  # a memory that the next key has decided already is not drawn
 UNDECIDED = (Verdict.SKIP, Verdict.FAIL)
 
 
@@ -87,7 +88,7 @@ class TriageScreen(BaseScreen[None]):
             name = self._waiting.pop()
             self.memory = self._taken_back.pop(name, None) or next(iter(self._browser.listing.with_ids([name])), None)
             self._total -= self.memory is None  # someone else has removed it
-        self.page.follow(self.memory)
+        self.page.follow(self.memory, delay=0 if self.app.typed.empty() else TYPED_AHEAD_SECONDS)
         self.query(Line).refresh()
 
     def _heading(self, width: int) -> Text:
@@ -97,11 +98,10 @@ class TriageScreen(BaseScreen[None]):
 
     def _facts(self, memory: Memory) -> Text:
         aged = self.engine.catalog.ages([memory.id]).get(memory.id)
-        old = age(aged.time if aged else memory.modified) + ("+" if aged and aged.clock == Clock.INDEX else "")
         loads, use = loading_of(memory), self._uses.get(memory.id)
         facts = {
             "Loads": Text(loads, LOADS_STYLES.get(loads, "")),
-            "Age": Text(old),
+            "Age": Text(short_age(aged) if aged else age(memory.modified)),
             "Size": Text(short_size(size_of(memory))),
             "Agent": plain(agent_of(memory) or ""),
             "Use": Text(str(use) if use and use.is_known else "not known" if use else ""),

@@ -89,6 +89,12 @@ class Table(NamedTuple):
         return Text(line, spans=marks)
 
 
+def short_age(aged: Age) -> str:
+    """A plus says that it is at least that old. Of a fact in an index that has just changed, nothing is known."""
+    shown = age(aged.time)
+    return shown if aged.clock != Clock.INDEX else "?" if shown == "now" else f"{shown}+"
+
+
 def short_size(size: int) -> str:
     if size < 1000:
         return str(size)
@@ -120,4 +126,4 @@ def _value(name: str, memory: Memory, aged: Age, uses: int) -> str:
             return str(min(uses, 9999)) if uses else "·"
         case "size":
             return short_size(size_of(memory))
-    return age(aged.time) + ("+" if aged.clock == Clock.INDEX else "")
+    return short_age(aged)
