@@ -19,7 +19,7 @@ from memtui.search.matching import Matcher
 from memtui.search.model_files import DEFAULT_MODEL, MULTILINGUAL_MODEL, ModelFiles, fetch, locate
 from memtui.search.query import Query, parse
 from memtui.search.scoring import Match
-from memtui.search.selection import Selection
+from memtui.search.selection import Selection, order_by
 from memtui.search.terms import is_literal
 
 if TYPE_CHECKING:
@@ -197,7 +197,7 @@ class Finder:
         linked: bool = False,
     ) -> Results:
         if not query.text:
-            listing = f"SELECT row FROM memories WHERE {within.sql} ORDER BY aged DESC LIMIT ?"
+            listing = f"SELECT row FROM memories WHERE {within.sql} ORDER BY {order_by('age')} LIMIT ?"
             hits = [Hit(row, 0) for (row,) in self.catalog.cache.db.execute(listing, [*within.values, limit])]
             return Results(hits, self.catalog.sizes(*within)[0], (), None)
         matcher = Matcher(self.catalog, query, within, hurried=hurried)

@@ -56,19 +56,20 @@ class Listing:
         if isinstance(seconds := chosen.get("since"), int):
             chosen["since"] = time.time() - seconds
         if self.query:
-            chosen = {"statuses": SEARCHED, "instructions": self._reaches_instructions} | chosen
+            # Words find standing instructions too, but a filter alone only narrows the list.
+            instructions = self.has_words or "store:" in self.query.lower()
+            chosen = {"statuses": SEARCHED, "instructions": instructions} | chosen
         return Selection(**(self.covered._asdict() | chosen))
 
     @property
-    def _reaches_instructions(self) -> bool:
-        """Words find standing instructions too, but a filter alone only narrows the list."""
-        query = parse(self.query[:LONGEST_QUERY], typing=True)
-        return bool(query.text) or any(key == "store" for key, _, _ in query.filters)
+    def has_words(self) -> bool:
+        """Whether the query holds more than filters."""
+        return bool(parse(self.query[:LONGEST_QUERY], typing=True).text)
 
     @property
     def is_ranked(self) -> bool:
         """Whether the best matches come first."""
-        return bool(self.terms) and not self.sorts_results
+        return self.has_words and not self.sorts_results
 
     def arrange(self, *, only_start: bool = False) -> None:
         """List or search by words, and sort. Fast enough for each key press, and `only_start` for the first paint."""
@@ -88,21 +89,15 @@ class Listing:
         elif self._is_by_meaning and not whole:  # until that search has been repeated
             self._show(catalog.listed(f"{where} AND {AMONG.format('id')}", [*values, json.dumps(self.ids)], "row"))
         else:
-            is_sorted = self.sorts_results or (self.order, self.is_reversed) != ("age", False)
-            needs_all = whole or len(self._positions) > FIRST_RESULTS or self.sorts_results
-            results = self._search(whole=needs_all)
-            if is_sorted and not results.terms and len(results.hits) < results.total:
-                results = self._search(whole=True)
-            self._take(results)
+            is_as_found = self.is_ranked or (not self.has_words and (self.order, self.is_reversed) == ("age", False))
+            limit = FIRST_RESULTS if is_as_found and not whole and len(self._positions) <= FIRST_RESULTS else 10**6
+            self._take(self.engine.finder.by_words(self.query, self.selection, limit, typing=True))
 
     def take_by_meaning(self, results: "Results", *, rearranged: bool) -> None:
         self._is_by_meaning = True
         if rearranged:
             self._positions = []
         self._take(results)
-
-    def _search(self, *, whole: bool) -> "Results":
-        return self.engine.finder.by_words(self.query, self.selection, 10**6 if whole else FIRST_RESULTS, typing=True)
 
     def _take(self, results: "Results") -> None:
         self.matches, self.terms, self.corrected = results.total, results.terms, results.corrected

@@ -151,7 +151,7 @@ async def test_parked_memories_can_be_listed_and_say_so(folder):
     ok("park", by_file("log1.md")["id"])
     assert [memory["name"] for memory in ok("search", "is:parked")] == ["log1"]
     async with opened() as app:
-        await app.until(lambda: re.search(r"log1 +About it +parked", app.screen))
+        await app.until(lambda: re.search(r"log1 +About it +project +parked", app.screen))
 
 
 def test_the_catalogue_keeps_the_hook_of_an_archived_memory(folder):

@@ -210,7 +210,7 @@ class Browser(BaseScreen[None]):
             listing.take_by_meaning(results, rearranged=not stays)
             self._show_rows((stays and listing.index_from(self._current_id)) or 0, steady=stays)
 
-        if listing.terms and engine.finder.semantic and len(listing.ids) <= FIRST_RESULTS:
+        if listing.has_words and engine.finder.semantic and len(listing.ids) <= FIRST_RESULTS:
             work: Callable[[], Any] = partial(self.app.guarded, fuse, listing.query, listing.selection)
             self.run_worker(work, group="meaning")
 
