@@ -34,7 +34,7 @@ SCREENS = {
     "journal": ("J", "[Journal"),
     "activity": ("H", "[All]"),
     "what loads": ("B", "make room"),
-    "doctor": ("!", "fix all safe"),
+    "doctor": ("!", "decided"),
     "agent's view": ("W", "Given at the start"),
     "stored text": ("v", "1  ---"),
     "versions": ("h", "memtui  Versions"),
