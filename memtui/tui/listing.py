@@ -44,6 +44,7 @@ class Listing:
         self._is_by_meaning = False
         self._fetched: dict[int, Memory] = {}
         self._ages: dict[str, Age] = {}
+        self._unsearched: tuple[object, dict[str, set[str]]] | None = None  # the variety that clearing a search shows
 
     @property
     def covered(self) -> Selection:
@@ -126,12 +127,18 @@ class Listing:
     def _show(self, rows: dict[str, int], where: tuple[str, list[object]] | None = None) -> None:
         self._rows, self._positions = rows, woven(self._positions, rows)
         self.ids = [name for name in self._positions if name in rows]
-        self.variety = self.engine.catalog.variety(*where or (AMONG.format("row"), [json.dumps(list(rows.values()))]))
+        if where is None:
+            self.variety = self.engine.catalog.variety(AMONG.format("row"), [json.dumps(list(rows.values()))])
+        else:
+            if not self._unsearched or self._unsearched[0] != where:
+                self._unsearched = where, self.engine.catalog.variety(*where)
+            self.variety = self._unsearched[1]
         self.variety[BY_USE] = {"used", "unused"} if any(name in rows for name in self.uses) else set()
 
     def forget(self) -> None:
         self._fetched.clear()
         self._ages.clear()
+        self._unsearched = None
 
     def at(self, index: int) -> Memory | None:
         """None past the end, or when the memory has changed since the list was made."""

@@ -50,6 +50,7 @@ class TriageScreen(BaseScreen[None]):
         self._writing = asyncio.Lock()  # it wakes its waiters in their order
         self._unwritten: list[Decision] = []
         self._targets: dict[str | None, tuple[str, str]] = {}  # where each project's memories are promoted to
+        self._just_made: Decision | None = None
         self._is_busy = False
         self._uses: dict[str, Use] = {}
         self._said = Text("One key decides, and nothing asks twice. n skips, and ? shows all keys.", "muted")
@@ -130,6 +131,7 @@ class TriageScreen(BaseScreen[None]):
 
     def _decide(self, decision: Decision, remark: str = "") -> None:
         self.decisions.append(decision)
+        self._just_made = decision
         self._say(f"{decision.verdict.capitalize()} {quoted(readable_title(decision.memory), 40)}. {remark}")
         self._queue(self._triage.carry_out, decision)
         self._show_next()
@@ -146,7 +148,7 @@ class TriageScreen(BaseScreen[None]):
                     self.app.tell(str(error), warning=True, seconds=10)
                     self._say(f"That did not work for {quoted(readable_title(decision.memory), 40)}.", "bad")
                 self._unwritten.remove(decision)
-                if decision.note and self.decisions and self.decisions[-1] is decision:
+                if decision.note and decision is self._just_made:
                     self._say(f"{decision.verdict.capitalize()}. {decision.note}")
 
         self._unwritten.append(decision)
@@ -172,7 +174,7 @@ class TriageScreen(BaseScreen[None]):
         if not self.decisions:
             self._say("Nothing to undo in this triage.")
             return
-        decision = self.decisions.pop()
+        decision, self._just_made = self.decisions.pop(), None
         self._waiting += [memory.id for memory in (self.memory, decision.memory) if memory]
         self._taken_back |= {memory.id: memory for memory in (self.memory, decision.memory) if memory}
         self._say(f"Taken back: it is not {decision.verdict}." if decision.verdict not in UNDECIDED else "")
