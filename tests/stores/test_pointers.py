@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memtui.config import Settings
+from memtui.integrations.claude.store import ClaudeStore
 from memtui.markdown import index
 from memtui.memory import Shelf
 from memtui.stores.files import scan
@@ -34,7 +36,9 @@ def notes(folder, *names):
 
 
 def having(folder, field):
-    index_file = IndexFile(None, Shelf("claude", str(folder), "project", None), str(folder / "MEMORY.md"))
+    index_file = IndexFile(
+        ClaudeStore(Settings()), Shelf("claude", str(folder), "project", None), str(folder / "MEMORY.md")
+    )
     context = index_file.context(list(scan(str(folder))))
     return {path[len(str(folder)) + 1 : -3].replace("\\", "/") for path, said in context.items() if field in said}
 
