@@ -110,6 +110,7 @@ class ChangeMonitor:
     def _unwatch(self, spot: Spot) -> None:
         del self._watched[spot]
         self._events.unwatch(spot)
+        self._eager_until = time.monotonic() + NEW_FOLDER_SECONDS  # a checkout or a sync tool puts a folder back
 
     def _spots_of(self, shelf: Shelf | None) -> set[Spot]:
         """Return the folders that the store names, and any others that its files lie in or link to."""
