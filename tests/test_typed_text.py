@@ -17,7 +17,7 @@ from memtui.config import Settings, own_folders
 from memtui.engine import drafts
 from memtui.engine.external_editor import editor_command
 from memtui.memory import Fields
-from memtui.registry import STORES
+from memtui.registry import MEMORY_STORES
 from memtui.storage import crashes
 from memtui.text import one_line, trimmed
 from tests.agents.support import hook
@@ -71,7 +71,7 @@ def test_a_stopped_editor_leaves_a_draft_that_merges_later(home, monkeypatch, pa
     assert path.read_text().endswith("Wash the ferrets.\n\nSweep.\n\nLock up.\nTheirs.\n")
 
 
-@pytest.mark.parametrize("name", STORES)
+@pytest.mark.parametrize("name", MEMORY_STORES)
 def test_a_draft_of_any_store_keeps_what_was_written_since(home, monkeypatch, name):
     store = import_module(f"tests.stores.homes.{name}").prepare(home)
     os.chdir(store.project)

@@ -2,15 +2,17 @@
 
 import json
 
-from memtui.changes import trash
+from memtui.changes import archive, trash
 from memtui.changes.editor import Editor
 from memtui.changes.fitting import rebased
 from memtui.changes.folder_links import is_folder_link
 from memtui.changes.trash import Trashed
 from memtui.errors import Conflict, MemtuiError
 from memtui.identity import ids
+from memtui.memory import Shelf
 from memtui.plan import OWN_DATABASE, Plan, RowEdit
-from memtui.stores.folder import is_index
+from memtui.stores.folder import FolderStore, is_index
+from memtui.text import counted
 
 
 def without_conflicts(editor: Editor, reversal: Plan) -> Plan:
@@ -50,7 +52,25 @@ def without_conflicts(editor: Editor, reversal: Plan) -> Plan:
         is_back = name in one_by_one and _restored(editor, plan, trashed[name])
         if not is_back and plan.record(trash.TRASH, name) is not None:
             plan.note(f"'{trashed[name].memory.title}' stays in the trash. `memtui restore {name}` brings it back.")
+    _list_again(editor, plan, reversal, blocked, held)
     return plan
+
+
+def _list_again(editor: Editor, plan: Plan, reversal: Plan, blocked: set[str], held: set[str]) -> None:
+    """Stage the lines of the memories that leave the archive, in indexes whose own edit cannot be reversed."""
+    returning = {row.key["id"]: row.after for row in reversal.rows if row.table == ids.TABLE and row.after}
+    rows = (row for row in reversal.rows if _is_removed(row, archive.ARCHIVED.kind))
+    records = {row.key["key"]: json.loads(row.before["value"]) for row in rows if row.before}
+    listed = 0
+    for name, record in sorted(records.items(), key=lambda item: -item[1]["order"]):
+        cuts = [cut for cut in record["keepsake"].get("cuts", ()) if cut[0] in blocked]
+        place = returning.get(name)
+        if cuts and place and name not in held and isinstance(store := editor.stores[place["store"]], FolderStore):
+            index_file = store.index_file(Shelf(store.name, place["root"], "project", None))
+            index_file.mend(plan, [cut for cut in cuts if not index_file.has(plan, cut)])
+            listed += 1
+    if listed:
+        plan.note(f"The index gets back the lines of {counted(listed, 'memory', 'memories')} all the same.")
 
 
 def _conflicts(reversal: Plan, plan: Plan) -> set[str]:
@@ -59,9 +79,9 @@ def _conflicts(reversal: Plan, plan: Plan) -> set[str]:
     for edit in reversal.files:
         try:
             rebased(edit)
-        except Conflict as conflict:
+        except Conflict:
             found.add(edit.path)
-            plan.note(f"Not undone: {conflict}")
+            plan.note(f"Not undone: {edit.path} has changed since.")
     for row in reversal.rows:
         if row.database != OWN_DATABASE and row.database not in found and not _stands(plan, row):
             found.add(row.database)
@@ -74,8 +94,13 @@ def _stands(plan: Plan, row: RowEdit) -> bool:
 
 
 def _leaving_trash(row: RowEdit) -> Trashed | None:
-    is_trash = row.database == OWN_DATABASE and row.key.get("kind") == trash.TRASH.kind
-    return trash.TRASH.load(json.loads(row.before["value"])) if is_trash and row.before and not row.after else None
+    is_leaving = _is_removed(row, trash.TRASH.kind)
+    return trash.TRASH.load(json.loads(row.before["value"])) if is_leaving and row.before else None
+
+
+def _is_removed(row: RowEdit, kind: str) -> bool:
+    """Return whether the edit deletes one of our records of this kind."""
+    return row.database == OWN_DATABASE and row.key.get("kind") == kind and not row.after
 
 
 def _files_of(row: RowEdit) -> set[str]:

@@ -10,6 +10,7 @@ from memtui.errors import EXPECTED, MemtuiError, UsageError
 from memtui.memory import RESTORABLE, Memory
 from memtui.plan import Plan
 from memtui.projects import Projects, project_root, real_folder
+from memtui.registry import INSTRUCTION_STORES
 from memtui.search.catalog import Catalog
 from memtui.search.refresh import Progress, Refresher
 from memtui.search.selection import Selection
@@ -159,11 +160,22 @@ class Engine:
         if self.selection == Selection():
             return operations
         self.refresh()
-        places = set(self.catalog.places(self.selection))
-        places.update(
-            item.memory.root for item in self.trash() if self.selection.covers(item.memory.store, item.memory.project)
-        )
+        places = self.places(self.selection)
         return [operation for operation in operations if self.journal.touches(operation.id, places)]
+
+    def places(self, selection: Selection) -> set[str]:
+        """Return the folders and files that hold a selection's memories, or held those that are in the trash."""
+        homes, trashed = self.catalog.homes(), [item.memory for item in self.trash()]
+        found: set[str] = set()
+        for shelf in {*self.catalog.shelves(), *(memory.shelf for memory in trashed)}:
+            home = shelf.home and (homes.get(shelf.home) or self.projects.project_of(shelf.home))
+            if not selection.covers(shelf.store, home):
+                continue
+            if shelf.store in INSTRUCTION_STORES:  # its root is a project or a config folder, with other stores in it
+                found.update(self.stores[shelf.store].sources(shelf), (m.path for m in trashed if m.shelf == shelf))
+            else:
+                found.add(shelf.root)
+        return found
 
     # Changing.
 

@@ -91,7 +91,7 @@ class Reader:
         """Return the events, newest first."""
         trash = self._engine.trash()
         with history.reading(self._engine) as changes:
-            news, operations = self._news(changes, MOST_SEEN), self._operations(changes, trash)
+            news, operations = self._news(changes, MOST_SEEN), self._operations(changes)
         return self._joined(news, operations, trash)
 
     def count_unseen(self) -> int:
@@ -170,15 +170,14 @@ class Reader:
         chosen = [*unseen, *islice(seen, most_seen)]
         return [self._change(changes, version) for version in sorted(chosen, reverse=True)]
 
-    def _operations(self, changes: Changes, trash: list[Trashed]) -> list[Operation]:
+    def _operations(self, changes: Changes) -> list[Operation]:
         """Return those that changed this place, or no memory folder at all, as wiring up an agent does."""
         journal, operations = self._engine.journal, self._engine.journal.operations()
         if self.place == Selection():
             return operations
         ours = changes.versions.where("kind != 'found' AND noted > 0 AND actor != ?", OUTSIDE)
         written = grouped(ours, lambda version: version.time)
-        shelves = [*self._engine.catalog.shelves(), *(item.memory.shelf for item in trash)]
-        every, here = {shelf.root for shelf in shelves}, {shelf.root for shelf in shelves if self._covers(shelf)}
+        every, here = self._engine.places(Selection()), self._engine.places(self.place)
 
         def is_here(operation: Operation) -> bool:
             if operation.time in written:

@@ -155,12 +155,6 @@ class Catalog:
         return [Shelf(*from_json(shelf)) for (shelf,) in self.cache.db.execute("SELECT shelf FROM shelves")]
 
     @healing
-    def places(self, selection: Selection) -> list[str]:
-        """Return the roots of the shelves in a selection's store and project."""
-        homes = self.homes()
-        return [s.root for s in self.shelves() if selection.covers(s.store, homes.get(s.home or "", s.home))]
-
-    @healing
     def homes(self) -> dict[str, str]:
         """The project behind each folder or name that a store uses."""
         return dict(self.cache.db.execute("SELECT home, project FROM homes"))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memtui.stores.files import BLOCKED, Stamp, scan, subfolders
 
-ARCHIVED = "it is archived. Restore it first."
+ARCHIVED = "it is archived. Restore it first: `memtui restore`, or the archive key in the app."
 COPY_SUFFIX, COPY_TITLE = ".before-dream.md", "{} (before a dream)"  # of the copy of a memory that is still live
 CATALOGUE = "MEMORY-catalogue.md"  # named as an index is, so that a purge cuts lines from its old versions too
 

@@ -49,9 +49,11 @@ def short_count(number: int) -> str:
 def welcome(app: "MemtuiApp") -> Text:
     place = app.browser.listing.place
     found, about = app.attention.get(place), f" about {project_name(place.project)}" if place.project else ""
-    step = ("what_loads", "shows what your agent loads here, and what that costs")
+    step = ("inbox", "opens the Inbox, with what needs fixing and what can go")
     if found and found.to_decide:
         step = ("inbox", f"opens the Inbox, where {counted(found.to_decide, 'thing waits', 'things wait')} for you")
+    elif found and found.to_decide == 0:
+        step = ("what_loads", "shows what your agent loads here, and what that costs")
     return Text.assemble(
         plain(f"This is what your coding agents remember{about}, in their own files. "),
         "Nothing changes until you say so, and ",

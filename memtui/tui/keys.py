@@ -46,7 +46,7 @@ MOVING = (
 BACK = Key("escape,q", "close", "back", "Go back", 1)
 UNDO = Key("u", "undo", "undo", "Undo your last change", 3)
 QUIT_ANYWHERE = Binding("ctrl+c", "app.quit")  # without priority, so that it still copies a selection
-HELP = Key("?", "help", "help", "Show these keys", 4)
+HELP = Key("?", "help", "help", "Show these keys", 1)
 KEYS = {
     "Views": (
         Key("i", "view('inbox')", "inbox", "Inbox: everything that waits for a decision"),

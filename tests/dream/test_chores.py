@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from memtui.registry import MEMORY_STORES
 from tests.stores.test_contract import name, store  # noqa: F401 (fixtures)
 from tests.support import add, append, by_file, claude_folder, ok, run, snapshot, write_memory
 from tests.tui.driver import opened
@@ -127,6 +128,7 @@ def test_a_description_of_one_cut_word_takes_the_hook(orchard):
     assert by_file("wasps.md")["description"] == "wasps in the press room"
 
 
+@pytest.mark.parametrize("name", MEMORY_STORES)
 def test_an_expired_memory_is_not_served_and_is_offered_for_the_archive(name, store):  # noqa: F811
     made = add("Detour", "- The quokka bridge is shut.", "--store", name, kind=store.type)["id"]
     before = store.contents()

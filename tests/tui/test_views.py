@@ -3,7 +3,7 @@
 import os
 
 from memtui.config import own_folders
-from tests.support import append, claude_folder, write_memory
+from tests.support import append, by_file, claude_folder, ok, write_memory
 from tests.tui.driver import opened
 
 
@@ -42,3 +42,28 @@ async def test_a_chosen_key_wins_over_the_action_that_usually_has_it(home):
         await ui.sees("Edit oven")
         await ui.press("escape", "H", "f3")
         assert ui.app.screen.view == "context"
+
+
+async def test_undo_asks_before_it_reaches_into_another_project(home):
+    grain = write_memory(claude_folder(home, "work/mill"), "grain")
+    oven = write_memory(claude_folder(home), "oven")
+    write_memory(claude_folder(home), "till")
+    ok("rm", by_file("grain.md")["id"])
+    ok("rm", by_file("oven.md")["id"])
+    async with opened() as ui:
+        await ui.press("u")
+        assert oven.exists()
+        await ui.press("u")
+        await ui.sees("Undo this?", "Trash 'grain'", "in another project", "u undo · enter or esc cancel")
+        await ui.press("enter")
+        assert not grain.exists()
+        await ui.press("u", "u")
+        assert grain.exists()
+
+
+def test_a_project_does_not_take_in_the_instructions_of_one_with_a_longer_name(home):
+    claude_folder(home, "work/shop2")
+    (home / "work/shop2/CLAUDE.md").write_text("# Rules\n\nSweep up.\n")
+    ok("edit", ok("list", "--store", "instructions")[0]["id"], "--name", "Habits")
+    claude_folder(home)
+    assert ok("log", "--project", ".") == [] and len(ok("log", "--project", "../shop2")) == 1

@@ -4,13 +4,16 @@ import asyncio
 from functools import partial
 from typing import Any
 
+from memtui.changes.journal import PEOPLE, Operation
 from memtui.changes.trash import Trashed
-from memtui.engine import operations
-from memtui.engine.describe import named, quoted
+from memtui.engine import Engine, operations
+from memtui.engine.describe import age, named, quoted
 from memtui.engine.links import FAULTY_LINES
 from memtui.engine.operations import Request
 from memtui.errors import Conflict, MemtuiError
 from memtui.memory import PREDICATES, RESTORABLE, Link
+from memtui.search.selection import Selection
+from memtui.tui.look import message
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Question, plan_view
 
@@ -30,6 +33,11 @@ async def trash(browser: Browser) -> None:
 
 async def undo(browser: Browser, operation_id: str | None = None) -> None:
     app, reverse = browser.app, partial(browser.engine.undo, operation_id)
+    if not operation_id and (surprise := await asyncio.to_thread(_surprise, browser.engine, browser.listing.place)):
+        operation, why = surprise
+        if not await app.ask(Question("Undo this?", message(f"{operation.summary}\n\n{why}"), "Undo")):
+            return
+        reverse = partial(browser.engine.undo, operation.id)
     try:
         outcome = await app.write(reverse)
     except Conflict:
@@ -42,6 +50,21 @@ async def undo(browser: Browser, operation_id: str | None = None) -> None:
     if outcome.result is None:
         raise MemtuiError("That is undone already." if operation_id else "Nothing to undo.")
     await app.changed(outcome.plan, undoable=False)
+
+
+def _surprise(engine: Engine, place: Selection) -> tuple[Operation, str] | None:
+    """Return what an undo would reverse, with the reason, if that may not be what the user has in mind."""
+    journal, operations = engine.journal, engine.journal.operations()
+    if (operation := journal.to_undo(None, operations)) is None:
+        return None
+    when = f"You made this change {age(operation.time, short=False)}"
+    last_undone = next(other for other in operations if other.actor in PEOPLE).undoes
+    if last_undone and int(last_undone) < int(operation.id):
+        return operation, f"{when}. To take back the undo that followed, revert that in Activity."
+    if not place.project or journal.touches(operation.id, engine.places(place)):
+        return None
+    is_elsewhere = journal.touches(operation.id, engine.places(Selection()))
+    return (operation, f"{when}, in another project.") if is_elsewhere else None
 
 
 async def pin(browser: Browser) -> None:

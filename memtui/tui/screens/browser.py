@@ -56,6 +56,7 @@ class Browser(BaseScreen[None]):
         self.places: list[Place] = []
         self.marks: set[str] = set()
         self.trail: list[str] = []  # ids that links were followed from
+        self._is_elsewhere = False  # the current project had no memories at the start
         self.chosen = False  # the user has taken over from the starting place
         self.is_paused = False  # a screen above makes change after change, and reloads this one when it closes
         self._fresh: set[str] = set()
@@ -120,7 +121,10 @@ class Browser(BaseScreen[None]):
         self.places = places(self.engine)
         if not self.chosen:
             here = Selection(project=self.engine.here)
-            started = any(place.selection == here and place.memories for place in self.places)
+            # While the first index is built, other projects' memories may arrive before this one's.
+            is_arriving = not self.app.loaded and not (first and self.places[0].memories) and not self._is_elsewhere
+            started = is_arriving or any(place.selection == here and place.memories for place in self.places)
+            self._is_elsewhere = not started
             self.listing.place = here if started else Selection()
         self._show_place()
         self.listing.forget()

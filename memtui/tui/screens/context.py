@@ -31,6 +31,7 @@ from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.rows import Rows
 
 GIVEN = "given"  # the part that shows what memtui adds
+LEAD = " Tokens  "
 ON_LINES = ("park", "promote", "move('UP')", "move('DOWN')", "move('TOP')", "mark")
 
 
@@ -127,19 +128,16 @@ class ContextScreen(SplitScreen[Item]):
             part = plain(f"[{words}]", "key") if is_shown else plain(words, "" if launch.is_used else "muted")
             parts.append(clickable(part, f"screen.show_agent('{launch.agent}')"))
         shown = self._shown.launches.index(self._shown.launch)
-        while shown and sum(part.cell_len + 2 for part in parts[: shown + 1]) > width:
+        while shown and sum(part.cell_len + 2 for part in parts[: shown + 1]) > width - len(LEAD):
             parts, shown = parts[1:], shown - 1
-        return Text.assemble(" ", Text("  ").join(parts))
+        return Text.assemble((LEAD, "muted"), Text("  ").join(parts))
 
     def summary(self) -> Text:
         if not self._shown:
             return Text(
                 counted(len({item.launch.project for item in self.items if isinstance(item, Project)}), "project")
             )
-        marked = f"{len(self._marks):,} marked · " if self._marks else ""
-        given = self._shown.given
-        state = Text() if not given else Text("wired up", "good") if given.is_wired else Text("not wired up", "muted")
-        return Text.assemble((marked, "key"), state)
+        return Text(f"{len(self._marks):,} marked" if self._marks else "", "key")
 
     def offered_keys(self) -> tuple[keys.Key, ...]:
         item = self.item

@@ -74,7 +74,9 @@ class Question(Dialog[str]):
         self.page.can_focus = False
 
     def compose(self) -> ComposeResult:
-        with self.frame():
+        with self.frame() as frame:
+            keyed = [f"{answer[0].lower()} {answer.lower()}" for answer in self._answers]
+            frame.border_subtitle = Content(" · ".join([*keyed, f"enter or esc {self._cancel.lower()}"]))
             yield self.page
             with Horizontal(classes="buttons"):
                 for answer in self._answers:

@@ -219,7 +219,6 @@ class InboxScreen(InboxListing):
                 await self._carry_out(fixes, "None of these has a routine fix.", confirm="Fix")
             elif findings[0].code in FULL_INDEX:
                 budget = await asyncio.to_thread(doctor.budget_of, self.engine, findings[0])
-                await asyncio.to_thread(inbox.keep_waiting, self.engine, self.work.findings)
                 await choose_and_park(self.app, budget, findings[0].parks)
             elif findings[0].code in (Code.SIMILAR, Code.ASK):
                 raise MemtuiError("This one needs your choice. The keys are below.")

@@ -1,5 +1,6 @@
 """Choosing which lines of a full index to park."""
 
+import asyncio
 from collections.abc import Collection
 
 from rich.text import Text
@@ -7,9 +8,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from memtui.doctor.index_budget import Budget, bar
-from memtui.engine import operations
+from memtui.engine import inbox, operations
+from memtui.review.finding import Code
+from memtui.search.selection import Selection
 from memtui.secrets import redact
 from memtui.stores.parking import entries, split
+from memtui.text import counted
+from memtui.tui import keys
 from memtui.tui.app import MemtuiApp
 from memtui.tui.look import cell
 from memtui.tui.screens.dialogs import Dialog
@@ -19,7 +24,12 @@ from memtui.tui.widgets.rows import Rows
 
 async def choose_and_park(app: MemtuiApp, budget: Budget, proposed: Collection[str]) -> None:
     """Let the user change the proposed lines, and park what they choose."""
-    if chosen := await app.ask(ParkingDialog(budget, proposed)):
+    found = await asyncio.to_thread(inbox.waiting, app.engine, Selection(budget.project), quick=True)
+    finished = [
+        finding for finding in found if finding.code == Code.ARCHIVE and finding.shelf.root == budget.shelf.root
+    ]
+    if chosen := await app.ask(ParkingDialog(budget, proposed, len(finished))):
+        await asyncio.to_thread(inbox.keep_waiting, app.engine, finished)
         await app.change(*operations.park_entries(app.engine, budget.shelf, budget.project, chosen))
 
 
@@ -28,9 +38,10 @@ class ParkingDialog(Dialog[list[str]]):
     HINT = "space parks or keeps · enter applies · esc cancels"
     BINDINGS = [Binding("space", "toggle_line"), Binding("enter", "apply")]
 
-    def __init__(self, budget: Budget, proposed: Collection[str]) -> None:
+    def __init__(self, budget: Budget, proposed: Collection[str], finished: int) -> None:
+        """`finished` counts the notes that the Inbox offers to archive."""
         super().__init__("Park these lines?")
-        self._budget = budget
+        self._budget, self._finished = budget, finished
         self._entries = sorted(entries(budget.text), key=lambda entry: entry.item.text not in proposed)
         self._going = {entry for entry in self._entries if entry.item.text in proposed}
         self.rows, self._meter = Rows(self._draw, "choices"), Line(self._draw_meter)
@@ -39,6 +50,15 @@ class ParkingDialog(Dialog[list[str]]):
         with self.frame() as frame:
             frame.add_class("large")
             yield self._meter
+            yield Line(
+                lambda width: cell(
+                    "A parked line moves to a second index, which the agent reads only on demand.", width, "muted"
+                )
+            )
+            if self._finished:
+                notes = counted(self._finished, "finished note")
+                advice = f"Or archive {notes} first: esc, then {keys.of('inbox')} for the Inbox."
+                yield Line(lambda width: cell(advice, width, "accent"))
             yield self.rows
 
     def on_mount(self) -> None:

@@ -104,7 +104,7 @@ class IndexLine(NamedTuple):
         return cut is not None and (item.start if item.is_pointer else item.end - 1) >= cut
 
     def line(self, width: int) -> Text:
-        words = redact(LINK.sub(r"\1", self.entry.item.text[:400])).lstrip("-*+ ")
+        words = redact(LINK.sub(r"\1", self.entry.item.text[:400])).replace("**", "").lstrip("-*+ ")
         count = f"{tokens(self.entry.item.text):{FIGURE},}"
         return Text.assemble("   ", cell(words, width - FIGURE - 3, "muted" if self.is_cut else ""), (count, "muted"))
 
@@ -143,13 +143,13 @@ class Given(NamedTuple):
 
     def line(self, width: int) -> Text:
         name = plain(f"  Given for: {one_line(self.prompt[:width])}" if self.prompt else "  Given at the start")
-        note = Text("" if self.is_wired else "not wired up", "warning")
+        note = Text("" if self.is_wired else "once wired up", "muted")
         return _barred(name, note, tokens(self.served.text), max(self.most, tokens(self.served.text)), width)
 
     def page(self, engine: Engine) -> RenderableType:
         empty = "No memory bears on this prompt." if self.prompt else "memtui adds nothing to what it loads itself."
         text = plain(self.served.text) if self.served.text else Text(f"{empty}\nPress / to try a prompt.", "muted")
-        unwired = f"{LABELS[self.agent]} gets nothing from memtui until w wires it up.\n"
+        unwired = f"{LABELS[self.agent]} gets nothing from memtui until w wires it up in its settings.\n"
         return text if self.is_wired else Group(Text(unwired, "warning"), text)
 
 
