@@ -175,7 +175,7 @@ KEYS = {
         Key("n,right", "decide('skipped')", "skip", "Leave it for the next time", 5),
         Key("v", "stored_text", "stored text", "View the file as it is stored"),
         UNDO,
-        HELP,
+        HELP._replace(bar=4),
         BACK,
     ),
     "Form": (

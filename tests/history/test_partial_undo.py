@@ -36,16 +36,12 @@ def test_lines_find_their_place_in_an_index_that_was_rewritten(folder):
     assert "(beta.md)" in index and "[One]" in index and trashed() == {}
 
 
-def test_archived_memories_come_back_with_their_lines(folder):
-    ok("archive", by_file("alpha.md")["id"], by_file("beta.md")["id"])
-    (folder / "MEMORY.md").write_text("- [Three](gamma.md) — new\n", "utf-8")
-    assert "gets back the lines of 2 memories" in run("undo", "--skip-conflicts").err
+def test_an_archived_memory_comes_back_with_its_line(folder):
+    ok("archive", by_file("beta.md")["id"])
+    (folder / "MEMORY.md").write_text("- [One](alpha.md) — new\n- [Three](gamma.md) — new\n", "utf-8")
+    assert "gets back the lines of 1 memory" in run("undo", "--skip-conflicts").err
     lines = (folder / "MEMORY.md").read_text("utf-8").splitlines()
-    assert sorted(lines) == [
-        "- [Three](gamma.md) — new",
-        "- [alpha](alpha.md) — see there",
-        "- [beta](beta.md) — see there",
-    ]
+    assert sorted(lines) == ["- [One](alpha.md) — new", "- [Three](gamma.md) — new", "- [beta](beta.md) — see there"]
     assert len(ok("list")) == 3 and ok("list", "--status", "archived") == []
 
 

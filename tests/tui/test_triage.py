@@ -28,7 +28,7 @@ async def test_keys_typed_ahead_each_decide_one_memory(home):
     fill(home, 20)
     async with opened((80, 24)) as ui:
         await ui.press("w", *" bAdn" * 4, *"dd")  # the last two come after the end
-        await ui.sees("16 of 20 reviewed", "4 memories will come up next time")
+        await ui.sees("4 left of 20", "4 memories will come up next time")
         await leave(ui)
     assert found("is:parked clay") == [1, 6, 11, 16]
     assert found("is:archived") == [2, 7, 12, 17]
@@ -41,13 +41,13 @@ async def test_it_resumes_and_a_changed_memory_comes_again(home):
     before = snapshot(folder)
     async with opened((80, 24)) as ui:
         await ui.press("w")
-        await ui.sees("0 of 3 reviewed", "Loads yes", "Size", "Clay number 0.", "space keep", "C promote", "esc back")
+        await ui.sees("3 left of 3", "Loads yes", "Size", "Clay number 0.", "space keep", "C promote", "esc back")
         await ui.press(" ", " ")
         await leave(ui)
     assert snapshot(folder) == before
     async with opened() as ui:
         await ui.press("w")
-        await ui.sees("2 of 3 reviewed", "Clay number 2.")
+        await ui.sees("1 left of 3", "Clay number 2.")
         await ui.press(" ")
         await leave(ui)
         await ui.press("w")
@@ -62,7 +62,7 @@ async def test_undo_walks_back_to_the_byte(home, keys):
     before = snapshot(folder)
     async with opened() as ui:
         await ui.press("w", *keys)
-        await ui.sees("0 of 4 reviewed", "Clay number 0.")
+        await ui.sees("4 left of 4", "Clay number 0.")
         await leave(ui)
     assert {name: file for name, file in snapshot(folder).items() if file} == before
     assert found("is:unreviewed") == [0, 1, 2, 3]
@@ -79,7 +79,7 @@ async def test_promote_asks_once_and_an_edit_counts_as_a_review(home):
         await ui.press("enter", "C", "e")
         await ui.sees("Edit pot02")
         await ui.press("x", "ctrl+s")
-        await ui.sees("3 of 4 reviewed", "1 edited · 2 promoted")
+        await ui.sees("1 left of 4", "1 edited · 2 promoted")
         await leave(ui)
     text = (home / "work/shop/CLAUDE.md").read_text()
     assert "Clay number 0." in text and "Clay number 1." in text

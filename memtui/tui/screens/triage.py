@@ -9,7 +9,7 @@ from functools import partial
 from rich.text import Text
 from textual.app import ComposeResult
 
-from memtui.engine.describe import age, quoted
+from memtui.engine.describe import age, quoted, tilde
 from memtui.engine.promotion import require_promotable
 from memtui.engine.triage import Decision, Triage, Verdict
 from memtui.engine.usage import Use, uses
@@ -93,9 +93,9 @@ class TriageScreen(BaseScreen[None]):
         self.query(Line).refresh()
 
     def _heading(self, width: int) -> Text:
-        heading, progress, tally = banner("Triage", width), self._progress(), f"  {self._tally()}"
-        has_room = heading.cell_len + len(tally) + progress.cell_len + 2 <= width
-        return spread(heading.append(tally if has_room else "", "muted"), progress, width)
+        heading, progress = banner("Triage", width).append(f"  {self._tally()}", "muted"), self._progress()
+        has_room = heading.cell_len + progress.cell_len + 2 <= width
+        return spread(heading, progress if has_room else progress[BAR_CELLS:], width)
 
     def _facts(self, memory: Memory) -> Text:
         aged = self.engine.catalog.ages([memory.id]).get(memory.id)
@@ -121,7 +121,7 @@ class TriageScreen(BaseScreen[None]):
         done = self._earlier + sum(decision.verdict not in UNDECIDED for decision in self.decisions)
         filled = math.ceil(BAR_CELLS * done / max(self._total, 1))
         bar = ("━" * filled, "accent"), ("·" * (BAR_CELLS - filled), "muted")
-        return Text.assemble(*bar, f" {done:,} of {self._total:,} reviewed")
+        return Text.assemble(*bar, f" {self._total - done:,} left of {self._total:,}")
 
     def _say(self, text: str, style: str = "muted") -> None:
         self._said = message(text, style)
@@ -149,7 +149,7 @@ class TriageScreen(BaseScreen[None]):
                     self._say(f"That did not work for {quoted(readable_title(decision.memory), 40)}.", "bad")
                 self._unwritten.remove(decision)
                 if decision.note and decision is self._just_made:
-                    self._say(f"{decision.verdict.capitalize()}. {decision.note}")
+                    self.app.tell(decision.note, seconds=8)
 
         self._unwritten.append(decision)
         self.app.run_worker(run(), group="triage")
@@ -164,7 +164,7 @@ class TriageScreen(BaseScreen[None]):
             return
         verdict = Verdict(word)
         if verdict is Verdict.PARK and (memory.parked or not entry_text(memory)):
-            self._decide(Decision(memory, Verdict.KEEP), "It has no line in the index that loads.")
+            self._decide(Decision(memory, Verdict.KEEP), "It was out of the index already, so nothing is parked.")
         elif verdict is Verdict.ARCHIVE and memory.status in RESTORABLE:
             self._decide(Decision(memory, Verdict.KEEP), f"It is {memory.status} already.")
         else:
@@ -208,7 +208,7 @@ class TriageScreen(BaseScreen[None]):
             require_promotable(memory)
             if target := self._targets.get(memory.project) or await pick_target(self._browser, [memory]):
                 self._targets[memory.project] = target
-                self._decide(Decision(memory, Verdict.PROMOTE, target))
+                self._decide(Decision(memory, Verdict.PROMOTE, target), f"It goes into {tilde(target[0])}.")
 
         await self._ask(promote)
 
