@@ -299,7 +299,7 @@ def test_no_text_becomes_an_import():
 async def test_the_app_promotes_the_marked_memories_after_showing_the_diff(project, folder, rule):
     path = put(project / "CLAUDE.md", GUIDE)
     remember(folder, "gloves", "Wear gloves.")
-    async with opened((80, 24)) as app:
+    async with opened((120, 40)) as app:
         await app.press("a", "C")
         await app.sees("Promote 2 memories", "CLAUDE.md", "AGENTS.md", "~/.claude/CLAUDE.md")
         await app.press("1")

@@ -1,6 +1,7 @@
 """Reverse as much of an operation as still can be, without losing what the rest of it holds."""
 
 import json
+import os
 
 from memtui.changes import archive, trash
 from memtui.changes.editor import Editor
@@ -70,7 +71,7 @@ def _list_again(editor: Editor, plan: Plan, reversal: Plan, blocked: set[str], h
             index_file.mend(plan, [cut for cut in cuts if not index_file.has(plan, cut)])
             listed += 1
     if listed:
-        plan.note(f"The index gets back the lines of {counted(listed, 'memory', 'memories')} all the same.")
+        plan.note(f"The index keeps those changes, and gets back the lines of {counted(listed, 'memory', 'memories')}.")
 
 
 def _conflicts(reversal: Plan, plan: Plan) -> set[str]:
@@ -81,12 +82,16 @@ def _conflicts(reversal: Plan, plan: Plan) -> set[str]:
             rebased(edit)
         except Conflict:
             found.add(edit.path)
-            plan.note(f"Not undone: {edit.path} has changed since.")
+            plan.note(f"Not undone: {_short(edit.path)} has changed since.")
     for row in reversal.rows:
         if row.database != OWN_DATABASE and row.database not in found and not _stands(plan, row):
             found.add(row.database)
             plan.note(f"Not undone: an entry in {row.database} was changed in the meantime.")
     return found
+
+
+def _short(path: str) -> str:
+    return os.path.join(os.path.basename(os.path.dirname(path)), os.path.basename(path))
 
 
 def _stands(plan: Plan, row: RowEdit) -> bool:

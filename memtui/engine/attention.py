@@ -14,6 +14,7 @@ from memtui.search.selection import Selection
 class Attention(NamedTuple):
     never_load: int = 0  # memories past the cut-off of an index
     fullest: float | None = None  # the share of its limit that the fullest index takes
+    is_subagents: bool = False  # that index
     agent: str = ""  # the label of the agent in use that loads the most
     tokens: int = 0
     to_decide: int | None = None  # None: not counted yet
@@ -29,8 +30,10 @@ def with_cost(engine: Engine, place: Selection, known: Attention) -> Attention:
         return known
     found = launches(engine, place.project, deep=False) if os.path.isabs(place.project) else []
     dearest = max((launch for launch in found if launch.is_used), key=lambda launch: launch.tokens, default=None)
+    fullest = max((budget for budget in budgets if budget.project), key=lambda b: b.load.share, default=None)
     return known._replace(
-        fullest=max((budget.load.share for budget in budgets if budget.project), default=None),
+        fullest=fullest.load.share if fullest else None,
+        is_subagents=bool(fullest and fullest.shelf.scope == "agent"),
         agent=dearest.label if dearest else "",
         tokens=dearest.tokens if dearest else 0,
     )

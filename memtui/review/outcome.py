@@ -8,6 +8,7 @@ from memtui.memory import Memory, text_of
 from memtui.plan import Plan
 from memtui.review.finding import Code, Decision
 from memtui.review.staging import stage
+from memtui.review.steps import Park
 from memtui.stores.contract import Load
 from memtui.text import counted, tokens
 
@@ -23,6 +24,7 @@ class Outcome(NamedTuple):
     text_tokens: tuple[int, int]
     conflicts: int
     index_share: tuple[float, float]  # of its limit, for the index that is the fullest before
+    parked: int  # entries of an index
 
     @property
     def removes_much(self) -> bool:
@@ -55,4 +57,6 @@ def outcome(editor: Editor, plan: Plan, memories: Sequence[Memory], decisions: S
     before, after = ([m for m in side if m.kind == "memory"] for side in (memories, staged.applied_to(memories)))
     old, new = (sum(tokens(text_of(memory)) for memory in side) for side in (before, after))
     conflicts = sum(finding.code in CONFLICTS for finding, _ in decisions)
-    return Outcome((len(before), len(after)), (old_cost, new_cost), (old, new), conflicts, shares)
+    steps = (step for _, option in decisions if option for step in option.steps)
+    parked = sum(len(step.entries) for step in steps if isinstance(step, Park))
+    return Outcome((len(before), len(after)), (old_cost, new_cost), (old, new), conflicts, shares, parked)

@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from memtui.engine.describe import project_name
+from memtui.stores.contract import NEARLY_FULL
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.look import clickable, plain
 
 if TYPE_CHECKING:
     from memtui.tui.app import MemtuiApp
-
-NEARLY_FULL = 0.9
 
 
 def headline(app: "MemtuiApp", width: int) -> Text:
@@ -24,7 +23,8 @@ def headline(app: "MemtuiApp", width: int) -> Text:
         parts.append((1, _leading(f"{found.agent} loads {short_count(found.tokens)} tokens", "", "context")))
     if found.fullest is not None:
         style = "warning" if found.fullest >= NEARLY_FULL else ""
-        parts.append((0, _leading(f"index {found.fullest:.0%} full", style, "context")))
+        index = "a subagent's index" if found.is_subagents else "index"
+        parts.append((0, _leading(f"{index} {found.fullest:.0%} full", style, "context")))
     if found.never_load:
         words = f"{counted(found.never_load, 'memory never loads', 'memories never load')}"
         parts.append((2, _leading(words, "bad", "context")))

@@ -17,16 +17,16 @@ async def test_an_agent_is_wired_up_after_a_look_at_the_change(home):
     settings.write_text(before)
     async with opened((80, 24)) as app:
         await app.press("W")
-        await app.sees("once wired up")
+        await app.sees("would add")
         await app.press("w")
         await app.sees("Wire Claude Code up to memtui?", "hooks")
         assert "API_KEY" not in app.screen and settings.read_text() == before
         await app.press("w")
         await app.sees("New Claude Code sessions")
-        await app.no_longer_sees("once wired up")
+        await app.no_longer_sees("would add")
         assert ok("status")["agents"]["claude"]["wired"] and SECRET in settings.read_text()
         await app.press("u")
-        await app.sees("once wired up")
+        await app.sees("would add")
     assert settings.read_text() == before
 
 

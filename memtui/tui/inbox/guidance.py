@@ -36,6 +36,8 @@ def next_step(work: Worklist, forecast: Forecast | None, width: int) -> Text:
     figures = outcome.figures(changed_only=True)
     if outcome.removes_much:
         figures.insert(1, figures.pop())
+    if outcome.parked:
+        figures.insert(0, f"{counted(outcome.parked, 'line')} parked")
     if max(before, after) >= SMALL_INDEX and (before != after or after >= NEARLY_FULL):
         figures.insert(0, f"index {before:.0%} → {after:.0%} full")
     while figures[1:] and line.cell_len + len(f": {', '.join(figures)}") > width:

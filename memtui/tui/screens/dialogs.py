@@ -58,7 +58,7 @@ def _scrolling(*, letters: bool) -> list[Binding]:
 
 
 class Question(Dialog[str]):
-    """Answers with the chosen button's word, whose first letter is its key. Cancel is the default."""
+    """Answers with the chosen button's word. Its first letter is its key, as is y for a lone answer."""
 
     AUTO_FOCUS = "#cancel"
     BINDINGS = [
@@ -75,7 +75,8 @@ class Question(Dialog[str]):
 
     def compose(self) -> ComposeResult:
         with self.frame() as frame:
-            keyed = [f"{answer[0].lower()} {answer.lower()}" for answer in self._answers]
+            yes = "y or " if len(self._answers) == 1 else ""
+            keyed = [f"{yes}{answer[0].lower()} {answer.lower()}" for answer in self._answers]
             frame.border_subtitle = Content(" · ".join([*keyed, f"enter or esc {self._cancel.lower()}"]))
             yield self.page
             with Horizontal(classes="buttons"):
@@ -85,7 +86,7 @@ class Question(Dialog[str]):
 
     def on_key(self, event: events.Key) -> None:
         for answer in self._answers:
-            if event.character == answer[0].lower():
+            if event.character == answer[0].lower() or (event.character == "y" and len(self._answers) == 1):
                 event.stop()
                 self.dismiss(answer)
 
@@ -101,8 +102,8 @@ def plan_view(plan: Plan, diff: str | None = None) -> RenderableType:
     diff = plan_diff(plan) if diff is None else diff
     return Group(
         message(plan.summary, "bold"),
-        plan_summary(plan.files, plan.rows),
         *(message(f"! {note}", "warning") for note in plan.notes[:20]),
+        plan_summary(plan.files, plan.rows),
         *((Text(), diff_view(diff)) if FILE_HEADER.search(diff) else ()),
     )
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from rich.console import Group
 from rich.text import Text
 
+from memtui.doctor.index_budget import Budget
 from memtui.engine import agent_writes, doctor, inbox
 from memtui.engine.drafts import Draft, kept_for
 from memtui.engine.inbox import FULL_INDEX
@@ -257,7 +258,7 @@ class InboxScreen(InboxListing):
         done = [f"Applied {counted(len(report.applied), 'finding')}, rejected {len(report.rejected):,}."]
         if is_parking:
             budgets = await asyncio.to_thread(doctor.budgets, engine, self.place)
-            done += [f"The index is {budget.load.share:.0%} full." for budget in budgets[:1]]
+            done += [_state_of(budget) for budget in budgets[:1]]
         if report.skipped:
             kept = [f"The text that you typed is kept: {keys.of('drafts')} opens it."] if has_text else []
             left_out = message("\n".join([*report.skipped, *kept]))
@@ -265,3 +266,9 @@ class InboxScreen(InboxListing):
         if outcome.operation:
             more = [*outcome.plan.notes[:3], *self.app.keep_follow_ups(outcome.plan)]
             self.app.tell("\n".join([" ".join(done) + self.app.undo_hint, *more]), seconds=10)
+
+
+def _state_of(budget: Budget) -> str:
+    whole = ", and all of it loads" if budget.load.fits else ""
+    parked = f" {counted(len(budget.parked), 'memory is', 'memories are')} parked: search for is:parked."
+    return f"The index is {budget.load.share:.0%} full{whole}." + (parked if budget.parked else "")

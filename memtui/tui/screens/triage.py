@@ -9,8 +9,8 @@ from functools import partial
 from rich.text import Text
 from textual.app import ComposeResult
 
+from memtui.engine import promotion
 from memtui.engine.describe import age, quoted, tilde
-from memtui.engine.promotion import require_promotable
 from memtui.engine.triage import Decision, Triage, Verdict
 from memtui.engine.usage import Use, uses
 from memtui.errors import EXPECTED
@@ -25,6 +25,7 @@ from memtui.tui.flows.finding import show_stored
 from memtui.tui.flows.promoting import pick_target
 from memtui.tui.look import banner, cell, message, plain
 from memtui.tui.screens.browser import Browser
+from memtui.tui.screens.dialogs import Question, plan_view
 from memtui.tui.screens.help import HelpScreen
 from memtui.tui.widgets.line import Line, key_bar, spread
 from memtui.tui.widgets.preview import Preview
@@ -53,7 +54,7 @@ class TriageScreen(BaseScreen[None]):
         self._just_made: Decision | None = None
         self._is_busy = False
         self._uses: dict[str, Use] = {}
-        self._said = Text("One key decides, and nothing asks twice. n skips, and ? shows all keys.", "muted")
+        self._said = Text(_opening(self._earlier), "muted")
         self.memory: Memory | None = None
         self.decisions: list[Decision] = []
         self.page = Preview(browser.engine, "reading")
@@ -148,7 +149,7 @@ class TriageScreen(BaseScreen[None]):
                     self.app.tell(str(error), warning=True, seconds=10)
                     self._say(f"That did not work for {quoted(readable_title(decision.memory), 40)}.", "bad")
                 self._unwritten.remove(decision)
-                if decision.note and decision is self._just_made:
+                if decision.note and decision is self._just_made and decision.verdict is not Verdict.PROMOTE:
                     self.app.tell(decision.note, seconds=8)
 
         self._unwritten.append(decision)
@@ -205,12 +206,20 @@ class TriageScreen(BaseScreen[None]):
 
     async def action_promote(self) -> None:
         async def promote(memory: Memory) -> None:
-            require_promotable(memory)
-            if target := self._targets.get(memory.project) or await pick_target(self._browser, [memory]):
+            promotion.require_promotable(memory)
+            if target := self._targets.get(memory.project) or await self._first_target(memory):
                 self._targets[memory.project] = target
                 self._decide(Decision(memory, Verdict.PROMOTE, target), f"It goes into {tilde(target[0])}.")
 
         await self._ask(promote)
+
+    async def _first_target(self, memory: Memory) -> tuple[str, str] | None:
+        """Ask where promoted memories go, and show what the first would write there."""
+        if not (target := await pick_target(self._browser, [memory])):
+            return None
+        request = promotion.promote(self.engine, [memory], *target)
+        trial = await self.app.write(partial(self.engine.change, *request, dry_run=True))
+        return target if await self.app.ask(Question("Promote?", plan_view(trial.plan), "Promote")) else None
 
     async def action_stored_text(self) -> None:
         await self._ask(partial(show_stored, self._browser))
@@ -230,3 +239,9 @@ class TriageScreen(BaseScreen[None]):
             self.dismiss()
 
         await self.app.start(close)
+
+
+def _opening(earlier: int) -> str:
+    if earlier:
+        return f"Going on after the {counted(earlier, 'memory', 'memories')} that you reviewed. ? shows all keys."
+    return "Parked: still found on demand. Archived: out of use. n skips, ? shows all keys."

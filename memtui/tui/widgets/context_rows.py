@@ -143,8 +143,7 @@ class Given(NamedTuple):
 
     def line(self, width: int) -> Text:
         name = plain(f"  Given for: {one_line(self.prompt[:width])}" if self.prompt else "  Given at the start")
-        note = Text("" if self.is_wired else "once wired up", "muted")
-        return _barred(name, note, tokens(self.served.text), max(self.most, tokens(self.served.text)), width)
+        return _barred(name, Text(), tokens(self.served.text), max(self.most, tokens(self.served.text)), width)
 
     def page(self, engine: Engine) -> RenderableType:
         empty = "No memory bears on this prompt." if self.prompt else "memtui adds nothing to what it loads itself."

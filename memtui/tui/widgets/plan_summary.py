@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from rich.table import Table
 from rich.text import Text
@@ -13,7 +14,8 @@ from memtui.stores.archive import CATALOGUE, COPY_SUFFIX
 from memtui.text import counted
 from memtui.tui.look import plain
 
-NAMED = 12  # in each line
+NAMED = 6  # in each line
+NEAR = 3  # folders up, as from a day of the archive to the memory beside it
 
 
 def plan_summary(files: Sequence[FileEdit], rows: Sequence[RowEdit]) -> Table:
@@ -45,6 +47,9 @@ def plan_summary(files: Sequence[FileEdit], rows: Sequence[RowEdit]) -> Table:
 
 
 def _place(new: str, old: str) -> str:
-    """Return the folder of a file's new path, from its old folder if it lies below that."""
-    folder, origin = os.path.dirname(new), os.path.join(os.path.dirname(old), "")
-    return folder.removeprefix(origin) if folder.startswith(origin) else tilde(folder)
+    """Return the folder of a file's new path, without the part that it shares with the old one if they lie close."""
+    folder = os.path.dirname(new)
+    for near in Path(old).parents[:NEAR]:
+        if Path(folder).is_relative_to(near) and near.is_relative_to(Path.home()) and near != Path.home():
+            return os.path.relpath(folder, near) if folder != str(near) else near.name
+    return tilde(folder)
