@@ -25,10 +25,11 @@ class Ran(NamedTuple):
     err: str
 
 
-def run(*words, stdin=""):
+def run(*words, stdin="", terminal=False):
     """One command, in this process."""
     out, err = io.StringIO(), io.StringIO()
     given = io.TextIOWrapper(io.BytesIO(stdin if isinstance(stdin, bytes) else stdin.encode()), "utf-8")
+    out.isatty = given.isatty = lambda: terminal
     earlier, alone = set(OwnConnection.every), threading.active_count() == 1
     with redirect_stdout(out), redirect_stderr(err), patch("sys.stdin", given):
         try:

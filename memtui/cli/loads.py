@@ -1,22 +1,25 @@
 """The loads command."""
 
 import os
+import shutil
+import sys
 from argparse import Namespace
 
 from memtui.cli.common import fresh_engine
-from memtui.cli.output import say, styled, write, write_json
+from memtui.cli.output import say, styled, write, write_json, write_table
 from memtui.doctor.context import titled
 from memtui.doctor.index_budget import Budget, bar, verdict
 from memtui.engine import Engine, overview
-from memtui.engine.describe import tilde
+from memtui.engine.describe import project_name, tilde
 from memtui.engine.loading import HEADINGS, Launch
 from memtui.engine.overview import Overview
 from memtui.loading.contract import When
 from memtui.memory import grouped
 from memtui.secrets import redact
-from memtui.text import one_line, printable, tokens
+from memtui.text import counted, one_line, printable, tokens
 
 LISTED = 3
+OTHER_LINES = 6  # of a screen: the heading, the advice and the prompt
 INDENT = " " * 20  # the width of the two figures
 
 
@@ -29,8 +32,11 @@ def loads(options: Namespace) -> None:
     if options.json:
         write_json(shown.public())
     else:
-        for launch in shown.launches:
-            _write_launch(shown, launch, explain=bool(options.agent))
+        if sys.stdout.isatty() and len({launch.project for launch in shown.launches if launch.project}) > 1:
+            _write_totals(shown)
+        else:
+            for launch in shown.launches:
+                _write_launch(shown, launch, explain=bool(options.agent))
         _say_next_step(shown, options)
     for remark in dict.fromkeys(launch.remark for launch in shown.launches if launch.remark):
         say(remark)
@@ -47,9 +53,26 @@ def _say_next_step(shown: Overview, options: Namespace) -> None:
     if not shown.launches:
         say("No agent that you use loads anything here.")
     elif not options.agent:
-        say("`memtui loads --agent AGENT --project DIR` adds what loads on demand or never, and why.")
+        say("`memtui loads --agent AGENT --project DIR` adds what loads later or never.")
     if not all(budget.load.fits for launch in shown.launches for budget in shown.budgets_in(launch)):
         say("`memtui doctor` proposes which lines to park.")
+
+
+def _write_totals(shown: Overview) -> None:
+    """Print a line for each project and agent that fits the screen: those that lose something, then the dearest."""
+    rows = []
+    for launch in shown.launches:
+        budgets, losses = shown.budgets_in(launch), sum(bool(row.loss) for row in launch.rows)
+        past = sum(len(budget.past) for budget in budgets)
+        lost = counted(past, "memory", "memories") if past else counted(losses, "file") if losses else ""
+        fullest = f"{max(budget.load.share for budget in budgets):4.0%}" if budgets else ""
+        name = project_name(launch.project) if launch.project else "any folder"
+        rows.append((bool(lost), launch.tokens, (name, launch.label, f"{launch.tokens:7,}", fullest, lost)))
+    room = max(shutil.get_terminal_size().lines - OTHER_LINES, LISTED)
+    lines = [line for *_, line in sorted(rows, reverse=True)]
+    write_table(("Project", "Agent", " Tokens", "Index", "Not loaded"), lines[:room])
+    more = f"… and {len(lines) - room:,} more. " if lines[room:] else ""
+    print(styled(f"{more}`memtui loads --project DIR` gives the cost by file.", "2"))
 
 
 def _write_launch(shown: Overview, launch: Launch, *, explain: bool) -> None:

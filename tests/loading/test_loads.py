@@ -183,3 +183,16 @@ def test_one_switch_is_one_finding(home):
     (home / ".claude/settings.json").write_text('{"env": {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}}')
     assert "2 indexes" in only("memory-off")["evidence"][1]
     assert [found["id"] for found in findings("--project", ".")] == [only("memory-off")["id"]]
+
+
+def test_on_a_terminal_many_projects_fit_a_screen_and_a_loss_comes_first(home, monkeypatch):
+    for number in range(30):
+        write_memory(claude_folder(home, f"src/hive{number}"), "queen")
+    for number in range(205):
+        write_memory(claude_folder(home, "src/hive7"), f"drone{number}")
+    monkeypatch.setenv("LINES", "24")
+    monkeypatch.setenv("NO_COLOR", "1")
+    done = run("loads", terminal=True)
+    lines = (done.out + done.err).splitlines()
+    assert len(lines) < 24 and max(map(len, lines)) <= 80
+    assert lines[1].split()[0] == "hive7" and lines[1].endswith("6 memories") and "and 12 more" in done.out

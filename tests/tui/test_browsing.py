@@ -263,3 +263,10 @@ def test_a_bad_remapping_names_its_cause(home, line, cause):
     append(Path(own_folders().config_file), f"[keys]\n{line}\n")
     with pytest.raises(UsageError, match=cause):
         MemtuiApp(Engine())
+
+
+async def test_the_preview_rewraps_wrapped_prose_and_keeps_breaks_that_are_meant(home):
+    wrapped = "The night ferry leaves from the north quay whenever the tide is over four feet\nand stays in otherwise."
+    write_memory(claude_folder(home), "ferry", f"{wrapped}\n\nPort: 8080\nHost: quay\n\n{'x' * 50}\n**Why:** ice.")
+    async with opened((80, 40)) as ui:
+        await ui.sees("feet and stays in otherwise.", "│ Host: quay", "│ Why: ice.")

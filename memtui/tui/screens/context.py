@@ -130,7 +130,9 @@ class ContextScreen(SplitScreen[Item]):
         shown = self._shown.launches.index(self._shown.launch)
         while shown and sum(part.cell_len + 2 for part in parts[: shown + 1]) > width - len(LEAD):
             parts, shown = parts[1:], shown - 1
-        return Text.assemble((LEAD, "muted"), Text("  ").join(parts))
+        line = Text.assemble((LEAD, "muted"), Text("  ").join(parts))
+        line.truncate(width, overflow="ellipsis")
+        return line
 
     def summary(self) -> Text:
         if not self._shown:

@@ -244,4 +244,4 @@ class TriageScreen(BaseScreen[None]):
 def _opening(earlier: int) -> str:
     if earlier:
         return f"Going on after the {counted(earlier, 'memory', 'memories')} that you reviewed. ? shows all keys."
-    return "Parked: still found on demand. Archived: out of use. n skips, ? shows all keys."
+    return "Parked: still found on demand. Archived: out of use. n skips, ? lists keys."

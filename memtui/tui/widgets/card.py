@@ -5,6 +5,7 @@ from itertools import dropwhile
 from typing import TYPE_CHECKING
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.markdown import CodeBlock, Heading, Markdown
 from rich.padding import Padding
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable(["reference", "image"])
 PREVIEW_CHARACTERS = 4_000
 READING_CHARACTERS = 40_000
+WRAPPED = range(45, 121)  # the lengths of lines that their author has wrapped
 IN_VIEW = 400  # characters of a body
 
 
@@ -48,13 +50,22 @@ class _Body(Markdown):
         super().__init__("", hyperlinks=False)
         self.parsed = PARSER.parse(printable(text))
         for token in self.parsed:
-            for child in token.children or ():
-                if child.type == "softbreak":  # "Why" and "How to apply" are written on adjacent lines
-                    child.type = "hardbreak"
+            if token.children and "\n" in token.content:
+                _keep_meant_breaks(token.content, token.children)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         parts = iter(super().__rich_console__(console, options))
         yield from dropwhile(lambda part: part == Segment.line(), parts)  # Rich puts a blank line before a first list
+
+
+def _keep_meant_breaks(paragraph: str, parts: list[Token]) -> None:
+    """Keep a paragraph's line breaks, but for those that only wrap a sentence."""
+    is_wrapped = all(len(line) in WRAPPED for line in paragraph.split("\n")[:-1])
+    said = [part for part in parts if part.content or part.type != "text"]
+    for before, part, after in zip(said, said[1:], said[2:], strict=False):
+        is_meant = not is_wrapped or before.content.endswith((".", "!", "?")) or after.type == "strong_open"
+        if part.type == "softbreak" and is_meant:
+            part.type = "hardbreak"
 
 
 def card(
