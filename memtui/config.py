@@ -38,6 +38,8 @@ class Settings(NamedTuple):
     serve_all_projects: bool = False
     on_idle: tuple[str, ...] = ()
     feed_harnmem: bool = False
+    sync_remote: str = ""
+    sync_in_background: bool = False
     history_days: int = 90
     dream_apply: str = "safe"
     dream_context: int = 200_000

@@ -73,6 +73,17 @@ def streamed(folder: str, *arguments: str, stdin: str) -> Iterator[IO[bytes]]:
         raise GitFailed
 
 
+def blob_id(data: bytes, algorithm: str = "sha1") -> str:
+    """Return the id that git gives this content."""
+    return hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def program() -> str | None:
+    """Return the path of git, unless that lies in the current folder, where it may be a repository's own."""
+    found = shutil.which("git")
+    return found if found and os.path.isabs(found) else None
+
+
 def literal(path: str) -> str:
     """Return a pathspec in which no character of the path is a wildcard."""
     return f":(literal){path}"
@@ -84,11 +95,10 @@ def _feed(pipe: IO[bytes], data: bytes) -> None:
 
 
 def _command(folder: str, arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
-    program = shutil.which("git")
-    if not program or not os.path.isabs(program):  # one in the current folder may be the repository's own
+    if not (path := program()):
         raise GitFailed
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | VARIABLES
-    return [program, *OPTIONS, "-C", folder, *arguments], env
+    return [path, *OPTIONS, "-C", folder, *arguments], env
 
 
 class Repository:
@@ -155,8 +165,7 @@ class Repository:
 
     def blob_id(self, data: bytes) -> str:
         """Return the id that git gives this content."""
-        algorithm = "sha1" if len(self.head) == 40 else "sha256"
-        return hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+        return blob_id(data, "sha1" if len(self.head) == 40 else "sha256")
 
     def renames(self, commit: Commit) -> dict[str, str] | None:
         """Return the new paths by the old, or None if git lacks the contents that it has to compare."""

@@ -13,6 +13,7 @@ from memtui.text import readable
 
 FOLDER = Records[str]("folder")  # the project of each known folder
 ASSIGNED = Records[str]("assigned")  # the folder for a store's own name of a project
+NAMES = Records[str]("project-name")  # by project: the name that the user gave it for sync
 
 
 def real_folder(folder: str) -> str:

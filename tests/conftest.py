@@ -2,8 +2,11 @@
 
 import gc
 import itertools
+import json
 import os
 import shutil
+import signal
+import subprocess
 import sys
 import tempfile
 from contextlib import suppress
@@ -144,3 +147,21 @@ def few_open_files(tests_run=itertools.count()):  # noqa: B008
     if next(tests_run) % 25 == 0:
         gc.unfreeze()
         gc.collect()
+
+
+@pytest.fixture(scope="module")
+def killed(tmp_path_factory):
+    """Runs a command that is killed at a step. False: it had fewer steps, and succeeded."""
+    environment = {"HOME": str(tmp_path_factory.mktemp("home")), "PATH": "", "LANG": "C.UTF-8", "TZ": "UTC"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    words, root = [sys.executable, "-m", "tests.history.dying"], Path(__file__).parents[1]
+    with subprocess.Popen(words, cwd=root, env=environment, **pipes) as process:
+
+        def killed(step, *words, stdin="", cache_too=False):
+            print(json.dumps([step, cache_too, words, stdin, os.getcwd(), dict(os.environ)]), file=process.stdin)
+            process.stdin.flush()
+            code = int(process.stdout.readline())
+            assert code in (0, -signal.SIGKILL)
+            return bool(code)
+
+        yield killed

@@ -52,6 +52,16 @@ def put(plan: Plan, store: Store, memory: Memory, heir: Memory | None = None) ->
     return _catalogued(plan, store, memory, path)
 
 
+def note_arrival(plan: Plan, store: Store, memory: Memory, path: str, keepsake: Keepsake | None) -> None:
+    """Stage the catalogue line for a file that another machine archived, and its way back if it was live here."""
+    if keepsake is not None:
+        keepsake = {name: value for name, value in keepsake.items() if name != "file"}
+        plan.put_record(
+            ARCHIVED, memory.id, {"order": next(plan.memo(_clock)), "path": memory.path, "keepsake": keepsake}
+        )
+    _catalogued(plan, store, memory, path)
+
+
 def put_copy(plan: Plan, store: Store, memory: Memory) -> Memory:
     """Stage a copy of a live memory in the archive, and return the copy as its store reads it."""
     archive = store.archive(memory.shelf)
@@ -151,12 +161,12 @@ def _clock() -> Iterator[int]:
 
 def _free_path(plan: Plan, archive: Archive, relative: str) -> str:
     """Return a path in today's folder, or in a further one: a file keeps its name, which wiki links go by."""
-    dated = plan.memo(_private_folder, archive) + time.strftime("%Y-%m-%d")
+    dated = plan.memo(private_folder, archive) + time.strftime("%Y-%m-%d")
     paths = (os.path.join(dated if number == 1 else f"{dated}-{number}", relative) for number in count(1))
     return next(path for path in paths if not plan.exists(path))
 
 
-def _private_folder(archive: Archive) -> str:
+def private_folder(archive: Archive) -> str:
     """Return the folder beside the shelf, unless a commit could publish what lies there."""
     return archive.folders[-1 if checkout_of(os.path.dirname(archive.folders[0])) else 0]
 

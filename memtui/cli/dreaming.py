@@ -17,7 +17,8 @@ from memtui.review.finding import RANK, Code, Decision, Finding, accepted, answe
 from memtui.review.report import proposal_json
 from memtui.text import counted
 
-ONE_BY_ONE = (Code.SIMILAR, Code.PROMOTE)  # --all cannot say which of two is right, or what colleagues should get
+# --all cannot say which of two is right, what colleagues should get, or whether a folder was emptied on purpose.
+ONE_BY_ONE = (Code.SIMILAR, Code.CONFLICT, Code.PROMOTE, Code.REMOVAL)
 
 
 def dream(options: Namespace) -> int:

@@ -23,6 +23,12 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
+def agrees(question: str, default: bool) -> bool:
+    say(f"{question} [{'Y/n' if default else 'y/N'}]")
+    reply = sys.stdin.readline().lower()
+    return default if reply == "\n" else reply.strip() in ("y", "yes")
+
+
 def write(text: str) -> None:
     print(printable(text))
 

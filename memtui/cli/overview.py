@@ -27,6 +27,7 @@ TASKS = {
     "Set up": {
         "status, project": "stores, settings and last runs; projects",
         "install, uninstall": "wire an agent up to memtui, or reverse that",
+        "sync, export, import": "share memory between machines; back it up",
         "mcp, hook, watch": "serve agents, and keep up in the background",
         "index, completion": "refresh the cache; complete in your shell",
         "evaluate": "score a model on a labelled folder",

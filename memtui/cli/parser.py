@@ -103,7 +103,14 @@ FINDINGS = (
     DRY_RUN,
 )
 SORTS = ("age", "title", "type", "scope", "store", "agent", "loads", "size", "use")
-EVERY_STORE = ("context", "mcp", "purge")  # these cannot be narrowed, and must not seem to be
+EVERY_STORE = (
+    "context",
+    "mcp",
+    "purge",
+    "sync",
+    "export",
+    "import",
+)  # these cannot be narrowed, and must not seem to be
 ALIASES = {"--run-dream": "dream", "--run-extract": "extract"}
 COMMANDS = {
     "list": Command(
@@ -226,7 +233,7 @@ COMMANDS = {
         (
             option("action", "default: list them", nargs="?", choices=("show", "accept", "reject")),
             option("ids", "findings' ids", metavar="ID", nargs="*"),
-            flag("--all", "all that wait; accept leaves similar pairs, questions and promotions"),
+            flag("--all", "all that wait; accept leaves pairs, conflicts, questions, promotions and large removals"),
             option("--answer", "with accept, the answer to one question", metavar="TEXT"),
             *FINDINGS,
         ),
@@ -238,12 +245,14 @@ COMMANDS = {
     ),
     "project": Command(
         "projects:project",
-        "list projects, assign one to a folder, or create, rename or delete a named one",
+        "list projects, name this one for sync, assign one to a folder, or create, rename or delete a named one",
         (
-            option("action", "default: list", nargs="?", choices=("list", "assign", "create", "rename", "delete")),
+            option(
+                "action", "default: list", nargs="?", choices=("list", "name", "assign", "create", "rename", "delete")
+            ),
             option(
                 "names",
-                "assign NAME DIR, create NAME, rename OLD NEW, delete NAME",
+                "name NAME, assign NAME DIR, create NAME, rename OLD NEW, delete NAME",
                 metavar="NAME",
                 nargs="*",
             ),
@@ -302,6 +311,26 @@ COMMANDS = {
             flag("--yes", "do not ask"),
             DRY_RUN,
         ),
+    ),
+    "sync": Command(
+        "syncing:sync",
+        "exchange memory with your other machines, through a git repository",
+        (
+            option("--remote", "a private repository's address or path; it is remembered", metavar="URL"),
+            option("--allow", "first let these files go, though they seem to hold secrets", metavar="FILE", nargs="+"),
+            flag("--yes", "do not ask before the first sync"),
+            DRY_RUN,
+        ),
+    ),
+    "export": Command(
+        "syncing:export",
+        "write all memory to one archive of plain files",
+        (option("file", "a zip file, or a tar file if it ends in .tar, .tar.gz or .tgz", metavar="FILE"), DRY_RUN),
+    ),
+    "import": Command(
+        "syncing:import_",
+        "merge an export into the memory here",
+        (option("file", "a file that `export` wrote", metavar="FILE"), DRY_RUN),
     ),
     "context": Command(
         "serving:context",

@@ -11,7 +11,7 @@ from memtui.engine.operations import Request
 from memtui.errors import UsageError
 from memtui.identity.keys import project_key
 
-FORMS = {"list": "", "assign": "NAME DIR", "create": "NAME", "rename": "OLD NEW", "delete": "NAME"}
+FORMS = {"list": "", "name": "NAME", "assign": "NAME DIR", "create": "NAME", "rename": "OLD NEW", "delete": "NAME"}
 
 
 def project(options: Namespace) -> None:
@@ -37,6 +37,8 @@ def project(options: Namespace) -> None:
 
 
 def _request(engine: Engine, options: Namespace) -> Request[object]:
+    if options.action == "name":
+        return operations.name_project(engine, engine.here, *options.names)
     if options.action == "assign":
         return operations.assign_project(engine, *options.names)
     if options.action == "create":

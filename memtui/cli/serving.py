@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from memtui.cli.output import say, write, write_diff, write_json
+from memtui.cli.output import agrees, say, write, write_diff, write_json
 from memtui.engine import Engine
 from memtui.errors import EXPECTED, MemtuiError, UsageError
 from memtui.plan import Plan
@@ -49,9 +49,7 @@ def install(options: Namespace) -> None:
     engine, agent = Engine(folder=options.project), options.agent
     asking = sys.stdin.isatty() and not (options.yes or options.dry_run or options.json)
     offering = not options.on_idle and agent not in engine.settings.on_idle
-    on_idle = options.on_idle or (
-        offering and asking and _agrees(f"{_idle_terms(engine, agent)}\nTurn that on?", False)
-    )
+    on_idle = options.on_idle or (offering and asking and agrees(f"{_idle_terms(engine, agent)}\nTurn that on?", False))
     stage = partial(wiring.install, engine, agent=agent, on_idle=on_idle)
     if _rewire(engine, options, f"Wire {LABELS[agent]} up to memtui", stage, asking):
         engine.refresh()  # so that the first hook does not have to build the index
@@ -116,7 +114,7 @@ def _rewire(engine: Engine, options: Namespace, summary: str, stage: Callable[[P
             )
     for note in plan.notes:
         say(note)
-    if plan.files and asking and not _agrees("Make these changes?", True):
+    if plan.files and asking and not agrees("Make these changes?", True):
         raise MemtuiError("Nothing was changed.")
     operation = None if options.dry_run or plan.empty else engine.change(summary, stage).operation
     if options.json:
@@ -134,9 +132,3 @@ def _idle_terms(engine: Engine, agent: str) -> str:
     models = dict.fromkeys(filter(None, map(engine.settings.model_for, ("extract", "dream"))))
     unchosen = " No model is chosen yet; once you set `model`, those conversations are sent to it."
     return terms + ("".join(f" Model {model}: {destination(model)}" for model in models) or unchosen)
-
-
-def _agrees(question: str, default: bool) -> bool:
-    say(f"{question} [{'Y/n' if default else 'y/N'}]")
-    reply = sys.stdin.readline().lower()
-    return default if reply == "\n" else reply.strip() in ("y", "yes")

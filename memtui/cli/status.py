@@ -14,6 +14,7 @@ from memtui.engine.dreams import dream_status
 from memtui.engine.extraction import extraction_status
 from memtui.engine.serving.idle import idle_status
 from memtui.engine.serving.recall import recall_status
+from memtui.engine.sync_state import sync_status
 from memtui.memory import grouped
 from memtui.search.selection import Selection
 from memtui.text import counted
@@ -38,6 +39,7 @@ def status(options: Namespace) -> None:
         "recall": recall_status(engine),
         "agents": wiring,
         "on_idle": idle_status(engine),
+        "sync": sync_status(engine),
         "config": engine.folders.config_file,
         "data": engine.folders.data,
         "cache": engine.folders.cache,
@@ -88,8 +90,22 @@ def _lines(facts: dict[str, Any]) -> Iterator[Line]:
             yield "", f"last failed {_ago(fallback['time'])}: {fallback['why']}"
     if idle["agents"] or idle["last_run"]:
         yield from _runs("on idle", idle, ", ".join(idle["agents"]) or "off")
+    yield from _sync(facts["sync"])
     yield "trash", counted(facts["trash"], "item")
     yield from ((folder, tilde(facts[folder])) for folder in ("config", "data", "cache"))
+
+
+def _sync(sync: dict[str, Any]) -> Iterator[Line]:
+    stores = f"{' and '.join(sync['exported_only'])} are exported only"
+    if not sync["remote"]:
+        yield "sync", f"not set up · {stores}"
+        return
+    last = f"last {_ago(sync['time'])}" if sync["time"] else "never finished"
+    yield "sync", " · ".join([tilde(sync["remote"]), last, *["in the background"] * sync["background"]])
+    counts = ((sync["held"], "held back"), (len(sync["absent"]), "not here yet"))
+    yield "", " · ".join([*(f"{count:,} {words}" for count, words in counts if count), stores])
+    if sync["error"]:
+        yield "", f"failed {_ago(sync['tried'])}: {sync['error']}"
 
 
 def _runs(label: str, runs: dict[str, Any], *opening: str) -> Iterator[Line]:

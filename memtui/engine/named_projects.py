@@ -6,7 +6,10 @@ from typing import NamedTuple
 from memtui.engine.core import Engine
 from memtui.errors import MemtuiError, UsageError
 from memtui.plan import Plan
-from memtui.projects import ASSIGNED
+from memtui.projects import ASSIGNED, NAMES
+from memtui.text import one_line
+
+LONGEST_NAME = 60
 
 
 class Project(NamedTuple):
@@ -35,6 +38,13 @@ def assign(engine: Engine, plan: Plan, name: str, folder: str) -> str:
     project = engine.project_at(os.path.abspath(os.path.expanduser(folder)))
     plan.put_record(ASSIGNED, name, project)
     return project
+
+
+def name(plan: Plan, project: str, name: str) -> None:
+    """Have sync know a project by this name, in place of its repository. An empty one takes that back."""
+    if len(name := one_line(name)) > LONGEST_NAME:
+        raise UsageError(f"A project's name has at most {LONGEST_NAME} characters.")
+    plan.put_record(NAMES, project, name or None)
 
 
 def create(engine: Engine, plan: Plan, store: str | None, name: str) -> None:

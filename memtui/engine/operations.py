@@ -3,6 +3,7 @@
 Each function returns a `Request`, which `Engine.change(*request)` shows or applies as one operation.
 """
 
+import os
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
@@ -143,6 +144,22 @@ def restore_version(engine: Engine, memory: Memory, change: "Change", newest: "C
 def assign_project(engine: Engine, name: str, folder: str) -> Request[object]:
     summary = f"Assign project '{name}' to '{folder}'"
     return Request(summary, lambda plan: named_projects.assign(engine, plan, name, folder))
+
+
+def allow_sending(files: list[str]) -> Request[object]:
+    from memtui.sync.screening import allow
+
+    paths = [os.path.abspath(os.path.expanduser(file)) for file in files]
+
+    def stage(plan: Plan) -> None:
+        for path in paths:
+            allow(plan, path)
+
+    return Request(f"Let sync send {counted(len(paths), 'file')}", stage)
+
+
+def name_project(engine: Engine, project: str, name: str) -> Request[object]:
+    return Request(f"Name project '{project}' '{name}'", lambda plan: named_projects.name(plan, project, name))
 
 
 def create_project(engine: Engine, store: str | None, name: str) -> Request[object]:

@@ -16,12 +16,14 @@ from memtui.changes.purge.memories import MemoryEraser, Traces
 from memtui.changes.trash import Trashed
 from memtui.engine import history
 from memtui.engine.core import Engine
+from memtui.engine.sync_state import sync_status, sync_turn
 from memtui.errors import EXPECTED, UsageError
 from memtui.memory import INDEX_FAULTS, Memory, Shelf
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.search.selection import Selection
 from memtui.storage.database import WAIT_SECONDS
 from memtui.stores.contract import Store
+from memtui.sync.repository import COPY, remove_copy
 from memtui.text import counted
 from memtui.usage.log import UseLog
 
@@ -55,7 +57,7 @@ class Purge(NamedTuple):
 
 def purge(engine: Engine, target: list[Memory] | str, *, dry_run: bool = False) -> Purge:
     """Purge memories, present or trashed, or a secret text."""
-    with engine.writer.turn():
+    with sync_turn(engine), engine.writer.turn():
         history.catch_up(engine)
         plan, trashed = Plan(engine.state, "Purge"), engine.trash()
         if isinstance(target, str):
@@ -67,6 +69,7 @@ def purge(engine: Engine, target: list[Memory] | str, *, dry_run: bool = False) 
             own_files = [os.path.realpath(memory.path) for memory in target if not memory.key]
         places, own_places = _places(engine, target)
         left = [*copies.in_hard_links(plan), *copies.in_commits(own_places, telling, own_files)]
+        left += _in_remote(engine, telling, dry_run)
         if dry_run:
             return _with_left(report, left, target)
         operation = engine.writer.apply(plan, engine.actor)
@@ -82,6 +85,24 @@ def purge(engine: Engine, target: list[Memory] | str, *, dry_run: bool = False) 
         left += _compact(engine, target)
     left += copies.in_files(places, telling, set(map(os.path.realpath, report.holders)))
     return _with_left(report._replace(copies=removed), left, target)
+
+
+def _in_remote(engine: Engine, eraser: Eraser, dry_run: bool) -> list[str]:
+    """Return a note if the history of sync's remote holds it, and then remove our copy of that history."""
+    remote, copy = sync_status(engine)["remote"] or "sync's former remote", os.path.join(engine.folders.cache, COPY)
+    if not os.path.isdir(copy):
+        unsearched = f"The history of {remote} was not searched. Run `memtui sync`, and then purge again."
+        return [unsearched] if engine.settings.sync_remote else []
+    names = copies.in_history(copy, eraser)
+    if names != [] and not dry_run:
+        remove_copy(copy)
+    if names is None:
+        return [f"The history of {remote} could not be searched, and may still hold it."]
+    note = (
+        f"The history of the remote {remote} still holds it ({copies.named(names)}), and so may your other machines. "
+        "Sync, purge it there too, and then replace the remote by an empty repository."
+    )
+    return [note] if names else []
 
 
 def _with_archived_copies(engine: Engine, memories: list[Memory], trashed: list[Trashed]) -> list[Memory]:

@@ -13,7 +13,7 @@ from memtui.memory import Memory
 from memtui.plan import Plan
 from memtui.review import preview as previews
 from memtui.review.finding import Code, Decision, Finding, Source
-from memtui.review.queue import Queue, record_decision, without_answered
+from memtui.review.queue import Queue, record_decision, record_rejection, without_answered
 from memtui.review.report import Report
 from memtui.review.span_steps import Promote
 from memtui.review.staging import stage
@@ -121,6 +121,8 @@ def stage_decisions(engine: Engine, plan: Plan, decisions: Sequence[Decision], v
     rejected = [finding for finding, option in free if option is None]
     for finding in (*rejected, *filter(_outlasts_its_fix, done)):
         record_decision(plan, finding)
+    for finding in rejected:
+        record_rejection(plan, finding)
     counts = [
         f"{counted(len(some), 'finding')} {how}" for how, some in (("applied", done), ("rejected", rejected)) if some
     ]
@@ -148,6 +150,8 @@ def _note_reach(engine: Engine, plan: Plan, done: list[Decision]) -> None:
 
 def _outlasts_its_fix(finding: Finding) -> bool:
     """Any other finding lapses with the change to its memories."""
+    if finding.source in (Source.SYNC, Source.IMPORT):
+        return True
     if finding.code in (Code.REPEATED, Code.WRITTEN) or (finding.by_model and finding.source == Source.DREAM):
         return True
     return isinstance(finding.options[0].steps[0], Create | Link)

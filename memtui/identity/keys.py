@@ -11,16 +11,26 @@ def project_key(project: str | None) -> str:
     """Return its remote's address, else its first commit, else its name. The user scope is `user`."""
     if project is None:
         return "user"
-    if os.path.isabs(project) and os.path.exists(os.path.join(project, ".git")):
-        from memtui.git import git
+    return repository_key(project) or f"name:{os.path.basename(project)}"
 
-        # A password may hold any character, and a token may follow the address.
-        url = re.sub(r"(?<=://).*@|[?#].*", "", remote_of(project) or "")
-        if re.match(r"(?!file:)[\w+.-]+://|[^/\\]{2,}:", url):  # a folder as the remote names no repository
-            return remote_key(url)
-        if first := (git(project, "rev-list", "--max-parents=0", "--first-parent", "HEAD") or "").strip():
-            return f"commit:{first}"
-    return f"name:{os.path.basename(project)}"
+
+def repository_key(project: str) -> str | None:
+    """Return its remote's address, else its first commit. None: it is no repository, or has neither."""
+    if not (os.path.isabs(project) and os.path.exists(os.path.join(project, ".git"))):
+        return None
+    from memtui.git import git
+
+    # A password may hold any character, and a token may follow the address.
+    url = re.sub(r"(?<=://).*@|[?#].*", "", remote_of(project) or "")
+    if is_address(url):  # a folder as the remote names no repository
+        return remote_key(url)
+    first = (git(project, "rev-list", "--max-parents=0", "--first-parent", "HEAD") or "").strip()
+    return f"commit:{first}" if first else None
+
+
+def is_address(remote: str) -> bool:
+    """Whether a remote lies on a host, rather than in a folder."""
+    return bool(re.match(r"(?!file:)(?:[\w+.-]+://|[^/\\]{2,}:)", remote))
 
 
 def memory_key(memory: Memory) -> str:

@@ -75,6 +75,8 @@ class Code(StrEnum):
     TRASH = "trash"
     LINK = "link"
     WRITTEN = "written"
+    ARRIVAL = "arrival"
+    REMOVAL = "removal"
     # Nothing proposes these, but a stored queue may hold them.
     MERGE = "merge"
     PRUNE = "prune"
@@ -92,6 +94,8 @@ class Source(StrEnum):
     DREAM = "dream"
     EXTRACT = "extract"
     AGENT = "agent"
+    SYNC = "sync"
+    IMPORT = "import"
 
 
 class Check(NamedTuple):

@@ -4,6 +4,7 @@ A decided finding stays in the queue, hidden by its decision or by the change to
 and so it waits again.
 """
 
+import os
 import time
 from collections.abc import Callable, Container, Iterable
 from itertools import combinations
@@ -11,8 +12,8 @@ from itertools import combinations
 import msgspec
 from msgspec.structs import replace
 
-from memtui.markdown.links import references
-from memtui.memory import Memory, short_id
+from memtui.markdown.links import references, without_targets
+from memtui.memory import Memory, short_id, text_of
 from memtui.plan import Plan
 from memtui.review.finding import PAIRS, Code, Finding, Option, Source, digest
 from memtui.review.lineage import Lineage
@@ -35,6 +36,8 @@ class Queued(msgspec.Struct):
 
 QUEUE = Records[Queued]("finding", lambda stored: msgspec.convert(stored, Queued), msgspec.to_builtins)  # by id
 DECISIONS = Records[str]("decision")  # the code of each decided finding, by its id or by a pair of memories
+# By a shelf's root and a digest, on two lines: whether the finding was rejected on another machine.
+REJECTIONS = Records[bool]("rejection")
 
 
 class Queue:
@@ -42,9 +45,12 @@ class Queue:
         """`lookup` gives the memory that has an id."""
         self._state, self._lookup = state, lookup
         self._decisions, self._lineage = state.records(DECISIONS), Lineage(state)
+        self._rejected_elsewhere = {key for key, elsewhere in state.records(REJECTIONS).items() if elsewhere}
 
     def is_open(self, finding: Finding) -> bool:
         """Whether no one has decided on it."""
+        if self._rejected_elsewhere and _rejection_key(finding) in self._rejected_elsewhere:
+            return False
         keys = _decision_keys(finding)
         if finding.code in (Code.UNINDEXED, Code.DEAD_LINK, Code.DOUBLED_LINE):
             keys.append(digest(finding.code, finding.memories))  # the key of a rejection in format 1
@@ -105,6 +111,18 @@ def record_decision(plan: Plan, finding: Finding) -> None:
     """Stage the record that keeps it from being raised again."""
     for key in _decision_keys(finding):
         plan.put_record(DECISIONS, key, str(finding.code))
+
+
+def record_rejection(plan: Plan, finding: Finding) -> None:
+    """Stage the record that sync carries, which keeps other machines from raising it."""
+    if finding.source in (Source.DOCTOR, Source.DREAM):
+        plan.put_record(REJECTIONS, _rejection_key(finding), False)
+
+
+def _rejection_key(finding: Finding) -> str:
+    """Ids and paths differ between machines, so this goes by what the finding and its memories say."""
+    texts = sorted(short_id(os.path.basename(m.path), without_targets(text_of(m))) for m in finding.memories)
+    return f"{finding.shelf.root}\n{short_id(finding.code, '' if finding.code in PAIRS else finding.message, *texts)}"
 
 
 def without_answered(findings: Iterable[Finding]) -> list[Finding]:

@@ -16,6 +16,7 @@ from memtui.memory import Fields, Memory, Shelf
 from memtui.review.folder_merge import copy_notes, merge_folders
 from memtui.review.merge_metadata import keeping_hooks
 from memtui.review.span_steps import NewHome, SpanStep, home_of
+from memtui.review.sync_steps import SyncStep
 from memtui.review.workspace import BaseStep, Phase, Workspace
 from memtui.secrets import redact_likely
 from memtui.storage.records import Records
@@ -281,4 +282,5 @@ class Revert(BaseStep, frozen=True):
 
 Writing = Create | CreateBeside | Edit | Replace | Redact | RemoveHidden | RepairHeader | Link
 OnFolder = Park | RemoveLock | MergeFolders | CopyNotes | RemoveEmptyHeadings | RestoreFolder
-Step = Writing | SpanStep | OnFolder | Trash | Merge | Archive | Fold | RemoveIndexLine | AddToIndex | Keep | Revert
+Other = Keep | Revert | SyncStep
+Step = Writing | SpanStep | OnFolder | Trash | Merge | Archive | Fold | RemoveIndexLine | AddToIndex | Other

@@ -13,6 +13,7 @@ LINK = re.compile(r"\[([^\[\]]+)\]\(([^()]*)\)")
 TYPE_PREFIX = re.compile(rf"(?:{'|'.join(TYPES)})[-_](?=[^\W_])")
 DATED_PREFIX = re.compile(r"(?:session[-_])?20\d\d-?\d\d-?\d\d[-_](?=[^\W\d_])")
 DASHES = re.compile(r"_+|(?<!\d)-+|-+(?!\d)")  # but not those inside a date
+LABEL = re.compile(r"[A-Za-z]+-\d+")  # such as a ticket's, which is known by that spelling
 KINDS = {
     "index-line": "in index",
     "journal": "journal",
@@ -51,7 +52,7 @@ def readable_title(memory: Memory) -> str:
 
 
 def _spelled_out(title: str) -> str:
-    if " " in title or not re.search(r"\w[-_]\w", title):
+    if " " in title or not re.search(r"\w[-_]\w", title) or LABEL.fullmatch(title):
         return title
     if prefix := DATED_PREFIX.match(title) or TYPE_PREFIX.match(title):
         is_rest_a_phrase = re.search(r"[-_]", title[prefix.end() :]) or title[prefix.end() - 1] == "_"

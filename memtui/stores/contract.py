@@ -68,6 +68,7 @@ class Store(ABC):
     scopes: tuple[str, ...] = ("project",)  # in which it can create
     archives_itself = False  # its `retire` takes every memory
     archive_type = Archive
+    is_portable = False  # sync can place its files on another machine; otherwise they are only exported
     names_projects = False  # it keeps its own list of projects
     trips_on_bom: str | None = None  # what to call the tool, if it misses a header behind a byte order mark
 
@@ -258,6 +259,27 @@ class Store(ABC):
     def refilled(self, keepsake: Keepsake, memory: Memory, file: FileState) -> Keepsake:
         """Return the keepsake, which may be empty, with this content in place of what was removed."""
         raise NotImplementedError
+
+    # Sync, for a store that `is_portable`.
+
+    def portable_name(self, shelf: Shelf) -> str | None:
+        """Return the name that tells a shelf from its project's others on every machine. None: it never travels."""
+        return "memory"
+
+    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+        """Return the shelf with this portable name, which need not exist. None: this machine has no place for it."""
+        return None
+
+    def carries(self, shelf: Shelf, path: str) -> bool:
+        """Whether a file at this path would be one of the shelf's sources, and one that its tool does not derive."""
+        return path.endswith(".md")
+
+    def portable_text(self, shelf: Shelf, data: bytes) -> bytes:
+        """Return a file's content without what ties it to this machine. `local_text` puts that back."""
+        return data
+
+    def local_text(self, shelf: Shelf, data: bytes) -> bytes:
+        return data
 
     # What the doctor asks about the owning tool.
 

@@ -64,6 +64,7 @@ class MemtuiApp(EndingApp):
         self.failed_stores: list[str] = []
         self._has_greeted = False
         self.has_lost_a_folder = False
+        self.last_sync: dict[str, Any] = {}  # as `sync_status` gives it
         self.follow_ups: list[FollowUp] = []
         if engine.settings.theme in self.available_themes:
             self.theme = engine.settings.theme

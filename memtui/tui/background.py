@@ -50,6 +50,7 @@ class Background(Watcher):
         time.sleep(AFTER_CHANGE_SECONDS)
         from memtui.dream import schedule
         from memtui.engine import ages, history
+        from memtui.engine.sync_state import sync_status
 
         app, engine = self._app, self._engine
         try:
@@ -58,6 +59,7 @@ class Background(Watcher):
                 app.has_lost_a_folder = not app.has_lost_a_folder
                 app.post_message(app.Call(app.browser.reload))
             app.failed_stores = self._failed_stores()
+            app.last_sync = sync_status(engine)
             self.surveyor.request()
             app.show_activity(app.activity)
             app.post_message(app.Call(app.show_attention))

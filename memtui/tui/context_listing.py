@@ -34,7 +34,7 @@ class Context(NamedTuple):
         most = max((tokens(row.text) for row in rows), default=0)
         found: list[Item] = []
         if self.given:
-            title = "What memtui adds" if self.given.is_wired else "What memtui would add, once it is wired up"
+            title = "What memtui adds" if self.given.is_wired else "What memtui would add: w sets that up"
             found += [Heading(title), self.given._replace(most=most)]
             found += map(Recalled, self.given.served.memories) if self.given.prompt else ()
         for when, heading in HEADINGS.items():

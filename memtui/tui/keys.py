@@ -90,6 +90,7 @@ KEYS = {
     "Looking after": (
         Key("D", "dreaming.dream", "dream", "Dream: find copies, dead index lines and contradictions", 2),
         Key("X", "learning.extract", "extract", "Learn lasting facts from recent conversations", 15),
+        Key("U", "syncing.sync", "sync", "Sync with your other machines; the first time, set that up"),
         Key("R", "view('inbox', 'proposals')", "review", "Open the Inbox at the proposals that wait"),
         Key("M", "models.pick_model", "model", "Choose a model for dreams and extraction, or none"),
         Key("!", "view('inbox')", "doctor", "Open the Inbox at the worst of what is wrong"),

@@ -2,11 +2,12 @@
 
 import os
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 
-from memtui.engine.describe import project_name, quoted, tilde
+from memtui.engine.describe import age, project_name, quoted, tilde
+from memtui.memory import parse_time
 from memtui.registry import INSTRUCTION_STORES
 from memtui.search.query import KEYS, LONGEST_QUERY, parse
 from memtui.search.selection import Selection
@@ -30,6 +31,7 @@ def line(browser: "Browser", width: int) -> Text:
     count = f"{listing.matches:,} of {total:,}" if narrowed and listing.matches <= total else None
     noun = ("section", "sections") if listing.covered.store in INSTRUCTION_STORES else ("memory", "memories")
     news = [
+        _sync_state(app.last_sync),
         *(plain(f"{store} unreadable: {keys.of('inbox')}", "bad") for store in app.failed_stores),
         plain(f"{counted(app.drafts, 'draft')}: {keys.of('drafts')}" if app.drafts else "", "warning"),
         plain(
@@ -48,6 +50,15 @@ def line(browser: "Browser", width: int) -> Text:
     while parts[1:] and sum(part.cell_len + 3 for part in parts) > width - PLACE_CELLS:
         del parts[0]
     return spread(banner(browser, listing.covered, width), Text(" · ").join(parts), width)
+
+
+def _sync_state(last: dict[str, Any]) -> Text:
+    if last.get("error"):
+        return clickable(plain(f"sync failed: {keys.of('sync')}", "bad"), "screen.flow('syncing.sync')")
+    moment = parse_time(last.get("time"))
+    return clickable(
+        plain(f"synced {age(moment, short=False)}" if moment else "", "muted"), "screen.flow('syncing.sync')"
+    )
 
 
 def banner(browser: "Browser", selection: Selection, width: int) -> Text:

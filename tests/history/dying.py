@@ -1,6 +1,6 @@
 """A process that runs commands and has each one killed at a chosen step. It forks, so a step costs no start-up.
 
-A step is the moment before any call that changes a file or a folder, or that commits to a database.
+A step is the moment before any call that changes a file or a folder, that commits to a database, or that pushes.
 """
 
 import gc
@@ -17,6 +17,7 @@ from tests.support import run
 CHANGING = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.symlink"}
 PRELOADED = ("cli.writing", "cli.reading", "cli.searching", "cli.history", "changes.writer", "changes.editor")
 PRELOADED += ("llm", "stores.index_file", "stores.relink", "engine.purge", "changes.history.recorder", "cli.serving")
+PRELOADED += ("cli.syncing", "engine.history")
 
 
 def die_at(left, watched):
@@ -26,6 +27,8 @@ def die_at(left, watched):
             os.kill(os.getpid(), signal.SIGKILL)
 
     def audit(event, arguments):
+        if event == "subprocess.Popen" and {"push", "fast-import"} & set(arguments[1]):
+            step()
         path = str(arguments[0]) if arguments else ""
         writes = event in CHANGING or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR))
         if writes and "__pycache__" not in path and not path.endswith(".lock") and watched(path):

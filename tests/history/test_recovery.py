@@ -2,13 +2,9 @@
 
 import errno
 import itertools
-import json
 import os
 import shutil
-import signal
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -21,24 +17,6 @@ from tests.stores.test_contract import adding
 from tests.support import add, append, claude_folder, ok, run, snapshot, write_memory
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="forks")
-
-
-@pytest.fixture(scope="module")
-def killed(tmp_path_factory):
-    """Runs a command that is killed at a step. False: it had fewer steps, and succeeded."""
-    environment = {"HOME": str(tmp_path_factory.mktemp("home")), "PATH": "", "LANG": "C.UTF-8", "TZ": "UTC"}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    words, root = [sys.executable, "-m", "tests.history.dying"], Path(__file__).parents[2]
-    with subprocess.Popen(words, cwd=root, env=environment, **pipes) as process:
-
-        def killed(step, *words, stdin="", cache_too=False):
-            print(json.dumps([step, cache_too, words, stdin, os.getcwd(), dict(os.environ)]), file=process.stdin)
-            process.stdin.flush()
-            code = int(process.stdout.readline())
-            assert code in (0, -signal.SIGKILL)
-            return bool(code)
-
-        yield killed
 
 
 def at_every_step(killed, words, contents, home):

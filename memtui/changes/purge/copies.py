@@ -54,10 +54,10 @@ def mentions(held: list[Held], memories: list[Memory]) -> list[str]:
     return found
 
 
-def in_files(places: Collection[str], eraser: Eraser, named: Collection[str]) -> Iterator[str]:
+def in_files(places: Collection[str], eraser: Eraser, known: Collection[str]) -> Iterator[str]:
     """Yield a note for each file that holds it or cannot be searched, but for those that are named already."""
     failures: list[OSError] = []
-    for path in sorted({path for place in places for path in _entries(place, failures)} - set(named)):
+    for path in sorted({path for place in places for path in _entries(place, failures)} - set(known)):
         try:
             if not os.path.islink(path) and _holds(path, eraser):
                 yield f"{path} still holds it, and is no file that memtui may write. Remove it yourself."
@@ -86,8 +86,22 @@ def in_commits(places: Collection[str], eraser: Eraser, own_files: Collection[st
         if names is None:
             yield f"{checkout} is a Git repository that could not be searched. Its commits may still hold it."
         elif names:
-            files = ", ".join(names[:MOST_NAMED]) + (" and more" if names[MOST_NAMED:] else "")
+            files = named(names)
             yield f"Git still holds it in the commits or the index of {checkout} ({files}), and so may every clone."
+
+
+def in_history(repository: str, eraser: Eraser) -> list[str] | None:
+    """Return the names of the files that hold it in any commit of a bare repository. None: git cannot tell."""
+    listed = git(repository, "--git-dir=.", "rev-list", "--all", "--objects")
+    return None if listed is None else _holding(repository, _object_names(listed), eraser, "--git-dir=.")
+
+
+def named(files: list[str]) -> str:
+    return ", ".join(files[:MOST_NAMED]) + (" and more" if files[MOST_NAMED:] else "")
+
+
+def _object_names(listing: str) -> dict[str, str]:
+    return dict(line.split(" ", 1) for line in listing.split("\n") if " " in line)
 
 
 def _committed(checkout: str, places: list[str], eraser: Eraser, own_files: Collection[str]) -> list[str] | None:
@@ -97,13 +111,19 @@ def _committed(checkout: str, places: list[str], eraser: Eraser, own_files: Coll
     staged = git(checkout, "ls-files", "--stage", "-z", "--", *paths)
     if listed is None or staged is None:
         return None
-    names = dict(line.split(" ", 1) for line in listed.split("\n") if " " in line)
+    names = _object_names(listed)
     names |= {entry.split()[1]: entry.partition("\t")[2] for entry in staged.split("\0") if entry}
-    found = {name for name in names.values() if os.path.normpath(os.path.join(checkout, name)) in own_files}
-    objects = list(names)
+    own = {name for name in names.values() if os.path.normpath(os.path.join(checkout, name)) in own_files}
+    holding = _holding(checkout, names, eraser)
+    return None if holding is None else sorted(own.union(holding))
+
+
+def _holding(repository: str, names: dict[str, str], eraser: Eraser, *options: str) -> list[str] | None:
+    """Return the names of those of these objects that hold it, in their content or their name."""
+    found, objects = set(), list(names)
     for start in range(0, len(objects), BLOBS_AT_ONCE):
         asked = objects[start : start + BLOBS_AT_ONCE]
-        contents = git(checkout, "cat-file", "--batch", stdin="\n".join(asked) + "\n")
+        contents = git(repository, *options, "cat-file", "--batch", stdin="\n".join(asked) + "\n")
         if contents is None:
             return None
         answer = io.BytesIO(encode(contents))

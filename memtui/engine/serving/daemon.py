@@ -25,6 +25,7 @@ from memtui.search.selection import Selection
 Handler = Callable[[Engine, dict[str, Any]], object]
 Say = Callable[[str], None]
 DUE_SECONDS = 15 * 60
+SYNC_SECONDS = 2 * 60
 POLL_SECONDS = 0.5
 LONGEST_REQUEST = 1 << 20
 
@@ -57,6 +58,7 @@ class _Run:
             self._say(engine.finder.problem)
         watcher = Watcher(engine, lambda error: self._say(str(error)))
         threading.Thread(target=self._run_what_is_due, args=[watcher], daemon=True).start()
+        threading.Thread(target=_keep_syncing, args=[watcher.stopped], daemon=True).start()
         try:
             with _listening(engine.folders.data) as listener:
                 self._say("Watching. Press Ctrl+C to stop.")
@@ -101,6 +103,14 @@ class _Run:
                 gc.collect()  # an engine refers to itself, so nothing else closes its databases
                 due = time.monotonic() + DUE_SECONDS
             watcher.stopped.wait(POLL_SECONDS)
+
+
+def _keep_syncing(stopped: threading.Event) -> None:
+    """A thread of its own does this, since it waits for neither a model nor a quiet moment."""
+    while not stopped.is_set():
+        idle.sync_if_asked()
+        gc.collect()
+        stopped.wait(SYNC_SECONDS)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from memtui.config import private_file
+from memtui.config import load_settings, own_folders, private_file
 from memtui.engine.core import Engine
 from memtui.engine.serving.ledger import Ledger
 from memtui.errors import EXPECTED
@@ -77,13 +77,23 @@ def work(engine: Engine, project: str | None, cancelled: Callable[[], bool] = la
     engine.state.keep(LAST_RUN, {"last": {"time": iso(time.time()), "project": project, "errors": problems}})
 
 
+def sync_if_asked(folder: str | None = None) -> None:
+    """Sync if the settings ask for it. A failure is kept for `status` and the app."""
+    with suppress(*EXPECTED):
+        settings = load_settings(own_folders())
+        if settings.sync_in_background and settings.sync_remote:
+            from memtui.engine.syncing import sync
+
+            sync(Engine("sync", folder))
+
+
 def idle_status(engine: Engine) -> dict[str, Any]:
     """`last_run` is None, or has time, project and errors."""
     return {"agents": list(engine.settings.on_idle), "last_run": engine.state.record(LAST_RUN, "last")}
 
 
 def in_background(project: str, ticket: str = "", seconds: str = "0") -> None:
-    """Record the history and count use at once and, with a ticket, do the rest after that many quiet seconds."""
+    """Record the history, count use and sync at once and, with a ticket, do the rest after that many quiet seconds."""
     from filelock import FileLock
 
     from memtui.engine import history, usage
@@ -92,6 +102,7 @@ def in_background(project: str, ticket: str = "", seconds: str = "0") -> None:
         engine = Engine("idle", project)
         history.catch_up(engine)
         usage.catch_up_alone(engine)
+    sync_if_asked(project)
     if not ticket:
         return
     time.sleep(float(seconds))

@@ -12,6 +12,7 @@ from memtui.projects import project_root, respelled
 from memtui.stores.files import is_inside, json_file, json_object, may_be, scan, subfolders
 
 NAME_LIMIT = 200
+SUBAGENT_FOLDERS = ("agent-memory", "agent-memory-local")
 _DASHES = bytes(code if bytes([code]).isalnum() else ord("-") for code in range(256))
 
 
@@ -62,7 +63,7 @@ class Layout:
         moved = self.moved_by(folder)
         found = [Shelf("claude", moved, "project", folder)] if moved and self.confirmed(folder, moved) else []
         blocked: list[str] = []
-        for kind in ("agent-memory", "agent-memory-local"):
+        for kind in SUBAGENT_FOLDERS:
             for agent in subfolders(os.path.join(own, kind), blocked):
                 root = os.path.realpath(agent)
                 if is_inside(root, os.path.realpath(folder)) or root in self._trusted:
@@ -95,6 +96,24 @@ class Layout:
         if shared := memory_setting(config, "settings.json"):
             return Shelf("claude", shared, "user", None, "autoMemoryDirectory")
         return Shelf("claude", _real(config, "projects", dir_name(home), "memory"), "project", home)
+
+    def memory_shelf(self, project: str | None) -> Shelf | None:
+        """Return the project's own memory folder or, for None, the one that every project shares, if it has one."""
+        if project is None:
+            shared = memory_setting(self.configs[0], "settings.json")
+            return Shelf("claude", shared, "user", None, "autoMemoryDirectory") if shared else None
+        shelf = self.shelf_for("project", project)
+        return shelf if shelf.scope == "project" else None
+
+    def subagents_shelf(self, kind: str, agent: str, project: str | None) -> Shelf | None:
+        """Return a subagent's folder in a project or, for None, in the config folder. `kind` names its parent."""
+        if agent.startswith(".") or kind not in (SUBAGENT_FOLDERS if project else SUBAGENT_FOLDERS[:1]):
+            return None
+        if project is None:
+            return Shelf("claude", _real(self.configs[0], kind, agent), "agent", None, agent)
+        root = _real(project, ".claude", kind, agent)
+        is_own = is_inside(root, project) and _real(project, ".claude") not in self.configs
+        return Shelf("claude", root, "agent", project, agent) if is_own else None
 
     def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
         """Return the folder's shelf in the same config folder as `like`, if that was meant to follow a folder."""

@@ -22,6 +22,7 @@ class ClaudeStore(FolderStore):
     name = "claude"
     holds = frozenset({"name", "description", "type", "tags", "body", "pinned"})
     scopes = ("project", "user")
+    is_portable = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -160,6 +161,20 @@ class ClaudeStore(FolderStore):
             return super().restore(plan, memory, keepsake)
         plan.delete(memory.path)
         return self.put_back(plan, memory.shelf, os.path.join(memory.root, memory.key), file, {"listed": True})
+
+    def portable_name(self, shelf: Shelf) -> str | None:
+        if shelf.scope == "agent":
+            parent, agent = os.path.split(shelf.root)
+            return f"{os.path.basename(parent)}.{agent}"
+        return "memory" if self.has_index(shelf) else "rules"
+
+    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+        kind, _, agent = name.partition(".")
+        if agent:
+            return self.layout.subagents_shelf(kind, agent, project)
+        if name == "memory":
+            return self.layout.memory_shelf(project)
+        return self.layout.shelf_for("user", None) if name == "rules" and not project else None
 
     def busy(self, shelf: Shelf) -> str | None:
         from memtui.integrations.claude.neighbours import dreaming

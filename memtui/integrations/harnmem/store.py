@@ -1,4 +1,5 @@
 import os
+import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,19 +9,20 @@ from typing import TYPE_CHECKING, Any
 from memtui.config import Settings
 from memtui.errors import Conflict, MemtuiError
 from memtui.file_state import FileState, read_file
-from memtui.integrations.harnmem.layout import USER, Layout
+from memtui.integrations.harnmem.layout import USER, Layout, shard_of
 from memtui.markdown.links import stem
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import Plan
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.files import BLOCKED, Stamp, json_file, json_object, scan, stamp_of
 from memtui.stores.folder import INDEX, free_path, keepsake_for, kept_file, take_file
-from memtui.text import decode
+from memtui.text import decode, encode
 
 if TYPE_CHECKING:
     from memtui.integrations.harnmem.lifecycle import Lifecycle
     from memtui.integrations.harnmem.records import Record
 
+ANY_SHARD = "this-project"
 SYMLINK = "it is a symlink, and HarnMem would not notice a change to the file behind it."
 
 
@@ -30,6 +32,7 @@ class HarnMemStore(Store):
     scopes = ("project", "user")
     trips_on_bom = "HarnMem"
     archives_itself = True
+    is_portable = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -199,6 +202,22 @@ class HarnMemStore(Store):
             lifecycle.set_member(source.path, "supersedes", target.path, False)
         return True
 
+    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+        if name != "memory" or self.layout.newer():
+            return None
+        return self.layout.shelf_for([project])[0] if project else self.layout.shelf(USER, None)
+
+    def portable_text(self, shelf: Shelf, data: bytes) -> bytes:
+        """A header names its shard, which for a project with no remote comes from the project's path."""
+        return _with_shard(data, shard_of(shelf), ANY_SHARD)
+
+    def local_text(self, shelf: Shelf, data: bytes) -> bytes:
+        return _with_shard(data, ANY_SHARD, shard_of(shelf))
+
+    def carries(self, shelf: Shelf, path: str) -> bool:
+        folder, name = os.path.split(path)
+        return folder == shelf.root and name.endswith(".md") and name != INDEX
+
     def bookkeep(self, plan: Plan) -> None:
         edits = [edit for edit in plan.files if os.path.basename(edit.path) != INDEX]
         if ours := [(shard, edit) for edit in edits if (shard := self.layout.shard_holding(edit.path))]:
@@ -230,6 +249,11 @@ class HarnMemStore(Store):
             return any(_record_at(path).sensitive for path in paths)
         except (MemtuiError, OSError, ValueError):
             return True
+
+
+def _with_shard(data: bytes, old: str, new: str) -> bytes:
+    line = rf"""(?m)^(project: *["']?){re.escape(old)}(?=["']?\r?$)"""
+    return encode(re.sub(line, lambda match: match[1] + new, decode(data), count=1))
 
 
 @lru_cache(maxsize=1)

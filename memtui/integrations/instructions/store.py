@@ -11,10 +11,11 @@ from memtui.integrations.instructions.shelves import project_folders
 from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import Plan
 from memtui.projects import real_folder
+from memtui.registry import INSTRUCTION_FILES
 from memtui.stores.archive import Archive
 from memtui.stores.contract import Keepsake
 from memtui.stores.files import Stamp, stamp_of
-from memtui.stores.instruction_files import PROJECT_NAMES, may_follow, user_names
+from memtui.stores.instruction_files import PROJECT_NAMES, folder_of, may_follow, user_names
 from memtui.stores.sectioned import SectionedStore
 from memtui.text import one_line
 
@@ -35,6 +36,7 @@ class InstructionStore(SectionedStore):
     name = "instructions"
     scopes = ()
     archive_type = InstructionArchive
+    is_portable = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -142,6 +144,19 @@ class InstructionStore(SectionedStore):
             plan.write(memory.path, keepsake.get("top", ""))
         return super().restore(plan, memory, keepsake)
 
+    def portable_name(self, shelf: Shelf) -> str | None:
+        """The user's files go by their tool's name. A project's travel in its repository."""
+        return None if shelf.home else next((n for n, root in _tools_folders().items() if root == shelf.root), "other")
+
+    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+        root = None if project else _tools_folders().get(name)
+        return Shelf(self.name, root, "user", None) if root else None
+
+    def carries(self, shelf: Shelf, path: str) -> bool:
+        """Not what an instruction file imports, nor the rules that are a store's memories."""
+        is_named = any(folder_of(path, name) == shelf.root for name in self._users.get(shelf.root, ()))
+        return is_named and not self._is_a_memory(path)
+
     @cached_property
     def _cache(self) -> str:
         return os.path.join(own_folders().cache, "instructions", "")
@@ -176,3 +191,8 @@ class InstructionStore(SectionedStore):
             if name.startswith("."):  # stores do not enter dot folders
                 return False
         return folder in self._other_roots
+
+
+def _tools_folders() -> dict[str, str]:
+    """Return the real folder of the user's own instructions, by the tool's name."""
+    return {name: os.path.realpath(files.folder()) for name, files in INSTRUCTION_FILES.items() if files.folder}

@@ -25,6 +25,7 @@ class LocalMemoryStore(FolderStore):
     holds = frozenset({"name", "description", "type", "tags", "body"})
     scopes = ("project", "user")
     trips_on_bom = "the plugin"
+    is_portable = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -125,6 +126,15 @@ class LocalMemoryStore(FolderStore):
 
     def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
         return self._shelf("project", folder) if self.has_index(like) else None
+
+    def portable_name(self, shelf: Shelf) -> str | None:
+        return "memory" if self.has_index(shelf) else None
+
+    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+        return self._shelf("project" if project else "user", project) if name == "memory" else None
+
+    def carries(self, shelf: Shelf, path: str) -> bool:
+        return path.endswith(".md") and os.path.dirname(path) == shelf.root
 
     def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
         return self._add(plan, self._shelf_for(homes if scope != "user" else []), fields, time.time())

@@ -26,6 +26,7 @@ DIGESTS = {"PROJECT.md": "Project digest", "USER.md": "User digest"}
 
 class MemsearchStore(SectionedStore):
     name = "memsearch"
+    is_portable = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -148,6 +149,17 @@ class MemsearchStore(SectionedStore):
     def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
         self._refuse_links(memory.shelf, memory.path)
         return self._changed(plan, super().restore(plan, memory, keepsake))
+
+    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+        if name != "memory":
+            return None
+        if project is None:
+            return Shelf(self.name, self._shared, "user", None) if self._shared else None
+        root = os.path.realpath(os.path.join(project, self._roots[0]))
+        return Shelf(self.name, root, "project", project) if self._may_enter(root, project) else None
+
+    def carries(self, shelf: Shelf, path: str) -> bool:
+        return is_inside(path, os.path.join(shelf.root, JOURNALS)) and path.lower().endswith(MARKDOWN)
 
     def bookkeep(self, plan: Plan) -> None:
         """An undo passes through none of the methods above."""

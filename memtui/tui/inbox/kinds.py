@@ -16,6 +16,8 @@ KINDS = {
     Code.SECRET: Kind("Secrets", "A key, token or password stands in a memory.", False),
     Code.HIDDEN_TEXT: Kind("Hidden text", "A model reads characters here that you cannot see.", False),
     Code.CONFLICT: Kind("Sync conflicts", "A merge or a sync left two versions.", False),
+    Code.REMOVAL: Kind("Many removed", "Sync waits, since over a quarter of a folder would go.", False),
+    Code.ARRIVAL: Kind("From elsewhere", "Another machine changed what reaches every project.", False),
     Code.INDEX_HANGS: Kind("Index too long"),
     Code.UNREADABLE: Kind("Unreadable", "memtui cannot read these, and the agent may not either."),
     Code.LOST_PROJECT: Kind("Left behind", "A folder was moved or renamed, and its memories were not.", False),

@@ -16,7 +16,7 @@ from memtui.review.finding import Code, Finding, Source, accepted
 from memtui.stores.files import stamp_of
 from memtui.tui import keys, views
 from memtui.tui.inbox import guidance
-from memtui.tui.inbox.rows import finding_row, heading_page, heading_row
+from memtui.tui.inbox.rows import BOX, finding_row, heading_page, heading_row
 from memtui.tui.inbox.worklist import Heading, Row, Worklist, members
 from memtui.tui.look import message
 from memtui.tui.screens.browser import SearchInput
@@ -230,7 +230,13 @@ class InboxListing(SplitScreen[Row]):
         await views.show(self.app, views.MEMORIES)
 
     async def on_rows_clicked(self, event: Rows.Clicked) -> None:
-        if event.twice:
+        line = self.row(self.item, self.rows.size.width).plain if self.item else ""
+        box = line.find("[")
+        if box <= event.column <= box + 2:
+            await self.run_action("accept")
+        elif isinstance(self.item, Heading) and event.column <= box + BOX + 1:
+            self.action_fold(not self.work.is_folded(self.item.code))
+        elif event.twice:
             await self.action_open()
 
     def action_zoom(self) -> None:

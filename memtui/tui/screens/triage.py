@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -10,7 +11,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from memtui.engine import promotion
-from memtui.engine.describe import age, quoted, tilde
+from memtui.engine.describe import age, quoted
 from memtui.engine.triage import Decision, Triage, Verdict
 from memtui.engine.usage import Use, uses
 from memtui.errors import EXPECTED
@@ -67,7 +68,7 @@ class TriageScreen(BaseScreen[None]):
         )
         yield Line(lambda width: self._facts(self.memory) if self.memory else self._ending(), "facts")
         yield self.page
-        yield Line(lambda width: self._said, "said")
+        yield Line(lambda width: cell(self._said.plain, width, str(self._said.style)), "said")
         yield Line(lambda width: key_bar(self.KEYS if self.memory else (keys.UNDO, keys.BACK), width), "keys")
 
     def on_mount(self) -> None:
@@ -209,7 +210,7 @@ class TriageScreen(BaseScreen[None]):
             promotion.require_promotable(memory)
             if target := self._targets.get(memory.project) or await self._first_target(memory):
                 self._targets[memory.project] = target
-                self._decide(Decision(memory, Verdict.PROMOTE, target), f"It goes into {tilde(target[0])}.")
+                self._decide(Decision(memory, Verdict.PROMOTE, target), f"It is in {os.path.basename(target[0])}.")
 
         await self._ask(promote)
 
@@ -243,5 +244,5 @@ class TriageScreen(BaseScreen[None]):
 
 def _opening(earlier: int) -> str:
     if earlier:
-        return f"Going on after the {counted(earlier, 'memory', 'memories')} that you reviewed. ? shows all keys."
+        return f"Going on where you stopped, past {counted(earlier, 'memory', 'memories')} that you kept. ? lists keys."
     return "Parked: still found on demand. Archived: out of use. n skips, ? lists keys."

@@ -17,7 +17,7 @@ from memtui.engine import Engine
 from memtui.engine.describe import age, place, tilde, warnings
 from memtui.engine.links import Connection
 from memtui.memory import Memory
-from memtui.search.columns import type_of
+from memtui.search.columns import readable_title, type_of
 from memtui.text import one_line, printable
 from memtui.tui import keys
 from memtui.tui.look import clickable, message, plain
@@ -87,7 +87,7 @@ def card(
         memory = memory._replace(modified=aged.time)
     used = "" if not (use and use.is_known) else f"used {age(use.last, short=False)}" if use.total else str(use)
     facts_line = " · ".join(filter(None, (*facts, place(memory), age(memory.modified, short=False), used)))
-    parts: list[RenderableType] = [] if memory.kind == "index-line" else [plain(memory.title, "bold")]
+    parts: list[RenderableType] = [] if memory.kind == "index-line" else [plain(readable_title(memory), "bold")]
     if description := memory.description:
         parts.append(plain(description[: limit // 10] + "…" * (len(description) > limit // 10)))
     parts += [
@@ -111,6 +111,7 @@ def card(
         table.add_row(Text(link.relation), clickable(name, f"app.visit('{link.memory.id}')") if link.memory else name)
     more = [
         ("use", str(use) if use else ""),
+        ("name", memory.title if memory.title != readable_title(memory) else ""),
         ("tags", ", ".join(memory.tags)),
         ("origin", memory.origin),
         *memory.details,

@@ -52,7 +52,7 @@ def event_row(event: Event, width: int, *, signs: str, with_day: bool, with_plac
         row.append(fitted(verb, VERB_CELLS), STYLES.get(verb, "muted"))
     notes = [] if event.stands else ["undone" if event.operation else "taken back"]
     if event.trashed and not in_trash:
-        notes.append("in trash")
+        notes.append(f"{len(event.trashed):,} in trash" if event.operation else "in trash")
     if with_place and width >= 70 and (where := _place(event)):
         notes.append(fitted(where, 16).rstrip())
     note = "".join(f"  {word}" for word in notes)

@@ -23,9 +23,9 @@ class Rows(Scroller):
             return self.rows
 
     class Clicked(Moved):
-        def __init__(self, rows: "Rows", twice: bool) -> None:
+        def __init__(self, rows: "Rows", twice: bool, column: int) -> None:
             super().__init__(rows)
-            self.twice = twice
+            self.twice, self.column = twice, column  # within what `draw` gave
 
     def __init__(
         self, draw: Callable[[int, int], Text], id: str, selectable: Callable[[int], bool] = lambda index: True
@@ -81,7 +81,7 @@ class Rows(Scroller):
             index = offset.y + self.top
             if index < self.count and self._selectable(index):
                 self.move_to(index)
-                self.post_message(self.Clicked(self, event.chain > 1))
+                self.post_message(self.Clicked(self, event.chain > 1, offset.x - 1))
 
     def line(self, index: int, width: int) -> tuple[Text, Style | None]:
         if index >= self.count:

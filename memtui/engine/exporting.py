@@ -1,0 +1,87 @@
+"""Export memory to one archive file, and import it. Both are a sync that has no earlier one to go by."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from memtui.engine.core import Engine
+from memtui.engine.describe import project_name
+from memtui.engine.exchanging import ROUNDS, Exchanger, Report
+from memtui.engine.exclusion import why_excluded
+from memtui.errors import Busy, Conflict
+from memtui.file_state import FileState
+from memtui.memory import INDEX_FAULTS, Memory
+from memtui.plan import Plan
+from memtui.review.finding import Source
+from memtui.search.selection import Selection
+from memtui.secrets import find_secrets
+from memtui.sync.bundle import Bundle, require_replaceable, write_bundle
+from memtui.sync.folders import Held
+from memtui.sync.round import Transfer
+from memtui.sync.screening import SECRET, SENSITIVE
+from memtui.text import counted, encode
+
+EXPORTED = "exported/"  # copies for reading, of the memories that no import can put in place
+
+
+def export(engine: Engine, path: str, *, dry_run: bool = False) -> Report:
+    path = os.path.realpath(os.path.expanduser(path))
+    require_replaceable(path)
+    found = Exchanger(engine, Source.IMPORT).compare(empty := Bundle(), {})
+    found.stage(Plan(engine.state))
+    outgoing = found.outgoing()
+    report = Report(sent=outgoing.sent, held=found.held())
+    # Of two clones of a project, the first has the place in the tree, and the second's memories are copied.
+    is_first = {folder.name: root for root, folder in reversed(found.atlas.folders.items()) if folder.files}
+    carried = {path for root in is_first.values() for path in found.atlas.folders[root].files.values()}
+    files = {name: file for name, file in empty.marked(outgoing.changes).items() if file}
+    files |= _copies(engine, carried, report)
+    if not dry_run:
+        write_bundle(path, files)
+    return report
+
+
+def _copies(engine: Engine, carried: set[str], report: Report) -> Iterator[tuple[str, FileState]]:
+    """Yield a Markdown file for each memory that is not in one of these files, and add it to the report."""
+    for memory in engine.catalog.memories(Selection(statuses=())):
+        if memory.path in carried or memory.kind in ("unreadable", "index") or memory.status in INDEX_FAULTS:
+            continue
+        text = _as_markdown(memory)
+        if why_excluded(engine.settings, memory.project) or why_excluded(engine.settings, memory.home):
+            why: str | None = "its project is excluded"
+        else:
+            why = SENSITIVE if memory.sensitive else SECRET if find_secrets(text) else None
+        if why:
+            report.held.append(Held(f"{memory.path} ({memory.id})", why))
+            continue
+        place = project_name(memory.project) if memory.project else "user"
+        folder, title = (re.sub(r"\W+", "-", words).strip("-")[:50] for words in (place, memory.title))
+        report.sent.append(Transfer(memory.path, "copied", memory.project))
+        yield (
+            f"{EXPORTED}{memory.store}/{folder}/{title}-{memory.id}.md",
+            FileState(encode(text), int(memory.modified * 1e9)),
+        )
+
+
+def _as_markdown(memory: Memory) -> str:
+    facts = {"type": memory.type, "status": memory.status, "tags": ", ".join(memory.tags), "project": memory.project}
+    listed = "".join(f"- {name}: {value}\n" for name, value in facts.items() if value)
+    return "\n\n".join(filter(None, (f"# {memory.title}", memory.description, listed.rstrip(), memory.body))) + "\n"
+
+
+def import_from(engine: Engine, path: str, *, dry_run: bool = False) -> Report:
+    bundle = Bundle(os.path.abspath(os.path.expanduser(path)))
+    exchanger, report = Exchanger(engine, Source.IMPORT), Report()
+    for _ in range(ROUNDS):
+        found = exchanger.compare(bundle, {})
+        with suppress(Conflict):
+            exchanger.receive(found, report, dry_run=dry_run)
+            report.held = found.held(incoming_only=True)
+            if copies := sum(name.startswith(EXPORTED) for name in bundle.files):
+                report.notes.append(
+                    f"{counted(copies, 'copy', 'copies')} under {EXPORTED} in it can be read, but not imported."
+                )
+            return report
+        engine.refresh()
+    raise Busy("The memory here kept changing during the import. Nothing was changed: run it again.")

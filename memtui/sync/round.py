@@ -1,0 +1,139 @@
+"""One exchange of all folders with a tree. A sync takes another round if the remote moves on meanwhile."""
+
+import time
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from memtui.changes.arrivals import stage_arrivals
+from memtui.errors import Conflict, MemtuiError
+from memtui.plan import Plan
+from memtui.review.finding import Finding
+from memtui.sync import findings
+from memtui.sync.bases import Base
+from memtui.sync.exchange import RECORDS, TIMES, Context, Exchange
+from memtui.sync.findings import DISAGREEMENTS
+from memtui.sync.folders import Atlas, Held
+from memtui.sync.records import CONFLICT, Ledger, records_file
+from memtui.sync.tree import Changes
+from memtui.text import decode
+
+
+class Transfer(NamedTuple):
+    """One thing that was sent or received."""
+
+    path: str  # on this machine
+    change: str  # added, changed, moved or removed; "records" stands for a folder's pins, links and decisions
+    project: str | None
+
+
+class Outgoing(NamedTuple):
+    changes: Changes  # by path in the tree
+    sent: list[Transfer]
+    bases: dict[str, Base]  # that change once it has been sent
+    has_more: bool  # another clone of a project on this machine has still to get it
+
+
+class Round:
+    def __init__(self, context: Context, atlas: Atlas, bases: Mapping[str, Base]) -> None:
+        self._context, self.atlas, self._bases = context, atlas, bases
+        self._held: list[Held] = []
+        self._all: list[Exchange] = []
+        for root, folder in atlas.folders.items():
+            try:
+                if why := folder.store.busy(folder.shelf):
+                    raise MemtuiError(why)
+                self._all.append(Exchange(context, folder, bases.get(root)))
+            except MemtuiError as error:
+                self._held.append(Held(root, str(error).removesuffix(".")))
+            except OSError as error:
+                self._held.append(Held(root, f"{error.filename} cannot be read: {error.strerror}"))
+        self._exchanges = [exchange for exchange in self._all if not exchange.is_paused]
+        self._ledger: Ledger
+        self.received: list[Transfer] = []
+        self.conflicts: list[Finding] = []  # new on this machine
+        self.notes = [note for exchange in self._all for note in exchange.notes]
+
+    def stage(self, plan: Plan) -> None:
+        """Stage all that arrives. A folder that cannot take its part is held. Raises Conflict if a file has changed."""
+        for exchange in list(self._exchanges):
+            try:
+                with plan.attempt():
+                    self._stage_files(plan, exchange)
+            except Conflict:
+                raise
+            except MemtuiError as error:
+                self._exchanges.remove(exchange)
+                self._held.append(Held(exchange.folder.shelf.root, str(error).removesuffix(".")))
+        context, known = self._context, plan.state.records(DISAGREEMENTS)
+        self._ledger = Ledger(context.state, context.tree, self._exchanges, context.decided)
+        self._ledger.stage(plan)
+        noted = {exchange.folder for exchange, record in self._ledger.arrived}
+        for exchange in self._exchanges:
+            folder = exchange.folder
+            self.received += [Transfer(arrival.path, arrival.kind, folder.project) for arrival in exchange.arrivals]
+            self.received += [Transfer(folder.shelf.root, "records", folder.project)] * (folder in noted)
+            arrived = (r for each, r in self._ledger.arrived if each is exchange and r[0] == CONFLICT)
+            found = (*exchange.disagreements, *(findings.Disagreement(folder.shelf.root, *r[1:]) for r in arrived))
+            new = (each for each in found if each.id not in known and plan.record(DISAGREEMENTS, each.id) is not None)
+            self.conflicts += [findings.conflict(folder, each) for each in dict.fromkeys(new)]
+
+    @staticmethod
+    def _stage_files(plan: Plan, exchange: Exchange) -> None:
+        store, shelf = exchange.folder.store, exchange.folder.shelf
+        for arrival in exchange.arrivals:
+            if arrival.new == store.index_of(shelf) and arrival.new:
+                danger = store.load(decode(arrival.data)).danger
+                if danger and not store.load(plan.text(arrival.new)).danger:
+                    raise MemtuiError(f"its index would be too long. {danger}")
+        if exchange.arrivals:
+            stage_arrivals(plan, store, shelf, exchange.arrivals)
+
+    def bases(self) -> dict[str, Base]:
+        """Return the bases that change once what arrives is in."""
+        made = (self._base(each, each.agreed_after({}), self._ledger.agreed(each)) for each in self._exchanges)
+        return {root: base for root, base in made if base != self._bases.get(root)}
+
+    def _base(self, exchange: Exchange, files: dict[str, str], records: list[str]) -> tuple[str, Base]:
+        old = exchange.base
+        is_same = (files, records) == (old.files, old.records)
+        return exchange.folder.shelf.root, Base(old.folder, files, records, old.generation + (not is_same))
+
+    def outgoing(self) -> Outgoing:
+        """Return what to send. Of two clones of one project, only one sends in a round."""
+        changes: Changes = {}
+        sent, bases, senders = list[Transfer](), dict[str, Base](), set[str]()
+        for exchange in self._exchanges:
+            folder, files = exchange.folder, exchange.outgoing()
+            records, digests = self._ledger.outgoing(exchange, {name for name, file in files.items() if not file})
+            if (not files and records is None) or folder.name in senders:
+                continue
+            senders.add(folder.name)
+            there = self._context.tree.folders.get(folder.name, {})
+            for name, file in files.items():
+                change = "removed" if not file else "changed" if name in there else "added"
+                sent.append(Transfer(folder.path_of(name), change, folder.project))
+            bases.update([self._base(exchange, exchange.agreed_after(files), digests)])
+            if files:
+                files = files | {TIMES: exchange.times_after(files, time.time_ns())}
+            if records is not None:
+                files[RECORDS] = records_file(records)
+                sent.append(Transfer(folder.shelf.root, "records", folder.project))
+            changes |= {f"{folder.name}/{name}": file for name, file in files.items()}
+        has_more = sum(exchange.folder.name in senders for exchange in self._exchanges) > len(senders)
+        return Outgoing(changes, sent, bases, has_more)
+
+    def held(self, *, incoming_only: bool = False) -> list[Held]:
+        """Return what did not travel. After `outgoing`, that includes an index's private lines."""
+        waiting = (Held(f.path, f"it waits for review, as {f.id}", f.id) for f in self.waiting())
+        files = (held for exchange in self._all for held in exchange.all_held(incoming_only))
+        return [*(() if incoming_only else self.atlas.held), *self._held, *files, *waiting]
+
+    def waiting(self) -> list[Finding]:
+        """Return the arrivals and removals that wait for a person."""
+        return [finding for exchange in self._all for finding in exchange.findings]
+
+    def open_conflicts(self) -> list[Finding]:
+        """Return the conflicts that no one has settled. Call it once the plan has been applied."""
+        context, folders = self._context, self.atlas.folders
+        found = (each for name, each in context.state.records(DISAGREEMENTS).items() if name not in context.decided)
+        return [findings.conflict(folders[each.root], each) for each in found if each.root in folders]

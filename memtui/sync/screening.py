@@ -1,0 +1,90 @@
+"""What must not leave the machine."""
+
+import os
+from collections.abc import Container, Iterable
+from functools import cache
+
+from memtui.changes.history.past import past
+from memtui.errors import MemtuiError, UsageError
+from memtui.file_state import FileState
+from memtui.markdown.links import loose, references, stem
+from memtui.memory import short_id
+from memtui.plan import Plan
+from memtui.secrets import find_secrets
+from memtui.storage.records import Records
+from memtui.storage.state import State
+from memtui.stores.conflicts import conflict_in
+from memtui.stores.folder import is_index
+from memtui.sync.folders import Folder
+from memtui.sync.merging import aligned, in_form_of, index_entries, plain_text
+from memtui.text import encode
+
+SECRET, SENSITIVE = "it may hold a secret", "it is marked sensitive"
+SECRET_LINES = "some of its lines may hold a secret, and only those stay here"
+HARMLESS = Records[bool]("harmless-text")  # by digest: what looks like a secret, and the user has let go
+
+
+def allow(plan: Plan, path: str) -> None:
+    """Stage that whatever looks like a secret in this file may be sent."""
+    if not plan.file(path):
+        raise UsageError(f"There is no file {path}.")
+    texts = (os.path.basename(path), plain_text(encode(plan.text(path))))
+    found = {text[start:end] for text in texts for start, end, _ in find_secrets(text)}
+    for text in found:
+        plan.put_record(HARMLESS, short_id(text), True)
+
+
+class Screen:
+    """What the other side's version of a file says already is no longer a secret from it."""
+
+    def __init__(self, state: State) -> None:
+        self._state, self._harmless = state, state.records(HARMLESS)
+        self._found = cache(find_secrets)  # a first sync looks at everything twice
+
+    def secrets(self, text: str, theirs: bytes = b"") -> list[tuple[int, int]]:
+        """Return the span of each."""
+        if not (found := self._found(text)):
+            return []
+        shared = plain_text(theirs)
+        known = {shared[start:end] for start, end, _ in self._found(shared)}
+        return [(a, b) for a, b, _ in found if text[a:b] not in known and short_id(text[a:b]) not in self._harmless]
+
+    def why_held(self, folder: Folder, name: str, file: FileState, theirs: bytes) -> str | None:
+        """Return why a file must stay here. Of an index, only some lines may have to: see `without_held`."""
+        path, text = folder.path_of(name), plain_text(file.data)
+        if "\0" in text:
+            return "it is not UTF-8 text, so it cannot be searched for secrets"
+        if conflict_in(path, text):
+            return "it is an unresolved conflict"
+        if (self.secrets(name) and not theirs) or (not is_index(name) and self.secrets(text, theirs)):
+            return SECRET
+        if is_index(name) or "sensitive" not in text.lower():  # parsing takes longer than all the rest
+            return None
+        try:
+            memories = folder.store.staged(past(self._state, {path: file}), folder.shelf, path)
+        except MemtuiError:
+            return "it cannot be read"
+        return SENSITIVE if any(memory.sensitive for memory in memories) else None
+
+    def is_private(self, text: str, theirs: bytes, stems: Container[str]) -> bool:
+        """Whether some lines of an index hold a secret, or lead to a file that is held back."""
+        return _leads_to(text, stems) or bool(self.secrets(text, theirs))
+
+    def without_held(self, ours: bytes, theirs: bytes, stems: Container[str]) -> tuple[bytes, bool]:
+        """Return an index in which each private entry is as the other side has it, and whether one has a secret."""
+        text, others = plain_text(ours), index_entries(plain_text(theirs))
+        secrets, shown, start = self.secrets(text, theirs), [], 0
+        for key, entry in aligned(index_entries(text), others).items():
+            is_secret = any(first < start + len(entry) and start < last for first, last in secrets)
+            shown.append(others.get(key, "") if is_secret or _leads_to(entry, stems) else entry)
+            start += len(entry)
+        return in_form_of(ours, "".join(shown)), bool(secrets)
+
+
+def held_stems(names: Iterable[str]) -> set[str]:
+    """Return the names by which links may mean these files."""
+    return {loose(stem(name)) for name in names}
+
+
+def _leads_to(text: str, stems: Container[str]) -> bool:
+    return bool(stems) and any(loose(stem(link.target)) in stems for link in references(text, bare=True))
