@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from memtui.stores.index_file import IndexFile
 
 INDEX, PARKED = "MEMORY.md", "MEMORY-archive.md"
-PARKED_DESCRIPTION = "The parked index lines, which the agent reads only when it needs them"
 
 
 class FolderStore(Store):
@@ -71,7 +70,6 @@ class FolderStore(Store):
         whole = self.parse_file(shelf, path, text, mtime, kind="index")
         if path != os.path.join(shelf.root, PARKED):
             return [whole]
-        whole = whole._replace(description=whole.description or PARKED_DESCRIPTION)
         parked = self.index_file(shelf, path).entries(text, mtime)
         return [*(fact for fact, _ in parked if (fact.kind, fact.status) == ("index-line", "active")), whole]
 

@@ -156,6 +156,7 @@ class Exchange:
 
     def _receive(self) -> None:
         tracks = self._tracks()
+        self._revive(self._rehooked(tracks))
         if not self._may_remove(tracks):
             self.is_paused = True
             return
@@ -205,6 +206,7 @@ class Exchange:
     def _may_remove(self, tracks: list[Track]) -> bool:
         """Whether the removals are few, or a person has decided on them. Rejected ones are forgotten."""
         removed = [track.base for track in tracks if self._is_removed(track) and not is_index(track.base)]
+        rejected: list[str] = []
         for is_archive in (False, True) if removed else ():
             among = sum(name.startswith(ARCHIVE) == is_archive and not is_index(name) for name in self._base)
             for is_ours in (True, False):
@@ -219,10 +221,25 @@ class Exchange:
                     here = None if is_ours else [m for m in self._context.memories(self.folder) if m.path in paths]
                     self.findings.append(findings.removal(self.folder, key, names, among, here))
                 elif key not in self._context.allowed:
-                    self._revived.update(names)
-        for name in self._revived:
-            del self._base[name]
+                    rejected += names
+        self._revive(rejected)
         return not self.findings
+
+    def _rehooked(self, tracks: list[Track]) -> list[str]:
+        """Return the files that one side has removed, and whose index lines the other has edited."""
+        removed, found = {track.base for track in tracks if self._is_removed(track)}, []
+        for index in filter(is_index, self._base) if removed else ():
+            for side in (self._ours, self._theirs):
+                if index not in self.held and side.get(index, self._base[index]) != self._base[index]:
+                    targets = merging.reworded_pointers(self._content(self._base[index]), self._content(side[index]))
+                    names = (posixpath.join(posixpath.dirname(index), target) for target in targets)
+                    found += [name for name in names if name in removed and name in side]
+        return found
+
+    def _revive(self, names: list[str]) -> None:
+        """Forget that these were ever shared, so that they are new on the side that has them."""
+        self._revived.update(names)
+        self._base = {name: blob for name, blob in self._base.items() if name not in self._revived}
 
     def _arrival(self, track: Track, gone: set[str]) -> Arrival | None:
         old, ours, theirs = self._blobs(track)

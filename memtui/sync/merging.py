@@ -107,6 +107,13 @@ def index_entries(text: str) -> Entries:
     return dict(zip(_numbered(names), parts, strict=True))
 
 
+def reworded_pointers(before: bytes, after: bytes) -> list[str]:
+    """Return the files whose own lines both versions of an index have, in other words."""
+    old, new = (index_entries(plain_text(data)) for data in (before, after))
+    changed = (key for key in old if key[0] == POINTER and new.get(key, old[key]).split() != old[key].split())
+    return [key[1] for key in changed if len(references(old[key])) == 1]
+
+
 def aligned(entries: Entries, base: Entries) -> Entries:
     """Return them with each reworded fact or heading under the key that it has in the base."""
     old, new, keys = list(base), list(entries), list(entries)

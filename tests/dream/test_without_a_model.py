@@ -9,7 +9,6 @@ from memtui.engine.dreams import dream_status
 from memtui.storage.records import Records
 from tests.benchmarks.harness import make_home
 from tests.dream.helpers import LABELS, all_text, files, kinds, note
-from tests.history.test_recovery import killed  # noqa: F401  (a fixture)
 from tests.support import FIXTURES, append, by_file, claude_folder, ok, run, snapshot, write_memory
 
 BODY = "The bench printer only understands ZPL. Send jobs raw to port 9100, with the templates in `labels/zpl/`."
@@ -196,7 +195,7 @@ def test_a_symlinked_index_waits_for_a_person(folder, home):
 
 @pytest.mark.skipif(os.name == "nt", reason="forks")
 @pytest.mark.parametrize("step", [1, 6, 12])
-def test_a_dream_that_is_killed_leaves_all_old_and_no_lock(nursery, killed, step):  # noqa: F811
+def test_a_dream_that_is_killed_leaves_all_old_and_no_lock(nursery, killed, step):
     before = snapshot(nursery)
     assert killed(step, "dream")
     ok("list")

@@ -109,6 +109,15 @@ def test_an_edit_beats_a_deletion_in_either_order_and_keeps_its_line(pair):
     assert laptop.text("MEMORY.md").count("\n") == 8
 
 
+def test_a_new_hook_is_an_edit_too(pair):
+    laptop, desktop = pair
+    laptop.ok("rm", laptop.id_of("crew"))
+    desktop.replace("MEMORY.md", "(crew.md) — see there", "(crew.md) — who is on board")
+    before = desktop.files()
+    settle(laptop, desktop)
+    assert laptop.files() == desktop.files() == before
+
+
 def test_what_arrives_is_one_undo_and_the_next_sync_carries_that(pair):
     laptop, desktop = pair
     before = snapshot(desktop.folder)

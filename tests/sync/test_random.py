@@ -13,7 +13,7 @@ from tests.conftest import REAL_ENV
 from tests.sync.machines import NOTHING, Machine
 
 NAMES = ("tides", "fares", "crew", "fuel", "route", "radio", "ramp")
-STEPS = 45
+STEPS = 60
 
 
 def words_in(text):

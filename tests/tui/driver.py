@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 from rich.cells import cell_len
@@ -68,6 +69,8 @@ class Driver:
 @asynccontextmanager
 async def opened(size=(120, 36), folder=None, first_run=False):
     """The app, once it has read the stores and watches them."""
+    loop, threads = asyncio.get_running_loop(), ThreadPoolExecutor()
+    loop.set_default_executor(threads)
     app = MemtuiApp(Engine("app", folder))
     if not first_run:
         app.engine.state.keep(GREETED, {"app": True})
@@ -79,3 +82,6 @@ async def opened(size=(120, 36), folder=None, first_run=False):
             yield driver
         finally:
             await asyncio.to_thread(app.background.finish)
+    # As at the end of `asyncio.run`. A thread that is still in a query would crash when its database is closed.
+    loop.set_default_executor(ThreadPoolExecutor())
+    await asyncio.to_thread(threads.shutdown)
