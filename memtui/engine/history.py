@@ -53,18 +53,19 @@ def _record(engine: Engine, versions: Versions, marks: dict[tuple[str, str], byt
     if not (stale or deleted or away or retention.is_due(versions, days)):
         return 0
     from memtui.changes.history.losses import take_out_returned
+    from memtui.changes.history.own_writes import OwnWrites
     from memtui.changes.history.recorder import Look
 
     listed = shelves_of(engine, {store for store, _ in stale})
     looks = [(shelf, DELETED) for shelf in deleted]  # last, since what they held may have moved to the others
     looks += [(shelf, marks[shelf.store, shelf.root]) for shelf in listed if (shelf.store, shelf.root) in stale]
-    count, before = 0, versions.newest()
+    count, before, own_writes = 0, versions.newest(), OwnWrites(engine.state)
     while True:
         with engine.writer.turn(), transaction(versions.db):
             deadline = time.monotonic() + TURN_SECONDS
             while looks and time.monotonic() < deadline:
                 shelf, mark = looks.pop()
-                count += Look(versions, engine.state, engine.stores[shelf.store], shelf).record(mark)
+                count += Look(versions, engine.state, engine.stores[shelf.store], shelf).record(mark, own_writes)
             if not looks:
                 take_out_returned(engine.state)
                 missing = [(time.time(), shelf.root) for shelf in deleted + away]

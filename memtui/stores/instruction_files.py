@@ -38,10 +38,10 @@ def user_names(settings: Settings) -> dict[str, tuple[str, ...]]:
 def named(path: str) -> Named | None:
     """Return how a tool knows the file at this absolute path, which need not exist. None: no tool does."""
     for files in INSTRUCTION_FILES.values():
-        for folder in {files.folder(), os.path.realpath(files.folder())} if files.folder else ():
-            for name in files.user:
-                if folder_of(path, name) == folder:
-                    return Named(folder, _header(files, name), True)
+        for name in files.user:
+            start = folder_of(path, name)
+            if start and files.folder and start in (files.folder(), os.path.realpath(files.folder())):
+                return Named(start, _header(files, name), True)
     fitting = (
         Named(start, _header(files, name), False)
         for files in INSTRUCTION_FILES.values()

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from memtui.changes.history import sources
 from memtui.changes.history.losses import Losses
+from memtui.changes.history.own_writes import OwnWrites
 from memtui.changes.history.past import entry_content, is_database, memories_in
 from memtui.changes.history.sources import Contents
 from memtui.changes.history.vanished import VANISHED, Vanished, mount_of
@@ -43,7 +44,7 @@ class Look:
         self._stamps: dict[str, list[int]] = json.loads(stamps or "{}")
         self._heads = {(v.path, v.key): v for v in versions.where("shelf = ? AND replaced IS NULL", self._id)}
 
-    def record(self, fingerprint: bytes) -> int:
+    def record(self, fingerprint: bytes, own_writes: OwnWrites) -> int:
         """Return how many changes were someone else's. A shelf that is away or unreadable is left as last seen."""
         try:
             stamps = self._store.sources(self._shelf) | sources.attachments(self._store, self._shelf)
@@ -54,7 +55,7 @@ class Look:
         if is_there == (fingerprint == DELETED):
             return 0
         paths = {path for path in stamps if readable(path) == path} | {path for path, _ in self._heads}
-        for write in sources.own_writes(self._state, self._store, self._shelf, paths, self._operation):
+        for write in own_writes.on_shelf(self._store, self._shelf, paths, self._operation):
             self._take(write.before, write.owners_before, OUTSIDE, write.time)
             self._take(write.after, write.owners_after, write.actor, write.time)
         for path, key in self._heads:
