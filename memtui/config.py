@@ -13,6 +13,7 @@ CHOICES = {
     "dream_apply": ("safe", "checked", "all"),
     "on_idle": (*INSTALLERS,),
 }
+TABLES = {"folders": "[[folders]]", "plugins": "[plugins.NAME]"}  # whoever uses one checks its keys
 KINDS = {list: "a list of texts", dict: "a table of texts", bool: "true or false", int: "a whole number", str: "text"}
 
 
@@ -25,6 +26,8 @@ class Settings(NamedTuple):
     claude_dirs: tuple[str, ...] = ()
     trusted_memory_dirs: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    folders: tuple[Mapping[str, Any], ...] = ()
+    plugins: Mapping[str, Mapping[str, Any]] = {}
     semantic: bool = False
     embedding_model: str = ""
     model: str = ""
@@ -157,6 +160,8 @@ def _from_text(key: str, text: str) -> object:
 def _checked(key: str, value: Any, source: str) -> Any:
     if key not in Settings._fields:
         raise UsageError(f"Unknown key '{key}' in {source}. The keys are: {', '.join(Settings._fields)}.")
+    if key in TABLES:
+        return _tables(key, value, source)
     default = Settings._field_defaults[key]
     items = value if isinstance(value, list) else list(value.values()) if isinstance(value, dict) else [value]
     wanted = list if isinstance(default, tuple) else type(default)
@@ -174,3 +179,11 @@ def _checked(key: str, value: Any, source: str) -> Any:
     if wanted is list:
         return tuple(value if key in CHOICES else (os.path.abspath(os.path.expanduser(item)) for item in value))
     return value
+
+
+def _tables(key: str, value: Any, source: str) -> Any:
+    is_listed = isinstance(Settings._field_defaults[key], tuple)
+    tables = value.values() if isinstance(value, dict) else value
+    if not isinstance(value, list if is_listed else dict) or not all(isinstance(table, dict) for table in tables):
+        raise UsageError(f"Write '{key}' as {TABLES[key]} tables in config.toml, and not as {value!r} in {source}.")
+    return tuple(value) if is_listed else value

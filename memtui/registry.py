@@ -15,11 +15,15 @@ PACKAGES = (
     "gemini",
     "cursor",
     "copilot",
+    "serena",
+    "memory_bank",
+    "openclaw",
+    "basic_memory",
     "instructions",  # last, since it leaves out the files that another store shows
 )
 
 INTEGRATIONS: dict[str, Integration] = {
-    name: import_module(f"memtui.integrations.{name}").INTEGRATION for name in PACKAGES
+    tool.name: tool for tool in (import_module(f"memtui.integrations.{name}").INTEGRATION for name in PACKAGES)
 }
 # Each of these is by the tool's name.
 LABELS = {name: tool.label for name, tool in INTEGRATIONS.items()}

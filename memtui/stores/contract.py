@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 Keepsake = dict[str, Any]  # JSON that `restore` needs to put a removed memory back
 
+READ_ONLY = "memtui only reads the memory of {}. Copy a memory to another store to change it."
 NEARLY_FULL = 0.9  # of an index's limits
 HIDDEN_HEADER = "It starts with a byte order mark, which hides its header from {}. Any edit removes the mark."
 
@@ -167,21 +168,21 @@ class Store(ABC):
         """The fields that `edit` takes for this memory. A pin that it does not take is kept in our data."""
         return frozenset({"body"}) if memory.key else self.holds
 
-    @abstractmethod
     def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
         """Stage a new memory. `homes` is the project's folder or name, then its other names in this store."""
+        raise Unsupported(READ_ONLY.format(self.label))
 
-    @abstractmethod
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
         """Stage the given fields, which all differ from the memory's, and return it as it will be."""
+        raise Unsupported(READ_ONLY.format(self.label))
 
-    @abstractmethod
     def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
         """Stage its removal, turning references to it towards the successor. None: it went to a native trash."""
+        raise Unsupported(READ_ONLY.format(self.label))
 
-    @abstractmethod
     def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
         """Bring back a removed memory. Without a keepsake it comes from `trashed`, or is not active."""
+        raise Unsupported(READ_ONLY.format(self.label))
 
     def duplicate(self, plan: Plan, memory: Memory, scope: str, home: str | None) -> Memory | None:
         """Stage an exact copy elsewhere in this store. None: it must be made anew from its fields."""

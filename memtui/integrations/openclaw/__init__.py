@@ -1,0 +1,5 @@
+"""OpenClaw."""
+
+from memtui.integration import Integration
+
+INTEGRATION = Integration("openclaw", "OpenClaw")

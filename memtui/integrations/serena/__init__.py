@@ -1,0 +1,5 @@
+"""Serena."""
+
+from memtui.integration import Integration
+
+INTEGRATION = Integration("serena", "Serena")
