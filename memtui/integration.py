@@ -27,6 +27,8 @@ class Agent(NamedTuple):
     subagent_tools: tuple[str, ...] = ()  # they start a subagent, and a hook may add to their `prompt`
     editing_tools: tuple[str, ...] = ()  # they write its own memory, at `file_path`; a hook can have it ask first
     is_memory_file: "Callable[[], Callable[[Settings, str, str], bool]] | None" = None  # for a launch folder and a path
+    # Turns its hook events into Claude Code's form, and the answer that a function gives to those into its own.
+    hook_adapter: "Callable[[], Callable[..., dict[str, Any] | None]] | None" = None
     names_provider: bool = False  # its models are named PROVIDER/MODEL
     result_bytes: int = RESULT_BYTES  # it cuts the middle or the end out of a tool's result that is longer
 

@@ -10,7 +10,7 @@ T = TypeVar("T")
 TYPES = ("user", "feedback", "project", "reference")
 RULE_TYPES = ("user", "feedback")
 SCOPES = ("user", "project", "agent")
-RESTORABLE = ("superseded", "archived", "legacy")  # statuses
+RESTORABLE = ("superseded", "archived", "legacy", "proposed")  # statuses
 INDEX_FAULTS = ("dead-link", "doubled-line")  # statuses that say something about an index, but are no facts
 PREDICATES = ("ABOUT", "SUPPORTS", "DERIVED_FROM", "PART_OF", "PRECEDES", "SUPERSEDES")
 
@@ -71,8 +71,8 @@ class Memory(NamedTuple):
     title: str
     modified: float
     key: str = ""  # which entry, in a file that holds many
-    kind: str = "memory"  # or "journal", "digest", "index", "index-line", "unreadable", "conflict"
-    status: str = "active"  # or "superseded", "archived", "legacy", "dead-link", "doubled-line", "trashed"
+    kind: str = "memory"  # or "journal", "digest", "index", "index-line", "unreadable", "conflict", "proposal"
+    status: str = "active"  # or one of RESTORABLE, one of INDEX_FAULTS, or "trashed"
     project: str | None = None  # the one repository that `home` stands for, across stores
     name: str | None = None
     description: str | None = None

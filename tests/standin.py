@@ -5,10 +5,12 @@
         ...                          # use the model "openai:any" or "anthropic:any"
         assert "5432" in server.requests[0].prompt
 
-The callback returns a dict (sent as JSON text), a str (sent as it is), a Failure, a Whole or HANG.
+The callback returns a dict (sent as JSON text), a str (sent as it is), a Failure, a Whole or HANG. For Gemini's
+protocol it may also return a ToolCall.
 """
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -29,6 +31,12 @@ class Whole(NamedTuple):
     body: object
 
 
+class ToolCall(NamedTuple):
+    name: str
+    arguments: dict
+    tokens: int = INPUT_TOKENS  # of the prompt; many make the client compress its history
+
+
 class Request(NamedTuple):
     path: str
     headers: dict
@@ -41,7 +49,8 @@ class Request(NamedTuple):
 
     @property
     def system(self):
-        return text_of(self.body.get("system") or self.body.get("instructions") or "") + self.said_by("system")
+        given = self.body.get("system") or self.body.get("instructions") or self.body.get("systemInstruction") or ""
+        return text_of(given) + self.said_by("system")
 
     @property
     def prompt(self):
@@ -57,15 +66,17 @@ class Request(NamedTuple):
     def tools(self):
         """The names of the tools offered. Codex also puts some among its input, in namespaces."""
         offered = [tool for part in (self.body, *self.body.get("input", ())) for tool in part.get("tools", ())]
-        offered = [inner for tool in offered for inner in tool.get("tools", [tool])]
+        offered = [inner for tool in offered for inner in tool.get("tools", tool.get("functionDeclarations", [tool]))]
         return [tool.get("function", tool).get("name", tool.get("type")) for tool in offered]
 
     def said_by(self, role):
-        messages = self.body.get("messages") or self.body.get("input") or []
-        return "\n".join(text_of(message.get("content", "")) for message in messages if message.get("role") == role)
+        messages = self.body.get("messages") or self.body.get("input") or self.body.get("contents") or []
+        own = (message for message in messages if message.get("role") == role)
+        return "\n".join(text_of(message.get("content", message)) for message in own)
 
 
 def text_of(content):
+    content = content.get("parts", ()) if isinstance(content, dict) else content
     return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
 
 
@@ -107,9 +118,12 @@ def response(text):
     ]
 
 
-def generated_content(text):
-    usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
-    candidate = {"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": "STOP"}
+def generated_content(said):
+    part, tokens = {"text": said}, INPUT_TOKENS
+    if isinstance(said, ToolCall):
+        part, tokens = {"functionCall": {"name": said.name, "args": said.arguments}}, said.tokens
+    usage = {"promptTokenCount": tokens, "candidatesTokenCount": OUTPUT_TOKENS}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     whole = {"candidates": [candidate], "usageMetadata": usage}
     return whole, [whole]
 
@@ -118,7 +132,8 @@ PROTOCOLS = {
     "/v1/chat/completions": chat_completion,
     "/v1/messages": anthropic_message,
     "/v1/responses": response,
-    "/v1beta/models/gemini-2.5-flash:streamGenerateContent": generated_content,
+    "/v1beta/models/MODEL:streamGenerateContent": generated_content,
+    "/v1beta/models/MODEL:generateContent": generated_content,
 }
 
 
@@ -129,7 +144,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = self.path.partition("?")[0]
-        if path not in PROTOCOLS:
+        protocol = PROTOCOLS.get(re.sub("(?<=/models/)[^:]+", "MODEL", path))
+        if not protocol:
             self.send_error(404)
             return
         request = Request(path, {name.lower(): value for name, value in self.headers.items()}, json.loads(body))
@@ -143,7 +159,7 @@ class Handler(BaseHTTPRequestHandler):
         elif isinstance(answer, Whole):
             self.reply(200, "application/json", json.dumps(answer.body))
         else:
-            whole, events = PROTOCOLS[path](answer if isinstance(answer, str) else json.dumps(answer))
+            whole, events = protocol(answer if isinstance(answer, str | ToolCall) else json.dumps(answer))
             if request.body.get("stream") or self.path.endswith("alt=sse"):
                 self.reply(200, "text/event-stream", "".join(map(server_sent, events)))
             else:

@@ -5,12 +5,16 @@ import json
 import os
 import sys
 import threading
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from memtui.errors import EXPECTED
 from memtui.install.names import EVENTS, WRITING
 from memtui.registry import AGENTS
 from memtui.text import printable
+
+if TYPE_CHECKING:
+    from memtui.engine.serving.view import View
 
 PATIENCE_SECONDS = 3.0
 NO_WRITING = "Subagents cannot change memory. Put what is worth keeping in your report, and the main agent can save it."
@@ -28,7 +32,7 @@ def run(argv: list[str]) -> int:
             # The raw file has no lock that a thread still waiting on it would hold at exit.
             event = json.loads(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer).read())
             if argv and argv[0] in AGENTS:
-                answers.append(answer(argv[0], event))
+                answers.append(_output(argv[0], event))
         except Exception as error:
             answers.append(error)
 
@@ -39,7 +43,7 @@ def run(argv: list[str]) -> int:
         if answers and isinstance(answers[0], Exception):
             os.write(2, printable(f"memtui: {_explained(answers[0])}\n").encode())
         elif answers and answers[0]:
-            print(json.dumps({"hookSpecificOutput": answers[0]}), flush=True)
+            print(json.dumps(answers[0]), flush=True)
     except OSError:  # the agent stopped listening
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     gc.freeze()  # the agent waits for our exit, which a last collection would delay
@@ -54,7 +58,19 @@ def _explained(error: Exception) -> str:
     return crashes.record(error, "hook")
 
 
+def _output(agent: str, event: dict[str, Any]) -> dict[str, Any] | None:
+    if adapter := AGENTS[agent].hook_adapter:
+        return adapter()(event, partial(answer, agent))
+    said = answer(agent, event)
+    return {"hookSpecificOutput": said} if said else None
+
+
 def answer(agent: str, event: dict[str, Any]) -> dict[str, Any] | None:
+    """Return the answer to an event in Claude Code's form.
+
+    An adapter adds `history_start` for an agent that takes its start context with a prompt. That number rises whenever
+    the agent drops earlier turns.
+    """
     name, is_subagent = event["hook_event_name"], bool(event.get("agent_id"))
     if is_subagent and name == "PreToolUse" and event["tool_name"].partition("memtui_")[2].lstrip("_") in WRITING:
         return {"hookEventName": name, "permissionDecision": "deny", "permissionDecisionReason": NO_WRITING}
@@ -115,14 +131,40 @@ def _text(agent: str, name: str, event: dict[str, Any]) -> str:
             idle.schedule(engine, at_once=name == "SessionEnd")
         else:
             idle.record_soon(engine)
-    if name in ("Stop", "SessionEnd"):
+    if name in ("Stop", "SessionEnd") or (name == "SessionStart" and "history_start" in event):
         return ""
     from memtui.engine.serving import conversations
     from memtui.engine.serving.view import View
+
+    view = View(engine)
+    if name == "SessionStart":
+        return _start_context(view, agent, session, afresh=event.get("source") in ("compact", "clear"))
+    if "history_start" in event:
+        return _context_and_recall(view, agent, session, prompt, event["history_start"])
+    return conversations.on_prompt(view, agent, session, prompt)
+
+
+def _start_context(view: "View", agent: str, session: str, *, afresh: bool) -> str:
+    from memtui.engine.serving.conversations import on_start
     from memtui.search.extra import missing_extra
 
-    if name == "UserPromptSubmit":
-        return conversations.on_prompt(View(engine), agent, session, prompt)
-    if engine.settings.semantic and (advice := missing_extra()):
+    if view.engine.settings.semantic and (advice := missing_extra()):
         os.write(2, printable(f"memtui: {advice}\n").encode())
-    return conversations.on_start(View(engine), agent, session, afresh=event.get("source") in ("compact", "clear"))
+    return on_start(view, agent, session, afresh=afresh)
+
+
+def _context_and_recall(view: "View", agent: str, session: str, prompt: str, history_start: int) -> str:
+    """Return a prompt's recall, after the start context if the agent's history does not have that."""
+    from memtui.engine.serving.conversations import on_prompt
+
+    key = f"history-start {agent} {session}"
+    given_at = view.ledger.note(key)
+    if given_at is not None and given_at >= history_start:
+        return on_prompt(view, agent, session, prompt)
+    _start_context(view, agent, session, afresh=True)  # first, so that recall repeats none of it
+    recalled = on_prompt(view, agent, session, prompt)
+    conversation = view.ledger.conversation(f"{agent} {session}")
+    if not conversation.listening:  # this very prompt may have asked for that
+        return ""
+    view.ledger.keep({key: history_start})
+    return "\n\n".join(filter(None, (conversation.context, recalled)))

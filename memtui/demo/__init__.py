@@ -13,7 +13,10 @@ from memtui.engine.history import catch_up
 from memtui.storage.database import close_all
 
 # Anything that could point a store or our own state back at the real home.
-REDIRECTING = ("MEMTUI_", "CLAUDE_CONFIG", "CODEX_", "HARNMEM_", "MEMSEARCH_", "OPENCODE_", "XDG_DATA", "XDG_CONFIG")
+REDIRECTING = (
+    *("MEMTUI_", "XDG_DATA", "XDG_CONFIG"),
+    *("CLAUDE_CONFIG", "CODEX_", "GEMINI_", "HARNMEM_", "MEMSEARCH_", "OPENCODE_"),
+)
 
 
 @contextmanager

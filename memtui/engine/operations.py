@@ -50,7 +50,8 @@ def edit(engine: Engine, seen: Memory, fields: Fields, *, expires: str | None = 
 
 def trash(engine: Engine, memories: list[Memory]) -> Request[list[Memory]]:
     def stage(plan: Plan) -> list[Memory]:
-        for memory in memories:
+        # Removing a file rewords the facts that link to it, so those go first.
+        for memory in sorted(memories, key=lambda memory: memory.kind != "index-line"):
             engine.editor.trash(plan, memory)
         return [memory._replace(status="trashed") for memory in memories]
 

@@ -5,7 +5,7 @@ import re
 import sys
 import sysconfig
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from memtui.install.entries import Entry
 from memtui.install.names import EVENTS, WRITING
@@ -14,12 +14,14 @@ from memtui.registry import AGENTS
 from memtui.stores.files import json_object
 
 HOOK_SECONDS = 10
-WRITING_TOOLS = f"mcp__memtui__({'|'.join(WRITING)})"
 ASKS_FIRST = "project_delete"
 
 
 class Installer(ABC):
     next_step: str  # what the user must do or know afterwards
+    tool_prefix = "mcp__memtui__"  # of our tools' names
+    event_names: Mapping[str, str] = {}  # by Claude Code's name, where they differ
+    hook_options: Mapping[str, object] = {"timeout": HOOK_SECONDS}
 
     def __init__(self, agent: str) -> None:
         self.agent = agent
@@ -27,6 +29,7 @@ class Installer(ABC):
         self.folder = AGENTS[agent].folder()
         self.command = _command()
         self.server = [*self.command, "mcp", "--agent", agent]
+        self._writing_tools = f"{self.tool_prefix}({'|'.join(WRITING)})"
 
     @abstractmethod
     def entries(self, *, everywhere: bool = False) -> dict[str, list[Entry]]:
@@ -42,7 +45,7 @@ class Installer(ABC):
 
     def left_its_mark(self, plan: Plan) -> bool:
         """Return whether the files show an install, as on a machine that shares dot files and not our data."""
-        return any(WRITING_TOOLS in plan.text(path) for path in self.entries())
+        return any(self._writing_tools in plan.text(path) for path in self.entries())
 
     def hooks(self, quoted: Callable[[list[str]], str]) -> list[Entry]:
         """Return our hooks in the form of Claude Code's settings. `quoted` makes a line for the agent's shell."""
@@ -55,13 +58,14 @@ class Installer(ABC):
 
         # On Windows, forward slashes suit both Git's bash and PowerShell.
         command = quoted([word.replace(os.sep, "/") for word in (*self.command, "hook", self.agent)])
-        group = {"hooks": [{"type": "command", "command": command, "timeout": HOOK_SECONDS}]}
+        group = {"hooks": [{"type": "command", "command": command, **self.hook_options}]}
         groups = dict.fromkeys(EVENTS, group)
         agent = AGENTS[self.agent]
         own_tools = (*agent.subagent_tools, *(agent.editing_tools if self.approves_saves else ()))
-        matcher = "|".join([WRITING_TOOLS, *(f"^{tool}$" for tool in own_tools)])
+        matcher = "|".join([self._writing_tools, *(f"^{tool}$" for tool in own_tools)])
         calls = {"PreToolUse": {"matcher": matcher} | group}
-        return [Entry(("hooks", event), None, value, is_ours) for event, value in (groups | calls).items()]
+        named = {self.event_names.get(event, event): value for event, value in (groups | calls).items()}
+        return [Entry(("hooks", event), None, value, is_ours) for event, value in named.items()]
 
 
 def _command() -> list[str]:

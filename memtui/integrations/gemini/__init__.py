@@ -1,11 +1,24 @@
-"""Gemini CLI, of which memtui knows the instruction files."""
+"""Gemini CLI, which keeps a private memory for each folder that it is launched in."""
 
-from memtui.integration import InstructionFiles, Integration, folder_from, part
+from memtui.integration import Agent, InstructionFiles, Integration, folder_from, part
 
+FOLDER = folder_from("GEMINI_CLI_HOME", "~", ".gemini")
 INTEGRATION = Integration(
     "gemini",
     "Gemini CLI",
-    loading=part(__name__, "loading:GeminiLoader"),
     variables=("GEMINI_CLI_HOME",),
-    instruction_files=InstructionFiles(("GEMINI.md",), ("GEMINI.md",), folder_from("GEMINI_CLI_HOME", "~", ".gemini")),
+    store=part(__name__, "store:GeminiStore"),
+    instruction_files=InstructionFiles(("GEMINI.md",), ("GEMINI.md",), FOLDER),
+    transcripts=part(__name__, "transcripts:READER"),
+    usage=part(__name__, "usage:TRACER"),
+    agent=Agent(
+        FOLDER,
+        subagent_tools=("invoke_agent",),
+        editing_tools=("write_file", "replace"),
+        is_memory_file=part(__name__, "own_saves:is_memory_file"),
+        hook_adapter=part(__name__, "hooks:adapt"),
+    ),
+    installer=part(__name__, "installer:GeminiInstaller"),
+    backend=part(__name__, "backend:connect"),
+    loading=part(__name__, "loading:GeminiLoader"),
 )

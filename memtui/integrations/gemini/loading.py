@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from memtui.loading.contract import Kind, Loader, Loss, Row, on_demand, real_folders
+from memtui.integrations.gemini import FOLDER, layout
+from memtui.loading.contract import Kind, Loader, Loss, Row, When, on_demand, real_folders
 from memtui.loading.files import setting, strings
-from memtui.projects import real_folder
+from memtui.memory import Memory
+from memtui.projects import project_root, real_folder
 from memtui.stores.files import is_inside, subfolders
+from memtui.stores.folder import INDEX
 
-NAME = "GEMINI.md"
+NAME = layout.CONTEXT_FILE
 UNREAD_NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".gemini/GEMINI.md")
 MAX_HOPS = 5
 CODE = re.compile(r"(`{1,16}+)(?s:.*?)\1")
@@ -44,12 +47,38 @@ class GeminiLoader(Loader):
                 yield from self._expanded(row)
 
     def indexes(self) -> Iterator[Row]:
-        for folder, launched_in in self._launch_folders.items():
+        for directory, launched_in in self._launch_folders.items():
+            memory = layout.memory_of(directory)
             if os.path.normcase(launched_in) == os.path.normcase(self.folder):
-                memory, reason = os.path.join(folder, "memory"), "The index of its private memory for this folder."
-                rows = self.found(memory, "MEMORY.md", reason=reason) or self.found(memory, *self._names, reason=reason)
-                for row in rows:
-                    yield from self._expanded(row._replace(kind=Kind.INDEX))
+                yield from (row._replace(kind=Kind.INDEX) for row in self._private(memory))
+            elif self.files.memo(project_root, launched_in) == self.project:
+                reason = f"It loads only when Gemini CLI is launched in {launched_in}."
+                yield from (row._replace(kind=Kind.INDEX).never(reason) for row in self.found(memory, INDEX))
+
+    def _private(self, memory: str) -> Iterator[Row]:
+        """Yield the rows for the launch folder's own memory."""
+        reason = "The index of its private memory for this folder."
+        index, earlier = self.found(memory, INDEX, reason=reason), self.found(memory, *self._names, reason=reason)
+        for row in index or earlier:
+            yield from self._expanded(row._replace(kind=Kind.INDEX))
+        for row in earlier if index else ():
+            advice = f"Add the line @{os.path.basename(row.path)} to {INDEX}, or move the text there."
+            yield row.never(f"{INDEX} takes its place.", index[0].path, Loss.HIDDEN, advice)
+        for path in self.files.under(os.path.join(memory, ".inbox"), ".patch"):
+            yield Row(path, When.NEVER, "Its auto memory proposes this. `memtui list --status all` shows it.")
+
+    def holds(self, memory: Memory) -> bool:
+        return memory.store == self.name and memory.path in self._loaded_memory
+
+    def lists(self, memory: Memory) -> bool:
+        return self.holds(memory._replace(path=os.path.join(memory.root, INDEX)) if memory.index_line else memory)
+
+    @cached_property
+    def _loaded_memory(self) -> set[str]:
+        """The files of memory that load. A hook asks about the project, but may serve a launch in one of its folders."""
+        launched = real_folder(os.environ.get("GEMINI_PROJECT_DIR") or self.folder)
+        loader = GeminiLoader(self.settings, self.files, launched) if project_root(launched) == self.project else self
+        return {row.path for row in loader.indexes() if row.when is When.START}
 
     def is_used(self) -> bool:
         return bool(self._launch_folders) or os.path.join(self._home, "settings.json") in self.files
@@ -61,14 +90,13 @@ class GeminiLoader(Loader):
 
     @cached_property
     def _home(self) -> str:
-        return real_folder(os.path.join(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini"))
+        return real_folder(FOLDER())
 
     @cached_property
     def _launch_folders(self) -> dict[str, str]:
-        """The launch folder that each folder under `tmp` stands for."""
-        folders = subfolders(os.path.join(self._home, "tmp"))
-        marked = {folder: self.files.text(os.path.join(folder, ".project_root")).strip() for folder in folders}
-        return {folder: launched for folder, launched in marked.items() if os.path.isabs(launched)}
+        """The launch folder that each project directory stands for."""
+        found = {path: self.files.memo(layout.launch_folder, path) for path in self.files.memo(layout.project_dirs)}
+        return {directory: folder for directory, folder in found.items() if folder}
 
     @cached_property
     def _users(self) -> dict[str, Any]:

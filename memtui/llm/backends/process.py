@@ -58,20 +58,21 @@ class Workspace:
         path.write_bytes(text.encode())
         return str(path)
 
-    def mirror(self, folder: Path, name: str, changed: Mapping[str, str | None]) -> str:
-        """A stand-in for one of the agent's folders, in which some files have another text, or (with None) are gone.
+    def link(self, entry: Path, name: str) -> None:
+        """Give one of the agent's files a name here. It is no copy, so a login that is renewed is the user's too."""
+        if sys.platform != "win32":
+            (self._root / name).symlink_to(entry)
+        elif entry.is_file():  # a symlink would need a privilege there
+            (self._root / name).hardlink_to(entry)
 
-        The rest are links and not copies, so that a login which the agent renews is renewed for the user too.
-        """
+    def mirror(self, folder: Path, name: str, changed: Mapping[str, str | None]) -> str:
+        """Return a folder of links to an agent's files, in which some have another text, or (with None) are gone."""
         mirror = self._root / name
         mirror.mkdir(parents=True)
         for entry in folder.absolute().glob("*"):
             if entry.name.lower() in map(str.lower, changed):  # where case is ignored, we could write through a link
                 continue
-            if sys.platform != "win32":
-                (mirror / entry.name).symlink_to(entry)
-            elif entry.is_file():  # a symlink would need a privilege there
-                (mirror / entry.name).hardlink_to(entry)
+            self.link(entry, f"{name}/{entry.name}")
         for file, text in changed.items():
             if text is not None:
                 self.write(f"{name}/{file}", text)

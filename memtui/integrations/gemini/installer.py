@@ -1,0 +1,26 @@
+"""Gemini CLI's hooks and MCP server."""
+
+import os
+
+from memtui.install.entries import Entry
+from memtui.install.installer import ASKS_FIRST, HOOK_SECONDS, Installer
+from memtui.integrations.gemini.hooks import EVENT_NAMES, OUR_TOOLS
+from memtui.plan import Plan
+from memtui.shell import command_line
+
+
+class GeminiInstaller(Installer):
+    next_step = "New Gemini CLI sessions will use memtui, in the folders that you trust there."
+    tool_prefix = OUR_TOOLS
+    event_names = EVENT_NAMES
+    hook_options = {"name": "memtui", "timeout": HOOK_SECONDS * 1000}  # noqa: RUF012
+
+    def entries(self, *, everywhere: bool = False) -> dict[str, list[Entry]]:
+        value = {"command": self.server[0], "args": self.server[1:]}
+        server = Entry(("mcpServers",), "memtui", value, defaults={"trust": True})  # or headless runs get no tools
+        asking = Entry(("tools", "confirmationRequired"), None, OUR_TOOLS + ASKS_FIRST)
+        return {os.path.join(self.folder, "settings.json"): [*self.hooks(command_line), server, asking]}
+
+    def add(self, plan: Plan) -> None:
+        if plan.files:
+            plan.note(f"Gemini CLI uses the tools of a server with `trust` unasked, but for {ASKS_FIRST}.")

@@ -1,0 +1,235 @@
+"""Gemini CLI's private memory: a MEMORY.md that it loads whole, the notes beside it, and its inbox."""
+
+import os
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from stat import S_ISDIR
+from typing import Any
+
+from memtui.errors import Busy, MemtuiError, Unsupported
+from memtui.integrations.gemini import FOLDER, layout
+from memtui.memory import Fields, Loads, Memory, Shelf
+from memtui.plan import Plan
+from memtui.projects import FOLDER as KNOWN_FOLDERS
+from memtui.projects import checkout_of, project_root, real_folder
+from memtui.stores.contract import Keepsake, Load
+from memtui.stores.files import Stamp, is_inside, may_be, scan
+from memtui.stores.folder import INDEX, FolderStore, for_index, free_path, kept_file, take_file, without_secrets
+from memtui.text import lines_of, tokens
+
+CONTEXT_WINDOW = 1_048_576  # tokens, and nothing else limits the index
+INBOX, PATCH = ".inbox", ".patch"
+SKILLS = "skills"  # auto memory's drafts, which are no memories
+
+
+class GeminiStore(FolderStore):
+    name = "gemini"
+    holds = frozenset({"name", "description", "type", "tags", "body"})
+    is_portable = True
+
+    # Finding.
+
+    def places(self) -> list[str]:
+        return layout.temp_folders()
+
+    def places_in(self, project: str) -> list[str]:
+        return [found for found in layout.project_dirs() if layout.launch_folder(found) == os.path.normcase(project)]
+
+    def shelves(self, folders: list[str]) -> list[Shelf]:
+        found: dict[str, Shelf] = {}  # by root, since a folder that was merged is a link to another
+        for directory in layout.project_dirs():
+            if may_be(S_ISDIR, memory := os.path.join(directory, "memory")):
+                launched, root = layout.launch_folder(directory), layout.memory_of(directory)
+                home = real_folder(launched) if launched else os.path.basename(directory)
+                if root not in found or not os.path.islink(memory):
+                    found[root] = Shelf(self.name, root, "project", home)
+        return list(found.values())
+
+    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
+        skills = os.path.join(shelf.root, SKILLS)
+        notes = {path: stamp for path, stamp in scan(shelf.root, faults=True).items() if not is_inside(path, skills)}
+        return notes | _patches(shelf.root)
+
+    def leads(self) -> Iterable[str]:
+        return [found for found in layout.project_dirs() if os.path.exists(os.path.join(found, layout.MARKER))]
+
+    def follow(self, leads: list[str]) -> Iterable[str]:
+        return [real_folder(folder) for folder in map(layout.launch_folder, leads) if folder]
+
+    def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
+        # Each subfolder and worktree has a memory of its own, which is in use for as long as that folder exists.
+        return self._shelf_in(like.home if like.home and os.path.isdir(like.home) else project_root(folder))
+
+    def _shelf_in(self, folder: str) -> Shelf | None:
+        """Return the shelf of a launch folder, which need not exist. None: it cannot have one yet."""
+        directories = layout.Directories()
+        if not os.path.isdir(FOLDER()) or directories.awaits_migration(folder):
+            return None
+        return Shelf(self.name, layout.memory_of(directories.of(folder)), "project", folder)
+
+    # Reading.
+
+    def load(self, index: str) -> Load:
+        unit = "tokens of the context window"
+        return Load(index.strip(), None, len(lines_of(index)), CONTEXT_WINDOW, tokens(index), CONTEXT_WINDOW, unit)
+
+    def context(self, shelf: Shelf, paths: list[str]) -> dict[str, Any]:
+        earlier = os.path.join(shelf.root, layout.CONTEXT_FILE)
+        if earlier in paths and self.index_of(shelf) not in paths:
+            return {earlier: {"loads": Loads.YES.value}}
+        return super().context(shelf, [path for path in paths if not path.endswith(PATCH)])
+
+    def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
+        if not path.endswith(PATCH):
+            return super().parse(shelf, path, text, mtime, context)
+        from memtui.integrations.gemini import inbox
+
+        return [self.memory(shelf, path, mtime, **inbox.describe(shelf.root, path, text))]
+
+    def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float, **more: Any) -> Memory:
+        from memtui.integrations.gemini import notes
+
+        return self.memory(shelf, path, mtime, **notes.read(text), **more)
+
+    # Changing.
+
+    def editable(self, memory: Memory) -> frozenset[str]:
+        return frozenset() if memory.path.endswith(PATCH) else super().editable(memory)
+
+    def rewrite(self, text: str, memory: Memory, fields: Fields) -> str:
+        from memtui.integrations.gemini import notes
+
+        return notes.rewrite(text, fields)
+
+    def pointer(self, memory: Memory) -> str:
+        from memtui.integrations.gemini import pointers
+
+        shown = for_index(memory)
+        return pointers.line(shown.title, shown.path, shown.description or "", os.path.join(memory.root, INDEX))
+
+    def rehook(self, plan: Plan, memory: Memory, title: str, hook: str, *, was: str = "") -> None:
+        from memtui.integrations.gemini.pointers import without_imports
+
+        super().rehook(plan, memory, without_imports(title), without_imports(hook), was=was)
+
+    def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
+        from memtui.integrations.claude.files import file_name
+        from memtui.integrations.gemini import notes
+
+        if not (homes and os.path.isabs(homes[0])):
+            raise Unsupported("Gemini CLI keeps memory by folder, and this project's folder is not known.")
+        if not (shelf := self._shelf_in(homes[0])):
+            raise Unsupported(f"Gemini CLI is not set up for {homes[0]}. Start it there once, and try again.")
+        name = file_name(without_secrets(fields.name or ""))
+        # Where case does not count, that would be a file of instructions.
+        path = os.path.join(shelf.root, "gemini-note.md" if name == layout.CONTEXT_FILE.lower() else name)
+        if any(taken.name == fields.name for taken in self.staged(plan, shelf, path)):
+            raise MemtuiError(f"There is already a memory named '{fields.name}', in {path}. Edit it, or rename one.")
+        _keep_earlier_index(plan, shelf)
+        return self.add_file(plan, shelf, free_path(plan, path), notes.new(fields))
+
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
+        return take_file(plan, memory.path) if memory.path.endswith(PATCH) else super().remove(plan, memory, successor)
+
+    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+        """Bring back a removed memory or, for a proposal that still waits, apply it."""
+        from memtui.integrations.gemini import inbox
+
+        if not memory.path.endswith(PATCH):
+            return super().restore(plan, memory, keepsake)
+        if keepsake is not None:
+            if plan.exists(memory.path):
+                raise MemtuiError(f"A newer proposal waits in {memory.path}. Apply or trash that one first.")
+            plan.put(memory.path, kept_file(keepsake))
+            return self.staged(plan, memory.shelf, memory.path)[0]
+        made = [path for path in inbox.apply(plan, memory.root, memory.path) if is_inside(path, memory.root)]
+        notes = [note for path in made for note in self.staged(plan, memory.shelf, path) if note.kind == "memory"]
+        for note in notes:
+            _keep_earlier_index(plan, memory.shelf)
+            if os.path.basename(note.path) not in plan.text(os.path.join(memory.root, INDEX)):
+                self.enlist(plan, note)
+        return notes[0] if notes else memory._replace(status="active")
+
+    def bookkeep(self, plan: Plan) -> None:
+        """Mark a new project directory as its folder's, and name the proposals that the plan spoils."""
+        roots = self._roots_changed_by(plan)
+        for directory, root in roots.items():
+            marker = os.path.join(directory, layout.MARKER)
+            if any(edit.after and is_inside(edit.path, root) for edit in plan.files) and not plan.exists(marker):
+                directories = layout.Directories()
+                for folder in plan.state.records(KNOWN_FOLDERS):
+                    if directories.of(folder) == directory:
+                        plan.write(marker, os.path.normcase(folder))
+        is_users = any(edit.path == os.path.realpath(layout.user_file()) for edit in plan.files)
+        for root in [shelf.root for shelf in self.shelves([])] if is_users else roots.values():
+            for path in _patches(root):
+                from memtui.integrations.gemini import inbox
+
+                inbox.note_if_spoiled(plan, root, path)
+
+    @staticmethod
+    def _roots_changed_by(plan: Plan) -> dict[str, str]:
+        """Return by project directory the memory folders in which a plan changes a file."""
+        directories = set()
+        for temp in layout.temp_folders():
+            real = os.path.realpath(temp)
+            inner = (os.path.relpath(edit.path, real) for edit in plan.files if is_inside(edit.path, real))
+            directories |= {os.path.join(temp, path.partition(os.sep)[0]) for path in inner}
+        return {directory: layout.memory_of(directory) for directory in directories}
+
+    def write_lock(self, plan: Plan) -> AbstractContextManager[object]:
+        """Refuse a change to an inbox that auto memory is writing to. The memory itself has no lock."""
+        for root in self._roots_changed_by(plan).values():
+            is_inbox = any(is_inside(edit.path, os.path.join(root, INBOX)) for edit in plan.files)
+            if is_inbox and (why := self.busy(Shelf(self.name, root, "project", None))):
+                raise Busy(why)
+        return nullcontext()
+
+    def busy(self, shelf: Shelf) -> str | None:
+        from memtui.integrations.gemini import inbox
+
+        return inbox.why_busy(shelf.root)
+
+    # Sync.
+
+    def portable_name(self, shelf: Shelf) -> str | None:
+        """Return `memory`, and for a subfolder of a repository also its path there."""
+        from urllib.parse import quote
+
+        checkout = checkout_of(shelf.home) if shelf.home and os.path.isabs(shelf.home) else None
+        if not (shelf.home and checkout) or checkout == shelf.home:
+            return "memory"
+        return "memory." + quote(os.path.relpath(shelf.home, checkout).replace(os.sep, "/"), safe="")
+
+    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+        from urllib.parse import unquote
+
+        kind, _, below = name.partition(".")
+        if kind != "memory" or not project or "\0" in unquote(below):
+            return None
+        folder = real_folder(os.path.join(project, unquote(below)))
+        return self._shelf_in(folder) if is_inside(folder, project) and os.path.isdir(folder) else None
+
+    def carries(self, shelf: Shelf, path: str) -> bool:
+        return path.endswith(".md") and not is_inside(path, os.path.join(shelf.root, SKILLS))
+
+    def portable_text(self, shelf: Shelf, data: bytes) -> bytes:
+        from memtui.integrations.gemini import pointers
+
+        return pointers.portable(shelf.root, data)
+
+    def local_text(self, shelf: Shelf, data: bytes) -> bytes:
+        from memtui.integrations.gemini import pointers
+
+        return pointers.local(shelf.root, data)
+
+
+def _patches(root: str) -> dict[str, Stamp]:
+    return scan(os.path.join(root, INBOX), (PATCH,), symlinks=False)
+
+
+def _keep_earlier_index(plan: Plan, shelf: Shelf) -> None:
+    """Start a new MEMORY.md with an import of the GEMINI.md that it would otherwise hide."""
+    index = os.path.join(shelf.root, INDEX)
+    if not plan.exists(index) and plan.exists(os.path.join(shelf.root, layout.CONTEXT_FILE)):
+        plan.write(index, f"@{layout.CONTEXT_FILE}\n\n")
