@@ -5,7 +5,16 @@ import os
 from collections import Counter
 
 from memtui.demo import sample_home
+from tests.stores.homes import gemini
 from tests.support import ok, run
+
+
+def test_the_demo_leaves_a_moved_home_of_gemini_cli_alone(home, monkeypatch):
+    gemini.lay(home / "elsewhere")
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(home / "elsewhere"))
+    assert ok("list", "--store", "gemini")
+    with sample_home():
+        assert ok("list", "--store", "gemini") == []
 
 
 def test_the_demo_has_a_real_folders_troubles(home):

@@ -23,6 +23,10 @@ SETTINGS = {
         ".config/opencode/opencode.jsonc": '\ufeff// mine\r\n{\r\n  "url": "http://x", /* a */\r\n'
         '  "mcp": {\r\n    "other": {"type": "local"} // keep\r\n  },\r\n}\r\n'
     },
+    "gemini": {
+        ".gemini/settings.json": '// mine\r\n{\r\n\t"tools": {"sandbox": false}, /* a */\r\n'
+        '\t"hooks": {"AfterAgent": [{"hooks": [{"command": "notify"}]}]} // keep\r\n}\r\n'
+    },
     "codex": {
         ".codex/config.toml": '# mine\nmodel = "m"  # why\n\n[mcp_servers.other]\ncommand = "x"\n\n[tui]\na = 1\n# end',
         ".codex/hooks.json": json.dumps(THEIR_HOOK, indent=2) + "\n",

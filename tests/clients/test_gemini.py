@@ -29,7 +29,7 @@ class Gemini:
         self.command, self.server = command, server
 
     def __call__(self, prompt, *answers, options=()):
-        """Run it once. The model gives these answers, or what these functions return, and then says that it is done."""
+        """Run it once. The model gives these answers, and then says that it is done."""
         waiting = list(answers)
 
         def answer(request):
@@ -93,9 +93,10 @@ def test_it_saves_and_reads_through_our_tools_and_a_subagent_cannot_write(wired)
         child,
         ToolCall("mcp_memtui_memory_save", SAVE | {"name": "by-the-child"}),
         ToolCall("complete_task", {"result": {"response": "Tried."}}),
+        ToolCall("mcp_memtui_project_delete", {"name": "kiosk", "confirmation": "yes"}),
     )
     requests = wired("Good morning.", *calls)
-    assert "mcp_memtui_memory_search" in requests[0].tools and "mcp_memtui_project_delete" not in requests[0].tools
+    assert "denied by policy" in result_in(requests[6])  # headless, there is no one to ask
     assert "canary-7" in result_in(requests[2]) and "Subagents cannot change memory" in result_in(requests[4])
     assert {memory["name"] for memory in ok("list")} == {"kiosk-deploy", "tills"}
     assert ok("log")[0]["actor"] == "gemini"
@@ -140,7 +141,7 @@ def test_a_conversation_is_mined_without_our_recall_and_with_it_as_the_model(wir
     before = sorted((home / ".gemini").rglob("*"))
 
     wired.server.requests.clear()
-    wired.server.answer = lambda request: {"memories": [fact(rule)]}
+    wired.server.answer = lambda request: {"memories": [fact(rule, relation="new", note=0)]}
     report = ok("extract", "--model", "gemini")
     assert (report["calls"], len(report["applied"])) == (1, 1)
     (request,) = wired.server.requests
@@ -156,7 +157,7 @@ def test_a_conversation_is_mined_without_our_recall_and_with_it_as_the_model(wir
 
 
 def model(spec, **caps):
-    return Model(spec, own_folders().cache, Caps(**caps))
+    return Model(spec, Caps(**caps), own_folders().cache)
 
 
 def test_as_a_model_it_gets_no_tool_file_hook_or_instructions(gemini, home, tmp_path, monkeypatch):

@@ -38,7 +38,7 @@ def tidying(sheet):
     return {}
 
 
-@pytest.mark.parametrize("name", ["claude", "localmemory", "opencode2", "harnmem", "codex"])
+@pytest.mark.parametrize("name", ["claude", "localmemory", "opencode2", "harnmem", "codex", "gemini"])
 def test_text_that_is_cut_can_be_found_and_restored_in_every_store(name, home, server):
     store = prepared(name, home)
     add("Feeder", f"{FACT}\n\nThe wombat chewed the cable once.", "--store", name, kind=store.type)

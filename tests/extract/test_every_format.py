@@ -31,7 +31,7 @@ def test_a_memory_tools_conversation_is_neither_mined_nor_counted(home, model, f
     converse(form, home, "chat", "Always deploy from the release branch.")
     converse(form, home, "dreaming", '<note number="1">', folder=home / "tmp/memtui-model-x/empty")
     converse(form, home, "theirs", "You are a third-person note-taker. Summarise: always use tabs.")
-    if form in ("v1", "v2", "codex"):
+    if form in ("v1", "v2", "codex", "gemini"):
         converse(form, home, "job", "Sum this up.", job=True)
     assert [ok("extract", "--all")["calls"] for _ in range(2)] == [1, 0]
     assert "1 new conversation," in ok("dream", "--if-due")["skipped"][0]

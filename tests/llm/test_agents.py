@@ -50,7 +50,13 @@ def codex_says(text):
     )
 
 
+def gemini_says(text):
+    used = {"api": {"totalRequests": 1}, "tokens": {"prompt": 1200, "candidates": 30, "thoughts": 10}}
+    return "A warning.\n" + json.dumps({"response": text, "stats": {"models": {"m": used}}}, indent=2)
+
+
 AGENTS = {
+    "gemini": ("gemini", {}, gemini_says),
     "claude": ("claude", {}, lambda text: lines(claude_says(text))),
     "opencode1": ("opencode", {"--version": "1.19.5", "debug": "{}"}, opencode_says),
     "opencode2": ("opencode", {"--version": "opencode v2.2.5", "session": "deleted"}, opencode_says),
@@ -115,8 +121,13 @@ def test_a_notice_nothing_or_strange_output_with_exit_code_0_is_an_error(install
         ("opencode2", lines({"type": "error", "error": {"message": "no key"}}), "no key"),
         ("codex", lines({"type": "turn.failed", "error": {"message": "no key"}}), "no key"),
         ("codex", codex_says(ANSWER), "code 1"),
+        (
+            "gemini",
+            "Error\n    at main\n" + json.dumps({"error": {"message": "no key", "code": 41}}, indent=2),
+            "no key",
+        ),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_failure_gives_the_agents_reason(install, make, agent, output, message):
     model = make(install(agent, output, code=1)[0], retries=0)

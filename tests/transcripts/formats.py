@@ -9,7 +9,7 @@ from contextlib import closing
 
 from tests.transcripts.homes import REAL, WHEN, assistant, database, talk, user
 
-FORMATS = ("claude", "v1", "v2", "codex", "harnmem")
+FORMATS = ("claude", "v1", "v2", "codex", "gemini", "harnmem")
 
 
 def converse(form, home, name, *prompts, reply="Right.", folder=None, job=False):
@@ -31,6 +31,17 @@ def _codex(home, name, turns, folder, job):
         item = {"type": kind, "id": str(uuid.uuid4()), "content": [{"type": block, "text": text}]}
         records.append({"type": "event_msg", "payload": {"type": "item_completed", "item": item}})
     _append(path, ({"timestamp": WHEN} | record for record in records))
+
+
+def _gemini(home, name, turns, folder, job):
+    directory = home / ".gemini/tmp" / os.path.basename(folder)
+    path = directory / f"chats/session-2027-01-02T09-00-{name}.jsonl"
+    records = [] if path.exists() else [{"sessionId": name, "kind": "subagent" if job else "main"}]
+    for role, text in turns:
+        said = {"type": "user", "content": [{"text": text}]} if role == "user" else {"type": "gemini", "content": text}
+        records += [{"id": str(uuid.uuid4()), "timestamp": WHEN} | said, {"$set": {"lastUpdated": WHEN}}]
+    _append(path, records)
+    (directory / ".project_root").write_text(folder)
 
 
 def _harnmem(home, name, turns, folder, job):
@@ -75,5 +86,5 @@ def _insert(db, table, **row):
 
 
 TABLES = {"v1": ("session", "message", "part"), "v2": ("session_v2", "session_message")}
-WRITERS = {"claude": _claude, "codex": _codex, "harnmem": _harnmem}
+WRITERS = {"claude": _claude, "codex": _codex, "gemini": _gemini, "harnmem": _harnmem}
 WRITERS |= {layout: _opencode(layout, tables[0]) for layout, tables in TABLES.items()}

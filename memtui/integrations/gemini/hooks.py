@@ -35,7 +35,7 @@ def adapt(event: Json, answer: Callable[[Json], Json | None]) -> Json | None:
     if not said:
         return None
     if decision := said.get("permissionDecision"):
-        # Headless, it would wait for ever for an answer to "ask", and a hook is not told whether it runs headless.
+        # "ask" ends a headless run with no reply, and a hook is not told whether the run is headless.
         return {"decision": "deny", "reason": USE_OUR_TOOL if decision == "ask" else said["permissionDecisionReason"]}
     if "updatedInput" in said:
         brief = {"prompt": said["updatedInput"]["prompt"]}

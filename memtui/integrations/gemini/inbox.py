@@ -76,7 +76,9 @@ def _changes(root: str, path: str, text: str) -> list[FilePatch]:
     for change in patches.parse(text):
         parent, name = os.path.split(change.path)
         is_allowed = name == layout.CONTEXT_FILE if is_global else name.endswith(".md") and not name.startswith(".")
-        if not (is_allowed and os.path.isabs(parent) and "\0" not in change.path and os.path.realpath(parent) == folder):
+        if not (
+            is_allowed and os.path.isabs(parent) and "\0" not in change.path and os.path.realpath(parent) == folder
+        ):
             raise MemtuiError(f"It would change {change.path}, which is not its to change.")
         found.append(change._replace(path=os.path.join(folder, name)))
     return found

@@ -13,7 +13,7 @@ class GeminiInstaller(Installer):
     next_step = "New Gemini CLI sessions will use memtui, in the folders that you trust there."
     tool_prefix = OUR_TOOLS
     event_names = EVENT_NAMES
-    hook_options = {"name": "memtui", "timeout": HOOK_SECONDS * 1000}  # noqa: RUF012
+    hook_options = {"name": "memtui", "timeout": HOOK_SECONDS * 1000}
 
     def entries(self, *, everywhere: bool = False) -> dict[str, list[Entry]]:
         value = {"command": self.server[0], "args": self.server[1:]}

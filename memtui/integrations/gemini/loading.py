@@ -75,7 +75,7 @@ class GeminiLoader(Loader):
 
     @cached_property
     def _loaded_memory(self) -> set[str]:
-        """The files of memory that load. A hook asks about the project, but may serve a launch in one of its folders."""
+        """The files of memory that load. A hook asks about the project, but may serve a launch in a subfolder."""
         launched = real_folder(os.environ.get("GEMINI_PROJECT_DIR") or self.folder)
         loader = GeminiLoader(self.settings, self.files, launched) if project_root(launched) == self.project else self
         return {row.path for row in loader.indexes() if row.when is When.START}

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from stat import S_ISDIR
 from typing import Any
 
+from memtui.config import Settings
 from memtui.errors import Busy, MemtuiError, Unsupported
 from memtui.integrations.gemini import FOLDER, layout
 from memtui.memory import Fields, Loads, Memory, Shelf
@@ -26,6 +27,10 @@ class GeminiStore(FolderStore):
     name = "gemini"
     holds = frozenset({"name", "description", "type", "tags", "body"})
     is_portable = True
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._asked_for: set[str] = set()  # launch folders; sync asks for some that are no known project's
 
     # Finding.
 
@@ -65,6 +70,7 @@ class GeminiStore(FolderStore):
         directories = layout.Directories()
         if not os.path.isdir(FOLDER()) or directories.awaits_migration(folder):
             return None
+        self._asked_for.add(folder)
         return Shelf(self.name, layout.memory_of(directories.of(folder)), "project", folder)
 
     # Reading.
@@ -152,34 +158,19 @@ class GeminiStore(FolderStore):
 
     def bookkeep(self, plan: Plan) -> None:
         """Mark a new project directory as its folder's, and name the proposals that the plan spoils."""
-        roots = self._roots_changed_by(plan)
-        for directory, root in roots.items():
-            marker = os.path.join(directory, layout.MARKER)
-            if any(edit.after and is_inside(edit.path, root) for edit in plan.files) and not plan.exists(marker):
-                directories = layout.Directories()
-                for folder in plan.state.records(KNOWN_FOLDERS):
-                    if directories.of(folder) == directory:
-                        plan.write(marker, os.path.normcase(folder))
-        is_users = any(edit.path == os.path.realpath(layout.user_file()) for edit in plan.files)
+        roots = _roots_changed_by(plan)
+        for directory in roots:
+            _mark(plan, directory, self._asked_for)
+        is_users = os.path.realpath(layout.user_file()) in (edit.path for edit in plan.files)
         for root in [shelf.root for shelf in self.shelves([])] if is_users else roots.values():
             for path in _patches(root):
                 from memtui.integrations.gemini import inbox
 
                 inbox.note_if_spoiled(plan, root, path)
 
-    @staticmethod
-    def _roots_changed_by(plan: Plan) -> dict[str, str]:
-        """Return by project directory the memory folders in which a plan changes a file."""
-        directories = set()
-        for temp in layout.temp_folders():
-            real = os.path.realpath(temp)
-            inner = (os.path.relpath(edit.path, real) for edit in plan.files if is_inside(edit.path, real))
-            directories |= {os.path.join(temp, path.partition(os.sep)[0]) for path in inner}
-        return {directory: layout.memory_of(directory) for directory in directories}
-
     def write_lock(self, plan: Plan) -> AbstractContextManager[object]:
         """Refuse a change to an inbox that auto memory is writing to. The memory itself has no lock."""
-        for root in self._roots_changed_by(plan).values():
+        for root in _roots_changed_by(plan).values():
             is_inbox = any(is_inside(edit.path, os.path.join(root, INBOX)) for edit in plan.files)
             if is_inbox and (why := self.busy(Shelf(self.name, root, "project", None))):
                 raise Busy(why)
@@ -226,6 +217,26 @@ class GeminiStore(FolderStore):
 
 def _patches(root: str) -> dict[str, Stamp]:
     return scan(os.path.join(root, INBOX), (PATCH,), symlinks=False)
+
+
+def _roots_changed_by(plan: Plan) -> dict[str, str]:
+    """Return the memory folder of each project directory in which a plan changes a file."""
+    directories = set()
+    for temp in layout.temp_folders():
+        real = os.path.realpath(temp)
+        inner = (os.path.relpath(edit.path, real) for edit in plan.files if is_inside(edit.path, real))
+        directories |= {os.path.join(temp, path.partition(os.sep)[0]) for path in inner}
+    return {directory: layout.memory_of(directory) for directory in directories}
+
+
+def _mark(plan: Plan, directory: str, folders: set[str]) -> None:
+    """Stage the marker by which Gemini CLI adopts a project directory, unless that has one."""
+    marker = os.path.join(directory, layout.MARKER)
+    if not plan.exists(marker):
+        directories = layout.Directories()
+        for folder in folders.union(plan.state.records(KNOWN_FOLDERS)):
+            if directories.of(folder) == directory:
+                plan.write(marker, os.path.normcase(folder))
 
 
 def _keep_earlier_index(plan: Plan, shelf: Shelf) -> None:

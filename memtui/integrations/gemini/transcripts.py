@@ -14,6 +14,7 @@ from memtui.projects import real_folder
 from memtui.stores.files import json_file, json_object, scan
 from memtui.transcripts.lines import records
 from memtui.transcripts.reader import Reader
+from memtui.transcripts.sources import ignore
 from memtui.transcripts.turns import ASSISTANT, SAVED, SAVING_TOOL, USER, ByATool, Conversation, Turn, Warn, own_words
 from memtui.transcripts.values import blocks, string
 
@@ -86,11 +87,11 @@ def _messages(path: str, warn: Warn) -> Iterator[dict[str, Any]]:
         _refuse_subagent(whole)
         yield from blocks(whole.get("messages"))
         return
-    rewinds = records(path, lambda line: REWIND.encode() in line[:HEAD], warn)
+    rewinds = records(path, lambda line: REWIND.encode() in line[:HEAD], ignore)
     rewound = {string(record.get(REWIND)) for record in rewinds} - {""}
     run: list[dict[str, Any]] = []  # the messages since the last line of another kind
     skipping_from = ""
-    for record in records(path, _may_matter, lambda message: None):  # the first pass has reported any damage
+    for record in records(path, _may_matter, warn):
         _refuse_subagent(record)
         if skipping_from:
             skipping_from = "" if record.get(REWIND) == skipping_from else skipping_from
