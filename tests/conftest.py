@@ -25,6 +25,7 @@ AGENT_FOLDERS = tuple(
     for name in (
         ".claude",
         ".codex",
+        ".gemini",
         ".harnmem",
         ".memsearch",
         ".config/opencode",

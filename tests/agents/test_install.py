@@ -142,6 +142,7 @@ OWN_WIRING = {
         ".config/opencode/opencode.json": '{"mcp": {"servers": {"memtui": {"command": ["mine"]}}}}',
         ".config/opencode/opencode.jsonc": '{"mcp": {"memtui": {\n  "command": ["memtui", /* bare */ "mcp"]\n}}}',
     },
+    "gemini": {".gemini/settings.json": '{"mcpServers": {"memtui": {"command": "memtui", /* mine */ "trust": false}}}'},
     "codex": {
         ".codex/config.toml": "[mcp_servers.memtui]\r\ncommand = 'memtui'  # bare\r\nargs = ['mcp']\r\n\r\n"
         "[mcp_servers.memtui.tools.memory_save]\r\napproval_mode = 'prompt'\r\n"
@@ -177,6 +178,7 @@ WITH_KEYS = {
         ".claude/settings.json": json.dumps({"env": {"A": KEY}, "last": UNLABELLED}, indent=2),
     },
     "opencode": {".config/opencode/opencode.jsonc": f'{{\n  "apiKey": "{KEY}" // {UNLABELLED}\n}}'},
+    "gemini": {".gemini/settings.json": f'{{\n  "token": "{KEY}" // {UNLABELLED}\n}}'},
     "codex": {".codex/config.toml": f'bearer = "{KEY}"\nlast = "{UNLABELLED}"'},
 }
 

@@ -84,23 +84,27 @@ def test_it_gets_context_and_recall_once_and_again_after_a_compression(wired):
     assert counts() == {"kiosk-deploy": (0, 0, 1)}
 
 
-def test_it_saves_and_reads_through_our_tools_and_a_subagent_cannot_write(wired):
-    (known,) = ok("list")
+def test_it_saves_through_our_tools_and_a_subagent_cannot(wired):
     child = ToolCall("invoke_agent", {"agent_name": "generalist", "prompt": "Save something."})
     calls = (
         ToolCall("mcp_memtui_memory_save", SAVE),
-        ToolCall("mcp_memtui_memory_read", {"id": known["id"]}),
         child,
         ToolCall("mcp_memtui_memory_save", SAVE | {"name": "by-the-child"}),
         ToolCall("complete_task", {"result": {"response": "Tried."}}),
         ToolCall("mcp_memtui_project_delete", {"name": "kiosk", "confirmation": "yes"}),
     )
     requests = wired("Good morning.", *calls)
-    assert "denied by policy" in result_in(requests[6])  # headless, there is no one to ask
-    assert "canary-7" in result_in(requests[2]) and "Subagents cannot change memory" in result_in(requests[4])
+    assert "denied by policy" in result_in(requests[5])  # headless, there is no one to ask
+    assert "Subagents cannot change memory" in result_in(requests[3])
     assert {memory["name"] for memory in ok("list")} == {"kiosk-deploy", "tills"}
     assert ok("log")[0]["actor"] == "gemini"
-    assert counts() == {"kiosk-deploy": (1, 0, 0)} and authors("tills")[0][0] == "gemini"
+    assert authors("tills")[0][0] == "gemini"
+
+
+def test_it_takes_an_answer_that_is_a_list(wired):
+    (known,) = ok("list")
+    _, after = wired("Good morning.", ToolCall("mcp_memtui_memory_read", {"id": known["id"]}))
+    assert "canary-7" in result_in(after) and counts() == {"kiosk-deploy": (1, 0, 0)}
 
 
 def test_it_loads_and_opens_a_memory_that_we_wrote_before_its_first_launch(gemini, home):
@@ -136,8 +140,8 @@ def test_what_it_writes_itself_is_shown_with_its_author_unless_saves_need_approv
 
 
 def test_a_conversation_is_mined_without_our_recall_and_with_it_as_the_model(wired, home):
-    rule = "Never have the kiosk deployed on a Friday."
-    assert "canary-7" in wired(rule)[0].prompt
+    rule = "Always write dates with the year first."
+    assert "canary-7" in wired(f"{QUESTION} {rule}")[0].prompt
     before = sorted((home / ".gemini").rglob("*"))
 
     wired.server.requests.clear()
@@ -151,7 +155,7 @@ def test_a_conversation_is_mined_without_our_recall_and_with_it_as_the_model(wir
 
     (memory,) = [memory for memory in ok("list") if memory["name"] != "kiosk-deploy"]
     origin = ok("source", memory["id"])
-    assert memory["project"] == str(home / "kiosk") and origin["turns"][origin["at"]]["text"] == rule
+    assert memory["project"] == str(home / "kiosk") and origin["turns"][origin["at"]]["text"] == f"{QUESTION} {rule}"
     assert ok("extract", "--all", "--model", "gemini")["calls"] == 0
     assert sorted((home / ".gemini").rglob("*")) == before
 

@@ -2,11 +2,13 @@
 
 import json
 import os
+import time
 
 import pytest
 
 from memtui.config import own_folders, save_setting
-from memtui.engine import Engine
+from memtui.engine import Engine, operations
+from memtui.memory import Fields, iso
 from memtui.transcripts import sources
 from tests.agents.support import ask
 from tests.extract.scripts import fact, finding, sent
@@ -14,7 +16,7 @@ from tests.standin import StandIn
 from tests.stores.homes.gemini import lay
 from tests.support import add, append, ok, run
 from tests.transcripts.formats import converse
-from tests.usage.support import counts, line
+from tests.usage.support import authors, counts, line
 
 SESSION = "4cb4cf33-59c2-4a49-8a0c-2f2262fa9ea2"
 
@@ -89,6 +91,20 @@ def test_an_excluded_projects_conversations_reach_no_model(home, chats, model):
     os.makedirs(own_folders().config, exist_ok=True)
     save_setting(own_folders(), "exclude", [os.getcwd()])
     assert ok("extract", "--all", "--days", 10_000)["calls"] == 0
+
+
+def test_a_change_through_our_tools_is_its_conversations(home, chats):
+    made, engine = add("kiln", "Cone six."), Engine("gemini")
+    ok("activity")
+    engine.refresh()
+    operation = engine.change(*operations.edit(engine, engine.find(made["id"]), Fields(body="Cone ten.")))[2]
+    result = json.dumps({"id": made["id"], "result": "updated", "operation": operation.id})
+    response = {"response": {"output": f"<untrusted_context>\n{result}\n</untrusted_context>"}}
+    call = {"name": "mcp_memtui_memory_save", "status": "success", "result": [{"functionResponse": response}]}
+    converse("gemini", home, "chat", "It is cone ten.")
+    record = {"id": "1", "type": "gemini", "timestamp": iso(time.time()), "toolCalls": [call]}
+    append(next(chats.glob("*-chat.jsonl")), line(record))
+    assert authors("kiln")[0] == ("gemini", "chat")
 
 
 def test_use_is_counted_once_from_the_escaped_recall_and_from_reads(home, chats):

@@ -1,6 +1,7 @@
 """The signs of use in Gemini CLI's transcripts. A tool call is written again with its result, so none is followed."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -14,6 +15,7 @@ from memtui.transcripts.signs import Bookmark, Opening, Sign, Tracer, Transcript
 from memtui.transcripts.tail import Tail
 from memtui.transcripts.values import blocks, string
 
+WRAPPER = re.compile(r"\A<untrusted_context>\n|\n</untrusted_context>\Z")  # around what a server or a shell gives
 SHELL_FAILURE = "\nExit Code: "  # it is named only if it is not 0
 
 
@@ -60,7 +62,7 @@ def _may_be_sign(line: bytes) -> bool:
 def _done(call: dict[str, object], folder: str, time: float, name: str) -> Iterator[Sign]:
     tool, given = string(call.get("name")), json_object(call.get("args"))
     responses = (json_object(part.get("functionResponse")).get("response") for part in blocks(call.get("result")))
-    output = "\n".join(string(json_object(response).get("output")) for response in responses)
+    output = WRAPPER.sub("", "\n".join(string(json_object(response).get("output")) for response in responses))
     path = calls.absolute(string(given.get("file_path") or given.get("absolute_path")), folder)
     if tool == "read_file":
         yield Sign(Act.OPENED, time, name, path, text=output)
