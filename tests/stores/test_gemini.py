@@ -149,6 +149,7 @@ def test_a_proposal_is_shown_but_not_served_and_restoring_applies_it(home, folde
 
 def test_a_dropped_proposal_comes_back_from_the_trash_unapplied(folder):
     proposal, text = by_file(PRIVATE), (folder / PRIVATE).read_bytes()
+    assert "proposal cannot be archived" in run("archive", proposal["id"]).err
     ok("rm", proposal["id"])
     assert not (folder / PRIVATE).exists()
     assert ok("restore", proposal["id"])[0]["status"] == "proposed"

@@ -137,6 +137,11 @@ class GeminiStore(FolderStore):
     def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
         return take_file(plan, memory.path) if memory.path.endswith(PATCH) else super().remove(plan, memory, successor)
 
+    def retire(self, plan: Plan, memory: Memory, successor: Memory | None) -> bool:
+        if memory.path.endswith(PATCH):
+            raise Unsupported("A proposal cannot be archived. Restore it to apply it, or trash it to drop it.")
+        return False
+
     def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
         """Bring back a removed memory or, for a proposal that still waits, apply it."""
         from memtui.integrations.gemini import inbox
