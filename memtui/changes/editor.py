@@ -100,7 +100,8 @@ class Editor:
             return now
         edited = ids.attach(plan, store.edit(plan, now, changes)._replace(id=now.id))
         note_copies(plan, store, now, edited)
-        if edited.path != now.path and store.archive(now.shelf).sources():
+        changes_folder = os.path.dirname(edited.path) != os.path.dirname(now.path)
+        if edited.path != now.path and (changes_folder or store.archive(now.shelf).sources()):
             follow_move(plan, store, now.shelf, now.path, edited.path)  # for other shelves, and escaped header paths
         return annotations.annotated(plan, edited)._replace(project=seen.project)
 

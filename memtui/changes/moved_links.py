@@ -16,6 +16,7 @@ from memtui.stores.contract import Store
 from memtui.stores.files import is_inside, readable_files
 from memtui.stores.folder import is_index
 from memtui.stores.instruction_files import is_instructions
+from memtui.stores.markdown_folder.store import MarkdownFolderStore
 from memtui.text import readable
 
 SPELLINGS = Records[list[str | None]]("link-spellings")  # how a file's links to another were written, if not plainly
@@ -68,12 +69,14 @@ def follow_move(plan: Plan, store: Store, shelf: Shelf, old: str, new: str) -> N
     sources = set(backlinks.to(plan, old))
     for path in backlinks.indexes:
         # The store cuts an archived file from its indexes, which a longer path would only grow.
-        is_cut = is_inside(path, shelf.root) and archive.holds(new)
+        is_cut = is_inside(path, shelf.root) and archive.holds(new) and not isinstance(store, MarkdownFolderStore)
         if not is_cut and os.path.basename(old) in unquote(plan.text(path)):
             sources.add(path)
     for source in sorted(sources - {old, new}):
         if is_instructions(plan, source):
             plan.note(f"{source} holds standing instructions, so it still points to {os.path.basename(old)}.")
+        elif isinstance(store, MarkdownFolderStore) and store.why_links_stay(shelf, source):
+            plan.note(f"{source} is read-only, so it still points to {os.path.basename(old)}.")
         elif (text := plan.text(source)) and not conflict_in(source, readable(text)):
             plan.write(source, rebased(plan, text, source, source, {old: new}), keep_mtime=True)
 

@@ -1,12 +1,15 @@
 """Every command and option, as one table. Only the named command's parser is built."""
 
 import argparse
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from functools import partial
 from typing import Any, NamedTuple
 
 from memtui.cli.examples import EXAMPLES
-from memtui.config import CHOICES
+from memtui.config import CHOICES, load_settings, own_folders
+from memtui.errors import MemtuiError
 from memtui.memory import PREDICATES, SCOPES
 from memtui.registry import INSTALLERS, LOADING_AGENTS, STORES
 
@@ -44,6 +47,22 @@ def start(text: str) -> float:
     return found
 
 
+class StoreNames:
+    """The choices of a store. The settings are read only for a name that is not built in, or to list them all."""
+
+    def __contains__(self, name: object) -> bool:
+        return name in STORES or name in _folder_names()
+
+    def __iter__(self) -> Iterator[str]:
+        yield from STORES
+        with suppress(MemtuiError, OSError):  # help must work with broken settings
+            yield from _folder_names()
+
+
+def _folder_names() -> list[str]:
+    return [str(table["name"]) for table in load_settings(own_folders()).folders if "name" in table]
+
+
 class Command(NamedTuple):
     handler: str  # module:function in this package; `main` answers hooks before any parsing
     help: str
@@ -53,7 +72,7 @@ class Command(NamedTuple):
 ID = option("id", "a memory's id, or any unique start of it", metavar="ID")
 IDS = option("ids", "ids, or any unique start of each", metavar="ID", nargs="+")
 PROJECT = option("--project", "any folder inside a project; selects it and the user scope", metavar="DIR")
-STORE = option("--store", "only this store", choices=list(STORES))
+STORE = option("--store", "only this store, as `memtui status` names it", choices=StoreNames(), metavar="STORE")
 JSON = flag("--json", "print one JSON value and nothing else")
 DRY_RUN = flag("--dry-run", "report what would change, and write nothing")
 AGENT = option("agent", "which agent", choices=list(INSTALLERS))
@@ -74,7 +93,7 @@ FIELDS = (
 )
 DESTINATION = (
     ID,
-    option("--to-store", "default: the store that it is in", choices=list(STORES)),
+    option("--to-store", "default: the store that it is in", choices=StoreNames(), metavar="STORE"),
     option("--to-project", "default: the project that it is in, else the current one", metavar="DIR"),
     option("--to-scope", "default: project when --to-project is given, else its own", choices=SCOPES[:2]),
     DRY_RUN,
@@ -138,7 +157,7 @@ COMMANDS = {
         "save a new memory, with its body from stdin",
         (
             *((name, settings | {"required": name != "--tag"}) for name, settings in FIELDS),
-            option("--scope", "default: project", choices=SCOPES[:2], default="project"),
+            option("--scope", "default: project, unless the store has only the user scope", choices=SCOPES[:2]),
             DRY_RUN,
         ),
     ),

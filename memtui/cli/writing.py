@@ -65,7 +65,8 @@ def _by_ids(options: Namespace, operation: Callable[[Engine, list[Memory]], Requ
 
 def add(options: Namespace) -> None:
     engine = fresh_engine(options)
-    where = Destination(options.store or "claude", options.scope, engine.here)
+    store = engine.stores[options.store or "claude"]
+    where = Destination(store.name, options.scope or ("user" if store.scopes == ("user",) else "project"), engine.here)
     subject = Subject(f"New memory '{options.name}'", BLANK, destination=where)
     with drafting.with_typed_body(engine, subject, _fields(options), keep=not options.dry_run) as fields:
         _one(options, engine, operations.add(engine, where, fields))
@@ -132,8 +133,10 @@ def transfer(options: Namespace) -> None:
     engine = fresh_engine(options)
     memory = engine.find(options.id)
     project = engine.project_at(options.to_project) if options.to_project else memory.project or engine.here
-    scope = options.to_scope or ("user" if memory.scope == "user" and not options.to_project else "project")
-    to = Destination(options.to_store or memory.store, scope, project)
+    store = engine.stores[options.to_store or memory.store]
+    is_users = memory.scope == "user" or store.scopes == ("user",)
+    usual = "user" if is_users and not options.to_project else "project"
+    to = Destination(store.name, options.to_scope or usual, project)
     outcome = change(options, engine, operations.transfer(engine, [memory], to, keep=options.command == "copy"))
     (arrived,) = outcome.result
     report(options, outcome, arrived.public(), arrived.id)

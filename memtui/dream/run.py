@@ -8,6 +8,7 @@ from memtui.memory import RESTORABLE, Memory, grouped, text_of
 from memtui.review.finding import Finding
 from memtui.review.report import Progress
 from memtui.stores.files import symlink_targets
+from memtui.stores.markdown_folder.store import MarkdownFolderStore
 
 USER = ""
 
@@ -20,6 +21,7 @@ def duplicates(
     def editable(memory: Memory) -> frozenset[str]:
         return editor.stores[memory.store].editable(memory)
 
+    memories = [memory for memory in memories if not _is_left_to_its_tool(editor, memory)]
     targets = symlink_targets(memory.path for memory in memories)
     paths = {memory.path for memory in memories}
     # A symlink and its target are one memory.
@@ -40,6 +42,11 @@ def duplicates(
             if len(sources) > 1 and project in map(project_of, finding.memories):
                 found.append(finding)
     return found, remaining
+
+
+def _is_left_to_its_tool(editor: Editor, memory: Memory) -> bool:
+    store = editor.stores[memory.store]
+    return isinstance(store, MarkdownFolderStore) and store.has_own_dream(memory.shelf)
 
 
 def project_of(memory: Memory) -> str:

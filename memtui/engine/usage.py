@@ -15,7 +15,7 @@ from memtui.engine.exclusion import why_excluded
 from memtui.engine.serving.loaded import Loaded
 from memtui.memory import STRENGTHS, Act, Memory, grouped, iso
 from memtui.projects import real_folder
-from memtui.registry import AGENTS, INTEGRATIONS, LABELS, TRACERS
+from memtui.registry import AGENTS, INSTRUCTION_STORES, LABELS, TRACERS
 from memtui.search.refresh import Progress
 from memtui.search.selection import Selection
 from memtui.text import counted
@@ -69,7 +69,7 @@ class Use(NamedTuple):
                 Verdict.UNUSED: f"not opened in {counted(self.conversations, 'conversation')}",
                 Verdict.UNKNOWN: "unknown: no conversation was read since it was saved",
                 Verdict.LOADED: "not counted: agents are given such text without opening it",
-                Verdict.UNTRACED: f"unknown: what {LABELS[self.store]} recalls leaves no sign",
+                Verdict.UNTRACED: f"unknown: what {LABELS.get(self.store, self.store)} recalls leaves no sign",
                 Verdict.EXCLUDED: "not counted: its project is excluded",
             }[self.verdict]
         counts = {act: tally.conversations for act, tally in self.tallies.items() if tally.conversations}
@@ -199,7 +199,7 @@ def uses(engine: Engine, memories: list[Memory]) -> dict[str, Use]:
     loaded = cache(lambda agent, project: Loaded(engine, agent, project))
 
     def is_loaded(memory: Memory) -> bool:
-        if memory.pinned or memory.kind == "index-line" or INTEGRATIONS[memory.store].holds_instructions:
+        if memory.pinned or memory.kind == "index-line" or memory.store in INSTRUCTION_STORES:
             return True
         return memory.store in AGENTS and loaded(memory.store, memory.project or engine.here).whole(memory)
 

@@ -53,7 +53,8 @@ def _values(db: sqlite3.Connection, key: str) -> Collection[str]:
     """Return all that a filter takes, or nothing for one that takes any text."""
     if key not in ("type", "store"):
         return {"is": STATES, "scope": SCOPES}.get(key, ())
-    stored = (value.casefold() for (value,) in db.execute(f"SELECT DISTINCT {key} FROM memories") if value)
+    query = "SELECT DISTINCT type FROM memories" if key == "type" else "SELECT DISTINCT store FROM shelves"
+    stored = (value.casefold() for (value,) in db.execute(query) if value)
     return sorted({*(TYPES if key == "type" else STORES), *stored})
 
 

@@ -58,10 +58,13 @@ def scan(
     symlinks: bool = True,
     faults: bool = False,
     dots: bool = False,
+    enters: Callable[[str], bool] | None = None,
+    follows: Callable[[str], bool] | None = None,
 ) -> dict[str, Stamp]:
     """The regular files under a folder, by path. Dot folders need `dots`, and no folder is entered twice.
 
     What is out of reach is left out too or, with `faults`, has the stamp BLOCKED, so that reading it says why.
+    `enters` is asked about each sub-folder, and `follows` about each symlink.
     Every command runs this on every shelf, so each call in it counts.
     """
     stamps: dict[str, Stamp] = {}
@@ -75,11 +78,15 @@ def scan(
             for entry in os.scandir(source):
                 name = entry.name
                 try:
+                    if follows and entry.is_symlink() and not follows(prefix + name):
+                        continue
                     if entry.is_file(follow_symlinks=symlinks):
                         if name.endswith(suffixes) and name[:2] != "._":  # macOS's resource forks
                             path = prefix + name
                             stamps[path] = _windows_stamp(path) if sys.platform == "win32" else _stamp(entry.stat())
                     elif deep and (dots or name[0] != ".") and entry.is_dir(follow_symlinks=symlinks):
+                        if enters and not enters(prefix + name):
+                            continue
                         real = os.path.realpath(prefix + name)
                         # A symlink into the store, or to a folder above it, would show its files twice.
                         if real not in entered and not (entry.is_symlink() and _nested(real, root)):

@@ -97,5 +97,5 @@ class SectionedStore(Store):
 
     def _memory(self, shelf: Shelf, path: str, section: "Section", mtime: float) -> Memory:
         section = section._replace(head=readable(section.head), body=trimmed(readable(section.body)))
-        fields = self.describe(shelf, path, section, mtime)
-        return self.memory(shelf, path, key=section.key, body=section.body, **fields)
+        fields: dict[str, Any] = {"body": section.body} | self.describe(shelf, path, section, mtime)
+        return self.memory(shelf, path, key=section.key, **fields)

@@ -4,6 +4,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from memtui.errors import UsageError
@@ -12,6 +13,7 @@ from memtui.plan import Plan
 from memtui.text import line_end, readable, splice
 
 TOP = "top#1"  # the key of what comes before the first heading
+FURTHER = 30  # neighbours on each side by which a removed section finds its place, since they may go too
 MARKER = re.compile(r"^(?:(?P<fence>```++|~~~++)(?P<info>[^`\n]*+)$|(?P<level>#{1,6})[ \t]++(?P<title>\S.*)\n?)", re.M)
 
 
@@ -123,7 +125,11 @@ class Document:
             self._set(plan, Section(key, "", ""))
             del self.sections[key]
         around = {"after": self._keys[max(place - 1, 0)], "before": "".join(self._keys[place + 1 : place + 2])}
-        return {"section": section, "place": place} | around
+        further = {
+            "earlier": self._keys[max(place - FURTHER, 0) : place],
+            "later": self._keys[place + 1 : place + FURTHER],
+        }
+        return {"section": section, "place": place} | around | further
 
     def put_back(self, plan: Plan, kept: dict[str, Any]) -> Section:
         section = Section(*kept["section"])
@@ -137,12 +143,25 @@ class Document:
         elif kept["before"] in self.sections:
             place = self._places[kept["before"]]
         else:
-            place = self._places[kept["after"]] + 1 if kept["after"] in self.sections else kept["place"]
+            place = self._place_among(kept.get("earlier", [kept["after"]]), kept.get("later", []), kept["place"])
         return self._insert(plan, place, section.head, section.body)
 
-    def append(self, plan: Plan, heading: str, body: str) -> Section:
-        head, body = (text.replace("\n", self._ending) for text in (f"{heading}\n", f"{body}\n\n"))
+    def append(self, plan: Plan, heading: str, body: str, *, apart: bool = False) -> Section:
+        """Stage a new last section, which ends in a blank line. With `apart`, that line comes before it instead."""
+        above = readable(self._ended("".join(self._texts))) if apart else ""
+        gap = "\n" if above.strip() and not above.endswith("\n\n") else ""
+        texts = f"{gap}{heading}\n", f"{body}\n" if apart else f"{body}\n\n"
+        head, body = (text.replace("\n", self._ending) for text in texts)
         return self._insert(plan, len(self._texts), head, body)
+
+    def _place_among(self, earlier: list[str], later: list[str], otherwise: int) -> int:
+        """Return the place beside the nearest of a section's old neighbours that is still there."""
+        for above, below in zip_longest(reversed(earlier), later):
+            if above in self.sections:
+                return self._places[above] + 1
+            if below in self.sections:
+                return self._places[below]
+        return otherwise
 
     def _insert(self, plan: Plan, place: int, head: str, body: str) -> Section:
         before, after = self._ended("".join(self._texts[:place])), "".join(self._texts[place:])

@@ -17,9 +17,7 @@ from memtui.review.finding import Finding, Source
 from memtui.storage.state import State
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.files import is_inside
-from memtui.stores.folder import is_index
 from memtui.stores.instruction_files import is_instructions
-from memtui.stores.sectioned import SectionedStore
 from memtui.sync import findings, merging
 from memtui.sync.bases import Base
 from memtui.sync.findings import Disagreement
@@ -166,7 +164,7 @@ class Exchange:
                 self._revived.add(track.final)
             self.moved |= {name: track.final for name in track if name != track.final}
         gone = {track.base for track in tracks if self._is_removed(track)}
-        for track in sorted(tracks, key=lambda track: is_index(track.base)):
+        for track in sorted(tracks, key=lambda track: self.folder.is_index(track.base)):
             arrival = self._arrival(track, gone)
             if arrival:
                 expected = blob_id(self._stored[track.ours]) if arrival.old else ""
@@ -205,10 +203,12 @@ class Exchange:
 
     def _may_remove(self, tracks: list[Track]) -> bool:
         """Whether the removals are few, or a person has decided on them. Rejected ones are forgotten."""
-        removed = [track.base for track in tracks if self._is_removed(track) and not is_index(track.base)]
+        removed = [track.base for track in tracks if self._is_removed(track) and not self.folder.is_index(track.base)]
         rejected: list[str] = []
         for is_archive in (False, True) if removed else ():
-            among = sum(name.startswith(ARCHIVE) == is_archive and not is_index(name) for name in self._base)
+            among = sum(
+                name.startswith(ARCHIVE) == is_archive and not self.folder.is_index(name) for name in self._base
+            )
             for is_ours in (True, False):
                 names = [n for n in removed if (n.startswith(ARCHIVE), n not in self._ours) == (is_archive, is_ours)]
                 if is_ours:
@@ -228,7 +228,7 @@ class Exchange:
     def _rehooked(self, tracks: list[Track]) -> list[str]:
         """Return the files that one side has removed, and whose index lines the other has edited."""
         removed, found = {track.base for track in tracks if self._is_removed(track)}, []
-        for index in filter(is_index, self._base) if removed else ():
+        for index in filter(self.folder.is_index, self._base) if removed else ():
             for side in (self._ours, self._theirs):
                 if index not in self.held and side.get(index, self._base[index]) != self._base[index]:
                     targets = merging.reworded_pointers(self._content(self._base[index]), self._content(side[index]))
@@ -243,9 +243,9 @@ class Exchange:
 
     def _arrival(self, track: Track, gone: set[str]) -> Arrival | None:
         old, ours, theirs = self._blobs(track)
-        is_listing = is_index(track.base) and bool(self._revived or self.moved)
+        is_listing = self.folder.is_index(track.base) and bool(self._revived or self.moved)
         here, final = self.folder.path_of(track.ours) if ours else None, self.folder.path_of(track.final)
-        if self._is_removed(track) and not (is_index(track.base) and self._revived):
+        if self._is_removed(track) and not (self.folder.is_index(track.base) and self._revived):
             return Arrival(here, None) if ours else None
         if theirs is None or (ours == theirs and here == final):
             return None
@@ -262,7 +262,7 @@ class Exchange:
 
     def _merged(self, name: str, old: str | None, ours: str, theirs: str, gone: set[str]) -> bytes:
         texts = self._content(old) if old else None, self._content(ours), self._content(theirs)
-        if is_index(name):
+        if self.folder.is_index(name):
             start = posixpath.join(posixpath.dirname(name), "")
             near = {a.removeprefix(start): b.removeprefix(start) for a, b in self.moved.items()}
             moved = {a: b for a, b in near.items() if not (a.startswith(ARCHIVE) or b.startswith(ARCHIVE))}
@@ -272,8 +272,7 @@ class Exchange:
             # A private line is not sent, so the other side's stays there.
             differences = [found for found in merged.differences if not screen.is_private(found.kept, texts[2], stems)]
         else:
-            has_sections = isinstance(self.folder.store, SectionedStore)
-            merged = (merging.merge_sections if has_sections else merging.merge_note)(*texts)
+            merged = (merging.merge_sections if self.folder.has_sections else merging.merge_note)(*texts)
             differences = merged.differences
         self.disagreements += [Disagreement(self.folder.shelf.root, name, *found) for found in differences]
         return merged.data
@@ -322,7 +321,7 @@ class Exchange:
             file, theirs = self._files.get(name), self._theirs.get(name)
             if self._agreed.get(name) != theirs or (name not in touched and file and self._ours[name] == theirs):
                 continue
-            if file and is_index(name):
+            if file and self.folder.is_index(name):
                 data, has_secret = self._context.screen.without_held(file.data, self._shared(name), stems)
                 self._private_lines += [name] * has_secret
                 file = file._replace(data=data) if theirs or data or not file.data else None

@@ -17,6 +17,9 @@ from memtui.storage.records import Records
 from memtui.storage.state import State
 from memtui.stores.contract import Store
 from memtui.stores.files import BLOCKED, is_inside, stamp_of
+from memtui.stores.folder import is_index
+from memtui.stores.markdown_folder.store import MarkdownFolderStore
+from memtui.stores.sectioned import SectionedStore
 from memtui.sync.tree import PROJECTS, USER
 from memtui.text import encode, readable
 
@@ -59,6 +62,21 @@ class Folder:
             return True
         tracked = ("ls-files", "-z", "--", literal(self.shelf.root))
         return self.shelf.scope == "agent" and git(self.project or "", *tracked) == ""
+
+    @property
+    def has_sections(self) -> bool:
+        """Whether its files hold many memories each."""
+        if isinstance(self.store, MarkdownFolderStore):
+            return self.store.unit != "file"
+        return isinstance(self.store, SectionedStore)
+
+    def is_index(self, name: str) -> bool:
+        """Whether the file lists others. In a plain folder of Markdown, a MEMORY.md is a file like any other."""
+        return is_index(name) and not isinstance(self.store, MarkdownFolderStore)
+
+    def may_be_sensitive(self, text: str) -> bool:
+        """Whether a file with this text is worth parsing for that mark. Some stores give it by a file's name."""
+        return isinstance(self.store, MarkdownFolderStore) or "sensitive" in text.lower()
 
     def name_of(self, path: str) -> str | None:
         """Return a file's name in the tree, or None if such a file does not travel."""

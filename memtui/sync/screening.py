@@ -14,7 +14,6 @@ from memtui.secrets import find_secrets
 from memtui.storage.records import Records
 from memtui.storage.state import State
 from memtui.stores.conflicts import conflict_in
-from memtui.stores.folder import is_index
 from memtui.sync.folders import Folder
 from memtui.sync.merging import aligned, in_form_of, index_entries, plain_text
 from memtui.text import encode
@@ -56,9 +55,9 @@ class Screen:
             return "it is not UTF-8 text, so it cannot be searched for secrets"
         if conflict_in(path, text):
             return "it is an unresolved conflict"
-        if (self.secrets(name) and not theirs) or (not is_index(name) and self.secrets(text, theirs)):
+        if (self.secrets(name) and not theirs) or (not folder.is_index(name) and self.secrets(text, theirs)):
             return SECRET
-        if is_index(name) or "sensitive" not in text.lower():  # parsing takes longer than all the rest
+        if folder.is_index(name) or not folder.may_be_sensitive(text):  # parsing takes longer than all the rest
             return None
         try:
             memories = folder.store.staged(past(self._state, {path: file}), folder.shelf, path)

@@ -16,10 +16,11 @@ from tests.support import add, ok, run
 
 BODY = "- The first line holds a quokka.\n- The second line.\n- The third line holds a wombat."
 AWKWARD = ['Rule: keep "it" #1, it\'s 100%', "営業時間 🥐 café x", "a [b] `c` \\d {e} *f* | ../g"]
-adding = pytest.mark.parametrize("name", MEMORY_STORES)
+CONFIGURED = "notes"  # the store of a [[folders]] table
+adding = pytest.mark.parametrize("name", [*MEMORY_STORES, CONFIGURED])
 
 
-@pytest.fixture(params=STORES)
+@pytest.fixture(params=[*STORES, CONFIGURED])
 def name(request):
     return request.param
 
@@ -48,6 +49,10 @@ def ids(*words):
     return {memory["id"] for memory in ok(*words)}
 
 
+def project_of(store):
+    return str(store.project) if store.scope == "project" else None
+
+
 def body(memory):
     return ok("show", memory["id"])["body"]
 
@@ -57,13 +62,13 @@ def test_listing_and_reading_write_nothing(name, store):
     memories = ok("list", "--store", name, "--status", "all")
     assert len({memory["id"] for memory in memories}) == len(memories) > 1
     assert all(memory["title"] and ok("show", memory["id"])["store"] == name for memory in memories)
-    assert str(store.project) in {memory["project"] for memory in memories}
+    assert project_of(store) in {memory["project"] for memory in memories}
     assert {memory["project"] for memory in memories if memory["scope"] == "user"} <= {None}
     assert store.contents() == before
 
 
 def test_a_new_memory_is_listed_and_found(name, store, made):
-    assert made["project"] == str(store.project)
+    assert made["project"] == project_of(store)
     assert made["id"] in ids("list", "--store", name, "--project", store.project)
     assert ids("search", "quokka") == {made["id"]}
     assert BODY in body(made)
@@ -247,8 +252,8 @@ def test_a_newline_in_a_field_is_kept_or_refused(name, store):
 @adding
 def test_a_memory_moves_in_from_another_store(name, store):
     source = add("Travelling", BODY, "--scope", "user", "--tag", "trip")
-    moved = ok("move", source["id"], "--to-store", name, "--to-scope", "project")
-    assert (moved["store"], moved["project"]) == (name, str(store.project))
+    moved = ok("move", source["id"], "--to-store", name, "--to-scope", store.scope)
+    assert (moved["store"], moved["project"]) == (name, project_of(store))
     assert BODY in body(moved) and ids("search", "quokka") == {moved["id"]}
     ok("undo")
     assert ids("search", "quokka") == {source["id"]}

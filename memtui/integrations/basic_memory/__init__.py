@@ -1,5 +1,10 @@
-"""basic-memory."""
+"""basic-memory, an MCP server that keeps notebooks of Markdown files with front matter."""
 
-from memtui.integration import Integration
+from memtui.integration import Integration, part
 
-INTEGRATION = Integration("basic-memory", "basic-memory")
+INTEGRATION = Integration(
+    "basic-memory",
+    "basic-memory",
+    variables=("BASIC_MEMORY_CONFIG_DIR", "BASIC_MEMORY_HOME"),
+    store=part(__name__, "store:BasicMemoryStore"),
+)

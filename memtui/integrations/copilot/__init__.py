@@ -1,10 +1,11 @@
-"""GitHub Copilot, of which memtui knows the instruction files."""
+"""GitHub Copilot, of which memtui knows the instruction files, and the memory tool in VS Code."""
 
 from memtui.integration import InstructionFiles, Integration, folder_from, part
 
 INTEGRATION = Integration(
     "copilot",
     "GitHub Copilot",
+    store=part(__name__, "store:CopilotStore"),
     loading=part(__name__, "loading:CopilotLoader"),
     variables=("COPILOT_HOME",),
     instruction_files=InstructionFiles(

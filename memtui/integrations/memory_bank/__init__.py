@@ -1,5 +1,5 @@
-"""memory banks."""
+"""Memory banks: the Markdown files that a rule has Cline, Roo Code or Kilo Code keep in a repository."""
 
-from memtui.integration import Integration
+from memtui.integration import Integration, part
 
-INTEGRATION = Integration("memory-bank", "memory banks")
+INTEGRATION = Integration("memory-bank", "Memory bank", store=part(__name__, "store:MemoryBankStore"))

@@ -1,5 +1,10 @@
-"""OpenClaw."""
+"""OpenClaw, a personal assistant whose memory is Markdown in its workspace."""
 
-from memtui.integration import Integration
+from memtui.integration import Integration, part
 
-INTEGRATION = Integration("openclaw", "OpenClaw")
+INTEGRATION = Integration(
+    "openclaw",
+    "OpenClaw",
+    variables=("OPENCLAW_PROFILE", "OPENCLAW_STATE_DIR", "OPENCLAW_WORKSPACE_DIR"),
+    store=part(__name__, "store:OpenClawStore"),
+)

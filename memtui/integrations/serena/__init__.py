@@ -1,5 +1,5 @@
-"""Serena."""
+"""Serena, an MCP server that keeps a Markdown file for each memory in a project's `.serena/memories`."""
 
-from memtui.integration import Integration
+from memtui.integration import Integration, part
 
-INTEGRATION = Integration("serena", "Serena")
+INTEGRATION = Integration("serena", "Serena", variables=("SERENA_HOME",), store=part(__name__, "store:SerenaStore"))

@@ -16,6 +16,7 @@ from memtui.engine.drafts import Draft, Subject, kept_for, subject_of
 from memtui.errors import EXPECTED, Conflict, MemtuiError, Unsupported
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
+from memtui.stores.markdown_folder.store import MarkdownFolderStore
 from memtui.tui import keys
 from memtui.tui.look import message, plain
 from memtui.tui.screens.browser import Browser
@@ -38,7 +39,7 @@ def destinations(browser: Browser, projects: list[str]) -> list[Choice[Destinati
         )
         for scope, project in (*wheres[:1], ("user", None), *wheres[1:])
         for store in stores
-        if scope in store.scopes
+        if scope in store.scopes and (not isinstance(store, MarkdownFolderStore) or store.new_shelf(project))
     ]
 
 

@@ -17,3 +17,4 @@ class Prepared(NamedTuple):
     outside_edit: Callable[[dict, str, str], None] = replace_in_file  # as the owning tool would change a body
     has_header: bool = True  # name and description are fields of their own, rather than part of the text
     add: Callable[[str, str], dict] | None = None  # for a store that `memtui add` cannot add to
+    scope: str = "project"  # of a new memory

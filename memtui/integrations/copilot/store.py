@@ -1,0 +1,109 @@
+"""The memory tool of Copilot in VS Code: one folder of files for the user, and one for each workspace."""
+
+import os
+import sys
+from stat import S_ISDIR
+
+from memtui.config import Settings
+from memtui.memory import Shelf
+from memtui.projects import real_folder
+from memtui.stores.archive import Archive
+from memtui.stores.files import Stamp, may_be, scan, subfolders
+from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore
+
+# VS Code writes the extension's name in lower case for the user, and as published for a workspace.
+USERS, WORKSPACES = "github.copilot-chat", "GitHub.copilot-chat"
+
+
+class AnyFileArchive(Archive):
+    def files_in(self, dated: str) -> dict[str, Stamp]:
+        return scan(dated, ("",), faults=True)
+
+
+class CopilotStore(MarkdownFolderStore):
+    name = "copilot"
+    scopes = ("project", "user")
+    suffixes = ("",)  # the model picks any name
+    word_separator = "-"
+    archive_type = AnyFileArchive
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._editions = _user_folders()
+
+    def places(self) -> list[str]:
+        return [os.path.join(folder, "workspaceStorage") for folder in self._installed().values()]
+
+    def looked_in(self) -> list[str]:
+        return list(self._editions.values())
+
+    def shelves(self, folders: list[str]) -> list[Shelf]:
+        found = []
+        for user_folder in self._installed().values():
+            if may_be(S_ISDIR, (own := self._users(user_folder)).root):
+                found.append(own)
+            blocked: list[str] = []
+            for workspace in subfolders(os.path.join(user_folder, "workspaceStorage"), blocked):
+                if may_be(S_ISDIR, _memories(workspace, WORKSPACES, "repo")):
+                    found.append(self._workspaces(workspace))
+            found += [Shelf(self.name, real_folder(folder), "user", None) for folder in blocked]  # a flagged row
+        return found
+
+    def enters(self, shelf: Shelf, name: str) -> bool:
+        return False
+
+    def portable_name(self, shelf: Shelf) -> str | None:
+        """The user's memory goes by the edition. A project's is one, whichever edition has opened it."""
+        if shelf.scope == "project":
+            return MAIN
+        return next((name for name, folder in self._editions.items() if self._users(folder).root == shelf.root), None)
+
+    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+        """A project has a place only once VS Code has opened it. Of several, the one that was used last counts."""
+        from memtui.integrations.copilot.workspaces import home_of, last_used
+
+        installed = self._installed()
+        if project is None:
+            return self._users(installed[name]) if name in installed else None
+        workspaces = (path for place in self.places() for path in subfolders(place))
+        own = [path for path in workspaces if home_of(path) == project] if name == MAIN else []
+        return self._workspaces(max(own, key=last_used)) if own else None
+
+    def new_shelf(self, project: str | None) -> Shelf | None:
+        return self.shelf_named(MAIN if project else next(iter(self._installed()), ""), project)
+
+    def _installed(self) -> dict[str, str]:
+        return {name: folder for name, folder in self._editions.items() if may_be(S_ISDIR, folder)}
+
+    def _users(self, user_folder: str) -> Shelf:
+        return Shelf(self.name, real_folder(_memories(os.path.join(user_folder, "globalStorage"), USERS)), "user", None)
+
+    def _workspaces(self, workspace: str) -> Shelf:
+        from memtui.integrations.copilot.workspaces import home_of
+
+        return Shelf(self.name, real_folder(_memories(workspace, WORKSPACES, "repo")), "project", home_of(workspace))
+
+
+def _user_folders() -> dict[str, str]:
+    """Return VS Code's folder of user data, by edition."""
+    home = os.path.expanduser("~")
+    if sys.platform == "win32":
+        base = os.environ.get("APPDATA") or os.path.join(home, "AppData", "Roaming")
+    elif sys.platform == "darwin":
+        base = os.path.join(home, "Library", "Application Support")
+    else:
+        chosen = os.environ.get("XDG_CONFIG_HOME", "")
+        base = chosen if os.path.isabs(chosen) else os.path.join(home, ".config")
+    return {
+        MAIN: os.path.join(base, "Code", "User"),
+        "insiders": os.path.join(base, "Code - Insiders", "User"),
+        "server": os.path.join(home, ".vscode-server", "data", "User"),
+        "server-insiders": os.path.join(home, ".vscode-server-insiders", "data", "User"),
+    }
+
+
+def _memories(storage: str, usual: str, *below: str) -> str:
+    """Return the memory tool's folder in a storage folder, however the extension's name is spelt there."""
+    names = (usual, USERS if usual == WORKSPACES else WORKSPACES)
+    extension = next((name for name in names if os.access(storage + os.sep + name, os.F_OK)), usual)
+    return os.sep.join((storage, extension, "memory-tool", "memories", *below))

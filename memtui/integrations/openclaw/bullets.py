@@ -1,0 +1,97 @@
+"""MEMORY.md and USER.md, in which each bullet or paragraph is a memory, and comments belong to the one beside them."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from memtui.errors import Conflict
+from memtui.markdown.links import FENCE
+from memtui.memory import Memory
+from memtui.plan import Plan
+from memtui.stores.sections import TOP, Document, Section, Start, cut
+from memtui.text import one_line
+
+PROSE = "prose "  # starts the key of a heading, or of the text before the first one
+BULLET = re.compile(r"(?:[-*+]|\d{1,9}[.)])[ \t]+")
+COMMENT_LINE = r"<!--(?:(?!-->).)*+-->[ \t\r]*(?:\n|\Z)"
+BLOCK = r"^<!--[ ]*openclaw:dreaming:\w+:start(?s:.*?)(?:openclaw:dreaming:\w+:end.*|\Z)"
+# What starts a section: a heading with the blank lines above it, or a line of text with the comments above it.
+OPENING = re.compile(
+    rf"""(?P<heading>(?:^[ \t\r]*\n){{0,9}}^\#{{1,6}}[ \t].*\n?)
+    |(?P<block>{BLOCK})
+    |(?P<comments>(?:^(?!<!--[ ]*(?:openclaw:dreaming|trigger:|importance:)){COMMENT_LINE}(?:[ \t\r]*\n)*+)*+)
+        (?P<text>{FENCE}|^\S.*|\Z)""",
+    re.M | re.X,
+)
+NOTE = re.compile(r"<!--\s*(trigger|importance):\s*(.*?)\s*-->")
+SUPERSEDED = re.compile(r"(?<=status:)(\s*)superseded")
+RULE = re.compile(r"([-*_])(?:[ \t]*\1){2,}\s*")
+
+
+def split(text: str) -> list[Section]:
+    """Return a section for each heading, bullet and paragraph. Only the last two have a body."""
+    sections = cut(text, _starts)
+    return [s._replace(key=PROSE + s.key) if s.key != TOP and _is_heading(s) else s for s in sections]
+
+
+def is_item(section: Section) -> bool:
+    """Whether it is a bullet or a paragraph, whose head can only be comments."""
+    is_comments = not section.head or section.head.startswith("<!--")
+    return is_comments and section.key != TOP and "openclaw:dreaming:" not in section.head
+
+
+def is_managed(section: Section) -> bool:
+    return any(mark in section.head + section.body for mark in ("openclaw-memory-promotion:", "openclaw:dreaming:"))
+
+
+def fields_of(section: Section) -> dict[str, Any]:
+    """Return the `Memory` fields of a bullet or a paragraph."""
+    notes = dict(NOTE.findall(section.body))
+    observed = re.search(r"observed:\s*([\d-]+)", section.head)
+    first = re.sub(r"<!--.*?-->", "", section.body).strip().partition("\n")[0]
+    details = {"triggers": notes.get("trigger"), "observed": observed and observed[1]}
+    return {
+        "title": one_line(first[bullet.end() :] if (bullet := BULLET.match(first)) else first),
+        "name": None,
+        "status": "superseded" if SUPERSEDED.search(section.head) else "active",
+        "importance": min(int(notes["importance"][:3]), 10) if notes.get("importance", "").isdecimal() else None,
+        "details": tuple((label, value) for label, value in details.items() if value),
+    }
+
+
+def edited(plan: Plan, old: str, new: str) -> str:
+    """Return new text as the bullet that it replaces, with the comments that steer its recall unless it has its own."""
+    if (bullet := BULLET.match(old)) and not BULLET.match(new):
+        first, *rest = new.split("\n")
+        new = "\n".join([bullet[0] + first, *(line and " " * len(bullet[0]) + line for line in rest)])
+    if (comments := [found[0] for found in NOTE.finditer(old)]) and not NOTE.search(new):
+        plan.note("It keeps the comments by which OpenClaw recalls it. To remove the last of them, edit the file.")
+        first, end, others = new.partition("\n")
+        new = " ".join([first, *comments]) + end + others
+    return new
+
+
+def activate(plan: Plan, document: Document, memory: Memory) -> Section:
+    """Stage that a superseded preference holds again."""
+    if memory.key not in document.sections:
+        raise Conflict(f"'{memory.title}' was changed or removed by someone else in the meantime.")
+    head = SUPERSEDED.sub(r"\1active", document.sections[memory.key].head)
+    return document.rewrite(plan, memory.key, memory.body, head=head)
+
+
+def _is_heading(section: Section) -> bool:
+    return bool(section.head.strip()) and not section.head.startswith("<!--")
+
+
+def _starts(text: str) -> Iterator[Start]:
+    """A bullet is named by its first line, so a change to others never gives its key to another."""
+    is_open = False  # an unindented line would carry on the text above
+    for found in OPENING.finditer(text):
+        line, at = found["heading"] or found["block"] or found["text"], found.start()
+        is_new = not is_open or text.endswith(("\n\n", "\n\r\n"), 0, at)
+        if found["heading"] or (is_new and RULE.fullmatch(line)):
+            yield Start(at, found.end(), line.strip())
+            is_open = False
+        elif found["block"] or found["comments"] or (line and (is_new or BULLET.match(line))):
+            yield Start(at, at + len(found["comments"] or ""), line.partition("\n")[0].strip())
+            is_open = not found["block"]

@@ -1,0 +1,140 @@
+"""A memory is a bullet of MEMORY.md or USER.md, or a section of a daily note."""
+
+import os
+import re
+import time
+from stat import S_ISDIR
+from typing import TYPE_CHECKING, Any
+
+from memtui.config import Settings
+from memtui.file_state import text_in
+from memtui.memory import Fields, Memory, Shelf
+from memtui.plan import Plan
+from memtui.projects import real_folder
+from memtui.stores.contract import Keepsake
+from memtui.stores.files import may_be, subfolders
+from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, name_in
+
+if TYPE_CHECKING:
+    from memtui.stores.sections import Document, Section
+
+LISTS, DREAMS = ("MEMORY.md", "USER.md"), ("DREAMS.md", "dreams.md")
+COPIES = ("memory/imports", "memory/dreaming")  # of other stores, and of its own notes
+
+
+class OpenClawStore(MarkdownFolderStore):
+    name = "openclaw"
+    unit = "section"
+    scopes = ("user",)
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        profile = os.environ.get("OPENCLAW_PROFILE", "")
+        usual = "~/.openclaw" if profile.lower() in ("", "default") else f"~/.openclaw-{profile}"
+        self._state = os.path.abspath(os.path.expanduser(os.environ.get("OPENCLAW_STATE_DIR") or usual))
+        self._config = os.path.join(self._state, "openclaw.json")
+
+    def places(self) -> list[str]:
+        return [self._state]
+
+    def shelves(self, folders: list[str]) -> list[Shelf]:
+        return [Shelf(self.name, root, "user", None) for root in self._workspaces().values() if may_be(S_ISDIR, root)]
+
+    def portable_name(self, shelf: Shelf) -> str | None:
+        return next((name for name, root in self._workspaces().items() if root == shelf.root), None)
+
+    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+        """A workspace that OpenClaw has not set up stays uncreated, since it would then skip its first steps."""
+        root = None if project else self._workspaces().get(name)
+        return Shelf(self.name, root, "user", None) if root and os.path.isdir(root) else None
+
+    def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
+        """The rest of a workspace may hold whole projects."""
+        return [(shelf.root, False), (os.path.join(shelf.root, "memory"), True), (self._state, False)]
+
+    def enters(self, shelf: Shelf, name: str) -> bool:
+        return name.partition("/")[0] == "memory" and name not in COPIES
+
+    def shows(self, shelf: Shelf, name: str) -> bool:
+        return "/" in name or name in LISTS or name in DREAMS
+
+    def carries(self, shelf: Shelf, path: str) -> bool:
+        return super().carries(shelf, path) and name_in(shelf, path) not in DREAMS
+
+    def why_read_only(self, shelf: Shelf, name: str) -> str | None:
+        return "it is the log of OpenClaw's own dream." if name in DREAMS else None
+
+    def rules(self, shelf: Shelf) -> str:
+        return str(self.has_own_dream(shelf))
+
+    def has_own_dream(self, shelf: Shelf) -> bool:
+        from memtui.integrations.openclaw.config import is_dreaming
+
+        return is_dreaming(text_in(self._config))
+
+    def split(self, shelf: Shelf, path: str, text: str) -> list["Section"]:
+        from memtui.integrations.openclaw import bullets
+
+        return bullets.split(text) if name_in(shelf, path) in LISTS else super().split(shelf, path, text)
+
+    def describe(self, shelf: Shelf, path: str, section: "Section", mtime: float) -> dict[str, Any]:
+        from memtui.integrations.openclaw import bullets
+
+        name, fields = name_in(shelf, path), super().describe(shelf, path, section, mtime)
+        if name in LISTS:
+            fields |= bullets.fields_of(section)
+        elif name in DREAMS or fields["readonly"]:
+            fields |= {"kind": "digest", "origin": "OpenClaw's own dream"}
+        elif re.match(r"\d{4}-\d\d-\d\d", os.path.basename(path)):
+            fields["kind"] = "journal"
+        if bullets.is_managed(section):
+            fields["readonly"] = "OpenClaw's own dream has marked it, and keeps track of it."
+        return fields
+
+    def new_path(self, shelf: Shelf, name: str) -> str:
+        return os.path.join(shelf.root, "memory", time.strftime("%Y-%m-%d.md"))
+
+    def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
+        from memtui.integrations.openclaw import bullets
+
+        if _is_listed(memory) and fields.body:
+            fields = Fields(body=bullets.edited(plan, memory.body, fields.body))
+        return super().edit(plan, memory, fields)
+
+    def keeps_head(self, document: "Document", section: "Section") -> bool:
+        from memtui.integrations.openclaw import bullets
+
+        if bullets.is_item(section):
+            return False  # its head is its own comments
+        return section.key.startswith(bullets.PROSE) or super().keeps_head(document, section)
+
+    def entry_text(self, plan: Plan, memory: Memory) -> str:
+        from memtui.integrations.openclaw import bullets
+
+        section = self.document(plan, memory.shelf, memory.path).sections[memory.key]
+        return section.head + section.body if bullets.is_item(section) else super().entry_text(plan, memory)
+
+    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+        from memtui.integrations.openclaw import bullets
+
+        if keepsake is not None or memory.status != "superseded":
+            return super().restore(plan, memory, keepsake)
+        document = self.document(plan, memory.shelf, memory.path)
+        return self._memory(memory.shelf, memory.path, bullets.activate(plan, document, memory), document.mtime)
+
+    def _workspaces(self) -> dict[str, str]:
+        """Return the real path of each agent's workspace, by its portable name."""
+        found, chosen = {MAIN: os.path.join(self._state, "workspace")}, os.environ.get("OPENCLAW_WORKSPACE_DIR")
+        if not (chosen or may_be(S_ISDIR, self._state)):
+            return found
+        from memtui.integrations.openclaw.config import workspaces
+
+        found |= {
+            name: path for path in subfolders(self._state) if (name := os.path.basename(path))[:10] == "workspace-"
+        }
+        found |= {MAIN: chosen} if chosen else {}
+        return {name: real_folder(path) for name, path in (found | workspaces(text_in(self._config))).items()}
+
+
+def _is_listed(memory: Memory) -> bool:
+    return name_in(memory.shelf, memory.path) in LISTS

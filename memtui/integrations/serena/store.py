@@ -1,0 +1,178 @@
+"""A memory is a file, and its name is its path. Serena's settings say by name which ones agents may see or change."""
+
+import os
+import re
+from collections.abc import Iterable
+from stat import S_ISDIR
+from typing import TYPE_CHECKING, Any
+
+from memtui.config import Settings
+from memtui.errors import Unsupported, UsageError
+from memtui.file_state import text_in
+from memtui.memory import Fields, Memory, Shelf
+from memtui.plan import Plan
+from memtui.projects import real_folder
+from memtui.stores.files import may_be, stamp_of
+from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, name_in
+
+if TYPE_CHECKING:
+    from memtui.stores.sections import Section
+
+USUAL = ".serena/memories"
+GLOBAL = "global"
+GUIDE = "memory_maintenance.md"
+PROJECT_FILES = ("project.yml", "project.local.yml")  # a key of the second replaces that of the first
+# The four that Serena has an agent write when it first meets a project, under the names that agents give them.
+ONBOARDING = r"suggested_commands|(?:\w+_)?(?:overview|structure|conventions|style|stack|completion|checklist)"
+NAME_LETTER = r"[A-Za-z0-9_/-]"
+
+
+class SerenaStore(MarkdownFolderStore):
+    name = "serena"
+    scopes = ("project", "user")
+    word_separator = "_"  # a `mem:` link ends at a space
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._home = os.path.abspath(os.path.expanduser(os.environ.get("SERENA_HOME", "").strip() or "~/.serena"))
+        self._config = os.path.join(self._home, "serena_config.yml")
+        self._global = os.path.join(self._home, "memories", GLOBAL)
+        self._projects: dict[str, Shelf] = {}  # by root, every project's shelf that was found
+
+    def places(self) -> list[str]:
+        return [self._global]
+
+    def places_in(self, project: str) -> list[str]:
+        return [os.path.join(project, ".serena")]
+
+    def looked_in(self) -> list[str]:
+        return [self._global, os.path.join("<each project>", ".serena", "memories")]
+
+    def leads(self) -> Iterable[str]:
+        return [str(stamp)] if (stamp := stamp_of(self._config)) else []
+
+    def follow(self, leads: list[str]) -> Iterable[str]:
+        from memtui.integrations.serena.settings import listed_projects
+
+        return listed_projects(self._config)
+
+    def shelves(self, folders: list[str]) -> list[Shelf]:
+        found = self.shelves_in(folders, USUAL)
+        if location := self._location():
+            moved = [shelf for folder in folders if os.path.isdir((shelf := self._at(location, folder)).root)]
+            found = moved + [shelf for shelf in found if shelf.home not in {other.home for other in moved}]
+        if found:  # the home folder is a project once memtui has run there
+            found = [shelf for shelf in found if shelf.root != real_folder(os.path.dirname(self._global))]
+            self._projects = self._projects | {shelf.root: shelf for shelf in found}
+        return [*found, self._users()] if may_be(S_ISDIR, self._global) else found
+
+    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+        if name != MAIN or (project and not (os.path.isabs(project) and os.path.isdir(project))):
+            return None
+        if project is None:
+            return self._users()
+        usual, location = self.shelf_in(project, os.path.normpath(USUAL)), self._location()
+        shelf = self._at(location, project) if location else usual
+        if not os.path.isdir(os.path.dirname(shelf.root)) and os.path.isdir(os.path.dirname(usual.root)):
+            shelf = usual
+        return None if shelf.root == real_folder(os.path.dirname(self._global)) else shelf
+
+    def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
+        folders = {os.path.dirname(path) for path in self._settings_files(shelf)}
+        return [*super().watched(shelf), *((folder, False) for folder in folders)]
+
+    def enters(self, shelf: Shelf, name: str) -> bool:
+        return name != GLOBAL or shelf.scope == "user"  # Serena would look for those names among the user's
+
+    def rules(self, shelf: Shelf) -> str:
+        texts = (text_in(path) for path in self._settings_files(shelf))
+        return "".join(text for text in texts if "memory_patterns" in text or "edit_global_memories" in text)
+
+    def why_read_only(self, shelf: Shelf, name: str) -> str | None:
+        from memtui.integrations.serena.settings import READ_ONLY, is_matched
+
+        is_locked = is_matched(READ_ONLY, _serena_name(shelf, name), self._config, self._project_files(shelf))
+        return f"it matches {READ_ONLY} in Serena's settings." if is_locked else None
+
+    def is_sensitive(self, shelf: Shelf, name: str) -> bool:
+        """A user's memory is served in every project, so one project that ignores it is enough."""
+        from memtui.integrations.serena.settings import IGNORED, is_matched, is_matched_in_any
+
+        own = _serena_name(shelf, name)
+        if is_matched(IGNORED, own, self._config, self._project_files(shelf)) or super().is_sensitive(shelf, name):
+            return True
+        projects = map(self._project_files, self._projects.values())
+        return shelf.scope == "user" and is_matched_in_any(IGNORED, own, projects)
+
+    def is_form(self, memory: Memory) -> bool:
+        return bool(re.fullmatch(ONBOARDING, (memory.name or "").replace("-", "_")))
+
+    def describe(self, shelf: Shelf, path: str, section: "Section", mtime: float) -> dict[str, Any]:
+        name = name_in(shelf, path)
+        fields = super().describe(shelf, path, section, mtime) | dict.fromkeys(("title", "name"), name[:-3])
+        return fields | {"kind": "digest", "origin": "Serena's own guide"} if name == GUIDE else fields
+
+    def new_path(self, shelf: Shelf, name: str) -> str:
+        """A slash in a name makes a topic, which is a folder."""
+        from memtui.stores.markdown_folder.files import file_name
+
+        parts = name.removeprefix("mem:").removeprefix(f"{GLOBAL}/" if shelf.scope == "user" else "").split("/")
+        parts = [file_name(part, self.word_separator) for part in parts if part.strip(". ")]
+        if not parts or parts[0] == GLOBAL:
+            raise UsageError(f"Serena has no place for the name {name!r}. Its global memories are in the user scope.")
+        return os.path.join(shelf.root, *parts) + ".md"
+
+    def renamed_path(self, memory: Memory, name: str) -> str:
+        return self.new_path(memory.shelf, name)
+
+    def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
+        made = super().create(plan, scope, homes, fields)
+        if made.sensitive:
+            raise Unsupported(f"Serena would ignore a memory named '{made.name}'. Choose another name.")
+        return made
+
+    def repair_links(self, plan: Plan, old: Memory, new: Memory) -> None:
+        """A project's memories may link to the user's, but not the other way round."""
+        from memtui.stores.markdown_folder.links import rewrite_files
+
+        super().repair_links(plan, old, new)
+        before, after = (f"mem:{_serena_name(m.shelf, name_in(m.shelf, m.path))}" for m in (old, new))
+        link = re.compile(f"(?<!{NAME_LETTER}){re.escape(before)}(?!{NAME_LETTER}|[^\\W])")
+        for shelf in (old.shelf, *(self._projects.values() if old.scope == "user" else ())):
+            if os.path.realpath(shelf.root) == shelf.root:  # else it is a flagged row
+                rewrite_files(plan, self, shelf, old, lambda path, text: after.join(link.split(text)))
+
+    def _users(self) -> Shelf:
+        return Shelf(self.name, real_folder(self._global), "user", None)
+
+    def _location(self) -> str | None:
+        """Return the user's own template for a project's data folder, if it is not the usual one."""
+        text = text_in(self._config)
+        key = "project_serena_folder_location"
+        if key not in text or re.search(rf"""(?m)^{key}: *["']?\$projectDir/\.serena["']? *$""", text):
+            return None  # the usual case needs no YAML parser
+        from memtui.integrations.serena.settings import location
+
+        return location(self._config)
+
+    def _at(self, location: str, project: str) -> Shelf:
+        if location.startswith("$projectDir/"):  # there, the repository may hold a symlink
+            return self.shelf_in(real_folder(project), os.path.normpath(f"{location.partition('/')[2]}/memories"))
+        folder = location.replace("$projectDir", project).replace("$projectFolderName", os.path.basename(project))
+        return Shelf(self.name, real_folder(os.path.join(folder, "memories")), "project", project)
+
+    def _project_files(self, shelf: Shelf) -> tuple[str, ...]:
+        if not shelf.home:
+            return ()
+        usual = os.path.join(shelf.home, ".serena")  # its `memories` may be a symlink
+        is_usual = os.path.realpath(os.path.join(usual, "memories")) == shelf.root
+        return tuple(os.path.join(usual if is_usual else os.path.dirname(shelf.root), name) for name in PROJECT_FILES)
+
+    def _settings_files(self, shelf: Shelf) -> list[str]:
+        projects = [shelf] if shelf.home else sorted(self._projects.values())
+        return [self._config, *(path for project in projects for path in self._project_files(project))]
+
+
+def _serena_name(shelf: Shelf, name: str) -> str:
+    """Return what Serena calls the file of this name."""
+    return f"{GLOBAL}/" * (shelf.scope == "user") + name.removesuffix(".md")

@@ -1,0 +1,34 @@
+import json
+
+from tests.stores.homes import Prepared
+from tests.support import snapshot
+from tests.sync.machines import git
+
+NOTES = {
+    "basic-memory/Grafting.md": (
+        "---\ntitle: Grafting\ntype: note\npermalink: main/grafting\ntags:\n- trees\n---\n\n"
+        "- [method] Whip and tongue takes best.\n- needs [[Rootstocks]]\n"
+    ),
+    "basic-memory/stock/Rootstocks.md": (
+        "---\ntitle: Rootstocks\ntype: note\npermalink: main/stock/rootstocks\n---\n\n- [fact] Stake them.\n"
+    ),
+    "cidery/notes/Pressing.md": "---\ntitle: Pressing\ntype: note\npermalink: cidery/pressing\n---\n\nIn October.\n",
+    "mirror/Shared.md": "A copy of what is in the cloud.\n",
+}
+
+
+def prepare(home):
+    for name, text in NOTES.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_bytes(text.encode())
+    git(home / "cidery", "init", "-q", "--template=")
+    projects = {
+        "cidery": {"path": str(home / "cidery/notes"), "mode": "local"},
+        "main": {"path": str(home / "basic-memory"), "mode": "local"},
+        "team": {"path": str(home / "mirror"), "mode": "cloud"},
+    }
+    (home / ".basic-memory").mkdir()
+    (home / ".basic-memory/config.json").write_text(json.dumps({"projects": projects, "default_project": "main"}))
+    return Prepared(
+        home / "cidery", "note", lambda: snapshot(home / "basic-memory") | snapshot(home / "cidery"), has_header=False
+    )

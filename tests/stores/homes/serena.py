@@ -1,0 +1,13 @@
+import shutil
+
+from tests.stores.homes import Prepared
+from tests.support import FIXTURES, snapshot
+
+
+def prepare(home):
+    project = home / "work/shop"
+    shutil.copytree(FIXTURES / "serena/orchard", project, dirs_exist_ok=True)
+    shutil.copytree(FIXTURES / "serena/home", home / ".serena")
+    config = home / ".serena/serena_config.yml"
+    config.write_text(config.read_text().replace("/home/dev/src/orchard", str(project)))
+    return Prepared(project, "project", lambda: snapshot(project) | snapshot(home / ".serena"), has_header=False)
