@@ -8,7 +8,7 @@ from memtui.memory import RESTORABLE, Memory, grouped, text_of
 from memtui.review.finding import Finding
 from memtui.review.report import Progress
 from memtui.stores.files import symlink_targets
-from memtui.stores.markdown_folder.store import MarkdownFolderStore
+from memtui.stores.markdown_folder.store import MarkdownFolderStore, is_form
 
 USER = ""
 
@@ -21,6 +21,9 @@ def duplicates(
     def editable(memory: Memory) -> frozenset[str]:
         return editor.stores[memory.store].editable(memory)
 
+    def is_wanted(finding: Finding) -> bool:
+        return not all(is_form(editor.stores, memory) for memory in finding.memories) and is_open(finding)
+
     memories = [memory for memory in memories if not _is_left_to_its_tool(editor, memory)]
     targets = symlink_targets(memory.path for memory in memories)
     paths = {memory.path for memory in memories}
@@ -30,14 +33,14 @@ def duplicates(
     memories = [memory for memory in memories if memory.status == "active"]
     shelves = grouped(memories, lambda memory: (memory.store, memory.root, project_of(memory))).values()
     linked = {*targets, *targets.values()}
-    found = [finding for shelf in shelves for finding in exact_copies(shelf, linked) if is_open(finding)]
+    found = [finding for shelf in shelves for finding in exact_copies(shelf, linked) if is_wanted(finding)]
     spare = {memory.id for finding in found for memory in finding.memories[1:]}
     remaining = [memory for memory in memories if memory.id not in spare]
     projects = grouped((m for m in remaining if m.kind in ("memory", "index-line") and text_of(m)), project_of)
     for done, (project, own) in enumerate(projects.items()):
         progress("Comparing memories", done, len(projects))
         together = own if project == USER else own + projects.get(USER, [])
-        for finding in filter(is_open, nominate(together, inactive.get(project, []), vectors, editable)):
+        for finding in filter(is_wanted, nominate(together, inactive.get(project, []), vectors, editable)):
             sources = {targets.get(memory.path, memory.id) for memory in finding.memories}
             if len(sources) > 1 and project in map(project_of, finding.memories):
                 found.append(finding)

@@ -20,13 +20,15 @@ from tests.support import add, by_file, claude_folder, ok, run, snapshot, write_
 ESCAPES = "\x1b]52;c;aGk=\x07\x1b[2J\x9b31m"
 STORE_FOLDERS = (".claude/", ".codex/memories", ".harnmem/", ".config/opencode/localmemory/", "work/shop/.memsearch/")
 STORE_FOLDERS += (".local/share/opencode-memory/", ".local/share/memtui/", ".cache/memtui/", "AppData/", "Library/")
+STORE_FOLDERS += ("work/shop/.serena/memories/", "work/shop/memory-bank/", "work/shop/notes/", ".config/Code/User/")
+STORE_FOLDERS += (".openclaw/workspace/memory/",)
 NOT_ON_WINDOWS = r'(?i)[\0-\x1f\x7f-\x9f\\:*?"<>|]|/(con|nul)(\.|/|$)|[. ](/|$)'
 MB = 1024 * 1024
 
 
 @pytest.fixture
 def names(home):
-    """With all six stores laid out. Afterwards, checks what was written anywhere near them."""
+    """With all stores laid out. Afterwards, checks what was written anywhere near them."""
     for name in MEMORY_STORES:
         import_module(f"tests.stores.homes.{name}").prepare(home)
     os.chdir(home / "work/shop")

@@ -72,7 +72,7 @@ def test_all_that_a_dream_proposes_can_be_accepted_and_undone(name, home, server
     operations = ok("dream", "--all", *MODEL)["operations"]
     assert ok("dream", "--all")["applied"] == []
     engine = Engine()
-    assert ("fold" in [proposal.code for proposal in waiting(engine)]) == (name != "memsearch")
+    assert ("fold" in [proposal.code for proposal in waiting(engine)]) == (name not in ("memsearch", "openclaw"))
     report = decide(engine, [accepted(proposal) for proposal in waiting(engine)])
     assert [why for why in report.skipped if "Another decision" not in why and "pinned" not in why] == []
     assert "Oil it weekly." in " ".join(quokkas())

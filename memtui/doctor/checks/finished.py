@@ -22,6 +22,7 @@ from memtui.memory import RULE_TYPES, Memory, has_expired, is_fixed, is_replaced
 from memtui.review.finding import Check, Code, Finding, Option, Source, option, propose
 from memtui.review.steps import Archive
 from memtui.stores.index_file import hook_of
+from memtui.stores.markdown_folder.store import is_form
 
 LASTING_TYPES = (*RULE_TYPES, "reference", "decision", "preference", "procedure")
 REPORT = re.compile(r"(?i)\b(?:review|audit|results|retro|retrospective|postmortem|session|sprint|handoff)\b")
@@ -55,7 +56,7 @@ def finished_work(context: CheckContext) -> Iterator[Finding]:
         found = [(memory, verdict) for memory in candidates if (verdict := _verdict(memory))]
         relied_on = _named_by_rules(context, notes) if found else set()
         for memory, verdict in found:
-            if loose(stem(memory.path)) not in relied_on:
+            if loose(stem(memory.path)) not in relied_on and not is_form(context.stores, memory):
                 yield _proposal(memory, verdict)
 
 

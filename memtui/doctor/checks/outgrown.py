@@ -11,6 +11,7 @@ from memtui.memory import Fields, Memory
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import Edit
 from memtui.stores.index_file import hook_of
+from memtui.stores.markdown_folder.store import is_form
 from memtui.text import tokens
 
 DIARY_LENGTH, DIARY_DAYS = 8000, 3
@@ -25,7 +26,7 @@ CONDENSE = "Keep what still holds, at the top, and cut the rest. The history kee
 def diaries(context: CheckContext) -> Iterator[Finding]:
     """Yield the long notes that grew by additions, in which what holds today is hard to tell."""
     for memory in _notes(context):
-        if len(memory.body) < LOG_LENGTH:
+        if len(memory.body) < LOG_LENGTH or is_form(context.stores, memory):
             continue
         growth = _growth(memory)
         if growth:

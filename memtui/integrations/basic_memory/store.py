@@ -11,7 +11,7 @@ from memtui.memory import Fields, Memory, Shelf
 from memtui.plan import Plan
 from memtui.projects import project_root, real_folder
 from memtui.stores.files import Stamp, is_inside, json_file, json_object, may_be
-from memtui.stores.markdown_folder.store import MarkdownFolderStore, enclosing_project
+from memtui.stores.markdown_folder.store import MarkdownFolderStore, enclosing_project, lies_in_repository
 
 
 class BasicMemoryStore(MarkdownFolderStore):
@@ -38,14 +38,15 @@ class BasicMemoryStore(MarkdownFolderStore):
         return [shelf for shelf in self._notebooks().values() if may_be(S_ISDIR, shelf.root)]
 
     def portable_name(self, shelf: Shelf) -> str | None:
-        return next((name for name, notebook in self._notebooks().items() if notebook.root == shelf.root), None)
+        names = (name for name, notebook in self._notebooks().items() if notebook.root == shelf.root)
+        return next(names, None) if _travels(shelf) else None
 
     def shelf_named(self, name: str, project: str | None) -> Shelf | None:
         shelf = self._notebooks().get(name)
-        return shelf if shelf and project == (shelf.home and project_root(shelf.home)) else None
+        return shelf if shelf and _project_of(shelf) == project and _travels(shelf) else None
 
     def new_shelf(self, project: str | None) -> Shelf | None:
-        return next(filter(None, (self.shelf_named(name, project) for name in self._notebooks())), None)
+        return next((shelf for shelf in self._notebooks().values() if _project_of(shelf) == project), None)
 
     def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
         self._ignores[shelf.root] = self._read_ignores(shelf)
@@ -89,3 +90,12 @@ class BasicMemoryStore(MarkdownFolderStore):
                 found[re.sub(r"\W+", "-", name)] = Shelf(self.name, root, "project" if project else "user", project)
         roots = {shelf.root for shelf in found.values()}
         return {n: s for n, s in found.items() if not any(is_inside(s.root, root) for root in roots - {s.root})}
+
+
+def _project_of(shelf: Shelf) -> str | None:
+    return shelf.home and project_root(shelf.home)
+
+
+def _travels(shelf: Shelf) -> bool:
+    """Not a notebook that is a repository of its own. Of one in a project, sync takes only the archive."""
+    return bool(shelf.home) or not lies_in_repository(shelf.root)

@@ -3,32 +3,37 @@
 import os
 
 from memtui.memory import Memory, Shelf
-from memtui.stores.markdown_folder.store import MarkdownFolderStore
+from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore
 
-BANKS = ("memory-bank", ".kilocode/rules/memory-bank")
+BANKS = {MAIN: "memory-bank", "kilocode": ".kilocode/rules/memory-bank"}  # by portable name
 FOR_NEW = ("activeContext.md", "context.md")  # Cline's and Kilo's file for what was learnt lately
 
 
 class MemoryBankStore(MarkdownFolderStore):
     name = "memory-bank"
     unit = "section"
-    is_portable = False  # its repository carries it
 
     def places(self) -> list[str]:
         return []
 
     def places_in(self, project: str) -> list[str]:
-        return [os.path.join(project, os.path.normpath(bank)) for bank in BANKS]
+        return [os.path.join(project, os.path.normpath(bank)) for bank in BANKS.values()]
 
     def looked_in(self) -> list[str]:
         return self.places_in("<each project>")
 
     def shelves(self, folders: list[str]) -> list[Shelf]:
         """A repository may itself be called memory-bank, and is then none."""
-        found = (shelf for bank in BANKS for shelf in self.shelves_in(folders, bank))
+        found = (shelf for bank in BANKS.values() for shelf in self.shelves_in(folders, bank))
         return [
             shelf for shelf in found if not os.path.exists(os.path.join(shelf.root, ".git")) or _file_for_new(shelf)
         ]
+
+    def portable_name(self, shelf: Shelf) -> str | None:
+        return next((name for name in BANKS if self.shelf_named(name, shelf.home) == shelf), None)
+
+    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+        return self.shelf_in(project, os.path.normpath(BANKS[name])) if project and name in BANKS else None
 
     def enters(self, shelf: Shelf, name: str) -> bool:
         return name.rpartition("/")[2] != "node_modules"

@@ -11,16 +11,17 @@ from memtui.plan import Plan
 from memtui.stores.sections import TOP, Document, Section, Start, cut
 from memtui.text import one_line
 
-PROSE = "prose "  # starts the key of a heading, or of the text before the first one
 BULLET = re.compile(r"(?:[-*+]|\d{1,9}[.)])[ \t]+")
 COMMENT_LINE = r"<!--(?:(?!-->).)*+-->[ \t\r]*(?:\n|\Z)"
 BLOCK = r"^<!--[ ]*openclaw:dreaming:\w+:start(?s:.*?)(?:openclaw:dreaming:\w+:end.*|\Z)"
-# What starts a section: a heading with the blank lines above it, or a line of text with the comments above it.
+HEADING = r"\#{1,6}[ \t]"
+# What may start a section: a heading, a marked block, or a line of text with the comments above it.
 OPENING = re.compile(
-    rf"""(?P<heading>(?:^[ \t\r]*\n){{0,9}}^\#{{1,6}}[ \t].*\n?)
+    rf"""^(?P<gap>(?:[ \t\r]*\n)*+)
+    (?:(?P<heading>{HEADING}.*\n?)
     |(?P<block>{BLOCK})
-    |(?P<comments>(?:^(?!<!--[ ]*(?:openclaw:dreaming|trigger:|importance:)){COMMENT_LINE}(?:[ \t\r]*\n)*+)*+)
-        (?P<text>{FENCE}|^\S.*|\Z)""",
+    |(?P<comments>(?:(?!<!--[ ]*(?:openclaw:dreaming|trigger:|importance:)){COMMENT_LINE}(?:[ \t\r]*\n)*+)*+)
+        (?P<text>{FENCE}|(?!{HEADING}|<!--[ ]*openclaw:dreaming:\w+:start)\S.*|))""",
     re.M | re.X,
 )
 NOTE = re.compile(r"<!--\s*(trigger|importance):\s*(.*?)\s*-->")
@@ -30,14 +31,12 @@ RULE = re.compile(r"([-*_])(?:[ \t]*\1){2,}\s*")
 
 def split(text: str) -> list[Section]:
     """Return a section for each heading, bullet and paragraph. Only the last two have a body."""
-    sections = cut(text, _starts)
-    return [s._replace(key=PROSE + s.key) if s.key != TOP and _is_heading(s) else s for s in sections]
+    return cut(text, _starts)
 
 
 def is_item(section: Section) -> bool:
     """Whether it is a bullet or a paragraph, whose head can only be comments."""
-    is_comments = not section.head or section.head.startswith("<!--")
-    return is_comments and section.key != TOP and "openclaw:dreaming:" not in section.head
+    return not _is_heading(section) and section.key != TOP and "openclaw:dreaming:" not in section.head
 
 
 def is_managed(section: Section) -> bool:
@@ -80,18 +79,26 @@ def activate(plan: Plan, document: Document, memory: Memory) -> Section:
 
 
 def _is_heading(section: Section) -> bool:
-    return bool(section.head.strip()) and not section.head.startswith("<!--")
+    """A horizontal rule counts as one."""
+    return bool(section.head.strip()) and not section.head.lstrip().startswith("<!--")
 
 
 def _starts(text: str) -> Iterator[Start]:
-    """A bullet is named by its first line, so a change to others never gives its key to another."""
+    """A bullet is named by its first line, so a change to others never gives its key to another.
+
+    The blank lines above a heading or a paragraph are its own, since it needs them when what is above it goes.
+    """
     is_open = False  # an unindented line would carry on the text above
     for found in OPENING.finditer(text):
-        line, at = found["heading"] or found["block"] or found["text"], found.start()
-        is_new = not is_open or text.endswith(("\n\n", "\n\r\n"), 0, at)
-        if found["heading"] or (is_new and RULE.fullmatch(line)):
-            yield Start(at, found.end(), line.strip())
+        line = found["heading"] or found["block"] or found["text"]
+        name, after_gap = line.partition("\n")[0].strip(), found.end("gap")
+        is_new = not is_open or bool(found["gap"])
+        if found["heading"] or (is_new and not found["comments"] and RULE.fullmatch(line)):
+            yield Start(found.start(), found.end(), name)
             is_open = False
-        elif found["block"] or found["comments"] or (line and (is_new or BULLET.match(line))):
-            yield Start(at, at + len(found["comments"] or ""), line.partition("\n")[0].strip())
+        elif found["block"] or found["comments"] or BULLET.match(line):
+            yield Start(after_gap, after_gap + len(found["comments"] or ""), name)
             is_open = not found["block"]
+        elif line and is_new:
+            yield Start(found.start(), after_gap, name)
+            is_open = True

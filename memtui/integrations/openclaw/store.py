@@ -97,16 +97,14 @@ class OpenClawStore(MarkdownFolderStore):
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
         from memtui.integrations.openclaw import bullets
 
-        if _is_listed(memory) and fields.body:
+        if name_in(memory.shelf, memory.path) in LISTS and fields.body:
             fields = Fields(body=bullets.edited(plan, memory.body, fields.body))
         return super().edit(plan, memory, fields)
 
     def keeps_head(self, document: "Document", section: "Section") -> bool:
         from memtui.integrations.openclaw import bullets
 
-        if bullets.is_item(section):
-            return False  # its head is its own comments
-        return section.key.startswith(bullets.PROSE) or super().keeps_head(document, section)
+        return not bullets.is_item(section) and super().keeps_head(document, section)  # an item's comments go with it
 
     def entry_text(self, plan: Plan, memory: Memory) -> str:
         from memtui.integrations.openclaw import bullets
@@ -134,7 +132,3 @@ class OpenClawStore(MarkdownFolderStore):
         }
         found |= {MAIN: chosen} if chosen else {}
         return {name: real_folder(path) for name, path in (found | workspaces(text_in(self._config))).items()}
-
-
-def _is_listed(memory: Memory) -> bool:
-    return name_in(memory.shelf, memory.path) in LISTS

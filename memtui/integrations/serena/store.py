@@ -22,8 +22,8 @@ USUAL = ".serena/memories"
 GLOBAL = "global"
 GUIDE = "memory_maintenance.md"
 PROJECT_FILES = ("project.yml", "project.local.yml")  # a key of the second replaces that of the first
-# The four that Serena has an agent write when it first meets a project, under the names that agents give them.
-ONBOARDING = r"suggested_commands|(?:\w+_)?(?:overview|structure|conventions|style|stack|completion|checklist)"
+# A word of each name that agents give to the memories which Serena asks for when it first meets a project.
+ONBOARDING = {"commands", "completion", "conventions", "overview", "purpose", "stack", "structure", "style"}
 NAME_LETTER = r"[A-Za-z0-9_/-]"
 
 
@@ -85,8 +85,7 @@ class SerenaStore(MarkdownFolderStore):
         return name != GLOBAL or shelf.scope == "user"  # Serena would look for those names among the user's
 
     def rules(self, shelf: Shelf) -> str:
-        texts = (text_in(path) for path in self._settings_files(shelf))
-        return "".join(text for text in texts if "memory_patterns" in text or "edit_global_memories" in text)
+        return "".join(map(text_in, self._settings_files(shelf)))
 
     def why_read_only(self, shelf: Shelf, name: str) -> str | None:
         from memtui.integrations.serena.settings import READ_ONLY, is_matched
@@ -105,7 +104,7 @@ class SerenaStore(MarkdownFolderStore):
         return shelf.scope == "user" and is_matched_in_any(IGNORED, own, projects)
 
     def is_form(self, memory: Memory) -> bool:
-        return bool(re.fullmatch(ONBOARDING, (memory.name or "").replace("-", "_")))
+        return not ONBOARDING.isdisjoint(re.split("[_/-]", memory.name or ""))
 
     def describe(self, shelf: Shelf, path: str, section: "Section", mtime: float) -> dict[str, Any]:
         name = name_in(shelf, path)
@@ -156,7 +155,7 @@ class SerenaStore(MarkdownFolderStore):
         return location(self._config)
 
     def _at(self, location: str, project: str) -> Shelf:
-        if location.startswith("$projectDir/"):  # there, the repository may hold a symlink
+        if location.startswith("$projectDir/") and ".." not in location:  # the repository may hold a symlink there
             return self.shelf_in(real_folder(project), os.path.normpath(f"{location.partition('/')[2]}/memories"))
         folder = location.replace("$projectDir", project).replace("$projectFolderName", os.path.basename(project))
         return Shelf(self.name, real_folder(os.path.join(folder, "memories")), "project", project)

@@ -9,10 +9,10 @@ from memtui.config import Settings
 from memtui.errors import MemtuiError, Unsupported
 from memtui.memory import Memory, Shelf
 from memtui.plan import Plan
-from memtui.projects import checkout_of, project_root, real_folder
+from memtui.projects import project_root
 from memtui.stores.contract import Keepsake, Store
 from memtui.stores.files import Stamp, may_be
-from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore
+from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, lies_in_repository
 from memtui.stores.markdown_folder.tables import Table, reaches
 
 READ_ONLY = "its [[folders]] table in config.toml says 'read_only = true'."
@@ -28,8 +28,8 @@ class ConfiguredStore(MarkdownFolderStore):
         self.scopes = (self._shelf.scope,)
         if table.front_matter and table.unit == "file":
             self.header_fields = ("name", "description", "type", "tags")
-        is_carried = checkout_of(table.path) not in (None, real_folder("~"))
-        self.is_portable = not (table.read_only or is_carried) if table.sync is None else table.sync
+        stays_here = table.read_only or table.sensitive or lies_in_repository(table.path)
+        self.is_portable = not stays_here if table.sync is None else table.sync
         super().__init__(settings)
 
     @property

@@ -1,7 +1,7 @@
 """The kind of store that is any folder of Markdown with no index. Every command imports this, and little else."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from stat import S_ISDIR
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -255,7 +255,10 @@ class MarkdownFolderStore(SectionedStore):
 
     def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
         self._require_reach(memory.shelf, memory.path)
-        return super().restore(plan, memory, keepsake)
+        back = super().restore(plan, memory, keepsake)
+        if memory.sensitive and back.path != memory.path and not back.sensitive:
+            raise MemtuiError(f"{memory.path} exists again, and under another name this would reach agents.")
+        return back
 
     def entry_text(self, plan: Plan, memory: Memory) -> str:
         section = self.document(plan, memory.shelf, memory.path).sections[memory.key]
@@ -275,9 +278,13 @@ class MarkdownFolderStore(SectionedStore):
         if path != memory.path:
             self._require_usable(memory.shelf, path)
             _require_free(plan, path)
-            if memory.sensitive and not self._parsed(memory.shelf, path, plan.file(memory.path), None)[0].sensitive:
-                raise Unsupported(f"{self.label} keeps '{memory.title}' from agents by its name, so that has to stay.")
+            if os.path.islink(memory.path) and os.path.dirname(path) != os.path.dirname(memory.path):
+                raise Unsupported(f"{memory.path} is a symlink, which might lead nowhere from another folder.")
         (renamed,) = self._parsed(memory.shelf, path, plan.file(memory.path), None)
+        if memory.sensitive and not renamed.sensitive:
+            raise Unsupported(
+                f"{self.label} keeps '{memory.title}' from agents by its name, and would not by that one."
+            )
         self.repair_links(plan, memory, renamed)
         if path != memory.path:
             plan.move(memory.path, path)
@@ -315,6 +322,12 @@ class MarkdownFolderStore(SectionedStore):
             raise UsageError(f"{self.label} leaves out a file named {name}. Choose another name.")
 
 
+def is_form(stores: Mapping[str, Store], memory: Memory) -> bool:
+    """Whether its tool prescribes what this memory covers: see `MarkdownFolderStore.is_form`."""
+    store = stores[memory.store]
+    return isinstance(store, MarkdownFolderStore) and store.is_form(memory)
+
+
 def name_in(shelf: Shelf, path: str) -> str:
     """Return a path within its shelf, with forward slashes."""
     return path[len(shelf.root) + 1 :].replace(os.sep, "/")
@@ -324,6 +337,11 @@ def enclosing_project(root: str) -> str | None:
     """Return the repository that a folder is a part of. A home folder that is under git does not count."""
     checkout = checkout_of(root)
     return checkout if checkout not in (root, real_folder("~")) else None
+
+
+def lies_in_repository(root: str) -> bool:
+    """Whether a folder is a repository or a part of one, which then carries it to other machines."""
+    return checkout_of(root) not in (None, real_folder("~"))
 
 
 def _require_free(plan: Plan, path: str) -> None:

@@ -75,8 +75,9 @@ def _table(raw: Mapping[str, Any]) -> Table:
     for own in map(real_folder, own_folders()[1:]):
         if reaches(path, own) or is_inside(path, own):
             raise UsageError(f"overlaps memtui's own folder {own}.")
-    if raw.get("read_only") and raw.get("sync"):
-        raise UsageError("is read-only, so it cannot have 'sync = true', which writes to it.")
+    for key in ("read_only", "sensitive"):
+        if raw.get(key) and raw.get("sync"):
+            raise UsageError(f"cannot have both '{key} = true' and 'sync = true'.")
     options = {key: value for key, value in raw.items() if key in Table._field_defaults}
     options |= {key: tuple(raw.get(key, ())) for key in ("include", "exclude")}
     return Table(name, path, _project(raw, path), **options)

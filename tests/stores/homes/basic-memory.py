@@ -12,7 +12,7 @@ NOTES = {
     "basic-memory/stock/Rootstocks.md": (
         "---\ntitle: Rootstocks\ntype: note\npermalink: main/stock/rootstocks\n---\n\n- [fact] Stake them.\n"
     ),
-    "cidery/notes/Pressing.md": "---\ntitle: Pressing\ntype: note\npermalink: cidery/pressing\n---\n\nIn October.\n",
+    "work/shop/notes/Pressing.md": "---\ntitle: Pressing\ntype: note\npermalink: shop/pressing\n---\n\nIn October.\n",
     "mirror/Shared.md": "A copy of what is in the cloud.\n",
 }
 
@@ -21,14 +21,17 @@ def prepare(home):
     for name, text in NOTES.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_bytes(text.encode())
-    git(home / "cidery", "init", "-q", "--template=")
+    git(home / "work/shop", "init", "-q", "--template=")
     projects = {
-        "cidery": {"path": str(home / "cidery/notes"), "mode": "local"},
+        "shop": {"path": str(home / "work/shop/notes"), "mode": "local"},
         "main": {"path": str(home / "basic-memory"), "mode": "local"},
         "team": {"path": str(home / "mirror"), "mode": "cloud"},
     }
     (home / ".basic-memory").mkdir()
     (home / ".basic-memory/config.json").write_text(json.dumps({"projects": projects, "default_project": "main"}))
     return Prepared(
-        home / "cidery", "note", lambda: snapshot(home / "basic-memory") | snapshot(home / "cidery"), has_header=False
+        home / "work/shop",
+        "note",
+        lambda: snapshot(home / "basic-memory") | snapshot(home / "work/shop"),
+        has_header=False,
     )

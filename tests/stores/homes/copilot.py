@@ -9,8 +9,8 @@ BASE = {"win32": "AppData/Roaming", "darwin": "Library/Application Support"}.get
 
 
 def prepare(home, project=None):
-    project, folder = project or home / "my orchard", home / BASE / "Code/User"
-    project.mkdir(exist_ok=True)
+    project, folder = project or home / "work/shop", home / BASE / "Code/User"
+    project.mkdir(parents=True, exist_ok=True)
     shutil.copytree(FIXTURES / "vscode-copilot/User", folder)
     next(folder.rglob("workspace.json")).write_text(json.dumps({"folder": project.as_uri()}))
     return Prepared(project, "project", lambda: snapshot(folder), has_header=False)

@@ -1,0 +1,1 @@
+from tests.dream.conftest import server  # noqa: F401
