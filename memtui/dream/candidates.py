@@ -105,6 +105,7 @@ def _are_apart(first: Memory, second: Memory) -> bool:
 def _links_to(source: Memory, target: Memory) -> bool:
     text, resolver = text_of(source), Resolver([target])
     names = [link.target for link in references(text)] + [link.target for link in source.links]
+    names += re.findall(r"\bmem:(?:global/)?([\w/-]+)", text)  # as Serena writes a link
     return basename(target.path) in text or any(resolver.named(name, source.path) for name in names)
 
 

@@ -80,7 +80,7 @@ def _absent(engine: Engine, versions: Versions, unlisted: set[tuple[str, str]]) 
     """Return those that were deleted, and those newly out of reach. This run's settings may hide others."""
     deleted, away = [], []
     for place in unlisted:
-        if not os.path.exists(place[1]):
+        if place[0] in engine.stores and not os.path.exists(place[1]):
             from memtui.changes.history.vanished import was_deleted
 
             query = "SELECT shelf, mount, missing FROM shelves WHERE store = ? AND root = ?"

@@ -29,19 +29,19 @@ class SettingsFollower:
             self._stamp = stamp
             try:
                 settings = load_settings(self._engine.folders)
+                if settings != self.settings:
+                    self._adopt(settings)
             except EXPECTED as error:
                 if self.valid:
                     self._on_error(MemtuiError(f"{str(error).rstrip('.')}. The last valid settings stay in use."))
                 self.valid = False
                 return
             self.valid = True
-            if settings != self.settings:
-                self._adopt(settings)
 
     def _adopt(self, settings: Settings) -> None:
         engine, before = self._engine, self.settings
+        engine.stores.replace(open_stores(settings))  # first, since a wrong [[folders]] table fails here
         engine.settings = settings
-        engine.stores.update(open_stores(settings))  # in place, since the engine's parts share it
         if (settings.semantic, settings.embedding_model) != (before.semantic, before.embedding_model):
             vars(engine).pop("finder", None)
         self.settings = settings

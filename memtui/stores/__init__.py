@@ -6,6 +6,8 @@ from memtui.config import Settings
 from memtui.registry import INSTRUCTION_STORES, STORES
 
 if TYPE_CHECKING:
+    from _collections_abc import dict_items, dict_values
+
     from memtui.stores.contract import Store
 
 
@@ -20,9 +22,30 @@ class Stores(dict[str, "Store"]):
 
         return RemovedStore(self._settings, name)
 
+    def replace(self, stores: "Stores") -> None:
+        """Take on other settings' stores, in their order. It is done in place, as the engine's parts share this."""
+        for name in self.keys() - stores.keys():
+            del self[name]
+        self.update(stores)
+        if list(self) != list(stores):
+            self.put_instructions_last()
 
-def open_stores(settings: Settings) -> dict[str, "Store"]:
-    """Return the tools' stores, then one for each `[[folders]]` table, and last those that leave out all others."""
+    def put_instructions_last(self) -> None:
+        """They leave out the files that any store before them shows."""
+        for name in INSTRUCTION_STORES:
+            self[name] = self.pop(name)
+
+    # These loop over a copy, since another thread may meanwhile `replace` the stores.
+
+    def items(self) -> "dict_items[str, Store]":
+        return self.copy().items()
+
+    def values(self) -> "dict_values[str, Store]":
+        return self.copy().values()
+
+
+def open_stores(settings: Settings) -> Stores:
+    """Return the tools' stores, and one for each `[[folders]]` table. Raises UsageError for a wrong table."""
     stores = Stores(settings)
     stores.update((name, kind()(settings)) for name, kind in STORES.items())
     if settings.folders:
@@ -30,5 +53,5 @@ def open_stores(settings: Settings) -> dict[str, "Store"]:
         from memtui.stores.markdown_folder.tables import checked_tables
 
         stores.update((table.name, ConfiguredStore(settings, table, stores)) for table in checked_tables(settings))
-        stores.update([(name, stores.pop(name)) for name in INSTRUCTION_STORES])
+        stores.put_instructions_last()
     return stores

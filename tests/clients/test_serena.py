@@ -1,6 +1,7 @@
 """The real Serena reads what memtui writes. docs/folders.md says how to run this."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -18,6 +19,10 @@ def serena(*words):
     ran = subprocess.run([PROGRAM, *words], env=environment, capture_output=True, text=True, input="", timeout=120)
     assert ran.returncode == 0, ran
     return ran.stdout
+
+
+def listed():
+    return sorted(re.findall(r"(?m)^ *- (.+)", serena("memories", "list")))
 
 
 @pytest.fixture
@@ -40,7 +45,7 @@ def test_it_reads_what_is_created_edited_renamed_and_removed(home, project):
     ok("edit", tone, "--name", "style")
     ok("archive", add("old", "Gone.", "--store", "serena")["id"])
     ok("archive", add("older", "Gone.", "--store", "serena", "--scope", "user")["id"])
-    assert serena("memories", "list").split() == ["core", "global/style", "money_rules"]
+    assert listed() == ["core", "global/style", "money_rules"]
     assert serena("memories", "read", "money_rules").strip() == "In pence."
     assert serena("memories", "read", "core").strip() == "See `mem:money_rules` and `mem:global/style`."
     serena("memories", "rename", "money_rules", "api/money")
@@ -57,4 +62,4 @@ def test_it_ignores_the_same_memories(home, project):
         )
     (project / ".serena/project.local.yml").write_text("ignored_memory_patterns: ['own/.*', 'lo\\w+']\n")
     served = sorted(name for name, word in words.items() if is_served(word))
-    assert serena("memories", "list").split() == served == ["own", "shared"]
+    assert listed() == served == ["own", "shared"]

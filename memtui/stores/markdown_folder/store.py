@@ -61,7 +61,9 @@ class MarkdownFolderStore(SectionedStore):
 
     def is_sensitive(self, shelf: Shelf, name: str) -> bool:
         """Whether this file is for the user alone, and must reach no agent, model or other machine."""
-        return not shelf.home and any(is_inside(shelf.root, real_folder(folder)) for folder in self.settings.exclude)
+        if shelf.home and is_inside(shelf.root, shelf.home):
+            return False  # there, `exclude` acts on the whole project
+        return any(is_inside(shelf.root, real_folder(folder)) for folder in self.settings.exclude)
 
     def rules(self, shelf: Shelf) -> str:
         """Return any text that changes when a file would be read in another way, so that the cache reads it again.

@@ -102,7 +102,8 @@ def short_size(size: int) -> str:
 
 
 def _opening(memory: Memory) -> str:
-    return HEADINGS.sub("", memory.body[:600]).strip() if memory.kind == "memory" and not memory.key else ""
+    is_named = memory.name or not memory.key  # else its title is its opening already
+    return HEADINGS.sub("", memory.body[:600]).strip() if memory.kind == "memory" and is_named else ""
 
 
 def _widest(name: str, values: set[str]) -> int:

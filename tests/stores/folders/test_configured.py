@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from memtui.stores.markdown_folder.store import MarkdownFolderStore
+from tests.agents.test_mcp import served
 from tests.doctor.support import codes
 from tests.stores.folders.support import adding, id_of, is_served, prepared, problems, refused, titles, write
 from tests.stores.homes.notes import configure
@@ -110,7 +111,7 @@ def test_removing_a_table_deletes_nothing_and_breaks_nothing(home):
     before = store.contents()
     configure()
     assert titles() == [] and [memory["id"] for memory in ok("trash")] == [trashed]
-    assert [change["change"] for change in ok("activity")] == ["created"] and codes() == []
+    assert [change["change"] for change in ok("activity", "--all")] == ["created"] and codes() == []
     assert ok("history", trashed) and ok("log") and ok("status") and ok("review") == []
     assert "no longer set up" in refused("restore", trashed) and store.contents() == before
     shutil.move(home / "notes", home / "moved")
@@ -165,3 +166,18 @@ def test_one_changed_note_is_all_that_is_parsed_again(home, monkeypatch):
     monkeypatch.setattr(MarkdownFolderStore, "parse", lambda *given: parsed.append(given[2]) or parse(*given))
     path = write(home / "notes/7.md", "A quokka.")
     assert len(ok("search", "quokka")) == 1 and parsed == [str(path)]
+
+
+async def test_a_running_server_follows_the_tables(home):
+    write(home / "notes/Pruning.md", "A quokka.")
+    claude_folder(home)
+    async with served() as agent:
+        for tables, found in [
+            ([NOTES], ["Pruning"]),
+            ([NOTES | {"unit": "half-typed"}], ["Pruning"]),
+            ([NOTES | {"sensitive": True}], []),
+            ([NOTES], ["Pruning"]),
+            ([], []),
+        ]:
+            configure(*tables)
+            assert await agent.found("quokka") == found, tables

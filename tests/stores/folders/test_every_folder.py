@@ -224,4 +224,7 @@ async def test_the_app_shows_edits_and_adds_to_them_all(home):
         await ui.type("diary\nHail\nIn May\n")
         await ui.press("ctrl+s")
         await ui.until((home / "diary/Hail.md").exists)
+        configure()
+        await ui.type("/store:diary")
+        await ui.until(lambda: ui.browser.rows.count == 0)
     assert (home / "diary/Hail.md").read_text() == "In May\n"

@@ -113,3 +113,10 @@ def test_what_onboarding_repeats_is_no_finding_and_other_repeats_are(memories):
     assert codes() == [] and ok("dream", "--dry-run")["pending"] == []
     write(memories / "before_commit.md", text)
     assert {proposal["kind"] for proposal in ok("dream", "--dry-run")["pending"]} == {"similar"}
+
+
+async def test_a_running_server_heeds_a_new_pattern(memories):
+    async with served() as agent:
+        assert (await agent.found("cents"), await agent.found("short")) == (["api/prices"], ["style"])
+        write(memories.parent / "project.yml", "ignored_memory_patterns: ['api/.*', 'global/.*']\n")
+        assert await agent.found("cents") == await agent.found("short") == []
