@@ -21,6 +21,8 @@ ESCAPES = "\x1b]52;c;aGk=\x07\x1b[2J\x9b31m"
 STORE_FOLDERS = (".claude/", ".codex/memories", ".harnmem/", ".config/opencode/localmemory/", "work/shop/.memsearch/")
 STORE_FOLDERS += (".local/share/opencode-memory/", ".local/share/memtui/", ".cache/memtui/", "AppData/", "Library/")
 STORE_FOLDERS += (".gemini/tmp/",)
+STORE_FOLDERS += ("work/shop/.serena/memories/", "work/shop/memory-bank/", "work/shop/notes/", ".config/Code/User/")
+STORE_FOLDERS += (".openclaw/workspace/memory/",)
 NOT_ON_WINDOWS = r'(?i)[\0-\x1f\x7f-\x9f\\:*?"<>|]|/(con|nul)(\.|/|$)|[. ](/|$)'
 MB = 1024 * 1024
 
