@@ -13,7 +13,22 @@ CHOICES = {
     "dream_apply": ("safe", "checked", "all"),
     "on_idle": (*INSTALLERS,),
 }
-TABLES = {"folders": "[[folders]]", "plugins": "[plugins.NAME]"}  # whoever uses one checks its keys
+RANGES = {
+    "recall_limit": (1, 10),
+    "recall_wait_ms": (0, 2_500),  # a hook gives up after three seconds
+    "context_bytes": (0, 100_000),
+    "idle_seconds": (0, 3_600),
+    "catch_up_limit": (0, 1_000),
+    "watch_idle_minutes": (1, 10_080),
+}
+# Whoever uses `folders` or `plugins` checks their keys.
+TABLES = {"folders": "[[folders]]", "plugins": "[plugins.NAME]", "projects": '[projects."FOLDER"]'}
+PROJECT_KEYS = (
+    *("context_bytes", "recall", "recall_limit", "recall_model", "recall_wait_ms"),
+    *("save_store", "approve_user_saves", "serve_all_projects", "start_watch"),
+    *("on_idle", "idle_seconds", "extract_on_idle", "dream_on_idle", "catch_up_limit"),
+    *("extract_model", "extract_store", "extract_journal"),
+)
 KINDS = {list: "a list of texts", dict: "a table of texts", bool: "true or false", int: "a whole number", str: "text"}
 
 
@@ -28,8 +43,16 @@ class Settings(NamedTuple):
     exclude: tuple[str, ...] = ()
     folders: tuple[Mapping[str, Any], ...] = ()
     plugins: Mapping[str, Mapping[str, Any]] = {}
+    projects: Mapping[str, Mapping[str, Any]] = {}
     semantic: bool = False
     embedding_model: str = ""
+    embedding_url: str = ""
+    start_watch: bool = False
+    watch_idle_minutes: int = 30
+    context_bytes: int = 10_000
+    recall: bool = True
+    recall_limit: int = 0  # unset: it depends on who picks
+    recall_wait_ms: int = 1_500
     model: str = ""
     dream_model: str = ""
     extract_model: str = ""
@@ -38,8 +61,13 @@ class Settings(NamedTuple):
     extract_journal: bool = False
     save_store: str = "claude"
     approve_saves: bool = False
+    approve_user_saves: bool = True
     serve_all_projects: bool = False
     on_idle: tuple[str, ...] = ()
+    idle_seconds: int = 10
+    extract_on_idle: bool = True
+    dream_on_idle: bool = True
+    catch_up_limit: int = 5
     feed_harnmem: bool = False
     sync_remote: str = ""
     sync_in_background: bool = False
@@ -55,6 +83,10 @@ class Settings(NamedTuple):
         """For "dream" or "extract". A variable outranks the config file, even where the file is more specific."""
         variable = os.environ.get(f"MEMTUI_{purpose.upper()}_MODEL") or os.environ.get("MEMTUI_MODEL")
         return variable or getattr(self, f"{purpose}_model") or self.model or None
+
+    @property
+    def embeds_on_a_server(self) -> bool:
+        return self.embedding_model.startswith(("openai:", "ollama:"))
 
 
 class Folders(NamedTuple):
@@ -160,6 +192,8 @@ def _from_text(key: str, text: str) -> object:
 def _checked(key: str, value: Any, source: str) -> Any:
     if key not in Settings._fields:
         raise UsageError(f"Unknown key '{key}' in {source}. The keys are: {', '.join(Settings._fields)}.")
+    if key == "projects":
+        return {_project_folder(f, source): _own(f, own, source) for f, own in _tables(key, value, source).items()}
     if key in TABLES:
         return _tables(key, value, source)
     default = Settings._field_defaults[key]
@@ -174,11 +208,29 @@ def _checked(key: str, value: Any, source: str) -> Any:
         raise UsageError(f"'{key}' in {source} must be {KINDS[wanted]}, not {value!r}.")
     if key in CHOICES and not set(items) <= set(CHOICES[key]):
         raise UsageError(f"'{key}' in {source} takes {', '.join(CHOICES[key])}, not {value!r}.")
+    if key in RANGES and not RANGES[key][0] <= items[0] <= RANGES[key][1]:
+        raise UsageError(f"'{key}' in {source} takes {RANGES[key][0]:,} to {RANGES[key][1]:,}, not {value:,}.")
     if key == "exclude" and not all(os.path.isabs(os.path.expanduser(item)) for item in value):
         raise UsageError(f"'exclude' in {source} takes paths that are absolute or start with ~, not {value!r}.")
     if wanted is list:
         return tuple(value if key in CHOICES else (os.path.abspath(os.path.expanduser(item)) for item in value))
     return value
+
+
+def _project_folder(folder: str, source: str) -> str:
+    if "\0" in folder or not os.path.isabs(os.path.expanduser(folder)):
+        raise UsageError(f"'projects' in {source} takes paths that are absolute or start with ~, not {folder!r}.")
+    return folder
+
+
+def _own(folder: str, table: dict[str, Any], source: str) -> dict[str, Any]:
+    """Return a project's checked settings, without those that a variable outranks."""
+    source = f'[projects."{folder}"] of {source}'
+    for key in table:
+        if key not in PROJECT_KEYS:
+            raise UsageError(f"'{key}' cannot be set in {source}. A project's keys are: {', '.join(PROJECT_KEYS)}.")
+    checked = {key: _checked(key, value, source) for key, value in table.items()}
+    return {key: value for key, value in checked.items() if not os.environ.get(f"MEMTUI_{key.upper()}")}
 
 
 def _tables(key: str, value: Any, source: str) -> Any:

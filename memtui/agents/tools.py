@@ -1,23 +1,46 @@
 """The MCP tools. Their signatures and docstrings are what a model reads."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from memtui.engine import Engine
-from memtui.engine.serving import lookup, saving
+from memtui.engine.serving import lookup, saving, submitting
 from memtui.engine.serving.live_view import LiveView
+from memtui.errors import UsageError
 from memtui.memory import PREDICATES, Fields
-from memtui.registry import MEMORY_STORES
 from memtui.search.selection import Selection
 
 if TYPE_CHECKING:
     from memtui.engine.serving.tidying import Tidying
 
 Ids = Annotated[list[str] | None, Field(description="Up to 10 ids, in place of `id`")]
-Store = Annotated[str | None, Field(description=f"One of: {', '.join(MEMORY_STORES)}")]
+Store = Annotated[str | None, Field(description="One of the stores that memory_status names")]
+Project = Annotated[str | None, Field(description="A name or folder from project_list, if not the current project")]
 Scope = Literal["project", "user"]
+
+
+class Save(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str | None = None
+    description: str | None = None
+    type: str | None = None
+    content: str | None = None
+    tags: list[str] | None = None
+    id: str | None = None
+    scope: Scope | None = None
+    store: str | None = None
+
+
+class Link(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    source: str
+    target: str
+    predicate: str | None = None
+    remove: bool | None = None
 
 
 class Tools:
@@ -40,13 +63,15 @@ class Tools:
         query: str | None = None,
         queries: Annotated[list[str] | None, Field(description="Up to 10 queries, in place of `query`")] = None,
         limit: Annotated[int, Field(ge=1, le=20)] = 5,
+        project: Project = None,
     ) -> object:
         """Search what you and other agents have saved about this project and this user. Gives short cards, pinned
         ones first, and the memories one link away. A query is a few words, with optional "exact phrases" and
         filters such as type:feedback, tag:ci, since:2w or is:pinned."""
+        view = lookup.in_project(self.view, project)
         if queries is None and query is not None:
-            return lookup.search(self.view, query, limit)
-        return lookup.each("query", _items(query, queries), lambda one: lookup.search(self.view, one, limit))
+            return lookup.search(view, query, limit)
+        return lookup.each("query", _items(query, queries), lambda one: lookup.search(view, one, limit))
 
     def memory_read(self, id: str | None = None, ids: Ids = None) -> object:
         """Read memories in full, with their links and, in a journal, the entries around them."""
@@ -59,9 +84,11 @@ class Tools:
         store: Store = None,
         offset: Annotated[int, Field(ge=0)] = 0,
         limit: Annotated[int, Field(ge=1, le=100)] = 50,
+        project: Project = None,
     ) -> object:
         """List memories as short cards: pinned ones, then the newest."""
-        return lookup.listing(self.view, Selection(store=store, scope=scope, type=type), offset, limit)
+        view = lookup.in_project(self.view, project)
+        return lookup.listing(view, Selection(store=store, scope=scope, type=type), offset, limit)
 
     def memory_status(self) -> object:
         """Say which project this server sees, how many memories each store has, and what waits for review."""
@@ -100,32 +127,59 @@ class Tools:
         content: Annotated[str | None, Field(description="The fact, why it holds and how to apply it")] = None,
         tags: list[str] | None = None,
         id: Annotated[str | None, Field(description="The memory to patch; fields left out stay as they are")] = None,
-        scope: Annotated[Scope, Field(description="user reaches every project, once the user accepts it")] = "project",
+        scope: Annotated[Scope, Field(description="user reaches every project, and may wait for review")] = "project",
         store: Store = None,
+        project: Project = None,
+        memories: Annotated[list[Save] | None, Field(description="Up to 10 saves, in place of one")] = None,
     ) -> object:
         """Save one lasting fact for later conversations and other agents, or patch a saved one. A new memory needs
         name, description, type and content. Write dates in full. Secrets are refused."""
-        fields = Fields(name, description, type, None if tags is None else tuple(tags), content)
-        return saving.save(self.view, fields, id, scope, store)
+        view = lookup.in_project(self.view, project)
+
+        def request(one: Save) -> submitting.Request:
+            fields = Fields(one.name, one.description, one.type, None if one.tags is None else tuple(one.tags))
+            return saving.save(view, fields._replace(body=one.content), one.id, one.scope or scope, one.store or store)
+
+        single = Save(name=name, description=description, type=type, content=content, tags=tags, id=id)
+        if memories is None:
+            return submitting.submit(self.view, request(single))
+        if single != Save():
+            raise UsageError("Give either `memories` or the fields of one memory.")
+        return submitting.submit_all(self.view, [partial(request, one) for one in memories])
 
     def memory_delete(self, id: str | None = None, ids: Ids = None) -> object:
         """Move memories that are wrong or no longer wanted to the trash, from which the user can restore them."""
-        return lookup.each("id", _items(id, ids), lambda one: saving.delete(self.view, self.view.find(one)))
+        view = self.view
+        return lookup.each("id", _items(id, ids), lambda one: submitting.submit(view, saving.delete(view.find(one))))
 
     def memory_pin(self, id: str | None = None, ids: Ids = None, pinned: bool = True) -> object:
         """Pin memories, so that they come first and are never consolidated away. `pinned: false` unpins them."""
         view, fields = self.view, Fields(pinned=pinned)
-        return lookup.each("id", _items(id, ids), lambda one: saving.patch(view, view.find(one), fields))
+        return lookup.each(
+            "id", _items(id, ids), lambda one: submitting.submit(view, saving.patch(view, view.find(one), fields))
+        )
 
     def memory_link(
         self,
-        source: Annotated[str, Field(description="An id")],
-        target: Annotated[str, Field(description="An id")],
+        source: Annotated[str | None, Field(description="An id")] = None,
+        target: Annotated[str | None, Field(description="An id")] = None,
         predicate: Annotated[str, Field(description=f"One of: {', '.join(PREDICATES)}")] = "ABOUT",
         remove: bool = False,
+        links: Annotated[list[Link] | None, Field(description="Up to 10 links, in place of one")] = None,
     ) -> object:
         """Link two memories of one project, so that a search that finds one also gives the other."""
-        return saving.link(self.view, self.view.find(source), predicate.upper(), self.view.find(target), not remove)
+        view = self.view
+
+        def request(one: Link) -> submitting.Request:
+            present = not (remove if one.remove is None else one.remove)
+            relation = (one.predicate or predicate).upper()
+            return saving.link(view, view.find(one.source), relation, view.find(one.target), present)
+
+        if links is None and source is not None and target is not None:
+            return submitting.submit(view, request(Link(source=source, target=target)))
+        if links is None or source is not None or target is not None:
+            raise UsageError("Give either `source` and `target`, or `links`.")
+        return submitting.submit_all(view, [partial(request, one) for one in links])
 
     def project_create(self, name: str) -> object:
         """Create a named project in opencode2-memory's database. Other stores follow folders and need none."""

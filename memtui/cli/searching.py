@@ -29,6 +29,10 @@ def search(options: Namespace) -> int:
     from memtui.cli.common import fresh_engine
 
     engine = fresh_engine(options)
+    if engine.settings.start_watch:
+        from memtui.engine.serving.autostart import start_watch
+
+        start_watch()
     if query == "-":
         for query in _queries(engine):
             try:
@@ -83,7 +87,10 @@ def index(options: Namespace) -> None:
     engine = fresh_engine(options, thorough=True, history=True)
     ask_git(engine)
     finder = engine.finder
-    if options.semantic:
+    if options.semantic and finder.server:
+        say(f"Memories and queries are sent, with secrets redacted, to the embedding server at {finder.server.host}.")
+        finder.enable_server()
+    elif options.semantic:
         _enable_meaning(finder)
     while finder.semantic:
         catalog = engine.catalog.cache.db
@@ -92,7 +99,7 @@ def index(options: Namespace) -> None:
         if engine.catalog.cache.db is catalog:
             break
         engine.refresh()  # the cache was deleted meanwhile
-    if engine.settings.semantic and (advice := missing_extra()):
+    if engine.settings.semantic and (advice := missing_extra(on_a_server=bool(finder.server))):
         say(advice)
     elif finder.problem:
         raise MemtuiError(finder.problem)

@@ -1,5 +1,6 @@
 """context, mcp, install, uninstall and watch. `hook` does not come through the parser."""
 
+import os
 import signal
 import sys
 import threading
@@ -17,6 +18,7 @@ from memtui.registry import LABELS
 
 def context(options: Namespace) -> None:
     from memtui.engine.serving.context import start_context
+    from memtui.engine.serving.picking import pick_in_time
     from memtui.engine.serving.recall import recall
     from memtui.engine.serving.view import View
 
@@ -27,10 +29,12 @@ def context(options: Namespace) -> None:
     if options.query is None:
         serve = partial(start_context, view, options.agent)
     else:
-        serve = partial(recall, view, options.agent, options.query, model=engine.settings.recall_model)
+        serve = partial(recall, view, options.agent, options.query, pick=partial(pick_in_time, engine.folders))
     served = engine.catalog.healed(serve)
-    if options.query is not None and engine.finder.warning:
-        say(engine.finder.warning)
+    if options.query is not None:
+        engine.finder.check_server()
+        if engine.finder.warning:
+            say(engine.finder.warning)
     if options.json:
         write_json({"text": served.text, "memories": [memory.id for memory in served.memories]})
     elif served.text:
@@ -67,7 +71,7 @@ def uninstall(options: Namespace) -> None:
 
 
 def watch(options: Namespace) -> None:
-    from memtui.engine.serving import daemon
+    from memtui.engine.serving import autostart, daemon
 
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -82,7 +86,7 @@ def watch(options: Namespace) -> None:
             stop.set()
 
     threading.excepthook = crash  # without its threads, it would only seem to be watching
-    daemon.watch(watch_handlers(), say, stop)
+    daemon.watch(watch_handlers(), say, stop, started_itself=autostart.STARTED in os.environ)
     if crashes:
         raise crashes[0]
 

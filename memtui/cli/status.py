@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from memtui import remote
 from memtui.agents.wiring import wiring_status
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import write, write_json, write_table
@@ -12,9 +13,11 @@ from memtui.engine import Engine, history
 from memtui.engine.describe import age, tilde
 from memtui.engine.dreams import dream_status
 from memtui.engine.extraction import extraction_status
+from memtui.engine.project_settings import GENERAL
 from memtui.engine.serving.idle import idle_status
-from memtui.engine.serving.recall import recall_status
+from memtui.engine.serving.picking import recall_status
 from memtui.engine.sync_state import sync_status
+from memtui.integrations.harnmem import config as harnmem
 from memtui.memory import grouped
 from memtui.search.selection import Selection
 from memtui.text import counted
@@ -27,8 +30,10 @@ def status(options: Namespace) -> None:
     engine = fresh_engine(options, history=True)
     stores = [store for store in _stores(engine) if options.store in (None, store["store"])]
     dream, wiring = dream_status(engine), wiring_status(engine)
+    engine.finder.check_server()
     facts: dict[str, Any] = {
         "project": engine.here,
+        "project_settings": sorted(engine.settings.projects.get(GENERAL, ())),
         "model": dream.pop("model"),
         "semantic": engine.finder.semantic,
         "trash": len(engine.trash()),
@@ -39,6 +44,8 @@ def status(options: Namespace) -> None:
         "recall": recall_status(engine),
         "agents": wiring,
         "on_idle": idle_status(engine),
+        "watching": remote.is_listening(),
+        "harnmem": harnmem.remarks(engine.here),
         "sync": sync_status(engine),
         "config": engine.folders.config_file,
         "data": engine.folders.data,
@@ -75,10 +82,12 @@ def _lines(facts: dict[str, Any]) -> Iterator[Line]:
     """Yield a line for each subject, and more only for what went wrong."""
     dream, extract, recall, idle = (facts[key] for key in ("dream", "extract", "recall", "on_idle"))
     yield "project", tilde(facts["project"])
+    if facts["project_settings"]:
+        yield "", f"has its own {', '.join(facts['project_settings'])}"
     by_state = grouped(facts["agents"], lambda agent: facts["agents"][agent]["state"])
     for number, (state, agents) in enumerate(by_state.items()):
         yield "" if number else "agents", f"{', '.join(agents)}: {state}"
-    yield "search", "by words and meaning" if facts["semantic"] else "by words"
+    yield "search", f"by words{' and meaning' * facts['semantic']}{' · watch is running' * facts['watching']}"
     if facts.get("semantic_problem"):
         yield "", facts["semantic_problem"]
     yield from _runs("dream", dream, facts["model"] or "no model", f"{dream['waiting']:,} waiting")
@@ -90,6 +99,7 @@ def _lines(facts: dict[str, Any]) -> Iterator[Line]:
             yield "", f"last failed {_ago(fallback['time'])}: {fallback['why']}"
     if idle["agents"] or idle["last_run"]:
         yield from _runs("on idle", idle, ", ".join(idle["agents"]) or "off")
+    yield from (("harnmem", remark) for remark in facts["harnmem"])
     yield from _sync(facts["sync"])
     yield "trash", counted(facts["trash"], "item")
     yield from ((folder, tilde(facts[folder])) for folder in ("config", "data", "cache"))

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from memtui.config import load_settings, own_folders, save_setting
+from memtui.engine.project_settings import settings_for
 from memtui.errors import EXPECTED, MemtuiError, UsageError
 from memtui.memory import RESTORABLE, Memory
 from memtui.plan import Plan
@@ -48,6 +49,7 @@ class Engine:
         self._refreshing = threading.RLock()
         self.folder = folder or _working_folder()  # where the user is, which may be a worktree or a subfolder
         self.here = self.project_at(self.folder)
+        self.settings = settings_for(self.settings, self.here)
         self.projects.first = self.here
         self.selection = Selection()  # the store and project to which a command is narrowed
         self.is_watched = False  # a watcher records the history in the background
@@ -132,7 +134,12 @@ class Engine:
     def finder(self) -> "Finder":
         from memtui.search.finder import Finder
 
-        return Finder(self.catalog, self.settings, self.folders, self._ids_in)
+        server = None
+        if self.settings.embeds_on_a_server:
+            from memtui.engine.embedding_server import EmbeddingServer
+
+            server = EmbeddingServer(self)
+        return Finder(self.catalog, self.settings, self.folders, self._ids_in, server)
 
     def _ids_in(self, state: str) -> list[str]:
         """Return the ids for `is:unused` or `is:unreviewed`."""

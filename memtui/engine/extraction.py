@@ -8,9 +8,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from memtui.config import Settings
 from memtui.engine import review
 from memtui.engine.core import Engine
 from memtui.engine.exclusion import why_kept_from_models
+from memtui.engine.project_settings import settings_for
 from memtui.engine.provenance import note_repeats
 from memtui.engine.runs import RunKind, model_factory, run_lock, tracked, unfinished
 from memtui.errors import Busy, MemtuiError, UsageError
@@ -20,6 +22,7 @@ from memtui.extract.failures import FAILURES, Failures
 from memtui.extract.known import Known
 from memtui.extract.proposing import finding_for, refusal
 from memtui.extract.run import Extraction, Job, as_memory
+from memtui.integrations.harnmem import config as harnmem
 from memtui.integrations.memsearch import capture
 from memtui.integrations.memsearch.store import MemsearchStore
 from memtui.llm.specs import FORMS
@@ -58,6 +61,8 @@ def extract(
     model: str | None = None,
     days: int | None = None,
     agents: Collection[str] | None = None,
+    most: int = NEWEST,
+    is_over: Callable[[Conversation], bool] = lambda conversation: True,
     max_calls: int | None = None,
     timeout: float | None = None,
     dry_run: bool = False,
@@ -65,7 +70,9 @@ def extract(
     announce: Callable[[str], None] = lambda message: None,
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Report:
-    """Only an unattended run saves memories, to the selection's store if it has one. `announce` precedes any call."""
+    """Only an unattended run saves memories, to the selection's store if it has one. `announce` precedes any call.
+
+    A run in the background names its `agents`. It reads `most` conversations, or with `days` all that are so recent."""
     settings, store = engine.settings, selection.store or engine.settings.extract_store
     if store not in engine.stores:
         raise UsageError(f"'extract_store' must be one of {', '.join(engine.stores)}, not '{store}'.")
@@ -79,7 +86,10 @@ def extract(
         since = time.time() - min(days, 100_000) * 86400 if days else float("-inf")
         found = sources.conversations(settings, skipped.append)
         found = [one for one in found if one.modified >= since and one.agent in (SOURCES if agents is None else agents)]
-        jobs, calls = _jobs(engine, backlog, found, selection.project, store, None if days else NEWEST, skipped)
+        is_given = spec != settings.model_for("extract")
+        put_off = cache(partial(_why_put_off, settings, store, in_background=agents is not None, any_model=is_given))
+        limit = None if days else most
+        jobs, calls = _jobs(engine, backlog, filter(is_over, found), selection.project, store, limit, put_off, skipped)
         run = Extraction(connect(), backlog, cache(partial(_known, engine, store)), settings.extract_journal)
         if jobs:
             capped = f" This run stops at {run.model.caps.max_calls}." * (calls > run.model.caps.max_calls)
@@ -120,6 +130,7 @@ def _jobs(
     wanted: str | None,
     store: str,
     most: int | None,
+    put_off: Callable[[str | None], str | None],
     skipped: list[str],
 ) -> tuple[list[Job], int]:
     """Return the newest conversations with something to ask about, oldest first, and how many calls they take.
@@ -142,6 +153,9 @@ def _jobs(
                 continue
             if conversation and (why_not := private(project) or private(real_folder(conversation.folder))):
                 backlog.pass_over(conversation)
+                skipped.append(why_not)
+                continue
+            if conversation and (why_not := put_off(project)):
                 skipped.append(why_not)
                 continue
             waiting = backlog.waiting(conversation, redacted=False) if conversation else ()
@@ -167,6 +181,22 @@ def _jobs(
             calls += len(failed)
     engine.projects.learn(project for _, project in jobs + retries if project)
     return jobs[::-1] + retries[::-1], calls
+
+
+def _why_put_off(
+    settings: Settings, store: str, project: str | None, *, in_background: bool, any_model: bool
+) -> str | None:
+    """Return why a run with these settings must leave a project's conversations to another run, or None."""
+
+    def manner(one: Settings) -> object:
+        switches = (one.on_idle, one.extract_on_idle) if in_background else None
+        return any_model or one.model_for("extract"), one.extract_store, one.extract_journal, switches
+
+    if manner(settings_for(settings, project)) != manner(settings):
+        return f"{project or 'A folder'} has other settings for extraction, so it is read only by a run of its own."
+    if in_background and store == "harnmem" and not harnmem.config_for(project).auto_extract:
+        return f"HarnMem's own settings switch extraction off for {project or 'the user scope'}."
+    return harnmem.why_closed(project) if in_background and store == "harnmem" else None
 
 
 def _project_of(engine: Engine, folder: str) -> str | None:

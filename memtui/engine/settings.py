@@ -5,9 +5,12 @@ from collections.abc import Callable
 
 from memtui.config import Settings, load_settings
 from memtui.engine.core import Engine
+from memtui.engine.project_settings import settings_for
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.stores import open_stores
 from memtui.stores.files import stamp_of
+
+SEARCH_KEYS = ("semantic", "embedding_model", "embedding_url", "exclude")
 
 
 class SettingsFollower:
@@ -15,6 +18,7 @@ class SettingsFollower:
 
     def __init__(self, engine: Engine, on_error: Callable[[Exception], object]) -> None:
         self._engine, self._on_error = engine, on_error
+        self._project = engine.here  # `watch` moves `here` with each request
         self._stamp: object = ()
         self._lock = threading.Lock()
         self.settings = engine.settings
@@ -28,7 +32,7 @@ class SettingsFollower:
                 return
             self._stamp = stamp
             try:
-                settings = load_settings(self._engine.folders)
+                settings = settings_for(load_settings(self._engine.folders), self._project)
             except EXPECTED as error:
                 if self.valid:
                     self._on_error(MemtuiError(f"{str(error).rstrip('.')}. The last valid settings stay in use."))
@@ -42,6 +46,6 @@ class SettingsFollower:
         engine, before = self._engine, self.settings
         engine.settings = settings
         engine.stores.update(open_stores(settings))  # in place, since the engine's parts share it
-        if (settings.semantic, settings.embedding_model) != (before.semantic, before.embedding_model):
+        if any(getattr(settings, key) != getattr(before, key) for key in SEARCH_KEYS):
             vars(engine).pop("finder", None)
         self.settings = settings

@@ -30,6 +30,7 @@ from memtui.stores.parking import is_retired
 from memtui.text import decode, readable
 
 CHECKED_KINDS = (Code.FOLD, Code.DATES)
+EVERY_PROJECT = "It reaches every project, so it waits for review."
 MANY_LINES = 20
 REMOVED_SHARE = 1 / 4  # of a folder's memories and of their text, in one run
 
@@ -57,9 +58,14 @@ class Policy:
         over = self._past_the_cap([finding for finding in assessed if finding.safe])
         return [replace(finding, safe=False) if finding.id in over else finding for finding in assessed]
 
-    def needs_review(self, finding: Finding, plan: Plan, written: Sequence[Memory]) -> str | None:
-        """Return why a person must see this plan, which holds the finding's usual option; None if no one need."""
-        return next(self._objections(finding, plan, written), None)
+    def needs_review(
+        self, finding: Finding, plan: Plan, written: Sequence[Memory], *, trusts_agents: bool = False
+    ) -> str | None:
+        """Return why a person must see this plan, which holds the finding's usual option; None if no one need.
+
+        With `trusts_agents`, what an agent asks for may reach the user scope."""
+        waived = EVERY_PROJECT if trusts_agents and finding.source == Source.AGENT else None
+        return next((why for why in self._objections(finding, plan, written) if why != waived), None)
 
     def _is_eligible(self, finding: Finding) -> bool:
         """Whether its kind of change may be applied, so that its plan is worth a look."""
@@ -119,7 +125,7 @@ class Policy:
         for path in changed_instructions(plan):
             yield f"It changes {os.path.basename(path)}, which holds standing instructions and may reach colleagues."
         if not finding.projects or any(memory.scope == "user" for memory in (*finding.memories, *written)):
-            yield "It reaches every project, so it waits for review."
+            yield EVERY_PROJECT
         edits = [edit for edit in plan.files if edit.undoable]
         for edit in edits:
             if edit.before and conflict_in(edit.path, _texts(edit)[0]):

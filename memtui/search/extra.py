@@ -10,9 +10,9 @@ from memtui.shell import command_line
 MODULES = ("huggingface_hub", "numpy", "onnx", "onnxruntime", "safetensors", "tokenizers")
 
 
-def missing_extra() -> str | None:
-    """Return what to tell the user if search by meaning is not installed."""
-    if all(map(find_spec, MODULES)):
+def missing_extra(*, on_a_server: bool = False) -> str | None:
+    """Return what to tell the user if search by meaning is not installed. With a server it needs only NumPy."""
+    if all(map(find_spec, ["numpy"] if on_a_server else MODULES)):
         return None
     from importlib.metadata import distribution
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
@@ -24,9 +25,11 @@ from memtui.search.terms import is_literal
 
 if TYPE_CHECKING:
     from memtui.search.encoder import Array
-    from memtui.search.meaning import Meaning
+    from memtui.search.meaning import LocalMeaning, Meaning
+    from memtui.search.server_meaning import Server
 
 T = TypeVar("T")
+RETRY_SECONDS = 30  # before a server that failed is asked again
 KEY_WORDS = 30  # of a memory, to find others like it
 # A project calls for the multilingual model if this share of a sample of its notes is not in English.
 SAMPLED, FOREIGN_SHARE, FEWEST_FOREIGN = 60, 0.25, 3
@@ -48,8 +51,12 @@ class Results(NamedTuple):
 class Finder:
     """Safe to share between threads."""
 
-    def __init__(self, catalog: Catalog, settings: Settings, folders: Folders, ids_in: filters.IdsIn) -> None:
-        self._ids_in = ids_in
+    def __init__(
+        self, catalog: Catalog, settings: Settings, folders: Folders, ids_in: filters.IdsIn, server: "Server | None"
+    ) -> None:
+        """With a `server`, that makes the vectors in place of a model on disk."""
+        self._ids_in, self.server = ids_in, server
+        self._retry_at = 0.0
         self.catalog, self.healed, self.folders = catalog, catalog.healed, folders
         self.model = settings.embedding_model or DEFAULT_MODEL
         self._chosen = bool(settings.embedding_model)
@@ -58,7 +65,9 @@ class Finder:
 
     @property
     def semantic(self) -> bool:
-        """On, installed, and the model is on disk."""
+        """On and installed, and the model is on disk or its server has not just failed."""
+        if self.server:
+            return self._is_installed and time.monotonic() >= self._retry_at
         return self._files is not None
 
     @property
@@ -92,7 +101,9 @@ class Finder:
         if mistake := self._mistake_in(parsed, selection, typing):
             return Results([], 0, (), None, mistake)
         within = filters.condition(self.catalog.cache.db, parsed, selection, self._ids_in, typing=typing)
-        return self._find(parsed, within, limit, fused=not is_literal(parsed), linked=linked)
+        by_meaning = bool(parsed.text) and not is_literal(parsed)
+        fused = by_meaning and self._by_meaning(lambda meaning: meaning.takes(query, selection.project))
+        return self._find(parsed, within, limit, fused=bool(fused), linked=linked)
 
     @healing
     def similar(self, memory: Memory, limit: int) -> list[Hit]:
@@ -136,6 +147,8 @@ class Finder:
 
     def enable_meaning(self, model: str, progress: Callable[[str, int, int], None] | None) -> None:
         """Fetch the model if need be, and turn search by meaning on for good. `embed` then makes the vectors."""
+        if self.server:  # whoever asks for a download has not agreed to send anything
+            raise MemtuiError(self.problem or "`embedding_model` names a server. Run `memtui index --semantic`.")
         if advice := missing_extra():
             raise MemtuiError(advice)
         files = fetch(model, self.folders.cache, progress)
@@ -146,6 +159,21 @@ class Finder:
             self.model = model
         save_setting(self.folders, "semantic", True)
         self._files, self._meaning, self.problem = files, meaning, None
+
+    def enable_server(self) -> None:
+        """Turn search by meaning on for good, if the server answers."""
+        if advice := missing_extra(on_a_server=True):
+            raise MemtuiError(advice)
+        self._is_installed = True
+        self.check_server()
+        if self.problem:
+            raise MemtuiError(self.problem)
+        save_setting(self.folders, "semantic", True)
+
+    def check_server(self) -> None:
+        """Have `problem` say if a server that should make the vectors does not answer."""
+        if self.server:
+            self._by_meaning(lambda meaning: None)
 
     @healing
     def embed(
@@ -159,9 +187,14 @@ class Finder:
         return self._by_meaning(lambda meaning: meaning.vectors(memories))
 
     @cached_property
+    def _is_installed(self) -> bool:
+        """Whether search by meaning is on and has its libraries."""
+        self.problem = missing_extra(on_a_server=bool(self.server)) if self._wanted else None
+        return self._wanted and not self.problem
+
+    @cached_property
     def _files(self) -> ModelFiles | None:
-        self.problem = missing_extra() if self._wanted else None
-        if self.problem or not self._wanted:
+        if not self._is_installed:
             return None
         files = locate(self.model, self.folders.cache)
         if not files:
@@ -170,13 +203,21 @@ class Finder:
 
     @cached_property
     def _meaning(self) -> "Meaning | None":
+        if self.server:
+            _quiet_numpy()
+            from memtui.search.server_meaning import ServerMeaning
+
+            meaning, self.problem = ServerMeaning(self.catalog, self.server), None
+            return meaning
         return _open_meaning(self.catalog, self._files) if self._files else None
 
     def _by_meaning(self, use: "Callable[[Meaning], T]") -> T | None:
         try:
-            return use(self._meaning) if self._meaning else None
-        except MemtuiError as error:  # a broken model: words still work
-            self._files, self._meaning, self.problem = None, None, str(error)
+            meaning = self._meaning if self.semantic else None
+            return use(meaning) if meaning else None
+        except MemtuiError as error:  # a broken model, or a server that is down: words still work
+            self._files, self.problem, self._retry_at = None, str(error), time.monotonic() + RETRY_SECONDS
+            vars(self).pop("_meaning", None)
             return None
 
     def _mistake_in(self, query: Query, selection: Selection, typing: bool) -> str | None:
@@ -228,11 +269,15 @@ def _named(catalog: Catalog, query: Query, within: filters.Condition, matches: d
     return {row: matches.get(row, Match(0, 0))._replace(tier=tier) for row in named}
 
 
-def _open_meaning(catalog: Catalog, files: ModelFiles) -> "Meaning":
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or NumPy's idle threads spin on the cores that we need
-    from memtui.search.meaning import Meaning
+def _open_meaning(catalog: Catalog, files: ModelFiles) -> "LocalMeaning":
+    _quiet_numpy()
+    from memtui.search.meaning import LocalMeaning
 
-    return Meaning(catalog, files)
+    return LocalMeaning(catalog, files)
+
+
+def _quiet_numpy() -> None:
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin on the cores that we need
 
 
 def _fuse(meaning: "Meaning", matcher: Matcher, by_words: dict[int, Match]) -> tuple[dict[int, Match], list[str]]:

@@ -10,7 +10,7 @@ from memtui.search import vectors
 from memtui.search.encoder import Array, Encoder, is_topical, unit, words_of
 from memtui.search.folding import fold
 from memtui.search.matching import Matcher
-from memtui.search.meaning import SHORTLIST, WORKERS, Meaning, Pool
+from memtui.search.meaning import SHORTLIST, WORKERS, LocalMeaning, Meaning, Pool
 from memtui.search.passage import OPENING
 from memtui.search.scoring import Match
 from memtui.search.terms import is_plain_typo
@@ -41,7 +41,37 @@ class Nearness(NamedTuple):
 
 
 def fuse(meaning: Meaning, matcher: Matcher, by_words: dict[int, Match]) -> tuple[dict[int, Match], list[str]]:
-    """The matches, and the openings of the passages that matched."""
+    """Return the matches, and the openings of the passages that matched."""
+    if isinstance(meaning, LocalMeaning):
+        return _by_tokens(meaning, matcher, by_words)
+    return _by_whole_texts(meaning, matcher, by_words), []
+
+
+def _by_whole_texts(meaning: Meaning, matcher: Matcher, by_words: dict[int, Match]) -> dict[int, Match]:
+    """Rank by nearness and words alone, for a model that gives no vectors of tokens."""
+    pool = meaning.ready(matcher.allowed())
+    vector = meaning.question(matcher.query.text) if pool.rows else None
+    if vector is None:
+        return by_words
+    near = _near(meaning, vector, vector, pool, by_words)
+    matches = {row: by_words.get(row, Match(0, 0)) for row in (*by_words, *near)}
+    scores = {row: max(score, 0.01) for row, score in _first_scores(matches, near)[0].items()}
+    wanted = _wanted(by_words, scores, {row: nearness.cosine for row, nearness in near.items()})
+    wanted |= set() if matcher.is_sentence() else set(by_words)
+    return {row: match._replace(score=scores[row]) for row, match in matches.items() if match.tier or row in wanted}
+
+
+def _first_scores(matches: dict[int, Match], near: dict[int, Nearness]) -> tuple[dict[int, float], dict[int, float]]:
+    """Return by row the score from nearness and words, and the contrast that went into it."""
+    most = max((match.score for match in matches.values()), default=0) or 1
+    unseen = max((nearness.contrast for nearness in near.values()), default=0) / 2  # for a memory without vectors
+    contrasts = {row: near[row].contrast if row in near else unseen for row in matches}
+    return {row: contrasts[row] + FIRST_WORDS * match.score / most for row, match in matches.items()}, contrasts
+
+
+def _by_tokens(
+    meaning: LocalMeaning, matcher: Matcher, by_words: dict[int, Match]
+) -> tuple[dict[int, Match], list[str]]:
     question = _question(meaning.encoder, matcher)
     if question is None:
         return by_words, []
@@ -50,12 +80,10 @@ def fuse(meaning: Meaning, matcher: Matcher, by_words: dict[int, Match]) -> tupl
         by_words = {row: match._replace(tier=match.tier // 2 * 2) for row, match in by_words.items()}
         matcher.repairs = {}
     pool = meaning.ready(matcher.allowed())
-    near = _near(meaning, question, pool, by_words)
+    near = _near(meaning, question.whole, question.weighted, pool, by_words)
     matches = {row: by_words.get(row, Match(0, 0)) for row in (*by_words, *near)}
     most = max((match.score for match in by_words.values()), default=0) or 1
-    unseen = max((nearness.contrast for nearness in near.values()), default=0) / 2  # for a memory without vectors
-    contrasts = {row: near[row].contrast if row in near else unseen for row in matches}
-    first = {row: contrasts[row] + FIRST_WORDS * match.score / most for row, match in matches.items()}
+    first, contrasts = _first_scores(matches, near)
     order = sorted(first, key=lambda row: (-matches[row].tier, -first[row]))
 
     scores = {}
@@ -106,16 +134,18 @@ def _question(encoder: Encoder, matcher: Matcher) -> Question | None:
     return Question(unit(tokens), owners, weights, unit(tokens.mean(0)), unit(weights @ tokens))
 
 
-def _near(meaning: Meaning, question: Question, pool: Pool, by_words: dict[int, Match]) -> dict[int, Nearness]:
-    shortlist = set(meaning.store.nearest(question.weighted, pool.rows, SHORTLIST))
+def _near(
+    meaning: Meaning, whole: Array, weighted: Array, pool: Pool, by_words: dict[int, Match]
+) -> dict[int, Nearness]:
+    shortlist = set(meaning.store.nearest(weighted, pool.rows, SHORTLIST))
     shortlist.update(pool.digests[row] for row in by_words if row in pool.digests)
-    held, places = meaning.store.get(sorted(shortlist), meaning.encoder.dimensions)
+    held, places = meaning.store.get(sorted(shortlist), meaning.dimensions)
     openings = unit(held[[place.start for place in places.values()]])
     shared = openings.sum(0) / (len(places) + 20)  # a few memories prove little
-    distinct = unit(question.weighted - shared)
+    distinct = unit(weighted - shared)
     # This is unit(unit(held) - shared) @ distinct, without two more copies of a large array.
     lengths = np.sqrt(np.vecdot(held, held))
-    cosines, along, common = (np.vecdot(held, other) / lengths for other in (question.whole, distinct, shared))
+    cosines, along, common = (np.vecdot(held, other) / lengths for other in (whole, distinct, shared))
     contrasts = (along - shared @ distinct) / np.sqrt(1 - 2 * common + shared @ shared)
     near: dict[int, Nearness] = {}
     for text, place in places.items():
@@ -135,7 +165,7 @@ def _passages(meaning: Meaning, rows: list[int], near: dict[int, Nearness]) -> d
 def _stored_tokens(meaning: Meaning, rows: list[int], pool: Pool) -> dict[int, Array]:
     """Those of each memory's opening."""
     digests = {row: pool.digests[row] for row in rows if row in pool.digests}
-    stored = meaning.store.tokens(list(digests.values()), meaning.encoder.dimensions).each()
+    stored = meaning.store.tokens(list(digests.values()), meaning.dimensions).each()
     return {row: unit(stored[text]) for row, text in digests.items() if text in stored}
 
 

@@ -65,15 +65,28 @@ def embed(encoder: Encoder, memory: Memory) -> Embedding:
     first, telling = opening(encoder, memory, read)
     tokens = encoder.in_context(first)
     vectors = tokens.mean(0, keepdims=True)
-    if read is not words_of and sum(telling) < FEWEST_TOKENS:  # a random direction is near to no other
-        vectors = np.random.default_rng(list(catalog.digest(memory))).standard_normal(vectors.shape)
+    if read is not words_of and sum(telling) < FEWEST_TOKENS:
+        vectors = unlike_any(memory, vectors.shape[1])
     if pieces := passages(memory):
         topics = [encoder.tokens_of(filter(is_topical, read(piece))) or (0,) for piece in pieces]
         vectors = np.concatenate([vectors, encoder.out_of_context(topics)])
     kept = unit(tokens[[True, *telling, False]][:KEPT_TOKENS])
     halves = (np.rint(kept * _steps(kept.shape[1])).clip(-7, 7) + 8).astype(np.uint8).reshape(len(kept), 2, -1)
-    scaled = np.rint(vectors * (127 / np.abs(vectors).max(1, keepdims=True))).astype(np.int8)
-    return Embedding(scaled, halves[:, 0] << 4 | halves[:, 1])
+    return Embedding(_as_bytes(vectors), halves[:, 0] << 4 | halves[:, 1])
+
+
+def without_tokens(vectors: Array) -> Embedding:
+    return Embedding(_as_bytes(vectors), np.zeros(0, np.uint8))
+
+
+def unlike_any(memory: Memory, dimensions: int) -> Array:
+    """Return one vector in a random direction, which is near to no other."""
+    return np.random.default_rng(list(catalog.digest(memory))).standard_normal((1, dimensions))
+
+
+def _as_bytes(vectors: Array) -> Array:
+    scaled: Array = np.rint(vectors * (127 / np.maximum(np.abs(vectors).max(1, keepdims=True), 1e-9)))
+    return scaled.astype(np.int8)
 
 
 def _steps(dimensions: int) -> float:

@@ -2,6 +2,7 @@ import json
 import os
 import time
 
+from memtui.config import own_folders, private_file
 from tests.support import FIXTURES, run
 
 KEY = "sk-ant-api03-" + "Zq8xW2vB7nM4kL9pR3tY6uJ1" * 2
@@ -26,6 +27,14 @@ def hook(name, agent="claude", **changes):
 
 def ask(prompt, agent="claude", **changes):
     return hook("UserPromptSubmit", agent, prompt=prompt, **changes)
+
+
+def configure(text):
+    """Replace config.toml whole, so that a process which follows it never sees a part."""
+    folders = own_folders()
+    with open(draft := private_file(folders.config, "draft"), "w", encoding="utf-8", newline="") as file:
+        file.write(text)
+    os.replace(draft, folders.config_file)
 
 
 def make_sensitive(path):

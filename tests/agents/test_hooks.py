@@ -172,8 +172,6 @@ def test_stored_text_cannot_close_the_tag_or_steer_a_terminal(folder):
 
 
 def test_a_model_picks_only_when_one_is_set_for_recall(folder, monkeypatch):
-    from memtui.engine.serving import recall
-
     answers = [{"notes": [2, 99]}, {"notes": []}, Failure(500, "down"), HANG]
     with StandIn(lambda request: answers.pop(0)) as server:
         server.install(monkeypatch)
@@ -181,12 +179,12 @@ def test_a_model_picks_only_when_one_is_set_for_recall(folder, monkeypatch):
         assert "before tax" in ask(DISCOUNT) and not server.requests
         monkeypatch.setenv("MEMTUI_RECALL_MODEL", "openai:any")
         with monkeypatch.context() as patch:
-            patch.setattr(recall, "MODEL_SECONDS", 30)
+            patch.setenv("MEMTUI_RECALL_WAIT_MS", "2500")
             picked = ask(f"{DISCOUNT} Then the kiosk, with {KEY}", session_id="1")
             assert "shipctl" in picked and "before tax" not in picked and KEY not in server.requests[0].text
             assert ask(f"{DISCOUNT} 2", session_id="2") == ""
             assert "before tax" in ask(f"{DISCOUNT} 3", session_id="3")
-        monkeypatch.setattr(recall, "MODEL_SECONDS", 0.4)
+        monkeypatch.setenv("MEMTUI_RECALL_WAIT_MS", "400")
         assert "before tax" in ask(f"{DISCOUNT} 4", session_id="4")
     tally = ok("status")["recall"]
     assert (tally["asked"], tally["fallbacks"], len(server.requests)) == (4, 2, 4)

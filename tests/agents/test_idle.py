@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from memtui.engine import Engine
-from memtui.engine.serving import idle
+from memtui.engine.serving import idle, processes
 from tests.agents.support import KEY, ask, eventually, hook
 from tests.extract.scripts import fact, finding
 from tests.standin import StandIn
@@ -40,8 +40,8 @@ print(json.dumps(dict(type="result", subtype="success", result='{{"memories": []
 def started(monkeypatch):
     """The arguments of the processes that hooks would detach."""
     commands = []
-    monkeypatch.setattr(idle, "subprocess", SimpleNamespace(**vars(subprocess)))  # others still start programs
-    monkeypatch.setattr(idle.subprocess, "Popen", lambda command, **how: commands.append(command[-3:]))
+    monkeypatch.setattr(processes, "subprocess", SimpleNamespace(**vars(subprocess)))  # others still start programs
+    monkeypatch.setattr(processes.subprocess, "Popen", lambda command, **how: commands.append(command[-3:]))
     return commands
 
 

@@ -1,17 +1,33 @@
 """Context and recall over the course of one conversation."""
 
-from memtui.engine.serving.context import start_context
+import sys
+from functools import partial
+from typing import TYPE_CHECKING
+
+from memtui.engine.serving.context import Served, start_context
 from memtui.engine.serving.ledger import Conversation
-from memtui.engine.serving.recall import recall
+from memtui.engine.serving.recall import Pick, recall, recall_picked
 from memtui.engine.serving.view import View
 from memtui.memory import Act
 from memtui.registry import AGENTS
 from memtui.transcripts.wishes import is_private, memory_switch
 
+if TYPE_CHECKING:
+    from memtui.engine.serving.late_recall import LateRecall
+
+# Our plugin for these agents finds PENDING on stderr, and then sends an empty prompt before each model call.
+ASKING_AGAIN = ("opencode",)
+PENDING = "memtui: recall is pending"
+
 
 def on_start(view: View, agent: str, session: str, *, afresh: bool) -> str:
     """The same bytes each time, until compaction (`afresh`) has dropped what the conversation was given."""
+    _start_watch(view)
     conversation = view.ledger.conversation(key := f"{agent} {session}")
+    if conversation.context is None and view.settings.on_idle:
+        from memtui.engine.serving import catch_up
+
+        catch_up.start(view.engine, agent, session)
     if afresh or conversation.context is None:
         view.refresh()
         served = view.engine.catalog.healed(lambda: start_context(view, agent))
@@ -39,16 +55,48 @@ def on_brief(view: View, agent: str, session: str, brief: str, child: str | None
 
 
 def on_prompt(view: View, agent: str, session: str, prompt: str) -> str:
+    """Return what is recalled for a prompt, after what a model picked too late for the one before."""
     conversation = view.ledger.conversation(key := f"{agent} {session}")
     if (switch := memory_switch(prompt)) not in (None, conversation.listening):
         view.ledger.keep_conversation(key, conversation := conversation._replace(listening=bool(switch)))
-    if not conversation.listening:
+    if not (conversation.listening and view.settings.recall):
         return ""
-    model = view.engine.settings.recall_model
-    model = model if model and not is_private(prompt) else ""
+    _start_watch(view)
     view.refresh()
-    served = view.engine.catalog.healed(lambda: recall(view, agent, prompt, conversation.given, model))
-    if served.whole:
-        view.ledger.keep_conversation(key, conversation._replace(given=(*conversation.given, *served.whole)))
-        view.ledger.count_use(agent, session, Act.RECALLED, served.whole)
-    return served.text
+    late, healed = _late_recall(view, agent, key), view.engine.catalog.healed
+    earlier = Served()
+    if late and (picked := late.take()):
+        ids, request = picked
+        earlier = healed(lambda: recall_picked(view, request, [name for name in ids if name not in conversation.given]))
+    given = (*conversation.given, *earlier.whole)
+    served = healed(lambda: recall(view, agent, prompt, given, _picker(view, prompt, late)))
+    if recalled := (*earlier.whole, *served.whole):
+        if prompt:  # what answers an empty one stays only for the rest of the turn
+            view.ledger.keep_conversation(key, conversation._replace(given=(*given, *served.whole)))
+        view.ledger.count_use(agent, session, Act.RECALLED, recalled)
+    if late and late.is_pending():
+        print(PENDING, file=sys.stderr, flush=True)
+    return "\n".join(filter(None, (earlier.text, served.text)))
+
+
+def _late_recall(view: View, agent: str, key: str) -> "LateRecall | None":
+    if not (view.settings.recall_model and agent in ASKING_AGAIN):
+        return None
+    from memtui.engine.serving.late_recall import LateRecall
+
+    return LateRecall(view.ledger, key)
+
+
+def _picker(view: View, prompt: str, late: "LateRecall | None") -> Pick | None:
+    if not view.settings.recall_model or is_private(prompt):
+        return None
+    from memtui.engine.serving.picking import pick_in_time
+
+    return late.pick if late else partial(pick_in_time, view.engine.folders)
+
+
+def _start_watch(view: View) -> None:
+    if view.settings.start_watch:
+        from memtui.engine.serving.autostart import start_watch
+
+        start_watch()

@@ -24,14 +24,18 @@ from memtui.search.selection import Selection
 
 Handler = Callable[[Engine, dict[str, Any]], object]
 Say = Callable[[str], None]
-DUE_SECONDS = 15 * 60
-SYNC_SECONDS = 2 * 60
+MINUTE = 60
+DUE_SECONDS = 15 * MINUTE
+SYNC_SECONDS = 2 * MINUTE
 POLL_SECONDS = 0.5
 LONGEST_REQUEST = 1 << 20
 
 
-def watch(handlers: dict[str, Handler], say: Say, stop: threading.Event) -> None:
-    """Until `stop` is set. It follows the settings as they change."""
+def watch(handlers: dict[str, Handler], say: Say, stop: threading.Event, *, started_itself: bool = False) -> None:
+    """Run until `stop` is set, and follow the settings as they change.
+
+    One that `started_itself` also ends when it is no longer needed. It neither extracts, dreams nor syncs, since its
+    variables are those of whichever project happened to start it."""
     folders = Engine("watch").folders
     lock = FileLock(private_file(folders.data, "watch.lock"), timeout=0, mode=0o600)
     try:
@@ -39,14 +43,15 @@ def watch(handlers: dict[str, Handler], say: Say, stop: threading.Event) -> None
     except Timeout:
         raise Busy("Another `memtui watch` is running.") from None
     try:
-        _Run(handlers, say, stop).serve()
+        _Run(handlers, say, stop, started_itself).serve()
     finally:
         lock.release()
 
 
 class _Run:
-    def __init__(self, handlers: dict[str, Handler], say: Say, stop: threading.Event) -> None:
-        self._handlers, self._say, self._stop = handlers, say, stop
+    def __init__(self, handlers: dict[str, Handler], say: Say, stop: threading.Event, started_itself: bool) -> None:
+        self._handlers, self._say, self._stop, self._started_itself = handlers, say, stop, started_itself
+        self._last_asked = time.monotonic()
         self._engine = Engine("watch")
         self._setup = remote.setup()
 
@@ -57,12 +62,13 @@ class _Run:
         if engine.finder.problem:
             self._say(engine.finder.problem)
         watcher = Watcher(engine, lambda error: self._say(str(error)))
-        threading.Thread(target=self._run_what_is_due, args=[watcher], daemon=True).start()
-        threading.Thread(target=_keep_syncing, args=[watcher.stopped], daemon=True).start()
+        if not self._started_itself:
+            threading.Thread(target=self._run_what_is_due, args=[watcher], daemon=True).start()
+            threading.Thread(target=_keep_syncing, args=[watcher.stopped], daemon=True).start()
         try:
             with _listening(engine.folders.data) as listener:
                 self._say("Watching. Press Ctrl+C to stop.")
-                while not self._stop.is_set():
+                while not (self._stop.is_set() or self._is_unneeded()):
                     if listener:
                         with suppress(OSError), listener.accept()[0] as connection:
                             self._answer(connection, watcher)
@@ -70,6 +76,12 @@ class _Run:
                         self._stop.wait(POLL_SECONDS)
         finally:
             watcher.stop()
+
+    def _is_unneeded(self) -> bool:
+        settings = self._engine.settings
+        is_wanted = settings.start_watch or any(own.get("start_watch") for own in settings.projects.values())
+        is_idle = time.monotonic() - self._last_asked > settings.watch_idle_minutes * MINUTE
+        return self._started_itself and (is_idle or not is_wanted)
 
     def _answer(self, connection: socket.socket, watcher: Watcher) -> None:
         """Null sends the caller back to do it itself, and so to meet any error in its own process."""
@@ -79,7 +91,8 @@ class _Run:
             request = json.loads(requests.readline(LONGEST_REQUEST))
             watcher.follower.catch_up()
             if watcher.follower.valid and request["setup"] == self._setup:
-                engine.here = engine.projects.first = engine.project_at(request["folder"])
+                self._last_asked, engine.folder = time.monotonic(), request["folder"]
+                engine.here = engine.projects.first = engine.project_at(engine.folder)
                 watcher.catch_up()
                 answer = self._handlers[request["command"]](engine, request["arguments"])
         connection.sendall(json.dumps(answer).encode() + b"\n")

@@ -4,6 +4,8 @@ import time
 
 from memtui.engine.core import Engine
 from memtui.engine.exclusion import why_kept_from_models
+from memtui.engine.project_settings import settings_for
+from memtui.integrations.harnmem.config import why_closed
 from memtui.integrations.harnmem.export import can_export, export
 from memtui.transcripts import sources
 
@@ -18,6 +20,7 @@ def feed_harnmem(engine: Engine, project: str | None) -> None:
     for conversation in sources.since(settings, time.time() - RECENT_SECONDS):
         own = engine.projects.project_of(conversation.folder)
         is_private = any(why_kept_from_models(settings, folder) for folder in (own, conversation.folder))
-        if conversation.agent in settings.on_idle and project in (None, own) and not is_private:
+        is_wanted = conversation.agent in settings_for(settings, own).on_idle and project in (None, own)
+        if is_wanted and not is_private and not why_closed(own):
             chosen.append(conversation)
     engine.change("Add conversations to HarnMem's journal", lambda plan: export(plan, chosen))

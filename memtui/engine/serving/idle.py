@@ -1,22 +1,25 @@
 """What follows an agent's turn, in a process of its own: the history and, once it is quiet, extraction and a dream."""
 
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from memtui.config import load_settings, own_folders, private_file
+from memtui.config import Settings, load_settings, own_folders, private_file
 from memtui.engine.core import Engine
+from memtui.engine.project_settings import settings_for
 from memtui.engine.serving.ledger import Ledger
+from memtui.engine.serving.processes import detach
 from memtui.errors import EXPECTED
 from memtui.memory import iso
 from memtui.search.selection import Selection
 from memtui.storage.records import Records
 
-QUIET_SECONDS = 10
+if TYPE_CHECKING:
+    from filelock import FileLock
+
 LAST_RUN = Records[dict[str, Any]]("idle-run")
 
 
@@ -24,57 +27,74 @@ def schedule(engine: Engine, *, at_once: bool) -> None:
     """Each turn starts a process that waits. Only the one that no later turn has overtaken does the work."""
     ticket = os.urandom(8).hex()
     Ledger(engine.folders).keep({f"idle {engine.here}": ticket})
-    _start(engine.here, ticket, str(0 if at_once else QUIET_SECONDS))
+    detach(__name__, engine.here, ticket, str(0 if at_once else engine.settings.idle_seconds))
 
 
 def record_soon(engine: Engine) -> None:
     """Have a process of its own record the history, so that the agent does not wait for that."""
-    _start(engine.here)
-
-
-def _start(*arguments: str) -> None:
-    detached: dict[str, Any] = {"start_new_session": True}
-    if sys.platform == "win32":
-        detached = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
-    subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | {"MEMTUI_DISABLE": "1"},
-        **detached,
-    )
+    detach(__name__, engine.here)
 
 
 def work(engine: Engine, project: str | None, cancelled: Callable[[], bool] = lambda: False) -> None:
-    """Extraction, then the dream if it is due. No model is called unless `on_idle` names an agent."""
+    """Extract, then dream if that is due, in one project or in all. No model is called unless `on_idle` is set."""
     from memtui.engine import dreams, extraction, history
     from memtui.engine.serving.feeding import feed_harnmem
 
-    settings, selection = engine.settings, Selection(project)
     problems: list[str] = []
 
-    def extract() -> None:
-        if settings.on_idle and settings.model_for("extract"):
+    def attempt(step: Callable[..., object], *arguments: object) -> None:
+        try:
+            if not cancelled():
+                step(*arguments)
+        except EXPECTED as error:
+            problems.append(str(error))
+
+    def extract(place: str | None) -> None:
+        engine.settings = settings = settings_for(engine.settings, place)
+        if extracts(settings):
             report = extraction.extract(
-                engine, selection, unattended=True, agents=settings.on_idle, cancelled=cancelled
+                engine, Selection(place), unattended=True, agents=settings.on_idle, cancelled=cancelled
             )
             problems.extend(report.errors)
 
-    def dream() -> None:
-        # A dream without the chosen model would put off the next one that has it.
-        if settings.on_idle or not settings.model_for("dream"):
+    def dream(place: str | None) -> None:
+        engine.settings = settings = settings_for(engine.settings, place)
+        if _dreams(settings):
             model = settings.model_for("dream")
-            report = dreams.dream(engine, selection, unattended=True, model=model, if_due=True, cancelled=cancelled)
+            report = dreams.dream(
+                engine, Selection(place), unattended=True, model=model, if_due=True, cancelled=cancelled
+            )
             problems.extend(report.errors)
 
-    for step in (engine.refresh, lambda: history.record(engine), lambda: feed_harnmem(engine, project), extract, dream):
-        try:
-            if not cancelled():
-                step()
-        except EXPECTED as error:
-            problems.append(str(error))
+    attempt(engine.refresh)
+    attempt(history.record, engine)
+    attempt(feed_harnmem, engine, project)
+    general = settings_for(engine.settings, None)
+    known = [] if project else sorted(set(engine.projects.roots.values()))
+    special = {place: own for place in known if (own := settings_for(general, place)) != general}
+    for place in (project, *special):  # a run on all projects leaves out those that extract in another way
+        attempt(extract, place)
+    is_uniform = all(_dreams(own) == _dreams(general) for own in special.values())
+    for place in [project] if is_uniform else known:
+        attempt(dream, place)
     engine.state.keep(LAST_RUN, {"last": {"time": iso(time.time()), "project": project, "errors": problems}})
+
+
+def extracts(settings: Settings) -> bool:
+    """Return whether these settings have conversations read in the background."""
+    return bool(settings.on_idle and settings.extract_on_idle and settings.model_for("extract"))
+
+
+def _dreams(settings: Settings) -> bool:
+    # A dream without the chosen model would put off the next one that has it.
+    return settings.dream_on_idle and bool(settings.on_idle or not settings.model_for("dream"))
+
+
+def turn(engine: Engine) -> "FileLock":
+    """Return the lock by which background runs wait for each other."""
+    from filelock import FileLock
+
+    return FileLock(private_file(engine.folders.data, "idle.lock"), timeout=2 * engine.settings.timeout, mode=0o600)
 
 
 def sync_if_asked(folder: str | None = None) -> None:
@@ -94,8 +114,6 @@ def idle_status(engine: Engine) -> dict[str, Any]:
 
 def in_background(project: str, ticket: str = "", seconds: str = "0") -> None:
     """Record the history, count use and sync at once and, with a ticket, do the rest after that many quiet seconds."""
-    from filelock import FileLock
-
     from memtui.engine import history, usage
 
     with suppress(*EXPECTED):  # `work`, or the next command, meets the same error and reports it
@@ -107,7 +125,7 @@ def in_background(project: str, ticket: str = "", seconds: str = "0") -> None:
         return
     time.sleep(float(seconds))
     engine = Engine("idle", project)
-    with FileLock(private_file(engine.folders.data, "idle.lock"), timeout=2 * engine.settings.timeout, mode=0o600):
+    with turn(engine):
         if Ledger(engine.folders).note(f"idle {project}") == ticket:
             work(engine, project)
 

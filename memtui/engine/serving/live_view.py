@@ -31,6 +31,7 @@ class LiveView(View):
         if settings is not self._follower.settings:
             self._take_settings()
             self._stamps = None
+        self.harnmem_config.cache_clear()
         parents = [stamp_of(path) or (0,) for path in self._shelf_parents()]
         stamps = parents, stamp_of(self.engine.catalog.cache.path)
         if may_have_more := stamps != self._stamps:

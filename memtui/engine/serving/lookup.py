@@ -35,8 +35,7 @@ EXTRACTING = (
 
 def each(key: str, items: Sequence[str], answer: Callable[[str], Json]) -> list[Json]:
     """One answer for each item. A failure is that item's own."""
-    if not 1 <= len(items) <= MOST_ITEMS:
-        raise UsageError(f"Give from 1 to {MOST_ITEMS} at a time, not {len(items)}.")
+    check_count(items)
     answers = []
     for item in items:
         try:
@@ -44,6 +43,11 @@ def each(key: str, items: Sequence[str], answer: Callable[[str], Json]) -> list[
         except (MemtuiError, OSError) as error:
             answers.append({key: item[:CARD_CHARS], "error": explained(error)})
     return answers
+
+
+def check_count(items: Sequence[object]) -> None:
+    if not 1 <= len(items) <= MOST_ITEMS:
+        raise UsageError(f"Give from 1 to {MOST_ITEMS} at a time, not {len(items)}.")
 
 
 def explained(error: object) -> str:
@@ -107,6 +111,7 @@ def read(view: View, ids: Sequence[str]) -> list[Json]:
 
 def listing(view: View, narrowed: Selection, offset: int, limit: int) -> Json:
     """Pinned ones, then the newest."""
+    view.check_store(narrowed.store)
     known = view.at(view.engine.catalog.rows(narrowed._replace(project=view.selection.project)), bodies=False)
     rows = sorted(known, key=lambda row: not known[row].pinned)
     page = {"total": len(rows), "memories": cards(view, view.at(rows[offset : offset + limit]).values())}
@@ -122,18 +127,39 @@ def status(view: View) -> Json:
         "by_store": Counter(memory.store for memory in memories),
         "by_scope": Counter(memory.scope for memory in memories),
         "pinned": sum(memory.pinned for memory in memories),
-        "saves_to": engine.settings.save_store,
+        "saves_to": view.settings.save_store,
+        "stores": view.stores,
         "search": "words and meaning" if engine.finder.semantic else engine.finder.warning or "words",
         "waiting_for_review": len(review.waiting(engine, view.selection)),
     }
 
 
 def projects(view: View) -> list[Json]:
+    return [entry._asdict() | {"current": entry.project == view.project} for entry in _seen_projects(view)]
+
+
+def in_project(view: View, name: str | None) -> View:
+    """Return the view of the project that a call names: by its folder, a store's name for it, or its last folder."""
+    if name is None:
+        return view
+    known, plain = _seen_projects(view), one_line(name).casefold()
+    exact = [entry.project for entry in known if name == entry.project or name in entry.names]
+    loose = [e.project for e in known if plain in map(str.casefold, (os.path.basename(e.project), *e.names))]
+    found = exact or loose
+    if len(found) > 1:
+        raise UsageError(f"Several projects have that name. Give one of: {', '.join(found)}.")
+    if not found:
+        only = "" if view.everywhere else " It sees only the current one, unless the user sets `serve_all_projects`."
+        raise MemtuiError(f"This server sees no project '{name}'.{only} project_list gives the names.")
+    return view.narrowed(found[0])
+
+
+def _seen_projects(view: View) -> list[named_projects.Project]:
     known = [entry for entry in named_projects.projects(view.engine) if view.everywhere or entry[0] == view.project]
     known = [entry for entry in known if not view.why_excluded(entry.project)]
     if not any(entry.project == view.project for entry in known):
         known.insert(0, named_projects.Project(view.project, {}, {}))
-    return [entry._asdict() | {"current": entry.project == view.project} for entry in known]
+    return known
 
 
 def extraction(view: View) -> Json:

@@ -19,8 +19,10 @@ from memtui.search.query import Query
 from memtui.search.selection import Selection
 from memtui.search.terms import Reader, Term
 from memtui.text import readable
+from memtui.transcripts.wishes import is_private
 
 FIRST_WORDS, LAST_WORDS = 40, 30  # a request stands before or after what was pasted
+LONGEST_PROMPT = 50_000  # characters for `watch`; it sends no server a prompt that is so long
 MOST_TERMS = 24
 SCORED = 20  # memories that words propose
 UNSEEN = 20  # memories assumed to lack a word, since a small project cannot show that one is common
@@ -65,11 +67,11 @@ def rank(view: View, prompt: str) -> Ranking:
         return Ranking({}, [])
     keywords, rows = _proposed(db, asked, within)
     nearness: dict[int, float] = {}
-    if view.engine.settings.semantic:
+    if view.settings.semantic:
         # Loading the embedding model would take ten times as long as all the rest, so meaning needs `watch`.
-        nearness = dict(
-            remote.ask("near", view.project, {"prompt": request, "rows": rows, "subagent": view.subagent}) or ()
-        )
+        folder = view.engine.folder if view.project == view.engine.here else view.project
+        near = {"prompt": request, "rows": rows, "subagent": view.subagent, "whole": prompt[:LONGEST_PROMPT]}
+        nearness = dict(remote.ask("near", folder, near) or ())
     by_words = _by_words(db, asked, keywords, [*rows, *nearness])
     scores = {}
     for row, memory in view.at(by_words).items():
@@ -79,9 +81,22 @@ def rank(view: View, prompt: str) -> Ranking:
     return Ranking({memory: scores[memory] for memory in best}, keywords)
 
 
-def near_in_meaning(engine: Engine, prompt: str, rows: list[int], subagent: str | None) -> list[tuple[int, float]]:
-    """Answer for `watch`: how near these rows, and the nearest others of the current project, are to the prompt."""
-    return list(engine.finder.nearness(prompt, _covered(engine, engine.here, subagent), rows).items())
+def keywords_of(view: View, prompt: str) -> list[Keyword]:
+    """Return those of a prompt's words that some memory holds."""
+    db = view.engine.catalog.cache.db
+    return _proposed(db, _asked(db, " ".join(_ends(prompt))), _covered(view.engine, view.project, view.subagent))[0]
+
+
+def near_in_meaning(
+    engine: Engine, prompt: str, rows: list[int], subagent: str | None, whole: str
+) -> list[tuple[int, float]]:
+    """Answer for `watch`: how near these rows, and the nearest others of the current project, are to the prompt.
+
+    `prompt` holds only its ends. What goes to a server is cut from the `whole`, once its secrets are hidden."""
+    if engine.settings.embeds_on_a_server and is_private(whole):
+        return []
+    text = whole if engine.settings.embeds_on_a_server else prompt
+    return list(engine.finder.nearness(text, _covered(engine, engine.here, subagent), rows).items())
 
 
 def _prior(memory: Memory) -> float:

@@ -1,39 +1,32 @@
-"""What an agent may change. The user scope reaches every project, so a change there always waits for a person."""
+"""What an agent may ask to change. `submitting` applies its requests, or has them wait for a person."""
 
+import os
 import re
-from collections.abc import Callable
-from typing import TypeVar
-
-from msgspec.structs import replace
 
 from memtui.changes.transfer import Destination, nearest_type
-from memtui.engine import named_projects, operations, review
-from memtui.engine.describe import named, project_name
-from memtui.engine.serving.lookup import Json, cards, explained
+from memtui.engine import named_projects, operations
+from memtui.engine.describe import named
+from memtui.engine.serving.lookup import Json, cards
+from memtui.engine.serving.submitting import Request, change
 from memtui.engine.serving.view import View
 from memtui.errors import MemtuiError, UsageError
 from memtui.language.tokens import share, stems
 from memtui.memory import TYPES, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import ASSIGNED
-from memtui.review.finding import Code, Finding, Source, accepted, option, propose
-from memtui.review.policy import Policy
-from memtui.review.preview import plan_diff
-from memtui.review.staging import stage_one
-from memtui.review.steps import Create, Edit, Link, Step, Trash
+from memtui.review.finding import Code
+from memtui.review.steps import Create, Edit, Link, Trash
 from memtui.secrets import find_secrets
 from memtui.secrets.placeholders import PLACEHOLDER
 
-T = TypeVar("T")
 NEARLY_THE_SAME = 0.6  # of the shorter text's words
-WAITING = "Nothing changes until the user accepts it in memtui's Inbox, or with `memtui review`. Tell them."
-APPROVAL = "The user approves every change to memory."
 CONFIRMATION = "delete {} and all its memories"
 
 
-def save(view: View, fields: Fields, memory_id: str | None, scope: str, store: str | None) -> Json:
+def save(view: View, fields: Fields, memory_id: str | None, scope: str, store: str | None) -> Request:
     """Patch the memory with this id, else the one with this name; else create one."""
     _refuse_secrets(fields)
+    view.check_store(store)
     if memory_id is not None:
         return patch(view, view.find(memory_id), fields)
     if not (fields.name or "").strip():
@@ -48,17 +41,16 @@ def save(view: View, fields: Fields, memory_id: str | None, scope: str, store: s
         return patch(view, next(iter(view.at(same).values())), fields)
     if not ((fields.description or "").strip() and fields.type and (fields.body or "").strip()):
         raise UsageError(f"No memory is named '{name}', and a new one needs `description`, `type` and `content`.")
-    to = Destination(store or engine.settings.save_store, scope, view.project)
-    if to.store not in engine.stores:
-        raise UsageError(f"There is no store '{to.store}'. The stores are: {', '.join(engine.stores)}.")
+    to = Destination(store or _usual_store(view), scope, view.project)
+    view.check_store(to.store)
     fields = _typed(view, to.store, fields)
     if why := view.why_excluded(view.project):
         raise MemtuiError(f"Not saved: {why}")
     alike = _near_duplicates(view, engine.editor.create(Plan(engine.state), *to, fields))
-    return _submit(view, Code.CREATE, [], f"Add '{name}'", Create(to, fields), "created") | alike
+    return Request(Code.CREATE, [], f"Add '{name}'", Create(to, fields), "created", alike)
 
 
-def patch(view: View, memory: Memory, fields: Fields) -> Json:
+def patch(view: View, memory: Memory, fields: Fields) -> Request:
     if fields.body is not None and not fields.body.strip():
         raise MemtuiError("The content is empty. Leave it out to keep the text, or use memory_delete.")
     (screened,) = view.screened([memory])
@@ -69,17 +61,17 @@ def patch(view: View, memory: Memory, fields: Fields) -> Json:
         )
     verb = {True: "Pin", False: "Unpin", None: "Edit"}[fields.pinned]
     step = Edit(memory.id, _typed(view, memory.store, fields))
-    return {"id": memory.id} | _submit(view, Code.EDIT, [memory], f"{verb} {named([memory])}", step, "updated")
+    return Request(Code.EDIT, [memory], f"{verb} {named([memory])}", step, "updated", {"id": memory.id})
 
 
-def delete(view: View, memory: Memory) -> Json:
-    return _submit(view, Code.TRASH, [memory], f"Trash {named([memory])}", Trash(memory.id), "moved to the trash")
+def delete(memory: Memory) -> Request:
+    return Request(Code.TRASH, [memory], f"Trash {named([memory])}", Trash(memory.id), "moved to the trash")
 
 
-def link(view: View, source: Memory, predicate: str, target: Memory, present: bool) -> Json:
+def link(view: View, source: Memory, predicate: str, target: Memory, present: bool) -> Request:
     summary = operations.link(view.engine, [source], predicate, target, present=present).summary
     step = Link(source.id, predicate, target.id, present)
-    return _submit(view, Code.LINK, [source, target], summary, step, "linked" if present else "unlinked")
+    return Request(Code.LINK, [source, target], summary, step, "linked" if present else "unlinked")
 
 
 def create_project(view: View, name: str) -> Json:
@@ -91,20 +83,20 @@ def create_project(view: View, name: str) -> Json:
             plan.put_record(ASSIGNED, " ".join(name.split()), view.project)  # or this server could not see it
 
     _refuse_secrets(Fields(name=name))
-    return {"result": "created"} | _change(view, request.summary, stage)[1]
+    return {"result": "created"} | change(view, request.summary, stage)[1]
 
 
 def rename_project(view: View, name: str, new_name: str) -> Json:
     _require_project(view, name)
     _refuse_secrets(Fields(name=new_name))
-    return {"result": "renamed"} | _change(view, *operations.rename_project(view.engine, name, new_name))[1]
+    return {"result": "renamed"} | change(view, *operations.rename_project(view.engine, name, new_name))[1]
 
 
 def delete_project(view: View, name: str, confirmation: str) -> Json:
     _require_project(view, name)
     if confirmation != (phrase := CONFIRMATION.format(name)):
         raise UsageError(f"Nothing was deleted. If the user asked for this, set `confirmation` to: {phrase}")
-    return {"result": "deleted"} | _change(view, *operations.delete_project(view.engine, name, name))[1]
+    return {"result": "deleted"} | change(view, *operations.delete_project(view.engine, name, name))[1]
 
 
 def _require_project(view: View, name: str) -> None:
@@ -113,40 +105,12 @@ def _require_project(view: View, name: str) -> None:
         raise MemtuiError(f"No project that this server sees is named exactly '{name}'. project_list gives the names.")
 
 
-def _change(view: View, summary: str, stage: Callable[[Plan], T]) -> tuple[T, Json]:
-    result, plan, operation = view.engine.change(summary, stage)
-    view.refresh()
-    notes = {"notes": list(map(explained, plan.notes))} if plan.notes else {}
-    return result, ({"operation": operation.id} if operation else {"result": "unchanged"}) | notes
-
-
-def _submit(view: View, code: Code, memories: list[Memory], summary: str, step: Step, result: str) -> Json:
-    """Apply what an agent asked for, or queue it if the policy wants a person to see it first."""
-    engine = view.engine
-    message = f"{summary}. {engine.actor} asked for this in {project_name(view.project)}."
-    finding = propose(Source.AGENT, code, memories, message, option(summary, step))
-    trial = Plan(engine.state)
-    written = stage_one(engine.editor, trial, accepted(finding))
-    if trial.empty:
-        return {"result": "unchanged"}
-    why = Policy(engine.editor, engine.state, memories).needs_review(finding, trial, written)
-    if why := why or (APPROVAL if engine.settings.approve_saves else None):
-        queue = review.queue(engine)
-        if not queue.is_open(finding):
-            raise MemtuiError("The user has already decided on this very change, so it was not proposed again.")
-        earlier = [waiting for waiting in queue.waiting() if _is_redone(waiting, finding)]
-        queue.update(add=[replace(finding, message=f"{message} {why}", diff=plan_diff(trial))], drop=earlier)
-        return {"result": "waiting for review", "proposal": finding.id, "advice": f"{why} {WAITING}"}
-    written, outcome = _change(view, summary, lambda plan: stage_one(engine.editor, plan, accepted(finding)))
-    place = {"id": written[0].id, "store": written[0].store} if written else {}
-    return {"result": result} | place | outcome
-
-
-def _is_redone(old: Finding, new: Finding) -> bool:
-    """Whether an agent saves a new memory again, under the name of one that still waits."""
-    if (old.source, old.code, old.shelf) != (Source.AGENT, Code.CREATE, new.shelf) or new.code != Code.CREATE:
-        return False
-    return bool(old.draft and new.draft and old.draft.name == new.draft.name)
+def _usual_store(view: View) -> str:
+    """Return `save_store`, but for a project without a folder the store that has it by name."""
+    if os.path.isabs(view.project):
+        return view.settings.save_store
+    naming = (store.name for store in view.engine.stores.values() if view.project in store.project_names())
+    return next(naming, view.settings.save_store)
 
 
 def _typed(view: View, store: str, fields: Fields) -> Fields:

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 
 from memtui.engine.core import Engine, pick
 from memtui.engine.exclusion import why_excluded
+from memtui.engine.project_settings import settings_for
 from memtui.engine.serving.ledger import Ledger
 from memtui.engine.serving.screening import screened
-from memtui.errors import EXPECTED
+from memtui.errors import EXPECTED, UsageError
+from memtui.integrations.harnmem.config import config_for
 from memtui.memory import Memory, Shelf, has_expired
-from memtui.registry import INSTRUCTION_STORES, MEMORY_STORES
+from memtui.registry import INSTRUCTION_STORES
 from memtui.search.selection import Selection
 
 if TYPE_CHECKING:
@@ -32,9 +34,26 @@ class View:
         self._take_settings()
 
     def _take_settings(self) -> None:
-        self.everywhere = self.engine.settings.serve_all_projects
+        self.settings = settings_for(self.engine.settings, self.project)
+        self.everywhere = self.settings.serve_all_projects
         self.selection = Selection(None if self.everywhere else self.project)
         self.why_excluded = cache(partial(why_excluded, self.engine.settings))
+        self.harnmem_config = cache(config_for)
+
+    @property
+    def stores(self) -> list[str]:
+        """The names of the stores that hold memories."""
+        return [name for name in self.engine.stores if name not in INSTRUCTION_STORES]
+
+    def check_store(self, name: str | None) -> None:
+        if name is not None and name not in self.stores:
+            raise UsageError(f"There is no store '{name}'. The stores are: {', '.join(self.stores)}.")
+
+    def narrowed(self, project: str) -> "View":
+        """Return a view of one of the projects that this one sees."""
+        view = View(self.engine, project)
+        view.everywhere, view.selection = False, Selection(project)
+        return view
 
     @cached_property
     def links(self) -> "Links":
@@ -52,7 +71,7 @@ class View:
         engine, projects = self.engine, self.engine.projects
         shelves = [shelf for shelf in engine.catalog.shelves() if shelf.store not in INSTRUCTION_STORES]
         own = {folder for folder, root in projects.roots.items() if root == self.project}
-        for store in map(engine.stores.__getitem__, MEMORY_STORES):
+        for store in map(engine.stores.__getitem__, self.stores):
             with suppress(*EXPECTED):
                 shelves += store.shelves(sorted(own, key=lambda folder: folder != self.project))
         own |= {home for home, project in engine.catalog.homes().items() if project == self.project}
@@ -63,6 +82,8 @@ class View:
         # A second index is left out because it may describe a sensitive memory.
         hidden = memory.sensitive or memory.kind in ("index", "unreadable", "conflict") or memory.status != "active"
         hidden = hidden or memory.store in INSTRUCTION_STORES  # agents load those themselves
+        if memory.store == "harnmem" and not self.harnmem_config(memory.project or self.project).enabled:
+            return False
         is_users = memory.scope == "user" or bool(self.subagent and memory.scope == "agent" and not memory.home)
         is_near = self.everywhere or is_users or memory.project == self.project
         return is_near and not hidden and not has_expired(memory) and not self.why_excluded(memory.project)

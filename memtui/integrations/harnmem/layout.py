@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memtui.errors import MemtuiError
 from memtui.file_state import read_file
+from memtui.integrations.harnmem.config import store_root
 from memtui.memory import Shelf
 from memtui.stores.files import Stamp, json_file, json_object, may_be, stamp_of, subfolders
 from memtui.text import decode, readable
@@ -23,7 +24,7 @@ class Registered(NamedTuple):
 
 class Layout:
     def __init__(self) -> None:
-        self.root = os.path.realpath(os.path.expanduser(os.environ.get("HARNMEM_HOME") or "~/.harnmem"))
+        self.root = store_root()
         self.projects = self.path("memories", "projects")
         self.version = self.path("VERSION")
         self.usage = self.path("state", "usage.json")

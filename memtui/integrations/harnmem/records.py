@@ -17,7 +17,6 @@ Value = str | int | float | bool | tuple[str, ...] | None
 BASE32 = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 IMPORTANCE = {"user": 8, "feedback": 7, "project": 6, "reference": 5}
 LIMITS = {"title": 200, "description": 400}  # in UTF-16 units
-MAX_BODY_BYTES = 65_536
 LINKS = {"links": "ABOUT", "supersedes": "SUPERSEDES", "superseded_by": "SUPERSEDED_BY"}
 STATUSES = {"superseded": "superseded", "archived": "archived", "dropped": "archived"}
 LAST_MOMENT = 32e12  # in the year 2984
@@ -133,12 +132,13 @@ def now() -> int:
     return time.time_ns() // 1_000_000
 
 
-def new(fields: Fields, place: dict[str, Value]) -> tuple[str, str]:
+def new(fields: Fields, place: dict[str, Value], max_body_bytes: int) -> tuple[str, str]:
     """A record's id and text. `place` holds the keys that name its shard."""
     moment, kind = now(), fields.type or "project"
     number = moment << 50 | int.from_bytes(os.urandom(7)) >> 6
     record_id = "mem_" + "".join(BASE32[number >> shift & 31] for shift in range(95, -1, -5))
-    given = checked(fields._replace(description=fields.description or fields.name, type=kind, body=fields.body or ""))
+    complete = fields._replace(description=fields.description or fields.name, type=kind, body=fields.body or "")
+    given = checked(complete, max_body_bytes)
     before_source: dict[str, Value] = {
         "schema": 1,
         "id": record_id,
@@ -168,7 +168,7 @@ def new(fields: Fields, place: dict[str, Value]) -> tuple[str, str]:
     )
 
 
-def checked(fields: Fields) -> dict[str, Value]:
+def checked(fields: Fields, max_body_bytes: int) -> dict[str, Value]:
     """The given fields as header values, refusing what HarnMem would reject or cut."""
     values = {"title" if key == "name" else key: value for key, value in fields.given().items()}
     for key, value in values.items():
@@ -176,8 +176,8 @@ def checked(fields: Fields) -> dict[str, Value]:
             raise UsageError(f"A record in HarnMem needs a {key}.")
         if key in LIMITS and utf16_length(value) > LIMITS[key]:
             raise UsageError(f"A {key} in HarnMem has a limit of {LIMITS[key]} characters.")
-    if len(encode(values.pop("body", ""))) > MAX_BODY_BYTES:
-        raise UsageError(f"A body in HarnMem has a limit of {MAX_BODY_BYTES:,} bytes.")
+    if len(encode(values.pop("body", ""))) > max_body_bytes:
+        raise UsageError(f"A body in HarnMem has a limit of {max_body_bytes:,} bytes.")
     return values
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from memtui.config import Settings
 from memtui.errors import Conflict, MemtuiError
 from memtui.file_state import FileState, read_file
+from memtui.integrations.harnmem.config import config_for
 from memtui.integrations.harnmem.layout import USER, Layout, shard_of
 from memtui.markdown.links import stem
 from memtui.memory import Fields, Memory, Shelf
@@ -126,7 +127,8 @@ class HarnMemStore(Store):
         from memtui.integrations.harnmem.lifecycle import place
 
         shelf, name = self.layout.shelf_for(homes) if homes else (self.layout.shelf(USER, None), "")
-        record_id, text = records.new(fields, place(shelf) | ({"project_name": name} if name else {}))
+        keys = place(shelf) | ({"project_name": name} if name else {})
+        record_id, text = records.new(fields, keys, config_for(shelf.home).max_body_bytes)
         path = os.path.join(shelf.root, f"{record_id}.md")
         self._lifecycle(plan).write(path, text)
         return self.staged(plan, shelf, path)[0]
@@ -134,7 +136,7 @@ class HarnMemStore(Store):
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
         from memtui.integrations.harnmem import records
 
-        lifecycle, values = self._lifecycle(plan), records.checked(fields)
+        lifecycle, values = self._lifecycle(plan), records.checked(fields, config_for(memory.home).max_body_bytes)
         if fields._replace(pinned=None).given():
             values["updated"] = records.now()
         if memory.kind == "digest":

@@ -3,13 +3,16 @@
 import { execFile } from "node:child_process"
 
 const [program, ...words] = COMMAND
+const PENDING = "memtui: recall is pending"
 
 // Never throws, and never waits long.
 const hook = (event) =>
   new Promise((resolve) => {
-    const child = execFile(program, [...words, "hook", "opencode"], { timeout: 10000, windowsHide: true }, (_, out) => resolve(out))
+    const child = execFile(program, [...words, "hook", "opencode"], { timeout: 10000, windowsHide: true }, (_, out, err) => resolve([out, err]))
     child.stdin.on("error", () => {}).end(JSON.stringify(event))
-  }).then((out) => JSON.parse(out).hookSpecificOutput).catch(() => ({}))
+  })
+    .then(([out, err]) => ({ ...JSON.parse(out || "{}").hookSpecificOutput, pending: err.includes(PENDING) }))
+    .catch(() => ({}))
 
 const connect = (cwd, session) => {
   const send = async (id, hook_event_name, more) => {
@@ -17,15 +20,24 @@ const connect = (cwd, session) => {
     return hook({ hook_event_name, session_id: id, cwd: directory ?? cwd, agent_id: parentID, ...more })
   }
   const started = new Map() // asked once a turn, rather than before every model call
+  const late = new Map() // the turn's recall, if its model had not picked when the prompt went out
+  const lateRecall = async (id) => {
+    const turn = late.get(id)
+    if (turn?.pending) Object.assign(turn, await send(id, "UserPromptSubmit", { prompt: "" }))
+    return turn?.additionalContext
+  }
   return {
     send,
     async context(id) {
       if (!started.has(id)) started.set(id, send(id, "SessionStart", { source: "resume" }))
-      return (await started.get(id)).additionalContext
+      return [(await started.get(id)).additionalContext, await lateRecall(id)].filter(Boolean).join("\n")
     },
     async prompt(id, prompt) {
       started.delete(id)
-      return (await send(id, "UserPromptSubmit", { prompt })).additionalContext
+      late.delete(id)
+      const { additionalContext, pending } = await send(id, "UserPromptSubmit", { prompt })
+      if (pending) late.set(id, { pending })
+      return additionalContext
     },
     async compacted(id) {
       await started.set(id, send(id, "SessionStart", { source: "compact" })).get(id)

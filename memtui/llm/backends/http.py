@@ -5,9 +5,11 @@ import os
 import re
 import socket
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import urllib3
 from urllib3.exceptions import HTTPError, InvalidHeader, ProtocolError
@@ -18,6 +20,7 @@ from memtui.llm.call import POLL_SECONDS, Call, Json, Overloaded, Refusal, TooLo
 
 CONNECT_SECONDS = 15  # the wait for an answer is the run's to limit
 LOADING_SECONDS = 10  # between tries while llama-server loads its model; it names no time
+LOOPBACK = r"localhost|::1|127(\.\d+){3}"
 OUT_OF_CREDIT = r"insufficient_quota|credit balance"
 FILTERED = r"content_filter|content_policy|content management policy|invalid_prompt|data_inspection_failed"
 OVER_CONTEXT = r"(?i)context[ _](?:length|size|window)|prompt is too long|too many tokens|input too long"
@@ -33,7 +36,13 @@ class Rejected(ModelError):
 
 def post(api: str, path: str, headers: dict[str, str], body: Json, call: Call) -> Json:
     """Return the JSON object with which the server answers."""
-    response = _send(api, specs.base_url(api).rstrip("/") + path, headers, body, call)
+    specs.host(api)  # a malformed address is named by its variable
+    return post_to(specs.base_url(api).rstrip("/") + path, headers, body, call.checkpoint)
+
+
+def post_to(url: str, headers: dict[str, str], body: Json, checkpoint: Callable[[], None]) -> Json:
+    """Like `post`, for a whole address. `checkpoint` raises once the wait must end."""
+    response = _send(url, headers, body, checkpoint)
     text = response.data.decode(errors="replace")
     try:
         reply = json.loads(text)
@@ -46,7 +55,7 @@ def post(api: str, path: str, headers: dict[str, str], body: Json, call: Call) -
     status = response.status
     if status == 200 and isinstance(details.get("code"), int):  # a gateway that had already begun to answer
         status = details["code"]
-    message = f"{specs.host(api)} answered {status}: {details.get('message') or error or text}"
+    message = f"{urlsplit(url).hostname} answered {status}: {details.get('message') or error or text}"
     if re.search(FILTERED, text):
         raise Refusal(message)
     # Some local servers answer a field that they do not know, or a prompt that is too long, with 500.
@@ -59,7 +68,7 @@ def post(api: str, path: str, headers: dict[str, str], body: Json, call: Call) -
 
 def get(api: str, url: str, headers: dict[str, str], call: Call) -> Any:
     """Return the JSON at another address of the same server. Raises ValueError if it is none."""
-    return json.loads(_send(api, url, headers, None, call).data)
+    return json.loads(_send(url, headers, None, call.checkpoint).data)
 
 
 def _retry_after(response: urllib3.BaseHTTPResponse) -> float | None:
@@ -72,21 +81,23 @@ def _retry_after(response: urllib3.BaseHTTPResponse) -> float | None:
     return None
 
 
-def _send(api: str, url: str, headers: dict[str, str], body: Json | None, call: Call) -> urllib3.BaseHTTPResponse:
+def _send(
+    url: str, headers: dict[str, str], body: Json | None, checkpoint: Callable[[], None]
+) -> urllib3.BaseHTTPResponse:
     """Make one request. Leaving early shuts its connection, which also tells the server to stop."""
     outcome: Future[urllib3.BaseHTTPResponse] = Future()
     sockets: list[socket.socket] = []
 
     def request() -> None:
         try:
-            with _manager(api, url) as manager:
+            with _manager(url) as manager:
                 pool: Any = manager.connection_from_url(url)
 
                 class Connection(pool.ConnectionCls):  # type: ignore[misc]
                     def connect(self) -> None:
                         super().connect()
                         sockets.append(self.sock)
-                        call.checkpoint()
+                        checkpoint()
 
                 pool.ConnectionCls = Connection
                 method = "GET" if body is None else "POST"
@@ -98,19 +109,19 @@ def _send(api: str, url: str, headers: dict[str, str], body: Json | None, call: 
     threading.Thread(target=request, daemon=True).start()
     try:
         while not wait([outcome], POLL_SECONDS).done:
-            call.checkpoint()
+            checkpoint()
         return outcome.result()
     except ProtocolError as error:
-        raise Overloaded(f"{specs.host(api)} dropped the connection: {error}") from None
+        raise Overloaded(f"{urlsplit(url).hostname} dropped the connection: {error}") from None
     except (HTTPError, OSError, ValueError) as error:
-        raise ModelError(f"the request to {specs.host(api)} failed: {error.__cause__ or error}") from None
+        raise ModelError(f"the request to {urlsplit(url).hostname} failed: {error.__cause__ or error}") from None
     finally:
         for opened in sockets:
             with suppress(OSError):
                 opened.shutdown(socket.SHUT_RDWR)
 
 
-def _manager(api: str, url: str) -> urllib3.PoolManager:
+def _manager(url: str) -> urllib3.PoolManager:
     """Return a client that trusts the system's certificates, and uses its proxy for any other machine."""
     options: dict[str, Any] = {"retries": False, "timeout": urllib3.Timeout(connect=CONNECT_SECONDS, read=None)}
     address = urllib3.util.parse_url(url)
@@ -121,9 +132,8 @@ def _manager(api: str, url: str) -> urllib3.PoolManager:
 
         options["ssl_context"] = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         options["ca_certs"] = os.environ.get("SSL_CERT_FILE") or None
-    if specs.is_local(api):
+    if re.fullmatch(LOOPBACK, urlsplit(url).hostname or ""):
         return urllib3.PoolManager(**options)
-    from urllib.parse import unquote
     from urllib.request import getproxies, proxy_bypass
 
     proxies = getproxies()
