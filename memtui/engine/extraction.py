@@ -183,16 +183,18 @@ def _jobs(
     return jobs[::-1] + retries[::-1], calls
 
 
+def are_alike(one: Settings, other: Settings, *, in_background: bool, any_model: bool = False) -> bool:
+    """Return whether one run can extract for projects with these two settings."""
+    keys = ["extract_store", "extract_journal", *(["on_idle", "extract_on_idle"] if in_background else [])]
+    has_one_model = any_model or one.model_for("extract") == other.model_for("extract")
+    return has_one_model and all(getattr(one, key) == getattr(other, key) for key in keys)
+
+
 def _why_put_off(
     settings: Settings, store: str, project: str | None, *, in_background: bool, any_model: bool
 ) -> str | None:
     """Return why a run with these settings must leave a project's conversations to another run, or None."""
-
-    def manner(one: Settings) -> object:
-        switches = (one.on_idle, one.extract_on_idle) if in_background else None
-        return any_model or one.model_for("extract"), one.extract_store, one.extract_journal, switches
-
-    if manner(settings_for(settings, project)) != manner(settings):
+    if not are_alike(settings, settings_for(settings, project), in_background=in_background, any_model=any_model):
         return f"{project or 'A folder'} has other settings for extraction, so it is read only by a run of its own."
     if in_background and store == "harnmem" and not harnmem.config_for(project).auto_extract:
         return f"HarnMem's own settings switch extraction off for {project or 'the user scope'}."

@@ -49,11 +49,10 @@ def fuse(meaning: Meaning, matcher: Matcher, by_words: dict[int, Match]) -> tupl
 
 def _by_whole_texts(meaning: Meaning, matcher: Matcher, by_words: dict[int, Match]) -> dict[int, Match]:
     """Rank by nearness and words alone, for a model that gives no vectors of tokens."""
-    pool = meaning.ready(matcher.allowed())
-    vector = meaning.question(matcher.query.text) if pool.rows else None
+    vector = meaning.question_within(matcher.query.text, matcher.allowed())
     if vector is None:
         return by_words
-    near = _near(meaning, vector, vector, pool, by_words)
+    near = _near(meaning, vector, vector, meaning.ready(matcher.allowed()), by_words)
     matches = {row: by_words.get(row, Match(0, 0)) for row in (*by_words, *near)}
     scores = {row: max(score, 0.01) for row, score in _first_scores(matches, near)[0].items()}
     wanted = _wanted(by_words, scores, {row: nearness.cosine for row, nearness in near.items()})

@@ -94,10 +94,10 @@ class Meaning(ABC):
 
     def nearness(self, text: str, within: Condition, rows: list[int]) -> dict[int, float]:
         """For these rows and the nearest others, return by how much their cosine with a text exceeds the usual one."""
-        pool = self.ready(within)
-        vector = self.question(text) if pool.rows else None
+        vector = self.question_within(text, within)
         if vector is None:
             return {}
+        pool = self.ready(within)
         wanted = {
             *self.store.nearest(vector, pool.rows, NEAREST),
             *(pool.digests[r] for r in rows if r in pool.digests),
@@ -108,6 +108,10 @@ class Meaning(ABC):
         usual = [cosines[digest] for digest in sample if digest in cosines]
         mean = sum(usual) / (len(usual) + 5)  # a few memories prove little
         return {row: cosines[digest] - mean for digest in wanted & cosines.keys() for row in pool.rows[digest]}
+
+    def question_within(self, text: str, within: Condition) -> Array | None:
+        """Return a text's vector, or None. The model is not given a text for which it could find nothing."""
+        return self.question(text) if self._pool(within).rows else None
 
     def ready(self, within: Condition) -> Pool:
         """What a search may find, with its missing vectors made if they are few."""

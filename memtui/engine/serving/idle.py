@@ -71,10 +71,11 @@ def work(engine: Engine, project: str | None, cancelled: Callable[[], bool] = la
     attempt(feed_harnmem, engine, project)
     general = settings_for(engine.settings, None)
     known = [] if project else sorted(set(engine.projects.roots.values()))
-    special = {place: own for place in known if (own := settings_for(general, place)) != general}
-    for place in (project, *special):  # a run on all projects leaves out those that extract in another way
+    own = {place: settings_for(general, place) for place in known}
+    apart = [place for place in known if not extraction.are_alike(own[place], general, in_background=True)]
+    for place in (project, *apart):  # a run on all projects leaves those out
         attempt(extract, place)
-    is_uniform = all(_dreams(own) == _dreams(general) for own in special.values())
+    is_uniform = all(_dreams(own[place]) == _dreams(general) for place in known)
     for place in [project] if is_uniform else known:
         attempt(dream, place)
     engine.state.keep(LAST_RUN, {"last": {"time": iso(time.time()), "project": project, "errors": problems}})
