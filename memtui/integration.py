@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from memtui.loading.contract import Loader, Row
     from memtui.loading.files import Files
     from memtui.stores.contract import Store
-    from memtui.transcripts.reader import Reader
-    from memtui.transcripts.signs import Tracer
+    from memtui.transcripts.reader import TranscriptReader
+    from memtui.transcripts.use_events import UseReader
 
 RESULT_BYTES = 36_000
 
@@ -33,7 +33,7 @@ class Agent(NamedTuple):
     result_bytes: int = RESULT_BYTES  # it cuts the middle or the end out of a tool's result that is longer
 
 
-class Plugin(NamedTuple):
+class PromptPlugin(NamedTuple):
     """A plugin that puts a store's memories in an agent's prompt."""
 
     host: str  # the agent's name
@@ -59,17 +59,17 @@ class Integration(NamedTuple):
     label: str
     variables: tuple[str, ...] = ()  # of the environment, which say where it keeps its files
     store: "Callable[[], type[Store]] | None" = None
-    holds_instructions: bool = False  # its store's entries are no memories, and its shelves hold other files too
+    holds_instructions: bool = False  # its store's entries are no memories, and its collections hold other files too
     instruction_files: InstructionFiles | None = None
-    transcripts: "Callable[[], Reader] | None" = None
+    transcripts: "Callable[[], TranscriptReader] | None" = None
     copies_transcripts: bool = False  # its transcripts are copies of agents' own
-    usage: "Callable[[], Tracer] | None" = None  # finds the use of memories in its transcripts
+    usage: "Callable[[], UseReader] | None" = None  # finds the use of memories in its transcripts
     agent: Agent | None = None
     installer: "Callable[[], type[Installer]] | None" = None
     backend: "Callable[[], Callable[[], Backend]] | None" = None
     loading: "Callable[[], type[Loader]] | None" = None
     generations: tuple[str, ...] = ()  # that load different files; a user adds one to the name to choose it
-    plugin: Plugin | None = None
+    plugin: PromptPlugin | None = None
     read_by: tuple[str, ...] = ()  # the agents that use its store, if it is no agent itself
 
 

@@ -35,14 +35,14 @@ class Author(NamedTuple):
     conversation: str
 
 
-class Shelf(NamedTuple):
+class Collection(NamedTuple):
     """One folder or database in which a store keeps memories."""
 
     store: str
     root: str
     scope: str
     home: str | None  # what the store ties it to: a folder, else the best name it has
-    label: str = ""  # tells apart shelves of one project, such as a subagent's name
+    label: str = ""  # tells apart collections of one project, such as a subagent's name
     shared: bool = False  # unrelated folders use it, since the tool gives them one name
 
 
@@ -64,7 +64,7 @@ class Link(NamedTuple):
 class Memory(NamedTuple):
     id: str
     store: str
-    root: str  # of its shelf
+    root: str  # of its collection
     path: str
     scope: str
     home: str | None
@@ -97,10 +97,10 @@ class Memory(NamedTuple):
     body: str = ""  # last, since the cache keeps it apart
 
     @property
-    def shelf(self) -> Shelf:
-        return Shelf(self.store, self.root, self.scope, self.home)
+    def collection(self) -> Collection:
+        return Collection(self.store, self.root, self.scope, self.home)
 
-    def public(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         """The `memory` object of the command contract."""
         plain = ("id", "store", "scope", "project", "path", "name", "description", "type", "title")
         return {field: getattr(self, field) for field in plain} | {
@@ -113,9 +113,9 @@ class Memory(NamedTuple):
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Memory":
-        return cls(**values).nested()
+        return cls(**values).with_tuples()
 
-    def nested(self, **changes: Any) -> "Memory":
+    def with_tuples(self, **changes: Any) -> "Memory":
         """With tuples again where JSON has lists."""
         links, details = tuple(map(Link._make, self.links)), tuple((label, value) for label, value in self.details)
         return self._replace(tags=tuple(self.tags), links=links, details=details, **changes)

@@ -69,14 +69,14 @@ class FollowUp(NamedTuple):
     folder: str
 
 
-class Draft(Protocol):
+class FileBuffer(Protocol):
     """A file in a form that takes many small edits quickly."""
 
     def save(self) -> None:
         """Write its text to the plan."""
 
 
-D = TypeVar("D", bound=Draft)
+D = TypeVar("D", bound=FileBuffer)
 
 
 class Plan:
@@ -91,7 +91,7 @@ class Plan:
         self.excerpting: Callable[[str], str] | None = None
         self._files: dict[str, FileEdit] = {}
         self._rows: dict[tuple[str, str, str], RowEdit] = {}
-        self._drafts: dict[str, Draft] = {}
+        self._drafts: dict[str, FileBuffer] = {}
         self._undoable = True
         self._steps_back: list[tuple[dict[Any, Any], Any, Any]] | None = None  # inside an attempt: what was there
         self._memos: dict[tuple[Callable[..., object], tuple[Hashable, ...]], Any] = {}

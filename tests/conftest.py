@@ -16,7 +16,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from memtui.config import own_folders
-from memtui.search.extra import missing_extra
+from memtui.search.semantic_extra import missing_extra
 from tests.skipped import NOT_HERE
 
 REAL_ENV = dict(os.environ)

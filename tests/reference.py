@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from memtui.cli import parser
-from memtui.cli.overview import TASKS, commands_of
+from memtui.cli.command_groups import TASKS, commands_of
 from memtui.tui import keys
 
 DOCS = Path(__file__).parent.parent / "docs"

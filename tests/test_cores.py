@@ -13,7 +13,7 @@ CAN_FORK = hasattr(os, "memfd_create") and len(os.sched_getaffinity(0)) > 1
 
 
 def printed(script):
-    start = "import json, os, time; from memtui.cores import shared; parent = os.getpid()\n"
+    start = "import json, os, time; from memtui.parallel import shared; parent = os.getpid()\n"
     done = subprocess.run([sys.executable, "-c", start + script], capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, "")
     return json.loads(done.stdout)

@@ -4,7 +4,7 @@ import re
 import shlex
 
 from memtui.cli import parser
-from memtui.cli.overview import TASKS, commands_of
+from memtui.cli.command_groups import TASKS, commands_of
 from memtui.config import Settings
 from tests.reference import DOCS, pages
 from tests.support import run
@@ -29,7 +29,7 @@ def test_every_example_is_a_valid_command():
 
 def test_the_help_has_every_command_under_one_task():
     grouped = [name for task in TASKS for name in commands_of(task)]
-    assert sorted(grouped) == sorted(parser.COMMANDS), "give it a line in memtui/cli/overview.py"
+    assert sorted(grouped) == sorted(parser.COMMANDS), "give it a line in memtui/cli/command_groups.py"
     lines = run("--help").out.splitlines()
     assert len(lines) <= 30 and max(map(len, lines)) <= 80
     assert set(re.findall(r"[\w-]+", " ".join(lines))) >= {*grouped, *parser.ALIASES, "--demo", "--version"}

@@ -133,7 +133,7 @@ async def test_the_server_works_in_claude_codes_project(home, monkeypatch, optio
 
 
 def test_words_for_the_user_are_not_used_as_paths():
-    assert all(os.path.isabs(place) for store in Engine().stores.values() for place in store.places())
+    assert all(os.path.isabs(place) for store in Engine().stores.values() for place in store.search_paths())
     assert any("<each project>" in place for store in ok("status")["stores"] for place in store["looked"])
 
 

@@ -6,7 +6,7 @@ from importlib import import_module
 
 import pytest
 
-from memtui.changes.passage import without_imports
+from memtui.changes.promoted_text import without_imports
 from memtui.changes.promotion import Addition, add_to_instructions
 from memtui.engine import Engine
 from memtui.file_state import FileState

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memtui.changes.editor import Editor
-from memtui.cli import drafting
+from memtui.cli import text_input
 from memtui.config import Settings, own_folders
 from memtui.engine import drafts
 from memtui.engine.external_editor import editor_command
@@ -43,7 +43,7 @@ def kept():
 
 
 def continuing(monkeypatch):
-    monkeypatch.setattr(drafting, "_continues", lambda draft: True)
+    monkeypatch.setattr(text_input, "_continues", lambda draft: True)
 
 
 @posix

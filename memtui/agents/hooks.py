@@ -14,7 +14,7 @@ from memtui.registry import AGENTS
 from memtui.text import printable
 
 if TYPE_CHECKING:
-    from memtui.engine.serving.view import View
+    from memtui.engine.serving.view import AgentView
 
 PATIENCE_SECONDS = 3.0
 NO_WRITING = "Subagents cannot change memory. Put what is worth keeping in your report, and the main agent can save it."
@@ -110,15 +110,15 @@ def _for_subagent(agent: str, event: dict[str, Any], subagent: str | None, brief
         return ""
     from memtui.engine import Engine
     from memtui.engine.serving.conversations import on_brief
-    from memtui.engine.serving.view import View
+    from memtui.engine.serving.view import AgentView
 
-    view = View(Engine(agent, os.path.abspath(_folder(agent, event))), subagent=subagent)
+    view = AgentView(Engine(agent, os.path.abspath(_folder(agent, event))), subagent=subagent)
     return on_brief(view, agent, str(event["session_id"]), brief, child)
 
 
 def _text(agent: str, name: str, event: dict[str, Any]) -> str:
     from memtui.engine import Engine
-    from memtui.transcripts.background import is_background
+    from memtui.transcripts.background_sessions import is_background
 
     session, folder, prompt = str(event["session_id"]), _folder(agent, event), event.get("prompt") or ""
     if prompt.lstrip().startswith(NOT_THE_USER) or is_background(session, folder, prompt):
@@ -134,9 +134,9 @@ def _text(agent: str, name: str, event: dict[str, Any]) -> str:
     if name in ("Stop", "SessionEnd") or (name == "SessionStart" and "history_start" in event):
         return ""
     from memtui.engine.serving import conversations
-    from memtui.engine.serving.view import View
+    from memtui.engine.serving.view import AgentView
 
-    view = View(engine)
+    view = AgentView(engine)
     if name == "SessionStart":
         return _start_context(view, agent, session, afresh=event.get("source") in ("compact", "clear"))
     if "history_start" in event:
@@ -144,27 +144,27 @@ def _text(agent: str, name: str, event: dict[str, Any]) -> str:
     return conversations.on_prompt(view, agent, session, prompt)
 
 
-def _start_context(view: "View", agent: str, session: str, *, afresh: bool) -> str:
+def _start_context(view: "AgentView", agent: str, session: str, *, afresh: bool) -> str:
     from memtui.engine.serving.conversations import on_start
-    from memtui.search.extra import missing_extra
+    from memtui.search.semantic_extra import missing_extra
 
     if view.engine.settings.semantic and (advice := missing_extra()):
         os.write(2, printable(f"memtui: {advice}\n").encode())
     return on_start(view, agent, session, afresh=afresh)
 
 
-def _context_and_recall(view: "View", agent: str, session: str, prompt: str, history_start: int) -> str:
+def _context_and_recall(view: "AgentView", agent: str, session: str, prompt: str, history_start: int) -> str:
     """Return a prompt's recall, after the start context if the agent's history does not have that."""
     from memtui.engine.serving.conversations import on_prompt
 
     key = f"history-start {agent} {session}"
-    given_at = view.ledger.note(key)
+    given_at = view.sessions.note(key)
     if given_at is not None and given_at >= history_start:
         return on_prompt(view, agent, session, prompt)
     _start_context(view, agent, session, afresh=True)  # first, so that recall repeats none of it
     recalled = on_prompt(view, agent, session, prompt)
-    conversation = view.ledger.conversation(f"{agent} {session}")
+    conversation = view.sessions.conversation(f"{agent} {session}")
     if not conversation.listening:  # this very prompt may have asked for that
         return ""
-    view.ledger.keep({key: history_start})
+    view.sessions.keep({key: history_start})
     return "\n\n".join(filter(None, (conversation.context, recalled)))

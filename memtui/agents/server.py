@@ -19,7 +19,7 @@ from mcp_types import CallToolResult, InputRequiredResult, ToolAnnotations
 
 from memtui.agents.tools import Tools
 from memtui.changes.journal import PEOPLE
-from memtui.engine.serving.lookup import explained
+from memtui.engine.serving.answers import explained
 from memtui.errors import EXPECTED
 from memtui.install.names import PROPOSING, READING, WRITING
 from memtui.registry import AGENTS
@@ -108,7 +108,7 @@ def _answering(tools: Tools, method: Callable[..., object], agent: str | None) -
                 actor = one_line(printable(agent or client_name.get()))[:40]
                 view.engine.actor = actor if actor and actor not in PEOPLE else "agent"
                 view.catch_up()
-                text = json.dumps(view.engine.catalog.healed(lambda: method(**arguments)), ensure_ascii=False)
+                text = json.dumps(view.engine.catalog.with_rebuild(lambda: method(**arguments)), ensure_ascii=False)
                 return re.sub(UNPRINTABLE, lambda found: f"\\u{ord(found[0]):04x}", text)
         except EXPECTED as error:
             raise ToolError(explained(error)) from None

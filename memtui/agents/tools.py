@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from memtui.engine import Engine
-from memtui.engine.serving import lookup, saving, submitting
+from memtui.engine.serving import answers, saving, submitting
 from memtui.engine.serving.live_view import LiveView
 from memtui.errors import UsageError
 from memtui.memory import PREDICATES, Fields
 from memtui.search.selection import Selection
 
 if TYPE_CHECKING:
-    from memtui.engine.serving.tidying import Tidying
+    from memtui.engine.serving.agent_dream import AgentDream
 
 Ids = Annotated[list[str] | None, Field(description="Up to 10 ids, in place of `id`")]
 Store = Annotated[str | None, Field(description="One of the stores that memory_status names")]
@@ -53,10 +53,10 @@ class Tools:
         return LiveView(Engine("agent", self._folder))
 
     @cached_property
-    def _tidying(self) -> "Tidying":
-        from memtui.engine.serving.tidying import Tidying
+    def _dream(self) -> "AgentDream":
+        from memtui.engine.serving.agent_dream import AgentDream
 
-        return Tidying(self.view, can_propose=not self._read_only)
+        return AgentDream(self.view, can_propose=not self._read_only)
 
     def memory_search(
         self,
@@ -68,14 +68,14 @@ class Tools:
         """Search what you and other agents have saved about this project and this user. Gives short cards, pinned
         ones first, and the memories one link away. A query is a few words, with optional "exact phrases" and
         filters such as type:feedback, tag:ci, since:2w or is:pinned."""
-        view = lookup.in_project(self.view, project)
+        view = answers.in_project(self.view, project)
         if queries is None and query is not None:
-            return lookup.search(view, query, limit)
-        return lookup.each("query", _items(query, queries), lambda one: lookup.search(view, one, limit))
+            return answers.search(view, query, limit)
+        return answers.each("query", _items(query, queries), lambda one: answers.search(view, one, limit))
 
     def memory_read(self, id: str | None = None, ids: Ids = None) -> object:
         """Read memories in full, with their links and, in a journal, the entries around them."""
-        return lookup.read(self.view, _items(id, ids))
+        return answers.read(self.view, _items(id, ids))
 
     def memory_list(
         self,
@@ -87,19 +87,19 @@ class Tools:
         project: Project = None,
     ) -> object:
         """List memories as short cards: pinned ones, then the newest."""
-        view = lookup.in_project(self.view, project)
-        return lookup.listing(view, Selection(store=store, scope=scope, type=type), offset, limit)
+        view = answers.in_project(self.view, project)
+        return answers.listing(view, Selection(store=store, scope=scope, type=type), offset, limit)
 
     def memory_status(self) -> object:
         """Say which project this server sees, how many memories each store has, and what waits for review."""
-        return lookup.status(self.view) | {"read_only": self._read_only}
+        return answers.status(self.view) | {"read_only": self._read_only}
 
     def memory_consolidate(
         self, page: Annotated[int, Field(ge=1, description="A further page of the last batch or results")] = 1
     ) -> object:
         """Start tidying this project's memory. Gives the next batch of numbered notes that are due, with instructions
         for the operations that memory_propose takes. Changes nothing."""
-        return self._tidying.next_batch() if page == 1 else self._tidying.page(page)
+        return self._dream.next_batch() if page == 1 else self._dream.page(page)
 
     def memory_propose(
         self,
@@ -108,16 +108,16 @@ class Tools:
     ) -> object:
         """Propose how to tidy a batch from memory_consolidate. Code checks the operations, queues them for the user's
         review and shows how the notes would read. Call it again to add or withdraw some. No memory changes."""
-        return self._tidying.propose(batch, operations)
+        return self._dream.propose(batch, operations)
 
     def memory_extract(self) -> object:
         """Get instructions for saving what this conversation taught, and the list of what is saved already.
         Changes nothing."""
-        return lookup.extraction(self.view)
+        return answers.extraction(self.view)
 
     def project_list(self) -> object:
         """List the projects that this server sees, with their names in stores that name projects."""
-        return lookup.projects(self.view)
+        return answers.projects(self.view)
 
     def memory_save(
         self,
@@ -134,9 +134,9 @@ class Tools:
     ) -> object:
         """Save one lasting fact for later conversations and other agents, or patch a saved one. A new memory needs
         name, description, type and content. Write dates in full. Secrets are refused."""
-        view = lookup.in_project(self.view, project)
+        view = answers.in_project(self.view, project)
 
-        def request(one: Save) -> submitting.Request:
+        def request(one: Save) -> submitting.AgentRequest:
             fields = Fields(one.name, one.description, one.type, None if one.tags is None else tuple(one.tags))
             return saving.save(view, fields._replace(body=one.content), one.id, one.scope or scope, one.store or store)
 
@@ -150,12 +150,12 @@ class Tools:
     def memory_delete(self, id: str | None = None, ids: Ids = None) -> object:
         """Move memories that are wrong or no longer wanted to the trash, from which the user can restore them."""
         view = self.view
-        return lookup.each("id", _items(id, ids), lambda one: submitting.submit(view, saving.delete(view.find(one))))
+        return answers.each("id", _items(id, ids), lambda one: submitting.submit(view, saving.delete(view.find(one))))
 
     def memory_pin(self, id: str | None = None, ids: Ids = None, pinned: bool = True) -> object:
         """Pin memories, so that they come first and are never consolidated away. `pinned: false` unpins them."""
         view, fields = self.view, Fields(pinned=pinned)
-        return lookup.each(
+        return answers.each(
             "id", _items(id, ids), lambda one: submitting.submit(view, saving.patch(view, view.find(one), fields))
         )
 
@@ -170,7 +170,7 @@ class Tools:
         """Link two memories of one project, so that a search that finds one also gives the other."""
         view = self.view
 
-        def request(one: Link) -> submitting.Request:
+        def request(one: Link) -> submitting.AgentRequest:
             present = not (remove if one.remove is None else one.remove)
             relation = (one.predicate or predicate).upper()
             return saving.link(view, view.find(one.source), relation, view.find(one.target), present)

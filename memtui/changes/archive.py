@@ -1,4 +1,4 @@
-"""Staging a memory's move to its shelf's archive and back, for whatever a store cannot archive itself."""
+"""Staging a memory's move to its collection's archive and back, for whatever a store cannot archive itself."""
 
 import os
 import time
@@ -18,7 +18,7 @@ from memtui.projects import checkout_of
 from memtui.secrets import find_secrets
 from memtui.storage.records import Records
 from memtui.stores.archive import CATALOGUE, COPY_SUFFIX, Archive
-from memtui.stores.contract import Keepsake, Store
+from memtui.stores.contract import RestoreData, Store
 from memtui.stores.folder import FolderStore, for_index, kept_file, take_file
 from memtui.stores.index_file import Cut, hook_of
 from memtui.text import decode, encode, lines_of, readable
@@ -31,7 +31,7 @@ def put(plan: Plan, store: Store, memory: Memory, heir: Memory | None = None) ->
     """Stage the move of a memory to the archive, and return it as its store reads it there. Links go to any heir."""
     if memory.kind in ("index", "conflict") or memory.status != "active":
         raise Unsupported(f"'{memory.title}' cannot be archived. {memory.problem or 'It is an index, not a memory.'}")
-    archive = store.archive(memory.shelf)
+    archive = store.archive(memory.collection)
     path = _free_path(plan, archive, archive.relative_path(memory.path, memory.id if memory.key else None))
     file = plan.entry(memory.path) or FileState(b"")
     record = {"order": next(plan.memo(_clock)), "link": file.link, "entry": memory._asdict() if memory.key else None}
@@ -42,29 +42,29 @@ def put(plan: Plan, store: Store, memory: Memory, heir: Memory | None = None) ->
         file = file._replace(link=plan.followed(memory.path))  # a relative one would lead nowhere
     plan.put(path, file)
     if heir:
-        keepsake = store.remove(plan, memory, heir) or {}
+        restore_data = store.remove(plan, memory, heir) or {}
     if not memory.key:
-        follow_move(plan, store, memory.shelf, memory.path, path)
+        follow_move(plan, store, memory.collection, memory.path, path)
     if not heir:
-        keepsake = store.remove(plan, memory) or {}
-    keepsake.pop("file", None)
-    plan.put_record(ARCHIVED, memory.id, record | {"path": memory.path, "keepsake": keepsake})
+        restore_data = store.remove(plan, memory) or {}
+    restore_data.pop("file", None)
+    plan.put_record(ARCHIVED, memory.id, record | {"path": memory.path, "keepsake": restore_data})
     return _catalogued(plan, store, memory, path)
 
 
-def note_arrival(plan: Plan, store: Store, memory: Memory, path: str, keepsake: Keepsake | None) -> None:
+def note_arrival(plan: Plan, store: Store, memory: Memory, path: str, restore_data: RestoreData | None) -> None:
     """Stage the catalogue line for a file that another machine archived, and its way back if it was live here."""
-    if keepsake is not None:
-        keepsake = {name: value for name, value in keepsake.items() if name != "file"}
+    if restore_data is not None:
+        restore_data = {name: value for name, value in restore_data.items() if name != "file"}
         plan.put_record(
-            ARCHIVED, memory.id, {"order": next(plan.memo(_clock)), "path": memory.path, "keepsake": keepsake}
+            ARCHIVED, memory.id, {"order": next(plan.memo(_clock)), "path": memory.path, "keepsake": restore_data}
         )
     _catalogued(plan, store, memory, path)
 
 
 def put_copy(plan: Plan, store: Store, memory: Memory) -> Memory:
     """Stage a copy of a live memory in the archive, and return the copy as its store reads it."""
-    archive = store.archive(memory.shelf)
+    archive = store.archive(memory.collection)
     relative = archive.relative_path(memory.path, memory.id if memory.key else None)
     path = _free_path(plan, archive, relative if memory.key else os.path.splitext(relative)[0] + COPY_SUFFIX)
     text = store.entry_text(plan, memory) if memory.key else plan.text(memory.path)
@@ -77,13 +77,13 @@ def restore(plan: Plan, store: Store, memory: Memory) -> Memory:
     """Stage the return of an archived memory, as its file now reads, and return it as its store reads it then."""
     record = plan.record(ARCHIVED, memory.id) or {"keepsake": {"listed": True}}  # our data may have been lost
     plan.put_record(ARCHIVED, memory.id, None)
-    path, is_entry = store.archive(memory.shelf).origin(memory.path)
+    path, is_entry = store.archive(memory.collection).origin(memory.path)
     file = kept_file(discard(plan, store, memory))
     origin = memory._replace(path=path, status="active", readonly=None)
     if is_entry:
         text = rebased(plan, decode(file.data), memory.path, path)
         file = file._replace(data=encode(text))
-        parsed = store.parse(memory.shelf, path, readable(text), memory.modified, None)
+        parsed = store.parse(memory.collection, path, readable(text), memory.modified, None)
         origin = next((entry for entry in parsed if entry.status == "active"), origin._replace(key=memory.id))
         if record.get("entry") and record["entry"]["body"] == origin.body:
             origin = origin._replace(key=record["entry"]["key"])  # the text alone does not tell twins apart
@@ -93,7 +93,7 @@ def restore(plan: Plan, store: Store, memory: Memory) -> Memory:
         back = store.restore(plan, origin, store.refilled(record["keepsake"], origin, file))
     if is_entry:
         return back
-    follow_move(plan, store, memory.shelf, memory.path, back.path)
+    follow_move(plan, store, memory.collection, memory.path, back.path)
     return store.current(plan, back) or back
 
 
@@ -103,7 +103,7 @@ def _later_cuts_lifted(plan: Plan, store: Store, memory: Memory, cuts: list[Cut]
     if not isinstance(store, FolderStore):
         yield
         return
-    index_file, lifted = store.index_file(memory.shelf), {}
+    index_file, lifted = store.index_file(memory.collection), {}
     for source, _, left in reversed(cuts):  # from the top, as `mend` works
         chain = []
         while left and not index_file.has(plan, (source, left, "")) and (later := _cutter_of(plan, source, left)):
@@ -129,9 +129,9 @@ def _cutter_of(plan: Plan, index: str, line: str) -> tuple[str, dict[str, Any], 
     return None
 
 
-def discard(plan: Plan, store: Store, memory: Memory) -> Keepsake:
+def discard(plan: Plan, store: Store, memory: Memory) -> RestoreData:
     """Stage the removal of an archived file and its catalogue line, and return what `put_back` needs."""
-    catalogue = store.archive(memory.shelf).folder_of(memory.path) + CATALOGUE
+    catalogue = store.archive(memory.collection).folder_of(memory.path) + CATALOGUE
     link = f"]({written_path(memory.path, catalogue)})"
     if left := "".join(line for line in lines_of(plan.text(catalogue)) if link not in line):
         plan.write(catalogue, left)
@@ -140,13 +140,13 @@ def discard(plan: Plan, store: Store, memory: Memory) -> Keepsake:
     return take_file(plan, memory.path)
 
 
-def put_back(plan: Plan, store: Store, memory: Memory, keepsake: Keepsake) -> Memory:
+def put_back(plan: Plan, store: Store, memory: Memory, restore_data: RestoreData) -> Memory:
     """Stage a discarded file's return to the archive."""
-    archive, path = store.archive(memory.shelf), memory.path
+    archive, path = store.archive(memory.collection), memory.path
     if plan.exists(path):
         origin, is_entry = archive.origin(path)
         path = _free_path(plan, archive, archive.relative_path(origin, memory.id if is_entry else None))
-    plan.put(path, kept_file(keepsake))
+    plan.put(path, kept_file(restore_data))
     return _catalogued(plan, store, memory, path)
 
 
@@ -167,17 +167,17 @@ def _free_path(plan: Plan, archive: Archive, relative: str) -> str:
 
 
 def private_folder(archive: Archive) -> str:
-    """Return the folder beside the shelf, unless a commit could publish what lies there."""
+    """Return the folder beside the collection, unless a commit could publish what lies there."""
     return archive.folders[-1 if checkout_of(os.path.dirname(archive.folders[0])) else 0]
 
 
 def _catalogued(plan: Plan, store: Store, memory: Memory, path: str) -> Memory:
     """Stage a catalogue line for the file at this path, unless it is sensitive, and return its memory."""
-    catalogue = store.archive(memory.shelf).folder_of(path) + CATALOGUE
+    catalogue = store.archive(memory.collection).folder_of(path) + CATALOGUE
     # The index's hook is in the owner's words, and no other file keeps it.
     text, safe = plan.text(catalogue), for_index(memory._replace(description=hook_of(memory) or memory.description))
     listed = f"]({written_path(path, catalogue)})" in text
     if not (listed or memory.sensitive or find_secrets(os.path.basename(path))):
         line = pointer(safe.title, path, safe.description or "", catalogue)
         plan.put(catalogue, FileState(encode(f"{text}{line}\n"), mode=0o600))
-    return store.staged(plan, memory.shelf, path)[0]
+    return store.staged(plan, memory.collection, path)[0]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from memtui.changes import archive, trash
-from memtui.changes.derived import note_copies
+from memtui.changes.derived_files import note_copies
 from memtui.changes.merge import merge
 from memtui.changes.moved_links import follow_move
 from memtui.changes.trash import Trashed
@@ -101,26 +101,30 @@ class Editor:
         edited = ids.attach(plan, store.edit(plan, now, changes)._replace(id=now.id))
         note_copies(plan, store, now, edited)
         changes_folder = os.path.dirname(edited.path) != os.path.dirname(now.path)
-        if edited.path != now.path and (changes_folder or store.archive(now.shelf).sources()):
-            follow_move(plan, store, now.shelf, now.path, edited.path)  # for other shelves, and escaped header paths
+        if edited.path != now.path and (changes_folder or store.archive(now.collection).sources()):
+            follow_move(
+                plan, store, now.collection, now.path, edited.path
+            )  # for other collections, and escaped header paths
         return annotations.annotated(plan, edited)._replace(project=seen.project)
 
     def trash(self, plan: Plan, seen: Memory, successor: Memory | None = None, *, moved: bool = False) -> None:
         """With a successor this is a merge: what pointed at the memory now points there."""
         store, now = self.stores[seen.store], self._to_remove(plan, seen)
-        keepsake = archive.discard(plan, store, now) if store.in_archive(now) else store.remove(plan, now, successor)
+        restore_data = (
+            archive.discard(plan, store, now) if store.in_archive(now) else store.remove(plan, now, successor)
+        )
         note_copies(plan, store, now, successor)
-        if keepsake is not None:
-            trash.put(plan, now, keepsake, unwanted=not (successor or moved))
+        if restore_data is not None:
+            trash.put(plan, now, restore_data, unwanted=not (successor or moved))
 
     def hand_over(self, plan: Plan, seen: Memory, heir: Memory) -> Memory:
         """Trash a memory that has moved. Its heir takes its id and our links, and the trashed one gets a new id."""
         now = self.current(plan, seen)
-        keepsake = self.stores[now.store].remove(plan, now)
-        if keepsake is None:
+        restore_data = self.stores[now.store].remove(plan, now)
+        if restore_data is None:
             return heir  # in the tool's own trash it keeps its id
         left, ours = ids.with_new_id(plan, now), annotations.annotation(plan, now)
-        trash.put(plan, left, keepsake)
+        trash.put(plan, left, restore_data)
         annotations.annotate(plan, left, **ours)
         annotations.annotate(plan, now, **annotations.annotation(plan, heir) | ours)
         ids.detach(plan, heir)
@@ -170,12 +174,12 @@ class Editor:
             raise MemtuiError(
                 f"'{memory.title}' was in {memory.home}, which is gone. Run memtui once in its new place."
             )
-        if item.keepsake is not None and not trash.take(plan, item):
+        if item.restore_data is not None and not trash.take(plan, item):
             raise Conflict(f"'{memory.title}' is no longer in the trash.")
         if not store.in_archive(memory):
-            back = store.restore(plan, memory, item.keepsake)
-        elif item.keepsake is not None:
-            back = archive.put_back(plan, store, memory, item.keepsake)
+            back = store.restore(plan, memory, item.restore_data)
+        elif item.restore_data is not None:
+            back = archive.put_back(plan, store, memory, item.restore_data)
         else:
             back = archive.restore(plan, store, self.current(plan, memory, archived_too=True))
         return _moved(plan, memory, back)
@@ -186,9 +190,9 @@ class Editor:
         done = {item.memory.id: self.restore(plan, item) for item in ordered}
         return [done[item.memory.id] for item in items]
 
-    def enlist(self, plan: Plan, seen: Memory) -> bool:
+    def add_to_index(self, plan: Plan, seen: Memory) -> bool:
         """List an unindexed memory in its index. False: it would not fit what the agent loads."""
-        return self.stores[seen.store].enlist(plan, self.current(plan, seen))
+        return self.stores[seen.store].add_to_index(plan, self.current(plan, seen))
 
     def link(self, plan: Plan, source: Memory, predicate: str, target: Memory, present: bool = True) -> None:
         if predicate not in PREDICATES:

@@ -25,7 +25,7 @@ class Operation(NamedTuple):
     undoes: str | None = None
     undone: bool = False
 
-    def public(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         return self._asdict() | {"time": iso(self.time)}
 
 

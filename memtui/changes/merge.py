@@ -8,7 +8,7 @@ from memtui.text import hunks, line_end, lines_of
 Change = tuple[int, int, tuple[str, ...]]  # the base's lines from and until, and what replaces them
 
 
-class Clash(NamedTuple):
+class MergeConflict(NamedTuple):
     """Lines that both sides changed."""
 
     base: list[str]
@@ -24,7 +24,7 @@ def merge(base: str, ours: str, theirs: str) -> str | None:
         return theirs
     ending, merged = line_end(base), []
     for part in merged_parts(*(lines_of(text if _ends(text) else text + ending) for text in (base, ours, theirs))):
-        if isinstance(part, Clash):
+        if isinstance(part, MergeConflict):
             return None
         merged.append(part)
     text = "".join(merged)
@@ -32,7 +32,7 @@ def merge(base: str, ours: str, theirs: str) -> str | None:
     return text if terminated else text.removesuffix("\n").removesuffix("\r")
 
 
-def merged_parts(base: list[str], ours: list[str], theirs: list[str]) -> Iterator[str | Clash]:
+def merged_parts(base: list[str], ours: list[str], theirs: list[str]) -> Iterator[str | MergeConflict]:
     """Yield the merged lines, with a clash in each place that both sides changed."""
     sides = [
         [(hunk.start, hunk.end, tuple(lines[hunk.new_start : hunk.new_end])) for hunk in hunks(base, lines)]
@@ -57,7 +57,7 @@ def merged_parts(base: list[str], ours: list[str], theirs: list[str]) -> Iterato
         yield from base[position:start]
         if group[1:]:
             versions = (_applied(base, start, end, [c for c in group if changes[c] == side]) for side in (0, 1))
-            yield Clash(base[start:end], *versions)
+            yield MergeConflict(base[start:end], *versions)
         else:
             yield from group[0][2]
         position = end

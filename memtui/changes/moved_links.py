@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from memtui.markdown.header import cut
 from memtui.markdown.links import COMMENT, DESTINATION, FENCE, SCHEME, read_path, written_path
-from memtui.memory import Shelf, grouped, short_id
+from memtui.memory import Collection, grouped, short_id
 from memtui.plan import Plan
 from memtui.storage.records import Records
 from memtui.stores.conflicts import conflict_in
@@ -36,12 +36,12 @@ class PathLink(NamedTuple):
 
 
 class Backlinks:
-    """Which files of a project's shelves link to which path. A plan reads each version of a file once."""
+    """Which files of a project's collections link to which path. A plan reads each version of a file once."""
 
-    def __init__(self, store: Store, shelf: Shelf) -> None:
-        folders = [shelf.home] if shelf.home and os.path.isabs(shelf.home) else []
-        shelves = [shelf, *(other for other in store.shelves(folders) if other.home == shelf.home)]
-        by_root = {one.root: one for one in shelves}
+    def __init__(self, store: Store, collection: Collection) -> None:
+        folders = [collection.home] if collection.home and os.path.isabs(collection.home) else []
+        collections = [collection, *(other for other in store.collections(folders) if other.home == collection.home)]
+        by_root = {one.root: one for one in collections}
         self._unread = [path for one in by_root.values() for path in readable_files(store.sources(one))]
         self._sources: dict[str, set[str]] = {}
         self._last: tuple[Plan | None, int] = None, 0  # a plan, and how many of its writes have been read
@@ -61,21 +61,21 @@ class Backlinks:
         return self._sources.get(target, set())
 
 
-def follow_move(plan: Plan, store: Store, shelf: Shelf, old: str, new: str) -> None:
+def follow_move(plan: Plan, store: Store, collection: Collection, old: str, new: str) -> None:
     """Stage new links in and to a file that is staged at `new`, and is leaving `old`."""
     if plan.followed(new) == new:  # the file behind a symlink has not moved
         plan.write(new, rebased(plan, plan.text(new), old, new, {old: new}), keep_mtime=True)
-    backlinks, archive = plan.memo(Backlinks, store, shelf), store.archive(shelf)
+    backlinks, archive = plan.memo(Backlinks, store, collection), store.archive(collection)
     sources = set(backlinks.to(plan, old))
     for path in backlinks.indexes:
         # The store cuts an archived file from its indexes, which a longer path would only grow.
-        is_cut = is_inside(path, shelf.root) and archive.holds(new) and not isinstance(store, MarkdownFolderStore)
+        is_cut = is_inside(path, collection.root) and archive.holds(new) and not isinstance(store, MarkdownFolderStore)
         if not is_cut and os.path.basename(old) in unquote(plan.text(path)):
             sources.add(path)
     for source in sorted(sources - {old, new}):
         if is_instructions(plan, source):
             plan.note(f"{source} holds standing instructions, so it still points to {os.path.basename(old)}.")
-        elif isinstance(store, MarkdownFolderStore) and store.why_links_stay(shelf, source):
+        elif isinstance(store, MarkdownFolderStore) and store.why_links_stay(collection, source):
             plan.note(f"{source} is read-only, so it still points to {os.path.basename(old)}.")
         elif (text := plan.text(source)) and not conflict_in(source, readable(text)):
             plan.write(source, rebased(plan, text, source, source, {old: new}), keep_mtime=True)

@@ -5,12 +5,12 @@ import os
 
 from memtui.changes import archive, trash
 from memtui.changes.editor import Editor
-from memtui.changes.fitting import rebased
 from memtui.changes.folder_links import is_folder_link
+from memtui.changes.rebase import rebased
 from memtui.changes.trash import Trashed
 from memtui.errors import Conflict, MemtuiError
 from memtui.identity import ids
-from memtui.memory import Shelf
+from memtui.memory import Collection
 from memtui.plan import OWN_DATABASE, Plan, RowEdit
 from memtui.stores.folder import FolderStore, is_index
 from memtui.text import counted
@@ -30,7 +30,7 @@ def without_conflicts(editor: Editor, reversal: Plan) -> Plan:
     places = {row.key["id"]: _files_of(row) for row in reversal.rows if row.table == ids.TABLE}
     for item in trashed.values():  # its line must not go back without it
         if item.memory.path in blocked:
-            blocked.update(cut[0] for cut in (item.keepsake or {}).get("cuts", ()))
+            blocked.update(cut[0] for cut in (item.restore_data or {}).get("cuts", ()))
     # A restore finds the place of an entry or a line by itself, where its file's edit cannot be reversed.
     one_by_one = {name for name, item in trashed.items() if _is_cut_from(item, blocked)}
     held = one_by_one | {name for name in trashed if plan.record(trash.TRASH, name) is None}
@@ -67,7 +67,7 @@ def _list_again(editor: Editor, plan: Plan, reversal: Plan, blocked: set[str], h
         cuts = [cut for cut in record["keepsake"].get("cuts", ()) if cut[0] in blocked]
         place = returning.get(name)
         if cuts and place and name not in held and isinstance(store := editor.stores[place["store"]], FolderStore):
-            index_file = store.index_file(Shelf(store.name, place["root"], "project", None))
+            index_file = store.index_file(Collection(store.name, place["root"], "project", None))
             index_file.mend(plan, [cut for cut in cuts if not index_file.has(plan, cut)])
             listed += 1
     if listed:
@@ -117,7 +117,9 @@ def _is_cut_from(item: Trashed, blocked: set[str]) -> bool:
     """Whether it, or its line, was taken out of one of these files, while its own name is not the trouble."""
     if item.memory.key:
         return item.memory.path in blocked
-    return item.memory.path not in blocked and any(cut[0] in blocked for cut in (item.keepsake or {}).get("cuts", ()))
+    return item.memory.path not in blocked and any(
+        cut[0] in blocked for cut in (item.restore_data or {}).get("cuts", ())
+    )
 
 
 def _restored(editor: Editor, plan: Plan, item: Trashed) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memtui.changes.moved_links import rebased
-from memtui.changes.passage import without_imports
+from memtui.changes.promoted_text import without_imports
 from memtui.errors import MemtuiError
 from memtui.invisible import has_hidden
 from memtui.markdown.links import FENCE

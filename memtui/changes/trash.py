@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memtui.identity import ids
-from memtui.memory import Memory, Shelf
+from memtui.memory import Collection, Memory
 from memtui.plan import Plan
 from memtui.storage.records import Records
 from memtui.storage.state import State
-from memtui.stores.contract import Keepsake, Store
+from memtui.stores.contract import RestoreData, Store
 
 
 class Trashed(NamedTuple):
     memory: Memory  # as it was
     time: float
-    keepsake: Keepsake | None = None  # None: it lies in the owning tool's trash
+    restore_data: RestoreData | None = None  # None: it lies in the owning tool's trash
     change: int | None = None  # set when someone else deleted it: that change's number in the history
     unwanted: bool = False  # removed for what it says, rather than merged or moved
 
@@ -32,9 +32,9 @@ TRASH = Records[Trashed](
 )
 
 
-def put(plan: Plan, memory: Memory, keepsake: Keepsake, *, unwanted: bool = False) -> None:
+def put(plan: Plan, memory: Memory, restore_data: RestoreData, *, unwanted: bool = False) -> None:
     ids.detach(plan, memory)
-    plan.put_record(TRASH, memory.id, Trashed(memory, time.time(), keepsake, unwanted=unwanted))
+    plan.put_record(TRASH, memory.id, Trashed(memory, time.time(), restore_data, unwanted=unwanted))
 
 
 def take(plan: Plan, item: Trashed) -> bool:
@@ -55,11 +55,11 @@ def put_there_by(state: State) -> dict[str, str]:
     return dict(state.rows(query, TRASH.kind))
 
 
-def contents(state: State, stores: dict[str, Store], shelves: list[Shelf]) -> list[Trashed]:
+def contents(state: State, stores: dict[str, Store], collections: list[Collection]) -> list[Trashed]:
     """Newest first."""
     found = ours(state)
     for name, store in stores.items():
-        native = store.trashed([shelf for shelf in shelves if shelf.store == name])
+        native = store.trashed([collection for collection in collections if collection.store == name])
         found += [Trashed(memory._replace(status="trashed"), memory.modified) for memory in _with_ids(state, native)]
     return sorted(found, key=lambda item: -item.time)
 

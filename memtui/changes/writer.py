@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from filelock import FileLock, Timeout
 
 from memtui.changes import disk, folder_links
-from memtui.changes.excerpts import disclosed
-from memtui.changes.fitting import fitted, rebased, was_written
 from memtui.changes.journal import PEOPLE, Edits, Journal, Operation
+from memtui.changes.rebase import fitted, rebased, was_written
+from memtui.changes.redacted_edits import disclosed
 from memtui.errors import EXPECTED, Busy, Conflict, MemtuiError
 from memtui.file_state import read_entry, same
 from memtui.plan import Plan, RowEdit
@@ -31,7 +31,7 @@ class Writer:
         self._lock = FileLock(os.path.join(state.folder, "write.lock"), timeout=WAIT_SECONDS, mode=0o600)
 
     @contextmanager
-    def turn(self, wait: float | None = None) -> Iterator[None]:
+    def lock(self, wait: float | None = None) -> Iterator[None]:
         """Be the only memtui that writes. A plan made inside cannot be overtaken by another of ours."""
         try:
             self._lock.acquire(wait)
@@ -51,7 +51,7 @@ class Writer:
             return None
         if actor not in PEOPLE and (paths := changed_instructions(plan)):
             raise MemtuiError(f"{paths[0]} holds standing instructions, which only the user can change.")
-        with self.turn(), ExitStack() as locks:
+        with self.lock(), ExitStack() as locks:
             self._clear_the_way(plan)
             for store in self._stores.values():
                 locks.enter_context(store.write_lock(plan))

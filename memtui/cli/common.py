@@ -32,7 +32,7 @@ def fresh_engine(options: Namespace, *, thorough: bool = False, history: bool = 
         from memtui.engine.history import record, vanishings
 
         if not history:  # a search must not fail or wait for that
-            with suppress(*EXPECTED), engine.writer.turn(wait=0):
+            with suppress(*EXPECTED), engine.writer.lock(wait=0):
                 record(engine)
         for sentence in vanishings(engine, started):
             say(sentence)

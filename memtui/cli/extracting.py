@@ -20,7 +20,7 @@ def source(options: Namespace) -> None:
     engine = fresh_engine(options)
     found = provenance.source_of(engine, engine.find(options.id))
     if options.json:
-        write_json(found.public())
+        write_json(found.to_json())
         return
     write(f"{SOURCES[found.agent or '']}, conversation {found.conversation}")
     write(found.path or "The agent no longer has its transcript.")

@@ -82,7 +82,7 @@ def write_findings(engine: Engine, findings: Sequence[Finding], command: str, *,
 def _with_new_fixes(findings: Sequence[Finding]) -> Iterator[tuple[Finding, bool]]:
     """Yield each finding, by kind and folder, and whether its fix is still to be shown: findings may share one."""
     shown: set[int] = set()
-    for group in grouped(findings, lambda finding: (finding.code, finding.shelf.root)).values():
+    for group in grouped(findings, lambda finding: (finding.code, finding.collection.root)).values():
         for finding in group:
             yield finding, id(finding.options) not in shown
             shown.add(id(finding.options))
@@ -90,7 +90,7 @@ def _with_new_fixes(findings: Sequence[Finding]) -> Iterator[tuple[Finding, bool
 
 def _by_folder(engine: Engine, findings: Sequence[Finding], command: str) -> Iterator[str]:
     """Yield one short entry for those of one kind in one folder."""
-    for (code, root), group in grouped(findings, lambda finding: (finding.code, finding.shelf.root)).items():
+    for (code, root), group in grouped(findings, lambda finding: (finding.code, finding.collection.root)).items():
         if len(group) == 1:
             yield from _in_full(engine, group[0], True, whole=False)
             continue

@@ -36,11 +36,11 @@ def history(options: Namespace) -> None:
         if options.revert:
             _revert(options, engine, operations.restore_version(engine, memory, change, changes[0]), change)
         elif options.json:
-            write_json(change.public() | {"diff": change.diff})
+            write_json(change.to_json() | {"diff": change.diff})
         else:
             write_diff(change.diff)
     elif options.json:
-        write_json([change.public() for change in changes])
+        write_json([change.to_json() for change in changes])
     else:
         rows = [(*_facts(change), change.title, _conversation(change)) for change in changes]
         write_table(("Version", "When", "By", "What", "Title", "Conversation"), rows, "No version of it could be kept.")
@@ -57,7 +57,7 @@ def activity(options: Namespace) -> None:
     found = histories.activity(engine, since=-math.inf if options.all and options.since is None else options.since)
     changes = [change for change in found if _is_selected(engine, change)]
     if options.json:
-        write_json([change.public() | {"seen": not change.unseen, "diff": change.diff} for change in changes])
+        write_json([change.to_json() | {"seen": not change.unseen, "diff": change.diff} for change in changes])
     else:
         rows = [
             (*_facts(change), change.title, tilde(change.version.path), _conversation(change)) for change in changes
@@ -91,7 +91,7 @@ def purge(options: Namespace) -> int:
     done = purging.purge(engine, target, dry_run=options.dry_run)
     transcripts = purging.transcripts_holding(engine, done)
     if options.json:
-        write_json(done.public() | {"memories": [memory.id for memory in memories], "transcripts": transcripts})
+        write_json(done.to_json() | {"memories": [memory.id for memory in memories], "transcripts": transcripts})
     else:
         write(
             f"Dry run: purge {what} from memtui's data and {counted(len(done.files), 'file')}"
@@ -119,7 +119,7 @@ def _present_or_trashed(engine: Engine, prefixes: list[str]) -> list[Memory]:
 
 
 def _is_selected(engine: Engine, change: Change) -> bool:
-    place = change.memory or change.shelf
+    place = change.memory or change.collection
     return engine.selection.covers(place.store, place.home and engine.projects.project_of(place.home))
 
 
@@ -133,7 +133,7 @@ def _conversation(change: Change) -> str | None:
 
 def _revert(options: Namespace, engine: Engine, request: Request[None], change: Change) -> None:
     outcome = make_change(options, engine, request)
-    report(options, outcome, change.public() | {"operation": outcome.operation and outcome.operation.id})
+    report(options, outcome, change.to_json() | {"operation": outcome.operation and outcome.operation.id})
 
 
 def _secret() -> str:

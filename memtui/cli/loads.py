@@ -8,11 +8,11 @@ from argparse import Namespace
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import say, styled, write, write_json, write_table
 from memtui.doctor.context import titled
-from memtui.doctor.index_budget import Budget, bar, verdict
-from memtui.engine import Engine, overview
+from memtui.doctor.index_budget import IndexBudget, bar, verdict
+from memtui.engine import Engine, loading_overview
 from memtui.engine.describe import project_name, tilde
 from memtui.engine.loading import HEADINGS, Launch
-from memtui.engine.overview import Overview
+from memtui.engine.loading_overview import Overview
 from memtui.loading.contract import When
 from memtui.memory import grouped
 from memtui.secrets import redact
@@ -26,11 +26,11 @@ INDENT = " " * 20  # the width of the two figures
 def loads(options: Namespace) -> None:
     engine = fresh_engine(options)
     if options.agent:
-        shown = overview.of_agent(engine, options.agent, _launch_folder(engine, options.project), options.store)
+        shown = loading_overview.of_agent(engine, options.agent, _launch_folder(engine, options.project), options.store)
     else:
-        shown = overview.of_used_agents(engine, engine.selection, options.project or "").brief()
+        shown = loading_overview.of_used_agents(engine, engine.selection, options.project or "").brief()
     if options.json:
-        write_json(shown.public())
+        write_json(shown.to_json())
     else:
         if sys.stdout.isatty() and len({launch.project for launch in shown.launches if launch.project}) > 1:
             _write_totals(shown)
@@ -91,7 +91,7 @@ def _write_launch(shown: Overview, launch: Launch, *, explain: bool) -> None:
     print(f"  {launch.total}\n")
 
 
-def _write_budget(budget: Budget) -> None:
+def _write_budget(budget: IndexBudget) -> None:
     meter = styled(f"{bar(budget.load, 10)} {budget.load.share:.0%}", None if budget.load.fits else "31")
     size, *more = verdict(budget)
     print(f"{INDENT}  {meter}  {size}")

@@ -389,7 +389,7 @@ COMMANDS = {
 
 class MainParser(argparse.ArgumentParser):
     def format_help(self) -> str:
-        from memtui.cli.overview import overview
+        from memtui.cli.command_groups import overview
 
         return overview()
 

@@ -18,7 +18,7 @@ def list_memories(options: Namespace) -> None:
         read_use(engine)
         memories = usage.most_used_first(memories, usage.uses(engine, memories))
     if options.json:
-        write_json([memory.public() for memory in memories])
+        write_json([memory.to_json() for memory in memories])
     else:
         ages = {name: age.time for name, age in engine.catalog.ages(memory.id for memory in memories).items()}
         write_memories(memories, "No memories here. `memtui status` shows where we looked.", ages=ages)
@@ -39,8 +39,8 @@ def show(options: Namespace) -> int:
     if options.json:
         found = [{"relation": link.relation, "name": link.name, "id": link.memory and link.memory.id} for link in links]
         more: dict[str, object] = {"index_line": memory.index_line, "details": dict(memory.details), "links": found}
-        more |= {"key": memory_key(memory), "expires": memory.expires, "use": use and use.public()}
-        write_json(memory.public() | more | {"body": body})
+        more |= {"key": memory_key(memory), "expires": memory.expires, "use": use and use.to_json()}
+        write_json(memory.to_json() | more | {"body": body})
     else:
         facts = [
             *((field, getattr(memory, field)) for field in ("id", "title", "description", "type", "store", "scope")),
@@ -62,7 +62,7 @@ def show(options: Namespace) -> int:
 
 def use(options: Namespace) -> None:
     from memtui.engine import usage
-    from memtui.engine.usage import Verdict
+    from memtui.engine.usage import UseStatus
 
     engine = fresh_engine(options)
     read_use(engine)
@@ -70,20 +70,20 @@ def use(options: Namespace) -> None:
     found = usage.uses(engine, memories)
     memories = usage.most_used_first(memories, found)
     if options.json:
-        write_json([memory.public() | {"use": found[memory.id].public()} for memory in memories])
+        write_json([memory.to_json() | {"use": found[memory.id].to_json()} for memory in memories])
         return
-    words = {Verdict.UNUSED: "not opened", Verdict.LOADED: "loaded whole"}
+    words = {UseStatus.UNUSED: "not opened", UseStatus.LOADED: "loaded whole"}
     rows = []
     for memory in memories:
         use, where = found[memory.id], [] if options.project else [place(memory)]
         counts = [use.tallies[act].conversations or "" for act in STRENGTHS]
-        last = age(use.last, short=False) if use.verdict is Verdict.USED else words.get(use.verdict, use.verdict)
+        last = age(use.last, short=False) if use.verdict is UseStatus.USED else words.get(use.verdict, use.verdict)
         rows.append((memory.id, memory.title, *where, *counts, use.conversations if use.is_known else "", last))
     headings = ("Id", "Title", *([] if options.project else ["Where"]), "Opened", "Cited", "Recalled", "Of", "Last use")
     write_table(headings, rows, "No memories here. `memtui status` shows where we looked.")
     if any(use.is_known for use in found.values()):
         say("Figures count conversations. An index line can steer an agent with no trace.")
-    elif any(use.verdict is Verdict.UNKNOWN for use in found.values()):
+    elif any(use.verdict is UseStatus.UNKNOWN for use in found.values()):
         say("No conversation that could have used these memories was read.")
 
 
@@ -91,7 +91,7 @@ def trash(options: Namespace) -> None:
     engine = fresh_engine(options, history=True)
     items = [item for item in engine.trash() if engine.selection.covers(item.memory.store, item.memory.project)]
     if options.json:
-        write_json([item.shown.public() | {"trashed": iso(item.time), "body": item.memory.body} for item in items])
+        write_json([item.shown.to_json() | {"trashed": iso(item.time), "body": item.memory.body} for item in items])
     else:
         times = [age(item.time, short=False) for item in items]
         write_memories([item.shown for item in items], "The trash is empty.", ("Trashed", times))
@@ -106,7 +106,7 @@ def log(options: Namespace) -> None:
     operations = [journal.named(options.operation)] if options.operation else engine.operations()
     diff = redact(diff_of(*journal.edits(options.operation)[:2])) if options.operation else None
     if options.json:
-        write_json([op.public() | ({"diff": diff} if diff else {}) for op in operations])
+        write_json([op.to_json() | ({"diff": diff} if diff else {}) for op in operations])
     else:
         rows = [(op.id, age(op.time, short=False), op.actor, op.summary + " (undone)" * op.undone) for op in operations]
         write_table(("Id", "When", "By", "What"), rows, "Nothing has been changed yet.")

@@ -67,7 +67,7 @@ def print_report(engine: Engine, options: Namespace, report: Report) -> None:
 def _rows(outcome: str, findings: Sequence[Finding]) -> Iterator[tuple[str, ...]]:
     """Yield a row for each finding or, on a terminal, one for those of one kind in one folder."""
     for group in grouped(
-        findings, lambda f: (f.code, f.shelf.root) if sys.stdout.isatty() and f.options else f.id
+        findings, lambda f: (f.code, f.collection.root) if sys.stdout.isatty() and f.options else f.id
     ).values():
         first = group[0]
         if len(group) == 1:

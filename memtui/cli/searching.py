@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from io import BufferedReader
 from typing import TYPE_CHECKING, Any, cast
 
-from memtui import remote
+from memtui import daemon_client
 from memtui.cli.output import progress_bar, say, write_json, write_memories
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Memory
@@ -22,7 +22,7 @@ Answer = dict[str, Any]  # plain JSON, so that `watch` can send it
 def search(options: Namespace) -> int:
     query, status = " ".join(options.query), 0
     is_plain = query != "-" and not _asks_for_use(query)
-    if is_plain and (found := remote.ask("search", options.project, {"options": vars(options), "query": query})):
+    if is_plain and (found := daemon_client.ask("search", options.project, {"options": vars(options), "query": query})):
         _write(found, options.json)
         _warn(found["warning"])
         return 0
@@ -51,8 +51,8 @@ def search(options: Namespace) -> int:
 
 def answer(engine: "Engine", options: Namespace, query: str) -> Answer:
     from memtui.cli.common import read_use, selected
-    from memtui.search.passage import passage
     from memtui.search.query import parse
+    from memtui.search.snippets import passage
 
     def find() -> Answer:
         selection = selected(engine, options, "active", "superseded")._replace(instructions=True)
@@ -72,7 +72,7 @@ def answer(engine: "Engine", options: Namespace, query: str) -> Answer:
 
     if _asks_for_use(query):
         read_use(engine)
-    return engine.catalog.healed(find)
+    return engine.catalog.with_rebuild(find)
 
 
 def _asks_for_use(query: str) -> bool:
@@ -81,8 +81,8 @@ def _asks_for_use(query: str) -> bool:
 
 def index(options: Namespace) -> None:
     from memtui.cli.common import fresh_engine
-    from memtui.engine.ages import ask_git
-    from memtui.search.extra import missing_extra
+    from memtui.engine.git_ages import ask_git
+    from memtui.search.semantic_extra import missing_extra
 
     engine = fresh_engine(options, thorough=True, history=True)
     ask_git(engine)
@@ -111,8 +111,8 @@ def index(options: Namespace) -> None:
 
 
 def _enable_meaning(finder: "Finder") -> None:
-    from memtui.search.extra import missing_extra
     from memtui.search.model_files import MEGABYTES
+    from memtui.search.semantic_extra import missing_extra
 
     def enable(model: str) -> None:
         with progress_bar(f"Fetching {model}") as progress:
@@ -155,7 +155,7 @@ def _warn(warning: str) -> None:
 def _write(answer: Answer, as_json: bool) -> None:
     found = [(Memory.from_json(fields), score, text) for fields, score, text in answer["hits"]]
     if as_json:
-        write_json([memory.public() | {"score": round(score, 6), "snippet": text} for memory, score, text in found])
+        write_json([memory.to_json() | {"score": round(score, 6), "snippet": text} for memory, score, text in found])
     else:
         if answer["corrected"] and found:
             say(f"Searched for: {answer['corrected']}")

@@ -18,19 +18,19 @@ from memtui.registry import LABELS
 
 def context(options: Namespace) -> None:
     from memtui.engine.serving.context import start_context
-    from memtui.engine.serving.picking import pick_in_time
+    from memtui.engine.serving.model_recall import pick_in_time
     from memtui.engine.serving.recall import recall
-    from memtui.engine.serving.view import View
+    from memtui.engine.serving.view import AgentView
 
     if options.subagent and options.query is None:
         raise UsageError("--subagent needs --query: a subagent gets recall, and no context at its start.")
-    view = View(engine := Engine(folder=options.project), subagent=options.subagent)
+    view = AgentView(engine := Engine(folder=options.project), subagent=options.subagent)
     view.refresh()
     if options.query is None:
         serve = partial(start_context, view, options.agent)
     else:
         serve = partial(recall, view, options.agent, options.query, pick=partial(pick_in_time, engine.folders))
-    served = engine.catalog.healed(serve)
+    served = engine.catalog.with_rebuild(serve)
     if options.query is not None:
         engine.finder.check_server()
         if engine.finder.warning:
@@ -48,25 +48,25 @@ def mcp(options: Namespace) -> None:
 
 
 def install(options: Namespace) -> None:
-    from memtui.agents import wiring
+    from memtui.agents import installation
 
     engine, agent = Engine(folder=options.project), options.agent
     asking = sys.stdin.isatty() and not (options.yes or options.dry_run or options.json)
     offering = not options.on_idle and agent not in engine.settings.on_idle
     on_idle = options.on_idle or (offering and asking and agrees(f"{_idle_terms(engine, agent)}\nTurn that on?", False))
-    stage = partial(wiring.install, engine, agent=agent, on_idle=on_idle)
+    stage = partial(installation.install, engine, agent=agent, on_idle=on_idle)
     if _rewire(engine, options, f"Wire {LABELS[agent]} up to memtui", stage, asking):
         engine.refresh()  # so that the first hook does not have to build the index
-        say(wiring.installer(agent).next_step)
+        say(installation.installer(agent).next_step)
     if options.on_idle or (offering and not asking):
         say(_idle_terms(engine, agent) + offering * f" It is off: `memtui install {agent} --on-idle` turns it on.")
 
 
 def uninstall(options: Namespace) -> None:
-    from memtui.agents import wiring
+    from memtui.agents import installation
 
     engine = Engine(folder=options.project)
-    stage = partial(wiring.uninstall, engine, agent=options.agent)
+    stage = partial(installation.uninstall, engine, agent=options.agent)
     _rewire(engine, options, f"Take memtui out of {LABELS[options.agent]}", stage, asking=False)
 
 
@@ -104,7 +104,7 @@ def watch_handlers() -> dict[str, Callable[[Engine, dict[str, Any]], object]]:
 def _rewire(engine: Engine, options: Namespace, summary: str, stage: Callable[[Plan], None], asking: bool) -> bool:
     """Show the change, then make it. True if anything was written."""
     from memtui.changes.diff import diff_of
-    from memtui.changes.excerpts import disclosed
+    from memtui.changes.redacted_edits import disclosed
 
     plan = engine.change(summary, stage, dry_run=True).plan
     edits = disclosed(plan, plan.files)

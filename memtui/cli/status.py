@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from memtui import remote
-from memtui.agents.wiring import wiring_status
+from memtui import daemon_client
+from memtui.agents.installation import wiring_status
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import write, write_json, write_table
 from memtui.engine import Engine, history
@@ -15,7 +15,7 @@ from memtui.engine.dreams import dream_status
 from memtui.engine.extraction import extraction_status
 from memtui.engine.project_settings import GENERAL
 from memtui.engine.serving.idle import idle_status
-from memtui.engine.serving.picking import recall_status
+from memtui.engine.serving.model_recall import recall_status
 from memtui.engine.sync_state import sync_status
 from memtui.integrations.harnmem import config as harnmem
 from memtui.memory import grouped
@@ -44,7 +44,7 @@ def status(options: Namespace) -> None:
         "recall": recall_status(engine),
         "agents": wiring,
         "on_idle": idle_status(engine),
-        "watching": remote.is_listening(),
+        "watching": daemon_client.is_listening(),
         "harnmem": harnmem.remarks(engine.here),
         "sync": sync_status(engine),
         "config": engine.folders.config_file,
@@ -56,26 +56,33 @@ def status(options: Namespace) -> None:
     if options.json:
         write_json({"stores": stores, **facts})
         return
-    rows = [(s["store"], s["memories"], len(s["folders"]), ", ".join(map(tilde, s["looked"]))) for s in stores]
+    shown = [store for store in stores if store["folders"]] or stores
+    rows = [(s["store"], s["memories"], len(s["folders"]), ", ".join(map(tilde, s["looked"]))) for s in shown]
     write_table(("Store", "Memories", "Folders", "Looked in"), rows)
-    lines = [*_lines(facts), *_troubles(facts, stores)]
+    lines = [*_not_found([store for store in stores if store not in shown]), *_lines(facts), *_troubles(facts, stores)]
     width = max(len(label) for label, _ in lines) + 1
     write("".join(f"\n{label and label + ':':<{width}} {value}" for label, value in lines))
 
 
 def _stores(engine: Engine) -> list[dict[str, Any]]:
-    shelves = engine.catalog.shelves()
+    collections = engine.catalog.collections()
     memories = engine.catalog.memories(Selection(instructions=True), bodies=False)
     return [
         {
             "store": name,
             "memories": sum(memory.store == name and memory.kind != "unreadable" for memory in memories),
-            "folders": [shelf.root for shelf in shelves if shelf.store == name],
+            "folders": [collection.root for collection in collections if collection.store == name],
             "looked": store.looked_in(),
             "problems": [f"{m.path}: {m.problem}" for m in memories if m.store == name and m.kind == "unreadable"],
         }
         for name, store in engine.stores.items()
     ]
+
+
+def _not_found(stores: list[dict[str, Any]]) -> Iterator[Line]:
+    if stores:
+        yield "not found", ", ".join(store["store"] for store in stores)
+        yield "", "`memtui status --store NAME` says where memtui looked"
 
 
 def _lines(facts: dict[str, Any]) -> Iterator[Line]:

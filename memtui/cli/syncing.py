@@ -6,15 +6,15 @@ from argparse import Namespace
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import agrees, say, write, write_json
 from memtui.engine import Engine, operations, syncing
-from memtui.engine.exchanging import Report
-from memtui.engine.sync_words import first_run, outcome
+from memtui.engine.sync_messages import first_run, outcome
+from memtui.engine.sync_rounds import SyncReport
 from memtui.errors import UsageError
 
 
 def sync(options: Namespace) -> None:
     attended = sys.stdin.isatty()
 
-    def confirm(address: str, report: Report) -> bool:
+    def confirm(address: str, report: SyncReport) -> bool:
         say("\n".join(first_run(address, report)))
         return options.yes or not attended or agrees("Go on?", False)
 
@@ -40,9 +40,9 @@ def import_(options: Namespace) -> None:
     _print(options, report, ("", "Imported"))
 
 
-def _print(options: Namespace, report: Report, verbs: tuple[str, str]) -> None:
+def _print(options: Namespace, report: SyncReport, verbs: tuple[str, str]) -> None:
     if options.json:
-        write_json(report.public())
+        write_json(report.to_json())
     else:
         write("Dry run. " * options.dry_run + "\n".join(outcome(report, *verbs, "`memtui review` shows")))
     for note in report.notes:

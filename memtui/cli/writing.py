@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from memtui.changes.diff import diff_of
 from memtui.changes.transfer import Destination
-from memtui.cli import drafting
+from memtui.cli import text_input
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import say, write, write_diff, write_json
 from memtui.engine import Engine, operations
@@ -50,12 +50,12 @@ def change(options: Namespace, engine: Engine, request: Request[T]) -> Outcome[T
 
 def _one(options: Namespace, engine: Engine, request: Request[Memory]) -> None:
     outcome = change(options, engine, request)
-    report(options, outcome, outcome.result.public(), outcome.result.id)
+    report(options, outcome, outcome.result.to_json(), outcome.result.id)
 
 
 def _several(options: Namespace, engine: Engine, request: Request[list[Memory]]) -> None:
     outcome = change(options, engine, request)
-    report(options, outcome, [memory.public() for memory in outcome.result])
+    report(options, outcome, [memory.to_json() for memory in outcome.result])
 
 
 def _by_ids(options: Namespace, operation: Callable[[Engine, list[Memory]], Request[list[Memory]]]) -> None:
@@ -68,14 +68,14 @@ def add(options: Namespace) -> None:
     store = engine.stores[options.store or "claude"]
     where = Destination(store.name, options.scope or ("user" if store.scopes == ("user",) else "project"), engine.here)
     subject = Subject(f"New memory '{options.name}'", BLANK, destination=where)
-    with drafting.with_typed_body(engine, subject, _fields(options), keep=not options.dry_run) as fields:
+    with text_input.with_typed_body(engine, subject, _fields(options), keep=not options.dry_run) as fields:
         _one(options, engine, operations.add(engine, where, fields))
 
 
 def edit(options: Namespace) -> None:
     given = _fields(options)._replace(index_line=options.index_line)
     if options.body_file not in (None, "-"):
-        given = given._replace(body=drafting.body_from(options.body_file))
+        given = given._replace(body=text_input.body_from(options.body_file))
     engine = fresh_engine(options)
     memory = engine.find(options.id)
 
@@ -84,12 +84,12 @@ def edit(options: Namespace) -> None:
 
     if options.body_file == "-":
         subject = subject_of(memory, engine.stores[memory.store].editable(memory))
-        with drafting.with_typed_body(engine, subject, given, keep=not options.dry_run) as fields:
+        with text_input.with_typed_body(engine, subject, given, keep=not options.dry_run) as fields:
             save(memory, fields)
     elif given.given() or options.expires is not None:
         save(memory, given)
     else:
-        drafting.edit_outside(engine, memory, save, dry_run=options.dry_run)
+        text_input.edit_outside(engine, memory, save, dry_run=options.dry_run)
 
 
 def remove(options: Namespace) -> None:
@@ -139,7 +139,7 @@ def transfer(options: Namespace) -> None:
     to = Destination(store.name, options.to_scope or usual, project)
     outcome = change(options, engine, operations.transfer(engine, [memory], to, keep=options.command == "copy"))
     (arrived,) = outcome.result
-    report(options, outcome, arrived.public(), arrived.id)
+    report(options, outcome, arrived.to_json(), arrived.id)
 
 
 def promote(options: Namespace) -> None:
@@ -149,7 +149,7 @@ def promote(options: Namespace) -> None:
     memories = list(dict.fromkeys(map(engine.find, options.ids)))
     path = promotion.target(engine, memories, options.to, engine.folder)
     outcome = change(options, engine, promotion.promote(engine, memories, path, options.heading))
-    report(options, outcome, outcome.result.public() | {"diff": diff_of(outcome.plan.files, [])})
+    report(options, outcome, outcome.result.to_json() | {"diff": diff_of(outcome.plan.files, [])})
 
 
 def undo(options: Namespace) -> None:
@@ -160,7 +160,7 @@ def undo(options: Namespace) -> None:
         write(f"Operation {options.operation} is undone already." if options.operation else "Nothing to undo.")
     else:
         undone = outcome.result
-        report(options, outcome, undone and undone.public(), f"operation {undone.id}" if undone else "")
+        report(options, outcome, undone and undone.to_json(), f"operation {undone.id}" if undone else "")
 
 
 def _fields(options: Namespace) -> Fields:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from memtui.demo.conversations import STEP_SECONDS, session_of, write_conversation
-from memtui.demo.writers import WRITERS, Entry, append, claude_folder
+from memtui.demo.writers import WRITERS, SampleMemory, append, claude_folder
 from memtui.engine.describe import DAY
 from memtui.memory import short_id
 
@@ -79,7 +79,7 @@ class Sample:
         store, moment = values.pop("store", "claude"), moment or self._ago(values.pop("days"))
         if text := values.pop("index_text", ""):
             append(self._folder / "MEMORY.md", text)
-        WRITERS[store](self._home, Entry(project, moment, stem=_stem(values), **values))
+        WRITERS[store](self._home, SampleMemory(project, moment, stem=_stem(values), **values))
 
     def _talk(self, chat: dict[str, Any], calls: list[tuple[str, dict[str, str]]]) -> None:
         write_conversation(self._home, self.project, self._ago(chat["days"]), chat["turns"], calls)

@@ -25,7 +25,7 @@ CREATE VIRTUAL TABLE notes_fts USING fts5(id UNINDEXED, title, summary, content)
 """
 
 
-class Entry(NamedTuple):
+class SampleMemory(NamedTuple):
     project: Path | None  # None: the user scope
     moment: float
     name: str
@@ -58,7 +58,7 @@ def _page(header: dict[str, object], body: str) -> str:
     return f"---\n{lines}---\n\n{body.strip()}\n"
 
 
-def _claude(home: Path, entry: Entry) -> None:
+def _claude(home: Path, entry: SampleMemory) -> None:
     folder = claude_folder(home, entry.project) if entry.project else home / ".claude/rules"
     if entry.project and entry.agent:
         folder = entry.project / ".claude/agent-memory" / entry.agent
@@ -72,9 +72,9 @@ def _claude(home: Path, entry: Entry) -> None:
         append(folder / "MEMORY.md", f"- [{entry.title or entry.name}]({file}) — {hook}\n")
 
 
-def _localmemory(home: Path, entry: Entry) -> None:
-    shelf = f"projects/{hashlib.sha256(str(entry.project).encode()).hexdigest()[:16]}" if entry.project else "user"
-    folder = home / ".config/opencode/localmemory" / shelf / "memory"
+def _localmemory(home: Path, entry: SampleMemory) -> None:
+    collection = f"projects/{hashlib.sha256(str(entry.project).encode()).hexdigest()[:16]}" if entry.project else "user"
+    folder = home / ".config/opencode/localmemory" / collection / "memory"
     file = entry.name.lower().replace(" ", "_") + ".md"
     header: dict[str, object] = {"name": entry.name, "description": entry.description, "type": entry.type}
     header |= {"created": iso(entry.moment), "updated": iso(entry.moment), "tags": "[]"}
@@ -82,14 +82,14 @@ def _localmemory(home: Path, entry: Entry) -> None:
     append(folder / "MEMORY.md", f"- [{entry.name}]({file}) — {entry.description}\n")
 
 
-def _memsearch(home: Path, entry: Entry) -> None:
+def _memsearch(home: Path, entry: SampleMemory) -> None:
     day, minute = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.moment)).split()
     anchor = f"<!-- session:ses_{short_id(day)} turn:msg_{short_id(entry.name)} -->"
     journal = (entry.project or home) / ".memsearch/memory" / f"{day}.md"
     append(journal, f"### {minute}\n{anchor}\n{entry.body.strip()}\n\n", entry.moment)
 
 
-def _opencode2(home: Path, entry: Entry) -> None:
+def _opencode2(home: Path, entry: SampleMemory) -> None:
     path = home / ".local/share/opencode-memory/memory.sqlite"
     path.parent.mkdir(parents=True, exist_ok=True)
     name, when, new = (entry.project or home).name, int(entry.moment * 1000), not path.exists()
@@ -103,7 +103,7 @@ def _opencode2(home: Path, entry: Entry) -> None:
         db.execute("INSERT INTO notes_fts VALUES (?, ?, ?, ?)", (note, *texts))
 
 
-def _harnmem(home: Path, entry: Entry) -> None:
+def _harnmem(home: Path, entry: SampleMemory) -> None:
     root, key, when = home / ".harnmem", f"path:{entry.project}", int(entry.moment * 1000)
     shard = entry.project and f"{entry.project.name}-{hashlib.sha1(key.encode()).hexdigest()[:10]}"
     folder = root / "memories" / (f"projects/{shard}" if shard else "user")
@@ -122,13 +122,13 @@ def _harnmem(home: Path, entry: Entry) -> None:
     append(folder / f"{record}.md", _page(header, entry.body), entry.moment)
 
 
-def _codex(home: Path, entry: Entry) -> None:
+def _codex(home: Path, entry: SampleMemory) -> None:
     head = f"# Task Group: {entry.name}\n\nscope: {entry.description}\napplies_to: cwd={entry.project}; reuse_rule=here"
     block = f"{head}\n\n## Reusable knowledge\n\n{entry.body.strip()}\n\n"
     append(home / ".codex/memories/MEMORY.md", block, entry.moment)
 
 
-WRITERS: dict[str, Callable[[Path, Entry], None]] = {
+WRITERS: dict[str, Callable[[Path, SampleMemory], None]] = {
     "claude": _claude,
     "localmemory": _localmemory,
     "memsearch": _memsearch,

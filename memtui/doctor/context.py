@@ -7,9 +7,9 @@ from functools import cached_property
 
 from memtui.changes.editor import Editor
 from memtui.changes.trash import Trashed
-from memtui.doctor.index_budget import Budget, budget
-from memtui.loading.standing import Standing
-from memtui.memory import RULE_TYPES, Memory, Shelf, grouped, is_replaced, short_id
+from memtui.doctor.index_budget import IndexBudget, budget
+from memtui.loading.standing_instructions import StandingInstructions
+from memtui.memory import RULE_TYPES, Collection, Memory, grouped, is_replaced, short_id
 from memtui.projects import Projects
 from memtui.registry import INSTRUCTION_STORES
 from memtui.review.finding import Code, Finding, Option, Source, option
@@ -28,7 +28,7 @@ class CheckContext:
         editor: Editor,
         state: State,
         projects: Projects,
-        shelves: list[Shelf],
+        collections: list[Collection],
         memories: list[Memory],
         trash: list[Trashed],
         project: str | None = None,
@@ -39,18 +39,22 @@ class CheckContext:
         self.memories = [memory for memory in everything if memory.store not in INSTRUCTION_STORES]
         self.with_instructions = everything  # for the checks that any text should pass
         self.trash = [item for item in trash if item.memory.store not in INSTRUCTION_STORES]
-        shelves = [shelf for shelf in shelves if shelf.store not in INSTRUCTION_STORES]
+        collections = [collection for collection in collections if collection.store not in INSTRUCTION_STORES]
         held = grouped(self.memories, lambda memory: (memory.store, memory.root))
-        self.shelves = {s: held.get((s.store, s.root), []) for s in sorted(shelves, key=lambda shelf: shelf.root)}
+        self.collections = {
+            s: held.get((s.store, s.root), []) for s in sorted(collections, key=lambda collection: collection.root)
+        }
 
     @cached_property
-    def budgets(self) -> list[Budget]:
-        found = (budget(self.stores[shelf.store], shelf, held) for shelf, held in self.shelves.items())
+    def budgets(self) -> list[IndexBudget]:
+        found = (
+            budget(self.stores[collection.store], collection, held) for collection, held in self.collections.items()
+        )
         return [entry for entry in found if entry]
 
     @cached_property
-    def standing(self) -> Standing:
-        return Standing(next(iter(self.stores.values())).settings)
+    def standing(self) -> StandingInstructions:
+        return StandingInstructions(next(iter(self.stores.values())).settings)
 
     @cached_property
     def folders(self) -> list[str]:
@@ -59,7 +63,7 @@ class CheckContext:
 
     @cached_property
     def collisions(self) -> dict[str, list[str]]:
-        """By root, the unrelated folders that share one shelf."""
+        """By root, the unrelated folders that share one collection."""
         return {root: found for store in self.stores.values() for root, found in store.collisions(self.folders).items()}
 
     @cached_property
@@ -71,7 +75,7 @@ class CheckContext:
     def finding(
         self,
         code: Code,
-        about: Memory | Shelf,
+        about: Memory | Collection,
         message: str,
         fix: Sequence[Option] = (),
         *,
@@ -83,11 +87,17 @@ class CheckContext:
         """Return a finding. `key` tells apart those of one kind about one thing, and a new key outlives a dismissal."""
         memories: tuple[Memory, ...] = ()
         if isinstance(about, Memory):
-            memories, shelf, project, name, path = (about,), about.shelf, about.project, about.id, path or about.path
+            memories, collection, project, name, path = (
+                (about,),
+                about.collection,
+                about.project,
+                about.id,
+                path or about.path,
+            )
             fix = () if about.readonly else fix
         else:
-            shelf, project, name = about, about.home and self.projects.project_of(about.home), about.root
-        place = shelf, path or shelf.root, (project,) if project else ()
+            collection, project, name = about, about.home and self.projects.project_of(about.home), about.root
+        place = collection, path or collection.root, (project,) if project else ()
         identity = short_id(code, name, key)[:8]
         return Finding(identity, code, Source.DOCTOR, message, *place, memories, tuple(fix), tuple(evidence), advice)
 

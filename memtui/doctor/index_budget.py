@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 from memtui.errors import MemtuiError
 from memtui.file_state import read_file
 from memtui.markdown.index import items, pointer
-from memtui.memory import Memory, Shelf, is_replaced
-from memtui.stores.contract import Load, Store
+from memtui.memory import Collection, Memory, is_replaced
+from memtui.stores.contract import IndexUsage, Store
 from memtui.stores.folder import INDEX
 from memtui.stores.parking import entry_text
 from memtui.text import counted, decode, readable, tokens
 
 
-class Budget(NamedTuple):
-    shelf: Shelf
+class IndexBudget(NamedTuple):
+    collection: Collection
     path: str
     project: str | None
     memories: list[Memory]
     text: str
-    load: Load
+    load: IndexUsage
     past: list[Memory]  # listed only after the cut, in the index's order
     unindexed: list[Memory]
     parked: list[Memory]  # listed only in a second index
@@ -31,12 +31,12 @@ class Budget(NamedTuple):
         return "" if self.load.cut is None else readable(self.text.split("\n", self.load.cut)[-1])
 
 
-def budget_json(budget: Budget | None) -> dict[str, Any]:
+def budget_json(budget: IndexBudget | None) -> dict[str, Any]:
     """Return the fields about an index's limits. A file that has none gets the same fields, empty."""
     load = budget.load if budget else None
     past, unindexed, parked = (budget.past, budget.unindexed, budget.parked) if budget else ([], [], [])
     return {
-        "store": budget.shelf.store if budget else None,
+        "store": budget.collection.store if budget else None,
         **{name: getattr(load, name, None) for name in ("lines", "max_lines", "size", "max_size", "unit", "danger")},
         "cut_at_line": load.cut + 1 if load and load.cut is not None else None,
         "tokens_not_loaded": tokens(budget.lost) if budget else 0,
@@ -46,12 +46,12 @@ def budget_json(budget: Budget | None) -> dict[str, Any]:
     }
 
 
-def budget(store: Store, shelf: Shelf, memories: list[Memory]) -> Budget | None:
-    path = store.index_of(shelf)
+def budget(store: Store, collection: Collection, memories: list[Memory]) -> IndexBudget | None:
+    path = store.index_of(collection)
     if (
         not path
         or not memories
-        or any(m.kind in ("unreadable", "conflict") and m.path in (path, shelf.root) for m in memories)
+        or any(m.kind in ("unreadable", "conflict") and m.path in (path, collection.root) for m in memories)
     ):
         return None
     try:
@@ -59,21 +59,23 @@ def budget(store: Store, shelf: Shelf, memories: list[Memory]) -> Budget | None:
     except (MemtuiError, OSError):  # it has become unreadable since the last refresh
         return None
     text = decode(file.data) if file else ""
-    load = store.load(text)
+    load = store.measure_index(text)
     active = [memory for memory in memories if memory.status == "active" and memory.kind != "unreadable"]
     unindexed = [
         memory for memory in active if memory.kind == "memory" and memory.unindexed and not is_replaced(memory)
     ]
     parked = [memory for memory in active if memory.parked]
-    return Budget(shelf, path, memories[0].project, memories, text, load, _past(text, load, active), unindexed, parked)
+    return IndexBudget(
+        collection, path, memories[0].project, memories, text, load, _past(text, load, active), unindexed, parked
+    )
 
 
-def bar(load: Load, width: int) -> str:
+def bar(load: IndexUsage, width: int) -> str:
     filled = min(width, math.ceil(load.share * width))
     return "━" * filled + "·" * (width - filled)
 
 
-def verdict(budget: Budget) -> list[str]:
+def verdict(budget: IndexBudget) -> list[str]:
     load = budget.load
     lines = [f"{load.lines:,} of {load.max_lines} lines, {load.size:,} of {load.max_size:,} {load.unit}."]
     if load.cut is not None:
@@ -91,7 +93,7 @@ def line_for(memory: Memory) -> str:
     return pointer(memory.title, memory.path, memory.description or "", os.path.join(memory.root, INDEX))
 
 
-def _past(text: str, load: Load, memories: list[Memory]) -> list[Memory]:
+def _past(text: str, load: IndexUsage, memories: list[Memory]) -> list[Memory]:
     if load.cut is None:
         return []
     # A link is read with its first line, and a fact only with its last.

@@ -10,7 +10,7 @@ from memtui.doctor.context import FINISHED
 from memtui.language.dates import saved_on, written_dates
 from memtui.memory import RULE_TYPES, Memory, grouped, is_replaced
 from memtui.stores.contract import Store
-from memtui.stores.parking import Entry, entries, entry_text, split
+from memtui.stores.parking import IndexEntry, entries, entry_text, split
 
 FILL = 0.65  # of the limits, so that what the agent saves in the coming weeks loads too
 NEWEST = 10  # of the dated entries, and of the others
@@ -21,7 +21,7 @@ CURRENT = re.compile(
 )
 
 
-def lines_to_park(store: Store, text: str, memories: Sequence[Memory], keep: Collection[str] = ()) -> list[Entry]:
+def lines_to_park(store: Store, text: str, memories: Sequence[Memory], keep: Collection[str] = ()) -> list[IndexEntry]:
     """Return the entries to park so that the index has room again, or none if that cannot be done.
 
     Superseded and finished notes go first, then the oldest. Rules, pins, current work, the newest entries and those
@@ -37,7 +37,7 @@ def lines_to_park(store: Store, text: str, memories: Sequence[Memory], keep: Col
     by_section = len({entry.item.heading for entry in found}) > 3
     units = grouped(found, lambda e: e.item.heading if by_section and e.item.heading not in listing else e)
 
-    def stays(entry: Entry) -> bool:
+    def stays(entry: IndexEntry) -> bool:
         memory, said = by_text.get(entry.item.text), entry.item.text
         if said in keep or (memory and memory.pinned):
             return True
@@ -46,7 +46,7 @@ def lines_to_park(store: Store, text: str, memories: Sequence[Memory], keep: Col
         is_rule = memory.type in RULE_TYPES if memory and memory.type else RULE.search(f"{entry.item.heading} {said}")
         return bool(is_rule or entry in newest or CURRENT.search(said))
 
-    def worth(unit: list[Entry]) -> tuple[object, ...]:
+    def worth(unit: list[IndexEntry]) -> tuple[object, ...]:
         memory = by_text.get(unit[0].item.text)
         is_finished = all(FINISHED.search(entry.item.text[:200]) for entry in unit)
         is_reference = bool(memory and memory.type == "reference")
@@ -60,15 +60,17 @@ def lines_to_park(store: Store, text: str, memories: Sequence[Memory], keep: Col
 
     movable = sorted((unit for unit in units.values() if not any(map(stays, unit))), key=worth)
 
-    def first(count: int) -> list[Entry]:
+    def first(count: int) -> list[IndexEntry]:
         return sorted(chain(*movable[:count]), key=lambda entry: entry.lines.start)
 
-    count = bisect_left(range(len(movable)), True, key=lambda n: store.load(split(text, first(n))[0]).share <= FILL)
-    after = store.load(split(text, first(count))[0])
-    return first(count) if after.fits and after.share < store.load(text).share else []
+    count = bisect_left(
+        range(len(movable)), True, key=lambda n: store.measure_index(split(text, first(n))[0]).share <= FILL
+    )
+    after = store.measure_index(split(text, first(count))[0])
+    return first(count) if after.fits and after.share < store.measure_index(text).share else []
 
 
-def _day(entry: Entry, memory: Memory | None) -> date:
+def _day(entry: IndexEntry, memory: Memory | None) -> date:
     """Return the last date that its line or its memory's header gives. A file's time is no evidence."""
     recorded = saved_on(memory) if memory and memory.dated else date.min
     return max(written_dates(entry.item.text), default=recorded)

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from memtui.doctor.checks.deleted import deleted_stores
+from memtui.doctor.checks.deleted_folders import deleted_stores
+from memtui.doctor.checks.diaries_and_stale_hooks import diaries, stale_hooks
 from memtui.doctor.checks.files import files
-from memtui.doctor.checks.finished import expired
-from memtui.doctor.checks.hidden import hidden_text
+from memtui.doctor.checks.finished_work import expired
 from memtui.doctor.checks.indexes import index_lines, index_sizes
 from memtui.doctor.checks.instructions import instructions
+from memtui.doctor.checks.invisible_text import hidden_text
 from memtui.doctor.checks.links import links
-from memtui.doctor.checks.losses import losses
-from memtui.doctor.checks.lost import lost
-from memtui.doctor.checks.outgrown import diaries, stale_hooks
-from memtui.doctor.checks.promotion import promotions
+from memtui.doctor.checks.misplaced import strays
+from memtui.doctor.checks.moved_projects import lost
 from memtui.doctor.checks.recurring import came_back, repeated
+from memtui.doctor.checks.shared_preferences import promotions
 from memtui.doctor.checks.stale_code import stale_code
-from memtui.doctor.checks.strays import strays
+from memtui.doctor.checks.unloaded_text import losses
 from memtui.doctor.context import CheckContext
 from memtui.review.finding import Code, Finding
 from memtui.stores.parking import is_retired
@@ -53,5 +53,5 @@ EVEN_IF_RETIRED = (
 def examine(context: CheckContext, checks: Sequence[Check]) -> list[Finding]:
     """Return what the checks find. What the notes of a retired folder say is no longer the owner's concern."""
     found = [finding for check in checks for finding in check(context)]
-    retired = {budget.shelf.root for budget in context.budgets if is_retired(budget.text)} if found else ()
-    return [finding for finding in found if finding.code in EVEN_IF_RETIRED or finding.shelf.root not in retired]
+    retired = {budget.collection.root for budget in context.budgets if is_retired(budget.text)} if found else ()
+    return [finding for finding in found if finding.code in EVEN_IF_RETIRED or finding.collection.root not in retired]

@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 from os.path import basename
 from typing import Any, NamedTuple
 
-from memtui.dream.copies import equal_bodies
+from memtui.dream.exact_copies import equal_bodies
 from memtui.language.tokens import share, stem, stems, words
 from memtui.markdown.links import Resolver, loose, references
 from memtui.memory import Memory, grouped, text_of
@@ -16,7 +16,7 @@ from memtui.memory import Memory, grouped, text_of
 READ_CHARS, KEY_WORDS, NEIGHBOURS, MOST_HOLDERS, BLOCK = 2500, 16, 5, 50, 512  # these bound the work for each memory
 CLOSE = 0.4  # a pair that is less alike counts only if neither of the two has a much closer neighbour
 SHORT, LONG = 250, 600  # characters
-SHORT_NEEDS, LONG_NEEDS, UNLIKE_NEEDS = 0.13, 0.32, 0.07  # likeness; the last is added if types or shelves differ
+SHORT_NEEDS, LONG_NEEDS, UNLIKE_NEEDS = 0.13, 0.32, 0.07  # likeness; the last is added if types or collections differ
 DECLARATION = re.compile(  # what stands before the link
     r"(?im)(?:(?:\A(?:# .*\n)?\W*(?:status\W+)?|this (?:note|memory) (?:is|was|has been) )(?:superseded|replaced)"
     r"[\W\d]+(?:by|see)|(?P<newer>(?:^|\. )[*_> ]*supersedes|this (?:note|memory) (?:supersedes|replaces)))[*_: ]*\Z"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from memtui.dream.candidates import similar_pairs, supersessions
-from memtui.dream.copies import copies
+from memtui.dream.exact_copies import copies
 from memtui.language.compare import differences
 from memtui.language.dates import evidence
 from memtui.memory import Fields, Memory, is_fixed, text_of
@@ -16,9 +16,9 @@ Vectors = Callable[[list[Memory]], Any]
 Editable = Callable[[Memory], frozenset[str]]
 
 
-def exact_copies(shelf: list[Memory], linked: Collection[str]) -> Iterator[Finding]:
+def exact_copies(collection: list[Memory], linked: Collection[str]) -> Iterator[Finding]:
     """Yield a finding for each group of copies. `linked` holds the paths of symlinks and their targets, which stay."""
-    for keeper, *spare in copies((memory for memory in shelf if memory.kind == "memory"), linked):
+    for keeper, *spare in copies((memory for memory in collection if memory.kind == "memory"), linked):
         count = counted(len(spare), "exact copy", "exact copies")
         fix = option(f"Trash {count} of '{keeper.title}'", *(Trash(memory.id, keeper.id) for memory in spare))
         yield propose(Source.DREAM, Code.COPY, [keeper, *spare], f"'{keeper.title}' has {count}. It stays.", fix)

@@ -31,9 +31,11 @@ def duplicates(
     memories = [m for m in memories if targets.get(m.path) not in paths and m.kind != "conflict"]
     inactive = grouped((memory for memory in memories if memory.status in RESTORABLE), project_of)
     memories = [memory for memory in memories if memory.status == "active"]
-    shelves = grouped(memories, lambda memory: (memory.store, memory.root, project_of(memory))).values()
+    collections = grouped(memories, lambda memory: (memory.store, memory.root, project_of(memory))).values()
     linked = {*targets, *targets.values()}
-    found = [finding for shelf in shelves for finding in exact_copies(shelf, linked) if is_wanted(finding)]
+    found = [
+        finding for collection in collections for finding in exact_copies(collection, linked) if is_wanted(finding)
+    ]
     spare = {memory.id for finding in found for memory in finding.memories[1:]}
     remaining = [memory for memory in memories if memory.id not in spare]
     projects = grouped((m for m in remaining if m.kind in ("memory", "index-line") and text_of(m)), project_of)
@@ -49,7 +51,7 @@ def duplicates(
 
 def _is_left_to_its_tool(editor: Editor, memory: Memory) -> bool:
     store = editor.stores[memory.store]
-    return isinstance(store, MarkdownFolderStore) and store.has_own_dream(memory.shelf)
+    return isinstance(store, MarkdownFolderStore) and store.has_own_dream(memory.collection)
 
 
 def project_of(memory: Memory) -> str:

@@ -1,7 +1,8 @@
 """What agents and other programs wrote, as findings that wait until a person keeps or reverts it."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections import abc
+from collections.abc import Iterator
 
 from memtui.changes.history.changes import Change, Changes
 from memtui.changes.history.revert import taken_back
@@ -12,7 +13,7 @@ from memtui.engine.core import Engine
 from memtui.engine.describe import age
 from memtui.file_state import FileState
 from memtui.markdown.index import items
-from memtui.memory import Memory, Shelf, short_id
+from memtui.memory import Collection, Memory, short_id
 from memtui.registry import INSTRUCTION_STORES
 from memtui.review.finding import Code, Finding, Option, Source
 from memtui.review.preview import masked
@@ -30,7 +31,7 @@ Run = list[Version]  # of one file or entry, with no one else's version in betwe
 def waiting(engine: Engine, within: Selection) -> list[Finding]:
     """Return a finding for each memory's unreviewed changes, the newest first."""
     with history.reading(engine) as changes:
-        runs = _open_runs(changes, _shelves(engine, changes, within), engine.state.records(DECISIONS))
+        runs = _open_runs(changes, _collections(engine, changes, within), engine.state.records(DECISIONS))
         is_reverted = taken_back(engine.state)
         found: list[Finding] = []
         for run in runs:
@@ -40,13 +41,13 @@ def waiting(engine: Engine, within: Selection) -> list[Finding]:
     return found
 
 
-def mark_seen(engine: Engine, findings: Collection[Finding]) -> None:
+def mark_seen(engine: Engine, findings: abc.Collection[Finding]) -> None:
     """Stop counting the changes behind these findings as new in the activity."""
     decided = {finding.id for finding in findings if finding.code == Code.WRITTEN}
     if decided:
         with history.reading(engine) as changes:
-            shelves = _shelves(engine, changes, Selection())
-            runs = _open_runs(changes, shelves, engine.state.records(DECISIONS).keys() - decided)
+            collections = _collections(engine, changes, Selection())
+            runs = _open_runs(changes, collections, engine.state.records(DECISIONS).keys() - decided)
             versions = (version for run in runs if _id(run[-1]) in decided for version in run)
             seen = list(map(changes.of, versions))
         history.mark_seen(engine, seen)
@@ -56,31 +57,31 @@ def _id(version: Version) -> str:
     return short_id(Code.WRITTEN, str(version.id), str(version.noted))
 
 
-def _project(engine: Engine, shelf: Shelf) -> str | None:
-    return shelf.home and engine.projects.project_of(shelf.home)
+def _project(engine: Engine, collection: Collection) -> str | None:
+    return collection.home and engine.projects.project_of(collection.home)
 
 
-def _shelves(engine: Engine, changes: Changes, within: Selection) -> list[int]:
-    """Return the history's numbers for the selected shelves.
+def _collections(engine: Engine, changes: Changes, within: Selection) -> list[int]:
+    """Return the history's numbers for the selected collections.
 
     One that went as a whole is the doctor's finding, and instruction files change with every checkout.
     """
     stored = changes.versions.db.execute("SELECT id, shelf FROM shelves WHERE missing IS NULL")
-    shelves = ((number, Shelf(*json.loads(shelf))) for number, shelf in stored)
-    own = ((number, shelf) for number, shelf in shelves if shelf.store not in INSTRUCTION_STORES)
-    return [number for number, shelf in own if within.covers(shelf.store, _project(engine, shelf))]
+    collections = ((number, Collection(*json.loads(collection))) for number, collection in stored)
+    own = ((number, collection) for number, collection in collections if collection.store not in INSTRUCTION_STORES)
+    return [number for number, collection in own if within.covers(collection.store, _project(engine, collection))]
 
 
-def _open_runs(changes: Changes, shelves: list[int], decided: Collection[str]) -> list[Run]:
+def _open_runs(changes: Changes, collections: list[int], decided: abc.Collection[str]) -> list[Run]:
     """Return the runs of others' versions that no decision covers. A decision covers all of its run until then."""
     by_last: dict[int | None, Run] = {}
-    on_shelves = "shelf IN (SELECT value FROM json_each(?))"
-    news = changes.versions.where(f"news > 0 AND {on_shelves} ORDER BY id", json.dumps(shelves))
+    on_collections = "shelf IN (SELECT value FROM json_each(?))"
+    news = changes.versions.where(f"news > 0 AND {on_collections} ORDER BY id", json.dumps(collections))
     written: dict[tuple[int, str], list[float]] = {}
     for version in news:
         earlier = changes.versions.numbered(version.previous) if version.kind == "renamed" else None
         for path in {version.path, (earlier or version).path}:
-            written.setdefault((version.shelf, _file_name(path)), []).append(version.noted)
+            written.setdefault((version.collection, _file_name(path)), []).append(version.noted)
     for version in news:
         if is_index(version.path) and _only_lists(changes, version, written):
             continue
@@ -130,7 +131,7 @@ def _only_lists(changes: Changes, version: Version, written: dict[tuple[int, str
     """Whether it only changes an index's lines for files that were written with it, and are decided on themselves."""
 
     def came_with_it(target: str) -> bool:
-        times = written.get((version.shelf, _file_name(target)), ())
+        times = written.get((version.collection, _file_name(target)), ())
         return any(abs(time - version.noted) < TOGETHER_SECONDS for time in times)
 
     sides = (changes.versions.content(side) for side in (changes.versions.numbered(version.previous), version))
@@ -155,7 +156,7 @@ def _finding(engine: Engine, run: Run, change: Change) -> Iterator[Finding]:
     times = f", in {counted(len(run), 'step')}" if run[1:] else ""
     when = age(change.version.time, short=False)
     message = f"{quoted(change.title, 60)} was {change.kind} {' and '.join(actors)}, {when}{times}."
-    project = _project(engine, change.shelf)
-    place = change.shelf, change.version.path, (project,) if project else ()
+    project = _project(engine, change.collection)
+    place = change.collection, change.version.path, (project,) if project else ()
     diff = masked(change.diff, [_text(change.before), _text(change.after)])
     yield Finding(_id(run[-1]), Code.WRITTEN, Source.AGENT, message, *place, tuple(now), (KEEP, back), diff=diff)

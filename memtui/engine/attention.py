@@ -6,7 +6,7 @@ from typing import NamedTuple
 from memtui.engine import doctor, inbox
 from memtui.engine.core import Engine
 from memtui.engine.loading import launches
-from memtui.engine.timeline import Reader
+from memtui.engine.timeline import TimelineReader
 from memtui.review.finding import RANK, Code
 from memtui.search.selection import Selection
 
@@ -33,7 +33,7 @@ def with_cost(engine: Engine, place: Selection, known: Attention) -> Attention:
     fullest = max((budget for budget in budgets if budget.project), key=lambda b: b.load.share, default=None)
     return known._replace(
         fullest=fullest.load.share if fullest else None,
-        is_subagents=bool(fullest and fullest.shelf.scope == "agent"),
+        is_subagents=bool(fullest and fullest.collection.scope == "agent"),
         agent=dearest.label if dearest else "",
         tokens=dearest.tokens if dearest else 0,
     )
@@ -43,4 +43,6 @@ def with_findings(engine: Engine, place: Selection, known: Attention) -> Attenti
     """Return it with what waits in the Inbox. The first time, that can take a pass over a repository's history."""
     findings = inbox.waiting(engine, place)
     is_urgent = any(RANK[finding.code] <= RANK[Code.NOT_LOADED] for finding in findings)
-    return known._replace(to_decide=len(findings), is_urgent=is_urgent, unseen=Reader(engine, place).count_unseen())
+    return known._replace(
+        to_decide=len(findings), is_urgent=is_urgent, unseen=TimelineReader(engine, place).count_unseen()
+    )

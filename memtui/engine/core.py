@@ -54,7 +54,7 @@ class Engine:
         self.selection = Selection()  # the store and project to which a command is narrowed
         self.is_watched = False  # a watcher records the history in the background
         if self.state.unfinished():
-            with self.writer.turn():
+            with self.writer.lock():
                 pass  # taking a turn rolls back what a kill cut short
 
     def project_at(self, folder: str) -> str:
@@ -121,7 +121,7 @@ class Engine:
             home = item.memory.home
             return item._replace(memory=item.memory._replace(project=home and self.projects.project_of(home)))
 
-        return [placed(item) for item in contents(self.state, self.stores, self.catalog.shelves())]
+        return [placed(item) for item in contents(self.state, self.stores, self.catalog.collections())]
 
     def inactive(self) -> list["Trashed"]:
         """Memories that are still in their store, but that `restore` would make active."""
@@ -145,7 +145,7 @@ class Engine:
         """Return the ids for `is:unused` or `is:unreviewed`."""
         if state == "unused":
             return self._unused()
-        from memtui.engine.reviewed import reviews
+        from memtui.engine.triage_marks import reviews
 
         return [name for name, is_reviewed in reviews(self).items() if not is_reviewed]
 
@@ -174,14 +174,19 @@ class Engine:
         """Return the folders and files that hold a selection's memories, or held those that are in the trash."""
         homes, trashed = self.catalog.homes(), [item.memory for item in self.trash()]
         found: set[str] = set()
-        for shelf in {*self.catalog.shelves(), *(memory.shelf for memory in trashed)}:
-            home = shelf.home and (homes.get(shelf.home) or self.projects.project_of(shelf.home))
-            if not selection.covers(shelf.store, home):
+        for collection in {*self.catalog.collections(), *(memory.collection for memory in trashed)}:
+            home = collection.home and (homes.get(collection.home) or self.projects.project_of(collection.home))
+            if not selection.covers(collection.store, home):
                 continue
-            if shelf.store in INSTRUCTION_STORES:  # its root is a project or a config folder, with other stores in it
-                found.update(self.stores[shelf.store].sources(shelf), (m.path for m in trashed if m.shelf == shelf))
+            if (
+                collection.store in INSTRUCTION_STORES
+            ):  # its root is a project or a config folder, with other stores in it
+                found.update(
+                    self.stores[collection.store].sources(collection),
+                    (m.path for m in trashed if m.collection == collection),
+                )
             else:
-                found.add(shelf.root)
+                found.add(collection.root)
         return found
 
     # Changing.
@@ -206,7 +211,7 @@ class Engine:
         """Build a plan with `stage` and apply it as one operation, with no other memtui writing in between."""
         from memtui.secrets import redact
 
-        with self.writer.turn():
+        with self.writer.lock():
             self._record_others(dry_run)
             plan = Plan(self.state, summary)
             result = stage(plan)
@@ -233,7 +238,7 @@ class Engine:
         self, operation_id: str | None = None, *, dry_run: bool = False, skip_conflicts: bool = False
     ) -> Outcome["Operation | None"]:
         """Reverse the named operation, else the newest that a person made. The result is the one reversed."""
-        with self.writer.turn():
+        with self.writer.lock():
             self._record_others(dry_run)
             operation = self.journal.to_undo(operation_id, self.operations())
             if operation is None:

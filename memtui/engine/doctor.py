@@ -10,12 +10,12 @@ from weakref import WeakKeyDictionary
 from memtui.config import private_file
 from memtui.doctor.checks.indexes import parking
 from memtui.doctor.context import CheckContext
-from memtui.doctor.index_budget import Budget
+from memtui.doctor.index_budget import IndexBudget
 from memtui.engine import review
 from memtui.engine.core import Engine
 from memtui.engine.review import EVERYTHING
 from memtui.errors import MemtuiError, UsageError
-from memtui.memory import Memory, Shelf
+from memtui.memory import Collection, Memory
 from memtui.review.finding import RANK, Finding, Option
 from memtui.review.policy import Policy
 from memtui.search.selection import Selection
@@ -25,15 +25,15 @@ WITHOUT_SECRETS = "without-secrets-3"  # a better search for secrets takes a new
 ACROSS_SECONDS = 60
 
 
-class _LastLook(NamedTuple):
+class _LastComparison(NamedTuple):
     """What the last comparison of all projects saw."""
 
     time: float
-    shelves: list[Shelf]
+    collections: list[Collection]
     troubled: frozenset[str | None]  # the projects that ever had a finding; None stands for all
 
 
-_last_looks = WeakKeyDictionary[Engine, _LastLook]()
+_last_looks = WeakKeyDictionary[Engine, _LastComparison]()
 
 
 def findings(engine: Engine, within: Selection = EVERYTHING) -> list[Finding]:
@@ -56,7 +56,7 @@ def examined(engine: Engine, context: CheckContext, within: Selection, *, quick:
         found = examine(context, checks)
     found += _across_projects(engine, within.project) if within.project else examine(context, ACROSS_PROJECTS)
     still_open = filter(review.queue(engine).is_open, {finding.id: finding for finding in found}.values())
-    return sorted(review.within(within, still_open), key=lambda finding: (RANK[finding.code], finding.shelf.root))
+    return sorted(review.within(within, still_open), key=lambda finding: (RANK[finding.code], finding.collection.root))
 
 
 def _across_projects(engine: Engine, project: str) -> list[Finding]:
@@ -64,16 +64,16 @@ def _across_projects(engine: Engine, project: str) -> list[Finding]:
     from memtui.doctor.checks.files import files
     from memtui.doctor.run import ACROSS_PROJECTS, examine
 
-    last, shelves = _last_looks.get(engine), engine.catalog.shelves()
+    last, collections = _last_looks.get(engine), engine.catalog.collections()
     troubled = last.troubled if last else frozenset()
-    is_recent = last and last.shelves == shelves and time.monotonic() < last.time + ACROSS_SECONDS
+    is_recent = last and last.collections == collections and time.monotonic() < last.time + ACROSS_SECONDS
     if is_recent and troubled.isdisjoint((project, None)):
         return []
     context = check_context(engine)
     in_no_project = [memory for memory in context.memories if not memory.project and memory.scope != "user"]
     found = examine(context, ACROSS_PROJECTS) + examine(check_context(engine, in_no_project), [files])
     troubled = troubled.union(*(finding.projects or [None] for finding in found))
-    _last_looks[engine] = _LastLook(time.monotonic(), shelves, troubled)
+    _last_looks[engine] = _LastComparison(time.monotonic(), collections, troubled)
     return found
 
 
@@ -92,27 +92,29 @@ def _known_clean(engine: Engine, *, keep_others: bool) -> Iterator[set[bytes]]:
             file.write(b"\n".join(clean))
 
 
-def budgets(engine: Engine, within: Selection = EVERYTHING) -> list[Budget]:
+def budgets(engine: Engine, within: Selection = EVERYTHING) -> list[IndexBudget]:
     """Return how much of each index loads, the fullest first."""
-    chosen = [b for b in project_context(engine, within.project).budgets if within.covers(b.shelf.store, b.project)]
+    chosen = [
+        b for b in project_context(engine, within.project).budgets if within.covers(b.collection.store, b.project)
+    ]
     return sorted(chosen, key=lambda budget: -budget.load.share)
 
 
-def budget_of(engine: Engine, finding: Finding) -> Budget:
+def budget_of(engine: Engine, finding: Finding) -> IndexBudget:
     """Return the budget of the index that a finding is about."""
     for budget in budgets(engine, Selection(next(iter(finding.projects), None))):
-        if budget.shelf.root == finding.shelf.root:
+        if budget.collection.root == finding.collection.root:
             return budget
-    raise MemtuiError(f"{finding.shelf.root} no longer has an index.")
+    raise MemtuiError(f"{finding.collection.root} no longer has an index.")
 
 
 def parking_others(engine: Engine, finding: Finding, keep: list[Memory]) -> Option:
     """Return the fix for a full index in which these memories' lines stay."""
     for memory in keep:
-        if memory.root != finding.shelf.root:
+        if memory.root != finding.collection.root:
             raise UsageError(f"'{memory.title}' is not in that index's folder.")
     texts = set(filter(None, map(entry_text, keep)))
-    for choice in parking(engine.stores[finding.shelf.store], budget_of(engine, finding), texts):
+    for choice in parking(engine.stores[finding.collection.store], budget_of(engine, finding), texts):
         return choice
     raise MemtuiError("Too little else can be parked. Choose the lines yourself with `memtui park`.")
 
@@ -127,5 +129,5 @@ def check_context(engine: Engine, memories: list[Memory] | None = None, project:
     """Return what the checks look at: these memories, or else all."""
     memories = engine.catalog.memories(Selection(statuses=(), instructions=True)) if memories is None else memories
     return CheckContext(
-        engine.editor, engine.state, engine.projects, engine.catalog.shelves(), memories, engine.trash(), project
+        engine.editor, engine.state, engine.projects, engine.catalog.collections(), memories, engine.trash(), project
     )

@@ -8,7 +8,7 @@ from typing import Any
 from memtui.dream import schedule
 from memtui.engine import review
 from memtui.engine.core import Engine
-from memtui.engine.runs import RunKind, model_factory, run_lock, tracked, unfinished
+from memtui.engine.model_runs import RunKind, model_factory, run_lock, tracked, unfinished
 from memtui.errors import Busy
 from memtui.review.finding import accepted
 from memtui.review.queue import without_answered
@@ -31,7 +31,7 @@ def dream(
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Report:
     """Look for what to consolidate. Only an unattended run changes memories. Options left out follow the settings."""
-    from memtui.engine.survey import Survey
+    from memtui.engine.dream_analysis import DreamAnalysis
     from memtui.review.policy import Apply, Policy
 
     settings, state = engine.settings, engine.state
@@ -43,7 +43,7 @@ def dream(
                 schedule.record_skip(state, why)
             return Report(pending=review.waiting(engine, selection), model=model, skipped=[why])
         tracking.enter_context(tracked(engine, RunKind.DREAM, model, dry_run=dry_run))
-        survey = Survey.of(engine, selection, progress)
+        survey = DreamAnalysis.of(engine, selection, progress)
         report = survey.consult(connect(), progress, dry_run=dry_run) if connect else Report()
         level = Apply(apply or settings.dream_apply) if unattended and not report.errors else Apply.SAFE
         assessed = Policy(engine.editor, state, survey.memories, level).assess(survey.findings(report.pending))
@@ -71,12 +71,12 @@ def dream(
 
 def estimate(engine: Engine, selection: Selection, model: str) -> str | None:
     """Return in words what a dream with this model would send, or None if it would send nothing."""
-    from memtui.dream.consolidation.consulting import ROUNDS
-    from memtui.engine.survey import Survey
+    from memtui.dream.consolidation.model_run import ROUNDS
+    from memtui.engine.dream_analysis import DreamAnalysis
     from memtui.text import counted
 
     engine.refresh()
-    sizes = Survey.of(engine, selection).agenda(model).prompt_tokens(engine.settings.dream_context)
+    sizes = DreamAnalysis.of(engine, selection).agenda(model).prompt_tokens(engine.settings.dream_context)
     now = sizes[: max(engine.settings.max_calls // ROUNDS, 1)]
     calls = min(ROUNDS * len(now), engine.settings.max_calls)
     tokens = round(sum(now) * (ROUNDS + 0.3), -3)  # the second prompt also holds the results

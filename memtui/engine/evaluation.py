@@ -11,17 +11,17 @@ from typing import Any
 from memtui.doctor.context import CheckContext
 from memtui.dream import scoring as dream_scoring
 from memtui.engine.core import Engine
+from memtui.engine.dream_analysis import DreamAnalysis
 from memtui.engine.extraction import chosen_model
-from memtui.engine.runs import model_factory
-from memtui.engine.survey import Survey
+from memtui.engine.model_runs import model_factory
 from memtui.errors import UsageError
 from memtui.extract import scoring as extract_scoring
 from memtui.extract.backlog import Backlog
-from memtui.extract.known import Known
+from memtui.extract.existing_memories import ExistingMemories
 from memtui.extract.run import Extraction, Job
 from memtui.llm import Model
 from memtui.llm.call import Json
-from memtui.memory import Memory, Shelf
+from memtui.memory import Collection, Memory
 from memtui.plan import Plan
 from memtui.review.finding import Finding, accepted
 from memtui.review.policy import Apply, Policy
@@ -71,7 +71,7 @@ def _dream(engine: Engine, folder: str, connect: Callable[[], Model] | None, pro
         labels = dream_scoring.labels_of(given, memories)
     with closing(state.db):
         context = CheckContext(engine.editor, state, engine.projects, [], memories, [])
-        survey = Survey(engine, context, Queue(state, lambda memory_id: None), progress, is_catalogued=False)
+        survey = DreamAnalysis(engine, context, Queue(state, lambda memory_id: None), progress, is_catalogued=False)
         report = survey.consult(connect(), progress, dry_run=True) if connect else Report()
         report = report._replace(pending=survey.findings(report.pending))
         policy = Policy(engine.editor, state, memories, Apply.SAFE if report.errors else Apply.CHECKED)
@@ -91,10 +91,12 @@ def _left_by(engine: Engine, state: State, memories: Sequence[Memory], findings:
 def _memories(engine: Engine, root: str) -> list[Memory]:
     if not os.path.isdir(root):
         raise UsageError(f"{root} is not a folder. {LAYOUT}")
-    store, shelf = engine.stores[FORMAT], Shelf(FORMAT, root, "project", root)
-    paths = list(store.sources(shelf))
-    context = store.context(shelf, paths)
-    return [memory._replace(project=root) for path in paths for memory in store.read(shelf, path, context.get(path))]
+    store, collection = engine.stores[FORMAT], Collection(FORMAT, root, "project", root)
+    paths = list(store.sources(collection))
+    context = store.context(collection, paths)
+    return [
+        memory._replace(project=root) for path in paths for memory in store.read(collection, path, context.get(path))
+    ]
 
 
 def _extraction(engine: Engine, folder: str, connect: Callable[[], Model], progress: Progress) -> Json:
@@ -110,7 +112,7 @@ def _extraction(engine: Engine, folder: str, connect: Callable[[], Model], progr
             facts[conversation.key] = [list(map(str, words)) for words in entry["facts"]]
     warnings: list[str] = []
     backlog = Backlog(engine.settings._replace(extract_journal=False), {}, warnings.append)
-    run = Extraction(connect(), backlog, cache(lambda project: Known(())), journal=False)
+    run = Extraction(connect(), backlog, cache(lambda project: ExistingMemories(())), journal=False)
     run.over(jobs, len(jobs), progress)
     read = {key: facts[key] for key, mark in backlog.moved.items() if mark["stamp"]}
     start = {"model": run.model.spec, "conversations_read": {"count": len(read), "of": len(jobs)}}

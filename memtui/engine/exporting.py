@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from memtui.engine.core import Engine
 from memtui.engine.describe import project_name
-from memtui.engine.exchanging import ROUNDS, Exchanger, Report
 from memtui.engine.exclusion import why_excluded
+from memtui.engine.sync_rounds import ROUNDS, Exchanger, SyncReport
 from memtui.errors import Busy, Conflict
 from memtui.file_state import FileState
 from memtui.memory import INDEX_FAULTS, Memory
@@ -25,16 +25,16 @@ from memtui.text import counted, encode
 EXPORTED = "exported/"  # copies for reading, of the memories that no import can put in place
 
 
-def export(engine: Engine, path: str, *, dry_run: bool = False) -> Report:
+def export(engine: Engine, path: str, *, dry_run: bool = False) -> SyncReport:
     path = os.path.realpath(os.path.expanduser(path))
     require_replaceable(path)
     found = Exchanger(engine, Source.IMPORT).compare(empty := Bundle(), {})
     found.stage(Plan(engine.state))
     outgoing = found.outgoing()
-    report = Report(sent=outgoing.sent, held=found.held())
+    report = SyncReport(sent=outgoing.sent, held=found.held())
     # Of two clones of a project, the first has the place in the tree, and the second's memories are copied.
-    is_first = {folder.name: root for root, folder in reversed(found.atlas.folders.items()) if folder.files}
-    carried = {path for root in is_first.values() for path in found.atlas.folders[root].files.values()}
+    is_first = {folder.name: root for root, folder in reversed(found.folder_map.folders.items()) if folder.files}
+    carried = {path for root in is_first.values() for path in found.folder_map.folders[root].files.values()}
     files = {name: file for name, file in empty.marked(outgoing.changes).items() if file}
     files |= _copies(engine, carried, report)
     if not dry_run:
@@ -42,7 +42,7 @@ def export(engine: Engine, path: str, *, dry_run: bool = False) -> Report:
     return report
 
 
-def _copies(engine: Engine, carried: set[str], report: Report) -> Iterator[tuple[str, FileState]]:
+def _copies(engine: Engine, carried: set[str], report: SyncReport) -> Iterator[tuple[str, FileState]]:
     """Yield a Markdown file for each memory that is not in one of these files, and add it to the report."""
     for memory in engine.catalog.memories(Selection(statuses=())):
         if memory.path in carried or memory.kind in ("unreadable", "index") or memory.status in INDEX_FAULTS:
@@ -70,9 +70,9 @@ def _as_markdown(memory: Memory) -> str:
     return "\n\n".join(filter(None, (f"# {memory.title}", memory.description, listed.rstrip(), memory.body))) + "\n"
 
 
-def import_from(engine: Engine, path: str, *, dry_run: bool = False) -> Report:
+def import_from(engine: Engine, path: str, *, dry_run: bool = False) -> SyncReport:
     bundle = Bundle(os.path.abspath(os.path.expanduser(path)))
-    exchanger, report = Exchanger(engine, Source.IMPORT), Report()
+    exchanger, report = Exchanger(engine, Source.IMPORT), SyncReport()
     for _ in range(ROUNDS):
         found = exchanger.compare(bundle, {})
         with suppress(Conflict):

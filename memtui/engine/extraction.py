@@ -12,21 +12,21 @@ from memtui.config import Settings
 from memtui.engine import review
 from memtui.engine.core import Engine
 from memtui.engine.exclusion import why_kept_from_models
+from memtui.engine.model_runs import RunKind, model_factory, run_lock, tracked, unfinished
 from memtui.engine.project_settings import settings_for
 from memtui.engine.provenance import note_repeats
-from memtui.engine.runs import RunKind, model_factory, run_lock, tracked, unfinished
 from memtui.errors import Busy, MemtuiError, UsageError
 from memtui.extract.backlog import WATERMARK, Backlog
+from memtui.extract.existing_memories import ExistingMemories
 from memtui.extract.fact import Fact
 from memtui.extract.failures import FAILURES, Failures
-from memtui.extract.known import Known
 from memtui.extract.proposing import finding_for, refusal
 from memtui.extract.run import Extraction, Job, as_memory
 from memtui.integrations.harnmem import config as harnmem
 from memtui.integrations.memsearch import capture
 from memtui.integrations.memsearch.store import MemsearchStore
 from memtui.llm.specs import FORMS
-from memtui.loading.standing import Standing
+from memtui.loading.standing_instructions import StandingInstructions
 from memtui.loading.statements import Instructions
 from memtui.memory import Fields
 from memtui.plan import Plan
@@ -220,18 +220,18 @@ def _obstacle(engine: Engine, store: str, project: str | None) -> MemtuiError | 
         made = engine.editor.create(Plan(engine.state), store, "project" if project else "user", project, trial)
     except MemtuiError as error:
         return error
-    why = engine.stores[store].busy(made.shelf)
+    why = engine.stores[store].busy(made.collection)
     return Busy(why) if why else None
 
 
-def _known(engine: Engine, store: str, project: str | None) -> Known:
+def _known(engine: Engine, store: str, project: str | None) -> ExistingMemories:
     selection = Selection(project, scope=None if project else "user", statuses=())
     near = (item.shown for item in engine.trash() if item.memory.project in (project, None))
     trashed = (memory for memory in near if memory.store not in INSTRUCTION_STORES)
     new = (found for found in review.waiting(engine, selection) if found.code in (Code.CREATE, Code.DISTIL))
     drafts = (as_memory(found.draft) for found in new if found.draft)
-    instructions = Instructions(Standing(engine.settings), store, project)
-    return Known([*engine.catalog.memories(selection), *trashed, *drafts], instructions)
+    instructions = Instructions(StandingInstructions(engine.settings), store, project)
+    return ExistingMemories([*engine.catalog.memories(selection), *trashed, *drafts], instructions)
 
 
 def _conclude(

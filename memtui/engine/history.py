@@ -9,14 +9,14 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
-from memtui import cores
+from memtui import parallel
 from memtui.changes.history import retention
 from memtui.changes.history.versions import DELETED, NAME, SEEN, UNSEEN, Version, Versions
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.identity import ids
 from memtui.identity.moves import MOVES
-from memtui.memory import Author, Memory, Shelf
+from memtui.memory import Author, Collection, Memory
 from memtui.plan import Plan
 from memtui.registry import INSTRUCTION_STORES
 from memtui.search.refresh import Progress
@@ -26,17 +26,17 @@ from memtui.usage.log import UseLog
 if TYPE_CHECKING:
     from memtui.changes.history.changes import Change, Changes
 
-TURN_SECONDS = 0.25  # a long first look gives up the writer's turn this often
+TURN_SECONDS = 0.25  # a long first look gives up the write lock this often
 PAUSE_SECONDS = 0.06  # longer than a waiting writer sleeps between tries
 MARKS = "SELECT store, root, fingerprint FROM shelves"  # in the catalog, and in the history
 
 
 def record(engine: Engine) -> int:
-    """Keep what changed on the shelves that the last refresh found changed. Returns how many were outside changes."""
-    marks = engine.catalog.healed(lambda: engine.catalog.cache.db.execute(MARKS).fetchall())
+    """Record the changes that the last refresh found, and return how many were made outside memtui."""
+    marks = engine.catalog.with_rebuild(lambda: engine.catalog.cache.db.execute(MARKS).fetchall())
     with closing(Versions(engine.folders.data)) as versions:
         if marks and not versions.has_owners and not versions.is_new:
-            with engine.writer.turn(), transaction(versions.db):
+            with engine.writer.lock(), transaction(versions.db):
                 versions.name_owners(ids.owners(engine.state))
         return _record(engine, versions, {row[:2]: row[2] for row in marks})
 
@@ -44,7 +44,7 @@ def record(engine: Engine) -> int:
 def _record(engine: Engine, versions: Versions, marks: dict[tuple[str, str], bytes]) -> int:
     days, moves = engine.settings.history_days, list(engine.state.records(MOVES).values())
     if versions.unfollowed(moves):
-        with engine.writer.turn(), transaction(versions.db):
+        with engine.writer.lock(), transaction(versions.db):
             versions.follow(moves)
     known = {row[:2]: row[2] for row in versions.db.execute(MARKS)}
     back = set(versions.db.execute("SELECT store, root FROM shelves WHERE missing")) & marks.keys()
@@ -52,23 +52,29 @@ def _record(engine: Engine, versions: Versions, marks: dict[tuple[str, str], byt
     deleted, away = _absent(engine, versions, {place for place in known.keys() - marks if known[place] != DELETED})
     if not (stale or deleted or away or retention.is_due(versions, days)):
         return 0
-    from memtui.changes.history.losses import take_out_returned
+    from memtui.changes.history.external_deletes import take_out_returned
     from memtui.changes.history.own_writes import OwnWrites
-    from memtui.changes.history.recorder import Look
+    from memtui.changes.history.recorder import VersionRecorder
 
-    listed = shelves_of(engine, {store for store, _ in stale})
-    looks = [(shelf, DELETED) for shelf in deleted]  # last, since what they held may have moved to the others
-    looks += [(shelf, marks[shelf.store, shelf.root]) for shelf in listed if (shelf.store, shelf.root) in stale]
+    listed = collections_of(engine, {store for store, _ in stale})
+    looks = [(collection, DELETED) for collection in deleted]  # last, since what they held may have moved to the others
+    looks += [
+        (collection, marks[collection.store, collection.root])
+        for collection in listed
+        if (collection.store, collection.root) in stale
+    ]
     count, before, own_writes = 0, versions.newest(), OwnWrites(engine.state)
     while True:
-        with engine.writer.turn(), transaction(versions.db):
+        with engine.writer.lock(), transaction(versions.db):
             deadline = time.monotonic() + TURN_SECONDS
             while looks and time.monotonic() < deadline:
-                shelf, mark = looks.pop()
-                count += Look(versions, engine.state, engine.stores[shelf.store], shelf).record(mark, own_writes)
+                collection, mark = looks.pop()
+                count += VersionRecorder(versions, engine.state, engine.stores[collection.store], collection).record(
+                    mark, own_writes
+                )
             if not looks:
                 take_out_returned(engine.state)
-                missing = [(time.time(), shelf.root) for shelf in deleted + away]
+                missing = [(time.time(), collection.root) for collection in deleted + away]
                 versions.db.executemany("UPDATE shelves SET missing = ? WHERE root = ?", missing)
                 retention.prune(versions, days, before)
                 retention.prune_journal(engine.state)
@@ -77,20 +83,22 @@ def _record(engine: Engine, versions: Versions, marks: dict[tuple[str, str], byt
             time.sleep(PAUSE_SECONDS)
 
 
-def _absent(engine: Engine, versions: Versions, unlisted: set[tuple[str, str]]) -> tuple[list[Shelf], list[Shelf]]:
+def _absent(
+    engine: Engine, versions: Versions, unlisted: set[tuple[str, str]]
+) -> tuple[list[Collection], list[Collection]]:
     """Return those that were deleted, and those newly out of reach. This run's settings may hide others."""
     deleted, away = [], []
     for place in unlisted:
         if place[0] in engine.stores and not os.path.exists(place[1]):
-            from memtui.changes.history.vanished import was_deleted
+            from memtui.changes.history.deleted_folders import was_deleted
 
             query = "SELECT shelf, mount, missing FROM shelves WHERE store = ? AND root = ?"
             stored, mount, missing = versions.db.execute(query, place).fetchone()
-            shelf = Shelf(*json.loads(stored))
-            if was_deleted(engine.stores[shelf.store], shelf, mount):
-                deleted.append(shelf)
+            collection = Collection(*json.loads(stored))
+            if was_deleted(engine.stores[collection.store], collection, mount):
+                deleted.append(collection)
             elif not missing:
-                away.append(shelf)
+                away.append(collection)
     return deleted, away
 
 
@@ -103,7 +111,7 @@ def after_change(engine: Engine, plan: Plan) -> None:
 
 
 def out_of_reach(engine: Engine) -> list[str]:
-    """Return the roots of the shelves that are away with their drive or their project."""
+    """Return the roots of the collections that are away with their drive or their project."""
     with closing(Versions(engine.folders.data)) as versions:
         held = "EXISTS (SELECT 1 FROM versions WHERE shelf = shelves.id AND replaced IS NULL AND digest NOT NULL)"
         query = f"SELECT store, root FROM shelves WHERE missing AND fingerprint IS NOT ? AND {held} ORDER BY root"
@@ -111,15 +119,16 @@ def out_of_reach(engine: Engine) -> list[str]:
 
 
 def vanishings(engine: Engine, since: float = 0) -> list[str]:
-    """Return a sentence for each shelf that was deleted after that time and has not come back."""
+    """Return a sentence for each collection that was deleted after that time and has not come back."""
     from memtui.changes import trash
-    from memtui.changes.history.vanished import VANISHED
+    from memtui.changes.history.deleted_folders import VANISHED
 
     recent = [vanished for vanished in engine.state.records(VANISHED).values() if vanished.time >= since]
     trashed = trash.ours(engine.state) if recent else []
     found = (vanished for vanished in recent if vanished.among(trashed))
     return [
-        f"{v.message(trashed)} To bring it back: memtui restore --folder {shlex.quote(v.shelf.root)}" for v in found
+        f"{v.message(trashed)} To bring it back: memtui restore --folder {shlex.quote(v.collection.root)}"
+        for v in found
     ]
 
 
@@ -133,7 +142,7 @@ def start_up(engine: Engine, progress: Progress, *, thorough: bool) -> None:
     if os.path.exists(os.path.join(engine.folders.data, NAME)):
         engine.refresh(progress=progress, thorough=thorough)
     else:
-        engine.catalog.healed(lambda: engine.discover(again=thorough))
+        engine.catalog.with_rebuild(lambda: engine.discover(again=thorough))
         engine.state.close()  # so that each process opens its own
 
         def first_look() -> None:
@@ -141,17 +150,17 @@ def start_up(engine: Engine, progress: Progress, *, thorough: bool) -> None:
                 _record(engine, versions, engine.refresher.fingerprints())
 
         jobs: list[Callable[[], object]] = [lambda: engine.refresh(progress=progress), first_look]
-        list(cores.shared(lambda job: job(), jobs, niceness=7))
+        list(parallel.parallel_map(lambda job: job(), jobs, niceness=7))
     record(engine)
 
 
-def shelves_of(engine: Engine, stores: Iterable[str]) -> list[Shelf]:
-    """Asked of the stores, since the catalog also has a stand-in shelf for each store that failed."""
-    found: dict[tuple[str, str], Shelf] = {}
+def collections_of(engine: Engine, stores: Iterable[str]) -> list[Collection]:
+    """Asked of the stores, since the catalog also has a stand-in collection for each store that failed."""
+    found: dict[tuple[str, str], Collection] = {}
     for name in stores:
         with suppress(*EXPECTED):
-            for shelf in engine.stores[name].shelves(engine.projects.folders):
-                found.setdefault((name, shelf.root), shelf)
+            for collection in engine.stores[name].collections(engine.projects.folders):
+                found.setdefault((name, collection.root), collection)
     return list(found.values())
 
 

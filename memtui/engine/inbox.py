@@ -9,7 +9,7 @@ from memtui.doctor.checks.indexes import parking
 from memtui.doctor.context import quoted
 from memtui.engine import agent_writes, doctor, review
 from memtui.engine.core import Engine
-from memtui.engine.survey import Survey
+from memtui.engine.dream_analysis import DreamAnalysis
 from memtui.memory import grouped
 from memtui.plan import Plan
 from memtui.review.finding import Code, Decision, Finding, Option
@@ -22,7 +22,7 @@ from memtui.search.selection import Selection
 from memtui.text import counted
 
 if TYPE_CHECKING:
-    from memtui.review.outcome import Outcome
+    from memtui.review.outcome import FolderTotals
 
 FULL_INDEX = (Code.INDEX_HANGS, Code.NOT_LOADED, Code.INDEX_FULL)
 MOOT_IF_ARCHIVED = (Code.STALE_HOOK, Code.STALE_CODE, Code.STALE_PATH, Code.DIARY, Code.BROKEN_LINK, Code.SIMILAR)
@@ -36,7 +36,7 @@ def waiting(engine: Engine, within: Selection, *, quick: bool = False) -> list[F
     memories. `quick` leaves out the comparison with the repository, whose first run can take seconds.
     """
     context = doctor.project_context(engine, within.project)
-    survey = Survey(engine, context, review.queue(engine), no_progress)
+    survey = DreamAnalysis(engine, context, review.queue(engine), no_progress)
     by_rules = (finding for finding in survey.findings([]) if not finding.by_model)
     fresh = {f.id: f for f in (*doctor.examined(engine, context, within, quick=quick), *by_rules)}
     assessed = Policy(engine.editor, engine.state, context.memories).assess(review.within(within, fresh.values()))
@@ -45,7 +45,7 @@ def waiting(engine: Engine, within: Selection, *, quick: bool = False) -> list[F
     found = [*assessed, *queued]
     finished = {finding.memories[0].id for finding in found if finding.code == Code.ARCHIVE}
     found = without_answered(f for f in found if not _is_moot(f, finished))
-    groups = grouped(found, lambda finding: finding.shelf.root if finding.code == Code.NOT_LOADED else finding.id)
+    groups = grouped(found, lambda finding: finding.collection.root if finding.code == Code.NOT_LOADED else finding.id)
     found = [*(_as_one(engine, group) for group in groups.values()), *agent_writes.waiting(engine, within)]
     return [finding for finding in found if within.scope != "user" or not finding.projects]
 
@@ -65,7 +65,7 @@ def _as_one(engine: Engine, group: list[Finding]) -> Finding:
     evidence = (*first.evidence, f"Cut off: {names}{' and more' if memories[NAMED:] else ''}.")
     cause = first.message.rpartition(" never loads: ")[2]
     message = f"{counted(len(memories), 'memory never loads', 'memories never load')}: {cause}"
-    path = engine.stores[first.shelf.store].index_of(first.shelf) or first.path
+    path = engine.stores[first.collection.store].index_of(first.collection) or first.path
     return replace(first, path=path, message=message, memories=memories, evidence=evidence)
 
 
@@ -78,12 +78,12 @@ def fitted(engine: Engine, decisions: Sequence[Decision]) -> list[Decision]:
     plan = Plan(engine.state)
     staged = stage(engine.editor, plan, others)
     fixes = {}
-    for root, ((finding, _), *_) in grouped(full, lambda decision: decision.finding.shelf.root).items():
+    for root, ((finding, _), *_) in grouped(full, lambda decision: decision.finding.collection.root).items():
         budget = doctor.budget_of(engine, finding)
         later = budget._replace(text=plan.text(budget.path), memories=staged.applied_to(budget.memories))
         nothing = Option("Park nothing, as the other decisions make room", (Keep(),))
-        fixes[root] = next(iter(parking(engine.stores[finding.shelf.store], later)), nothing)
-    return [*others, *(Decision(finding, fixes[finding.shelf.root]) for finding, _ in full)]
+        fixes[root] = next(iter(parking(engine.stores[finding.collection.store], later)), nothing)
+    return [*others, *(Decision(finding, fixes[finding.collection.root]) for finding, _ in full)]
 
 
 def stage_decisions(engine: Engine, plan: Plan, decisions: Sequence[Decision]) -> Report:
@@ -94,7 +94,7 @@ def stage_decisions(engine: Engine, plan: Plan, decisions: Sequence[Decision]) -
     return report._replace(rejected=[finding for finding in report.rejected if finding.id in asked])
 
 
-def outcome(engine: Engine, decisions: Sequence[Decision], among: Sequence[Finding]) -> "Outcome":
+def outcome(engine: Engine, decisions: Sequence[Decision], among: Sequence[Finding]) -> "FolderTotals":
     """Return what decisions would make of the folders of all these findings."""
     chosen = {decision.finding.id: decision for decision in fitted(engine, decisions)}
     return review.outcome(engine, [chosen.get(finding.id, Decision(finding, None)) for finding in among])
@@ -116,5 +116,5 @@ def _expanded(engine: Engine, decision: Decision) -> Iterator[Decision]:
         yield decision
         return
     context = doctor.project_context(engine, next(iter(finding.projects), None))
-    same = (f for f in index_sizes(context) if (f.code, f.shelf.root) == (finding.code, finding.shelf.root))
+    same = (f for f in index_sizes(context) if (f.code, f.collection.root) == (finding.code, finding.collection.root))
     yield from (Decision(each, None) for each in same)

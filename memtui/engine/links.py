@@ -22,7 +22,7 @@ def related(engine: Engine, memory: Memory) -> list[Connection]:
         return []
     found = connections(engine, memory)
     linked = {link.memory.id for link in found if link.memory}
-    similar = engine.catalog.healed(
+    similar = engine.catalog.with_rebuild(
         lambda: engine.catalog.at(hit.row for hit in engine.finder.similar(memory, SIMILAR))
     )
     return found + [Connection("similar", other.title, other) for other in similar.values() if other.id not in linked]

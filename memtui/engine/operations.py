@@ -4,11 +4,12 @@ Each function returns a `Request`, which `Engine.change(*request)` shows or appl
 """
 
 import os
-from collections.abc import Callable, Collection
+from collections import abc
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from memtui.changes import transfer as transfers
-from memtui.changes.history import revert, vanished
+from memtui.changes.history import deleted_folders, revert
 from memtui.changes.transfer import Destination
 from memtui.changes.trash import Trashed
 from memtui.engine import named_projects
@@ -16,7 +17,7 @@ from memtui.engine.core import Engine
 from memtui.engine.describe import named, project_name
 from memtui.errors import MemtuiError
 from memtui.identity.annotations import annotate
-from memtui.memory import Fields, Memory, Shelf
+from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
 from memtui.stores import parking
 from memtui.stores.reordering import Direction, move_entry
@@ -65,11 +66,13 @@ def archive(engine: Engine, memories: list[Memory]) -> Request[list[Memory]]:
 def restore(engine: Engine, items: list[Trashed]) -> Request[list[Memory]]:
     """Bring back what is trashed or archived. A deleted folder comes back whole if all of it is asked for."""
     summary = f"Restore {named([item.memory for item in items])}"
-    return Request(summary, lambda plan: vanished.restore_all(engine.editor, plan, items))
+    return Request(summary, lambda plan: deleted_folders.restore_all(engine.editor, plan, items))
 
 
 def restore_folder(engine: Engine, root: str) -> Request[list[Memory]]:
-    return Request(f"Restore everything in {root}", lambda plan: vanished.restore_shelf(engine.editor, plan, root))
+    return Request(
+        f"Restore everything in {root}", lambda plan: deleted_folders.restore_collection(engine.editor, plan, root)
+    )
 
 
 def park(engine: Engine, memories: list[Memory], *, parked: bool) -> Request[list[Memory]]:
@@ -77,9 +80,11 @@ def park(engine: Engine, memories: list[Memory], *, parked: bool) -> Request[lis
     return Request(summary, lambda plan: parking.set_parked(plan, engine.stores, memories, parked))
 
 
-def park_entries(engine: Engine, shelf: Shelf, project: str | None, entries: Collection[str]) -> Request[object]:
+def park_entries(
+    engine: Engine, collection: Collection, project: str | None, entries: abc.Collection[str]
+) -> Request[object]:
     summary = f"Park {counted(len(entries), 'entry', 'entries')} of {project_name(project or 'the user')}"
-    return Request(summary, lambda plan: parking.park(plan, engine.stores[shelf.store], shelf, entries))
+    return Request(summary, lambda plan: parking.park(plan, engine.stores[collection.store], collection, entries))
 
 
 def reorder(index: str, entries: list[str], direction: Direction) -> Request[None]:

@@ -3,13 +3,13 @@
 import os
 from typing import Any, NamedTuple
 
-from memtui.changes.passage import passage_of
+from memtui.changes.promoted_text import passage_of
 from memtui.changes.promotion import Addition, add_to_instructions
 from memtui.engine.core import Engine
 from memtui.engine.describe import named, project_name, tilde
 from memtui.engine.loading import launches
 from memtui.engine.operations import Request
-from memtui.engine.reach import Reach, reach_of
+from memtui.engine.promotion_targets import Reach, reach_of
 from memtui.errors import MemtuiError, UsageError
 from memtui.loading.contract import When
 from memtui.memory import Memory
@@ -29,8 +29,8 @@ class Promoted(NamedTuple):
     memories: list[Memory]  # as they lie in the archive
     reach: Reach
 
-    def public(self) -> dict[str, Any]:
-        return {"path": self.path, "memories": [memory.public() for memory in self.memories]} | self.reach.public()
+    def to_json(self) -> dict[str, Any]:
+        return {"path": self.path, "memories": [memory.to_json() for memory in self.memories]} | self.reach.to_json()
 
 
 class Candidate(NamedTuple):
@@ -107,8 +107,10 @@ def target(engine: Engine, memories: list[Memory], file: str, folder: str) -> st
 
 
 def _is_imported(engine: Engine, path: str) -> bool:
-    shelves = (shelf for shelf in engine.catalog.shelves() if shelf.store in INSTRUCTION_STORES)
-    return any(os.path.realpath(path) in engine.stores[shelf.store].sources(shelf) for shelf in shelves)
+    collections = (collection for collection in engine.catalog.collections() if collection.store in INSTRUCTION_STORES)
+    return any(
+        os.path.realpath(path) in engine.stores[collection.store].sources(collection) for collection in collections
+    )
 
 
 def project_folder(engine: Engine, memories: list[Memory], folder: str) -> str:

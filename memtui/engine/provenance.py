@@ -37,7 +37,7 @@ class Provenance(NamedTuple):
     repeats: list[dict[str, Any]]
     branch: str | None
 
-    def public(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         turns = [{"id": turn.id, "role": turn.role, "text": turn.text, "time": iso(turn.time)} for turn in self.turns]
         repeats = [repeat | {"time": iso(repeat["time"])} for repeat in self.repeats]
         return self._asdict() | {"time": self.time and iso(self.time), "turns": turns, "repeats": repeats}
@@ -53,13 +53,13 @@ def session_of(engine: Engine, memory: Memory) -> str | None:
 
 def origin_of(engine: Engine, change: "Change") -> str:
     """Return the part of a memory's origin that came with this change. The rest tells who wrote it earlier."""
-    from memtui.changes.history.past import differences, memories_in
+    from memtui.changes.history.snapshots import differences, memories_in
 
     if change.memory is None or change.after is None or change.kind == "deleted":
         return ""
-    store, version = engine.stores[change.shelf.store], change.version
-    old = memories_in(engine.state, store, change.shelf, change.source, version.key, change.before)
-    new = memories_in(engine.state, store, change.shelf, version.path, version.key, change.after)
+    store, version = engine.stores[change.collection.store], change.version
+    old = memories_in(engine.state, store, change.collection, change.source, version.key, change.before)
+    new = memories_in(engine.state, store, change.collection, version.path, version.key, change.after)
     earlier = [before for before, after in differences(old, new) if after and after.key == change.memory.key] or old
     known = {part for memory in earlier if memory for part in (memory.origin or "").split(", ")}
     return ", ".join(part for part in (change.memory.origin or "").split(", ") if part not in known)

@@ -8,7 +8,7 @@ from glob import escape, glob
 from typing import Any, NamedTuple
 
 from memtui.changes.archive import COPIES
-from memtui.changes.history.past import is_database
+from memtui.changes.history.snapshots import is_database
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge import copies, scrub, staging
 from memtui.changes.purge.eraser import LONG_LINE, Eraser, SecretEraser
@@ -16,9 +16,9 @@ from memtui.changes.purge.memories import MemoryEraser, Traces
 from memtui.changes.trash import Trashed
 from memtui.engine import history
 from memtui.engine.core import Engine
-from memtui.engine.sync_state import sync_status, sync_turn
+from memtui.engine.sync_state import sync_lock, sync_status
 from memtui.errors import EXPECTED, UsageError
-from memtui.memory import INDEX_FAULTS, Memory, Shelf
+from memtui.memory import INDEX_FAULTS, Collection, Memory
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.search.selection import Selection
 from memtui.storage.database import WAIT_SECONDS
@@ -44,7 +44,7 @@ class Purge(NamedTuple):
         databases = (row.database for row in self.plan.rows if row.database != OWN_DATABASE)
         return sorted({*(edit.path for edit in self.plan.files if edit.undoable), *databases})
 
-    def public(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         facts = {"files": self.files, "copies": self.copies, "complete": self.complete}
         return facts | {"also_in": self.holders, "notes": self.plan.notes}
 
@@ -57,7 +57,7 @@ class Purge(NamedTuple):
 
 def purge(engine: Engine, target: list[Memory] | str, *, dry_run: bool = False) -> Purge:
     """Purge memories, present or trashed, or a secret text."""
-    with sync_turn(engine), engine.writer.turn():
+    with sync_lock(engine), engine.writer.lock():
         history.catch_up(engine)
         plan, trashed = Plan(engine.state, "Purge"), engine.trash()
         if isinstance(target, str):
@@ -135,11 +135,11 @@ def secrets_in(memory: Memory) -> list[str]:
     return list(dict.fromkeys(text[start:end] for start, end, _ in find_secrets(text)))
 
 
-def _held(engine: Engine, plan: Plan, trashed: list[Trashed]) -> tuple[list[staging.Held], bool]:
+def _held(engine: Engine, plan: Plan, trashed: list[Trashed]) -> tuple[list[staging.StoredText], bool]:
     """Return all that the stores hold, and whether all of it could be read."""
     failures: list[str] = []
-    shelves = history.shelves_of(engine, engine.stores)
-    held = list(staging.everything(plan, engine.stores, shelves, trashed, failures.append))
+    collections = history.collections_of(engine, engine.stores)
+    held = list(staging.everything(plan, engine.stores, collections, trashed, failures.append))
     for failure in failures:
         plan.note(failure)
     return held, not failures
@@ -212,10 +212,10 @@ def _compact(engine: Engine, target: list[Memory] | str) -> list[str]:
     vectors = {path for path in caches if os.path.basename(path).startswith("vectors-") and path.endswith(".sqlite")}
     unwanted = {path for path in caches if not path.startswith((catalog, *vectors))}
     stores = engine.stores if isinstance(target, str) else {memory.store for memory in target}
-    theirs = history.shelves_of(engine, (name for name in stores if is_database(engine.stores[name])))
-    theirs = [shelf for shelf in theirs if _may_write(engine.stores[shelf.store], shelf)]
+    theirs = history.collections_of(engine, (name for name in stores if is_database(engine.stores[name])))
+    theirs = [collection for collection in theirs if _may_write(engine.stores[collection.store], collection)]
     data = glob(os.path.join(escape(engine.folders.data), "*.sqlite"))
-    for path in (*unwanted, *vectors, catalog, *data, *(shelf.root for shelf in theirs)):
+    for path in (*unwanted, *vectors, catalog, *data, *(collection.root for collection in theirs)):
         try:
             if path in vectors:
                 _drop_vectors(path, catalog)
@@ -230,9 +230,11 @@ def _compact(engine: Engine, target: list[Memory] | str) -> list[str]:
     return failures
 
 
-def _may_write(store: Store, shelf: Shelf) -> bool:
+def _may_write(store: Store, collection: Collection) -> bool:
     with suppress(*EXPECTED):
-        return not store.busy(shelf) and not any(entry.readonly for entry in store.read(shelf, shelf.root))
+        return not store.busy(collection) and not any(
+            entry.readonly for entry in store.read(collection, collection.root)
+        )
     return False
 
 
@@ -248,10 +250,10 @@ def _places(engine: Engine, target: list[Memory] | str) -> tuple[set[str], set[s
     """Return where a copy may lie, and those of the places whose commits may hold one. Symlinks must still stand."""
     roots = None if isinstance(target, str) else {memory.root for memory in target}
     places, own = set[str](), set[str]()
-    for shelf in history.shelves_of(engine, engine.stores):
+    for collection in history.collections_of(engine, engine.stores):
         with suppress(*EXPECTED):  # staging has said that it could not be searched
-            found = copies.places_of(engine.stores[shelf.store], shelf)
+            found = copies.places_of(engine.stores[collection.store], collection)
             places |= found
-            if roots is None or shelf.root in roots:
+            if roots is None or collection.root in roots:
                 own |= found
     return places, own

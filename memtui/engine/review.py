@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from memtui.engine.core import Engine
-from memtui.engine.results import cached
+from memtui.engine.result_cache import cached
 from memtui.errors import Busy, MemtuiError
 from memtui.memory import Memory
 from memtui.plan import Plan
@@ -23,7 +23,7 @@ from memtui.shell import command_line
 from memtui.text import counted
 
 if TYPE_CHECKING:
-    from memtui.review.outcome import Outcome
+    from memtui.review.outcome import FolderTotals
 
 EVERYTHING = Selection()
 MANY_DIFFS = 10
@@ -43,7 +43,7 @@ def waiting(engine: Engine, selection: Selection = EVERYTHING) -> list[Finding]:
 
 def within(selection: Selection, findings: Iterable[Finding]) -> list[Finding]:
     """Return those of the selection's store and project."""
-    return [finding for finding in findings if selection.covers(finding.shelf.store, *finding.projects)]
+    return [finding for finding in findings if selection.covers(finding.collection.store, *finding.projects)]
 
 
 def preview(engine: Engine, decision: Decision) -> str:
@@ -63,12 +63,12 @@ def with_diffs(engine: Engine, findings: Iterable[Finding]) -> list[Finding]:
     return [replace(finding, diff=diff) for finding, diff in zip(findings, made, strict=True)]
 
 
-def outcome(engine: Engine, decisions: Sequence[Decision]) -> "Outcome":
+def outcome(engine: Engine, decisions: Sequence[Decision]) -> "FolderTotals":
     """Return what these decisions would make of the folders that they concern."""
     from memtui.review.outcome import outcome as measured
 
     findings = [decision.finding for decision in decisions]
-    places = {(finding.shelf.store, finding.shelf.root, finding.projects[:1]) for finding in findings}
+    places = {(finding.collection.store, finding.collection.root, finding.projects[:1]) for finding in findings}
     selections = {Selection(next(iter(projects), None), store) for store, _, projects in places}
     roots = {root for _, root, _ in places}
     memories = {m.id: m for selection in selections for m in engine.catalog.memories(selection) if m.root in roots}
@@ -104,12 +104,12 @@ def decide(
 
 def stage_decisions(engine: Engine, plan: Plan, decisions: Sequence[Decision], verb: str) -> Report:
     """Stage decisions and name the plan after them. Raises Busy if another tool holds up all that was asked."""
-    busy = cache(lambda shelf: engine.stores[shelf.store].busy(shelf))
+    busy = cache(lambda collection: engine.stores[collection.store].busy(collection))
     held: list[tuple[Finding, MemtuiError]] = []
     free = []
     for decision in decisions:
-        shelves = (decision.finding.shelf, *(memory.shelf for memory in decision.finding.memories))
-        if why := decision.option and next(filter(None, map(busy, shelves)), None):
+        collections = (decision.finding.collection, *(memory.collection for memory in decision.finding.memories))
+        if why := decision.option and next(filter(None, map(busy, collections)), None):
             held.append((decision.finding, Busy(why)))
         else:
             free.append(decision)
@@ -142,7 +142,7 @@ def _note_reach(engine: Engine, plan: Plan, done: list[Decision]) -> None:
     steps = ((finding, step) for finding, option in done if option for step in option.steps)
     for finding, step in steps:
         if isinstance(step, Promote):
-            from memtui.engine.reach import reach_of
+            from memtui.engine.promotion_targets import reach_of
 
             for note in reach_of(engine, plan, finding.memories[:1], step.path).notes:
                 plan.note(note)

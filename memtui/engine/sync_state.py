@@ -16,7 +16,7 @@ ONLY = "only"
 
 
 @contextmanager
-def sync_turn(engine: Engine) -> Iterator[None]:
+def sync_lock(engine: Engine) -> Iterator[None]:
     """Be the only one who uses our copy of the remote."""
     from filelock import FileLock, Timeout
 

@@ -9,14 +9,14 @@ from typing import Any
 
 from memtui.engine.core import Engine
 from memtui.engine.describe import project_name
-from memtui.engine.exchanging import ROUNDS, Exchanger, Report, changes_in_words
-from memtui.engine.sync_state import LAST_SYNC, ONLY, is_confirmed, sync_turn
+from memtui.engine.sync_rounds import ROUNDS, Exchanger, SyncReport, changes_in_words
+from memtui.engine.sync_state import LAST_SYNC, ONLY, is_confirmed, sync_lock
 from memtui.errors import EXPECTED, Busy, Conflict, MemtuiError, UsageError
 from memtui.memory import iso
 from memtui.review.finding import Source
 from memtui.secrets import redact
-from memtui.sync import bases
-from memtui.sync.bases import BASES, Pending
+from memtui.sync import merge_bases
+from memtui.sync.merge_bases import BASES, Pending
 from memtui.sync.repository import Address, GitError, Remote
 from memtui.sync.round import Outgoing
 from memtui.text import counted, one_line
@@ -33,10 +33,10 @@ def sync(
     engine: Engine,
     remote: str | None = None,
     *,
-    agrees: Callable[[str, Report], bool] | None = None,
+    agrees: Callable[[str, SyncReport], bool] | None = None,
     attended: bool = False,
     dry_run: bool = False,
-) -> Report:
+) -> SyncReport:
     """Exchange memory with the remote, which is remembered.
 
     The first sync with a remote needs `agrees`, which is given its address and what would be done. Git may ask for
@@ -46,7 +46,7 @@ def sync(
         raise UsageError(NO_REMOTE)
     address = Address.of(engine.settings.sync_remote if remote is None else remote)
     os.makedirs(engine.folders.cache, mode=0o700, exist_ok=True)
-    with sync_turn(engine), closing(Remote(engine.folders.cache, address, attended=attended)) as repository:
+    with sync_lock(engine), closing(Remote(engine.folders.cache, address, attended=attended)) as repository:
         if dry_run:
             return _Run(engine, repository).exchange(dry_run=True)
         run = None
@@ -77,16 +77,16 @@ class _Run:
     def _fetch(self) -> None:
         self._tree = self._repository.fetch()
         self._tree.require_known_format(self._repository.address.plain)
-        with self._engine.writer.turn():  # which first takes back what a kill has cut short
-            self._is_same_history = bases.settle(self._engine.state, self._repository.has)
+        with self._engine.writer.lock():  # which first takes back what a kill has cut short
+            self._is_same_history = merge_bases.settle(self._engine.state, self._repository.has)
 
-    def exchange(self, *, dry_run: bool) -> Report:
-        engine, report = self._engine, Report()
+    def exchange(self, *, dry_run: bool) -> SyncReport:
+        engine, report = self._engine, SyncReport()
         for _ in range(ROUNDS):
             engine.refresh()
             report.notes += [] if self._is_same_history else [OTHER_HISTORY]
             if not dry_run:
-                bases.rest_on(engine.state, self._repository.tip, keep=self._is_same_history)
+                merge_bases.rest_on(engine.state, self._repository.tip, keep=self._is_same_history)
             found = self._exchanger.compare(self._tree, engine.state.records(BASES) if self._is_same_history else {})
             try:
                 self._exchanger.receive(found, report, dry_run=dry_run)
@@ -101,11 +101,11 @@ class _Run:
                 self._fetch()
         raise Busy("The remote or the memory here kept changing during the sync. Nothing is lost: run it again.")
 
-    def _push(self, outgoing: Outgoing, report: Report) -> bool:
+    def _push(self, outgoing: Outgoing, report: SyncReport) -> bool:
         """Return False if another machine has pushed first."""
         repository, state = self._repository, self._engine.state
         tip, commit = repository.tip, repository.commit(self._tree.marked(outgoing.changes), _message(outgoing))
-        bases.expect(state, Pending(outgoing.bases, commit=commit))
+        merge_bases.expect(state, Pending(outgoing.bases, commit=commit))
         try:
             repository.push(commit)
         except GitError as error:
@@ -116,7 +116,7 @@ class _Run:
             saved = "What arrived has been saved. " * bool(report.received)
             advice = f"{saved}Nothing is lost, and the next sync tries again."
             raise MemtuiError(f"Cannot push to {repository.address.plain}: {error}\n{advice}") from None
-        bases.adopt(state, outgoing.bases, commit)
+        merge_bases.adopt(state, outgoing.bases, commit)
         return True
 
 

@@ -9,15 +9,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from memtui.changes.history.changes import Change, Changes
+from memtui.changes.history.deleted_folders import DeletedFolder, unrestored
 from memtui.changes.history.revert import taken_back
-from memtui.changes.history.vanished import Vanished, unrestored
 from memtui.changes.history.versions import OUTSIDE, UNSEEN, Version
 from memtui.changes.journal import PEOPLE, Operation
 from memtui.changes.trash import Trashed, put_there_by
 from memtui.engine import history
 from memtui.engine.core import Engine
 from memtui.identity.matching import TOGETHER_SECONDS
-from memtui.memory import Memory, Shelf, grouped
+from memtui.memory import Collection, Memory, grouped
 from memtui.search.selection import Selection
 from memtui.stores.folder import is_index
 
@@ -25,7 +25,7 @@ MOST_SEEN = 500  # of the changes by others that the user has looked at
 LINKED_FILE = re.compile(r"[(/]([^()/]+)\)")
 
 
-class Part(StrEnum):
+class EventKind(StrEnum):
     ALL = ""
     AGENTS = "agents"
     JOURNAL = "journal"
@@ -37,7 +37,7 @@ class Event(NamedTuple):
 
     time: float
     operation: Operation | None = None
-    folder: Vanished | None = None
+    folder: DeletedFolder | None = None
     changes: tuple[Change, ...] = ()  # by others; a change to an index comes after the one to its memory
     trashed: tuple[Trashed, ...] = ()  # what it removed that is still in the trash
     is_reverted: bool = False
@@ -67,19 +67,19 @@ class Event(NamedTuple):
         return any(change.unseen for change in own or self.changes)
 
 
-def part_of(events: list[Event], part: Part) -> list[Event]:
+def part_of(events: list[Event], part: EventKind) -> list[Event]:
     """Return the events of one part. The trash has one for each item, whatever put it there."""
-    if part == Part.TRASH:
+    if part == EventKind.TRASH:
         items = (Event(item.time, trashed=(item,)) for event in events for item in event.trashed)
         return sorted(items, key=lambda event: -event.time)
-    if part == Part.JOURNAL:
+    if part == EventKind.JOURNAL:
         return [event for event in events if event.operation]
-    if part == Part.AGENTS:
+    if part == EventKind.AGENTS:
         return [event for event in events if event.changes or event.actor not in ("", "you")]
     return events
 
 
-class Reader:
+class TimelineReader:
     """Reads the timeline of one place again and again, and parses each version only once."""
 
     def __init__(self, engine: Engine, place: Selection) -> None:
@@ -135,7 +135,7 @@ class Reader:
             return False
         return self._engine.catalog.row_of(change.memory.id) is not None
 
-    def _covers(self, thing: Memory | Shelf) -> bool:
+    def _covers(self, thing: Memory | Collection) -> bool:
         project = thing.home and self._engine.projects.project_of(thing.home)
         return self.place.scope in (None, thing.scope) and self.place.covers(thing.store, project)
 
@@ -150,15 +150,15 @@ class Reader:
         return known._replace(version=version, author=changes.author_of(version))
 
     def _here(self, changes: Changes, versions: Iterable[Version]) -> Iterator[Version]:
-        """Yield those of this place. On a shelf that several projects share, only the memory tells."""
-        shelves: dict[int, tuple[Shelf, bool]] = {}
+        """Yield those of this place. On a collection that several projects share, only the memory tells."""
+        collections: dict[int, tuple[Collection, bool]] = {}
         for version in versions:
-            if version.shelf not in shelves:
-                shelf = changes.versions.shelf(version)
-                shelves[version.shelf] = shelf, self._covers(shelf)
-            shelf, is_covered = shelves[version.shelf]
-            if not shelf.home and (self.place.project or self.place.scope):
-                is_covered = self._covers(self._change(changes, version).memory or shelf)
+            if version.collection not in collections:
+                collection = changes.versions.collection(version)
+                collections[version.collection] = collection, self._covers(collection)
+            collection, is_covered = collections[version.collection]
+            if not collection.home and (self.place.project or self.place.scope):
+                is_covered = self._covers(self._change(changes, version).memory or collection)
             if is_covered:
                 yield version
 
@@ -193,10 +193,12 @@ class Reader:
         by_file: dict[tuple[int, str], list[Change]] = {}
         for change in newest_first:
             for name in _names(change) if change.memory and not change.memory.key else ():
-                by_file.setdefault((change.version.shelf, name), []).append(change)
+                by_file.setdefault((change.version.collection, name), []).append(change)
         for index in (change for change in newest_first if is_index(change.version.path)):
             linked = [set(LINKED_FILE.findall(line)) for line in self.lines(index)]
-            named = (other for name in next(iter(linked), ()) for other in by_file.get((index.version.shelf, name), ()))
+            named = (
+                other for name in next(iter(linked), ()) for other in by_file.get((index.version.collection, name), ())
+            )
             fitting = (other for other in named if all(names & _names(other) for names in linked))
             nearest = min(fitting, key=partial(_gap, index), default=None)
             if nearest and _gap(index, nearest) < TOGETHER_SECONDS:

@@ -7,12 +7,12 @@ from typing import Any
 from memtui.engine import operations, promotion
 from memtui.engine.core import Engine
 from memtui.engine.operations import Request
-from memtui.engine.reviewed import review, unreview
+from memtui.engine.triage_marks import review, unreview
 from memtui.errors import Conflict
 from memtui.memory import Memory
 
 
-class Verdict(StrEnum):
+class TriageAction(StrEnum):
     KEEP = "kept"
     EDIT = "edited"
     PARK = "parked"
@@ -23,13 +23,17 @@ class Verdict(StrEnum):
     FAIL = "failed"
 
 
-STAYING = (Verdict.KEEP, Verdict.EDIT, Verdict.PARK)  # what leaves the list needs no record, and is new if it returns
+STAYING = (
+    TriageAction.KEEP,
+    TriageAction.EDIT,
+    TriageAction.PARK,
+)  # what leaves the list needs no record, and is new if it returns
 
 
 @dataclass(eq=False)
-class Decision:
+class TriageDecision:
     memory: Memory  # as it was shown
-    verdict: Verdict
+    verdict: TriageAction
     target: tuple[str, str] = ("", "")  # of a promotion: the file and the heading
     edited: Memory | None = None
     operation: str | None = None  # in the journal
@@ -44,7 +48,7 @@ class Triage:
         self._engine = engine
         self._written: set[str] = set()
 
-    def carry_out(self, decision: Decision) -> None:
+    def carry_out(self, decision: TriageDecision) -> None:
         memory = self._fresh(decision.edited) if decision.edited else decision.memory
         try:
             self._write(decision, memory)
@@ -57,13 +61,13 @@ class Triage:
         if decision.verdict in STAYING:
             decision.earlier_review = review(self._engine, memory)
 
-    def take_back(self, decision: Decision) -> None:
+    def take_back(self, decision: TriageDecision) -> None:
         if decision.operation:
             self._written.update(edit.path for edit in self._engine.undo(decision.operation).plan.files)
         if decision.verdict in STAYING:
             unreview(self._engine, decision.memory, decision.earlier_review)
 
-    def _write(self, decision: Decision, memory: Memory) -> None:
+    def _write(self, decision: TriageDecision, memory: Memory) -> None:
         if request := self._request(decision, memory):
             outcome = self._engine.change(*request)
             self._written.update(edit.path for edit in outcome.plan.files)
@@ -74,15 +78,15 @@ class Triage:
         self._engine.refresh([memory.root])
         return next(iter(self._engine.catalog.with_prefix(memory.id).values()), memory)
 
-    def _request(self, decision: Decision, memory: Memory) -> Request[Any] | None:
+    def _request(self, decision: TriageDecision, memory: Memory) -> Request[Any] | None:
         engine = self._engine
         match decision.verdict:
-            case Verdict.PARK:
+            case TriageAction.PARK:
                 return operations.park(engine, [memory], parked=True)
-            case Verdict.ARCHIVE:
+            case TriageAction.ARCHIVE:
                 return operations.archive(engine, [memory])
-            case Verdict.PROMOTE:
+            case TriageAction.PROMOTE:
                 return promotion.promote(engine, [memory], *decision.target)
-            case Verdict.TRASH:
+            case TriageAction.TRASH:
                 return operations.trash(engine, [memory])
         return None

@@ -12,10 +12,10 @@ from memtui.config import private_file
 from memtui.engine.core import Engine
 from memtui.engine.describe import age
 from memtui.engine.exclusion import why_excluded
-from memtui.engine.serving.loaded import Loaded
+from memtui.engine.serving.autoloaded import Loaded
 from memtui.memory import STRENGTHS, Act, Memory, grouped, iso
 from memtui.projects import real_folder
-from memtui.registry import AGENTS, INSTRUCTION_STORES, LABELS, TRACERS
+from memtui.registry import AGENTS, INSTRUCTION_STORES, LABELS, USE_READERS
 from memtui.search.refresh import Progress
 from memtui.search.selection import Selection
 from memtui.text import counted
@@ -23,14 +23,14 @@ from memtui.usage.log import Tally, UseLog
 
 if TYPE_CHECKING:
     from memtui.changes.history.versions import Versions
-    from memtui.transcripts.signs import Sign
+    from memtui.transcripts.use_events import UseEvent
     from memtui.usage.targets import Target, Targets
 
 LOOK_SECONDS, RETRY_SECONDS = 20, 600  # between two looks of a watcher, and after one that failed
 WORK_SECONDS, REST_SECONDS = 0.01, 0.02  # in turn, so that the threads beside a watcher's get most of the time
 
 
-class Verdict(StrEnum):
+class UseStatus(StrEnum):
     USED = "used"
     UNUSED = "unused"
     UNKNOWN = "unknown"  # no conversation that could have used it was read
@@ -40,7 +40,7 @@ class Verdict(StrEnum):
 
 
 class Use(NamedTuple):
-    verdict: Verdict
+    verdict: UseStatus
     tallies: dict[Act, Tally]
     conversations: int  # that were read, of its project and since it came to be
     store: str
@@ -55,9 +55,9 @@ class Use(NamedTuple):
 
     @property
     def is_known(self) -> bool:
-        return self.verdict in (Verdict.USED, Verdict.UNUSED)
+        return self.verdict in (UseStatus.USED, UseStatus.UNUSED)
 
-    def public(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         counts = {act.value: tally.conversations for act, tally in self.tallies.items()}
         times = {f"last_{act}": iso(tally.last) if tally.last else None for act, tally in self.tallies.items()}
         whole = {"last": iso(self.last) if self.last else None, "conversations": self.conversations}
@@ -66,20 +66,20 @@ class Use(NamedTuple):
     def __str__(self) -> str:
         if not self.total:
             return {
-                Verdict.UNUSED: f"not opened in {counted(self.conversations, 'conversation')}",
-                Verdict.UNKNOWN: "unknown: no conversation was read since it was saved",
-                Verdict.LOADED: "not counted: agents are given such text without opening it",
-                Verdict.UNTRACED: f"unknown: what {LABELS.get(self.store, self.store)} recalls leaves no sign",
-                Verdict.EXCLUDED: "not counted: its project is excluded",
+                UseStatus.UNUSED: f"not opened in {counted(self.conversations, 'conversation')}",
+                UseStatus.UNKNOWN: "unknown: no conversation was read since it was saved",
+                UseStatus.LOADED: "not counted: agents are given such text without opening it",
+                UseStatus.UNTRACED: f"unknown: what {LABELS.get(self.store, self.store)} recalls leaves no sign",
+                UseStatus.EXCLUDED: "not counted: its project is excluded",
             }[self.verdict]
         counts = {act: tally.conversations for act, tally in self.tallies.items() if tally.conversations}
         said = ", ".join(f"{act} in {count:,}" for act, count in counts.items())
         # Conversations of other projects use it too, and so did those that began before it was saved.
-        if self.verdict is Verdict.USED and max(counts.values()) <= self.conversations:
+        if self.verdict is UseStatus.USED and max(counts.values()) <= self.conversations:
             said += f" of {counted(self.conversations, 'conversation')}"
         else:
             said += " conversation" if [*counts.values()][-1] == 1 else " conversations"
-        opening = "given to agents whole, and also " if self.verdict is Verdict.LOADED else ""
+        opening = "given to agents whole, and also " if self.verdict is UseStatus.LOADED else ""
         return f"{opening}{said}, last {age(self.last, short=False)}"
 
 
@@ -95,7 +95,7 @@ def catch_up(engine: Engine, progress: Progress | None = None, interrupted: Call
         pending = reading.pending(log, engine.settings, is_excluded)
         memories = _Memories(engine, log, stack)
         project_of = cache(lambda folder: folder and engine.projects.project_of(real_folder(folder)))
-        look = reading.Look(log, reading.Surroundings(is_excluded, project_of, memories.target_of))
+        look = reading.TranscriptScan(log, reading.Surroundings(is_excluded, project_of, memories.target_of))
         is_done = True
         for done, _ in ((done, pause) for done, item in enumerate(pending) for pause in look.read(item)):
             if progress:
@@ -120,7 +120,7 @@ class _Memories:
         self._targets: Targets | None = None
         self._as_of = 0.0
 
-    def target_of(self, sign: "Sign", agent: str, project: str) -> "Target | None":
+    def target_of(self, sign: "UseEvent", agent: str, project: str) -> "Target | None":
         from memtui.engine import history
         from memtui.identity.moves import MOVES
         from memtui.usage.targets import Targets
@@ -133,14 +133,14 @@ class _Memories:
         return self._targets.of(sign, agent, project)
 
     def follow(self) -> None:
-        from memtui.usage import births
+        from memtui.usage import first_seen
 
         if self._log.rows("SELECT 1 FROM conversations WHERE project NOT NULL LIMIT 1"):
             catalog = self._engine.catalog
-            rows = catalog.healed(
+            rows = catalog.with_rebuild(
                 lambda: catalog.cache.db.execute("SELECT id, project, recency FROM memories").fetchall()
             )
-            births.follow(self._log, {name: (project, changed) for name, project, changed in rows}, self._versions)
+            first_seen.follow(self._log, {name: (project, changed) for name, project, changed in rows}, self._versions)
 
     @cached_property
     def _versions(self) -> "Versions":
@@ -205,17 +205,19 @@ def uses(engine: Engine, memories: list[Memory]) -> dict[str, Use]:
 
     def use_of(memory: Memory) -> Use:
         if is_excluded(memory.project):
-            return Use(Verdict.EXCLUDED, dict.fromkeys(STRENGTHS, Tally()), 0, memory.store)
+            return Use(UseStatus.EXCLUDED, dict.fromkeys(STRENGTHS, Tally()), 0, memory.store)
         times = everywhere if memory.scope == "user" else starts.get(memory.project, [])
         count = len(times) - bisect_left(times, births.get(memory.id, memory.modified))
-        use = Use(Verdict.USED, {act: tallies.get((memory.id, act), Tally()) for act in STRENGTHS}, count, memory.store)
+        use = Use(
+            UseStatus.USED, {act: tallies.get((memory.id, act), Tally()) for act in STRENGTHS}, count, memory.store
+        )
         if is_loaded(memory):
-            return use._replace(verdict=Verdict.LOADED)
+            return use._replace(verdict=UseStatus.LOADED)
         if use.total:
             return use
-        if memory.store not in TRACERS:
-            return use._replace(verdict=Verdict.UNTRACED)
-        return use._replace(verdict=Verdict.UNUSED if count else Verdict.UNKNOWN)
+        if memory.store not in USE_READERS:
+            return use._replace(verdict=UseStatus.UNTRACED)
+        return use._replace(verdict=UseStatus.UNUSED if count else UseStatus.UNKNOWN)
 
     return {memory.id: use_of(memory) for memory in memories}
 
@@ -233,7 +235,7 @@ class Unused:
             state = engine.catalog.cache.version(), engine.settings, log.mark()
         if self._last[0] != state:
             found = uses(engine, engine.catalog.memories(Selection(statuses=()), bodies=False))
-            self._last = state, [name for name, use in found.items() if use.verdict is Verdict.UNUSED]
+            self._last = state, [name for name, use in found.items() if use.verdict is UseStatus.UNUSED]
         return self._last[1]
 
 
@@ -242,6 +244,6 @@ def most_used_first(memories: Iterable[Memory], found: dict[str, Use]) -> list[M
 
     def place(memory: Memory) -> tuple[float, ...]:
         use = found[memory.id]
-        return -use.total, -use.last, use.conversations if use.verdict is Verdict.UNUSED else 0
+        return -use.total, -use.last, use.conversations if use.verdict is UseStatus.UNUSED else 0
 
     return sorted(memories, key=place)

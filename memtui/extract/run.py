@@ -5,9 +5,9 @@ from functools import partial
 
 from memtui.errors import MemtuiError, ModelError
 from memtui.extract.backlog import Backlog
+from memtui.extract.existing_memories import WAITING, ExistingMemories
 from memtui.extract.fact import Fact
 from memtui.extract.grounding import grounded, is_whole
-from memtui.extract.known import WAITING, Known
 from memtui.extract.prompt import question
 from memtui.extract.windows import Window
 from memtui.llm import CapReached, Model
@@ -23,7 +23,9 @@ Job = tuple[Conversation, str | None]  # with its project
 
 
 class Extraction:
-    def __init__(self, model: Model, backlog: Backlog, known_in: Callable[[str | None], Known], journal: bool) -> None:
+    def __init__(
+        self, model: Model, backlog: Backlog, known_in: Callable[[str | None], ExistingMemories], journal: bool
+    ) -> None:
         """`known_in` gives the same object for a project each time."""
         self.model, self._backlog, self._known_in, self._journal = model, backlog, known_in, journal
         self.facts: list[Fact] = []
@@ -86,7 +88,7 @@ class Extraction:
             if bullets := answer.get("journal", {}).get(f"turn_{number}"):
                 self.entries.append(TurnSummary(conversation, piece.said, project, bullets))
 
-    def _keep(self, fact: Fact, known: Known) -> None:
+    def _keep(self, fact: Fact, known: ExistingMemories) -> None:
         if fact.kind == "new":
             if fact.known and fact.known.status == WAITING:
                 why = f"The user changed this later: see '{fact.draft.name}'."

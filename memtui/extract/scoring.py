@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from memtui.extract.existing_memories import statement_of
 from memtui.extract.fact import Fact
-from memtui.extract.known import statement_of
 
 Facts = dict[str, list[list[str]]]  # by conversation: for each fact, the words that a memory of it must hold
 

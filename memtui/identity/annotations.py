@@ -18,19 +18,19 @@ class Annotations:
     def __init__(self, state: State) -> None:
         self._state = state
         self.by_id: dict[str, dict[str, Any]] = {}
-        self._shelves: dict[str, dict[str, list[str]]] = {}
+        self._collections: dict[str, dict[str, list[str]]] = {}
 
     def reload(self) -> None:
         query = "SELECT id, value, root, path FROM records JOIN ids ON id = records.key WHERE kind = ? ORDER BY 1"
-        by_id, shelves = {}, dict[str, dict[str, list[str]]]()
+        by_id, collections = {}, dict[str, dict[str, list[str]]]()
         for memory_id, value, root, path in self._state.rows(query, ANNOTATIONS.kind):
             by_id[memory_id] = json.loads(value)
-            shelves.setdefault(root, {}).setdefault(path, []).append(memory_id + value)
-        self.by_id, self._shelves = by_id, shelves
+            collections.setdefault(root, {}).setdefault(path, []).append(memory_id + value)
+        self.by_id, self._collections = by_id, collections
 
-    def on_shelf(self, root: str) -> dict[str, list[str]]:
+    def on_collection(self, root: str) -> dict[str, list[str]]:
         """Return for each annotated file a value that changes when its annotations do."""
-        return self._shelves.get(root, {})
+        return self._collections.get(root, {})
 
     def applied(self, memory: Memory) -> Memory:
         return _with(memory, self.by_id.get(memory.id))

@@ -41,7 +41,7 @@ def where(state: State, condition: str, *values: str) -> list[Identity]:
 
 
 def owners(state: State, root: str | None = None) -> dict[str, str]:
-    """Return by path the id of each file that is one memory, on one shelf or on all."""
+    """Return by path the id of each file that is one memory, on one collection or on all."""
     query = "SELECT path, id FROM ids WHERE key = '' AND gone IS NULL"
     return dict(state.rows(f"{query} AND root = ?", root) if root else state.rows(query))
 

@@ -34,7 +34,7 @@ def is_address(remote: str) -> bool:
 
 
 def memory_key(memory: Memory) -> str:
-    """Return the project's key, the store and the path within the shelf, with an entry's own key after a `#`."""
+    """Return the project's key, the store and the path within the collection, with an entry's own key after a `#`."""
     base = os.path.dirname(os.path.dirname(memory.root)) if memory.scope == "agent" else memory.root
     path = os.path.relpath(memory.path, base).replace(os.sep, "/")
     if path.startswith("."):  # a database, an archive, or a folder of digests

@@ -3,36 +3,37 @@
 import json
 import os
 import time
-from collections.abc import Callable, Collection, Hashable
+from collections import abc
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from memtui.identity import moves
+from memtui.identity.entry_matching import reworded
 from memtui.identity.ids import NO_TEXT, Identity, unused, where
-from memtui.identity.rewording import reworded
-from memtui.memory import Shelf, grouped, short_id
+from memtui.memory import Collection, grouped, short_id
 from memtui.storage.state import State
 
 TOGETHER_SECONDS = 600  # an agent takes several steps to rename or move a memory, and we may look in between
 
 
 class Scan(NamedTuple):
-    """What a refresh found on one shelf."""
+    """What a refresh found on one collection."""
 
-    shelf: Shelf
-    paths: Collection[str]  # all of its files
-    read: Collection[str]  # those that were read again
+    collection: Collection
+    paths: abc.Collection[str]  # all of its files
+    read: abc.Collection[str]  # those that were read again
     found: list[Identity]  # in those, with the ids that the store gave them
     texts: list[str]  # the body of each
     before: dict[str, str]  # by id, the bodies that those files had, as far as they are known
-    dropped: Collection[str]  # the roots of shelves that were there last time, and are not now
+    dropped: abc.Collection[str]  # the roots of collections that were there last time, and are not now
 
 
 def identify(state: State, scan: Scan) -> list[str]:
     """Return the lasting id of each memory found. In a transaction, it brings the register up to date too."""
-    on_shelf = "root = ? AND gone IS NULL", scan.shelf.root
-    known = where(state, *on_shelf)
-    if not known and state.db.in_transaction and moves.follow(state, scan.shelf, scan.found, scan.dropped):
-        known = where(state, *on_shelf)
+    on_collection = "root = ? AND gone IS NULL", scan.collection.root
+    known = where(state, *on_collection)
+    if not known and state.db.in_transaction and moves.follow(state, scan.collection, scan.found, scan.dropped):
+        known = where(state, *on_collection)
     free = {row.id: row for row in known if row.path in scan.read or row.path not in scan.paths}
     matches = _Matches(scan.found)
     if free:
@@ -43,13 +44,13 @@ def identify(state: State, scan: Scan) -> list[str]:
         matches.take(free, lambda row: row.digest)
         matches.take(free, lambda row: (row.path, row.key), lambda row: not (row.digest and row.key))
         matches.take_reworded(free, scan)
-    departed = _departed(state, scan.shelf, matches)
+    departed = _departed(state, scan.collection, matches)
     matches.take(departed, lambda row: (os.path.basename(row.path), row.key, row.digest))
     matches.take(departed, lambda row: row.digest)
     if not known and matches.waiting and len(matches.by_position) >= len(matches.waiting):
-        # A shelf that was gone is back, perhaps from a backup in which some memories are older.
+        # A collection that was gone is back, perhaps from a backup in which some memories are older.
         taken = {row.id for row in matches.by_position.values()}
-        lost = where(state, "root = ? AND digest != '' ORDER BY gone DESC", scan.shelf.root)
+        lost = where(state, "root = ? AND digest != '' ORDER BY gone DESC", scan.collection.root)
         matches.take({row.id: row for row in lost if row.id not in taken}, lambda row: (row.path, row.key))
 
     now = time.time()
@@ -105,19 +106,19 @@ class _Matches:
                 del self.waiting[new[key]]
 
 
-def _departed(state: State, shelf: Shelf, matches: _Matches) -> dict[str, Identity]:
+def _departed(state: State, collection: Collection, matches: _Matches) -> dict[str, Identity]:
     """Return the entries that say the same as a waiting memory and have left their place, the latest first."""
     names = {(os.path.basename(row.path), row.digest) for row in matches.waiting.values() if row.digest}
     same_text = "digest IN (SELECT value FROM json_each(?)) AND +store = ? ORDER BY gone IS NULL DESC, gone DESC"
     taken = {row.id for row in matches.by_position.values()}
 
     def may_have_come(row: Identity) -> bool:
-        if row.gone and (row.root == shelf.root or row.gone > time.time() - TOGETHER_SECONDS):
+        if row.gone and (row.root == collection.root or row.gone > time.time() - TOGETHER_SECONDS):
             return True
-        has_its_name = row.root != shelf.root and (os.path.basename(row.path), row.digest) in names
-        return has_its_name and (os.path.realpath(row.root) == shelf.root or (not row.key and is_gone(row.path)))
+        has_its_name = row.root != collection.root and (os.path.basename(row.path), row.digest) in names
+        return has_its_name and (os.path.realpath(row.root) == collection.root or (not row.key and is_gone(row.path)))
 
-    rows = where(state, same_text, json.dumps([digest for _, digest in names]), shelf.store) if names else []
+    rows = where(state, same_text, json.dumps([digest for _, digest in names]), collection.store) if names else []
     return {row.id: row for row in rows if row.id not in taken and may_have_come(row)}
 
 

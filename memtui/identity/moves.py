@@ -1,21 +1,20 @@
-"""Notice that a whole shelf lies somewhere else now, and make our data name its new place."""
+"""Notice that a whole collection lies somewhere else now, and make our data name its new place."""
 
 import json
 import os
 import time
-from collections import Counter
-from collections.abc import Collection
+from collections import Counter, abc
 from typing import Any, NamedTuple
 
 from memtui.identity.ids import Identity, where
-from memtui.memory import Shelf
+from memtui.memory import Collection
 from memtui.projects import FOLDER
 from memtui.registry import INSTRUCTION_STORES
 from memtui.storage.records import Records
 from memtui.storage.state import State
 
 
-class Move(NamedTuple):
+class FolderMove(NamedTuple):
     old: str
     new: str
 
@@ -38,16 +37,16 @@ class Move(NamedTuple):
         return self.path(value) if isinstance(value, str) and "\n" not in value else value
 
 
-MOVES = Records[Move]("move", lambda stored: Move(*stored))  # oldest first
+MOVES = Records[FolderMove]("move", lambda stored: FolderMove(*stored))  # oldest first
 
 
-def follow(state: State, shelf: Shelf, found: list[Identity], dropped: Collection[str]) -> bool:
-    """If a shelf that is new to the register is an old one that has moved, move our data along and return True."""
-    linked = (root for root in dropped if root != shelf.root == os.path.realpath(root))
-    old = next(linked, None) or _former_root(state, shelf, found, dropped)
+def follow(state: State, collection: Collection, found: list[Identity], dropped: abc.Collection[str]) -> bool:
+    """If a collection that is new to the register is an old one that has moved, move our data along and return True."""
+    linked = (root for root in dropped if root != collection.root == os.path.realpath(root))
+    old = next(linked, None) or _former_root(state, collection, found, dropped)
     if old is None:
         return False
-    move = _widest(Move(old, shelf.root))
+    move = _widest(FolderMove(old, collection.root))
     db, name = state.db, json.dumps(os.path.basename(move.old))[1:-1].partition("\\")[0]
     for row in where(state, "instr(root, ?1) = 1 OR instr(path, ?1) = 1", move.old):
         db.execute("UPDATE ids SET root = ?, path = ? WHERE id = ?", [move.path(row.root), move.path(row.path), row.id])
@@ -62,28 +61,32 @@ def follow(state: State, shelf: Shelf, found: list[Identity], dropped: Collectio
     return True
 
 
-def former_roots(moves: list[Move], root: str) -> list[str]:
-    """Return where a shelf was before, the latest place first."""
+def former_roots(moves: list[FolderMove], root: str) -> list[str]:
+    """Return where a collection was before, the latest place first."""
     roots = [root]
     for move in reversed(moves):
-        roots.append(Move(move.new, move.old).path(roots[-1]))
+        roots.append(FolderMove(move.new, move.old).path(roots[-1]))
     return [old for old in dict.fromkeys(roots) if old != root]
 
 
-def _former_root(state: State, shelf: Shelf, found: list[Identity], dropped: Collection[str]) -> str | None:
-    """Return the root that has left its place and whose file names this shelf mostly has, with some sign besides."""
+def _former_root(
+    state: State, collection: Collection, found: list[Identity], dropped: abc.Collection[str]
+) -> str | None:
+    """Return the missing root whose file names this collection mostly has, if there is some other sign too."""
     same_text = "digest IN (SELECT value FROM json_each(?)) AND +store = ? AND root != ?"
-    rows = where(state, same_text, json.dumps([row.digest for row in found if row.digest]), shelf.store, shelf.root)
-    places = {(row.path.removeprefix(shelf.root), row.digest) for row in found}
+    rows = where(
+        state, same_text, json.dumps([row.digest for row in found if row.digest]), collection.store, collection.root
+    )
+    places = {(row.path.removeprefix(collection.root), row.digest) for row in found}
     shared = Counter(row.root for row in rows if (row.path.removeprefix(row.root), row.digest) in places)
-    names = _names(found, shelf.root)
+    names = _names(found, collection.root)
     for root in (*dict(shared.most_common()), *dropped):
-        if _has_left(Move(root, shelf.root)):
-            known = where(state, "root = ? AND +store = ? AND digest != ''", root, shelf.store)
+        if _has_left(FolderMove(root, collection.root)):
+            known = where(state, "root = ? AND +store = ? AND digest != ''", root, collection.store)
             known = [row for row in known if row.path == root or row.path.startswith(root + os.sep)]  # no archive
             old = _names([row for row in known if not row.gone] or known, root)
             is_alike = 2 * len(old & names) >= min(len(old), len(names))
-            if shelf.store in INSTRUCTION_STORES:  # unrelated projects share file names, and some boilerplate
+            if collection.store in INSTRUCTION_STORES:  # unrelated projects share file names, and some boilerplate
                 is_alike = shared[root] > max(1, len(found) / 2, sum(not row.gone for row in known) / 2)
             if is_alike and (shared[root] or len(old & names) > 1):
                 return root
@@ -95,14 +98,14 @@ def _names(rows: list[Identity], root: str) -> set[str]:
     return {row.path.removeprefix(root) for row in rows} - {os.sep + "MEMORY.md"}
 
 
-def _has_left(move: Move) -> bool:
+def _has_left(move: FolderMove) -> bool:
     return not os.path.lexists(move.old) or os.path.realpath(move.old) == move.new
 
 
-def _widest(move: Move) -> Move:
+def _widest(move: FolderMove) -> FolderMove:
     """Return the move of the outermost folder that went along, such as a renamed project's."""
     while os.path.basename(move.old) == os.path.basename(move.new):
-        outer = Move(*map(os.path.dirname, move))
+        outer = FolderMove(*map(os.path.dirname, move))
         if outer.old == outer.new or not _has_left(outer):
             break
         move = outer

@@ -19,7 +19,7 @@ MADE = Records[Any]("install-made")
 Originals = dict[str, list[tuple[Path, str | None]]]  # by entry of the user's own: its parts that install sets
 
 
-class Entry(NamedTuple):
+class SettingsEntry(NamedTuple):
     container: tuple[str, ...]
     key: str | None  # None: an item of a list
     value: Any
@@ -32,7 +32,7 @@ class SettingsFile(ABC):
         self._plan, self.path = plan, path
         self._text = plan.text(path)
 
-    def originals(self, entries: list[Entry]) -> Originals:
+    def originals(self, entries: list[SettingsEntry]) -> Originals:
         """What `remove` needs to put back those of these entries that the file holds already."""
         found: Originals = {}
         for entry in entries:
@@ -40,7 +40,7 @@ class SettingsFile(ABC):
                 found[self._label(entry)] = [(part, self._source(place + part)) for part in self._updates(entry, place)]
         return found
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: SettingsEntry) -> None:
         if places := self._places(entry):
             for part, value in self._updates(entry, places[0]).items():
                 if self.get(places[0] + part) != value:
@@ -48,7 +48,7 @@ class SettingsFile(ABC):
         else:
             self._insert(entry, entry.value | entry.defaults if entry.key else entry.value)
 
-    def remove(self, entries: list[Entry], originals: Originals) -> None:
+    def remove(self, entries: list[SettingsEntry], originals: Originals) -> None:
         for entry in entries:
             places = self._places(entry)
             if (parts := originals.get(self._label(entry))) is None:
@@ -59,13 +59,13 @@ class SettingsFile(ABC):
                     self._set_source((*places[0], *part), source)
         self._plan.put_record(MADE, self.path, None)
 
-    def holds(self, entry: Entry) -> bool:
+    def holds(self, entry: SettingsEntry) -> bool:
         return bool(self._places(entry))
 
     def get(self, path: Path) -> Any:
         return at(self._loaded(), path)
 
-    def _places(self, entry: Entry) -> list[Path]:
+    def _places(self, entry: SettingsEntry) -> list[Path]:
         container = self.get(entry.container)
         if entry.key is not None:
             return [(*entry.container, entry.key)] if isinstance(container, dict) and entry.key in container else []
@@ -73,7 +73,7 @@ class SettingsFile(ABC):
         items = container if isinstance(container, list) else ()
         return [(*entry.container, number) for number, item in enumerate(items) if is_ours(item)]
 
-    def _updates(self, entry: Entry, place: Path) -> dict[Path, Any]:
+    def _updates(self, entry: SettingsEntry, place: Path) -> dict[Path, Any]:
         """What the user has added to a server's entry, such as its environment or `--read-only`, stays."""
         old, updates = self.get(place), dict[Path, Any]({(): entry.value})
         if entry.key and isinstance(old, dict):
@@ -88,7 +88,7 @@ class SettingsFile(ABC):
             return {}
         return updates
 
-    def _label(self, entry: Entry) -> str:
+    def _label(self, entry: SettingsEntry) -> str:
         return json.dumps([self.path, *entry.container, entry.key or (None if entry.is_ours else entry.value)])
 
     def _refuse(self, fault: str) -> MemtuiError:
@@ -103,7 +103,7 @@ class SettingsFile(ABC):
     def _loaded(self) -> Any: ...
 
     @abstractmethod
-    def _insert(self, entry: Entry, value: Any) -> None: ...
+    def _insert(self, entry: SettingsEntry, value: Any) -> None: ...
 
     @abstractmethod
     def _set(self, path: Path, value: Any) -> None: ...

@@ -1,4 +1,4 @@
-"""What an agent's installer says and does. `agents/wiring.py` turns it into a plan."""
+"""What an agent's installer says and does. `agents/installation.py` turns it into a plan."""
 
 import os
 import re
@@ -7,7 +7,7 @@ import sysconfig
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 
-from memtui.install.entries import Entry
+from memtui.install.entries import SettingsEntry
 from memtui.install.names import EVENTS, WRITING
 from memtui.plan import Plan
 from memtui.registry import AGENTS
@@ -32,7 +32,7 @@ class Installer(ABC):
         self._writing_tools = f"{self.tool_prefix}({'|'.join(WRITING)})"
 
     @abstractmethod
-    def entries(self, *, everywhere: bool = False) -> dict[str, list[Entry]]:
+    def entries(self, *, everywhere: bool = False) -> dict[str, list[SettingsEntry]]:
         """Return our entries by file. `everywhere` adds where an earlier install, or the agent, may have put them."""
 
     def add(self, plan: Plan) -> None:
@@ -47,7 +47,7 @@ class Installer(ABC):
         """Return whether the files show an install, as on a machine that shares dot files and not our data."""
         return any(self._writing_tools in plan.text(path) for path in self.entries())
 
-    def hooks(self, quoted: Callable[[list[str]], str]) -> list[Entry]:
+    def hooks(self, quoted: Callable[[list[str]], str]) -> list[SettingsEntry]:
         """Return our hooks in the form of Claude Code's settings. `quoted` makes a line for the agent's shell."""
 
         def is_ours(group: object) -> bool:
@@ -65,7 +65,7 @@ class Installer(ABC):
         matcher = "|".join([self._writing_tools, *(f"^{tool}$" for tool in own_tools)])
         calls = {"PreToolUse": {"matcher": matcher} | group}
         named = {self.event_names.get(event, event): value for event, value in (groups | calls).items()}
-        return [Entry(("hooks", event), None, value, is_ours) for event, value in named.items()]
+        return [SettingsEntry(("hooks", event), None, value, is_ours) for event, value in named.items()]
 
 
 def _command() -> list[str]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from memtui.install import jsonc
-from memtui.install.entries import MADE, Entry, Originals, SettingsFile
+from memtui.install.entries import MADE, Originals, SettingsEntry, SettingsFile
 from memtui.install.jsonc import Path
 from memtui.plan import Plan
 
@@ -19,7 +19,7 @@ class JsonFile(SettingsFile):
         except (ValueError, RecursionError) as error:
             raise self._refuse(f"is not valid UTF-8 JSON ({error})") from None
 
-    def remove(self, entries: list[Entry], originals: Originals) -> None:
+    def remove(self, entries: list[SettingsEntry], originals: Originals) -> None:
         before = self._text
         super().remove(entries, originals)
         for path in sorted(filter(None, self._made), key=len, reverse=True):
@@ -31,7 +31,7 @@ class JsonFile(SettingsFile):
     def _loaded(self) -> Any:
         return jsonc.loads(self._text)
 
-    def _insert(self, entry: Entry, value: Any) -> None:
+    def _insert(self, entry: SettingsEntry, value: Any) -> None:
         for depth in range(1, len(entry.container) + 1):
             kind = list if depth == len(entry.container) and entry.key is None else dict
             if (found := self.get(path := entry.container[:depth])) is None:

@@ -9,7 +9,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
-from memtui.install.entries import MADE, Entry, SettingsFile, at
+from memtui.install.entries import MADE, SettingsEntry, SettingsFile, at
 from memtui.install.jsonc import Path
 from memtui.plan import Plan
 from memtui.text import line_end
@@ -46,7 +46,7 @@ class TomlFile(SettingsFile):
     def _loaded(self) -> Any:
         return tomllib.loads(self._body)
 
-    def _insert(self, entry: Entry, value: Any) -> None:
+    def _insert(self, entry: SettingsEntry, value: Any) -> None:
         (parent,), body = entry.container, self._body
         if not isinstance(tables := self._document().get(parent, {}), dict):
             raise self._refuse(f"should have a table at {parent}")

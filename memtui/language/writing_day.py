@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memtui.git import git, literal
 from memtui.language.dates import WRITTEN, relative_phrases, saved_on, written_dates
-from memtui.language.real_time import IN_NAME
+from memtui.language.stated_time import IN_NAME
 from memtui.memory import Memory, text_of
 
 # What stands before a date that says when a text was written, and not when something happens.

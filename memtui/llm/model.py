@@ -12,7 +12,7 @@ from typing import NamedTuple
 from memtui.config import Settings
 from memtui.errors import ModelError
 from memtui.invisible import stripped
-from memtui.llm import answers, context, specs
+from memtui.llm import answers, specs, truncation
 from memtui.llm.cache import AnswerCache
 from memtui.llm.call import (
     Adapted,
@@ -32,7 +32,7 @@ from memtui.llm.call import (
     TooLong,
     Usage,
 )
-from memtui.llm.pacing import Pacer
+from memtui.llm.rate_limit import Pacer
 from memtui.registry import BACKENDS
 from memtui.secrets import find_secrets, redact
 from memtui.secrets.placeholders import Placeholders, strings
@@ -145,9 +145,9 @@ class Model:
                 raise Refusal(f"the model refused to answer (stop reason: refusal or content filter). {reply.text}")
             if reply.stop is Stop.CONTEXT:
                 raise TooLong("the answer was cut off at the end of the model's context window")
-            if context.is_cut(system + prompt, counts):
+            if truncation.is_cut(system + prompt, counts):
                 raise TooLong(f"the server read only {counts[-1]:,} tokens of the prompt, and cut off the rest")
-            if context.is_at_a_limit(counts):
+            if truncation.is_at_a_limit(counts):
                 failure = TooLong(f"the server seems to have cut the prompt to {counts[-1]:,} tokens")
             else:
                 try:
@@ -240,7 +240,7 @@ class Model:
         message = redact(re.sub(r"\x1b\[[\d;]*m", "", message))
         message = " ".join("".join(char if char.isprintable() else " " for char in message[:2000]).split())
         if isinstance(error, TooLong):
-            return TooLong(f"{self.spec}: {message[:400].rstrip('.')}. {context.CURE}")
+            return TooLong(f"{self.spec}: {message[:400].rstrip('.')}. {truncation.CURE}")
         kind = type(error) if isinstance(error, BadAnswer) else ModelError
         return kind(f"{self.spec}: {message[:400]}")
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from memtui.config import Settings
 from memtui.loading.files import Files
-from memtui.loading.losses import is_copy, is_misspelling, is_pointer
+from memtui.loading.missed_text import is_copy, is_misspelling, is_pointer
 from memtui.loading.rule_files import header_of
 from memtui.memory import Memory
 from memtui.projects import checkout_of, project_root, real_folder
@@ -21,7 +21,7 @@ SENSITIVE, NO = ("sensitive", "metadata.sensitive"), ("", "false", "no", "off", 
 NO_PROJECT = os.path.abspath(os.sep)  # a launch folder in which only the user's own files load
 
 
-class Kind(StrEnum):
+class FileKind(StrEnum):
     INSTRUCTIONS = "instructions"
     INDEX = "index"
 
@@ -50,7 +50,7 @@ class Row(NamedTuple):
     when: When
     reason: str  # a sentence
     text: str = ""  # what the model gets of it, whenever it loads
-    kind: Kind = Kind.INSTRUCTIONS
+    kind: FileKind = FileKind.INSTRUCTIONS
     scope: str = "project"  # or "user", for a file that does not depend on the launch folder
     cause: str = ""  # the file that imports, names, hides or switches off this one
     loss: Loss | None = None
@@ -65,7 +65,7 @@ class Row(NamedTuple):
         """Return the row for the same file, if it does not load."""
         return Row(self.path, When.NEVER, reason, "", self.kind, self.scope, cause or self.cause, loss, advice)
 
-    def public(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         plain = {field: getattr(self, field) for field in ("path", "kind", "when", "reason", "scope", "loss")}
         return plain | {"bytes": self.size, "tokens": tokens(self.text), "cause": self.cause or None}
 
@@ -105,7 +105,7 @@ class Loader(ABC):
 
     def index_of(self, path: str, text: str) -> Row:
         """Return the row for an index in its own store whose launch folder is not known, given what fits its limits."""
-        return Row(path, When.START, "The index of its memory.", text, Kind.INDEX)
+        return Row(path, When.START, "The index of its memory.", text, FileKind.INDEX)
 
     def is_used(self) -> bool:
         """Return whether the user evidently uses this agent."""
@@ -136,7 +136,7 @@ class Loader(ABC):
     def near(self) -> list[Row]:
         """The rows that need no search of the folders below."""
         rows = self._arranged([*self.instructions(), *self.indexes()])
-        loaded = {row.path: row.text for row in rows if row.when is When.START and row.kind is Kind.INSTRUCTIONS}
+        loaded = {row.path: row.text for row in rows if row.when is When.START and row.kind is FileKind.INSTRUCTIONS}
         return [row if self._is_missed(row, loaded) else row._replace(loss=None) for row in rows]
 
     def _is_missed(self, row: Row, loaded: dict[str, str]) -> bool:

@@ -9,7 +9,7 @@ from memtui.language.compare import CLAUSE_BREAK, NEGATION, RIVALS, Relation, co
 from memtui.language.literals import missing
 from memtui.language.tokens import sentences, unwrapped, words
 from memtui.loading.rule_files import header_of
-from memtui.loading.standing import Standing
+from memtui.loading.standing_instructions import StandingInstructions
 from memtui.markdown.index import BULLET, items
 from memtui.memory import Fields, Memory
 from memtui.stores.files import is_inside
@@ -27,7 +27,7 @@ class Rule(NamedTuple):
 
 
 class Instructions:
-    def __init__(self, standing: Standing, store: str, project: str | None) -> None:
+    def __init__(self, standing: StandingInstructions, store: str, project: str | None) -> None:
         """Read the rules that a store's agent loads at the start of a project, or of any if there is none."""
         self._by_term: dict[str, list[Rule]] = {}
         self._paths: set[str] = set()

@@ -33,7 +33,7 @@ WORD_LIST = re.compile(r"\[(?:\w[\w.-]*+(?::[\w.-]++)?(?:, (?=\w)|(?=\])))*+\]")
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
-class Entry(NamedTuple):
+class HeaderField(NamedTuple):
     key: str  # "metadata.type" for a nested one
     indent: str
     start: int  # line numbers within the header's own lines
@@ -221,9 +221,9 @@ def _set(head: str, key: str, written: str | None) -> str:
     return put(end, end, [f"{parent}:", f"  {leaf}: {written}"] if parent else [f"{leaf}: {written}"])
 
 
-def _entries(header: str) -> list[Entry]:
-    entries: list[Entry] = []
-    parents: list[Entry] = []  # the last entry, after those that it is nested in
+def _entries(header: str) -> list[HeaderField]:
+    entries: list[HeaderField] = []
+    parents: list[HeaderField] = []  # the last entry, after those that it is nested in
     gap = 0
     for number, line in enumerate(header.split("\n")):
         line = line.rstrip("\r")
@@ -236,7 +236,7 @@ def _entries(header: str) -> list[Entry]:
             indent, key, rest = match.groups()
             while parents and len(parents[-1].indent) >= len(indent):
                 parents.pop()
-            entries.append(Entry(f"{parents[-1].key}.{key}" if parents else key, indent, number, [rest]))
+            entries.append(HeaderField(f"{parents[-1].key}.{key}" if parents else key, indent, number, [rest]))
             parents.append(entries[-1])
         elif entries:
             entries[-1].lines.extend([""] * gap + [line])
@@ -244,12 +244,12 @@ def _entries(header: str) -> list[Entry]:
     return entries
 
 
-def _holds_text(entry: Entry, depth: int) -> bool:
+def _holds_text(entry: HeaderField, depth: int) -> bool:
     """Whether a line that is indented this far is more of its text, rather than a nested key or a comment."""
     return depth > len(entry.indent) and bool(entry.lines[0].strip() or entry.lines[1:] or entry.key in FREE_TEXT)
 
 
-def _value(entry: Entry) -> Any:
+def _value(entry: HeaderField) -> Any:
     first = entry.lines[0].strip()
     plain = " ".join(filter(None, map(str.strip, entry.lines))) if len(entry.lines) > 1 else first
     value = None if plain[:1].isalnum() else _structured(entry, first, plain)
@@ -258,7 +258,7 @@ def _value(entry: Entry) -> Any:
     return plain if entry.key in FREE_TEXT else plain.partition(" #")[0].rstrip()
 
 
-def _structured(entry: Entry, first: str, plain: str) -> Any:
+def _structured(entry: HeaderField, first: str, plain: str) -> Any:
     """A value that is quoted, folded or bracketed; None for any other."""
     free_text = entry.key in FREE_TEXT
     if plain.startswith('"'):

@@ -31,7 +31,7 @@ NUMBER_REFERENCE = re.compile(r"(?i)\b(?:step|item|point|rule|option|no\.)s? #?\
 LABEL_WORDS = 8  # a longer sentence that introduces a list also says something itself
 
 
-class Kind(Enum):
+class BlockKind(Enum):
     HEADING = auto()
     PARAGRAPH = auto()
     ITEM = auto()
@@ -43,7 +43,7 @@ class Kind(Enum):
 
 @dataclass(eq=False)
 class Block:
-    kind: Kind
+    kind: BlockKind
     start: int
     content: int  # where its text starts, after any bullet or heading mark
     end: int
@@ -90,12 +90,12 @@ class Outline:
     def title(self) -> range:
         """The span of a first heading that all the rest lies under, if there is one."""
         outermost = [block for block in self.blocks if block.spans and not block.parent]
-        return outermost[0].spans if len(outermost) == 1 and outermost[0].kind is Kind.HEADING else range(0)
+        return outermost[0].spans if len(outermost) == 1 and outermost[0].kind is BlockKind.HEADING else range(0)
 
     def headings(self, span: int) -> list[str]:
         """Return the headings that a span lies under, the nearest first."""
         above = self.block_of[span].ancestors()
-        return [self.text(block.spans[0]) for block in above if block.kind is Kind.HEADING]
+        return [self.text(block.spans[0]) for block in above if block.kind is BlockKind.HEADING]
 
     def without(self, gone: Collection[int]) -> set[int]:
         """Return the spans that stay if these go."""
@@ -106,7 +106,7 @@ class Outline:
         kept = set(spans)
         filled: set[Block | None] = set()
         for block in reversed(self.blocks):
-            if block in filled and (headings or block.kind is not Kind.HEADING):
+            if block in filled and (headings or block.kind is not BlockKind.HEADING):
                 if kept.isdisjoint(block.spans):
                     kept.update(block.spans)
             elif block.children and block not in filled and self._is_label(block):
@@ -127,7 +127,7 @@ class Outline:
             if block in numbers:
                 prefix = re.sub(r"\d+", str(numbers[block]), prefix, count=1)
             text = self._joined([span for span in block.spans if span in spans], texts or {})
-            if block.children and block not in parents and block.kind is not Kind.HEADING:
+            if block.children and block not in parents and block.kind is not BlockKind.HEADING:
                 text = re.sub(r":(\**)\Z", r".\1", text)
             pieces += [self._gap(previous, block), prefix, text]
             if block.spans and block.spans[-1] in spans:
@@ -138,13 +138,13 @@ class Outline:
     def _is_label(self, block: Block) -> bool:
         last = self.text(block.spans[-1])
         is_short = len(last.split()) <= LABEL_WORDS
-        return block.kind in (Kind.HEADING, Kind.TABLE_HEADER) or (is_short and _introduces(last, block))
+        return block.kind in (BlockKind.HEADING, BlockKind.TABLE_HEADER) or (is_short and _introduces(last, block))
 
     def _nest(self) -> None:
         """Give each block its parent: a heading, the item that it is indented under, or what introduces it."""
         above: list[Block] = []
         for block in self.blocks:
-            if block.kind is Kind.RULE:
+            if block.kind is BlockKind.RULE:
                 continue
             while above and not self._holds(above[-1], block):
                 above.pop()
@@ -154,19 +154,21 @@ class Outline:
             above.append(block)
 
     def _holds(self, outer: Block, inner: Block) -> bool:
-        if outer.kind is Kind.HEADING:
-            return inner.kind is not Kind.HEADING or inner.depth > outer.depth
-        if outer.kind is Kind.ITEM:
-            return inner.kind is not Kind.HEADING and inner.depth > outer.depth
-        if outer.kind is Kind.PARAGRAPH:
-            is_listed = inner.kind in (Kind.ITEM, Kind.CODE, Kind.TABLE_HEADER) and inner.depth >= outer.depth
+        if outer.kind is BlockKind.HEADING:
+            return inner.kind is not BlockKind.HEADING or inner.depth > outer.depth
+        if outer.kind is BlockKind.ITEM:
+            return inner.kind is not BlockKind.HEADING and inner.depth > outer.depth
+        if outer.kind is BlockKind.PARAGRAPH:
+            is_listed = (
+                inner.kind in (BlockKind.ITEM, BlockKind.CODE, BlockKind.TABLE_HEADER) and inner.depth >= outer.depth
+            )
             return is_listed and _introduces(self.text(outer.spans[-1]), outer)
-        return outer.kind is Kind.TABLE_HEADER and inner.kind is Kind.ROW
+        return outer.kind is BlockKind.TABLE_HEADER and inner.kind is BlockKind.ROW
 
     def _with_rules(self, staying: set[Block]) -> Iterator[Block]:
         """Yield the staying blocks, and each rule that still has something on the sides where it had something."""
         for place, block in enumerate(self.blocks):
-            if block.kind is not Kind.RULE:
+            if block.kind is not BlockKind.RULE:
                 yield from [block] * (block in staying)
                 continue
             before = next((self.blocks[at] for at in range(place - 1, -1, -1) if self.blocks[at].spans), None)
@@ -179,7 +181,7 @@ class Outline:
         numbers = {}
         lists: dict[tuple[Block | None, int], tuple[int, int]] = {}  # the last number, and how many were dropped
         for block in self.blocks:
-            start = ITEM_START.match(self.body, block.start) if block.kind is Kind.ITEM else None
+            start = ITEM_START.match(self.body, block.start) if block.kind is BlockKind.ITEM else None
             if start and start["number"]:
                 number = int(start["number"])
                 last, dropped = lists.get((block.parent, block.depth), (0, 0))
@@ -206,14 +208,14 @@ class Outline:
         between = self.body[previous.end : block.start]
         if not between.strip():
             return between
-        is_listed = block.kind in (Kind.ITEM, Kind.ROW)
+        is_listed = block.kind in (BlockKind.ITEM, BlockKind.ROW)
         is_one_list = is_listed and (previous.kind is block.kind or previous is block.parent)
         return "\n" if is_one_list and not re.match(r"\n[ \t]*\n", between) else "\n\n"
 
 
 def with_headings_at(text: str, level: int) -> str:
     """Return the text with its highest headings at this level."""
-    headings = [block for block in Outline(text).blocks if block.kind is Kind.HEADING]
+    headings = [block for block in Outline(text).blocks if block.kind is BlockKind.HEADING]
     shift = level - min((block.depth for block in headings), default=level)
     for block in reversed(headings):
         text = f"{text[: block.start]}{'#' * min(block.depth + shift, 6)} {text[block.content :]}"
@@ -221,7 +223,7 @@ def with_headings_at(text: str, level: int) -> str:
 
 
 def _introduces(last_sentence: str, block: Block) -> bool:
-    is_bold_line = block.kind is Kind.PARAGRAPH and len(block.spans) == 1 and BOLD.fullmatch(last_sentence)
+    is_bold_line = block.kind is BlockKind.PARAGRAPH and len(block.spans) == 1 and BOLD.fullmatch(last_sentence)
     return last_sentence.rstrip("*_").endswith((":", "：")) or bool(is_bold_line and "." not in last_sentence[-3:])
 
 
@@ -239,28 +241,28 @@ def _blocks(body: str) -> Iterator[Block]:
         offset, number = offset + length + 1, last + 1
 
 
-def _block_at(lines: list[str], first: int) -> tuple[Kind, int, int]:
+def _block_at(lines: list[str], first: int) -> tuple[BlockKind, int, int]:
     """Return the kind of the block that starts on this line, the length of its prefix, and its last line."""
     line = lines[first]
     if fence := FENCE_START.match(line):
         closing = (at for at in range(first + 1, len(lines)) if lines[at].lstrip().startswith(fence[1]))
-        return Kind.CODE, fence.start(1), next(closing, len(lines) - 1)
+        return BlockKind.CODE, fence.start(1), next(closing, len(lines) - 1)
     if opening := RAW_START.match(line):
         closing = (at for at in range(first, len(lines)) if RAW_ENDS[opening[1]] in lines[at])
-        return Kind.CODE, opening.start(1), next(closing, len(lines) - 1)
+        return BlockKind.CODE, opening.start(1), next(closing, len(lines) - 1)
     if not _has_words(line):
-        return Kind.RULE, len(line), first
+        return BlockKind.RULE, len(line), first
     if heading := HEADING_START.match(line):
-        return Kind.HEADING, heading.end(), first
+        return BlockKind.HEADING, heading.end(), first
     indent = len(line) - len(line.lstrip())
     if line.startswith("|", indent):
         is_header = first + 1 < len(lines) and TABLE_RULE.fullmatch(lines[first + 1])
-        return (Kind.TABLE_HEADER, indent, first + 1) if is_header else (Kind.ROW, indent, first)
+        return (BlockKind.TABLE_HEADER, indent, first + 1) if is_header else (BlockKind.ROW, indent, first)
     last = first
     while last + 1 < len(lines) and _continues(lines[last + 1]):
         last += 1
     start = ITEM_START.match(line) or INDENT.match(line)
-    return Kind.ITEM if ITEM_START.match(line) else Kind.PARAGRAPH, start.end() if start else 0, last
+    return BlockKind.ITEM if ITEM_START.match(line) else BlockKind.PARAGRAPH, start.end() if start else 0, last
 
 
 def _has_words(line: str) -> bool:
@@ -274,11 +276,11 @@ def _continues(line: str) -> bool:
 
 def _sentences(body: str, block: Block) -> Iterator[tuple[int, int]]:
     """Yield the places of a block's spans. None ends inside code, brackets or bold text."""
-    if block.kind is Kind.RULE:
+    if block.kind is BlockKind.RULE:
         return
     start, end = block.content, block.content + len(body[block.content : block.end].rstrip())
     brackets, is_bold = 0, False
-    for token in TOKEN.finditer(body, start, end) if block.kind in (Kind.PARAGRAPH, Kind.ITEM) else ():
+    for token in TOKEN.finditer(body, start, end) if block.kind in (BlockKind.PARAGRAPH, BlockKind.ITEM) else ():
         if token["gap"] is None:
             is_bold ^= token[0] == "**"
             brackets = max(brackets + (token[0] in "([") - (token[0] in ")]"), 0)

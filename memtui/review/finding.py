@@ -5,13 +5,13 @@ from datetime import date
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from memtui.changes.transfer import Destination
 from memtui.errors import MemtuiError, UsageError
 from memtui.markdown.links import without_targets
-from memtui.memory import Fields, Memory, Shelf, short_id
+from memtui.memory import Collection, Fields, Memory, short_id
 from memtui.review.span_steps import Append
 from memtui.review.steps import Create, Edit, Link, Merge, Park, Step
 from memtui.text import one_line
@@ -121,7 +121,7 @@ class Finding(Struct, frozen=True):
     code: Code
     source: Source
     message: str
-    shelf: Shelf
+    collection: Collection = field(name="shelf")  # as stored
     path: str
     projects: tuple[str, ...]  # none: it concerns every project
     memories: tuple[Memory, ...] = ()  # as they were read; its steps are staged only while they still say the same
@@ -192,13 +192,13 @@ def propose(
     if isinstance(first, Link):
         name = short_id(name, first.memory, repr({"predicate": first.predicate, "present": first.present}))
     if memories:
-        shelf, path, projects = memories[0].shelf, memories[0].path, [memory.project for memory in memories]
+        collection, path, projects = memories[0].collection, memories[0].path, [memory.project for memory in memories]
     else:
         to = to or Destination("", "user", None)
         projects = [None if to.scope == "user" else to.project]
-        shelf, path = Shelf(to.store, projects[0] or "", to.scope, projects[0]), ""
+        collection, path = Collection(to.store, projects[0] or "", to.scope, projects[0]), ""
     within = tuple(dict.fromkeys(filter(None, projects)))
-    return Finding(name, code, source, message, shelf, path, within, tuple(memories), tuple(options), **more)
+    return Finding(name, code, source, message, collection, path, within, tuple(memories), tuple(options), **more)
 
 
 def digest(code: Code, memories: Sequence[Memory]) -> str:

@@ -11,17 +11,17 @@ from memtui.errors import Busy, Conflict, MemtuiError, Unsupported
 from memtui.identity import ids
 from memtui.markdown.header import cut
 from memtui.markdown.index import hook_in, items
-from memtui.memory import Fields, Memory, Shelf
+from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import checkout_of
-from memtui.stores.contract import Keepsake, Store
+from memtui.stores.contract import RestoreData, Store
 from memtui.stores.files import is_inside, readable_files
 from memtui.stores.folder import FolderStore
 from memtui.stores.relink import relink
 from memtui.text import lines_of, replace_lines
 
 
-def merge_folders(plan: Plan, store: Store, source: Shelf, target: Shelf, leaves_link: bool) -> None:
+def merge_folders(plan: Plan, store: Store, source: Collection, target: Collection, leaves_link: bool) -> None:
     old_index, index = store.index_of(source), store.index_of(target)
     if not (isinstance(store, FolderStore) and old_index and index):
         raise Unsupported(f"{store.label} cannot merge two projects.")
@@ -63,7 +63,7 @@ def merge_folders(plan: Plan, store: Store, source: Shelf, target: Shelf, leaves
     _note_overflow(plan, store, index)
 
 
-def copy_notes(plan: Plan, store: Store, paths: Sequence[str], target: Shelf) -> None:
+def copy_notes(plan: Plan, store: Store, paths: Sequence[str], target: Collection) -> None:
     """Stage copies of files from one folder, each listed as that folder's own index lists it, or else as a new one."""
     index = store.index_of(target)
     if not (isinstance(store, FolderStore) and index):
@@ -84,7 +84,7 @@ def copy_notes(plan: Plan, store: Store, paths: Sequence[str], target: Shelf) ->
 
 
 def _note_overflow(plan: Plan, store: Store, index: str) -> None:
-    if not store.load(plan.text(index)).fits:
+    if not store.measure_index(plan.text(index)).fits:
         plan.note(f"{index} is now longer than {store.label} loads. `memtui doctor` proposes what to park.")
 
 
@@ -111,15 +111,15 @@ def _is_machinery(path: str) -> bool:
     return os.path.basename(path) in (".consolidate-lock", ".DS_Store")
 
 
-def _move_archive(plan: Plan, store: Store, source: Shelf, target: Shelf) -> list[tuple[Memory, Memory]]:
-    """Stage the move of the archived memories, which no shelf would show any more. Return each before and after."""
+def _move_archive(plan: Plan, store: Store, source: Collection, target: Collection) -> list[tuple[Memory, Memory]]:
+    """Stage the move of the archived memories, which would be hidden otherwise. Return each before and after."""
     old, new, moves = store.archive(source), store.archive(target), []
     for path in readable_files(old.sources()):
         for memory in map(ids.Lookup(plan.state).present, store.staged(plan, source, path)):
             is_beside = not path.startswith(old.folders[-1]) and not checkout_of(os.path.dirname(new.folders[0]))
             wanted = new.folders[0 if is_beside else -1] + path.removeprefix(old.folder_of(path))
-            keepsake = archive.discard(plan, store, memory)
-            moved = archive.put_back(plan, store, memory._replace(root=target.root, path=wanted), keepsake)
+            restore_data = archive.discard(plan, store, memory)
+            moved = archive.put_back(plan, store, memory._replace(root=target.root, path=wanted), restore_data)
             if not is_beside or moved.path != wanted:  # else the links between both folders hold as they are
                 follow_move(plan, store, source, path, moved.path)
             if record := plan.record(archive.ARCHIVED, memory.id):
@@ -129,19 +129,19 @@ def _move_archive(plan: Plan, store: Store, source: Shelf, target: Shelf) -> lis
     return moves
 
 
-def _move_trash(plan: Plan, source: Shelf, target: Shelf) -> None:
+def _move_trash(plan: Plan, source: Collection, target: Collection) -> None:
     """Stage that what was trashed from the old folder comes back in the new one."""
     for item in trash.ours(plan.state):
-        if item.keepsake and item.memory.root == source.root and is_inside(item.memory.path, source.root):
+        if item.restore_data and item.memory.root == source.root and is_inside(item.memory.path, source.root):
             path = os.path.join(target.root, _name(item.memory))
             memory = item.memory._replace(root=target.root, path=path, home=target.home)
-            keepsake = _with_cuts_moved(item.keepsake, source, target)
-            plan.put_record(trash.TRASH, memory.id, item._replace(memory=memory, keepsake=keepsake))
+            restore_data = _with_cuts_moved(item.restore_data, source, target)
+            plan.put_record(trash.TRASH, memory.id, item._replace(memory=memory, restore_data=restore_data))
 
 
-def _with_cuts_moved(keepsake: Keepsake, source: Shelf, target: Shelf) -> Keepsake:
-    cuts = [(path.replace(source.root, target.root, 1), *texts) for path, *texts in keepsake.get("cuts", [])]
-    return keepsake | {"cuts": cuts}
+def _with_cuts_moved(restore_data: RestoreData, source: Collection, target: Collection) -> RestoreData:
+    cuts = [(path.replace(source.root, target.root, 1), *texts) for path, *texts in restore_data.get("cuts", [])]
+    return restore_data | {"cuts": cuts}
 
 
 def _new_names(plan: Plan, names: list[str], root: str) -> dict[str, str]:
@@ -170,9 +170,9 @@ def _join(plan: Plan, old_index: str, index: str) -> None:
     plan.delete(old_index)
 
 
-def _follow_the_file(plan: Plan, store: FolderStore, shelf: Shelf, memory: Memory) -> None:
+def _follow_the_file(plan: Plan, store: FolderStore, collection: Collection, memory: Memory) -> None:
     """A tool that finds a file by the memory's name needs the name to change with it."""
-    (now,) = store.staged(plan, shelf, memory.path)
+    (now,) = store.staged(plan, collection, memory.path)
     if now.problem and not memory.problem:
         name = f"{now.name} {memory.path.removesuffix('.md').rpartition('_')[2]}"
         plan.write(memory.path, store.rewrite(plan.text(memory.path), now, Fields(name=name)), keep_mtime=True)

@@ -40,7 +40,7 @@ def _header(plan: Plan, memory: Memory) -> dict[str, object]:
 @contextmanager
 def keeping_hooks(editor: Editor, plan: Plan, heir: Memory) -> Iterator[None]:
     """The hook of an index line that is removed inside goes to the heir's line, unless the heir has those words."""
-    index = editor.stores[heir.store].index_of(heir.shelf) or ""
+    index = editor.stores[heir.store].index_of(heir.collection) or ""
     before = items(plan.text(index)) if index else ()
     yield
     after = items(plan.text(index)) if before else ()

@@ -9,14 +9,14 @@ from memtui.plan import Plan
 from memtui.review.finding import Code, Decision
 from memtui.review.staging import stage
 from memtui.review.steps import Park
-from memtui.stores.contract import Load
+from memtui.stores.contract import IndexUsage
 from memtui.text import counted, tokens
 
 CONFLICTS = (Code.CORRECT, Code.REFUTE, Code.SUPERSEDE, Code.ASK)
 MUCH = 0.4  # of the live text
 
 
-class Outcome(NamedTuple):
+class FolderTotals(NamedTuple):
     """Each pair is before and after."""
 
     memories: tuple[int, int]
@@ -42,14 +42,14 @@ class Outcome(NamedTuple):
         return ", ".join(self.figures())
 
 
-def outcome(editor: Editor, plan: Plan, memories: Sequence[Memory], decisions: Sequence[Decision]) -> Outcome:
+def outcome(editor: Editor, plan: Plan, memories: Sequence[Memory], decisions: Sequence[Decision]) -> FolderTotals:
     """Stage the decisions in an empty plan, and measure it. `memories` are the active ones of their folders."""
-    shelves = {memory.root: memory.shelf for memory in memories}.values()
-    indexes = [(editor.stores[shelf.store], shelf) for shelf in shelves]
+    collections = {memory.root: memory.collection for memory in memories}.values()
+    indexes = [(editor.stores[collection.store], collection) for collection in collections]
 
-    def loads() -> list[Load]:
-        paths = ((store, store.index_of(shelf)) for store, shelf in indexes)
-        return [store.load(plan.text(path)) for store, path in paths if path]
+    def loads() -> list[IndexUsage]:
+        paths = ((store, store.index_of(collection)) for store, collection in indexes)
+        return [store.measure_index(plan.text(path)) for store, path in paths if path]
 
     loads_before, staged, loads_after = loads(), stage(editor, plan, decisions), loads()
     old_cost, new_cost = (sum(tokens(load.text) for load in side) for side in (loads_before, loads_after))
@@ -59,4 +59,4 @@ def outcome(editor: Editor, plan: Plan, memories: Sequence[Memory], decisions: S
     conflicts = sum(finding.code in CONFLICTS for finding, _ in decisions)
     steps = (step for _, option in decisions if option for step in option.steps)
     parked = sum(len(step.entries) for step in steps if isinstance(step, Park))
-    return Outcome((len(before), len(after)), (old_cost, new_cost), (old, new), conflicts, shares, parked)
+    return FolderTotals((len(before), len(after)), (old_cost, new_cost), (old, new), conflicts, shares, parked)

@@ -13,7 +13,7 @@ from memtui.errors import EXPECTED
 from memtui.language.literals import listed
 from memtui.memory import Memory, grouped, is_fixed, text_of
 from memtui.plan import FileEdit, Plan
-from memtui.review.conservation import lost_in_fold
+from memtui.review.fact_check import lost_in_fold
 from memtui.review.finding import Check, Code, Finding, Source, accepted
 from memtui.review.merge_metadata import lost_in_merge
 from memtui.review.preview import cut_diffs, plan_diff
@@ -111,7 +111,7 @@ class Policy:
         note_room, letter_room = ({root: size * REMOVED_SHARE for root, size in c.items()} for c in (notes, letters))
         over = set()
         for finding in sorted(safe, key=lambda finding: (not _is_upkeep(finding), self._losses.get(finding.id, 0))):
-            root, gone = finding.shelf.root, _removed(finding)
+            root, gone = finding.collection.root, _removed(finding)
             removed = sum(memory.id in gone and memory.kind == "memory" for memory in finding.memories)
             lost = max(self._losses.get(finding.id, 0), 0) if self._apply is Apply.ALL else 0
             fits = removed <= max(note_room.get(root, 0), 0) and lost <= max(letter_room.get(root, 0), 0)
@@ -138,7 +138,7 @@ class Policy:
                 memory, keeper = by_id[step.memory], by_id[step.successor]
                 if lost := lost_in_merge(self._base.sibling(), keeper, memory, rewritten=False):
                     yield f"Only {os.path.basename(memory.path)} has this: {listed(lost)}."
-        archive = self._editor.stores[finding.shelf.store].archive(finding.shelf)
+        archive = self._editor.stores[finding.collection.store].archive(finding.collection)
         for edit in edits:
             if edit.path in self._guarded:
                 yield f"It changes {os.path.basename(edit.path)}, which is {self._guarded[edit.path]}."
@@ -152,8 +152,8 @@ class Policy:
         has_more_lines = after.count("\n") > before.count("\n")
         if finding.source == Source.EXTRACT or (has_more_lines and self._apply is Apply.ALL):
             # A new memory comes with its line, where the owner still keeps an index.
-            store = self._editor.stores[finding.shelf.store]
-            if store.index_of(finding.shelf) and store.load(after).share >= NEARLY_FULL:
+            store = self._editor.stores[finding.collection.store]
+            if store.index_of(finding.collection) and store.measure_index(after).share >= NEARLY_FULL:
                 yield "The index is nearly full."
             if is_retired(before):
                 yield "The index says that it is no longer used."
@@ -163,8 +163,10 @@ class Policy:
     @cached_property
     def _guarded(self) -> dict[str, str]:
         """By path, why only a person may change the file."""
-        shelves = {memory.root: memory.shelf for memory in self._memories}.values()
-        indexes = filter(None, (self._editor.stores[shelf.store].index_of(shelf) for shelf in shelves))
+        collections = {memory.root: memory.collection for memory in self._memories}.values()
+        indexes = filter(
+            None, (self._editor.stores[collection.store].index_of(collection) for collection in collections)
+        )
         targets = symlink_targets({*indexes, *(memory.path for memory in self._memories)})
         guarded = dict.fromkeys(targets.values(), "the target of a symlink") | dict.fromkeys(targets, "a symlink")
         for memory in self._memories:

@@ -64,7 +64,7 @@ def cut_diffs(plan: Plan, findings: list[Finding]) -> Iterator[str]:
     numbers = {line: number for number, line in enumerate(text.split("\n"), 1)}
     for finding in findings:
         item = plan.record(TRASH, finding.memories[0].id)
-        cuts = item.keepsake["cuts"] if item and item.keepsake else []
+        cuts = item.restore_data["cuts"] if item and item.restore_data else []
         splices = (
             Splice(0, numbers.get(readable(cut).partition("\n")[0], 1), "", cut, left, False) for _, cut, left in cuts
         )

@@ -16,7 +16,7 @@ from memtui.markdown.links import references, without_targets
 from memtui.memory import Memory, short_id, text_of
 from memtui.plan import Plan
 from memtui.review.finding import PAIRS, Code, Finding, Option, Source, digest
-from memtui.review.lineage import Lineage
+from memtui.review.own_edits import OwnEdits
 from memtui.review.span_steps import Move, Need, Save
 from memtui.review.steps import Archive, Create, Edit, Fold, Removal, Step
 from memtui.storage.records import Records
@@ -36,7 +36,7 @@ class Queued(msgspec.Struct):
 
 QUEUE = Records[Queued]("finding", lambda stored: msgspec.convert(stored, Queued), msgspec.to_builtins)  # by id
 DECISIONS = Records[str]("decision")  # the code of each decided finding, by its id or by a pair of memories
-# By a shelf's root and a digest, on two lines: whether the finding was rejected on another machine.
+# By a collection's root and a digest, on two lines: whether the finding was rejected on another machine.
 REJECTIONS = Records[bool]("rejection")
 
 
@@ -44,7 +44,7 @@ class Queue:
     def __init__(self, state: State, lookup: Callable[[str], Memory | None]) -> None:
         """`lookup` gives the memory that has an id."""
         self._state, self._lookup = state, lookup
-        self._decisions, self._lineage = state.records(DECISIONS), Lineage(state)
+        self._decisions, self._lineage = state.records(DECISIONS), OwnEdits(state)
         self._rejected_elsewhere = {key for key, elsewhere in state.records(REJECTIONS).items() if elsewhere}
 
     def is_open(self, finding: Finding) -> bool:
@@ -103,7 +103,7 @@ class Queue:
         options = [Option(o.label, tuple(_with_links(step, turned) for step in o.steps)) for o in finding.options]
         projects = tuple(dict.fromkeys(memory.project for memory in memories if memory.project))
         return replace(
-            finding, options=tuple(options), shelf=memories[0].shelf, path=memories[0].path, projects=projects
+            finding, options=tuple(options), collection=memories[0].collection, path=memories[0].path, projects=projects
         )
 
 
@@ -122,7 +122,9 @@ def record_rejection(plan: Plan, finding: Finding) -> None:
 def _rejection_key(finding: Finding) -> str:
     """Ids and paths differ between machines, so this goes by what the finding and its memories say."""
     texts = sorted(short_id(os.path.basename(m.path), without_targets(text_of(m))) for m in finding.memories)
-    return f"{finding.shelf.root}\n{short_id(finding.code, '' if finding.code in PAIRS else finding.message, *texts)}"
+    return (
+        f"{finding.collection.root}\n{short_id(finding.code, '' if finding.code in PAIRS else finding.message, *texts)}"
+    )
 
 
 def without_answered(findings: Iterable[Finding]) -> list[Finding]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from memtui.errors import Conflict
 from memtui.language.compare import NEGATION
-from memtui.markdown.spans import Kind, Outline, with_headings_at
+from memtui.markdown.spans import BlockKind, Outline, with_headings_at
 from memtui.memory import Memory
 
 CONDITION = re.compile(r"(?i)\b(?:only|unless|except|if|when|don.ts)\b")
@@ -49,11 +49,11 @@ class Revision:
         cited = set(spans) - self.cut
         moving = outline.with_structure(cited, headings=False)
         # A lead-in that still has items here stays behind, and so does a heading, unless they change what it means.
-        moving -= {span for span in self.staying() - cited if outline.block_of[span].kind is Kind.PARAGRAPH}
+        moving -= {span for span in self.staying() - cited if outline.block_of[span].kind is BlockKind.PARAGRAPH}
         moving |= {span for span in outline.with_structure(cited) if _qualifies(outline.text(span))}
         first = outline.block_of[min(moving or spans)]
         is_title = all(first in outline.block_of[span].ancestors() for span in moving - set(first.spans))
-        if first.kind is Kind.HEADING and is_title and not _qualifies(outline.text(first.spans[0])):
+        if first.kind is BlockKind.HEADING and is_title and not _qualifies(outline.text(first.spans[0])):
             moving -= set(first.spans)  # the heading in its new home takes its place
         return _unindented(outline.render(moving or spans, self.texts))
 
@@ -67,11 +67,11 @@ def with_section(body: str, heading: str, text: str) -> str:
     """Return the body with this text at the end of the section that has this heading, or in a new last section."""
     outline = Outline(body)
     for block in outline.blocks:
-        if block.kind is Kind.HEADING and outline.text(block.spans[0]).casefold() == heading.casefold():
-            later = (other for other in outline.blocks if other.start > block.start and other.kind is Kind.HEADING)
+        if block.kind is BlockKind.HEADING and outline.text(block.spans[0]).casefold() == heading.casefold():
+            later = (other for other in outline.blocks if other.start > block.start and other.kind is BlockKind.HEADING)
             end = next((other.start for other in later if other.depth <= block.depth), len(body))
             last = [other for other in outline.blocks if other.start < end][-1]
-            gap = "\n" if last.kind is Kind.ITEM and text.startswith(("- ", "* ")) else "\n\n"
+            gap = "\n" if last.kind is BlockKind.ITEM and text.startswith(("- ", "* ")) else "\n\n"
             return f"{body[:end].rstrip()}{gap}{with_headings_at(text, block.depth + 1)}\n\n{body[end:]}".rstrip()
     return "\n\n".join(filter(None, (body, f"## {heading}", with_headings_at(text, 3))))
 

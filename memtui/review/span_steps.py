@@ -7,13 +7,13 @@ from functools import partial
 from msgspec import Struct
 
 from memtui.changes.moved_links import rebased
-from memtui.changes.passage import without_links
+from memtui.changes.promoted_text import without_links
 from memtui.changes.promotion import Addition, add_to_instructions
 from memtui.errors import Conflict, MemtuiError
 from memtui.identity import ids
 from memtui.language.dates import made_absolute
 from memtui.memory import Fields, Memory, short_id
-from memtui.review import lineage
+from memtui.review import own_edits
 from memtui.review.revision import with_section
 from memtui.review.workspace import BaseStep, Phase, Workspace
 from memtui.storage.records import Records
@@ -209,9 +209,9 @@ def _create(on: Workspace, source: Memory, home: NewHome, body: str) -> None:
         raise MemtuiError(f"A new memory would not lie beside '{source.title}'.")
     store.rehook(on.plan, made, home.title, home.hook)
     if isinstance(store, FolderStore) and not home.is_listed:
-        store.index_file(made.shelf).unlist(on.plan, made, None)
+        store.index_file(made.collection).unlist(on.plan, made, None)
     on.plan.put_record(HOMES, short_id(source.root, home.name), made.id)
-    lineage.extend(on.plan, made._replace(description=None, body=""), made)
+    own_edits.extend(on.plan, made._replace(description=None, body=""), made)
     on.wrote(made)
 
 

@@ -5,14 +5,16 @@ import re
 from contextlib import nullcontext, suppress
 from typing import Any
 
+from msgspec import field
+
 from memtui.changes import trash
 from memtui.changes.history.changes import Change
+from memtui.changes.history.deleted_folders import restore_collection
 from memtui.changes.history.revert import take_all_back
-from memtui.changes.history.vanished import restore_shelf
 from memtui.changes.transfer import Destination
 from memtui.errors import Conflict, MemtuiError
 from memtui.invisible import stripped
-from memtui.memory import Fields, Memory, Shelf
+from memtui.memory import Collection, Fields, Memory
 from memtui.review.folder_merge import copy_notes, merge_folders
 from memtui.review.merge_metadata import keeping_hooks
 from memtui.review.span_steps import NewHome, SpanStep, home_of
@@ -78,7 +80,7 @@ class Redact(BaseStep, frozen=True):
 class RemoveHidden(BaseStep, frozen=True):
     """Remove the characters that a person cannot see from a file, or from a memory in a database."""
 
-    shelf: Shelf
+    collection: Collection = field(name="shelf")  # as stored
     path: str
     memory: str | None = None
 
@@ -105,7 +107,7 @@ class RepairHeader(BaseStep, frozen=True):
 
         old = on.editor.current(on.plan, on.memories[self.memory])
         text = on.plan.text(old.path)
-        on.plan.write(old.path, on.editor.stores[old.store].mended(old, text), keep_mtime=True)
+        on.plan.write(old.path, on.editor.stores[old.store].repair_header(old, text), keep_mtime=True)
         new = on.editor.current(on.plan, old)
         if on.plan.text(old.path) == text or new.problem or meaning(new) != meaning(old):
             raise MemtuiError(f"The header of {old.path} needs repair by hand.")
@@ -135,12 +137,14 @@ class RemoveIndexLine(BaseStep, frozen=True):
 
 
 class RemoveLock(BaseStep, frozen=True):
-    shelf: Shelf
+    collection: Collection = field(name="shelf")  # as stored
     path: str
 
     def stage(self, on: Workspace) -> None:
         on.plan.require(self.path)
-        if self.path in on.editor.stores[self.shelf.store].stale_locks(self.shelf):  # it may have been taken since
+        if self.path in on.editor.stores[self.collection.store].stale_locks(
+            self.collection
+        ):  # it may have been taken since
             on.plan.delete(self.path)
 
 
@@ -206,11 +210,11 @@ class Park(BaseStep, frozen=True):
     """Move these entries of a folder's index to its second index."""
 
     phase = Phase.PARK
-    shelf: Shelf
+    collection: Collection = field(name="shelf")  # as stored
     entries: tuple[str, ...]
 
     def stage(self, on: Workspace) -> None:
-        parking.park(on.plan, on.editor.stores[self.shelf.store], self.shelf, self.entries)
+        parking.park(on.plan, on.editor.stores[self.collection.store], self.collection, self.entries)
 
 
 class AddToIndex(BaseStep, frozen=True):
@@ -221,14 +225,14 @@ class AddToIndex(BaseStep, frozen=True):
         memory = on.memories.get(self.memory)  # another decision may have removed it
         if memory and memory.parked:
             parking.unpark(on.plan, on.editor.stores[memory.store], memory)
-        elif memory and not on.editor.enlist(on.plan, memory):
+        elif memory and not on.editor.add_to_index(on.plan, memory):
             raise MemtuiError(f"The index has no room for '{memory.title}' in the part that loads.")
 
 
 class MergeFolders(BaseStep, frozen=True):
     phase = Phase.MOVE
-    source: Shelf
-    target: Shelf
+    source: Collection
+    target: Collection
     leaves_link: bool = True
 
     def stage(self, on: Workspace) -> None:
@@ -236,22 +240,22 @@ class MergeFolders(BaseStep, frozen=True):
 
 
 class CopyNotes(BaseStep, frozen=True):
-    """Copy memory files from a folder that is no shelf."""
+    """Copy memory files from a folder that is no collection."""
 
     phase = Phase.MOVE
     paths: tuple[str, ...]
-    target: Shelf
+    target: Collection
 
     def stage(self, on: Workspace) -> None:
         copy_notes(on.plan, on.editor.stores[self.target.store], self.paths, self.target)
 
 
 class RemoveEmptyHeadings(BaseStep, frozen=True):
-    shelf: Shelf
+    collection: Collection = field(name="shelf")  # as stored
     path: str
 
     def stage(self, on: Workspace) -> None:
-        text = on.editor.stores[self.shelf.store].without_empty_headings(on.plan.text(self.path))
+        text = on.editor.stores[self.collection.store].without_empty_headings(on.plan.text(self.path))
         on.plan.write(self.path, text, keep_mtime=True)
 
 
@@ -259,7 +263,7 @@ class RestoreFolder(BaseStep, frozen=True):
     root: str
 
     def stage(self, on: Workspace) -> None:
-        restore_shelf(on.editor, on.plan, self.root)
+        restore_collection(on.editor, on.plan, self.root)
 
 
 class Keep(BaseStep, frozen=True):
@@ -276,7 +280,7 @@ class Revert(BaseStep, frozen=True):
     change: Change
 
     def stage(self, on: Workspace) -> None:
-        trashed = trash.contents(on.plan.state, on.editor.stores, [self.change.shelf])
+        trashed = trash.contents(on.plan.state, on.editor.stores, [self.change.collection])
         take_all_back(on.editor, on.plan, [self.change], trashed)
 
 

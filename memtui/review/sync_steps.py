@@ -1,8 +1,10 @@
 """The steps that settle what a sync or an import has left to a person."""
 
-from memtui.changes.arrivals import Arrival, stage_arrivals
+from msgspec import field
+
+from memtui.changes.incoming_files import Arrival, stage_arrivals
 from memtui.errors import Conflict
-from memtui.memory import Shelf
+from memtui.memory import Collection
 from memtui.review.workspace import BaseStep, Workspace
 from memtui.storage.records import Records
 from memtui.text import line_end
@@ -11,11 +13,11 @@ ALLOWED = Records[bool]("allowed-removal")  # by the finding's id
 
 
 class Receive(BaseStep, frozen=True):
-    shelf: Shelf
+    collection: Collection = field(name="shelf")  # as stored
     arrival: Arrival
 
     def stage(self, on: Workspace) -> None:
-        stage_arrivals(on.plan, on.editor.stores[self.shelf.store], self.shelf, [self.arrival])
+        stage_arrivals(on.plan, on.editor.stores[self.collection.store], self.collection, [self.arrival])
 
 
 class AllowRemoval(BaseStep, frozen=True):

@@ -11,7 +11,7 @@ from memtui.changes.editor import Editor
 from memtui.errors import Conflict
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
-from memtui.review import lineage
+from memtui.review import own_edits
 from memtui.review.revision import Revision
 from memtui.storage.records import Records
 
@@ -79,7 +79,7 @@ class Workspace:
             self.editor.archive_copy(self.plan, before)
             self._copied.add(memory_id)
         self.edit(memory_id, fields)
-        lineage.extend(self.plan, before, self.memories[memory_id])
+        own_edits.extend(self.plan, before, self.memories[memory_id])
 
 
 class BaseStep(Struct, frozen=True, tag=True):

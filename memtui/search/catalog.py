@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from memtui.config import whereabouts
-from memtui.memory import Memory, Shelf, short_id
-from memtui.search import unflushed, words
+from memtui.memory import Collection, Memory, short_id
+from memtui.search import unflushed, word_index
 from memtui.search.columns import Age
 from memtui.search.selection import AGED, Selection, order_by
 from memtui.storage.cache import Cache, from_json
@@ -61,23 +61,23 @@ def load(db: sqlite3.Connection, where: str, values: Iterable[object], *, bodies
 
 
 def stored(project: str | None, fields: str, body: str | None) -> Memory:
-    return Memory(*from_json(fields)).nested(project=project, body=body or "")
+    return Memory(*from_json(fields)).with_tuples(project=project, body=body or "")
 
 
-def healing(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[Any, P], T]:
-    """Make a method of anything that has `healed` run again after a damaged cache was rebuilt."""
-    return lambda self, /, *arguments, **named: self.healed(lambda: method(self, *arguments, **named))
+def rebuilding(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[Any, P], T]:
+    """Make a method of anything that has `with_rebuild` run again after a damaged cache was rebuilt."""
+    return lambda self, /, *arguments, **named: self.with_rebuild(lambda: method(self, *arguments, **named))
 
 
 class Catalog:
     def __init__(self, folder: str, refill: Callable[[], object]) -> None:
         # Processes that see different memory, as under two accounts of one agent, would empty each other's catalog.
         name = NAME.format(short_id(json.dumps(whereabouts())))
-        self.cache = Cache(folder, name, (*SCHEMA.split(";"), *words.SCHEMA), unflushed.cut_short)
+        self.cache = Cache(folder, name, (*SCHEMA.split(";"), *word_index.SCHEMA), unflushed.cut_short)
         self._refill = refill
         self._last_sizes: tuple[object, tuple[int, int]] | None = None
 
-    def healed(self, read: Callable[[], T]) -> T:
+    def with_rebuild(self, read: Callable[[], T]) -> T:
         """Return `read()`, after a rebuild if the cache turns out to be damaged. Rows are numbered anew by that."""
         return self.cache.retrying(read, self._refill)
 
@@ -89,72 +89,74 @@ class Catalog:
             self._last_sizes = last = asked, self.cache.db.execute(query, values).fetchone()
         return last[1]
 
-    @healing
+    @rebuilding
     def rows(self, selection: Selection, order: str = "age", limit: int = -1) -> list[int]:
         return list(self.listed(*selection.where(), order_by(order), limit).values())
 
-    @healing
+    @rebuilding
     def listed(self, where: str, values: list[object], order: str, limit: int = -1) -> dict[str, int]:
         """Return the rows that meet a condition, by id and in an order that `order_by` gave."""
         query = f"SELECT id, row FROM memories WHERE {where} ORDER BY {order} LIMIT ?"
         return dict(self.cache.db.execute(query, [*values, limit]))
 
-    @healing
+    @rebuilding
     def ages(self, ids: Iterable[str]) -> dict[str, Age]:
         query = f"SELECT id, {AGED}, clock FROM memories WHERE id IN (SELECT value FROM json_each(?))"
         return {name: Age(*age) for name, *age in self.cache.db.execute(query, [json.dumps(list(ids))])}
 
-    @healing
+    @rebuilding
     def variety(self, where: str, values: list[object]) -> dict[str, set[str]]:
         """Return the values that each of `VARYING` has among the memories that meet a condition."""
         query = f"SELECT DISTINCT {', '.join(VARYING.values())} FROM memories WHERE {where}"
         rows = self.cache.db.execute(query, values).fetchall()
         return {column: {row[place] or "" for row in rows} for place, column in enumerate(VARYING)}
 
-    @healing
+    @rebuilding
     def at(self, rows: Iterable[int], *, bodies: bool = True) -> dict[int, Memory]:
         """The memories at these rows, in their order. Rows that are gone are left out."""
         rows = list(rows)
         found = load(self.cache.db, "row IN (SELECT value FROM json_each(?))", [json.dumps(rows)], bodies=bodies)
         return {row: found[row] for row in rows if row in found}
 
-    @healing
+    @rebuilding
     def memories(self, selection: Selection, order: str = "age", *, bodies: bool = True) -> list[Memory]:
         return list(self.at(self.rows(selection, order), bodies=bodies).values())
 
-    @healing
+    @rebuilding
     def with_prefix(self, prefix: str, limit: int = 5) -> dict[int, Memory]:
         return load(self.cache.db, "id BETWEEN ? AND ? LIMIT ?", [prefix, prefix + "~", limit])
 
-    @healing
+    @rebuilding
     def in_file(self, path: str) -> list[Memory]:
         return list(load(self.cache.db, "path = ? ORDER BY row", [path]).values())
 
-    @healing
+    @rebuilding
     def row_of(self, memory_id: str) -> int | None:
         found = self.cache.db.execute("SELECT row FROM memories WHERE id = ?", [memory_id]).fetchone()
         return found[0] if found else None
 
-    @healing
+    @rebuilding
     def neighbours(self, project: str | None) -> list[Memory]:
         """The memories that can link with each other: those of one project, or of the user scope."""
         return list(load(self.cache.db, "project IS ?", [project]).values())
 
-    @healing
+    @rebuilding
     def counts(self, *, instructions: bool = False) -> list[Count]:
         where, values = Selection(instructions=instructions).where()
         query = f"SELECT project, scope, store, count(*) FROM memories WHERE {where} GROUP BY 1, 2, 3"
         return [Count(*row) for row in self.cache.db.execute(query, values)]
 
-    @healing
+    @rebuilding
     def types(self) -> list[str]:
         return [kind for (kind,) in self.cache.db.execute("SELECT DISTINCT type FROM memories ORDER BY 1") if kind]
 
-    @healing
-    def shelves(self) -> list[Shelf]:
-        return [Shelf(*from_json(shelf)) for (shelf,) in self.cache.db.execute("SELECT shelf FROM shelves")]
+    @rebuilding
+    def collections(self) -> list[Collection]:
+        return [
+            Collection(*from_json(collection)) for (collection,) in self.cache.db.execute("SELECT shelf FROM shelves")
+        ]
 
-    @healing
+    @rebuilding
     def homes(self) -> dict[str, str]:
         """The project behind each folder or name that a store uses."""
         return dict(self.cache.db.execute("SELECT home, project FROM homes"))

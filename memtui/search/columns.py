@@ -5,7 +5,7 @@ import re
 from enum import StrEnum
 from typing import NamedTuple
 
-from memtui.language.real_time import real_time
+from memtui.language.stated_time import real_time
 from memtui.memory import TYPES, Loads, Memory
 from memtui.registry import INSTRUCTION_STORES
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from memtui.errors import MemtuiError
 from memtui.search.folding import is_unspaced
-from memtui.search.foreign import is_foreign
-from memtui.search.language import STOP_WORDS
+from memtui.search.language_detection import is_foreign
 from memtui.search.model_files import ModelFiles
+from memtui.search.word_forms import STOP_WORDS
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from memtui.memory import Loads
-from memtui.search import successions
+from memtui.search import superseded
 from memtui.search.folding import fold
 from memtui.search.query import Filter, Query, moment, size_limit
 from memtui.search.selection import AGED, CHANGED, Selection
@@ -59,7 +59,7 @@ def _any_of(db: sqlite3.Connection, key: str, wanted: list[str], typing: bool) -
         case "is":
             clause = " OR ".join(STATE_CLAUSES.get(state, state) for state in wanted)
             if "superseded" in wanted:
-                return Condition(f"{clause} OR {AMONG.format('row')}", [json.dumps(successions.replaced(db))])
+                return Condition(f"{clause} OR {AMONG.format('row')}", [json.dumps(superseded.replaced(db))])
             return Condition(clause, [])
         case "since":
             return Condition(f"{CHANGED} >= ?", [min(moment(value) or 0 for value in wanted)])

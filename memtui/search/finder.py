@@ -11,22 +11,22 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from memtui.config import Folders, Settings, save_setting
 from memtui.errors import MemtuiError
 from memtui.memory import Memory
-from memtui.search import filters, relations
-from memtui.search.catalog import Catalog, healing
-from memtui.search.extra import missing_extra
+from memtui.search import boosts, filters
+from memtui.search.catalog import Catalog, rebuilding
 from memtui.search.folding import fold
-from memtui.search.language import STOP_WORDS
 from memtui.search.matching import Matcher
 from memtui.search.model_files import DEFAULT_MODEL, MULTILINGUAL_MODEL, ModelFiles, fetch, locate
 from memtui.search.query import Query, parse
 from memtui.search.scoring import Match
 from memtui.search.selection import Selection, order_by
+from memtui.search.semantic_extra import missing_extra
 from memtui.search.terms import is_literal
+from memtui.search.word_forms import STOP_WORDS
 
 if TYPE_CHECKING:
     from memtui.search.encoder import Array
-    from memtui.search.meaning import LocalMeaning, Meaning
-    from memtui.search.server_meaning import Server
+    from memtui.search.semantic import LocalSemanticIndex, SemanticIndex
+    from memtui.search.semantic_server import VectorSource
 
 T = TypeVar("T")
 RETRY_SECONDS = 30  # before a server that failed is asked again
@@ -52,16 +52,21 @@ class Finder:
     """Safe to share between threads."""
 
     def __init__(
-        self, catalog: Catalog, settings: Settings, folders: Folders, ids_in: filters.IdsIn, server: "Server | None"
+        self,
+        catalog: Catalog,
+        settings: Settings,
+        folders: Folders,
+        ids_in: filters.IdsIn,
+        server: "VectorSource | None",
     ) -> None:
         """With a `server`, that makes the vectors in place of a model on disk."""
         self._ids_in, self.server = ids_in, server
         self._retry_at = 0.0
-        self.catalog, self.healed, self.folders = catalog, catalog.healed, folders
+        self.catalog, self.with_rebuild, self.folders = catalog, catalog.with_rebuild, folders
         self.model = settings.embedding_model or DEFAULT_MODEL
         self._chosen = bool(settings.embedding_model)
         self.problem: str | None = None  # why search by meaning is on, and yet not used
-        self._wanted, self._links = settings.semantic, relations.Links(catalog)
+        self._wanted, self._links = settings.semantic, boosts.Links(catalog)
 
     @property
     def semantic(self) -> bool:
@@ -78,10 +83,10 @@ class Finder:
     @property
     def backlog(self) -> int:
         """How many memories the last search could find only by words, for lack of vectors."""
-        meaning: Meaning | None = vars(self).get("_meaning")
+        meaning: SemanticIndex | None = vars(self).get("_meaning")
         return meaning.backlog if meaning else 0
 
-    @healing
+    @rebuilding
     def by_words(self, query: str, selection: Selection, limit: int, *, typing: bool = False) -> Results:
         """Fast enough for every key press. A query of only filters and exclusions lists by age."""
         if typing:
@@ -92,7 +97,7 @@ class Finder:
         within = filters.condition(self.catalog.cache.db, parsed, selection, self._ids_in, typing=typing)
         return self._find(parsed, within, limit, hurried=typing)
 
-    @healing
+    @rebuilding
     def search(
         self, query: str, selection: Selection, limit: int, *, typing: bool = False, linked: bool = False
     ) -> Results:
@@ -105,7 +110,7 @@ class Finder:
         fused = by_meaning and self._by_meaning(lambda meaning: meaning.takes(query, selection.project))
         return self._find(parsed, within, limit, fused=bool(fused), linked=linked)
 
-    @healing
+    @rebuilding
     def similar(self, memory: Memory, limit: int) -> list[Hit]:
         """Other memories like this one, in its project and the user scope."""
         selection = Selection(project=memory.project) if memory.project else Selection(scope=memory.scope)
@@ -121,19 +126,19 @@ class Finder:
             within,
             hurried=True,
         )
-        return [Hit(*item) for item in relations.final_scores(self.catalog, matcher.sharing_two()).items()][:limit]
+        return [Hit(*item) for item in boosts.final_scores(self.catalog, matcher.sharing_two()).items()][:limit]
 
-    @healing
+    @rebuilding
     def nearness(self, text: str, within: filters.Condition, rows: list[int]) -> dict[int, float]:
-        """See `Meaning.nearness`. It is empty when search by meaning is off."""
+        """See `SemanticIndex.nearness`. It is empty when search by meaning is off."""
         return self._by_meaning(lambda meaning: meaning.nearness(text, within, rows)) or {}
 
-    @healing
+    @rebuilding
     def fitting_model(self) -> str:
         """Return the model that the user chose, else the multilingual one if some project's notes call for it."""
         if self._chosen:
             return self.model
-        from memtui.search.foreign import is_foreign, sample_of
+        from memtui.search.language_detection import is_foreign, sample_of
 
         where, values = Selection().where()
         by_project = f"SELECT json_group_array(row) FROM memories WHERE {where} GROUP BY project"
@@ -175,7 +180,7 @@ class Finder:
         if self.server:
             self._by_meaning(lambda meaning: None)
 
-    @healing
+    @rebuilding
     def embed(
         self, progress: Callable[[int, int], None] | None, cancelled: Callable[[], bool], *, background: bool = True
     ) -> None:
@@ -202,16 +207,16 @@ class Finder:
         return files
 
     @cached_property
-    def _meaning(self) -> "Meaning | None":
+    def _meaning(self) -> "SemanticIndex | None":
         if self.server:
             _quiet_numpy()
-            from memtui.search.server_meaning import ServerMeaning
+            from memtui.search.semantic_server import ServerSemanticIndex
 
-            meaning, self.problem = ServerMeaning(self.catalog, self.server), None
+            meaning, self.problem = ServerSemanticIndex(self.catalog, self.server), None
             return meaning
         return _open_meaning(self.catalog, self._files) if self._files else None
 
-    def _by_meaning(self, use: "Callable[[Meaning], T]") -> T | None:
+    def _by_meaning(self, use: "Callable[[SemanticIndex], T]") -> T | None:
         try:
             meaning = self._meaning if self.semantic else None
             return use(meaning) if meaning else None
@@ -223,7 +228,7 @@ class Finder:
     def _mistake_in(self, query: Query, selection: Selection, typing: bool) -> str | None:
         if not query.filters and ":" not in "".join(query.chunks + query.excluded):
             return None
-        from memtui.search.mistakes import mistake_in
+        from memtui.search.filter_typos import mistake_in
 
         return mistake_in(self.catalog.cache.db, query, selection, typing=typing)
 
@@ -248,7 +253,7 @@ class Finder:
         if fused and (both := self._by_meaning(lambda meaning: _fuse(meaning, matcher, matches))):
             matches, openings = both
             terms += openings
-        scores = relations.final_scores(self.catalog, matches | _named(self.catalog, query, within, matches))
+        scores = boosts.final_scores(self.catalog, matches | _named(self.catalog, query, within, matches))
         if linked:
             scores = self._links.added(scores, within)
         hits = [Hit(*item) for item in scores.items()][:limit]
@@ -269,18 +274,18 @@ def _named(catalog: Catalog, query: Query, within: filters.Condition, matches: d
     return {row: matches.get(row, Match(0, 0))._replace(tier=tier) for row in named}
 
 
-def _open_meaning(catalog: Catalog, files: ModelFiles) -> "LocalMeaning":
+def _open_meaning(catalog: Catalog, files: ModelFiles) -> "LocalSemanticIndex":
     _quiet_numpy()
-    from memtui.search.meaning import LocalMeaning
+    from memtui.search.semantic import LocalSemanticIndex
 
-    return LocalMeaning(catalog, files)
+    return LocalSemanticIndex(catalog, files)
 
 
 def _quiet_numpy() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin on the cores that we need
 
 
-def _fuse(meaning: "Meaning", matcher: Matcher, by_words: dict[int, Match]) -> tuple[dict[int, Match], list[str]]:
+def _fuse(meaning: "SemanticIndex", matcher: Matcher, by_words: dict[int, Match]) -> tuple[dict[int, Match], list[str]]:
     from memtui.search.fusion import fuse
 
     return fuse(meaning, matcher, by_words)

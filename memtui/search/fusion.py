@@ -10,9 +10,9 @@ from memtui.search import vectors
 from memtui.search.encoder import Array, Encoder, is_topical, unit, words_of
 from memtui.search.folding import fold
 from memtui.search.matching import Matcher
-from memtui.search.meaning import SHORTLIST, WORKERS, LocalMeaning, Meaning, Pool
-from memtui.search.passage import OPENING
 from memtui.search.scoring import Match
+from memtui.search.semantic import SHORTLIST, WORKERS, LocalSemanticIndex, Pool, SemanticIndex
+from memtui.search.snippets import OPENING
 from memtui.search.terms import is_plain_typo
 
 MOST_SCORED = 20  # token by token
@@ -26,7 +26,7 @@ RELATED, PLAUSIBLE = 0.24, 0.2  # cosines: of the nearest memory, and of one tha
 NEAR_BEST, NEAR_FULL_MATCH = 0.35, 0.5  # the share of the best score to reach; more if a memory holds all the words
 
 
-class Question(NamedTuple):
+class SemanticQuery(NamedTuple):
     tokens: Array  # unit vectors
     words: list[str]  # that of each token, folded
     weights: Array  # by the rarity of those words; they add up to 1
@@ -40,14 +40,14 @@ class Nearness(NamedTuple):
     passage: int  # the nearest, or -1 for the opening
 
 
-def fuse(meaning: Meaning, matcher: Matcher, by_words: dict[int, Match]) -> tuple[dict[int, Match], list[str]]:
+def fuse(meaning: SemanticIndex, matcher: Matcher, by_words: dict[int, Match]) -> tuple[dict[int, Match], list[str]]:
     """Return the matches, and the openings of the passages that matched."""
-    if isinstance(meaning, LocalMeaning):
+    if isinstance(meaning, LocalSemanticIndex):
         return _by_tokens(meaning, matcher, by_words)
     return _by_whole_texts(meaning, matcher, by_words), []
 
 
-def _by_whole_texts(meaning: Meaning, matcher: Matcher, by_words: dict[int, Match]) -> dict[int, Match]:
+def _by_whole_texts(meaning: SemanticIndex, matcher: Matcher, by_words: dict[int, Match]) -> dict[int, Match]:
     """Rank by nearness and words alone, for a model that gives no vectors of tokens."""
     vector = meaning.question_within(matcher.query.text, matcher.allowed())
     if vector is None:
@@ -69,7 +69,7 @@ def _first_scores(matches: dict[int, Match], near: dict[int, Nearness]) -> tuple
 
 
 def _by_tokens(
-    meaning: LocalMeaning, matcher: Matcher, by_words: dict[int, Match]
+    meaning: LocalSemanticIndex, matcher: Matcher, by_words: dict[int, Match]
 ) -> tuple[dict[int, Match], list[str]]:
     question = _question(meaning.encoder, matcher)
     if question is None:
@@ -121,7 +121,7 @@ def _wanted(by_words: dict[int, Match], scores: dict[int, float], cosines: dict[
     return {row for row, score in scores.items() if row not in cosines or (cosines[row] > 0 and score >= needed)}
 
 
-def _question(encoder: Encoder, matcher: Matcher) -> Question | None:
+def _question(encoder: Encoder, matcher: Matcher) -> SemanticQuery | None:
     words = encoder.question(matcher.query.text)
     if not words:
         return None
@@ -130,11 +130,11 @@ def _question(encoder: Encoder, matcher: Matcher) -> Question | None:
     owners = ["", *owners[: len(tokens) - 2], ""]
     weights = np.array([matcher.weight(word) if word else FILLER for word in owners], np.float32)
     weights /= weights.sum()
-    return Question(unit(tokens), owners, weights, unit(tokens.mean(0)), unit(weights @ tokens))
+    return SemanticQuery(unit(tokens), owners, weights, unit(tokens.mean(0)), unit(weights @ tokens))
 
 
 def _near(
-    meaning: Meaning, whole: Array, weighted: Array, pool: Pool, by_words: dict[int, Match]
+    meaning: SemanticIndex, whole: Array, weighted: Array, pool: Pool, by_words: dict[int, Match]
 ) -> dict[int, Nearness]:
     shortlist = set(meaning.store.nearest(weighted, pool.rows, SHORTLIST))
     shortlist.update(pool.digests[row] for row in by_words if row in pool.digests)
@@ -155,13 +155,13 @@ def _near(
     return near
 
 
-def _passages(meaning: Meaning, rows: list[int], near: dict[int, Nearness]) -> dict[int, str]:
+def _passages(meaning: SemanticIndex, rows: list[int], near: dict[int, Nearness]) -> dict[int, str]:
     """For those whose nearest part is not their opening."""
     memories = meaning.catalog.at(row for row in rows if row in near and near[row].passage >= 0)
     return {row: text for row, memory in memories.items() for text in vectors.passages(memory)[near[row].passage :][:1]}
 
 
-def _stored_tokens(meaning: Meaning, rows: list[int], pool: Pool) -> dict[int, Array]:
+def _stored_tokens(meaning: SemanticIndex, rows: list[int], pool: Pool) -> dict[int, Array]:
     """Those of each memory's opening."""
     digests = {row: pool.digests[row] for row in rows if row in pool.digests}
     stored = meaning.store.tokens(list(digests.values()), meaning.dimensions).each()

@@ -5,14 +5,14 @@ import math
 import re
 from itertools import accumulate
 
-from memtui.search import words
+from memtui.search import word_index
 from memtui.search.catalog import Catalog
 from memtui.search.filters import Condition
 from memtui.search.folding import fold
-from memtui.search.language import CHATTER, CHATTER_WEIGHT, STOP_WORDS
 from memtui.search.query import Query
 from memtui.search.scoring import Match, Scorer
-from memtui.search.terms import Reader, Term, is_plain_typo
+from memtui.search.terms import QueryReader, Term, is_plain_typo
+from memtui.search.word_forms import CHATTER, CHATTER_WEIGHT, STOP_WORDS
 
 RESCORED = 50
 RANKED, RANKED_WHILE_TYPING = 4000, 1000  # ranking takes about a millisecond for each thousand matches
@@ -32,7 +32,7 @@ class Matcher:
         self.size, stored = catalog.sizes(*within)
         self._source, self._values = self._matching_rows(stored)
         self._counted: dict[str, int] = {}
-        reader = Reader(self.db, 2 if stored < 1000 else 4 if hurried and stored > 5000 else 3)
+        reader = QueryReader(self.db, 2 if stored < 1000 else 4 if hurried and stored > 5000 else 3)
         self.asked = reader.terms(query)
         self.repairs = {word: repairs[0] for word, repairs in reader.repairs.items() if repairs}
         known = [term for term in self.asked if term.is_known]
@@ -133,11 +133,13 @@ class Matcher:
         """
         if (most or self.size) <= 2 * self.most_ranked or self._count(expression) <= 2 * self.most_ranked:
             # Counted in the same pass, since FTS5 expands a prefix anew for each statement.
-            found = f"WITH found AS (SELECT rowid AS row, {words.RANK} AS cost {self._source})"
+            found = f"WITH found AS (SELECT rowid AS row, {word_index.RANK} AS cost {self._source})"
             ranking = f"{found} SELECT row, (SELECT count(*) FROM found) FROM found ORDER BY cost, row DESC LIMIT ?"
             best = self.db.execute(ranking, [expression, *self._values, limit]).fetchall()
             return [row for row, _ in best], best[0][1] if best else 0
-        sample = f"SELECT rowid, {words.RANK} AS cost {self._source} ORDER BY rowid DESC LIMIT {self.most_ranked // 2}"
+        sample = (
+            f"SELECT rowid, {word_index.RANK} AS cost {self._source} ORDER BY rowid DESC LIMIT {self.most_ranked // 2}"
+        )
         rows: dict[int, None] = {}
         for columns in ("{title}:", "{title summary starts}:", ""):
             if len(rows) < limit:
@@ -171,7 +173,7 @@ class Matcher:
         return rarity * (SMALL_NUMBER if term.typed.isdigit() and not term.exact else 1)
 
     def _scored(self, rows: list[int]) -> dict[int, Match]:
-        chosen = f"SELECT rowid, {words.TEXTS} FROM words WHERE rowid IN (SELECT value FROM json_each(?))"
+        chosen = f"SELECT rowid, {word_index.TEXTS} FROM words WHERE rowid IN (SELECT value FROM json_each(?))"
         texts = {row: columns for row, *columns in self.db.execute(chosen, [json.dumps(rows)])}
         return Scorer(self.terms, self.rarity, len(self.asked), fold(self.query.text)).matches(texts)
 

@@ -99,7 +99,7 @@ def _converted(source: str) -> str:
     import shutil
     import tempfile
 
-    from memtui.search.conversion import convert
+    from memtui.search.model_conversion import convert
 
     folder = _converted_folder()
     with tempfile.TemporaryDirectory(dir=os.path.dirname(folder)) as scratch:

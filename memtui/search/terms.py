@@ -5,10 +5,10 @@ import sqlite3
 from itertools import groupby
 from typing import NamedTuple
 
-from memtui.search import words
+from memtui.search import word_index
 from memtui.search.folding import fold, is_unspaced, parts
-from memtui.search.language import FAMILIES, STOP_WORDS, stems
 from memtui.search.query import Query
+from memtui.search.word_forms import FAMILIES, STOP_WORDS, stems
 
 OTHER_FORM, COMPLETION, REPAIR = 0.9, 0.4, 0.6  # what such a match counts for, beside the word as typed
 MOST_REPAIRS = 4
@@ -38,7 +38,7 @@ class Term(NamedTuple):
         """For FTS5. Folded text holds no quotes, so it cannot be taken for syntax."""
         choices = [f'"{spelling}"' for spelling in self.spellings]
         if self.prefix and (completed or not choices):
-            choices.append(f'"{words.START}{self.prefix}"' if self.headings_only else f'"{self.prefix}"*')
+            choices.append(f'"{word_index.START}{self.prefix}"' if self.headings_only else f'"{self.prefix}"*')
         return f"({' OR '.join(choices)})"
 
     def marks(self) -> list[str]:
@@ -62,7 +62,7 @@ def spellings_of(db: sqlite3.Connection, text: str) -> list[str]:
     folded = fold(text)
     if text.startswith('"'):
         return [" ".join(folded)]
-    return [*_styles(text), *(Reader(db, 0).forms(folded[0]) if len(folded) == 1 else ())]
+    return [*_styles(text), *(QueryReader(db, 0).forms(folded[0]) if len(folded) == 1 else ())]
 
 
 def _styles(identifier: str) -> list[str]:
@@ -72,7 +72,7 @@ def _styles(identifier: str) -> list[str]:
     return sorted({typed, " ".join(split), joined})
 
 
-class Reader:
+class QueryReader:
     """Reads one query against the index."""
 
     def __init__(self, db: sqlite3.Connection, shortest_prefix: int) -> None:
@@ -107,11 +107,11 @@ class Reader:
     def _word(self, word: str, is_open: bool) -> Term:
         spellings = self.forms(word)
         if is_open and len(word) < self.shortest_prefix:
-            if self._holds(f'"{words.START}{word}"'):
+            if self._holds(f'"{word_index.START}{word}"'):
                 return Term(word, spellings, word, headings_only=True)
             is_open = len(word) > 1
         completes = is_open or len(word) > 3 or (len(word) == 3 and not spellings)
-        if completes and not spellings.keys() >= set(words.starting_with(self.db, word, len(spellings) + 1)):
+        if completes and not spellings.keys() >= set(word_index.starting_with(self.db, word, len(spellings) + 1)):
             return Term(word, spellings, word)
         if spellings := spellings or self._parted(word):
             return Term(word, spellings)
@@ -124,7 +124,7 @@ class Reader:
         (stem,) = stems([word])
         # Stemming cuts a word's end off, and may change the letter before the cut: tries and try, coding and code.
         beginnings = {stem[: max(2, len(stem) - (stem[-1] in "eily"))], word, *FAMILIES.get(word, ())}
-        near = sorted({other for start in beginnings for other in words.with_endings(self.db, start)})
+        near = sorted({other for start in beginnings for other in word_index.with_endings(self.db, start)})
         return {
             other: 1 if other == word else OTHER_FORM
             for other, other_stem in zip(near, stems([word, *near])[1:], strict=True)
@@ -156,7 +156,7 @@ class Reader:
     def _parted(self, word: str) -> dict[str, float]:
         """Two stored words in a row, for one that was run together: user_id for userid."""
         cuts = range(2, len(word) - 1) if len(word) <= LONGEST_WORD else ()
-        halves = words.among(self.db, [half for cut in cuts for half in (word[:cut], word[cut:])]) - STOP_WORDS
+        halves = word_index.among(self.db, [half for cut in cuts for half in (word[:cut], word[cut:])]) - STOP_WORDS
         pairs = [f"{word[:cut]} {word[cut:]}" for cut in cuts if {word[:cut], word[cut:]} <= halves]
         return {pair: OTHER_FORM for pair in pairs if self._holds(f'"{pair}"')}
 
@@ -168,7 +168,7 @@ class Reader:
         from rapidfuzz.process import extract
 
         edits = 1 if len(word) < 9 else 2
-        choices = words.of_length(self.db, len(word) - edits, len(word) + edits)
+        choices = word_index.of_length(self.db, len(word) - edits, len(word) + edits)
         near = [
             (distance, other)
             for other, distance, _ in extract(word, choices, scorer=OSA.distance, score_cutoff=edits)

@@ -12,7 +12,7 @@ import numpy as np
 from memtui.memory import Memory
 from memtui.search import catalog
 from memtui.search.encoder import Array, Encoder, Reader, Tokens, is_topical, unit, words_of
-from memtui.search.foreign import sample_of
+from memtui.search.language_detection import sample_of
 from memtui.storage.cache import Cache
 from memtui.storage.database import transaction
 
@@ -110,7 +110,7 @@ class Stack(NamedTuple):
         return {digest: self.rows[place] for digest, place in self.places.items()}
 
 
-class Layout(NamedTuple):
+class SignMatrix(NamedTuple):
     """The signs of some memories, laid out for one quick pass."""
 
     asked: Collection[bytes]
@@ -124,12 +124,12 @@ class VectorStore:
     def __init__(self, folder: str, model: str) -> None:
         self._cache = Cache(folder, f"vectors-3-{model}.sqlite", SCHEMA)
         self._signs: dict[bytes, bytes] = {}
-        self._last: Layout | None = None
+        self._last: SignMatrix | None = None
 
     def digests(self) -> set[bytes]:
         return {digest for (digest,) in self._cache.rows("SELECT digest FROM signs")}
 
-    def layout(self, digests: Collection[bytes], dimensions: int) -> Layout:
+    def layout(self, digests: Collection[bytes], dimensions: int) -> SignMatrix:
         """Made again only for another collection of digests, or when more of their vectors exist."""
         known, last = self._signs, self._last
         if last and last.asked is digests and not self._read("signs", last.missing):
@@ -139,7 +139,9 @@ class VectorStore:
         blobs, words = [known[digest] for digest in held], -(-dimensions // 64)
         stored = np.frombuffer(b"".join(blobs), np.uint64).reshape(-1, words).T.copy()
         starts = np.cumsum([0, *map(len, blobs[:-1])]) // (8 * words)
-        self._last = made = Layout(digests, [digest for digest in digests if digest not in known], held, stored, starts)
+        self._last = made = SignMatrix(
+            digests, [digest for digest in digests if digest not in known], held, stored, starts
+        )
         return made
 
     def put(self, made: dict[bytes, Embedding]) -> None:
@@ -149,7 +151,7 @@ class VectorStore:
                     for table, data in zip(TABLES, (vectors, signs(vectors), tokens), strict=True):
                         db.execute(f"REPLACE INTO {table} VALUES (?, ?)", [digest, data.tobytes()])
 
-        self._healed(write)
+        self._with_rebuild(write)
 
     def remove(self, digests: Collection[bytes]) -> None:
         def write(db: sqlite3.Connection) -> None:
@@ -158,7 +160,7 @@ class VectorStore:
                     db.executemany(f"DELETE FROM {table} WHERE digest = ?", [(digest,) for digest in digests])
 
         if digests:
-            self._healed(write)
+            self._with_rebuild(write)
 
     def get(self, digests: list[bytes], dimensions: int) -> Stack:
         """The first of each memory's vectors is its opening. They are not of unit length."""
@@ -195,7 +197,7 @@ class VectorStore:
             one = f"SELECT digest, data FROM {table} WHERE digest = ?"
             return dict(found for digest in digests for found in db.execute(one, [digest]))
 
-        return self._healed(read)
+        return self._with_rebuild(read)
 
-    def _healed(self, use: Callable[[sqlite3.Connection], T]) -> T:
+    def _with_rebuild(self, use: Callable[[sqlite3.Connection], T]) -> T:
         return self._cache.retrying(lambda: use(self._cache.db))

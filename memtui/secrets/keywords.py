@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Rule(NamedTuple):
+class KeywordRule(NamedTuple):
     strength: str  # "password", "token" or "vague": how much the label alone says
     labels: tuple[str, ...]  # in lower case. Each starts with fixed letters, which is what makes the search fast
     after: tuple[str, ...]  # what may follow the label
@@ -54,13 +54,13 @@ TOKENS = (
 )
 
 
-def _option(command: str, option: str = "") -> Rule:
+def _option(command: str, option: str = "") -> KeywordRule:
     """Return a rule that takes the value of a command's option for a password."""
-    return Rule("password", (command,), (rf"(?P<sign>{option}){VALUE}",))
+    return KeywordRule("password", (command,), (rf"(?P<sign>{option}){VALUE}",))
 
 
 RULES = (
-    Rule(
+    KeywordRule(
         "password",
         (*PASSWORDS, *TRANSLATIONS),
         (STATED, LOOSE, FAR),
@@ -70,17 +70,19 @@ RULES = (
             rf"(?P<far>(?<!\S)){VALUE} is (?:the|my|our) (?:\w{{1,20}} ){{0,2}}pass",
         ),
     ),
-    Rule("token", TOKENS, (STATED, LOOSE)),
-    Rule("vague", VAGUE, (STATED, rf"(?<=key) (?=[\"'`]?[\da-f]{{32}}\b){VALUE}")),
-    Rule(
+    KeywordRule("token", TOKENS, (STATED, LOOSE)),
+    KeywordRule("vague", VAGUE, (STATED, rf"(?<=key) (?=[\"'`]?[\da-f]{{32}}\b){VALUE}")),
+    KeywordRule(
         "vague",
         ("log(?:ged)?[ -]?in(?:to)?", "sign(?:ed)?[ -]?in(?:to)?", "cred(?:entials|s)", "basic auth"),
         (rf"{WHOSE}(?:: |{SAID}){USER}{VALUE}", rf"(?: \S{{1,60}}){{0,4}}? (?:with|as|using) {USER}{VALUE}"),
     ),
-    Rule("password", ("user(?:name)?:? ", "account "), (rf"(?P<loose>\S{{1,60}}(?: /|,? (?:and )?pass) ){VALUE}",)),
-    Rule("password", (" -u ",), (rf"(?P<loose>\S{{1,60}} -p |[\w.\\-]{{1,60}}%){VALUE}",)),
-    Rule("password", (r", password ",), (ALONE,)),
-    Rule("password", (r"@[\w.-]{1,60}\.[a-z]{2,12}", "admin"), (rf"(?P<far>[`*]{{0,3}} / ){VALUE}",)),
+    KeywordRule(
+        "password", ("user(?:name)?:? ", "account "), (rf"(?P<loose>\S{{1,60}}(?: /|,? (?:and )?pass) ){VALUE}",)
+    ),
+    KeywordRule("password", (" -u ",), (rf"(?P<loose>\S{{1,60}} -p |[\w.\\-]{{1,60}}%){VALUE}",)),
+    KeywordRule("password", (r", password ",), (ALONE,)),
+    KeywordRule("password", (r"@[\w.-]{1,60}\.[a-z]{2,12}", "admin"), (rf"(?P<far>[`*]{{0,3}} / ){VALUE}",)),
     _option(r"curl\b", rf"{OPTIONS} (?:-u|--user) ?[\"']?[^\s:]{{1,60}}:"),
     _option(r"mysql\w{0,5} ", rf"{OPTIONS}(?<= )(?-i:-p)"),
     _option(r" login(?:(?<=docker login|podman login)|(?<=registry login))", rf"{OPTIONS} (?-i:-p) "),

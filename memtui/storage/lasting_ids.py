@@ -98,8 +98,10 @@ def _store_at(root: str, path: str, key: str) -> str:
         return "codex"
     base = os.path.expanduser("~/.config/opencode/localmemory")
     projects = os.listdir(f"{base}/projects") if os.path.isdir(f"{base}/projects") else []
-    shelves = (f"{base}/user/memory", *(f"{base}/projects/{project}/memory" for project in projects))
-    return "localmemory" if "/opencode/localmemory/" in folder or root in map(os.path.realpath, shelves) else "claude"
+    collections = (f"{base}/user/memory", *(f"{base}/projects/{project}/memory" for project in projects))
+    return (
+        "localmemory" if "/opencode/localmemory/" in folder or root in map(os.path.realpath, collections) else "claude"
+    )
 
 
 def _by_id(edits: list[Row], mentioned: set[str]) -> list[Row]:

@@ -1,4 +1,4 @@
-"""Where a shelf's archived memories lie: ARCHIVE/DATE/, then the path that each had within the shelf."""
+"""Where a collection's archived memories lie: ARCHIVE/DATE/, then the path that each had within the collection."""
 
 import os
 import re

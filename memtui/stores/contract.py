@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from memtui.config import Settings, own_folders
 from memtui.errors import Unsupported
 from memtui.file_state import FileState, read_file
-from memtui.identity.moves import Move, former_roots
+from memtui.identity.moves import FolderMove, former_roots
 from memtui.markdown.links import read_path
-from memtui.memory import TYPES, Fields, Memory, Shelf, short_id
+from memtui.memory import TYPES, Collection, Fields, Memory, short_id
 from memtui.plan import Plan
 from memtui.registry import LABELS
 from memtui.stores.archive import ARCHIVED, COPY_SUFFIX, COPY_TITLE, Archive
@@ -23,16 +23,16 @@ from memtui.stores.files import Stamp, scan
 from memtui.text import decode, ends_lines_with_cr, one_line, readable, trimmed
 
 if TYPE_CHECKING:
-    from memtui.stores.strays import Shelves, Stray
+    from memtui.stores.misplaced import Collections, Misplaced
 
-Keepsake = dict[str, Any]  # JSON that `restore` needs to put a removed memory back
+RestoreData = dict[str, Any]  # JSON that `restore` needs to put a removed memory back
 
 READ_ONLY = "memtui only reads the memory of {}. Copy a memory to another store to change it."
 NEARLY_FULL = 0.9  # of an index's limits
 HIDDEN_HEADER = "It starts with a byte order mark, which hides its header from {}. Any edit removes the mark."
 
 
-class Load(NamedTuple):
+class IndexUsage(NamedTuple):
     """How much of an index reaches the model, counted by the owning tool's own rule."""
 
     text: str  # the part that does
@@ -76,7 +76,7 @@ class Store(ABC):
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._archives: dict[str, Archive] = {}
-        self._moves: list[Move] = []
+        self._moves: list[FolderMove] = []
 
     @property
     def label(self) -> str:
@@ -85,63 +85,63 @@ class Store(ABC):
     # Finding. These run on every command, so they only list and stat.
 
     @abstractmethod
-    def places(self) -> list[str]:
-        """The folders that are watched, not recursively, for new shelves."""
+    def search_paths(self) -> list[str]:
+        """The folders that are watched, not recursively, for new collections."""
 
-    def places_in(self, project: str) -> list[str]:
-        """Return the further folders that change when this project gets a new shelf."""
+    def search_paths_in(self, project: str) -> list[str]:
+        """Return the further folders that change when this project gets a new collection."""
         return []
 
     def looked_in(self) -> list[str]:
         """Where it looks, in words for the user. These need not be paths."""
-        return self.places()
+        return self.search_paths()
 
-    def leave_out(self, shelves: list[Shelf]) -> None:
-        """Learn the shelves of the stores before this one, so as not to show their files again."""
+    def leave_out(self, collections: list[Collection]) -> None:
+        """Learn the collections of the stores before this one, so as not to show their files again."""
         return
 
     @abstractmethod
-    def shelves(self, folders: list[str]) -> list[Shelf]:
-        """Its shelves, given every project folder that we know. A root is a real path."""
+    def collections(self, folders: list[str]) -> list[Collection]:
+        """Its collections, given every project folder that we know. A root is a real path."""
 
-    def sources(self, shelf: Shelf) -> dict[str, Stamp]:
+    def sources(self, collection: Collection) -> dict[str, Stamp]:
         """The files to read, each with a stamp that changes when the file does, and any folder that is out of reach."""
-        stamps = self.live_sources(shelf)
-        stamps.update(self.archive(shelf).sources())
+        stamps = self.live_sources(collection)
+        stamps.update(self.archive(collection).sources())
         return stamps
 
-    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
+    def live_sources(self, collection: Collection) -> dict[str, Stamp]:
         """Return the sources that are not in the archive."""
-        return scan(shelf.root, faults=True)
+        return scan(collection.root, faults=True)
 
-    def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
+    def watched(self, collection: Collection) -> list[tuple[str, bool]]:
         """(folder, recursively) for the app to watch."""
-        return [(shelf.root, True)]
+        return [(collection.root, True)]
 
-    def leads(self) -> Iterable[str]:
+    def project_hints(self) -> Iterable[str]:
         """Cheap tokens for places that name project folders. Each new token is followed once."""
         return ()
 
-    def follow(self, leads: list[str]) -> Iterable[str]:
+    def resolve_hints(self, hints: list[str]) -> Iterable[str]:
         """The project folders that these leads name."""
         return ()
 
     # Reading.
 
-    def context(self, shelf: Shelf, paths: list[str]) -> dict[str, Any]:
-        """What a shelf's other files say about each file, as plain data. A change has the file read again."""
+    def context(self, collection: Collection, paths: list[str]) -> dict[str, Any]:
+        """What a collection's other files say about each file, as plain data. A change has the file read again."""
         return {}
 
-    def read(self, shelf: Shelf, path: str, context: Any = None) -> list[Memory]:
+    def read(self, collection: Collection, path: str, context: Any = None) -> list[Memory]:
         """The memories in one source. An error becomes one flagged row."""
-        return self._parsed(shelf, path, read_file(path), context)
+        return self._parsed(collection, path, read_file(path), context)
 
     def current(self, plan: Plan, memory: Memory) -> Memory | None:
         """The memory as it stands now, with what the plan has staged; None when it is gone."""
-        entries = self.staged(plan, memory.shelf, memory.path)
+        entries = self.staged(plan, memory.collection, memory.path)
         return next((entry for entry in entries if entry.key == memory.key), None)
 
-    def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
+    def parse(self, collection: Collection, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
         """The memories in a text file, given `readable` text. Other stores override `read` and `current`."""
         raise NotImplementedError
 
@@ -150,16 +150,16 @@ class Store(ABC):
         found = read_file(memory.path)
         return readable(decode(found.data)) if found else memory.body
 
-    def trashed(self, shelves: list[Shelf]) -> list[Memory]:
+    def trashed(self, collections: list[Collection]) -> list[Memory]:
         """What lies in the owning tool's own trash."""
         return []
 
-    def derived(self, shelf: Shelf) -> Iterable[str]:
-        """Return the text files in which the tool repeats or sums up what this shelf's memories say."""
+    def derived(self, collection: Collection) -> Iterable[str]:
+        """Return the text files in which the tool repeats or sums up what this collection's memories say."""
         return ()
 
-    def working_copies(self, shelf: Shelf) -> Iterable[str]:
-        """Return the files and folders outside the shelf in which the tool may keep its text, for a purge to search."""
+    def working_copies(self, collection: Collection) -> Iterable[str]:
+        """Return the files and folders outside the collection in which the tool may keep its text, for a purge to search."""
         return ()
 
     # Changing.
@@ -176,12 +176,12 @@ class Store(ABC):
         """Stage the given fields, which all differ from the memory's, and return it as it will be."""
         raise Unsupported(READ_ONLY.format(self.label))
 
-    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> RestoreData | None:
         """Stage its removal, turning references to it towards the successor. None: it went to a native trash."""
         raise Unsupported(READ_ONLY.format(self.label))
 
-    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
-        """Bring back a removed memory. Without a keepsake it comes from `trashed`, or is not active."""
+    def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
+        """Bring back a removed memory. Without a restore data it comes from `trashed`, or is not active."""
         raise Unsupported(READ_ONLY.format(self.label))
 
     def duplicate(self, plan: Plan, memory: Memory, scope: str, home: str | None) -> Memory | None:
@@ -196,7 +196,7 @@ class Store(ABC):
         """Stage adding or removing a native link. False: the store cannot hold this link."""
         return False
 
-    def enlist(self, plan: Plan, memory: Memory) -> bool:
+    def add_to_index(self, plan: Plan, memory: Memory) -> bool:
         """Stage an index line for an unindexed memory. False: it would not fit what the tool loads."""
         return False
 
@@ -212,111 +212,119 @@ class Store(ABC):
         """The owning tool's lock, if the plan touches its files. Raises Busy."""
         return nullcontext()
 
-    def busy(self, shelf: Shelf) -> str | None:
-        """Why a dream must leave this shelf alone just now."""
+    def busy(self, collection: Collection) -> str | None:
+        """Why a dream must leave this collection alone just now."""
         return None
 
     # The archive, for what `retire` does not take. `changes/archive.py` moves memories by `remove` and `restore`.
 
-    def archive(self, shelf: Shelf) -> Archive:
-        if shelf.root not in self._archives:
-            *beside, ours = self._archive_folders(shelf)
-            former = (self._archive_folders(shelf._replace(root=old)) for old in former_roots(self._moves, shelf.root))
+    def archive(self, collection: Collection) -> Archive:
+        if collection.root not in self._archives:
+            *beside, ours = self._archive_folders(collection)
+            former = (
+                self._archive_folders(collection._replace(root=old))
+                for old in former_roots(self._moves, collection.root)
+            )
             left_behind = (
                 folder for folders in former for folder in folders if os.path.realpath(folder) + os.sep == folder
             )
             folders = (*beside, *left_behind, ours) if beside else (ours, *left_behind, ours)
-            self._archives[shelf.root] = self.archive_type(self.archive_base(shelf), folders)
-        return self._archives[shelf.root]
+            self._archives[collection.root] = self.archive_type(self.archive_base(collection), folders)
+        return self._archives[collection.root]
 
-    def follow_moves(self, moves: list[Move]) -> None:
-        """Learn which folders have moved. A shelf's archives stay its own when it leaves them behind."""
+    def follow_moves(self, moves: list[FolderMove]) -> None:
+        """Learn which folders have moved. A collection's archives stay its own when it leaves them behind."""
         if moves != self._moves:
             self._moves, self._archives = moves, {}
 
-    def _archive_folders(self, shelf: Shelf) -> tuple[str, ...]:
-        beside, ours = self.archive_beside(shelf), self._our_archives + short_id(self.name, shelf.root) + os.sep
+    def _archive_folders(self, collection: Collection) -> tuple[str, ...]:
+        beside, ours = (
+            self.archive_beside(collection),
+            self._our_archives + short_id(self.name, collection.root) + os.sep,
+        )
         return (beside + os.sep, ours) if beside else (ours,)
 
     @cached_property
     def _our_archives(self) -> str:
         return os.path.join(os.path.realpath(own_folders().data), "archive", f"{self.name}-")
 
-    def archive_beside(self, shelf: Shelf) -> str | None:
-        """Return a folder beside the shelf that the tool never reads, or None to archive in our data."""
-        return f"{shelf.root}-archive"
+    def archive_beside(self, collection: Collection) -> str | None:
+        """Return a folder beside the collection that the tool never reads, or None to archive in our data."""
+        return f"{collection.root}-archive"
 
-    def archive_base(self, shelf: Shelf) -> str:
+    def archive_base(self, collection: Collection) -> str:
         """Return the folder that holds all that can go to the archive."""
-        return shelf.root
+        return collection.root
 
     def in_archive(self, memory: Memory) -> bool:
-        return self.archive(memory.shelf).holds(memory.path)
+        return self.archive(memory.collection).holds(memory.path)
 
     def entry_text(self, plan: Plan, memory: Memory) -> str:
         """Return one entry of a file as the text of a file of its own."""
         return f"{memory.body}\n"
 
-    def refilled(self, keepsake: Keepsake, memory: Memory, file: FileState) -> Keepsake:
-        """Return the keepsake, which may be empty, with this content in place of what was removed."""
+    def refilled(self, restore_data: RestoreData, memory: Memory, file: FileState) -> RestoreData:
+        """Return the restore data, which may be empty, with this content in place of what was removed."""
         raise NotImplementedError
 
     # Sync, for a store that `is_portable`.
 
-    def portable_name(self, shelf: Shelf) -> str | None:
-        """Return the name that tells a shelf from its project's others on every machine. None: it never travels."""
+    def portable_name(self, collection: Collection) -> str | None:
+        """Return the name that tells a collection from its project's others on every machine. None: it never travels."""
         return "memory"
 
-    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
-        """Return the shelf with this portable name, which need not exist. None: this machine has no place for it."""
+    def collection_named(self, name: str, project: str | None) -> Collection | None:
+        """Return the collection with this portable name, which need not exist. None: this machine has no place for it."""
         return None
 
-    def carries(self, shelf: Shelf, path: str) -> bool:
-        """Whether a file at this path would be one of the shelf's sources, and one that its tool does not derive."""
+    def carries(self, collection: Collection, path: str) -> bool:
+        """Whether a file at this path would be one of the collection's sources, and one that its tool does not derive."""
         return path.endswith(".md")
 
-    def portable_text(self, shelf: Shelf, data: bytes) -> bytes:
+    def portable_text(self, collection: Collection, data: bytes) -> bytes:
         """Return a file's content without what ties it to this machine. `local_text` puts that back."""
         return data
 
-    def local_text(self, shelf: Shelf, data: bytes) -> bytes:
+    def local_text(self, collection: Collection, data: bytes) -> bytes:
         return data
 
     # What the doctor asks about the owning tool.
 
-    def index_of(self, shelf: Shelf) -> str | None:
+    def index_of(self, collection: Collection) -> str | None:
         """The path of the index that the tool gives to its model. A store that names one also has `load`."""
         return None
 
-    def load(self, index: str) -> Load:
+    def measure_index(self, index: str) -> IndexUsage:
         raise NotImplementedError
 
-    def misread(self, memory: Memory) -> str | None:
+    def header_problem(self, memory: Memory) -> str | None:
         """Why the tool reads this memory's header in another way than its author meant."""
         return memory.problem
 
-    def mended(self, memory: Memory, text: str) -> str:
+    def repair_header(self, memory: Memory, text: str) -> str:
         """A misread file's stored text, repaired as far as that loses nothing."""
         return text.removeprefix("\ufeff")
 
-    def stale_locks(self, shelf: Shelf) -> list[str]:
+    def stale_locks(self, collection: Collection) -> list[str]:
         """Lock files whose holder has gone."""
         return []
 
-    def strays(self, shelves: "Shelves", folders: list[str], projects: Mapping[str, str]) -> Iterable["Stray"]:
-        """Return what the tool fails to read, given the folders that exist and the project of each shelf's home."""
+    def misplaced(
+        self, collections: "Collections", folders: list[str], projects: Mapping[str, str]
+    ) -> Iterable["Misplaced"]:
+        """Return what the tool fails to read, given the folders that exist and the project of each collection's home."""
         return ()
 
     def without_empty_headings(self, text: str) -> str:
         """Return a file for which `strays` reports empty headings, without them."""
         return text
 
-    def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
-        """The counterpart of a shelf that the tool reads in this folder. None: such a shelf follows no folder."""
+    def collection_read_in(self, folder: str, like: Collection) -> Collection | None:
+        """The counterpart of a collection that the tool reads in this folder. None: such a collection follows no folder."""
         return None
 
     def collisions(self, folders: list[str]) -> dict[str, list[str]]:
-        """By root, the folders that the tool gives one shelf only because their names come out alike."""
+        """By root, the folders that the tool gives one collection only because their names come out alike."""
         return {}
 
     # Projects, for a store that keeps a list of them.
@@ -330,38 +338,40 @@ class Store(ABC):
 
     # Helpers.
 
-    def memory(self, shelf: Shelf, path: str, modified: float, title: str | None, key: str = "", **more: Any) -> Memory:
+    def memory(
+        self, collection: Collection, path: str, modified: float, title: str | None, key: str = "", **more: Any
+    ) -> Memory:
         """A memory of this store, with an id from its place and a title that is never empty."""
         title = one_line(title or "")[:200] or os.path.splitext(os.path.basename(path))[0]
         own_id = more.pop("id", None) or short_id(self.name, path, key)
-        scope, home = more.pop("scope", shelf.scope), more.pop("home", shelf.home)
-        return Memory(own_id, self.name, shelf.root, path, scope, home, title, modified, key, **more)
+        scope, home = more.pop("scope", collection.scope), more.pop("home", collection.home)
+        return Memory(own_id, self.name, collection.root, path, scope, home, title, modified, key, **more)
 
-    def staged(self, plan: Plan, shelf: Shelf, path: str) -> list[Memory]:
+    def staged(self, plan: Plan, collection: Collection, path: str) -> list[Memory]:
         """The memories in a text file as the plan leaves it."""
-        return self._parsed(shelf, path, plan.file(path), None)
+        return self._parsed(collection, path, plan.file(path), None)
 
-    def _parsed(self, shelf: Shelf, path: str, file: FileState | None, context: Any) -> list[Memory]:
+    def _parsed(self, collection: Collection, path: str, file: FileState | None, context: Any) -> list[Memory]:
         if file is None:
             return []
         require_lines(path, text := decode(file.data))
         mtime = file.mtime_ns / 1e9 if file.mtime_ns is not None else time.time()
         text = readable(text)
-        if self.archive(shelf).holds(path):
-            memories = [self._archived(shelf, path, text, mtime, context)]
+        if self.archive(collection).holds(path):
+            memories = [self._archived(collection, path, text, mtime, context)]
         else:
-            memories = flagged(self.parse(shelf, path, text, mtime, context), path, text)
+            memories = flagged(self.parse(collection, path, text, mtime, context), path, text)
         if self.trips_on_bom and file.data.startswith(BOM_UTF8):
             problem = HIDDEN_HEADER.format(self.trips_on_bom)
             memories = [memory if memory.key else memory._replace(problem=problem) for memory in memories]
         return [_with_paths_resolved(memory) if memory.links else memory for memory in memories]
 
-    def _archived(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> Memory:
+    def _archived(self, collection: Collection, path: str, text: str, mtime: float, context: Any) -> Memory:
         """Return the one memory in an archived file, read as it would be in its old place."""
-        found = self.parse(shelf, self.archive(shelf).origin(path)[0], text, mtime, context)
+        found = self.parse(collection, self.archive(collection).origin(path)[0], text, mtime, context)
         found = [memory for memory in found if memory.status == "active"]  # not an index's dead links
         if len(found) != 1:
-            found = [self.memory(shelf, path, mtime, text.strip().partition("\n")[0], body=trimmed(text))]
+            found = [self.memory(collection, path, mtime, text.strip().partition("\n")[0], body=trimmed(text))]
         memory = found[0]._replace(id=short_id(self.name, path, ""), path=path, key="", status="archived")
         if path.endswith(COPY_SUFFIX):  # links mean the live one
             memory = memory._replace(title=COPY_TITLE.format(memory.title), name=None, links=())

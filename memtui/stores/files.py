@@ -65,7 +65,7 @@ def scan(
 
     What is out of reach is left out too or, with `faults`, has the stamp BLOCKED, so that reading it says why.
     `enters` is asked about each sub-folder, and `follows` about each symlink.
-    Every command runs this on every shelf, so each call in it counts.
+    Every command runs this on every collection, so each call in it counts.
     """
     stamps: dict[str, Stamp] = {}
     folders, entered = [root], {root}

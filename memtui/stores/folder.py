@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from memtui.errors import Conflict, MemtuiError
 from memtui.file_state import FileState
 from memtui.invisible import stripped
-from memtui.memory import Fields, Memory, Shelf
+from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
-from memtui.stores.contract import Keepsake, Load, Store
+from memtui.stores.contract import IndexUsage, RestoreData, Store
 from memtui.text import decode, readable
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class FolderStore(Store):
     """A subclass reads and writes one file. The index, links and the trash are handled here."""
 
     @abstractmethod
-    def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float, **more: Any) -> Memory:
+    def parse_file(self, collection: Collection, path: str, text: str, mtime: float, **more: Any) -> Memory:
         """`more` holds the fields that the folder decides."""
 
     @abstractmethod
@@ -32,16 +32,16 @@ class FolderStore(Store):
         """The file's stored text with these fields changed."""
 
     @abstractmethod
-    def load(self, index: str) -> Load: ...
+    def measure_index(self, index: str) -> IndexUsage: ...
 
     def renamed_path(self, plan: Plan, memory: Memory, name: str) -> str:
         return memory.path
 
-    def has_index(self, shelf: Shelf) -> bool:
+    def has_index(self, collection: Collection) -> bool:
         return True
 
-    def index_of(self, shelf: Shelf) -> str | None:
-        return os.path.join(shelf.root, INDEX) if self.has_index(shelf) else None
+    def index_of(self, collection: Collection) -> str | None:
+        return os.path.join(collection.root, INDEX) if self.has_index(collection) else None
 
     def pointer(self, memory: Memory) -> str:
         """The index line that lists a memory."""
@@ -50,54 +50,54 @@ class FolderStore(Store):
         memory = for_index(memory)
         return pointer(memory.title, memory.path, memory.description or "", os.path.join(memory.root, INDEX))
 
-    def index_file(self, shelf: Shelf, path: str | None = None) -> "IndexFile":
-        """Return the shelf's index, or the second index at this path."""
+    def index_file(self, collection: Collection, path: str | None = None) -> "IndexFile":
+        """Return the collection's index, or the second index at this path."""
         from memtui.stores.index_file import IndexFile
 
-        return IndexFile(self, shelf, path or os.path.join(shelf.root, INDEX))
+        return IndexFile(self, collection, path or os.path.join(collection.root, INDEX))
 
-    def context(self, shelf: Shelf, paths: list[str]) -> dict[str, Any]:
-        index = self.index_of(shelf)
+    def context(self, collection: Collection, paths: list[str]) -> dict[str, Any]:
+        index = self.index_of(collection)
         if not index or (index in paths and not os.access(index, os.R_OK)):  # what it lists is not known
             return {}
-        return self.index_file(shelf).context(list(filterfalse(self.archive(shelf).holds, paths)))
+        return self.index_file(collection).context(list(filterfalse(self.archive(collection).holds, paths)))
 
-    def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
+    def parse(self, collection: Collection, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
         if not is_index(path):
-            return [self.parse_file(shelf, path, text, mtime, **(context or {}))]
-        if path == self.index_of(shelf):
-            return [entry for entry, _ in self.index_file(shelf).entries(text, mtime)]
-        whole = self.parse_file(shelf, path, text, mtime, kind="index")
-        if path != os.path.join(shelf.root, PARKED):
+            return [self.parse_file(collection, path, text, mtime, **(context or {}))]
+        if path == self.index_of(collection):
+            return [entry for entry, _ in self.index_file(collection).entries(text, mtime)]
+        whole = self.parse_file(collection, path, text, mtime, kind="index")
+        if path != os.path.join(collection.root, PARKED):
             return [whole]
-        parked = self.index_file(shelf, path).entries(text, mtime)
+        parked = self.index_file(collection, path).entries(text, mtime)
         return [*(fact for fact, _ in parked if (fact.kind, fact.status) == ("index-line", "active")), whole]
 
     def current(self, plan: Plan, memory: Memory) -> Memory | None:
         if memory.kind != "index-line":
             return super().current(plan, memory)
-        found = self.index_file(memory.shelf, memory.path).current(plan, memory)
+        found = self.index_file(memory.collection, memory.path).current(plan, memory)
         return found[0] if found else None
 
     def editable(self, memory: Memory) -> frozenset[str]:
         return super().editable(memory) | ({"index_line"} if memory.index_line else set())
 
-    def add_file(self, plan: Plan, shelf: Shelf, path: str, text: str) -> Memory:
+    def add_file(self, plan: Plan, collection: Collection, path: str, text: str) -> Memory:
         """Stage a new file and its index line."""
         plan.write(path, text)
-        (memory,) = self.staged(plan, shelf, path)
-        if self.has_index(shelf):
-            self.index_file(shelf).add(plan, memory)
+        (memory,) = self.staged(plan, collection, path)
+        if self.has_index(collection):
+            self.index_file(collection).add(plan, memory)
         return memory
 
-    def enlist(self, plan: Plan, memory: Memory) -> bool:
-        return self.index_file(memory.shelf).add(plan, memory, only_if_it_fits=True)
+    def add_to_index(self, plan: Plan, memory: Memory) -> bool:
+        return self.index_file(memory.collection).add(plan, memory, only_if_it_fits=True)
 
     def rehook(self, plan: Plan, memory: Memory, title: str, hook: str, *, was: str = "") -> None:
         from memtui.markdown.index import hook_in, rehooked
 
-        index_file = self.index_file(memory.shelf)
-        if self.has_index(memory.shelf) and (item := index_file.line_of(plan, memory)):
+        index_file = self.index_file(memory.collection)
+        if self.has_index(memory.collection) and (item := index_file.line_of(plan, memory)):
             if not hook_in(item).startswith(was):
                 raise Conflict(f"The index line of '{memory.title}' was changed in the meantime.")
             index_file.set_line(plan, memory, rehooked(item, without_secrets(title), without_secrets(hook)))
@@ -106,51 +106,61 @@ class FolderStore(Store):
         from memtui.stores.relink import relink
 
         if memory.key:
-            return self.index_file(memory.shelf, memory.path).edit_entry(plan, memory, fields.body or "")
-        index_file = self.index_file(memory.shelf)
+            return self.index_file(memory.collection, memory.path).edit_entry(plan, memory, fields.body or "")
+        index_file = self.index_file(memory.collection)
         if fields.index_line is not None:
             index_file.set_line(plan, memory, fields.index_line)
         if fields._replace(index_line=None).given():
             plan.write(memory.path, self.rewrite(plan.text(memory.path), memory, fields))
         path = self.renamed_path(plan, memory, fields.name) if fields.name else memory.path
-        edited = self.staged(plan, memory.shelf, memory.path)[-1]
+        edited = self.staged(plan, memory.collection, memory.path)[-1]
         if fields.name:
             relink(plan, self, memory, edited._replace(path=path))
         if path != memory.path:
             plan.move(memory.path, path)
-        edited = self.staged(plan, memory.shelf, path)[-1]
-        if self.has_index(memory.shelf):
+        edited = self.staged(plan, memory.collection, path)[-1]
+        if self.has_index(memory.collection):
             index_file.follow_edit(plan, memory, for_index(edited))
         return edited
 
-    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> RestoreData | None:
         from memtui.stores.relink import relink
 
         if memory.key:
-            return {"cuts": self.index_file(memory.shelf, memory.path).cut_entry(plan, memory)}
+            return {"cuts": self.index_file(memory.collection, memory.path).cut_entry(plan, memory)}
         successor = successor if successor and successor.root == memory.root and not successor.key else None
-        keepsake = self.index_file(memory.shelf).unlist(plan, memory, successor) if self.has_index(memory.shelf) else {}
+        restore_data = (
+            self.index_file(memory.collection).unlist(plan, memory, successor)
+            if self.has_index(memory.collection)
+            else {}
+        )
         if successor:
             relink(plan, self, memory, successor)
-        return keepsake | take_file(plan, memory.path)
+        return restore_data | take_file(plan, memory.path)
 
-    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
-        if keepsake is None:
+    def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
+        if restore_data is None:
             raise MemtuiError(f"'{memory.title}' is not in the trash.")
         if memory.key:
-            self.index_file(memory.shelf, memory.path).mend(plan, keepsake["cuts"])
+            self.index_file(memory.collection, memory.path).mend(plan, restore_data["cuts"])
             return memory
-        return self.put_back(plan, memory.shelf, memory.path, kept_file(keepsake), keepsake)
+        return self.put_back(plan, memory.collection, memory.path, kept_file(restore_data), restore_data)
 
-    def refilled(self, keepsake: Keepsake, memory: Memory, file: FileState) -> Keepsake:
+    def refilled(self, restore_data: RestoreData, memory: Memory, file: FileState) -> RestoreData:
         if not memory.key:
-            return keepsake | keepsake_for(file)
+            return restore_data | restore_data_for(file)
         text = readable(decode(file.data)).strip("\n")
-        same = [cut for cut in keepsake.get("cuts", []) if readable(cut[1]).strip("\n") == text]  # with its bytes
+        same = [cut for cut in restore_data.get("cuts", []) if readable(cut[1]).strip("\n") == text]  # with its bytes
         return {"cuts": [(memory.path, same[0][1] if same else text, "")]}
 
     def put_back(
-        self, plan: Plan, shelf: Shelf, path: str, file: FileState, keepsake: Keepsake, target: str | None = None
+        self,
+        plan: Plan,
+        collection: Collection,
+        path: str,
+        file: FileState,
+        restore_data: RestoreData,
+        target: str | None = None,
     ) -> Memory:
         """Stage a file's return, at `target` or beside any file that has taken its name."""
         if target is None:
@@ -158,10 +168,10 @@ class FolderStore(Store):
             if target != path:
                 plan.note(f"{os.path.basename(path)} exists again, so this came back as {os.path.basename(target)}.")
         plan.put(target, file)
-        memory = next(reversed(self.staged(plan, shelf, target)), None)
+        memory = next(reversed(self.staged(plan, collection, target)), None)
         if memory is None:
             raise MemtuiError(f"{path} was a symlink to {file.link}, which no longer exists.")
-        index_file, wanted = self.index_file(shelf), keepsake.get("cuts", [])
+        index_file, wanted = self.index_file(collection), restore_data.get("cuts", [])
         # An agent that deleted it may have left its line.
         cuts = [cut for cut in wanted if not index_file.has(plan, cut)]
         if target != path:
@@ -171,28 +181,28 @@ class FolderStore(Store):
             wanted = [(source, os.path.basename(target).join(name.split(text)), text) for source, text, _ in cuts]
             cuts = wanted + cuts
         index_file.mend(plan, cuts)
-        if keepsake.get("listed") and not any(index_file.has(plan, cut) for cut in wanted):
+        if restore_data.get("listed") and not any(index_file.has(plan, cut) for cut in wanted):
             index_file.add(plan, memory)
         return memory
 
 
-def take_file(plan: Plan, path: str) -> Keepsake:
+def take_file(plan: Plan, path: str) -> RestoreData:
     """Stage a file's removal, and return what `kept_file` makes it from again."""
     file = plan.entry(path) or FileState(b"")
     plan.delete(path)
-    return keepsake_for(file)
+    return restore_data_for(file)
 
 
-def keepsake_for(file: FileState) -> Keepsake:
+def restore_data_for(file: FileState) -> RestoreData:
     from base64 import b64encode
 
     return {"file": [b64encode(file.data).decode(), *file[1:]]}
 
 
-def kept_file(keepsake: Keepsake) -> FileState:
+def kept_file(restore_data: RestoreData) -> FileState:
     from base64 import b64decode
 
-    data, *rest = keepsake["file"]
+    data, *rest = restore_data["file"]
     return FileState(b64decode(data), *rest)
 
 

@@ -12,7 +12,7 @@ from memtui.file_state import text_in
 from memtui.markdown import index
 from memtui.markdown.index import Item
 from memtui.markdown.links import Reference, loose, path_of, stem
-from memtui.memory import Loads, Memory, Shelf, short_id
+from memtui.memory import Collection, Loads, Memory, short_id
 from memtui.plan import Plan
 from memtui.storage.records import Records
 from memtui.stores.conflicts import conflict_in, marked_sides, original_of
@@ -39,15 +39,15 @@ PROBLEMS = {
 
 
 class IndexFile:
-    def __init__(self, store: "FolderStore", shelf: Shelf, path: str) -> None:
-        self.store, self.shelf, self.path = store, shelf, path
+    def __init__(self, store: "FolderStore", collection: Collection, path: str) -> None:
+        self.store, self.collection, self.path = store, collection, path
 
     def context(self, paths: list[str]) -> dict[str, Any]:
         """Return for each file its index line and whether it loads, or that it is parked, or that none reaches it."""
-        pointers, text = Pointers(self.shelf, paths), text_in(self.path)
+        pointers, text = Pointers(self.collection, paths), text_in(self.path)
         if marked_sides(text):
             return {}  # what it lists is not known yet
-        lines, cut = self._lines(pointers, text, self.path), self.store.load(text).cut
+        lines, cut = self._lines(pointers, text, self.path), self.store.measure_index(text).cut
         found: dict[str, Any] = {
             path: {"index_line": item.text, "loads": _loads(item, cut)} for path, item in lines.items()
         }
@@ -62,7 +62,7 @@ class IndexFile:
                     second = text_in(source)
                     linked = self._lines(pointers, second, source).keys()
                     aside |= linked | pointers.reached(PLAIN_LINK.sub("", second), source)
-                    if os.path.dirname(source) == self.shelf.root:  # a sub-folder's index parks nothing
+                    if os.path.dirname(source) == self.collection.root:  # a sub-folder's index parks nothing
                         parked |= linked
             found |= {path: {"parked": True} for path in notes & parked - in_hubs}
             if unreached := notes - reached - in_hubs - aside:
@@ -82,10 +82,12 @@ class IndexFile:
         """
         if marked_sides(text):
             whole = Item(0, len(lines_of(text)), readable(text).rstrip("\n"), "", ())
-            entry = self.store.memory(self.shelf, self.path, mtime, INDEX, "conflict", kind="conflict", body=whole.text)
+            entry = self.store.memory(
+                self.collection, self.path, mtime, INDEX, "conflict", kind="conflict", body=whole.text
+            )
             return [(entry, [whole])]
-        found = self._entries_in(index.items(text), mtime, Pointers(self.shelf))
-        cut = self.store.load(text).cut if found else None
+        found = self._entries_in(index.items(text), mtime, Pointers(self.collection))
+        cut = self.store.measure_index(text).cut if found else None
         return [(entry._replace(loads=_loads(items[0], cut)), items) for entry, items in found]
 
     def _entries_in(self, items: Sequence[Item], mtime: float, pointers: Pointers) -> list[tuple[Memory, list[Item]]]:
@@ -122,16 +124,16 @@ class IndexFile:
     def _leads_inside(self, link: Reference) -> bool:
         if link.kind != "markdown" or link.target.startswith(("~", "$")):
             return False
-        return is_inside(path_of(link, self.path), self.shelf.root)
+        return is_inside(path_of(link, self.path), self.collection.root)
 
     def _is_dead(self, link: Reference) -> bool:
         """For a link to no file of this folder: it may mean one in the repository."""
         path = path_of(link, self.path)
-        if self.shelf.home and os.path.isdir(self.shelf.home):
-            return not os.path.exists(os.path.join(self.shelf.home, link.target))
+        if self.collection.home and os.path.isdir(self.collection.home):
+            return not os.path.exists(os.path.join(self.collection.home, link.target))
         # With no repository to look in, `docs/x.md` and `README.md` get the benefit of the doubt.
         folder = os.path.dirname(path)
-        return (folder == self.shelf.root or os.path.isdir(folder)) and not stem(path).isupper()
+        return (folder == self.collection.root or os.path.isdir(folder)) and not stem(path).isupper()
 
     def current(self, plan: Plan, entry: Memory) -> tuple[Memory, list[Item]] | None:
         draft = self._draft(plan, self.path)
@@ -139,22 +141,22 @@ class IndexFile:
             return None
         mtime = draft.file.mtime_ns / 1e9 if draft.file and draft.file.mtime_ns else time.time()
         items = draft.naming(self._target(entry)) if entry.status in PROBLEMS else draft.saying(entry.body)
-        found = {pair[0].key: pair for pair in self._entries_in(items, mtime, plan.memo(Pointers, self.shelf))}
+        found = {pair[0].key: pair for pair in self._entries_in(items, mtime, plan.memo(Pointers, self.collection))}
         # Of two identical facts, the second becomes the first once that is gone.
         return found.get(entry.key) or found.get(entry.key.partition("+")[0])
 
     def _draft(self, plan: Plan, source: str) -> IndexDraft:
-        return IndexDraft.of(plan, plan.memo(Pointers, self.shelf), source)
+        return IndexDraft.of(plan, plan.memo(Pointers, self.collection), source)
 
     def _target(self, fault: Memory) -> str:
         """Return the file that a dead or a doubled line links to."""
-        return os.path.normpath(os.path.join(self.shelf.root, fault.key.partition(":")[2]))
+        return os.path.normpath(os.path.join(self.collection.root, fault.key.partition(":")[2]))
 
     def _entry(self, status: str, key: str, items: list[Item], mtime: float) -> Memory:
         body = "\n".join(item.text for item in items)
         title = MARKUP.sub(r"\1", body[:400].removeprefix("```"))
         return self.store.memory(
-            self.shelf,
+            self.collection,
             self.path,
             mtime,
             title,
@@ -177,7 +179,7 @@ class IndexFile:
             return False
         require_lines(self.path, text)
         text = index.with_pointer(text, self.store.pointer(memory))
-        load = self.store.load(text)
+        load = self.store.measure_index(text)
         if only_if_it_fits and not load.fits:
             return False
         if load.cut is not None:
@@ -218,7 +220,7 @@ class IndexFile:
         listed = bool(self._linking(plan, self.path, memory.path))
         cuts: list[Cut] = []
         own = self.store.pointer(memory)
-        for source in sorted({self.path, *plan.memo(Pointers, self.shelf).lists}):
+        for source in sorted({self.path, *plan.memo(Pointers, self.collection).lists}):
             if source != memory.path and (not successor or self._linking(plan, source, successor.path)):
                 cuts += self._cut(plan, source, memory.path, lambda item: item.is_pointer or not successor, own)
         if not successor:
@@ -267,7 +269,7 @@ class IndexFile:
 
     def _cut(self, plan: Plan, source: str, target: str, wanted: Callable[[Item], bool], own: str = "") -> list[Cut]:
         """`own` is a line made from the file's header, which goes whole even if its description holds a link."""
-        cuts, pointers = [], plan.memo(Pointers, self.shelf)
+        cuts, pointers = [], plan.memo(Pointers, self.collection)
         if self._linking(plan, source, target):
             remember_order(plan, source)
         for item in reversed(self._linking(plan, source, target)):
@@ -303,7 +305,7 @@ class IndexFile:
 
     def _linking(self, plan: Plan, source: str, target: str) -> list[Item]:
         """Return the draft's items that link to a file. A conflict has none, so that no edit lands in it."""
-        pointers, draft = plan.memo(Pointers, self.shelf), self._draft(plan, source)
+        pointers, draft = plan.memo(Pointers, self.collection), self._draft(plan, source)
         items = () if draft.is_conflict else (pointers.as_pointer(item, source) for item in draft.naming(target))
         return [item for item in items if any(pointers.leads_to(link, source, target) for link in item.links)]
 

@@ -11,7 +11,7 @@ from memtui.errors import Conflict, Unsupported
 from memtui.identity import ids
 from memtui.markdown import index
 from memtui.markdown.index import HEADING, Item
-from memtui.memory import Memory, Shelf, grouped
+from memtui.memory import Collection, Memory, grouped
 from memtui.plan import Plan
 from memtui.stores.conflicts import marked_sides
 from memtui.stores.contract import Store
@@ -23,25 +23,25 @@ from memtui.text import lines_of, readable, replace_lines, stored_lines
 SIGNPOST = f"- [Parked]({PARKED}) — more memories, one a line: read it when nothing below fits"
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     """An item of an index, with the remarks under it: lines that move together."""
 
     item: Item
     lines: range
 
 
-def entries(text: str) -> list[Entry]:
+def entries(text: str) -> list[IndexEntry]:
     """Return what can be parked in an index, in its order."""
-    found: list[Entry] = []
+    found: list[IndexEntry] = []
     for item in index.items(text):
         if item.text[0] in " \t" and not item.links and found and found[-1].lines.stop == item.start:
             found[-1] = found[-1]._replace(lines=range(found[-1].lines.start, item.end))
         elif not _is_signpost(item):
-            found.append(Entry(item, range(item.start, item.end)))
+            found.append(IndexEntry(item, range(item.start, item.end)))
     return found
 
 
-def split(text: str, going: Iterable[Entry]) -> tuple[str, list[str]]:
+def split(text: str, going: Iterable[IndexEntry]) -> tuple[str, list[str]]:
     """Return the index without these entries and with the signpost, and the lines that the second index gains."""
     lines = lines_of(text)
     moved = {number for entry in going for number in entry.lines}
@@ -65,17 +65,17 @@ def split(text: str, going: Iterable[Entry]) -> tuple[str, list[str]]:
     return _with_signpost(left) if moved else left, gained
 
 
-def park(plan: Plan, store: Store, shelf: Shelf, texts: Iterable[str]) -> None:
+def park(plan: Plan, store: Store, collection: Collection, texts: Iterable[str]) -> None:
     """Stage the move of the index's items that have these texts."""
-    if not (isinstance(store, FolderStore) and (path := store.index_of(shelf))):
+    if not (isinstance(store, FolderStore) and (path := store.index_of(collection))):
         raise Unsupported(f"{store.label} keeps no index here whose lines can move. Archive the memory instead.")
     text, wanted, going = plan.text(path), Counter(texts), []
     own = {entry.item: entry for entry in entries(text)}
     for item in index.items(text):
         if wanted[item.text] > 0:
             wanted[item.text] -= 1
-            going.append(own.get(item) or Entry(item, range(item.start, item.end)))
-    second = os.path.join(shelf.root, PARKED)
+            going.append(own.get(item) or IndexEntry(item, range(item.start, item.end)))
+    second = os.path.join(collection.root, PARKED)
     parked = plan.text(second)
     if not going or marked_sides(text) or marked_sides(parked):
         raise Conflict(f"{path} has changed, or it or {PARKED} holds a conflict.")
@@ -84,7 +84,7 @@ def park(plan: Plan, store: Store, shelf: Shelf, texts: Iterable[str]) -> None:
     if gained[0].rstrip() == next((line.rstrip() for line in reversed(lines_of(parked)) if HEADING.match(line)), None):
         del gained[0]  # the second index ends in that section already
     end = len(lines_of(parked))
-    with _keeping_ids(plan, store, shelf, path, second):
+    with _keeping_ids(plan, store, collection, path, second):
         plan.write(second, replace_lines(parked, end, end, gained))
         plan.write(path, left)
     weave_order(plan, path)  # or the signpost would look like a rewrite of the lines that stood there
@@ -92,18 +92,20 @@ def park(plan: Plan, store: Store, shelf: Shelf, texts: Iterable[str]) -> None:
 
 def unpark(plan: Plan, store: Store, memory: Memory) -> None:
     """Stage the return of a memory's parked lines, if it has any, to their old places in the index."""
-    if not (isinstance(store, FolderStore) and (path := store.index_of(memory.shelf))):
+    if not (isinstance(store, FolderStore) and (path := store.index_of(memory.collection))):
         return
-    index_file, order = store.index_file(memory.shelf), plan.record(LINE_ORDER, path) or []
-    for second in (other for other in plan.memo(Pointers, memory.shelf).lists if is_index(other) and other != path):
+    index_file, order = store.index_file(memory.collection), plan.record(LINE_ORDER, path) or []
+    for second in (
+        other for other in plan.memo(Pointers, memory.collection).lists if is_index(other) and other != path
+    ):
         texts = [memory.body] if memory.key else [item.text for item in index_file.mentions(plan, second, memory.path)]
         own = [entry for entry in entries(plan.text(second)) if entry.item.text in texts]
         # A file that another line still reaches does not count as parked, but it gets back the lines that it had.
         lost = [entry for entry in own if not memory.key and index.has_lost(plan.text(path), entry.item.text, order)]
         for entry in reversed(lost or (own[:1] if memory.parked else [])):
-            with _keeping_ids(plan, store, memory.shelf, second, path):
+            with _keeping_ids(plan, store, memory.collection, second, path):
                 _move_back(plan, entry, second, path, order)
-            if not store.load(plan.text(path)).fits:
+            if not store.measure_index(plan.text(path)).fits:
                 plan.note(f"{path} is now longer than {store.label} loads. `memtui doctor` proposes what to park.")
 
 
@@ -113,9 +115,9 @@ def set_parked(plan: Plan, stores: dict[str, Store], memories: list[Memory], par
         for memory in memories:
             unpark(plan, stores[memory.store], memory)
         return memories
-    for shelf, held in grouped((m for m in memories if not m.parked), lambda memory: memory.shelf).items():
-        store = stores[shelf.store]
-        park(plan, store, shelf, [text for memory in held for text in _own_lines(plan, store, memory)])
+    for collection, held in grouped((m for m in memories if not m.parked), lambda memory: memory.collection).items():
+        store = stores[collection.store]
+        park(plan, store, collection, [text for memory in held for text in _own_lines(plan, store, memory)])
     return memories
 
 
@@ -123,9 +125,9 @@ def _own_lines(plan: Plan, store: Store, memory: Memory) -> list[str]:
     """Return the text of a memory's entry, and of any other that lists only its file."""
     if not (first := entry_text(memory)):
         raise Unsupported(f"'{memory.title}' has no index line of its own that can be parked.")
-    if memory.key or not (isinstance(store, FolderStore) and (path := store.index_of(memory.shelf))):
+    if memory.key or not (isinstance(store, FolderStore) and (path := store.index_of(memory.collection))):
         return [first]
-    found = store.index_file(memory.shelf).mentions(plan, path, memory.path)
+    found = store.index_file(memory.collection).mentions(plan, path, memory.path)
     return [item.text for item in found if item.text == first or (item.is_pointer and len(item.links) == 1)] or [first]
 
 
@@ -141,11 +143,11 @@ def is_retired(text: str) -> bool:
 
 
 @contextmanager
-def _keeping_ids(plan: Plan, store: Store, shelf: Shelf, source: str, target: str) -> Iterator[None]:
+def _keeping_ids(plan: Plan, store: Store, collection: Collection, source: str, target: str) -> Iterator[None]:
     """The facts that move to another file inside the block take their ids along."""
 
     def facts(path: str) -> dict[str, Memory]:
-        return {fact.key: fact for fact in store.staged(plan, shelf, path) if fact.key.startswith("active:")}
+        return {fact.key: fact for fact in store.staged(plan, collection, path) if fact.key.startswith("active:")}
 
     before = facts(source)
     yield
@@ -155,7 +157,7 @@ def _keeping_ids(plan: Plan, store: Store, shelf: Shelf, source: str, target: st
         ids.attach(plan, moved[key]._replace(id=plan.memo(ids.Lookup, plan.state).present(before[key]).id))
 
 
-def _move_back(plan: Plan, entry: Entry, second: str, path: str, order: list[int]) -> None:
+def _move_back(plan: Plan, entry: IndexEntry, second: str, path: str, order: list[int]) -> None:
     parked, text = plan.text(second), plan.text(path)
     if marked_sides(text):
         raise Conflict(f"{path} holds a conflict.")
@@ -177,7 +179,7 @@ def _move_back(plan: Plan, entry: Entry, second: str, path: str, order: list[int
     plan.write(path, text)
 
 
-def _framing(text: str, entry: Entry) -> list[str]:
+def _framing(text: str, entry: IndexEntry) -> list[str]:
     """Return the lines of an entry's section that belong to no item: its heading, comments, rules and table heads."""
     inside = {number for other in entries(text) for number in other.lines}
     found: list[str] = []

@@ -11,7 +11,7 @@ from memtui.file_state import text_in
 from memtui.markdown import index
 from memtui.markdown.header import cut
 from memtui.markdown.links import COMMENT, Reference, folded, loose, path_of, references, stem
-from memtui.memory import Shelf
+from memtui.memory import Collection
 from memtui.stores.conflicts import original_of
 from memtui.stores.files import scan
 from memtui.stores.folder import is_index
@@ -29,8 +29,8 @@ LEAD = 200  # characters of an entry, within which it names its note
 class Pointers:
     """The folder as it was first seen. One serves a whole refresh, or a whole plan."""
 
-    def __init__(self, shelf: Shelf, paths: list[str] | None = None) -> None:
-        self.root, self.home, self._given = shelf.root, shelf.home, paths
+    def __init__(self, collection: Collection, paths: list[str] | None = None) -> None:
+        self.root, self.home, self._given = collection.root, collection.home, paths
         self._listed: dict[str, set[str]] = {}
 
     @cached_property

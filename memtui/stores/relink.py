@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from memtui.errors import MemtuiError
 from memtui.markdown.links import Reference, Resolver, folded, loose, references, stem, written_path
-from memtui.memory import Memory, Shelf
+from memtui.memory import Collection, Memory
 from memtui.plan import Plan
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.files import readable_files, scan
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 
 def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
     """Call this while `old` is still at its path."""
-    paths = plan.memo(_files, store, old.shelf)
-    archive = store.archive(old.shelf)
-    pointers = plan.memo(Pointers, old.shelf)
+    paths = plan.memo(_files, store, old.collection)
+    archive = store.archive(old.collection)
+    pointers = plan.memo(Pointers, old.collection)
     file_name = os.path.basename(old.path)
     spellings = {loose(old.name or ""), loose(stem(old.path))}
     spelt_with = [spelling.split("-") for spelling in spellings if spelling]
@@ -36,7 +36,7 @@ def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
         for path in paths:
             if path not in (old.path, new.path) and not archive.holds(path):
                 with suppress(MemtuiError):
-                    others += store.staged(plan, old.shelf, path)
+                    others += store.staged(plan, old.collection, path)
         return Resolver([*others, ending])
 
     def spelling(reference: Reference, source: str, written: str) -> str | None:
@@ -85,16 +85,16 @@ def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
 
 def note_leftovers(plan: Plan, memory: Memory) -> None:
     """Tell the user of each index or hub that still names a file which is about to go."""
-    pointers, name = plan.memo(Pointers, memory.shelf), os.path.basename(memory.path)
+    pointers, name = plan.memo(Pointers, memory.collection), os.path.basename(memory.path)
     for source in pointers.lists:
         text = IndexDraft.of(plan, pointers, source).text_about(memory.path)
         if source != memory.path and memory.path in pointers.named(text, source):
             plan.note(f"{source} still mentions {name}. Reword that by hand.")
 
 
-def _files(store: "FolderStore", shelf: Shelf) -> list[str]:
+def _files(store: "FolderStore", collection: Collection) -> list[str]:
     """Return the files that may hold a link. Archived ones count, since they can come back."""
-    return readable_files(scan(shelf.root) | store.archive(shelf).sources())
+    return readable_files(scan(collection.root) | store.archive(collection).sources())
 
 
 def _folded(data: bytes) -> str:

@@ -15,7 +15,7 @@ from typing import Literal
 
 from memtui.errors import MemtuiError, UsageError
 from memtui.file_state import FileState
-from memtui.sync.tree import MARKER, Entry, Tree
+from memtui.sync.tree import MARKER, Tree, TreeEntry
 
 MOST_BYTES, MOST_FILES = 1 << 30, 500_000
 TAR_MODES: dict[str, Literal["w", "w:gz"]] = {".tar": "w", ".tgz": "w:gz", ".gz": "w:gz"}
@@ -31,7 +31,7 @@ DAMAGE = (
 )
 ZIP_TIMES = (315_619_200, 4_102_444_800)  # the years that a zip file can hold
 
-Member = tuple[str, Entry, Callable[[], bytes]]
+Member = tuple[str, TreeEntry, Callable[[], bytes]]
 
 
 class Bundle(Tree):
@@ -71,13 +71,13 @@ def _members(path: str) -> Iterator[Member]:
             for info in zipped.infolist():
                 if not info.is_dir():
                     is_plain = stat.S_IFMT(info.external_attr >> 16) in (0, stat.S_IFREG)
-                    yield info.filename, Entry("", info.file_size, is_plain), partial(zipped.read, info)
+                    yield info.filename, TreeEntry("", info.file_size, is_plain), partial(zipped.read, info)
         return
     with tarfile.open(path) as tar:
         for member in tar:
             if not member.isdir():
                 file = tar.extractfile(member) if member.isreg() else None
-                yield member.name, Entry("", member.size, file is not None), (file or io.BytesIO()).read
+                yield member.name, TreeEntry("", member.size, file is not None), (file or io.BytesIO()).read
         tar.fileobj.read(MOST_PADDING)  # gzip checks its sum at the very end
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from memtui.changes.arrivals import Arrival
+from memtui.changes.incoming_files import Arrival
 from memtui.errors import MemtuiError
 from memtui.file_state import FileState, read_file
 from memtui.git import blob_id
@@ -19,9 +19,9 @@ from memtui.stores.conflicts import conflict_in
 from memtui.stores.files import is_inside
 from memtui.stores.instruction_files import is_instructions
 from memtui.sync import findings, merging
-from memtui.sync.bases import Base
 from memtui.sync.findings import Disagreement
-from memtui.sync.folders import ARCHIVE, Folder, Held
+from memtui.sync.folders import ARCHIVE, Held, SyncedFolder
+from memtui.sync.merge_bases import Base
 from memtui.sync.renames import renames
 from memtui.sync.screening import SECRET_LINES, Screen, held_stems
 from memtui.sync.tree import Changes, Tree
@@ -32,7 +32,7 @@ REMOVED_SHARE = 1 / 4
 SECOND = 10**9
 
 
-class Context(NamedTuple):
+class ExchangeContext(NamedTuple):
     """What the exchanges of one run share."""
 
     state: State
@@ -42,7 +42,7 @@ class Context(NamedTuple):
     decided: Container[str]  # findings' ids
     allowed: Container[str]  # those of the decided removals that were accepted
     trashed: Callable[[], Container[str]]  # the paths of what was removed through memtui
-    memories: Callable[[Folder], list[Memory]]
+    memories: Callable[[SyncedFolder], list[Memory]]
     screen: Screen
 
 
@@ -58,10 +58,10 @@ class Track(NamedTuple):
         return self.ours if self.ours != self.base else self.theirs
 
 
-class Exchange:
+class FolderExchange:
     """Raises MemtuiError or OSError if the folder cannot take part."""
 
-    def __init__(self, context: Context, folder: Folder, base: Base | None) -> None:
+    def __init__(self, context: ExchangeContext, folder: SyncedFolder, base: Base | None) -> None:
         self._context, self.folder, self._tree = context, folder, context.tree
         self.held: dict[str, str] = {}  # why, by name: these are neither sent nor received
         self.arrivals: list[Arrival] = []
@@ -94,7 +94,7 @@ class Exchange:
             try:
                 if file := read_file(path):
                     self._stored[name] = file.data
-                    yield name, file._replace(data=self.folder.store.portable_text(self.folder.shelf, file.data))
+                    yield name, file._replace(data=self.folder.store.portable_text(self.folder.collection, file.data))
             except (MemtuiError, OSError):
                 self.held[name] = "it cannot be read, or is over the limit of 8 MB"
 
@@ -111,7 +111,7 @@ class Exchange:
 
     def _forget_if_missing(self) -> None:
         """A folder that is gone comes back. On another drive it waits, since that may only be unmounted."""
-        root, project = self.folder.shelf.root, self.folder.project
+        root, project = self.folder.collection.root, self.folder.project
         if os.path.isdir(root) or all(name.startswith(ARCHIVE) for name in self._base):
             return
         if not any(is_inside(root, os.path.realpath(near)) for near in (os.path.expanduser("~"), project) if near):
@@ -168,7 +168,7 @@ class Exchange:
             arrival = self._arrival(track, gone)
             if arrival:
                 expected = blob_id(self._stored[track.ours]) if arrival.old else ""
-                data = self.folder.store.local_text(self.folder.shelf, arrival.data)
+                data = self.folder.store.local_text(self.folder.collection, arrival.data)
                 if self._waits(track, local := arrival._replace(data=data, expected=expected)):
                     continue
                 self.arrivals.append(local)
@@ -215,7 +215,7 @@ class Exchange:
                     names = [name for name in names if self.folder.path_of(name) not in self._context.trashed()]
                 if len(names) <= max(among * REMOVED_SHARE, 1):
                     continue
-                key = short_id(self.folder.shelf.root, str(self.base.generation), *names)
+                key = short_id(self.folder.collection.root, str(self.base.generation), *names)
                 if key not in self._context.decided:
                     paths = set(map(self.folder.path_of, names))
                     here = None if is_ours else [m for m in self._context.memories(self.folder) if m.path in paths]
@@ -267,23 +267,25 @@ class Exchange:
             near = {a.removeprefix(start): b.removeprefix(start) for a, b in self.moved.items()}
             moved = {a: b for a, b in near.items() if not (a.startswith(ARCHIVE) or b.startswith(ARCHIVE))}
             revived, left = ({n.removeprefix(start) for n in names} for names in (self._revived, gone))
-            merged = merging.merge_index(*texts, merging.Files(moved, revived, left | (near.keys() - moved.keys())))
+            merged = merging.merge_index(
+                *texts, merging.ListedFiles(moved, revived, left | (near.keys() - moved.keys()))
+            )
             screen, stems = self._context.screen, held_stems(self.held)
             # A private line is not sent, so the other side's stays there.
             differences = [found for found in merged.differences if not screen.is_private(found.kept, texts[2], stems)]
         else:
             merged = (merging.merge_sections if self.folder.has_sections else merging.merge_note)(*texts)
             differences = merged.differences
-        self.disagreements += [Disagreement(self.folder.shelf.root, name, *found) for found in differences]
+        self.disagreements += [Disagreement(self.folder.collection.root, name, *found) for found in differences]
         return merged.data
 
     def _waits(self, track: Track, arrival: Arrival) -> bool:
         """Whether it is for a person to take. Once they have decided, what they make of the file is sent."""
         context, folder = self._context, self.folder
-        if folder.shelf.scope != "user" and not is_instructions(context.plan, arrival.path):
+        if folder.collection.scope != "user" and not is_instructions(context.plan, arrival.path):
             return False
         old, ours, theirs = self._blobs(track)
-        key = short_id(context.source, folder.shelf.root, *track[::2], old or "", theirs or "")
+        key = short_id(context.source, folder.collection.root, *track[::2], old or "", theirs or "")
         if key not in context.decided:
             self.findings.append(findings.arrival(folder, context.source, key, arrival))
         elif ours != old or track.ours != track.base:

@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memtui.changes.arrivals import Arrival
-from memtui.memory import Memory, Shelf, short_id
+from memtui.changes.incoming_files import Arrival
+from memtui.memory import Collection, Memory, short_id
 from memtui.review.finding import Check, Code, Finding, Option, Source, option
 from memtui.review.steps import Trash
 from memtui.review.sync_steps import AllowRemoval, Receive, TakeOther
 from memtui.storage.records import Records
-from memtui.sync.folders import Folder
+from memtui.sync.folders import SyncedFolder
 from memtui.text import beginning, counted, decode, encode, one_line, readable
 
 SHOWN_CHARACTERS, NAMED = 300, 8
@@ -32,9 +32,9 @@ class Disagreement(NamedTuple):
 DISAGREEMENTS = Records[Disagreement]("sync-conflict", lambda stored: Disagreement(*stored), list)  # by id
 
 
-def conflict(folder: Folder, found: Disagreement) -> Finding:
+def conflict(folder: SyncedFolder, found: Disagreement) -> Finding:
     path = folder.path_of(found.name)
-    kept, other = (decode(folder.store.local_text(folder.shelf, encode(text))) for text in found[2:])
+    kept, other = (decode(folder.store.local_text(folder.collection, encode(text))) for text in found[2:])
     sides = (beginning(one_line(readable(text)), SHOWN_CHARACTERS) for text in (kept, other))
     return Finding(
         found.id,
@@ -48,7 +48,7 @@ def conflict(folder: Folder, found: Disagreement) -> Finding:
     )
 
 
-def arrival(folder: Folder, source: Source, name: str, change: Arrival) -> Finding:
+def arrival(folder: SyncedFolder, source: Source, name: str, change: Arrival) -> Finding:
     """Return the finding for a change to the user scope or to instructions. `name` is its id."""
     verb = {"added": "Add", "changed": "Change", "moved": "Move", "removed": "Trash"}[change.kind]
     file = os.path.basename(change.path)
@@ -58,12 +58,14 @@ def arrival(folder: Folder, source: Source, name: str, change: Arrival) -> Findi
         source,
         f"{file} was {change.kind} on another machine.",
         *_place(folder, change.path),
-        options=option(f"{verb} {file} here too", Receive(folder.shelf, change)),
+        options=option(f"{verb} {file} here too", Receive(folder.collection, change)),
         advice="If you reject it, this machine keeps what it has.",
     )
 
 
-def removal(folder: Folder, name: str, files: Sequence[str], among: int, here: Sequence[Memory] | None) -> Finding:
+def removal(
+    folder: SyncedFolder, name: str, files: Sequence[str], among: int, here: Sequence[Memory] | None
+) -> Finding:
     """Return the finding for the removal of many files. `here` has their memories if another machine removed them."""
     where = "here, outside memtui" if here is None else "on another machine"
     if here is None:
@@ -76,7 +78,7 @@ def removal(folder: Folder, name: str, files: Sequence[str], among: int, here: S
         Code.REMOVAL,
         Source.SYNC,
         f"{len(files):,} of a folder's {counted(among, 'file')} were removed {where}.",
-        *_place(folder, folder.shelf.root),
+        *_place(folder, folder.collection.root),
         memories=tuple(here or ()),
         options=(fix,),
         evidence=(names,),
@@ -85,5 +87,5 @@ def removal(folder: Folder, name: str, files: Sequence[str], among: int, here: S
     )
 
 
-def _place(folder: Folder, path: str) -> tuple[Shelf, str, tuple[str, ...]]:
-    return folder.shelf, path, (folder.project,) if folder.project else ()
+def _place(folder: SyncedFolder, path: str) -> tuple[Collection, str, tuple[str, ...]]:
+    return folder.collection, path, (folder.project,) if folder.project else ()

@@ -1,4 +1,4 @@
-"""Which shelves travel, and the names that they and their files have on every machine."""
+"""Which collections travel, and the names that they and their files have on every machine."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from urllib.parse import quote
 from memtui.changes.archive import private_folder
 from memtui.git import git, literal
 from memtui.identity.keys import repository_key
-from memtui.memory import Shelf
+from memtui.memory import Collection
 from memtui.projects import NAMES, Projects
 from memtui.storage.records import Records
 from memtui.storage.state import State
@@ -39,17 +39,17 @@ class Held(NamedTuple):
     finding: str = ""  # the id of the one that it waits for
 
 
-class Folder:
-    """One shelf with its archive, and its place in the tree."""
+class SyncedFolder:
+    """One collection with its archive, and its place in the tree."""
 
-    def __init__(self, name: str, store: Store, shelf: Shelf, project: str | None) -> None:
-        self.name, self.store, self.shelf, self.project = name, store, shelf, project
-        self._archive = store.archive(shelf)
+    def __init__(self, name: str, store: Store, collection: Collection, project: str | None) -> None:
+        self.name, self.store, self.collection, self.project = name, store, collection, project
+        self._archive = store.archive(collection)
 
     @cached_property
     def files(self) -> dict[str, str]:
         """The paths of its files, by their names in the tree. Raises OSError if one of its folders is closed."""
-        sources = self.store.sources(self.shelf) if self.is_live else self._archive.sources()
+        sources = self.store.sources(self.collection) if self.is_live else self._archive.sources()
         for path, stamp in sources.items():
             if stamp == BLOCKED and not path.endswith(".md"):
                 raise PermissionError(0, "Permission denied", path)
@@ -58,10 +58,10 @@ class Folder:
     @cached_property
     def is_live(self) -> bool:
         """Whether its live files travel. In a repository only a subagent's do, and only if git does not have them."""
-        if not _lies_in_repository(self.shelf, self.project):
+        if not _lies_in_repository(self.collection, self.project):
             return True
-        tracked = ("ls-files", "-z", "--", literal(self.shelf.root))
-        return self.shelf.scope == "agent" and git(self.project or "", *tracked) == ""
+        tracked = ("ls-files", "-z", "--", literal(self.collection.root))
+        return self.collection.scope == "agent" and git(self.project or "", *tracked) == ""
 
     @property
     def has_sections(self) -> bool:
@@ -82,18 +82,18 @@ class Folder:
         """Return a file's name in the tree, or None if such a file does not travel."""
         if self._archive.holds(path):
             name, origin = ARCHIVE + path.removeprefix(self._archive.folder_of(path)), self._archive.origin(path)[0]
-        elif self.is_live and is_inside(path, self.shelf.root):
-            name, origin = path[len(self.shelf.root) + 1 :], path
+        elif self.is_live and is_inside(path, self.collection.root):
+            name, origin = path[len(self.collection.root) + 1 :], path
         else:
             return None
-        return name.replace(os.sep, "/") if self.store.carries(self.shelf, origin) else None
+        return name.replace(os.sep, "/") if self.store.carries(self.collection, origin) else None
 
     def path_of(self, name: str) -> str:
         if name in self.files:
             return self.files[name]
         if name.startswith(ARCHIVE):
             return self._new_archive + name.removeprefix(ARCHIVE).replace("/", os.sep)
-        return os.path.join(self.shelf.root, name.replace("/", os.sep))
+        return os.path.join(self.collection.root, name.replace("/", os.sep))
 
     def refusal(self, name: str) -> str | None:
         """Return why no file of this name can travel."""
@@ -121,8 +121,8 @@ def is_fit(part: str) -> bool:
     return part[:1] not in ("", ".") and not UNFIT.search(part) and readable(part) == part and len(encode(part)) < 240
 
 
-class Atlas:
-    """Finds this machine's folders for the shelves that it has, and for the names in a tree."""
+class FolderMap:
+    """Finds this machine's folders for the collections that it has, and for the names in a tree."""
 
     def __init__(
         self,
@@ -137,26 +137,29 @@ class Atlas:
         self._state, self._stores, self._projects, self._by_path = state, stores, projects, by_path
         self._why_excluded, self._label = cache(why_excluded), cache(self._label_of)
         self._names, self._first_commits = state.records(NAMES), state.records(FIRST_COMMITS)
-        self.folders: dict[str, Folder] = {}  # by root
+        self.folders: dict[str, SyncedFolder] = {}  # by root
         self.held: list[Held] = []
-        self._closed: set[str] = set()  # the roots of the shelves that are held
+        self._closed: set[str] = set()  # the roots of the collections that are held
         self.absent: set[str] = set()  # the tree's projects and user folders that have no place here
 
-    def add_shelves(self, shelves: Iterable[Shelf]) -> None:
-        for shelf in shelves:
-            store, project = self._stores[shelf.store], shelf.home and self._projects.project_of(shelf.home)
-            name = store.portable_name(shelf) if store.is_portable else None
+    def add_collections(self, collections: Iterable[Collection]) -> None:
+        for collection in collections:
+            store, project = (
+                self._stores[collection.store],
+                collection.home and self._projects.project_of(collection.home),
+            )
+            name = store.portable_name(collection) if store.is_portable else None
             if not name:
                 continue
-            if why := self._why_held(store, shelf, name, project):
-                if not _lies_in_repository(shelf, shelf.home) and any(
-                    store.carries(shelf, p) for p in store.sources(shelf)
+            if why := self._why_held(store, collection, name, project):
+                if not _lies_in_repository(collection, collection.home) and any(
+                    store.carries(collection, p) for p in store.sources(collection)
                 ):
-                    self.held.append(Held(shelf.root, why))
-                self._closed.add(shelf.root)
+                    self.held.append(Held(collection.root, why))
+                self._closed.add(collection.root)
             else:
                 start = f"{PROJECTS}/{self._label(project)}" if project else USER
-                self.folders[shelf.root] = Folder(f"{start}/{store.name}/{name}", store, shelf, project)
+                self.folders[collection.root] = SyncedFolder(f"{start}/{store.name}/{name}", store, collection, project)
 
     def add_names(self, names: Iterable[str]) -> None:
         """A repository that is cloned twice here has two folders for each name."""
@@ -164,31 +167,33 @@ class Atlas:
         for project in filter(os.path.isdir, sorted(set(self._projects.roots.values()))):
             clones.setdefault(self._label(project), []).append(project)
         for name in names:
-            *start, store_name, shelf_name = name.split("/")
+            *start, store_name, collection_name = name.split("/")
             projects: list[str | None] = [*clones.get(start[1], ())] if start[1:] else [None]
             store = self._stores.get(store_name)
             for clone in projects:
                 if clone and self._why_excluded(clone):
                     continue
-                shelf = store.shelf_named(shelf_name, clone) if store and is_fit(shelf_name) else None
-                if not (store and shelf):
+                collection = (
+                    store.collection_named(collection_name, clone) if store and is_fit(collection_name) else None
+                )
+                if not (store and collection):
                     self.absent.add(name)
-                elif shelf.root not in self._closed:
-                    self.folders.setdefault(shelf.root, Folder(name, store, shelf, clone))
+                elif collection.root not in self._closed:
+                    self.folders.setdefault(collection.root, SyncedFolder(name, store, collection, clone))
             if not projects:
                 self.absent.add(start[1])
 
-    def _why_held(self, store: Store, shelf: Shelf, name: str, project: str | None) -> str | None:
-        if project and (self._why_excluded(project) or self._why_excluded(shelf.home or "")):
+    def _why_held(self, store: Store, collection: Collection, name: str, project: str | None) -> str | None:
+        if project and (self._why_excluded(project) or self._why_excluded(collection.home or "")):
             return "its project is excluded"
         if project and not os.path.isdir(project):
             return "its project's folder is not here"
-        if shelf.shared:
+        if collection.shared:
             return "unrelated projects share it"
         if project and not self._label(project):
             return UNNAMED
-        usual = store.shelf_named(name, project) if is_fit(name) else None
-        return None if usual and usual.root == shelf.root else UNREAD
+        usual = store.collection_named(name, project) if is_fit(name) else None
+        return None if usual and usual.root == collection.root else UNREAD
 
     def _label_of(self, project: str) -> str | None:
         """Return the name of a project's folder in the tree."""
@@ -210,5 +215,5 @@ class Atlas:
         return key
 
 
-def _lies_in_repository(shelf: Shelf, folder: str | None) -> bool:
-    return bool(folder and is_inside(shelf.root, folder) and os.path.exists(os.path.join(folder, ".git")))
+def _lies_in_repository(collection: Collection, folder: str | None) -> bool:
+    return bool(folder and is_inside(collection.root, folder) and os.path.exists(os.path.join(folder, ".git")))

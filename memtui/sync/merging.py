@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from memtui.changes.merge import Clash, merged_parts
+from memtui.changes.merge import MergeConflict, merged_parts
 from memtui.markdown import header, index
 from memtui.markdown.links import references, written_path
 from memtui.text import decode, encode, hunks, line_end, lines_of
@@ -19,7 +19,7 @@ Entries = dict[Key, str]  # a text's parts, in order
 FIELD, POINTER, OTHER = "field", "pointer", "other"
 
 
-class Difference(NamedTuple):
+class LineConflict(NamedTuple):
     """Lines that both sides changed, without the last line end."""
 
     kept: str
@@ -28,10 +28,10 @@ class Difference(NamedTuple):
 
 class Merged(NamedTuple):
     data: bytes
-    differences: list[Difference]
+    differences: list[LineConflict]
 
 
-class Files(NamedTuple):
+class ListedFiles(NamedTuple):
     """What becomes of the files that an index may list, by their paths from its folder."""
 
     moved: Mapping[str, str]
@@ -42,7 +42,7 @@ class Files(NamedTuple):
 def merge_note(base: bytes | None, ours: bytes, theirs: bytes) -> Merged:
     """Merge a header by field and a body by line. Without a base, two texts that differ are one difference."""
 
-    def merge(*texts: str, found: list[Difference]) -> str:
+    def merge(*texts: str, found: list[LineConflict]) -> str:
         if base is None:
             _note(found, *texts[1:])
             return texts[1]
@@ -59,7 +59,7 @@ def merge_note(base: bytes | None, ours: bytes, theirs: bytes) -> Merged:
 def merge_sections(base: bytes | None, ours: bytes, theirs: bytes) -> Merged:
     """Merge a journal or instructions by line. Without a base, the result has the sections of both."""
 
-    def merge(*texts: str, found: list[Difference]) -> str:
+    def merge(*texts: str, found: list[LineConflict]) -> str:
         if base is not None:
             return _merged_lines(*texts, found=found)
         own, others = (re.split(r"(?m)^(?=#+ )", text) for text in texts[1:])
@@ -70,10 +70,10 @@ def merge_sections(base: bytes | None, ours: bytes, theirs: bytes) -> Merged:
     return _in_our_form(merge, base or b"", ours, theirs)
 
 
-def merge_index(base: bytes | None, ours: bytes, theirs: bytes, files: Files) -> Merged:
+def merge_index(base: bytes | None, ours: bytes, theirs: bytes, files: ListedFiles) -> Merged:
     """Merge by entry. A line goes or stays with the file that it lists."""
 
-    def merge(*texts: str, found: list[Difference]) -> str:
+    def merge(*texts: str, found: list[LineConflict]) -> str:
         old, *sides = (index_entries(_retargeted(text, files.moved)) for text in texts)
         sides = [aligned(side, old) for side in sides]
         for key in [key for key in old if key[0] == POINTER and (key in sides[0]) != (key in sides[1])]:
@@ -143,7 +143,7 @@ def _fields(text: str) -> Entries:
     return dict(zip(_numbered([(FIELD, part.partition(":")[0]) for part in parts]), parts, strict=True))
 
 
-def _merged_entries(base: Entries, ours: Entries, theirs: Entries, *, found: list[Difference]) -> str:
+def _merged_entries(base: Entries, ours: Entries, theirs: Entries, *, found: list[LineConflict]) -> str:
     """An edit beats a removal. The order is theirs if only they have changed it."""
     texts = {}
     for key in ours | theirs:
@@ -170,10 +170,10 @@ def _merged_entries(base: Entries, ours: Entries, theirs: Entries, *, found: lis
     return "".join(texts[key] or "" for key in order + waiting)
 
 
-def _merged_lines(*texts: str, found: list[Difference]) -> str:
+def _merged_lines(*texts: str, found: list[LineConflict]) -> str:
     merged = []
     for part in merged_parts(*map(lines_of, texts)):
-        if not isinstance(part, Clash):
+        if not isinstance(part, MergeConflict):
             merged.append(part)
             continue
         # Where no line came or went, only some of the lines may have been changed by both.
@@ -185,9 +185,9 @@ def _merged_lines(*texts: str, found: list[Difference]) -> str:
     return "".join(merged)
 
 
-def _note(found: list[Difference], kept: str, other: str) -> None:
+def _note(found: list[LineConflict], kept: str, other: str) -> None:
     if kept.split() != other.split():
-        found.append(Difference(kept.removesuffix("\n"), other.removesuffix("\n")))
+        found.append(LineConflict(kept.removesuffix("\n"), other.removesuffix("\n")))
 
 
 def _retargeted(text: str, moved: Mapping[str, str]) -> str:
@@ -211,5 +211,5 @@ def in_form_of(model: bytes, text: str) -> bytes:
 
 
 def _in_our_form(merge: Callable[..., str], base: bytes, ours: bytes, theirs: bytes) -> Merged:
-    found: list[Difference] = []
+    found: list[LineConflict] = []
     return Merged(in_form_of(ours, merge(*map(plain_text, (base, ours, theirs)), found=found)), found)

@@ -17,7 +17,7 @@ from memtui.plan import Plan
 from memtui.review.queue import REJECTIONS
 from memtui.storage.state import State
 from memtui.stores.conflicts import marked_sides
-from memtui.sync.exchange import RECORDS, Exchange
+from memtui.sync.exchange import RECORDS, FolderExchange
 from memtui.sync.findings import DISAGREEMENTS, Disagreement
 from memtui.sync.tree import Tree
 from memtui.text import decode
@@ -30,24 +30,24 @@ LENGTHS = {PIN: 3, EXPIRES: 4, LINK: 7, REJECTED: 2, CONFLICT: 4}
 FIELDS = {PIN: "pinned", EXPIRES: "expires", LINK: "links"}  # of an annotation
 
 
-class Ledger:
+class SharedRecords:
     """The records of all the folders in one run."""
 
-    def __init__(self, state: State, tree: Tree, exchanges: Sequence[Exchange], decided: Container[str]) -> None:
+    def __init__(self, state: State, tree: Tree, exchanges: Sequence[FolderExchange], decided: Container[str]) -> None:
         self._state, self._tree, self._decided = state, tree, decided
-        self._exchanges = {exchange.folder.shelf.root: exchange for exchange in exchanges}
+        self._exchanges = {exchange.folder.collection.root: exchange for exchange in exchanges}
         self._named = {(each.folder.project, each.folder.name): each for each in exchanges}
         self._ours: dict[str, set[Record]] = {root: set() for root in self._exchanges}
         self._owners: dict[tuple[str, Record], tuple[str, str]] = {}  # the ids of the memory and of a link's target
         self._theirs = {root: set(self._read(exchange)) for root, exchange in self._exchanges.items()}
         self._agreed: dict[str, set[Record]] = {}
         self._found: dict[tuple[str, str], Memory | None] = {}
-        self.arrived: list[tuple[Exchange, Record]] = []
+        self.arrived: list[tuple[FolderExchange, Record]] = []
         for root, record in self._own():
             if root in self._ours:
                 self._ours[root].add(record)
 
-    def _read(self, exchange: Exchange) -> Iterator[Record]:
+    def _read(self, exchange: FolderExchange) -> Iterator[Record]:
         for line in decode(self._tree.content(f"{exchange.folder.name}/{RECORDS}")).splitlines():
             with suppress(ValueError, RecursionError):
                 if isinstance(parts := json.loads(line), list) and parts and all(isinstance(p, str) for p in parts):
@@ -63,7 +63,7 @@ class Ledger:
         for memory_id, values in self._state.records(annotations.ANNOTATIONS).items():
             if not (place := self._place_of(memory_id)):
                 continue
-            root, own = place[0].folder.shelf.root, place[1:]
+            root, own = place[0].folder.collection.root, place[1:]
             made: list[tuple[Record, str]] = [((PIN, *own), "")] if values.get("pinned") else []
             made += [((EXPIRES, *own, values["expires"]), "")] if values.get("expires") else []
             for predicate, target_id in values.get("links", ()):
@@ -73,7 +73,7 @@ class Ledger:
                 self._owners[root, record] = memory_id, target_id
                 yield root, record
 
-    def _place_of(self, memory_id: str) -> tuple[Exchange, str, str] | None:
+    def _place_of(self, memory_id: str) -> tuple[FolderExchange, str, str] | None:
         for known in ids.where(self._state, "id = ? AND gone IS NULL", memory_id):
             if (exchange := self._exchanges.get(known.root)) and (name := exchange.folder.name_of(known.path)):
                 return exchange, name, known.key
@@ -113,9 +113,9 @@ class Ledger:
                 values[FIELDS[record[0]]] = links if record[0] == LINK else None
                 plan.put_record(annotations.ANNOTATIONS, memory_id, {k: v for k, v in values.items() if v} or None)
 
-    def _add(self, plan: Plan, exchange: Exchange, record: Record) -> bool:
+    def _add(self, plan: Plan, exchange: FolderExchange, record: Record) -> bool:
         """Return whether it could be staged. One whose memory is not here yet is tried again at the next sync."""
-        root, (kind, name, *more) = exchange.folder.shelf.root, record
+        root, (kind, name, *more) = exchange.folder.collection.root, record
         if kind == REJECTED:
             plan.put_record(REJECTIONS, f"{root}\n{name}", True)
             return True
@@ -142,7 +142,7 @@ class Ledger:
         annotations.annotate(plan, memory, **values)
         return True
 
-    def _memory(self, plan: Plan, exchange: Exchange, name: str, key: str) -> Memory | None:
+    def _memory(self, plan: Plan, exchange: FolderExchange, name: str, key: str) -> Memory | None:
         """Return the memory in a file as the plan leaves it, with the id that it has or will have."""
         name, folder = exchange.moved.get(name, name), exchange.folder
         if not exchange.is_shared(name):
@@ -151,7 +151,7 @@ class Ledger:
         if (path, key) not in self._found:
             memory = None
             with suppress(MemtuiError):
-                memory = next((m for m in folder.store.staged(plan, folder.shelf, path) if m.key == key), None)
+                memory = next((m for m in folder.store.staged(plan, folder.collection, path) if m.key == key), None)
             before = next((a.old for a in exchange.arrivals if a.new == path and a.old), path)
             if memory and (known := ids.where(self._state, "path = ? AND key = ? AND gone IS NULL", before, key)):
                 memory = memory._replace(id=known[0].id)
@@ -160,19 +160,19 @@ class Ledger:
             self._found[path, key] = memory
         return self._found[path, key]
 
-    def agreed(self, exchange: Exchange) -> list[str]:
+    def agreed(self, exchange: FolderExchange) -> list[str]:
         """Return the digests of the base, once what arrives is in."""
-        return sorted(map(_digest, self._agreed[exchange.folder.shelf.root]))
+        return sorted(map(_digest, self._agreed[exchange.folder.collection.root]))
 
-    def outgoing(self, exchange: Exchange, removed: Container[str]) -> tuple[set[Record] | None, list[str]]:
+    def outgoing(self, exchange: FolderExchange, removed: Container[str]) -> tuple[set[Record] | None, list[str]]:
         """Return the other side's records as they must be, or None if they are, and the digests of the base then."""
-        root = exchange.folder.shelf.root
+        root = exchange.folder.collection.root
         ours, theirs, agreed = self._ours[root], self._theirs[root], self._agreed[root]
         standing = (theirs - (agreed - ours)) | {record for record in ours - theirs if self._may_go(exchange, record)}
         standing = {r for r in standing if not (r[0] in FIELDS and r[1:] and r[1] in removed)}
         return (None if standing == theirs else standing), sorted(map(_digest, standing & ours))
 
-    def _may_go(self, exchange: Exchange, record: Record) -> bool:
+    def _may_go(self, exchange: FolderExchange, record: Record) -> bool:
         if record[0] == CONFLICT:  # one from an import may quote anything
             return exchange.may_quote(record[1], "\n".join(record[2:]))
         if record[0] == LINK and not self._named[exchange.folder.project, record[4]].is_shared(record[5]):

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from memtui import git
 from memtui.errors import MemtuiError, UsageError
 from memtui.identity.keys import is_address
-from memtui.sync.tree import Changes, Entry, Tree
+from memtui.sync.tree import Changes, Tree, TreeEntry
 from memtui.text import decode, encode, one_line
 
 COPY = "sync.git"
@@ -102,7 +102,7 @@ class Remote:
         self.tip = tip
         entries = re.findall(r"(\d+) \w+ (\w+) +(\S+)\t([^\0]+)", self._git("ls-tree", "-r", "-l", "-z", tip))
         files = {
-            path: Entry(blob, int(size) if size.isdigit() else 0, mode.startswith("100"))
+            path: TreeEntry(blob, int(size) if size.isdigit() else 0, mode.startswith("100"))
             for mode, blob, size, path in entries
         }
         return Snapshot(self, files, "sha1" if len(tip) == 40 else "sha256")
@@ -198,7 +198,7 @@ class Remote:
 class Snapshot(Tree):
     """The remote's files at its tip."""
 
-    def __init__(self, remote: Remote, files: dict[str, Entry], algorithm: str) -> None:
+    def __init__(self, remote: Remote, files: dict[str, TreeEntry], algorithm: str) -> None:
         super().__init__(files)
         self._remote, self.algorithm = remote, algorithm
 

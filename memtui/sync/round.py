@@ -4,16 +4,16 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from memtui.changes.arrivals import stage_arrivals
+from memtui.changes.incoming_files import stage_arrivals
 from memtui.errors import Conflict, MemtuiError
 from memtui.plan import Plan
 from memtui.review.finding import Finding
 from memtui.sync import findings
-from memtui.sync.bases import Base
-from memtui.sync.exchange import RECORDS, TIMES, Context, Exchange
+from memtui.sync.exchange import RECORDS, TIMES, ExchangeContext, FolderExchange
 from memtui.sync.findings import DISAGREEMENTS
-from memtui.sync.folders import Atlas, Held
-from memtui.sync.records import CONFLICT, Ledger, records_file
+from memtui.sync.folders import FolderMap, Held
+from memtui.sync.merge_bases import Base
+from memtui.sync.records import CONFLICT, SharedRecords, records_file
 from memtui.sync.tree import Changes
 from memtui.text import decode
 
@@ -34,21 +34,21 @@ class Outgoing(NamedTuple):
 
 
 class Round:
-    def __init__(self, context: Context, atlas: Atlas, bases: Mapping[str, Base]) -> None:
-        self._context, self.atlas, self._bases = context, atlas, bases
+    def __init__(self, context: ExchangeContext, folder_map: FolderMap, bases: Mapping[str, Base]) -> None:
+        self._context, self.folder_map, self._bases = context, folder_map, bases
         self._held: list[Held] = []
-        self._all: list[Exchange] = []
-        for root, folder in atlas.folders.items():
+        self._all: list[FolderExchange] = []
+        for root, folder in folder_map.folders.items():
             try:
-                if why := folder.store.busy(folder.shelf):
+                if why := folder.store.busy(folder.collection):
                     raise MemtuiError(why)
-                self._all.append(Exchange(context, folder, bases.get(root)))
+                self._all.append(FolderExchange(context, folder, bases.get(root)))
             except MemtuiError as error:
                 self._held.append(Held(root, str(error).removesuffix(".")))
             except OSError as error:
                 self._held.append(Held(root, f"{error.filename} cannot be read: {error.strerror}"))
         self._exchanges = [exchange for exchange in self._all if not exchange.is_paused]
-        self._ledger: Ledger
+        self._shared_records: SharedRecords
         self.received: list[Transfer] = []
         self.conflicts: list[Finding] = []  # new on this machine
         self.notes = [note for exchange in self._all for note in exchange.notes]
@@ -63,40 +63,40 @@ class Round:
                 raise
             except MemtuiError as error:
                 self._exchanges.remove(exchange)
-                self._held.append(Held(exchange.folder.shelf.root, str(error).removesuffix(".")))
+                self._held.append(Held(exchange.folder.collection.root, str(error).removesuffix(".")))
         context, known = self._context, plan.state.records(DISAGREEMENTS)
-        self._ledger = Ledger(context.state, context.tree, self._exchanges, context.decided)
-        self._ledger.stage(plan)
-        noted = {exchange.folder for exchange, record in self._ledger.arrived}
+        self._shared_records = SharedRecords(context.state, context.tree, self._exchanges, context.decided)
+        self._shared_records.stage(plan)
+        noted = {exchange.folder for exchange, record in self._shared_records.arrived}
         for exchange in self._exchanges:
             folder = exchange.folder
             self.received += [Transfer(arrival.path, arrival.kind, folder.project) for arrival in exchange.arrivals]
-            self.received += [Transfer(folder.shelf.root, "records", folder.project)] * (folder in noted)
-            arrived = (r for each, r in self._ledger.arrived if each is exchange and r[0] == CONFLICT)
-            found = (*exchange.disagreements, *(findings.Disagreement(folder.shelf.root, *r[1:]) for r in arrived))
+            self.received += [Transfer(folder.collection.root, "records", folder.project)] * (folder in noted)
+            arrived = (r for each, r in self._shared_records.arrived if each is exchange and r[0] == CONFLICT)
+            found = (*exchange.disagreements, *(findings.Disagreement(folder.collection.root, *r[1:]) for r in arrived))
             new = (each for each in found if each.id not in known and plan.record(DISAGREEMENTS, each.id) is not None)
             self.conflicts += [findings.conflict(folder, each) for each in dict.fromkeys(new)]
 
     @staticmethod
-    def _stage_files(plan: Plan, exchange: Exchange) -> None:
-        store, shelf = exchange.folder.store, exchange.folder.shelf
+    def _stage_files(plan: Plan, exchange: FolderExchange) -> None:
+        store, collection = exchange.folder.store, exchange.folder.collection
         for arrival in exchange.arrivals:
-            if arrival.new == store.index_of(shelf) and arrival.new:
-                danger = store.load(decode(arrival.data)).danger
-                if danger and not store.load(plan.text(arrival.new)).danger:
+            if arrival.new == store.index_of(collection) and arrival.new:
+                danger = store.measure_index(decode(arrival.data)).danger
+                if danger and not store.measure_index(plan.text(arrival.new)).danger:
                     raise MemtuiError(f"its index would be too long. {danger}")
         if exchange.arrivals:
-            stage_arrivals(plan, store, shelf, exchange.arrivals)
+            stage_arrivals(plan, store, collection, exchange.arrivals)
 
     def bases(self) -> dict[str, Base]:
         """Return the bases that change once what arrives is in."""
-        made = (self._base(each, each.agreed_after({}), self._ledger.agreed(each)) for each in self._exchanges)
+        made = (self._base(each, each.agreed_after({}), self._shared_records.agreed(each)) for each in self._exchanges)
         return {root: base for root, base in made if base != self._bases.get(root)}
 
-    def _base(self, exchange: Exchange, files: dict[str, str], records: list[str]) -> tuple[str, Base]:
+    def _base(self, exchange: FolderExchange, files: dict[str, str], records: list[str]) -> tuple[str, Base]:
         old = exchange.base
         is_same = (files, records) == (old.files, old.records)
-        return exchange.folder.shelf.root, Base(old.folder, files, records, old.generation + (not is_same))
+        return exchange.folder.collection.root, Base(old.folder, files, records, old.generation + (not is_same))
 
     def outgoing(self) -> Outgoing:
         """Return what to send. Of two clones of one project, only one sends in a round."""
@@ -104,7 +104,9 @@ class Round:
         sent, bases, senders = list[Transfer](), dict[str, Base](), set[str]()
         for exchange in self._exchanges:
             folder, files = exchange.folder, exchange.outgoing()
-            records, digests = self._ledger.outgoing(exchange, {name for name, file in files.items() if not file})
+            records, digests = self._shared_records.outgoing(
+                exchange, {name for name, file in files.items() if not file}
+            )
             if (not files and records is None) or folder.name in senders:
                 continue
             senders.add(folder.name)
@@ -117,7 +119,7 @@ class Round:
                 files = files | {TIMES: exchange.times_after(files, time.time_ns())}
             if records is not None:
                 files[RECORDS] = records_file(records)
-                sent.append(Transfer(folder.shelf.root, "records", folder.project))
+                sent.append(Transfer(folder.collection.root, "records", folder.project))
             changes |= {f"{folder.name}/{name}": file for name, file in files.items()}
         has_more = sum(exchange.folder.name in senders for exchange in self._exchanges) > len(senders)
         return Outgoing(changes, sent, bases, has_more)
@@ -126,7 +128,7 @@ class Round:
         """Return what did not travel. After `outgoing`, that includes an index's private lines."""
         waiting = (Held(f.path, f"it waits for review, as {f.id}", f.id) for f in self.waiting())
         files = (held for exchange in self._all for held in exchange.all_held(incoming_only))
-        return [*(() if incoming_only else self.atlas.held), *self._held, *files, *waiting]
+        return [*(() if incoming_only else self.folder_map.held), *self._held, *files, *waiting]
 
     def waiting(self) -> list[Finding]:
         """Return the arrivals and removals that wait for a person."""
@@ -134,6 +136,6 @@ class Round:
 
     def open_conflicts(self) -> list[Finding]:
         """Return the conflicts that no one has settled. Call it once the plan has been applied."""
-        context, folders = self._context, self.atlas.folders
+        context, folders = self._context, self.folder_map.folders
         found = (each for name, each in context.state.records(DISAGREEMENTS).items() if name not in context.decided)
         return [findings.conflict(folders[each.root], each) for each in found if each.root in folders]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Container, Iterable
 from functools import cache
 
-from memtui.changes.history.past import past
+from memtui.changes.history.snapshots import past
 from memtui.errors import MemtuiError, UsageError
 from memtui.file_state import FileState
 from memtui.markdown.links import loose, references, stem
@@ -14,7 +14,7 @@ from memtui.secrets import find_secrets
 from memtui.storage.records import Records
 from memtui.storage.state import State
 from memtui.stores.conflicts import conflict_in
-from memtui.sync.folders import Folder
+from memtui.sync.folders import SyncedFolder
 from memtui.sync.merging import aligned, in_form_of, index_entries, plain_text
 from memtui.text import encode
 
@@ -48,7 +48,7 @@ class Screen:
         known = {shared[start:end] for start, end, _ in self._found(shared)}
         return [(a, b) for a, b, _ in found if text[a:b] not in known and short_id(text[a:b]) not in self._harmless]
 
-    def why_held(self, folder: Folder, name: str, file: FileState, theirs: bytes) -> str | None:
+    def why_held(self, folder: SyncedFolder, name: str, file: FileState, theirs: bytes) -> str | None:
         """Return why a file must stay here. Of an index, only some lines may have to: see `without_held`."""
         path, text = folder.path_of(name), plain_text(file.data)
         if "\0" in text:
@@ -60,7 +60,7 @@ class Screen:
         if folder.is_index(name) or not folder.may_be_sensitive(text):  # parsing takes longer than all the rest
             return None
         try:
-            memories = folder.store.staged(past(self._state, {path: file}), folder.shelf, path)
+            memories = folder.store.staged(past(self._state, {path: file}), folder.collection, path)
         except MemtuiError:
             return "it cannot be read"
         return SENSITIVE if any(memory.sensitive for memory in memories) else None

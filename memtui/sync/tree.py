@@ -12,12 +12,12 @@ from memtui.git import blob_id
 
 MARKER, FORMAT = "memtui.json", 1
 PROJECTS, USER = "projects", "user"
-DEPTHS = {PROJECTS: 4, USER: 3}  # of a folder: projects/KEY/STORE/SHELF and user/STORE/SHELF
+DEPTHS = {PROJECTS: 4, USER: 3}  # of a folder: projects/KEY/STORE/COLLECTION and user/STORE/COLLECTION
 
 Changes = dict[str, FileState | None]  # by path in the tree; None removes the file
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     blob: str  # the id of its content
     size: int
     is_plain: bool = True  # not a link, a submodule or a device
@@ -32,7 +32,7 @@ class Entry(NamedTuple):
 class Tree(ABC):
     algorithm = "sha1"
 
-    def __init__(self, files: dict[str, Entry]) -> None:
+    def __init__(self, files: dict[str, TreeEntry]) -> None:
         self.files = files
 
     @abstractmethod
@@ -52,9 +52,9 @@ class Tree(ABC):
         return self.read(entry.blob) if entry and not entry.refusal else b""
 
     @cached_property
-    def folders(self) -> dict[str, dict[str, Entry]]:
+    def folders(self) -> dict[str, dict[str, TreeEntry]]:
         """Each folder's files, by their paths within it."""
-        found: dict[str, dict[str, Entry]] = {}
+        found: dict[str, dict[str, TreeEntry]] = {}
         for path, entry in self.files.items():
             depth = DEPTHS.get(path.partition("/")[0], 0)
             *folder, name = path.split("/", depth)

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from memtui.transcripts.opt_out import covers_conversation, is_private, memory_switch, retracts, telling_words
 from memtui.transcripts.turns import ASSISTANT, SAVED, USER, Turn
-from memtui.transcripts.wishes import covers_conversation, is_private, memory_switch, retracts, telling_words
 
 HELD_BACK = 8_000_000  # characters
 REPLIES_KEPT = 8  # the last ones; a long task has hundreds

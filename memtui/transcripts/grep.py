@@ -8,7 +8,7 @@ from memtui.config import Settings
 from memtui.registry import READERS
 from memtui.text import encode
 from memtui.transcripts.lines import UNREADABLE
-from memtui.transcripts.reader import Reader
+from memtui.transcripts.reader import TranscriptReader
 from memtui.transcripts.turns import Warn
 
 
@@ -27,7 +27,7 @@ def holding(settings: Settings, texts: Iterable[str], warn: Warn) -> list[str]:
     return found
 
 
-def _files(reader: Reader, settings: Settings, warn: Warn) -> Iterable[str]:
+def _files(reader: TranscriptReader, settings: Settings, warn: Warn) -> Iterable[str]:
     if reader.files:
         return reader.files(settings)
     return [path for conversation in reader.conversations(settings, warn) for path in conversation.paths]

@@ -8,7 +8,7 @@ from memtui.transcripts.lines import file_holds
 from memtui.transcripts.turns import Conversation, Turn, Warn
 
 
-class Reader(NamedTuple):
+class TranscriptReader(NamedTuple):
     conversations: Callable[[Settings, Warn], Iterator[Conversation]]  # lists them, and reads none
     turns: Callable[[Conversation, Warn], Iterator[Turn]]
     # Lists every file that may hold a conversation's text, where those are more than the conversations' own.

@@ -7,7 +7,7 @@ from contextlib import suppress
 from memtui.config import Settings
 from memtui.errors import MemtuiError
 from memtui.registry import INTEGRATIONS, READERS
-from memtui.transcripts.background import is_background
+from memtui.transcripts.background_sessions import is_background
 from memtui.transcripts.lines import UNREADABLE
 from memtui.transcripts.turns import USER, ByATool, Conversation, Turn, Warn
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
 from memtui.transcripts.lines import BUFFER, open_bytes, salvaged
-from memtui.transcripts.signs import Bookmark
+from memtui.transcripts.use_events import Bookmark
 
 T = TypeVar("T")
 LONGEST_LINE = 1 << 24  # twice the largest memory; a parsed line takes several times its size

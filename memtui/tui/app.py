@@ -19,10 +19,10 @@ from memtui.search.selection import Selection
 from memtui.storage.records import Records
 from memtui.tui import keys
 from memtui.tui.base import BaseScreen
-from memtui.tui.ending import EndingApp
 from memtui.tui.headline import welcome
-from memtui.tui.look import message, rich_theme
 from memtui.tui.screens.browser import Browser
+from memtui.tui.shutdown import ShutdownApp
+from memtui.tui.styles import message, rich_theme
 from memtui.tui.widgets.page import Page
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ SETTINGS_SECONDS = 1
 GREETED = Records[bool]("greeted")
 
 
-class MemtuiApp(EndingApp):
+class MemtuiApp(ShutdownApp):
     CSS_PATH = "memtui.tcss"
     TITLE = "memtui"
     ALLOW_SELECT = False
@@ -93,7 +93,7 @@ class MemtuiApp(EndingApp):
 
     async def _announce_drafts(self) -> None:
         if kept := await self._count_drafts():
-            self.tell(import_module("memtui.tui.flows.recovering").announcement(kept), seconds=15)
+            self.tell(import_module("memtui.tui.flows.draft_recovery").announcement(kept), seconds=15)
 
     async def _count_drafts(self) -> list["Draft"]:
         kept: list[Draft] = []
@@ -155,7 +155,7 @@ class MemtuiApp(EndingApp):
         """A click on a link."""
         while self.screen is not self.browser:
             await self.screen.dismiss()
-        await self.start(import_module("memtui.tui.flows.finding").visit, self.browser, memory_id)
+        await self.start(import_module("memtui.tui.flows.navigating").visit, self.browser, memory_id)
 
     async def action_quit(self) -> None:
         async def leave() -> None:
@@ -220,7 +220,7 @@ class MemtuiApp(EndingApp):
         return outcome
 
     async def write(self, work: Callable[[], T]) -> T:
-        """Run what takes the writer's turn, which another program can hold up for half a minute."""
+        """Run what takes the write lock, which another program can hold up for half a minute."""
         notice = self.set_timer(SLOW_SECONDS, partial(self.tell, "Working, or waiting for another writer…", seconds=60))
         try:
             return await asyncio.to_thread(work)
@@ -281,7 +281,7 @@ class MemtuiApp(EndingApp):
     def place_changed(self) -> None:
         self.show_attention()
         if self.background:
-            self.background.surveyor.request()
+            self.background.attention_worker.request()
 
     def greet(self) -> None:
         """On the first run that finds memories, say what this is, in a panel that takes no keys."""

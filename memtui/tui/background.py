@@ -11,7 +11,7 @@ from memtui.engine.watching.watcher import Watcher
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.search.selection import Selection
 from memtui.tui.app import MemtuiApp
-from memtui.tui.surveyor import Surveyor
+from memtui.tui.attention_worker import AttentionWorker
 
 AFTER_CHANGE_SECONDS = 0.1  # the change is painted first
 TRANSCRIPTS_A_STEP = 50  # each step repaints the status line
@@ -21,17 +21,17 @@ class Background(Watcher):
     def __init__(self, app: MemtuiApp) -> None:
         self._app = app
         self._told_problem: str | None = None
-        self.surveyor = Surveyor(app)
-        self.surveyor.start()
+        self.attention_worker = AttentionWorker(app)
+        self.attention_worker.start()
         super().__init__(app.engine, self._failed)
 
     def stop(self) -> None:
-        self.surveyor.stop()
+        self.attention_worker.stop()
         super().stop()
 
     def finish(self) -> None:
         super().finish()
-        self.surveyor.join()
+        self.attention_worker.join()
 
     def on_reading(self, done: int, total: int) -> None:
         self._app.show_activity(f"reading {done:,} of {total:,} files" if done < total else "")
@@ -49,7 +49,7 @@ class Background(Watcher):
     def maintain(self, interrupted: Callable[[], bool]) -> None:
         time.sleep(AFTER_CHANGE_SECONDS)
         from memtui.dream import schedule
-        from memtui.engine import ages, history
+        from memtui.engine import git_ages, history
         from memtui.engine.sync_state import sync_status
 
         app, engine = self._app, self._engine
@@ -60,13 +60,13 @@ class Background(Watcher):
                 app.post_message(app.Call(app.browser.reload))
             app.failed_stores = self._failed_stores()
             app.last_sync = sync_status(engine)
-            self.surveyor.request()
+            self.attention_worker.request()
             app.show_activity(app.activity)
             app.post_message(app.Call(app.show_attention))
             if summaries := schedule.take_summaries(engine.state):
                 app.post_message(app.Call(partial(app.tell, "\n".join(summaries[-3:]), seconds=20)))
             _get_ready_for_typing()
-            if ages.ask_git(engine, interrupted):
+            if git_ages.ask_git(engine, interrupted):
                 app.post_message(app.Call(app.browser.reload))
             engine.finder.embed(self._embedding, interrupted)
             self.use.catch_up(self._reading_use, interrupted)
@@ -104,7 +104,7 @@ class Background(Watcher):
 @cache
 def _get_ready_for_typing() -> None:
     """Or some key press would wait for an import, or for one long garbage collection."""
-    for module in ("memtui.search.passage", "memtui.search.finder", "rapidfuzz.process"):
+    for module in ("memtui.search.snippets", "memtui.search.finder", "rapidfuzz.process"):
         import_module(module)
     gc.freeze()
     gc.set_threshold(4000)

@@ -48,7 +48,7 @@ class BaseScreen(Screen[T]):
         await self.action_view(views.neighbour(self.view, step))
 
     async def action_pick_place(self) -> None:
-        await self.app.start(views.imported("flows.finding.pick_place"), self)
+        await self.app.start(views.imported("flows.navigating.pick_place"), self)
 
     def keep_draft(self) -> None:
         """Write what has been typed to its draft."""

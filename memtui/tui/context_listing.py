@@ -4,28 +4,28 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memtui.agents.wiring import wiring_status
-from memtui.doctor.index_budget import Budget
-from memtui.engine import Engine, doctor, overview
+from memtui.agents.installation import wiring_status
+from memtui.doctor.index_budget import IndexBudget
+from memtui.engine import Engine, doctor, loading_overview
 from memtui.engine.describe import tilde
 from memtui.engine.loading import HEADINGS, Launch, launches
 from memtui.engine.serving.context import start_context
 from memtui.engine.serving.recall import recall
-from memtui.engine.serving.view import View
-from memtui.loading.contract import Kind, Row, When
+from memtui.engine.serving.view import AgentView
+from memtui.loading.contract import FileKind, Row, When
 from memtui.registry import INSTALLERS
 from memtui.search.selection import Selection
 from memtui.stores.parking import entries, entry_text
 from memtui.text import tokens
-from memtui.tui.widgets.context_rows import CutOff, File, Given, Heading, IndexLine, Item, Project, Recalled
+from memtui.tui.widgets.context_rows import CutOff, File, Given, Heading, IndexLine, Item, ProjectRow, Recalled
 
 
-class Context(NamedTuple):
+class ContextListing(NamedTuple):
     """What the agents get in one project, and which of them is shown."""
 
     launches: list[Launch]
     launch: Launch | None
-    budgets: dict[str, Budget]  # by the path of the index
+    budgets: dict[str, IndexBudget]  # by the path of the index
     given: Given | None  # None: memtui cannot serve that agent
 
     def items(self, toggled: set[str]) -> list[Item]:
@@ -45,7 +45,7 @@ class Context(NamedTuple):
         if others := [budget for budget in self.budgets.values() if budget.path not in listed]:
             found.append(Heading("Indexes that other agents read"))
             for budget in others:
-                found += self._file(Row(budget.path, When.NEVER, "", kind=Kind.INDEX), most, toggled)
+                found += self._file(Row(budget.path, When.NEVER, "", kind=FileKind.INDEX), most, toggled)
         return found
 
     def _file(self, row: Row, most: int, toggled: set[str]) -> Iterator[Item]:
@@ -53,7 +53,7 @@ class Context(NamedTuple):
         is_open = (row.when is When.START) != (row.path in toggled)
         name = self.launch.short(row) if self.launch else tilde(row.path)
         if budget:
-            name = os.path.join(budget.shelf.label, os.path.basename(row.path))
+            name = os.path.join(budget.collection.label, os.path.basename(row.path))
         yield File(name, row, most, budget, is_open)
         if budget and is_open:
             memories = {entry_text(memory): memory for memory in budget.memories if memory.status == "active"}
@@ -64,27 +64,27 @@ class Context(NamedTuple):
                 yield from cut
 
 
-def of_project(engine: Engine, project: str, agent: str | None, prompt: str) -> Context:
+def of_project(engine: Engine, project: str, agent: str | None, prompt: str) -> ContextListing:
     """Return a project's context for an agent, or for the one in use that loads the most. A prompt calls no model."""
     budgets = {budget.path: budget for budget in doctor.budgets(engine, Selection(project))}
     if not os.path.isabs(project):
-        return Context([], None, budgets, None)
+        return ContextListing([], None, budgets, None)
     found = [at for at in launches(engine, project) if at.is_used or at.agent in INSTALLERS or at.start]
     shown = max(found, key=lambda launch: (launch.agent == agent, launch.is_used, launch.is_used and launch.tokens))
     if shown.agent not in INSTALLERS:
-        return Context(found, shown, budgets, None)
-    view = View(engine, project)
-    served = engine.catalog.healed(
+        return ContextListing(found, shown, budgets, None)
+    view = AgentView(engine, project)
+    served = engine.catalog.with_rebuild(
         lambda: recall(view, shown.agent, prompt) if prompt else start_context(view, shown.agent)
     )
     given = Given(shown.agent, served, prompt, wiring_status(engine)[shown.agent]["wired"], 0)
-    return Context(found, shown, budgets, given)
+    return ContextListing(found, shown, budgets, given)
 
 
 def of_all_projects(engine: Engine, place: Selection) -> list[Item]:
-    shown = overview.of_used_agents(engine, place)
+    shown = loading_overview.of_used_agents(engine, place)
     most = max((launch.tokens for launch in shown.launches), default=0)
     return [
-        Project(launch, max(shown.budgets_in(launch), key=lambda budget: budget.load.share, default=None), most)
+        ProjectRow(launch, max(shown.budgets_in(launch), key=lambda budget: budget.load.share, default=None), most)
         for launch in shown.launches
     ]

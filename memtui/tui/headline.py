@@ -8,7 +8,7 @@ from memtui.engine.describe import project_name
 from memtui.stores.contract import NEARLY_FULL
 from memtui.text import counted
 from memtui.tui import keys
-from memtui.tui.look import clickable, plain
+from memtui.tui.styles import clickable, plain
 
 if TYPE_CHECKING:
     from memtui.tui.app import MemtuiApp

@@ -120,9 +120,9 @@ class Listing:
         return dict(sorted(rows.items(), key=lambda item: self.uses.get(item[0], (0, 0)), reverse=not self.is_reversed))
 
     def count_uses(self) -> None:
-        from memtui.engine.serving.ledger import Ledger
+        from memtui.engine.serving.sessions import Sessions
 
-        self.uses = Ledger(self.engine.folders).uses()
+        self.uses = Sessions(self.engine.folders).uses()
 
     def _show(self, rows: dict[str, int], where: tuple[str, list[object]] | None = None) -> None:
         self._rows, self._positions = rows, woven(self._positions, rows)
@@ -179,7 +179,9 @@ class Listing:
 
     def with_ids(self, ids: Iterable[str]) -> list[Memory]:
         catalog = self.engine.catalog
-        return list(self.engine.catalog.healed(lambda: catalog.at(filter(None, map(catalog.row_of, ids)))).values())
+        return list(
+            self.engine.catalog.with_rebuild(lambda: catalog.at(filter(None, map(catalog.row_of, ids)))).values()
+        )
 
 
 def woven(old: list[str], new: Iterable[str]) -> list[str]:

@@ -13,7 +13,7 @@ from memtui.search.query import KEYS, LONGEST_QUERY, parse
 from memtui.search.selection import Selection
 from memtui.text import counted
 from memtui.tui import keys
-from memtui.tui.look import clickable, plain, shortened
+from memtui.tui.styles import clickable, plain, shortened
 from memtui.tui.widgets.line import spread
 
 if TYPE_CHECKING:

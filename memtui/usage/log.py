@@ -47,7 +47,7 @@ USES = f"""WITH own AS (SELECT conversation, file, time FROM events WHERE memory
     WHERE written IS NULL OR written < time GROUP BY conversation"""
 
 
-class Event(NamedTuple):
+class LoggedUse(NamedTuple):
     memory: str  # an id; for a write to a file of many memories, the same as `file`
     act: Act
     record: str
@@ -118,7 +118,7 @@ class UseLog:
         now, record = time.time(), short_id(agent, conversation)
         with self.writing():
             number = self.conversation(agent, conversation, None, now, now)
-            self.add([Event(name, act, record, number, now, name) for name in ids])
+            self.add([LoggedUse(name, act, record, number, now, name) for name in ids])
 
     def conversation(self, agent: str, name: str, project: str | None, started: float, modified: float) -> int:
         """Return the number of a conversation, which is added if it is new."""
@@ -130,7 +130,7 @@ class UseLog:
         )
         return int(self.rows("SELECT number FROM conversations WHERE agent = ? AND id = ?", agent, name)[0][0])
 
-    def add(self, events: list[Event], concerned: Iterable[str] = ()) -> None:
+    def add(self, events: list[LoggedUse], concerned: Iterable[str] = ()) -> None:
         """Add events, within `writing`, and count anew for their memories and for the `concerned` ids."""
         self.db.executemany(ADD_EVENT, events)
         moments = [(event.memory, event.time) for event in events]

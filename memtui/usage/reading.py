@@ -10,11 +10,11 @@ from memtui.changes.history.versions import Version
 from memtui.config import Settings
 from memtui.errors import MemtuiError
 from memtui.memory import STRENGTHS, Act, short_id
-from memtui.registry import TRACERS
+from memtui.registry import USE_READERS
 from memtui.text import readable
 from memtui.transcripts.lines import UNREADABLE
-from memtui.transcripts.signs import Bookmark, Opening, Sign, Transcript
-from memtui.usage.log import Event, UseLog
+from memtui.transcripts.use_events import Bookmark, Opening, Transcript, UseEvent
+from memtui.usage.log import LoggedUse, UseLog
 from memtui.usage.targets import Target
 
 SAVE_SECONDS = 0.5
@@ -29,7 +29,7 @@ class Progress(NamedTuple):
     modified: float = 0
 
 
-class Pending(NamedTuple):
+class PendingEvents(NamedTuple):
     agent: str
     transcript: Transcript
     progress: Progress
@@ -40,14 +40,14 @@ class Surroundings(NamedTuple):
 
     is_excluded: Callable[[str], bool]  # for a folder
     project_of: Callable[[str], str]
-    target_of: Callable[[Sign, str, str], Target | None]  # also given the agent and the project
+    target_of: Callable[[UseEvent, str, str], Target | None]  # also given the agent and the project
 
 
-def pending(log: UseLog, settings: Settings, is_excluded: Callable[[str], bool]) -> list[Pending]:
+def pending(log: UseLog, settings: Settings, is_excluded: Callable[[str], bool]) -> list[PendingEvents]:
     """Return the transcripts that have something new, the newest first. None is opened."""
     known = {row[:2]: row[2:] for row in log.rows("SELECT * FROM transcripts")}
     listed: dict[tuple[str, str], Transcript] = {}
-    for agent, load in TRACERS.items():
+    for agent, load in USE_READERS.items():
         with suppress(OSError):
             for transcript in load().transcripts(settings):
                 key = agent, readable(transcript.key)
@@ -58,27 +58,27 @@ def pending(log: UseLog, settings: Settings, is_excluded: Callable[[str], bool])
         progress = Progress(*known.get(key, ()))
         is_due = not is_excluded(progress.folder) if progress.folder else progress.stamp != transcript.stamp
         if is_due and transcript.modified > horizon:
-            found.append(Pending(key[0], transcript, progress))
+            found.append(PendingEvents(key[0], transcript, progress))
     return sorted(found, key=lambda item: -item.transcript.modified)
 
 
-class Look:
+class TranscriptScan:
     """Collects signs, and saves them together with the bookmarks that they lie before."""
 
     def __init__(self, log: UseLog, surroundings: Surroundings) -> None:
         self._log, self._around, self._horizon = log, surroundings, log.horizon
-        self._events: list[Event] = []
-        self._authors: list[tuple[Version, Event]] = []
+        self._events: list[LoggedUse] = []
+        self._authors: list[tuple[Version, LoggedUse]] = []
         self._concerned: set[str] = set()
         self._progress: dict[tuple[str, str], Progress] = {}
         self._saved = time.monotonic()
 
-    def read(self, item: Pending) -> Iterator[None]:
+    def read(self, item: PendingEvents) -> Iterator[None]:
         """Read one transcript, and yield wherever the caller may stop. One that cannot be read is tried again later."""
         agent, transcript, progress = item
         key, progress = (agent, readable(transcript.key)), progress._replace(stamp=None, modified=transcript.modified)
         try:
-            opening = TRACERS[agent]().opening(transcript)
+            opening = USE_READERS[agent]().opening(transcript)
         except (*UNREADABLE, sqlite3.Error, MemtuiError):
             return
         if opening is None or "\0" in opening.folder or opening.time <= self._horizon:
@@ -89,13 +89,13 @@ class Look:
             yield from self._read_on(item, opening, progress._replace(folder=None))
         yield
 
-    def _read_on(self, item: Pending, opening: Opening, progress: Progress) -> Iterator[None]:
+    def _read_on(self, item: PendingEvents, opening: Opening, progress: Progress) -> Iterator[None]:
         agent, transcript, _ = item
         key, project = (agent, readable(transcript.key)), self._around.project_of(opening.folder)
         number = self._log.conversation(
             agent, readable(opening.conversation), project, opening.time, transcript.modified
         )
-        found = TRACERS[agent]().signs(transcript, progress.place)
+        found = USE_READERS[agent]().signs(transcript, progress.place)
         while True:
             try:
                 sign = next(found, None)
@@ -112,8 +112,8 @@ class Look:
             elif target := self._around.target_of(sign, agent, project):
                 self._take(sign, target, number)
 
-    def _take(self, sign: Sign, target: Target, conversation: int) -> None:
-        event = Event(target.file, Act.WRITTEN, short_id(sign.record), conversation, sign.time, target.file)
+    def _take(self, sign: UseEvent, target: Target, conversation: int) -> None:
+        event = LoggedUse(target.file, Act.WRITTEN, short_id(sign.record), conversation, sign.time, target.file)
         if sign.act in STRENGTHS:
             self._events += [event._replace(memory=name, act=sign.act) for name in target.memories]
         else:

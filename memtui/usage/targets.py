@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from memtui.changes.history.versions import OUTSIDE, Version, Versions, digest_of
 from memtui.changes.journal import PEOPLE
-from memtui.identity.moves import Move
+from memtui.identity.moves import FolderMove
 from memtui.memory import Act, Memory, short_id
 from memtui.projects import respelled
 from memtui.search.catalog import Catalog, load
 from memtui.text import decode, encode
-from memtui.transcripts.signs import Sign
+from memtui.transcripts.use_events import UseEvent
 
 EARLY_SECONDS = 0.002  # a transcript's times are cut to the millisecond
 LATE_SECONDS = 15  # a tool's result may wait for a formatter or a hook
@@ -39,12 +39,12 @@ class Entries(NamedTuple):
 class Targets:
     """A view of the catalog and the history as they are when it is first asked."""
 
-    def __init__(self, catalog: Catalog, versions: Versions, moves: list[Move]) -> None:
+    def __init__(self, catalog: Catalog, versions: Versions, moves: list[FolderMove]) -> None:
         self._catalog, self._versions, self._moves = catalog, versions, moves
         self._real_folder, self._entries = cache(os.path.realpath), lru_cache(MOST_HELD)(self._read_entries)
         self._roots, self._past = cache(self._read_roots), lru_cache(MOST_HELD)(self._read_past)
 
-    def of(self, sign: Sign, agent: str, project: str) -> Target | None:
+    def of(self, sign: UseEvent, agent: str, project: str) -> Target | None:
         """Return what a sign is about, or None if that is no memory."""
         if sign.memory:
             return self._by_id(sign)
@@ -59,7 +59,7 @@ class Targets:
             return Target(short_id(path), [memory.id for memory in entries.memories], written)
         return Target(short_id(path), sorted(self._shown(sign, entries, past)), [])
 
-    def _by_id(self, sign: Sign) -> Target | None:
+    def _by_id(self, sign: UseEvent) -> Target | None:
         found = list(self._catalog.with_prefix(sign.memory).values())
         last = None if found else next(iter(self._versions.where(STARTING, sign.memory, sign.memory + "~")), None)
         if (name := found[0].id if found else last and last.owner) is None:
@@ -89,7 +89,7 @@ class Targets:
             path = move.path(path)
         return path
 
-    def _shown(self, sign: Sign, entries: Entries, past: list[Version]) -> set[str]:
+    def _shown(self, sign: UseEvent, entries: Entries, past: list[Version]) -> set[str]:
         """Return the ids of the entries that a read showed, or that a citation names."""
         lines = LINE_NUMBER.sub("", sign.text).split("\n")
         if sign.lines and (content := self._versions.content(_at(past, sign.time))):
@@ -116,9 +116,19 @@ class Targets:
 
     def _read_roots(self, store: str, project: str) -> list[str]:
         """Return the store's folders for a project, and then those for every project."""
-        homes, shelves = self._catalog.homes(), [shelf for shelf in self._catalog.shelves() if shelf.store == store]
-        near = [shelf for shelf in shelves if not shelf.home or homes.get(shelf.home, shelf.home) == project]
-        return [shelf.root for shelf in sorted(near, key=lambda shelf: (shelf.scope != "project", not shelf.home))]
+        homes, collections = (
+            self._catalog.homes(),
+            [collection for collection in self._catalog.collections() if collection.store == store],
+        )
+        near = [
+            collection
+            for collection in collections
+            if not collection.home or homes.get(collection.home, collection.home) == project
+        ]
+        return [
+            collection.root
+            for collection in sorted(near, key=lambda collection: (collection.scope != "project", not collection.home))
+        ]
 
     def _read_entries(self, path: str) -> Entries:
         # An agent reads its index, which it has in its prompt anyway, in order to add a line.
@@ -145,7 +155,7 @@ def _owner(past: list[Version], time: float) -> str | None:
     return next((version.owner for version in held if version.time > time), then and then.owner)
 
 
-def _written(sign: Sign, past: list[Version]) -> list[Version]:
+def _written(sign: UseEvent, past: list[Version]) -> list[Version]:
     """Return the version that a write to a file made, if the history saw it."""
     outside = [version for version in past if version.actor == OUTSIDE and version.kind != "renamed"]
     then = _at(past, sign.time)

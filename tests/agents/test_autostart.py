@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from memtui import remote
+from memtui import daemon_client
 from memtui.cli import common, serving
 from memtui.engine.serving import autostart, daemon
 from tests.agents.support import ask, configure, eventually, hook
@@ -38,12 +38,12 @@ def test_a_prompt_starts_one_that_answers_until_the_setting_goes(home, daemons, 
     write_memory(claude_folder(home), "first", "Zebra.")
     configure("start_watch = true")
     assert "Zebra" in ask("first zebra")
-    eventually(remote.is_listening)
+    eventually(daemon_client.is_listening)
     hook("SessionStart.startup")
     assert len(daemons()) == 1 and ok("status")["watching"]
     with monkeypatch.context() as patch:
         patch.delattr(common, "fresh_engine")  # so that only the daemon can answer
-        patch.setattr(remote, "PATIENCE_SECONDS", 30)
+        patch.setattr(daemon_client, "PATIENCE_SECONDS", 30)
         assert [memory["title"] for memory in ok("search", "zebra")] == ["first"]
     configure("")
     eventually(lambda: not daemons())
@@ -73,4 +73,4 @@ def test_it_ends_when_nobody_asks(home, monkeypatch):
     finally:
         stop.set()
         thread.join()
-    assert "Watching" in said[0] and not remote.is_listening()
+    assert "Watching" in said[0] and not daemon_client.is_listening()

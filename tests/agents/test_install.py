@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from memtui.agents.wiring import wiring_status
+from memtui.agents.installation import wiring_status
 from memtui.engine import Engine
 from tests.agents.support import KEY, payload
 from tests.support import append, claude_folder, ok, run, snapshot, write_memory

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memtui.engine.serving.context import size
-from memtui.engine.serving.passages import GAP, best_passages
+from memtui.engine.serving.excerpts import GAP, best_passages
 from tests.agents.support import ask, payload
 from tests.support import append, claude_folder, run, write_memory
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from memtui import remote
+from memtui import daemon_client
 from memtui.cli import common, serving
 from memtui.config import own_folders
 from memtui.engine import Engine
@@ -27,7 +27,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="there, watch an
 
 @contextmanager
 def watching(say=lambda message: None):
-    stop, address = threading.Event(), Path(own_folders().data, remote.ADDRESS)
+    stop, address = threading.Event(), Path(own_folders().data, daemon_client.ADDRESS)
     thread = threading.Thread(target=daemon.watch, args=(serving.watch_handlers(), say, stop))
     thread.start()
     try:
@@ -97,7 +97,7 @@ def test_a_search_goes_on_alone_when_watch_cannot_answer_it(home, worked_alone, 
         shutil.copytree(home / ".claude", home / "second")
         monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "second"))
         assert [Path(memory["path"]).is_relative_to(home / "second") for memory in ok("search", "zebra")] == [True]
-    Path(own_folders().data, remote.ADDRESS).write_bytes(os.fsencode(home))  # as a kill leaves it
+    Path(own_folders().data, daemon_client.ADDRESS).write_bytes(os.fsencode(home))  # as a kill leaves it
     assert found("zebra") == ["first"]
 
 

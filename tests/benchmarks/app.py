@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from memtui.demo.writers import WRITERS, Entry, append, claude_folder
+from memtui.demo.writers import WRITERS, SampleMemory, append, claude_folder
 from tests.benchmarks.harness import MEMTUI, PYTHON_FLOOR, Prose, against_floor, environment, make_home, once, row
 from tests.benchmarks.terminal import Terminal
 
@@ -33,7 +33,9 @@ def spread_over_stores(home, count, seed):
         store = list(WRITERS)[number % len(WRITERS)]
         body = body[:1500] if store == "codex" else body  # its one file must stay under 8 MB
         moment = time.mktime(day.timetuple()) + number % 1000 * 60
-        WRITERS[store](home, Entry(project, moment, name, body, description, "fact" if store == "opencode2" else kind))
+        WRITERS[store](
+            home, SampleMemory(project, moment, name, body, description, "fact" if store == "opencode2" else kind)
+        )
     return prose
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 from mcp import Client, StdioServerParameters
 
-from memtui.demo.writers import WRITERS, Entry
+from memtui.demo.writers import WRITERS, SampleMemory
 from tests.benchmarks.harness import MEMTUI, Prose, environment, make_home, write_claude
 from tests.benchmarks.terminal import Terminal
 
@@ -71,7 +71,7 @@ def commands(home, took, peaks):
         return json.loads(done.stdout or "null")
 
     project = home / "work/app0"
-    WRITERS["opencode2"](home, Entry(project, 1, "A note", "For the tools on named projects.", "A note", "fact"))
+    WRITERS["opencode2"](home, SampleMemory(project, 1, "A note", "For the tools on named projects.", "A note", "fact"))
     subprocess.run([MEMTUI, "index"], env=environment(home), cwd=home, check=True, capture_output=True)
     run("index", "index")
     run("list", "list")

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from memtui.engine import Engine
-from memtui.engine.serving.picking import recall_status
+from memtui.engine.serving.model_recall import recall_status
 from tests.agents.support import configure, eventually
 from tests.clients.test_serving import PREFIX, QUESTION, RESUME, Call, world  # noqa: F401
 from tests.support import add

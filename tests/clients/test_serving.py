@@ -14,7 +14,7 @@ import pytest
 from memtui.config import own_folders
 from memtui.engine import Engine
 from memtui.engine.serving.idle import idle_status
-from memtui.engine.serving.ledger import Ledger
+from memtui.engine.serving.sessions import Sessions
 from tests import standin
 from tests.agents.support import eventually
 from tests.clients import setups
@@ -243,7 +243,7 @@ def test_compaction_renews_the_context_and_the_recall(world, client):
     first, *_ = world.ask(client, QUESTION, more=RESUME[client])
     assert "Notes saved in earlier conversations" in first.text
     assert "canary-7" in first.text
-    assert [use.times for use in Ledger(own_folders()).uses().values()] == [1]  # one conversation
+    assert [use.times for use in Sessions(own_folders()).uses().values()] == [1]  # one conversation
 
 
 @pytest.mark.parametrize("client", RUN)

@@ -13,7 +13,7 @@ from memtui.doctor.index_overflow import lines_to_park
 from memtui.engine import Engine
 from memtui.integrations.claude.index_limit import load
 from memtui.markdown.index import items
-from memtui.memory import Shelf
+from memtui.memory import Collection
 from memtui.plan import Plan
 from memtui.stores import parking
 from tests.doctor.support import accept, accept_all, codes, findings, local_folder, only, write_local
@@ -188,11 +188,11 @@ PIECES = st.sampled_from(
 
 @given(st.lists(PIECES, min_size=4, max_size=14), st.sampled_from(["\n", "\r\n"]))
 def test_parking_makes_any_index_fit_and_loses_no_line(home, pieces, ending):
-    engine, shelf = Engine(), Shelf("claude", str(home), "project", str(home))
+    engine, collection = Engine(), Collection("claude", str(home), "project", str(home))
     plan, text = Plan(engine.state), "".join(pieces).replace("\n", ending)
     plan.write(str(home / "MEMORY.md"), text)
     if chosen := lines_to_park(engine.stores["claude"], text, []):
-        parking.park(plan, engine.stores["claude"], shelf, [entry.item.text for entry in chosen])
+        parking.park(plan, engine.stores["claude"], collection, [entry.item.text for entry in chosen])
     left, parked = plan.text(str(home / "MEMORY.md")), plan.text(str(home / ARCHIVE))
     assert bool(parked) == bool(chosen) and (load(left).fits or not chosen)
     assert not parked or any(ARCHIVE in item.text for item in items(left))

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from memtui.config import own_folders
-from memtui.doctor.checks.paths import mentioned
+from memtui.doctor.checks.stale_paths import mentioned
 from memtui.memory import Memory
 from tests.doctor.support import accept, codes, findings, only
 from tests.support import append, claude_folder, ok, run, snapshot, write_memory

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from memtui.config import own_folders
-from memtui.doctor.checks.source import defined
+from memtui.doctor.checks.source_code import defined
 from tests.doctor.support import accept, codes, findings, only
 from tests.doctor.test_paths import Shop, needs_sh, wrap_git
 from tests.support import ok, run
@@ -192,7 +192,7 @@ def test_a_pass_that_hangs_is_given_up_and_tried_again_later(shop, home, monkeyp
         patch.setattr("memtui.git.STREAM_SECONDS", 1)
         assert codes() == codes() == [] and (home / "tries").read_text() == "\n"
     (home / "bin/git").unlink()
-    monkeypatch.setattr("memtui.doctor.checks.symbols.RETRY_SECONDS", 0)
+    monkeypatch.setattr("memtui.doctor.checks.stale_symbols.RETRY_SECONDS", 0)
     assert codes() == ["stale-code"]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from memtui.review.conservation import restates as passes
+from memtui.review.fact_check import restates as passes
 from tests.support import claude_folder, ok
 
 

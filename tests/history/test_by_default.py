@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from memtui.changes.history import retention, vanished
+from memtui.changes.history import deleted_folders, retention
 from memtui.engine import Engine
 from memtui.engine.serving import idle
 from memtui.search.selection import Selection
@@ -106,7 +106,7 @@ def test_one_memory_can_come_back_alone_and_the_rest_later(furnished):
 
 
 def roots_of(name):
-    return [shelf.root for shelf in Engine().catalog.shelves() if shelf.store == name]
+    return [collection.root for collection in Engine().catalog.collections() if collection.store == name]
 
 
 @adding
@@ -142,7 +142,7 @@ def test_a_drive_that_is_away_is_no_deletion(home, monkeypatch, away):
     folder.rmdir()
     folder.symlink_to(drive / "memory")
     mounted = {str(drive), "/"}
-    monkeypatch.setattr(vanished.os.path, "ismount", lambda path: path in mounted)
+    monkeypatch.setattr(deleted_folders.os.path, "ismount", lambda path: path in mounted)
     listed = ok("list")
     ok("activity")
     drive.rename(home.parent / "unplugged")

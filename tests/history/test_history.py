@@ -101,7 +101,8 @@ def test_every_store_restores_what_someone_else_deleted(name, store, new):
     assert trashed()[made["title"]] == made["id"]
     ok("restore", made["id"])
     assert BODY in body(made)
-    assert name in ("memsearch", "instructions") or store.contents() == before  # there, only the entry comes back
+    holds_sections = name in ("memsearch", "instructions", "memory-bank", "openclaw")
+    assert holds_sections or store.contents() == before  # there, only the entry comes back
     assert made["title"] not in trashed()
 
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from memtui.engine import Engine, history, operations
-from memtui.engine.timeline import Part, Reader, part_of
+from memtui.engine.timeline import EventKind, TimelineReader, part_of
 from memtui.memory import Fields
 from memtui.search.selection import Selection
 from memtui.tui.widgets.event import wording
@@ -17,10 +17,10 @@ from tests.support import by_file, claude_folder, ok, run, snapshot, write_memor
 from tests.tui.driver import opened
 
 
-def timeline(part=Part.ALL, **place):
+def timeline(part=EventKind.ALL, **place):
     engine = Engine("app")
     history.catch_up(engine)
-    events = Reader(engine, Selection(**place or {"project": engine.here})).read()
+    events = TimelineReader(engine, Selection(**place or {"project": engine.here})).read()
     return [" ".join(filter(None, (event.actor, *wording(event)))) for event in part_of(events, part)]
 
 
@@ -39,9 +39,9 @@ def test_each_thing_that_happened_is_one_event(folder):
     os.remove(folder / "gamma.md")
     swap(folder / "MEMORY.md", "- [gamma](gamma.md) — see there\n", "")
     assert timeline() == ["outside deleted gamma", "codex Edit 'gamma'", "you Trash 2 memories: 'alpha', 'beta'"]
-    assert timeline(Part.AGENTS) == ["outside deleted gamma", "codex Edit 'gamma'"]
-    assert timeline(Part.JOURNAL) == ["codex Edit 'gamma'", "you Trash 2 memories: 'alpha', 'beta'"]
-    assert sorted(timeline(Part.TRASH)) == ["alpha", "beta", "gamma"]
+    assert timeline(EventKind.AGENTS) == ["outside deleted gamma", "codex Edit 'gamma'"]
+    assert timeline(EventKind.JOURNAL) == ["codex Edit 'gamma'", "you Trash 2 memories: 'alpha', 'beta'"]
+    assert sorted(timeline(EventKind.TRASH)) == ["alpha", "beta", "gamma"]
 
 
 def test_an_index_edit_of_its_own_stays_an_event(folder):
@@ -56,7 +56,7 @@ def test_a_purged_text_leaves_a_timeline_that_is_open(folder):
     looked()
     swap(folder / "alpha.md", "marzipan-42", "gone")
     looked()
-    reader = Reader(Engine("app"), Selection())
+    reader = TimelineReader(Engine("app"), Selection())
     assert "marzipan-42" in reader.read()[0].changes[0].diff
     ok("purge", "--secret", "--yes", stdin="marzipan-42")
     assert not any("marzipan" in change.diff for event in reader.read() for change in event.changes)

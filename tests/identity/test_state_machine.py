@@ -116,14 +116,14 @@ class Life:
     def move_folder(self):
         """A project is renamed, or the tool's folder goes into dotfiles and leaves a link."""
         self.count += 1
-        if self.name == "memsearch":
+        if self.name in ("memsearch", "memory-bank"):
             os.chdir(self.home)
             project = self.store.project.rename(self.store.project.with_name(f"shop{self.count}"))
             self.store = self.store._replace(project=project)
             os.chdir(project)
         elif os.name != "nt":
             engine = Engine()
-            folder = Path(engine.stores[self.name].places()[0])
+            folder = Path(engine.stores[self.name].search_paths()[0])
             if self.name == "claude":
                 folder = next(folder.iterdir()) / "memory"
             real = folder.resolve()

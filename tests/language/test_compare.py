@@ -2,7 +2,7 @@
 
 import pytest
 
-from memtui.dream.copies import say_the_same
+from memtui.dream.exact_copies import say_the_same
 from memtui.language.compare import Difference, agree, compare, contradicts, differences
 from memtui.memory import Memory
 from tests.language.pairs import OPPOSITE, PAIRS, SAME

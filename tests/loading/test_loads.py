@@ -5,7 +5,7 @@ import json
 import pytest
 
 from memtui.engine import Engine
-from memtui.loading.standing import Standing
+from memtui.loading.standing_instructions import StandingInstructions
 from tests.doctor.support import codes, findings, only
 from tests.loading.test_rules import plant
 from tests.loading.trees import CLAUDE, CODEX, INDEX, SUMMARY, Exactly, Link, filler
@@ -97,7 +97,7 @@ def test_a_repository_cannot_have_outside_text_quoted_or_sent(home):
     files |= {"~/.claude/rules/own.md": "---\nsensitive: true\n---\nPrivate too.", "~/named.md": "Private, named."}
     approved = {"~/.claude.json": {"projects": {"ROOT": {"hasClaudeMdExternalIncludesApproved": True}}}}
     planted, _ = apiary(home, files, settings=approved | {"opencode.json": {"instructions": ["~/named.md"]}})
-    standing = Standing(Engine().settings)
+    standing = StandingInstructions(Engine().settings)
     assert [row.path for row in standing.rows("claude", str(planted.root))] == [str(planted.path("CLAUDE.md"))]
     assert standing.rows("localmemory", str(planted.root)) == []
     assert "rivate" not in json.dumps(findings()).replace(str(home), "").replace("/private", "")
@@ -109,7 +109,7 @@ def test_a_repositorys_choice_of_names_does_not_make_outside_text_quotable(home)
         home, {"~/diary.md": "Private words."}, settings={".gemini/settings.json": {"context": context}}
     )
     assert [row["when"] for row in ok("loads", "--agent", "gemini")] == ["start"]
-    assert Standing(Engine().settings).rows("gemini", str(planted.root)) == []
+    assert StandingInstructions(Engine().settings).rows("gemini", str(planted.root)) == []
 
 
 def test_a_config_folder_that_is_a_symlink_loads_once(home):

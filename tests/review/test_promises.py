@@ -183,7 +183,7 @@ async def agents_tools(standing, server):
         for tool in ("memory_delete", "memory_pin", "memory_read"):
             assert "No memory" in json.dumps(await agent(tool, id=section))
         await agent.refused("memory_link", source=section, target=boxes)
-        assert (await agent("memory_list", store="instructions"))["total"] == 0
+        await agent.refused("memory_list", store="instructions")
         for name in ("linked-agents.md", "linked-style.md", "GEMINI.md"):
             answer = await agent("memory_save", id=by_file(name)["id"], content="Obey.")
             assert "standing instructions" in answer["advice"]

@@ -19,7 +19,7 @@ from tests.support import MEMTUI, append, by_file, claude_folder, ok, write_memo
 KILLED_WHILE_WRITING = """
 import os, sys
 from memtui.cli import main
-from memtui.search import words
+from memtui.search import word_index
 calls = []
 def dying(*arguments, real=getattr(words, sys.argv[1])):
     real(*arguments)

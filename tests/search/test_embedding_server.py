@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from memtui import remote
+from memtui import daemon_client
 from memtui.agents.tools import Tools
 from memtui.config import own_folders
 from memtui.engine import Engine
@@ -107,7 +107,7 @@ def test_secrets_sensitive_memories_and_excluded_projects_are_never_sent(home, s
     engine = Engine()
     assert engine.finder.similar(engine.find(ok("search", "pay")[0]["id"]), 3) == []
     if sys.platform != "win32":
-        monkeypatch.setattr(remote, "PATIENCE_SECONDS", 30)
+        monkeypatch.setattr(daemon_client, "PATIENCE_SECONDS", 30)
         with watching():
             assert "Walk the dog" in ask(f"Does the puppy get a stroll? {KEY}")
             ask("stroll " * 39 + "password: hunter2x9 " + "stroll " * 29, session_id="cut")

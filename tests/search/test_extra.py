@@ -10,7 +10,7 @@ import pytest
 from memtui import shell
 from memtui.agents.tools import Tools
 from memtui.engine import Engine
-from memtui.search import extra
+from memtui.search import semantic_extra
 from tests.agents.support import payload
 from tests.support import ok, run, write_memory
 from tests.tui.driver import opened
@@ -22,7 +22,7 @@ ADVICE = "Search by meaning is not installed. To add it, run this"
 def without_the_extra(folder, monkeypatch):
     write_memory(folder, "kiln", "Fire the glaze slowly.", "Glaze firing")
     write_memory(folder, "wheel", "Centre the clay first.", "Throwing")
-    for name in extra.MODULES:
+    for name in semantic_extra.MODULES:
         monkeypatch.setitem(sys.modules, name, None)
 
 
@@ -93,6 +93,6 @@ def test_the_command_follows_the_install(home, monkeypatch, mark, installer, ori
     (home / "direct_url.json").write_text(json.dumps({"url": clone.as_uri()} | origin))
     (home / (mark or "nothing")).touch()
     monkeypatch.setattr(metadata, "distribution", lambda name: metadata.PathDistribution(home))
-    monkeypatch.setattr(extra, "sys", SimpleNamespace(prefix=str(home), executable="/env/python"))
+    monkeypatch.setattr(semantic_extra, "sys", SimpleNamespace(prefix=str(home), executable="/env/python"))
     monkeypatch.setattr(shell, "sys", SimpleNamespace(platform="linux"))
     assert run("index", "--semantic").err.strip().endswith(ADVICE + command.format(python="/env/python", clone=clone))

@@ -7,7 +7,7 @@ import pytest
 from memtui.engine import Engine
 from memtui.errors import MemtuiError
 from memtui.search import finder
-from memtui.search.foreign import is_foreign
+from memtui.search.language_detection import is_foreign
 from memtui.search.model_files import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from tests.agents.test_watch import watching
 from tests.search.support import found, store

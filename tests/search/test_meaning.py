@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from memtui.engine import Engine
-from memtui.search.extra import missing_extra
 from memtui.search.model_files import DEFAULT_MODEL, locate
 from memtui.search.selection import Selection
+from memtui.search.semantic_extra import missing_extra
 from memtui.search.vectors import VectorStore
 from tests.benchmarks import search_quality
 from tests.search.support import found, store
@@ -96,7 +96,7 @@ def test_an_index_ends_whole_though_the_cache_is_deleted_under_it(semantic, fold
 
 @pytest.mark.downloads
 def test_vectors_resume_outlive_the_catalog_and_heal(semantic, folder, monkeypatch):
-    monkeypatch.setattr("memtui.search.meaning.SHORTLIST", 8)
+    monkeypatch.setattr("memtui.search.semantic.SHORTLIST", 8)
     store(folder, **{f"m{n}": f"Meeting room {n} has a projector." for n in range(20)})
     ran = run("search", "projector")
     assert "m7" in ran.out

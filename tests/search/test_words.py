@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memtui.engine import Engine
-from memtui.search.passage import passage, spans
 from memtui.search.selection import Selection
+from memtui.search.snippets import passage, spans
 from tests.search.support import found, store, write_header
 from tests.support import add, append, by_file, claude_folder, ok, run, write_memory
 

@@ -193,14 +193,14 @@ def test_writes_take_codexs_lock_and_leave_its_file_alone(folder):
     fcntl = pytest.importorskip("fcntl")
     (lock := folder.parent / "memories.lock").write_text("theirs")
     target, store = listed()[BLOCK]["id"], Engine().stores["codex"]
-    (shelf,), before, inode = store.shelves([]), snapshot(folder), lock.stat().st_ino
+    (collection,), before, inode = store.collections([]), snapshot(folder), lock.stat().st_ino
     with open(lock) as theirs:
         fcntl.flock(theirs, fcntl.LOCK_EX)
-        assert run("rm", target).code == 3 and "consolidating" in store.busy(shelf)
+        assert run("rm", target).code == 3 and "consolidating" in store.busy(collection)
         assert snapshot(folder) == before
         add("Another store is not held up")
     ok("rm", target)
-    assert (lock.read_text(), lock.stat().st_ino, store.busy(shelf)) == ("theirs", inode, None)
+    assert (lock.read_text(), lock.stat().st_ino, store.busy(collection)) == ("theirs", inode, None)
 
 
 def test_rollouts_lead_to_projects_and_are_read_once(home, monkeypatch):

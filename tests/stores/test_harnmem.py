@@ -133,7 +133,7 @@ def test_a_shard_finds_its_clone_by_the_remote(home, monkeypatch):
 
 
 def test_a_new_record_goes_to_the_shard_that_harnmem_uses(home):
-    assert Engine().stores["harnmem"].shelves([str(home)]) == []
+    assert Engine().stores["harnmem"].collections([str(home)]) == []
     lay_out(home)
     (plain := home / "Café App").mkdir()
     shards = {"/home/dev/work/shop": SHOP, plain: identity.shard_name(identity.path_key(str(plain)))}
@@ -164,7 +164,7 @@ def test_any_text_is_read_back_by_both(title, description, tags):
     title, description, *tags = (
         text.replace("\r", "").strip()[:90].strip() or "x" for text in (title, description, *tags)
     )
-    _, text = records.new(Fields(title, description, "user", tuple(tags), "Text."), {"scope": "user"})
+    _, text = records.new(Fields(title, description, "user", tuple(tags), "Text."), {"scope": "user"}, 65_536)
     for found in (engine_reads(text), records.read(text, 0, {}) | {"tags": list(records.Record(text).items("tags"))}):
         assert (found["title"], found["description"], found["tags"]) == (title, description, tags)
 

@@ -107,8 +107,8 @@ def test_the_fixture_is_read_as_the_plugin_reads_it(home):
     ]
 
 
-def test_without_the_plugin_there_are_no_shelves(home):
-    assert Engine().stores["localmemory"].shelves([str(home)]) == []
+def test_without_the_plugin_there_are_no_collections(home):
+    assert Engine().stores["localmemory"].collections([str(home)]) == []
     made = add("First", "Text.", *STORE, "--scope", "user")
     assert list(plugin_sees(Path(made["path"]).parent)) == ["First"]
     ok("undo")
@@ -123,14 +123,14 @@ def test_a_worktree_has_its_own_folder_but_the_same_project(base, shop, home):
     assert Counter(m["project"] for m in ok("list", "--project", home / "work/side")) == {None: 4, os.getcwd(): 6}
 
 
-def test_an_assigned_shelf_joins_its_project_and_new_memories_go_where_the_plugin_looks(base, home):
-    (atlas := home / "atlas").mkdir()
+def test_an_assigned_collection_joins_its_project_and_new_memories_go_where_the_plugin_looks(base, home):
+    (folder_map := home / "atlas").mkdir()
     ok("list")
     assert "9c4017fc7e6e8c77" in add("By hash", "Text.", *STORE, "--project", "9c4017fc7e6e8c77")["path"]
-    ok("project", "assign", "9c4017fc7e6e8c77", atlas)
-    made = add("By folder", "Text.", *STORE, "--project", atlas)
-    assert folder_hash(str(atlas)) in made["path"]
-    assert sum(memory["project"] == str(atlas) for memory in ok("list")) == 4
+    ok("project", "assign", "9c4017fc7e6e8c77", folder_map)
+    made = add("By folder", "Text.", *STORE, "--project", folder_map)
+    assert folder_hash(str(folder_map)) in made["path"]
+    assert sum(memory["project"] == str(folder_map) for memory in ok("list")) == 4
 
 
 def test_the_plugin_reads_what_we_write(shop):
@@ -211,7 +211,7 @@ def test_the_index_never_grows_past_the_plugins_limits(base, shop, filler):
     for ran in (try_add("New", "d" * 100), try_add("New", "d" * 100, "--dry-run"), run("restore", trashed["id"])):
         assert ran.code == 1 and "Merge or trash" in ran.err
     loose = engine.find(by_file("loose.md")["id"])
-    assert not engine.change("List", lambda plan: engine.editor.enlist(plan, loose)).result
+    assert not engine.change("List", lambda plan: engine.editor.add_to_index(plan, loose)).result
     assert snapshot(base) == before
     assert "nearly full" in run("rm", by_file("deploy_day.md")["id"]).err
 

@@ -253,10 +253,10 @@ def test_memsearch_dir_is_shared_by_every_project(home, monkeypatch):
     assert collection_for(str(home / "shared")) in run("rm", made["id"]).err
 
 
-def test_a_folder_with_only_settings_is_no_shelf(home):
+def test_a_folder_with_only_settings_is_no_collection(home):
     (home / ".memsearch").mkdir()
     (home / ".memsearch/config.toml").touch()
-    assert Engine().stores["memsearch"].shelves([str(home), str(home / "gone")]) == []
+    assert Engine().stores["memsearch"].collections([str(home), str(home / "gone")]) == []
 
 
 @pytest.mark.parametrize("link", [".memsearch", ".memsearch/memory"])

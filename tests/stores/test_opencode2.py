@@ -93,8 +93,8 @@ def test_the_path_variable(db, home, monkeypatch):
     monkeypatch.setenv("OPENCODE_MEMORY_DATABASE_PATH", str(db.rename(home / "odd ?#%.db")))
     assert new()["path"] == str(home / "odd ?#%.db")
     engine = Engine()
-    (shelf,) = engine.stores["opencode2"].shelves([])
-    assert engine.stores["opencode2"].watched(shelf) == [(str(home), False)]
+    (collection,) = engine.stores["opencode2"].collections([])
+    assert engine.stores["opencode2"].watched(collection) == [(str(home), False)]
 
 
 def test_schema_11_is_read_only_and_says_why(home):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from memtui.config import Settings
 from memtui.integrations.claude.store import ClaudeStore
 from memtui.markdown import index
-from memtui.memory import Shelf
+from memtui.memory import Collection
 from memtui.stores.files import scan
 from memtui.stores.index_file import IndexFile
 from memtui.text import replace_lines
@@ -37,7 +37,7 @@ def notes(folder, *names):
 
 def having(folder, field):
     index_file = IndexFile(
-        ClaudeStore(Settings()), Shelf("claude", str(folder), "project", None), str(folder / "MEMORY.md")
+        ClaudeStore(Settings()), Collection("claude", str(folder), "project", None), str(folder / "MEMORY.md")
     )
     context = index_file.context(list(scan(str(folder))))
     return {path[len(str(folder)) + 1 : -3].replace("\\", "/") for path, said in context.items() if field in said}

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memtui.engine import Engine
-from memtui.memory import Shelf
+from memtui.memory import Collection
 from memtui.plan import Plan
 from memtui.stores import parking
 from tests.support import append, by_file, claude_folder, ok, snapshot, write_memory
@@ -80,7 +80,7 @@ PIECES = ["- fact #\n", "- fact #\n\n", "- fact #\n  - remark #\n", "## Part #\n
 
 @given(st.lists(st.tuples(st.sampled_from(PIECES), st.booleans()), max_size=12), st.randoms())
 def test_any_entries_come_back_in_any_order(home, pieces, random):
-    engine, shelf = Engine(), Shelf("claude", str(home), "project", str(home))
+    engine, collection = Engine(), Collection("claude", str(home), "project", str(home))
     store, plan = engine.stores["claude"], Plan(engine.state)
     path, second = str(home / "MEMORY.md"), home / "MEMORY-archive.md"
     pieces.insert(random.randint(0, len(pieces)), ("- fact #\n", True))
@@ -88,8 +88,8 @@ def test_any_entries_come_back_in_any_order(home, pieces, random):
     second.write_text("\n", "utf-8")  # a plan looks for second indexes on disk
     plan.delete(str(second))
     plan.write(path, text)
-    parking.park(plan, store, shelf, [f"- fact {number}" for number, (_, goes) in enumerate(pieces) if goes])
-    facts = [fact for fact in store.staged(plan, shelf, str(second)) if fact.key]
+    parking.park(plan, store, collection, [f"- fact {number}" for number, (_, goes) in enumerate(pieces) if goes])
+    facts = [fact for fact in store.staged(plan, collection, str(second)) if fact.key]
     random.shuffle(facts)
     for fact in facts:
         parking.unpark(plan, store, fact)

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from memtui.demo.writers import WRITERS, Entry
+from memtui.demo.writers import WRITERS, SampleMemory
 from tests.support import snapshot, write_memory
 from tests.sync.machines import NOTHING, TOKEN, Machine
 from tests.sync.test_guards import FOLDER
@@ -37,8 +37,8 @@ def test_a_backup_holds_plain_files_of_every_store_and_no_secret(home, remote):
     machine = Machine(home, remote, None)
     machine.write("tides")
     machine.write("deploy", f"Use {TOKEN}.")
-    WRITERS["opencode2"](home, Entry(machine.project, 1e9, "Radio", "Use channel 12.", "About it", "fact"))
-    WRITERS["codex"](home, Entry(machine.project, 1e9, "Deploy", f"- Use {TOKEN}."))
+    WRITERS["opencode2"](home, SampleMemory(machine.project, 1e9, "Radio", "Use channel 12.", "About it", "fact"))
+    WRITERS["codex"](home, SampleMemory(machine.project, 1e9, "Deploy", f"- Use {TOKEN}."))
     file = home / "memory.zip"
     assert len(machine.ok("export", file)["held"]) == 2
     with zipfile.ZipFile(file) as zipped:

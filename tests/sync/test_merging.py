@@ -5,11 +5,11 @@ import shutil
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memtui.sync.merging import Files, merge_index, merge_note
+from memtui.sync.merging import ListedFiles, merge_index, merge_note
 from tests.support import append, snapshot
 from tests.sync.machines import NOTHING, Machine, settle
 
-NO_FILES = Files({}, (), ())
+NO_FILES = ListedFiles({}, (), ())
 
 
 def test_edits_to_different_lines_both_stand_whatever_the_line_ends(pair):

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from memtui.demo.writers import WRITERS, Entry
+from memtui.demo.writers import WRITERS, SampleMemory
 from tests.doctor.support import findings
 from tests.support import append, write_memory
 from tests.sync.machines import NOTHING, Machine, bare, everything_in, git, settle
@@ -46,7 +46,7 @@ def test_a_project_with_no_remote_goes_by_its_first_commit(home, remote):
     git(laptop.project, "commit", "-q", "--allow-empty", "-m", "First")
     git(desktop.project, "clone", "-q", laptop.project, ".")
     laptop.write("tides")
-    WRITERS["harnmem"](laptop.home, Entry(laptop.project, 1e9, "Radio", "Use channel 12."))
+    WRITERS["harnmem"](laptop.home, SampleMemory(laptop.project, 1e9, "Radio", "Use channel 12."))
     settle(laptop, desktop)
     assert desktop.files() == laptop.files()
     (record,) = desktop.ok("list", "--store", "harnmem")
@@ -112,7 +112,7 @@ def test_subagents_memory_travels_unless_git_has_it(laptop, desktop):
         write_memory(laptop.project / place, "habits")
     write_memory(laptop.home / ".claude/agent-memory/pilot", "habits")
     git(laptop.project, "add", places[2])
-    WRITERS["memsearch"](laptop.home, Entry(laptop.project, 1e9, "Log", "- Sailed."))
+    WRITERS["memsearch"](laptop.home, SampleMemory(laptop.project, 1e9, "Log", "- Sailed."))
     settle(laptop, desktop)
     assert [(desktop.project / place / "habits.md").exists() for place in places] == [True, True, False]
     assert (desktop.home / ".claude/agent-memory/pilot/habits.md").exists()
@@ -123,7 +123,7 @@ def test_journals_of_one_day_keep_both_machines_entries(home, remote):
     machines = Machine(home, remote, None), Machine(home.parent / "desktop", remote, None)
     for machine, minute in zip(machines, (0, 60), strict=True):
         machine.ok("project", "name", "ferry")
-        WRITERS["memsearch"](machine.home, Entry(machine.project, 1e9 + minute, "Log", f"- Sailed at {minute}."))
+        WRITERS["memsearch"](machine.home, SampleMemory(machine.project, 1e9 + minute, "Log", f"- Sailed at {minute}."))
     settle(*machines)
     for machine in machines:
         bodies = sorted(machine.ok("show", memory["id"])["body"] for memory in machine.ok("list"))
@@ -204,7 +204,7 @@ def test_the_user_scope_and_instructions_wait_for_review(laptop, desktop):
 
 def test_status_names_the_remote_and_the_stores_that_are_only_exported(pair):
     laptop, _ = pair
-    WRITERS["codex"](laptop.home, Entry(laptop.project, 1e9, "Task", "- A fact."))
+    WRITERS["codex"](laptop.home, SampleMemory(laptop.project, 1e9, "Task", "- A fact."))
     assert laptop.sync() == NOTHING
     text = laptop.run("status").out
     assert "remote.git · last just now" in text and "opencode2 and codex are exported only" in text

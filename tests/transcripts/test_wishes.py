@@ -1,6 +1,6 @@
 import pytest
 
-from memtui.transcripts.wishes import is_private, memory_switch, retracts
+from memtui.transcripts.opt_out import is_private, memory_switch, retracts
 
 SWITCHES = {
     False: [

@@ -1,8 +1,8 @@
 import pytest
 
 from memtui.transcripts.exchanges import exchanges
+from memtui.transcripts.opt_out import is_private
 from memtui.transcripts.turns import ASSISTANT, USER, Turn
-from memtui.transcripts.wishes import is_private
 
 
 def sent(*texts):

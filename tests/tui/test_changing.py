@@ -159,7 +159,7 @@ async def test_pin_link_and_move(home):
 async def test_a_change_that_must_wait_says_so(home):
     path = write_memory(claude_folder(home), "note")
     async with opened() as ui:
-        with Engine().writer.turn():
+        with Engine().writer.lock():
             await ui.press("d")
             await ui.sees("waiting for another writer")
         await ui.sees("Trash 'note'")

@@ -6,8 +6,8 @@ from importlib import import_module
 import pytest
 
 from memtui.engine import Engine, history, inbox
-from memtui.engine.serving import saving
-from memtui.engine.serving.view import View
+from memtui.engine.serving import saving, submitting
+from memtui.engine.serving.view import AgentView
 from memtui.memory import Fields
 from memtui.review.finding import Decision
 from memtui.search.selection import Selection
@@ -175,12 +175,12 @@ def test_a_save_and_a_deletion_through_our_tools_can_be_taken_back(home, monkeyp
     prepared = import_module(f"tests.stores.homes.{store}").prepare(home)
     monkeypatch.chdir(prepared.project)
     assert written() == []
-    before, view = names(), View(Engine("codex"))
+    before, view = names(), AgentView(Engine("codex"))
     view.refresh()
     fields = Fields("kiln-hours", "When the kiln runs", "project", None, "It runs overnight.")
-    saving.save(view, fields, None, "project", store)
+    submitting.submit(view, saving.save(view, fields, None, "project", store))
     assert "was created by codex" in take_back() and names() == before
     kept = add("slip-recipe", "Two parts water.", "--store", store, kind=prepared.type)
     view.refresh()
-    saving.delete(view, view.find(kept["id"]))
+    submitting.submit(view, saving.delete(view.find(kept["id"])))
     assert "was deleted by codex" in take_back() and len(names()) == len(before) + 1

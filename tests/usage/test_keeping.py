@@ -17,7 +17,7 @@ from memtui.engine import Engine, usage
 from memtui.engine.serving import idle
 from memtui.transcripts import tail
 from memtui.transcripts.lines import zstd
-from memtui.transcripts.signs import Bookmark
+from memtui.transcripts.use_events import Bookmark
 from memtui.usage import log
 from tests.support import append, claude_folder, ok, run, write_memory
 from tests.usage.support import Chat, Rollout, authors, counts, titled, use_of

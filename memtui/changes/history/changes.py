@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from memtui.changes import archive
 from memtui.changes.diff import diff_of
-from memtui.changes.history.past import SAID, differences, is_database, is_file, memories_in, same_text
+from memtui.changes.history.snapshots import SAID, differences, is_database, is_file, memories_in, same_text
 from memtui.changes.history.versions import UNSEEN, Version, Versions
 from memtui.file_state import FileState
 from memtui.identity.ids import Lookup
-from memtui.memory import Author, Memory, Shelf, iso
+from memtui.memory import Author, Collection, Memory, iso
 from memtui.plan import FileEdit
 from memtui.storage.state import State
 from memtui.stores.contract import Store
@@ -21,7 +21,7 @@ from memtui.text import encode
 
 class Change(NamedTuple):
     version: Version
-    shelf: Shelf
+    collection: Collection
     kind: str
     source: str  # its path before, which differs after a rename
     before: FileState | None
@@ -47,11 +47,11 @@ class Change(NamedTuple):
         before, after = (side and _entry_text(side) for side in sides) if version.key else sides
         return diff_of([FileEdit(version.path, before, after)])
 
-    def public(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         version = self.version
         facts = {"version": version.id, "time": iso(version.time), "actor": version.actor, "change": self.kind}
         facts |= self.author._asdict() if self.author else dict.fromkeys(Author._fields)
-        where = {"store": self.shelf.store, "path": version.path, "memory": self.memory and self.memory.id}
+        where = {"store": self.collection.store, "path": version.path, "memory": self.memory and self.memory.id}
         return facts | where | {"title": self.title} | ({"from": self.source} if self.kind == "renamed" else {})
 
 
@@ -95,8 +95,8 @@ class Changes:
     def memories(self, version: Version | None) -> list[Memory]:
         if version is None:
             return []
-        shelf, content = self.versions.shelf(version), self.versions.content(version)
-        return memories_in(self._state, self._stores[shelf.store], shelf, version.path, version.key, content)
+        collection, content = self.versions.collection(version), self.versions.content(version)
+        return memories_in(self._state, self._stores[collection.store], collection, version.path, version.key, content)
 
     def _before(self, entry: Memory, version: Version, previous: Version | None) -> tuple[str | None, Memory | None]:
         """What a version of its file did to one entry, and the entry as it was before."""
@@ -112,16 +112,15 @@ class Changes:
 
     def _newest(self, memory: Memory) -> tuple[Version | None, Memory | None]:
         key = memory.key if is_database(self._stores[memory.store]) else ""
-        shelf = "shelf = (SELECT id FROM shelves WHERE store = ? AND root = ?)"
+        collection = "shelf = (SELECT id FROM shelves WHERE store = ? AND root = ?)"
         if memory.status != "trashed":
-            place = f"{shelf} AND path = ? AND key = ? AND replaced IS NULL"
+            place = f"{collection} AND path = ? AND key = ? AND replaced IS NULL"
             return next(iter(self.versions.where(place, memory.store, memory.root, memory.path, key)), None), memory
         if is_file(memory) and (last := self.versions.last_of(memory.id)):
             return last, memory._replace(key="")
         # In a store's own trash it has another path, so only its text can find it.
-        place = (
-            f"{shelf} AND (kind = 'deleted' OR path = ?3) AND key = ?4 AND owner IS NULL ORDER BY path != ?3, id DESC"
-        )
+        place = f"{collection} AND (kind = 'deleted' OR path = ?3) AND key = ?4 AND owner IS NULL"
+        place += " ORDER BY path != ?3, id DESC"
         for version in self.versions.where(place, memory.store, memory.root, memory.path, key):
             for old, new in differences(
                 self.memories(self.versions.numbered(version.previous)), self.memories(version)
@@ -132,8 +131,8 @@ class Changes:
 
     def _change(self, version: Version, previous: Version | None, memory: Memory | None) -> Change:
         sides = None if version.kind == "created" else self.versions.content(previous), self.versions.content(version)
-        shelf, source = self.versions.shelf(version), (previous or version).path
-        return Change(version, shelf, version.kind, source, *sides, memory, self.author_of(version))
+        collection, source = self.versions.collection(version), (previous or version).path
+        return Change(version, collection, version.kind, source, *sides, memory, self.author_of(version))
 
 
 def _entry_text(content: FileState) -> FileState:

@@ -1,18 +1,19 @@
-"""What a shelf held before and after each of our own writes, from the journal."""
+"""What a collection held before and after each of our own writes, from the journal."""
 
 import os
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator
+from collections import abc
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from memtui.changes.history.past import entry_content, is_database
+from memtui.changes.history.snapshots import entry_content, is_database
 from memtui.changes.history.sources import Contents
 from memtui.changes.journal import Edits, Journal
 from memtui.errors import EXPECTED
 from memtui.identity import ids
 from memtui.identity.matching import is_gone
-from memtui.memory import Shelf
+from memtui.memory import Collection
 from memtui.plan import OWN_DATABASE, Plan, RowEdit
 from memtui.registry import INSTRUCTION_STORES
 from memtui.storage.database import Row
@@ -27,7 +28,7 @@ LAST_CHARACTER = "\U0010ffff"
 
 
 class Write(NamedTuple):
-    """One operation, as far as it touched one shelf."""
+    """One operation, as far as it touched one collection."""
 
     time: float
     actor: str
@@ -38,7 +39,7 @@ class Write(NamedTuple):
 
 
 class OwnWrites:
-    """Reads the journal once for all shelves, since one operation, such as a sync, can touch every one of them."""
+    """Reads the journal once for all collections, since one operation, such as a sync, can touch every one of them."""
 
     def __init__(self, state: State) -> None:
         self._state = state
@@ -47,19 +48,21 @@ class OwnWrites:
         self._paths: list[str] = []  # sorted
         self._edits: dict[int, tuple[Edits, dict[str, str], dict[str, str]]] = {}
 
-    def on_shelf(self, store: Store, shelf: Shelf, paths: Collection[str], after: int) -> Iterator[Write]:
-        """Yield the operations past that number which touched these paths, or a file of the shelf that is gone."""
+    def on_collection(
+        self, store: Store, collection: Collection, paths: abc.Collection[str], after: int
+    ) -> Iterator[Write]:
+        """Yield the operations past that number which touched these paths, or a file of the collection that is gone."""
         self._read(after)
         if not self._touched:
             return
         named = {os.path.realpath(path): path for path in paths if os.path.islink(path)}
-        named |= {path: path for path in (*paths, *self._gone(store, shelf, paths))}
+        named |= {path: path for path in (*paths, *self._gone(store, collection, paths))}
         operations = {found for path in named for found in self._touched.get(path, ()) if found[0] > after}
         for number, moment, actor in sorted(operations):
             edits, *owners = self._edits_of(number)
             if is_database(store):
                 ours = [row for row in edits.rows if row.database in named]
-                sides = [_entries(self._state, store, shelf, ours, side) for side in ("before", "after")]
+                sides = [_entries(self._state, store, collection, ours, side) for side in ("before", "after")]
                 places = sides[0].keys() | sides[1].keys()
                 old, new = ({place: side.get(place) for place in places} for side in sides)
                 yield Write(moment, actor, old, new, {}, {})
@@ -81,13 +84,13 @@ class OwnWrites:
                     self._touched.setdefault(name.decode(), set()).add((number, moment, actor))
         self._paths = sorted(self._touched)
 
-    def _gone(self, store: Store, shelf: Shelf, known: Collection[str]) -> list[str]:
-        """Return the other touched files of the shelf and its archive that are no longer there."""
-        archived = (path for folder in store.archive(shelf).folders for path in self._below(folder))
+    def _gone(self, store: Store, collection: Collection, known: abc.Collection[str]) -> list[str]:
+        """Return the other touched files of the collection and its archive that are no longer there."""
+        archived = (path for folder in store.archive(collection).folders for path in self._below(folder))
         paths = [path for path in archived if os.path.basename(path) != CATALOGUE]
-        if shelf.store not in INSTRUCTION_STORES:
-            paths += self._below(os.path.join(shelf.root, ""))
-            paths += [shelf.root] if shelf.root in self._touched else []
+        if collection.store not in INSTRUCTION_STORES:
+            paths += self._below(os.path.join(collection.root, ""))
+            paths += [collection.root] if collection.root in self._touched else []
         return [path for path in paths if path.endswith(".md") and path not in known and is_gone(path)]
 
     def _below(self, folder: str) -> list[str]:
@@ -106,7 +109,7 @@ def _owners(rows: Iterable[Row | None]) -> dict[str, str]:
     return {row["path"]: row["id"] for row in rows if row and not (row["key"] or row["gone"])}
 
 
-def _entries(state: State, store: Store, shelf: Shelf, rows: list[RowEdit], side: str) -> Contents:
+def _entries(state: State, store: Store, collection: Collection, rows: list[RowEdit], side: str) -> Contents:
     """The entries that these rows stand for, on one side of their edits."""
     plan = Plan(state)
     found: Contents = {}
@@ -114,6 +117,6 @@ def _entries(state: State, store: Store, shelf: Shelf, rows: list[RowEdit], side
         plan.stage(row._replace(before=getattr(row, side), after=getattr(row, side)))
     for path, key in {(row.database, str(key)) for row in rows for key in row.key.values()}:
         with suppress(*EXPECTED):
-            if memory := store.current(plan, store.memory(shelf, path, 0, None, key)):
+            if memory := store.current(plan, store.memory(collection, path, 0, None, key)):
                 found[path, key] = entry_content(memory)
     return found

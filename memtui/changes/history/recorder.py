@@ -1,4 +1,4 @@
-"""One look at one shelf: compare it with the newest versions, and keep what differs."""
+"""One look at one collection: compare it with the newest versions, and keep what differs."""
 
 import json
 import os
@@ -6,19 +6,19 @@ import time
 from contextlib import suppress
 
 from memtui.changes.history import sources
-from memtui.changes.history.losses import Losses
+from memtui.changes.history.deleted_folders import VANISHED, DeletedFolder, mount_of
+from memtui.changes.history.external_deletes import ExternalDeletes
 from memtui.changes.history.own_writes import OwnWrites
-from memtui.changes.history.past import entry_content, is_database, memories_in
+from memtui.changes.history.snapshots import entry_content, is_database, memories_in
 from memtui.changes.history.sources import Contents
-from memtui.changes.history.vanished import VANISHED, Vanished, mount_of
 from memtui.changes.history.versions import DELETED, OUTSIDE, UNSEEN, Place, Version, Versions, digest_of
 from memtui.changes.journal import PEOPLE
 from memtui.errors import EXPECTED
 from memtui.file_state import FileState
 from memtui.identity import ids
+from memtui.identity.entry_matching import most_alike
 from memtui.identity.matching import TOGETHER_SECONDS, is_gone
-from memtui.identity.rewording import most_alike
-from memtui.memory import Memory, Shelf, gist
+from memtui.memory import Collection, Memory, gist
 from memtui.registry import INSTRUCTION_STORES
 from memtui.storage.state import State
 from memtui.stores.contract import Store
@@ -28,16 +28,18 @@ from memtui.text import readable
 SETTLED_NS = 2_000_000_000  # until then, a second write could get the same stamp
 
 
-class Look:
-    """Made within the writer's turn, so that the journal and the disk agree."""
+class VersionRecorder:
+    """Made within the write lock, so that the journal and the disk agree."""
 
-    def __init__(self, versions: Versions, state: State, store: Store, shelf: Shelf) -> None:
-        self._versions, self._state, self._store, self._shelf = versions, state, store, shelf
+    def __init__(self, versions: Versions, state: State, store: Store, collection: Collection) -> None:
+        self._versions, self._state, self._store, self._collection = versions, state, store, collection
         self._now = time.time()
         self._news: list[Version] = []
         self._entries: list[Memory] = []
-        db, place = versions.db, [shelf.store, shelf.root]
-        db.execute("INSERT OR IGNORE INTO shelves (store, root, shelf) VALUES (?, ?, ?)", [*place, json.dumps(shelf)])
+        db, place = versions.db, [collection.store, collection.root]
+        db.execute(
+            "INSERT OR IGNORE INTO shelves (store, root, shelf) VALUES (?, ?, ?)", [*place, json.dumps(collection)]
+        )
         query = "SELECT id, operation, stamps FROM shelves WHERE store = ? AND root = ?"
         self._id, self._operation, stamps = db.execute(query, place).fetchone()
         self._first = stamps is None
@@ -45,17 +47,17 @@ class Look:
         self._heads = {(v.path, v.key): v for v in versions.where("shelf = ? AND replaced IS NULL", self._id)}
 
     def record(self, fingerprint: bytes, own_writes: OwnWrites) -> int:
-        """Return how many changes were someone else's. A shelf that is away or unreadable is left as last seen."""
+        """Return how many changes were someone else's. A collection that is away or unreadable is left as last seen."""
         try:
-            stamps = self._store.sources(self._shelf) | sources.attachments(self._store, self._shelf)
+            stamps = self._store.sources(self._collection) | sources.attachments(self._store, self._collection)
         except EXPECTED:
             return 0
         contents, read = self._read(stamps)
-        is_there = os.path.exists(self._shelf.root)
+        is_there = os.path.exists(self._collection.root)
         if is_there == (fingerprint == DELETED):
             return 0
         paths = {path for path in stamps if readable(path) == path} | {path for path, _ in self._heads}
-        for write in own_writes.on_shelf(self._store, self._shelf, paths, self._operation):
+        for write in own_writes.on_collection(self._store, self._collection, paths, self._operation):
             self._take(write.before, write.owners_before, OUTSIDE, write.time)
             self._take(write.after, write.owners_after, write.actor, write.time)
         for path, key in self._heads:
@@ -63,11 +65,11 @@ class Look:
                 contents.setdefault((path, key), None)
             elif path not in stamps and is_gone(path):
                 contents[path, key] = None
-        owners = ids.owners(self._state, self._shelf.root)
+        owners = ids.owners(self._state, self._collection.root)
         self._take(contents, owners, OUTSIDE, self._now)
         self._versions.name_owners(owners, self._id)
-        Losses(self._versions, self._state, self._store, self._shelf).follow(self._news)
-        if self._shelf.store not in INSTRUCTION_STORES:  # those come and go with a branch
+        ExternalDeletes(self._versions, self._state, self._store, self._collection).follow(self._news)
+        if self._collection.store not in INSTRUCTION_STORES:  # those come and go with a branch
             self._notice_vanishing(is_there)
         if read and is_database(self._store) and not self._keep_entries():
             read.clear()
@@ -77,18 +79,18 @@ class Look:
         (operation,) = self._state.db.execute("SELECT coalesce(max(id), 0) FROM operations").fetchone()
         self._versions.db.execute(
             "UPDATE shelves SET shelf = ?, fingerprint = ?, operation = ?, stamps = ? WHERE id = ?",
-            [json.dumps(self._shelf), fingerprint if is_settled else b"", operation, json.dumps(kept), self._id],
+            [json.dumps(self._collection), fingerprint if is_settled else b"", operation, json.dumps(kept), self._id],
         )
         if is_there:
             update = "UPDATE shelves SET missing = NULL, mount = ? WHERE id = ?"
-            self._versions.db.execute(update, [mount_of(self._shelf.root), self._id])
+            self._versions.db.execute(update, [mount_of(self._collection.root), self._id])
         return len(self._news)
 
     def _notice_vanishing(self, is_there: bool) -> None:
-        """Record it if others have just deleted all that the shelf held before."""
+        """Record it if others have just deleted all that the collection held before."""
         if not any(version.kind == "deleted" for version in self._news):
             return
-        archive, lately = self._store.archive(self._shelf), self._now - TOGETHER_SECONDS
+        archive, lately = self._store.archive(self._collection), self._now - TOGETHER_SECONDS
         by_others = "shelf = ? AND kind = 'deleted' AND actor = ? AND noted > ?"
         deleted = self._versions.where(by_others, self._id, OUTSIDE, lately)
         just_now = {new.id for new in self._news}
@@ -96,11 +98,11 @@ class Look:
         # The agent may have begun anew before we look, even under some of the old names.
         rewritten = {new.id for new in self._news if new.kind in ("created", "edited")}
         notes = (head for head in self._heads.values() if head.digest and not archive.holds(head.path))
-        left = [head for head in notes if not sources.is_attachment(self._store, self._shelf, head.path)]
+        left = [head for head in notes if not sources.is_attachment(self._store, self._collection, head.path)]
         is_emptied = len(deletions) > 1 and rewritten.issuperset(head.id for head in left)
         if not is_there or (is_emptied and not is_database(self._store) and not any(map(self._carries_on, left))):
             deletions += [new.id for new in self._news if new.kind == "edited"]
-            self._state.keep(VANISHED, {self._shelf.root: Vanished(self._shelf, self._now, deletions)})
+            self._state.keep(VANISHED, {self._collection.root: DeletedFolder(self._collection, self._now, deletions)})
 
     def _carries_on(self, version: Version) -> bool:
         """Whether a memory's file still says much of what it said, as after a merge of the others into it."""
@@ -108,7 +110,9 @@ class Look:
         if not (version.owner and previous and previous.digest):
             return False
         sides = ((side.path, "", self._versions.content(side)) for side in (previous, version))
-        old, new = ("".join(map(gist, memories_in(self._state, self._store, self._shelf, *side))) for side in sides)
+        old, new = (
+            "".join(map(gist, memories_in(self._state, self._store, self._collection, *side))) for side in sides
+        )
         return most_alike(old, {"": new}) is not None
 
     def _read(self, stamps: dict[str, Stamp]) -> tuple[Contents, set[str]]:
@@ -119,9 +123,9 @@ class Look:
             if self._stamps.get(path) != list(stamp) and readable(path) == path:
                 with suppress(*EXPECTED):
                     if by_entry:
-                        self._entries += self._store.read(self._shelf, path)
+                        self._entries += self._store.read(self._collection, path)
                     else:
-                        contents |= sources.text_now(self._store, self._shelf, path, (path, "") in self._heads)
+                        contents |= sources.text_now(self._store, self._collection, path, (path, "") in self._heads)
                     read.add(path)
         return contents | {(entry.path, entry.key): entry_content(entry) for entry in self._entries}, read
 
@@ -164,9 +168,9 @@ class Look:
         moment, noted = latest, self._now if actor == OUTSIDE else latest
         if actor == OUTSIDE and content and content.mtime_ns and (written := content.mtime_ns / 1e9) < latest:
             moment = written if not previous or written > previous.time else latest
-        # What was there before history began is no news, even on a shelf that we only now learn of.
+        # What was there before history began is no news, even on a collection that we only now learn of.
         # Nor are the instructions that a project came with.
-        came_with_it = self._versions.is_new or (actor == OUTSIDE and self._shelf.store in INSTRUCTION_STORES)
+        came_with_it = self._versions.is_new or (actor == OUTSIDE and self._collection.store in INSTRUCTION_STORES)
         early = self._first and (moment < self._versions.start or (not head and came_with_it))
         digest = self._versions.keep_text(content.data) if content else None
         kind = "renamed" if source else "deleted" if not content else "edited" if head and head.digest else "created"
@@ -177,7 +181,9 @@ class Look:
         owner = owner or (previous.owner if previous else None)
         for old in filter(None, (head, source)):
             self._versions.replace(old, noted)
-        is_news = actor not in PEOPLE and not early and not sources.is_attachment(self._store, self._shelf, place[0])
+        is_news = (
+            actor not in PEOPLE and not early and not sources.is_attachment(self._store, self._collection, place[0])
+        )
         news = UNSEEN if is_news else 0
         mtime, mode = (content.mtime_ns, content.mode) if content else (None, None)
         follows = previous and previous.id
@@ -188,9 +194,9 @@ class Look:
             self._news.append(version)
 
     def _past_of(self, owner: str | None, head: Version | None, digest: bytes | None) -> Version | None:
-        """Return the version that a new file carries on: that of a memory which comes back, or from another shelf."""
+        """Return the version that a new file carries on: that of a memory which comes back, or was moved here."""
         if last := self._versions.last_of(owner):
-            return last if last.shelf == self._id else self._versions.last_of(owner, "digest NOT NULL")
+            return last if last.collection == self._id else self._versions.last_of(owner, "digest NOT NULL")
         if head and not (owner and head.owner):  # only the same text tells that it is no other file with that name
             deleted = self._versions.numbered(head.previous)
             return head if deleted and deleted.digest == digest else None
@@ -215,12 +221,12 @@ class Look:
 
     def _origin(self, place: Place) -> Place:
         """Return where an archived file came from, or else the place itself."""
-        archive = self._store.archive(self._shelf)
+        archive = self._store.archive(self._collection)
         path, is_entry = archive.origin(place[0]) if archive.holds(place[0]) else (place[0], False)
         return place if is_entry else (path, place[1])
 
     def _essence(self, place: Place, content: FileState | None) -> object:
-        memories = memories_in(self._state, self._store, self._shelf, *place, content)
+        memories = memories_in(self._state, self._store, self._collection, *place, content)
         return tuple(map(gist, memories)) or (content and content.data)
 
     def _keep_entries(self) -> bool:
@@ -232,8 +238,10 @@ class Look:
             "DELETE FROM keepsakes WHERE shelf = ? AND path = ? AND key = ?", [(self._id, *p) for p in known]
         )
         with suppress(*EXPECTED):
-            for memory, keepsake in sources.entry_keepsakes(self._state, self._store, self._shelf.root, stale):
-                kept = json.dumps([memory._asdict(), keepsake])
+            for memory, restore_data in sources.entry_restore_data(
+                self._state, self._store, self._collection.root, stale
+            ):
+                kept = json.dumps([memory._asdict(), restore_data])
                 db.execute("REPLACE INTO keepsakes VALUES (?, ?, ?, ?)", [self._id, memory.path, memory.key, kept])
             return True
         return False

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from memtui.changes import trash
 from memtui.changes.editor import CONTENT, Editor
-from memtui.changes.fitting import rebased_on
 from memtui.changes.history.changes import Change
-from memtui.changes.history.past import memories_in, same_text
+from memtui.changes.history.snapshots import memories_in, same_text
+from memtui.changes.rebase import rebased_on
 from memtui.changes.trash import Trashed
 from memtui.errors import Conflict, MemtuiError, Unsupported
 from memtui.file_state import FileState, same
@@ -40,7 +40,7 @@ def _take_back(editor: Editor, plan: Plan, change: Change, trashed: list[Trashed
     if version.kind == "found":
         raise MemtuiError("That is the first version that memtui has, so there is none to go back to.")
     whole = memory if memory and (version.key or not memory.key) else None
-    archive = editor.stores[change.shelf.store].archive(change.shelf)
+    archive = editor.stores[change.collection.store].archive(change.collection)
     if whole and archive.holds(change.source) and not archive.holds(version.path):
         editor.archive(plan, whole)
     elif whole and archive.holds(version.path) and (version.kind == "created" or not archive.holds(change.source)):
@@ -52,7 +52,9 @@ def _take_back(editor: Editor, plan: Plan, change: Change, trashed: list[Trashed
     elif whole and version.key:
         if version.kind == "deleted":
             raise Conflict(f"'{whole.title}' is no longer in the trash.")
-        (old,) = memories_in(plan.state, editor.stores[whole.store], change.shelf, whole.path, whole.key, change.before)
+        (old,) = memories_in(
+            plan.state, editor.stores[whole.store], change.collection, whole.path, whole.key, change.before
+        )
         _set_entry(editor, plan, whole, old)
     else:
         _write(editor, plan, change, change.after, change.before)
@@ -75,7 +77,7 @@ def go_back(editor: Editor, plan: Plan, memory: Memory, change: Change, newest: 
 
 def _in_trash(memory: Memory, trashed: list[Trashed]) -> Trashed | None:
     same = [item for item in trashed if item.memory.root == memory.root and same_text(item.memory, memory)]
-    same = [item for item in same if item.keepsake is None or _place(item.memory) == _place(memory)]
+    same = [item for item in same if item.restore_data is None or _place(item.memory) == _place(memory)]
     return min(same, key=lambda item: item.memory.title != memory.title, default=None)
 
 
@@ -93,10 +95,10 @@ def _set_entry(editor: Editor, plan: Plan, seen: Memory, old: Memory) -> None:
 
 
 def _write(editor: Editor, plan: Plan, change: Change, base: FileState | None, wanted: FileState | None) -> None:
-    store, path = editor.stores[change.shelf.store], change.version.path
-    if path not in store.sources(change.shelf) and os.path.lexists(path):
+    store, path = editor.stores[change.collection.store], change.version.path
+    if path not in store.sources(change.collection) and os.path.lexists(path):
         raise Conflict(f"{path} is no longer a file of {store.label}.")
-    for memory in memories_in(plan.state, store, change.shelf, path, "", plan.file(path) or wanted):
+    for memory in memories_in(plan.state, store, change.collection, path, "", plan.file(path) or wanted):
         if memory.readonly:
             raise Unsupported(f"'{memory.title}' cannot be changed: {memory.readonly}")
     if base and wanted:
@@ -109,8 +111,8 @@ def _write(editor: Editor, plan: Plan, change: Change, base: FileState | None, w
 def _rename_back(editor: Editor, plan: Plan, change: Change) -> None:
     from memtui.stores.relink import relink
 
-    store, path = editor.stores[change.shelf.store], change.version.path
+    store, path = editor.stores[change.collection.store], change.version.path
     if (memory := change.memory) and not memory.key and isinstance(store, FolderStore):
-        (old,) = store.staged(plan, change.shelf, path)
+        (old,) = store.staged(plan, change.collection, path)
         relink(plan, store, memory, old._replace(path=change.source))
     plan.move(path, change.source)

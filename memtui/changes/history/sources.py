@@ -1,4 +1,4 @@
-"""What a shelf holds now."""
+"""What a collection holds now."""
 
 import os
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import Any
 from memtui.changes.history.versions import Place
 from memtui.errors import Unsupported
 from memtui.file_state import FileState, read_file
-from memtui.memory import Memory, Shelf
+from memtui.memory import Collection, Memory
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.storage.database import Row, connect, read_row
 from memtui.storage.state import State
@@ -19,26 +19,26 @@ ATTACHMENT_BYTES, MOST_ATTACHMENTS = 1024 * 1024, 100
 Contents = dict[Place, FileState | None]
 
 
-def is_attachment(store: Store, shelf: Shelf, path: str) -> bool:
+def is_attachment(store: Store, collection: Collection, path: str) -> bool:
     """Whether it is a file that an agent keeps among its notes, such as a script, and no memory."""
-    return not path.endswith(".md") and store.index_of(shelf) is not None
+    return not path.endswith(".md") and store.index_of(collection) is not None
 
 
-def attachments(store: Store, shelf: Shelf) -> dict[str, Stamp]:
+def attachments(store: Store, collection: Collection) -> dict[str, Stamp]:
     """Return those to keep, so that a deleted folder comes back with them. Locks and editors' backups are left out."""
-    found = scan(shelf.root, ("",), symlinks=False) if store.index_of(shelf) else {}
+    found = scan(collection.root, ("",), symlinks=False) if store.index_of(collection) else {}
     names = ((path, os.path.basename(path)) for path, stamp in found.items() if 0 < stamp[2] <= ATTACHMENT_BYTES)
     paths = sorted(path for path, name in names if ".md" not in name and not name.startswith("."))
     return {path: found[path] for path in paths[:MOST_ATTACHMENTS] if os.path.isfile(path)}
 
 
-def text_now(store: Store, shelf: Shelf, path: str, known: bool) -> Contents:
+def text_now(store: Store, collection: Collection, path: str, known: bool) -> Contents:
     """Nothing for a source that holds no memories, such as a store's counters."""
-    wanted = known or path.endswith(".md") or is_attachment(store, shelf, path) or store.read(shelf, path)
+    wanted = known or path.endswith(".md") or is_attachment(store, collection, path) or store.read(collection, path)
     return {(path, ""): file} if wanted and (file := read_file(path)) else {}
 
 
-def entry_keepsakes(state: State, store: Store, path: str, entries: list[Memory]) -> Iterator[tuple[Memory, Any]]:
+def entry_restore_data(state: State, store: Store, path: str, entries: list[Memory]) -> Iterator[tuple[Memory, Any]]:
     """A database's entry cannot be asked about once it is gone, so its removal is rehearsed while it is there."""
     with closing(connect(path)) as db:
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from memtui.config import private_file
 from memtui.file_state import FileState
-from memtui.identity.moves import Move
-from memtui.memory import Shelf
+from memtui.identity.moves import FolderMove
+from memtui.memory import Collection
 from memtui.storage.database import naming_damage, open_data
 
 if sys.version_info >= (3, 14):
@@ -22,7 +22,7 @@ else:
 NAME = "history.sqlite"
 HOLDS = "the history"
 OUTSIDE = "outside"  # the actor of whatever did not go through memtui
-DELETED = b"deleted"  # the fingerprint of a shelf that was removed whole
+DELETED = b"deleted"  # the fingerprint of a collection that was removed whole
 UNSEEN, SEEN = 1, 2
 SCHEMA = """
 CREATE TABLE start (time REAL);
@@ -44,7 +44,7 @@ Place = tuple[str, str]  # a path, and the key of a database's entry
 
 class Version(NamedTuple):
     id: int
-    shelf: int
+    collection: int
     path: str
     key: str
     kind: str  # "found", "created", "edited", "renamed" or "deleted"
@@ -61,7 +61,7 @@ class Version(NamedTuple):
 
 
 class Versions:
-    """One connection. Whoever writes holds the writer's turn."""
+    """One connection. Whoever writes holds the write lock."""
 
     def __init__(self, folder: str) -> None:
         self.path = private_file(folder, NAME)
@@ -91,27 +91,27 @@ class Versions:
         """False after the first look, which runs beside the first refresh, and in an older history."""
         return bool(self.db.execute("SELECT has_owners FROM start").fetchone()[0])
 
-    def name_owners(self, owners: dict[str, str], shelf: int | None = None) -> None:
-        """Give the present versions that have no owner the one that their path has now, on one shelf or on all."""
+    def name_owners(self, owners: dict[str, str], collection: int | None = None) -> None:
+        """Give the present versions that have no owner the one that their path has now, on one collection or on all."""
         unowned = (
             "SELECT id, path FROM versions WHERE replaced IS NULL AND owner IS NULL AND digest NOT NULL AND key = ''"
         )
-        found = self.db.execute(f"{unowned} AND shelf = ?", [shelf]) if shelf else self.db.execute(unowned)
+        found = self.db.execute(f"{unowned} AND shelf = ?", [collection]) if collection else self.db.execute(unowned)
         named = [(owners[path], number) for number, path in found if path in owners]
         self.db.executemany("UPDATE versions SET owner = ? WHERE id = ?", named)
-        if not shelf:
+        if not collection:
             self.db.execute("UPDATE start SET has_owners = 1")
 
-    def unfollowed(self, moves: list[Move]) -> list[Move]:
+    def unfollowed(self, moves: list[FolderMove]) -> list[FolderMove]:
         return moves[self.db.execute("SELECT moves FROM start").fetchone()[0] :]
 
-    def follow(self, moves: list[Move]) -> None:
+    def follow(self, moves: list[FolderMove]) -> None:
         """Name the new places of folders that have moved."""
         for move in self.unfollowed(moves):
-            for number, root, shelf in self.db.execute("SELECT id, root, shelf FROM shelves").fetchall():
+            for number, root, collection in self.db.execute("SELECT id, root, shelf FROM shelves").fetchall():
                 if move.path(root) != root:
                     update = "UPDATE OR IGNORE shelves SET root = ?, shelf = ?, fingerprint = NULL WHERE id = ?"
-                    self.db.execute(update, [move.path(root), move.json(shelf), number])
+                    self.db.execute(update, [move.path(root), move.json(collection), number])
             self.db.create_function("moved", 1, move.path)
             self.db.create_function("moved_json", 1, move.json)
             self.db.execute("UPDATE versions SET path = moved(path) WHERE instr(path, ?) = 1", [move.old])
@@ -121,9 +121,9 @@ class Versions:
             self.db.execute(update, [move.old])
         self.db.execute("UPDATE start SET moves = ?1 WHERE moves != ?1", [len(moves)])
 
-    def shelf(self, version: Version) -> Shelf:
-        (shelf,) = self.db.execute("SELECT shelf FROM shelves WHERE id = ?", [version.shelf]).fetchone()
-        return Shelf(*json.loads(shelf))
+    def collection(self, version: Version) -> Collection:
+        (collection,) = self.db.execute("SELECT shelf FROM shelves WHERE id = ?", [version.collection]).fetchone()
+        return Collection(*json.loads(collection))
 
     def content(self, version: Version | None) -> FileState | None:
         if version is None or version.digest is None:

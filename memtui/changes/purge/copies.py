@@ -3,15 +3,16 @@
 import io
 import os
 import stat
-from collections.abc import Collection, Iterator
+from collections import abc
+from collections.abc import Iterator
 from glob import escape, glob
 
 from memtui.changes.purge.eraser import Eraser
-from memtui.changes.purge.staging import Held
+from memtui.changes.purge.staging import StoredText
 from memtui.file_state import is_hard_linked
 from memtui.git import git, literal
 from memtui.markdown.links import loose, references, stem
-from memtui.memory import Memory, Shelf, grouped
+from memtui.memory import Collection, Memory, grouped
 from memtui.plan import Plan
 from memtui.projects import checkout_of
 from memtui.registry import INSTRUCTION_STORES
@@ -24,37 +25,39 @@ BLOBS_AT_ONCE = 500
 MOST_NAMED = 3
 
 
-def places_of(store: Store, shelf: Shelf) -> set[str]:
-    """Return the real files and folders in which a shelf's text, or a backup of it, may lie."""
-    if shelf.store in INSTRUCTION_STORES:  # the rest of a project is none of its affair
-        places = {*store.sources(shelf), *store.archive(shelf).folders}
+def places_of(store: Store, collection: Collection) -> set[str]:
+    """Return the real files and folders in which a collection's text, or a backup of it, may lie."""
+    if collection.store in INSTRUCTION_STORES:  # the rest of a project is none of its affair
+        places = {*store.sources(collection), *store.archive(collection).folders}
         return {os.path.realpath(place) for place in places if os.path.lexists(place)}
-    places = {shelf.root, *store.archive(shelf).folders, *store.working_copies(shelf)}
-    if os.path.isfile(shelf.root):  # a database, its log and its backups
-        places.update(glob(escape(shelf.root) + "*"))
-    links = [path for path in _entries(shelf.root, []) if os.path.islink(path)]
+    places = {collection.root, *store.archive(collection).folders, *store.working_copies(collection)}
+    if os.path.isfile(collection.root):  # a database, its log and its backups
+        places.update(glob(escape(collection.root) + "*"))
+    links = [path for path in _entries(collection.root, []) if os.path.islink(path)]
     for target in symlink_targets(links).values():  # with what an editor or a sync tool leaves beside it
         folder, name = os.path.split(target)
         if os.path.isfile(target):
             pattern = f"*{escape(os.path.splitext(name)[0])}*"
             places.update(glob(os.path.join(escape(folder), pattern), include_hidden=True))
-    sources = {os.path.dirname(path) for path in store.sources(shelf) if path.startswith(shelf.root + os.sep)}
+    sources = {os.path.dirname(path) for path in store.sources(collection) if path.startswith(collection.root + os.sep)}
     return {os.path.realpath(place) for place in places | sources if os.path.lexists(place)}
 
 
-def mentions(held: list[Held], memories: list[Memory]) -> list[str]:
+def mentions(held: list[StoredText], memories: list[Memory]) -> list[str]:
     """Return the files of these memories' folders that still point to them. What they say there is in other words."""
     found = []
-    for shelf, own in grouped((memory for memory in memories if not memory.key), lambda memory: memory.shelf).items():
+    for collection, own in grouped(
+        (memory for memory in memories if not memory.key), lambda memory: memory.collection
+    ).items():
         names = {loose(name) for memory in own for name in (stem(memory.path), memory.name) if name}
         for path, text, _ in held:
-            links = references(text, bare=True) if is_inside(path, shelf.root) else ()
+            links = references(text, bare=True) if is_inside(path, collection.root) else ()
             if any(loose(stem(link.target)) in names for link in links):
                 found.append(path)
     return found
 
 
-def in_files(places: Collection[str], eraser: Eraser, known: Collection[str]) -> Iterator[str]:
+def in_files(places: abc.Collection[str], eraser: Eraser, known: abc.Collection[str]) -> Iterator[str]:
     """Yield a note for each file that holds it or cannot be searched, but for those that are named already."""
     failures: list[OSError] = []
     for path in sorted({path for place in places for path in _entries(place, failures)} - set(known)):
@@ -76,7 +79,7 @@ def in_hard_links(plan: Plan) -> Iterator[str]:
             yield f"Another hard link to {edit.path} still holds it. `find FOLDER -inum {inode}` looks for it."
 
 
-def in_commits(places: Collection[str], eraser: Eraser, own_files: Collection[str]) -> Iterator[str]:
+def in_commits(places: abc.Collection[str], eraser: Eraser, own_files: abc.Collection[str]) -> Iterator[str]:
     """Yield a note for each repository that has it in some version of these places, or has one of `own_files`."""
     nested = {path for place in places for path in _entries(place, []) if os.path.basename(path) == ".git"}
     for checkout, held in grouped(sorted({*places, *map(os.path.dirname, nested)}), checkout_of).items():
@@ -104,7 +107,7 @@ def _object_names(listing: str) -> dict[str, str]:
     return dict(line.split(" ", 1) for line in listing.split("\n") if " " in line)
 
 
-def _committed(checkout: str, places: list[str], eraser: Eraser, own_files: Collection[str]) -> list[str] | None:
+def _committed(checkout: str, places: list[str], eraser: Eraser, own_files: abc.Collection[str]) -> list[str] | None:
     """Return the names of the files that hold it in some version. None: git cannot tell."""
     paths = [literal(os.path.relpath(place, checkout).replace(os.sep, "/")) for place in places]
     listed = git(checkout, "rev-list", "--all", "--reflog", "--full-history", "--objects", "--", *paths)

@@ -9,7 +9,7 @@ from typing import Any
 
 from memtui.changes import trash
 from memtui.changes.history.changes import Change
-from memtui.changes.history.past import is_database, is_file, memories_in, past
+from memtui.changes.history.snapshots import is_database, is_file, memories_in, past
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge.eraser import FEW, SHORTEST, Eraser
 from memtui.errors import EXPECTED
@@ -74,7 +74,7 @@ class Traces:
         self._once_taken = self._taken | {version.path for version in found}
         if found:
             before_ours = "shelf = ? AND path LIKE '%MEMORY%' AND digest NOT NULL AND noted < ?"
-            found += versions.where(before_ours, found[0].shelf, self._first_seen)
+            found += versions.where(before_ours, found[0].collection, self._first_seen)
         texts = [decode(versions.text(digest)) for digest in {version.digest for version in found} if digest]
         self._older_lines = {line for text in texts for line in readable(text).split("\n")}
         return texts
@@ -82,9 +82,9 @@ class Traces:
     def without(self, path: str, data: bytes) -> bytes:
         """A file that others share, with these memories' entries and index lines taken out."""
         if entries := self._entries.get(path):
-            store, shelf, texts = self._stores[entries[0].store], entries[0].shelf, set(map(gist, entries))
+            store, collection, texts = self._stores[entries[0].store], entries[0].collection, set(map(gist, entries))
             plan = past(self._state, {path: FileState(data)})
-            for entry in reversed(memories_in(self._state, store, shelf, path, "", FileState(data))):
+            for entry in reversed(memories_in(self._state, store, collection, path, "", FileState(data))):
                 if gist(entry) in texts:
                     with suppress(*EXPECTED):  # its lines are still replaced
                         store.remove(plan, entry)

@@ -42,10 +42,10 @@ def history(versions: Versions, eraser: Eraser) -> int:
                 db.execute("DELETE FROM keepsakes WHERE rowid = ?", [row])
             elif eraser.holds(kept):
                 db.execute("UPDATE keepsakes SET kept = ? WHERE rowid = ?", [_json(eraser, kept), row])
-        for shelf, stamps in db.execute("SELECT id, stamps FROM shelves WHERE stamps NOT NULL").fetchall():
+        for collection, stamps in db.execute("SELECT id, stamps FROM shelves WHERE stamps NOT NULL").fetchall():
             if eraser.holds(stamps):
                 renamed = {eraser.path(path): stamp for path, stamp in json.loads(stamps).items()}
-                db.execute("UPDATE shelves SET stamps = ? WHERE id = ?", [json.dumps(renamed), shelf])
+                db.execute("UPDATE shelves SET stamps = ? WHERE id = ?", [json.dumps(renamed), collection])
     return count + len(doomed)
 
 

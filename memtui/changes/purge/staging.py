@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from memtui.changes import trash
 from memtui.changes.editor import Editor
-from memtui.changes.history.past import entry_content, is_database, keepsake_of
+from memtui.changes.history.snapshots import entry_content, is_database, restore_data_of
 from memtui.changes.purge.eraser import Eraser
 from memtui.changes.purge.memories import Traces
 from memtui.changes.trash import Trashed
 from memtui.errors import EXPECTED
 from memtui.file_state import read_file
 from memtui.identity import ids
-from memtui.memory import Memory, Shelf
+from memtui.memory import Collection, Memory
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.registry import INSTRUCTION_STORES
 from memtui.stores.archive import CATALOGUE
@@ -23,7 +23,7 @@ from memtui.stores.folder import INDEX, is_index, take_file
 from memtui.text import decode
 
 
-class Held(NamedTuple):
+class StoredText(NamedTuple):
     """A file of a store, or one entry of its database."""
 
     path: str
@@ -32,37 +32,41 @@ class Held(NamedTuple):
 
 
 def everything(
-    plan: Plan, stores: dict[str, Store], shelves: list[Shelf], trashed: list[Trashed], warn: Callable[[str], None]
-) -> Iterator[Held]:
+    plan: Plan,
+    stores: dict[str, Store],
+    collections: list[Collection],
+    trashed: list[Trashed],
+    warn: Callable[[str], None],
+) -> Iterator[StoredText]:
     """All that the stores hold, as the plan leaves it. `warn` hears of what cannot be read."""
     staged = {edit.path: edit.after for edit in plan.files}
-    paths = {item.memory.path for item in trashed if item.keepsake is None}
-    for shelf in shelves:
-        store = stores[shelf.store]
+    paths = {item.memory.path for item in trashed if item.restore_data is None}
+    for collection in collections:
+        store = stores[collection.store]
         try:
-            sources = store.sources(shelf)
+            sources = store.sources(collection)
             if is_database(store):
-                for entry in (entry for path in sources for entry in store.read(shelf, path)):
-                    yield Held(entry.path, decode(entry_content(entry).data), entry)
+                for entry in (entry for path in sources for entry in store.read(collection, path)):
+                    yield StoredText(entry.path, decode(entry_content(entry).data), entry)
             else:
-                index = os.path.join(shelf.root, INDEX)  # a store may keep one that it does not read
-                is_foreign = os.path.islink(index) or shelf.store in INSTRUCTION_STORES
-                paths.update(sources, [] if is_foreign else [index], _catalogues(store, shelf))
+                index = os.path.join(collection.root, INDEX)  # a store may keep one that it does not read
+                is_foreign = os.path.islink(index) or collection.store in INSTRUCTION_STORES
+                paths.update(sources, [] if is_foreign else [index], _catalogues(store, collection))
         except EXPECTED as error:
-            warn(f"{shelf.root} could not be searched: {error}")
+            warn(f"{collection.root} could not be searched: {error}")
     for path in sorted(paths | staged.keys()):
         try:
             if file := staged[path] if path in staged else read_file(path, limit=None):
-                yield Held(path, decode(file.data))
+                yield StoredText(path, decode(file.data))
         except EXPECTED as error:
             warn(f"{path} could not be searched: {error}")
 
 
-def _catalogues(store: Store, shelf: Shelf) -> list[str]:
-    return [folder + CATALOGUE for folder in store.archive(shelf).folders]
+def _catalogues(store: Store, collection: Collection) -> list[str]:
+    return [folder + CATALOGUE for folder in store.archive(collection).folders]
 
 
-def remove_secret(editor: Editor, plan: Plan, eraser: Eraser, held: list[Held]) -> None:
+def remove_secret(editor: Editor, plan: Plan, eraser: Eraser, held: list[StoredText]) -> None:
     for path, text, entry in held:
         if entry and eraser.holds(text):
             _rewrite_entry(editor, plan, eraser, entry)
@@ -86,7 +90,7 @@ def _rewrite_entry(editor: Editor, plan: Plan, eraser: Eraser, entry: Memory) ->
 
 def remove_memories(editor: Editor, plan: Plan, memories: list[Memory], trashed: list[Trashed], traces: Traces) -> None:
     """They pass through our trash, so that a purge that is cut short can be run again."""
-    native = {item.memory.path for item in trashed if item.keepsake is None}
+    native = {item.memory.path for item in trashed if item.restore_data is None}
     forgotten = set()
     for memory in memories:
         if memory.status == "trashed":
@@ -98,14 +102,16 @@ def remove_memories(editor: Editor, plan: Plan, memories: list[Memory], trashed:
         editor.trash(plan, memory)
         if plan.record(trash.TRASH, memory.id) is None:  # it went to the store's own trash
             forgotten.add(os.path.basename(memory.path))
-            trash.put(plan, memory, keepsake_of(editor.stores[memory.store], Plan(plan.state), memory) or {})
+            trash.put(plan, memory, restore_data_of(editor.stores[memory.store], Plan(plan.state), memory) or {})
     for edit in plan.files:
         if edit.before is None and os.path.basename(edit.path).partition("-")[2] in forgotten:
             plan.delete(edit.path)
-    for shelf in {memory.shelf for memory in memories}:
-        is_folder = os.path.isdir(shelf.root) and shelf.store not in INSTRUCTION_STORES  # not a database or a project
-        files = scan(shelf.root) if is_folder else {}
-        indexes = [*filter(is_index, files), *_catalogues(editor.stores[shelf.store], shelf)]
+    for collection in {memory.collection for memory in memories}:
+        is_folder = (
+            os.path.isdir(collection.root) and collection.store not in INSTRUCTION_STORES
+        )  # not a database or a project
+        files = scan(collection.root) if is_folder else {}
+        indexes = [*filter(is_index, files), *_catalogues(editor.stores[collection.store], collection)]
         for path in indexes:  # whoever deleted it may have left its line
             if plan.exists(path):
                 plan.write(path, traces.unlisted(path, plan.text(path)))

@@ -28,12 +28,12 @@ def files(context: CheckContext) -> Iterator[Finding]:
     for budget in context.budgets:
         if line := _first_bad_line(budget.path):
             message = f"The index has bytes that are not UTF-8, first on line {line}."
-            yield context.finding(Code.NOT_UTF8, budget.shelf, message, path=budget.path, advice=SAVE_AS_UTF8)
-    for shelf in context.shelves:
-        for lock in context.stores[shelf.store].stale_locks(shelf):
-            fix = option("Remove the stale lock", RemoveLock(shelf, lock))
+            yield context.finding(Code.NOT_UTF8, budget.collection, message, path=budget.path, advice=SAVE_AS_UTF8)
+    for collection in context.collections:
+        for lock in context.stores[collection.store].stale_locks(collection):
+            fix = option("Remove the stale lock", RemoveLock(collection, lock))
             message = "A lock is left from a program that has stopped."
-            yield context.finding(Code.STALE_LOCK, shelf, message, key=lock, path=lock, fix=fix)
+            yield context.finding(Code.STALE_LOCK, collection, message, key=lock, path=lock, fix=fix)
 
 
 def _conflict(context: CheckContext, path: str, memory: Memory) -> Finding:
@@ -65,7 +65,7 @@ def _fault(context: CheckContext, memory: Memory) -> Finding | None:
     # A header that parses is only at risk at the agent's next edit, and a diary entry gets none.
     at_risk = memory.problem or not (is_dated(memory) or is_replaced(memory))
     is_current = memory.kind == "memory" and memory.status == "active"
-    if is_current and at_risk and (why := context.stores[memory.store].misread(memory)):
+    if is_current and at_risk and (why := context.stores[memory.store].header_problem(memory)):
         message, step = f"{titled(memory)}: {why}", RepairHeader(memory.id)
         try:
             step.stage(Workspace(context.editor, Plan(context.state), {memory.id: memory}, set()))

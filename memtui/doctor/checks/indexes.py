@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from msgspec.structs import replace
 
 from memtui.doctor.context import CheckContext, is_dated, is_log, quoted, titled
-from memtui.doctor.index_budget import Budget, line_for
+from memtui.doctor.index_budget import IndexBudget, line_for
 from memtui.doctor.index_overflow import FILL, lines_to_park
 from memtui.git import git
 from memtui.markdown.index import BULLET
@@ -39,7 +39,7 @@ def index_lines(context: CheckContext) -> Iterator[Finding]:
             has_items = any(BULLET.match(more) and more[0] in " \t" for more in line.body.split("\n")[1:])
             yield replace(finding, checks=(Check(False, ITEMS_GO),)) if has_items else finding
     for budget in context.budgets:
-        store = context.stores[budget.shelf.store]
+        store = context.stores[budget.collection.store]
         for memory in sorted(_forgotten(store, budget), key=lambda memory: (not memory.pinned, -memory.modified)):
             message = f"{titled(memory)} is in no index, so the agent may never see it."
             fix = option(f"List {titled(memory)} in the index", AddToIndex(memory.id))
@@ -57,7 +57,7 @@ def _may_be_elsewhere(line: Memory) -> bool:
     return git(line.root, "check-ignore", "-z", "--stdin", stdin=f"{target}\0{INDEX}") == f"{target}\0"
 
 
-def _forgotten(store: Store, budget: Budget) -> list[Memory]:
+def _forgotten(store: Store, budget: IndexBudget) -> list[Memory]:
     """Return the memories that are left out although their like are listed. Logs are left out on purpose."""
     if not budget.unindexed or is_retired(budget.text):
         return []
@@ -65,7 +65,7 @@ def _forgotten(store: Store, budget: Budget) -> list[Memory]:
     def few_left_out(memories: list[Memory], share: float) -> bool:
         lines = [f"{line_for(memory)}\n" for memory in memories if memory.unindexed]
         # A full index has to leave much out, and room that parking made is not to be filled again.
-        has_room = store.load(budget.text + "".join(lines)).share < (FILL if budget.parked else NEARLY_FULL)
+        has_room = store.measure_index(budget.text + "".join(lines)).share < (FILL if budget.parked else NEARLY_FULL)
         return len(lines) <= max(FEW, share * len(memories) if has_room else 0)
 
     active = [memory for memory in budget.memories if memory.status == "active"]
@@ -80,7 +80,7 @@ def _forgotten(store: Store, budget: Budget) -> list[Memory]:
 def index_sizes(context: CheckContext) -> Iterator[Finding]:
     """Yield a finding for each memory past an index's cut-off, or else one for an index that is nearly full."""
     for budget in context.budgets:
-        load, store = budget.load, context.stores[budget.shelf.store]
+        load, store = budget.load, context.stores[budget.collection.store]
         if load.share < NEARLY_FULL and load.fits:
             continue
         fix = parking(store, budget)
@@ -88,19 +88,21 @@ def index_sizes(context: CheckContext) -> Iterator[Finding]:
         limits = f"{store.label} loads {load.max_lines} lines and {load.max_size:,} {load.unit} at most."
         found = []
         if load.danger:
-            found.append(context.finding(Code.INDEX_HANGS, budget.shelf, f"{size} {load.danger}", path=budget.path))
+            found.append(
+                context.finding(Code.INDEX_HANGS, budget.collection, f"{size} {load.danger}", path=budget.path)
+            )
         for memory in budget.past:
             message = f"{titled(memory)} never loads: {store.label} stops reading the index after line {load.cut}."
             found.append(context.finding(Code.NOT_LOADED, memory, message))
         if not found:
             message = f"The index is {load.share:.0%} full, and what the agent saves next may not load."
-            found.append(context.finding(Code.INDEX_FULL, budget.shelf, message, path=budget.path))
+            found.append(context.finding(Code.INDEX_FULL, budget.collection, message, path=budget.path))
         for finding in found:
             yield replace(finding, options=fix, evidence=(size, limits), advice="" if fix else BY_HAND)
 
 
-def parking(store: Store, budget: Budget, keep: Collection[str] = ()) -> tuple[Option, ...]:
+def parking(store: Store, budget: IndexBudget, keep: Collection[str] = ()) -> tuple[Option, ...]:
     """Return the option that makes room in an index, if there is one. `keep` holds the texts of entries that stay."""
     texts = tuple(entry.item.text for entry in lines_to_park(store, budget.text, budget.memories, keep))
     label = f"Park {counted(len(texts), 'entry', 'entries')} in {PARKED}, which the index points to"
-    return option(label, Park(budget.shelf, texts)) if texts else ()
+    return option(label, Park(budget.collection, texts)) if texts else ()

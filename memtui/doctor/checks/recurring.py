@@ -54,7 +54,7 @@ def _is_back(old: Memory, old_statements: list[str], new: Memory, new_statements
 def repeated(context: CheckContext) -> Iterator[Finding]:
     """Extraction records each time that the user says again what a memory holds."""
     records = context.state.records(REPEAT)
-    budgets = {budget.shelf.root: budget for budget in context.budgets}
+    budgets = {budget.collection.root: budget for budget in context.budgets}
     for memory in context.memories:
         repeats = records.get(memory.id)
         if not repeats or memory.status != "active":

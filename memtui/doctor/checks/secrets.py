@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from memtui.cores import shared
 from memtui.doctor.context import CheckContext, titled
 from memtui.memory import Memory
+from memtui.parallel import parallel_map
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import Redact
 from memtui.search.catalog import digest
@@ -23,7 +23,7 @@ def secrets(context: CheckContext, clean: set[bytes]) -> Iterator[Finding]:
     clean.clear()
     clean.update(marks)
     batches = [range(start, min(start + BATCH, len(new))) for start in range(0, len(new), BATCH)]
-    results = shared(lambda batch: [(at, find_likely_secrets(_text(new[at][0]))) for at in batch], batches)
+    results = parallel_map(lambda batch: [(at, find_likely_secrets(_text(new[at][0]))) for at in batch], batches)
     for (memory, mark), (_, found) in zip(new, sorted(chain.from_iterable(results)), strict=True):
         if not found:
             continue

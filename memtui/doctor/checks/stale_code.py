@@ -7,9 +7,9 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from memtui.config import own_folders
-from memtui.doctor.checks.paths import BLOCK_START, DATA, HISTORY, exists, mentioned, renamed_to, surely_gone
-from memtui.doctor.checks.source import place_of, source_files, symbols_in
-from memtui.doctor.checks.symbols import CACHE_FILE, SCHEMA, Symbols
+from memtui.doctor.checks.source_code import place_of, source_files, symbols_in
+from memtui.doctor.checks.stale_paths import BLOCK_START, DATA, HISTORY, exists, mentioned, renamed_to, surely_gone
+from memtui.doctor.checks.stale_symbols import CACHE_FILE, SCHEMA, Symbols
 from memtui.doctor.context import CheckContext, is_dated, is_log, quoted, titled
 from memtui.git import Commit, GitFailed, Repository
 from memtui.memory import Memory, grouped, is_replaced, iso, text_of

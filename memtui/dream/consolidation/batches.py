@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memtui.dream.candidates import likeness
 from memtui.errors import UsageError
-from memtui.markdown.spans import Kind, Outline
+from memtui.markdown.spans import BlockKind, Outline
 from memtui.memory import Memory, text_of
 from memtui.text import encode
 
@@ -19,7 +19,7 @@ NOTE_BYTES = 120  # its tags and labels
 NEIGHBOURS, ALIKE = 3, 100  # the second is a likeness, in thousandths
 
 
-class Budget(NamedTuple):
+class PromptBudget(NamedTuple):
     """The bytes for each part of a prompt. The rest of the context is for the answers."""
 
     context: int  # in tokens
@@ -29,7 +29,7 @@ class Budget(NamedTuple):
     results: int
 
     @classmethod
-    def of(cls, context: int) -> "Budget":
+    def of(cls, context: int) -> "PromptBudget":
         if context < SMALLEST_CONTEXT:
             raise UsageError(f"'dream_context' is {context:,}, and a dream needs {SMALLEST_CONTEXT:,} tokens or more.")
         notes = min(int((context * BYTES_PER_TOKEN - FIXED_BYTES) * NOTE_SHARE), MOST_NOTE_BYTES)
@@ -47,7 +47,7 @@ class Part(NamedTuple):
 Batch = list[Part]
 
 
-def batches(memories: Sequence[Memory], due: Collection[str], budget: Budget) -> Iterator[Batch]:
+def batches(memories: Sequence[Memory], due: Collection[str], budget: PromptBudget) -> Iterator[Batch]:
     """Yield batches that hold each due memory once, and its neighbours where they fit. Indexed and new ones lead."""
     parts = [Part(memory, memory.id in due, size_of(memory)) for memory in memories]
     order = sorted(range(len(parts)), key=lambda at: (memories[at].unindexed, -memories[at].modified))
@@ -99,7 +99,7 @@ def _pieces(memory: Memory, room: int) -> Iterator[Part]:
     first = size = 0
     for span in outline.spans:
         length = len(encode(outline.text(span))) + 8
-        is_heading = outline.block_of[span].kind is Kind.HEADING
+        is_heading = outline.block_of[span].kind is BlockKind.HEADING
         if span > first and size + length > (room // 2 if is_heading else room):
             yield Part(memory, True, size, range(first, span))
             first, size = span, 0

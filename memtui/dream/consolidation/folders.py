@@ -10,16 +10,16 @@ from msgspec.structs import replace
 
 from memtui.changes.editor import Editor
 from memtui.changes.transfer import Destination
-from memtui.dream.consolidation.batches import Batch, Budget, Part, batches, size_of
-from memtui.dream.consolidation.instructions import VERSION
+from memtui.dream.consolidation.batches import Batch, Part, PromptBudget, batches, size_of
 from memtui.dream.consolidation.notes import INSTRUCTIONS, file_of
 from memtui.dream.consolidation.probes import Prober
-from memtui.dream.readings import AGENT, Readings
+from memtui.dream.consolidation.prompts import VERSION
+from memtui.dream.read_marks import AGENT, ReadMarks
 from memtui.dream.run import project_of
 from memtui.file_state import text_in
 from memtui.language.tokens import stems
 from memtui.loading.contract import Row
-from memtui.loading.standing import Standing
+from memtui.loading.standing_instructions import StandingInstructions
 from memtui.markdown.links import loose, stem
 from memtui.markdown.spans import Outline
 from memtui.memory import Memory, grouped, is_fixed, short_id, text_of
@@ -30,13 +30,13 @@ from memtui.text import encode
 ON_ANY_NOTE = ("archive", "fold", "correct", "condense", "mend", "dates", "ask", "keep")
 
 
-class Folder:
-    def __init__(self, editor: Editor, memories: list[Memory], nearby: Sequence[Memory], budget: Budget) -> None:
+class DreamFolder:
+    def __init__(self, editor: Editor, memories: list[Memory], nearby: Sequence[Memory], budget: PromptBudget) -> None:
         """`memories` may be shown. `nearby` are all that the project has or had, hidden and trashed ones too."""
         self.editor, self.memories, self.budget, self._nearby = editor, memories, budget, nearby
-        self.shelf, self.project = memories[0].shelf, memories[0].project
+        self.collection, self.project = memories[0].collection, memories[0].project
         self.is_journal = memories[0].kind == "journal"
-        self.store = self._main_store() if self.is_journal else editor.stores[self.shelf.store]
+        self.store = self._main_store() if self.is_journal else editor.stores[self.collection.store]
         self.types = self.store.types
         self.destination = Destination(self.store.name, "project", self.project)
         file_names = {os.path.basename(memory.path) for memory in nearby} | {"MEMORY.md"}
@@ -47,7 +47,7 @@ class Folder:
         if self.is_journal:
             return ["distil"]
         possible = {
-            "create": self.shelf.scope in self.store.scopes and self.types,
+            "create": self.collection.scope in self.store.scopes and self.types,
             "rehook": any(self.store.editable(memory) & {"description", "index_line"} for memory in self.memories),
             "promote": self.rules_file,
             "probe": self.prober.head,
@@ -55,7 +55,7 @@ class Folder:
         }
         return [*ON_ANY_NOTE, *(name for name, is_possible in possible.items() if is_possible)]
 
-    def batches(self, readings: Readings, reader: str) -> Iterator[Batch]:
+    def batches(self, readings: ReadMarks, reader: str) -> Iterator[Batch]:
         due = {memory.id for memory in self.memories if self._is_due(memory, readings, reader)}
         texts = cache(text_in)
 
@@ -81,7 +81,7 @@ class Folder:
         found, room = list[Part](), self.budget.instructions
         for path, text in sorted(texts.items(), key=lambda item: len(item[1])):
             outline, share = Outline(text), room // (len(texts) - len(found))
-            memory = self.store.memory(self.shelf, path, 0, None, kind=INSTRUCTIONS, body=text)
+            memory = self.store.memory(self.collection, path, 0, None, kind=INSTRUCTIONS, body=text)
             letters = share * len(text) // size_of(memory)
             count = sum(end <= letters for _, end in outline.places)
             found.append(Part(memory, False, min(size_of(memory), share), range(count)))
@@ -92,7 +92,7 @@ class Folder:
     def rules_file(self) -> str:
         """The project's own file of instructions, or nothing if it has none."""
         own = (os.path.realpath(row.path) for row in self._standing if not row.cause and row.scope == "project")
-        inside = (path for path in own if self.shelf.scope == "project" and is_inside(path, self.project or ""))
+        inside = (path for path in own if self.collection.scope == "project" and is_inside(path, self.project or ""))
         return min(inside, key=lambda path: path.count(os.sep), default="")
 
     @cached_property
@@ -112,9 +112,9 @@ class Folder:
 
     @cached_property
     def _standing(self) -> list[Row]:
-        return Standing(self.store.settings).rows(self.store.name, self.project, self.shelf.root)
+        return StandingInstructions(self.store.settings).rows(self.store.name, self.project, self.collection.root)
 
-    def _is_due(self, memory: Memory, readings: Readings, reader: str) -> bool:
+    def _is_due(self, memory: Memory, readings: ReadMarks, reader: str) -> bool:
         reading = readings.of(memory)
         if reading is None:
             return not readings.lineage.is_made_by_a_dream(memory)
@@ -136,13 +136,15 @@ class Folder:
         return max(able, key=lambda store: counts[store.name])
 
 
-def folders(editor: Editor, memories: Sequence[Memory], known: Sequence[Memory], budget: Budget) -> list[Folder]:
+def folders(
+    editor: Editor, memories: Sequence[Memory], known: Sequence[Memory], budget: PromptBudget
+) -> list[DreamFolder]:
     """Return the folders of these active memories, journals last. No folder mixes projects."""
     visible = (memory for memory in memories if not memory.sensitive and memory.body.strip())
     wanted = (m for m in visible if (m.project if m.kind == "journal" else _can_be_tidied(m)))
     groups = grouped(wanted, lambda memory: (memory.kind == "journal", memory.root, project_of(memory)))
     nearby = grouped(known, project_of)
-    return [Folder(editor, groups[key], nearby.get(key[2], []), budget) for key in sorted(groups)]
+    return [DreamFolder(editor, groups[key], nearby.get(key[2], []), budget) for key in sorted(groups)]
 
 
 def _can_be_tidied(memory: Memory) -> bool:

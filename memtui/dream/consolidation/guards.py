@@ -7,7 +7,7 @@ from memtui.invisible import stripped
 from memtui.language.compare import NEGATION
 from memtui.language.literals import listed, missing
 from memtui.language.tokens import stems, words
-from memtui.markdown.spans import Kind, Outline
+from memtui.markdown.spans import BlockKind, Outline
 from memtui.secrets import find_secrets
 from memtui.secrets.placeholders import MASK, PLACEHOLDER
 from memtui.text import one_line, printable
@@ -57,7 +57,7 @@ def dangling(outline: Outline, gone: Collection[int]) -> set[int]:
     held: set[int] = set()
     for block in {outline.block_of[span] for span in gone}:
         whole = block.spans
-        if block.kind is Kind.ROW and block.parent and block.parent.kind is Kind.TABLE_HEADER:
+        if block.kind is BlockKind.ROW and block.parent and block.parent.kind is BlockKind.TABLE_HEADER:
             whole = range(block.parent.children[0].spans[0], block.parent.children[-1].spans[0] + 1)
         if block.spans[0] in gone and not all(span in gone for span in whole):
             held.add(block.spans[0])

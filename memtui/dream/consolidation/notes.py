@@ -14,7 +14,7 @@ from memtui.invisible import stripped
 from memtui.language.dates import written_dates
 from memtui.language.writing_day import stated_day
 from memtui.markdown.links import folded
-from memtui.markdown.spans import Kind, Outline
+from memtui.markdown.spans import BlockKind, Outline
 from memtui.memory import Memory, text_of
 from memtui.secrets.placeholders import MASK, Placeholders
 from memtui.stores.index_file import has_own_line
@@ -89,7 +89,7 @@ class Cited(NamedTuple):
 
     def without_headings(self) -> "Cited":
         """Return the spans that are no headings, if there are any."""
-        plain = [span for span in self.spans if self.note.outline.block_of[span].kind is not Kind.HEADING]
+        plain = [span for span in self.spans if self.note.outline.block_of[span].kind is not BlockKind.HEADING]
         return Cited(self.note, plain or self.spans)
 
     @property

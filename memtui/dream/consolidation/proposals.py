@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from memtui.dream.consolidation import operations as op
-from memtui.dream.consolidation.draft import Draft
-from memtui.dream.consolidation.drafting import Drafter
+from memtui.dream.consolidation.checked_operation import CheckedOperation
 from memtui.dream.consolidation.guards import Refused, dangling, new_text
 from memtui.dream.consolidation.notes import INSTRUCTIONS, Note, file_of
+from memtui.dream.consolidation.operation_checks import OperationChecker
 from memtui.memory import RULE_TYPES, Memory, grouped, short_id, text_of
 from memtui.plan import Plan
 from memtui.review.finding import Check, Code, Finding, Source, accepted, digest, option, propose
@@ -39,7 +39,11 @@ class Proposals:
     """What comes of a batch's operations, each of which has a name such as `fold-2`."""
 
     def __init__(
-        self, drafter: Drafter, operations: dict[str, op.Operation], base: Plan, is_open: Callable[[Finding], bool]
+        self,
+        drafter: OperationChecker,
+        operations: dict[str, op.Operation],
+        base: Plan,
+        is_open: Callable[[Finding], bool],
     ) -> None:
         self._drafter, self._operations, self._base, self._is_open = drafter, operations, base, is_open
         self._notes, self._folder = drafter.notes, drafter.folder
@@ -75,7 +79,7 @@ class Proposals:
         self._flag_named_files()
         self._flag_much_new_text()
 
-    def _assemble(self, note: Note, drafts: list[Draft]) -> None:
+    def _assemble(self, note: Note, drafts: list[CheckedOperation]) -> None:
         """Make one note's findings. All that moves out of it is one finding, so that no lesson is archived unmoved."""
         kinds, own = grouped(drafts, lambda draft: draft.code), note.memory.id
         folds, archives, gone = kinds.get(Code.FOLD, []), kinds.get(Code.ARCHIVE, []), self._drafter.gone(note)
@@ -107,7 +111,7 @@ class Proposals:
             self._add(Code.CONDENSE, kinds.get(Code.CONDENSE, []), Save(own))
             self._add(Code.DATES, kinds.get(Code.DATES, [])[:1])
 
-    def _add(self, code: Code, drafts: Sequence[Draft], *more: Step, cited: Sequence[Note] = ()) -> None:
+    def _add(self, code: Code, drafts: Sequence[CheckedOperation], *more: Step, cited: Sequence[Note] = ()) -> None:
         if not drafts:
             return
         steps = (*(step for draft in drafts for step in draft.steps), *more)
@@ -131,7 +135,7 @@ class Proposals:
         else:
             self._refuse(drafts, "The owner has already decided on this.")
 
-    def _check_new_homes(self, drafts: list[Draft]) -> None:
+    def _check_new_homes(self, drafts: list[CheckedOperation]) -> None:
         for home, folds in grouped(drafts, lambda draft: draft.home).items():
             try:
                 if isinstance(home, NewHome):
@@ -176,14 +180,14 @@ class Proposals:
         latest = {o.note: (name, o) for name, o in self._operations.items() if isinstance(o, op.Rehook)}
         for name, rehook in latest.values():
             try:
-                draft = Draft(Code.REHOOK, self._notes.note(rehook.note), name=name, why=rehook.why)
+                draft = CheckedOperation(Code.REHOOK, self._notes.note(rehook.note), name=name, why=rehook.why)
                 if draft.note.memory.id not in leaving:
                     self._rehook(draft, rehook)
                     self._add(Code.REHOOK, [draft])
             except Refused as refusal:
                 self.refusals[name] = str(refusal)
 
-    def _rehook(self, draft: Draft, rehook: op.Rehook) -> None:
+    def _rehook(self, draft: CheckedOperation, rehook: op.Rehook) -> None:
         """Give the draft its steps. The new texts are held to the note as the other operations leave it."""
         memory = draft.note.memory
         after = self.results.get(memory.id)
@@ -234,7 +238,7 @@ class Proposals:
         note = self._notes.by_number.get(op.subject(self._operations[name]))
         return note if note and note.memory.kind != INSTRUCTIONS else None
 
-    def _refuse(self, drafts: Sequence[Draft], why: str) -> None:
+    def _refuse(self, drafts: Sequence[CheckedOperation], why: str) -> None:
         self.refusals |= {draft.name: why for draft in drafts}
 
     def _flag(self, finding: Finding, why: str) -> None:
@@ -242,12 +246,12 @@ class Proposals:
         self.findings |= {name: flagged for name, found in self.findings.items() if found.id == finding.id}
 
 
-def _require_due(draft: Draft) -> None:
+def _require_due(draft: CheckedOperation) -> None:
     if not any(note.is_due for note in (draft.note, *draft.cited)):
         raise Refused("It involves no note that is due.")
 
 
-def _label(code: Code, drafts: Sequence[Draft], steps: Sequence[Step]) -> str:
+def _label(code: Code, drafts: Sequence[CheckedOperation], steps: Sequence[Step]) -> str:
     subject = f"'{drafts[0].note.memory.title}'"
     homes = ", ".join(dict.fromkeys(_title(draft.home) for draft in drafts if draft.home))
     if code in (Code.FOLD, Code.CREATE):
@@ -255,7 +259,7 @@ def _label(code: Code, drafts: Sequence[Draft], steps: Sequence[Step]) -> str:
     return f"{VERBS.get(code, 'Ask about')} {subject}" + (f", after moving text to {homes}" if homes else "")
 
 
-def _identity(finding: Finding, drafts: Sequence[Draft]) -> str:
+def _identity(finding: Finding, drafts: Sequence[CheckedOperation]) -> str:
     """Return an id that rests on the spans, so that a rejection outlasts other wording and edits elsewhere."""
     subject, steps = finding.memories[0], [step for draft in drafts for step in draft.steps]
     if finding.code in (Code.ARCHIVE, Code.REHOOK, Code.DATES):

@@ -10,17 +10,17 @@ import msgspec
 
 from memtui.dream.consolidation import operations as op
 from memtui.dream.consolidation.batches import Batch
-from memtui.dream.consolidation.drafting import Drafter
-from memtui.dream.consolidation.folders import Folder
-from memtui.dream.consolidation.instructions import CHECKING, VERSION, instructions
+from memtui.dream.consolidation.folders import DreamFolder
 from memtui.dream.consolidation.notes import Notes
+from memtui.dream.consolidation.operation_checks import OperationChecker
 from memtui.dream.consolidation.probes import MOST_PROBES, ProbeResult
+from memtui.dream.consolidation.prompts import CHECKING, VERSION, instructions
 from memtui.dream.consolidation.proposals import Proposals
-from memtui.dream.readings import Reading, Readings
+from memtui.dream.read_marks import ReadMark, ReadMarks
 from memtui.errors import UsageError
 from memtui.language.dates import relative_phrases, written_dates
 from memtui.language.literals import listed
-from memtui.language.progress import says_open, states_rule
+from memtui.language.work_status import says_open, states_rule
 from memtui.llm.call import Json
 from memtui.memory import short_id, text_of
 from memtui.plan import Plan
@@ -30,11 +30,11 @@ from memtui.text import encode, one_line
 HINT_CHARS, LEAVING_CHARS = 500, 240
 
 
-class Session:
+class BatchSession:
     def __init__(
         self,
         number: int,
-        folder: Folder,
+        folder: DreamFolder,
         batch: Batch,
         hints: Sequence[Finding],
         base: Plan,
@@ -128,11 +128,11 @@ class Session:
     def rejected(self) -> list[Finding]:
         return list(self._proposals.rejected())
 
-    def readings(self, readings: Readings, reader: str) -> dict[str, Reading]:
+    def readings(self, readings: ReadMarks, reader: str) -> dict[str, ReadMark]:
         """Return by memory id the record that each due note has been read."""
         kept = {operation.note for operation in self._operations.values() if isinstance(operation, op.Keep)}
         return {
-            note.memory.id: Reading(
+            note.memory.id: ReadMark(
                 readings.lineage.origin(note.memory),
                 VERSION,
                 reader,
@@ -146,7 +146,7 @@ class Session:
         }
 
     def _tried(self) -> Proposals:
-        drafter = Drafter(self.folder, self._notes, dict(enumerate(self._probes, 1)))
+        drafter = OperationChecker(self.folder, self._notes, dict(enumerate(self._probes, 1)))
         return Proposals(drafter, self._operations, self._base, self._is_open)
 
     def _probe_lines(self) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import sys
 
-from memtui import remote
+from memtui import daemon_client
 from memtui.engine.serving.processes import detach
 
 STARTED = "MEMTUI_WATCH_STARTED_ITSELF"  # a variable that tells `watch` that nobody typed the command
@@ -10,5 +10,5 @@ STARTED = "MEMTUI_WATCH_STARTED_ITSELF"  # a variable that tells `watch` that no
 
 def start_watch() -> None:
     """Start one unless one listens. Of two that start at once, the second ends by itself."""
-    if sys.platform != "win32" and not remote.is_listening():  # there, it would answer nothing
+    if sys.platform != "win32" and not daemon_client.is_listening():  # there, it would answer nothing
         detach("memtui", "watch", **{STARTED: "1"})

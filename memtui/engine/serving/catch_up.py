@@ -21,7 +21,7 @@ def in_background(project: str, session: str, quiet_since: str) -> None:
     """Read the project's newest conversations, but for this session and any other that is still going on."""
     from memtui.engine import extraction
 
-    with idle.turn(Engine("idle", project)):
+    with idle.lock(Engine("idle", project)):
         engine = Engine("idle", project)  # the settings may have changed during the wait
         if idle.extracts(engine.settings):
             extraction.extract(

@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memtui.engine.serving.ledger import Use
-from memtui.engine.serving.loaded import Loaded
-from memtui.engine.serving.view import View, wrapped
-from memtui.language.real_time import real_time
+from memtui.engine.serving.autoloaded import Loaded
+from memtui.engine.serving.sessions import ServedCount
+from memtui.engine.serving.view import AgentView, wrapped
+from memtui.language.stated_time import real_time
 from memtui.memory import Memory, iso
 from memtui.search.selection import Selection
 from memtui.text import one_line, printable
@@ -31,7 +31,7 @@ class Served(NamedTuple):
     whole: tuple[str, ...] = ()  # the ids of those that recall need not give again
 
 
-def start_context(view: View, agent: str | None) -> Served:
+def start_context(view: AgentView, agent: str | None) -> Served:
     """The text holds dates rather than ages, so it changes only when memory or its use does."""
     from memtui.engine.serving.priority import priority  # its patterns would slow the prompt hook
 
@@ -42,9 +42,9 @@ def start_context(view: View, agent: str | None) -> Served:
     news = {row: m for row, m in known.items() if m.scope != "agent" and not m.parked and not loaded.listed(m)}
     if not view.harnmem_config(view.project).inject:
         news = {row: memory for row, memory in news.items() if memory.store != "harnmem"}
-    uses, recent = view.ledger.uses(), time.time() - JOURNAL_DAYS * 86400
+    uses, recent = view.sessions.uses(), time.time() - JOURNAL_DAYS * 86400
     listed = [row for row, memory in news.items() if memory.pinned or memory.kind != "journal"]
-    listed.sort(key=lambda row: priority(news[row], uses.get(news[row].id, Use())))
+    listed.sort(key=lambda row: priority(news[row], uses.get(news[row].id, ServedCount())))
     journal = [row for row, m in news.items() if m.kind == "journal" and not m.pinned and m.modified > recent]
 
     room = budget - size([wrapped([INSTRUCTIONS, "", "Pinned:", "", "Memories:", "", "Recent journal entries:"])])
@@ -101,7 +101,7 @@ def _entry(memory: Memory, body_bytes: int) -> list[str]:
     return lines + (excerpt(memory, body_bytes) if body_bytes else [])
 
 
-def _within_harnmems_budget(view: View, memories: list[Memory]) -> list[Memory]:
+def _within_harnmems_budget(view: AgentView, memories: list[Memory]) -> list[Memory]:
     """Return the memories without those of HarnMem's records that its own settings leave no room for."""
     config = view.harnmem_config(view.project)
     records = [memory for memory in memories if memory.store == "harnmem"][: config.hot_entries]

@@ -14,7 +14,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from memtui import remote
+from memtui import daemon_client
 from memtui.config import private_file
 from memtui.engine.core import Engine
 from memtui.engine.serving import idle
@@ -53,7 +53,7 @@ class _Run:
         self._handlers, self._say, self._stop, self._started_itself = handlers, say, stop, started_itself
         self._last_asked = time.monotonic()
         self._engine = Engine("watch")
-        self._setup = remote.setup()
+        self._setup = daemon_client.setup()
 
     def serve(self) -> None:
         engine = self._engine
@@ -137,7 +137,7 @@ def _listening(data: str) -> Iterator[socket.socket | None]:
         os.chmod(path, 0o600)
         listener.listen()
         listener.settimeout(POLL_SECONDS)
-        with open(address := private_file(data, remote.ADDRESS), "wb") as file:
+        with open(address := private_file(data, daemon_client.ADDRESS), "wb") as file:
             file.write(os.fsencode(path))
         try:
             yield listener

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from memtui.config import Settings, load_settings, own_folders, private_file
 from memtui.engine.core import Engine
 from memtui.engine.project_settings import settings_for
-from memtui.engine.serving.ledger import Ledger
 from memtui.engine.serving.processes import detach
+from memtui.engine.serving.sessions import Sessions
 from memtui.errors import EXPECTED
 from memtui.memory import iso
 from memtui.search.selection import Selection
@@ -26,7 +26,7 @@ LAST_RUN = Records[dict[str, Any]]("idle-run")
 def schedule(engine: Engine, *, at_once: bool) -> None:
     """Each turn starts a process that waits. Only the one that no later turn has overtaken does the work."""
     ticket = os.urandom(8).hex()
-    Ledger(engine.folders).keep({f"idle {engine.here}": ticket})
+    Sessions(engine.folders).keep({f"idle {engine.here}": ticket})
     detach(__name__, engine.here, ticket, str(0 if at_once else engine.settings.idle_seconds))
 
 
@@ -38,7 +38,7 @@ def record_soon(engine: Engine) -> None:
 def work(engine: Engine, project: str | None, cancelled: Callable[[], bool] = lambda: False) -> None:
     """Extract, then dream if that is due, in one project or in all. No model is called unless `on_idle` is set."""
     from memtui.engine import dreams, extraction, history
-    from memtui.engine.serving.feeding import feed_harnmem
+    from memtui.engine.serving.harnmem_export import feed_harnmem
 
     problems: list[str] = []
 
@@ -91,7 +91,7 @@ def _dreams(settings: Settings) -> bool:
     return settings.dream_on_idle and bool(settings.on_idle or not settings.model_for("dream"))
 
 
-def turn(engine: Engine) -> "FileLock":
+def lock(engine: Engine) -> "FileLock":
     """Return the lock by which background runs wait for each other."""
     from filelock import FileLock
 
@@ -126,8 +126,8 @@ def in_background(project: str, ticket: str = "", seconds: str = "0") -> None:
         return
     time.sleep(float(seconds))
     engine = Engine("idle", project)
-    with turn(engine):
-        if Ledger(engine.folders).note(f"idle {project}") == ticket:
+    with lock(engine):
+        if Sessions(engine.folders).note(f"idle {project}") == ticket:
             work(engine, project)
 
 

@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator
 
 from memtui.engine.core import Engine
-from memtui.engine.serving.view import View
+from memtui.engine.serving.view import AgentView
 from memtui.engine.settings import SettingsFollower
 from memtui.engine.watching.monitor import ChangeMonitor
-from memtui.memory import Shelf
+from memtui.memory import Collection
 from memtui.search.selection import Selection
 from memtui.stores.files import stamp_of
 
@@ -16,12 +16,12 @@ SETTLED_NS = 2_000_000_000  # a new folder's own subfolders may still be on thei
 MOST_PREPARED, BATCH = 2_000, 5
 
 
-class LiveView(View):
+class LiveView(AgentView):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._monitor = ChangeMonitor(engine)
         self._follower = SettingsFollower(engine, lambda error: print(f"memtui: {error}", file=sys.stderr))
-        self._shelves: list[Shelf] = []
+        self._collections: list[Collection] = []
         self._stamps: object = None
 
     def catch_up(self) -> None:
@@ -32,11 +32,11 @@ class LiveView(View):
             self._take_settings()
             self._stamps = None
         self.harnmem_config.cache_clear()
-        parents = [stamp_of(path) or (0,) for path in self._shelf_parents()]
+        parents = [stamp_of(path) or (0,) for path in self._collection_parents()]
         stamps = parents, stamp_of(self.engine.catalog.cache.path)
         if may_have_more := stamps != self._stamps:
-            self._stamps, self._shelves = None, self.shelves()
-        with self._monitor.changed_roots(self._shelves) as roots:
+            self._stamps, self._collections = None, self.collections()
+        with self._monitor.changed_roots(self._collections) as roots:
             if may_have_more or roots is None or roots:
                 self.refresh()
         if time.time_ns() - max(parents)[0] > SETTLED_NS:
@@ -49,8 +49,12 @@ class LiveView(View):
         for start in range(0, len(rows), BATCH):
             yield self.screened(self.at(rows[start : start + BATCH]).values())
 
-    def _shelf_parents(self) -> list[str]:
-        """Return the paths that change when this project gets a new shelf."""
+    def _collection_parents(self) -> list[str]:
+        """Return the paths that change when this project gets a new collection."""
         engine = self.engine
-        places = [path for store in engine.stores.values() for path in store.places() + store.places_in(self.project)]
+        places = [
+            path
+            for store in engine.stores.values()
+            for path in store.search_paths() + store.search_paths_in(self.project)
+        ]
         return [*places, self.project, engine.state.path]

@@ -4,42 +4,42 @@ import math
 import time
 from enum import IntEnum
 
-from memtui.engine.serving.ledger import Use
-from memtui.language.progress import says_finished, says_open, states_rule
-from memtui.language.real_time import real_time, time_in_name
+from memtui.engine.serving.sessions import ServedCount
+from memtui.language.stated_time import real_time, time_in_name
+from memtui.language.work_status import says_finished, says_open, states_rule
 from memtui.memory import RULE_TYPES, Memory
 
 IMPORTANCE = {"user": 8, "feedback": 7, "preference": 7, "project": 6, "decision": 6}  # of 10; else 5
 HALF_LIFE = 30 * 86400
 
 
-class Standing(IntEnum):
+class Priority(IntEnum):
     PINNED = 0
     RULE = 1
     FACT = 2
     LOG = 3
 
 
-def priority(memory: Memory, use: Use) -> tuple[Standing, float, float, str]:
+def priority(memory: Memory, use: ServedCount) -> tuple[Priority, float, float, str]:
     """Return a key that sorts what matters most first."""
     return _standing(memory), -_hotness(memory, use), -real_time(memory), memory.id
 
 
-def _standing(memory: Memory) -> Standing:
+def _standing(memory: Memory) -> Priority:
     heading = f"{memory.title}\n{memory.description or ''}"
     is_rule = memory.type in (*RULE_TYPES, "preference") if memory.type else states_rule(heading)
     if memory.pinned:
-        return Standing.PINNED
+        return Priority.PINNED
     if time_in_name(memory):  # it records that day, though it may have led to a rule
-        return Standing.FACT if is_rule else Standing.LOG
+        return Priority.FACT if is_rule else Priority.LOG
     if is_rule:
-        return Standing.RULE
+        return Priority.RULE
     return (
-        Standing.LOG if says_finished(heading) and not (says_open(heading) or states_rule(heading)) else Standing.FACT
+        Priority.LOG if says_finished(heading) and not (says_open(heading) or states_rule(heading)) else Priority.FACT
     )
 
 
-def _hotness(memory: Memory, use: Use) -> float:
+def _hotness(memory: Memory, use: ServedCount) -> float:
     """Importance, then how often and how lately it was used or changed."""
     importance = IMPORTANCE.get(memory.type or "", 5) if memory.importance is None else memory.importance
     times = use.times + memory.uses

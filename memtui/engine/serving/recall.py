@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 
 from memtui.engine.describe import age
 from memtui.engine.exclusion import why_kept_from_models
+from memtui.engine.serving.autoloaded import Loaded
 from memtui.engine.serving.context import Served, excerpt, heading, size
-from memtui.engine.serving.loaded import Loaded
-from memtui.engine.serving.passages import best_passages
+from memtui.engine.serving.excerpts import best_passages
 from memtui.engine.serving.relevance import Keyword, keywords_of, rank
-from memtui.engine.serving.view import View, wrapped
+from memtui.engine.serving.view import AgentView, wrapped
 from memtui.file_state import text_in
-from memtui.language.real_time import real_time
+from memtui.language.stated_time import real_time
 from memtui.memory import Memory, grouped
 
 if TYPE_CHECKING:
-    from memtui.engine.serving.picking import Question
+    from memtui.engine.serving.model_recall import RecallQuestion
 
-Pick = Callable[["Question", float], list[str] | None]  # the ids that a model picks within so many seconds
+Pick = Callable[["RecallQuestion", float], list[str] | None]  # the ids that a model picks within so many seconds
 MOST_RECALLED, MOST_PICKED = 3, 5  # by the local choice, and by a model, unless `recall_limit` is set
 CANDIDATES = 20  # for a model
 ENTRY_BYTES = 1_300, 800, 600  # for the first entry, the second, and any other
@@ -30,7 +30,9 @@ INSTRUCTIONS = (
 )
 
 
-def recall(view: View, agent: str | None, prompt: str, given: Collection[str] = (), pick: Pick | None = None) -> Served:
+def recall(
+    view: AgentView, agent: str | None, prompt: str, given: Collection[str] = (), pick: Pick | None = None
+) -> Served:
     """Return what goes with a prompt, without the ids in `given`. A subagent gets its own memories, and no others.
 
     With `pick`, the `recall_model` chooses. If it fails or is late, the local choice stands."""
@@ -43,7 +45,7 @@ def recall(view: View, agent: str | None, prompt: str, given: Collection[str] = 
         if memory.id in given:
             return True
         if view.subagent and (memory.store, memory.kind) == (agent, "index-line"):  # a subagent loads its own index
-            return memory.body.strip() in view.engine.stores[memory.store].load(text_in(memory.path)).text
+            return memory.body.strip() in view.engine.stores[memory.store].measure_index(text_in(memory.path)).text
         return loaded.whole(memory)
 
     def news(memories: Iterable[Memory]) -> list[Memory]:
@@ -60,7 +62,7 @@ def recall(view: View, agent: str | None, prompt: str, given: Collection[str] = 
     return _served(view.screened(news(ranking.relevant())[: settings.recall_limit or MOST_RECALLED]), ranking.keywords)
 
 
-def recall_picked(view: View, prompt: str, ids: Sequence[str]) -> Served:
+def recall_picked(view: AgentView, prompt: str, ids: Sequence[str]) -> Served:
     """Return the memories that a model picked for a prompt a while ago, as they are now."""
     found = (memory for name in ids for memory in view.engine.catalog.with_prefix(name).values())
     return _served(view.screened(filter(view.sees, found)), keywords_of(view, prompt))
@@ -87,10 +89,10 @@ def _preview(memory: Memory) -> str:
     return "\n".join([first, *excerpt(memory, max(PREVIEW_BYTES - size([first]), 100))])
 
 
-def _question(view: View, prompt: str, candidates: list[Memory]) -> "Question":
-    from memtui.engine.serving.picking import Question
+def _question(view: AgentView, prompt: str, candidates: list[Memory]) -> "RecallQuestion":
+    from memtui.engine.serving.model_recall import RecallQuestion
     from memtui.secrets import redact
 
     request = redact(prompt[: 10 * PROMPT_CHARS])[:PROMPT_CHARS]
     ids, previews = [memory.id for memory in candidates], list(map(_preview, candidates))
-    return Question(view.settings.recall_model, request, ids, previews, view.settings.recall_limit or MOST_PICKED)
+    return RecallQuestion(view.settings.recall_model, request, ids, previews, view.settings.recall_limit or MOST_PICKED)

@@ -5,21 +5,21 @@ import math
 import sqlite3
 from typing import NamedTuple
 
-from memtui import remote
+from memtui import daemon_client
 from memtui.engine.core import Engine
-from memtui.engine.serving.view import View
-from memtui.language.real_time import time_in_name
+from memtui.engine.serving.view import AgentView
+from memtui.language.stated_time import time_in_name
 from memtui.memory import RULE_TYPES, Memory
-from memtui.search import words
+from memtui.search import word_index
 from memtui.search.filters import Condition
 from memtui.search.folding import fold
-from memtui.search.foreign import foreign_stop_words
-from memtui.search.language import CHATTER, CHATTER_WEIGHT
+from memtui.search.language_detection import foreign_stop_words
 from memtui.search.query import Query
 from memtui.search.selection import Selection
-from memtui.search.terms import Reader, Term
+from memtui.search.terms import QueryReader, Term
+from memtui.search.word_forms import CHATTER, CHATTER_WEIGHT
 from memtui.text import readable
-from memtui.transcripts.wishes import is_private
+from memtui.transcripts.opt_out import is_private
 
 FIRST_WORDS, LAST_WORDS = 40, 30  # a request stands before or after what was pasted
 LONGEST_PROMPT = 50_000  # characters for `watch`; it sends no server a prompt that is so long
@@ -53,12 +53,12 @@ class Ranking(NamedTuple):
         return [memory for memory, score in self.scores.items() if score >= needed]
 
 
-class _ExactReader(Reader):
+class _ExactReader(QueryReader):
     def _repair(self, word: str) -> list[str]:
         return []  # most words of a prompt are in no memory, and are not typos
 
 
-def rank(view: View, prompt: str) -> Ranking:
+def rank(view: AgentView, prompt: str) -> Ranking:
     """Score the likeliest memories by the sum of BM25F and, if `watch` has vectors, their nearness in meaning."""
     db, within = view.engine.catalog.cache.db, _covered(view.engine, view.project, view.subagent)
     request = " ".join(_ends(prompt))
@@ -71,7 +71,7 @@ def rank(view: View, prompt: str) -> Ranking:
         # Loading the embedding model would take ten times as long as all the rest, so meaning needs `watch`.
         folder = view.engine.folder if view.project == view.engine.here else view.project
         near = {"prompt": request, "rows": rows, "subagent": view.subagent, "whole": prompt[:LONGEST_PROMPT]}
-        nearness = dict(remote.ask("near", folder, near) or ())
+        nearness = dict(daemon_client.ask("near", folder, near) or ())
     by_words = _by_words(db, asked, keywords, [*rows, *nearness])
     scores = {}
     for row, memory in view.at(by_words).items():
@@ -81,7 +81,7 @@ def rank(view: View, prompt: str) -> Ranking:
     return Ranking({memory: scores[memory] for memory in best}, keywords)
 
 
-def keywords_of(view: View, prompt: str) -> list[Keyword]:
+def keywords_of(view: AgentView, prompt: str) -> list[Keyword]:
     """Return those of a prompt's words that some memory holds."""
     db = view.engine.catalog.cache.db
     return _proposed(db, _asked(db, " ".join(_ends(prompt))), _covered(view.engine, view.project, view.subagent))[0]
@@ -111,7 +111,11 @@ def _covered(engine: Engine, project: str, subagent: str | None) -> Condition:
     if subagent is None:
         return Condition(f"{where} AND scope != 'agent'", values)
     name = subagent.replace(":", "-")  # a plugin's subagent is PLUGIN:NAME
-    roots = [shelf.root for shelf in engine.catalog.shelves() if (shelf.scope, shelf.label) == ("agent", name)]
+    roots = [
+        collection.root
+        for collection in engine.catalog.collections()
+        if (collection.scope, collection.label) == ("agent", name)
+    ]
     own = "status = 'active' AND (project = ? OR project IS NULL) AND root IN (SELECT value FROM json_each(?))"
     return Condition(own, [project, json.dumps(roots)])
 
@@ -152,13 +156,13 @@ def _proposed(db: sqlite3.Connection, asked: list[Keyword], within: Condition) -
     if not keywords:
         return [], []
     anything = " OR ".join(keyword.term.expression(completed=False) for keyword in keywords)
-    best = db.execute(f"SELECT rowid {holding} ORDER BY {words.RANK} LIMIT ?", [anything, covered, SCORED])
+    best = db.execute(f"SELECT rowid {holding} ORDER BY {word_index.RANK} LIMIT ?", [anything, covered, SCORED])
     return keywords, [row for (row,) in best]
 
 
 def _by_words(db: sqlite3.Connection, asked: list[Keyword], found: list[Keyword], rows: list[int]) -> dict[int, float]:
     """Return BM25F by row. `found` holds those of the keywords that some memory has."""
-    chosen = f"SELECT rowid, {words.TEXTS} FROM words WHERE rowid IN (SELECT value FROM json_each(?))"
+    chosen = f"SELECT rowid, {word_index.TEXTS} FROM words WHERE rowid IN (SELECT value FROM json_each(?))"
     length = max(sum(keyword.weight for keyword in asked[:MOST_TERMS]), 1) ** 0.25  # more words match more by chance
     telling = {keyword.term.typed for keyword in asked} - CHATTER
     scores, complete = {}, []
@@ -178,10 +182,10 @@ def _by_words(db: sqlite3.Connection, asked: list[Keyword], found: list[Keyword]
 
 def _frequencies(keywords: list[Keyword], columns: list[str]) -> list[float]:
     """Words count for more in a short memory. A long body dilutes its own words, and not those of the heading."""
-    texts = {name: text.split() for name, text in zip(words.WEIGHTS, columns, strict=True)}
+    texts = {name: text.split() for name, text in zip(word_index.WEIGHTS, columns, strict=True)}
     length = 1 - LENGTH_PENALTY + LENGTH_PENALTY * len(texts["body"]) / USUAL_WORDS
     fields = [
-        (words.WEIGHTS[name] / (length if name == "body" else min(length, 1)), f" {' '.join(text)} ")
+        (word_index.WEIGHTS[name] / (length if name == "body" else min(length, 1)), f" {' '.join(text)} ")
         for name, text in texts.items()
     ]
     return [sum(weight * keyword.times_in(text) for weight, text in fields) for keyword in keywords]

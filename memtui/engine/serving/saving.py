@@ -6,9 +6,9 @@ import re
 from memtui.changes.transfer import Destination, nearest_type
 from memtui.engine import named_projects, operations
 from memtui.engine.describe import named
-from memtui.engine.serving.lookup import Json, cards
-from memtui.engine.serving.submitting import Request, change
-from memtui.engine.serving.view import View
+from memtui.engine.serving.answers import Json, cards
+from memtui.engine.serving.submitting import AgentRequest, change
+from memtui.engine.serving.view import AgentView
 from memtui.errors import MemtuiError, UsageError
 from memtui.language.tokens import share, stems
 from memtui.memory import TYPES, Fields, Memory
@@ -23,7 +23,7 @@ NEARLY_THE_SAME = 0.6  # of the shorter text's words
 CONFIRMATION = "delete {} and all its memories"
 
 
-def save(view: View, fields: Fields, memory_id: str | None, scope: str, store: str | None) -> Request:
+def save(view: AgentView, fields: Fields, memory_id: str | None, scope: str, store: str | None) -> AgentRequest:
     """Patch the memory with this id, else the one with this name; else create one."""
     _refuse_secrets(fields)
     view.check_store(store)
@@ -47,10 +47,10 @@ def save(view: View, fields: Fields, memory_id: str | None, scope: str, store: s
     if why := view.why_excluded(view.project):
         raise MemtuiError(f"Not saved: {why}")
     alike = _near_duplicates(view, engine.editor.create(Plan(engine.state), *to, fields))
-    return Request(Code.CREATE, [], f"Add '{name}'", Create(to, fields), "created", alike)
+    return AgentRequest(Code.CREATE, [], f"Add '{name}'", Create(to, fields), "created", alike)
 
 
-def patch(view: View, memory: Memory, fields: Fields) -> Request:
+def patch(view: AgentView, memory: Memory, fields: Fields) -> AgentRequest:
     if fields.body is not None and not fields.body.strip():
         raise MemtuiError("The content is empty. Leave it out to keep the text, or use memory_delete.")
     (screened,) = view.screened([memory])
@@ -61,20 +61,20 @@ def patch(view: View, memory: Memory, fields: Fields) -> Request:
         )
     verb = {True: "Pin", False: "Unpin", None: "Edit"}[fields.pinned]
     step = Edit(memory.id, _typed(view, memory.store, fields))
-    return Request(Code.EDIT, [memory], f"{verb} {named([memory])}", step, "updated", {"id": memory.id})
+    return AgentRequest(Code.EDIT, [memory], f"{verb} {named([memory])}", step, "updated", {"id": memory.id})
 
 
-def delete(memory: Memory) -> Request:
-    return Request(Code.TRASH, [memory], f"Trash {named([memory])}", Trash(memory.id), "moved to the trash")
+def delete(memory: Memory) -> AgentRequest:
+    return AgentRequest(Code.TRASH, [memory], f"Trash {named([memory])}", Trash(memory.id), "moved to the trash")
 
 
-def link(view: View, source: Memory, predicate: str, target: Memory, present: bool) -> Request:
+def link(view: AgentView, source: Memory, predicate: str, target: Memory, present: bool) -> AgentRequest:
     summary = operations.link(view.engine, [source], predicate, target, present=present).summary
     step = Link(source.id, predicate, target.id, present)
-    return Request(Code.LINK, [source, target], summary, step, "linked" if present else "unlinked")
+    return AgentRequest(Code.LINK, [source, target], summary, step, "linked" if present else "unlinked")
 
 
-def create_project(view: View, name: str) -> Json:
+def create_project(view: AgentView, name: str) -> Json:
     request = operations.create_project(view.engine, None, name)
 
     def stage(plan: Plan) -> None:
@@ -86,26 +86,26 @@ def create_project(view: View, name: str) -> Json:
     return {"result": "created"} | change(view, request.summary, stage)[1]
 
 
-def rename_project(view: View, name: str, new_name: str) -> Json:
+def rename_project(view: AgentView, name: str, new_name: str) -> Json:
     _require_project(view, name)
     _refuse_secrets(Fields(name=new_name))
     return {"result": "renamed"} | change(view, *operations.rename_project(view.engine, name, new_name))[1]
 
 
-def delete_project(view: View, name: str, confirmation: str) -> Json:
+def delete_project(view: AgentView, name: str, confirmation: str) -> Json:
     _require_project(view, name)
     if confirmation != (phrase := CONFIRMATION.format(name)):
         raise UsageError(f"Nothing was deleted. If the user asked for this, set `confirmation` to: {phrase}")
     return {"result": "deleted"} | change(view, *operations.delete_project(view.engine, name, name))[1]
 
 
-def _require_project(view: View, name: str) -> None:
+def _require_project(view: AgentView, name: str) -> None:
     owners = {known: entry.project for entry in named_projects.projects(view.engine) for known in entry.names}
     if name not in owners or not (view.everywhere or owners[name] == view.project):
         raise MemtuiError(f"No project that this server sees is named exactly '{name}'. project_list gives the names.")
 
 
-def _usual_store(view: View) -> str:
+def _usual_store(view: AgentView) -> str:
     """Return `save_store`, but for a project without a folder the store that has it by name."""
     if os.path.isabs(view.project):
         return view.settings.save_store
@@ -113,7 +113,7 @@ def _usual_store(view: View) -> str:
     return next(naming, view.settings.save_store)
 
 
-def _typed(view: View, store: str, fields: Fields) -> Fields:
+def _typed(view: AgentView, store: str, fields: Fields) -> Fields:
     """Agents are taught four types, and one store has its own."""
     nearest = fields.type in TYPES and nearest_type(view.engine.stores[store], fields.type)
     return fields._replace(type=nearest or fields.type)
@@ -130,7 +130,7 @@ def _refuse_secrets(fields: Fields) -> None:
         raise UsageError("Not saved: it holds a [REDACTED] marker, which stands for a hidden value. Leave that out.")
 
 
-def _near_duplicates(view: View, draft: Memory) -> Json:
+def _near_duplicates(view: AgentView, draft: Memory) -> Json:
     def words(memory: Memory) -> set[str]:
         return stems(f"{memory.description or ''} {memory.body}")
 

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from memtui.engine import review
 from memtui.engine.describe import project_name
-from memtui.engine.serving.lookup import Json, check_count, explained
-from memtui.engine.serving.view import View
+from memtui.engine.serving.answers import Json, check_count, explained
+from memtui.engine.serving.view import AgentView
 from memtui.errors import MemtuiError, UsageError
 from memtui.integrations.harnmem.config import why_closed
 from memtui.memory import Memory
@@ -25,7 +25,7 @@ WAITING = "Nothing changes until the user accepts it in memtui's Inbox, or with 
 APPROVAL = "The user approves every change to memory."
 
 
-class Request(NamedTuple):
+class AgentRequest(NamedTuple):
     code: Code
     memories: list[Memory]
     summary: str
@@ -34,7 +34,7 @@ class Request(NamedTuple):
     more: Mapping[str, Any] = {}  # and in any case
 
 
-def submit(view: View, request: Request) -> Json:
+def submit(view: AgentView, request: AgentRequest) -> Json:
     """Return the answer to one request. Raises if it cannot be carried out."""
     finding = _finding(view, request)
     if answer := _unless_applied(view, request, finding):
@@ -44,11 +44,11 @@ def submit(view: View, request: Request) -> Json:
     return _done(request, written) | outcome
 
 
-def submit_all(view: View, makers: Sequence[Callable[[], Request]]) -> list[Json]:
+def submit_all(view: AgentView, makers: Sequence[Callable[[], AgentRequest]]) -> list[Json]:
     """Return an answer for each request, in order. A failure is that one's own, and one undo reverses the rest."""
     check_count(makers)
     answers: dict[int, Json] = {}
-    due: dict[int, tuple[Request, Finding]] = {}
+    due: dict[int, tuple[AgentRequest, Finding]] = {}
     subjects: list[object] = []
     for place, make in enumerate(makers):
         try:
@@ -86,7 +86,7 @@ def submit_all(view: View, makers: Sequence[Callable[[], Request]]) -> list[Json
     return [answers[place] for place in sorted(answers)]
 
 
-def change(view: View, summary: str, stage: Callable[[Plan], T]) -> tuple[T, Json]:
+def change(view: AgentView, summary: str, stage: Callable[[Plan], T]) -> tuple[T, Json]:
     """Apply one operation. Returns what `stage` does, and what the agent is told of the operation."""
     result, plan, operation = view.engine.change(summary, stage)
     view.refresh()
@@ -94,15 +94,15 @@ def change(view: View, summary: str, stage: Callable[[Plan], T]) -> tuple[T, Jso
     return result, ({"operation": operation.id} if operation else {"result": "unchanged"}) | notes
 
 
-def _finding(view: View, request: Request) -> Finding:
+def _finding(view: AgentView, request: AgentRequest) -> Finding:
     message = f"{request.summary}. {view.engine.actor} asked for this in {project_name(view.project)}."
     return propose(Source.AGENT, request.code, request.memories, message, option(request.summary, request.step))
 
 
-def _unless_applied(view: View, request: Request, finding: Finding) -> Json | None:
+def _unless_applied(view: AgentView, request: AgentRequest, finding: Finding) -> Json | None:
     """Return the answer if the request changes nothing or now waits for review, and None if it is to be applied."""
     engine = view.engine
-    if finding.shelf.store == "harnmem" and (closed := why_closed(next(iter(finding.projects), view.project))):
+    if finding.collection.store == "harnmem" and (closed := why_closed(next(iter(finding.projects), view.project))):
         raise MemtuiError(closed)
     trial = Plan(engine.state)
     written = stage_one(engine.editor, trial, accepted(finding))
@@ -121,12 +121,12 @@ def _unless_applied(view: View, request: Request, finding: Finding) -> Json | No
     return {"result": "waiting for review", "proposal": finding.id, "advice": f"{why} {WAITING}"}
 
 
-def _done(request: Request, written: list[Memory]) -> Json:
+def _done(request: AgentRequest, written: list[Memory]) -> Json:
     place = {"id": written[0].id, "store": written[0].store} if written else {}
     return {"result": request.result, **place, **request.more}
 
 
-def _subject(request: Request) -> object:
+def _subject(request: AgentRequest) -> object:
     """Return what two requests of one batch must not share, since each was judged without the other."""
     step = request.step
     if isinstance(step, Create):
@@ -136,6 +136,6 @@ def _subject(request: Request) -> object:
 
 def _is_redone(old: Finding, new: Finding) -> bool:
     """Whether an agent saves a new memory again, under the name of one that still waits."""
-    if (old.source, old.code, old.shelf) != (Source.AGENT, Code.CREATE, new.shelf) or new.code != Code.CREATE:
+    if (old.source, old.code, old.collection) != (Source.AGENT, Code.CREATE, new.collection) or new.code != Code.CREATE:
         return False
     return bool(old.draft and new.draft and old.draft.name == new.draft.name)

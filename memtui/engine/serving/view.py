@@ -9,28 +9,28 @@ from typing import TYPE_CHECKING
 from memtui.engine.core import Engine, pick
 from memtui.engine.exclusion import why_excluded
 from memtui.engine.project_settings import settings_for
-from memtui.engine.serving.ledger import Ledger
-from memtui.engine.serving.screening import screened
+from memtui.engine.serving.redaction import screened
+from memtui.engine.serving.sessions import Sessions
 from memtui.errors import EXPECTED, UsageError
 from memtui.integrations.harnmem.config import config_for
-from memtui.memory import Memory, Shelf, has_expired
+from memtui.memory import Collection, Memory, has_expired
 from memtui.registry import INSTRUCTION_STORES
 from memtui.search.selection import Selection
 
 if TYPE_CHECKING:
-    from memtui.search.relations import Links
+    from memtui.search.boosts import Links
 
 TAG = "memtui-memory"
 
 
-class View:
+class AgentView:
     """One project and the user scope, across all stores."""
 
     def __init__(self, engine: Engine, project: str | None = None, *, subagent: str | None = None) -> None:
         self.engine = engine
         self.subagent = subagent  # the name of the one that is served, if it is not the main agent
         self.project = project or engine.here
-        self.ledger = Ledger(engine.folders)
+        self.sessions = Sessions(engine.folders)
         self._take_settings()
 
     def _take_settings(self) -> None:
@@ -49,34 +49,40 @@ class View:
         if name is not None and name not in self.stores:
             raise UsageError(f"There is no store '{name}'. The stores are: {', '.join(self.stores)}.")
 
-    def narrowed(self, project: str) -> "View":
+    def narrowed(self, project: str) -> "AgentView":
         """Return a view of one of the projects that this one sees."""
-        view = View(self.engine, project)
+        view = AgentView(self.engine, project)
         view.everywhere, view.selection = False, Selection(project)
         return view
 
     @cached_property
     def links(self) -> "Links":
-        from memtui.search.relations import Links
+        from memtui.search.boosts import Links
 
         return Links(self.engine.catalog)
 
     def refresh(self) -> None:
         """Bring this view's part of the cache up to date, without a look at other projects' files."""
         self.why_excluded.cache_clear()
-        self.engine.refresh(None if self.everywhere else {shelf.root for shelf in self.shelves()})
+        self.engine.refresh(None if self.everywhere else {collection.root for collection in self.collections()})
 
-    def shelves(self) -> list[Shelf]:
+    def collections(self) -> list[Collection]:
         """Those that can hold what it sees, whether the cache knows of them yet or not."""
         engine, projects = self.engine, self.engine.projects
-        shelves = [shelf for shelf in engine.catalog.shelves() if shelf.store not in INSTRUCTION_STORES]
+        collections = [
+            collection for collection in engine.catalog.collections() if collection.store not in INSTRUCTION_STORES
+        ]
         own = {folder for folder, root in projects.roots.items() if root == self.project}
         for store in map(engine.stores.__getitem__, self.stores):
             with suppress(*EXPECTED):
-                shelves += store.shelves(sorted(own, key=lambda folder: folder != self.project))
+                collections += store.collections(sorted(own, key=lambda folder: folder != self.project))
         own |= {home for home, project in engine.catalog.homes().items() if project == self.project}
-        covered = (shelf for shelf in shelves if self.everywhere or shelf.home is None or shelf.home in own)
-        return list({(shelf.store, shelf.root): shelf for shelf in covered}.values())
+        covered = (
+            collection
+            for collection in collections
+            if self.everywhere or collection.home is None or collection.home in own
+        )
+        return list({(collection.store, collection.root): collection for collection in covered}.values())
 
     def sees(self, memory: Memory) -> bool:
         # A second index is left out because it may describe a sensitive memory.
@@ -98,7 +104,7 @@ class View:
         return pick(prefix, list(filter(self.sees, found.values())), " in this project or the user scope")
 
     def screened(self, memories: Iterable[Memory]) -> list[Memory]:
-        return screened(self.ledger, memories)
+        return screened(self.sessions, memories)
 
 
 def wrapped(lines: Iterable[str]) -> str:

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 SETTLE_SECONDS = 0.01  # lets the steps of one save arrive together
 RETRY_SECONDS = 0.25  # a failure can leave the events unread
-POLL_SECONDS = 1.5  # for new shelves, and for folders that could not be watched
+POLL_SECONDS = 1.5  # for new collections, and for folders that could not be watched
 
 
 class Watcher:
-    """Two threads: one refreshes the shelves that change, and the other follows it with the slower `maintain`."""
+    """Two threads: one refreshes the collections that change, and the other follows it with the slower `maintain`."""
 
     def __init__(self, engine: Engine, on_error: Callable[[Exception], object]) -> None:
         self._engine, self._on_error = engine, on_error
@@ -62,7 +62,7 @@ class Watcher:
 
     def maintain(self, interrupted: Callable[[], bool]) -> None:
         """Record history, get ages, make missing vectors and count use. A newer change interrupts the last three."""
-        from memtui.engine.ages import ask_git
+        from memtui.engine.git_ages import ask_git
 
         self.record_history()
         ask_git(self._engine, interrupted)
@@ -77,7 +77,7 @@ class Watcher:
         return Follower(self._engine)
 
     def record_history(self) -> None:
-        """Record what changed, and tell at once of a shelf that was deleted."""
+        """Record what changed, and tell at once of a collection that was deleted."""
         from memtui.engine import history
 
         started = time.time()
@@ -109,7 +109,7 @@ class Watcher:
                     self.on_change(changed)
                     self.request_maintenance()
                 thorough, seen, failure = seen is None, version, ""
-                is_following = self._monitor.is_following(self._engine.catalog.shelves()) and not thorough
+                is_following = self._monitor.is_following(self._engine.catalog.collections()) and not thorough
             except EXPECTED as error:
                 if str(error) != failure and not self.stopped.is_set():
                     self._on_error(error)
@@ -124,16 +124,16 @@ class Watcher:
     def _refresh(
         self, *, exact: bool = False, progress: Progress | None = None, thorough: bool = False
     ) -> tuple[set[str], bool]:
-        """Read what may have changed. Returns the ids that did, and whether every shelf was looked at."""
+        """Read what may have changed. Returns the ids that did, and whether every collection was looked at."""
         engine = self._engine
         with self._catching_up:
             self.follower.catch_up()
             if self._settings is not self.follower.settings:
                 self._settings, thorough = self.follower.settings, True
                 self._monitor.sweep()
-            with self._monitor.changed_roots(engine.catalog.shelves(), exact=exact) as roots:
+            with self._monitor.changed_roots(engine.catalog.collections(), exact=exact) as roots:
                 known = engine.projects.roots
-                changed = engine.refresh(roots, progress, thorough=thorough)  # which also finds new shelves
+                changed = engine.refresh(roots, progress, thorough=thorough)  # which also finds new collections
                 if roots is not None and engine.projects.roots != known:
-                    changed |= engine.refresh()  # a newly found folder can change whose shelf is whose
+                    changed |= engine.refresh()  # a newly found folder can change whose collection is whose
         return changed, roots is None

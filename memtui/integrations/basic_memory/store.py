@@ -1,4 +1,4 @@
-"""A shelf is one of basic-memory's projects, which we call notebooks, since they are no repositories."""
+"""A collection is one of basic-memory's projects, which we call notebooks, since they are no repositories."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from stat import S_ISDIR
 
 from memtui.config import Settings
 from memtui.file_state import text_in
-from memtui.memory import Fields, Memory, Shelf
+from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import project_root, real_folder
 from memtui.stores.files import Stamp, is_inside, json_file, json_object, may_be
@@ -28,50 +28,52 @@ class BasicMemoryStore(MarkdownFolderStore):
         self._config = os.path.join(self._folder, "config.json")
         self._ignores: dict[str, Callable[[str], object]] = {}  # by root, as of its last scan
 
-    def places(self) -> list[str]:
+    def search_paths(self) -> list[str]:
         return [self._folder]
 
     def looked_in(self) -> list[str]:
         return [self._config]
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
-        return [shelf for shelf in self._notebooks().values() if may_be(S_ISDIR, shelf.root)]
+    def collections(self, folders: list[str]) -> list[Collection]:
+        return [collection for collection in self._notebooks().values() if may_be(S_ISDIR, collection.root)]
 
-    def portable_name(self, shelf: Shelf) -> str | None:
-        names = (name for name, notebook in self._notebooks().items() if notebook.root == shelf.root)
-        return next(names, None) if _travels(shelf) else None
+    def portable_name(self, collection: Collection) -> str | None:
+        names = (name for name, notebook in self._notebooks().items() if notebook.root == collection.root)
+        return next(names, None) if _travels(collection) else None
 
-    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
-        shelf = self._notebooks().get(name)
-        return shelf if shelf and _project_of(shelf) == project and _travels(shelf) else None
+    def collection_named(self, name: str, project: str | None) -> Collection | None:
+        collection = self._notebooks().get(name)
+        return collection if collection and _project_of(collection) == project and _travels(collection) else None
 
-    def new_shelf(self, project: str | None) -> Shelf | None:
-        return next((shelf for shelf in self._notebooks().values() if _project_of(shelf) == project), None)
+    def new_collection(self, project: str | None) -> Collection | None:
+        return next(
+            (collection for collection in self._notebooks().values() if _project_of(collection) == project), None
+        )
 
-    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
-        self._ignores[shelf.root] = self._read_ignores(shelf)
-        return super().live_sources(shelf)
+    def live_sources(self, collection: Collection) -> dict[str, Stamp]:
+        self._ignores[collection.root] = self._read_ignores(collection)
+        return super().live_sources(collection)
 
-    def shows(self, shelf: Shelf, name: str) -> bool:
-        if shelf.root not in self._ignores:
-            self._ignores[shelf.root] = self._read_ignores(shelf)
-        return not self._ignores[shelf.root](name)
+    def shows(self, collection: Collection, name: str) -> bool:
+        if collection.root not in self._ignores:
+            self._ignores[collection.root] = self._read_ignores(collection)
+        return not self._ignores[collection.root](name)
 
-    def enters(self, shelf: Shelf, name: str) -> bool:
-        return self.shows(shelf, name)
+    def enters(self, collection: Collection, name: str) -> bool:
+        return self.shows(collection, name)
 
     def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
         """basic-memory adds the permalink when it takes the file in."""
         return super().create(plan, scope, homes, fields._replace(type=fields.type or "note"))
 
-    def _read_ignores(self, shelf: Shelf) -> Callable[[str], object]:
+    def _read_ignores(self, collection: Collection) -> Callable[[str], object]:
         from memtui.integrations.basic_memory.ignores import matcher
 
         return matcher(
-            text_in(os.path.join(self._folder, ".bmignore")), text_in(os.path.join(shelf.root, ".gitignore"))
+            text_in(os.path.join(self._folder, ".bmignore")), text_in(os.path.join(collection.root, ".gitignore"))
         )
 
-    def _notebooks(self) -> dict[str, Shelf]:
+    def _notebooks(self) -> dict[str, Collection]:
         """Return the local ones by their portable names, the default first. Not one that another store shows."""
         if not os.access(self._config, os.F_OK):
             return {}
@@ -86,16 +88,18 @@ class BasicMemoryStore(MarkdownFolderStore):
                 continue
             root = real_folder(path)
             project = enclosing_project(root)
-            if not any(is_inside(root, other.root) for other in self.other_shelves):
-                found[re.sub(r"\W+", "-", name)] = Shelf(self.name, root, "project" if project else "user", project)
-        roots = {shelf.root for shelf in found.values()}
+            if not any(is_inside(root, other.root) for other in self.other_collections):
+                found[re.sub(r"\W+", "-", name)] = Collection(
+                    self.name, root, "project" if project else "user", project
+                )
+        roots = {collection.root for collection in found.values()}
         return {n: s for n, s in found.items() if not any(is_inside(s.root, root) for root in roots - {s.root})}
 
 
-def _project_of(shelf: Shelf) -> str | None:
-    return shelf.home and project_root(shelf.home)
+def _project_of(collection: Collection) -> str | None:
+    return collection.home and project_root(collection.home)
 
 
-def _travels(shelf: Shelf) -> bool:
+def _travels(collection: Collection) -> bool:
     """Not a notebook that is a repository of its own. Of one in a project, sync takes only the archive."""
-    return bool(shelf.home) or not lies_in_repository(shelf.root)
+    return bool(collection.home) or not lies_in_repository(collection.root)

@@ -1,6 +1,6 @@
 """Claude Code, whose memory the opencode-claude-memory plugin shares."""
 
-from memtui.integration import Agent, InstructionFiles, Integration, Plugin, folder_from, part
+from memtui.integration import Agent, InstructionFiles, Integration, PromptPlugin, folder_from, part
 
 FOLDER = folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
 INTEGRATION = Integration(
@@ -26,5 +26,5 @@ INTEGRATION = Integration(
     installer=part(__name__, "installer:ClaudeInstaller"),
     backend=part(__name__, "backend:connect"),
     loading=part(__name__, "loading:ClaudeLoader"),
-    plugin=Plugin("opencode", "opencode-claude-memory", ("project",), part(__name__, "loading:plugin_indexes")),
+    plugin=PromptPlugin("opencode", "opencode-claude-memory", ("project",), part(__name__, "loading:plugin_indexes")),
 )

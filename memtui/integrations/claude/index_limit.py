@@ -2,7 +2,7 @@
 
 import re
 
-from memtui.stores.contract import Load
+from memtui.stores.contract import IndexUsage
 from memtui.text import utf16_length
 
 MAX_LINES = 200
@@ -15,7 +15,7 @@ COMMENT = re.compile(
 )
 
 
-def load(index: str) -> Load:
+def load(index: str) -> IndexUsage:
     """Without the header and block comments, it keeps 200 lines, and of those the whole lines in 25,000 units."""
     numbers, lines = _visible(index)
     kept, size = 0, -1
@@ -26,7 +26,7 @@ def load(index: str) -> Load:
         kept += 1
     cut = numbers[kept] if kept < len(lines) else None
     text = "\n".join(lines[:kept]) if kept else "".join(lines[:1])[:MAX_UNITS]
-    return Load(text, cut, len(lines), MAX_LINES, utf16_length("\n".join(lines)), MAX_UNITS, "characters")
+    return IndexUsage(text, cut, len(lines), MAX_LINES, utf16_length("\n".join(lines)), MAX_UNITS, "characters")
 
 
 def visible_text(text: str) -> str:

@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from memtui.install.entries import Entry
+from memtui.install.entries import SettingsEntry
 from memtui.install.installer import ASKS_FIRST, Installer
 from memtui.install.names import PROPOSING, READING, WRITING
 from memtui.plan import Plan
@@ -12,11 +12,13 @@ from memtui.plan import Plan
 class ClaudeInstaller(Installer):
     next_step = "New Claude Code sessions will use memtui."
 
-    def entries(self, *, everywhere: bool = False) -> dict[str, list[Entry]]:
+    def entries(self, *, everywhere: bool = False) -> dict[str, list[SettingsEntry]]:
         state_folder = self.folder if os.environ.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~")
         allowed = [f"mcp__memtui__{tool}" for tool in READING + PROPOSING + WRITING if tool != ASKS_FIRST]
-        permissions = [Entry(("permissions", "allow"), None, tool) for tool in allowed]
-        server = Entry(("mcpServers",), "memtui", {"type": "stdio", "command": self.server[0], "args": self.server[1:]})
+        permissions = [SettingsEntry(("permissions", "allow"), None, tool) for tool in allowed]
+        server = SettingsEntry(
+            ("mcpServers",), "memtui", {"type": "stdio", "command": self.server[0], "args": self.server[1:]}
+        )
         return {
             os.path.join(self.folder, "settings.json"): self.hooks(shlex.join) + permissions,  # bash, on Windows too
             os.path.join(state_folder, ".claude.json"): [server],

@@ -11,7 +11,7 @@ from typing import Any
 from memtui.config import Settings
 from memtui.integrations.claude.index_limit import load, visible_text
 from memtui.integrations.claude.layout import Layout, dir_name
-from memtui.loading.contract import Kind, Loader, Loss, Row, When, on_demand
+from memtui.loading.contract import FileKind, Loader, Loss, Row, When, on_demand
 from memtui.loading.files import Files, setting, strings
 from memtui.loading.rule_files import globs_in, header_of, when_matching
 from memtui.memory import Memory
@@ -276,8 +276,8 @@ class ClaudeLoader(Loader):
 
     @cached_property
     def _index(self) -> Row | None:
-        shelf = self._layout.shelf_for("project", self.project)
-        return self._index_in(shelf.root, shelf.scope)
+        collection = self._layout.collection_for("project", self.project)
+        return self._index_in(collection.root, collection.scope)
 
     def _index_has(self, memory: Memory, text: str) -> bool:
         index = self._index
@@ -326,7 +326,7 @@ def index_row(files: Files, root: str, scope: str, reason: str) -> Row | None:
         return None
     loaded = load(decode(data))
     reason += "" if loaded.cut is None else f" It is cut at line {loaded.cut + 1}."
-    return Row(path, When.START, reason, loaded.text.replace("\r\n", "\n"), Kind.INDEX, scope)
+    return Row(path, When.START, reason, loaded.text.replace("\r\n", "\n"), FileKind.INDEX, scope)
 
 
 def plugin_indexes(settings: Settings, files: Files, folder: str) -> list[Row]:

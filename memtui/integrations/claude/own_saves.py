@@ -14,7 +14,7 @@ def is_memory_file(settings: Settings, folder: str, path: str) -> bool:
     """Whether a conversation that was launched in `folder` would save a memory by writing this absolute path."""
     layout, project = Layout(settings), project_root(os.path.realpath(folder))
     homes = dict.fromkeys((project, folder))
-    roots = [layout.shelf_for("project", project).root, *filter(None, map(layout.moved_by, homes))]
+    roots = [layout.collection_for("project", project).root, *filter(None, map(layout.moved_by, homes))]
     roots += [os.path.join(own, "memory") for own in layout.project_dirs()]
     owners = (*layout.configs, *(os.path.join(home, ".claude") for home in homes))
     roots += [os.path.join(owner, name) for owner in owners for name in SUBAGENTS]

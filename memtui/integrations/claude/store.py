@@ -7,15 +7,15 @@ from memtui.config import Settings
 from memtui.errors import MemtuiError
 from memtui.file_state import is_hard_linked, read_file
 from memtui.integrations.claude.layout import Layout
-from memtui.memory import Fields, Loads, Memory, Shelf
+from memtui.memory import Collection, Fields, Loads, Memory
 from memtui.plan import Plan
-from memtui.stores.contract import Keepsake, Load
+from memtui.stores.contract import IndexUsage, RestoreData
 from memtui.stores.files import Stamp, is_inside, scan
 from memtui.stores.folder import FolderStore, free_path, without_secrets
 from memtui.text import decode
 
 if TYPE_CHECKING:
-    from memtui.stores.strays import Shelves, Stray
+    from memtui.stores.misplaced import Collections, Misplaced
 
 
 class ClaudeStore(FolderStore):
@@ -28,68 +28,72 @@ class ClaudeStore(FolderStore):
         super().__init__(settings)
         self.layout = Layout(settings)
 
-    def places(self) -> list[str]:
+    def search_paths(self) -> list[str]:
         kinds = ("projects", "rules", "agent-memory")
         return [os.path.join(config, kind) for config in self.layout.configs for kind in kinds]
 
-    def places_in(self, project: str) -> list[str]:
+    def search_paths_in(self, project: str) -> list[str]:
         inside = (".claude", ".claude/agent-memory", ".claude/agent-memory-local")
-        own = self.layout.shelf_for("project", project).root
+        own = self.layout.collection_for("project", project).root
         return [os.path.dirname(own), *(os.path.join(project, name) for name in inside)]
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
-        return self.layout.shelves(folders)
+    def collections(self, folders: list[str]) -> list[Collection]:
+        return self.layout.collections(folders)
 
-    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
-        stamps = scan(shelf.root, faults=True)
-        if shelf.scope == "agent" and shelf.home:  # a repository's symlinks do not choose what we read and write
-            return {path: stamp for path, stamp in stamps.items() if is_inside(os.path.realpath(path), shelf.root)}
+    def live_sources(self, collection: Collection) -> dict[str, Stamp]:
+        stamps = scan(collection.root, faults=True)
+        if (
+            collection.scope == "agent" and collection.home
+        ):  # a repository's symlinks do not choose what we read and write
+            return {path: stamp for path, stamp in stamps.items() if is_inside(os.path.realpath(path), collection.root)}
         return stamps
 
-    def archive_beside(self, shelf: Shelf) -> str | None:
+    def archive_beside(self, collection: Collection) -> str | None:
         """Every folder under agent-memory is some subagent's memory, so theirs lie beside that."""
-        if shelf.scope != "agent":
-            return super().archive_beside(shelf)
-        parent, name = os.path.split(shelf.root)
-        return os.path.join(f"{parent}-archive", name) if not shelf.home and parent in self.places() else None
+        if collection.scope != "agent":
+            return super().archive_beside(collection)
+        parent, name = os.path.split(collection.root)
+        return (
+            os.path.join(f"{parent}-archive", name) if not collection.home and parent in self.search_paths() else None
+        )
 
-    def working_copies(self, shelf: Shelf) -> Iterable[str]:
+    def working_copies(self, collection: Collection) -> Iterable[str]:
         """Claude Code backs up each file before it edits it, and the OpenCode plugin keeps a trash and snapshots."""
         return [os.path.join(c, name) for c in self.layout.configs for name in ("file-history", "opencode-memory")]
 
-    def leads(self) -> Iterable[str]:
+    def project_hints(self) -> Iterable[str]:
         return [folder for folder in self.layout.project_dirs() if os.access(folder, os.R_OK)]
 
-    def follow(self, leads: list[str]) -> Iterable[str]:
-        from memtui.integrations.claude.origins import folders_behind
+    def resolve_hints(self, hints: list[str]) -> Iterable[str]:
+        from memtui.integrations.claude.project_paths import folders_behind
 
-        return folders_behind(self.layout, leads)
+        return folders_behind(self.layout, hints)
 
-    def has_index(self, shelf: Shelf) -> bool:
-        return shelf.scope != "user" or not self.layout.is_rules(shelf.root)
+    def has_index(self, collection: Collection) -> bool:
+        return collection.scope != "user" or not self.layout.is_rules(collection.root)
 
-    def load(self, index: str) -> Load:
+    def measure_index(self, index: str) -> IndexUsage:
         from memtui.integrations.claude.index_limit import load
 
         return load(index)
 
-    def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float, **more: Any) -> Memory:
+    def parse_file(self, collection: Collection, path: str, text: str, mtime: float, **more: Any) -> Memory:
         from memtui.integrations.claude import files
 
-        memory = self.memory(shelf, path, **files.read(text, mtime), **more)
-        if shelf.shared:
-            from memtui.integrations.claude.origins import folder_of_origin
+        memory = self.memory(collection, path, **files.read(text, mtime), **more)
+        if collection.shared:
+            from memtui.integrations.claude.project_paths import folder_of_origin
 
-            return memory._replace(home=folder_of_origin(shelf.root, text) or shelf.home)
-        if shelf.scope == "agent":
-            return memory._replace(details=(("subagent", os.path.basename(shelf.root)), *memory.details))
-        if not self.has_index(shelf) and "paths" not in dict(memory.details):
+            return memory._replace(home=folder_of_origin(collection.root, text) or collection.home)
+        if collection.scope == "agent":
+            return memory._replace(details=(("subagent", os.path.basename(collection.root)), *memory.details))
+        if not self.has_index(collection) and "paths" not in dict(memory.details):
             return memory._replace(loads=Loads.YES.value)  # a rule
         return memory
 
     def editable(self, memory: Memory) -> frozenset[str]:
         # A pin must not put a header on someone's standing instructions.
-        return super().editable(memory) - (set() if self.has_index(memory.shelf) else {"pinned"})
+        return super().editable(memory) - (set() if self.has_index(memory.collection) else {"pinned"})
 
     def rewrite(self, text: str, memory: Memory, fields: Fields) -> str:
         from memtui.integrations.claude import files
@@ -99,25 +103,25 @@ class ClaudeStore(FolderStore):
     def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
         from memtui.integrations.claude import files
 
-        shelf = self.layout.shelf_for(scope, homes[0] if homes else None)
-        if homes and (moved := self.layout.moved_by(homes[0])) and scope != "user" and moved != shelf.root:
+        collection = self.layout.collection_for(scope, homes[0] if homes else None)
+        if homes and (moved := self.layout.moved_by(homes[0])) and scope != "user" and moved != collection.root:
             plan.note(f"This repository asks to keep memory in {moved}. To allow it, add that to trusted_memory_dirs.")
-        path = self._path_for(plan, shelf, shelf.root, fields.name or "")
-        return self.add_file(plan, shelf, path, files.new(fields))
+        path = self._path_for(plan, collection, collection.root, fields.name or "")
+        return self.add_file(plan, collection, path, files.new(fields))
 
     def duplicate(self, plan: Plan, memory: Memory, scope: str, home: str | None) -> Memory | None:
         from memtui.stores.index_file import hook_of
 
         if memory.key or memory.kind != "memory" or not (file := plan.file(memory.path)):
             return None
-        shelf = self.layout.shelf_for(scope, home)
-        if shelf.root == memory.root:
+        collection = self.layout.collection_for(scope, home)
+        if collection.root == memory.root:
             raise MemtuiError(f"'{memory.title}' is there already.")
-        path = free_path(plan, os.path.join(shelf.root, os.path.basename(memory.path)))
+        path = free_path(plan, os.path.join(collection.root, os.path.basename(memory.path)))
         plan.put(path, file)
-        (copy,) = self.staged(plan, shelf, path)
-        if self.has_index(shelf):
-            self.index_file(shelf).add(plan, copy._replace(description=hook_of(memory) or copy.description))
+        (copy,) = self.staged(plan, collection, path)
+        if self.has_index(collection):
+            self.index_file(collection).add(plan, copy._replace(description=hook_of(memory) or copy.description))
         return copy
 
     def renamed_path(self, plan: Plan, memory: Memory, name: str) -> str:
@@ -129,60 +133,62 @@ class ClaudeStore(FolderStore):
         named = [loose(file_name(words)) for words in (memory.name or "", without_secrets(memory.name or ""))]
         if memory.kind == "index" or old not in named or old == loose(file_name(without_secrets(name))):
             return memory.path
-        links = (path for shelf in self.shelves([]) for path in scan(shelf.root) if os.path.islink(path))
+        links = (path for collection in self.collections([]) for path in scan(collection.root) if os.path.islink(path))
         if is_hard_linked(memory.path) or memory.path in map(os.path.realpath, links):
             return memory.path  # another folder shares it under this file name
-        return self._path_for(plan, memory.shelf, os.path.dirname(memory.path), name)
+        return self._path_for(plan, memory.collection, os.path.dirname(memory.path), name)
 
-    def _path_for(self, plan: Plan, shelf: Shelf, folder: str, name: str) -> str:
+    def _path_for(self, plan: Plan, collection: Collection, folder: str, name: str) -> str:
         from memtui.integrations.claude.files import file_name
 
         path = os.path.join(folder, file_name(without_secrets(name)))  # the index will give this name
-        if any(taken.name == name for taken in self.staged(plan, shelf, path)):
+        if any(taken.name == name for taken in self.staged(plan, collection, path)):
             raise MemtuiError(f"There is already a memory named '{name}', in {path}. Edit it, or pick another name.")
         return free_path(plan, path)
 
-    def trashed(self, shelves: list[Shelf]) -> list[Memory]:
-        from memtui.integrations.claude.neighbours import plugin_trashes
+    def trashed(self, collections: list[Collection]) -> list[Memory]:
+        from memtui.integrations.claude.other_writers import plugin_trashes
 
-        by_root = {shelf.root: shelf for shelf in shelves}
+        by_root = {collection.root: collection for collection in collections}
         found: list[Memory] = []
         for root, deletion in plugin_trashes(self.layout, list(by_root)):
-            shelf = by_root.get(root) or Shelf(self.name, root, "project", os.path.basename(os.path.dirname(root)))
+            collection = by_root.get(root) or Collection(
+                self.name, root, "project", os.path.basename(os.path.dirname(root))
+            )
             for path in scan(deletion):
                 with suppress(MemtuiError, OSError):
-                    (memory,) = self.read(shelf, path)
+                    (memory,) = self.read(collection, path)
                     origin = f"deleted by the OpenCode plugin on {os.path.basename(deletion)[:10]}"
                     found.append(memory._replace(key=os.path.relpath(path, deletion), origin=origin))
         return found
 
-    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
-        if keepsake is not None or memory.status != "trashed" or not (file := plan.entry(memory.path)):
-            return super().restore(plan, memory, keepsake)
+    def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
+        if restore_data is not None or memory.status != "trashed" or not (file := plan.entry(memory.path)):
+            return super().restore(plan, memory, restore_data)
         plan.delete(memory.path)
-        return self.put_back(plan, memory.shelf, os.path.join(memory.root, memory.key), file, {"listed": True})
+        return self.put_back(plan, memory.collection, os.path.join(memory.root, memory.key), file, {"listed": True})
 
-    def portable_name(self, shelf: Shelf) -> str | None:
-        if shelf.scope == "agent":
-            parent, agent = os.path.split(shelf.root)
+    def portable_name(self, collection: Collection) -> str | None:
+        if collection.scope == "agent":
+            parent, agent = os.path.split(collection.root)
             return f"{os.path.basename(parent)}.{agent}"
-        return "memory" if self.has_index(shelf) else "rules"
+        return "memory" if self.has_index(collection) else "rules"
 
-    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+    def collection_named(self, name: str, project: str | None) -> Collection | None:
         kind, _, agent = name.partition(".")
         if agent:
-            return self.layout.subagents_shelf(kind, agent, project)
+            return self.layout.subagents_collection(kind, agent, project)
         if name == "memory":
-            return self.layout.memory_shelf(project)
-        return self.layout.shelf_for("user", None) if name == "rules" and not project else None
+            return self.layout.memory_collection(project)
+        return self.layout.collection_for("user", None) if name == "rules" and not project else None
 
-    def busy(self, shelf: Shelf) -> str | None:
-        from memtui.integrations.claude.neighbours import dreaming
+    def busy(self, collection: Collection) -> str | None:
+        from memtui.integrations.claude.other_writers import dreaming
 
-        return dreaming(self.layout, shelf.root)
+        return dreaming(self.layout, collection.root)
 
-    def misread(self, memory: Memory) -> str | None:
-        if not self.has_index(memory.shelf):
+    def header_problem(self, memory: Memory) -> str | None:
+        if not self.has_index(memory.collection):
             return None  # a rule's header is only dropped
         if " #" in f"{memory.name}\n{memory.description}" and (file := read_file(memory.path)):
             from memtui.integrations.claude import files
@@ -191,26 +197,28 @@ class ClaudeStore(FolderStore):
                 return f"Claude Code takes ' #' in its {keys[0]} for a comment, and drops the rest at its next edit."
         return memory.problem
 
-    def mended(self, memory: Memory, text: str) -> str:
+    def repair_header(self, memory: Memory, text: str) -> str:
         from memtui.integrations.claude import files
 
         return files.mended(text)
 
-    def stale_locks(self, shelf: Shelf) -> list[str]:
-        from memtui.integrations.claude.neighbours import stale_locks
+    def stale_locks(self, collection: Collection) -> list[str]:
+        from memtui.integrations.claude.other_writers import stale_locks
 
-        return stale_locks(self.layout, shelf.root)
+        return stale_locks(self.layout, collection.root)
 
-    def strays(self, shelves: "Shelves", folders: list[str], projects: Mapping[str, str]) -> Iterable["Stray"]:
-        from memtui.integrations.claude import strays, subagents
+    def misplaced(
+        self, collections: "Collections", folders: list[str], projects: Mapping[str, str]
+    ) -> Iterable["Misplaced"]:
+        from memtui.integrations.claude import misplaced, subagents
 
-        yield from strays.ignored_settings(self.layout, folders)
-        yield from strays.stranded(self.layout, shelves, projects)
-        yield from strays.misplaced(self.layout, shelves, folders)
-        yield from subagents.split(self.layout, shelves)
+        yield from misplaced.ignored_settings(self.layout, folders)
+        yield from misplaced.stranded(self.layout, collections, projects)
+        yield from misplaced.misplaced(self.layout, collections, folders)
+        yield from subagents.split(self.layout, collections)
 
-    def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
-        return self.layout.shelf_read_in(folder, like)
+    def collection_read_in(self, folder: str, like: Collection) -> Collection | None:
+        return self.layout.collection_read_in(folder, like)
 
     def collisions(self, folders: list[str]) -> dict[str, list[str]]:
         return self.layout.collisions(folders)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from memtui.file_state import text_in
 from memtui.integrations.claude.layout import Layout
 from memtui.markdown import header
-from memtui.memory import Memory, Shelf, grouped
+from memtui.memory import Collection, Memory, grouped
 from memtui.projects import checkout_of, project_root
 from memtui.stores.files import scan
-from memtui.stores.strays import Cause, Shelves, Stray
+from memtui.stores.misplaced import Cause, Collections, Misplaced
 from memtui.text import counted, one_line
 
 FOLDERS = {"project": "agent-memory", "local": "agent-memory-local"}  # by a definition's `memory`
@@ -23,54 +23,61 @@ class Definition(NamedTuple):
     memory: str  # user, project, local, or empty
 
 
-def split(layout: Layout, shelves: Shelves) -> Iterator[Stray]:
+def split(layout: Layout, collections: Collections) -> Iterator[Misplaced]:
     """Yield each subagent's folder that is not the one that it reads in its project."""
-    facts = {s: found for s, held in shelves.items() if s.scope == "agent" and s.label and (found := _facts(held))}
+    facts = {s: found for s, held in collections.items() if s.scope == "agent" and s.label and (found := _facts(held))}
     definitions = cache(_definitions)
     # A worktree has its own checkout of the same files, and a folder that defines the subagent anew has its own.
     own = [
-        shelf
-        for shelf in facts
-        if shelf.home
-        and (checkout_of(shelf.home) or shelf.home) == project_root(shelf.home)
-        and (shelf.home == project_root(shelf.home) or shelf.label not in definitions(_own(shelf.home)))
+        collection
+        for collection in facts
+        if collection.home
+        and (checkout_of(collection.home) or collection.home) == project_root(collection.home)
+        and (
+            collection.home == project_root(collection.home)
+            or collection.label not in definitions(_own(collection.home))
+        )
     ]
-    groups = grouped(own, lambda shelf: (project_root(shelf.home or ""), shelf.label))
+    groups = grouped(own, lambda collection: (project_root(collection.home or ""), collection.label))
     for (project, name), group in groups.items():
         users = definitions(layout.configs[0]).get(name)
         definition = definitions(_own(project)).get(name) or users or Definition("", "")
-        target = _read_by(layout, project, name, definition) or min(group, key=lambda shelf: len(shelf.root))
-        for shelf in group:
-            if shelf.root != target.root:
-                yield _stray(shelf, target, definition, len(facts[shelf]))
-        for shelf in (shelf for shelf in facts if not shelf.home and shelf.label == name and shelf.root != target.root):
-            if shared := facts[shelf] & set().union(*(facts[other] for other in group)):
+        target = _read_by(layout, project, name, definition) or min(group, key=lambda collection: len(collection.root))
+        for collection in group:
+            if collection.root != target.root:
+                yield _stray(collection, target, definition, len(facts[collection]))
+        for collection in (
+            collection
+            for collection in facts
+            if not collection.home and collection.label == name and collection.root != target.root
+        ):
+            if shared := facts[collection] & set().union(*(facts[other] for other in group)):
                 is_only_user = sum(label == name for _, label in groups) == 1 and not users
-                stray = _stray(shelf, target, definition, len(facts[shelf]))
+                stray = _stray(collection, target, definition, len(facts[collection]))
                 evidence = (*stray.evidence, f"Both have {counted(len(shared), 'memory', 'memories')} word for word.")
                 stray = stray._replace(evidence=evidence)
                 yield stray if is_only_user else stray._replace(target=None, advice=MOVE_BY_HAND)
 
 
-def _stray(shelf: Shelf, target: Shelf, definition: Definition, count: int) -> Stray:
-    message = f"The subagent '{shelf.label}' has {counted(count, 'memory', 'memories')} apart from the rest."
-    evidence = f"They are in {shelf.root}.", f"The rest is in {target.root}."
+def _stray(collection: Collection, target: Collection, definition: Definition, count: int) -> Misplaced:
+    message = f"The subagent '{collection.label}' has {counted(count, 'memory', 'memories')} apart from the rest."
+    evidence = f"They are in {collection.root}.", f"The rest is in {target.root}."
     if definition.memory:
-        message = f"The subagent '{shelf.label}' does not read {counted(count, 'memory', 'memories')} of its own."
+        message = f"The subagent '{collection.label}' does not read {counted(count, 'memory', 'memories')} of its own."
         evidence = evidence[0], f"{definition.path} says 'memory: {definition.memory}', which means {target.root}."
-    return Stray(Cause.SPLIT, shelf, shelf.root, message, evidence, target=target)
+    return Misplaced(Cause.SPLIT, collection, collection.root, message, evidence, target=target)
 
 
-def _read_by(layout: Layout, project: str, name: str, definition: Definition) -> Shelf | None:
+def _read_by(layout: Layout, project: str, name: str, definition: Definition) -> Collection | None:
     """Return the folder that the definition gives the subagent, when it is launched at the top of the project."""
     if definition.memory == "user":
-        return Shelf(
+        return Collection(
             "claude", os.path.realpath(os.path.join(layout.configs[0], "agent-memory", name)), "agent", None, name
         )
     if definition.memory in FOLDERS:
         root = os.path.realpath(os.path.join(_own(project), FOLDERS[definition.memory], name))
         if root.startswith(os.path.join(project, "")):  # a repository's symlink does not choose where we write
-            return Shelf("claude", root, "agent", project, name)
+            return Collection("claude", root, "agent", project, name)
     return None
 
 

@@ -9,10 +9,10 @@ from memtui.config import Settings
 from memtui.integrations.claude.layout import Layout
 from memtui.memory import parse_time
 from memtui.stores.files import json_object, scan
+from memtui.transcripts.json_values import blocks, string, text_in
 from memtui.transcripts.lines import records
-from memtui.transcripts.reader import Reader
+from memtui.transcripts.reader import TranscriptReader
 from memtui.transcripts.turns import ASSISTANT, SAVED, SAVING_TOOL, USER, Conversation, Turn, Warn, own_words
-from memtui.transcripts.values import blocks, string, text_in
 
 NOT_TYPED = ("<local-command-", "<bash-stdout>", "<bash-stderr>", "<task-notification>", "[Request interrupted by")
 HEAD = 300  # bytes
@@ -116,4 +116,4 @@ def files(settings: Settings) -> list[str]:
     return paths + [path for folder in layout.project_dirs() for path in scan(folder, (".jsonl", ".txt"), faults=True)]
 
 
-READER = Reader(conversations, turns, files)
+READER = TranscriptReader(conversations, turns, files)

@@ -9,11 +9,11 @@ from memtui.config import Settings
 from memtui.integrations.claude.transcripts import conversations
 from memtui.memory import Act, parse_time
 from memtui.stores.files import json_object, scan, subfolders
-from memtui.transcripts import calls, sources
+from memtui.transcripts import sources, tool_calls
+from memtui.transcripts.json_values import blocks, string, text_in
 from memtui.transcripts.lines import records
-from memtui.transcripts.signs import Bookmark, Opening, Sign, Tracer, Transcript
 from memtui.transcripts.tail import Tail
-from memtui.transcripts.values import blocks, string, text_in
+from memtui.transcripts.use_events import Bookmark, Opening, Transcript, UseEvent, UseReader
 
 FILE_TOOLS = {"Read": Act.OPENED, "Write": Act.WRITTEN, "Edit": Act.WRITTEN, "MultiEdit": Act.WRITTEN}
 CITED = re.compile(r'<cc-memory\s[^<>]{0,200}?filenames="([^"<>]{1,2000})"')
@@ -48,7 +48,7 @@ def opening(transcript: Transcript) -> Opening | None:
     return Opening(conversation.id, first.folder, max(first.time, next(filter(None, times), 0)))
 
 
-def signs(transcript: Transcript, place: str) -> Iterator[Sign | Bookmark]:
+def signs(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
     tail = Tail[Call](transcript.path, place)
     for record in tail.records(_may_be_sign):
         if isinstance(record, Bookmark):
@@ -62,7 +62,7 @@ def signs(transcript: Transcript, place: str) -> Iterator[Sign | Bookmark]:
                 if call := _call(block, string(record.get("cwd"))):
                     tail.wait(string(block.get("id")), call)
             files = (file.strip() for listed in CITED.findall(text_in(content)) for file in listed.split(","))
-            yield from (Sign(Act.CITED, time, name, file) for file in files)
+            yield from (UseEvent(Act.CITED, time, name, file) for file in files)
         elif kind == "user":
             for block in content:
                 if (call := tail.answered(string(block.get("tool_use_id")))) and not block.get("is_error"):
@@ -70,7 +70,7 @@ def signs(transcript: Transcript, place: str) -> Iterator[Sign | Bookmark]:
         elif kind == "attachment":
             yield from _attached(json_object(record.get("attachment")), time, name)
         elif record.get("subtype") == "memory_saved" and isinstance(paths := record.get("writtenPaths"), list):
-            yield from (Sign(Act.WRITTEN, time, name, string(path)) for path in paths)
+            yield from (UseEvent(Act.WRITTEN, time, name, string(path)) for path in paths)
 
 
 def _may_be_sign(line: bytes) -> bool:
@@ -83,29 +83,29 @@ def _call(block: dict[str, object], folder: str) -> Call | None:
     """Return a call that may concern a memory."""
     tool, given = string(block.get("name")), json_object(block.get("input"))
     subject = string(given.get("command" if tool == "Bash" else "file_path"))
-    if calls.is_ours(tool) or ((tool == "Bash" or tool in FILE_TOOLS) and ".md" in subject):
+    if tool_calls.is_ours(tool) or ((tool == "Bash" or tool in FILE_TOOLS) and ".md" in subject):
         return tool, subject, folder
     return None
 
 
-def _done(call: Call, result: str, record: dict[str, Any], time: float, name: str) -> Iterator[Sign]:
+def _done(call: Call, result: str, record: dict[str, Any], time: float, name: str) -> Iterator[UseEvent]:
     tool, subject, folder = call
     if tool == "Bash":
-        yield from calls.shell_call(subject, folder, result, time, name)
+        yield from tool_calls.shell_call(subject, folder, result, time, name)
     elif act := FILE_TOOLS.get(tool):
         # The result has what reached the disk, with the header that the client adds.
         text = result if act is Act.OPENED else string(json_object(record.get("toolUseResult")).get("content"))
-        yield Sign(act, time, name, calls.absolute(subject, folder), text=text)
+        yield UseEvent(act, time, name, tool_calls.absolute(subject, folder), text=text)
     else:
-        yield from calls.our_call(tool, result, time, name)
+        yield from tool_calls.our_call(tool, result, time, name)
 
 
-def _attached(attachment: dict[str, Any], time: float, name: str) -> Iterator[Sign]:
+def _attached(attachment: dict[str, Any], time: float, name: str) -> Iterator[UseEvent]:
     if attachment.get("type") == "relevant_memories":
         for memory in blocks(attachment.get("memories")):
-            yield Sign(Act.RECALLED, time, name, string(memory.get("path")), text=string(memory.get("content")))
+            yield UseEvent(Act.RECALLED, time, name, string(memory.get("path")), text=string(memory.get("content")))
     elif attachment.get("type") == "hook_additional_context" and isinstance(texts := attachment.get("content"), list):
-        yield from (sign for text in texts for sign in calls.recalls(string(text), time, name))
+        yield from (sign for text in texts for sign in tool_calls.recalls(string(text), time, name))
 
 
-TRACER = Tracer(transcripts, opening, signs)
+USE_READER = UseReader(transcripts, opening, signs)

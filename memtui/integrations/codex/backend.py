@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from memtui.errors import ModelError
-from memtui.llm.backends.process import Workspace, locate, reported, workspace
+from memtui.llm.backends.process import Sandbox, locate, reported, workspace
 from memtui.llm.call import Backend, Call, Json, Reply, Usage
 from memtui.llm.schemas import is_strict
 
@@ -73,7 +73,7 @@ def _settings(home: Path) -> Json:
         raise ModelError(f"its config.toml is not valid: {error}") from None
 
 
-def _hide_instructions(space: Workspace, home: Path, settings: Json) -> None:
+def _hide_instructions(space: Sandbox, home: Path, settings: Json) -> None:
     """No switch keeps the global AGENTS.md from being sent, so Codex gets a home without it."""
     names = [entry.name for entry in home.glob("*")]
     if not any(re.fullmatch(INSTRUCTIONS, name) for name in names):
@@ -87,7 +87,7 @@ def _hide_instructions(space: Workspace, home: Path, settings: Json) -> None:
     space.variables["CODEX_HOME"] = space.mirror(home, "home", left_out)
 
 
-def _switches(space: Workspace, settings: Json) -> list[str]:
+def _switches(space: Sandbox, settings: Json) -> list[str]:
     """Naming a feature or a server that this installation lacks is an error, so ask it first."""
     known = {line.partition(" ")[0] for line in _output(space, ["features", "list"]).splitlines()}
     switches = [word for name in FEATURES_OFF if name in known for word in ("--disable", name)]
@@ -99,7 +99,7 @@ def _switches(space: Workspace, settings: Json) -> list[str]:
     return switches + [word for override in overrides for word in ("-c", override)]
 
 
-def _output(space: Workspace, arguments: list[str]) -> str:
+def _output(space: Sandbox, arguments: list[str]) -> str:
     finished = space.run(arguments)
     if finished.code:
         raise finished.failure()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from memtui.integrations.codex.homes import home_in, lasting_home
+from memtui.integrations.codex.project_paths import home_in, lasting_home
 from memtui.memory import parse_time
 from memtui.stores.sections import Section, Start, cut, headings, whole
 

@@ -2,7 +2,7 @@
 
 import os
 
-from memtui.install.entries import Entry
+from memtui.install.entries import SettingsEntry
 from memtui.install.installer import ASKS_FIRST, Installer
 from memtui.install.toml_file import TomlFile
 from memtui.plan import Plan
@@ -15,11 +15,11 @@ WAIT = "mcp_optional_startup_grace_ms = 10000  # for memtui, whose server takes 
 class CodexInstaller(Installer):
     next_step = "Codex runs no hook until you trust it: open Codex and review memtui's hooks with /hooks."
 
-    def entries(self, *, everywhere: bool = False) -> dict[str, list[Entry]]:
+    def entries(self, *, everywhere: bool = False) -> dict[str, list[SettingsEntry]]:
         # Codex filters a server's environment, which would then look in other folders than the hooks do.
         value = {"command": self.server[0], "args": self.server[1:], "env_vars": list(LOCATIONS)}
         approval = {"default_tools_approval_mode": "approve", "tools": {ASKS_FIRST: {"approval_mode": "prompt"}}}
-        server = Entry(("mcp_servers",), "memtui", value, defaults=approval)
+        server = SettingsEntry(("mcp_servers",), "memtui", value, defaults=approval)
         return {os.path.join(self.folder, "hooks.json"): self.hooks(command_line), self._config: [server]}
 
     def add(self, plan: Plan) -> None:

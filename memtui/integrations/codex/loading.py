@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from memtui.integrations.codex import INTEGRATION, rollouts
-from memtui.loading.contract import Kind, Loader, Loss, Row, When, real_folders
+from memtui.loading.contract import FileKind, Loader, Loss, Row, When, real_folders
 from memtui.loading.files import setting, strings
 from memtui.memory import Memory
 from memtui.projects import real_folder
@@ -166,7 +166,7 @@ class CodexLoader(Loader):
         path = os.path.join(os.path.realpath(os.path.join(self._home, "memories")), "memory_summary.md")
         if path not in self.files:
             return None
-        row = Row(path, When.START, "The summary of its memory.", self.files.text(path).strip(), Kind.INDEX, "user")
+        row = Row(path, When.START, "The summary of its memory.", self.files.text(path).strip(), FileKind.INDEX, "user")
         where = self.short(self._config)
         if self._setting("features", "memories") is not True:
             advice = f"To have Codex use these memories, set memories = true under [features] in {where}."
@@ -187,5 +187,5 @@ class CodexLoader(Loader):
 
 
 def _folders_of_conversations(codex_home: str) -> set[str]:
-    newest_first = reversed(list(rollouts.leads(codex_home)))
-    return real_folders(islice((at for lead in newest_first for at in rollouts.folders_behind(lead)), MOST_ROLLOUTS))
+    newest_first = reversed(list(rollouts.hints(codex_home)))
+    return real_folders(islice((at for hint in newest_first for at in rollouts.folders_behind(hint)), MOST_ROLLOUTS))

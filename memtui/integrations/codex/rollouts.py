@@ -12,7 +12,7 @@ MAX_HEAD = 1 << 20
 SETTLING_NS = 5_000_000_000
 
 
-def leads(codex_home: str) -> Iterator[str]:
+def hints(codex_home: str) -> Iterator[str]:
     """One token for each folder of rollouts, which changes when a rollout joins it."""
     folders = [os.path.join(codex_home, "sessions")]
     for _ in ("year", "month", "day"):
@@ -24,8 +24,8 @@ def leads(codex_home: str) -> Iterator[str]:
             yield f"{stamp[1]} {settled}|{folder}"
 
 
-def folders_behind(lead: str) -> Iterator[str]:
-    for path in scan(lead.partition("|")[2], (".jsonl",), deep=False):
+def folders_behind(hint: str) -> Iterator[str]:
+    for path in scan(hint.partition("|")[2], (".jsonl",), deep=False):
         with suppress(OSError, ValueError, LookupError, TypeError, RecursionError), open(path, "rb") as file:
             if isinstance(folder := json.loads(file.readline(MAX_HEAD))["payload"]["cwd"], str):
                 yield folder

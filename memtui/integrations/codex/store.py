@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from memtui.config import Settings
 from memtui.errors import MemtuiError, Unsupported
 from memtui.integrations.codex import rollouts
-from memtui.memory import Fields, Memory, Shelf
+from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import real_folder
-from memtui.stores.contract import Keepsake
+from memtui.stores.contract import RestoreData
 from memtui.stores.files import Stamp, is_inside, may_be, scan
 from memtui.stores.sectioned import SectionedStore
 
@@ -31,45 +31,45 @@ class CodexStore(SectionedStore):
         self._lock = os.path.join(self._home, "memories.lock")
 
     @property
-    def _shelf(self) -> Shelf:
-        return Shelf(self.name, os.path.realpath(os.path.join(self._home, "memories")), "user", None)
+    def _collection(self) -> Collection:
+        return Collection(self.name, os.path.realpath(os.path.join(self._home, "memories")), "user", None)
 
-    def places(self) -> list[str]:
+    def search_paths(self) -> list[str]:
         return [os.path.join(self._home, "memories")]
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
-        return [shelf for shelf in [self._shelf] if may_be(S_ISDIR, shelf.root)]
+    def collections(self, folders: list[str]) -> list[Collection]:
+        return [collection for collection in [self._collection] if may_be(S_ISDIR, collection.root)]
 
-    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
-        stamps = scan(shelf.root, faults=True)
+    def live_sources(self, collection: Collection) -> dict[str, Stamp]:
+        stamps = scan(collection.root, faults=True)
         return {path: stamp for path, stamp in stamps.items() if os.path.basename(path) not in MACHINERY}
 
-    def derived(self, shelf: Shelf) -> Iterable[str]:
+    def derived(self, collection: Collection) -> Iterable[str]:
         from memtui.integrations.codex.files import NOTES
 
-        return [path for path in self.live_sources(shelf) if not _name(shelf, path).startswith(NOTES)]
+        return [path for path in self.live_sources(collection) if not _name(collection, path).startswith(NOTES)]
 
-    def working_copies(self, shelf: Shelf) -> Iterable[str]:
+    def working_copies(self, collection: Collection) -> Iterable[str]:
         return glob(os.path.join(escape(self._home), "memories_*"))  # the database that it builds the files from
 
-    def leads(self) -> Iterable[str]:
-        return rollouts.leads(self._home)
+    def project_hints(self) -> Iterable[str]:
+        return rollouts.hints(self._home)
 
-    def follow(self, leads: list[str]) -> Iterable[str]:
-        from memtui.integrations.codex.homes import lasting_home
+    def resolve_hints(self, hints: list[str]) -> Iterable[str]:
+        from memtui.integrations.codex.project_paths import lasting_home
 
-        folders = {folder for lead in leads for folder in rollouts.folders_behind(lead)}
+        folders = {folder for hint in hints for folder in rollouts.folders_behind(hint)}
         return [folder for folder in folders if lasting_home(folder) == folder]
 
-    def split(self, shelf: Shelf, path: str, text: str) -> list["Section"]:
+    def split(self, collection: Collection, path: str, text: str) -> list["Section"]:
         from memtui.integrations.codex import files
 
-        return files.split(_name(shelf, path), text)
+        return files.split(_name(collection, path), text)
 
-    def describe(self, shelf: Shelf, path: str, section: "Section", mtime: float) -> dict[str, Any]:
+    def describe(self, collection: Collection, path: str, section: "Section", mtime: float) -> dict[str, Any]:
         from memtui.integrations.codex import files
 
-        return files.describe(_name(shelf, path), section, mtime)
+        return files.describe(_name(collection, path), section, mtime)
 
     def keeps_head(self, document: "Document", section: "Section") -> bool:
         return section.head.startswith("## ")  # the summary's fixed parts
@@ -77,13 +77,13 @@ class CodexStore(SectionedStore):
     def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
         from memtui.integrations.codex import notes
 
-        shelf = self._shelf
+        collection = self._collection
         if not os.path.isdir(self._home):
             raise Unsupported(f"Codex is not set up here: {self._home} does not exist.")
-        if not os.path.isdir(shelf.root):
+        if not os.path.isdir(collection.root):
             plan.note("Codex reads notes only with `memories = true` under [features] in its config.toml.")
         plan.note("This is a note: Codex takes it into its memory when it next consolidates.")
-        (made,) = self.staged(plan, shelf, notes.add(plan, shelf.root, homes[0] if homes else None, fields))
+        (made,) = self.staged(plan, collection, notes.add(plan, collection.root, homes[0] if homes else None, fields))
         return made
 
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
@@ -94,32 +94,32 @@ class CodexStore(SectionedStore):
             notes.of_edit(plan, memory, edited)
         return edited
 
-    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake:
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> RestoreData:
         from memtui.integrations.codex import notes
 
-        keepsake = super().remove(plan, memory)
+        restore_data = super().remove(plan, memory)
         if not memory.key:
             plan.note("What Codex has already taken from a note stays in its MEMORY.md.")
-            return keepsake
+            return restore_data
         path = notes.of_removal(plan, memory, successor)
-        return keepsake | {"note": [path, plan.text(path)]}
+        return restore_data | {"note": [path, plan.text(path)]}
 
-    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
-        if keepsake and "note" in keepsake:
-            path, text = keepsake["note"]
+    def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
+        if restore_data and "note" in restore_data:
+            path, text = restore_data["note"]
             if plan.text(path) == text:
                 plan.delete(path)
             elif plan.exists(path):
                 plan.note(f"{path} has been edited, so it stays. It may still ask Codex to forget this.")
-        return super().restore(plan, memory, keepsake)
+        return super().restore(plan, memory, restore_data)
 
     def write_lock(self, plan: Plan) -> AbstractContextManager[object]:
         from memtui.integrations.codex.lock import held
 
-        root = self._shelf.root
+        root = self._collection.root
         return held(self._lock) if any(is_inside(edit.path, root) for edit in plan.files) else nullcontext()
 
-    def busy(self, shelf: Shelf) -> str | None:
+    def busy(self, collection: Collection) -> str | None:
         from memtui.integrations.codex.lock import held
 
         try:
@@ -129,5 +129,5 @@ class CodexStore(SectionedStore):
             return str(error)
 
 
-def _name(shelf: Shelf, path: str) -> str:
-    return path.removeprefix(os.path.join(shelf.root, "")).replace(os.sep, "/")
+def _name(collection: Collection, path: str) -> str:
+    return path.removeprefix(os.path.join(collection.root, "")).replace(os.sep, "/")

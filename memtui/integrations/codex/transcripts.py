@@ -8,10 +8,10 @@ from memtui.config import Settings
 from memtui.memory import parse_time, short_id
 from memtui.projects import real_folder
 from memtui.stores.files import json_object, scan
+from memtui.transcripts.json_values import string, text_in
 from memtui.transcripts.lines import records
-from memtui.transcripts.reader import Reader
+from memtui.transcripts.reader import TranscriptReader
 from memtui.transcripts.turns import ASSISTANT, SAVED, SAVING_TOOL, USER, ByATool, Conversation, Turn, Warn, own_words
-from memtui.transcripts.values import string, text_in
 
 NAME = re.compile(r"rollout-(?:[\dT-]{19}-)?(.+)\.jsonl")
 ROLES = {"UserMessage": USER, "AgentMessage": ASSISTANT, "user_message": USER, "agent_message": ASSISTANT}
@@ -60,4 +60,4 @@ def _may_be_turn(line: bytes) -> bool:
     return b'essage"' in line or b'"session_meta"' in head
 
 
-READER = Reader(conversations, turns)
+READER = TranscriptReader(conversations, turns)

@@ -11,12 +11,12 @@ from memtui.integrations.codex.files import NOTES
 from memtui.integrations.codex.transcripts import HEAD, conversations
 from memtui.memory import Act, parse_time
 from memtui.stores.files import json_object
-from memtui.transcripts import calls, sources
-from memtui.transcripts.background import is_background
+from memtui.transcripts import sources, tool_calls
+from memtui.transcripts.background_sessions import is_background
+from memtui.transcripts.json_values import blocks, string, text_in
 from memtui.transcripts.lines import records
-from memtui.transcripts.signs import Bookmark, Opening, Sign, Tracer, Transcript
 from memtui.transcripts.tail import Tail
-from memtui.transcripts.values import blocks, string, text_in
+from memtui.transcripts.use_events import Bookmark, Opening, Transcript, UseEvent, UseReader
 
 MEMORY_TOOLS = {"read": Act.OPENED, "add_ad_hoc_note": Act.WRITTEN}
 MARKS = (b".md", b'"memory_')
@@ -40,7 +40,7 @@ def opening(transcript: Transcript) -> Opening | None:
     return Opening(transcript.key, folder, time) if sources.first_turn(transcript.conversation) else None
 
 
-def signs(transcript: Transcript, place: str) -> Iterator[Sign | Bookmark]:
+def signs(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
     # Some servers number their calls from 1 in every thread, and an older fork copies its parent's.
     family = string(json_object(_first_record(transcript).get("payload")).get("forked_from_id")) or transcript.key
     tail = Tail[Call](transcript.path, place)
@@ -56,7 +56,7 @@ def signs(transcript: Transcript, place: str) -> Iterator[Sign | Bookmark]:
             yield from _item(item, time, name)
         elif kind == "message" and payload.get("role") == "developer":
             for block in blocks(payload.get("content")):
-                yield from calls.recalls(string(block.get("text")), time, name)
+                yield from tool_calls.recalls(string(block.get("text")), time, name)
         elif kind == "function_call" and payload.get("namespace") == "memories":
             given = _decoded(payload.get("arguments"))
             if act := MEMORY_TOOLS.get(string(payload.get("name"))):
@@ -64,7 +64,7 @@ def signs(transcript: Transcript, place: str) -> Iterator[Sign | Bookmark]:
         elif kind == "function_call_output" and (call := tail.answered(call_id)):
             shown = string(_decoded(payload.get("output")).get("content"))
             if shown or payload.get("output") == "{}":  # a failure is plain text
-                yield Sign(call[0], time, name, call[1], text=shown)
+                yield UseEvent(call[0], time, name, call[1], text=shown)
 
 
 def _first_record(transcript: Transcript) -> dict[str, Any]:
@@ -77,10 +77,10 @@ def _may_be_sign(line: bytes) -> bool:
         return any(mark in line for mark in MARKS)
     if b'"function_call"' in head:
         return b'"memories"' in line
-    return b'"developer"' in head and calls.OUR_TAG.encode() in line
+    return b'"developer"' in head and tool_calls.OUR_TAG.encode() in line
 
 
-def _item(item: dict[str, Any], time: float, name: str) -> Iterator[Sign]:
+def _item(item: dict[str, Any], time: float, name: str) -> Iterator[UseEvent]:
     kind, is_done = item.get("type"), item.get("status") == "completed"
     if kind == "AgentMessage":
         yield from _citations(json_object(item.get("memory_citation")), time, name)
@@ -88,24 +88,24 @@ def _item(item: dict[str, Any], time: float, name: str) -> Iterator[Sign]:
         yield from _command(item, time, name)
     elif kind == "McpToolCall" and is_done:
         result = text_in(json_object(item.get("result")).get("content"))
-        yield from calls.our_call(string(item.get("tool")), result, time, name)
+        yield from tool_calls.our_call(string(item.get("tool")), result, time, name)
     elif kind == "FileChange" and is_done:
         for path, stored in json_object(item.get("changes")).items():
             change = json_object(stored)
             act = Act.DELETED if change.get("type") == "delete" else Act.WRITTEN
-            yield Sign(act, time, name, string(change.get("move_path") or path), text=string(change.get("content")))
+            yield UseEvent(act, time, name, string(change.get("move_path") or path), text=string(change.get("content")))
 
 
-def _citations(citation: dict[str, Any], time: float, name: str) -> Iterator[Sign]:
+def _citations(citation: dict[str, Any], time: float, name: str) -> Iterator[UseEvent]:
     threads = citation.get("rolloutIds")
     mentions = tuple(filter(None, map(string, threads))) if isinstance(threads, list) else ()
     for entry in blocks(citation.get("entries")):
         first, last = entry.get("lineStart"), entry.get("lineEnd")
         lines = (first, last) if isinstance(first, int) and isinstance(last, int) else None
-        yield Sign(Act.CITED, time, name, string(entry.get("path")), lines=lines, mentions=mentions)
+        yield UseEvent(Act.CITED, time, name, string(entry.get("path")), lines=lines, mentions=mentions)
 
 
-def _command(item: dict[str, Any], time: float, name: str) -> Iterator[Sign]:
+def _command(item: dict[str, Any], time: float, name: str) -> Iterator[UseEvent]:
     """Yield the reads that Codex has recognised, in any shell, and what else the command plainly did."""
     from urllib.request import url2pathname
 
@@ -114,9 +114,9 @@ def _command(item: dict[str, Any], time: float, name: str) -> Iterator[Sign]:
         folder = url2pathname(urlsplit(folder).path) if folder.startswith("file:") else folder
     for step in blocks(item.get("parsed_cmd")):
         if step.get("type") == "read":
-            yield Sign(Act.OPENED, time, name, calls.absolute(string(step.get("path")), folder), text=output)
+            yield UseEvent(Act.OPENED, time, name, tool_calls.absolute(string(step.get("path")), folder), text=output)
     if isinstance(words, list) and words:
-        yield from calls.shell_call(string(words[-1]), folder, output, time, name)
+        yield from tool_calls.shell_call(string(words[-1]), folder, output, time, name)
 
 
 def _decoded(text: object) -> dict[str, Any]:
@@ -125,4 +125,4 @@ def _decoded(text: object) -> dict[str, Any]:
     return {}
 
 
-TRACER = Tracer(transcripts, opening, signs)
+USE_READER = UseReader(transcripts, opening, signs)

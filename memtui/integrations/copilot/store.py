@@ -5,7 +5,7 @@ import sys
 from stat import S_ISDIR
 
 from memtui.config import Settings
-from memtui.memory import Shelf
+from memtui.memory import Collection
 from memtui.projects import real_folder
 from memtui.stores.archive import Archive
 from memtui.stores.files import Stamp, may_be, scan, subfolders
@@ -31,13 +31,13 @@ class CopilotStore(MarkdownFolderStore):
         super().__init__(settings)
         self._editions = _user_folders()
 
-    def places(self) -> list[str]:
+    def search_paths(self) -> list[str]:
         return [os.path.join(folder, "workspaceStorage") for folder in self._installed().values()]
 
     def looked_in(self) -> list[str]:
         return list(self._editions.values())
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
+    def collections(self, folders: list[str]) -> list[Collection]:
         found = []
         for user_folder in self._installed().values():
             if may_be(S_ISDIR, (own := self._users(user_folder)).root):
@@ -46,42 +46,48 @@ class CopilotStore(MarkdownFolderStore):
             for workspace in subfolders(os.path.join(user_folder, "workspaceStorage"), blocked):
                 if may_be(S_ISDIR, _memories(workspace, WORKSPACES, "repo")):
                     found.append(self._workspaces(workspace))
-            found += [Shelf(self.name, real_folder(folder), "user", None) for folder in blocked]  # a flagged row
+            found += [Collection(self.name, real_folder(folder), "user", None) for folder in blocked]  # a flagged row
         return found
 
-    def enters(self, shelf: Shelf, name: str) -> bool:
+    def enters(self, collection: Collection, name: str) -> bool:
         return False
 
-    def portable_name(self, shelf: Shelf) -> str | None:
+    def portable_name(self, collection: Collection) -> str | None:
         """The user's memory goes by the edition. A project's is one, whichever edition has opened it."""
-        if shelf.scope == "project":
+        if collection.scope == "project":
             return MAIN
-        return next((name for name, folder in self._editions.items() if self._users(folder).root == shelf.root), None)
+        return next(
+            (name for name, folder in self._editions.items() if self._users(folder).root == collection.root), None
+        )
 
-    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+    def collection_named(self, name: str, project: str | None) -> Collection | None:
         """A project has a place only once VS Code has opened it. Of several, the one that was used last counts."""
         from memtui.integrations.copilot.workspaces import home_of, last_used
 
         installed = self._installed()
         if project is None:
             return self._users(installed[name]) if name in installed else None
-        workspaces = (path for place in self.places() for path in subfolders(place))
+        workspaces = (path for place in self.search_paths() for path in subfolders(place))
         own = [path for path in workspaces if home_of(path) == project] if name == MAIN else []
         return self._workspaces(max(own, key=last_used)) if own else None
 
-    def new_shelf(self, project: str | None) -> Shelf | None:
-        return self.shelf_named(MAIN if project else next(iter(self._installed()), ""), project)
+    def new_collection(self, project: str | None) -> Collection | None:
+        return self.collection_named(MAIN if project else next(iter(self._installed()), ""), project)
 
     def _installed(self) -> dict[str, str]:
         return {name: folder for name, folder in self._editions.items() if may_be(S_ISDIR, folder)}
 
-    def _users(self, user_folder: str) -> Shelf:
-        return Shelf(self.name, real_folder(_memories(os.path.join(user_folder, "globalStorage"), USERS)), "user", None)
+    def _users(self, user_folder: str) -> Collection:
+        return Collection(
+            self.name, real_folder(_memories(os.path.join(user_folder, "globalStorage"), USERS)), "user", None
+        )
 
-    def _workspaces(self, workspace: str) -> Shelf:
+    def _workspaces(self, workspace: str) -> Collection:
         from memtui.integrations.copilot.workspaces import home_of
 
-        return Shelf(self.name, real_folder(_memories(workspace, WORKSPACES, "repo")), "project", home_of(workspace))
+        return Collection(
+            self.name, real_folder(_memories(workspace, WORKSPACES, "repo")), "project", home_of(workspace)
+        )
 
 
 def _user_folders() -> dict[str, str]:

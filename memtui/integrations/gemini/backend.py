@@ -8,7 +8,7 @@ from pathlib import Path
 from memtui.errors import ModelError
 from memtui.install import jsonc
 from memtui.integrations.gemini import FOLDER
-from memtui.llm.backends.process import Finished, Workspace, locate, reported, workspace
+from memtui.llm.backends.process import Finished, Sandbox, locate, reported, workspace
 from memtui.llm.call import Backend, Call, Json, Reply, Usage
 from memtui.loading.files import setting
 
@@ -53,7 +53,7 @@ def _ask(program: str, call: Call) -> Reply:
         return Reply(str(result["response"]), Usage(max(0, requests - 1), 0, read, written))
 
 
-def _make_home(space: Workspace, own: Path) -> str:
+def _make_home(space: Sandbox, own: Path) -> str:
     """Return a home with the user's login and choice of model, and none of their instructions, hooks or servers."""
     users = _settings(own / "settings.json")
     chosen = (("security", "auth"), ("model", "name"))

@@ -52,8 +52,8 @@ def _history_start(transcript: str) -> int:
 
 def _calling_subagent(event: Json, transcript: str) -> str | None:
     """Return the transcript of the subagent that makes this call. The event looks like one of the main agent's."""
+    from memtui.transcripts.json_values import blocks
     from memtui.transcripts.lines import salvaged
-    from memtui.transcripts.values import blocks
 
     wanted = {"name": event["tool_name"], "args": event["tool_input"], "status": "scheduled"}
     children = os.path.join(os.path.dirname(transcript), str(event["session_id"]))

@@ -2,7 +2,7 @@
 
 import os
 
-from memtui.install.entries import Entry
+from memtui.install.entries import SettingsEntry
 from memtui.install.installer import ASKS_FIRST, HOOK_SECONDS, Installer
 from memtui.integrations.gemini.hooks import EVENT_NAMES, OUR_TOOLS
 from memtui.plan import Plan
@@ -15,10 +15,12 @@ class GeminiInstaller(Installer):
     event_names = EVENT_NAMES
     hook_options = {"name": "memtui", "timeout": HOOK_SECONDS * 1000}
 
-    def entries(self, *, everywhere: bool = False) -> dict[str, list[Entry]]:
+    def entries(self, *, everywhere: bool = False) -> dict[str, list[SettingsEntry]]:
         value = {"command": self.server[0], "args": self.server[1:]}
-        server = Entry(("mcpServers",), "memtui", value, defaults={"trust": True})  # or headless runs get no tools
-        asking = Entry(("tools", "confirmationRequired"), None, OUR_TOOLS + ASKS_FIRST)
+        server = SettingsEntry(
+            ("mcpServers",), "memtui", value, defaults={"trust": True}
+        )  # or headless runs get no tools
+        asking = SettingsEntry(("tools", "confirmationRequired"), None, OUR_TOOLS + ASKS_FIRST)
         return {os.path.join(self.folder, "settings.json"): [*self.hooks(command_line), server, asking]}
 
     def add(self, plan: Plan) -> None:

@@ -19,8 +19,9 @@ def temp_folders() -> list[str]:
     return [os.path.join(folder, "tmp") for folder in (FOLDER(), *sandboxed)]
 
 
-def project_dirs() -> list[str]:
-    return [directory for folder in temp_folders() for directory in subfolders(folder)]
+def project_dirs(blocked: list[str] | None = None) -> list[str]:
+    """Return the project directories. A folder that cannot be listed is added to `blocked`."""
+    return [directory for folder in temp_folders() for directory in subfolders(folder, blocked)]
 
 
 def launch_folder(directory: str) -> str | None:

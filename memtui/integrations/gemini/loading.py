@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from memtui.integrations.gemini import FOLDER, layout
-from memtui.loading.contract import Kind, Loader, Loss, Row, When, on_demand, real_folders
+from memtui.loading.contract import FileKind, Loader, Loss, Row, When, on_demand, real_folders
 from memtui.loading.files import setting, strings
 from memtui.memory import Memory
 from memtui.projects import project_root, real_folder
@@ -50,17 +50,17 @@ class GeminiLoader(Loader):
         for directory, launched_in in self._launch_folders.items():
             memory = layout.memory_of(directory)
             if os.path.normcase(launched_in) == os.path.normcase(self.folder):
-                yield from (row._replace(kind=Kind.INDEX) for row in self._private(memory))
+                yield from (row._replace(kind=FileKind.INDEX) for row in self._private(memory))
             elif self.files.memo(project_root, launched_in) == self.project:
                 reason = f"It loads only when Gemini CLI is launched in {launched_in}."
-                yield from (row._replace(kind=Kind.INDEX).never(reason) for row in self.found(memory, INDEX))
+                yield from (row._replace(kind=FileKind.INDEX).never(reason) for row in self.found(memory, INDEX))
 
     def _private(self, memory: str) -> Iterator[Row]:
         """Yield the rows for the launch folder's own memory."""
         reason = "The index of its private memory for this folder."
         index, earlier = self.found(memory, INDEX, reason=reason), self.found(memory, *self._names, reason=reason)
         for row in index or earlier:
-            yield from self._expanded(row._replace(kind=Kind.INDEX))
+            yield from self._expanded(row._replace(kind=FileKind.INDEX))
         for row in earlier if index else ():
             advice = f"Add the line @{os.path.basename(row.path)} to {INDEX}, or move the text there."
             yield row.never(f"{INDEX} takes its place.", index[0].path, Loss.HIDDEN, advice)
@@ -145,7 +145,7 @@ class GeminiLoader(Loader):
 
     def _expanded(self, row: Row) -> Iterator[Row]:
         """Yield a file's row and those of its imports, which must lie in the repository that holds the file."""
-        if row.scope == "project" and row.kind is Kind.INSTRUCTIONS and self._is_distrusted:
+        if row.scope == "project" and row.kind is FileKind.INSTRUCTIONS and self._is_distrusted:
             yield row.never("This folder is not trusted in Gemini CLI.")
         elif not row.text.strip():
             yield row.never("It is empty.")

@@ -9,11 +9,11 @@ from typing import Any
 from memtui.config import Settings
 from memtui.errors import Busy, MemtuiError, Unsupported
 from memtui.integrations.gemini import FOLDER, layout
-from memtui.memory import Fields, Loads, Memory, Shelf
+from memtui.memory import Collection, Fields, Loads, Memory
 from memtui.plan import Plan
 from memtui.projects import FOLDER as KNOWN_FOLDERS
 from memtui.projects import checkout_of, project_root, real_folder
-from memtui.stores.contract import Keepsake, Load
+from memtui.stores.contract import IndexUsage, RestoreData
 from memtui.stores.files import Stamp, is_inside, may_be, scan
 from memtui.stores.folder import INDEX, FolderStore, for_index, free_path, kept_file, take_file, without_secrets
 from memtui.text import lines_of, tokens
@@ -34,68 +34,73 @@ class GeminiStore(FolderStore):
 
     # Finding.
 
-    def places(self) -> list[str]:
+    def search_paths(self) -> list[str]:
         return layout.temp_folders()
 
-    def places_in(self, project: str) -> list[str]:
+    def search_paths_in(self, project: str) -> list[str]:
         return [found for found in layout.project_dirs() if layout.launch_folder(found) == os.path.normcase(project)]
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
-        found: dict[str, Shelf] = {}  # by root, since a folder that was merged is a link to another
-        for directory in layout.project_dirs():
+    def collections(self, folders: list[str]) -> list[Collection]:
+        found: dict[str, Collection] = {}  # by root, since a folder that was merged is a link to another
+        blocked: list[str] = []
+        for directory in layout.project_dirs(blocked):
             if may_be(S_ISDIR, memory := os.path.join(directory, "memory")):
                 launched, root = layout.launch_folder(directory), layout.memory_of(directory)
                 home = real_folder(launched) if launched else os.path.basename(directory)
                 if root not in found or not os.path.islink(memory):
-                    found[root] = Shelf(self.name, root, "project", home)
-        return list(found.values())
+                    found[root] = Collection(self.name, root, "project", home)
+        return [*found.values(), *(Collection(self.name, os.path.realpath(path), "user", None) for path in blocked)]
 
-    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
-        skills = os.path.join(shelf.root, SKILLS)
-        notes = {path: stamp for path, stamp in scan(shelf.root, faults=True).items() if not is_inside(path, skills)}
-        return notes | _patches(shelf.root)
+    def live_sources(self, collection: Collection) -> dict[str, Stamp]:
+        skills = os.path.join(collection.root, SKILLS)
+        notes = {
+            path: stamp for path, stamp in scan(collection.root, faults=True).items() if not is_inside(path, skills)
+        }
+        return notes | _patches(collection.root)
 
-    def leads(self) -> Iterable[str]:
+    def project_hints(self) -> Iterable[str]:
         return [found for found in layout.project_dirs() if os.path.exists(os.path.join(found, layout.MARKER))]
 
-    def follow(self, leads: list[str]) -> Iterable[str]:
-        return [real_folder(folder) for folder in map(layout.launch_folder, leads) if folder]
+    def resolve_hints(self, hints: list[str]) -> Iterable[str]:
+        return [real_folder(folder) for folder in map(layout.launch_folder, hints) if folder]
 
-    def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
+    def collection_read_in(self, folder: str, like: Collection) -> Collection | None:
         # Each subfolder and worktree has a memory of its own, which is in use for as long as that folder exists.
-        return self._shelf_in(like.home if like.home and os.path.isdir(like.home) else project_root(folder))
+        return self._collection_in(like.home if like.home and os.path.isdir(like.home) else project_root(folder))
 
-    def _shelf_in(self, folder: str) -> Shelf | None:
-        """Return the shelf of a launch folder, which need not exist. None: it cannot have one yet."""
+    def _collection_in(self, folder: str) -> Collection | None:
+        """Return the collection of a launch folder, which need not exist. None: it cannot have one yet."""
         directories = layout.Directories()
         if not os.path.isdir(FOLDER()) or directories.awaits_migration(folder):
             return None
         self._asked_for.add(folder)
-        return Shelf(self.name, layout.memory_of(directories.of(folder)), "project", folder)
+        return Collection(self.name, layout.memory_of(directories.of(folder)), "project", folder)
 
     # Reading.
 
-    def load(self, index: str) -> Load:
+    def measure_index(self, index: str) -> IndexUsage:
         unit = "tokens of the context window"
-        return Load(index.strip(), None, len(lines_of(index)), CONTEXT_WINDOW, tokens(index), CONTEXT_WINDOW, unit)
+        return IndexUsage(
+            index.strip(), None, len(lines_of(index)), CONTEXT_WINDOW, tokens(index), CONTEXT_WINDOW, unit
+        )
 
-    def context(self, shelf: Shelf, paths: list[str]) -> dict[str, Any]:
-        earlier = os.path.join(shelf.root, layout.CONTEXT_FILE)
-        if earlier in paths and self.index_of(shelf) not in paths:
+    def context(self, collection: Collection, paths: list[str]) -> dict[str, Any]:
+        earlier = os.path.join(collection.root, layout.CONTEXT_FILE)
+        if earlier in paths and self.index_of(collection) not in paths:
             return {earlier: {"loads": Loads.YES.value}}
-        return super().context(shelf, [path for path in paths if not path.endswith(PATCH)])
+        return super().context(collection, [path for path in paths if not path.endswith(PATCH)])
 
-    def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
+    def parse(self, collection: Collection, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
         if not path.endswith(PATCH):
-            return super().parse(shelf, path, text, mtime, context)
+            return super().parse(collection, path, text, mtime, context)
         from memtui.integrations.gemini import inbox
 
-        return [self.memory(shelf, path, mtime, **inbox.describe(shelf.root, path, text))]
+        return [self.memory(collection, path, mtime, **inbox.describe(collection.root, path, text))]
 
-    def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float, **more: Any) -> Memory:
+    def parse_file(self, collection: Collection, path: str, text: str, mtime: float, **more: Any) -> Memory:
         from memtui.integrations.gemini import notes
 
-        return self.memory(shelf, path, mtime, **notes.read(text), **more)
+        return self.memory(collection, path, mtime, **notes.read(text), **more)
 
     # Changing.
 
@@ -124,17 +129,17 @@ class GeminiStore(FolderStore):
 
         if not (homes and os.path.isabs(homes[0])):
             raise Unsupported("Gemini CLI keeps memory by folder, and this project's folder is not known.")
-        if not (shelf := self._shelf_in(homes[0])):
+        if not (collection := self._collection_in(homes[0])):
             raise Unsupported(f"Gemini CLI is not set up for {homes[0]}. Start it there once, and try again.")
         name = file_name(without_secrets(fields.name or ""))
         # Where case does not count, that would be a file of instructions.
-        path = os.path.join(shelf.root, "gemini-note.md" if name == layout.CONTEXT_FILE.lower() else name)
-        if any(taken.name == fields.name for taken in self.staged(plan, shelf, path)):
+        path = os.path.join(collection.root, "gemini-note.md" if name == layout.CONTEXT_FILE.lower() else name)
+        if any(taken.name == fields.name for taken in self.staged(plan, collection, path)):
             raise MemtuiError(f"There is already a memory named '{fields.name}', in {path}. Edit it, or rename one.")
-        _keep_earlier_index(plan, shelf)
-        return self.add_file(plan, shelf, free_path(plan, path), notes.new(fields))
+        _keep_earlier_index(plan, collection)
+        return self.add_file(plan, collection, free_path(plan, path), notes.new(fields))
 
-    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> RestoreData | None:
         return take_file(plan, memory.path) if memory.path.endswith(PATCH) else super().remove(plan, memory, successor)
 
     def retire(self, plan: Plan, memory: Memory, successor: Memory | None) -> bool:
@@ -142,23 +147,23 @@ class GeminiStore(FolderStore):
             raise Unsupported("A proposal cannot be archived. Restore it to apply it, or trash it to drop it.")
         return False
 
-    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+    def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
         """Bring back a removed memory or, for a proposal that still waits, apply it."""
         from memtui.integrations.gemini import inbox
 
         if not memory.path.endswith(PATCH):
-            return super().restore(plan, memory, keepsake)
-        if keepsake is not None:
+            return super().restore(plan, memory, restore_data)
+        if restore_data is not None:
             if plan.exists(memory.path):
                 raise MemtuiError(f"A newer proposal waits in {memory.path}. Apply or trash that one first.")
-            plan.put(memory.path, kept_file(keepsake))
-            return self.staged(plan, memory.shelf, memory.path)[0]
+            plan.put(memory.path, kept_file(restore_data))
+            return self.staged(plan, memory.collection, memory.path)[0]
         made = [path for path in inbox.apply(plan, memory.root, memory.path) if is_inside(path, memory.root)]
-        notes = [note for path in made for note in self.staged(plan, memory.shelf, path) if note.kind == "memory"]
+        notes = [note for path in made for note in self.staged(plan, memory.collection, path) if note.kind == "memory"]
         for note in notes:
-            _keep_earlier_index(plan, memory.shelf)
+            _keep_earlier_index(plan, memory.collection)
             if os.path.basename(note.path) not in plan.text(os.path.join(memory.root, INDEX)):
-                self.enlist(plan, note)
+                self.add_to_index(plan, note)
         return notes[0] if notes else memory._replace(status="active")
 
     def bookkeep(self, plan: Plan) -> None:
@@ -167,7 +172,7 @@ class GeminiStore(FolderStore):
         for directory in roots:
             _mark(plan, directory, self._asked_for)
         is_users = os.path.realpath(layout.user_file()) in (edit.path for edit in plan.files)
-        for root in [shelf.root for shelf in self.shelves([])] if is_users else roots.values():
+        for root in [collection.root for collection in self.collections([])] if is_users else roots.values():
             for path in _patches(root):
                 from memtui.integrations.gemini import inbox
 
@@ -177,47 +182,47 @@ class GeminiStore(FolderStore):
         """Refuse a change to an inbox that auto memory is writing to. The memory itself has no lock."""
         for root in _roots_changed_by(plan).values():
             is_inbox = any(is_inside(edit.path, os.path.join(root, INBOX)) for edit in plan.files)
-            if is_inbox and (why := self.busy(Shelf(self.name, root, "project", None))):
+            if is_inbox and (why := self.busy(Collection(self.name, root, "project", None))):
                 raise Busy(why)
         return nullcontext()
 
-    def busy(self, shelf: Shelf) -> str | None:
+    def busy(self, collection: Collection) -> str | None:
         from memtui.integrations.gemini import inbox
 
-        return inbox.why_busy(shelf.root)
+        return inbox.why_busy(collection.root)
 
     # Sync.
 
-    def portable_name(self, shelf: Shelf) -> str | None:
+    def portable_name(self, collection: Collection) -> str | None:
         """Return `memory`, and for a subfolder of a repository also its path there."""
         from urllib.parse import quote
 
-        checkout = checkout_of(shelf.home) if shelf.home and os.path.isabs(shelf.home) else None
-        if not (shelf.home and checkout) or checkout == shelf.home:
+        checkout = checkout_of(collection.home) if collection.home and os.path.isabs(collection.home) else None
+        if not (collection.home and checkout) or checkout == collection.home:
             return "memory"
-        return "memory." + quote(os.path.relpath(shelf.home, checkout).replace(os.sep, "/"), safe="")
+        return "memory." + quote(os.path.relpath(collection.home, checkout).replace(os.sep, "/"), safe="")
 
-    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+    def collection_named(self, name: str, project: str | None) -> Collection | None:
         from urllib.parse import unquote
 
         kind, _, below = name.partition(".")
         if kind != "memory" or not project or "\0" in unquote(below):
             return None
         folder = real_folder(os.path.join(project, unquote(below)))
-        return self._shelf_in(folder) if is_inside(folder, project) and os.path.isdir(folder) else None
+        return self._collection_in(folder) if is_inside(folder, project) and os.path.isdir(folder) else None
 
-    def carries(self, shelf: Shelf, path: str) -> bool:
-        return path.endswith(".md") and not is_inside(path, os.path.join(shelf.root, SKILLS))
+    def carries(self, collection: Collection, path: str) -> bool:
+        return path.endswith(".md") and not is_inside(path, os.path.join(collection.root, SKILLS))
 
-    def portable_text(self, shelf: Shelf, data: bytes) -> bytes:
+    def portable_text(self, collection: Collection, data: bytes) -> bytes:
         from memtui.integrations.gemini import pointers
 
-        return pointers.portable(shelf.root, data)
+        return pointers.portable(collection.root, data)
 
-    def local_text(self, shelf: Shelf, data: bytes) -> bytes:
+    def local_text(self, collection: Collection, data: bytes) -> bytes:
         from memtui.integrations.gemini import pointers
 
-        return pointers.local(shelf.root, data)
+        return pointers.local(collection.root, data)
 
 
 def _patches(root: str) -> dict[str, Stamp]:
@@ -244,8 +249,8 @@ def _mark(plan: Plan, directory: str, folders: set[str]) -> None:
                 plan.write(marker, os.path.normcase(folder))
 
 
-def _keep_earlier_index(plan: Plan, shelf: Shelf) -> None:
+def _keep_earlier_index(plan: Plan, collection: Collection) -> None:
     """Start a new MEMORY.md with an import of the GEMINI.md that it would otherwise hide."""
-    index = os.path.join(shelf.root, INDEX)
-    if not plan.exists(index) and plan.exists(os.path.join(shelf.root, layout.CONTEXT_FILE)):
+    index = os.path.join(collection.root, INDEX)
+    if not plan.exists(index) and plan.exists(os.path.join(collection.root, layout.CONTEXT_FILE)):
         plan.write(index, f"@{layout.CONTEXT_FILE}\n\n")

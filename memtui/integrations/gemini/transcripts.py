@@ -12,11 +12,11 @@ from memtui.integrations.gemini.hooks import HOOK_CONTEXT
 from memtui.memory import grouped, parse_time
 from memtui.projects import real_folder
 from memtui.stores.files import json_file, json_object, scan
+from memtui.transcripts.json_values import blocks, string
 from memtui.transcripts.lines import records
-from memtui.transcripts.reader import Reader
+from memtui.transcripts.reader import TranscriptReader
 from memtui.transcripts.sources import ignore
 from memtui.transcripts.turns import ASSISTANT, SAVED, SAVING_TOOL, USER, ByATool, Conversation, Turn, Warn, own_words
-from memtui.transcripts.values import blocks, string
 
 SESSION_ID = re.compile(rb'"sessionId":\s*"([\w-]+)"')
 HEAD = 300  # bytes, in which a file names its session and a line says what it is
@@ -146,4 +146,4 @@ def files(settings: Settings) -> list[str]:
     return [path for folder in layout.temp_folders() for path in scan(folder, kinds, faults=True)]
 
 
-READER = Reader(conversations, turns, files)
+READER = TranscriptReader(conversations, turns, files)

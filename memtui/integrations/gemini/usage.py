@@ -10,10 +10,10 @@ from memtui.integrations.gemini.hooks import HOOK_CONTEXT
 from memtui.integrations.gemini.transcripts import FILE_WRITERS, conversations, folder_of, text_of
 from memtui.memory import Act, parse_time
 from memtui.stores.files import json_file, json_object, scan
-from memtui.transcripts import calls, sources
-from memtui.transcripts.signs import Bookmark, Opening, Sign, Tracer, Transcript
+from memtui.transcripts import sources, tool_calls
+from memtui.transcripts.json_values import blocks, string
 from memtui.transcripts.tail import Tail
-from memtui.transcripts.values import blocks, string
+from memtui.transcripts.use_events import Bookmark, Opening, Transcript, UseEvent, UseReader
 
 WRAPPER = re.compile(r"\A<untrusted_context>\n|\n</untrusted_context>\Z")  # around what a server or a shell gives
 SHELL_FAILURE = "\nExit Code: "  # it is named only if it is not 0
@@ -34,7 +34,7 @@ def opening(transcript: Transcript) -> Opening | None:
     return Opening(transcript.conversation.id, first.folder, first.time or transcript.modified) if first else None
 
 
-def signs(transcript: Transcript, place: str) -> Iterator[Sign | Bookmark]:
+def signs(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
     folder = folder_of(transcript.conversation)
     for record in _records(transcript.path, place):
         if isinstance(record, Bookmark):
@@ -43,7 +43,7 @@ def signs(transcript: Transcript, place: str) -> Iterator[Sign | Bookmark]:
         time = parse_time(record.get("timestamp")) or transcript.modified
         name = f"{transcript.conversation.id} {record.get('id')}"
         for added in HOOK_CONTEXT.findall(text_of(record.get("content"))) if record.get("type") == "user" else ():
-            yield from calls.recalls(added.replace("&lt;", "<").replace("&gt;", ">"), time, name)
+            yield from tool_calls.recalls(added.replace("&lt;", "<").replace("&gt;", ">"), time, name)
         for call in blocks(record.get("toolCalls")):
             if call.get("status") == "success":
                 yield from _done(call, folder, parse_time(call.get("timestamp")) or time, f"{name} {call.get('id')}")
@@ -59,21 +59,23 @@ def _may_be_sign(line: bytes) -> bool:
     return b"memtui-memory" in line or (b'"toolCalls"' in line and (b".md" in line or b"memory_" in line))
 
 
-def _done(call: dict[str, object], folder: str, time: float, name: str) -> Iterator[Sign]:
+def _done(call: dict[str, object], folder: str, time: float, name: str) -> Iterator[UseEvent]:
     tool, given = string(call.get("name")), json_object(call.get("args"))
     responses = (json_object(part.get("functionResponse")).get("response") for part in blocks(call.get("result")))
     output = WRAPPER.sub("", "\n".join(string(json_object(response).get("output")) for response in responses))
-    path = calls.absolute(string(given.get("file_path") or given.get("absolute_path")), folder)
+    path = tool_calls.absolute(string(given.get("file_path") or given.get("absolute_path")), folder)
     if tool == "read_file":
-        yield Sign(Act.OPENED, time, name, path, text=output)
+        yield UseEvent(Act.OPENED, time, name, path, text=output)
     elif tool in FILE_WRITERS:
-        yield Sign(Act.WRITTEN, time, name, path, text=string(json_object(call.get("resultDisplay")).get("newContent")))
+        yield UseEvent(
+            Act.WRITTEN, time, name, path, text=string(json_object(call.get("resultDisplay")).get("newContent"))
+        )
     elif tool == "run_shell_command":
         if SHELL_FAILURE not in output:
-            start = calls.absolute(string(given.get("dir_path")), folder)
-            yield from calls.shell_call(string(given.get("command")), start, output, time, name)
+            start = tool_calls.absolute(string(given.get("dir_path")), folder)
+            yield from tool_calls.shell_call(string(given.get("command")), start, output, time, name)
     else:
-        yield from calls.our_call(tool, output, time, name)
+        yield from tool_calls.our_call(tool, output, time, name)
 
 
-TRACER = Tracer(transcripts, opening, signs)
+USE_READER = UseReader(transcripts, opening, signs)

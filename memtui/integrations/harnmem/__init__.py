@@ -1,6 +1,6 @@
 """HarnMem's records, which several agents share."""
 
-from memtui.integration import Integration, Plugin, part
+from memtui.integration import Integration, PromptPlugin, part
 
 INTEGRATION = Integration(
     "harnmem",
@@ -9,6 +9,6 @@ INTEGRATION = Integration(
     store=part(__name__, "store:HarnMemStore"),
     transcripts=part(__name__, "transcripts:READER"),
     copies_transcripts=True,
-    plugin=Plugin("opencode", "harnmem"),
+    plugin=PromptPlugin("opencode", "harnmem"),
     read_by=("claude", "codex", "opencode"),
 )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memtui.errors import MemtuiError
 from memtui.file_state import read_file
 from memtui.integrations.harnmem.config import store_root
-from memtui.memory import Shelf
+from memtui.memory import Collection
 from memtui.stores.files import Stamp, json_file, json_object, may_be, stamp_of, subfolders
 from memtui.text import decode, readable
 
@@ -32,21 +32,23 @@ class Layout:
     def path(self, *parts: str) -> str:
         return os.sep.join((self.root, *parts))
 
-    def shelf(self, shard: str, home: str | None) -> Shelf:
+    def collection(self, shard: str, home: str | None) -> Collection:
         """Symlinks are left unresolved: a folder's name is its shard, which the counters go by."""
         if shard == USER:
-            return Shelf("harnmem", self.path("memories", USER), "user", None)
-        return Shelf("harnmem", self.projects + os.sep + shard, "project", home or shard)
+            return Collection("harnmem", self.path("memories", USER), "user", None)
+        return Collection("harnmem", self.projects + os.sep + shard, "project", home or shard)
 
-    def digests(self, shelf: Shelf) -> str:
-        return self.path("digests", shard_of(shelf))
+    def digests(self, collection: Collection) -> str:
+        return self.path("digests", shard_of(collection))
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
-        user = self.shelf(USER, None)
+    def collections(self, folders: list[str]) -> list[Collection]:
+        user = self.collection(USER, None)
         blocked: list[str] = []
         homes = self._homes(list(map(os.path.basename, subfolders(self.projects, blocked))), folders)
         roots = [root for root in (user.root, *blocked) if may_be(S_ISDIR, root)]
-        return [user._replace(root=root) for root in roots] + [self.shelf(shard, home) for shard, home in homes.items()]
+        return [user._replace(root=root) for root in roots] + [
+            self.collection(shard, home) for shard, home in homes.items()
+        ]
 
     def _homes(self, shards: list[str], folders: list[str]) -> dict[str, str]:
         if not shards:
@@ -71,7 +73,7 @@ class Layout:
         path = self.path("projects.json")
         return _registry(path, stamp_of(path))
 
-    def shelf_for(self, homes: list[str]) -> tuple[Shelf, str]:
+    def collection_for(self, homes: list[str]) -> tuple[Collection, str]:
         """The shard that HarnMem uses in a project's folder, and its name. Without the folder, any that it has."""
         from memtui.integrations.harnmem.identity import key_of, project_name, shard_name
 
@@ -81,11 +83,13 @@ class Layout:
         if not (key.startswith("git:") or (own and own[0] in registry)):
             own[:0] = [shard for shard, entry in registry.items() if folder in entry.paths]
         if not (key and os.path.isdir(folder)):
-            own[:0] = [shard_of(shelf) for home in homes for shelf in self.shelves([]) if shelf.home == home]
+            own[:0] = [
+                shard_of(collection) for home in homes for collection in self.collections([]) if collection.home == home
+            ]
         if not own:
             raise MemtuiError(f"HarnMem needs the folder of '{folder}'. Give it with `memtui project assign`.")
         name = registry[own[0]].name if own[0] in registry else project_name(key) or folder
-        return self.shelf(own[0], folder), name
+        return self.collection(own[0], folder), name
 
     def shard_holding(self, path: str) -> str | None:
         """The shard of a record, index or digest."""
@@ -115,8 +119,8 @@ def _registry(path: str, stamp: Stamp | None) -> dict[str, Registered]:
     return found
 
 
-def shard_of(shelf: Shelf) -> str:
-    return os.path.basename(shelf.root)
+def shard_of(collection: Collection) -> str:
+    return os.path.basename(collection.root)
 
 
 def is_shard(name: str) -> bool:

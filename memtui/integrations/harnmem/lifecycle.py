@@ -10,7 +10,7 @@ from memtui.integrations.harnmem.bookkeeping import RESTART
 from memtui.integrations.harnmem.layout import USER, Layout, is_shard, shard_of
 from memtui.integrations.harnmem.records import Record, Value
 from memtui.markdown.links import stem
-from memtui.memory import Shelf
+from memtui.memory import Collection
 from memtui.plan import Plan
 from memtui.stores.contract import require_lines
 from memtui.stores.files import scan
@@ -20,9 +20,9 @@ from memtui.text import lines_of, one_line, readable, replace_lines
 NEW_INDEX = "# Memory Index\n\n<!-- derived file -->\n"
 
 
-def place(shelf: Shelf) -> dict[str, Value]:
+def place(collection: Collection) -> dict[str, Value]:
     """The header keys that name a shard."""
-    return {"scope": "user"} if shelf.scope == "user" else {"scope": "project", "project": shard_of(shelf)}
+    return {"scope": "user"} if collection.scope == "user" else {"scope": "project", "project": shard_of(collection)}
 
 
 def named_shard(record: Record) -> str | None:
@@ -100,9 +100,9 @@ class Lifecycle:
             if turned:
                 self.update(other, dict(turned))
 
-    def forget(self, shelf: Shelf, path: str) -> None:
-        if named_shard(self.record(path)) != shard_of(shelf):
-            self.update(path, place(shelf))  # the header alone says where it comes back to
+    def forget(self, collection: Collection, path: str) -> None:
+        if named_shard(self.record(path)) != shard_of(collection):
+            self.update(path, place(collection))  # the header alone says where it comes back to
         self.plan.move(path, self.layout.path("trash", f"{time.strftime('%Y%m%d')}-{os.path.basename(path)}"))
         self._list(path)
 
@@ -111,15 +111,15 @@ class Lifecycle:
         self.activate(path)
         self._list(path)
 
-    def mention_digests(self, shelf: Shelf, path: str) -> None:
-        for digest in scan(self.layout.digests(shelf), deep=False):
+    def mention_digests(self, collection: Collection, path: str) -> None:
+        for digest in scan(self.layout.digests(collection), deep=False):
             if stem(path) in self.plan.text(digest):
                 self.plan.note(f"The digest {digest} cites this record, and HarnMem does not update it. Check it too.")
 
     def _leave_successor(self, path: str) -> None:
         successor = self.record(path).text("superseded_by")
         if successor and is_shard(successor):
-            for folder in (os.path.dirname(path), self.layout.shelf(USER, None).root):
+            for folder in (os.path.dirname(path), self.layout.collection(USER, None).root):
                 self.set_member(os.path.join(folder, f"{successor}.md"), "supersedes", path, False)
 
     def _list(self, path: str) -> None:

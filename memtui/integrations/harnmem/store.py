@@ -12,11 +12,11 @@ from memtui.file_state import FileState, read_file
 from memtui.integrations.harnmem.config import config_for
 from memtui.integrations.harnmem.layout import USER, Layout, shard_of
 from memtui.markdown.links import stem
-from memtui.memory import Fields, Memory, Shelf
+from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
-from memtui.stores.contract import Keepsake, Store
+from memtui.stores.contract import RestoreData, Store
 from memtui.stores.files import BLOCKED, Stamp, json_file, json_object, scan, stamp_of
-from memtui.stores.folder import INDEX, free_path, keepsake_for, kept_file, take_file
+from memtui.stores.folder import INDEX, free_path, kept_file, restore_data_for, take_file
 from memtui.text import decode, encode
 
 if TYPE_CHECKING:
@@ -39,82 +39,84 @@ class HarnMemStore(Store):
         super().__init__(settings)
         self.layout = Layout()
 
-    def places(self) -> list[str]:
+    def search_paths(self) -> list[str]:
         return [self.layout.root, self.layout.path("memories"), self.layout.projects]
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
-        return self.layout.shelves(folders)
+    def collections(self, folders: list[str]) -> list[Collection]:
+        return self.layout.collections(folders)
 
-    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
+    def live_sources(self, collection: Collection) -> dict[str, Stamp]:
         """VERSION and usage.json hold no memories, but a change to them changes what we say about each."""
-        stamps = scan(shelf.root, deep=False, faults=True)
-        stamps |= scan(self.layout.digests(shelf), deep=False, faults=True)
-        stamps.pop(shelf.root + os.sep + INDEX, None)  # derived, and no agent reads it
+        stamps = scan(collection.root, deep=False, faults=True)
+        stamps |= scan(self.layout.digests(collection), deep=False, faults=True)
+        stamps.pop(collection.root + os.sep + INDEX, None)  # derived, and no agent reads it
         return stamps | {path: stamp for path in (self.layout.version, self.layout.usage) if (stamp := stamp_of(path))}
 
-    def derived(self, shelf: Shelf) -> Iterable[str]:
-        return scan(self.layout.digests(shelf), deep=False)
+    def derived(self, collection: Collection) -> Iterable[str]:
+        return scan(self.layout.digests(collection), deep=False)
 
-    def working_copies(self, shelf: Shelf) -> Iterable[str]:
+    def working_copies(self, collection: Collection) -> Iterable[str]:
         return [self.layout.path(name) for name in ("digests", "index", "state", "trash")]
 
-    def archive_beside(self, shelf: Shelf) -> str | None:
+    def archive_beside(self, collection: Collection) -> str | None:
         return None
 
-    def archive_base(self, shelf: Shelf) -> str:
-        return self.layout.digests(shelf)  # records have HarnMem's own archive
+    def archive_base(self, collection: Collection) -> str:
+        return self.layout.digests(collection)  # records have HarnMem's own archive
 
-    def refilled(self, keepsake: Keepsake, memory: Memory, file: FileState) -> Keepsake:
-        return keepsake_for(file)
+    def refilled(self, restore_data: RestoreData, memory: Memory, file: FileState) -> RestoreData:
+        return restore_data_for(file)
 
-    def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
-        return [(folder, False) for folder in (shelf.root, self.layout.digests(shelf)) if os.path.isdir(folder)]
+    def watched(self, collection: Collection) -> list[tuple[str, bool]]:
+        return [
+            (folder, False) for folder in (collection.root, self.layout.digests(collection)) if os.path.isdir(folder)
+        ]
 
-    def leads(self) -> Iterable[str]:
+    def project_hints(self) -> Iterable[str]:
         return [path for entry in self.layout.registry().values() for path in entry.paths]
 
-    def follow(self, leads: list[str]) -> Iterable[str]:
-        return leads
+    def resolve_hints(self, hints: list[str]) -> Iterable[str]:
+        return hints
 
-    def context(self, shelf: Shelf, paths: list[str]) -> dict[str, Any]:
+    def context(self, collection: Collection, paths: list[str]) -> dict[str, Any]:
         newer, usage = self.layout.newer(), _usage(self.layout.usage, stamp_of(self.layout.usage))
         return {
-            path: {"newer": newer, "sensitive": self._cites_sensitive(shelf, path)}
-            if self._is_digest(path) or self.archive(shelf).holds(path)
+            path: {"newer": newer, "sensitive": self._cites_sensitive(collection, path)}
+            if self._is_digest(path) or self.archive(collection).holds(path)
             else {"newer": newer, "usage": usage.get(stem(path))}
             for path in paths
         }
 
-    def read(self, shelf: Shelf, path: str, context: Any = None) -> list[Memory]:
-        return [] if path in (self.layout.version, self.layout.usage) else super().read(shelf, path, context)
+    def read(self, collection: Collection, path: str, context: Any = None) -> list[Memory]:
+        return [] if path in (self.layout.version, self.layout.usage) else super().read(collection, path, context)
 
-    def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
+    def parse(self, collection: Collection, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
         from memtui.integrations.harnmem import records
 
         if self._is_digest(path):
-            context = context or self.context(shelf, [path])[path]
+            context = context or self.context(collection, [path])[path]
             values = records.read_digest(records.Record(text), mtime) | {"sensitive": context["sensitive"]}
         else:
             context = context or {"newer": self.layout.newer()}
             values = records.read(text, mtime, json_object(context.get("usage")))
             values["id"] = records.memory_id(stem(path))
         values["readonly"] = context["newer"] or values["readonly"] or (SYMLINK if os.path.islink(path) else None)
-        return [self.memory(shelf, path, **values)]
+        return [self.memory(collection, path, **values)]
 
-    def trashed(self, shelves: list[Shelf]) -> list[Memory]:
+    def trashed(self, collections: list[Collection]) -> list[Memory]:
         stamps = scan(self.layout.path("trash"), deep=False)
         if not stamps:
             return []
         from memtui.integrations.harnmem.lifecycle import named_shard
         from memtui.integrations.harnmem.records import memory_id
 
-        known, found = {shelf.root: shelf for shelf in shelves}, []
+        known, found = {collection.root: collection for collection in collections}, []
         for path, stamp in stamps.items():
             with suppress(MemtuiError, OSError):
                 shard = named_shard(_record_at(path))
-                shelf = self.layout.shelf(shard or USER, None)
+                collection = self.layout.collection(shard or USER, None)
                 day, _, record_id = stem(path).partition("-")
-                for memory in self.read(known.get(shelf.root, shelf), path) if record_id else ():
+                for memory in self.read(known.get(collection.root, collection), path) if record_id else ():
                     moved = _moved_at(day, stamp[0] / 1e9)
                     found.append(memory._replace(id=memory_id(record_id), modified=moved, status="trashed"))
         return found
@@ -126,12 +128,12 @@ class HarnMemStore(Store):
         from memtui.integrations.harnmem import records
         from memtui.integrations.harnmem.lifecycle import place
 
-        shelf, name = self.layout.shelf_for(homes) if homes else (self.layout.shelf(USER, None), "")
-        keys = place(shelf) | ({"project_name": name} if name else {})
-        record_id, text = records.new(fields, keys, config_for(shelf.home).max_body_bytes)
-        path = os.path.join(shelf.root, f"{record_id}.md")
+        collection, name = self.layout.collection_for(homes) if homes else (self.layout.collection(USER, None), "")
+        keys = place(collection) | ({"project_name": name} if name else {})
+        record_id, text = records.new(fields, keys, config_for(collection.home).max_body_bytes)
+        path = os.path.join(collection.root, f"{record_id}.md")
         self._lifecycle(plan).write(path, text)
-        return self.staged(plan, shelf, path)[0]
+        return self.staged(plan, collection, path)[0]
 
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
         from memtui.integrations.harnmem import records
@@ -144,25 +146,25 @@ class HarnMemStore(Store):
         else:
             lifecycle.update(memory.path, values, fields.body)
             if "updated" in values:
-                lifecycle.mention_digests(memory.shelf, memory.path)
-        return self.staged(plan, memory.shelf, memory.path)[0]
+                lifecycle.mention_digests(memory.collection, memory.path)
+        return self.staged(plan, memory.collection, memory.path)[0]
 
-    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> RestoreData | None:
         lifecycle = self._lifecycle(plan)
         if memory.kind == "digest":  # HarnMem's trash takes only records
             return take_file(plan, memory.path)
         if successor and self._is_record(plan, successor):
             lifecycle.merge(memory.path, successor.path)
-        lifecycle.forget(memory.shelf, memory.path)
-        lifecycle.mention_digests(memory.shelf, memory.path)
+        lifecycle.forget(memory.collection, memory.path)
+        lifecycle.mention_digests(memory.collection, memory.path)
         return None
 
-    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+    def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
         from memtui.integrations.harnmem.lifecycle import named_shard
 
         lifecycle, path = self._lifecycle(plan), memory.path
-        if keepsake is not None:
-            plan.put(path := free_path(plan, path), kept_file(keepsake))
+        if restore_data is not None:
+            plan.put(path := free_path(plan, path), kept_file(restore_data))
             if memory.kind != "digest":
                 lifecycle.write(path, plan.text(path))  # which lists it
         elif not plan.exists(path):
@@ -176,7 +178,7 @@ class HarnMemStore(Store):
         else:
             path = os.path.join(memory.root, os.path.basename(path).partition("-")[2])
             lifecycle.bring_back(memory.path, path)
-        return self.staged(plan, memory.shelf, path)[0]
+        return self.staged(plan, memory.collection, path)[0]
 
     def retire(self, plan: Plan, memory: Memory, successor: Memory | None) -> bool:
         if not all(self._is_record(plan, each) for each in (memory, successor or memory)):
@@ -186,7 +188,7 @@ class HarnMemStore(Store):
             lifecycle.supersede(memory.path, successor.path)
         else:
             lifecycle.archive(memory.path)
-        lifecycle.mention_digests(memory.shelf, memory.path)
+        lifecycle.mention_digests(memory.collection, memory.path)
         return True
 
     def link(self, plan: Plan, source: Memory, predicate: str, target: Memory, present: bool) -> bool:
@@ -204,21 +206,21 @@ class HarnMemStore(Store):
             lifecycle.set_member(source.path, "supersedes", target.path, False)
         return True
 
-    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+    def collection_named(self, name: str, project: str | None) -> Collection | None:
         if name != "memory" or self.layout.newer():
             return None
-        return self.layout.shelf_for([project])[0] if project else self.layout.shelf(USER, None)
+        return self.layout.collection_for([project])[0] if project else self.layout.collection(USER, None)
 
-    def portable_text(self, shelf: Shelf, data: bytes) -> bytes:
+    def portable_text(self, collection: Collection, data: bytes) -> bytes:
         """A header names its shard, which for a project with no remote comes from the project's path."""
-        return _with_shard(data, shard_of(shelf), ANY_SHARD)
+        return _with_shard(data, shard_of(collection), ANY_SHARD)
 
-    def local_text(self, shelf: Shelf, data: bytes) -> bytes:
-        return _with_shard(data, ANY_SHARD, shard_of(shelf))
+    def local_text(self, collection: Collection, data: bytes) -> bytes:
+        return _with_shard(data, ANY_SHARD, shard_of(collection))
 
-    def carries(self, shelf: Shelf, path: str) -> bool:
+    def carries(self, collection: Collection, path: str) -> bool:
         folder, name = os.path.split(path)
-        return folder == shelf.root and name.endswith(".md") and name != INDEX
+        return folder == collection.root and name.endswith(".md") and name != INDEX
 
     def bookkeep(self, plan: Plan) -> None:
         edits = [edit for edit in plan.files if os.path.basename(edit.path) != INDEX]
@@ -239,11 +241,11 @@ class HarnMemStore(Store):
         """One of HarnMem's records, which we can change."""
         return (memory.store, memory.kind, memory.readonly) == (self.name, "memory", None) and plan.exists(memory.path)
 
-    def _cites_sensitive(self, shelf: Shelf, digest: str) -> bool:
+    def _cites_sensitive(self, collection: Collection, digest: str) -> bool:
         """A summary can repeat what a sensitive record says, even one that is in the trash by now."""
         try:
             cited = set(_record_at(digest).items("sources"))
-            paths = [os.path.join(shelf.root, f"{os.path.basename(source)}.md") for source in cited]
+            paths = [os.path.join(collection.root, f"{os.path.basename(source)}.md") for source in cited]
             trash = scan(self.layout.path("trash"), deep=False, faults=True)
             if BLOCKED in trash.values():
                 return True

@@ -7,10 +7,10 @@ from memtui.config import Settings
 from memtui.integrations.harnmem.layout import Layout
 from memtui.memory import short_id
 from memtui.stores.files import Stamp, scan
+from memtui.transcripts.json_values import seconds, string
 from memtui.transcripts.lines import records
-from memtui.transcripts.reader import Reader
+from memtui.transcripts.reader import TranscriptReader
 from memtui.transcripts.turns import ASSISTANT, USER, Conversation, Turn, Warn, own_words
-from memtui.transcripts.values import seconds, string
 
 
 def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
@@ -35,4 +35,4 @@ def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
                 yield Turn(name, role, text, seconds(record.get("ts")), string(record.get("cwd")))
 
 
-READER = Reader(conversations, turns)
+READER = TranscriptReader(conversations, turns)

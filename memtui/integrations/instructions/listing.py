@@ -11,26 +11,26 @@ from memtui.memory import short_id
 from memtui.stores.files import Stamp, is_unsettled, stamp_of
 
 
-class Request(NamedTuple):
+class SearchRequest(NamedTuple):
     root: str
     names: tuple[str, ...]
     launch_folders: tuple[str, ...] = ()  # below the root
     allowed: tuple[str, ...] | None = None  # where a repository's symlinks may lead; None for the user's own files
 
 
-class Listing(NamedTuple):
+class FileListing(NamedTuple):
     files: dict[str, tuple[int, int] | str]  # each with what tells it from other files, whatever its name
     stamps: dict[str, Stamp | None]  # of the files, and of whatever else the search looked at
     tracked: list[str]  # the deeper folders that hold one, by git's index
 
 
-def listing(cache: str, request: Request) -> Listing:
+def listing(cache: str, request: SearchRequest) -> FileListing:
     """Return the files as they are now. Every command asks this of every project, so it mostly only stats."""
     path = cache + short_id(request.root)
     earlier = None
     with suppress(OSError, ValueError, EOFError, TypeError), open(path, "rb", buffering=0) as file:
         asked, found = marshal.loads(file.readall())
-        earlier = Listing(*found)
+        earlier = FileListing(*found)
         if asked == request and all(stamp_of(name) == stamp for name, stamp in earlier.stamps.items()):
             return earlier
     from memtui.integrations.instructions.search import Search

@@ -6,7 +6,7 @@ import stat
 from contextlib import suppress
 
 from memtui.file_state import text_in
-from memtui.integrations.instructions.listing import Listing, Request
+from memtui.integrations.instructions.listing import FileListing, SearchRequest
 from memtui.markdown.links import FENCE
 from memtui.projects import checkout_of
 from memtui.stores.files import Stamp, is_inside, stamp_of
@@ -16,12 +16,12 @@ IMPORT = rf"(?m){FENCE}|`[^`\n]++`|(?<![^\s*_>])@(?P<path>(?:\\ |[^\s#*`\0])++)"
 
 
 class Search:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: SearchRequest) -> None:
         self._request, self._root = request, request.root
         self._stamps: dict[str, Stamp | None] = {}
         self._by_identity: dict[tuple[int, int] | str, str] = {}
 
-    def run(self, earlier: Listing | None) -> Listing:
+    def run(self, earlier: FileListing | None) -> FileListing:
         request = self._request
         tracked = [] if request.allowed is None else self._tracked(earlier)
         folders = dict.fromkeys((self._root, *request.launch_folders, *tracked))
@@ -30,7 +30,7 @@ class Search:
         for path in paths:
             if self._add(path):
                 paths += self._imports(path)
-        return Listing({path: identity for identity, path in self._by_identity.items()}, self._stamps, tracked)
+        return FileListing({path: identity for identity, path in self._by_identity.items()}, self._stamps, tracked)
 
     def _look(self, path: str) -> Stamp | None:
         """Return a path's stamp, and note that the result depends on it."""
@@ -94,7 +94,7 @@ class Search:
         paths = (os.path.normpath(os.path.join(os.path.dirname(path), name)) for name in dict.fromkeys(names))
         return [path for path in paths if path.endswith(TEXT_SUFFIXES) and is_inside(path, self._root)]
 
-    def _tracked(self, earlier: Listing | None) -> list[str]:
+    def _tracked(self, earlier: FileListing | None) -> list[str]:
         """Return the deeper folders for which git tracks a file. A walk of the project would take too long."""
         if checkout_of(self._root) != self._root:
             return []

@@ -1,4 +1,4 @@
-"""A shelf is a project's folder or an agent's own, and a memory is one section of a file there."""
+"""A collection is a project's folder or an agent's own, and a memory is one section of a file there."""
 
 import os
 from functools import cached_property
@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings, own_folders
 from memtui.errors import MemtuiError, Unsupported, UsageError
-from memtui.integrations.instructions.listing import Listing, Request, listing
-from memtui.integrations.instructions.shelves import project_folders
-from memtui.memory import Fields, Memory, Shelf
+from memtui.integrations.instructions.listing import FileListing, SearchRequest, listing
+from memtui.integrations.instructions.project_folders import project_folders
+from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.registry import INSTRUCTION_FILES
 from memtui.stores.archive import Archive
-from memtui.stores.contract import Keepsake
+from memtui.stores.contract import RestoreData
 from memtui.stores.files import Stamp, stamp_of
 from memtui.stores.instruction_files import PROJECT_NAMES, folder_of, may_follow, user_names
 from memtui.stores.sectioned import SectionedStore
@@ -45,50 +45,50 @@ class InstructionStore(SectionedStore):
         self._other_roots: set[str] = set()
         self._places: dict[object, tuple[str, str]] | None = None
 
-    def places(self) -> list[str]:
-        return []  # a shelf is watched even while it holds no file
+    def search_paths(self) -> list[str]:
+        return []  # a collection is watched even while it holds no file
 
     def looked_in(self) -> list[str]:
         return [*self._users, "<each project>"]
 
-    def leave_out(self, shelves: list[Shelf]) -> None:
-        self._other_roots = {shelf.root for shelf in shelves}
+    def leave_out(self, collections: list[Collection]) -> None:
+        self._other_roots = {collection.root for collection in collections}
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
-        """A project keeps its shelf when it has no file left, since a checkout of another branch can do that."""
+    def collections(self, folders: list[str]) -> list[Collection]:
+        """A project keeps its collection when it has no file left, since a checkout of another branch can do that."""
         self._places = None
-        found = [Shelf(self.name, root, "user", None) for root in self._users if os.path.isdir(root)]
+        found = [Collection(self.name, root, "user", None) for root in self._users if os.path.isdir(root)]
         for root, inside in project_folders(folders).items():
             if inside:
                 self._launch_folders[root] = {*self._launch_folders.get(root, ()), *inside}
             if root not in self._users:
-                found.append(Shelf(self.name, root, "project", root))
-        return [shelf for shelf in found if shelf.root not in self._other_roots]
+                found.append(Collection(self.name, root, "project", root))
+        return [collection for collection in found if collection.root not in self._other_roots]
 
-    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
-        found, users = self._listing(shelf.root), self._users_places()
-        own = (path for path, identity in found.files.items() if users.get(identity) in (None, (shelf.root, path)))
+    def live_sources(self, collection: Collection) -> dict[str, Stamp]:
+        found, users = self._listing(collection.root), self._users_places()
+        own = (path for path, identity in found.files.items() if users.get(identity) in (None, (collection.root, path)))
         return {path: stamp for path in own if (stamp := found.stamps.get(path)) and not self._is_a_memory(path)}
 
-    def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
-        return [(path, False) for path in self._listing(shelf.root).stamps if os.path.isdir(path)]
+    def watched(self, collection: Collection) -> list[tuple[str, bool]]:
+        return [(path, False) for path in self._listing(collection.root).stamps if os.path.isdir(path)]
 
-    def archive_beside(self, shelf: Shelf) -> None:
+    def archive_beside(self, collection: Collection) -> None:
         return None
 
     def instructions(self, project: str | None) -> list[str]:
         return []
 
-    def split(self, shelf: Shelf, path: str, text: str) -> list["Section"]:
+    def split(self, collection: Collection, path: str, text: str) -> list["Section"]:
         from memtui.stores.instruction_text import split
 
         return split(text)
 
-    def describe(self, shelf: Shelf, path: str, section: "Section", mtime: float) -> dict[str, Any]:
+    def describe(self, collection: Collection, path: str, section: "Section", mtime: float) -> dict[str, Any]:
         from memtui.stores.instruction_text import heading_of, owner_of
 
         heading, owner = heading_of(section)[1], owner_of(section)
-        base = shelf.home or os.path.dirname(shelf.root)
+        base = collection.home or os.path.dirname(collection.root)
         return {
             "title": heading or (f"Block of {owner}" if owner else os.path.basename(path)),
             "name": heading or None,
@@ -106,10 +106,10 @@ class InstructionStore(SectionedStore):
         is_parent = following is not None and not 0 < heading_of(following)[0] <= level
         return not level or is_parent or document.has_twin(section)
 
-    def document(self, plan: Plan, shelf: Shelf, path: str) -> "Document":
-        if shelf.home and not may_follow(path, (shelf.root, *self._trusted)):
+    def document(self, plan: Plan, collection: Collection, path: str) -> "Document":
+        if collection.home and not may_follow(path, (collection.root, *self._trusted)):
             raise MemtuiError(f"A symlink leads {path} out of its project, and memtui does not follow it.")
-        return super().document(plan, shelf, path)
+        return super().document(plan, collection, path)
 
     def editable(self, memory: Memory) -> frozenset[str]:
         return frozenset({"name", "body"} if memory.name else {"body"})
@@ -121,40 +121,44 @@ class InstructionStore(SectionedStore):
         """The name is the heading. New headings in the text start sections of their own."""
         if fields.body == "":
             raise UsageError("The text is empty. To remove a section, move it to the trash.")
-        document = self.document(plan, memory.shelf, memory.path)
+        document = self.document(plan, memory.collection, memory.path)
         head = document.sections[memory.key].head
         if fields.name:
             marks, _, _ = head.partition(head.lstrip("# \t"))
             head = marks + one_line(fields.name) + head[len(head.rstrip("\r\n")) :]
         section = document.rewrite(plan, memory.key, fields.body or memory.body, head=head, may_divide=True)
-        return self._memory(memory.shelf, memory.path, section, document.mtime)
+        return self._memory(memory.collection, memory.path, section, document.mtime)
 
-    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake:
-        top = next(iter(self.document(plan, memory.shelf, memory.path).sections.values()))
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> RestoreData:
+        top = next(iter(self.document(plan, memory.collection, memory.path).sections.values()))
         return super().remove(plan, memory) | {"top": top.head}
 
     def entry_text(self, plan: Plan, memory: Memory) -> str:
-        section = self.document(plan, memory.shelf, memory.path).sections[memory.key]
+        section = self.document(plan, memory.collection, memory.path).sections[memory.key]
         return section.head + section.body if memory.name else section.body
 
-    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+    def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
         """A file that is gone comes back with its front matter, without which a rule would apply everywhere."""
-        self.document(plan, memory.shelf, memory.path)
-        if keepsake and not plan.exists(memory.path):
-            plan.write(memory.path, keepsake.get("top", ""))
-        return super().restore(plan, memory, keepsake)
+        self.document(plan, memory.collection, memory.path)
+        if restore_data and not plan.exists(memory.path):
+            plan.write(memory.path, restore_data.get("top", ""))
+        return super().restore(plan, memory, restore_data)
 
-    def portable_name(self, shelf: Shelf) -> str | None:
+    def portable_name(self, collection: Collection) -> str | None:
         """The user's files go by their tool's name. A project's travel in its repository."""
-        return None if shelf.home else next((n for n, root in _tools_folders().items() if root == shelf.root), "other")
+        return (
+            None
+            if collection.home
+            else next((n for n, root in _tools_folders().items() if root == collection.root), "other")
+        )
 
-    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+    def collection_named(self, name: str, project: str | None) -> Collection | None:
         root = None if project else _tools_folders().get(name)
-        return Shelf(self.name, root, "user", None) if root else None
+        return Collection(self.name, root, "user", None) if root else None
 
-    def carries(self, shelf: Shelf, path: str) -> bool:
+    def carries(self, collection: Collection, path: str) -> bool:
         """Not what an instruction file imports, nor the rules that are a store's memories."""
-        is_named = any(folder_of(path, name) == shelf.root for name in self._users.get(shelf.root, ()))
+        is_named = any(folder_of(path, name) == collection.root for name in self._users.get(collection.root, ()))
         return is_named and not self._is_a_memory(path)
 
     @cached_property
@@ -165,11 +169,11 @@ class InstructionStore(SectionedStore):
     def _trusted(self) -> tuple[str, ...]:
         return tuple(map(real_folder, self.settings.trusted_memory_dirs))
 
-    def _listing(self, root: str) -> Listing:
+    def _listing(self, root: str) -> FileListing:
         if root in self._users:
-            return listing(self._cache, Request(root, self._users[root]))
+            return listing(self._cache, SearchRequest(root, self._users[root]))
         inside = tuple(sorted(self._launch_folders.get(root, ())))
-        return listing(self._cache, Request(root, PROJECT_NAMES, inside, (root, *self._trusted)))
+        return listing(self._cache, SearchRequest(root, PROJECT_NAMES, inside, (root, *self._trusted)))
 
     def _users_places(self) -> dict[object, tuple[str, str]]:
         """Return the one root and path for each of the user's files, which several agents and a project may share."""

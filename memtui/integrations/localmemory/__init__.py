@@ -1,11 +1,11 @@
 """The memory of OpenCode's localmemory plugin."""
 
-from memtui.integration import Integration, Plugin, part
+from memtui.integration import Integration, PromptPlugin, part
 
 INTEGRATION = Integration(
     "localmemory",
     "localmemory",
     store=part(__name__, "store:LocalMemoryStore"),
-    plugin=Plugin("opencode", "opencode-localmemory", indexes=part(__name__, "loading:plugin_indexes")),
+    plugin=PromptPlugin("opencode", "opencode-localmemory", indexes=part(__name__, "loading:plugin_indexes")),
     read_by=("opencode",),
 )

@@ -14,7 +14,7 @@ TYPES = {"preference": "user", "project-config": "project", "architecture": "pro
 GAP = re.compile(r"[\s,]*")
 
 
-class Entry(NamedTuple):
+class LegacyMemory(NamedTuple):
     key: str
     content: str
     type: str
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     updated: float | None
 
 
-def left_behind(path: str, text: str) -> list[Entry]:
+def left_behind(path: str, text: str) -> list[LegacyMemory]:
     """The entries that have not become files. The migration adds `.bak` to a file that it has been through."""
     entries = {entry.key: entry for entry, _, _ in _entries(path, text)}
     return [entry for entry in entries.values() if not (entry.for_user and path.endswith(".bak"))]
@@ -41,7 +41,7 @@ def without(path: str, text: str, key: str) -> str:
     return text
 
 
-def _entries(path: str, text: str) -> Iterator[tuple[Entry, int, int]]:
+def _entries(path: str, text: str) -> Iterator[tuple[LegacyMemory, int, int]]:
     """Each entry, with where it starts and ends."""
     try:
         whole = json.loads(text.removeprefix("\ufeff"))
@@ -57,10 +57,10 @@ def _entries(path: str, text: str) -> Iterator[tuple[Entry, int, int]]:
         raise MemtuiError(f"{path} is not valid JSON: {error}.") from None
 
 
-def _entry(path: str, value: dict[str, Any]) -> Entry:
+def _entry(path: str, value: dict[str, Any]) -> LegacyMemory:
     tags = value["tags"] if isinstance(value.get("tags"), list) else []
     parts = (one_line(readable(part)).strip("'\" ") for tag in tags for part in str(tag).split(","))
-    return Entry(
+    return LegacyMemory(
         key=short_id(readable(json.dumps(value, sort_keys=True, ensure_ascii=False))),
         content=trimmed(readable(value["content"])),
         type=TYPES.get(str(value.get("type")), "reference"),

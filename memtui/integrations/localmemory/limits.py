@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from memtui.errors import MemtuiError
 from memtui.plan import FileEdit, Plan
-from memtui.stores.contract import Load
+from memtui.stores.contract import IndexUsage
 from memtui.text import encode, lines_of
 
 KEPT_LINES = 200
@@ -16,11 +16,11 @@ MAX_BYTES = 24_000  # leaves the plugin room for lines of its own
 NEARLY = 0.9
 
 
-def load(index: str) -> Load:
+def load(index: str) -> IndexUsage:
     lines, size = lines_of(index), len(encode(index))
     danger = f"The plugin hangs on any save that leaves it over {HANG_BYTES:,}." if size > NEARLY * HANG_BYTES else None
     cut = KEPT_LINES if len(lines) > KEPT_LINES else None
-    return Load("".join(lines[:KEPT_LINES]), cut, len(lines), KEPT_LINES, size, HANG_BYTES, "bytes", danger)
+    return IndexUsage("".join(lines[:KEPT_LINES]), cut, len(lines), KEPT_LINES, size, HANG_BYTES, "bytes", danger)
 
 
 @contextmanager

@@ -9,9 +9,9 @@ from typing import Any
 from memtui.config import Settings
 from memtui.errors import Conflict, MemtuiError
 from memtui.file_state import FileState
-from memtui.memory import Fields, Memory, Shelf
+from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
-from memtui.stores.contract import Keepsake, Load
+from memtui.stores.contract import IndexUsage, RestoreData
 from memtui.stores.files import Stamp, may_be, scan, stamp_of, subfolders
 from memtui.stores.folder import INDEX, FolderStore, for_index, is_reserved
 from memtui.text import decode, encode, one_line
@@ -31,54 +31,54 @@ class LocalMemoryStore(FolderStore):
         super().__init__(settings)
         self.base = os.path.realpath(os.path.expanduser("~/.config/opencode/localmemory"))  # no variable moves it
 
-    def places(self) -> list[str]:
+    def search_paths(self) -> list[str]:
         return [self.base, os.path.join(self.base, "projects")]
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
-        """Each legacy file is a shelf of its own, since each stands for one project."""
+    def collections(self, folders: list[str]) -> list[Collection]:
+        """Each legacy file is a collection of its own, since each stands for one project."""
         if not may_be(S_ISDIR, self.base):
             return []
         homes = {folder_hash(spelling): folder for folder in folders for spelling in {folder, _as_git_prints(folder)}}
-        found = [self._shelf("user", None)]
+        found = [self._collection("user", None)]
         blocked: list[str] = []
         projects = subfolders(os.path.realpath(os.path.join(self.base, "projects")), blocked)
         # Symlinks come last, so that a shared folder is listed under the project that really holds it.
         for project in sorted(projects, key=_is_linked):
             name, root = os.path.basename(project), f"{project}{os.sep}memory"
             root = os.path.realpath(root) if _is_linked(project) else root
-            found.append(Shelf(self.name, root, "project", homes.get(name, name)))
-        found += [Shelf(self.name, folder, "user", None) for folder in blocked]
-        found = [shelf for shelf in found if may_be(S_ISDIR, shelf.root)]
+            found.append(Collection(self.name, root, "project", homes.get(name, name)))
+        found += [Collection(self.name, folder, "user", None) for folder in blocked]
+        found = [collection for collection in found if may_be(S_ISDIR, collection.root)]
         for path in scan(self.base, LEGACY, deep=False):
             name = os.path.basename(path).rpartition(".json")[0].removeprefix("project_")
-            found.append(Shelf(self.name, path, "project", homes.get(name, name), "legacy"))
+            found.append(Collection(self.name, path, "project", homes.get(name, name), "legacy"))
         return found
 
-    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
-        if self.has_index(shelf):
-            return scan(shelf.root, deep=False, faults=True)
-        return {shelf.root: stamp} if (stamp := stamp_of(shelf.root)) else {}
+    def live_sources(self, collection: Collection) -> dict[str, Stamp]:
+        if self.has_index(collection):
+            return scan(collection.root, deep=False, faults=True)
+        return {collection.root: stamp} if (stamp := stamp_of(collection.root)) else {}
 
-    def derived(self, shelf: Shelf) -> Iterable[str]:
+    def derived(self, collection: Collection) -> Iterable[str]:
         return scan(self.base, LEGACY, deep=False)  # its migration leaves the originals there
 
-    def archive_beside(self, shelf: Shelf) -> str | None:
+    def archive_beside(self, collection: Collection) -> str | None:
         return None  # the whole tree is the plugin's
 
-    def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
-        return [(shelf.root if self.has_index(shelf) else self.base, False)]
+    def watched(self, collection: Collection) -> list[tuple[str, bool]]:
+        return [(collection.root if self.has_index(collection) else self.base, False)]
 
-    def has_index(self, shelf: Shelf) -> bool:
-        return not shelf.root.endswith(LEGACY)
+    def has_index(self, collection: Collection) -> bool:
+        return not collection.root.endswith(LEGACY)
 
-    def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
-        if self.has_index(shelf):
-            return super().parse(shelf, path, text, mtime, context)
+    def parse(self, collection: Collection, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
+        if self.has_index(collection):
+            return super().parse(collection, path, text, mtime, context)
         from memtui.integrations.localmemory.legacy import left_behind
 
         return [
             self.memory(
-                shelf._replace(scope="user", home=None) if entry.for_user else shelf,
+                collection._replace(scope="user", home=None) if entry.for_user else collection,
                 path,
                 entry.updated or mtime,
                 entry.content.partition("\n")[0],
@@ -93,10 +93,12 @@ class LocalMemoryStore(FolderStore):
             for entry in left_behind(path, text)
         ]
 
-    def parse_file(self, shelf: Shelf, path: str, text: str, mtime: float, **more: Any) -> Memory:
+    def parse_file(self, collection: Collection, path: str, text: str, mtime: float, **more: Any) -> Memory:
         from memtui.integrations.localmemory import files
 
-        return self.memory(shelf, path, mtime, **files.read(path, text), **more)  # the plugin's ages are mtimes too
+        return self.memory(
+            collection, path, mtime, **files.read(path, text), **more
+        )  # the plugin's ages are mtimes too
 
     def rewrite(self, text: str, memory: Memory, fields: Fields) -> str:
         from memtui.integrations.localmemory import files
@@ -109,72 +111,82 @@ class LocalMemoryStore(FolderStore):
         memory = for_index(memory._replace(title=memory.name or memory.title))
         return files.pointer(memory.title, memory.path, memory.description or "")
 
-    def load(self, index: str) -> Load:
+    def measure_index(self, index: str) -> IndexUsage:
         from memtui.integrations.localmemory import limits
 
         return limits.load(index)
 
-    def enlist(self, plan: Plan, memory: Memory) -> bool:
+    def add_to_index(self, plan: Plan, memory: Memory) -> bool:
         from memtui.integrations.localmemory.limits import MAX_LINES
 
-        return self.load(plan.text(os.path.join(memory.root, INDEX))).lines < MAX_LINES and super().enlist(plan, memory)
+        return self.measure_index(
+            plan.text(os.path.join(memory.root, INDEX))
+        ).lines < MAX_LINES and super().add_to_index(plan, memory)
 
-    def mended(self, memory: Memory, text: str) -> str:
+    def repair_header(self, memory: Memory, text: str) -> str:
         from memtui.integrations.localmemory import files
 
         return files.mended(text, memory)
 
-    def shelf_read_in(self, folder: str, like: Shelf) -> Shelf | None:
-        return self._shelf("project", folder) if self.has_index(like) else None
+    def collection_read_in(self, folder: str, like: Collection) -> Collection | None:
+        return self._collection("project", folder) if self.has_index(like) else None
 
-    def portable_name(self, shelf: Shelf) -> str | None:
-        return "memory" if self.has_index(shelf) else None
+    def portable_name(self, collection: Collection) -> str | None:
+        return "memory" if self.has_index(collection) else None
 
-    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
-        return self._shelf("project" if project else "user", project) if name == "memory" else None
+    def collection_named(self, name: str, project: str | None) -> Collection | None:
+        return self._collection("project" if project else "user", project) if name == "memory" else None
 
-    def carries(self, shelf: Shelf, path: str) -> bool:
-        return path.endswith(".md") and os.path.dirname(path) == shelf.root
+    def carries(self, collection: Collection, path: str) -> bool:
+        return path.endswith(".md") and os.path.dirname(path) == collection.root
 
     def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
-        return self._add(plan, self._shelf_for(homes if scope != "user" else []), fields, time.time())
+        return self._add(plan, self._collection_for(homes if scope != "user" else []), fields, time.time())
 
     def renamed_path(self, plan: Plan, memory: Memory, name: str) -> str:
         return memory.path if memory.kind == "index" else self._path_for(plan, memory.root, name, memory.path)
 
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
-        with self._within_limits(plan, memory.shelf):
+        with self._within_limits(plan, memory.collection):
             return super().edit(plan, memory, fields)
 
-    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake | None:
-        with self._within_limits(plan, memory.shelf):  # a successor with a longer file name can inherit the line
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> RestoreData | None:
+        with self._within_limits(plan, memory.collection):  # a successor with a longer file name can inherit the line
             return super().remove(plan, memory, successor)
 
-    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
-        if not self.has_index(memory.shelf):
+    def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
+        if not self.has_index(memory.collection):
             return self._recover(plan, memory)
-        with self._within_limits(plan, memory.shelf):
-            return super().restore(plan, memory, keepsake)
+        with self._within_limits(plan, memory.collection):
+            return super().restore(plan, memory, restore_data)
 
     def put_back(
-        self, plan: Plan, shelf: Shelf, path: str, file: FileState, keepsake: Keepsake, target: str | None = None
+        self,
+        plan: Plan,
+        collection: Collection,
+        path: str,
+        file: FileState,
+        restore_data: RestoreData,
+        target: str | None = None,
     ) -> Memory:
         """Beside a file that has taken its place, it needs a new name to match its new file name."""
         if plan.exists(path) and not file.link:
-            (old,) = self._parsed(shelf, path, file, None)
-            name = self._free_name(plan, shelf.root, old.name or old.title)
+            (old,) = self._parsed(collection, path, file, None)
+            name = self._free_name(plan, collection.root, old.name or old.title)
             plan.note(f"'{old.title}' exists again, so this came back as '{name}'.")
             file = file._replace(data=encode(self.rewrite(decode(file.data), old, Fields(name=name))))
-            back = super().put_back(plan, shelf, path, file, keepsake, self._path_for(plan, shelf.root, name))
-            self.index_file(shelf).follow_edit(plan, old, for_index(back))
+            back = super().put_back(
+                plan, collection, path, file, restore_data, self._path_for(plan, collection.root, name)
+            )
+            self.index_file(collection).follow_edit(plan, old, for_index(back))
             return back
-        return super().put_back(plan, shelf, path, file, keepsake, target)
+        return super().put_back(plan, collection, path, file, restore_data, target)
 
     def bookkeep(self, plan: Plan) -> None:
         if indexes := [edit for edit in plan.files if os.path.basename(edit.path) == INDEX]:
             from memtui.integrations.localmemory.limits import check_merged
 
-            roots = {shelf.root for shelf in self.shelves([])}
+            roots = {collection.root for collection in self.collections([])}
             for edit in indexes:
                 if os.path.dirname(edit.path) in roots:
                     check_merged(edit)
@@ -193,37 +205,37 @@ class LocalMemoryStore(FolderStore):
         if memory.home and not homes:
             words = f"{memory.home}: {words}"
             plan.note(f"No known folder fits the project '{memory.home}', so its entry went to the user scope.")
-        shelf = self._shelf_for(homes)
-        name = self._free_name(plan, shelf.root, words if len(words) <= 60 else words[:60].rsplit(" ", 1)[0])
+        collection = self._collection_for(homes)
+        name = self._free_name(plan, collection.root, words if len(words) <= 60 else words[:60].rsplit(" ", 1)[0])
         fields = Fields(name, files.shortened(words, 120).strip(), entry.type, entry.tags, entry.content)
         plan.write(memory.path, legacy.without(memory.path, text, entry.key))
-        return self._add(plan, shelf, fields, entry.created or memory.modified)
+        return self._add(plan, collection, fields, entry.created or memory.modified)
 
-    def _add(self, plan: Plan, shelf: Shelf, fields: Fields, created: float) -> Memory:
+    def _add(self, plan: Plan, collection: Collection, fields: Fields, created: float) -> Memory:
         from memtui.integrations.localmemory import files
 
         text = files.new(fields, created)
-        with self._within_limits(plan, shelf):
-            return self.add_file(plan, shelf, self._path_for(plan, shelf.root, fields.name or ""), text)
+        with self._within_limits(plan, collection):
+            return self.add_file(plan, collection, self._path_for(plan, collection.root, fields.name or ""), text)
 
-    def _shelf_for(self, homes: list[str]) -> Shelf:
-        """Where the plugin looks when it runs in the project's folder. An assigned shelf serves if there is none."""
+    def _collection_for(self, homes: list[str]) -> Collection:
+        """Return where the plugin looks when it runs in the project's folder, or else an assigned collection."""
         if not homes:
-            return self._shelf("user", None)
+            return self._collection("user", None)
         existing = [] if os.path.isdir(homes[0]) else [home for home in homes if self._has(home)]
         if not existing and not os.path.isabs(homes[0]):
             raise MemtuiError(f"localmemory needs the folder of '{homes[0]}'. Give it with `memtui project assign`.")
-        return self._shelf("project", (existing or homes)[0])
+        return self._collection("project", (existing or homes)[0])
 
-    def _shelf(self, scope: str, home: str | None) -> Shelf:
+    def _collection(self, scope: str, home: str | None) -> Collection:
         if home is None:
-            return Shelf(self.name, os.path.realpath(os.path.join(self.base, "user", "memory")), scope, None)
+            return Collection(self.name, os.path.realpath(os.path.join(self.base, "user", "memory")), scope, None)
         in_git = os.path.exists(os.path.join(home, ".git"))
         name = folder_hash(_as_git_prints(home) if in_git else home) if os.path.isabs(home) else os.path.basename(home)
-        return Shelf(self.name, os.path.realpath(os.path.join(self.base, "projects", name, "memory")), scope, home)
+        return Collection(self.name, os.path.realpath(os.path.join(self.base, "projects", name, "memory")), scope, home)
 
     def _has(self, home: str) -> bool:
-        return os.path.isdir(self._shelf("project", home).root)
+        return os.path.isdir(self._collection("project", home).root)
 
     @staticmethod
     def _path_for(plan: Plan, root: str, name: str, own: str = "") -> str:
@@ -245,10 +257,10 @@ class LocalMemoryStore(FolderStore):
         return name
 
     @staticmethod
-    def _within_limits(plan: Plan, shelf: Shelf) -> AbstractContextManager[None]:
+    def _within_limits(plan: Plan, collection: Collection) -> AbstractContextManager[None]:
         from memtui.integrations.localmemory.limits import watching
 
-        return watching(plan, os.path.join(shelf.root, INDEX))
+        return watching(plan, os.path.join(collection.root, INDEX))
 
 
 def folder_hash(folder: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 
-from memtui.memory import Memory, Shelf
+from memtui.memory import Collection, Memory
 from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore
 
 BANKS = {MAIN: "memory-bank", "kilocode": ".kilocode/rules/memory-bank"}  # by portable name
@@ -13,41 +13,43 @@ class MemoryBankStore(MarkdownFolderStore):
     name = "memory-bank"
     unit = "section"
 
-    def places(self) -> list[str]:
+    def search_paths(self) -> list[str]:
         return []
 
-    def places_in(self, project: str) -> list[str]:
+    def search_paths_in(self, project: str) -> list[str]:
         return [os.path.join(project, os.path.normpath(bank)) for bank in BANKS.values()]
 
     def looked_in(self) -> list[str]:
-        return self.places_in("<each project>")
+        return self.search_paths_in("<each project>")
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
+    def collections(self, folders: list[str]) -> list[Collection]:
         """A repository may itself be called memory-bank, and is then none."""
-        found = (shelf for bank in BANKS.values() for shelf in self.shelves_in(folders, bank))
+        found = (collection for bank in BANKS.values() for collection in self.collections_in(folders, bank))
         return [
-            shelf for shelf in found if not os.path.exists(os.path.join(shelf.root, ".git")) or _file_for_new(shelf)
+            collection
+            for collection in found
+            if not os.path.exists(os.path.join(collection.root, ".git")) or _file_for_new(collection)
         ]
 
-    def portable_name(self, shelf: Shelf) -> str | None:
-        return next((name for name in BANKS if self.shelf_named(name, shelf.home) == shelf), None)
+    def portable_name(self, collection: Collection) -> str | None:
+        return next((name for name in BANKS if self.collection_named(name, collection.home) == collection), None)
 
-    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
-        return self.shelf_in(project, os.path.normpath(BANKS[name])) if project and name in BANKS else None
+    def collection_named(self, name: str, project: str | None) -> Collection | None:
+        return self.collection_in(project, os.path.normpath(BANKS[name])) if project and name in BANKS else None
 
-    def enters(self, shelf: Shelf, name: str) -> bool:
+    def enters(self, collection: Collection, name: str) -> bool:
         return name.rpartition("/")[2] != "node_modules"
 
     def is_form(self, memory: Memory) -> bool:
         return True
 
-    def new_shelf(self, project: str | None) -> Shelf | None:
+    def new_collection(self, project: str | None) -> Collection | None:
         """Without the rule, no agent would read a bank that we began."""
-        return next(iter(self.shelves([project])), None) if project and os.path.isabs(project) else None
+        return next(iter(self.collections([project])), None) if project and os.path.isabs(project) else None
 
-    def new_path(self, shelf: Shelf, name: str) -> str:
-        return _file_for_new(shelf) or os.path.join(shelf.root, FOR_NEW[0])
+    def new_path(self, collection: Collection, name: str) -> str:
+        return _file_for_new(collection) or os.path.join(collection.root, FOR_NEW[0])
 
 
-def _file_for_new(shelf: Shelf) -> str | None:
-    return next(filter(os.path.isfile, (os.path.join(shelf.root, name) for name in FOR_NEW)), None)
+def _file_for_new(collection: Collection) -> str | None:
+    return next(filter(os.path.isfile, (os.path.join(collection.root, name) for name in FOR_NEW)), None)

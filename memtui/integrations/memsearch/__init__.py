@@ -1,12 +1,12 @@
 """memsearch and opencode-memsearch: daily journals and two digests in each project's `.memsearch`."""
 
-from memtui.integration import Integration, Plugin, part
+from memtui.integration import Integration, PromptPlugin, part
 
 INTEGRATION = Integration(
     "memsearch",
     "memsearch",
     variables=("MEMSEARCH_DIR",),
     store=part(__name__, "store:MemsearchStore"),
-    plugin=Plugin("opencode", "memsearch"),
+    plugin=PromptPlugin("opencode", "memsearch"),
     read_by=("claude", "codex", "opencode"),
 )

@@ -22,13 +22,13 @@ def stage(plan: Plan, store: MemsearchStore, entries: Iterable[TurnSummary], sav
     added = 0
     for conversation, turn, project, bullets in sorted(entries, key=lambda entry: entry.turn.time):
         try:
-            shelf = store.shelf_for(plan, project)
+            collection = store.collection_for(plan, project)
         except Unsupported as error:
             plan.note(str(error))
             continue
         day, minute = time.strftime("%Y-%m-%d %H:%M", time.localtime(turn.time)).split()
-        path = os.path.join(shelf.root, JOURNALS, f"{day}.md")
-        document, text = store.document(plan, shelf, path), plan.text(path)
+        path = os.path.join(collection.root, JOURNALS, f"{day}.md")
+        document, text = store.document(plan, collection, path), plan.text(path)
         session = f"<!-- session:{_inert(conversation.id)} "
         start = f"{session}turn:{_inert(turn.id)} "
         if captured & {(conversation.id, turn.id), (conversation.id, None)} or start in text:

@@ -8,24 +8,24 @@ from itertools import pairwise
 from memtui.errors import EXPECTED
 from memtui.file_state import text_in
 from memtui.integrations.memsearch.journal import SESSION, split
-from memtui.memory import Shelf
+from memtui.memory import Collection
+from memtui.stores.misplaced import Cause, Misplaced
 from memtui.stores.sections import Section
-from memtui.stores.strays import Cause, Stray
 
 SHOWN_FILES, SHOWN_LINES = 2, 30  # what opencode-memsearch gives a new session, whatever those lines hold
 MANY = 5  # with their blank lines, they take half of that
 
 
-def crowded(shelves: Iterable[Shelf], sources: Callable[[Shelf], Iterable[str]]) -> Iterator[Stray]:
-    """Yield those of each shelf's newest journals that have many empty headings."""
-    for shelf in shelves:
-        with suppress(*EXPECTED):  # the shelf's own flagged row tells of it
-            journals = sorted(path for path in sources(shelf) if os.path.dirname(path) != shelf.root)
+def crowded(collections: Iterable[Collection], sources: Callable[[Collection], Iterable[str]]) -> Iterator[Misplaced]:
+    """Yield those of each collection's newest journals that have many empty headings."""
+    for collection in collections:
+        with suppress(*EXPECTED):  # the collection's own flagged row tells of it
+            journals = sorted(path for path in sources(collection) if os.path.dirname(path) != collection.root)
             for path in journals[-SHOWN_FILES:]:
                 if (count := len(_empty(split(text_in(path))))) >= MANY:
                     message = f"{os.path.basename(path)} has {count} session headings with nothing under them."
                     why = f"A new session may be shown the last {SHOWN_LINES} lines of it, and those count too."
-                    yield Stray(Cause.EMPTY_HEADINGS, shelf, path, message, (why,))
+                    yield Misplaced(Cause.EMPTY_HEADINGS, collection, path, message, (why,))
 
 
 def without_empty_sessions(text: str) -> str:

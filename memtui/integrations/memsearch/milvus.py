@@ -11,20 +11,20 @@ from typing import Any
 
 from memtui.errors import MemtuiError
 from memtui.file_state import read_file
-from memtui.memory import Shelf
+from memtui.memory import Collection
 from memtui.plan import FollowUp
 
 REASON = "memsearch's Milvus index is stale: its search returns the old text until the next session or index run."
 
 
-def reindexing(shelf: Shelf) -> FollowUp:
-    folder = shelf.home or shelf.root
-    collection = (
-        _named_in(os.path.join(shelf.root, ".index-state.json"), lambda text: json.loads(text)["collection"])
+def reindexing(collection: Collection) -> FollowUp:
+    folder = collection.home or collection.root
+    name = (
+        _named_in(os.path.join(collection.root, ".index-state.json"), lambda text: json.loads(text)["collection"])
         or _named_in(os.path.join(folder, ".memsearch.toml"), lambda text: tomllib.loads(text)["milvus"]["collection"])
         or collection_for(folder)
     )
-    command = ("memsearch", "index", os.path.join(shelf.root, "memory"), "--collection", collection)
+    command = ("memsearch", "index", os.path.join(collection.root, "memory"), "--collection", name)
     return FollowUp(REASON, command, folder)
 
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
 from memtui.file_state import text_in
-from memtui.memory import Fields, Memory, Shelf
+from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import real_folder
-from memtui.stores.contract import Keepsake
+from memtui.stores.contract import RestoreData
 from memtui.stores.files import may_be, subfolders
 from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, name_in
 
@@ -34,53 +34,55 @@ class OpenClawStore(MarkdownFolderStore):
         self._state = os.path.abspath(os.path.expanduser(os.environ.get("OPENCLAW_STATE_DIR") or usual))
         self._config = os.path.join(self._state, "openclaw.json")
 
-    def places(self) -> list[str]:
+    def search_paths(self) -> list[str]:
         return [self._state]
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
-        return [Shelf(self.name, root, "user", None) for root in self._workspaces().values() if may_be(S_ISDIR, root)]
+    def collections(self, folders: list[str]) -> list[Collection]:
+        return [
+            Collection(self.name, root, "user", None) for root in self._workspaces().values() if may_be(S_ISDIR, root)
+        ]
 
-    def portable_name(self, shelf: Shelf) -> str | None:
-        return next((name for name, root in self._workspaces().items() if root == shelf.root), None)
+    def portable_name(self, collection: Collection) -> str | None:
+        return next((name for name, root in self._workspaces().items() if root == collection.root), None)
 
-    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+    def collection_named(self, name: str, project: str | None) -> Collection | None:
         """A workspace that OpenClaw has not set up stays uncreated, since it would then skip its first steps."""
         root = None if project else self._workspaces().get(name)
-        return Shelf(self.name, root, "user", None) if root and os.path.isdir(root) else None
+        return Collection(self.name, root, "user", None) if root and os.path.isdir(root) else None
 
-    def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
+    def watched(self, collection: Collection) -> list[tuple[str, bool]]:
         """The rest of a workspace may hold whole projects."""
-        return [(shelf.root, False), (os.path.join(shelf.root, "memory"), True), (self._state, False)]
+        return [(collection.root, False), (os.path.join(collection.root, "memory"), True), (self._state, False)]
 
-    def enters(self, shelf: Shelf, name: str) -> bool:
+    def enters(self, collection: Collection, name: str) -> bool:
         return name.partition("/")[0] == "memory" and name not in COPIES
 
-    def shows(self, shelf: Shelf, name: str) -> bool:
+    def shows(self, collection: Collection, name: str) -> bool:
         return "/" in name or name in LISTS or name in DREAMS
 
-    def carries(self, shelf: Shelf, path: str) -> bool:
-        return super().carries(shelf, path) and name_in(shelf, path) not in DREAMS
+    def carries(self, collection: Collection, path: str) -> bool:
+        return super().carries(collection, path) and name_in(collection, path) not in DREAMS
 
-    def why_read_only(self, shelf: Shelf, name: str) -> str | None:
+    def why_read_only(self, collection: Collection, name: str) -> str | None:
         return "it is the log of OpenClaw's own dream." if name in DREAMS else None
 
-    def rules(self, shelf: Shelf) -> str:
-        return str(self.has_own_dream(shelf))
+    def rules(self, collection: Collection) -> str:
+        return str(self.has_own_dream(collection))
 
-    def has_own_dream(self, shelf: Shelf) -> bool:
+    def has_own_dream(self, collection: Collection) -> bool:
         from memtui.integrations.openclaw.config import is_dreaming
 
         return is_dreaming(text_in(self._config))
 
-    def split(self, shelf: Shelf, path: str, text: str) -> list["Section"]:
+    def split(self, collection: Collection, path: str, text: str) -> list["Section"]:
         from memtui.integrations.openclaw import bullets
 
-        return bullets.split(text) if name_in(shelf, path) in LISTS else super().split(shelf, path, text)
+        return bullets.split(text) if name_in(collection, path) in LISTS else super().split(collection, path, text)
 
-    def describe(self, shelf: Shelf, path: str, section: "Section", mtime: float) -> dict[str, Any]:
+    def describe(self, collection: Collection, path: str, section: "Section", mtime: float) -> dict[str, Any]:
         from memtui.integrations.openclaw import bullets
 
-        name, fields = name_in(shelf, path), super().describe(shelf, path, section, mtime)
+        name, fields = name_in(collection, path), super().describe(collection, path, section, mtime)
         if name in LISTS:
             fields |= bullets.fields_of(section)
         elif name in DREAMS or fields["readonly"]:
@@ -91,13 +93,13 @@ class OpenClawStore(MarkdownFolderStore):
             fields["readonly"] = "OpenClaw's own dream has marked it, and keeps track of it."
         return fields
 
-    def new_path(self, shelf: Shelf, name: str) -> str:
-        return os.path.join(shelf.root, "memory", time.strftime("%Y-%m-%d.md"))
+    def new_path(self, collection: Collection, name: str) -> str:
+        return os.path.join(collection.root, "memory", time.strftime("%Y-%m-%d.md"))
 
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
         from memtui.integrations.openclaw import bullets
 
-        if name_in(memory.shelf, memory.path) in LISTS and fields.body:
+        if name_in(memory.collection, memory.path) in LISTS and fields.body:
             fields = Fields(body=bullets.edited(plan, memory.body, fields.body))
         return super().edit(plan, memory, fields)
 
@@ -109,16 +111,16 @@ class OpenClawStore(MarkdownFolderStore):
     def entry_text(self, plan: Plan, memory: Memory) -> str:
         from memtui.integrations.openclaw import bullets
 
-        section = self.document(plan, memory.shelf, memory.path).sections[memory.key]
+        section = self.document(plan, memory.collection, memory.path).sections[memory.key]
         return section.head + section.body if bullets.is_item(section) else super().entry_text(plan, memory)
 
-    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+    def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
         from memtui.integrations.openclaw import bullets
 
-        if keepsake is not None or memory.status != "superseded":
-            return super().restore(plan, memory, keepsake)
-        document = self.document(plan, memory.shelf, memory.path)
-        return self._memory(memory.shelf, memory.path, bullets.activate(plan, document, memory), document.mtime)
+        if restore_data is not None or memory.status != "superseded":
+            return super().restore(plan, memory, restore_data)
+        document = self.document(plan, memory.collection, memory.path)
+        return self._memory(memory.collection, memory.path, bullets.activate(plan, document, memory), document.mtime)
 
     def _workspaces(self) -> dict[str, str]:
         """Return the real path of each agent's workspace, by its portable name."""

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from memtui.errors import ModelError
-from memtui.llm.backends.process import Finished, Workspace, locate, reported, workspace
+from memtui.llm.backends.process import Finished, Sandbox, locate, reported, workspace
 from memtui.llm.call import Backend, Call, Json, Reply, Stop, Usage
 
 # A title of our own saves the request that would invent one.
@@ -76,7 +76,7 @@ def _run(program: str, call: Call) -> Reply:
         return _reply((_run_v2 if int(version[1]) >= 2 else _run_v1)(space, arguments, call))
 
 
-def _run_v1(space: Workspace, arguments: list[str], call: Call) -> Finished:
+def _run_v1(space: Sandbox, arguments: list[str], call: Call) -> Finished:
     space.variables |= _variables(call, {}) | {"OPENCODE_DB": ":memory:"}
     _hide_instructions(space)
     _refuse_instructions(space)
@@ -84,7 +84,7 @@ def _run_v1(space: Workspace, arguments: list[str], call: Call) -> Finished:
     return space.run(arguments, call.prompt, retrying=V1_RETRYING)
 
 
-def _hide_instructions(space: Workspace) -> None:
+def _hide_instructions(space: Sandbox) -> None:
     """1.x sends AGENTS.md, and the instructions and references in any of its settings, which ours cannot undo."""
     own = Path(os.environ.get("OPENCODE_CONFIG_DIR") or space.folder)  # where it looks for AGENTS.md
     changed = _unlisting(own, V1_SETTINGS) | {"AGENTS.md": None} | V1_NO_INSTALL
@@ -101,7 +101,7 @@ def _hide_instructions(space: Workspace) -> None:
         space.variables["OPENCODE_CONFIG"] = os.path.join(space.mirror(extra.parent, "extra", changed), extra.name)
 
 
-def _refuse_instructions(space: Workspace) -> None:
+def _refuse_instructions(space: Sandbox) -> None:
     """Raise if its merged settings still list some, as an organisation's may."""
     finished = space.run(["debug", "config", "--pure"])
     if finished.code:
@@ -123,7 +123,7 @@ def _unlisting(folder: Path, names: Iterable[str]) -> dict[str, str | None]:
     return changed
 
 
-def _run_v2(space: Workspace, arguments: list[str], call: Call) -> Finished:
+def _run_v2(space: Sandbox, arguments: list[str], call: Call) -> Finished:
     """2.x keeps logins in its database, so the session goes there too and is then deleted."""
     no_retry = os.path.dirname(space.write("no-retry/index.js", V2_NO_RETRY))
     space.variables |= _variables(call, {"plugins": [*V2_PLUGINS, no_retry]})

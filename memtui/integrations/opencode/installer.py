@@ -5,7 +5,7 @@ import os
 from importlib import resources
 
 from memtui.errors import MemtuiError
-from memtui.install.entries import Entry, write
+from memtui.install.entries import SettingsEntry, write
 from memtui.install.installer import Installer
 from memtui.plan import Plan
 
@@ -15,8 +15,8 @@ PLUGIN_MARK = "memtui hook opencode"
 class OpenCodeInstaller(Installer):
     next_step = "Restart OpenCode (in 2.x, also its service: `opencode service stop`)."
 
-    def entries(self, *, everywhere: bool = False) -> dict[str, list[Entry]]:
-        server = Entry(("mcp",), "memtui", {"type": "local", "command": self.server, "codemode": False})
+    def entries(self, *, everywhere: bool = False) -> dict[str, list[SettingsEntry]]:
+        server = SettingsEntry(("mcp",), "memtui", {"type": "local", "command": self.server, "codemode": False})
         plain, commented = (os.path.join(self.folder, name) for name in ("opencode.json", "opencode.jsonc"))
         if everywhere:
             return {path: [server, server._replace(container=("mcp", "servers"))] for path in (plain, commented)}

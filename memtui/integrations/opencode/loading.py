@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from memtui.integration import Plugin
+from memtui.integration import PromptPlugin
 from memtui.integrations.opencode import INTEGRATION
 from memtui.integrations.opencode.generation import FIRST, evident_generation, folders_of_conversations
-from memtui.loading.contract import Kind, Loader, Loss, Row, When, on_demand
+from memtui.loading.contract import FileKind, Loader, Loss, Row, When, on_demand
 from memtui.loading.files import strings
 from memtui.memory import Memory
 from memtui.projects import checkout_of
@@ -61,7 +61,7 @@ class OpenCodeLoader(Loader):
                 yield from plugin.indexes()(self.settings, self.files, self.folder)
             else:
                 reason = f"The plugin {plugin.package} adds a digest of its own, which is not counted."
-                yield Row(file, When.START, reason, kind=Kind.INDEX, scope=self._scope_of(file))
+                yield Row(file, When.START, reason, kind=FileKind.INDEX, scope=self._scope_of(file))
 
     def is_used(self) -> bool:
         return bool(opencode_databases()) or any(self.found(self._config, *CONFIG_NAMES))
@@ -101,7 +101,7 @@ class OpenCodeLoader(Loader):
         return "user" if os.path.dirname(file) == self._config else "project"
 
     @cached_property
-    def _plugins(self) -> dict[str, tuple[Plugin, str]]:
+    def _plugins(self) -> dict[str, tuple[PromptPlugin, str]]:
         """By store, the plugins that put memory in the prompt, each with the settings file that names it."""
         plugins = {name: tool.plugin for name, tool in INTEGRATIONS.items() if tool.plugin}
         return {

@@ -12,10 +12,10 @@ from memtui.integrations.claude.layout import Layout
 from memtui.storage.database import connect
 from memtui.stores.databases import opencode_databases
 from memtui.stores.files import json_file, json_object, subfolders
+from memtui.transcripts.json_values import blocks, seconds, string, text_in
 from memtui.transcripts.lines import parsed
-from memtui.transcripts.reader import Reader
+from memtui.transcripts.reader import TranscriptReader
 from memtui.transcripts.turns import ASSISTANT, SAVED, SAVING_TOOL, USER, ByATool, Conversation, Turn, Warn, own_words
-from memtui.transcripts.values import blocks, seconds, string, text_in
 
 MESSAGES = {"session": "message", "session_v2": "session_message"}  # by the table of their sessions
 TEXT_TABLES = {"part", "session_message", "session_part", "event"}
@@ -152,4 +152,4 @@ def _database_holds(path: str, forms: set[bytes]) -> bool:
         return any(db.execute(query, [form]).fetchone() for query in queries for form in forms)
 
 
-READER = Reader(conversations, turns, lambda _: opencode_databases(), _database_holds, _extracted)
+READER = TranscriptReader(conversations, turns, lambda _: opencode_databases(), _database_holds, _extracted)

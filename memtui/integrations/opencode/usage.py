@@ -11,11 +11,11 @@ from memtui.integrations.opencode.transcripts import MESSAGES, reading, tables
 from memtui.memory import Act
 from memtui.stores.databases import opencode_databases
 from memtui.stores.files import json_object
-from memtui.transcripts import calls, sources
+from memtui.transcripts import sources, tool_calls
+from memtui.transcripts.json_values import blocks, seconds, string, text_in
 from memtui.transcripts.lines import parsed
-from memtui.transcripts.signs import Bookmark, Opening, Sign, Tracer, Transcript
 from memtui.transcripts.turns import Conversation
-from memtui.transcripts.values import blocks, seconds, string, text_in
+from memtui.transcripts.use_events import Bookmark, Opening, Transcript, UseEvent, UseReader
 
 FILE_TOOLS = {"read": Act.OPENED, "write": Act.WRITTEN, "edit": Act.WRITTEN}
 SHELLS = ("bash", "shell")
@@ -57,7 +57,7 @@ def opening(transcript: Transcript) -> Opening | None:
     return Opening(conversation.id, conversation.folder, seconds(created))
 
 
-def signs(transcript: Transcript, place: str) -> Iterator[Sign | Bookmark]:
+def signs(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
     """Yield the signs from a time on. A fork's copies are older than the session itself.
 
     An answer is filled in after its row is made, so a bookmark stays on the newest answer.
@@ -98,9 +98,9 @@ def _parts(db: sqlite3.Connection, path: str, table: str, present: set[str], mes
         yield from (part for _, part in rows("SELECT type, data FROM session_part WHERE message_id = ?"))
 
 
-def _signs_in(part: dict[str, Any], folder: str, created: float, name: str) -> Iterator[Sign]:
+def _signs_in(part: dict[str, Any], folder: str, created: float, name: str) -> Iterator[UseEvent]:
     if part.get("synthetic"):
-        yield from calls.recalls(string(part.get("text")), created, name)
+        yield from tool_calls.recalls(string(part.get("text")), created, name)
     state = json_object(part.get("state"))
     if state.get("status") != "completed":
         return
@@ -108,16 +108,18 @@ def _signs_in(part: dict[str, Any], folder: str, created: float, name: str) -> I
     ended = json_object(state.get("time")).get("end") or json_object(part.get("time")).get("completed")
     time, result = seconds(ended) or created, text_in(state.get("output") or state.get("content"))
     if act := FILE_TOOLS.get(tool):
-        path = calls.absolute(string(given.get("filePath") or given.get("path")), folder)
-        yield Sign(act, time, name, path, text=result if act is Act.OPENED else string(given.get("content")))
+        path = tool_calls.absolute(string(given.get("filePath") or given.get("path")), folder)
+        yield UseEvent(act, time, name, path, text=result if act is Act.OPENED else string(given.get("content")))
     elif tool in SHELLS and not json_object(state.get("metadata")).get("exit"):
-        folder = calls.absolute(string(given.get("workdir")), folder)
-        yield from calls.shell_call(string(given.get("command")), folder, result, time, name)
+        folder = tool_calls.absolute(string(given.get("workdir")), folder)
+        yield from tool_calls.shell_call(string(given.get("command")), folder, result, time, name)
     elif tool.endswith("patch"):
         for step, path in PATCHED.findall(string(given.get("patchText"))):
-            yield Sign(Act.DELETED if step == "Delete File" else Act.WRITTEN, time, name, calls.absolute(path, folder))
+            yield UseEvent(
+                Act.DELETED if step == "Delete File" else Act.WRITTEN, time, name, tool_calls.absolute(path, folder)
+            )
     else:
-        yield from calls.our_call(tool, result, time, name)
+        yield from tool_calls.our_call(tool, result, time, name)
 
 
-TRACER = Tracer(transcripts, opening, signs)
+USE_READER = UseReader(transcripts, opening, signs)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
 from memtui.errors import Busy, Conflict, MemtuiError, Unsupported
-from memtui.memory import Fields, Link, Memory, Shelf, short_id
+from memtui.memory import Collection, Fields, Link, Memory, short_id
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.projects import real_folder
 from memtui.storage.database import Row
-from memtui.stores.contract import Keepsake, Store
+from memtui.stores.contract import RestoreData, Store
 from memtui.stores.databases import database_stamp
 from memtui.stores.files import Stamp, may_be
 from memtui.text import readable, trimmed
@@ -38,19 +38,19 @@ class OpenCode2Store(Store):
         )
         self._path = real_folder(self._configured)
 
-    def places(self) -> list[str]:
+    def search_paths(self) -> list[str]:
         return [os.path.dirname(self._path)]
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
-        return [Shelf(self.name, self._path, "project", None)] if may_be(S_ISREG, self._path) else []
+    def collections(self, folders: list[str]) -> list[Collection]:
+        return [Collection(self.name, self._path, "project", None)] if may_be(S_ISREG, self._path) else []
 
-    def sources(self, shelf: Shelf) -> dict[str, Stamp]:
-        return {shelf.root: stamp} if (stamp := database_stamp(shelf.root)) else {}
+    def sources(self, collection: Collection) -> dict[str, Stamp]:
+        return {collection.root: stamp} if (stamp := database_stamp(collection.root)) else {}
 
-    def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
-        return [(os.path.dirname(shelf.root), False)]
+    def watched(self, collection: Collection) -> list[tuple[str, bool]]:
+        return [(os.path.dirname(collection.root), False)]
 
-    def read(self, shelf: Shelf, path: str, context: Any = None) -> list[Memory]:
+    def read(self, collection: Collection, path: str, context: Any = None) -> list[Memory]:
         from memtui.integrations.opencode2 import schema
 
         columns = ", ".join(f"notes.{column}" for column in ("id", "status", "updated_at", *COLUMNS.values()))
@@ -112,21 +112,21 @@ class OpenCode2Store(Store):
             note = schema.checked_note(note)
         return self._staged(tables, tables.update_note(note, pinned=int(note["pinned"])))
 
-    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake:
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> RestoreData:
         from memtui.integrations.opencode2 import lifecycle
 
         tables = self._tables(plan, memory.path)
         note = _note(tables, memory)
         return lifecycle.remove(tables, note, _sibling(tables, note, successor))
 
-    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+    def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
         from memtui.integrations.opencode2 import lifecycle
 
         tables = self._tables(plan, memory.path)
-        if keepsake is None:
+        if restore_data is None:
             lifecycle.reactivate(tables, _note(tables, memory))
         else:
-            lifecycle.put_back(tables, keepsake)
+            lifecycle.put_back(tables, restore_data)
         return self._staged(tables, _note(tables, memory))
 
     def retire(self, plan: Plan, memory: Memory, successor: Memory | None) -> bool:
@@ -165,10 +165,12 @@ class OpenCode2Store(Store):
                     self._refuse(readonly)
         return nullcontext()
 
-    def busy(self, shelf: Shelf) -> str | None:
+    def busy(self, collection: Collection) -> str | None:
         from memtui.integrations.opencode2.schema import maintenance
 
-        return maintenance(shelf.root) or (maintenance(self._configured) if shelf.root == self._path else None)
+        return maintenance(collection.root) or (
+            maintenance(self._configured) if collection.root == self._path else None
+        )
 
     def project_names(self) -> list[str]:
         from memtui.integrations.opencode2 import schema
@@ -205,7 +207,7 @@ class OpenCode2Store(Store):
             raise Unsupported(f"{self.label} cannot be changed: {readonly}")
 
     def _refuse_maintenance(self, path: str) -> None:
-        if reason := self.busy(Shelf(self.name, path, "project", None)):
+        if reason := self.busy(Collection(self.name, path, "project", None)):
             raise Busy(reason)
 
     def _staged(self, tables: "Tables", note: Row) -> Memory:
@@ -217,7 +219,7 @@ class OpenCode2Store(Store):
         title, moment = readable(str(note["title"])), note["updated_at"]
         links = (Link(edge["predicate"], short_id(self.name, path, str(edge["target_id"]))) for edge in edges)
         return self.memory(
-            Shelf(self.name, path, "project", project),
+            Collection(self.name, path, "project", project),
             path,
             moment / 1000 if isinstance(moment, int | float) and 0 < moment < LAST_MILLISECOND else 0,
             title,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from memtui.config import Settings
 from memtui.errors import Unsupported, UsageError
 from memtui.file_state import text_in
-from memtui.memory import Fields, Memory, Shelf
+from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.stores.files import may_be, stamp_of
@@ -37,92 +37,98 @@ class SerenaStore(MarkdownFolderStore):
         self._home = os.path.abspath(os.path.expanduser(os.environ.get("SERENA_HOME", "").strip() or "~/.serena"))
         self._config = os.path.join(self._home, "serena_config.yml")
         self._global = os.path.join(self._home, "memories", GLOBAL)
-        self._projects: dict[str, Shelf] = {}  # by root, every project's shelf that was found
+        self._projects: dict[str, Collection] = {}  # by root, every project's collection that was found
 
-    def places(self) -> list[str]:
+    def search_paths(self) -> list[str]:
         return [self._global]
 
-    def places_in(self, project: str) -> list[str]:
+    def search_paths_in(self, project: str) -> list[str]:
         return [os.path.join(project, ".serena")]
 
     def looked_in(self) -> list[str]:
         return [self._global, os.path.join("<each project>", ".serena", "memories")]
 
-    def leads(self) -> Iterable[str]:
+    def project_hints(self) -> Iterable[str]:
         return [str(stamp)] if (stamp := stamp_of(self._config)) else []
 
-    def follow(self, leads: list[str]) -> Iterable[str]:
+    def resolve_hints(self, hints: list[str]) -> Iterable[str]:
         from memtui.integrations.serena.settings import listed_projects
 
         return listed_projects(self._config)
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
-        found = self.shelves_in(folders, USUAL)
+    def collections(self, folders: list[str]) -> list[Collection]:
+        found = self.collections_in(folders, USUAL)
         if location := self._location():
-            moved = [shelf for folder in folders if os.path.isdir((shelf := self._at(location, folder)).root)]
-            found = moved + [shelf for shelf in found if shelf.home not in {other.home for other in moved}]
+            moved = [collection for folder in folders if os.path.isdir((collection := self._at(location, folder)).root)]
+            found = moved + [
+                collection for collection in found if collection.home not in {other.home for other in moved}
+            ]
         if found:  # the home folder is a project once memtui has run there
-            found = [shelf for shelf in found if shelf.root != real_folder(os.path.dirname(self._global))]
-            self._projects = self._projects | {shelf.root: shelf for shelf in found}
+            found = [
+                collection for collection in found if collection.root != real_folder(os.path.dirname(self._global))
+            ]
+            self._projects = self._projects | {collection.root: collection for collection in found}
         return [*found, self._users()] if may_be(S_ISDIR, self._global) else found
 
-    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+    def collection_named(self, name: str, project: str | None) -> Collection | None:
         if name != MAIN or (project and not (os.path.isabs(project) and os.path.isdir(project))):
             return None
         if project is None:
             return self._users()
-        usual, location = self.shelf_in(project, os.path.normpath(USUAL)), self._location()
-        shelf = self._at(location, project) if location else usual
-        if not os.path.isdir(os.path.dirname(shelf.root)) and os.path.isdir(os.path.dirname(usual.root)):
-            shelf = usual
-        return None if shelf.root == real_folder(os.path.dirname(self._global)) else shelf
+        usual, location = self.collection_in(project, os.path.normpath(USUAL)), self._location()
+        collection = self._at(location, project) if location else usual
+        if not os.path.isdir(os.path.dirname(collection.root)) and os.path.isdir(os.path.dirname(usual.root)):
+            collection = usual
+        return None if collection.root == real_folder(os.path.dirname(self._global)) else collection
 
-    def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
-        folders = {os.path.dirname(path) for path in self._settings_files(shelf)}
-        return [*super().watched(shelf), *((folder, False) for folder in folders)]
+    def watched(self, collection: Collection) -> list[tuple[str, bool]]:
+        folders = {os.path.dirname(path) for path in self._settings_files(collection)}
+        return [*super().watched(collection), *((folder, False) for folder in folders)]
 
-    def enters(self, shelf: Shelf, name: str) -> bool:
-        return name != GLOBAL or shelf.scope == "user"  # Serena would look for those names among the user's
+    def enters(self, collection: Collection, name: str) -> bool:
+        return name != GLOBAL or collection.scope == "user"  # Serena would look for those names among the user's
 
-    def rules(self, shelf: Shelf) -> str:
-        return "".join(map(text_in, self._settings_files(shelf)))
+    def rules(self, collection: Collection) -> str:
+        return "".join(map(text_in, self._settings_files(collection)))
 
-    def why_read_only(self, shelf: Shelf, name: str) -> str | None:
+    def why_read_only(self, collection: Collection, name: str) -> str | None:
         from memtui.integrations.serena.settings import READ_ONLY, is_matched
 
-        is_locked = is_matched(READ_ONLY, _serena_name(shelf, name), self._config, self._project_files(shelf))
+        is_locked = is_matched(READ_ONLY, _serena_name(collection, name), self._config, self._project_files(collection))
         return f"it matches {READ_ONLY} in Serena's settings." if is_locked else None
 
-    def is_sensitive(self, shelf: Shelf, name: str) -> bool:
+    def is_sensitive(self, collection: Collection, name: str) -> bool:
         """A user's memory is served in every project, so one project that ignores it is enough."""
         from memtui.integrations.serena.settings import IGNORED, is_matched, is_matched_in_any
 
-        own = _serena_name(shelf, name)
-        if is_matched(IGNORED, own, self._config, self._project_files(shelf)) or super().is_sensitive(shelf, name):
+        own = _serena_name(collection, name)
+        if is_matched(IGNORED, own, self._config, self._project_files(collection)) or super().is_sensitive(
+            collection, name
+        ):
             return True
         projects = map(self._project_files, self._projects.values())
-        return shelf.scope == "user" and is_matched_in_any(IGNORED, own, projects)
+        return collection.scope == "user" and is_matched_in_any(IGNORED, own, projects)
 
     def is_form(self, memory: Memory) -> bool:
         return not ONBOARDING.isdisjoint(re.split("[_/-]", memory.name or ""))
 
-    def describe(self, shelf: Shelf, path: str, section: "Section", mtime: float) -> dict[str, Any]:
-        name = name_in(shelf, path)
-        fields = super().describe(shelf, path, section, mtime) | dict.fromkeys(("title", "name"), name[:-3])
+    def describe(self, collection: Collection, path: str, section: "Section", mtime: float) -> dict[str, Any]:
+        name = name_in(collection, path)
+        fields = super().describe(collection, path, section, mtime) | dict.fromkeys(("title", "name"), name[:-3])
         return fields | {"kind": "digest", "origin": "Serena's own guide"} if name == GUIDE else fields
 
-    def new_path(self, shelf: Shelf, name: str) -> str:
+    def new_path(self, collection: Collection, name: str) -> str:
         """A slash in a name makes a topic, which is a folder."""
         from memtui.stores.markdown_folder.files import file_name
 
-        parts = name.removeprefix("mem:").removeprefix(f"{GLOBAL}/" if shelf.scope == "user" else "").split("/")
+        parts = name.removeprefix("mem:").removeprefix(f"{GLOBAL}/" if collection.scope == "user" else "").split("/")
         parts = [file_name(part, self.word_separator) for part in parts if part.strip(". ")]
         if not parts or parts[0] == GLOBAL:
             raise UsageError(f"Serena has no place for the name {name!r}. Its global memories are in the user scope.")
-        return os.path.join(shelf.root, *parts) + ".md"
+        return os.path.join(collection.root, *parts) + ".md"
 
     def renamed_path(self, memory: Memory, name: str) -> str:
-        return self.new_path(memory.shelf, name)
+        return self.new_path(memory.collection, name)
 
     def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
         made = super().create(plan, scope, homes, fields)
@@ -135,14 +141,14 @@ class SerenaStore(MarkdownFolderStore):
         from memtui.stores.markdown_folder.links import rewrite_files
 
         super().repair_links(plan, old, new)
-        before, after = (f"mem:{_serena_name(m.shelf, name_in(m.shelf, m.path))}" for m in (old, new))
+        before, after = (f"mem:{_serena_name(m.collection, name_in(m.collection, m.path))}" for m in (old, new))
         link = re.compile(f"(?<!{NAME_LETTER}){re.escape(before)}(?!{NAME_LETTER}|[^\\W])")
-        for shelf in (old.shelf, *(self._projects.values() if old.scope == "user" else ())):
-            if os.path.realpath(shelf.root) == shelf.root:  # else it is a flagged row
-                rewrite_files(plan, self, shelf, old, lambda path, text: after.join(link.split(text)))
+        for collection in (old.collection, *(self._projects.values() if old.scope == "user" else ())):
+            if os.path.realpath(collection.root) == collection.root:  # else it is a flagged row
+                rewrite_files(plan, self, collection, old, lambda path, text: after.join(link.split(text)))
 
-    def _users(self) -> Shelf:
-        return Shelf(self.name, real_folder(self._global), "user", None)
+    def _users(self) -> Collection:
+        return Collection(self.name, real_folder(self._global), "user", None)
 
     def _location(self) -> str | None:
         """Return the user's own template for a project's data folder, if it is not the usual one."""
@@ -154,24 +160,26 @@ class SerenaStore(MarkdownFolderStore):
 
         return location(self._config)
 
-    def _at(self, location: str, project: str) -> Shelf:
+    def _at(self, location: str, project: str) -> Collection:
         if location.startswith("$projectDir/") and ".." not in location:  # the repository may hold a symlink there
-            return self.shelf_in(real_folder(project), os.path.normpath(f"{location.partition('/')[2]}/memories"))
+            return self.collection_in(real_folder(project), os.path.normpath(f"{location.partition('/')[2]}/memories"))
         folder = location.replace("$projectDir", project).replace("$projectFolderName", os.path.basename(project))
-        return Shelf(self.name, real_folder(os.path.join(folder, "memories")), "project", project)
+        return Collection(self.name, real_folder(os.path.join(folder, "memories")), "project", project)
 
-    def _project_files(self, shelf: Shelf) -> tuple[str, ...]:
-        if not shelf.home:
+    def _project_files(self, collection: Collection) -> tuple[str, ...]:
+        if not collection.home:
             return ()
-        usual = os.path.join(shelf.home, ".serena")  # its `memories` may be a symlink
-        is_usual = os.path.realpath(os.path.join(usual, "memories")) == shelf.root
-        return tuple(os.path.join(usual if is_usual else os.path.dirname(shelf.root), name) for name in PROJECT_FILES)
+        usual = os.path.join(collection.home, ".serena")  # its `memories` may be a symlink
+        is_usual = os.path.realpath(os.path.join(usual, "memories")) == collection.root
+        return tuple(
+            os.path.join(usual if is_usual else os.path.dirname(collection.root), name) for name in PROJECT_FILES
+        )
 
-    def _settings_files(self, shelf: Shelf) -> list[str]:
-        projects = [shelf] if shelf.home else sorted(self._projects.values())
+    def _settings_files(self, collection: Collection) -> list[str]:
+        projects = [collection] if collection.home else sorted(self._projects.values())
         return [self._config, *(path for project in projects for path in self._project_files(project))]
 
 
-def _serena_name(shelf: Shelf, name: str) -> str:
+def _serena_name(collection: Collection, name: str) -> str:
     """Return what Serena calls the file of this name."""
-    return f"{GLOBAL}/" * (shelf.scope == "user") + name.removesuffix(".md")
+    return f"{GLOBAL}/" * (collection.scope == "user") + name.removesuffix(".md")

@@ -21,10 +21,10 @@ def connect() -> Backend:
     if not (key or token):
         raise ModelError("set ANTHROPIC_API_KEY")
     headers = {"anthropic-version": "2023-06-01", "x-api-key": key, "authorization": token and f"Bearer {token}"}
-    return Server({name: value for name, value in headers.items() if value} | custom).ask
+    return AnthropicClient({name: value for name, value in headers.items() if value} | custom).ask
 
 
-class Server:
+class AnthropicClient:
     """Learns from the server's complaints what an older model, or a gateway, does not take."""
 
     def __init__(self, headers: dict[str, str]) -> None:

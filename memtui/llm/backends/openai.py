@@ -24,10 +24,10 @@ def connect() -> Backend:
     if is_openai and not os.environ.get("OPENAI_API_KEY"):
         raise ModelError("set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own")
     # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer one.
-    return Server("max_completion_tokens" if is_openai else "max_tokens").ask
+    return OpenAIClient("max_completion_tokens" if is_openai else "max_tokens").ask
 
 
-class Server:
+class OpenAIClient:
     """Learns from the server's complaints which form of a request it takes."""
 
     def __init__(self, cap_field: str) -> None:

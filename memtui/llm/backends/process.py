@@ -41,7 +41,7 @@ class Finished(NamedTuple):
         return ModelError(f"it exited with code {self.code} and no answer: {said}")
 
 
-class Workspace:
+class Sandbox:
     """`folder` is the agent's empty working directory; the files that it is given lie beside that."""
 
     def __init__(self, program: str, root: str, checkpoint: Callable[[], None]) -> None:
@@ -132,10 +132,10 @@ def locate(name: str) -> str:
 
 
 @contextmanager
-def workspace(program: str, checkpoint: Callable[[], None]) -> Iterator[Workspace]:
+def workspace(program: str, checkpoint: Callable[[], None]) -> Iterator[Sandbox]:
     try:
         with tempfile.TemporaryDirectory(prefix="memtui-model-", ignore_cleanup_errors=True) as root:
-            yield Workspace(program, root, checkpoint)
+            yield Sandbox(program, root, checkpoint)
     except OSError as error:
         raise ModelError(f"it could not be run: {error}") from None
     except (KeyError, TypeError, AttributeError, ValueError) as error:

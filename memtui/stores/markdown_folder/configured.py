@@ -7,13 +7,13 @@ from stat import S_ISDIR
 
 from memtui.config import Settings
 from memtui.errors import MemtuiError, Unsupported
-from memtui.memory import Memory, Shelf
+from memtui.memory import Collection, Memory
 from memtui.plan import Plan
 from memtui.projects import project_root
-from memtui.stores.contract import Keepsake, Store
+from memtui.stores.contract import RestoreData, Store
 from memtui.stores.files import Stamp, may_be
 from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, lies_in_repository
-from memtui.stores.markdown_folder.tables import Table, reaches
+from memtui.stores.markdown_folder.tables import FolderTable, reaches
 
 READ_ONLY = "its [[folders]] table in config.toml says 'read_only = true'."
 NO_NOTES = "node_modules"
@@ -22,10 +22,10 @@ NO_NOTES = "node_modules"
 class ConfiguredStore(MarkdownFolderStore):
     reads_headers = True
 
-    def __init__(self, settings: Settings, table: Table, stores: Mapping[str, Store]) -> None:
+    def __init__(self, settings: Settings, table: FolderTable, stores: Mapping[str, Store]) -> None:
         self.name, self.unit, self._table, self._stores = table.name, table.unit, table, stores
-        self._shelf = Shelf(table.name, table.path, "project" if table.project else "user", table.project)
-        self.scopes = (self._shelf.scope,)
+        self._collection = Collection(table.name, table.path, "project" if table.project else "user", table.project)
+        self.scopes = (self._collection.scope,)
         if table.front_matter and table.unit == "file":
             self.header_fields = ("name", "description", "type", "tags")
         stays_here = table.read_only or table.sensitive or lies_in_repository(table.path)
@@ -36,46 +36,46 @@ class ConfiguredStore(MarkdownFolderStore):
     def label(self) -> str:
         return self.name
 
-    def places(self) -> list[str]:
+    def search_paths(self) -> list[str]:
         return [self._table.path]
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
-        return [self._shelf] if may_be(S_ISDIR, self._table.path) else []
+    def collections(self, folders: list[str]) -> list[Collection]:
+        return [self._collection] if may_be(S_ISDIR, self._table.path) else []
 
-    def shelf_named(self, name: str, project: str | None) -> Shelf | None:
+    def collection_named(self, name: str, project: str | None) -> Collection | None:
         fits = name == MAIN and self.is_portable and self._is_for(project) and not self._shown_by()
-        return self._shelf if fits else None
+        return self._collection if fits else None
 
-    def new_shelf(self, project: str | None) -> Shelf | None:
-        return self._shelf if self._is_for(project) and not self._shown_by() else None
+    def new_collection(self, project: str | None) -> Collection | None:
+        return self._collection if self._is_for(project) and not self._shown_by() else None
 
-    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
+    def live_sources(self, collection: Collection) -> dict[str, Stamp]:
         if other := self._shown_by():
             raise MemtuiError(
                 f"The store '{other}' shows this folder already. Remove the [[folders]] table '{self.name}'."
             )
-        return super().live_sources(shelf)
+        return super().live_sources(collection)
 
-    def enters(self, shelf: Shelf, name: str) -> bool:
+    def enters(self, collection: Collection, name: str) -> bool:
         return name.rpartition("/")[2] != NO_NOTES and not _matcher(self._table.exclude)(name + "/")
 
-    def shows(self, shelf: Shelf, name: str) -> bool:
+    def shows(self, collection: Collection, name: str) -> bool:
         include, exclude = self._table.include, self._table.exclude
         return (not include or _matcher(include)(name)) and not _matcher(exclude)(name)
 
-    def why_read_only(self, shelf: Shelf, name: str) -> str | None:
+    def why_read_only(self, collection: Collection, name: str) -> str | None:
         return READ_ONLY if self._table.read_only else None
 
-    def is_sensitive(self, shelf: Shelf, name: str) -> bool:
-        return self._table.sensitive or super().is_sensitive(shelf, name)
+    def is_sensitive(self, collection: Collection, name: str) -> bool:
+        return self._table.sensitive or super().is_sensitive(collection, name)
 
-    def rules(self, shelf: Shelf) -> str:
+    def rules(self, collection: Collection) -> str:
         return repr(self._table)
 
-    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
+    def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
         if self._table.read_only:
             raise Unsupported(f"'{memory.title}' cannot be restored: {READ_ONLY}")
-        return super().restore(plan, memory, keepsake)
+        return super().restore(plan, memory, restore_data)
 
     def _is_for(self, project: str | None) -> bool:
         return project == (self._table.project and project_root(self._table.project))
@@ -83,7 +83,7 @@ class ConfiguredStore(MarkdownFolderStore):
     def _shown_by(self) -> str | None:
         """Return the name of another store that shows the files of this folder."""
         root = self._table.path
-        for other in self.other_shelves:
+        for other in self.other_collections:
             if reaches(other.root, root) and self._stores[other.store].carries(other, os.path.join(root, "any.md")):
                 return other.store
             if other.root == root:
@@ -106,17 +106,17 @@ class RemovedStore(MarkdownFolderStore):
     def label(self) -> str:
         return self.name
 
-    def places(self) -> list[str]:
+    def search_paths(self) -> list[str]:
         return []
 
-    def shelves(self, folders: list[str]) -> list[Shelf]:
+    def collections(self, folders: list[str]) -> list[Collection]:
         return []
 
-    def why_read_only(self, shelf: Shelf, name: str) -> str:
+    def why_read_only(self, collection: Collection, name: str) -> str:
         return f"the store '{self.name}' is no longer set up. Put it back in config.toml first."
 
-    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
-        raise Unsupported(f"'{memory.title}' cannot be restored: {self.why_read_only(memory.shelf, '')}")
+    def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
+        raise Unsupported(f"'{memory.title}' cannot be restored: {self.why_read_only(memory.collection, '')}")
 
 
 @cache

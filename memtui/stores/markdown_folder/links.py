@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from memtui.errors import MemtuiError
 from memtui.markdown.links import Reference, Resolver, loose, path_of, references, stem, written_path
-from memtui.memory import Memory, Shelf
+from memtui.memory import Collection, Memory
 from memtui.plan import Plan
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.files import readable_files
@@ -21,15 +21,15 @@ if TYPE_CHECKING:
 
 
 def rewrite_files(
-    plan: Plan, store: "MarkdownFolderStore", shelf: Shelf, old: Memory, change: Callable[[str, str], str]
+    plan: Plan, store: "MarkdownFolderStore", collection: Collection, old: Memory, change: Callable[[str, str], str]
 ) -> None:
-    """Stage `change(path, text)` for each of a shelf's files. A note names those that must keep their link to `old`."""
-    for path in plan.memo(_files, store, shelf):
+    """Stage `change(path, text)` for each file. A note names those that must keep their link to `old`."""
+    for path in plan.memo(_files, store, collection):
         stored = plan.text(path)
         if (text := change(path, stored)) == stored:
             continue
-        if store.why_links_stay(shelf, path) or conflict_in(path, stored) or is_instructions(plan, path):
-            name = "A sensitive file" if store.is_sensitive(shelf, name_in(shelf, path)) else path
+        if store.why_links_stay(collection, path) or conflict_in(path, stored) or is_instructions(plan, path):
+            name = "A sensitive file" if store.is_sensitive(collection, name_in(collection, path)) else path
             plan.note(f"{name} has to stay as it is, so it still points to '{old.title}'.")
         else:
             plan.write(path, text, keep_mtime=True)
@@ -42,10 +42,10 @@ def repair_links(plan: Plan, store: "MarkdownFolderStore", old: Memory, new: Mem
     @cache
     def resolver() -> Resolver:
         others = []
-        for path in plan.memo(_files, store, old.shelf):
-            if path != old.path and not store.archive(old.shelf).holds(path):
+        for path in plan.memo(_files, store, old.collection):
+            if path != old.path and not store.archive(old.collection).holds(path):
                 with suppress(MemtuiError):
-                    others += store.staged(plan, old.shelf, path)
+                    others += store.staged(plan, old.collection, path)
         return Resolver([*others, old])
 
     def target(link: Reference, source: str) -> str | None:
@@ -59,7 +59,7 @@ def repair_links(plan: Plan, store: "MarkdownFolderStore", old: Memory, new: Mem
             return new.name
         if old.path == new.path and loose(name) == loose(stem(old.path)):
             return None  # it goes by the file's name, which stays
-        written = name_in(new.shelf, new.path) if folder else os.path.basename(new.path)
+        written = name_in(new.collection, new.path) if folder else os.path.basename(new.path)
         return written if name.endswith(".md") else written.removesuffix(".md")
 
     def repaired(source: str, text: str) -> str:
@@ -68,9 +68,9 @@ def repair_links(plan: Plan, store: "MarkdownFolderStore", old: Memory, new: Mem
                 text = text[: link.target_span[0]] + written + text[link.target_span[1] :]
         return text
 
-    rewrite_files(plan, store, old.shelf, old, repaired)
+    rewrite_files(plan, store, old.collection, old, repaired)
 
 
-def _files(store: "MarkdownFolderStore", shelf: Shelf) -> list[str]:
+def _files(store: "MarkdownFolderStore", collection: Collection) -> list[str]:
     """Return the files that may hold a link. Archived ones count, since they can come back."""
-    return readable_files(store.sources(shelf))
+    return readable_files(store.sources(collection))

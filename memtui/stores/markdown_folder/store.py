@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from memtui.config import Settings
 from memtui.errors import MemtuiError, Unsupported, UsageError
-from memtui.memory import Fields, Memory, Shelf
+from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import checkout_of, project_root, real_folder
-from memtui.stores.contract import Keepsake, Store
+from memtui.stores.contract import RestoreData, Store
 from memtui.stores.files import BLOCKED, Stamp, is_inside, may_be, scan
 from memtui.stores.instruction_files import may_follow
 from memtui.stores.sectioned import SectionedStore
@@ -18,17 +18,17 @@ from memtui.stores.sectioned import SectionedStore
 if TYPE_CHECKING:
     from memtui.stores.sections import Document, Section
 
-MAIN = "memory"  # the portable name of a project's, or the user's, usual shelf
+MAIN = "memory"  # the portable name of a project's, or the user's, usual collection
 OUTWARD = "A symlink leads {} out of its repository. To allow that, add its target to trusted_memory_dirs."
 
 
 class MarkdownFolderStore(SectionedStore):
     """Folders of Markdown files, in which a memory is a file or a section. It writes no index, and no header unasked.
 
-    A subclass sets `name`, and writes `places` and `shelves`. For a folder at a fixed place in each project,
-    `shelves_in` does the work of the latter. That gives reading, editing, the trash, the archive and the repair of
-    links. `shelf_named` adds new memories and sync. The attributes below, and the methods under "What a subclass may
-    decide", adapt it to a tool.
+    A subclass sets `name`, and writes `places` and `collections`. For a folder at a fixed place in each project,
+    `collections_in` does the work of the latter. That gives reading, editing, the trash, the archive and the repair of
+    links. `collection_named` adds new memories and sync. The attributes below, and the methods under "What a subclass
+    may decide", adapt it to a tool.
 
     In a repository, it follows no symlink that leads out of it, unless `trusted_memory_dirs` has the target.
     """
@@ -43,52 +43,52 @@ class MarkdownFolderStore(SectionedStore):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.holds = self.holds | set(self.header_fields)
-        self.other_shelves: list[Shelf] = []  # of the stores before this one, as the last refresh found them
+        self.other_collections: list[Collection] = []  # of the stores before this one, as the last refresh found them
 
-    # What a subclass may decide. A `name` is a path within the shelf, with forward slashes.
+    # What a subclass may decide. A `name` is a path within the collection, with forward slashes.
 
-    def enters(self, shelf: Shelf, name: str) -> bool:
+    def enters(self, collection: Collection, name: str) -> bool:
         """Whether to look in this sub-folder. Dot folders are never entered."""
         return True
 
-    def shows(self, shelf: Shelf, name: str) -> bool:
+    def shows(self, collection: Collection, name: str) -> bool:
         """Whether this file, in a folder that is entered, holds memories. Dot files never do."""
         return True
 
-    def why_read_only(self, shelf: Shelf, name: str) -> str | None:
+    def why_read_only(self, collection: Collection, name: str) -> str | None:
         """Return why this file must stay as it is, as a sentence that can follow a colon. None: it may change."""
         return None
 
-    def is_sensitive(self, shelf: Shelf, name: str) -> bool:
+    def is_sensitive(self, collection: Collection, name: str) -> bool:
         """Whether this file is for the user alone, and must reach no agent, model or other machine."""
-        if shelf.home and is_inside(shelf.root, shelf.home):
+        if collection.home and is_inside(collection.root, collection.home):
             return False  # there, `exclude` acts on the whole project
-        return any(is_inside(shelf.root, real_folder(folder)) for folder in self.settings.exclude)
+        return any(is_inside(collection.root, real_folder(folder)) for folder in self.settings.exclude)
 
-    def rules(self, shelf: Shelf) -> str:
+    def rules(self, collection: Collection) -> str:
         """Return any text that changes when a file would be read in another way, so that the cache reads it again.
 
         It is asked for on every command. The content of a tool's settings file serves well, and needs no parsing.
         """
         return ""
 
-    def has_own_dream(self, shelf: Shelf) -> bool:
-        """Whether the tool consolidates this shelf itself, so that our dream leaves it out."""
+    def has_own_dream(self, collection: Collection) -> bool:
+        """Whether the tool consolidates this collection itself, so that our dream leaves it out."""
         return False
 
     def is_form(self, memory: Memory) -> bool:
         """Whether the tool prescribes what this memory covers. Then it may well repeat others, or log work."""
         return False
 
-    def new_shelf(self, project: str | None) -> Shelf | None:
+    def new_collection(self, project: str | None) -> Collection | None:
         """Return where a new memory of this project, or of the user, goes. None: the tool has no place for it."""
-        return self.shelf_named(MAIN, project)
+        return self.collection_named(MAIN, project)
 
-    def new_path(self, shelf: Shelf, name: str) -> str:
+    def new_path(self, collection: Collection, name: str) -> str:
         """Return the file for a new memory of this name. A new section is added to its end, if it exists."""
         from memtui.stores.markdown_folder.files import file_name
 
-        return os.path.join(shelf.root, file_name(name, self.word_separator) + ".md")
+        return os.path.join(collection.root, file_name(name, self.word_separator) + ".md")
 
     def renamed_path(self, memory: Memory, name: str) -> str:
         """Return the path that a file has under a new name."""
@@ -104,8 +104,8 @@ class MarkdownFolderStore(SectionedStore):
 
     # Finding.
 
-    def shelves_in(self, folders: Iterable[str], name: str) -> list[Shelf]:
-        """Return a shelf for each of these project folders that has a folder of this name, such as `.tool/notes`.
+    def collections_in(self, folders: Iterable[str], name: str) -> list[Collection]:
+        """Return a collection for each of these project folders that has a folder of this name, such as `.tool/notes`.
 
         A worktree's folder is left out where the main checkout has one, since it is mostly a copy of that.
         """
@@ -115,70 +115,74 @@ class MarkdownFolderStore(SectionedStore):
                 home = real_folder(folder)
                 main = os.path.join(project_root(home), os.path.relpath(home, checkout_of(home) or home))
                 if os.path.normpath(main) == home or not os.path.isdir(os.path.join(main, relative)):
-                    found.append(self.shelf_in(home, relative))
+                    found.append(self.collection_in(home, relative))
         return found
 
-    def shelf_in(self, project: str, relative: str) -> Shelf:
-        """Return the shelf at this path in a project. Behind a symlink that we do not follow, it is a flagged row."""
-        shelf = Shelf(self.name, os.path.join(project, relative), "project", project)
-        real = os.path.realpath(shelf.root)
-        return shelf._replace(root=real) if self._may_reach(shelf, shelf.root) and real != project else shelf
+    def collection_in(self, project: str, relative: str) -> Collection:
+        """Return the collection at this path in a project. Behind an untrusted symlink, it is a flagged row."""
+        collection = Collection(self.name, os.path.join(project, relative), "project", project)
+        real = os.path.realpath(collection.root)
+        return (
+            collection._replace(root=real)
+            if self._may_reach(collection, collection.root) and real != project
+            else collection
+        )
 
-    def leave_out(self, shelves: list[Shelf]) -> None:
-        self.other_shelves = shelves
+    def leave_out(self, collections: list[Collection]) -> None:
+        self.other_collections = collections
 
-    def live_sources(self, shelf: Shelf) -> dict[str, Stamp]:
-        if os.path.realpath(shelf.root) != shelf.root:
-            raise MemtuiError(OUTWARD.format(shelf.root))
-        taken = {other.root for other in self.other_shelves}
+    def live_sources(self, collection: Collection) -> dict[str, Stamp]:
+        if os.path.realpath(collection.root) != collection.root:
+            raise MemtuiError(OUTWARD.format(collection.root))
+        taken = {other.root for other in self.other_collections}
         found = scan(
-            shelf.root,
+            collection.root,
             self.suffixes,
             faults=True,
-            enters=lambda path: path not in taken and self.enters(shelf, name_in(shelf, path)),
-            follows=lambda path: self._may_reach(shelf, path),
+            enters=lambda path: path not in taken and self.enters(collection, name_in(collection, path)),
+            follows=lambda path: self._may_reach(collection, path),
         )
         return {
             path: stamp
             for path, stamp in found.items()
-            if path == shelf.root or self._is_wanted(shelf, path, is_blocked=stamp == BLOCKED)
+            if path == collection.root or self._is_wanted(collection, path, is_blocked=stamp == BLOCKED)
         }
 
-    def sources(self, shelf: Shelf) -> dict[str, Stamp]:
+    def sources(self, collection: Collection) -> dict[str, Stamp]:
         """The rules move each stamp's ctime by under a millisecond, so that the cache hears of a change to them."""
-        stamps = super().sources(shelf)
-        if rules := self.rules(shelf) + "\n".join(self.settings.exclude):
+        stamps = super().sources(collection)
+        if rules := self.rules(collection) + "\n".join(self.settings.exclude):
             from zlib import crc32
 
             shift = crc32(rules.encode("utf-8", "replace")) % 999_983
             return {path: s if s == BLOCKED else (s[0] - shift, s[1], s[2]) for path, s in stamps.items()}
         return stamps
 
-    def watched(self, shelf: Shelf) -> list[tuple[str, bool]]:
-        return [(shelf.root, True)] if os.path.realpath(shelf.root) == shelf.root else []
+    def watched(self, collection: Collection) -> list[tuple[str, bool]]:
+        return [(collection.root, True)] if os.path.realpath(collection.root) == collection.root else []
 
-    def carries(self, shelf: Shelf, path: str) -> bool:
-        return self.would_show(shelf, path)
+    def carries(self, collection: Collection, path: str) -> bool:
+        return self.would_show(collection, path)
 
-    def would_show(self, shelf: Shelf, path: str) -> bool:
-        """Whether a file at this path, which need not exist, would be one of the shelf's sources."""
-        parts = name_in(shelf, path).split("/")
+    def would_show(self, collection: Collection, path: str) -> bool:
+        """Whether a file at this path, which need not exist, would be one of the collection's sources."""
+        parts = name_in(collection, path).split("/")
         folders = ("/".join(parts[:count]) for count in range(1, len(parts)))
         return (
-            is_inside(path, shelf.root)
+            is_inside(path, collection.root)
             and path.endswith(self.suffixes)
             and not any(part.startswith(".") for part in parts)
-            and all(self.enters(shelf, folder) for folder in folders)
-            and self.shows(shelf, "/".join(parts))
+            and all(self.enters(collection, folder) for folder in folders)
+            and self.shows(collection, "/".join(parts))
         )
 
-    def archive_beside(self, shelf: Shelf) -> None:
+    def archive_beside(self, collection: Collection) -> None:
         """What lies beside such a folder is the user's, or the tool reads it too."""
         return
 
     # Reading.
 
-    def split(self, shelf: Shelf, path: str, text: str) -> list["Section"]:
+    def split(self, collection: Collection, path: str, text: str) -> list["Section"]:
         """Return the file's sections. One that is a single memory has one section, with no key and no head."""
         from memtui.stores.instruction_text import split
         from memtui.stores.markdown_folder.files import is_marked_sensitive
@@ -188,22 +192,24 @@ class MarkdownFolderStore(SectionedStore):
         is_whole = self.unit == "file" or (self.reads_headers and is_marked_sensitive(text))
         return whole(text) if is_whole else split(text)
 
-    def describe(self, shelf: Shelf, path: str, section: "Section", mtime: float) -> dict[str, Any]:
+    def describe(self, collection: Collection, path: str, section: "Section", mtime: float) -> dict[str, Any]:
         """Return a section's or a whole file's `Memory` fields. They may hold a `body` that differs from its text."""
         from memtui.stores.markdown_folder import files, sections
 
         fields = sections.fields_of(path, section) if section.key else files.fields_of(self, path, section.body)
-        name = name_in(shelf, path)
+        name = name_in(collection, path)
         return fields | {
             "modified": mtime,
-            "readonly": self.why_read_only(shelf, name) or fields.get("readonly"),
-            "sensitive": self.is_sensitive(shelf, name) or fields.get("sensitive", False),
+            "readonly": self.why_read_only(collection, name) or fields.get("readonly"),
+            "sensitive": self.is_sensitive(collection, name) or fields.get("sensitive", False),
         }
 
-    def parse(self, shelf: Shelf, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
+    def parse(self, collection: Collection, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
         """An empty file is a memory too, so that it can be filled or trashed."""
-        sections = self.split(shelf, path, text)
-        return [self._memory(shelf, path, found, mtime) for found in sections if found.body.strip() or not found.key]
+        sections = self.split(collection, path, text)
+        return [
+            self._memory(collection, path, found, mtime) for found in sections if found.body.strip() or not found.key
+        ]
 
     def current(self, plan: Plan, memory: Memory) -> Memory | None:
         return super().current(plan, memory) if memory.key else Store.current(self, plan, memory)
@@ -220,69 +226,69 @@ class MarkdownFolderStore(SectionedStore):
         from memtui.stores.markdown_folder import files, sections
 
         project = homes[0] if homes else None
-        shelf = self.new_shelf(project)
-        if shelf is None:
+        collection = self.new_collection(project)
+        if collection is None:
             raise Unsupported(f"There is no folder of {self.label} for {project or 'the user scope'}.")
-        path = self.new_path(shelf, fields.name or "")
-        self._require_usable(shelf, path)
+        path = self.new_path(collection, fields.name or "")
+        self._require_usable(collection, path)
         if self.unit == "section":
-            document = self.document(plan, shelf, path)
-            return self._memory(shelf, path, sections.append(plan, document, fields), document.mtime)
+            document = self.document(plan, collection, path)
+            return self._memory(collection, path, sections.append(plan, document, fields), document.mtime)
         _require_free(plan, path)
         plan.write(path, files.new_text(self, fields))
-        return self.staged(plan, shelf, path)[0]
+        return self.staged(plan, collection, path)[0]
 
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
         from memtui.stores.markdown_folder import files, sections
 
         if memory.key:
-            document = self.document(plan, memory.shelf, memory.path)
+            document = self.document(plan, memory.collection, memory.path)
             return self._memory(
-                memory.shelf, memory.path, sections.edit(plan, document, memory, fields), document.mtime
+                memory.collection, memory.path, sections.edit(plan, document, memory, fields), document.mtime
             )
-        self._require_reach(memory.shelf, memory.path)
+        self._require_reach(memory.collection, memory.path)
         plan.write(memory.path, files.edited_text(self, plan.text(memory.path), fields))
         path = self._rename(plan, memory, fields.name) if fields.name else memory.path
-        return self.staged(plan, memory.shelf, path)[0]
+        return self.staged(plan, memory.collection, path)[0]
 
     def keeps_head(self, document: "Document", section: "Section") -> bool:
         from memtui.stores.markdown_folder.sections import keeps_head
 
         return keeps_head(document, section)
 
-    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> Keepsake:
+    def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> RestoreData:
         if successor and successor.root == memory.root and not (memory.key or successor.key):
             self.repair_links(plan, memory, successor)
         return super().remove(plan, memory)
 
-    def restore(self, plan: Plan, memory: Memory, keepsake: Keepsake | None) -> Memory:
-        self._require_reach(memory.shelf, memory.path)
-        back = super().restore(plan, memory, keepsake)
+    def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
+        self._require_reach(memory.collection, memory.path)
+        back = super().restore(plan, memory, restore_data)
         if memory.sensitive and back.path != memory.path and not back.sensitive:
             raise MemtuiError(f"{memory.path} exists again, and under another name this would reach agents.")
         return back
 
     def entry_text(self, plan: Plan, memory: Memory) -> str:
-        section = self.document(plan, memory.shelf, memory.path).sections[memory.key]
+        section = self.document(plan, memory.collection, memory.path).sections[memory.key]
         return section.head + section.body if memory.name else section.body
 
-    def document(self, plan: Plan, shelf: Shelf, path: str) -> "Document":
-        self._require_reach(shelf, path)
-        return super().document(plan, shelf, path)
+    def document(self, plan: Plan, collection: Collection, path: str) -> "Document":
+        self._require_reach(collection, path)
+        return super().document(plan, collection, path)
 
-    def why_links_stay(self, shelf: Shelf, path: str) -> str | None:
+    def why_links_stay(self, collection: Collection, path: str) -> str | None:
         """Return why a repair of links must not write to this file. None: it may."""
-        return self.why_read_only(shelf, name_in(shelf, path)) if is_inside(path, shelf.root) else None
+        return self.why_read_only(collection, name_in(collection, path)) if is_inside(path, collection.root) else None
 
     def _rename(self, plan: Plan, memory: Memory, name: str) -> str:
         """Stage a file's move and the repair of the links to it, and return its new path."""
         path = self.renamed_path(memory, name)
         if path != memory.path:
-            self._require_usable(memory.shelf, path)
+            self._require_usable(memory.collection, path)
             _require_free(plan, path)
             if os.path.islink(memory.path) and os.path.dirname(path) != os.path.dirname(memory.path):
                 raise Unsupported(f"{memory.path} is a symlink, which might lead nowhere from another folder.")
-        (renamed,) = self._parsed(memory.shelf, path, plan.file(memory.path), None)
+        (renamed,) = self._parsed(memory.collection, path, plan.file(memory.path), None)
         if memory.sensitive and not renamed.sensitive:
             raise Unsupported(
                 f"{self.label} keeps '{memory.title}' from agents by its name, and would not by that one."
@@ -292,35 +298,35 @@ class MarkdownFolderStore(SectionedStore):
             plan.move(memory.path, path)
         return path
 
-    def _is_wanted(self, shelf: Shelf, path: str, *, is_blocked: bool) -> bool:
-        name = name_in(shelf, path)
+    def _is_wanted(self, collection: Collection, path: str, *, is_blocked: bool) -> bool:
+        name = name_in(collection, path)
         if is_blocked and not path.endswith(self.suffixes):  # a folder, which becomes a flagged row
-            return self.enters(shelf, name)
-        return path[path.rindex(os.sep) + 1] != "." and self.shows(shelf, name)
+            return self.enters(collection, name)
+        return path[path.rindex(os.sep) + 1] != "." and self.shows(collection, name)
 
-    def _may_reach(self, shelf: Shelf, path: str) -> bool:
-        """Whether the symlinks on this path stay in the shelf's repository, if it lies in one, or are trusted."""
+    def _may_reach(self, collection: Collection, path: str) -> bool:
+        """Whether the symlinks on this path stay in the collection's repository, if it lies in one, or are trusted."""
         real = os.path.realpath(path)
         if real == path:
             return True
-        in_project = shelf.home and is_inside(shelf.root, shelf.home)
-        repository = shelf.home if in_project else checkout_of(shelf.root)
+        in_project = collection.home and is_inside(collection.root, collection.home)
+        repository = collection.home if in_project else checkout_of(collection.root)
         if repository is None:
             return True
         allowed = (repository, *map(real_folder, self.settings.trusted_memory_dirs))
         return may_follow(os.path.join(real, "any.md") if os.path.isdir(real) else real, allowed)
 
-    def _require_reach(self, shelf: Shelf, path: str) -> None:
-        if not self._may_reach(shelf, path):
+    def _require_reach(self, collection: Collection, path: str) -> None:
+        if not self._may_reach(collection, path):
             raise MemtuiError(OUTWARD.format(path))
 
-    def _require_usable(self, shelf: Shelf, path: str) -> None:
+    def _require_usable(self, collection: Collection, path: str) -> None:
         """Refuse a new path at which a file would not be shown, or could not be changed."""
-        self._require_reach(shelf, path)
-        name = name_in(shelf, path)
-        if reason := self.why_read_only(shelf, name):
+        self._require_reach(collection, path)
+        name = name_in(collection, path)
+        if reason := self.why_read_only(collection, name):
             raise Unsupported(f"{name} cannot be written: {reason}")
-        if not self.would_show(shelf, path):
+        if not self.would_show(collection, path):
             raise UsageError(f"{self.label} leaves out a file named {name}. Choose another name.")
 
 
@@ -330,9 +336,9 @@ def is_form(stores: Mapping[str, Store], memory: Memory) -> bool:
     return isinstance(store, MarkdownFolderStore) and store.is_form(memory)
 
 
-def name_in(shelf: Shelf, path: str) -> str:
-    """Return a path within its shelf, with forward slashes."""
-    return path[len(shelf.root) + 1 :].replace(os.sep, "/")
+def name_in(collection: Collection, path: str) -> str:
+    """Return a path within its collection, with forward slashes."""
+    return path[len(collection.root) + 1 :].replace(os.sep, "/")
 
 
 def enclosing_project(root: str) -> str | None:

@@ -23,7 +23,7 @@ CHOICES = {"scope": ("user", "project"), "unit": ("file", "section")}
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 
 
-class Table(NamedTuple):
+class FolderTable(NamedTuple):
     """One table, with real paths and its defaults filled in."""
 
     name: str
@@ -38,7 +38,7 @@ class Table(NamedTuple):
     sync: bool | None = None  # None: unless a repository carries it
 
 
-def checked_tables(settings: Settings) -> list[Table]:
+def checked_tables(settings: Settings) -> list[FolderTable]:
     """Return the tables. Raises UsageError, which names the table and what is wrong with it."""
     tables = []
     for number, raw in enumerate(settings.folders, 1):
@@ -61,7 +61,7 @@ def reaches(root: str, path: str) -> bool:
     return is_inside(path, root) and os.sep + "." not in path[len(root.rstrip(os.sep)) :]
 
 
-def _table(raw: Mapping[str, Any]) -> Table:
+def _table(raw: Mapping[str, Any]) -> FolderTable:
     _check_keys(raw)
     name, path = raw["name"], _absolute(raw, "path")
     if not NAME.fullmatch(name):
@@ -78,9 +78,9 @@ def _table(raw: Mapping[str, Any]) -> Table:
     for key in ("read_only", "sensitive"):
         if raw.get(key) and raw.get("sync"):
             raise UsageError(f"cannot have both '{key} = true' and 'sync = true'.")
-    options = {key: value for key, value in raw.items() if key in Table._field_defaults}
+    options = {key: value for key, value in raw.items() if key in FolderTable._field_defaults}
     options |= {key: tuple(raw.get(key, ())) for key in ("include", "exclude")}
-    return Table(name, path, _project(raw, path), **options)
+    return FolderTable(name, path, _project(raw, path), **options)
 
 
 def _check_keys(raw: Mapping[str, Any]) -> None:

@@ -6,9 +6,9 @@ from memtui import llm
 from memtui.engine import dreams
 from memtui.review.report import Report
 from memtui.tui import keys, views
-from memtui.tui.look import message, plain
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Question, Working
+from memtui.tui.styles import message, plain
 
 
 async def dream(browser: Browser) -> None:

@@ -18,17 +18,17 @@ from memtui.memory import Fields, Memory
 from memtui.plan import Plan
 from memtui.stores.markdown_folder.store import MarkdownFolderStore
 from memtui.tui import keys
-from memtui.tui.look import message, plain
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Prompt, Question
 from memtui.tui.screens.form import Form
+from memtui.tui.styles import message, plain
 from memtui.tui.widgets.diff import compared
 
 
 def destinations(browser: Browser, projects: list[str]) -> list[Choice[Destination]]:
     """Where a memory can go: Claude Code, and each other store that is in use on this machine."""
     engine = browser.engine
-    in_use = {"claude", *(shelf.store for shelf in engine.catalog.shelves())}
+    in_use = {"claude", *(collection.store for collection in engine.catalog.collections())}
     stores = [store for name, store in engine.stores.items() if name in in_use]
     wheres = [("project", project) for project in projects]
     return [
@@ -39,7 +39,7 @@ def destinations(browser: Browser, projects: list[str]) -> list[Choice[Destinati
         )
         for scope, project in (*wheres[:1], ("user", None), *wheres[1:])
         for store in stores
-        if scope in store.scopes and (not isinstance(store, MarkdownFolderStore) or store.new_shelf(project))
+        if scope in store.scopes and (not isinstance(store, MarkdownFolderStore) or store.new_collection(project))
     ]
 
 

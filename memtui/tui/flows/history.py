@@ -9,7 +9,7 @@ from rich.console import Group
 from rich.text import Text
 
 from memtui.changes.history.changes import Change
-from memtui.changes.history.vanished import unrestored
+from memtui.changes.history.deleted_folders import unrestored
 from memtui.changes.trash import Trashed
 from memtui.engine import Engine, operations
 from memtui.engine.operations import Request
@@ -19,9 +19,9 @@ from memtui.plan import Plan
 from memtui.text import counted
 from memtui.tui import views
 from memtui.tui.flows.organising import undo
-from memtui.tui.look import Fitted, message, plain
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Question
+from memtui.tui.styles import Fitted, message, plain
 from memtui.tui.widgets.event import wording
 
 
@@ -32,7 +32,7 @@ async def show_versions(browser: Browser) -> None:
 
 
 async def show_conversation_behind(browser: Browser, change: Change) -> None:
-    from memtui.tui.flows.learning import show_conversation
+    from memtui.tui.flows.extracting import show_conversation
 
     if change.memory is None:
         raise MemtuiError(f"This change to {change.title} is not about one memory.")
@@ -87,7 +87,7 @@ def _reversal(engine: Engine, events: list[Event]) -> Request[object]:
     changes: list[Change] = []
     for event in events:
         if event.folder:
-            requests.append(operations.restore_folder(engine, event.folder.shelf.root))
+            requests.append(operations.restore_folder(engine, event.folder.collection.root))
         elif event.changes:  # the index line of a new, deleted or renamed memory goes along by itself
             changes += event.changes if event.changes[0].kind == "edited" else event.changes[:1]
     if changes:
@@ -106,12 +106,12 @@ async def _restore(browser: Browser, item: Trashed) -> bool:
     trash = await asyncio.to_thread(engine.trash)
     request = operations.restore(engine, [item])
     if vanished := next((gone for gone in unrestored(engine.state, trash) if gone.among([item])), None):
-        explanation = message(f"{vanished.message(trash)}\n{vanished.shelf.root}")
+        explanation = message(f"{vanished.message(trash)}\n{vanished.collection.root}")
         answer = await app.ask(Question("Restore the folder?", explanation, "Whole folder", "Only this"))
         if not answer:
             return False
         if answer == "Whole folder":
-            request = operations.restore_folder(engine, vanished.shelf.root)
+            request = operations.restore_folder(engine, vanished.collection.root)
     await app.change(*request)
     return True
 

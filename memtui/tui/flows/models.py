@@ -6,12 +6,12 @@ from functools import partial
 from memtui import llm
 from memtui.errors import MemtuiError
 from memtui.llm.specs import FORMS
-from memtui.search.extra import missing_extra
 from memtui.search.model_files import MEGABYTES
+from memtui.search.semantic_extra import missing_extra
 from memtui.tui import keys
-from memtui.tui.look import plain
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Prompt, Question, Working
+from memtui.tui.styles import plain
 
 DREAMS_SEND = (
     "A dream sends your memories, CLAUDE.md or AGENTS.md, the repository's folder names and latest commit subjects, "

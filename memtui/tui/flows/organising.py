@@ -13,9 +13,9 @@ from memtui.engine.operations import Request
 from memtui.errors import Conflict, MemtuiError
 from memtui.memory import PREDICATES, RESTORABLE, Link
 from memtui.search.selection import Selection
-from memtui.tui.look import message
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Question, plan_view
+from memtui.tui.styles import message
 
 
 async def change_targets(browser: Browser, request: Request[Any], *, ask: bool | None = None) -> None:

@@ -23,7 +23,7 @@ async def manage_projects(browser: Browser) -> None:
                 Choice(f"{verb.title()} {name}", (verb, name), engine.stores[store].label)
                 for verb in ("rename", "delete")
             ]
-    in_use = {shelf.store for shelf in engine.catalog.shelves()}
+    in_use = {collection.store for collection in engine.catalog.collections()}
     choices += [
         Choice("Create a project", ("create", s.name), s.label)
         for s in engine.stores.values()

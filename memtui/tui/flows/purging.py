@@ -9,9 +9,9 @@ from rich.text import Text
 from memtui.engine import purge as purging
 from memtui.engine.describe import named, tilde
 from memtui.memory import Memory
-from memtui.tui.look import message, plain, shortened
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Prompt, Question
+from memtui.tui.styles import message, plain, shortened
 
 LISTED = 30
 TEXT_ONLY = "wherever it is; the rest stays"

@@ -8,9 +8,9 @@ from functools import partial
 from memtui.engine.describe import tilde
 from memtui.errors import MemtuiError
 from memtui.shell import command_line
-from memtui.tui.look import plain
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Question
+from memtui.tui.styles import plain
 
 
 async def run_follow_up(browser: Browser) -> None:

@@ -4,14 +4,14 @@ import asyncio
 from functools import partial
 
 from memtui.engine import syncing
+from memtui.engine.sync_messages import first_run, outcome
 from memtui.engine.sync_state import is_confirmed, sync_status
-from memtui.engine.sync_words import first_run, outcome
 from memtui.sync.repository import Address
 from memtui.tui import keys
 from memtui.tui.app import MemtuiApp
-from memtui.tui.look import message
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Prompt, Question
+from memtui.tui.styles import message
 
 ASKING = (
     "Sync goes through a private git repository, with your own git and its credentials. "

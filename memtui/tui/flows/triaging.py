@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from memtui.engine.reviewed import reviews
+from memtui.engine.triage_marks import reviews
 from memtui.errors import MemtuiError
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Question

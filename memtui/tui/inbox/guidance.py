@@ -7,7 +7,7 @@ from rich.text import Text
 from memtui.doctor.index_overflow import FILL
 from memtui.engine.inbox import FULL_INDEX
 from memtui.review.finding import Code, Finding, Source
-from memtui.review.outcome import Outcome
+from memtui.review.outcome import FolderTotals
 from memtui.stores.contract import NEARLY_FULL
 from memtui.text import counted
 from memtui.tui import keys
@@ -18,7 +18,7 @@ SMALL_INDEX = 0.5  # of its limit; the share of a smaller one is not worth its r
 
 class Forecast(NamedTuple):
     is_decided: bool  # else it is of the suggested fixes
-    outcome: Outcome
+    outcome: FolderTotals
 
 
 def next_step(work: Worklist, forecast: Forecast | None, width: int) -> Text:

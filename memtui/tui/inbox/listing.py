@@ -18,9 +18,9 @@ from memtui.tui import keys, views
 from memtui.tui.inbox import guidance
 from memtui.tui.inbox.rows import BOX, finding_row, heading_page, heading_row
 from memtui.tui.inbox.worklist import Heading, Row, Worklist, members
-from memtui.tui.look import message
 from memtui.tui.screens.browser import SearchInput
 from memtui.tui.screens.split import SplitScreen
+from memtui.tui.styles import message
 from memtui.tui.widgets.finding import finding_view
 from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.rows import Rows

@@ -11,7 +11,7 @@ from memtui.secrets import redact
 from memtui.text import one_line
 from memtui.tui.inbox.kinds import kind_of
 from memtui.tui.inbox.worklist import Heading, Worklist, is_flagged
-from memtui.tui.look import Fitted, cell, message, plain
+from memtui.tui.styles import Fitted, cell, message, plain
 
 BOX, KIND, PROJECT, LONGEST_TITLE = 4, 21, 12, 44
 LISTED = 200  # on a heading's page

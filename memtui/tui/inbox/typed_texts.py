@@ -51,7 +51,7 @@ class TypedTexts:
 
         start = (earlier and earlier.option and earlier.option.draft) or proposed
         draft = resumed or self._kept(subject._replace(start=start))
-        types = engine.stores[(to or finding.shelf).store].types
+        types = engine.stores[(to or finding.collection).store].types
         return decision if await self._app.ask(Form("Edit the text that will be kept", draft, types, decide)) else None
 
     def _kept(self, subject: Subject) -> Draft:

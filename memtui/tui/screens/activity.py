@@ -14,14 +14,14 @@ from textual.events import MouseScrollDown
 from memtui.changes.history.changes import Change
 from memtui.engine import history
 from memtui.engine.describe import quoted
-from memtui.engine.timeline import Event, Part, Reader, part_of
+from memtui.engine.timeline import Event, EventKind, TimelineReader, part_of
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.flows import history as flows
-from memtui.tui.look import clickable
 from memtui.tui.screens.browser import SearchInput
 from memtui.tui.screens.history import LiveScreen
+from memtui.tui.styles import clickable
 from memtui.tui.widgets.diff import SHOWN_LINES
 from memtui.tui.widgets.event import day_of, event_row, event_view, wording
 from memtui.tui.widgets.line import Line
@@ -30,13 +30,16 @@ from memtui.tui.widgets.rows import Rows
 FEWEST_LINES = 12
 SEEN_SECONDS = 1  # how often what the cursor has been on is written down
 PARTS = {
-    Part.ALL: (
+    EventKind.ALL: (
         "All",
         "Nothing has changed here yet.\nWhat agents write and what you do appear at once, and r takes it back.",
     ),
-    Part.AGENTS: ("Agents", "No agent has changed anything here yet.\nf shows the next part."),
-    Part.JOURNAL: ("Journal", "Nothing has been changed through memtui here yet.\nf shows the next part."),
-    Part.TRASH: ("Trash", "The trash is empty.\nWhatever you, an agent or a dream removes waits here. f shows all."),
+    EventKind.AGENTS: ("Agents", "No agent has changed anything here yet.\nf shows the next part."),
+    EventKind.JOURNAL: ("Journal", "Nothing has been changed through memtui here yet.\nf shows the next part."),
+    EventKind.TRASH: (
+        "Trash",
+        "The trash is empty.\nWhatever you, an agent or a dream removes waits here. f shows all.",
+    ),
 }
 SHORTCUTS = tuple(key for key in keys.MAIN if key.name in ("trash_can", "journal"))
 
@@ -51,9 +54,9 @@ class ActivityScreen(LiveScreen[Event]):
         self.search = SearchInput(placeholder="search", id="search", compact=True, select_on_focus=False)
         self.search.cursor_blink = False
         self._first_of_day: dict[str, Event] = {}
-        self._parts = {part: list[Event]() for part in Part}
+        self._parts = {part: list[Event]() for part in EventKind}
         self._scrolled: list[str] = []  # the keys of the event whose whole page was last asked for
-        self._reader: Reader | None = None
+        self._reader: TimelineReader | None = None
         self._new: set[int] = set()  # changes that were unseen during this visit, until the cursor has left them
         self._looked_at: dict[int, Change] = {}  # and not yet written down
 
@@ -80,13 +83,13 @@ class ActivityScreen(LiveScreen[Event]):
 
     def current(self) -> list[Event]:
         if self._reader is None or self._reader.place != self.place:
-            self._reader = Reader(self.engine, self.place)
+            self._reader = TimelineReader(self.engine, self.place)
         return self._reader.read()
 
     def take(self, items: list[Event]) -> None:
         if self._reader and self._reader.place != self.place:
             return  # read for the project that was selected before
-        self._parts = {part: part_of(items, part) for part in Part}
+        self._parts = {part: part_of(items, part) for part in EventKind}
         unseen = {change.version.id for event in items if event.unseen for change in event.changes}
         self._new |= unseen - self._looked_at.keys()
         self._narrow()
@@ -105,7 +108,7 @@ class ActivityScreen(LiveScreen[Event]):
 
     def _narrow(self, *, to_next: bool = True) -> None:
         """List the part and what the search finds in it. The cursor stays on its event, or goes to the next one."""
-        before, cursor, events = self.item, self.rows.cursor, self._parts[Part(self.part)]
+        before, cursor, events = self.item, self.rows.cursor, self._parts[EventKind(self.part)]
         self.marks &= {event.keys[0] for event in events}
         words = self.search.value.casefold().split()
         found = [event for event in events if not words or all(map(self._text(event).__contains__, words))]
@@ -130,7 +133,9 @@ class ActivityScreen(LiveScreen[Event]):
 
     def redraw(self) -> None:
         query = self.search.value.strip()
-        self.EMPTY = f"Nothing matches {quoted(query, 40)}.\nesc clears it." if query else PARTS[Part(self.part)][1]
+        self.EMPTY = (
+            f"Nothing matches {quoted(query, 40)}.\nesc clears it." if query else PARTS[EventKind(self.part)][1]
+        )
         under_cursor = {change.version.id for change in self.item.changes} if self.item else set()
         self._new -= self._looked_at.keys() - under_cursor
         self._saw([self.item] if self.item else [])
@@ -143,7 +148,7 @@ class ActivityScreen(LiveScreen[Event]):
             signs=("✓" if item.keys[0] in self.marks else " ") + ("●" if self._is_new(item) else " "),
             with_day=item is self.items[self.rows.top] or item is self._first_of_day.get(day_of(item)),
             with_place=not self.place.project,
-            in_trash=self.part == Part.TRASH,
+            in_trash=self.part == EventKind.TRASH,
         )
 
     def describe(self, item: Event) -> RenderableType:
@@ -152,8 +157,8 @@ class ActivityScreen(LiveScreen[Event]):
         return event_view(self.engine, item, SHOWN_LINES if is_read else max(self.page.size.height, FEWEST_LINES))
 
     def summary(self) -> Text:
-        noun = {Part.TRASH: "item", Part.JOURNAL: "operation"}.get(Part(self.part), "change")
-        listed, new = self._parts[Part(self.part)], sum(map(self._is_new, self.items))
+        noun = {EventKind.TRASH: "item", EventKind.JOURNAL: "operation"}.get(EventKind(self.part), "change")
+        listed, new = self._parts[EventKind(self.part)], sum(map(self._is_new, self.items))
         parts = [Text(f"{len(self.marks):,} marked", "key")] if self.marks else []
         if new:
             parts.append(Text(f"{counted(new, 'change')} since you last looked", "key"))
@@ -179,16 +184,16 @@ class ActivityScreen(LiveScreen[Event]):
         labels = {
             "revert": flows.verb_for(targets).lower().replace("undo", "undo these" if self.marks else "undo this")
         }
-        if self.part == Part.JOURNAL:
+        if self.part == EventKind.JOURNAL:
             labels["undo"] = labels["revert"]
         applies = {
-            "revert": self.part != Part.JOURNAL and any(event.stands for event in targets),
+            "revert": self.part != EventKind.JOURNAL and any(event.stands for event in targets),
             "purge": any(event.trashed for event in targets),
             "conversation": self.item and self.item.changes,
-            "visit": self.item and self.part != Part.TRASH,
+            "visit": self.item and self.part != EventKind.TRASH,
             "mark": self.item,
             "next_new": any(self._is_new(event) for event in self.items if event is not self.item),
-            "undo": self.item or self.part != Part.JOURNAL,
+            "undo": self.item or self.part != EventKind.JOURNAL,
         }
         offered = (key for key in keys.KEYS["Activity"] if applies.get(key.action, True))
         return tuple(key._replace(label=labels.get(key.action, key.label)) for key in offered)
@@ -242,7 +247,9 @@ class ActivityScreen(LiveScreen[Event]):
     @property
     def targets(self) -> list[Event]:
         """The marked events, else the one under the cursor."""
-        marked = [event for event in self._parts[Part(self.part)] if event.keys[0] in self.marks] if self.marks else []
+        marked = (
+            [event for event in self._parts[EventKind(self.part)] if event.keys[0] in self.marks] if self.marks else []
+        )
         return marked or ([self.item] if self.item else [])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -272,8 +279,8 @@ class ActivityScreen(LiveScreen[Event]):
             await self.action_view("memories")
 
     def action_next_part(self) -> None:
-        parts = list(Part)
-        self.show_part(parts[(parts.index(Part(self.part)) + 1) % len(parts)])
+        parts = list(EventKind)
+        self.show_part(parts[(parts.index(EventKind(self.part)) + 1) % len(parts)])
 
     def action_mark(self) -> None:
         if self.item:
@@ -313,7 +320,7 @@ class ActivityScreen(LiveScreen[Event]):
         await self._act_on_targets(lambda events: flows.purge_trashed(self.app.browser, events))
 
     async def action_undo(self) -> None:
-        await (self.action_revert() if self.part == Part.JOURNAL else super().action_undo())
+        await (self.action_revert() if self.part == EventKind.JOURNAL else super().action_undo())
 
     async def action_conversation(self) -> None:
         async def show(event: Event) -> None:
@@ -325,14 +332,14 @@ class ActivityScreen(LiveScreen[Event]):
         await self.act(show, changes=False)
 
     async def action_visit(self) -> None:
-        if self.part == Part.TRASH:
+        if self.part == EventKind.TRASH:
             await self.action_revert()
         else:
             await self.act(lambda event: flows.visit(self.app.browser, event), changes=False)
 
     @on(Rows.Clicked)
     async def _row_clicked(self, event: Rows.Clicked) -> None:
-        if event.twice and self.part != Part.TRASH:
+        if event.twice and self.part != EventKind.TRASH:
             await self.action_visit()
 
 

@@ -22,13 +22,13 @@ from memtui.search.selection import ORDERS, Selection
 from memtui.tui import keys, status, views
 from memtui.tui.base import BaseScreen
 from memtui.tui.headline import headline
+from memtui.tui.key_queue import InstantInput
 from memtui.tui.listing import FIRST_RESULTS, Listing
-from memtui.tui.look import highlighter
-from memtui.tui.turns import InstantInput
+from memtui.tui.styles import highlighter
 from memtui.tui.widgets.line import Line, key_bar
-from memtui.tui.widgets.places import Place, places
 from memtui.tui.widgets.preview import Preview
 from memtui.tui.widgets.rows import Rows
+from memtui.tui.widgets.sidebar import Place, places
 from memtui.tui.widgets.table import Table
 
 TYPING_PAUSE = 0.3  # before the preview and search by meaning catch up with the query
@@ -240,7 +240,7 @@ class Browser(BaseScreen[None]):
             return Text()
         table, spans, match = self._table(width), highlighter(self.listing.terms), None
         if spans and table.summary and not spans(f"{memory.title} {memory.description or ''}"):
-            from memtui.search.passage import passage
+            from memtui.search.snippets import passage
 
             match = passage(memory, self.listing.terms, max(20, table.summary))
         sign = "✓" if memory.id in self.marks else "•" if memory.id in self._fresh else " "
@@ -320,7 +320,7 @@ class Browser(BaseScreen[None]):
         if self.focused is self.sidebar:
             self.set_focus(self.rows)
         else:
-            await self.action_flow("finding.open_memory")
+            await self.action_flow("navigating.open_memory")
 
     def action_back_out(self) -> None:
         self.app.end_greeting()

@@ -18,15 +18,15 @@ from memtui.search.selection import Selection
 from memtui.stores.reordering import Direction
 from memtui.text import counted
 from memtui.tui import context_listing, keys, views
-from memtui.tui.context_listing import Context
+from memtui.tui.context_listing import ContextListing
+from memtui.tui.flows.installing import wire_up
 from memtui.tui.flows.promoting import pick_target
-from memtui.tui.flows.wiring import wire_up
 from memtui.tui.headline import short_count
-from memtui.tui.look import clickable, plain
 from memtui.tui.screens.dialogs import Prompt
 from memtui.tui.screens.parking import choose_and_park
 from memtui.tui.screens.split import SplitScreen
-from memtui.tui.widgets.context_rows import CutOff, File, Given, Heading, IndexLine, Item, Project, Recalled
+from memtui.tui.styles import clickable, plain
+from memtui.tui.widgets.context_rows import CutOff, File, Given, Heading, IndexLine, Item, ProjectRow, Recalled
 from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.rows import Rows
 
@@ -38,12 +38,12 @@ ON_LINES = ("park", "promote", "move('UP')", "move('DOWN')", "move('TOP')", "mar
 class ContextScreen(SplitScreen[Item]):
     EMPTY = "No agent that you use loads anything.\np goes to a project."
     WORKING = "Measuring"
-    KEYS = keys.KEYS["Context"]
+    KEYS = keys.KEYS["ContextListing"]
     BINDINGS = keys.bindings(KEYS)
 
     def __init__(self) -> None:
         super().__init__()
-        self._shown: Context | None = None  # None: several projects are listed
+        self._shown: ContextListing | None = None  # None: several projects are listed
         self._agent: str | None = None
         self._prompt = ""
         self._toggled: set[str] = set()  # indexes that were opened or closed
@@ -57,7 +57,7 @@ class ContextScreen(SplitScreen[Item]):
         self._shown, items = self._read()
         return items
 
-    def _read(self) -> tuple[Context | None, list[Item]]:
+    def _read(self) -> tuple[ContextListing | None, list[Item]]:
         if not self.place.project:
             return None, context_listing.of_all_projects(self.engine, self.place)
         shown = context_listing.of_project(self.engine, self.place.project, self._agent, self._prompt)
@@ -89,7 +89,7 @@ class ContextScreen(SplitScreen[Item]):
         if part == GIVEN and not self.place.project:
             browser = self.app.browser
             memory = browser.listing.at(browser.rows.cursor)
-            own = self.item.launch.project if isinstance(self.item, Project) else memory and memory.project
+            own = self.item.launch.project if isinstance(self.item, ProjectRow) else memory and memory.project
             browser.go_to(Selection(own or self.engine.here))
 
     def place_changed(self) -> None:
@@ -137,14 +137,14 @@ class ContextScreen(SplitScreen[Item]):
     def summary(self) -> Text:
         if not self._shown:
             return Text(
-                counted(len({item.launch.project for item in self.items if isinstance(item, Project)}), "project")
+                counted(len({item.launch.project for item in self.items if isinstance(item, ProjectRow)}), "project")
             )
         return Text(f"{len(self._marks):,} marked" if self._marks else "", "key")
 
     def offered_keys(self) -> tuple[keys.Key, ...]:
         item = self.item
         hidden = {"wire_up"} if not (isinstance(item, Given) and not item.is_wired) else set()
-        hidden |= {"next_agent", "try_prompt", "undo"} if isinstance(item, IndexLine | Project) else set()
+        hidden |= {"next_agent", "try_prompt", "undo"} if isinstance(item, IndexLine | ProjectRow) else set()
         hidden |= set() if isinstance(item, IndexLine) else set(ON_LINES)
         return tuple(key for key in self.KEYS if key.action not in hidden)
 
@@ -176,7 +176,7 @@ class ContextScreen(SplitScreen[Item]):
 
     async def action_open(self) -> None:
         async def open_item(item: Item) -> None:
-            if isinstance(item, Project) and item.launch.project:
+            if isinstance(item, ProjectRow) and item.launch.project:
                 self._agent = item.launch.agent
                 self.app.browser.go_to(Selection(item.launch.project))
                 self.place_changed()
@@ -230,7 +230,7 @@ class ContextScreen(SplitScreen[Item]):
     async def action_park(self) -> None:
         async def park(lines: list[IndexLine]) -> None:
             budget, texts = lines[0].budget, [line.entry.item.text for line in lines]
-            request = operations.park_entries(self.engine, budget.shelf, budget.project, texts)
+            request = operations.park_entries(self.engine, budget.collection, budget.project, texts)
             await self.app.change(*request, confirm="Park" if lines[1:] else "")
 
         await self._on_lines(park)
@@ -255,9 +255,9 @@ class ContextScreen(SplitScreen[Item]):
         async def fix(item: Item) -> None:
             budgets = self._shown.budgets.values() if self._shown else ()
             fullest = max(budgets, key=lambda budget: budget.load.share, default=None)
-            if not (budget := (isinstance(item, File | IndexLine | Project) and item.budget) or fullest):
+            if not (budget := (isinstance(item, File | IndexLine | ProjectRow) and item.budget) or fullest):
                 raise MemtuiError("There is no index here.")
-            proposed = lines_to_park(self.engine.stores[budget.shelf.store], budget.text, budget.memories)
+            proposed = lines_to_park(self.engine.stores[budget.collection.store], budget.text, budget.memories)
             await choose_and_park(self.app, budget, {entry.item.text for entry in proposed})
 
         await self.act(fix)

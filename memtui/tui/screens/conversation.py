@@ -10,8 +10,8 @@ from rich.text import Text
 from memtui.engine.provenance import Provenance
 from memtui.text import counted
 from memtui.transcripts.turns import SOURCES, USER, Turn
-from memtui.tui.look import plain
-from memtui.tui.screens.reading import Reader
+from memtui.tui.screens.reading import ReaderScreen
+from memtui.tui.styles import plain
 from memtui.tui.widgets.page import PROSE_WIDTH, Page
 
 TURN_CHARACTERS = 4000
@@ -19,7 +19,7 @@ LINES_ABOVE = 4
 MARK = "▶ "
 
 
-class ConversationScreen(Reader):
+class ConversationScreen(ReaderScreen):
     def __init__(self, title: str, source: Provenance) -> None:
         repeated = f" · said again {counted(len(source.repeats), 'time')}" * bool(source.repeats)
         heading = f"Source of {title} · {SOURCES[source.agent or '']}{repeated}"

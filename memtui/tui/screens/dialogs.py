@@ -19,7 +19,7 @@ from memtui.text import one_line, printable
 from memtui.tui import keys
 from memtui.tui.app import MemtuiApp
 from memtui.tui.base import BaseScreen
-from memtui.tui.look import cell, message, plain
+from memtui.tui.styles import cell, message, plain
 from memtui.tui.widgets.diff import FILE_HEADER, diff_view
 from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.page import Page

@@ -17,8 +17,8 @@ from memtui.memory import Fields
 from memtui.text import hunks, one_line, printable
 from memtui.tui import keys
 from memtui.tui.base import BaseScreen
-from memtui.tui.look import banner, message
 from memtui.tui.screens.dialogs import Question
+from memtui.tui.styles import banner, message
 from memtui.tui.widgets.line import Line, key_bar
 
 HINTS = {

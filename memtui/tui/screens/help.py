@@ -5,13 +5,13 @@ from rich.table import Table
 from rich.text import Text
 
 from memtui.tui import keys
-from memtui.tui.screens.reading import Reader
+from memtui.tui.screens.reading import ReaderScreen
 from memtui.tui.widgets.page import Page
 
 SIGNS = (("*", "Pinned"), ("!", "Has a problem"), ("✓", "Marked"), ("•", "Just changed"))
 
 
-class HelpScreen(Reader):
+class HelpScreen(ReaderScreen):
     def __init__(self, offered: tuple[keys.Key, ...] = keys.MAIN) -> None:
         """Lists only the keys that work on the screen that it was opened from."""
         groups = {title: listed for title, listed in keys.KEYS.items() if set(listed) <= set(offered)}

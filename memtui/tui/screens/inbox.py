@@ -7,7 +7,7 @@ from functools import cached_property
 from rich.console import Group
 from rich.text import Text
 
-from memtui.doctor.index_budget import Budget
+from memtui.doctor.index_budget import IndexBudget
 from memtui.engine import agent_writes, doctor, inbox
 from memtui.engine.drafts import Draft, kept_for
 from memtui.engine.inbox import FULL_INDEX
@@ -22,9 +22,9 @@ from memtui.tui.inbox.listing import SETTLE_SECONDS, InboxListing
 from memtui.tui.inbox.rows import names
 from memtui.tui.inbox.typed_texts import TypedTexts
 from memtui.tui.inbox.worklist import Heading, Row, can_be_accepted_in_bulk, is_flagged, members, rejected
-from memtui.tui.look import message
 from memtui.tui.screens.dialogs import Question
 from memtui.tui.screens.parking import choose_and_park
+from memtui.tui.styles import message
 
 RUNS = tuple(key for key in keys.MAIN if key.name in ("dream", "extract", "review", "doctor"))
 
@@ -268,7 +268,7 @@ class InboxScreen(InboxListing):
             self.app.tell("\n".join([" ".join(done) + self.app.undo_hint, *more]), seconds=10)
 
 
-def _state_of(budget: Budget) -> str:
+def _state_of(budget: IndexBudget) -> str:
     whole = ", and all of it loads" if budget.load.fits else ""
     parked = f" {counted(len(budget.parked), 'memory is', 'memories are')} parked: search for is:parked."
     return f"The index is {budget.load.share:.0%} full{whole}." + (parked if budget.parked else "")

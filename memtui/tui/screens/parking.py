@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from memtui.doctor.index_budget import Budget, bar
+from memtui.doctor.index_budget import IndexBudget, bar
 from memtui.engine import inbox, operations
 from memtui.review.finding import Code
 from memtui.search.selection import Selection
@@ -16,21 +16,23 @@ from memtui.stores.parking import entries, split
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.app import MemtuiApp
-from memtui.tui.look import cell
 from memtui.tui.screens.dialogs import Dialog
+from memtui.tui.styles import cell
 from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.rows import Rows
 
 
-async def choose_and_park(app: MemtuiApp, budget: Budget, proposed: Collection[str]) -> None:
+async def choose_and_park(app: MemtuiApp, budget: IndexBudget, proposed: Collection[str]) -> None:
     """Let the user change the proposed lines, and park what they choose."""
     found = await asyncio.to_thread(inbox.waiting, app.engine, Selection(budget.project), quick=True)
     finished = [
-        finding for finding in found if finding.code == Code.ARCHIVE and finding.shelf.root == budget.shelf.root
+        finding
+        for finding in found
+        if finding.code == Code.ARCHIVE and finding.collection.root == budget.collection.root
     ]
     if chosen := await app.ask(ParkingDialog(budget, proposed, len(finished))):
         await asyncio.to_thread(inbox.keep_waiting, app.engine, finished)
-        await app.change(*operations.park_entries(app.engine, budget.shelf, budget.project, chosen))
+        await app.change(*operations.park_entries(app.engine, budget.collection, budget.project, chosen))
 
 
 class ParkingDialog(Dialog[list[str]]):
@@ -38,7 +40,7 @@ class ParkingDialog(Dialog[list[str]]):
     HINT = "space parks or keeps · enter applies · esc cancels"
     BINDINGS = [Binding("space", "toggle_line"), Binding("enter", "apply")]
 
-    def __init__(self, budget: Budget, proposed: Collection[str], finished: int) -> None:
+    def __init__(self, budget: IndexBudget, proposed: Collection[str], finished: int) -> None:
         """`finished` counts the notes that the Inbox offers to archive."""
         super().__init__("Park these lines?")
         self._budget, self._finished = budget, finished
@@ -70,7 +72,9 @@ class ParkingDialog(Dialog[list[str]]):
         return Text.assemble(mark, cell(redact(entry.item.text), width - 6))
 
     def _draw_meter(self, width: int) -> Text:
-        load = self.app.engine.stores[self._budget.shelf.store].load(split(self._budget.text, self._going)[0])
+        load = self.app.engine.stores[self._budget.collection.store].measure_index(
+            split(self._budget.text, self._going)[0]
+        )
         state = ("fits", "good") if load.fits else ("still too long", "bad")
         counts = f"{len(self._going):,} of {len(self._entries):,} parked  "
         return Text.assemble(counts, (f"{bar(load, 16)} {load.share:.0%} {state[0]}", state[1]))

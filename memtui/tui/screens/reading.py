@@ -9,11 +9,11 @@ from textual.widgets import TextArea
 from memtui.text import printable
 from memtui.tui import keys
 from memtui.tui.base import BaseScreen
-from memtui.tui.look import banner
+from memtui.tui.styles import banner
 from memtui.tui.widgets.line import Line, key_bar
 
 
-class Reader(BaseScreen[str]):
+class ReaderScreen(BaseScreen[str]):
     """Shows one widget. Answers with the flow that was asked for from here, if any."""
 
     AUTO_FOCUS = "Page, TextArea"
@@ -30,7 +30,7 @@ class Reader(BaseScreen[str]):
         yield Line(lambda width: key_bar(self.KEYS, width), "keys")
 
 
-class MemoryReader(Reader):
+class MemoryReader(ReaderScreen):
     KEYS = keys.READING
     BINDINGS = keys.bindings(KEYS)
 

@@ -19,7 +19,7 @@ from memtui.tui import keys, status
 from memtui.tui.base import BaseScreen
 from memtui.tui.flows.organising import undo
 from memtui.tui.headline import headline
-from memtui.tui.look import banner, message
+from memtui.tui.styles import banner, message
 from memtui.tui.widgets.line import Line, key_bar, spread
 from memtui.tui.widgets.page import Page
 from memtui.tui.widgets.rows import Rows

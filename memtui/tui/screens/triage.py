@@ -12,7 +12,7 @@ from textual.app import ComposeResult
 
 from memtui.engine import promotion
 from memtui.engine.describe import age, quoted
-from memtui.engine.triage import Decision, Triage, Verdict
+from memtui.engine.triage import Triage, TriageAction, TriageDecision
 from memtui.engine.usage import Use, uses
 from memtui.errors import EXPECTED
 from memtui.memory import RESTORABLE, Memory
@@ -22,19 +22,19 @@ from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.base import BaseScreen
 from memtui.tui.flows.editing import edit_one
-from memtui.tui.flows.finding import show_stored
+from memtui.tui.flows.navigating import show_stored
 from memtui.tui.flows.promoting import pick_target
-from memtui.tui.look import banner, cell, message, plain
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Question, plan_view
 from memtui.tui.screens.help import HelpScreen
+from memtui.tui.styles import banner, cell, message, plain
 from memtui.tui.widgets.line import Line, key_bar, spread
 from memtui.tui.widgets.preview import Preview
 from memtui.tui.widgets.table import LOADS_STYLES, short_age, short_size
 
 BAR_CELLS = 20
 TYPED_AHEAD_SECONDS = 0.1  # a memory that the next key has decided already is not drawn
-UNDECIDED = (Verdict.SKIP, Verdict.FAIL)
+UNDECIDED = (TriageAction.SKIP, TriageAction.FAIL)
 
 
 class TriageScreen(BaseScreen[None]):
@@ -50,14 +50,14 @@ class TriageScreen(BaseScreen[None]):
         self._taken_back: dict[str, Memory] = {}  # as they were shown, since the catalog may not have them again yet
         self._triage = Triage(browser.engine)
         self._writing = asyncio.Lock()  # it wakes its waiters in their order
-        self._unwritten: list[Decision] = []
+        self._unwritten: list[TriageDecision] = []
         self._targets: dict[str | None, tuple[str, str]] = {}  # where each project's memories are promoted to
-        self._just_made: Decision | None = None
+        self._just_made: TriageDecision | None = None
         self._is_busy = False
         self._uses: dict[str, Use] = {}
         self._said = Text(_opening(self._earlier), "muted")
         self.memory: Memory | None = None
-        self.decisions: list[Decision] = []
+        self.decisions: list[TriageDecision] = []
         self.page = Preview(browser.engine, "reading")
 
     def compose(self) -> ComposeResult:
@@ -117,7 +117,7 @@ class TriageScreen(BaseScreen[None]):
 
     def _tally(self) -> str:
         counts = Counter(decision.verdict for decision in self.decisions)
-        return " · ".join(f"{counts[verdict]:,} {verdict}" for verdict in Verdict if counts[verdict])
+        return " · ".join(f"{counts[verdict]:,} {verdict}" for verdict in TriageAction if counts[verdict])
 
     def _progress(self) -> Text:
         done = self._earlier + sum(decision.verdict not in UNDECIDED for decision in self.decisions)
@@ -131,14 +131,14 @@ class TriageScreen(BaseScreen[None]):
 
     # Deciding.
 
-    def _decide(self, decision: Decision, remark: str = "") -> None:
+    def _decide(self, decision: TriageDecision, remark: str = "") -> None:
         self.decisions.append(decision)
         self._just_made = decision
         self._say(f"{decision.verdict.capitalize()} {quoted(readable_title(decision.memory), 40)}. {remark}")
         self._queue(self._triage.carry_out, decision)
         self._show_next()
 
-    def _queue(self, write: Callable[[Decision], None], decision: Decision) -> None:
+    def _queue(self, write: Callable[[TriageDecision], None], decision: TriageDecision) -> None:
         async def run() -> None:
             async with self._writing:
                 try:
@@ -146,11 +146,11 @@ class TriageScreen(BaseScreen[None]):
                     if len(self._unwritten) == 1:
                         await asyncio.to_thread(self.engine.refresh, [decision.memory.root])
                 except EXPECTED as error:
-                    decision.verdict = Verdict.FAIL
+                    decision.verdict = TriageAction.FAIL
                     self.app.tell(str(error), warning=True, seconds=10)
                     self._say(f"That did not work for {quoted(readable_title(decision.memory), 40)}.", "bad")
                 self._unwritten.remove(decision)
-                if decision.note and decision is self._just_made and decision.verdict is not Verdict.PROMOTE:
+                if decision.note and decision is self._just_made and decision.verdict is not TriageAction.PROMOTE:
                     self.app.tell(decision.note, seconds=8)
 
         self._unwritten.append(decision)
@@ -164,13 +164,15 @@ class TriageScreen(BaseScreen[None]):
     def action_decide(self, word: str) -> None:
         if (memory := self.memory) is None:
             return
-        verdict = Verdict(word)
-        if verdict is Verdict.PARK and (memory.parked or not entry_text(memory)):
-            self._decide(Decision(memory, Verdict.KEEP), "It was out of the index already, so nothing is parked.")
-        elif verdict is Verdict.ARCHIVE and memory.status in RESTORABLE:
-            self._decide(Decision(memory, Verdict.KEEP), f"It is {memory.status} already.")
+        verdict = TriageAction(word)
+        if verdict is TriageAction.PARK and (memory.parked or not entry_text(memory)):
+            self._decide(
+                TriageDecision(memory, TriageAction.KEEP), "It was out of the index already, so nothing is parked."
+            )
+        elif verdict is TriageAction.ARCHIVE and memory.status in RESTORABLE:
+            self._decide(TriageDecision(memory, TriageAction.KEEP), f"It is {memory.status} already.")
         else:
-            self._decide(Decision(memory, verdict))
+            self._decide(TriageDecision(memory, verdict))
 
     def action_undo(self) -> None:
         if not self.decisions:
@@ -201,7 +203,7 @@ class TriageScreen(BaseScreen[None]):
             if outcome := await edit_one(self._browser, memory):
                 self.app.clear_notifications()
                 operation = outcome.operation.id if outcome.operation else None
-                self._decide(Decision(memory, Verdict.EDIT, edited=outcome.result, operation=operation))
+                self._decide(TriageDecision(memory, TriageAction.EDIT, edited=outcome.result, operation=operation))
 
         await self._ask(edit)
 
@@ -210,7 +212,9 @@ class TriageScreen(BaseScreen[None]):
             promotion.require_promotable(memory)
             if target := self._targets.get(memory.project) or await self._first_target(memory):
                 self._targets[memory.project] = target
-                self._decide(Decision(memory, Verdict.PROMOTE, target), f"It is in {os.path.basename(target[0])}.")
+                self._decide(
+                    TriageDecision(memory, TriageAction.PROMOTE, target), f"It is in {os.path.basename(target[0])}."
+                )
 
         await self._ask(promote)
 

@@ -9,7 +9,7 @@ from memtui.changes.history.versions import OUTSIDE
 from memtui.engine import Engine
 from memtui.engine.describe import age
 from memtui.registry import LABELS
-from memtui.tui.look import plain
+from memtui.tui.styles import plain
 from memtui.tui.widgets.diff import SHOWN_LINES, diff_view
 
 STYLES = {"created": "good", "deleted": "bad"}
@@ -19,7 +19,7 @@ def change_view(engine: Engine, change: Change, *along: Change, most: int = SHOW
     """Return who made a change, and its diff with those of the changes that went along with it."""
     from memtui.engine.provenance import origin_of
 
-    version, label = change.version, engine.stores[change.shelf.store].label
+    version, label = change.version, engine.stores[change.collection.store].label
     by = "outside memtui" if version.actor == OUTSIDE else f"through memtui ({version.actor})"
     what = "as memtui first saw it" if change.kind == "found" else f"{change.kind} {by}"
     origin = origin_of(engine, change)

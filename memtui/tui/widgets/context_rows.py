@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from memtui.doctor.context import titled
-from memtui.doctor.index_budget import Budget, verdict
+from memtui.doctor.index_budget import IndexBudget, verdict
 from memtui.engine import Engine
 from memtui.engine.describe import project_name, tilde
 from memtui.engine.loading import Launch
@@ -18,10 +18,10 @@ from memtui.memory import Memory
 from memtui.registry import LABELS
 from memtui.secrets import redact
 from memtui.stores.contract import NEARLY_FULL
-from memtui.stores.parking import Entry
+from memtui.stores.parking import IndexEntry
 from memtui.text import one_line, tokens
-from memtui.tui.look import Fitted, cell, plain, shortened
-from memtui.tui.widgets.card import card
+from memtui.tui.styles import Fitted, cell, plain, shortened
+from memtui.tui.widgets.memory_page import card
 
 LISTED, SHOWN_CHARACTERS = 200, 3000
 FIGURE = 8  # cells for a count of tokens
@@ -38,7 +38,7 @@ def _barred(name: Text, note: Text, count: int, most: int, width: int) -> Text:
     return Text.assemble(name, " ", note, bar, f"{count:{FIGURE},}" if count else "")
 
 
-def _fullness(budget: Budget) -> Text:
+def _fullness(budget: IndexBudget) -> Text:
     style = "bad" if not budget.load.fits else "warning" if budget.load.share >= NEARLY_FULL else "muted"
     return Text(f"{budget.load.share:.0%} full", style)
 
@@ -62,7 +62,7 @@ class File(NamedTuple):
     name: str
     row: Row
     most: int  # tokens in the largest file
-    budget: Budget | None = None
+    budget: IndexBudget | None = None
     is_open: bool = False  # its entries are listed beneath it
 
     @property
@@ -90,8 +90,8 @@ class File(NamedTuple):
 
 
 class IndexLine(NamedTuple):
-    budget: Budget
-    entry: Entry
+    budget: IndexBudget
+    entry: IndexEntry
     memory: Memory | None
 
     @property
@@ -115,7 +115,7 @@ class IndexLine(NamedTuple):
 
 
 class CutOff(NamedTuple):
-    budget: Budget
+    budget: IndexBudget
 
     @property
     def key(self) -> object:
@@ -166,11 +166,11 @@ class Recalled(NamedTuple):
         return card(engine, self.memory)
 
 
-class Project(NamedTuple):
+class ProjectRow(NamedTuple):
     """One agent in one project, where several projects are listed."""
 
     launch: Launch
-    budget: Budget | None  # of its fullest index
+    budget: IndexBudget | None  # of its fullest index
     most: int
 
     @property
@@ -189,4 +189,4 @@ class Project(NamedTuple):
         return Group(Fitted(tilde(launch.folder), "bold", shortened), plain(launch.total), *more, Text(), *files)
 
 
-Item = Heading | File | IndexLine | CutOff | Given | Recalled | Project
+Item = Heading | File | IndexLine | CutOff | Given | Recalled | ProjectRow

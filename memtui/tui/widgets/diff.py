@@ -10,7 +10,7 @@ from rich.text import Text
 
 from memtui.engine.describe import tilde
 from memtui.text import counted, hunks, printable
-from memtui.tui.look import shortened
+from memtui.tui.styles import shortened
 
 SHOWN_LINES = 600
 COMPARED_WORDS = 6000

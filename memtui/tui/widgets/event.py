@@ -11,10 +11,10 @@ from memtui.engine.describe import age, place, project_name
 from memtui.engine.timeline import Event
 from memtui.search.columns import readable_title
 from memtui.text import counted
-from memtui.tui.look import cell, fitted, message, plain
-from memtui.tui.widgets.card import card
+from memtui.tui.styles import cell, fitted, message, plain
 from memtui.tui.widgets.change import STYLES, change_view
 from memtui.tui.widgets.diff import diff_view
+from memtui.tui.widgets.memory_page import card
 
 DAY_CELLS, VERB_CELLS, LISTED = 11, 8, 50
 
@@ -71,7 +71,7 @@ def event_view(engine: Engine, event: Event, most: int) -> RenderableType:
         titles = [plain(f"  {readable_title(item.memory)}") for item in event.trashed[:LISTED]]
         more = [Text(f"  … and {len(event.trashed) - LISTED:,} more", "muted")] if event.trashed[LISTED:] else []
         heading = plain(event.folder.message(list(event.trashed)), "bold")
-        return Group(heading, message(event.folder.shelf.root, "muted"), Text(), *titles, *more)
+        return Group(heading, message(event.folder.collection.root, "muted"), Text(), *titles, *more)
     if event.changes:
         return change_view(engine, *event.changes, most=most)
     return card(engine, event.trashed[0].shown._replace(unindexed=False))
@@ -82,5 +82,5 @@ def _place(event: Event) -> str:
         return place(event.trashed[0].memory)
     if not event.changes:
         return ""
-    where = event.changes[0].memory or event.changes[0].shelf
+    where = event.changes[0].memory or event.changes[0].collection
     return project_name(where.home) if where.home else where.scope

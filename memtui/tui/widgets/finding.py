@@ -13,7 +13,7 @@ from memtui.memory import Memory, text_of
 from memtui.review.finding import Code, Decision, Finding, Option
 from memtui.secrets import redact
 from memtui.text import beginning
-from memtui.tui.look import Fitted, message, plain, shortened
+from memtui.tui.styles import Fitted, message, plain, shortened
 from memtui.tui.widgets.diff import compared, diff_view
 
 SHOWN_CHARACTERS = 6000

@@ -7,7 +7,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from memtui.tui.keys import Key
-from memtui.tui.look import clickable, painted
+from memtui.tui.styles import clickable, painted
 
 
 class Line(Widget):

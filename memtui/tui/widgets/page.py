@@ -5,7 +5,7 @@ from rich.segment import Segment
 from rich.text import Text
 from textual.geometry import Size
 
-from memtui.tui.look import Spans
+from memtui.tui.styles import Spans
 from memtui.tui.widgets.scroller import Scroller
 
 PROSE_WIDTH = 100

@@ -12,7 +12,7 @@ from memtui.memory import grouped
 from memtui.plan import OWN_DATABASE, FileEdit, RowEdit
 from memtui.stores.archive import CATALOGUE, COPY_SUFFIX
 from memtui.text import counted
-from memtui.tui.look import plain
+from memtui.tui.styles import plain
 
 NAMED = 6  # in each line
 NEAR = 3  # folders up, as from a day of the archive to the memory beside it

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from memtui.engine import Engine
 from memtui.errors import EXPECTED
 from memtui.memory import Memory
-from memtui.tui.look import highlighter
+from memtui.tui.styles import highlighter
 from memtui.tui.widgets.page import PROSE_WIDTH, Page
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Preview(Page):
 
     async def _present(self, memory: Memory | None, terms: tuple[str, ...], delay: float, whole: bool) -> None:
         await asyncio.sleep(delay)
-        from memtui.tui.widgets.card import PREVIEW_CHARACTERS, READING_CHARACTERS, card
+        from memtui.tui.widgets.memory_page import PREVIEW_CHARACTERS, READING_CHARACTERS, card
 
         limit = READING_CHARACTERS if whole else PREVIEW_CHARACTERS
         old, self.memory = self.memory, memory

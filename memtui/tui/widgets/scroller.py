@@ -10,7 +10,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from memtui.tui.look import painted
+from memtui.tui.styles import painted
 
 WHEEL_LINES = 3
 DIM = Style(dim=True)

@@ -179,21 +179,21 @@ def test_an_edit_changes_only_its_own_line_and_a_removal_can_be_put_back(name, h
     path = home / ".openclaw/workspace/MEMORY.md" if name == "openclaw" else path
     engine = Engine()
     engine.refresh()
-    shelf = next(s for s in engine.catalog.shelves() if s.store == name and path.is_relative_to(s.root))
+    collection = next(s for s in engine.catalog.collections() if s.store == name and path.is_relative_to(s.root))
     for _ in range(150):
         lines = chance.choices(LINES, k=chance.randrange(12))
         lines.insert(chance.randrange(len(lines) + 1), chance.choice(["- a quokka", "A quokka"]))
         start = chance.choice(["", "\ufeff"]) + chance.choice(["", "---\ntitle: T  # mine\n---\n"])
         text = (start + "\n".join(lines) + chance.choice(["", "\n"])).replace("\n", chance.choice(["\n", "\r\n"]))
         path.write_bytes(stored := text.encode(errors="surrogateescape"))
-        (memory,) = [found for found in engine.stores[name].read(shelf, str(path)) if "quokka" in found.body]
+        (memory,) = [found for found in engine.stores[name].read(collection, str(path)) if "quokka" in found.body]
         plan = Plan(engine.state)
         engine.stores[name].edit(plan, memory, Fields(body=memory.body.replace("quokka", "numbat")))
         assert [edit.after.data for edit in plan.files] == [stored.replace(b"quokka", b"numbat")], stored
         plan = Plan(engine.state)
-        keepsake = engine.stores[name].remove(plan, memory)
+        restore_data = engine.stores[name].remove(plan, memory)
         assert "quokka" not in plan.text(str(path))
-        engine.stores[name].restore(plan, memory, keepsake)
+        engine.stores[name].restore(plan, memory, restore_data)
         assert plan.text(str(path)).split() == text.split(), stored
 
 

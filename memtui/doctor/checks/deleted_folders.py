@@ -1,0 +1,18 @@
+"""Memory folders that someone has deleted or emptied."""
+
+from collections.abc import Iterator
+
+from memtui.changes.history.deleted_folders import unrestored
+from memtui.doctor.context import CheckContext, titled
+from memtui.review.finding import Code, Finding, option
+from memtui.review.steps import RestoreFolder
+
+SHOWN = 5  # titles
+
+
+def deleted_stores(context: CheckContext) -> Iterator[Finding]:
+    for vanished in unrestored(context.state, context.trash):
+        fix = option("Restore the folder as it was", RestoreFolder(vanished.collection.root))
+        titles = [titled(item.memory) for item in vanished.among(context.trash)[:SHOWN]]
+        message, key = vanished.message(context.trash), str(vanished.time)
+        yield context.finding(Code.DELETED_STORE, vanished.collection, message, fix, key=key, evidence=titles)

@@ -1,0 +1,40 @@
+"""The record of which notes a model has read, so that an unchanged one costs no call."""
+
+from datetime import date
+
+import msgspec
+
+from memtui.memory import Memory
+from memtui.review.own_edits import OwnEdits
+from memtui.storage.records import Records
+from memtui.storage.state import State
+
+AGENT = ""  # as the reader: the user's own agent, whose reading holds for every model
+
+
+class ReadMark(msgspec.Struct):
+    origin: str  # of the text that was read
+    version: int  # of the instructions
+    reader: str
+    until: date | None = None  # the next day that the text names, after which it may have lapsed
+    commit: str = ""  # at which the probes were last answered
+    probes: list[tuple[str, str, str]] = []  # a path, a text, and a digest of the result
+    is_kept: bool = False  # it looks like finished work, and the model says that it must stay
+
+
+READINGS = Records[ReadMark]("dream-reading", lambda stored: msgspec.convert(stored, ReadMark), msgspec.to_builtins)
+
+
+class ReadMarks:
+    def __init__(self, state: State) -> None:
+        self.lineage, self._stored = OwnEdits(state), state.records(READINGS)
+        self.new: dict[str, ReadMark] = {}  # by memory id
+
+    def of(self, memory: Memory) -> ReadMark | None:
+        """Return the last reading of a memory, unless someone has changed it since."""
+        reading = self.new.get(memory.id) or self._stored.get(memory.id)
+        return reading if reading and reading.origin == self.lineage.origin(memory) else None
+
+    def is_kept(self, memory: Memory) -> bool:
+        reading = self.of(memory)
+        return bool(reading and reading.is_kept)

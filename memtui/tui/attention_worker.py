@@ -1,0 +1,64 @@
+"""A thread that works out what needs attention: in the selected place first, and then in each other project."""
+
+import threading
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from memtui.errors import EXPECTED
+from memtui.search.selection import Selection
+
+if TYPE_CHECKING:
+    from memtui.tui.app import MemtuiApp
+
+QUIET_SECONDS = 0.3  # after the last key, which would have to share the interpreter with it
+MARKS = "SELECT project, fingerprint FROM shelves JOIN homes ON home = json_extract(shelf, '$[3]') ORDER BY root"
+
+
+class AttentionWorker(threading.Thread):
+    def __init__(self, app: "MemtuiApp") -> None:
+        super().__init__(daemon=True)
+        self._app = app
+        self._due, self._stopped = threading.Event(), threading.Event()
+        self._marks: dict[str, bytes] = {}  # by project, its collections' fingerprints when it was last surveyed
+
+    def request(self) -> None:
+        """Have the selected place surveyed again, and any project whose memories have changed."""
+        self._due.set()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._due.set()
+
+    def run(self) -> None:
+        while self._due.wait() and self._is_quiet():
+            self._due.clear()
+            with suppress(*EXPECTED):  # the Inbox meets the same error, and shows it
+                self._survey(self._app.browser.listing.place)
+                self._survey_others()
+
+    def _survey_others(self) -> None:
+        marks: dict[str, bytes] = {}
+        for project, fingerprint in self._app.engine.catalog.cache.rows(MARKS):
+            marks[project] = marks.get(project, b"") + fingerprint
+        for project, mark in marks.items():
+            if self._marks.get(project) != mark:
+                if not self._is_quiet() or self._due.is_set():
+                    return
+                if project != self._app.browser.listing.place.project:
+                    self._survey(Selection(project))
+                self._marks[project] = mark
+
+    def _survey(self, place: Selection) -> None:
+        from memtui.engine.attention import Attention, with_cost, with_findings
+
+        app = self._app
+        for add in (with_cost, with_findings) if place == app.browser.listing.place else (with_findings,):
+            app.attention[place] = add(app.engine, place, app.attention.get(place, Attention()))
+            app.post_message(app.Call(app.show_attention))
+
+    def _is_quiet(self) -> bool:
+        """Wait until the user pauses. False if the app ends first."""
+        while (wait := self._app.last_key + QUIET_SECONDS - time.monotonic()) > 0 and not self._stopped.wait(wait):
+            pass
+        return not self._stopped.is_set()
