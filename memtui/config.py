@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from memtui.errors import MemtuiError, UsageError
-from memtui.registry import INSTALLERS, LOCATIONS
+from memtui.registry import INSTALLERS, PLUGINS, integration, location_variables
 
 CHOICES = {
     "layout": ("auto", "below", "beside", "hidden"),
@@ -21,7 +21,7 @@ RANGES = {
     "catch_up_limit": (0, 1_000),
     "watch_idle_minutes": (1, 10_080),
 }
-# Whoever uses `folders` or `plugins` checks their keys.
+# The store of a `[[folders]]` table checks its keys.
 TABLES = {"folders": "[[folders]]", "plugins": "[plugins.NAME]", "projects": '[projects."FOLDER"]'}
 PROJECT_KEYS = (
     *("context_bytes", "recall", "recall_limit", "recall_model", "recall_wait_ms"),
@@ -119,7 +119,7 @@ def own_folders() -> Folders:
 def whereabouts() -> list[str | None]:
     """Return the values of the variables that decide which memory a process sees."""
     settings = ("MEMTUI_ROOTS", "MEMTUI_CLAUDE_DIRS", "MEMTUI_TRUSTED_MEMORY_DIRS")
-    return [os.environ.get(name) or None for name in ("HOME", *LOCATIONS, *settings)]
+    return [os.environ.get(name) or None for name in ("HOME", *location_variables(), *settings)]
 
 
 def private_file(folder: str, name: str) -> str:
@@ -194,6 +194,8 @@ def _checked(key: str, value: Any, source: str) -> Any:
         raise UsageError(f"Unknown key '{key}' in {source}. The keys are: {', '.join(Settings._fields)}.")
     if key == "projects":
         return {_project_folder(f, source): _own(f, own, source) for f, own in _tables(key, value, source).items()}
+    if key == "plugins":
+        return {name: _options(name, table, source) for name, table in _tables(key, value, source).items()}
     if key in TABLES:
         return _tables(key, value, source)
     default = Settings._field_defaults[key]
@@ -215,6 +217,23 @@ def _checked(key: str, value: Any, source: str) -> Any:
     if wanted is list:
         return tuple(value if key in CHOICES else (os.path.abspath(os.path.expanduser(item)) for item in value))
     return value
+
+
+def _options(name: str, table: dict[str, Any], source: str) -> dict[str, Any]:
+    """Return a plugin's table, checked against its defaults. A broken plugin has its flagged row instead."""
+    if name not in PLUGINS:
+        installed = f"Those installed are: {', '.join(PLUGINS)}." if PLUGINS else "None is installed."
+        raise UsageError(f"[plugins.{name}] in {source} names no plugin. {installed}")
+    if (tool := integration(name)) is None:
+        return table
+    defaults = tool.options
+    for key, value in table.items():
+        if key not in defaults:
+            known = f"Its keys are: {', '.join(defaults)}." if defaults else "It has none."
+            raise UsageError(f"Unknown key '{key}' in [plugins.{name}] of {source}. {known}")
+        if type(value) is not type(defaults[key]):
+            raise UsageError(f"'{key}' in [plugins.{name}] of {source} must be like {defaults[key]!r}, not {value!r}.")
+    return table
 
 
 def _project_folder(folder: str, source: str) -> str:

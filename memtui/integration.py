@@ -1,7 +1,8 @@
 """What memtui knows of one tool. Every command loads each tool's `Integration`, so its parts load on first use."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from enum import StrEnum
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,6 +17,14 @@ if TYPE_CHECKING:
     from memtui.transcripts.use_events import UseReader
 
 RESULT_BYTES = 36_000
+
+
+class Role(StrEnum):
+    """What a store's entries are. Only memories are listed, served and dreamt about; all are searched."""
+
+    MEMORY = "memory"
+    INSTRUCTIONS = "instructions"  # sections of standing instructions, in folders that hold other files too
+    LOG = "log"  # many thousands of rows that a tool appends. Its store is a `LogStore`, and has no history
 
 
 class Agent(NamedTuple):
@@ -59,7 +68,9 @@ class Integration(NamedTuple):
     label: str
     variables: tuple[str, ...] = ()  # of the environment, which say where it keeps its files
     store: "Callable[[], type[Store]] | None" = None
-    holds_instructions: bool = False  # its store's entries are no memories, and its collections hold other files too
+    options: Mapping[str, Any] = {}  # the keys of its `[plugins.NAME]` table, with their defaults
+    role: Role = Role.MEMORY
+    rank: int = 500  # the lower comes first, and a file that two stores find belongs to the first
     instruction_files: InstructionFiles | None = None
     transcripts: "Callable[[], TranscriptReader] | None" = None
     copies_transcripts: bool = False  # its transcripts are copies of agents' own

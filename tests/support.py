@@ -1,55 +1,15 @@
-"""Helpers that tests share: running commands, laying out stores, and comparing folders."""
+"""Helpers that tests share: laying out stores, and finding their memories."""
 
-import io
-import json
 import os
 import shutil
 import sys
-import threading
-from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import NamedTuple
-from unittest.mock import patch
 
-from memtui.cli import main
 from memtui.integrations.claude.layout import dir_name
-from memtui.storage.database import OwnConnection
+from memtui.testing import ok
 
 FIXTURES = Path(__file__).parent / "fixtures"
 MEMTUI = [sys.executable, "-m", "memtui"]
-
-
-class Ran(NamedTuple):
-    code: int
-    out: str
-    err: str
-
-
-def run(*words, stdin="", terminal=False):
-    """One command, in this process."""
-    out, err = io.StringIO(), io.StringIO()
-    given = io.TextIOWrapper(io.BytesIO(stdin if isinstance(stdin, bytes) else stdin.encode()), "utf-8")
-    out.isatty = given.isatty = lambda: terminal
-    earlier, alone = set(OwnConnection.every), threading.active_count() == 1
-    with redirect_stdout(out), redirect_stderr(err), patch("sys.stdin", given):
-        try:
-            code = main([str(word) for word in words])
-        except SystemExit as stop:
-            code = stop.code
-    for db in set(OwnConnection.every) - earlier if os.name == "nt" and alone else ():
-        db.close()  # as the end of a process would, so that the test can delete the file
-    return Ran(code, out.getvalue(), err.getvalue())
-
-
-def ok(*words, stdin=""):
-    """The JSON answer of a command that must succeed."""
-    ran = run(*words, "--json", stdin=stdin)
-    assert ran.code == 0, ran
-    return json.loads(ran.out)
-
-
-def add(name, body="Some body.", *more, description="About it", kind="project"):
-    return ok("add", "--name", name, "--description", description, "--type", kind, *more, stdin=body)
 
 
 def by_file(name, *more):
@@ -82,13 +42,3 @@ def write_memory(folder, name, body="Some body.", description="About it", kind="
 def append(path, text):
     with open(path, "a", encoding="utf-8", newline="") as file:
         file.write(text)
-
-
-def snapshot(folder, mtimes=True):
-    """Everything under a folder, to the byte and the mtime."""
-    return {
-        str(path.relative_to(folder)): os.readlink(path)
-        if path.is_symlink()
-        else path.is_file() and (path.read_bytes(), path.stat().st_mode, mtimes and path.stat().st_mtime_ns)
-        for path in folder.rglob("*")
-    }

@@ -10,8 +10,9 @@ import yaml
 
 from memtui.config import own_folders
 from memtui.markdown.header import cut
+from memtui.testing import add, ok, run, snapshot
 from memtui.text import decode
-from tests.support import add, append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.test_claude_reading import EXPECTED
 
 INDEXES = {

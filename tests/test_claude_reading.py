@@ -9,7 +9,8 @@ import pytest
 
 from memtui.config import own_folders
 from memtui.integrations.claude.layout import dir_name
-from tests.support import FIXTURES, add, append, by_file, claude_folder, ok, run, snapshot, write_memory
+from memtui.testing import add, ok, run, snapshot
+from tests.support import FIXTURES, append, by_file, claude_folder, write_memory
 
 EXPECTED = json.loads((FIXTURES / "quirks/expected.json").read_text("utf-8"))
 DIR_NAMES = json.loads((FIXTURES / "claude-code/dir-names.json").read_text("utf-8"))

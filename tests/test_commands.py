@@ -12,8 +12,9 @@ from platformdirs import PlatformDirs
 
 from memtui.config import own_folders
 from memtui.registry import BACKENDS
+from memtui.testing import add, ok, run, snapshot
 from tests import conftest
-from tests.support import MEMTUI, add, append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import MEMTUI, append, by_file, claude_folder, write_memory
 
 MEMORY_FIELDS = {"id", "store", "scope", "project", "path", "name", "description", "type", "title", "tags", "pinned"}
 

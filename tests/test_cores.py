@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from tests.support import claude_folder, ok, write_memory
+from memtui.testing import ok
+from tests.support import claude_folder, write_memory
 
 CAN_FORK = hasattr(os, "memfd_create") and len(os.sched_getaffinity(0)) > 1
 

@@ -5,8 +5,8 @@ import os
 from collections import Counter
 
 from memtui.demo import sample_home
+from memtui.testing import ok, run
 from tests.stores.homes import gemini
-from tests.support import ok, run
 
 
 def test_the_demo_leaves_a_moved_home_of_gemini_cli_alone(home, monkeypatch):

@@ -6,8 +6,8 @@ import shlex
 from memtui.cli import parser
 from memtui.cli.command_groups import TASKS, commands_of
 from memtui.config import Settings
+from memtui.testing import run
 from tests.reference import DOCS, pages
-from tests.support import run
 
 
 def test_the_generated_references_are_current():

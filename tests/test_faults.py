@@ -19,10 +19,11 @@ from mcp import Client, StdioServerParameters
 from memtui.errors import MemtuiError
 from memtui.markdown import header, index
 from memtui.markdown.links import references
-from memtui.registry import STORES
+from memtui.registry import INSTRUCTION_STORES, MEMORY_STORES
+from memtui.testing import add, ok, run, snapshot
 from memtui.text import decode, encode, lines_of, readable, splice
 from tests.conftest import REAL_ENV
-from tests.support import MEMTUI, add, append, claude_folder, ok, run, snapshot, write_memory
+from tests.support import MEMTUI, append, claude_folder, write_memory
 from tests.tui.driver import opened
 
 PIECES = [
@@ -47,7 +48,7 @@ def test_parsers_and_line_editors_take_any_bytes(text, other):
     assert b"".join(encode(added).replace(b"- [New](new.md)", b"").split()) == b"".join(encode(text).split())
 
 
-@pytest.mark.parametrize("store", STORES)
+@pytest.mark.parametrize("store", [*MEMORY_STORES, *INSTRUCTION_STORES])
 def test_damage_to_any_file_of_a_store_never_stops_the_rest(home, store):
     os.chdir(import_module(f"tests.stores.homes.{store}").prepare(home).project)
     files = sorted(path for path in home.rglob("*") if path.is_file() and ".git" not in path.parts)

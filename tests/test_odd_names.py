@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from memtui.testing import add, ok, run
 from tests.agents.test_mcp import FACT, served
 from tests.doctor.support import codes
-from tests.support import add, claude_folder, ok, run, write_memory
+from tests.support import claude_folder, write_memory
 from tests.tui.driver import opened
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")

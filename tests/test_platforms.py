@@ -21,8 +21,9 @@ from memtui.engine.exclusion import why_excluded
 from memtui.install import installer
 from memtui.integrations.claude import layout
 from memtui.integrations.localmemory.store import folder_hash
+from memtui.testing import add, ok
 from tests.agents.test_mcp import FACT, served
-from tests.support import MEMTUI, add, claude_folder, ok, write_memory
+from tests.support import MEMTUI, claude_folder, write_memory
 
 on_windows = pytest.mark.skipif(os.name != "nt", reason="needs Windows' paths")
 

@@ -15,10 +15,11 @@ from memtui.memory import Memory
 from memtui.plan import Plan
 from memtui.registry import MEMORY_STORES
 from memtui.stores.instruction_text import heading_of, owner_of, split
+from memtui.testing import add, ok, run, snapshot
 from tests.doctor.support import codes
 from tests.dream.helpers import note
 from tests.stores.test_instructions import BLOCK, GUIDE, KEY, git, put
-from tests.support import add, append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.tui.driver import opened
 
 RULE = "Keep the smoker lit.\n\n**Why:** Relighting takes ten minutes."

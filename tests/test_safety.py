@@ -24,8 +24,9 @@ from memtui.errors import Conflict
 from memtui.markdown import header
 from memtui.memory import Fields
 from memtui.plan import Plan
+from memtui.testing import add, ok, run, snapshot
 from memtui.text import readable, trimmed
-from tests.support import MEMTUI, add, append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import MEMTUI, append, by_file, claude_folder, write_memory
 
 TEXT = st.text(st.sampled_from("ab :#'\"[]-\\\né語🥐*`"), min_size=1, max_size=12)
 STEPS = st.lists(

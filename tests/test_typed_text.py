@@ -19,9 +19,10 @@ from memtui.engine.external_editor import editor_command
 from memtui.memory import Fields
 from memtui.registry import MEMORY_STORES
 from memtui.storage import crashes
+from memtui.testing import add, ok, run
 from memtui.text import one_line, trimmed
 from tests.agents.support import hook
-from tests.support import add, append, by_file, claude_folder, ok, run, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.test_safety import editor_running
 
 ADD = ("add", "--name", "hinge", "--description", "The gate", "--type")

@@ -17,8 +17,9 @@ from memtui.plan import Plan
 from memtui.projects import checkout_of
 from memtui.secrets import find_secrets
 from memtui.storage.records import Records
+from memtui.stores.abilities import RestoreData, Writable
 from memtui.stores.archive import CATALOGUE, COPY_SUFFIX, Archive
-from memtui.stores.contract import RestoreData, Store
+from memtui.stores.contract import Store
 from memtui.stores.folder import FolderStore, for_index, kept_file, take_file
 from memtui.stores.index_file import Cut, hook_of
 from memtui.text import decode, encode, lines_of, readable
@@ -27,7 +28,7 @@ ARCHIVED = Records[dict[str, Any]]("archive")  # by memory id: what the archived
 COPIES = Records[str]("archived-copy")  # by the id of a copy that a dream made: the id of its original
 
 
-def put(plan: Plan, store: Store, memory: Memory, heir: Memory | None = None) -> Memory:
+def put(plan: Plan, store: Writable, memory: Memory, heir: Memory | None = None) -> Memory:
     """Stage the move of a memory to the archive, and return it as its store reads it there. Links go to any heir."""
     if memory.kind in ("index", "conflict") or memory.status != "active":
         raise Unsupported(f"'{memory.title}' cannot be archived. {memory.problem or 'It is an index, not a memory.'}")
@@ -62,7 +63,7 @@ def note_arrival(plan: Plan, store: Store, memory: Memory, path: str, restore_da
     _catalogued(plan, store, memory, path)
 
 
-def put_copy(plan: Plan, store: Store, memory: Memory) -> Memory:
+def put_copy(plan: Plan, store: Writable, memory: Memory) -> Memory:
     """Stage a copy of a live memory in the archive, and return the copy as its store reads it."""
     archive = store.archive(memory.collection)
     relative = archive.relative_path(memory.path, memory.id if memory.key else None)
@@ -73,7 +74,7 @@ def put_copy(plan: Plan, store: Store, memory: Memory) -> Memory:
     return _catalogued(plan, store, memory, path)
 
 
-def restore(plan: Plan, store: Store, memory: Memory) -> Memory:
+def restore(plan: Plan, store: Writable, memory: Memory) -> Memory:
     """Stage the return of an archived memory, as its file now reads, and return it as its store reads it then."""
     record = plan.record(ARCHIVED, memory.id) or {"keepsake": {"listed": True}}  # our data may have been lost
     plan.put_record(ARCHIVED, memory.id, None)
@@ -98,7 +99,7 @@ def restore(plan: Plan, store: Store, memory: Memory) -> Memory:
 
 
 @contextmanager
-def _later_cuts_lifted(plan: Plan, store: Store, memory: Memory, cuts: list[Cut]) -> Iterator[None]:
+def _later_cuts_lifted(plan: Plan, store: Writable, memory: Memory, cuts: list[Cut]) -> Iterator[None]:
     """Within the block, an index line that lists several memories is as archiving this one left it."""
     if not isinstance(store, FolderStore):
         yield

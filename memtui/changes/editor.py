@@ -13,6 +13,7 @@ from memtui.errors import Conflict, MemtuiError, Unsupported, UsageError
 from memtui.identity import annotations, ids
 from memtui.memory import INDEX_FAULTS, PREDICATES, Fields, Link, Memory
 from memtui.plan import Plan
+from memtui.stores.abilities import Indexed, Writable, require
 from memtui.stores.archive import ARCHIVED, COPY_TITLE
 from memtui.stores.contract import Store
 from memtui.stores.files import is_inside
@@ -67,8 +68,11 @@ class Editor:
             raise Conflict(f"'{seen.title}' was changed by someone else in the meantime, so it stays.")
         return now
 
+    def _writable(self, memory: Memory) -> Writable:
+        return require(self.stores[memory.store], Writable)
+
     def create(self, plan: Plan, store_name: str, scope: str, project: str | None, fields: Fields) -> Memory:
-        store = self.stores[store_name]
+        store = require(self.stores[store_name], Writable)
         if store.scopes and scope not in store.scopes:  # one that has none says why itself
             raise Unsupported(f"{store.label} cannot take a new memory in the {scope} scope.")
         fields = _cleaned(store, fields._replace(name=fields.name or ""))
@@ -98,7 +102,7 @@ class Editor:
         changes = _differences(now, _rebased(seen, now, wanted))
         if not changes.given():
             return now
-        edited = ids.attach(plan, store.edit(plan, now, changes)._replace(id=now.id))
+        edited = ids.attach(plan, require(store, Writable).edit(plan, now, changes)._replace(id=now.id))
         note_copies(plan, store, now, edited)
         changes_folder = os.path.dirname(edited.path) != os.path.dirname(now.path)
         if edited.path != now.path and (changes_folder or store.archive(now.collection).sources()):
@@ -109,7 +113,7 @@ class Editor:
 
     def trash(self, plan: Plan, seen: Memory, successor: Memory | None = None, *, moved: bool = False) -> None:
         """With a successor this is a merge: what pointed at the memory now points there."""
-        store, now = self.stores[seen.store], self._to_remove(plan, seen)
+        now, store = self._to_remove(plan, seen), self._writable(seen)
         restore_data = (
             archive.discard(plan, store, now) if store.in_archive(now) else store.remove(plan, now, successor)
         )
@@ -120,7 +124,7 @@ class Editor:
     def hand_over(self, plan: Plan, seen: Memory, heir: Memory) -> Memory:
         """Trash a memory that has moved. Its heir takes its id and our links, and the trashed one gets a new id."""
         now = self.current(plan, seen)
-        restore_data = self.stores[now.store].remove(plan, now)
+        restore_data = self._writable(now).remove(plan, now)
         if restore_data is None:
             return heir  # in the tool's own trash it keeps its id
         left, ours = ids.with_new_id(plan, now), annotations.annotation(plan, now)
@@ -132,7 +136,7 @@ class Editor:
 
     def retire(self, plan: Plan, seen: Memory, successor: Memory) -> bool:
         """Stage the end of a merged memory: superseded where its store can (True), otherwise trashed."""
-        native = self.stores[seen.store].retire(plan, self.current(plan, seen), successor)
+        native = self._writable(seen).retire(plan, self.current(plan, seen), successor)
         if not native:
             self.trash(plan, seen, successor)
         return native
@@ -142,7 +146,7 @@ class Editor:
 
         A store that can supersede uses the successor. If the memory was `merged` into that, its links turn there too.
         """
-        store, now = self.stores[seen.store], self._to_remove(plan, seen)
+        now, store = self._to_remove(plan, seen), self._writable(seen)
         if store.in_archive(now):
             return now
         note_copies(plan, store, now, successor)
@@ -152,7 +156,7 @@ class Editor:
 
     def archive_copy(self, plan: Plan, memory: Memory) -> None:
         """Stage an archived copy of a memory that is about to lose some of its text."""
-        store = self.stores[memory.store]
+        store = self._writable(memory)
         if store.archives_itself:
             fields = Fields(COPY_TITLE.format(memory.title), memory.description, memory.type, body=memory.body)
             copy = self.archive(plan, self.create(plan, store.name, memory.scope, memory.project, fields))
@@ -169,7 +173,7 @@ class Editor:
 
     def restore(self, plan: Plan, item: Trashed) -> Memory:
         """Bring back a memory from a trash or, given one that is only inactive, make it active."""
-        store, memory = self.stores[item.memory.store], item.memory
+        store, memory = self._writable(item.memory), item.memory
         if memory.home and is_inside(memory.root, memory.home) and not os.path.isdir(memory.home):
             raise MemtuiError(
                 f"'{memory.title}' was in {memory.home}, which is gone. Run memtui once in its new place."
@@ -192,7 +196,8 @@ class Editor:
 
     def add_to_index(self, plan: Plan, seen: Memory) -> bool:
         """List an unindexed memory in its index. False: it would not fit what the agent loads."""
-        return self.stores[seen.store].add_to_index(plan, self.current(plan, seen))
+        store = self.stores[seen.store]
+        return isinstance(store, Indexed) and store.add_to_index(plan, self.current(plan, seen))
 
     def link(self, plan: Plan, source: Memory, predicate: str, target: Memory, present: bool = True) -> None:
         if predicate not in PREDICATES:
@@ -202,7 +207,7 @@ class Editor:
         link = Link(predicate, target.id)
         own = [Link(*kept) for kept in annotations.annotation(plan, source).get("links", ())]
         native = link not in own and source.store == target.store and not source.readonly
-        if native and self.stores[source.store].link(plan, self.current(plan, source), predicate, target, present):
+        if native and self._writable(source).link(plan, self.current(plan, source), predicate, target, present):
             return
         annotations.annotate(plan, source, links=[kept for kept in own if kept != link] + [link] * present)
 

@@ -7,6 +7,7 @@ from memtui.errors import MemtuiError
 from memtui.identity import ids
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
+from memtui.stores.abilities import Writable, require
 from memtui.stores.contract import Store
 
 NEAREST_TYPES = {
@@ -44,7 +45,7 @@ def transfer(editor: Editor, plan: Plan, memory: Memory, to: Destination, *, kee
     memory = memory if keep else editor.unchanged(plan, memory)
     made = None
     if to.store == memory.store:
-        made = editor.stores[to.store].duplicate(plan, memory, to.scope, to.project)
+        made = require(editor.stores[to.store], Writable).duplicate(plan, memory, to.scope, to.project)
     if made:
         made = ids.attach(plan, ids.with_new_id(plan, made))._replace(project=to.project if made.home else None)
         made = editor.edit(plan, made, Fields(pinned=memory.pinned))

@@ -10,7 +10,8 @@ from memtui.memory import Collection, Memory
 from memtui.plan import Plan
 from memtui.storage.records import Records
 from memtui.storage.state import State
-from memtui.stores.contract import RestoreData, Store
+from memtui.stores.abilities import RestoreData
+from memtui.stores.contract import Store
 
 
 class Trashed(NamedTuple):

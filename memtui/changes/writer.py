@@ -16,6 +16,7 @@ from memtui.file_state import read_entry, same
 from memtui.plan import Plan, RowEdit
 from memtui.storage.database import WAIT_SECONDS, is_locked
 from memtui.storage.state import State
+from memtui.stores.abilities import Writable
 from memtui.stores.contract import Store
 from memtui.stores.instruction_files import changed_instructions
 from memtui.text import one_line, readable
@@ -53,7 +54,7 @@ class Writer:
             raise MemtuiError(f"{paths[0]} holds standing instructions, which only the user can change.")
         with self.lock(), ExitStack() as locks:
             self._clear_the_way(plan)
-            for store in self._stores.values():
+            for store in (store for store in self._stores.values() if isinstance(store, Writable)):
                 locks.enter_context(store.write_lock(plan))
                 with plan.bookkeeping():
                     store.bookkeep(plan)

@@ -11,7 +11,7 @@ from memtui.cli.examples import EXAMPLES
 from memtui.config import CHOICES, load_settings, own_folders
 from memtui.errors import MemtuiError
 from memtui.memory import PREDICATES, SCOPES
-from memtui.registry import INSTALLERS, LOADING_AGENTS, STORES
+from memtui.registry import INSTALLERS, LOADING_AGENTS, PLUGINS, STORES
 
 Option = tuple[str, dict[str, Any]]
 
@@ -51,10 +51,10 @@ class StoreNames:
     """The choices of a store. The settings are read only for a name that is not built in, or to list them all."""
 
     def __contains__(self, name: object) -> bool:
-        return name in STORES or name in _folder_names()
+        return name in STORES or name in PLUGINS or name in _folder_names()
 
     def __iter__(self) -> Iterator[str]:
-        yield from STORES
+        yield from (*STORES, *PLUGINS)
         with suppress(MemtuiError, OSError):  # help must work with broken settings
             yield from _folder_names()
 

@@ -39,6 +39,7 @@ def show(options: Namespace) -> int:
     if options.json:
         found = [{"relation": link.relation, "name": link.name, "id": link.memory and link.memory.id} for link in links]
         more: dict[str, object] = {"index_line": memory.index_line, "details": dict(memory.details), "links": found}
+        more |= {"sensitive": memory.sensitive}
         more |= {"key": memory_key(memory), "expires": memory.expires, "use": use and use.to_json()}
         write_json(memory.to_json() | more | {"body": body})
     else:

@@ -55,7 +55,7 @@ def answer(engine: "Engine", options: Namespace, query: str) -> Answer:
     from memtui.search.snippets import passage
 
     def find() -> Answer:
-        selection = selected(engine, options, "active", "superseded")._replace(instructions=True)
+        selection = selected(engine, options, "active", "superseded")._replace(instructions=True, logs=True)
         results = engine.finder.search(query.strip(), selection, options.limit, linked=options.linked)
         if results.mistake:
             raise UsageError(results.mistake)

@@ -19,7 +19,6 @@ from memtui.engine.serving.model_recall import recall_status
 from memtui.engine.sync_state import sync_status
 from memtui.integrations.harnmem import config as harnmem
 from memtui.memory import grouped
-from memtui.search.selection import Selection
 from memtui.text import counted
 
 LISTED = 3  # of each kind of trouble; the JSON has them all
@@ -66,14 +65,14 @@ def status(options: Namespace) -> None:
 
 def _stores(engine: Engine) -> list[dict[str, Any]]:
     collections = engine.catalog.collections()
-    memories = engine.catalog.memories(Selection(instructions=True), bodies=False)
+    counts, flagged = engine.catalog.counts(everything=True), engine.catalog.unreadable()
     return [
         {
             "store": name,
-            "memories": sum(memory.store == name and memory.kind != "unreadable" for memory in memories),
+            "memories": sum(c.memories for c in counts if c.store == name) - sum(m.store == name for m in flagged),
             "folders": [collection.root for collection in collections if collection.store == name],
             "looked": store.looked_in(),
-            "problems": [f"{m.path}: {m.problem}" for m in memories if m.store == name and m.kind == "unreadable"],
+            "problems": [f"{m.path}: {m.problem}" for m in flagged if m.store == name],
         }
         for name, store in engine.stores.items()
     ]

@@ -133,7 +133,8 @@ def transfer(options: Namespace) -> None:
     engine = fresh_engine(options)
     memory = engine.find(options.id)
     project = engine.project_at(options.to_project) if options.to_project else memory.project or engine.here
-    store = engine.stores[options.to_store or memory.store]
+    own = memory.store if engine.stores[memory.store].scopes else engine.settings.save_store  # it may be read-only
+    store = engine.stores[options.to_store or own]
     is_users = memory.scope == "user" or store.scopes == ("user",)
     usual = "user" if is_users and not options.to_project else "project"
     to = Destination(store.name, options.to_scope or usual, project)

@@ -16,6 +16,7 @@ from memtui.review.finding import Code, Finding, Option, Source, option
 from memtui.review.steps import Trash
 from memtui.secrets import redact
 from memtui.storage.state import State
+from memtui.stores.abilities import Diagnosable
 from memtui.text import one_line
 
 DATED = re.compile(r"20\d\d[-_]?[01]\d[-_]?[0-3]\d")
@@ -46,6 +47,11 @@ class CheckContext:
         }
 
     @cached_property
+    def diagnosable(self) -> dict[str, Diagnosable]:
+        """The stores that can tell what their tool reads wrongly, by name."""
+        return {name: store for name, store in self.stores.items() if isinstance(store, Diagnosable)}
+
+    @cached_property
     def budgets(self) -> list[IndexBudget]:
         found = (
             budget(self.stores[collection.store], collection, held) for collection, held in self.collections.items()
@@ -64,7 +70,9 @@ class CheckContext:
     @cached_property
     def collisions(self) -> dict[str, list[str]]:
         """By root, the unrelated folders that share one collection."""
-        return {root: found for store in self.stores.values() for root, found in store.collisions(self.folders).items()}
+        return {
+            root: found for store in self.diagnosable.values() for root, found in store.collisions(self.folders).items()
+        }
 
     @cached_property
     def facts(self) -> dict[str | None, list[Memory]]:

@@ -8,7 +8,8 @@ from memtui.errors import MemtuiError
 from memtui.file_state import read_file
 from memtui.markdown.index import items, pointer
 from memtui.memory import Collection, Memory, is_replaced
-from memtui.stores.contract import IndexUsage, Store
+from memtui.stores.abilities import IndexUsage, index_of, measure_index
+from memtui.stores.contract import Store
 from memtui.stores.folder import INDEX
 from memtui.stores.parking import entry_text
 from memtui.text import counted, decode, readable, tokens
@@ -47,7 +48,7 @@ def budget_json(budget: IndexBudget | None) -> dict[str, Any]:
 
 
 def budget(store: Store, collection: Collection, memories: list[Memory]) -> IndexBudget | None:
-    path = store.index_of(collection)
+    path = index_of(store, collection)
     if (
         not path
         or not memories
@@ -59,7 +60,7 @@ def budget(store: Store, collection: Collection, memories: list[Memory]) -> Inde
     except (MemtuiError, OSError):  # it has become unreadable since the last refresh
         return None
     text = decode(file.data) if file else ""
-    load = store.measure_index(text)
+    load = measure_index(store, text)
     active = [memory for memory in memories if memory.status == "active" and memory.kind != "unreadable"]
     unindexed = [
         memory for memory in active if memory.kind == "memory" and memory.unindexed and not is_replaced(memory)

@@ -9,6 +9,7 @@ from itertools import chain
 from memtui.doctor.context import FINISHED
 from memtui.language.dates import saved_on, written_dates
 from memtui.memory import RULE_TYPES, Memory, grouped, is_replaced
+from memtui.stores.abilities import measure_index
 from memtui.stores.contract import Store
 from memtui.stores.parking import IndexEntry, entries, entry_text, split
 
@@ -64,10 +65,10 @@ def lines_to_park(store: Store, text: str, memories: Sequence[Memory], keep: Col
         return sorted(chain(*movable[:count]), key=lambda entry: entry.lines.start)
 
     count = bisect_left(
-        range(len(movable)), True, key=lambda n: store.measure_index(split(text, first(n))[0]).share <= FILL
+        range(len(movable)), True, key=lambda n: measure_index(store, split(text, first(n))[0]).share <= FILL
     )
-    after = store.measure_index(split(text, first(count))[0])
-    return first(count) if after.fits and after.share < store.measure_index(text).share else []
+    after = measure_index(store, split(text, first(count))[0])
+    return first(count) if after.fits and after.share < measure_index(store, text).share else []
 
 
 def _day(entry: IndexEntry, memory: Memory | None) -> date:

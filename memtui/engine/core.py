@@ -17,6 +17,7 @@ from memtui.search.refresh import Progress, Refresher
 from memtui.search.selection import Selection
 from memtui.storage.state import State
 from memtui.stores import open_stores
+from memtui.stores.abilities import project_names
 
 if TYPE_CHECKING:
     from memtui.changes.editor import Editor
@@ -60,7 +61,7 @@ class Engine:
     def project_at(self, folder: str) -> str:
         """The project that a folder belongs to, which makes it known. A store's own name for one also works."""
         if not os.path.isabs(folder) and not os.path.exists(folder) and os.path.basename(folder) == folder:
-            named = [name for store in self.stores.values() for name in store.project_names()]
+            named = [name for store in self.stores.values() for name in project_names(store)]
             if folder in named or folder in self.catalog.homes():
                 return self.projects.project_of(folder)
         real = real_folder(folder)

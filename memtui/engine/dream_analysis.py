@@ -15,9 +15,10 @@ from memtui.engine.core import Engine
 from memtui.engine.doctor import check_context
 from memtui.engine.exclusion import why_kept_from_models
 from memtui.engine.result_cache import cached
-from memtui.errors import Busy
+from memtui.errors import Busy, UsageError
 from memtui.memory import Memory
 from memtui.plan import Plan
+from memtui.registry import LOG_STORES
 from memtui.review.finding import Code, Finding, Source
 from memtui.review.queue import Queue
 from memtui.review.report import Progress, Report, no_progress
@@ -55,6 +56,8 @@ class DreamAnalysis:
     @classmethod
     def of(cls, engine: Engine, selection: Selection, progress: Progress = no_progress) -> "DreamAnalysis":
         """Survey the selected memories, without the folders that another tool is consolidating."""
+        if selection.store in LOG_STORES:
+            raise UsageError(f"{selection.store} is a log, which a dream leaves alone.")
         memories = engine.catalog.memories(Selection(selection.project, selection.store, statuses=()))
         collections = {memory.root: memory.collection for memory in memories}
         busy = {

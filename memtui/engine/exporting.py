@@ -44,7 +44,7 @@ def export(engine: Engine, path: str, *, dry_run: bool = False) -> SyncReport:
 
 def _copies(engine: Engine, carried: set[str], report: SyncReport) -> Iterator[tuple[str, FileState]]:
     """Yield a Markdown file for each memory that is not in one of these files, and add it to the report."""
-    for memory in engine.catalog.memories(Selection(statuses=())):
+    for memory in engine.catalog.memories(Selection(statuses=(), logs=True)):
         if memory.path in carried or memory.kind in ("unreadable", "index") or memory.status in INDEX_FAULTS:
             continue
         text = _as_markdown(memory)

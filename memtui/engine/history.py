@@ -18,7 +18,7 @@ from memtui.identity import ids
 from memtui.identity.moves import MOVES
 from memtui.memory import Author, Collection, Memory
 from memtui.plan import Plan
-from memtui.registry import INSTRUCTION_STORES
+from memtui.registry import INSTRUCTION_STORES, LOG_STORES, PLUGINS
 from memtui.search.refresh import Progress
 from memtui.storage.database import transaction
 from memtui.usage.log import UseLog
@@ -42,6 +42,7 @@ def record(engine: Engine) -> int:
 
 
 def _record(engine: Engine, versions: Versions, marks: dict[tuple[str, str], bytes]) -> int:
+    marks = {place: mark for place, mark in marks.items() if place[0] not in LOG_STORES}
     days, moves = engine.settings.history_days, list(engine.state.records(MOVES).values())
     if versions.unfollowed(moves):
         with engine.writer.lock(), transaction(versions.db):
@@ -139,7 +140,7 @@ def catch_up(engine: Engine) -> None:
 
 def start_up(engine: Engine, progress: Progress, *, thorough: bool) -> None:
     """`catch_up` for a command that holds no lock yet. The very first look reads every file, beside the first index."""
-    if os.path.exists(os.path.join(engine.folders.data, NAME)):
+    if PLUGINS or os.path.exists(os.path.join(engine.folders.data, NAME)):
         engine.refresh(progress=progress, thorough=thorough)
     else:
         engine.catalog.with_rebuild(lambda: engine.discover(again=thorough))

@@ -19,6 +19,7 @@ from memtui.review.report import Report, no_progress
 from memtui.review.staging import stage
 from memtui.review.steps import Keep
 from memtui.search.selection import Selection
+from memtui.stores.abilities import index_of
 from memtui.text import counted
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def _as_one(engine: Engine, group: list[Finding]) -> Finding:
     evidence = (*first.evidence, f"Cut off: {names}{' and more' if memories[NAMED:] else ''}.")
     cause = first.message.rpartition(" never loads: ")[2]
     message = f"{counted(len(memories), 'memory never loads', 'memories never load')}: {cause}"
-    path = engine.stores[first.collection.store].index_of(first.collection) or first.path
+    path = index_of(engine.stores[first.collection.store], first.collection) or first.path
     return replace(first, path=path, message=message, memories=memories, evidence=evidence)
 
 

@@ -7,6 +7,7 @@ from memtui.engine.core import Engine
 from memtui.errors import MemtuiError, UsageError
 from memtui.plan import Plan
 from memtui.projects import ASSIGNED, NAMES
+from memtui.stores.abilities import NamedProjects, project_names, require
 from memtui.text import one_line
 
 LONGEST_NAME = 60
@@ -25,7 +26,7 @@ def projects(engine: Engine) -> list[Project]:
             memories = found.setdefault(count.project, Project(count.project, {}, {})).memories
             memories[count.store] = memories.get(count.store, 0) + count.memories
     for store in engine.stores.values():
-        for name in store.project_names():
+        for name in project_names(store):
             project = engine.projects.project_of(name)
             found.setdefault(project, Project(project, {}, {})).names[name] = store.name
     return sorted(found.values(), key=lambda entry: (os.path.basename(entry.project).casefold(), entry.project))
@@ -48,12 +49,12 @@ def name(plan: Plan, project: str, name: str) -> None:
 
 
 def create(engine: Engine, plan: Plan, store: str | None, name: str) -> None:
-    listing = (other for other, kind in engine.stores.items() if kind.names_projects)
-    engine.stores[store or next(listing)].change_project(plan, None, name)
+    listing = (other for other, kind in engine.stores.items() if isinstance(kind, NamedProjects))
+    require(engine.stores[store or next(listing)], NamedProjects).change_project(plan, None, name)
 
 
 def rename(engine: Engine, plan: Plan, old: str, new: str) -> None:
-    engine.stores[_named(engine, old)].change_project(plan, old, new)
+    require(engine.stores[_named(engine, old)], NamedProjects).change_project(plan, old, new)
     if os.path.isabs(folder := engine.projects.project_of(old)):
         plan.put_record(ASSIGNED, " ".join(new.split()), folder)  # it stays with its repository
 
@@ -62,11 +63,11 @@ def delete(engine: Engine, plan: Plan, name: str, confirmation: str) -> None:
     store = _named(engine, name)
     if confirmation != name:
         raise UsageError(f"To delete '{name}' and all its memories, confirm with its exact name.")
-    engine.stores[store].change_project(plan, name, None)
+    require(engine.stores[store], NamedProjects).change_project(plan, name, None)
 
 
 def _store_naming(engine: Engine, name: str) -> str | None:
-    return next((store.name for store in engine.stores.values() if name in store.project_names()), None)
+    return next((store.name for store in engine.stores.values() if name in project_names(store)), None)
 
 
 def _named(engine: Engine, name: str) -> str:

@@ -8,7 +8,6 @@ from glob import escape, glob
 from typing import Any, NamedTuple
 
 from memtui.changes.archive import COPIES
-from memtui.changes.history.snapshots import is_database
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge import copies, scrub, staging
 from memtui.changes.purge.eraser import LONG_LINE, Eraser, SecretEraser
@@ -20,9 +19,11 @@ from memtui.engine.sync_state import sync_lock, sync_status
 from memtui.errors import EXPECTED, UsageError
 from memtui.memory import INDEX_FAULTS, Collection, Memory
 from memtui.plan import OWN_DATABASE, Plan
+from memtui.registry import LOG_STORES
 from memtui.search.selection import Selection
 from memtui.storage.database import WAIT_SECONDS
-from memtui.stores.contract import Store
+from memtui.stores.abilities import Writable
+from memtui.stores.contract import Storage, Store
 from memtui.sync.repository import COPY, remove_copy
 from memtui.text import counted
 from memtui.usage.log import UseLog
@@ -138,7 +139,8 @@ def secrets_in(memory: Memory) -> list[str]:
 def _held(engine: Engine, plan: Plan, trashed: list[Trashed]) -> tuple[list[staging.StoredText], bool]:
     """Return all that the stores hold, and whether all of it could be read."""
     failures: list[str] = []
-    collections = history.collections_of(engine, engine.stores)
+    # A log is never written, so it is searched afterwards, as any other file that we cannot clean.
+    collections = history.collections_of(engine, (name for name in engine.stores if name not in LOG_STORES))
     held = list(staging.everything(plan, engine.stores, collections, trashed, failures.append))
     for failure in failures:
         plan.note(failure)
@@ -212,7 +214,8 @@ def _compact(engine: Engine, target: list[Memory] | str) -> list[str]:
     vectors = {path for path in caches if os.path.basename(path).startswith("vectors-") and path.endswith(".sqlite")}
     unwanted = {path for path in caches if not path.startswith((catalog, *vectors))}
     stores = engine.stores if isinstance(target, str) else {memory.store for memory in target}
-    theirs = history.collections_of(engine, (name for name in stores if is_database(engine.stores[name])))
+    databases = (name for name in stores if engine.stores[name].storage is Storage.DATABASE)
+    theirs = history.collections_of(engine, (name for name in databases if isinstance(engine.stores[name], Writable)))
     theirs = [collection for collection in theirs if _may_write(engine.stores[collection.store], collection)]
     data = glob(os.path.join(escape(engine.folders.data), "*.sqlite"))
     for path in (*unwanted, *vectors, catalog, *data, *(collection.root for collection in theirs)):

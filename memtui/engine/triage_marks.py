@@ -3,6 +3,7 @@
 from memtui.engine.core import Engine
 from memtui.memory import Memory
 from memtui.search.catalog import digest
+from memtui.search.selection import NO_LOGS
 from memtui.storage.records import Records
 
 REVIEWED = Records[str]("reviewed")  # by lasting id, a digest of the text that was seen
@@ -11,7 +12,7 @@ REVIEWED = Records[str]("reviewed")  # by lasting id, a digest of the text that 
 def reviews(engine: Engine) -> dict[str, bool]:
     """Return by id whether each memory is reviewed. Whole indexes and unreadable files take no review."""
     seen, catalog = engine.state.records(REVIEWED), engine.catalog
-    query = "SELECT id, digest FROM memories WHERE kind NOT IN ('index', 'conflict', 'unreadable')"
+    query = f"SELECT id, digest FROM memories WHERE {NO_LOGS} AND kind NOT IN ('index', 'conflict', 'unreadable')"
     rows = catalog.with_rebuild(lambda: catalog.cache.db.execute(query).fetchall())
     return {name: name in seen and seen[name] == text.hex() for name, text in rows}
 

@@ -17,7 +17,7 @@ from memtui.memory import STRENGTHS, Act, Memory, grouped, iso
 from memtui.projects import real_folder
 from memtui.registry import AGENTS, INSTRUCTION_STORES, LABELS, USE_READERS
 from memtui.search.refresh import Progress
-from memtui.search.selection import Selection
+from memtui.search.selection import NO_LOGS, Selection
 from memtui.text import counted
 from memtui.usage.log import Tally, UseLog
 
@@ -138,7 +138,9 @@ class _Memories:
         if self._log.rows("SELECT 1 FROM conversations WHERE project NOT NULL LIMIT 1"):
             catalog = self._engine.catalog
             rows = catalog.with_rebuild(
-                lambda: catalog.cache.db.execute("SELECT id, project, recency FROM memories").fetchall()
+                lambda: catalog.cache.db.execute(
+                    f"SELECT id, project, recency FROM memories WHERE {NO_LOGS}"
+                ).fetchall()
             )
             first_seen.follow(self._log, {name: (project, changed) for name, project, changed in rows}, self._versions)
 

@@ -14,7 +14,8 @@ from memtui.markdown.index import hook_in, items
 from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import checkout_of
-from memtui.stores.contract import RestoreData, Store
+from memtui.stores.abilities import RestoreData, index_of, measure_index
+from memtui.stores.contract import Store
 from memtui.stores.files import is_inside, readable_files
 from memtui.stores.folder import FolderStore
 from memtui.stores.relink import relink
@@ -22,7 +23,7 @@ from memtui.text import lines_of, replace_lines
 
 
 def merge_folders(plan: Plan, store: Store, source: Collection, target: Collection, leaves_link: bool) -> None:
-    old_index, index = store.index_of(source), store.index_of(target)
+    old_index, index = index_of(store, source), index_of(store, target)
     if not (isinstance(store, FolderStore) and old_index and index):
         raise Unsupported(f"{store.label} cannot merge two projects.")
     if os.path.islink(source.root):
@@ -65,7 +66,7 @@ def merge_folders(plan: Plan, store: Store, source: Collection, target: Collecti
 
 def copy_notes(plan: Plan, store: Store, paths: Sequence[str], target: Collection) -> None:
     """Stage copies of files from one folder, each listed as that folder's own index lists it, or else as a new one."""
-    index = store.index_of(target)
+    index = index_of(store, target)
     if not (isinstance(store, FolderStore) and index):
         raise Unsupported(f"{target.root} has no index.")
     their_index = os.path.join(os.path.dirname(paths[0]), os.path.basename(index))
@@ -84,7 +85,7 @@ def copy_notes(plan: Plan, store: Store, paths: Sequence[str], target: Collectio
 
 
 def _note_overflow(plan: Plan, store: Store, index: str) -> None:
-    if not store.measure_index(plan.text(index)).fits:
+    if not measure_index(store, plan.text(index)).fits:
         plan.note(f"{index} is now longer than {store.label} loads. `memtui doctor` proposes what to park.")
 
 

@@ -11,6 +11,7 @@ from memtui.markdown.index import Item, items
 from memtui.markdown.links import Reference, loose, path_of, stem
 from memtui.memory import Memory
 from memtui.plan import Plan
+from memtui.stores.abilities import index_of
 from memtui.text import lines_of, one_line, readable, replace_lines
 
 # Compared elsewhere, or kept by the owning tool about the file itself.
@@ -40,7 +41,7 @@ def _header(plan: Plan, memory: Memory) -> dict[str, object]:
 @contextmanager
 def keeping_hooks(editor: Editor, plan: Plan, heir: Memory) -> Iterator[None]:
     """The hook of an index line that is removed inside goes to the heir's line, unless the heir has those words."""
-    index = editor.stores[heir.store].index_of(heir.collection) or ""
+    index = index_of(editor.stores[heir.store], heir.collection) or ""
     before = items(plan.text(index)) if index else ()
     yield
     after = items(plan.text(index)) if before else ()

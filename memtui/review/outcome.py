@@ -9,7 +9,7 @@ from memtui.plan import Plan
 from memtui.review.finding import Code, Decision
 from memtui.review.staging import stage
 from memtui.review.steps import Park
-from memtui.stores.contract import IndexUsage
+from memtui.stores.abilities import IndexUsage, index_of, measure_index
 from memtui.text import counted, tokens
 
 CONFLICTS = (Code.CORRECT, Code.REFUTE, Code.SUPERSEDE, Code.ASK)
@@ -48,8 +48,8 @@ def outcome(editor: Editor, plan: Plan, memories: Sequence[Memory], decisions: S
     indexes = [(editor.stores[collection.store], collection) for collection in collections]
 
     def loads() -> list[IndexUsage]:
-        paths = ((store, store.index_of(collection)) for store, collection in indexes)
-        return [store.measure_index(plan.text(path)) for store, path in paths if path]
+        paths = ((store, index_of(store, collection)) for store, collection in indexes)
+        return [measure_index(store, plan.text(path)) for store, path in paths if path]
 
     loads_before, staged, loads_after = loads(), stage(editor, plan, decisions), loads()
     old_cost, new_cost = (sum(tokens(load.text) for load in side) for side in (loads_before, loads_after))

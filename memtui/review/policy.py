@@ -21,8 +21,8 @@ from memtui.review.staging import stage, stage_one
 from memtui.review.steps import AddToIndex, Create, Removal, RemoveIndexLine, RemoveLock, RepairHeader, Step, Trash
 from memtui.secrets import find_secrets
 from memtui.storage.state import State
+from memtui.stores.abilities import NEARLY_FULL, index_of, measure_index
 from memtui.stores.conflicts import conflict_in
-from memtui.stores.contract import NEARLY_FULL
 from memtui.stores.files import symlink_targets
 from memtui.stores.folder import is_index
 from memtui.stores.instruction_files import changed_instructions
@@ -153,7 +153,7 @@ class Policy:
         if finding.source == Source.EXTRACT or (has_more_lines and self._apply is Apply.ALL):
             # A new memory comes with its line, where the owner still keeps an index.
             store = self._editor.stores[finding.collection.store]
-            if store.index_of(finding.collection) and store.measure_index(after).share >= NEARLY_FULL:
+            if index_of(store, finding.collection) and measure_index(store, after).share >= NEARLY_FULL:
                 yield "The index is nearly full."
             if is_retired(before):
                 yield "The index says that it is no longer used."
@@ -165,7 +165,7 @@ class Policy:
         """By path, why only a person may change the file."""
         collections = {memory.root: memory.collection for memory in self._memories}.values()
         indexes = filter(
-            None, (self._editor.stores[collection.store].index_of(collection) for collection in collections)
+            None, (index_of(self._editor.stores[collection.store], collection) for collection in collections)
         )
         targets = symlink_targets({*indexes, *(memory.path for memory in self._memories)})
         guarded = dict.fromkeys(targets.values(), "the target of a symlink") | dict.fromkeys(targets, "a symlink")

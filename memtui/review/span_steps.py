@@ -17,6 +17,7 @@ from memtui.review import own_edits
 from memtui.review.revision import with_section
 from memtui.review.workspace import BaseStep, Phase, Workspace
 from memtui.storage.records import Records
+from memtui.stores.abilities import Indexed
 from memtui.stores.folder import FolderStore
 
 HOMES = Records[str]("new-home")  # by folder and name: the id of a memory that a dream made for moved text
@@ -167,7 +168,9 @@ class Rehook(BaseStep, frozen=True):
     def stage(self, on: Workspace) -> None:
         memory = on.current(self.memory)
         if self.title or self.hook:
-            on.editor.stores[memory.store].rehook(on.plan, memory, self.title, self.hook, was=self.old_hook)
+            store = on.editor.stores[memory.store]
+            if isinstance(store, Indexed):
+                store.rehook(on.plan, memory, self.title, self.hook, was=self.old_hook)
         on.revise(self.memory, Fields(description=self.description or None))
 
 
@@ -207,7 +210,8 @@ def _create(on: Workspace, source: Memory, home: NewHome, body: str) -> None:
     del on.plan.notes[notes:]  # they speak of an index that has yet to lose the lines of what moves here
     if made.root != source.root:
         raise MemtuiError(f"A new memory would not lie beside '{source.title}'.")
-    store.rehook(on.plan, made, home.title, home.hook)
+    if isinstance(store, Indexed):
+        store.rehook(on.plan, made, home.title, home.hook)
     if isinstance(store, FolderStore) and not home.is_listed:
         store.index_file(made.collection).unlist(on.plan, made, None)
     on.plan.put_record(HOMES, short_id(source.root, home.name), made.id)

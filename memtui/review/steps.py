@@ -23,6 +23,7 @@ from memtui.review.workspace import BaseStep, Phase, Workspace
 from memtui.secrets import redact_likely
 from memtui.storage.records import Records
 from memtui.stores import parking
+from memtui.stores.abilities import Diagnosable, require
 
 REPEAT = Records[list[dict[str, Any]]]("repeat")  # by memory id: the turns in which the user said it again
 
@@ -107,7 +108,9 @@ class RepairHeader(BaseStep, frozen=True):
 
         old = on.editor.current(on.plan, on.memories[self.memory])
         text = on.plan.text(old.path)
-        on.plan.write(old.path, on.editor.stores[old.store].repair_header(old, text), keep_mtime=True)
+        on.plan.write(
+            old.path, require(on.editor.stores[old.store], Diagnosable).repair_header(old, text), keep_mtime=True
+        )
         new = on.editor.current(on.plan, old)
         if on.plan.text(old.path) == text or new.problem or meaning(new) != meaning(old):
             raise MemtuiError(f"The header of {old.path} needs repair by hand.")
@@ -142,9 +145,8 @@ class RemoveLock(BaseStep, frozen=True):
 
     def stage(self, on: Workspace) -> None:
         on.plan.require(self.path)
-        if self.path in on.editor.stores[self.collection.store].stale_locks(
-            self.collection
-        ):  # it may have been taken since
+        store = require(on.editor.stores[self.collection.store], Diagnosable)
+        if self.path in store.stale_locks(self.collection):  # it may have been taken since
             on.plan.delete(self.path)
 
 
@@ -255,7 +257,8 @@ class RemoveEmptyHeadings(BaseStep, frozen=True):
     path: str
 
     def stage(self, on: Workspace) -> None:
-        text = on.editor.stores[self.collection.store].without_empty_headings(on.plan.text(self.path))
+        store = require(on.editor.stores[self.collection.store], Diagnosable)
+        text = store.without_empty_headings(on.plan.text(self.path))
         on.plan.write(self.path, text, keep_mtime=True)
 
 

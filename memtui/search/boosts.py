@@ -4,13 +4,13 @@ import json
 import time
 from functools import cache
 
-from memtui.registry import INSTRUCTION_STORES
+from memtui.registry import INSTRUCTION_STORES, LOG_STORES
 from memtui.search.catalog import Catalog
 from memtui.search.filters import Condition
 from memtui.search.scoring import Match
 
 PINNED, RECENT, SUPERSEDED, LINKED = 0.04, 0.02, 0.5, 0.5
-INSTRUCTIONS = 0.75  # a search is mostly for a memory, and instructions often say the same again
+NO_MEMORY = 0.75  # a search is mostly for a memory, and instructions and logs often say the same again
 HALF_LIFE = 90 * 86400
 LINK_SOURCES = 5
 
@@ -27,7 +27,7 @@ def final_scores(catalog: Catalog, matches: dict[int, Match]) -> dict[int, float
     for row, pinned, recency, store, superseded, _ in facts:
         lift = 1 + PINNED * pinned + RECENT * 0.5 ** (max(now - recency, 0) / HALF_LIFE)
         fraction = matches[row].score / best * lift / (1.01 + PINNED + RECENT)
-        fraction *= INSTRUCTIONS if store in INSTRUCTION_STORES else 1
+        fraction *= NO_MEMORY if store in INSTRUCTION_STORES or store in LOG_STORES else 1
         scores[row] = matches[row].tier + fraction * (SUPERSEDED if superseded else 1)
     if any(superseded or supersedes for *_, superseded, supersedes in facts):
         pairs = superseded.among(catalog.at(scores, bodies=False))

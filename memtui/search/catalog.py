@@ -10,7 +10,7 @@ from memtui.config import whereabouts
 from memtui.memory import Collection, Memory, short_id
 from memtui.search import unflushed, word_index
 from memtui.search.columns import Age
-from memtui.search.selection import AGED, Selection, order_by
+from memtui.search.selection import AGED, NO_LOGS, Selection, order_by
 from memtui.storage.cache import Cache, from_json
 
 P = ParamSpec("P")
@@ -138,13 +138,18 @@ class Catalog:
     @rebuilding
     def neighbours(self, project: str | None) -> list[Memory]:
         """The memories that can link with each other: those of one project, or of the user scope."""
-        return list(load(self.cache.db, "project IS ?", [project]).values())
+        return list(load(self.cache.db, f"project IS ? AND {NO_LOGS}", [project]).values())
 
     @rebuilding
-    def counts(self, *, instructions: bool = False) -> list[Count]:
-        where, values = Selection(instructions=instructions).where()
+    def counts(self, *, everything: bool = False) -> list[Count]:
+        where, values = Selection(instructions=everything, logs=everything).where()
         query = f"SELECT project, scope, store, count(*) FROM memories WHERE {where} GROUP BY 1, 2, 3"
         return [Count(*row) for row in self.cache.db.execute(query, values)]
+
+    @rebuilding
+    def unreadable(self) -> list[Memory]:
+        """Return the flagged rows of every store."""
+        return list(load(self.cache.db, "kind = 'unreadable'", []).values())
 
     @rebuilding
     def types(self) -> list[str]:

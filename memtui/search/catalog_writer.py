@@ -33,7 +33,8 @@ class CatalogEntry(NamedTuple):
         return stored(self.project, *self.contents[1:])
 
 
-def entry(memory: Memory, project: str | None) -> CatalogEntry:
+def entry(memory: Memory, project: str | None, source: str) -> CatalogEntry:
+    """Return the rows for a memory. `source` is its file, or its part of a log."""
     predicates = [link.predicate for link in memory.links]
     superseded = memory.status == "superseded" or "SUPERSEDED_BY" in predicates
     title, age = readable_title(memory), stated_age(memory)
@@ -48,7 +49,7 @@ def entry(memory: Memory, project: str | None) -> CatalogEntry:
         " ".join(fold(f"{memory.heading} {title} {'' if title == memory.title else memory.title}")),
         *(-age.time if age.clock is Clock.INDEX else age.time, str(age.clock)),
     )
-    contents = memory.path, _to_json(memory[:-1]), memory.body
+    contents = source, _to_json(memory[:-1]), memory.body
     return CatalogEntry(
         identity_of(memory), memory.home, project, memory.tags, columns, contents, word_index.columns(memory)
     )
@@ -65,7 +66,7 @@ def with_ids(found: list[CatalogEntry], ids: list[str], annotations: Annotations
         memory = item.memory
         links = tuple(Link(predicate, lasting.get(target, target)) for predicate, target in memory.links)
         annotated = annotations.applied(memory._replace(id=name, links=links))
-        return item if annotated == memory else entry(annotated, item.project)
+        return item if annotated == memory else entry(annotated, item.project, item.contents[0])
 
     return [revised(*pair) for pair in pairs]
 

@@ -1,73 +1,35 @@
 """Bring the cache up to date: stat every file, and read only those that changed."""
 
-import hashlib
 import json
-import marshal
 import os
 import sqlite3
 import time
 from collections import abc
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
 
 from memtui import parallel
-from memtui.errors import EXPECTED, MemtuiError
+from memtui.errors import EXPECTED
 from memtui.identity import matching
 from memtui.identity.annotations import Annotations
 from memtui.identity.moves import MOVES
 from memtui.memory import Collection, Memory
 from memtui.projects import Projects
+from memtui.registry import LOG_STORES, PLUGINS
 from memtui.search import catalog_writer, unflushed, word_index
 from memtui.search.catalog import load
-from memtui.storage.cache import Cache, from_json
+from memtui.search.changed_sources import ChangedFiles, CollectionScan, SourceReader, mark_of
+from memtui.storage.cache import Cache
 from memtui.storage.database import transaction
 from memtui.storage.state import State
 from memtui.stores.contract import Store
-from memtui.stores.files import Stamp, is_unsettled
 from memtui.text import readable
 
+# A plugin may hold a connection or a lock, which a forked copy must not use.
+spread = map if PLUGINS else parallel.parallel_map
 Progress = Callable[[int, int], None]
 FEW_FILES, FILES_PER_COMMIT = 300, 2500
 MANY_MEMORIES = 5000  # a stat of fewer takes less time than sharing it out
-
-
-class CollectionScan(NamedTuple):
-    """One collection as a stat of its files found it."""
-
-    collection: Collection
-    stamps: dict[str, Stamp]
-    error: str | None
-    fingerprint: bytes
-
-    @property
-    def place(self) -> tuple[str, str]:
-        return self.collection.store, readable(self.collection.root)
-
-
-class ChangedFiles(NamedTuple):
-    """What was read from one collection's changed files."""
-
-    look: CollectionScan
-    before: str | None  # the stamps that the cache held, as JSON
-    after: str
-    is_settled: bool
-    paths: list[str]
-    entries: list[catalog_writer.CatalogEntry]
-
-    def scan(self, before: dict[str, str], dropped: list[str]) -> matching.Scan:
-        collection = self.look.collection._replace(root=self.look.place[1])
-        found, bodies = [entry.identity for entry in self.entries], [entry.contents[2] for entry in self.entries]
-        return matching.Scan(
-            collection, set(map(readable, self.look.stamps)), set(self.paths), found, bodies, before, dropped
-        )
-
-    @property
-    def unsettled(self) -> "ChangedFiles":
-        """The same, but its files will be read again."""
-        read = set(self.paths)
-        stamps = {path: None if readable(path) in read else mark for path, mark in json.loads(self.after).items()}
-        return self._replace(after=json.dumps(stamps), is_settled=False)
 
 
 class Refresher:
@@ -114,11 +76,12 @@ class Refresher:
         wanted = []
         for collection, error in self._collections():
             fingerprint = known.pop((collection.store, readable(collection.root)), None)
-            if roots is None or fingerprint is None or collection.root in roots:
+            is_new = fingerprint is None and collection.store not in LOG_STORES  # a hook has no time for a whole log
+            if roots is None or is_new or collection.root in roots:
                 wanted.append((collection, error, fingerprint))
         is_large = roots is None and db.execute("SELECT 1 FROM memories LIMIT 1 OFFSET ?", [MANY_MEMORIES]).fetchone()
         halves = [wanted[::2], wanted[1::2]] if is_large else [wanted]
-        stale = [look for looks in parallel.parallel_map(self._stale, halves) for look in looks]
+        stale = [look for looks in spread(self._stale, halves) for look in looks]
         changed: set[str] = set()
         self._dropped = [root for _, root in known]
         self.saw_removal |= bool(known)
@@ -164,11 +127,9 @@ class Refresher:
             stamps = {} if error else self.stores[collection.store].sources(collection)
         except EXPECTED as failure:
             stamps, error = {}, str(failure)
+        version, annotated = self.stores[collection.store].version, self.notes.on_collection(collection.root)
         return CollectionScan(
-            collection,
-            stamps,
-            error,
-            _mark((tuple(collection), stamps, error, self.notes.on_collection(collection.root))),
+            collection, stamps, error, mark_of((tuple(collection), stamps, error, annotated, version))
         )
 
     def _update(self, stale: list[CollectionScan], now: int, progress: Progress) -> set[str]:
@@ -186,7 +147,7 @@ class Refresher:
             changed, done = set(), 0
             with unflushed.writing(self.cache.path, lambda: self.cache.db) as begin, ThreadPoolExecutor(1) as writer:
                 by_size = sorted(stale, key=lambda look: len(look.stamps))  # the other core starts on the largest
-                batches = _batches(parallel.parallel_map(read, by_size), total)
+                batches = _batches(spread(read, by_size), total)
                 batch = next(batches, None)
                 writer.submit(begin).result()  # only now, since a process with threads does not fork
                 while batch:
@@ -207,7 +168,8 @@ class Refresher:
                 else self._read(reading.look, stored, now)
                 for reading in readings
             ]
-            self.saw_removal |= any(path not in r.look.stamps for r in readings if r.before for path in r.paths)
+            known = (r for r in readings if r.before and r.look.collection.store not in LOG_STORES)
+            self.saw_removal |= any(path not in r.look.stamps for r in known for path in r.paths)
             old: dict[int, Memory] = {}
             for reading in readings:
                 if reading.before:
@@ -231,7 +193,7 @@ class Refresher:
             # Files that were read during one of our own changes would pass for someone else's doing.
             if self._journal_mark is None or self._journal_mark != self.state.journal_mark():
                 db.rollback()
-            found = [matching.identify(self.state, reading.scan(before, self._dropped)) for reading in readings]
+            found = [self._ids(reading, before) for reading in readings]
             if not db.in_transaction:
                 readings = [reading.unsettled for reading in readings]
         return [
@@ -239,43 +201,17 @@ class Refresher:
             for r, ids in zip(readings, found, strict=True)
         ]
 
+    def _ids(self, reading: ChangedFiles, before: dict[str, str]) -> list[str]:
+        if reading.look.collection.store in LOG_STORES:  # their rows never move
+            return [entry.identity.id for entry in reading.entries]
+        return matching.identify(self.state, reading.scan(before, self._dropped))
+
     def _stored(self, look: CollectionScan) -> str | None:
         found = self.cache.db.execute("SELECT stamps FROM stamps WHERE store = ? AND root = ?", look.place).fetchone()
         return found[0] if found else None
 
     def _read(self, look: CollectionScan, stored: str | None, now: int) -> ChangedFiles:
-        collection, store = look.collection, self.stores[look.collection.store]
-        old = from_json(stored) if stored else {}
-        context: dict[str, Any] = {}
-        with suppress(*EXPECTED):  # the file at fault gets its own flagged row
-            context = store.context(collection, list(look.stamps))
-        notes = self.notes.on_collection(collection.root)
-        new: dict[str, str | None] = {
-            path: _mark(
-                (stamp, collection.scope, collection.home, collection.shared, context.get(path), notes.get(path))
-            ).hex()
-            for path, stamp in look.stamps.items()
-        }
-        memories = []
-        if look.error:
-            new[collection.root] = None
-            memories.append(_unreadable(store, collection, collection.root, look.error))
-        differing = [path for path in old | new if not old.get(path) or old[path] != new.get(path)]
-        for path in differing:
-            if path in look.stamps:
-                try:
-                    if readable(path) != path:
-                        raise MemtuiError("Its file name is not UTF-8. Rename the file.")
-                    memories += store.read(collection, path, context.get(path))
-                except EXPECTED as error:
-                    memories.append(_unreadable(store, collection, path, str(error), look.stamps[path][1] / 1e9))
-                    if not isinstance(error, MemtuiError):
-                        new[path] = None  # a lock or a permission can clear with no change to the file
-                if is_unsettled(look.stamps[path], now):
-                    new[path] = None
-        projects = {home: self.projects.project_of(home) for home in {memory.home for memory in memories} if home}
-        found = [catalog_writer.entry(memory, projects.get(memory.home or "")) for memory in memories]
-        return ChangedFiles(look, stored, json.dumps(new), all(new.values()), list(map(readable, differing)), found)
+        return SourceReader(self.stores[look.collection.store], look, self.notes, now).read(stored, self.projects)
 
     def _place_homes(self, db: sqlite3.Connection) -> None:
         """A newly known folder, or an assignment, can move unchanged memories to another project."""
@@ -284,11 +220,6 @@ class Refresher:
                 with transaction(db):
                     for table in ("homes", "memories"):
                         db.execute(f"UPDATE {table} SET project = ? WHERE home = ?", [now, home])
-
-
-def _mark(plain: Any) -> bytes:
-    """Differs when the data does."""
-    return hashlib.sha1(marshal.dumps(plain, 2), usedforsecurity=False).digest()
 
 
 def _batches(readings: Iterator[ChangedFiles], total: int) -> Iterator[list[ChangedFiles]]:
@@ -301,10 +232,3 @@ def _batches(readings: Iterator[ChangedFiles], total: int) -> Iterator[list[Chan
             batch, goal = [], done + min(FILES_PER_COMMIT, 2 * done, (total - done) // 2 + 100)
     if batch:
         yield batch
-
-
-def _unreadable(store: Store, collection: Collection, path: str, reason: str, modified: float = 0) -> Memory:
-    collection = collection._replace(root=readable(collection.root), home=collection.home and readable(collection.home))
-    path, reason = readable(path), readable(reason)
-    title = f"{os.path.basename(path)} cannot be read"
-    return store.memory(collection, path, modified, title, kind="unreadable", problem=reason, readonly=reason)

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 from memtui.memory import Loads
-from memtui.registry import INSTRUCTION_STORES
+from memtui.registry import INSTRUCTION_STORES, LOG_STORES
 from memtui.search.columns import Clock
 
 AGED = "abs(aged)"  # it is negative for a fact in an index that states no day, so that those sort last
 CHANGED = f"iif(clock = '{Clock.GIT}', aged, modified)"  # a day in a name says when it was begun
+NO_LOGS = f"store NOT IN ({', '.join(map(repr, LOG_STORES))})"
 _BY_LOADING = " ".join(f"WHEN '{loads}' THEN {rank}" for rank, loads in enumerate(Loads))
 ORDERS = {  # what is sorted by, and whether the largest come first
     "age": ("aged", True),
@@ -37,6 +38,7 @@ class Selection(NamedTuple):
     statuses: tuple[str, ...] = ("active",)  # empty: all
     since: float | None = None
     instructions: bool = False  # standing instructions too, which otherwise come only when `store` names them
+    logs: bool = False  # the same for logs, such as claude-mem's
 
     def covers(self, store: str, *projects: str | None) -> bool:
         """Whether its store and project take in something of these. What has no project concerns them all."""
@@ -53,6 +55,7 @@ class Selection(NamedTuple):
         }
         given = {sql: value for sql, value in conditions.items() if value is not None}
         statuses = [f"status IN ({', '.join('?' * len(self.statuses))})"] if self.statuses else []
-        left_out = () if self.instructions or self.store else INSTRUCTION_STORES
+        left_out = [*(() if self.instructions else INSTRUCTION_STORES), *(() if self.logs else LOG_STORES)]
+        left_out = [] if self.store else left_out
         clauses = [*given, *statuses, *("store != ?" for _ in left_out)]
         return " AND ".join(clauses) or "1", [*given.values(), *self.statuses, *left_out]

@@ -15,6 +15,7 @@ from memtui.search.catalog import Catalog, digest
 from memtui.search.encoder import Array, Encoder, unit
 from memtui.search.filters import Condition
 from memtui.search.model_files import ModelFiles
+from memtui.search.selection import NO_LOGS
 
 SHORTLIST = 150
 HANDFUL = 8  # missing vectors that a search makes itself
@@ -135,7 +136,7 @@ class SemanticIndex(ABC):
 
     def _digests(self, within: Condition) -> dict[int, bytes]:
         """Return them by row, for the memories that can have vectors."""
-        query = f"SELECT row, digest FROM memories WHERE {within.sql}"
+        query = f"SELECT row, digest FROM memories WHERE {NO_LOGS} AND {within.sql}"
         return dict(self.catalog.cache.db.execute(query, within.values))
 
     def _make(self, memories: list[Memory], workers: int) -> dict[bytes, Array]:

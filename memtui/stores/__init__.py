@@ -1,9 +1,9 @@
-"""The contract for stores (`contract.py`), and the pieces that they are built from."""
+"""The contract for stores (`contract.py` and `abilities.py`), and the pieces that they are built from."""
 
 from typing import TYPE_CHECKING
 
 from memtui.config import Settings
-from memtui.registry import INSTRUCTION_STORES, STORES
+from memtui.registry import INSTRUCTION_STORES, PLUGINS, STORES
 
 if TYPE_CHECKING:
     from _collections_abc import dict_items, dict_values
@@ -45,13 +45,17 @@ class Stores(dict[str, "Store"]):
 
 
 def open_stores(settings: Settings) -> Stores:
-    """Return the tools' stores, and one for each `[[folders]]` table. Raises UsageError for a wrong table."""
+    """Return the tools' and plugins' stores, and one for each `[[folders]]` table. A wrong table raises."""
     stores = Stores(settings)
     stores.update((name, kind()(settings)) for name, kind in STORES.items())
+    if PLUGINS:
+        from memtui.stores.plugin_guard import open_plugin
+
+        stores.update((name, open_plugin(name, settings)) for name in PLUGINS)
     if settings.folders:
         from memtui.stores.markdown_folder.configured import ConfiguredStore
         from memtui.stores.markdown_folder.tables import checked_tables
 
         stores.update((table.name, ConfiguredStore(settings, table, stores)) for table in checked_tables(settings))
-        stores.put_instructions_last()
+    stores.put_instructions_last()
     return stores

@@ -11,7 +11,7 @@ from memtui.file_state import FileState
 from memtui.invisible import stripped
 from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
-from memtui.stores.contract import IndexUsage, RestoreData, Store
+from memtui.stores.abilities import Diagnosable, Indexed, IndexUsage, RestoreData, Writable
 from memtui.text import decode, readable
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 INDEX, PARKED = "MEMORY.md", "MEMORY-archive.md"
 
 
-class FolderStore(Store):
+class FolderStore(Writable, Indexed, Diagnosable):
     """A subclass reads and writes one file. The index, links and the trash are handled here."""
 
     @abstractmethod

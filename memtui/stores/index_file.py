@@ -15,8 +15,9 @@ from memtui.markdown.links import Reference, loose, path_of, stem
 from memtui.memory import Collection, Loads, Memory, short_id
 from memtui.plan import Plan
 from memtui.storage.records import Records
+from memtui.stores.abilities import NEARLY_FULL
 from memtui.stores.conflicts import conflict_in, marked_sides, original_of
-from memtui.stores.contract import NEARLY_FULL, require_lines
+from memtui.stores.contract import require_lines
 from memtui.stores.files import is_inside
 from memtui.stores.folder import INDEX, is_index
 from memtui.stores.index_draft import IndexDraft

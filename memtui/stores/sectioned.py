@@ -9,7 +9,7 @@ from memtui.errors import MemtuiError, UsageError
 from memtui.file_state import FileState
 from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
-from memtui.stores.contract import RestoreData, Store
+from memtui.stores.abilities import Diagnosable, RestoreData, Writable
 from memtui.stores.folder import free_path
 from memtui.text import decode, encode, readable, trimmed
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from memtui.stores.sections import Document, Section
 
 
-class SectionedStore(Store):
+class SectionedStore(Writable, Diagnosable):
     """A subclass splits a file and describes a section. One with no text is no memory."""
 
     holds = frozenset({"name", "description", "body"})  # a new memory's name and description join its text

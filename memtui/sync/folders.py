@@ -15,6 +15,7 @@ from memtui.memory import Collection
 from memtui.projects import NAMES, Projects
 from memtui.storage.records import Records
 from memtui.storage.state import State
+from memtui.stores.abilities import Portable
 from memtui.stores.contract import Store
 from memtui.stores.files import BLOCKED, is_inside, stamp_of
 from memtui.stores.folder import is_index
@@ -42,7 +43,7 @@ class Held(NamedTuple):
 class SyncedFolder:
     """One collection with its archive, and its place in the tree."""
 
-    def __init__(self, name: str, store: Store, collection: Collection, project: str | None) -> None:
+    def __init__(self, name: str, store: Portable, collection: Collection, project: str | None) -> None:
         self.name, self.store, self.collection, self.project = name, store, collection, project
         self._archive = store.archive(collection)
 
@@ -134,7 +135,10 @@ class FolderMap:
         by_path: bool = False,
     ) -> None:
         """With `by_path`, a project that has no other name goes by its path, as a backup needs."""
-        self._state, self._stores, self._projects, self._by_path = state, stores, projects, by_path
+        self._state, self._projects, self._by_path = state, projects, by_path
+        self._stores = {
+            name: store for name, store in stores.items() if isinstance(store, Portable) and store.is_portable
+        }
         self._why_excluded, self._label = cache(why_excluded), cache(self._label_of)
         self._names, self._first_commits = state.records(NAMES), state.records(FIRST_COMMITS)
         self.folders: dict[str, SyncedFolder] = {}  # by root
@@ -145,11 +149,11 @@ class FolderMap:
     def add_collections(self, collections: Iterable[Collection]) -> None:
         for collection in collections:
             store, project = (
-                self._stores[collection.store],
+                self._stores.get(collection.store),
                 collection.home and self._projects.project_of(collection.home),
             )
-            name = store.portable_name(collection) if store.is_portable else None
-            if not name:
+            name = store.portable_name(collection) if store else None
+            if not (store and name):
                 continue
             if why := self._why_held(store, collection, name, project):
                 if not _lies_in_repository(collection, collection.home) and any(
@@ -183,7 +187,7 @@ class FolderMap:
             if not projects:
                 self.absent.add(start[1])
 
-    def _why_held(self, store: Store, collection: Collection, name: str, project: str | None) -> str | None:
+    def _why_held(self, store: Portable, collection: Collection, name: str, project: str | None) -> str | None:
         if project and (self._why_excluded(project) or self._why_excluded(collection.home or "")):
             return "its project is excluded"
         if project and not os.path.isdir(project):

@@ -8,6 +8,7 @@ from memtui.changes.incoming_files import stage_arrivals
 from memtui.errors import Conflict, MemtuiError
 from memtui.plan import Plan
 from memtui.review.finding import Finding
+from memtui.stores.abilities import index_of, measure_index
 from memtui.sync import findings
 from memtui.sync.exchange import RECORDS, TIMES, ExchangeContext, FolderExchange
 from memtui.sync.findings import DISAGREEMENTS
@@ -81,9 +82,9 @@ class Round:
     def _stage_files(plan: Plan, exchange: FolderExchange) -> None:
         store, collection = exchange.folder.store, exchange.folder.collection
         for arrival in exchange.arrivals:
-            if arrival.new == store.index_of(collection) and arrival.new:
-                danger = store.measure_index(decode(arrival.data)).danger
-                if danger and not store.measure_index(plan.text(arrival.new)).danger:
+            if arrival.new == index_of(store, collection) and arrival.new:
+                danger = measure_index(store, decode(arrival.data)).danger
+                if danger and not measure_index(store, plan.text(arrival.new)).danger:
                     raise MemtuiError(f"its index would be too long. {danger}")
         if exchange.arrivals:
             stage_arrivals(plan, store, collection, exchange.arrivals)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from memtui.engine.describe import project_name
-from memtui.stores.contract import NEARLY_FULL
+from memtui.stores.abilities import NEARLY_FULL
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.styles import clickable, plain

@@ -57,9 +57,9 @@ class Listing:
         if isinstance(seconds := chosen.get("since"), int):
             chosen["since"] = time.time() - seconds
         if self.query:
-            # Words find standing instructions too, but a filter alone only narrows the list.
-            instructions = self.has_words or "store:" in self.query.lower()
-            chosen = {"statuses": SEARCHED, "instructions": instructions} | chosen
+            # Words find standing instructions and logs too, but a filter alone only narrows the list.
+            is_wide = self.has_words or "store:" in self.query.lower()
+            chosen = {"statuses": SEARCHED, "instructions": is_wide, "logs": is_wide} | chosen
         return Selection(**(self.covered._asdict() | chosen))
 
     @property

@@ -3,7 +3,8 @@ import os
 import time
 
 from memtui.config import own_folders, private_file
-from tests.support import FIXTURES, run
+from memtui.testing import run
+from tests.support import FIXTURES
 
 KEY = "sk-ant-api03-" + "Zq8xW2vB7nM4kL9pR3tY6uJ1" * 2
 

@@ -6,8 +6,9 @@ import os
 import pytest
 
 from memtui.config import own_folders, save_setting
+from memtui.testing import ok, run, snapshot
 from tests.agents.test_mcp import FACT, served
-from tests.support import claude_folder, ok, run, snapshot, write_memory
+from tests.support import claude_folder, write_memory
 
 
 def decision(path, tool="Write"):

@@ -10,8 +10,9 @@ import pytest
 from memtui import daemon_client
 from memtui.cli import common, serving
 from memtui.engine.serving import autostart, daemon
+from memtui.testing import ok
 from tests.agents.support import ask, configure, eventually, hook
-from tests.support import claude_folder, ok, write_memory
+from tests.support import claude_folder, write_memory
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="there, watch answers no searches")
 

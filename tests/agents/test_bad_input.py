@@ -13,9 +13,10 @@ import pytest
 from memtui.changes import writer
 from memtui.config import own_folders
 from memtui.registry import MEMORY_STORES
+from memtui.testing import add, ok, run, snapshot
 from tests.agents.support import ask
 from tests.agents.test_mcp import served
-from tests.support import add, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import by_file, claude_folder, write_memory
 
 ESCAPES = "\x1b]52;c;aGk=\x07\x1b[2J\x9b31m"
 STORE_FOLDERS = (".claude/", ".codex/memories", ".harnmem/", ".config/opencode/localmemory/", "work/shop/.memsearch/")

@@ -2,10 +2,11 @@
 
 import os
 
+from memtui.testing import add, ok, snapshot
 from tests.agents.support import KEY, configure
 from tests.agents.test_mcp import FACT, served
 from tests.stores.homes import opencode2
-from tests.support import add, claude_folder, ok, snapshot, write_memory
+from tests.support import claude_folder, write_memory
 
 
 def facts(*names):

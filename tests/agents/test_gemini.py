@@ -8,8 +8,9 @@ import pytest
 
 from memtui.config import own_folders, save_setting
 from memtui.engine.serving import idle
+from memtui.testing import add, ok, run
 from tests.stores.homes.gemini import lay
-from tests.support import FIXTURES, add, append, ok, run
+from tests.support import FIXTURES, append
 
 CONTEXT = "Notes saved in earlier conversations"
 QUESTION = "How is the kiosk deployed?"

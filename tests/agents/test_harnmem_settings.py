@@ -10,12 +10,13 @@ from memtui.agents.tools import Tools
 from memtui.engine import Engine
 from memtui.engine.serving import idle
 from memtui.errors import MemtuiError
+from memtui.testing import ok, run
 from tests.agents.support import ask, configure
 from tests.agents.test_mcp import FACT
 from tests.extract.scripts import fact, finding
 from tests.standin import StandIn
 from tests.stores.homes import harnmem
-from tests.support import claude_folder, ok, run, write_memory
+from tests.support import claude_folder, write_memory
 from tests.transcripts.homes import talk
 
 RULE = "From now on always use pnpm in this repository, never npm."

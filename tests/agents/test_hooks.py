@@ -9,11 +9,12 @@ from contextlib import closing
 import pytest
 
 from memtui.agents import hooks
+from memtui.testing import add, ok, run, snapshot
 from memtui.transcripts.turns import own_words
 from tests.agents.support import KEY, ask, hook, make_sensitive, payload
 from tests.standin import HANG, Failure, StandIn
 from tests.stores.homes import codex, harnmem, memsearch
-from tests.support import FIXTURES, MEMTUI, add, append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import FIXTURES, MEMTUI, append, by_file, claude_folder, write_memory
 
 CAPTURED = sorted(path.stem for path in (FIXTURES / "hooks").glob("*.json"))
 DISCOUNT = "Give the cart total a ten percent discount."

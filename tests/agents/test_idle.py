@@ -8,11 +8,12 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.engine.serving import idle, processes
+from memtui.testing import ok
 from tests.agents.support import KEY, ask, eventually, hook
 from tests.extract.scripts import fact, finding
 from tests.standin import StandIn
 from tests.stores.homes import harnmem
-from tests.support import FIXTURES, claude_folder, ok, write_memory
+from tests.support import FIXTURES, claude_folder, write_memory
 from tests.transcripts.homes import talk
 
 RULE = "From now on always use pnpm in this repository, never npm."

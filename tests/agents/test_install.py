@@ -10,8 +10,9 @@ import pytest
 
 from memtui.agents.installation import wiring_status
 from memtui.engine import Engine
+from memtui.testing import ok, run, snapshot
 from tests.agents.support import KEY, payload
-from tests.support import append, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, claude_folder, write_memory
 
 THEIR_HOOK = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "notify"}]}], "SessionStart": []}}
 SETTINGS = {

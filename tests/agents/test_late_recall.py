@@ -8,9 +8,10 @@ import pytest
 
 from memtui.engine.serving.conversations import PENDING
 from memtui.integrations import opencode
+from memtui.testing import ok, run
 from tests.agents.support import KEY, ask, configure, eventually, make_sensitive, payload
 from tests.standin import Failure, StandIn
-from tests.support import claude_folder, ok, run, write_memory
+from tests.support import claude_folder, write_memory
 
 PROMPT = f"How hot is the glaze kiln fired? My key is {KEY}"
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support import claude_folder, run, write_memory
+from memtui.testing import run
+from tests.support import claude_folder, write_memory
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,10 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 from memtui.install.names import PROPOSING, READING, WRITING
+from memtui.testing import add, ok, run, snapshot
 from tests.agents.support import KEY, make_sensitive
 from tests.stores.homes import memsearch, opencode2
-from tests.support import MEMTUI, add, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import MEMTUI, by_file, claude_folder, write_memory
 
 FACT = {
     "name": "pnpm",

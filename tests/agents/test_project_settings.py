@@ -8,10 +8,11 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.engine.serving import catch_up, idle
+from memtui.testing import ok, run
 from tests.agents.support import ask, configure, eventually, hook
 from tests.extract.scripts import fact, finding, sent
 from tests.standin import StandIn
-from tests.support import claude_folder, ok, run, write_memory
+from tests.support import claude_folder, write_memory
 from tests.transcripts.homes import talk
 
 PNPM = "From now on always use pnpm in this repository, never npm."

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from memtui.engine.serving.context import size
 from memtui.engine.serving.excerpts import GAP, best_passages
+from memtui.testing import run
 from tests.agents.support import ask, payload
-from tests.support import append, claude_folder, run, write_memory
+from tests.support import append, claude_folder, write_memory
 
 FILLER = "The greenhouse was swept and the benches were washed down again in the afternoon. "
 

@@ -9,8 +9,8 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from memtui.install import jsonc
+from memtui.testing import ok, run
 from tests.agents.test_install import lay_out
-from tests.support import ok, run
 
 COMMENT = r"(?:# |// |/\* )\w+"
 GAPS = st.sampled_from(["", "", " ", "\n", "\r\n\t", " // a,}\n", '/* b " ] */', "\n  // c\n"])

@@ -18,9 +18,10 @@ from memtui.engine import Engine
 from memtui.engine.serving import daemon, idle
 from memtui.engine.watching import monitor
 from memtui.search.selection import Selection
+from memtui.testing import ok, run
 from tests.agents.support import eventually
 from tests.stores.homes import opencode2
-from tests.support import claude_folder, ok, run, write_memory
+from tests.support import claude_folder, write_memory
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="there, watch answers no searches")
 

@@ -14,9 +14,10 @@ from memtui.engine.watching import monitor
 from memtui.engine.watching import watcher as watch
 from memtui.search.finder import Finder
 from memtui.search.selection import Selection
+from memtui.testing import ok
 from tests.agents.support import eventually
 from tests.stores.homes import memsearch
-from tests.support import append, claude_folder, ok, write_memory
+from tests.support import append, claude_folder, write_memory
 
 
 @pytest.fixture(autouse=True, params=sorted({sys.platform, "darwin"}))

@@ -2,10 +2,10 @@
 
 import subprocess
 
+from memtui.testing import ok
 from tests.clients.setups import INSTRUCTIONS
 from tests.clients.test_real_clients import PLAIN_RUN, client, pytestmark
 from tests.extract.scripts import fact
-from tests.support import ok
 
 __all__ = ["client", "pytestmark"]
 RULE = "Never deploy the kiosk on a Friday."

@@ -11,12 +11,12 @@ import pytest
 from memtui.config import own_folders, save_setting
 from memtui.errors import ModelError
 from memtui.llm import Caps, Model
+from memtui.testing import add, ok, run
 from tests.clients.setups import INSTRUCTIONS, touch, write
 from tests.clients.test_markers import set_up
 from tests.clients.test_real_clients import PREFIX, SCHEMA, pytestmark  # noqa: F401
 from tests.extract.scripts import fact
 from tests.standin import Failure, StandIn, ToolCall
-from tests.support import add, ok, run
 from tests.usage.support import authors, counts
 
 QUESTION = "How is the kiosk deployed?"

@@ -7,9 +7,9 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.engine.serving.model_recall import recall_status
+from memtui.testing import add
 from tests.agents.support import configure, eventually
 from tests.clients.test_serving import PREFIX, QUESTION, RESUME, Call, world  # noqa: F401
-from tests.support import add
 
 pytestmark = pytest.mark.skipif(not PREFIX, reason="MEMTUI_TEST_CLIENTS names no folder of real clients")
 

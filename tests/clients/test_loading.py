@@ -6,10 +6,11 @@ import subprocess
 import pytest
 
 from memtui.integrations.claude.index_limit import load
+from memtui.testing import ok
 from tests.clients.test_real_clients import client, pytestmark  # noqa: F401
 from tests.doctor.support import accept, accept_all
 from tests.doctor.test_rules import teach
-from tests.support import claude_folder, ok, write_memory
+from tests.support import claude_folder, write_memory
 
 claude = pytest.mark.parametrize("client", ["claude"], indirect=True)
 

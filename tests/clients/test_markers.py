@@ -9,12 +9,12 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.engine.loading import launches
+from memtui.testing import ok
 from tests.clients.setups import PROGRAMS, SETUPS, write
 from tests.clients.test_real_clients import PLAIN_RUN, PREFIX, pytestmark  # noqa: F401
 from tests.conftest import REAL_ENV
 from tests.loading.trees import CASES, TREES, Planted
 from tests.standin import StandIn
-from tests.support import ok
 
 GEMINI = "gemini/node_modules/@google/gemini-cli/bundle/gemini.js"
 

@@ -15,11 +15,12 @@ from memtui.dream.consolidation.folders import ON_ANY_NOTE
 from memtui.dream.consolidation.operations import schema
 from memtui.errors import ModelError
 from memtui.llm import CapReached, Caps, Model
+from memtui.testing import ok
 from tests.clients.setups import INSTRUCTIONS, PROGRAMS, SETUPS, write
 from tests.conftest import REAL_ENV
 from tests.dream.helpers import filled
 from tests.standin import HANG, PROTOCOLS, Failure, StandIn, anthropic_message
-from tests.support import claude_folder, ok, write_memory
+from tests.support import claude_folder, write_memory
 
 PREFIX = REAL_ENV.get("MEMTUI_TEST_CLIENTS")
 SCHEMA = {

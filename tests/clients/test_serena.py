@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
+from memtui.testing import add, ok
 from tests.conftest import REAL_ENV
 from tests.stores.folders.support import id_of, is_served, titles
-from tests.support import add, ok
 
 PROGRAM = REAL_ENV.get("MEMTUI_TEST_SERENA")
 pytestmark = pytest.mark.skipif(not PROGRAM, reason="MEMTUI_TEST_SERENA names no Serena program")

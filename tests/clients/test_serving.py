@@ -15,11 +15,12 @@ from memtui.config import own_folders
 from memtui.engine import Engine
 from memtui.engine.serving.idle import idle_status
 from memtui.engine.serving.sessions import Sessions
+from memtui.testing import add, ok, run
 from tests import standin
 from tests.agents.support import eventually
 from tests.clients import setups
 from tests.conftest import REAL_ENV
-from tests.support import add, claude_folder, ok, run, write_memory
+from tests.support import claude_folder, write_memory
 from tests.tui.driver import opened
 
 PREFIX = REAL_ENV.get("MEMTUI_TEST_CLIENTS")

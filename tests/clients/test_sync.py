@@ -1,8 +1,8 @@
 """The real Claude Code on a second machine loads what was saved on the first."""
 
+from memtui.testing import add
 from tests.clients.test_loading import claude, given_to_the_model
 from tests.clients.test_real_clients import client, pytestmark  # noqa: F401
-from tests.support import add
 from tests.sync.machines import Machine, bare
 
 

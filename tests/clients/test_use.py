@@ -7,9 +7,10 @@ import shutil
 import pytest
 
 from memtui.config import Settings, own_folders
+from memtui.testing import ok
 from memtui.transcripts import sources
 from tests.clients.test_serving import QUESTION, SUBAGENT, TOOL_PREFIX, Call, once_offered, pytestmark, saving, world
-from tests.support import by_file, claude_folder, ok, write_memory
+from tests.support import by_file, claude_folder, write_memory
 from tests.usage.support import BLOCKS, authors, counts
 
 __all__ = ["pytestmark", "world"]

@@ -1,7 +1,7 @@
 import json
 
 from memtui.integrations.localmemory.store import folder_hash
-from tests.support import run
+from memtui.testing import run
 
 
 def findings(*more):

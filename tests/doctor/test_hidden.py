@@ -6,8 +6,9 @@ from importlib import import_module
 import pytest
 
 from memtui.registry import MEMORY_STORES
+from memtui.testing import add, ok, run
 from tests.doctor.support import accept, codes, only
-from tests.support import add, append, by_file, claude_folder, ok, run, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.tui.driver import opened
 
 

@@ -16,8 +16,9 @@ from memtui.markdown.index import items
 from memtui.memory import Collection
 from memtui.plan import Plan
 from memtui.stores import parking
+from memtui.testing import ok, run, snapshot
 from tests.doctor.support import accept, accept_all, codes, findings, local_folder, only, write_local
-from tests.support import append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 
 ARCHIVE = "MEMORY-archive.md"
 

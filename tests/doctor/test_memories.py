@@ -8,11 +8,12 @@ from importlib import import_module
 import pytest
 
 from memtui.engine import Engine
-from memtui.registry import STORES
+from memtui.registry import INSTRUCTION_STORES, MEMORY_STORES
 from memtui.storage.records import Records
+from memtui.testing import ok, run, snapshot
 from tests.doctor.support import accept, codes, findings, local_folder, only, repository, write_local
 from tests.secrets.test_secrets import KEYS, LABELLED
-from tests.support import append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 
 SECRETS = [*KEYS, *(sentence.format(value) for sentence, value in LABELLED)]
 
@@ -159,7 +160,7 @@ def test_a_rule_that_the_user_repeats_says_whether_it_loads(home):
     assert findings("--accept", parked["id"]) == [loaded] and "(parked.md)" in (folder / "MEMORY.md").read_text()
 
 
-@pytest.mark.parametrize("store", STORES)
+@pytest.mark.parametrize("store", [*MEMORY_STORES, *INSTRUCTION_STORES])
 def test_each_stores_sample_has_only_the_faults_that_it_was_given(home, store):
     import_module(f"tests.stores.homes.{store}").prepare(home)
     planted = {"claude": {"unindexed", "dead-link", "doubled-line"}, "harnmem": {"secret"}}

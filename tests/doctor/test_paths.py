@@ -13,8 +13,9 @@ import pytest
 from memtui.config import own_folders
 from memtui.doctor.checks.stale_paths import mentioned
 from memtui.memory import Memory
+from memtui.testing import ok, run, snapshot
 from tests.doctor.support import accept, codes, findings, only
-from tests.support import append, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, claude_folder, write_memory
 
 needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="runs shell scripts")
 CODE = "".join(f"rate_{number} = {number}\n" for number in range(40))

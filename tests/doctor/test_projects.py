@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
+from memtui.testing import ok, run, snapshot
 from tests.doctor.support import accept, codes, findings, local_folder, only, repository, write_local
-from tests.support import append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 
 
 def vanished(home, project, *, traced=True):

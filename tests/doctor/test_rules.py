@@ -2,8 +2,9 @@
 
 import pytest
 
+from memtui.testing import ok, snapshot
 from tests.doctor.support import accept, codes, findings, only
-from tests.support import by_file, claude_folder, ok, snapshot, write_memory
+from tests.support import by_file, claude_folder, write_memory
 
 
 @pytest.mark.parametrize("name", ["work/shop/CLAUDE.md", "work/shop/AGENTS.md", ".claude/CLAUDE.md"])

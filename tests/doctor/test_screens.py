@@ -2,7 +2,8 @@
 
 import re
 
-from tests.support import append, claude_folder, ok, snapshot, write_memory
+from memtui.testing import ok, snapshot
+from tests.support import append, claude_folder, write_memory
 from tests.tui.driver import opened
 
 

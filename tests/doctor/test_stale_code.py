@@ -8,9 +8,9 @@ import pytest
 
 from memtui.config import own_folders
 from memtui.doctor.checks.source_code import defined
+from memtui.testing import ok, run
 from tests.doctor.support import accept, codes, findings, only
 from tests.doctor.test_paths import Shop, needs_sh, wrap_git
-from tests.support import ok, run
 
 DEFINITION = "def round_cents(price):\n    return price\n"
 NOTE = "Always pass prices through `round_cents()`."

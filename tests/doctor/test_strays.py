@@ -6,8 +6,9 @@ import shutil
 
 import pytest
 
+from memtui.testing import ok, snapshot
 from tests.doctor.support import accept, codes, only, repository
-from tests.support import append, claude_folder, ok, snapshot, write_memory
+from tests.support import append, claude_folder, write_memory
 
 needs_symlinks = pytest.mark.skipif(os.name == "nt", reason="makes a symlink")
 

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from memtui.markdown.header import parse
-from tests.support import FIXTURES, ok, run
+from memtui.testing import ok, run
+from tests.support import FIXTURES
 
 LABELS = json.loads((FIXTURES / "dream/labels.json").read_text(encoding="utf-8"))
 MODEL = ("--model", "openai:any")

@@ -2,9 +2,9 @@
 
 import json
 
+from memtui.testing import ok, snapshot
 from tests.agents.test_mcp import served
 from tests.dream.helpers import MODEL, Sheet, body_of, kinds, note
-from tests.support import ok, snapshot
 
 
 async def test_an_agent_proposes_under_the_same_guards_and_the_user_decides(folder, server):

@@ -5,8 +5,9 @@ import pytest
 
 from memtui.dream.candidates import similar_pairs, supersessions
 from memtui.memory import Link, Memory
+from memtui.testing import ok
 from tests.dream.helpers import kinds
-from tests.support import FIXTURES, claude_folder, ok
+from tests.support import FIXTURES, claude_folder
 
 RULE = "Never push to the release branch before the kiln report has been signed."
 AGAIN = "The kiln report must be signed before anything is pushed to the release branch."

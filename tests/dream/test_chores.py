@@ -6,8 +6,9 @@ from datetime import date, timedelta
 import pytest
 
 from memtui.registry import MEMORY_STORES
+from memtui.testing import add, ok, run, snapshot
 from tests.stores.test_contract import name, store  # noqa: F401 (fixtures)
-from tests.support import add, append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.tui.driver import opened
 
 TODAY = date.today()

@@ -7,8 +7,8 @@ from datetime import date
 import pytest
 
 from memtui.language.dates import made_absolute, relative_phrases
+from memtui.testing import ok
 from tests.dream.helpers import MODEL, answering, kinds, note
-from tests.support import ok
 
 PLAN = "The glaze arrives tomorrow."
 

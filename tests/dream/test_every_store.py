@@ -9,8 +9,8 @@ from memtui.engine import Engine
 from memtui.engine.review import decide, waiting
 from memtui.registry import MEMORY_STORES
 from memtui.review.finding import accepted
+from memtui.testing import add, ok
 from tests.dream.helpers import MODEL, answering, kinds
-from tests.support import add, ok
 
 FACT = "The quokka feeder runs at 06:00 and refills from the hopper in the east paddock."
 

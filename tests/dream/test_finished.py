@@ -2,8 +2,9 @@
 
 import pytest
 
+from memtui.testing import ok, run
 from tests.dream.test_chores import note, orchard, to_archive  # noqa: F401 (fixture)
-from tests.support import ok, run, write_memory
+from tests.support import write_memory
 
 STEPS = "- Posts (done)\n- [x] Wires\n- Nets ✅"
 

@@ -2,9 +2,10 @@
 
 import pytest
 
+from memtui.testing import ok
 from tests.dream.helpers import MODEL, answering, joining, kinds, note
 from tests.dream.test_operations import flags
-from tests.support import by_file, ok
+from tests.support import by_file
 
 PORTS = "| Service | Port |\n|---|---|\n| api | 8000 |\n| web | 3000 |"
 

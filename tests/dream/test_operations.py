@@ -4,8 +4,9 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.engine.review import waiting
+from memtui.testing import add, ok, run, snapshot
 from tests.dream.helpers import MODEL, answering, archived_text, body_of, files, joining, kinds, note
-from tests.support import add, append, by_file, ok, run, snapshot, write_memory
+from tests.support import append, by_file, write_memory
 
 DIARY = """\
 # Kiln

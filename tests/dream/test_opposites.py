@@ -1,7 +1,8 @@
 import pytest
 
 from memtui.review.fact_check import restates as passes
-from tests.support import claude_folder, ok
+from memtui.testing import ok
+from tests.support import claude_folder
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
+from memtui.testing import ok
 from tests.dream.helpers import MODEL, answering, body_of, kinds, note
 from tests.dream.test_operations import flags
-from tests.support import ok
 
 
 @pytest.fixture

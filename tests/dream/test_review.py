@@ -11,8 +11,9 @@ from memtui.review.finding import Code, Decision, Source, accepted, keeping, opt
 from memtui.review.steps import Create, Edit, Trash
 from memtui.review.workspace import PROVENANCE
 from memtui.search.selection import Selection
+from memtui.testing import ok, run, snapshot
 from tests.dream.helpers import LABELS, all_text, files, note
-from tests.support import append, by_file, ok, run, snapshot
+from tests.support import append, by_file
 
 TESTS = "Run the backend tests with `pytest -n 4` from the repository root."
 

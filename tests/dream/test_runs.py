@@ -10,6 +10,7 @@ import pytest
 from memtui.engine import Engine
 from memtui.engine.dreams import dream
 from memtui.search.selection import Selection
+from memtui.testing import ok, run, snapshot
 from tests.dream.helpers import (
     LABELS,
     MODEL,
@@ -25,7 +26,7 @@ from tests.dream.helpers import (
     note,
 )
 from tests.standin import HANG, Failure
-from tests.support import FIXTURES, MEMTUI, append, ok, run, snapshot, write_memory
+from tests.support import FIXTURES, MEMTUI, append, write_memory
 
 SUBJECTS = ("kiln firing cone", "glaze sieve bucket", "invoice auditor ledger", "wheel bearing grease")
 

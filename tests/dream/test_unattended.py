@@ -8,10 +8,10 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.language.tokens import sentences
+from memtui.testing import ok, snapshot
 from tests.doctor.support import local_folder, write_local
 from tests.dream.helpers import LABELS, MODEL, Sheet, all_text, answering, filled, joining, kinds, note
 from tests.dream.test_spans import BODY
-from tests.support import ok, snapshot
 from tests.tui.driver import opened
 
 CHECKED, ALL = (*MODEL, "--apply", "checked"), (*MODEL, "--apply", "all")

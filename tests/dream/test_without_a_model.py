@@ -7,9 +7,10 @@ from filelock import FileLock
 from memtui.engine import Engine
 from memtui.engine.dreams import dream_status
 from memtui.storage.records import Records
+from memtui.testing import ok, run, snapshot
 from tests.benchmarks.harness import make_home
 from tests.dream.helpers import LABELS, all_text, files, kinds, note
-from tests.support import FIXTURES, append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import FIXTURES, append, by_file, claude_folder, write_memory
 
 BODY = "The bench printer only understands ZPL. Send jobs raw to port 9100, with the templates in `labels/zpl/`."
 

@@ -7,9 +7,9 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.storage.records import Records
+from memtui.testing import ok, run, snapshot
 from tests.extract.scripts import fact, finding, sent
 from tests.standin import HANG, Failure
-from tests.support import ok, run, snapshot
 from tests.transcripts.homes import REAL, lay, sql
 
 V1 = "ses_d2a704be7ffePDPF6YE7ly26RP"

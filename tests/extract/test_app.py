@@ -1,6 +1,6 @@
+from memtui.testing import ok
 from tests.extract.scripts import fact, finding
 from tests.standin import HANG
-from tests.support import ok
 from tests.transcripts.homes import talk
 from tests.tui.driver import opened
 

@@ -6,8 +6,9 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.storage.records import Records
+from memtui.testing import ok, run
 from tests.extract.scripts import fact, finding, sent
-from tests.support import ok, run, write_memory
+from tests.support import write_memory
 from tests.transcripts.homes import assistant, lay, talk, user
 
 pytestmark = pytest.mark.usefixtures("memories")

@@ -5,8 +5,9 @@ import re
 
 import pytest
 
+from memtui.testing import ok, run
 from tests.extract.scripts import fact, finding, sent
-from tests.support import ok, run, write_memory
+from tests.support import write_memory
 from tests.transcripts.formats import FORMATS, converse
 
 PNPM = "No, this repo uses pnpm, never npm."

@@ -2,8 +2,9 @@
 
 import pytest
 
+from memtui.testing import ok, run
 from tests.extract.scripts import fact, finding
-from tests.support import ok, run, write_memory
+from tests.support import write_memory
 from tests.transcripts.homes import talk
 
 pytestmark = pytest.mark.usefixtures("memories")

@@ -3,8 +3,8 @@
 import pytest
 
 from memtui.language.polarity import reverses
+from memtui.testing import ok
 from tests.extract.scripts import fact, finding, sent
-from tests.support import ok
 from tests.transcripts.homes import assistant, talk, user
 
 pytestmark = pytest.mark.usefixtures("memories")

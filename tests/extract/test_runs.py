@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from memtui.engine import Engine, extraction
 from memtui.extract.windows import PIECE_CHARS, WINDOW_CHARS, pieces, windows
 from memtui.search.selection import Selection
+from memtui.testing import ok, run, snapshot
 from memtui.transcripts.exchanges import Exchange
 from memtui.transcripts.turns import Turn
 from tests.extract.scripts import fact, finding, sent
-from tests.support import ok, run, snapshot
 from tests.transcripts.homes import assistant, talk, user
 
 RULE = "Always deploy from the release branch."

@@ -8,10 +8,11 @@ import time
 
 import pytest
 
+from memtui.testing import ok, run
 from tests.dream.helpers import answering, note
 from tests.extract.scripts import fact, finding, sent
 from tests.standin import HANG, Failure
-from tests.support import MEMTUI, ok, run
+from tests.support import MEMTUI
 from tests.transcripts.formats import converse
 from tests.transcripts.homes import sql, talk, user
 

@@ -1,7 +1,8 @@
 import pytest
 
+from memtui.testing import ok
 from tests.stores.test_contract import name, new, store  # noqa: F401 (fixtures)
-from tests.support import claude_folder, ok, write_memory
+from tests.support import claude_folder, write_memory
 
 
 @pytest.fixture

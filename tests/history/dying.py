@@ -12,7 +12,7 @@ import sys
 from importlib import import_module
 
 from memtui.storage import database
-from tests.support import run
+from memtui.testing import run
 
 CHANGING = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.symlink"}
 PRELOADED = ("cli.writing", "cli.reading", "cli.searching", "cli.history", "changes.writer", "changes.editor")

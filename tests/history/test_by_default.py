@@ -12,9 +12,10 @@ from memtui.changes.history import deleted_folders, retention
 from memtui.engine import Engine
 from memtui.engine.serving import idle
 from memtui.search.selection import Selection
+from memtui.testing import add, ok, run, snapshot
 from tests.history.test_history import swap, trashed
 from tests.stores.test_contract import adding
-from tests.support import add, append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.tui.driver import opened
 
 RECORD_SOON = idle.record_soon

@@ -6,7 +6,8 @@ from importlib import import_module
 
 import pytest
 
-from tests.support import add, append, by_file, claude_folder, ok, run, write_memory
+from memtui.testing import add, ok, run
+from tests.support import append, by_file, claude_folder, write_memory
 
 SECRET = "Zq7xvKw93hTplm"
 BODY = f"The kiln's controller opens with {SECRET} each morning."

@@ -8,7 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import FIXTURES, by_file, claude_folder, ok
+from memtui.testing import ok
+from tests.support import FIXTURES, by_file, claude_folder
 
 RELEASED = FIXTURES / "format-1"
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the dumps hold POSIX paths")

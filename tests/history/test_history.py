@@ -13,10 +13,11 @@ import pytest
 from memtui.changes.history import retention
 from memtui.engine import Engine, history
 from memtui.memory import Fields
+from memtui.testing import add, ok, run, snapshot
 from tests.stores.homes import harnmem
 from tests.stores.homes.opencode2 import DATABASE, prepare, sql
 from tests.stores.test_contract import adding
-from tests.support import MEMTUI, add, append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import MEMTUI, append, by_file, claude_folder, write_memory
 
 BODY = "- The first line holds a quokka.\n- The second line.\n- The third line.\n- The last line holds a wombat."
 

@@ -2,8 +2,9 @@
 
 import os
 
+from memtui.testing import add, ok, run
 from tests.history.test_history import trashed
-from tests.support import add, by_file, ok, run, write_memory
+from tests.support import by_file, write_memory
 from tests.tui.driver import opened
 
 

@@ -20,10 +20,11 @@ from memtui.llm.cache import AnswerCache
 from memtui.search.catalog import digest
 from memtui.storage.cache import Cache
 from memtui.storage.records import Records
+from memtui.testing import add, ok, run, snapshot
 from tests.history.test_history import delete_outside, trashed, unlist
 from tests.stores.homes.opencode2 import DATABASE, prepare, sql
 from tests.stores.test_contract import adding
-from tests.support import MEMTUI, add, append, by_file, ok, run, snapshot, write_memory
+from tests.support import MEMTUI, append, by_file, write_memory
 
 SECRET = "Zq7xvKw93hTplm"
 BODY = f"- The first line is harmless.\n- The login is {SECRET} on staging.\n- The last line holds a wombat."

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from memtui.testing import add, ok, run, snapshot
 from tests.doctor.support import only
 from tests.doctor.test_projects import in_a_container
 from tests.stores.homes import opencode2
 from tests.stores.test_contract import adding
-from tests.support import add, append, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, claude_folder, write_memory
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="forks")
 

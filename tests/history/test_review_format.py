@@ -6,8 +6,9 @@ from contextlib import closing
 
 import pytest
 
+from memtui.testing import ok, snapshot
 from tests.doctor.support import findings
-from tests.support import FIXTURES, by_file, claude_folder, ok, snapshot
+from tests.support import FIXTURES, by_file, claude_folder
 
 RELEASED = FIXTURES / "format-1-review"
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the dump holds POSIX paths")

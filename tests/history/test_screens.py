@@ -3,9 +3,10 @@
 import os
 
 from memtui.engine import history
+from memtui.testing import snapshot
 from tests.history.test_history import swap
 from tests.history.test_purge import SECRET, holders
-from tests.support import snapshot, write_memory
+from tests.support import write_memory
 from tests.tui.driver import opened
 
 

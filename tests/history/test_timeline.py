@@ -10,10 +10,11 @@ from memtui.engine import Engine, history, operations
 from memtui.engine.timeline import EventKind, TimelineReader, part_of
 from memtui.memory import Fields
 from memtui.search.selection import Selection
+from memtui.testing import ok, run, snapshot
 from memtui.tui.widgets.event import wording
 from tests.history.test_history import swap
 from tests.history.test_purge import holders
-from tests.support import by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import by_file, claude_folder, write_memory
 from tests.tui.driver import opened
 
 

@@ -5,9 +5,10 @@ import shutil
 
 import pytest
 
+from memtui.testing import ok, run
 from tests.history.test_history import swap, trashed
 from tests.identity.test_ids import journal, titled  # noqa: F401 (a fixture)
-from tests.support import append, by_file, claude_folder, ok, run, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 
 
 @pytest.fixture

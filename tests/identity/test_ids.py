@@ -15,9 +15,10 @@ from memtui.projects import FOLDER
 from memtui.storage import lasting_ids
 from memtui.storage.database import open_data
 from memtui.storage.migrations import MIGRATIONS
+from memtui.testing import add, ok, run
 from tests.history.test_history import swap, trashed
 from tests.stores.test_contract import adding
-from tests.support import add, append, by_file, claude_folder, ok, run, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 
 symlinks = pytest.mark.skipif(os.name == "nt", reason="symlinks need a privilege on Windows")
 

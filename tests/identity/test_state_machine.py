@@ -10,9 +10,9 @@ import pytest
 
 from memtui.changes.diff import diff_of
 from memtui.engine import Engine
+from memtui.testing import ok, run
 from tests.stores.homes.opencode2 import sql
 from tests.stores.test_contract import adding
-from tests.support import ok, run
 
 NAMES = ("plan", "ferry", "kiln")
 STEPS = int(os.environ.get("LIFE_STEPS", 30))

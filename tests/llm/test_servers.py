@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memtui.llm import Caps, answers
+from memtui.testing import ok, run
 from tests.dream.helpers import answering, note
 from tests.extract.scripts import fact
 from tests.llm.conftest import SCHEMA
 from tests.standin import HANG, PROTOCOLS, Failure, Handler, Whole, anthropic_message, chat_completion
-from tests.support import claude_folder, ok, run
+from tests.support import claude_folder
 from tests.transcripts.homes import talk
 
 RULE = "Always glaze the tiles before the second firing."

@@ -6,10 +6,11 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.loading.standing_instructions import StandingInstructions
+from memtui.testing import ok, run, snapshot
 from tests.doctor.support import codes, findings, only
 from tests.loading.test_rules import plant
 from tests.loading.trees import CLAUDE, CODEX, INDEX, SUMMARY, Exactly, Link, filler
-from tests.support import claude_folder, ok, run, snapshot, write_memory
+from tests.support import claude_folder, write_memory
 
 RULE = "Inspect the hives with a smoker."
 TRUSTED = {CODEX: {"projects": {"ROOT": {"trust_level": "trusted"}}}}

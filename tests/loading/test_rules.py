@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from memtui.engine import Engine
 from memtui.engine.loading import launches
 from memtui.plan import Plan
+from memtui.testing import ok, run
 from tests.loading.trees import (
     CASES,
     CLAUDE,
@@ -28,7 +29,6 @@ from tests.loading.trees import (
     filler,
     marked,
 )
-from tests.support import ok, run
 
 
 def plant(home, files, launch=".", **more):

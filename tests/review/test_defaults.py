@@ -8,13 +8,14 @@ from pathlib import Path
 import pytest
 
 from memtui.config import own_folders
+from memtui.testing import ok, run, snapshot
 from tests.agents.support import ask, hook
 from tests.agents.test_mcp import served
 from tests.doctor.support import accept, codes, findings, only
 from tests.dream.helpers import MODEL, answering, attempt, kinds, note
 from tests.extract.scripts import fact, finding
 from tests.standin import Failure
-from tests.support import append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.transcripts.homes import talk
 
 RULE = "Always deploy from the release branch."

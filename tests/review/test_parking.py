@@ -5,8 +5,9 @@ import re
 import pytest
 
 from memtui.search.selection import Selection
+from memtui.testing import ok, run, snapshot
 from tests.doctor.support import codes, findings, only
-from tests.support import append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.tui.driver import opened
 
 

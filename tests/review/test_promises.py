@@ -12,11 +12,12 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.errors import MemtuiError
+from memtui.testing import ok, run, snapshot
 from tests.agents.test_mcp import served
 from tests.doctor.support import local_folder, write_local
 from tests.dream.helpers import MODEL, Sheet, answering, note
 from tests.extract.scripts import fact, finding
-from tests.support import append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.transcripts.homes import talk
 
 SECRET, PRIVATE = "Xk29fj3Lq8vz", "Odile is on medical leave"

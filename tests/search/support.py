@@ -1,4 +1,5 @@
-from tests.support import ok, write_memory
+from memtui.testing import ok
+from tests.support import write_memory
 
 
 def store(folder, **bodies):

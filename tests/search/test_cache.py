@@ -13,8 +13,9 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.search.selection import Selection
+from memtui.testing import ok
 from tests.search.support import found, store
-from tests.support import MEMTUI, append, by_file, claude_folder, ok, write_memory
+from tests.support import MEMTUI, append, by_file, claude_folder, write_memory
 
 KILLED_WHILE_WRITING = """
 import os, sys

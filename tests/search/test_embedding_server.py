@@ -16,10 +16,11 @@ from memtui.config import own_folders
 from memtui.engine import Engine
 from memtui.search import finder
 from memtui.search.selection import Selection
+from memtui.testing import ok, run
 from tests import standin
 from tests.agents.support import KEY, ask, configure, make_sensitive
 from tests.agents.test_watch import watching
-from tests.support import claude_folder, ok, run, write_memory
+from tests.support import claude_folder, write_memory
 
 SYNONYMS = {"puppy": "dog", "hound": "dog", "stroll": "walk", "oven": "kiln"}
 

@@ -11,8 +11,9 @@ from memtui import shell
 from memtui.agents.tools import Tools
 from memtui.engine import Engine
 from memtui.search import semantic_extra
+from memtui.testing import ok, run
 from tests.agents.support import payload
-from tests.support import ok, run, write_memory
+from tests.support import write_memory
 from tests.tui.driver import opened
 
 ADVICE = "Search by meaning is not installed. To add it, run this"

@@ -7,7 +7,8 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.search.selection import Selection
-from tests.support import append, by_file, claude_folder, ok, run, write_memory
+from memtui.testing import ok, run
+from tests.support import append, by_file, claude_folder, write_memory
 
 
 def found(query, *more):

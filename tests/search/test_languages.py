@@ -9,9 +9,10 @@ from memtui.errors import MemtuiError
 from memtui.search import finder
 from memtui.search.language_detection import is_foreign
 from memtui.search.model_files import DEFAULT_MODEL, MULTILINGUAL_MODEL
+from memtui.testing import ok, run
 from tests.agents.test_watch import watching
 from tests.search.support import found, store
-from tests.support import claude_folder, ok, run
+from tests.support import claude_folder
 from tests.tui.driver import opened
 
 GERMAN = {

@@ -11,9 +11,10 @@ from memtui.search.model_files import DEFAULT_MODEL, locate
 from memtui.search.selection import Selection
 from memtui.search.semantic_extra import missing_extra
 from memtui.search.vectors import VectorStore
+from memtui.testing import ok, run
 from tests.benchmarks import search_quality
 from tests.search.support import found, store
-from tests.support import by_file, ok, run
+from tests.support import by_file
 
 FILLER = "The parser reads each statement and builds a tree of nodes from its tokens. " * 40
 MEMORIES = {

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from memtui.engine import Engine
 from memtui.search.selection import Selection
 from memtui.search.snippets import passage, spans
+from memtui.testing import add, ok, run
 from tests.search.support import found, store, write_header
-from tests.support import add, append, by_file, claude_folder, ok, run, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 
 TEXTS = {
     "chinese": "我们的数据库使用Redis缓存来提高性能",

@@ -8,7 +8,8 @@ from memtui.dream.consolidation.notes import Notes
 from memtui.llm.notes import shown
 from memtui.memory import Memory
 from memtui.secrets import redact
-from tests.support import append, claude_folder, ok, run
+from memtui.testing import ok, run
+from tests.support import append, claude_folder
 
 HEX = "0123456789abcdef" * 2
 

@@ -12,8 +12,9 @@ import pytest
 from memtui.changes.history.versions import Versions
 from memtui.config import own_folders
 from memtui.engine import Engine
+from memtui.testing import add, ok, run, snapshot
 from tests.stores.homes import codex, harnmem, localmemory, memsearch
-from tests.support import add, append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.tui.driver import opened
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"

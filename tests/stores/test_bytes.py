@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from memtui.testing import add, ok, run, snapshot
 from tests.doctor.support import codes, local_folder, only
-from tests.support import add, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import by_file, claude_folder, write_memory
 
 FILE_STORES = ("claude", "localmemory", "memsearch", "harnmem", "codex")
 BODY = "- The cafX opens at nine.\n- The second line.\n- The crXme holds a wombat.\n- The last line."

@@ -8,8 +8,9 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.integrations.codex import rollouts
+from memtui.testing import add, ok, run, snapshot
 from tests.stores.homes.codex import prepare
-from tests.support import add, append, ok, run, snapshot
+from tests.support import append
 
 BLOCK = "lantern gallery generator"
 

@@ -3,7 +3,8 @@
 import pytest
 
 from memtui.stores import conflicts
-from tests.support import add, by_file, claude_folder, ok, run, snapshot, write_memory
+from memtui.testing import add, ok, run, snapshot
+from tests.support import by_file, claude_folder, write_memory
 
 MARKED = "<<<<<<< HEAD\nOn Tuesdays.\n=======\nOn Thursdays.\n>>>>>>> origin/main\n"
 DIFF3 = MARKED.replace("=======", "||||||| base\nOn Mondays.\n=======")

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from memtui.memory import iso
+from memtui.testing import add, ok, run, snapshot
 from tests.stores.homes.gemini import lay
-from tests.support import add, append, by_file, ok, run, snapshot
+from tests.support import append, by_file
 from tests.tui.driver import opened
 
 PRIVATE, GLOBAL = ".inbox/private/extraction.patch", ".inbox/global/extraction.patch"

@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 from memtui.engine import Engine
 from memtui.integrations.harnmem import identity, records
 from memtui.memory import Fields, parse_time
+from memtui.testing import add, ok, run, snapshot
 from tests.stores.homes.harnmem import REMOTE, clone, contents, lay_out, prepare
-from tests.support import add, by_file, ok, run, snapshot
+from tests.support import by_file
 
 STORE = ("--store", "harnmem")
 SHOP = "shop-0814d70896"

@@ -8,8 +8,9 @@ import subprocess
 import pytest
 
 from memtui.stores.instruction_text import split
+from memtui.testing import ok, run, snapshot
 from tests.doctor.support import codes
-from tests.support import append, by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.tui.driver import opened
 
 GUIDE = "# Apiary\n\nHive records.\n\n## Smoke\n\nUse pine needles.\n\n## Frames\n\nLift them slowly.\n"

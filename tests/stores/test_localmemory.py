@@ -17,8 +17,9 @@ from memtui.errors import UsageError
 from memtui.integrations.localmemory import files
 from memtui.integrations.localmemory.store import folder_hash
 from memtui.memory import Fields
+from memtui.testing import add, ok, run, snapshot
 from tests.stores.homes.localmemory import lay_out, prepare
-from tests.support import add, append, by_file, ok, run, snapshot
+from tests.support import append, by_file
 
 STORE = ("--store", "localmemory")
 

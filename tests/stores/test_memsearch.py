@@ -15,9 +15,10 @@ from memtui.engine import Engine
 from memtui.integrations.memsearch import journal
 from memtui.integrations.memsearch.milvus import collection_for
 from memtui.memory import Fields
+from memtui.testing import add, ok, run, snapshot
 from tests.conftest import REAL_ENV
 from tests.stores.homes.memsearch import prepare
-from tests.support import add, append, ok, run, snapshot
+from tests.support import append
 
 REAL_PYTHON = REAL_ENV.get("MEMTUI_TEST_MEMSEARCH_PYTHON")
 CAPTURED = "### 23:59\n<!-- session:late turn:9 db:/a b/c.db -->\n- Captured meanwhile.\n\n"

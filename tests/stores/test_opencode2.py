@@ -10,8 +10,8 @@ from memtui.errors import Conflict
 from memtui.integrations.opencode2.store import OpenCode2Store
 from memtui.integrations.opencode2.tables import _is_indexed
 from memtui.memory import Fields
+from memtui.testing import add, ok, run
 from tests.stores.homes.opencode2 import DATABASE, contents, prepare, sql
-from tests.support import add, ok, run
 
 POSTGRES, REDIS, RELEASE = "Queue runs on PostgreSQL", "Queue runs on Redis", "Release steps"
 

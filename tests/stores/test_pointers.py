@@ -12,8 +12,9 @@ from memtui.markdown import index
 from memtui.memory import Collection
 from memtui.stores.files import scan
 from memtui.stores.index_file import IndexFile
+from memtui.testing import ok, run, snapshot
 from memtui.text import replace_lines
-from tests.support import by_file, claude_folder, ok, run, snapshot, write_memory
+from tests.support import by_file, claude_folder, write_memory
 
 
 @pytest.fixture

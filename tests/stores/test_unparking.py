@@ -8,7 +8,8 @@ from memtui.engine import Engine
 from memtui.memory import Collection
 from memtui.plan import Plan
 from memtui.stores import parking
-from tests.support import append, by_file, claude_folder, ok, snapshot, write_memory
+from memtui.testing import ok, snapshot
+from tests.support import append, by_file, claude_folder, write_memory
 
 A, B, C = (f"- [{name}]({name}.md) — see there\n" for name in "abc")
 TABLE = "| File | Hook |\n|---|---|\n| [a](a.md) | see there |\n"

@@ -12,8 +12,9 @@ import pytest
 
 from memtui.config import own_folders
 from memtui.registry import MEMORY_STORES
+from memtui.testing import add, ok, run
 from tests.doctor.support import codes
-from tests.support import add, by_file, claude_folder, ok, run, write_memory
+from tests.support import by_file, claude_folder, write_memory
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sets modes, and drops root's capabilities")
 CAPABILITIES_VERSION = 0x20080522

@@ -5,7 +5,8 @@ import subprocess
 from pathlib import Path
 
 from memtui.integrations.claude.layout import dir_name
-from tests.support import ok, run, write_memory
+from memtui.testing import ok, run
+from tests.support import write_memory
 
 ORIGIN = "git@git.example:quay/ferry.git"
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"

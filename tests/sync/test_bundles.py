@@ -8,7 +8,8 @@ import zipfile
 import pytest
 
 from memtui.demo.writers import WRITERS, SampleMemory
-from tests.support import snapshot, write_memory
+from memtui.testing import snapshot
+from tests.support import write_memory
 from tests.sync.machines import NOTHING, TOKEN, Machine
 from tests.sync.test_guards import FOLDER
 

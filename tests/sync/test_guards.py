@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from memtui.sync import repository
-from tests.support import append, snapshot, write_memory
+from memtui.testing import snapshot
+from tests.support import append, write_memory
 from tests.sync.machines import NOTHING, TOKEN, bare, everything_in, git, push_files, settle
 
 FOLDER = "projects/git.example+quay+ferry/claude/memory"

@@ -4,7 +4,7 @@ import json
 import threading
 
 from memtui.engine.serving import daemon, idle
-from tests.support import run
+from memtui.testing import run
 from tests.sync.machines import everything_in, settle
 from tests.tui.driver import opened
 

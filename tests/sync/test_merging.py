@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memtui.sync.merging import ListedFiles, merge_index, merge_note
-from tests.support import append, snapshot
+from memtui.testing import snapshot
+from tests.support import append
 from tests.sync.machines import NOTHING, Machine, settle
 
 NO_FILES = ListedFiles({}, (), ())

@@ -9,12 +9,13 @@ import pytest
 from memtui.config import own_folders, save_setting
 from memtui.engine import Engine, operations
 from memtui.memory import Fields, iso
+from memtui.testing import add, ok, run
 from memtui.transcripts import sources
 from tests.agents.support import ask
 from tests.extract.scripts import fact, finding, sent
 from tests.standin import StandIn
 from tests.stores.homes.gemini import lay
-from tests.support import add, append, ok, run
+from tests.support import append
 from tests.transcripts.formats import converse
 from tests.usage.support import authors, counts, line
 

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from memtui.config import Settings
 from memtui.errors import MemtuiError
 from memtui.integrations.opencode import transcripts as opencode
+from memtui.testing import snapshot
 from memtui.transcripts import lines, sources
 from memtui.transcripts.exchanges import exchanges
 from memtui.transcripts.grep import holding
-from tests.support import append, snapshot
+from tests.support import append
 from tests.transcripts.homes import REAL, assistant, database, lay, sql, talk, user
 
 V1, V2 = "ses_d2a704be7ffePDPF6YE7ly26RP", "ses_d2a704baeffe2iXRqc70vivuG0"

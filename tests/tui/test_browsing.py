@@ -11,8 +11,9 @@ from memtui.config import own_folders
 from memtui.engine import Engine
 from memtui.engine.watching import monitor
 from memtui.errors import UsageError
+from memtui.testing import snapshot
 from memtui.tui.app import MemtuiApp
-from tests.support import append, claude_folder, snapshot, write_memory
+from tests.support import append, claude_folder, write_memory
 from tests.tui.driver import opened
 
 

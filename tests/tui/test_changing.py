@@ -4,8 +4,9 @@ import os
 from contextlib import nullcontext
 
 from memtui.engine import Engine
+from memtui.testing import ok, snapshot
 from memtui.tui.app import MemtuiApp
-from tests.support import append, by_file, claude_folder, ok, snapshot, write_memory
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.test_safety import editor_running
 from tests.tui.driver import opened
 

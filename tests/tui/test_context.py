@@ -4,10 +4,11 @@ import pytest
 
 from memtui.engine import Engine, operations
 from memtui.stores.reordering import Direction
+from memtui.testing import ok
 from tests.agents.support import make_sensitive
 from tests.history.test_purge import SECRET
 from tests.loading.test_loads import RULE, TRUSTED, apiary
-from tests.support import claude_folder, ok, write_memory
+from tests.support import claude_folder, write_memory
 from tests.tui.driver import opened
 
 

@@ -3,8 +3,9 @@
 import pytest
 from textual.events import MouseScrollDown
 
+from memtui.testing import ok
 from memtui.tui.widgets.event import wording
-from tests.support import claude_folder, ok, write_memory
+from tests.support import claude_folder, write_memory
 from tests.tui.driver import opened
 
 SIZES = [(80, 24), (120, 40), (200, 50)]

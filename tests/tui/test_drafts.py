@@ -5,7 +5,8 @@ from pathlib import Path
 from textual.events import Paste
 
 from memtui.config import own_folders
-from tests.support import append, by_file, claude_folder, ok, run, write_memory
+from memtui.testing import ok, run
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.tui.driver import opened
 
 

@@ -11,7 +11,8 @@ from memtui.engine.serving.view import AgentView
 from memtui.memory import Fields
 from memtui.review.finding import Decision
 from memtui.search.selection import Selection
-from tests.support import add, append, claude_folder, ok, run, snapshot, write_memory
+from memtui.testing import add, ok, run, snapshot
+from tests.support import append, claude_folder, write_memory
 from tests.tui.driver import opened
 
 WORDS = "amber birch cedar delta ember flint gorse heath inlet jetty knoll larch".split()  # noqa: SIM905

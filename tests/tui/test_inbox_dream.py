@@ -2,9 +2,9 @@
 
 import pytest
 
+from memtui.testing import ok, snapshot
 from tests.dream.conftest import folder, server  # noqa: F401
 from tests.dream.helpers import answering, body_of, note
-from tests.support import ok, snapshot
 from tests.tui.driver import opened
 
 pytestmark = pytest.mark.usefixtures("proposing")

@@ -6,7 +6,8 @@ import pytest
 
 from memtui.memory import Memory
 from memtui.search.columns import readable_title
-from tests.support import append, by_file, claude_folder, ok, write_memory
+from memtui.testing import ok
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.tui.driver import opened
 
 NAMES = [f"pot{number:02}" for number in range(30)]

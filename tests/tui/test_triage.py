@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from tests.support import append, claude_folder, ok, snapshot, write_memory
+from memtui.testing import ok, snapshot
+from tests.support import append, claude_folder, write_memory
 from tests.tui.driver import opened
 
 

@@ -3,7 +3,8 @@
 import os
 
 from memtui.config import own_folders
-from tests.support import append, by_file, claude_folder, ok, write_memory
+from memtui.testing import ok
+from tests.support import append, by_file, claude_folder, write_memory
 from tests.tui.driver import opened
 
 

@@ -7,7 +7,8 @@ import uuid
 
 from memtui.integrations.claude.layout import dir_name
 from memtui.memory import iso
-from tests.support import append, ok
+from memtui.testing import ok
+from tests.support import append
 
 BLOCKS = """# Task Group: Tide tables
 scope: tide tables

@@ -7,8 +7,9 @@ import time
 import pytest
 
 from memtui.agents.tools import Tools
+from memtui.testing import ok, run
 from tests.agents.support import ask, hook
-from tests.support import append, claude_folder, ok, run, write_memory
+from tests.support import append, claude_folder, write_memory
 from tests.usage.support import Chat, authors, clearly_after, counts, titled, use_of
 
 

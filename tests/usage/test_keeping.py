@@ -15,11 +15,12 @@ from hypothesis import strategies as st
 from memtui.config import own_folders
 from memtui.engine import Engine, usage
 from memtui.engine.serving import idle
+from memtui.testing import ok, run
 from memtui.transcripts import tail
 from memtui.transcripts.lines import zstd
 from memtui.transcripts.use_events import Bookmark
 from memtui.usage import log
-from tests.support import append, claude_folder, ok, run, write_memory
+from tests.support import append, claude_folder, write_memory
 from tests.usage.support import Chat, Rollout, authors, counts, titled, use_of
 
 

@@ -6,8 +6,9 @@ import time
 
 import pytest
 
+from memtui.testing import ok
 from tests.agents.support import ask
-from tests.support import append, ok
+from tests.support import append
 from tests.transcripts.formats import converse
 from tests.transcripts.homes import sql
 from tests.usage.support import BLOCKS, Rollout, authors, clearly_after, counts, use_of

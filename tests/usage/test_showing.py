@@ -2,7 +2,8 @@
 
 import time
 
-from tests.support import add, append, claude_folder, ok, run, write_memory
+from memtui.testing import add, ok, run
+from tests.support import append, claude_folder, write_memory
 from tests.tui.driver import opened
 from tests.usage.support import Chat, titled, use_of
 

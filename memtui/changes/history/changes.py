@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from memtui.changes import archive
 from memtui.changes.diff import diff_of
-from memtui.changes.history.snapshots import SAID, differences, is_database, is_file, memories_in, same_text
+from memtui.changes.history.snapshots import SAID, differences, is_file, memories_in, same_text
 from memtui.changes.history.versions import UNSEEN, Version, Versions
 from memtui.file_state import FileState
 from memtui.identity.ids import Lookup
 from memtui.memory import Author, Collection, Memory, iso
 from memtui.plan import FileEdit
 from memtui.storage.state import State
-from memtui.stores.contract import Store
+from memtui.stores.contract import Storage, Store
 from memtui.stores.folder import is_index
 from memtui.text import encode
 
@@ -111,7 +111,7 @@ class Changes:
         return None, same[0] if same else entry
 
     def _newest(self, memory: Memory) -> tuple[Version | None, Memory | None]:
-        key = memory.key if is_database(self._stores[memory.store]) else ""
+        key = memory.key if self._stores[memory.store].storage is Storage.DATABASE else ""
         collection = "shelf = (SELECT id FROM shelves WHERE store = ? AND root = ?)"
         if memory.status != "trashed":
             place = f"{collection} AND path = ? AND key = ? AND replaced IS NULL"

@@ -19,7 +19,8 @@ from memtui.memory import Collection, Memory, gist
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.storage.database import transaction, write_row
 from memtui.storage.state import State
-from memtui.stores.contract import RestoreData, Store
+from memtui.stores.abilities import RestoreData
+from memtui.stores.contract import Store
 from memtui.stores.folder import is_index
 from memtui.text import encode
 

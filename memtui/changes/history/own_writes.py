@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from memtui.changes.history.snapshots import entry_content, is_database
+from memtui.changes.history.snapshots import entry_content
 from memtui.changes.history.sources import Contents
 from memtui.changes.journal import Edits, Journal
 from memtui.errors import EXPECTED
@@ -19,7 +19,7 @@ from memtui.registry import INSTRUCTION_STORES
 from memtui.storage.database import Row
 from memtui.storage.state import State
 from memtui.stores.archive import CATALOGUE
-from memtui.stores.contract import Store
+from memtui.stores.contract import Storage, Store
 
 TOUCHED = """SELECT id, time, actor,
         CAST(coalesce(json_extract(edit, '$.path'), json_extract(edit, '$.database')) AS BLOB)
@@ -60,7 +60,7 @@ class OwnWrites:
         operations = {found for path in named for found in self._touched.get(path, ()) if found[0] > after}
         for number, moment, actor in sorted(operations):
             edits, *owners = self._edits_of(number)
-            if is_database(store):
+            if store.storage is Storage.DATABASE:
                 ours = [row for row in edits.rows if row.database in named]
                 sides = [_entries(self._state, store, collection, ours, side) for side in ("before", "after")]
                 places = sides[0].keys() | sides[1].keys()

@@ -9,7 +9,7 @@ from memtui.changes.history import sources
 from memtui.changes.history.deleted_folders import VANISHED, DeletedFolder, mount_of
 from memtui.changes.history.external_deletes import ExternalDeletes
 from memtui.changes.history.own_writes import OwnWrites
-from memtui.changes.history.snapshots import entry_content, is_database, memories_in
+from memtui.changes.history.snapshots import entry_content, memories_in
 from memtui.changes.history.sources import Contents
 from memtui.changes.history.versions import DELETED, OUTSIDE, UNSEEN, Place, Version, Versions, digest_of
 from memtui.changes.journal import PEOPLE
@@ -21,7 +21,7 @@ from memtui.identity.matching import TOGETHER_SECONDS, is_gone
 from memtui.memory import Collection, Memory, gist
 from memtui.registry import INSTRUCTION_STORES
 from memtui.storage.state import State
-from memtui.stores.contract import Store
+from memtui.stores.contract import Storage, Store
 from memtui.stores.files import Stamp
 from memtui.text import readable
 
@@ -71,7 +71,7 @@ class VersionRecorder:
         ExternalDeletes(self._versions, self._state, self._store, self._collection).follow(self._news)
         if self._collection.store not in INSTRUCTION_STORES:  # those come and go with a branch
             self._notice_vanishing(is_there)
-        if read and is_database(self._store) and not self._keep_entries():
+        if read and self._store.storage is Storage.DATABASE and not self._keep_entries():
             read.clear()
         settled = time.time_ns() - SETTLED_NS
         kept = {p: s for p, s in stamps.items() if (p in read and s[0] < settled) or self._stamps.get(p) == list(s)}
@@ -100,7 +100,9 @@ class VersionRecorder:
         notes = (head for head in self._heads.values() if head.digest and not archive.holds(head.path))
         left = [head for head in notes if not sources.is_attachment(self._store, self._collection, head.path)]
         is_emptied = len(deletions) > 1 and rewritten.issuperset(head.id for head in left)
-        if not is_there or (is_emptied and not is_database(self._store) and not any(map(self._carries_on, left))):
+        if not is_there or (
+            is_emptied and self._store.storage is Storage.TEXT and not any(map(self._carries_on, left))
+        ):
             deletions += [new.id for new in self._news if new.kind == "edited"]
             self._state.keep(VANISHED, {self._collection.root: DeletedFolder(self._collection, self._now, deletions)})
 
@@ -118,7 +120,7 @@ class VersionRecorder:
     def _read(self, stamps: dict[str, Stamp]) -> tuple[Contents, set[str]]:
         """The content of the sources that changed, and which of them could be read."""
         contents: Contents = {}
-        read, by_entry = set(), is_database(self._store)
+        read, by_entry = set(), self._store.storage is Storage.DATABASE
         for path, stamp in stamps.items():
             if self._stamps.get(path) != list(stamp) and readable(path) == path:
                 with suppress(*EXPECTED):

@@ -12,15 +12,11 @@ from memtui.identity.entry_matching import reworded
 from memtui.memory import INDEX_FAULTS, Collection, Memory, gist
 from memtui.plan import Plan
 from memtui.storage.state import State
-from memtui.stores.contract import RestoreData, Store
+from memtui.stores.abilities import RestoreData, Writable, require
+from memtui.stores.contract import Store
 from memtui.stores.folder import take_file
 
 SAID = ("title", "name", "description", "type", "tags", "pinned", "status", "body")
-
-
-def is_database(store: Store) -> bool:
-    """Its sources are not text, so they are versioned by entry."""
-    return type(store).parse is Store.parse
 
 
 def is_file(memory: Memory) -> bool:
@@ -71,7 +67,7 @@ def restore_data_of(store: Store, plan: Plan, memory: Memory) -> RestoreData | N
     """What would bring a memory back after a deletion that bypassed any trash. None: nothing could."""
     if not ((memory.key and memory.readonly) or store.in_archive(memory)):
         with suppress(*EXPECTED), plan.attempt():
-            if (restore_data := store.remove(plan, memory)) is not None:
+            if (restore_data := require(store, Writable).remove(plan, memory)) is not None:
                 return restore_data
             raise MemtuiError("It would go to the store's own trash.")
     return None if memory.key else take_file(plan, memory.path)

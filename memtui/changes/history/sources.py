@@ -12,6 +12,7 @@ from memtui.memory import Collection, Memory
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.storage.database import Row, connect, read_row
 from memtui.storage.state import State
+from memtui.stores.abilities import Writable, index_of, require
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp, scan
 
@@ -21,12 +22,12 @@ Contents = dict[Place, FileState | None]
 
 def is_attachment(store: Store, collection: Collection, path: str) -> bool:
     """Whether it is a file that an agent keeps among its notes, such as a script, and no memory."""
-    return not path.endswith(".md") and store.index_of(collection) is not None
+    return not path.endswith(".md") and index_of(store, collection) is not None
 
 
 def attachments(store: Store, collection: Collection) -> dict[str, Stamp]:
     """Return those to keep, so that a deleted folder comes back with them. Locks and editors' backups are left out."""
-    found = scan(collection.root, ("",), symlinks=False) if store.index_of(collection) else {}
+    found = scan(collection.root, ("",), symlinks=False) if index_of(store, collection) else {}
     names = ((path, os.path.basename(path)) for path, stamp in found.items() if 0 < stamp[2] <= ATTACHMENT_BYTES)
     paths = sorted(path for path, name in names if ".md" not in name and not name.startswith("."))
     return {path: found[path] for path in paths[:MOST_ATTACHMENTS] if os.path.isfile(path)}
@@ -52,6 +53,6 @@ def entry_restore_data(state: State, store: Store, path: str, entries: list[Memo
         plan = Rehearsal(state)
         for memory in entries:
             try:
-                yield memory, store.remove(plan, memory)
+                yield memory, require(store, Writable).remove(plan, memory)
             except Unsupported:  # `restore` will give the same reason
                 yield memory, {}

@@ -9,7 +9,7 @@ from typing import Any
 
 from memtui.changes import trash
 from memtui.changes.history.changes import Change
-from memtui.changes.history.snapshots import is_database, is_file, memories_in, past
+from memtui.changes.history.snapshots import is_file, memories_in, past
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge.eraser import FEW, SHORTEST, Eraser
 from memtui.errors import EXPECTED
@@ -20,7 +20,8 @@ from memtui.markdown.links import path_of
 from memtui.memory import Memory, gist
 from memtui.plan import RowEdit
 from memtui.storage.state import State
-from memtui.stores.contract import Store
+from memtui.stores.abilities import Writable, require
+from memtui.stores.contract import Storage, Store
 from memtui.stores.folder import is_index
 from memtui.text import PURGED, decode, encode, readable
 
@@ -49,7 +50,7 @@ class Traces:
         files = [form for form in self.forms if is_file(form)]
         self._paths = {form.path for form in files}
         self.file_names = set(map(os.path.basename, self._paths))
-        self.keys = {form.key for form in self.forms if is_database(stores[form.store])}
+        self.keys = {form.key for form in self.forms if stores[form.store].storage is Storage.DATABASE}
         self._entries: dict[str, list[Memory]] = {}
         for form in self.forms:
             if not is_file(form) and form.key not in self.keys:
@@ -87,7 +88,7 @@ class Traces:
             for entry in reversed(memories_in(self._state, store, collection, path, "", FileState(data))):
                 if gist(entry) in texts:
                     with suppress(*EXPECTED):  # its lines are still replaced
-                        store.remove(plan, entry)
+                        require(store, Writable).remove(plan, entry)
             data = encode(plan.text(path))
         return encode(self.unlisted(path, decode(data), self._older_lines)) if is_index(path) else data
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memtui.changes import trash
 from memtui.changes.editor import Editor
-from memtui.changes.history.snapshots import entry_content, is_database, restore_data_of
+from memtui.changes.history.snapshots import entry_content, restore_data_of
 from memtui.changes.purge.eraser import Eraser
 from memtui.changes.purge.memories import Traces
 from memtui.changes.trash import Trashed
@@ -16,8 +16,9 @@ from memtui.identity import ids
 from memtui.memory import Collection, Memory
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.registry import INSTRUCTION_STORES
+from memtui.stores.abilities import Writable, require
 from memtui.stores.archive import CATALOGUE
-from memtui.stores.contract import Store
+from memtui.stores.contract import Storage, Store
 from memtui.stores.files import scan
 from memtui.stores.folder import INDEX, is_index, take_file
 from memtui.text import decode
@@ -45,7 +46,7 @@ def everything(
         store = stores[collection.store]
         try:
             sources = store.sources(collection)
-            if is_database(store):
+            if store.storage is Storage.DATABASE:
                 for entry in (entry for path in sources for entry in store.read(collection, path)):
                     yield StoredText(entry.path, decode(entry_content(entry).data), entry)
             else:
@@ -81,7 +82,7 @@ def remove_secret(editor: Editor, plan: Plan, eraser: Eraser, held: list[StoredT
 def _rewrite_entry(editor: Editor, plan: Plan, eraser: Eraser, entry: Memory) -> None:
     """Removing it shows which rows hold it. They change as the journal's copies do, so undo still knows them."""
     removal = Plan(plan.state)
-    editor.stores[entry.store].remove(removal, editor.current(removal, entry))
+    require(editor.stores[entry.store], Writable).remove(removal, editor.current(removal, entry))
     for row in removal.rows:
         if row.database != OWN_DATABASE and eraser.value(row.before) != row.before:
             plan.put_row(row.database, row.table, row.key, None)

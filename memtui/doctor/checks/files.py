@@ -30,7 +30,8 @@ def files(context: CheckContext) -> Iterator[Finding]:
             message = f"The index has bytes that are not UTF-8, first on line {line}."
             yield context.finding(Code.NOT_UTF8, budget.collection, message, path=budget.path, advice=SAVE_AS_UTF8)
     for collection in context.collections:
-        for lock in context.stores[collection.store].stale_locks(collection):
+        store = context.diagnosable.get(collection.store)
+        for lock in store.stale_locks(collection) if store else ():
             fix = option("Remove the stale lock", RemoveLock(collection, lock))
             message = "A lock is left from a program that has stopped."
             yield context.finding(Code.STALE_LOCK, collection, message, key=lock, path=lock, fix=fix)
@@ -65,7 +66,8 @@ def _fault(context: CheckContext, memory: Memory) -> Finding | None:
     # A header that parses is only at risk at the agent's next edit, and a diary entry gets none.
     at_risk = memory.problem or not (is_dated(memory) or is_replaced(memory))
     is_current = memory.kind == "memory" and memory.status == "active"
-    if is_current and at_risk and (why := context.stores[memory.store].header_problem(memory)):
+    store = context.diagnosable.get(memory.store)
+    if store and is_current and at_risk and (why := store.header_problem(memory)):
         message, step = f"{titled(memory)}: {why}", RepairHeader(memory.id)
         try:
             step.stage(Workspace(context.editor, Plan(context.state), {memory.id: memory}, set()))

@@ -14,7 +14,8 @@ from memtui.memory import RULE_TYPES, Memory, text_of
 from memtui.projects import checkout_of
 from memtui.review.finding import Check, Code, Finding, Option, option
 from memtui.review.steps import AddToIndex, Park, RemoveIndexLine
-from memtui.stores.contract import NEARLY_FULL, Store
+from memtui.stores.abilities import NEARLY_FULL, measure_index
+from memtui.stores.contract import Store
 from memtui.stores.files import is_inside
 from memtui.stores.folder import INDEX, PARKED
 from memtui.stores.parking import is_retired
@@ -65,7 +66,7 @@ def _forgotten(store: Store, budget: IndexBudget) -> list[Memory]:
     def few_left_out(memories: list[Memory], share: float) -> bool:
         lines = [f"{line_for(memory)}\n" for memory in memories if memory.unindexed]
         # A full index has to leave much out, and room that parking made is not to be filled again.
-        has_room = store.measure_index(budget.text + "".join(lines)).share < (FILL if budget.parked else NEARLY_FULL)
+        has_room = measure_index(store, budget.text + "".join(lines)).share < (FILL if budget.parked else NEARLY_FULL)
         return len(lines) <= max(FEW, share * len(memories) if has_room else 0)
 
     active = [memory for memory in budget.memories if memory.status == "active"]

@@ -18,7 +18,7 @@ def strays(context: CheckContext) -> Iterator[Finding]:
         for collection in context.collections
         if collection.home
     }
-    for name, store in context.stores.items():
+    for name, store in context.diagnosable.items():
         collections = {
             collection: memories for collection, memories in context.collections.items() if collection.store == name
         }

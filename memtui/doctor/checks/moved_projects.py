@@ -10,6 +10,7 @@ from memtui.doctor.context import CheckContext
 from memtui.memory import Collection
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import MergeFolders
+from memtui.stores.abilities import Diagnosable, index_of
 from memtui.stores.misplaced import count_of
 from memtui.text import counted
 
@@ -28,10 +29,10 @@ def lost(context: CheckContext) -> Iterator[Finding]:
             found = context.finding(Code.SHARED_STORE, collection, message, evidence=sharers, advice=SEPARATE)
             yield replace(found, projects=tuple(sharers))
             continue
-        if not store.index_of(collection):
+        if not index_of(store, collection):
             continue  # other stores keep their own list of projects, or lie inside the repository
         folder, evidence = _successor(context, moved, collection, collection.home)
-        target = store.collection_read_in(folder, collection) if folder else None
+        target = store.collection_read_in(folder, collection) if folder and isinstance(store, Diagnosable) else None
         if not target or not target.home or target.root == collection.root or target.root in context.collisions:
             continue
         held = counted(count, "memory", "memories")

@@ -11,7 +11,7 @@ from memtui.language.tokens import stems
 from memtui.memory import Memory, iso, text_of
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import REPEAT, AddToIndex, Step
-from memtui.stores.contract import NEARLY_FULL
+from memtui.stores.abilities import NEARLY_FULL
 from memtui.stores.files import stamp_of
 from memtui.stores.parking import entry_text
 from memtui.text import counted

@@ -14,6 +14,7 @@ from memtui.engine.serving.view import AgentView, wrapped
 from memtui.file_state import text_in
 from memtui.language.stated_time import real_time
 from memtui.memory import Memory, grouped
+from memtui.stores.abilities import measure_index
 
 if TYPE_CHECKING:
     from memtui.engine.serving.model_recall import RecallQuestion
@@ -45,7 +46,7 @@ def recall(
         if memory.id in given:
             return True
         if view.subagent and (memory.store, memory.kind) == (agent, "index-line"):  # a subagent loads its own index
-            return memory.body.strip() in view.engine.stores[memory.store].measure_index(text_in(memory.path)).text
+            return memory.body.strip() in measure_index(view.engine.stores[memory.store], text_in(memory.path)).text
         return loaded.whole(memory)
 
     def news(memories: Iterable[Memory]) -> list[Memory]:

@@ -18,6 +18,7 @@ from memtui.review.finding import Code
 from memtui.review.steps import Create, Edit, Link, Trash
 from memtui.secrets import find_secrets
 from memtui.secrets.placeholders import PLACEHOLDER
+from memtui.stores.abilities import project_names
 
 NEARLY_THE_SAME = 0.6  # of the shorter text's words
 CONFIRMATION = "delete {} and all its memories"
@@ -109,7 +110,7 @@ def _usual_store(view: AgentView) -> str:
     """Return `save_store`, but for a project without a folder the store that has it by name."""
     if os.path.isabs(view.project):
         return view.settings.save_store
-    naming = (store.name for store in view.engine.stores.values() if view.project in store.project_names())
+    naming = (store.name for store in view.engine.stores.values() if view.project in project_names(store))
     return next(naming, view.settings.save_store)
 
 

@@ -14,13 +14,15 @@ from memtui.engine.serving.sessions import Sessions
 from memtui.errors import EXPECTED, UsageError
 from memtui.integrations.harnmem.config import config_for
 from memtui.memory import Collection, Memory, has_expired
-from memtui.registry import INSTRUCTION_STORES
+from memtui.registry import INSTRUCTION_STORES, LOG_STORES
 from memtui.search.selection import Selection
 
 if TYPE_CHECKING:
     from memtui.search.boosts import Links
 
 TAG = "memtui-memory"
+
+NEVER_SERVED = (*INSTRUCTION_STORES, *LOG_STORES)  # agents load the first, and a log's own tool serves it
 
 
 class AgentView:
@@ -43,7 +45,7 @@ class AgentView:
     @property
     def stores(self) -> list[str]:
         """The names of the stores that hold memories."""
-        return [name for name in self.engine.stores if name not in INSTRUCTION_STORES]
+        return [name for name in self.engine.stores if name not in NEVER_SERVED]
 
     def check_store(self, name: str | None) -> None:
         if name is not None and name not in self.stores:
@@ -70,7 +72,7 @@ class AgentView:
         """Those that can hold what it sees, whether the cache knows of them yet or not."""
         engine, projects = self.engine, self.engine.projects
         collections = [
-            collection for collection in engine.catalog.collections() if collection.store not in INSTRUCTION_STORES
+            collection for collection in engine.catalog.collections() if collection.store not in NEVER_SERVED
         ]
         own = {folder for folder, root in projects.roots.items() if root == self.project}
         for store in map(engine.stores.__getitem__, self.stores):
@@ -87,7 +89,7 @@ class AgentView:
     def sees(self, memory: Memory) -> bool:
         # A second index is left out because it may describe a sensitive memory.
         hidden = memory.sensitive or memory.kind in ("index", "unreadable", "conflict") or memory.status != "active"
-        hidden = hidden or memory.store in INSTRUCTION_STORES  # agents load those themselves
+        hidden = hidden or memory.store in NEVER_SERVED
         if memory.store == "harnmem" and not self.harnmem_config(memory.project or self.project).enabled:
             return False
         is_users = memory.scope == "user" or bool(self.subagent and memory.scope == "agent" and not memory.home)

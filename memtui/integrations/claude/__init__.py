@@ -6,6 +6,7 @@ FOLDER = folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
 INTEGRATION = Integration(
     "claude",
     "Claude Code",
+    rank=10,
     variables=("CLAUDE_CONFIG_DIR",),
     store=part(__name__, "store:ClaudeStore"),
     instruction_files=InstructionFiles(
@@ -15,7 +16,7 @@ INTEGRATION = Integration(
         more_folders="claude_dirs",
     ),
     transcripts=part(__name__, "transcripts:READER"),
-    usage=part(__name__, "usage:TRACER"),
+    usage=part(__name__, "usage:USE_READER"),
     agent=Agent(
         FOLDER,
         project_variable="CLAUDE_PROJECT_DIR",

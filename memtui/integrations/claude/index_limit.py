@@ -2,7 +2,7 @@
 
 import re
 
-from memtui.stores.contract import IndexUsage
+from memtui.stores.abilities import IndexUsage
 from memtui.text import utf16_length
 
 MAX_LINES = 200

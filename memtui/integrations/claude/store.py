@@ -9,7 +9,7 @@ from memtui.file_state import is_hard_linked, read_file
 from memtui.integrations.claude.layout import Layout
 from memtui.memory import Collection, Fields, Loads, Memory
 from memtui.plan import Plan
-from memtui.stores.contract import IndexUsage, RestoreData
+from memtui.stores.abilities import IndexUsage, Portable, RestoreData
 from memtui.stores.files import Stamp, is_inside, scan
 from memtui.stores.folder import FolderStore, free_path, without_secrets
 from memtui.text import decode
@@ -18,11 +18,10 @@ if TYPE_CHECKING:
     from memtui.stores.misplaced import Collections, Misplaced
 
 
-class ClaudeStore(FolderStore):
+class ClaudeStore(FolderStore, Portable):
     name = "claude"
     holds = frozenset({"name", "description", "type", "tags", "body", "pinned"})
     scopes = ("project", "user")
-    is_portable = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

@@ -11,7 +11,7 @@ from memtui.integrations.codex import rollouts
 from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import real_folder
-from memtui.stores.contract import RestoreData
+from memtui.stores.abilities import RestoreData
 from memtui.stores.files import Stamp, is_inside, may_be, scan
 from memtui.stores.sectioned import SectionedStore
 

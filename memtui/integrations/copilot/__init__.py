@@ -5,6 +5,7 @@ from memtui.integration import InstructionFiles, Integration, folder_from, part
 INTEGRATION = Integration(
     "copilot",
     "GitHub Copilot",
+    rank=100,
     store=part(__name__, "store:CopilotStore"),
     loading=part(__name__, "loading:CopilotLoader"),
     variables=("COPILOT_HOME",),

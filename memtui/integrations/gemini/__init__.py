@@ -6,11 +6,12 @@ FOLDER = folder_from("GEMINI_CLI_HOME", "~", ".gemini")
 INTEGRATION = Integration(
     "gemini",
     "Gemini CLI",
+    rank=80,
     variables=("GEMINI_CLI_HOME",),
     store=part(__name__, "store:GeminiStore"),
     instruction_files=InstructionFiles(("GEMINI.md",), ("GEMINI.md",), FOLDER),
     transcripts=part(__name__, "transcripts:READER"),
-    usage=part(__name__, "usage:TRACER"),
+    usage=part(__name__, "usage:USE_READER"),
     agent=Agent(
         FOLDER,
         subagent_tools=("invoke_agent",),

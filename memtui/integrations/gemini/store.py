@@ -13,7 +13,7 @@ from memtui.memory import Collection, Fields, Loads, Memory
 from memtui.plan import Plan
 from memtui.projects import FOLDER as KNOWN_FOLDERS
 from memtui.projects import checkout_of, project_root, real_folder
-from memtui.stores.contract import IndexUsage, RestoreData
+from memtui.stores.abilities import IndexUsage, Portable, RestoreData
 from memtui.stores.files import Stamp, is_inside, may_be, scan
 from memtui.stores.folder import INDEX, FolderStore, for_index, free_path, kept_file, take_file, without_secrets
 from memtui.text import lines_of, tokens
@@ -23,10 +23,9 @@ INBOX, PATCH = ".inbox", ".patch"
 SKILLS = "skills"  # auto memory's drafts, which are no memories
 
 
-class GeminiStore(FolderStore):
+class GeminiStore(FolderStore, Portable):
     name = "gemini"
     holds = frozenset({"name", "description", "type", "tags", "body"})
-    is_portable = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

@@ -5,6 +5,7 @@ from memtui.integration import Integration, PromptPlugin, part
 INTEGRATION = Integration(
     "harnmem",
     "HarnMem",
+    rank=60,
     variables=("HARNMEM_HOME",),
     store=part(__name__, "store:HarnMemStore"),
     transcripts=part(__name__, "transcripts:READER"),

@@ -14,7 +14,7 @@ from memtui.integrations.harnmem.layout import USER, Layout, shard_of
 from memtui.markdown.links import stem
 from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
-from memtui.stores.contract import RestoreData, Store
+from memtui.stores.abilities import Diagnosable, Portable, RestoreData, Writable
 from memtui.stores.files import BLOCKED, Stamp, json_file, json_object, scan, stamp_of
 from memtui.stores.folder import INDEX, free_path, kept_file, restore_data_for, take_file
 from memtui.text import decode, encode
@@ -27,13 +27,12 @@ ANY_SHARD = "this-project"
 SYMLINK = "it is a symlink, and HarnMem would not notice a change to the file behind it."
 
 
-class HarnMemStore(Store):
+class HarnMemStore(Writable, Portable, Diagnosable):
     name = "harnmem"
     holds = frozenset({"name", "description", "type", "tags", "body", "pinned"})
     scopes = ("project", "user")
     trips_on_bom = "HarnMem"
     archives_itself = True
-    is_portable = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

@@ -12,8 +12,8 @@ from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.registry import INSTRUCTION_FILES
+from memtui.stores.abilities import Portable, RestoreData
 from memtui.stores.archive import Archive
-from memtui.stores.contract import RestoreData
 from memtui.stores.files import Stamp, stamp_of
 from memtui.stores.instruction_files import PROJECT_NAMES, folder_of, may_follow, user_names
 from memtui.stores.sectioned import SectionedStore
@@ -32,11 +32,10 @@ class InstructionArchive(Archive):
         return {path: stamp for path in paths if self.origin(path)[1] and (stamp := stamp_of(path))}
 
 
-class InstructionStore(SectionedStore):
+class InstructionStore(SectionedStore, Portable):
     name = "instructions"
     scopes = ()
     archive_type = InstructionArchive
-    is_portable = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

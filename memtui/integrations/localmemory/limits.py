@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from memtui.errors import MemtuiError
 from memtui.plan import FileEdit, Plan
-from memtui.stores.contract import IndexUsage
+from memtui.stores.abilities import IndexUsage
 from memtui.text import encode, lines_of
 
 KEPT_LINES = 200

@@ -11,7 +11,7 @@ from memtui.errors import Conflict, MemtuiError
 from memtui.file_state import FileState
 from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
-from memtui.stores.contract import IndexUsage, RestoreData
+from memtui.stores.abilities import IndexUsage, Portable, RestoreData
 from memtui.stores.files import Stamp, may_be, scan, stamp_of, subfolders
 from memtui.stores.folder import INDEX, FolderStore, for_index, is_reserved
 from memtui.text import decode, encode, one_line
@@ -20,12 +20,11 @@ LEGACY = (".json", ".json.bak")
 RESTORE_FIRST = "it is an entry of the plugin's first version. Restore it to make it a memory."
 
 
-class LocalMemoryStore(FolderStore):
+class LocalMemoryStore(FolderStore, Portable):
     name = "localmemory"
     holds = frozenset({"name", "description", "type", "tags", "body"})
     scopes = ("project", "user")
     trips_on_bom = "the plugin"
-    is_portable = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

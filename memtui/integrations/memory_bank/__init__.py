@@ -2,4 +2,4 @@
 
 from memtui.integration import Integration, part
 
-INTEGRATION = Integration("memory-bank", "Memory bank", store=part(__name__, "store:MemoryBankStore"))
+INTEGRATION = Integration("memory-bank", "Memory bank", rank=120, store=part(__name__, "store:MemoryBankStore"))

@@ -5,6 +5,7 @@ from memtui.integration import Integration, PromptPlugin, part
 INTEGRATION = Integration(
     "memsearch",
     "memsearch",
+    rank=30,
     variables=("MEMSEARCH_DIR",),
     store=part(__name__, "store:MemsearchStore"),
     plugin=PromptPlugin("opencode", "memsearch"),

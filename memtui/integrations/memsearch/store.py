@@ -9,7 +9,7 @@ from memtui.errors import MemtuiError, Unsupported
 from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import FOLDER, real_folder
-from memtui.stores.contract import RestoreData
+from memtui.stores.abilities import Portable, RestoreData
 from memtui.stores.databases import opencode_databases, opencode_folders
 from memtui.stores.files import BLOCKED, Stamp, is_inside, scan, stamp_of
 from memtui.stores.sectioned import SectionedStore
@@ -24,9 +24,8 @@ MARKDOWN = (".md", ".markdown")
 DIGESTS = {"PROJECT.md": "Project digest", "USER.md": "User digest"}
 
 
-class MemsearchStore(SectionedStore):
+class MemsearchStore(SectionedStore, Portable):
     name = "memsearch"
-    is_portable = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

@@ -11,7 +11,7 @@ from memtui.file_state import text_in
 from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import real_folder
-from memtui.stores.contract import RestoreData
+from memtui.stores.abilities import RestoreData
 from memtui.stores.files import may_be, subfolders
 from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, name_in
 

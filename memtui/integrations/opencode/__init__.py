@@ -6,9 +6,10 @@ FOLDER = folder_from("XDG_CONFIG_HOME", "~/.config", "opencode")
 INTEGRATION = Integration(
     "opencode",
     "OpenCode",
+    rank=40,
     instruction_files=InstructionFiles(("AGENTS.md", "CLAUDE.md"), ("AGENTS.md",), FOLDER),
     transcripts=part(__name__, "transcripts:READER"),
-    usage=part(__name__, "usage:TRACER"),
+    usage=part(__name__, "usage:USE_READER"),
     agent=Agent(FOLDER, names_provider=True),
     installer=part(__name__, "installer:OpenCodeInstaller"),
     backend=part(__name__, "backend:connect"),

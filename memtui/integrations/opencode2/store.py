@@ -11,7 +11,8 @@ from memtui.memory import Collection, Fields, Link, Memory, short_id
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.projects import real_folder
 from memtui.storage.database import Row
-from memtui.stores.contract import RestoreData, Store
+from memtui.stores.abilities import NamedProjects, RestoreData, Writable
+from memtui.stores.contract import Storage
 from memtui.stores.databases import database_stamp
 from memtui.stores.files import Stamp, may_be
 from memtui.text import readable, trimmed
@@ -24,12 +25,12 @@ COLUMNS = {"name": "title", "description": "summary", "type": "kind", "body": "c
 LAST_MILLISECOND = 32_000_000_000_000  # later times cannot be shown everywhere
 
 
-class OpenCode2Store(Store):
+class OpenCode2Store(Writable, NamedProjects):
     name = "opencode2"
+    storage = Storage.DATABASE
     holds = frozenset(COLUMNS)
     types = ("decision", "fact", "procedure", "context", "research", "preference", "task")
     archives_itself = True
-    names_projects = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -72,9 +73,6 @@ class OpenCode2Store(Store):
         tables = Tables(plan, memory.path)
         note = tables.get("notes", memory.key)
         return self._staged(tables, note) if note else None
-
-    def surroundings(self, memory: Memory) -> str:
-        return memory.body
 
     def editable(self, memory: Memory) -> frozenset[str]:
         return self.holds

@@ -2,4 +2,6 @@
 
 from memtui.integration import Integration, part
 
-INTEGRATION = Integration("serena", "Serena", variables=("SERENA_HOME",), store=part(__name__, "store:SerenaStore"))
+INTEGRATION = Integration(
+    "serena", "Serena", rank=110, variables=("SERENA_HOME",), store=part(__name__, "store:SerenaStore")
+)

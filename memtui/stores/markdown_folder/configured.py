@@ -10,7 +10,8 @@ from memtui.errors import MemtuiError, Unsupported
 from memtui.memory import Collection, Memory
 from memtui.plan import Plan
 from memtui.projects import project_root
-from memtui.stores.contract import RestoreData, Store
+from memtui.stores.abilities import RestoreData
+from memtui.stores.contract import Store
 from memtui.stores.files import Stamp, may_be
 from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, lies_in_repository
 from memtui.stores.markdown_folder.tables import FolderTable, reaches

@@ -10,7 +10,8 @@ from memtui.errors import MemtuiError, Unsupported, UsageError
 from memtui.memory import Collection, Fields, Memory
 from memtui.plan import Plan
 from memtui.projects import checkout_of, project_root, real_folder
-from memtui.stores.contract import RestoreData, Store
+from memtui.stores.abilities import Portable, RestoreData
+from memtui.stores.contract import Store
 from memtui.stores.files import BLOCKED, Stamp, is_inside, may_be, scan
 from memtui.stores.instruction_files import may_follow
 from memtui.stores.sectioned import SectionedStore
@@ -22,7 +23,7 @@ MAIN = "memory"  # the portable name of a project's, or the user's, usual collec
 OUTWARD = "A symlink leads {} out of its repository. To allow that, add its target to trusted_memory_dirs."
 
 
-class MarkdownFolderStore(SectionedStore):
+class MarkdownFolderStore(SectionedStore, Portable):
     """Folders of Markdown files, in which a memory is a file or a section. It writes no index, and no header unasked.
 
     A subclass sets `name`, and writes `places` and `collections`. For a folder at a fixed place in each project,
@@ -38,7 +39,6 @@ class MarkdownFolderStore(SectionedStore):
     reads_headers = False  # front matter gives a file's name, description, type, tags and `sensitive` mark
     header_fields: tuple[str, ...] = ()  # of `Fields`: those that it may add to a header, or start one for
     word_separator = " "  # in the file names that it makes
-    is_portable = True
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from memtui.config import Settings, own_folders
 from memtui.errors import UsageError
 from memtui.projects import real_folder
-from memtui.registry import INTEGRATIONS, STORES
+from memtui.registry import INTEGRATIONS, PLUGINS
 from memtui.stores.files import is_inside
 from memtui.stores.markdown_folder.store import enclosing_project
 
@@ -66,7 +66,7 @@ def _table(raw: Mapping[str, Any]) -> FolderTable:
     name, path = raw["name"], _absolute(raw, "path")
     if not NAME.fullmatch(name):
         raise UsageError("needs a name of at most 40 lower-case letters, digits, dashes and underscores.")
-    if name in INTEGRATIONS or name in STORES:
+    if name in INTEGRATIONS or name in PLUGINS:
         raise UsageError("has a name that is taken by a tool that memtui knows. Choose another.")
     if os.path.isfile(path):
         raise UsageError(f"names a file, {path}. Give its folder as 'path', and its name in 'include'.")

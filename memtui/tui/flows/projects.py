@@ -6,6 +6,7 @@ import os
 from memtui.engine import named_projects, operations
 from memtui.engine.describe import tilde
 from memtui.errors import MemtuiError
+from memtui.stores.abilities import NamedProjects
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Prompt
 
@@ -27,7 +28,7 @@ async def manage_projects(browser: Browser) -> None:
     choices += [
         Choice("Create a project", ("create", s.name), s.label)
         for s in engine.stores.values()
-        if s.names_projects and s.name in in_use
+        if isinstance(s, NamedProjects) and s.name in in_use
     ]
     if not choices:
         raise MemtuiError("Every project has its folder, and no store here keeps a list of projects.")

@@ -8,7 +8,7 @@ from memtui.doctor.index_overflow import FILL
 from memtui.engine.inbox import FULL_INDEX
 from memtui.review.finding import Code, Finding, Source
 from memtui.review.outcome import FolderTotals
-from memtui.stores.contract import NEARLY_FULL
+from memtui.stores.abilities import NEARLY_FULL
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.inbox.worklist import Heading, Row, Worklist, can_be_accepted_in_bulk, is_flagged, members

@@ -17,7 +17,7 @@ from memtui.config import CHOICES
 from memtui.engine import Engine
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Memory
-from memtui.registry import INSTRUCTION_STORES
+from memtui.registry import INSTRUCTION_STORES, LOG_STORES
 from memtui.search.selection import ORDERS, Selection
 from memtui.tui import keys, status, views
 from memtui.tui.base import BaseScreen
@@ -177,8 +177,8 @@ class Browser(BaseScreen[None]):
             self.listing.filters = {} if memory.status == "active" else {"statuses": ("status: all", ())}
             self.narrow()
         if self.listing.index_of(memory.id) is None:
-            is_section = memory.store in INSTRUCTION_STORES
-            self.go_to(Selection(store=memory.store) if is_section else Selection(project=memory.project))
+            is_apart = memory.store in (*INSTRUCTION_STORES, *LOG_STORES)
+            self.go_to(Selection(store=memory.store) if is_apart else Selection(project=memory.project))
         self._show_rows(self.listing.index_of(memory.id) or 0)
 
     def _show_place(self) -> None:

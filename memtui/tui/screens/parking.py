@@ -12,6 +12,7 @@ from memtui.engine import inbox, operations
 from memtui.review.finding import Code
 from memtui.search.selection import Selection
 from memtui.secrets import redact
+from memtui.stores.abilities import measure_index
 from memtui.stores.parking import entries, split
 from memtui.text import counted
 from memtui.tui import keys
@@ -72,8 +73,8 @@ class ParkingDialog(Dialog[list[str]]):
         return Text.assemble(mark, cell(redact(entry.item.text), width - 6))
 
     def _draw_meter(self, width: int) -> Text:
-        load = self.app.engine.stores[self._budget.collection.store].measure_index(
-            split(self._budget.text, self._going)[0]
+        load = measure_index(
+            self.app.engine.stores[self._budget.collection.store], split(self._budget.text, self._going)[0]
         )
         state = ("fits", "good") if load.fits else ("still too long", "bad")
         counts = f"{len(self._going):,} of {len(self._entries):,} parked  "

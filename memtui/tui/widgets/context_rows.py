@@ -17,7 +17,7 @@ from memtui.loading.contract import Row, When
 from memtui.memory import Memory
 from memtui.registry import LABELS
 from memtui.secrets import redact
-from memtui.stores.contract import NEARLY_FULL
+from memtui.stores.abilities import NEARLY_FULL
 from memtui.stores.parking import IndexEntry
 from memtui.text import one_line, tokens
 from memtui.tui.styles import Fitted, cell, plain, shortened

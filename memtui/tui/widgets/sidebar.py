@@ -9,7 +9,7 @@ from rich.text import Text
 
 from memtui.engine import Engine
 from memtui.engine.describe import project_name
-from memtui.registry import INSTRUCTION_STORES
+from memtui.registry import INSTRUCTION_STORES, LOG_STORES
 from memtui.search.selection import Selection
 from memtui.tui.styles import cell
 
@@ -41,10 +41,10 @@ def places(engine: Engine) -> list[Place]:
     projects: Counter[str] = Counter()
     scopes: Counter[str] = Counter()
     stores: Counter[str] = Counter()
-    sections: Counter[str] = Counter()
-    for count in engine.catalog.counts(instructions=True):
-        if count.store in INSTRUCTION_STORES:
-            sections[count.store] += count.memories
+    apart: Counter[str] = Counter()
+    for count in engine.catalog.counts(everything=True):
+        if count.store in (*INSTRUCTION_STORES, *LOG_STORES):
+            apart[count.store] += count.memories
             continue
         projects[count.project or ""] += count.memories
         scopes[count.scope] += count.memories
@@ -60,7 +60,7 @@ def places(engine: Engine) -> list[Place]:
     found = [Place("All memories", scopes.total()), Place("User scope", scopes["user"], Selection(scope="user"))]
     if scopes["agent"]:
         found.append(Place("Subagents", scopes["agent"], Selection(scope="agent")))
-    found += [Place(engine.stores[name].label, count, Selection(store=name)) for name, count in sections.items()]
+    found += [Place(engine.stores[name].label, count, Selection(store=name)) for name, count in apart.items()]
     found += [Place("", 0, None), Place("PROJECTS", 0, None)]
     for project in sorted(projects, key=lambda project: (project != engine.here, project_name(project).casefold())):
         found.append(Place(label(project), projects[project], Selection(project=project)))

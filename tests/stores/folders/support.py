@@ -1,7 +1,7 @@
 import os
 from importlib import import_module
 
-from tests.support import ok, run
+from memtui.testing import ok, run
 
 STORES = ("serena", "copilot", "memory-bank", "openclaw", "basic-memory", "notes")
 

@@ -6,11 +6,12 @@ import shutil
 import pytest
 
 from memtui.stores.markdown_folder.store import MarkdownFolderStore
+from memtui.testing import add, ok, run, snapshot
 from tests.agents.test_mcp import served
 from tests.doctor.support import codes
 from tests.stores.folders.support import adding, id_of, is_served, prepared, problems, refused, titles, write
 from tests.stores.homes.notes import configure
-from tests.support import add, claude_folder, ok, run, snapshot, write_memory
+from tests.support import claude_folder, write_memory
 
 NOTES = {"name": "notes", "path": "~/notes"}
 

@@ -10,11 +10,11 @@ import pytest
 from memtui.engine import Engine
 from memtui.memory import Fields
 from memtui.plan import Plan
+from memtui.testing import add, ok, snapshot
 from tests.dream.helpers import MODEL, answering
 from tests.stores.folders.support import STORES, adding, id_of, prepared, problems, refused, titles, write
 from tests.stores.homes import copilot
 from tests.stores.homes.notes import configure
-from tests.support import add, ok, snapshot
 from tests.sync.machines import Machine, bare, everything_in
 from tests.tui.driver import opened
 

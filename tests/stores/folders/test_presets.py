@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from memtui.testing import add, ok
 from tests.doctor.support import codes
 from tests.dream.helpers import MODEL, answering
 from tests.stores.folders.support import adding, id_of, is_served, prepared, refused, titles, write
 from tests.stores.homes import copilot
-from tests.support import add, append, ok
+from tests.support import append
 
 
 def test_copilot_shows_each_workspace_under_its_project_and_no_session_notes(home):

@@ -3,12 +3,12 @@ import shutil
 
 import pytest
 
+from memtui.testing import add, ok, snapshot
 from tests.agents.support import ask
 from tests.agents.test_mcp import served
 from tests.doctor.support import codes
 from tests.dream.helpers import MODEL, answering
 from tests.stores.folders.support import adding, id_of, is_served, prepared, problems, refused, titles, write
-from tests.support import add, ok, snapshot
 
 
 @pytest.fixture

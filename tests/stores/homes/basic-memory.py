@@ -1,7 +1,6 @@
 import json
 
-from tests.stores.homes import Prepared
-from tests.support import snapshot
+from memtui.testing import Sample, snapshot
 from tests.sync.machines import git
 
 NOTES = {
@@ -29,9 +28,9 @@ def prepare(home):
     }
     (home / ".basic-memory").mkdir()
     (home / ".basic-memory/config.json").write_text(json.dumps({"projects": projects, "default_project": "main"}))
-    return Prepared(
+    return Sample(
         home / "work/shop",
-        "note",
         lambda: snapshot(home / "basic-memory") | snapshot(home / "work/shop"),
+        "note",
         has_header=False,
     )

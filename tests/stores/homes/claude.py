@@ -1,7 +1,7 @@
-from tests.stores.homes import Prepared
-from tests.support import claude_folder, snapshot
+from memtui.testing import Sample, snapshot
+from tests.support import claude_folder
 
 
 def prepare(home):
     folder = claude_folder(home, fixture="dream")
-    return Prepared(home / "work/shop", "project", lambda: snapshot(folder))
+    return Sample(home / "work/shop", lambda: snapshot(folder), "project")

@@ -1,7 +1,7 @@
 import shutil
 
-from tests.stores.homes import Prepared
-from tests.support import FIXTURES, snapshot
+from memtui.testing import Sample, snapshot
+from tests.support import FIXTURES
 
 
 def prepare(home):
@@ -10,4 +10,4 @@ def prepare(home):
     shutil.copytree(FIXTURES / "codex/memories", folder)
     for path in folder.rglob("*.md"):
         path.write_bytes(path.read_bytes().replace(b"/home/dev/lantern", bytes(project)))
-    return Prepared(project, "project", lambda: snapshot(folder), has_header=False)
+    return Sample(project, lambda: snapshot(folder), "project", has_header=False)

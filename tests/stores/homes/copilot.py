@@ -2,8 +2,8 @@ import json
 import shutil
 import sys
 
-from tests.stores.homes import Prepared
-from tests.support import FIXTURES, snapshot
+from memtui.testing import Sample, snapshot
+from tests.support import FIXTURES
 
 BASE = {"win32": "AppData/Roaming", "darwin": "Library/Application Support"}.get(sys.platform, ".config")
 
@@ -13,4 +13,4 @@ def prepare(home, project=None):
     project.mkdir(parents=True, exist_ok=True)
     shutil.copytree(FIXTURES / "vscode-copilot/User", folder)
     next(folder.rglob("workspace.json")).write_text(json.dumps({"folder": project.as_uri()}))
-    return Prepared(project, "project", lambda: snapshot(folder), has_header=False)
+    return Sample(project, lambda: snapshot(folder), "project", has_header=False)

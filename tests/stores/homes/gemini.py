@@ -1,5 +1,5 @@
-from tests.stores.homes import Prepared
-from tests.support import FIXTURES, snapshot
+from memtui.testing import Sample, snapshot
+from tests.support import FIXTURES
 
 
 def lay(home):
@@ -15,4 +15,4 @@ def lay(home):
 
 def prepare(home):
     folder = lay(home)
-    return Prepared(home / "src/orchard", "project", lambda: snapshot(folder))
+    return Sample(home / "src/orchard", lambda: snapshot(folder), "project")

@@ -1,8 +1,8 @@
 import json
 import shutil
 
-from tests.stores.homes import Prepared
-from tests.support import FIXTURES, snapshot
+from memtui.testing import Sample, snapshot
+from tests.support import FIXTURES
 
 REMOTE = "git@git.example.com:acme/shop.git"
 
@@ -32,4 +32,4 @@ def prepare(home):
     root, shop = lay_out(home), clone(home / "work/shop")
     registry = root / "projects.json"
     registry.write_text(registry.read_text().replace('"/home/dev/work/shop"', json.dumps(str(shop))))
-    return Prepared(shop, "project", lambda: contents(root))
+    return Sample(shop, lambda: contents(root), "project")

@@ -1,5 +1,5 @@
-from tests.stores.homes import Prepared
-from tests.support import append, ok, snapshot
+from memtui.testing import Sample, ok, snapshot
+from tests.support import append
 
 FILES = {
     "CLAUDE.md": "# Orchard\n\nPruning plans.\n\n## Build\n\nRun `make`.\n\n### On a laptop\n\nUse two jobs.\n",
@@ -20,4 +20,4 @@ def prepare(home):
         append(project / "CLAUDE.md", f"\n## {title}\n\n{body}\n")
         return next(section for section in ok("list", "--store", "instructions") if section["title"] == title)
 
-    return Prepared(project, "project", lambda: snapshot(project), has_header=False, add=add_section)
+    return Sample(project, lambda: snapshot(project), "project", has_header=False, add=add_section)

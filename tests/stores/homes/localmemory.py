@@ -4,8 +4,8 @@ import shutil
 
 from memtui.integrations.localmemory.store import folder_hash
 from memtui.memory import parse_time
-from tests.stores.homes import Prepared
-from tests.support import FIXTURES, snapshot
+from memtui.testing import Sample, snapshot
+from tests.support import FIXTURES
 
 
 def lay_out(home):
@@ -22,4 +22,4 @@ def prepare(home):
     base, shop = lay_out(home), home / "work/shop"
     shop.mkdir(parents=True, exist_ok=True)
     (base / "projects/7d47439793f77eba").rename(base / "projects" / folder_hash(str(shop)))
-    return Prepared(shop, "project", lambda: snapshot(base))
+    return Sample(shop, lambda: snapshot(base), "project")

@@ -1,5 +1,4 @@
-from tests.stores.homes import Prepared
-from tests.support import snapshot
+from memtui.testing import Sample, snapshot
 
 FILES = {
     "projectbrief.md": "# Project brief\n\nA price list for a fruit farm.\n\n## Goals\n\n- Print labels.\n",
@@ -16,4 +15,4 @@ def prepare(home):
     (project / "memory-bank").mkdir(parents=True)
     for name, text in FILES.items():
         (project / "memory-bank" / name).write_bytes(text.encode())
-    return Prepared(project, "project", lambda: snapshot(project), has_header=False)
+    return Sample(project, lambda: snapshot(project), "project", has_header=False)

@@ -1,9 +1,9 @@
 import shutil
 
-from tests.stores.homes import Prepared
-from tests.support import FIXTURES, snapshot
+from memtui.testing import Sample, snapshot
+from tests.support import FIXTURES
 
 
 def prepare(home):
     shutil.copytree(FIXTURES / "memsearch", home / "work", dirs_exist_ok=True)
-    return Prepared(home / "work/shop", "project", lambda: snapshot(home / "work"), has_header=False)
+    return Sample(home / "work/shop", lambda: snapshot(home / "work"), "project", has_header=False)

@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 
 from memtui.config import own_folders
-from tests.stores.homes import Prepared
-from tests.support import snapshot
+from memtui.testing import Sample, snapshot
 
 NOTES = {
     "Pruning.md": "Prune in winter. See [[Tools]].\n",
@@ -32,4 +31,4 @@ def prepare(home):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text.encode())
     configure({"name": "notes", "path": folder, "project": project, "front_matter": True})
-    return Prepared(project, "project", lambda: snapshot(folder))
+    return Sample(project, lambda: snapshot(folder), "project")

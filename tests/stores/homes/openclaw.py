@@ -1,10 +1,10 @@
 import shutil
 
-from tests.stores.homes import Prepared
-from tests.support import FIXTURES, snapshot
+from memtui.testing import Sample, snapshot
+from tests.support import FIXTURES
 
 
 def prepare(home):
     (project := home / "work/shop").mkdir(parents=True, exist_ok=True)
     shutil.copytree(FIXTURES / "openclaw", home / ".openclaw")
-    return Prepared(project, "project", lambda: snapshot(home / ".openclaw"), has_header=False, scope="user")
+    return Sample(project, lambda: snapshot(home / ".openclaw"), "project", has_header=False, scope="user")

@@ -2,7 +2,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-from tests.stores.homes import Prepared
+from memtui.testing import Sample
 from tests.support import FIXTURES
 
 DATABASE = ".local/share/opencode-memory/memory.sqlite"
@@ -34,4 +34,4 @@ def prepare(home, fixture="memory.sqlite"):
     for folder in (home / "work/shop", (home / DATABASE).parent):
         folder.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(FIXTURES / "opencode2" / fixture, home / DATABASE)
-    return Prepared(home / "work/shop", "fact", lambda: contents(home / DATABASE), patch)
+    return Sample(home / "work/shop", lambda: contents(home / DATABASE), "fact", patch)

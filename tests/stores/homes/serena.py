@@ -1,7 +1,7 @@
 import shutil
 
-from tests.stores.homes import Prepared
-from tests.support import FIXTURES, snapshot
+from memtui.testing import Sample, snapshot
+from tests.support import FIXTURES
 
 
 def prepare(home):
@@ -10,4 +10,4 @@ def prepare(home):
     shutil.copytree(FIXTURES / "serena/home", home / ".serena")
     config = home / ".serena/serena_config.yml"
     config.write_text(config.read_text().replace("/home/dev/src/orchard", str(project)))
-    return Prepared(project, "project", lambda: snapshot(project) | snapshot(home / ".serena"), has_header=False)
+    return Sample(project, lambda: snapshot(project) | snapshot(home / ".serena"), "project", has_header=False)
