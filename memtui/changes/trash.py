@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memtui.identity import ids
 from memtui.memory import Collection, Memory
@@ -26,11 +26,18 @@ class Trashed(NamedTuple):
         return self.memory._replace(status="trashed")
 
 
-TRASH = Records[Trashed](
-    "trash",
-    lambda stored: Trashed(**stored | {"memory": Memory.from_json(stored["memory"])}),
-    lambda item: item._asdict() | {"memory": item.memory._asdict()},
-)
+def _load(stored: dict[str, Any]) -> Trashed:
+    others = {field: value for field, value in stored.items() if field not in ("memory", "keepsake")}
+    return Trashed(Memory.from_json(stored["memory"]), restore_data=stored.get("keepsake"), **others)
+
+
+def _dump(item: Trashed) -> dict[str, Any]:
+    """Return the stored form, in which the restore data is named `keepsake`."""
+    stored = item._asdict() | {"memory": item.memory._asdict()}
+    return {"keepsake": stored.pop("restore_data"), **stored}
+
+
+TRASH = Records[Trashed]("trash", _load, _dump)
 
 
 def put(plan: Plan, memory: Memory, restore_data: RestoreData, *, unwanted: bool = False) -> None:

@@ -112,7 +112,7 @@ def _lines(facts: dict[str, Any]) -> Iterator[Line]:
 
 
 def _sync(sync: dict[str, Any]) -> Iterator[Line]:
-    stores = f"{' and '.join(sync['exported_only'])} are exported only"
+    stores = f"{', '.join(sync['exported_only'])} are exported only"
     if not sync["remote"]:
         yield "sync", f"not set up · {stores}"
         return

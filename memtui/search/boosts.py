@@ -8,6 +8,7 @@ from memtui.registry import INSTRUCTION_STORES, LOG_STORES
 from memtui.search.catalog import Catalog
 from memtui.search.filters import Condition
 from memtui.search.scoring import Match
+from memtui.search.superseded import succession_pairs
 
 PINNED, RECENT, SUPERSEDED, LINKED = 0.04, 0.02, 0.5, 0.5
 NO_MEMORY = 0.75  # a search is mostly for a memory, and instructions and logs often say the same again
@@ -30,7 +31,7 @@ def final_scores(catalog: Catalog, matches: dict[int, Match]) -> dict[int, float
         fraction *= NO_MEMORY if store in INSTRUCTION_STORES or store in LOG_STORES else 1
         scores[row] = matches[row].tier + fraction * (SUPERSEDED if superseded else 1)
     if any(superseded or supersedes for *_, superseded, supersedes in facts):
-        pairs = superseded.among(catalog.at(scores, bodies=False))
+        pairs = succession_pairs(catalog.at(scores, bodies=False))
         for _ in pairs:  # as often as a chain of successors can be long
             for old, new in pairs:
                 scores[old] = min(scores[old], scores[new] * 0.999)

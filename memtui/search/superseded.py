@@ -6,7 +6,7 @@ from memtui.memory import Memory
 from memtui.search.catalog import load
 
 
-def among(memories: dict[int, Memory]) -> list[tuple[int, int]]:
+def succession_pairs(memories: dict[int, Memory]) -> list[tuple[int, int]]:
     """(older, newer) among these rows."""
     from memtui.markdown.links import Resolver
 
@@ -24,4 +24,4 @@ def replaced(db: sqlite3.Connection) -> list[int]:
     """The rows that an active memory of the same project says that it supersedes."""
     query = "SELECT DISTINCT project FROM memories WHERE supersedes AND status = 'active'"
     projects = [load(db, "project IS ?", [project], bodies=False) for (project,) in db.execute(query).fetchall()]
-    return [old for memories in projects for old, new in among(memories) if memories[new].status == "active"]
+    return [old for memories in projects for old, new in succession_pairs(memories) if memories[new].status == "active"]

@@ -83,7 +83,7 @@ class ReadingContract:
         assert any("zygomorphic" in body(found) for found in ok("search", "zygomorphic"))
 
     def test_a_memory_can_be_pinned_and_copied_out(self, sample: Sample, listed: list[Json]) -> None:
-        memory, before = _with_a_word(listed)[0], sample.contents()
+        memory, before = _with_a_word([m for m in listed if not m["pinned"]])[0], sample.contents()
         ok("pin", memory["id"])
         assert ok("show", memory["id"])["pinned"]
         ok("undo")

@@ -22,12 +22,12 @@ import os, sys
 from memtui.cli import main
 from memtui.search import word_index
 calls = []
-def dying(*arguments, real=getattr(words, sys.argv[1])):
+def dying(*arguments, real=getattr(word_index, sys.argv[1])):
     real(*arguments)
     calls.append(1)
     if len(calls) == int(sys.argv[2]):
         os._exit(9)
-setattr(words, sys.argv[1], dying)
+setattr(word_index, sys.argv[1], dying)
 main(["index"])
 """
 

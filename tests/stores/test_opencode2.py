@@ -66,7 +66,7 @@ def test_the_fixture_reads_as_its_server_wrote_it(db, home):
 def test_browsing_keeps_the_bytes_and_reads_once(db, monkeypatch):
     os.utime(db, (1, 1))
     before = db.read_bytes()
-    monkeypatch.setattr("memtui.search.refresh.is_unsettled", lambda *_: False)
+    monkeypatch.setattr("memtui.search.changed_sources.is_unsettled", lambda *_: False)
     listed()
     monkeypatch.setattr(OpenCode2Store, "read", lambda *_: pytest.fail("read again"))
     ok("project")

@@ -207,7 +207,7 @@ def test_status_names_the_remote_and_the_stores_that_are_only_exported(pair):
     WRITERS["codex"](laptop.home, SampleMemory(laptop.project, 1e9, "Task", "- A fact."))
     assert laptop.sync() == NOTHING
     text = laptop.run("status").out
-    assert "remote.git · last just now" in text and "opencode2 and codex are exported only" in text
+    assert "remote.git · last just now" in text and "opencode2, codex, claude-mem are exported only" in text
 
 
 def test_the_cache_can_be_deleted_and_a_new_remote_gets_everything(pair, home):

@@ -38,7 +38,7 @@ ON_LINES = ("park", "promote", "move('UP')", "move('DOWN')", "move('TOP')", "mar
 class ContextScreen(SplitScreen[Item]):
     EMPTY = "No agent that you use loads anything.\np goes to a project."
     WORKING = "Measuring"
-    KEYS = keys.KEYS["ContextListing"]
+    KEYS = keys.KEYS["Context"]
     BINDINGS = keys.bindings(KEYS)
 
     def __init__(self) -> None:

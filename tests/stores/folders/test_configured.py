@@ -161,7 +161,7 @@ def test_one_changed_note_is_all_that_is_parsed_again(home, monkeypatch):
     for number in range(30):
         write(home / f"notes/{number}.md", "Text.")
     configure(NOTES)
-    monkeypatch.setattr("memtui.search.refresh.is_unsettled", lambda *_: False)
+    monkeypatch.setattr("memtui.search.changed_sources.is_unsettled", lambda *_: False)
     assert len(titles()) == 30
     parsed, parse = [], MarkdownFolderStore.parse
     monkeypatch.setattr(MarkdownFolderStore, "parse", lambda *given: parsed.append(given[2]) or parse(*given))

@@ -14,7 +14,7 @@ CAN_FORK = hasattr(os, "memfd_create") and len(os.sched_getaffinity(0)) > 1
 
 
 def printed(script):
-    start = "import json, os, time; from memtui.parallel import shared; parent = os.getpid()\n"
+    start = "import json, os, time; from memtui.parallel import parallel_map; parent = os.getpid()\n"
     done = subprocess.run([sys.executable, "-c", start + script], capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, "")
     return json.loads(done.stdout)
@@ -29,7 +29,7 @@ def work(n):
     while {CAN_FORK} and os.getpid() == parent and len(open({str(log)!r}).read().split()) < 9:
         time.sleep(0.01)
     return 'x' * n * 30_000, os.getpid() == parent
-print(json.dumps(list(shared(work, range(9)))))""")
+print(json.dumps(list(parallel_map(work, range(9)))))""")
     assert sorted(len(text) for text, _ in found) == [n * 30_000 for n in range(9)]
     assert sorted(map(int, log.read_text().split())) == list(range(9))
     assert sum(is_own for _, is_own in found) == (1 if CAN_FORK else 9)
@@ -38,12 +38,12 @@ print(json.dumps(list(shared(work, range(9)))))""")
 @pytest.mark.parametrize("mishap", ["os.kill(os.getpid(), 9)", "1 / 0"])
 def test_what_the_copy_fails_to_deliver_is_done_by_the_original(mishap):
     work = f"lambda n: {mishap} if n == 5 and os.getpid() != parent else time.sleep(0.2 * (n == 0)) or n"
-    assert printed(f"print(sorted(shared({work}, range(8))))") == list(range(8))
+    assert printed(f"print(sorted(parallel_map({work}, range(8))))") == list(range(8))
 
 
 def test_a_process_with_threads_does_not_fork():
     idle = "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
-    assert printed(idle + "print(len(set(shared(lambda _: os.getpid(), range(4)))))") == 1
+    assert printed(idle + "print(len(set(parallel_map(lambda _: os.getpid(), range(4)))))") == 1
 
 
 def test_the_first_index_also_starts_the_history(home):
