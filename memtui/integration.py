@@ -6,6 +6,8 @@ from enum import StrEnum
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from memtui.memory import Scope
+
 if TYPE_CHECKING:
     from memtui.config import Settings
     from memtui.install.installer import Installer
@@ -47,7 +49,7 @@ class PromptPlugin(NamedTuple):
 
     host: str  # the agent's name
     package: str  # the host's settings hold this when the plugin is on
-    scopes: tuple[str, ...] = ("user", "project")  # of the memories that it lists
+    scopes: tuple[str, ...] = (Scope.USER, Scope.PROJECT)  # of the memories that it lists
     indexes: "Callable[[], Callable[[Settings, Files, str], list[Row]]] | None" = None  # for a launch folder
 
 

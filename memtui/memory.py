@@ -9,10 +9,53 @@ K = TypeVar("K")
 T = TypeVar("T")
 TYPES = ("user", "feedback", "project", "reference")
 RULE_TYPES = ("user", "feedback")
-SCOPES = ("user", "project", "agent")
-RESTORABLE = ("superseded", "archived", "legacy", "proposed")  # statuses
-INDEX_FAULTS = ("dead-link", "doubled-line")  # statuses that say something about an index, but are no facts
 PREDICATES = ("ABOUT", "SUPPORTS", "DERIVED_FROM", "PART_OF", "PRECEDES", "SUPERSEDES")
+
+
+class Word(StrEnum):
+    """One of a closed set of words that are stored as plain text, so that a value which was read back is a `str`."""
+
+    __repr__ = str.__repr__  # the ids of findings are made from reprs, which must not tell the two apart
+
+
+class Scope(Word):
+    """Whom a memory is for."""
+
+    USER = "user"  # every project
+    PROJECT = "project"
+    AGENT = "agent"  # one subagent
+
+
+class MemoryKind(Word):
+    """What sort of entry a `Memory` is."""
+
+    MEMORY = "memory"
+    JOURNAL = "journal"  # an entry of a tool's own log of conversations
+    DIGEST = "digest"  # a summary that the tool generates
+    INDEX = "index"  # a whole second index
+    INDEX_LINE = "index-line"  # a fact that is written straight into an index
+    INSTRUCTIONS = "instructions"  # a section of standing instructions
+    UNREADABLE = "unreadable"  # a flagged row
+    CONFLICT = "conflict"  # a file with conflict markers, or a sync tool's copy
+    PROPOSAL = "proposal"  # a change that waits in the tool's own inbox
+
+
+class Status(Word):
+    """Whether a memory is in use."""
+
+    ACTIVE = "active"
+    SUPERSEDED = "superseded"
+    ARCHIVED = "archived"
+    LEGACY = "legacy"  # in a format that its tool no longer reads
+    PROPOSED = "proposed"
+    DEAD_LINK = "dead-link"
+    DOUBLED_LINE = "doubled-line"
+    TRASHED = "trashed"
+
+
+SCOPES = tuple(Scope)
+RESTORABLE = (Status.SUPERSEDED, Status.ARCHIVED, Status.LEGACY, Status.PROPOSED)
+INDEX_FAULTS = (Status.DEAD_LINK, Status.DOUBLED_LINE)  # they say something about an index, but are no facts
 
 
 class Act(StrEnum):
@@ -71,8 +114,8 @@ class Memory(NamedTuple):
     title: str
     modified: float
     key: str = ""  # which entry, in a file that holds many
-    kind: str = "memory"  # or "journal", "digest", "index", "index-line", "unreadable", "conflict", "proposal"
-    status: str = "active"  # or one of RESTORABLE, one of INDEX_FAULTS, or "trashed"
+    kind: str = MemoryKind.MEMORY
+    status: str = Status.ACTIVE
     project: str | None = None  # the one repository that `home` stands for, across stores
     name: str | None = None
     description: str | None = None

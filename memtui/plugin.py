@@ -3,7 +3,7 @@
 from memtui.errors import Busy, Conflict, MemtuiError, Unsupported, UsageError
 from memtui.file_state import FileState
 from memtui.integration import Integration
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope, Status
 from memtui.plan import Plan
 from memtui.stores.abilities import Diagnosable, Indexed, IndexUsage, NamedProjects, Portable, RestoreData, Writable
 from memtui.stores.contract import Storage, Store
@@ -23,12 +23,15 @@ __all__ = [
     "Integration",
     "MarkdownFolderStore",
     "Memory",
+    "MemoryKind",
     "MemtuiError",
     "NamedProjects",
     "Plan",
     "Portable",
     "RestoreData",
+    "Scope",
     "Stamp",
+    "Status",
     "Storage",
     "Store",
     "Unsupported",

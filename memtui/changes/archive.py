@@ -12,7 +12,7 @@ from memtui.errors import Unsupported
 from memtui.file_state import FileState
 from memtui.markdown.index import pointer, shown
 from memtui.markdown.links import written_path
-from memtui.memory import Memory
+from memtui.memory import Memory, MemoryKind, Status
 from memtui.plan import Plan
 from memtui.projects import checkout_of
 from memtui.secrets import find_secrets
@@ -30,7 +30,7 @@ COPIES = Records[str]("archived-copy")  # by the id of a copy that a dream made:
 
 def put(plan: Plan, store: Writable, memory: Memory, heir: Memory | None = None) -> Memory:
     """Stage the move of a memory to the archive, and return it as its store reads it there. Links go to any heir."""
-    if memory.kind in ("index", "conflict") or memory.status != "active":
+    if memory.kind in (MemoryKind.INDEX, MemoryKind.CONFLICT) or memory.status != Status.ACTIVE:
         raise Unsupported(f"'{memory.title}' cannot be archived. {memory.problem or 'It is an index, not a memory.'}")
     archive = store.archive(memory.collection)
     path = _free_path(plan, archive, archive.relative_path(memory.path, memory.id if memory.key else None))
@@ -80,12 +80,12 @@ def restore(plan: Plan, store: Writable, memory: Memory) -> Memory:
     plan.put_record(ARCHIVED, memory.id, None)
     path, is_entry = store.archive(memory.collection).origin(memory.path)
     file = kept_file(discard(plan, store, memory))
-    origin = memory._replace(path=path, status="active", readonly=None)
+    origin = memory._replace(path=path, status=Status.ACTIVE, readonly=None)
     if is_entry:
         text = rebased(plan, decode(file.data), memory.path, path)
         file = file._replace(data=encode(text))
         parsed = store.parse(memory.collection, path, readable(text), memory.modified, None)
-        origin = next((entry for entry in parsed if entry.status == "active"), origin._replace(key=memory.id))
+        origin = next((entry for entry in parsed if entry.status == Status.ACTIVE), origin._replace(key=memory.id))
         if record.get("entry") and record["entry"]["body"] == origin.body:
             origin = origin._replace(key=record["entry"]["key"])  # the text alone does not tell twins apart
     elif file.link:

@@ -11,7 +11,7 @@ from memtui.changes.moved_links import follow_move
 from memtui.changes.trash import Trashed
 from memtui.errors import Conflict, MemtuiError, Unsupported, UsageError
 from memtui.identity import annotations, ids
-from memtui.memory import INDEX_FAULTS, PREDICATES, Fields, Link, Memory
+from memtui.memory import INDEX_FAULTS, PREDICATES, Fields, Link, Memory, MemoryKind, Scope
 from memtui.plan import Plan
 from memtui.stores.abilities import Indexed, Writable, require
 from memtui.stores.archive import ARCHIVED, COPY_TITLE
@@ -36,7 +36,7 @@ class Editor:
 
     def current(self, plan: Plan, seen: Memory, *, archived_too: bool = False) -> Memory:
         """A memory that was read earlier, as it stands now. Raises if it is gone or cannot be changed."""
-        found = None if seen.kind == "unreadable" else self.stores[seen.store].current(plan, seen)
+        found = None if seen.kind == MemoryKind.UNREADABLE else self.stores[seen.store].current(plan, seen)
         reason = (found or seen).readonly
         if reason and not (archived_too and reason == ARCHIVED):
             raise Unsupported(f"'{seen.title}' cannot be changed: {reason}")
@@ -79,7 +79,7 @@ class Editor:
         if fields.tags and "tags" not in store.holds:
             raise Unsupported(f"{store.label} has no tags.")
         native_pin = "pinned" in store.holds and fields.pinned
-        homes = self._homes_of(project) if project and scope != "user" else []
+        homes = self._homes_of(project) if project and scope != Scope.USER else []
         made = store.create(plan, scope, homes, fields._replace(pinned=native_pin or None))
         made = ids.attach(plan, ids.with_new_id(plan, made))
         if fields.pinned and not made.pinned:

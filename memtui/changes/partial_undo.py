@@ -10,7 +10,7 @@ from memtui.changes.rebase import rebased
 from memtui.changes.trash import Trashed
 from memtui.errors import Conflict, MemtuiError
 from memtui.identity import ids
-from memtui.memory import Collection
+from memtui.memory import Collection, Scope
 from memtui.plan import OWN_DATABASE, Plan, RowEdit
 from memtui.stores.folder import FolderStore, is_index
 from memtui.text import counted
@@ -67,7 +67,7 @@ def _list_again(editor: Editor, plan: Plan, reversal: Plan, blocked: set[str], h
         cuts = [cut for cut in record["keepsake"].get("cuts", ()) if cut[0] in blocked]
         place = returning.get(name)
         if cuts and place and name not in held and isinstance(store := editor.stores[place["store"]], FolderStore):
-            index_file = store.index_file(Collection(store.name, place["root"], "project", None))
+            index_file = store.index_file(Collection(store.name, place["root"], Scope.PROJECT, None))
             index_file.mend(plan, [cut for cut in cuts if not index_file.has(plan, cut)])
             listed += 1
     if listed:

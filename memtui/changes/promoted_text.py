@@ -10,7 +10,7 @@ from memtui.language.tokens import share, stems, words
 from memtui.markdown import index
 from memtui.markdown.links import COMMENT, FENCE, loose, path_of, references, stem
 from memtui.markdown.spans import BlockKind, Outline, with_headings_at
-from memtui.memory import Memory
+from memtui.memory import Memory, MemoryKind
 from memtui.stores.files import is_inside
 from memtui.text import one_line, trimmed
 
@@ -66,9 +66,9 @@ def passage_of(memory: Memory) -> PromotedText:
     if lead and (is_new or not body or REASON_FIRST.match(body) or missing(lead, f"{title} {body}", with_names=False)):
         is_one_line = "\n" not in body and body[:1].isalpha()
         body = lead + ("." if lead[-1].isalnum() or lead[-1] in "`)" else "") + (" " if is_one_line else "\n\n") + body
-    if memory.kind == "index-line" and body.startswith("|") and "\n" not in body:  # a row, without its table
+    if memory.kind == MemoryKind.INDEX_LINE and body.startswith("|") and "\n" not in body:  # a row, without its table
         body = "- " + " — ".join(filter(None, map(str.strip, re.split(r"(?<!\\)\|", body))))
-    return PromotedText(title, body.rstrip(), memory.kind == "index-line")
+    return PromotedText(title, body.rstrip(), memory.kind == MemoryKind.INDEX_LINE)
 
 
 def without_imports(text: str) -> str:
@@ -87,9 +87,9 @@ def without_imports(text: str) -> str:
 
 def _title(memory: Memory) -> str:
     """Return its name or the title of its index line, whichever a person worded, else the words of its name."""
-    if memory.kind == "index-line":
+    if memory.kind == MemoryKind.INDEX_LINE:
         return (memory.origin or "").partition(", under '")[2].removesuffix("'")
-    if memory.kind == "journal":
+    if memory.kind == MemoryKind.JOURNAL:
         return ""
     lines = [item for item in index.items(memory.index_line or "") if item.lists_one_file]
     titles = (memory.title, *(item.links[0].title.replace("\\", "") for item in lines))

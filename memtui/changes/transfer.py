@@ -5,7 +5,7 @@ from typing import NamedTuple
 from memtui.changes.editor import Editor
 from memtui.errors import MemtuiError
 from memtui.identity import ids
-from memtui.memory import Fields, Memory
+from memtui.memory import Fields, Memory, MemoryKind, Scope, Status
 from memtui.plan import Plan
 from memtui.stores.abilities import Writable, require
 from memtui.stores.contract import Store
@@ -37,10 +37,10 @@ def transfer(editor: Editor, plan: Plan, memory: Memory, to: Destination, *, kee
     if (memory.store, memory.scope, memory.project) == (
         to.store,
         to.scope,
-        None if to.scope == "user" else to.project,
+        None if to.scope == Scope.USER else to.project,
     ):
         raise MemtuiError(f"'{memory.title}' is there already.")
-    if memory.kind == "unreadable":
+    if memory.kind == MemoryKind.UNREADABLE:
         raise MemtuiError(memory.problem)
     memory = memory if keep else editor.unchanged(plan, memory)
     made = None
@@ -69,7 +69,7 @@ def _remade(editor: Editor, plan: Plan, memory: Memory, to: Destination) -> Memo
         else "",
         f"the tags {', '.join(memory.tags)}" if memory.tags and "tags" not in store.holds else "",
         "its links" if memory.links else "",
-        f"the status '{memory.status}'" if memory.status != "active" else "",
+        f"the status '{memory.status}'" if memory.status != Status.ACTIVE else "",
         "its index line" if memory.index_line and (memory.description or "")[:100] not in memory.index_line else "",
         "the bytes that are not UTF-8" if "\ufffd" in memory.body else "",
         *(f"its {label}" for label, _ in memory.details),
@@ -78,7 +78,7 @@ def _remade(editor: Editor, plan: Plan, memory: Memory, to: Destination) -> Memo
         plan.note(f"In {store.label}, '{memory.title}' goes without {', '.join(filter(None, lost))}.")
     fields = Fields(
         name=memory.name or memory.title[:80],
-        description=memory.title if memory.kind == "instructions" else memory.description or memory.title,
+        description=memory.title if memory.kind == MemoryKind.INSTRUCTIONS else memory.description or memory.title,
         type=kind,
         tags=memory.tags if "tags" in store.holds else None,
         body=memory.body or memory.description or memory.title,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from memtui.identity import ids
-from memtui.memory import Collection, Memory
+from memtui.memory import Collection, Memory, Status
 from memtui.plan import Plan
 from memtui.storage.records import Records
 from memtui.storage.state import State
@@ -23,7 +23,7 @@ class Trashed(NamedTuple):
 
     @property
     def shown(self) -> Memory:
-        return self.memory._replace(status="trashed")
+        return self.memory._replace(status=Status.TRASHED)
 
 
 def _load(stored: dict[str, Any]) -> Trashed:
@@ -68,7 +68,9 @@ def contents(state: State, stores: dict[str, Store], collections: list[Collectio
     found = ours(state)
     for name, store in stores.items():
         native = store.trashed([collection for collection in collections if collection.store == name])
-        found += [Trashed(memory._replace(status="trashed"), memory.modified) for memory in _with_ids(state, native)]
+        found += [
+            Trashed(memory._replace(status=Status.TRASHED), memory.modified) for memory in _with_ids(state, native)
+        ]
     return sorted(found, key=lambda item: -item.time)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from memtui.memory import Memory
+from memtui.memory import Memory, Status
 from memtui.text import one_line, printable
 
 DIFF_STYLES = {"+": "32", "-": "31", "@": "2"}
@@ -88,7 +88,7 @@ def write_memories(
         (
             m.id,
             m.title,
-            m.type if m.status in ("active", "trashed") else m.status,
+            m.type if m.status in (Status.ACTIVE, Status.TRASHED) else m.status,
             m.store,
             place(m),
             age((ages or {}).get(m.id, m.modified)),

@@ -5,7 +5,7 @@ from argparse import Namespace
 from memtui.cli.common import fresh_engine, open_engine, read_use, selected, without_use_on_failure
 from memtui.cli.output import say, write, write_diff, write_json, write_memories, write_table
 from memtui.engine.describe import age, place, tilde, warnings
-from memtui.memory import STRENGTHS, iso
+from memtui.memory import STRENGTHS, MemoryKind, iso
 
 
 def list_memories(options: Namespace) -> None:
@@ -58,7 +58,7 @@ def show(options: Namespace) -> int:
             *(("warning", warning) for warning in warnings(memory)),
         ]
         write("".join(f"{label + ':':<13} {value}\n" for label, value in facts if value) + f"\n{body}")
-    return int(memory.kind == "unreadable")
+    return int(memory.kind == MemoryKind.UNREADABLE)
 
 
 def use(options: Namespace) -> None:

@@ -15,7 +15,7 @@ from memtui.engine.core import Outcome
 from memtui.engine.drafts import BLANK, Subject, subject_of
 from memtui.engine.operations import Request
 from memtui.errors import UsageError
-from memtui.memory import Fields, Memory
+from memtui.memory import Fields, Memory, Scope
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.shell import command_line
@@ -66,7 +66,9 @@ def _by_ids(options: Namespace, operation: Callable[[Engine, list[Memory]], Requ
 def add(options: Namespace) -> None:
     engine = fresh_engine(options)
     store = engine.stores[options.store or "claude"]
-    where = Destination(store.name, options.scope or ("user" if store.scopes == ("user",) else "project"), engine.here)
+    where = Destination(
+        store.name, options.scope or (Scope.USER if store.scopes == (Scope.USER,) else Scope.PROJECT), engine.here
+    )
     subject = Subject(f"New memory '{options.name}'", BLANK, destination=where)
     with text_input.with_typed_body(engine, subject, _fields(options), keep=not options.dry_run) as fields:
         _one(options, engine, operations.add(engine, where, fields))
@@ -135,7 +137,7 @@ def transfer(options: Namespace) -> None:
     project = engine.project_at(options.to_project) if options.to_project else memory.project or engine.here
     own = memory.store if engine.stores[memory.store].scopes else engine.settings.save_store  # it may be read-only
     store = engine.stores[options.to_store or own]
-    is_users = memory.scope == "user" or store.scopes == ("user",)
+    is_users = memory.scope == Scope.USER or store.scopes == (Scope.USER,)
     usual = "user" if is_users and not options.to_project else "project"
     to = Destination(store.name, options.to_scope or usual, project)
     outcome = change(options, engine, operations.transfer(engine, [memory], to, keep=options.command == "copy"))

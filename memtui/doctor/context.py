@@ -9,7 +9,7 @@ from memtui.changes.editor import Editor
 from memtui.changes.trash import Trashed
 from memtui.doctor.index_budget import IndexBudget, budget
 from memtui.loading.standing_instructions import StandingInstructions
-from memtui.memory import RULE_TYPES, Collection, Memory, grouped, is_replaced, short_id
+from memtui.memory import RULE_TYPES, Collection, Memory, MemoryKind, Status, grouped, is_replaced, short_id
 from memtui.projects import Projects
 from memtui.registry import INSTRUCTION_STORES
 from memtui.review.finding import Code, Finding, Option, Source, option
@@ -77,7 +77,11 @@ class CheckContext:
     @cached_property
     def facts(self) -> dict[str | None, list[Memory]]:
         """What agents take to be true now, by project: no logs, and nothing whose project is in doubt."""
-        active = (m for m in self.memories if m.status == "active" and m.kind in ("memory", "index-line"))
+        active = (
+            m
+            for m in self.memories
+            if m.status == Status.ACTIVE and m.kind in (MemoryKind.MEMORY, MemoryKind.INDEX_LINE)
+        )
         return grouped((m for m in active if m.root not in self.collisions), lambda memory: memory.project)
 
     def finding(

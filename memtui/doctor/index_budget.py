@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from memtui.errors import MemtuiError
 from memtui.file_state import read_file
 from memtui.markdown.index import items, pointer
-from memtui.memory import Collection, Memory, is_replaced
+from memtui.memory import Collection, Memory, MemoryKind, Status, is_replaced
 from memtui.stores.abilities import IndexUsage, index_of, measure_index
 from memtui.stores.contract import Store
 from memtui.stores.folder import INDEX
@@ -52,7 +52,10 @@ def budget(store: Store, collection: Collection, memories: list[Memory]) -> Inde
     if (
         not path
         or not memories
-        or any(m.kind in ("unreadable", "conflict") and m.path in (path, collection.root) for m in memories)
+        or any(
+            m.kind in (MemoryKind.UNREADABLE, MemoryKind.CONFLICT) and m.path in (path, collection.root)
+            for m in memories
+        )
     ):
         return None
     try:
@@ -61,9 +64,9 @@ def budget(store: Store, collection: Collection, memories: list[Memory]) -> Inde
         return None
     text = decode(file.data) if file else ""
     load = measure_index(store, text)
-    active = [memory for memory in memories if memory.status == "active" and memory.kind != "unreadable"]
+    active = [memory for memory in memories if memory.status == Status.ACTIVE and memory.kind != MemoryKind.UNREADABLE]
     unindexed = [
-        memory for memory in active if memory.kind == "memory" and memory.unindexed and not is_replaced(memory)
+        memory for memory in active if memory.kind == MemoryKind.MEMORY and memory.unindexed and not is_replaced(memory)
     ]
     parked = [memory for memory in active if memory.parked]
     return IndexBudget(

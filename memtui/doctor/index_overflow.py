@@ -8,7 +8,7 @@ from itertools import chain
 
 from memtui.doctor.context import FINISHED
 from memtui.language.dates import saved_on, written_dates
-from memtui.memory import RULE_TYPES, Memory, grouped, is_replaced
+from memtui.memory import RULE_TYPES, Memory, Status, grouped, is_replaced
 from memtui.stores.abilities import measure_index
 from memtui.stores.contract import Store
 from memtui.stores.parking import IndexEntry, entries, entry_text, split
@@ -28,7 +28,7 @@ def lines_to_park(store: Store, text: str, memories: Sequence[Memory], keep: Col
     Superseded and finished notes go first, then the oldest. Rules, pins, current work, the newest entries and those
     whose text is in `keep` are never chosen.
     """
-    by_text = {entry_text(memory): memory for memory in memories if memory.status == "active"}
+    by_text = {entry_text(memory): memory for memory in memories if memory.status == Status.ACTIVE}
     found = entries(text)
     days = {entry: _day(entry, by_text.get(entry.item.text)) for entry in found}
     dated = sorted((entry for entry in found if days[entry] > date.min), key=days.__getitem__)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from memtui.dream.exact_copies import equal_bodies
 from memtui.language.tokens import share, stem, stems, words
 from memtui.markdown.links import Resolver, loose, references
-from memtui.memory import Memory, grouped, text_of
+from memtui.memory import Memory, MemoryKind, Scope, Status, grouped, text_of
 
 READ_CHARS, KEY_WORDS, NEIGHBOURS, MOST_HOLDERS, BLOCK = 2500, 16, 5, 50, 512  # these bound the work for each memory
 CLOSE = 0.4  # a pair that is less alike counts only if neither of the two has a much closer neighbour
@@ -34,7 +34,9 @@ class Supersession(NamedTuple):
 def similar_pairs(memories: list[Memory], vectors: Callable[[list[Memory]], Any]) -> list[tuple[Memory, Memory]]:
     """Return the pairs that may state one fact twice, or disagree on it, best first."""
     pairs = [pair for group in equal_bodies(memories) for pair in pairwise(group) if _is_repeat(*pair)]
-    notes = [memory for memory in memories if memory.kind != "index-line"]  # lines are mostly pointers and table rows
+    notes = [
+        memory for memory in memories if memory.kind != MemoryKind.INDEX_LINE
+    ]  # lines are mostly pointers and table rows
     for score, one, other in sorted(_nearest(notes, vectors(notes)), reverse=True) if len(notes) > 1 else ():
         first, second = notes[one], notes[other]
         # A short note is one fact. Long ones share many words just by treating two sides of one subject.
@@ -50,10 +52,10 @@ def supersessions(memories: list[Memory]) -> list[Supersession]:
     """Return each active memory that is declared superseded as a whole, if its chain ends in an active one."""
     claims = {claim.old.id: claim for claim in _claims(memories)}
     by_successor = grouped(claims.values(), lambda claim: claim.new.id)
-    found = [claim for claim in claims.values() if claim.new.id not in claims and claim.new.status == "active"]
+    found = [claim for claim in claims.values() if claim.new.id not in claims and claim.new.status == Status.ACTIVE]
     for later in found:  # walking back from the newest never enters a cycle
         found.extend(claim._replace(new=later.new) for claim in by_successor.get(later.old.id, ()))
-    return [claim for claim in found if claim.old.status == "active"]
+    return [claim for claim in found if claim.old.status == Status.ACTIVE]
 
 
 def _claims(memories: list[Memory]) -> Iterator[Supersession]:
@@ -77,7 +79,7 @@ def _claims(memories: list[Memory]) -> Iterator[Supersession]:
 
 
 def _subagent(memory: Memory) -> str | None:
-    return basename(memory.root) if memory.scope == "agent" else None
+    return basename(memory.root) if memory.scope == Scope.AGENT else None
 
 
 def _is_repeat(first: Memory, second: Memory) -> bool:
@@ -86,7 +88,7 @@ def _is_repeat(first: Memory, second: Memory) -> bool:
         return len({_subagent(first), _subagent(second)} - {None}) < 2
     ours, theirs = sorted((stems(memory.description or memory.name or "") for memory in (first, second)), key=len)
     related = len(first.body) > SHORT or not ours or share(ours, theirs) > 0.5
-    return related and not first.kind == second.kind == "index-line"
+    return related and not first.kind == second.kind == MemoryKind.INDEX_LINE
 
 
 def _are_apart(first: Memory, second: Memory) -> bool:

@@ -7,7 +7,7 @@ from memtui.dream.candidates import similar_pairs, supersessions
 from memtui.dream.exact_copies import copies
 from memtui.language.compare import differences
 from memtui.language.dates import evidence
-from memtui.memory import Fields, Memory, is_fixed, text_of
+from memtui.memory import Fields, Memory, MemoryKind, Scope, is_fixed, text_of
 from memtui.review.finding import Check, Code, Finding, Option, Source, keeping, option, propose
 from memtui.review.steps import Archive, Edit, Merge, Trash
 from memtui.text import counted, one_line
@@ -18,7 +18,7 @@ Editable = Callable[[Memory], frozenset[str]]
 
 def exact_copies(collection: list[Memory], linked: Collection[str]) -> Iterator[Finding]:
     """Yield a finding for each group of copies. `linked` holds the paths of symlinks and their targets, which stay."""
-    for keeper, *spare in copies((memory for memory in collection if memory.kind == "memory"), linked):
+    for keeper, *spare in copies((memory for memory in collection if memory.kind == MemoryKind.MEMORY), linked):
         count = counted(len(spare), "exact copy", "exact copies")
         fix = option(f"Trash {count} of '{keeper.title}'", *(Trash(memory.id, keeper.id) for memory in spare))
         yield propose(Source.DREAM, Code.COPY, [keeper, *spare], f"'{keeper.title}' has {count}. It stays.", fix)
@@ -53,7 +53,14 @@ def keeper_first(memories: Sequence[Memory]) -> list[Memory]:
     """Return the memories with the best place for their combined text first."""
     return sorted(
         memories,
-        key=lambda m: (is_fixed(m), not m.sensitive, m.scope != "user", m.kind != "memory", m.unindexed, m.id),
+        key=lambda m: (
+            is_fixed(m),
+            not m.sensitive,
+            m.scope != Scope.USER,
+            m.kind != MemoryKind.MEMORY,
+            m.unindexed,
+            m.id,
+        ),
     )
 
 

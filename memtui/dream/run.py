@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from memtui.changes.editor import Editor
 from memtui.dream.duplicates import Vectors, exact_copies, nominate
-from memtui.memory import RESTORABLE, Memory, grouped, text_of
+from memtui.memory import RESTORABLE, Memory, MemoryKind, Scope, Status, grouped, text_of
 from memtui.review.finding import Finding
 from memtui.review.report import Progress
 from memtui.stores.files import symlink_targets
@@ -28,9 +28,9 @@ def duplicates(
     targets = symlink_targets(memory.path for memory in memories)
     paths = {memory.path for memory in memories}
     # A symlink and its target are one memory.
-    memories = [m for m in memories if targets.get(m.path) not in paths and m.kind != "conflict"]
+    memories = [m for m in memories if targets.get(m.path) not in paths and m.kind != MemoryKind.CONFLICT]
     inactive = grouped((memory for memory in memories if memory.status in RESTORABLE), project_of)
-    memories = [memory for memory in memories if memory.status == "active"]
+    memories = [memory for memory in memories if memory.status == Status.ACTIVE]
     collections = grouped(memories, lambda memory: (memory.store, memory.root, project_of(memory))).values()
     linked = {*targets, *targets.values()}
     found = [
@@ -38,7 +38,9 @@ def duplicates(
     ]
     spare = {memory.id for finding in found for memory in finding.memories[1:]}
     remaining = [memory for memory in memories if memory.id not in spare]
-    projects = grouped((m for m in remaining if m.kind in ("memory", "index-line") and text_of(m)), project_of)
+    projects = grouped(
+        (m for m in remaining if m.kind in (MemoryKind.MEMORY, MemoryKind.INDEX_LINE) and text_of(m)), project_of
+    )
     for done, (project, own) in enumerate(projects.items()):
         progress("Comparing memories", done, len(projects))
         together = own if project == USER else own + projects.get(USER, [])
@@ -56,4 +58,4 @@ def _is_left_to_its_tool(editor: Editor, memory: Memory) -> bool:
 
 def project_of(memory: Memory) -> str:
     """Return the group within which a memory is compared, as well as with the user scope."""
-    return USER if memory.scope == "user" else memory.project or memory.root
+    return USER if memory.scope == Scope.USER else memory.project or memory.root

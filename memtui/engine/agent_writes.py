@@ -13,7 +13,7 @@ from memtui.engine.core import Engine
 from memtui.engine.describe import age
 from memtui.file_state import FileState
 from memtui.markdown.index import items
-from memtui.memory import Collection, Memory, short_id
+from memtui.memory import Collection, Memory, MemoryKind, Status, short_id
 from memtui.registry import INSTRUCTION_STORES
 from memtui.review.finding import Code, Finding, Option, Source
 from memtui.review.preview import masked
@@ -116,7 +116,7 @@ def _is_log(changes: Changes, change: Change) -> bool:
     if change.kind == "deleted" or is_index(change.version.path):
         return False
     held = [change.memory] if change.memory else changes.memories(change.version)
-    return bool(held) and all(memory.kind in ("journal", "digest") for memory in held)
+    return bool(held) and all(memory.kind in (MemoryKind.JOURNAL, MemoryKind.DIGEST) for memory in held)
 
 
 def _file_name(path: str) -> str:
@@ -146,7 +146,7 @@ def _finding(engine: Engine, run: Run, change: Change) -> Iterator[Finding]:
     now: list[Memory] = []
     if change.memory and change.kind != "deleted":
         now = list(engine.catalog.with_prefix(change.memory.id).values())
-    if any(memory.status != "active" for memory in now) and change.version.replaced:
+    if any(memory.status != Status.ACTIVE for memory in now) and change.version.replaced:
         return  # a person has archived it since
     if change.kind == "created" and now:
         back = Option("Move it to the trash", (Trash(now[0].id),))

@@ -7,6 +7,7 @@ from memtui.engine import doctor, inbox
 from memtui.engine.core import Engine
 from memtui.engine.loading import launches
 from memtui.engine.timeline import TimelineReader
+from memtui.memory import Scope
 from memtui.review.finding import RANK, Code
 from memtui.search.selection import Selection
 
@@ -33,7 +34,7 @@ def with_cost(engine: Engine, place: Selection, known: Attention) -> Attention:
     fullest = max((budget for budget in budgets if budget.project), key=lambda b: b.load.share, default=None)
     return known._replace(
         fullest=fullest.load.share if fullest else None,
-        is_subagents=bool(fullest and fullest.collection.scope == "agent"),
+        is_subagents=bool(fullest and fullest.collection.scope == Scope.AGENT),
         agent=dearest.label if dearest else "",
         tokens=dearest.tokens if dearest else 0,
     )

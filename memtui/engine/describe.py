@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 
-from memtui.memory import Loads, Memory, has_expired
+from memtui.memory import Loads, Memory, MemoryKind, Status, has_expired
 from memtui.text import counted
 
 DAY = 86400
@@ -52,7 +52,7 @@ def project_name(project: str) -> str:
 
 def warnings(memory: Memory) -> list[str]:
     found = [memory.problem or (memory.readonly and f"Read-only: {memory.readonly}")]
-    if memory.loads == Loads.CUT_OFF and memory.status == "active" and not memory.parked:
+    if memory.loads == Loads.CUT_OFF and memory.status == Status.ACTIVE and not memory.parked:
         found.append("Cut off: its line lies past what the agent reads of MEMORY.md.")
     if memory.unindexed:
         found.append("Not listed in MEMORY.md, so the agent may never see it.")
@@ -60,6 +60,10 @@ def warnings(memory: Memory) -> list[str]:
         found.append(f"It {'expired after' if has_expired(memory) else 'holds until'} {memory.expires}.")
     if memory.parked:
         found.append("Parked: its line is in a second index, which the agent reads only on demand.")
-    if memory.kind == "memory" and memory.status == "active" and time.time() - memory.modified > OLD_DAYS * DAY:
+    if (
+        memory.kind == MemoryKind.MEMORY
+        and memory.status == Status.ACTIVE
+        and time.time() - memory.modified > OLD_DAYS * DAY
+    ):
         found.append(f"Last changed {age(memory.modified, short=False)}: it may be out of date.")
     return [warning for warning in found if warning]

@@ -15,7 +15,7 @@ from memtui.engine import review
 from memtui.engine.core import Engine
 from memtui.engine.review import EVERYTHING
 from memtui.errors import MemtuiError, UsageError
-from memtui.memory import Collection, Memory
+from memtui.memory import Collection, Memory, Scope
 from memtui.review.finding import RANK, Finding, Option
 from memtui.review.policy import Policy
 from memtui.search.selection import Selection
@@ -70,7 +70,7 @@ def _across_projects(engine: Engine, project: str) -> list[Finding]:
     if is_recent and troubled.isdisjoint((project, None)):
         return []
     context = check_context(engine)
-    in_no_project = [memory for memory in context.memories if not memory.project and memory.scope != "user"]
+    in_no_project = [memory for memory in context.memories if not memory.project and memory.scope != Scope.USER]
     found = examine(context, ACROSS_PROJECTS) + examine(check_context(engine, in_no_project), [files])
     troubled = troubled.union(*(finding.projects or [None] for finding in found))
     _last_looks[engine] = _LastComparison(time.monotonic(), collections, troubled)

@@ -16,7 +16,7 @@ from memtui.engine.doctor import check_context
 from memtui.engine.exclusion import why_kept_from_models
 from memtui.engine.result_cache import cached
 from memtui.errors import Busy, UsageError
-from memtui.memory import Memory
+from memtui.memory import Memory, Scope
 from memtui.plan import Plan
 from memtui.registry import LOG_STORES
 from memtui.review.finding import Code, Finding, Source
@@ -65,7 +65,7 @@ class DreamAnalysis:
             for root, collection in collections.items()
             if (why := engine.stores[collection.store].busy(collection))
         }
-        asked_for = [root for root, collection in collections.items() if collection.scope == "project"]
+        asked_for = [root for root, collection in collections.items() if collection.scope == Scope.PROJECT]
         if selection.project and (why := next((busy[root] for root in asked_for if root in busy), None)):
             raise Busy(why)
         free = [memory for memory in memories if memory.root not in busy]

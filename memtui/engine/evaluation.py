@@ -21,7 +21,7 @@ from memtui.extract.existing_memories import ExistingMemories
 from memtui.extract.run import Extraction, Job
 from memtui.llm import Model
 from memtui.llm.call import Json
-from memtui.memory import Collection, Memory
+from memtui.memory import Collection, Memory, Scope
 from memtui.plan import Plan
 from memtui.review.finding import Finding, accepted
 from memtui.review.policy import Apply, Policy
@@ -91,7 +91,7 @@ def _left_by(engine: Engine, state: State, memories: Sequence[Memory], findings:
 def _memories(engine: Engine, root: str) -> list[Memory]:
     if not os.path.isdir(root):
         raise UsageError(f"{root} is not a folder. {LAYOUT}")
-    store, collection = engine.stores[FORMAT], Collection(FORMAT, root, "project", root)
+    store, collection = engine.stores[FORMAT], Collection(FORMAT, root, Scope.PROJECT, root)
     paths = list(store.sources(collection))
     context = store.context(collection, paths)
     return [

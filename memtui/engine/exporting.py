@@ -11,7 +11,7 @@ from memtui.engine.exclusion import why_excluded
 from memtui.engine.sync_rounds import ROUNDS, Exchanger, SyncReport
 from memtui.errors import Busy, Conflict
 from memtui.file_state import FileState
-from memtui.memory import INDEX_FAULTS, Memory
+from memtui.memory import INDEX_FAULTS, Memory, MemoryKind
 from memtui.plan import Plan
 from memtui.review.finding import Source
 from memtui.search.selection import Selection
@@ -45,7 +45,11 @@ def export(engine: Engine, path: str, *, dry_run: bool = False) -> SyncReport:
 def _copies(engine: Engine, carried: set[str], report: SyncReport) -> Iterator[tuple[str, FileState]]:
     """Yield a Markdown file for each memory that is not in one of these files, and add it to the report."""
     for memory in engine.catalog.memories(Selection(statuses=(), logs=True)):
-        if memory.path in carried or memory.kind in ("unreadable", "index") or memory.status in INDEX_FAULTS:
+        if (
+            memory.path in carried
+            or memory.kind in (MemoryKind.UNREADABLE, MemoryKind.INDEX)
+            or memory.status in INDEX_FAULTS
+        ):
             continue
         text = _as_markdown(memory)
         if why_excluded(engine.settings, memory.project) or why_excluded(engine.settings, memory.home):

@@ -28,7 +28,7 @@ from memtui.integrations.memsearch.store import MemsearchStore
 from memtui.llm.specs import FORMS
 from memtui.loading.standing_instructions import StandingInstructions
 from memtui.loading.statements import Instructions
-from memtui.memory import Fields
+from memtui.memory import Fields, Scope
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.registry import INSTRUCTION_STORES
@@ -225,7 +225,7 @@ def _obstacle(engine: Engine, store: str, project: str | None) -> MemtuiError | 
 
 
 def _known(engine: Engine, store: str, project: str | None) -> ExistingMemories:
-    selection = Selection(project, scope=None if project else "user", statuses=())
+    selection = Selection(project, scope=None if project else Scope.USER, statuses=())
     near = (item.shown for item in engine.trash() if item.memory.project in (project, None))
     trashed = (memory for memory in near if memory.store not in INSTRUCTION_STORES)
     new = (found for found in review.waiting(engine, selection) if found.code in (Code.CREATE, Code.DISTIL))

@@ -10,7 +10,7 @@ from memtui.doctor.context import quoted
 from memtui.engine import agent_writes, doctor, review
 from memtui.engine.core import Engine
 from memtui.engine.dream_analysis import DreamAnalysis
-from memtui.memory import grouped
+from memtui.memory import Scope, grouped
 from memtui.plan import Plan
 from memtui.review.finding import Code, Decision, Finding, Option
 from memtui.review.policy import Policy
@@ -48,7 +48,7 @@ def waiting(engine: Engine, within: Selection, *, quick: bool = False) -> list[F
     found = without_answered(f for f in found if not _is_moot(f, finished))
     groups = grouped(found, lambda finding: finding.collection.root if finding.code == Code.NOT_LOADED else finding.id)
     found = [*(_as_one(engine, group) for group in groups.values()), *agent_writes.waiting(engine, within)]
-    return [finding for finding in found if within.scope != "user" or not finding.projects]
+    return [finding for finding in found if within.scope != Scope.USER or not finding.projects]
 
 
 def _is_moot(finding: Finding, finished: set[str]) -> bool:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from memtui.engine.core import Engine
 from memtui.markdown.links import Resolver, loose, references, stem
-from memtui.memory import Memory
+from memtui.memory import Memory, MemoryKind
 
 SIMILAR = 3
 FAULTY_LINES = ("dead-link", "doubled-line")  # statuses of index lines that stand for no memory
@@ -18,7 +18,7 @@ class Connection(NamedTuple):
 
 def related(engine: Engine, memory: Memory) -> list[Connection]:
     """Its links and backlinks, then the memories most like it."""
-    if memory.kind == "unreadable":
+    if memory.kind == MemoryKind.UNREADABLE:
         return []
     found = connections(engine, memory)
     linked = {link.memory.id for link in found if link.memory}

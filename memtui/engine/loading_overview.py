@@ -11,6 +11,7 @@ from memtui.engine.loading import Launch, launches
 from memtui.loading import open_loader
 from memtui.loading.contract import NO_PROJECT, FileKind, Loader, Row, When, on_demand
 from memtui.loading.files import Files
+from memtui.memory import Scope
 from memtui.projects import real_folder
 from memtui.registry import LOADERS
 from memtui.search.selection import Selection
@@ -39,7 +40,7 @@ class Overview(NamedTuple):
         for launch in self.launches:
             for row in launch.rows:
                 budget = self.budgets.get(row.path)
-                project = budget.project if budget else launch.project if row.scope == "project" else None
+                project = budget.project if budget else launch.project if row.scope == Scope.PROJECT else None
                 fields = {"agent": launch.agent, "agent_label": launch.label, "project": project}
                 found[launch.agent, project, row.path, row.when] = fields | budget_json(budget) | row.to_json()
         return list(found.values())
@@ -80,7 +81,7 @@ def of_used_agents(engine: Engine, within: Selection, folder: str = "", *, deep:
 
 
 def _in_any_folder(loader: Loader) -> Launch:
-    users = [row for row in loader.near if row.scope == "user"]
+    users = [row for row in loader.near if row.scope == Scope.USER]
     return Launch.of(loader, deep=False)._replace(folder="", project=None, rows=users)
 
 
@@ -99,9 +100,9 @@ def _of_other_indexes(
         if store.name in LOADERS:
             loader = open_loader(store.name, engine.settings, files, folder if os.path.isabs(folder) else NO_PROJECT)
             row = loader.index_of(budget.path, budget.load.text)
-        if budget.collection.scope == "agent":
+        if budget.collection.scope == Scope.AGENT:
             (row,) = on_demand([row], f"When the subagent {budget.collection.label} starts.")
         elif os.path.isfile(budget.path) and any((at.agent, at.project) == (store.name, folder) for at in known):
             row = row.never(f"{store.label} reads another folder in this project.")
-        row = row._replace(scope="project" if folder else "user")
+        row = row._replace(scope=Scope.PROJECT if folder else Scope.USER)
         yield Launch(store.name, store.label, folder, budget.project, [row], is_used=True)

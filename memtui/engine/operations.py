@@ -17,7 +17,7 @@ from memtui.engine.core import Engine
 from memtui.engine.describe import named, project_name
 from memtui.errors import MemtuiError
 from memtui.identity.annotations import annotate
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope, Status
 from memtui.plan import Plan
 from memtui.stores import parking
 from memtui.stores.reordering import Direction, move_entry
@@ -52,9 +52,9 @@ def edit(engine: Engine, seen: Memory, fields: Fields, *, expires: str | None = 
 def trash(engine: Engine, memories: list[Memory]) -> Request[list[Memory]]:
     def stage(plan: Plan) -> list[Memory]:
         # Removing a file rewords the facts that link to it, so those go first.
-        for memory in sorted(memories, key=lambda memory: memory.kind != "index-line"):
+        for memory in sorted(memories, key=lambda memory: memory.kind != MemoryKind.INDEX_LINE):
             engine.editor.trash(plan, memory)
-        return [memory._replace(status="trashed") for memory in memories]
+        return [memory._replace(status=Status.TRASHED) for memory in memories]
 
     return Request(f"Trash {named(memories)}", stage)
 
@@ -120,7 +120,7 @@ def link(engine: Engine, sources: list[Memory], predicate: str, target: Memory, 
 
 def transfer(engine: Engine, memories: list[Memory], to: Destination, *, keep: bool) -> Request[list[Memory]]:
     """Move memories to another store, scope or project, or with `keep` copy them."""
-    place = "User scope" if to.scope == "user" else project_name(to.project or "")
+    place = "User scope" if to.scope == Scope.USER else project_name(to.project or "")
     summary = f"{'Copy' if keep else 'Move'} {named(memories)} to {place} · {engine.stores[to.store].label}"
     return Request(summary, lambda plan: [transfers.transfer(engine.editor, plan, m, to, keep=keep) for m in memories])
 
@@ -141,7 +141,7 @@ def revert_changes(engine: Engine, changes: list["Change"]) -> Request[None]:
 
 def restore_version(engine: Engine, memory: Memory, change: "Change", newest: "Change") -> Request[None]:
     """Give a memory the text that it had after a change."""
-    if memory.status == "trashed":
+    if memory.status == Status.TRASHED:
         raise MemtuiError(f"'{memory.title}' is in the trash. Restore it first.")
     summary = f"Revert '{memory.title[:60]}' to version {change.version.id}"
     return Request(summary, lambda plan: revert.go_back(engine.editor, plan, memory, change, newest))

@@ -12,7 +12,7 @@ from memtui.engine.operations import Request
 from memtui.engine.promotion_targets import Reach, reach_of
 from memtui.errors import MemtuiError, UsageError
 from memtui.loading.contract import When
-from memtui.memory import Memory
+from memtui.memory import Memory, Status
 from memtui.plan import Plan
 from memtui.projects import checkout_of, real_folder
 from memtui.registry import AGENTS, INSTRUCTION_FILES, INSTRUCTION_STORES
@@ -71,7 +71,7 @@ def promote(engine: Engine, memories: list[Memory], path: str, heading: str = ""
 def require_promotable(memory: Memory) -> None:
     if memory.store in INSTRUCTION_STORES:
         raise MemtuiError(f"'{memory.title}' is among the instructions already.")
-    if memory.status != "active":
+    if memory.status != Status.ACTIVE:
         raise MemtuiError(f"'{memory.title}' cannot be promoted, since it is {memory.status} and not active.")
 
 

@@ -10,7 +10,7 @@ from memtui.engine.core import Engine
 from memtui.errors import MemtuiError
 from memtui.extract.fact import Fact
 from memtui.language.tokens import stems
-from memtui.memory import Memory, iso, text_of
+from memtui.memory import Memory, Status, iso, text_of
 from memtui.review.steps import REPEAT
 from memtui.review.workspace import PROVENANCE
 from memtui.secrets.placeholders import Placeholders
@@ -104,7 +104,7 @@ def note_repeats(engine: Engine, facts: Iterable[Fact], *, dry_run: bool) -> lis
     titles = {}
     for fact in facts:
         memory, source = fact.known, fact.source
-        if fact.kind != "repeat" or not (memory and source and memory.status == "active"):
+        if fact.kind != "repeat" or not (memory and source and memory.status == Status.ACTIVE):
             continue
         turn = (engine.state.record(PROVENANCE, memory.id) or {}).get("turn")
         session = session_of(engine, memory)

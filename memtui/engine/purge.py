@@ -17,7 +17,7 @@ from memtui.engine import history
 from memtui.engine.core import Engine
 from memtui.engine.sync_state import sync_lock, sync_status
 from memtui.errors import EXPECTED, UsageError
-from memtui.memory import INDEX_FAULTS, Collection, Memory
+from memtui.memory import INDEX_FAULTS, Collection, Memory, Status
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.registry import LOG_STORES
 from memtui.search.selection import Selection
@@ -112,7 +112,7 @@ def _with_archived_copies(engine: Engine, memories: list[Memory], trashed: list[
     wanted = {copy for copy, original in engine.state.records(COPIES).items() if original in ids} - ids
     found = [memory for copy in sorted(wanted) for memory in engine.catalog.with_prefix(copy).values()]
     found += [item.shown for item in trashed if item.memory.id in wanted]
-    return [*memories, *(memory for memory in found if memory.status != "active")]
+    return [*memories, *(memory for memory in found if memory.status != Status.ACTIVE)]
 
 
 def _with_left(report: Purge, left: list[str], target: list[Memory] | str) -> Purge:

@@ -13,7 +13,7 @@ from memtui.engine.core import Engine
 from memtui.engine.describe import age
 from memtui.engine.exclusion import why_excluded
 from memtui.engine.serving.autoloaded import Loaded
-from memtui.memory import STRENGTHS, Act, Memory, grouped, iso
+from memtui.memory import STRENGTHS, Act, Memory, MemoryKind, Scope, grouped, iso
 from memtui.projects import real_folder
 from memtui.registry import AGENTS, INSTRUCTION_STORES, LABELS, USE_READERS
 from memtui.search.refresh import Progress
@@ -201,14 +201,14 @@ def uses(engine: Engine, memories: list[Memory]) -> dict[str, Use]:
     loaded = cache(lambda agent, project: Loaded(engine, agent, project))
 
     def is_loaded(memory: Memory) -> bool:
-        if memory.pinned or memory.kind == "index-line" or memory.store in INSTRUCTION_STORES:
+        if memory.pinned or memory.kind == MemoryKind.INDEX_LINE or memory.store in INSTRUCTION_STORES:
             return True
         return memory.store in AGENTS and loaded(memory.store, memory.project or engine.here).whole(memory)
 
     def use_of(memory: Memory) -> Use:
         if is_excluded(memory.project):
             return Use(UseStatus.EXCLUDED, dict.fromkeys(STRENGTHS, Tally()), 0, memory.store)
-        times = everywhere if memory.scope == "user" else starts.get(memory.project, [])
+        times = everywhere if memory.scope == Scope.USER else starts.get(memory.project, [])
         count = len(times) - bisect_left(times, births.get(memory.id, memory.modified))
         use = Use(
             UseStatus.USED, {act: tallies.get((memory.id, act), Tally()) for act in STRENGTHS}, count, memory.store

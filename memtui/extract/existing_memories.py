@@ -15,7 +15,7 @@ from memtui.language.polarity import reverses
 from memtui.language.tokens import share, stems
 from memtui.loading.statements import Instructions
 from memtui.markdown.links import loose
-from memtui.memory import Fields, Memory, text_of
+from memtui.memory import Fields, Memory, MemoryKind, Scope, Status, text_of
 
 SHOWN = 10
 READ_CHARS = 4000
@@ -35,7 +35,9 @@ class ExistingMemories:
         self._notes: list[KnownFact] = []
         self._instructions = instructions
         for memory in memories:
-            if memory.kind in ("memory", "index-line") and not memory.status.endswith(("-link", "-line")):
+            if memory.kind in (MemoryKind.MEMORY, MemoryKind.INDEX_LINE) and not memory.status.endswith(
+                ("-link", "-line")
+            ):
                 self.add(memory)
 
     def add(self, memory: Memory) -> None:
@@ -45,7 +47,7 @@ class ExistingMemories:
     def related(self, window: Window) -> list[Memory]:
         """Each turn's best match comes before any turn's second. Nothing removed or sensitive is shown."""
         notes = [
-            note for note in self._notes if note.memory.status in ("active", WAITING) and not note.memory.sensitive
+            note for note in self._notes if note.memory.status in (Status.ACTIVE, WAITING) and not note.memory.sensitive
         ]
         spread = Counter(stem for note in notes for stem in note.stems)
         places: dict[int, tuple[int, float]] = {}
@@ -70,7 +72,7 @@ class ExistingMemories:
             return fact.flagged(f"It contradicts {rule.path}, line {rule.line}.")
         # A correction is needed all the same, and a fact for every project says more than one project's rule.
         rule = self._instructions.repeated_by(stated)
-        if rule and not fact.known and fact.scope == "project":
+        if rule and not fact.known and fact.scope == Scope.PROJECT:
             return fact.refused(f"{rule.path} says so already, in line {rule.line}.")
         return fact
 
@@ -114,11 +116,11 @@ def statement_of(draft: Fields) -> str:
 
 
 def _is_gone(memory: Memory) -> bool:
-    return memory.status not in ("active", WAITING)
+    return memory.status not in (Status.ACTIVE, WAITING)
 
 
 def _update(fact: Fact, memory: Memory) -> Fact:
-    if memory.status == WAITING or memory.readonly or memory.pinned or memory.kind != "memory":
+    if memory.status == WAITING or memory.readonly or memory.pinned or memory.kind != MemoryKind.MEMORY:
         return fact._replace(known=memory).flagged(f"It changes what '{memory.title}' says.")
     fact = fact._replace(kind="update", known=memory)
     if len(memory.body) > NOTE_CHARS or memory.sensitive:  # the model did not see it whole, so nothing of it may go

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from memtui.memory import Fields, Memory
+from memtui.memory import Fields, Memory, Scope
 from memtui.review.finding import Check
 
 
@@ -27,7 +27,7 @@ class Fact(NamedTuple):
     @property
     def unflagged(self) -> bool:
         """A headless run may save it."""
-        return self.kind == "new" and self.scope == "project" and all(check.passed for check in self.checks)
+        return self.kind == "new" and self.scope == Scope.PROJECT and all(check.passed for check in self.checks)
 
     def flagged(self, why: str) -> "Fact":
         return self._replace(checks=(*self.checks, Check(False, why)))

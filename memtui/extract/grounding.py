@@ -15,7 +15,7 @@ from memtui.language.polarity import reverses
 from memtui.language.tokens import sentences, share, stems, words
 from memtui.llm.call import Json
 from memtui.llm.notes import ELISION
-from memtui.memory import Fields
+from memtui.memory import Fields, Scope
 from memtui.review.finding import Check
 from memtui.secrets import find_secrets, redact
 from memtui.secrets.placeholders import PLACEHOLDER
@@ -69,7 +69,7 @@ def grounded(item: Json, window: Window, conversation: str, earlier: str) -> Fac
     source = Quote(conversation, piece.said.id, piece.said.time, quote, redact(one_line(printable(piece.said.branch))))
     fact = fact._replace(source=source)
     if EVERYWHERE.search(quote):
-        fact = fact._replace(scope="user")
+        fact = fact._replace(scope=Scope.USER)
     if not (name and item["fact"]):
         return fact.refused("It is empty.")
     if _elides(item["fact"], window):

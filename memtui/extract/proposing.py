@@ -8,7 +8,7 @@ from memtui.changes.transfer import Destination, nearest_type
 from memtui.extract.fact import Fact
 from memtui.extract.grounding import on_branch
 from memtui.extract.prompt import NOTE_CHARS
-from memtui.memory import Fields, short_id
+from memtui.memory import Fields, Scope, short_id
 from memtui.review.finding import Code, Finding, Source, option, propose
 from memtui.review.steps import Create, Edit
 from memtui.stores.contract import Store
@@ -33,7 +33,7 @@ def finding_for(fact: Fact, stores: dict[str, Store], store_name: str) -> Findin
     scope = fact.scope if fact.scope in store.scopes else "project"
     if scope != fact.scope:
         fact = fact.flagged(f"It concerns every project, and {store.label} has no place for that.")
-    to = Destination(store_name, scope, fact.project if scope == "project" else None)
+    to = Destination(store_name, scope, fact.project if scope == Scope.PROJECT else None)
     fields = draft._replace(type=nearest_type(store, draft.type))
     fix = option(f"Save '{draft.name}'", Create(to, fields, source._asdict()))
     return propose(Source.EXTRACT, Code.CREATE, [], message, fix, by_model=True, checks=fact.checks)

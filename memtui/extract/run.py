@@ -12,7 +12,7 @@ from memtui.extract.prompt import question
 from memtui.extract.windows import Window
 from memtui.llm import CapReached, Model
 from memtui.llm.call import BadAnswer, TimeUp
-from memtui.memory import Fields, Memory, text_of
+from memtui.memory import Fields, Memory, Scope, text_of
 from memtui.review.report import Progress
 from memtui.secrets import redact
 from memtui.transcripts.turns import Conversation, TurnSummary
@@ -78,7 +78,7 @@ class Extraction:
             relation = item.get("relation", "new")
             named = notes[item["note"] - 1] if relation != "new" and item["note"] else None
             fact = grounded(item, window, conversation.key, redact(text_of(named)) if named else "")
-            fact = fact._replace(project=project, scope=fact.scope if project else "user")
+            fact = fact._replace(project=project, scope=fact.scope if project else Scope.USER)
             if fact.kind == "new":
                 fact = known.placed(fact, relation, named)
                 if named and fact.kind == "new" and not fact.known:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from memtui.memory import Memory, gist, short_id
+from memtui.memory import Memory, MemoryKind, gist, short_id
 from memtui.plan import OWN_DATABASE, Plan, RowEdit
 from memtui.storage.state import State
 
@@ -29,7 +29,7 @@ class Identity(NamedTuple):
 
 def digest_of(memory: Memory) -> str:
     """Return a name for the text by which the memory is recognised in another place."""
-    return NO_TEXT if memory.kind == "unreadable" else short_id(gist(memory))
+    return NO_TEXT if memory.kind == MemoryKind.UNREADABLE else short_id(gist(memory))
 
 
 def identity_of(memory: Memory) -> Identity:

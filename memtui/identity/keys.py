@@ -4,7 +4,7 @@ import os
 import re
 
 from memtui.file_state import text_in
-from memtui.memory import Memory
+from memtui.memory import Memory, Scope, Status
 
 
 def project_key(project: str | None) -> str:
@@ -35,10 +35,10 @@ def is_address(remote: str) -> bool:
 
 def memory_key(memory: Memory) -> str:
     """Return the project's key, the store and the path within the collection, with an entry's own key after a `#`."""
-    base = os.path.dirname(os.path.dirname(memory.root)) if memory.scope == "agent" else memory.root
+    base = os.path.dirname(os.path.dirname(memory.root)) if memory.scope == Scope.AGENT else memory.root
     path = os.path.relpath(memory.path, base).replace(os.sep, "/")
     if path.startswith("."):  # a database, an archive, or a folder of digests
-        folder = "archive" if memory.status == "archived" and not memory.key else memory.kind
+        folder = "archive" if memory.status == Status.ARCHIVED and not memory.key else memory.kind
         path = f"{folder}/{os.path.basename(memory.path)}"
     return f"{project_key(memory.project)} {memory.store} {path}" + (f"#{memory.key}" if memory.key else "")
 

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from memtui.memory import TYPES, Memory
+from memtui.memory import TYPES, Memory, MemoryKind, Status
 
 FENCE = r"^[ \t]*(?P<fence>```++|~~~++)[^`\n]*\n(?:(?![ \t]*(?P=fence)).*\n)*+[ \t]*(?P=fence)[`~]*[ \t\r]*$"
 COMMENT = r"<!--(?:(?!<!--)(?s:.))*?-->"
@@ -107,7 +107,7 @@ class Resolver:
                 relative = memory.path.removeprefix(os.path.join(memory.root, "")).replace(os.sep, "/")
                 spellings += [(0, memory.path), (2, relative.removesuffix(".md")), (2, stem(memory.path))]
                 spellings += [(3, loose(stem(memory.path)))]
-                if memory.status == "archived":  # also by the path that it had, which follows the dated folder
+                if memory.status == Status.ARCHIVED:  # also by the path that it had, which follows the dated folder
                     spellings += [(3, loose(re.split(r"/\d{4}-\d\d-\d\d(?:-\d+)?/", relative)[-1]))]
             for spelling in set(spellings):
                 self._spellings.setdefault(spelling, []).append(memory)
@@ -116,7 +116,7 @@ class Resolver:
         """Of several that fit, the one whose file lies nearest to `source`."""
         for spelling in enumerate((name, name, name.removesuffix(".md"), loose(name))):
             if spelling[1] and (fits := self._spellings.get(spelling)):
-                return min(fits, key=lambda fit: (fit.kind == "conflict", _distance(fit, source), fit.path))
+                return min(fits, key=lambda fit: (fit.kind == MemoryKind.CONFLICT, _distance(fit, source), fit.path))
         return None
 
     def resolve(self, reference: Reference, source: str) -> Memory | None:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from memtui.changes.transfer import Destination
 from memtui.errors import MemtuiError, UsageError
 from memtui.markdown.links import without_targets
-from memtui.memory import Collection, Fields, Memory, short_id
+from memtui.memory import Collection, Fields, Memory, Scope, short_id
 from memtui.review.span_steps import Append
 from memtui.review.steps import Create, Edit, Link, Merge, Park, Step
 from memtui.text import one_line
@@ -194,8 +194,8 @@ def propose(
     if memories:
         collection, path, projects = memories[0].collection, memories[0].path, [memory.project for memory in memories]
     else:
-        to = to or Destination("", "user", None)
-        projects = [None if to.scope == "user" else to.project]
+        to = to or Destination("", Scope.USER, None)
+        projects = [None if to.scope == Scope.USER else to.project]
         collection, path = Collection(to.store, projects[0] or "", to.scope, projects[0]), ""
     within = tuple(dict.fromkeys(filter(None, projects)))
     return Finding(name, code, source, message, collection, path, within, tuple(memories), tuple(options), **more)

@@ -11,7 +11,7 @@ from memtui.errors import Busy, Conflict, MemtuiError, Unsupported
 from memtui.identity import ids
 from memtui.markdown.header import cut
 from memtui.markdown.index import hook_in, items
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, MemoryKind
 from memtui.plan import Plan
 from memtui.projects import checkout_of
 from memtui.stores.abilities import RestoreData, index_of, measure_index
@@ -59,7 +59,7 @@ def merge_folders(plan: Plan, store: Store, source: Collection, target: Collecti
         moves.append((memory, memory._replace(root=target.root, path=path)))
     for memory, moved in moves:
         ids.attach(plan, moved)
-        if memory in renamed and memory.kind == "memory":
+        if memory in renamed and memory.kind == MemoryKind.MEMORY:
             _follow_the_file(plan, store, target, moved)
     _note_overflow(plan, store, index)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memtui.changes.editor import Editor
-from memtui.memory import Memory, text_of
+from memtui.memory import Memory, MemoryKind, text_of
 from memtui.plan import Plan
 from memtui.review.finding import Code, Decision
 from memtui.review.staging import stage
@@ -54,7 +54,9 @@ def outcome(editor: Editor, plan: Plan, memories: Sequence[Memory], decisions: S
     loads_before, staged, loads_after = loads(), stage(editor, plan, decisions), loads()
     old_cost, new_cost = (sum(tokens(load.text) for load in side) for side in (loads_before, loads_after))
     shares = max(((a.share, b.share) for a, b in zip(loads_before, loads_after, strict=True)), default=(0.0, 0.0))
-    before, after = ([m for m in side if m.kind == "memory"] for side in (memories, staged.applied_to(memories)))
+    before, after = (
+        [m for m in side if m.kind == MemoryKind.MEMORY] for side in (memories, staged.applied_to(memories))
+    )
     old, new = (sum(tokens(text_of(memory)) for memory in side) for side in (before, after))
     conflicts = sum(finding.code in CONFLICTS for finding, _ in decisions)
     steps = (step for _, option in decisions if option for step in option.steps)

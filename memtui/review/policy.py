@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from memtui.changes.editor import Editor
 from memtui.errors import EXPECTED
 from memtui.language.literals import listed
-from memtui.memory import Memory, grouped, is_fixed, text_of
+from memtui.memory import Memory, MemoryKind, Scope, Status, grouped, is_fixed, text_of
 from memtui.plan import FileEdit, Plan
 from memtui.review.fact_check import lost_in_fold
 from memtui.review.finding import Check, Code, Finding, Source, accepted
@@ -105,14 +105,14 @@ class Policy:
         """Return the ids of those that would take more than a quarter of a folder. The smallest changes go first."""
         notes, letters = Counter[str](), Counter[str]()
         for memory in self._memories if safe else ():
-            if memory.status == "active":
-                notes[memory.root] += memory.kind == "memory"
+            if memory.status == Status.ACTIVE:
+                notes[memory.root] += memory.kind == MemoryKind.MEMORY
                 letters[memory.root] += len(text_of(memory))
         note_room, letter_room = ({root: size * REMOVED_SHARE for root, size in c.items()} for c in (notes, letters))
         over = set()
         for finding in sorted(safe, key=lambda finding: (not _is_upkeep(finding), self._losses.get(finding.id, 0))):
             root, gone = finding.collection.root, _removed(finding)
-            removed = sum(memory.id in gone and memory.kind == "memory" for memory in finding.memories)
+            removed = sum(memory.id in gone and memory.kind == MemoryKind.MEMORY for memory in finding.memories)
             lost = max(self._losses.get(finding.id, 0), 0) if self._apply is Apply.ALL else 0
             fits = removed <= max(note_room.get(root, 0), 0) and lost <= max(letter_room.get(root, 0), 0)
             if fits or _is_upkeep(finding):
@@ -124,7 +124,7 @@ class Policy:
     def _objections(self, finding: Finding, plan: Plan, written: Sequence[Memory]) -> Iterator[str]:
         for path in changed_instructions(plan):
             yield f"It changes {os.path.basename(path)}, which holds standing instructions and may reach colleagues."
-        if not finding.projects or any(memory.scope == "user" for memory in (*finding.memories, *written)):
+        if not finding.projects or any(memory.scope == Scope.USER for memory in (*finding.memories, *written)):
             yield EVERY_PROJECT
         edits = [edit for edit in plan.files if edit.undoable]
         for edit in edits:
@@ -170,7 +170,7 @@ class Policy:
         targets = symlink_targets({*indexes, *(memory.path for memory in self._memories)})
         guarded = dict.fromkeys(targets.values(), "the target of a symlink") | dict.fromkeys(targets, "a symlink")
         for memory in self._memories:
-            if memory.kind == "index":
+            if memory.kind == MemoryKind.INDEX:
                 guarded[memory.path] = "an index of its own"
             elif is_fixed(memory) and not memory.key:
                 guarded[memory.path] = "pinned or read-only"

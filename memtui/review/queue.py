@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from memtui.markdown.links import references, without_targets
-from memtui.memory import Memory, short_id, text_of
+from memtui.memory import Memory, Status, short_id, text_of
 from memtui.plan import Plan
 from memtui.review.finding import PAIRS, Code, Finding, Option, Source, digest
 from memtui.review.own_edits import OwnEdits
@@ -97,7 +97,7 @@ class Queue:
         if not memories:
             return finding
         needed = {needs for option in finding.options for step in option.steps if (needs := _needed_by(step))}
-        if any(memory.id in needed and memory.status != "active" for memory in memories):
+        if any(memory.id in needed and memory.status != Status.ACTIVE for memory in memories):
             return None
         turned = {old: new for old, new in zip(entry.links, _links(memories), strict=False) if old != new}
         options = [Option(o.label, tuple(_with_links(step, turned) for step in o.steps)) for o in finding.options]

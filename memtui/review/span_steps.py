@@ -12,7 +12,7 @@ from memtui.changes.promotion import Addition, add_to_instructions
 from memtui.errors import Conflict, MemtuiError
 from memtui.identity import ids
 from memtui.language.dates import made_absolute
-from memtui.memory import Fields, Memory, short_id
+from memtui.memory import Fields, Memory, MemoryKind, Status, short_id
 from memtui.review import own_edits
 from memtui.review.revision import with_section
 from memtui.review.workspace import BaseStep, Phase, Workspace
@@ -183,7 +183,7 @@ class Need(BaseStep, frozen=True):
 
     def stage(self, on: Workspace) -> None:
         revision = on.revision(self.memory)
-        is_live = self.memory in on.memories and revision.memory.status == "active"
+        is_live = self.memory in on.memories and revision.memory.status == Status.ACTIVE
         live = (revision.moved - revision.cut) | (revision.staying() if is_live else set())
         if not (live.issuperset(revision.spans(self.spans)) if self.spans else is_live):
             raise Conflict(f"It rests on text of '{revision.memory.title}' that would leave live memory.")
@@ -199,7 +199,9 @@ def home_of(on: Workspace, source: Memory, home: str | NewHome) -> Memory | None
     if not (made and (place := ids.registered(on.plan, made))) or place.gone:
         return None
     if made not in on.memories:
-        on.memories[made] = source._replace(id=made, path=place.path, key=place.key, kind="memory", index_line=None)
+        on.memories[made] = source._replace(
+            id=made, path=place.path, key=place.key, kind=MemoryKind.MEMORY, index_line=None
+        )
     return on.current(made)
 
 

@@ -14,7 +14,7 @@ from memtui.changes.history.revert import take_all_back
 from memtui.changes.transfer import Destination
 from memtui.errors import Conflict, MemtuiError
 from memtui.invisible import stripped
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, Status
 from memtui.review.folder_merge import copy_notes, merge_folders
 from memtui.review.merge_metadata import keeping_hooks
 from memtui.review.span_steps import NewHome, SpanStep, home_of
@@ -134,7 +134,7 @@ class RemoveIndexLine(BaseStep, frozen=True):
     def stage(self, on: Workspace) -> None:
         line = on.memories[self.memory]
         listed = line._replace(path=os.path.normpath(os.path.join(line.root, line.key.partition(":")[2])))
-        hooks = keeping_hooks(on.editor, on.plan, listed) if line.status == "doubled-line" else nullcontext()
+        hooks = keeping_hooks(on.editor, on.plan, listed) if line.status == Status.DOUBLED_LINE else nullcontext()
         with suppress(Conflict), hooks:  # the line may have gone with another dead link on it
             on.editor.trash(on.plan, line)
 

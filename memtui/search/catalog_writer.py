@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memtui.identity.annotations import Annotations
 from memtui.identity.ids import Identity, identity_of
-from memtui.memory import Link, Memory
+from memtui.memory import Link, Memory, MemoryKind, Status
 from memtui.search import word_index
 from memtui.search.catalog import digest, stored
 from memtui.search.columns import Clock, agent_of, loading_of, readable_title, size_of, stated_age
@@ -36,7 +36,7 @@ class CatalogEntry(NamedTuple):
 def entry(memory: Memory, project: str | None, source: str) -> CatalogEntry:
     """Return the rows for a memory. `source` is its file, or its part of a log."""
     predicates = [link.predicate for link in memory.links]
-    superseded = memory.status == "superseded" or "SUPERSEDED_BY" in predicates
+    superseded = memory.status == Status.SUPERSEDED or "SUPERSEDED_BY" in predicates
     title, age = readable_title(memory), stated_age(memory)
     columns = (
         *(memory.id, memory.store, memory.root, memory.scope, memory.home, project, memory.type, memory.status),
@@ -116,4 +116,4 @@ def insert(db: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]])
 
 def _undated(memory: Memory) -> Memory:
     """A fact inside an index has the index's time, which moves with every memory that is added."""
-    return memory._replace(modified=0) if memory.kind == "index-line" else memory
+    return memory._replace(modified=0) if memory.kind == MemoryKind.INDEX_LINE else memory

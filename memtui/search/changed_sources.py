@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.identity import matching
 from memtui.identity.annotations import Annotations
-from memtui.memory import Collection, Memory
+from memtui.memory import Collection, Memory, MemoryKind
 from memtui.projects import Projects
 from memtui.search import catalog_writer
 from memtui.storage.cache import from_json
@@ -98,7 +98,7 @@ class SourceReader:
             context = store.context(collection, list(self._look.stamps))
         shared = (store.version, collection.scope, collection.home, collection.shared)
         for path, stamp in self._look.stamps.items():
-            self._marks[path] = mark_of((stamp, shared, context.get(path), self._annotated.get(path))).hex()
+            self._marks[path] = mark_of(repr((stamp, shared, context.get(path), self._annotated.get(path)))).hex()
             if self._marks[path] == old.get(path):
                 continue
             try:
@@ -133,7 +133,7 @@ class SourceReader:
         home = collection.home and readable(collection.home)
         collection = collection._replace(root=readable(collection.root), home=home)
         title = f"{os.path.basename(readable(path))} cannot be read"
-        fields: dict[str, Any] = {"kind": "unreadable", "problem": reason, "readonly": reason}
+        fields: dict[str, Any] = {"kind": MemoryKind.UNREADABLE, "problem": reason, "readonly": reason}
         self._found[path] = [self._store.memory(collection, readable(path), modified, title, **fields)]
 
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from memtui.language.stated_time import real_time
-from memtui.memory import TYPES, Loads, Memory
+from memtui.memory import TYPES, Loads, Memory, MemoryKind, Scope, Status
 from memtui.registry import INSTRUCTION_STORES
 
 LINK = re.compile(r"\[([^\[\]]+)\]\(([^()]*)\)")
@@ -40,7 +40,7 @@ class Age(NamedTuple):
 
 def readable_title(memory: Memory) -> str:
     """Return the title that its index line gives it, else its own, with no prefix and no dashes."""
-    if memory.kind != "memory":
+    if memory.kind != MemoryKind.MEMORY:
         return memory.title
     name = os.path.basename(memory.path)
     listed = next(
@@ -68,7 +68,7 @@ def type_of(memory: Memory) -> str:
 
 def loading_of(memory: Memory) -> str:
     """Return a word for whether its agent hears of it at the start: a `Loads`, or its status if that is unusual."""
-    if memory.status != "active":
+    if memory.status != Status.ACTIVE:
         return memory.status
     if memory.store in INSTRUCTION_STORES:
         return "standing"  # which agent loads it depends on the launch folder
@@ -82,12 +82,12 @@ def size_of(memory: Memory) -> int:
 
 def agent_of(memory: Memory) -> str | None:
     """Return the name of the subagent that keeps it."""
-    return os.path.basename(memory.root) if memory.scope == "agent" else None
+    return os.path.basename(memory.root) if memory.scope == Scope.AGENT else None
 
 
 def stated_age(memory: Memory) -> Age:
     """Return its age by its header or its name, else by its file, whose time a copy or a checkout resets."""
-    is_fact = memory.kind == "index-line"
+    is_fact = memory.kind == MemoryKind.INDEX_LINE
     named = memory._replace(name=memory.title[:12]) if is_fact else memory  # a line of a log starts with its day
     stated = real_time(named)
     if memory.dated or stated < memory.modified:

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable
 from typing import NamedTuple
 
-from memtui.memory import Loads
+from memtui.memory import Loads, Status
 from memtui.search import superseded
 from memtui.search.folding import fold
 from memtui.search.query import Filter, Query, moment, size_limit
@@ -32,7 +32,7 @@ class Condition(NamedTuple):
 def condition(db: sqlite3.Connection, query: Query, selection: Selection, ids_in: IdsIn, *, typing: bool) -> Condition:
     """Different filters must all hold. One filter given several times takes any of its values."""
     if selection.statuses == SEARCHED and Filter("is", "archived", False) in query.filters:
-        selection = selection._replace(statuses=(*SEARCHED, "archived"))
+        selection = selection._replace(statuses=(*SEARCHED, Status.ARCHIVED))
     where, values = selection.where()
     clauses = [where]
     groups: dict[tuple[str, bool], dict[str, None]] = {}

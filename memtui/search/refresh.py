@@ -13,7 +13,7 @@ from memtui.errors import EXPECTED
 from memtui.identity import matching
 from memtui.identity.annotations import Annotations
 from memtui.identity.moves import MOVES
-from memtui.memory import Collection, Memory
+from memtui.memory import Collection, Memory, Scope
 from memtui.projects import Projects
 from memtui.registry import LOG_STORES, PLUGINS
 from memtui.search import catalog_writer, unflushed, word_index
@@ -112,7 +112,7 @@ class Refresher:
                 for collection in store.collections(folders):
                     found.setdefault((name, collection.root), (collection, None))
             except EXPECTED as error:
-                found[name, ""] = Collection(name, (store.search_paths() or [name])[0], "user", None), str(error)
+                found[name, ""] = Collection(name, (store.search_paths() or [name])[0], Scope.USER, None), str(error)
         return list(found.values())
 
     def _stale(self, collections: list[tuple[Collection, str | None, bytes | None]]) -> list[CollectionScan]:
@@ -128,9 +128,7 @@ class Refresher:
         except EXPECTED as failure:
             stamps, error = {}, str(failure)
         version, annotated = self.stores[collection.store].version, self.notes.on_collection(collection.root)
-        return CollectionScan(
-            collection, stamps, error, mark_of((tuple(collection), stamps, error, annotated, version))
-        )
+        return CollectionScan(collection, stamps, error, mark_of((repr(collection), stamps, error, annotated, version)))
 
     def _update(self, stale: list[CollectionScan], now: int, progress: Progress) -> set[str]:
         """In a long refresh, SQLite writes one batch while the next ones are read."""

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from memtui.memory import Loads
+from memtui.memory import Loads, Status
 from memtui.registry import INSTRUCTION_STORES, LOG_STORES
 from memtui.search.columns import Clock
 
@@ -35,7 +35,7 @@ class Selection(NamedTuple):
     store: str | None = None
     scope: str | None = None
     type: str | None = None
-    statuses: tuple[str, ...] = ("active",)  # empty: all
+    statuses: tuple[str, ...] = (Status.ACTIVE,)  # empty: all
     since: float | None = None
     instructions: bool = False  # standing instructions too, which otherwise come only when `store` names them
     logs: bool = False  # the same for logs, such as claude-mem's

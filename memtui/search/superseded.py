@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from memtui.memory import Memory
+from memtui.memory import Memory, Status
 from memtui.search.catalog import load
 
 
@@ -24,4 +24,6 @@ def replaced(db: sqlite3.Connection) -> list[int]:
     """The rows that an active memory of the same project says that it supersedes."""
     query = "SELECT DISTINCT project FROM memories WHERE supersedes AND status = 'active'"
     projects = [load(db, "project IS ?", [project], bodies=False) for (project,) in db.execute(query).fetchall()]
-    return [old for memories in projects for old, new in succession_pairs(memories) if memories[new].status == "active"]
+    return [
+        old for memories in projects for old, new in succession_pairs(memories) if memories[new].status == Status.ACTIVE
+    ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from memtui.errors import Unsupported
 from memtui.file_state import FileState
-from memtui.memory import TYPES, Collection, Fields, Memory
+from memtui.memory import TYPES, Collection, Fields, Memory, Scope
 from memtui.plan import Plan
 from memtui.stores.contract import READ_ONLY, Store
 
@@ -46,7 +46,7 @@ class Writable(Store):
 
     holds = frozenset({"name", "description", "type", "body"})
     types: tuple[str, ...] = TYPES
-    scopes: tuple[str, ...] = ("project",)
+    scopes: tuple[str, ...] = (Scope.PROJECT,)
     archives_itself = False  # its `retire` takes every memory
 
     @abstractmethod

@@ -5,7 +5,7 @@ import re
 
 from memtui.file_state import text_in
 from memtui.markdown.links import FENCE
-from memtui.memory import Memory
+from memtui.memory import Memory, MemoryKind, Status
 from memtui.text import WITHIN_WORDS, hunks, readable
 
 # These are compiled on first use, since every command imports this module.
@@ -36,7 +36,10 @@ def conflict_in(path: str, text: str) -> str | None:
 def flagged(memories: list[Memory], path: str, text: str) -> list[Memory]:
     """Return a file's memories, with the kind "conflict" if the file is one."""
     if problem := conflict_in(path, text):
-        return [m._replace(kind="conflict", status="active", problem=problem, unindexed=False) for m in memories]
+        return [
+            m._replace(kind=MemoryKind.CONFLICT, status=Status.ACTIVE, problem=problem, unindexed=False)
+            for m in memories
+        ]
     return memories
 
 

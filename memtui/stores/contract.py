@@ -14,7 +14,7 @@ from memtui.errors import Unsupported
 from memtui.file_state import FileState, read_file
 from memtui.identity.moves import FolderMove, former_roots
 from memtui.markdown.links import read_path
-from memtui.memory import Collection, Memory, short_id
+from memtui.memory import Collection, Memory, MemoryKind, Status, short_id
 from memtui.plan import Plan
 from memtui.registry import VERSIONS, integration
 from memtui.stores.archive import ARCHIVED, COPY_SUFFIX, COPY_TITLE, Archive
@@ -250,13 +250,15 @@ class Store(ABC):
     def _archived(self, collection: Collection, path: str, text: str, mtime: float, context: Any) -> Memory:
         """Return the one memory in an archived file, read as it would be in its old place."""
         found = self.parse(collection, self.archive(collection).origin(path)[0], text, mtime, context)
-        found = [memory for memory in found if memory.status == "active"]  # not an index's dead links
+        found = [memory for memory in found if memory.status == Status.ACTIVE]  # not an index's dead links
         if len(found) != 1:
             found = [self.memory(collection, path, mtime, text.strip().partition("\n")[0], body=trimmed(text))]
-        memory = found[0]._replace(id=short_id(self.name, path, ""), path=path, key="", status="archived")
+        memory = found[0]._replace(id=short_id(self.name, path, ""), path=path, key="", status=Status.ARCHIVED)
         if path.endswith(COPY_SUFFIX):  # links mean the live one
             memory = memory._replace(title=COPY_TITLE.format(memory.title), name=None, links=())
-        return memory._replace(kind="memory" if memory.kind == "index-line" else memory.kind, readonly=ARCHIVED)
+        return memory._replace(
+            kind=MemoryKind.MEMORY if memory.kind == MemoryKind.INDEX_LINE else memory.kind, readonly=ARCHIVED
+        )
 
 
 def _with_paths_resolved(memory: Memory) -> Memory:

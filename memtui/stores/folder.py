@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from memtui.errors import Conflict, MemtuiError
 from memtui.file_state import FileState
 from memtui.invisible import stripped
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, MemoryKind
 from memtui.plan import Plan
 from memtui.stores.abilities import Diagnosable, Indexed, IndexUsage, RestoreData, Writable
 from memtui.text import decode, readable
@@ -67,14 +67,14 @@ class FolderStore(Writable, Indexed, Diagnosable):
             return [self.parse_file(collection, path, text, mtime, **(context or {}))]
         if path == self.index_of(collection):
             return [entry for entry, _ in self.index_file(collection).entries(text, mtime)]
-        whole = self.parse_file(collection, path, text, mtime, kind="index")
+        whole = self.parse_file(collection, path, text, mtime, kind=MemoryKind.INDEX)
         if path != os.path.join(collection.root, PARKED):
             return [whole]
         parked = self.index_file(collection, path).entries(text, mtime)
         return [*(fact for fact, _ in parked if (fact.kind, fact.status) == ("index-line", "active")), whole]
 
     def current(self, plan: Plan, memory: Memory) -> Memory | None:
-        if memory.kind != "index-line":
+        if memory.kind != MemoryKind.INDEX_LINE:
             return super().current(plan, memory)
         found = self.index_file(memory.collection, memory.path).current(plan, memory)
         return found[0] if found else None

@@ -12,7 +12,7 @@ from memtui.file_state import text_in
 from memtui.markdown import index
 from memtui.markdown.index import Item
 from memtui.markdown.links import Reference, loose, path_of, stem
-from memtui.memory import Collection, Loads, Memory, short_id
+from memtui.memory import Collection, Loads, Memory, MemoryKind, Status, short_id
 from memtui.plan import Plan
 from memtui.storage.records import Records
 from memtui.stores.abilities import NEARLY_FULL
@@ -84,7 +84,7 @@ class IndexFile:
         if marked_sides(text):
             whole = Item(0, len(lines_of(text)), readable(text).rstrip("\n"), "", ())
             entry = self.store.memory(
-                self.collection, self.path, mtime, INDEX, "conflict", kind="conflict", body=whole.text
+                self.collection, self.path, mtime, INDEX, "conflict", kind=MemoryKind.CONFLICT, body=whole.text
             )
             return [(entry, [whole])]
         found = self._entries_in(index.items(text), mtime, Pointers(self.collection))
@@ -162,7 +162,7 @@ class IndexFile:
             mtime,
             title,
             key=f"{status}:{key}",
-            kind="index-line",
+            kind=MemoryKind.INDEX_LINE,
             status=status,
             body=body,
             problem=PROBLEMS.get(status),
@@ -229,11 +229,11 @@ class IndexFile:
         return {"cuts": cuts, "listed": listed}
 
     def cut_entry(self, plan: Plan, entry: Memory) -> list[Cut]:
-        if entry.kind == "conflict":
+        if entry.kind == MemoryKind.CONFLICT:
             raise MemtuiError(f"{self.path} is an unresolved conflict. Edit it to keep the lines that you want.")
         remember_order(plan, self.path)
         items = self._items_of(plan, entry)
-        if entry.status == "dead-link":
+        if entry.status == Status.DEAD_LINK:
             plan.require(self._target(entry))
             return self._cut(plan, self.path, self._target(entry), lambda item: True)
         draft = self._draft(plan, self.path)
@@ -243,7 +243,11 @@ class IndexFile:
 
     def edit_entry(self, plan: Plan, entry: Memory, body: str) -> Memory:
         text = plan.text(self.path)  # so that the items have the lines' present numbers
-        whole = self.entries(text, entry.modified)[0][1] if entry.kind == "conflict" and marked_sides(text) else None
+        whole = (
+            self.entries(text, entry.modified)[0][1]
+            if entry.kind == MemoryKind.CONFLICT and marked_sides(text)
+            else None
+        )
         first, *others = whole or self._items_of(plan, entry)
         for item in reversed(others):
             self._replace(plan, self.path, item, "")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from memtui.memory import Collection, Memory
+from memtui.memory import Collection, Memory, MemoryKind, Status
 
 Collections = Mapping[Collection, list[Memory]]
 
@@ -32,4 +32,4 @@ class Misplaced(NamedTuple):
 
 def count_of(memories: list[Memory]) -> int:
     """Return how many of a collection's memories an agent would miss."""
-    return sum(memory.status == "active" and memory.kind != "index" for memory in memories)
+    return sum(memory.status == Status.ACTIVE and memory.kind != MemoryKind.INDEX for memory in memories)

@@ -11,7 +11,7 @@ from memtui.errors import Conflict, Unsupported
 from memtui.identity import ids
 from memtui.markdown import index
 from memtui.markdown.index import HEADING, Item
-from memtui.memory import Collection, Memory, grouped
+from memtui.memory import Collection, Memory, MemoryKind, grouped
 from memtui.plan import Plan
 from memtui.stores.conflicts import marked_sides
 from memtui.stores.contract import Store
@@ -133,7 +133,7 @@ def _own_lines(plan: Plan, store: Store, memory: Memory) -> list[str]:
 
 def entry_text(memory: Memory) -> str | None:
     """Return the text by which the index holds or lists a memory."""
-    return memory.body if memory.kind == "index-line" else memory.index_line
+    return memory.body if memory.kind == MemoryKind.INDEX_LINE else memory.index_line
 
 
 def is_retired(text: str) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.errors import MemtuiError, UsageError
 from memtui.file_state import FileState
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, MemoryKind
 from memtui.plan import Plan
 from memtui.stores.abilities import Diagnosable, RestoreData, Writable
 from memtui.stores.folder import free_path
@@ -83,7 +83,7 @@ class SectionedStore(Writable, Diagnosable):
         if memory.key:
             document = self.document(plan, memory.collection, memory.path)
             return self._memory(memory.collection, memory.path, document.put_back(plan, restore_data), document.mtime)
-        if plan.exists(memory.path) and memory.kind == "digest":  # the tool knows it only by this name
+        if plan.exists(memory.path) and memory.kind == MemoryKind.DIGEST:  # the tool knows it only by this name
             raise MemtuiError(f"{memory.path} exists again. Move that to the trash first, to bring this one back.")
         text, *rest = restore_data["file"]
         path = free_path(plan, memory.path)

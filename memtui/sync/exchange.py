@@ -11,7 +11,7 @@ from memtui.changes.incoming_files import Arrival
 from memtui.errors import MemtuiError
 from memtui.file_state import FileState, read_file
 from memtui.git import blob_id
-from memtui.memory import Memory, short_id
+from memtui.memory import Memory, Scope, short_id
 from memtui.plan import Plan
 from memtui.review.finding import Finding, Source
 from memtui.storage.state import State
@@ -282,7 +282,7 @@ class FolderExchange:
     def _waits(self, track: Track, arrival: Arrival) -> bool:
         """Whether it is for a person to take. Once they have decided, what they make of the file is sent."""
         context, folder = self._context, self.folder
-        if folder.collection.scope != "user" and not is_instructions(context.plan, arrival.path):
+        if folder.collection.scope != Scope.USER and not is_instructions(context.plan, arrival.path):
             return False
         old, ours, theirs = self._blobs(track)
         key = short_id(context.source, folder.collection.root, *track[::2], old or "", theirs or "")

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from memtui.changes.archive import private_folder
 from memtui.git import git, literal
 from memtui.identity.keys import repository_key
-from memtui.memory import Collection
+from memtui.memory import Collection, Scope
 from memtui.projects import NAMES, Projects
 from memtui.storage.records import Records
 from memtui.storage.state import State
@@ -62,7 +62,7 @@ class SyncedFolder:
         if not _lies_in_repository(self.collection, self.project):
             return True
         tracked = ("ls-files", "-z", "--", literal(self.collection.root))
-        return self.collection.scope == "agent" and git(self.project or "", *tracked) == ""
+        return self.collection.scope == Scope.AGENT and git(self.project or "", *tracked) == ""
 
     @property
     def has_sections(self) -> bool:

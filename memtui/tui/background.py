@@ -9,6 +9,7 @@ from importlib import import_module
 
 from memtui.engine.watching.watcher import Watcher
 from memtui.errors import EXPECTED, MemtuiError
+from memtui.memory import MemoryKind
 from memtui.search.selection import Selection
 from memtui.tui.app import MemtuiApp
 from memtui.tui.attention_worker import AttentionWorker
@@ -87,7 +88,7 @@ class Background(Watcher):
         for count in catalog.counts():
             totals[count.store] += count.memories
         lone = (m for store, total in totals.items() if total == 1 for m in catalog.memories(Selection(store=store)))
-        return [memory.store for memory in lone if memory.kind == "unreadable" and not memory.project]
+        return [memory.store for memory in lone if memory.kind == MemoryKind.UNREADABLE and not memory.project]
 
     def _reading_use(self, done: int, total: int) -> None:
         app = self._app

@@ -13,6 +13,7 @@ from memtui.engine.serving.context import start_context
 from memtui.engine.serving.recall import recall
 from memtui.engine.serving.view import AgentView
 from memtui.loading.contract import FileKind, Row, When
+from memtui.memory import Status
 from memtui.registry import INSTALLERS
 from memtui.search.selection import Selection
 from memtui.stores.parking import entries, entry_text
@@ -56,7 +57,7 @@ class ContextListing(NamedTuple):
             name = os.path.join(budget.collection.label, os.path.basename(row.path))
         yield File(name, row, most, budget, is_open)
         if budget and is_open:
-            memories = {entry_text(memory): memory for memory in budget.memories if memory.status == "active"}
+            memories = {entry_text(memory): memory for memory in budget.memories if memory.status == Status.ACTIVE}
             lines = [IndexLine(budget, entry, memories.get(entry.item.text)) for entry in entries(budget.text)]
             yield from (line for line in lines if not line.is_cut)
             if cut := [line for line in lines if line.is_cut]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from memtui.changes.history.versions import OUTSIDE, Version, Versions, digest_of
 from memtui.changes.journal import PEOPLE
 from memtui.identity.moves import FolderMove
-from memtui.memory import Act, Memory, short_id
+from memtui.memory import Act, Memory, MemoryKind, Scope, short_id
 from memtui.projects import respelled
 from memtui.search.catalog import Catalog, load
 from memtui.text import decode, encode
@@ -127,12 +127,16 @@ class Targets:
         ]
         return [
             collection.root
-            for collection in sorted(near, key=lambda collection: (collection.scope != "project", not collection.home))
+            for collection in sorted(
+                near, key=lambda collection: (collection.scope != Scope.PROJECT, not collection.home)
+            )
         ]
 
     def _read_entries(self, path: str) -> Entries:
         # An agent reads its index, which it has in its prompt anyway, in order to add a line.
-        memories = [m for m in load(self._catalog.cache.db, "path = ?", [path]).values() if m.kind != "index-line"]
+        memories = [
+            m for m in load(self._catalog.cache.db, "path = ?", [path]).values() if m.kind != MemoryKind.INDEX_LINE
+        ]
         lines = {m.id: set(map(_plain, f"{m.title}\n{m.body}".split("\n"))) - {""} for m in memories if m.key}
         counts = Counter(line for own in lines.values() for line in own)
         return Entries(memories, {line: name for name, own in lines.items() for line in own if counts[line] == 1})

@@ -11,7 +11,7 @@ from memtui.changes.history.snapshots import SAID, differences, is_file, memorie
 from memtui.changes.history.versions import UNSEEN, Version, Versions
 from memtui.file_state import FileState
 from memtui.identity.ids import Lookup
-from memtui.memory import Author, Collection, Memory, iso
+from memtui.memory import Author, Collection, Memory, Status, iso
 from memtui.plan import FileEdit
 from memtui.storage.state import State
 from memtui.stores.contract import Storage, Store
@@ -89,7 +89,7 @@ class Changes:
             version = previous
         archived = None if memory.key else self._state.record(archive.ARCHIVED, memory.id)
         if archived and archived["entry"]:  # its earlier versions are those of the file that it was part of
-            found += self.lineage(Memory.from_json(archived["entry"])._replace(status="trashed"))
+            found += self.lineage(Memory.from_json(archived["entry"])._replace(status=Status.TRASHED))
         return found
 
     def memories(self, version: Version | None) -> list[Memory]:
@@ -113,7 +113,7 @@ class Changes:
     def _newest(self, memory: Memory) -> tuple[Version | None, Memory | None]:
         key = memory.key if self._stores[memory.store].storage is Storage.DATABASE else ""
         collection = "shelf = (SELECT id FROM shelves WHERE store = ? AND root = ?)"
-        if memory.status != "trashed":
+        if memory.status != Status.TRASHED:
             place = f"{collection} AND path = ? AND key = ? AND replaced IS NULL"
             return next(iter(self.versions.where(place, memory.store, memory.root, memory.path, key)), None), memory
         if is_file(memory) and (last := self.versions.last_of(memory.id)):

@@ -11,7 +11,7 @@ from memtui.changes.rebase import rebased_on
 from memtui.changes.trash import Trashed
 from memtui.errors import Conflict, MemtuiError, Unsupported
 from memtui.file_state import FileState, same
-from memtui.memory import Fields, Memory
+from memtui.memory import Fields, Memory, Status
 from memtui.plan import FileEdit, Plan
 from memtui.storage.records import Records
 from memtui.storage.state import State
@@ -86,11 +86,11 @@ def _place(memory: Memory) -> tuple[str, str]:
 
 
 def _set_entry(editor: Editor, plan: Plan, seen: Memory, old: Memory) -> None:
-    if old.status == "active" != seen.status:
+    if old.status == Status.ACTIVE != seen.status:
         seen = editor.restore(plan, Trashed(editor.current(plan, seen), seen.modified))
     wanted = editor.stores[seen.store].editable(seen) & {*CONTENT, "pinned"}
     editor.edit(plan, seen, Fields(**{field: getattr(old, field) for field in wanted}))
-    if old.status != seen.status == "active":
+    if old.status != seen.status == Status.ACTIVE:
         editor.archive(plan, seen)
 
 

@@ -13,7 +13,7 @@ from memtui.changes.trash import Trashed
 from memtui.errors import EXPECTED
 from memtui.file_state import read_file
 from memtui.identity import ids
-from memtui.memory import Collection, Memory
+from memtui.memory import Collection, Memory, Status
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.registry import INSTRUCTION_STORES
 from memtui.stores.abilities import Writable, require
@@ -94,7 +94,7 @@ def remove_memories(editor: Editor, plan: Plan, memories: list[Memory], trashed:
     native = {item.memory.path for item in trashed if item.restore_data is None}
     forgotten = set()
     for memory in memories:
-        if memory.status == "trashed":
+        if memory.status == Status.TRASHED:
             if memory.path in native:
                 trash.put(plan, memory, take_file(plan, memory.path))
             continue

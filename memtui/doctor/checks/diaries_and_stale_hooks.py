@@ -14,7 +14,7 @@ from memtui.language.work_status import (
     says_finished,
     says_open,
 )
-from memtui.memory import Fields, Memory
+from memtui.memory import Fields, Memory, MemoryKind, Status
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import Edit
 from memtui.stores.index_file import hook_of
@@ -66,7 +66,7 @@ def _growth(memory: Memory) -> tuple[str, str, str] | None:
 
 def stale_hooks(context: CheckContext) -> Iterator[Finding]:
     for memory in context.memories:
-        if memory.status == "active" and (finding := _cut_short(context, memory)):
+        if memory.status == Status.ACTIVE and (finding := _cut_short(context, memory)):
             yield finding
     for memory in _notes(context):
         if finding := _overtaken(context, memory):
@@ -76,7 +76,7 @@ def stale_hooks(context: CheckContext) -> Iterator[Finding]:
 def _notes(context: CheckContext) -> Iterator[Memory]:
     """Yield the memories that an agent is led to."""
     facts = (memory for memories in context.facts.values() for memory in memories)
-    return (memory for memory in facts if memory.kind == "memory" and not (memory.parked or memory.unindexed))
+    return (memory for memory in facts if memory.kind == MemoryKind.MEMORY and not (memory.parked or memory.unindexed))
 
 
 def _cut_short(context: CheckContext, memory: Memory) -> Finding | None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from memtui.doctor.context import CheckContext, is_dated, quoted, titled
 from memtui.errors import MemtuiError
 from memtui.file_state import read_file
-from memtui.memory import Memory, grouped, is_replaced
+from memtui.memory import Memory, MemoryKind, Status, grouped, is_replaced
 from memtui.plan import Plan
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import RemoveLock, RepairHeader, Trash
@@ -18,12 +18,14 @@ SAVE_AS_UTF8 = "Open it in an editor, in its own encoding, and save it as UTF-8.
 
 
 def files(context: CheckContext) -> Iterator[Finding]:
-    unreadable = (memory for memory in context.with_instructions if memory.kind == "unreadable")
+    unreadable = (memory for memory in context.with_instructions if memory.kind == MemoryKind.UNREADABLE)
     for memory in {memory.id: memory for memory in (*context.memories, *unreadable)}.values():
         with suppress(MemtuiError, OSError):  # changed since the refresh: the next run tells
             if found := _fault(context, memory):
                 yield found
-    for path, (memory, *_) in grouped((m for m in context.memories if m.kind == "conflict"), lambda m: m.path).items():
+    for path, (memory, *_) in grouped(
+        (m for m in context.memories if m.kind == MemoryKind.CONFLICT), lambda m: m.path
+    ).items():
         yield _conflict(context, path, memory)
     for budget in context.budgets:
         if line := _first_bad_line(budget.path):
@@ -51,11 +53,11 @@ def _conflict(context: CheckContext, path: str, memory: Memory) -> Finding:
 
 
 def _fault(context: CheckContext, memory: Memory) -> Finding | None:
-    if memory.kind == "unreadable":
+    if memory.kind == MemoryKind.UNREADABLE:
         if "not UTF-8 text" in (memory.problem or ""):
             return context.finding(Code.NOT_UTF8, memory, f"{memory.title}: {memory.problem}", advice=SAVE_AS_UTF8)
         return context.finding(Code.UNREADABLE, memory, f"{memory.title}: {memory.problem}")
-    if memory.kind in ("index-line", "conflict") or not memory.path.endswith(".md"):
+    if memory.kind in (MemoryKind.INDEX_LINE, MemoryKind.CONFLICT) or not memory.path.endswith(".md"):
         return None
     texts = (memory.title, memory.description or "", memory.body)
     if "not UTF-8" in (memory.problem or "") or any("\ufffd" in text for text in texts):
@@ -65,7 +67,7 @@ def _fault(context: CheckContext, memory: Memory) -> Finding | None:
         return context.finding(Code.NOT_UTF8, memory, message, advice=SAVE_AS_UTF8)
     # A header that parses is only at risk at the agent's next edit, and a diary entry gets none.
     at_risk = memory.problem or not (is_dated(memory) or is_replaced(memory))
-    is_current = memory.kind == "memory" and memory.status == "active"
+    is_current = memory.kind == MemoryKind.MEMORY and memory.status == Status.ACTIVE
     store = context.diagnosable.get(memory.store)
     if store and is_current and at_risk and (why := store.header_problem(memory)):
         message, step = f"{titled(memory)}: {why}", RepairHeader(memory.id)

@@ -18,7 +18,7 @@ from memtui.language.work_status import (
     ticked_steps,
 )
 from memtui.markdown.links import loose, stem
-from memtui.memory import RULE_TYPES, Memory, has_expired, is_fixed, is_replaced, text_of
+from memtui.memory import RULE_TYPES, Memory, MemoryKind, Scope, Status, has_expired, is_fixed, is_replaced, text_of
 from memtui.review.finding import Check, Code, Finding, Option, Source, option, propose
 from memtui.review.steps import Archive
 from memtui.stores.index_file import hook_of
@@ -37,7 +37,7 @@ LEFT_OUT = 1 / 4  # of a folder's notes; with more out of its index, the owner k
 
 def expired(context: CheckContext) -> Iterator[Finding]:
     for memory in context.memories:
-        if memory.status == "active" and has_expired(memory):
+        if memory.status == Status.ACTIVE and has_expired(memory):
             message = f"{titled(memory)} was to hold until {memory.expires}."
             advice = "memtui no longer serves it, but its own agent still reads it."
             yield context.finding(Code.EXPIRED, memory, message, _archiving(memory), key=message, advice=advice)
@@ -46,8 +46,8 @@ def expired(context: CheckContext) -> Iterator[Finding]:
 def finished_work(context: CheckContext) -> Iterator[Finding]:
     """Yield an `archive` proposal for each note that calls its own work finished, and that no rule refers to."""
     for collection, held in context.collections.items():
-        notes = [memory for memory in held if memory.kind == "memory" and memory.status == "active"]
-        if collection.scope == "user" or collection.root in context.collisions:
+        notes = [memory for memory in held if memory.kind == MemoryKind.MEMORY and memory.status == Status.ACTIVE]
+        if collection.scope == Scope.USER or collection.root in context.collisions:
             continue
         keeps_logs = _keeps_logs_unlisted(notes)
         candidates = (

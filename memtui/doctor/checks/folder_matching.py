@@ -11,7 +11,7 @@ from rapidfuzz.distance import OSA
 from memtui.doctor.checks.stale_paths import mentioned
 from memtui.doctor.context import CheckContext, quoted
 from memtui.file_state import text_in
-from memtui.memory import Collection, Memory, grouped
+from memtui.memory import Collection, Memory, MemoryKind, Status, grouped
 from memtui.projects import project_root
 from memtui.stores.files import subfolders
 from memtui.text import counted
@@ -32,16 +32,18 @@ class MovedFolders:
         self._top = cache(_top_level)
 
     def of(self, collection: Collection, home: str) -> tuple[str | None, list[str]]:
-        memories = [memory for memory in self.context.collections[collection] if memory.status == "active"]
+        memories = [memory for memory in self.context.collections[collection] if memory.status == Status.ACTIVE]
         candidates = set(self.context.folders)
         if os.path.isabs(home):
             candidates.update(self._beside(os.path.dirname(home)))
         signs = {folder: list(self._by_name(home, folder)) for folder in sorted(candidates)}
         for folder, sign in (*self._by_paths(memories, candidates), *self._by_file_names(collection, memories)):
             signs.setdefault(folder, []).append(sign)
-        last = max(memory.modified for memory in memories if memory.kind != "index") if memories else 0
+        last = max(memory.modified for memory in memories if memory.kind != MemoryKind.INDEX) if memories else 0
         for folder, found in signs.items():
-            theirs = [m.modified for m in self.context.facts.get(folder, ()) if m.kind == "memory"] if found else []
+            theirs = (
+                [m.modified for m in self.context.facts.get(folder, ()) if m.kind == MemoryKind.MEMORY] if found else []
+            )
             if found and min(theirs, default=last) >= last - 1:
                 found.append((0.5, "It has no memory from before the old folder's last one."))
         ranked = sorted(((sum(weight for weight, _ in found), folder) for folder, found in signs.items()), reverse=True)
@@ -91,7 +93,7 @@ class MovedFolders:
     def _by_file_names(self, collection: Collection, memories: list[Memory]) -> Iterator[tuple[str, Sign]]:
         """An agent that starts afresh soon learns the same things again. What it learns of the user fits anywhere."""
         shared: dict[str, list[str]] = {}
-        for name in (os.path.basename(m.path) for m in memories if m.kind == "memory" and m.type != "user"):
+        for name in (os.path.basename(m.path) for m in memories if m.kind == MemoryKind.MEMORY and m.type != "user"):
             others = [m.project for m in self._by_file.get((collection.store, name), ()) if m.root != collection.root]
             if len(others) == 1 and others[0] in self.context.folders:
                 shared.setdefault(others[0], []).append(name)

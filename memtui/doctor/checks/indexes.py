@@ -10,7 +10,7 @@ from memtui.doctor.index_budget import IndexBudget, line_for
 from memtui.doctor.index_overflow import FILL, lines_to_park
 from memtui.git import git
 from memtui.markdown.index import BULLET
-from memtui.memory import RULE_TYPES, Memory, text_of
+from memtui.memory import RULE_TYPES, Memory, Status, text_of
 from memtui.projects import checkout_of
 from memtui.review.finding import Check, Code, Finding, Option, option
 from memtui.review.steps import AddToIndex, Park, RemoveIndexLine
@@ -69,7 +69,7 @@ def _forgotten(store: Store, budget: IndexBudget) -> list[Memory]:
         has_room = measure_index(store, budget.text + "".join(lines)).share < (FILL if budget.parked else NEARLY_FULL)
         return len(lines) <= max(FEW, share * len(memories) if has_room else 0)
 
-    active = [memory for memory in budget.memories if memory.status == "active"]
+    active = [memory for memory in budget.memories if memory.status == Status.ACTIVE]
     lists_rules = few_left_out([memory for memory in active if memory.type in RULE_TYPES], FEW_RULES)
     lists_notes = few_left_out(active, FEW_NOTES)
     notes = (memory for memory in budget.unindexed if text_of(memory) and not memory.sensitive)

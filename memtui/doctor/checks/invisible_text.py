@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memtui.doctor.context import CheckContext, quoted, titled
 from memtui.invisible import has_hidden, revealed
-from memtui.memory import Collection, Memory
+from memtui.memory import Collection, Memory, MemoryKind
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import RemoveHidden
 from memtui.secrets import redact
@@ -22,7 +22,7 @@ def hidden_text(context: CheckContext) -> Iterator[Finding]:
         if has_hidden(budget.text):
             yield _finding(context, budget.collection, "the index", budget.text, RemoveHidden(budget.collection, path))
     for memory in context.with_instructions:
-        if memory.path not in indexes and memory.kind not in ("conflict", "index-line"):
+        if memory.path not in indexes and memory.kind not in (MemoryKind.CONFLICT, MemoryKind.INDEX_LINE):
             details = (value for _, value in memory.details)
             texts = (memory.name or memory.title, memory.description, memory.type, *memory.tags, *details, memory.body)
             if any(has_hidden(text) for text in texts if text):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memtui.doctor.context import CheckContext, quoted, titled
 from memtui.markdown.links import Resolver, loose, references, stem
-from memtui.memory import Memory, grouped
+from memtui.memory import Memory, MemoryKind, grouped
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import Replace
 
@@ -14,7 +14,7 @@ SHORTEST = 8
 
 
 def links(context: CheckContext) -> Iterator[Finding]:
-    linkable = grouped((m for m in context.memories if m.kind != "index-line"), lambda memory: memory.project)
+    linkable = grouped((m for m in context.memories if m.kind != MemoryKind.INDEX_LINE), lambda memory: memory.project)
     for project, memories in context.facts.items():
         present = linkable.get(project, []) + linkable.get(None, [])
         exact = {name for memory in present for name in (memory.name, stem(memory.path))}

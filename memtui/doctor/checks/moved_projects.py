@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from memtui.doctor.checks.folder_matching import MovedFolders
 from memtui.doctor.context import CheckContext
-from memtui.memory import Collection
+from memtui.memory import Collection, Scope
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import MergeFolders
 from memtui.stores.abilities import Diagnosable, index_of
@@ -22,7 +22,7 @@ def lost(context: CheckContext) -> Iterator[Finding]:
     for collection, memories in context.collections.items():
         count = count_of(memories)
         store = context.stores[collection.store]
-        if collection.scope != "project" or not collection.home or not count:
+        if collection.scope != Scope.PROJECT or not collection.home or not count:
             continue
         if sharers := context.collisions.get(collection.root):
             message = f"{len(sharers)} unrelated folders share one memory, since {store.label} gives them one name."

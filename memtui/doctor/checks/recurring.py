@@ -8,7 +8,7 @@ from memtui.doctor.context import CheckContext, quoted, titled, trashing
 from memtui.language.compare import agree, overlap, statements_of
 from memtui.language.literals import numbers
 from memtui.language.tokens import stems
-from memtui.memory import Memory, iso, text_of
+from memtui.memory import Memory, MemoryKind, Status, iso, text_of
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import REPEAT, AddToIndex, Step
 from memtui.stores.abilities import NEARLY_FULL
@@ -24,7 +24,7 @@ LOADS_ALREADY = "Reword it so that its description states the rule, or make it a
 def came_back(context: CheckContext) -> Iterator[Finding]:
     unwanted: dict[str | None, list[tuple[Trashed, list[str]]]] = {}
     for item in context.trash:
-        if item.unwanted and item.memory.status == "active":
+        if item.unwanted and item.memory.status == Status.ACTIVE:
             unwanted.setdefault(item.memory.project, []).append((item, statements_of(item.memory)))
     for project, trashed in unwanted.items():
         for new in context.facts.get(project, ()):
@@ -39,7 +39,7 @@ def came_back(context: CheckContext) -> Iterator[Finding]:
 
 def _written(memory: Memory) -> float:
     """The header's date is whatever its writer chose."""
-    stamp = stamp_of(memory.path) if memory.kind == "memory" and not memory.key else None
+    stamp = stamp_of(memory.path) if memory.kind == MemoryKind.MEMORY and not memory.key else None
     return stamp[1] / 1e9 if stamp else memory.modified
 
 
@@ -57,7 +57,7 @@ def repeated(context: CheckContext) -> Iterator[Finding]:
     budgets = {budget.collection.root: budget for budget in context.budgets}
     for memory in context.memories:
         repeats = records.get(memory.id)
-        if not repeats or memory.status != "active":
+        if not repeats or memory.status != Status.ACTIVE:
             continue
         budget, store = budgets.get(memory.root), context.stores[memory.store]
         is_read = not budget or bool(entry_text(memory) and memory not in budget.past)

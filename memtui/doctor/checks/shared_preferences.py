@@ -10,7 +10,7 @@ from memtui.changes.transfer import Destination
 from memtui.doctor.context import CheckContext, quoted, titled
 from memtui.language.compare import SAME_SUBJECT, Relation, agree, compare, overlap, parse, statements_of
 from memtui.language.literals import code, missing
-from memtui.memory import Fields, Memory, text_of
+from memtui.memory import Fields, Memory, Scope, text_of
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import Create, Trash
 from memtui.secrets import find_secrets
@@ -32,10 +32,10 @@ class Preference(NamedTuple):
 def promotions(context: CheckContext) -> Iterator[Finding]:
     for name, store in context.stores.items():
         own = [m for memories in context.facts.values() for m in memories if m.store == name and not m.sensitive]
-        local = [m for m in own if m.scope == "project" and m.type in PREFERENCES and not m.readonly]
+        local = [m for m in own if m.scope == Scope.PROJECT and m.type in PREFERENCES and not m.readonly]
         if "user" not in store.scopes or len({memory.project for memory in local}) < PROJECTS:
             continue
-        everywhere = [statements_of(memory) for memory in own if memory.scope == "user"]
+        everywhere = [statements_of(memory) for memory in own if memory.scope == Scope.USER]
         local.sort(key=lambda memory: memory.path)
         for same, opposite in _groups([Preference(memory, statements_of(memory)) for memory in local]):
             known = any(agree(found.statements, held, SAME_SUBJECT) for found in same for held in everywhere)
@@ -96,7 +96,7 @@ def _offer(context: CheckContext, same: list[Preference], opposite: list[Prefere
     projects = tuple(dict.fromkeys(found.memory.project or "" for found in same))
     tags = model.tags if "tags" in context.stores[model.store].holds else None
     fields = Fields(model.name or model.title[:80], model.description or model.title, model.type, tags, body)
-    create = Create(Destination(model.store, "user", None), fields)
+    create = Create(Destination(model.store, Scope.USER, None), fields)
     message = f"{len(projects)} projects hold the same preference: {quoted(model.description or model.title)}."
     fix = option(f"Promote {titled(model)} to the user scope", create, *(Trash(m.id, moved=True) for m in leaving))
     finding = context.finding(Code.PROMOTION, same[0].memory, message, fix, evidence=evidence)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from memtui.doctor.context import CheckContext, quoted
 from memtui.loading.contract import NO_PROJECT, Loader, Loss, Row, When
 from memtui.loading.missed_text import lines_in, unread_lines
-from memtui.memory import Collection, grouped
+from memtui.memory import Collection, Scope, grouped
 from memtui.projects import real_folder
 from memtui.registry import LOADERS
 from memtui.review.finding import Code, Finding
@@ -42,14 +42,14 @@ def _lost_in(loader: Loader) -> Iterator[Lost]:
     if loader.folder != loader.project and not loader.was_launched_here():
         return
     for row in loader.near:
-        if row.loss and (loader.folder != NO_PROJECT or row.scope == "user") and _matters(loader, row):
+        if row.loss and (loader.folder != NO_PROJECT or row.scope == Scope.USER) and _matters(loader, row):
             yield loader, row
 
 
 def _matters(loader: Loader, row: Row) -> bool:
     if row.loss is Loss.SWITCHED_OFF:
         return bool(lines_in(loader.files.text(row.path)))
-    return row.scope == "user" or row.loss not in WHERE_USED or loader.is_used_here()
+    return row.scope == Scope.USER or row.loss not in WHERE_USED or loader.is_used_here()
 
 
 def _identity(lost: Lost) -> str:
@@ -89,9 +89,9 @@ def _place(loader: Loader, row: Row, path: str) -> Collection:
     """Return the project that holds the file at fault. A file outside it concerns others too."""
     is_home = loader.checkout == real_folder("~")
     is_own = row.loss is Loss.UNAPPROVED_IMPORT or (is_inside(path, loader.checkout) and not is_home)
-    if is_own and row.scope == "project":
-        return Collection(loader.name, loader.project, "project", loader.project)
-    return Collection(loader.name, os.path.dirname(path), "user", None)
+    if is_own and row.scope == Scope.PROJECT:
+        return Collection(loader.name, loader.project, Scope.PROJECT, loader.project)
+    return Collection(loader.name, os.path.dirname(path), Scope.USER, None)
 
 
 def _what_is_lost(loader: Loader, row: Row) -> list[str]:

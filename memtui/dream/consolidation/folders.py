@@ -22,7 +22,7 @@ from memtui.loading.contract import Row
 from memtui.loading.standing_instructions import StandingInstructions
 from memtui.markdown.links import loose, stem
 from memtui.markdown.spans import Outline
-from memtui.memory import Memory, grouped, is_fixed, short_id, text_of
+from memtui.memory import Memory, MemoryKind, Scope, Status, grouped, is_fixed, short_id, text_of
 from memtui.stores.contract import Store
 from memtui.stores.files import is_inside
 from memtui.text import encode
@@ -35,10 +35,10 @@ class DreamFolder:
         """`memories` may be shown. `nearby` are all that the project has or had, hidden and trashed ones too."""
         self.editor, self.memories, self.budget, self._nearby = editor, memories, budget, nearby
         self.collection, self.project = memories[0].collection, memories[0].project
-        self.is_journal = memories[0].kind == "journal"
+        self.is_journal = memories[0].kind == MemoryKind.JOURNAL
         self.store = self._main_store() if self.is_journal else editor.stores[self.collection.store]
         self.types = self.store.types
-        self.destination = Destination(self.store.name, "project", self.project)
+        self.destination = Destination(self.store.name, Scope.PROJECT, self.project)
         file_names = {os.path.basename(memory.path) for memory in nearby} | {"MEMORY.md"}
         self.prober = Prober(None if self.is_journal else self.project, file_names)
 
@@ -60,7 +60,7 @@ class DreamFolder:
         texts = cache(text_in)
 
         def place(memory: Memory) -> tuple[str, int, float]:
-            offset = texts(memory.path).find(memory.body) if memory.kind == "index-line" else 0
+            offset = texts(memory.path).find(memory.body) if memory.kind == MemoryKind.INDEX_LINE else 0
             return memory.path, offset, memory.modified
 
         return batches(sorted(self.memories, key=place), due, self.budget) if due else iter(())
@@ -69,7 +69,7 @@ class DreamFolder:
         """Return as many of the notes outside a batch as can be named, the indexed ones first."""
         shown, room, found = {part.memory.id for part in batch}, self.budget.other_notes, list[Memory]()
         for memory in sorted(self.memories, key=lambda memory: (memory.unindexed, -memory.modified)):
-            if memory.id not in shown and memory.kind == "memory":
+            if memory.id not in shown and memory.kind == MemoryKind.MEMORY:
                 room -= len(encode(f"{file_of(memory)}: {memory.description or memory.title}\n"))
                 found += [memory] * (room >= 0)
         return found
@@ -91,23 +91,25 @@ class DreamFolder:
     @cached_property
     def rules_file(self) -> str:
         """The project's own file of instructions, or nothing if it has none."""
-        own = (os.path.realpath(row.path) for row in self._standing if not row.cause and row.scope == "project")
-        inside = (path for path in own if self.collection.scope == "project" and is_inside(path, self.project or ""))
+        own = (os.path.realpath(row.path) for row in self._standing if not row.cause and row.scope == Scope.PROJECT)
+        inside = (
+            path for path in own if self.collection.scope == Scope.PROJECT and is_inside(path, self.project or "")
+        )
         return min(inside, key=lambda path: path.count(os.sep), default="")
 
     @cached_property
     def known(self) -> list[tuple[Memory, set[str]]]:
         """What the project remembers or has had trashed, each with its words."""
-        return [(memory, stems(text_of(memory))) for memory in self._nearby if memory.kind != "journal"]
+        return [(memory, stems(text_of(memory))) for memory in self._nearby if memory.kind != MemoryKind.JOURNAL]
 
     @property
     def lists_its_notes(self) -> bool:
         """Whether most of its notes are in the index. If not, a new one stays out too."""
-        notes = [memory for memory in self.memories if memory.kind == "memory"]
+        notes = [memory for memory in self.memories if memory.kind == MemoryKind.MEMORY]
         return 2 * sum(memory.unindexed for memory in notes) <= len(notes)
 
     def has_name(self, name: str) -> bool:
-        live = (memory for memory in self._nearby if memory.status == "active" and memory.store == self.store.name)
+        live = (memory for memory in self._nearby if memory.status == Status.ACTIVE and memory.store == self.store.name)
         return any(loose(name) in (loose(memory.name or ""), loose(stem(memory.path))) for memory in live)
 
     @cached_property
@@ -130,7 +132,9 @@ class DreamFolder:
     def _main_store(self) -> Store:
         """Return where the project keeps most of its lasting memories; with none, the first store that could."""
         counts = Counter(
-            m.store for m in self._nearby if m.kind == "memory" and m.status == "active" and not m.readonly
+            m.store
+            for m in self._nearby
+            if m.kind == MemoryKind.MEMORY and m.status == Status.ACTIVE and not m.readonly
         )
         able = (store for store in self.editor.stores.values() if "project" in store.scopes and store.types)
         return max(able, key=lambda store: counts[store.name])
@@ -141,11 +145,11 @@ def folders(
 ) -> list[DreamFolder]:
     """Return the folders of these active memories, journals last. No folder mixes projects."""
     visible = (memory for memory in memories if not memory.sensitive and memory.body.strip())
-    wanted = (m for m in visible if (m.project if m.kind == "journal" else _can_be_tidied(m)))
-    groups = grouped(wanted, lambda memory: (memory.kind == "journal", memory.root, project_of(memory)))
+    wanted = (m for m in visible if (m.project if m.kind == MemoryKind.JOURNAL else _can_be_tidied(m)))
+    groups = grouped(wanted, lambda memory: (memory.kind == MemoryKind.JOURNAL, memory.root, project_of(memory)))
     nearby = grouped(known, project_of)
     return [DreamFolder(editor, groups[key], nearby.get(key[2], []), budget) for key in sorted(groups)]
 
 
 def _can_be_tidied(memory: Memory) -> bool:
-    return memory.kind in ("memory", "index-line") and not is_fixed(memory)
+    return memory.kind in (MemoryKind.MEMORY, MemoryKind.INDEX_LINE) and not is_fixed(memory)

@@ -15,7 +15,7 @@ from memtui.language.dates import written_dates
 from memtui.language.writing_day import stated_day
 from memtui.markdown.links import folded
 from memtui.markdown.spans import BlockKind, Outline
-from memtui.memory import Memory, text_of
+from memtui.memory import Memory, MemoryKind, text_of
 from memtui.secrets.placeholders import MASK, Placeholders
 from memtui.stores.index_file import has_own_line
 from memtui.text import beginning, one_line
@@ -40,7 +40,9 @@ class Note:
     def text(self) -> str:
         """All its words, from which a model may build new text."""
         memory = self.memory
-        listing = memory.origin if memory.kind == "index-line" else memory.index_line  # a fact's origin has its heading
+        listing = (
+            memory.origin if memory.kind == MemoryKind.INDEX_LINE else memory.index_line
+        )  # a fact's origin has its heading
         return f"{memory.title}\n{listing or ''}\n{text_of(memory)}"
 
     def visible(self, span: int) -> str:
@@ -168,7 +170,7 @@ class Notes:
 
 def file_of(memory: Memory) -> str:
     """Return what to call a memory: its file's name or, if that says nothing, its title."""
-    return os.path.basename(memory.path) if memory.kind == "index-line" or not memory.key else memory.title
+    return os.path.basename(memory.path) if memory.kind == MemoryKind.INDEX_LINE or not memory.key else memory.title
 
 
 def shortened_masks(text: str) -> str:
@@ -180,7 +182,7 @@ def _plain(text: str) -> str:
 
 
 def _header(memory: Memory) -> str:
-    if memory.kind == "index-line":
+    if memory.kind == MemoryKind.INDEX_LINE:
         return f"This is a fact {memory.origin}."
     written = stated_day(memory)
     listing = "none" if memory.unindexed else "parked" if memory.parked else memory.index_line

@@ -18,7 +18,7 @@ from memtui.language.polarity import reverses
 from memtui.language.tokens import share, stems
 from memtui.language.work_status import states_rule
 from memtui.markdown.links import without_targets
-from memtui.memory import RULE_TYPES, Fields
+from memtui.memory import RULE_TYPES, Fields, MemoryKind
 from memtui.review.finding import Check, Code
 from memtui.review.span_steps import Cut, Lead, Move, Need, NewHome, Promote, Save
 from memtui.review.steps import Archive, Create
@@ -62,9 +62,9 @@ class OperationChecker:
         moved, repeats = self.notes.within(note, fold.move), self.notes.within(note, fold.repeats)
         repeats = Cited(note, [span for span in repeats.spans if span not in moved.spans])
         home = self.homes.get(one_line(fold.new_home).removesuffix(".md")) if fold.new_home else self._whole(fold.home)
-        if home is None or home is note or (isinstance(home, Note) and home.memory.kind != "memory"):
+        if home is None or home is note or (isinstance(home, Note) and home.memory.kind != MemoryKind.MEMORY):
             raise Refused("Its home is neither another note nor one that you create.")
-        if note.memory.kind == "index-line" and moved.text.startswith("|"):
+        if note.memory.kind == MemoryKind.INDEX_LINE and moved.text.startswith("|"):
             raise Refused("It is a row of a table in the index, and would arrive without the table's header.")
         draft = CheckedOperation(Code.FOLD, note, gone={*moved.spans, *repeats.spans}, home=home)
         draft.cited += [home] if isinstance(home, Note) else []
@@ -210,7 +210,7 @@ class OperationChecker:
     @draft.register
     def _distil(self, distil: op.Distil) -> CheckedOperation:
         name, sources = self._new_name(distil.name, distil.type), self.notes.cited(distil.passages)
-        if not sources or any(cited.note.memory.kind != "journal" for cited in sources):
+        if not sources or any(cited.note.memory.kind != MemoryKind.JOURNAL for cited in sources):
             raise Refused("It needs passages of journal entries.")
         outlines = ((cited.note.outline, cited.spans) for cited in sources)
         body = "\n\n".join(outline.render(outline.with_structure(spans, headings=False)) for outline, spans in outlines)

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memtui.engine.core import Engine
-from memtui.memory import Memory
+from memtui.memory import Memory, MemoryKind, Scope
 from memtui.registry import LOADERS
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ class Loaded:
 
     def whole(self, memory: Memory) -> bool:
         """Return whether all its text is in the agent's prompt."""
-        if memory.kind in ("memory", "journal") and memory.scope != "user":
+        if memory.kind in (MemoryKind.MEMORY, MemoryKind.JOURNAL) and memory.scope != Scope.USER:
             return False  # only a rule of the user's, or a part of an index, can be; most prompts need no rules loaded
         return self._loader is not None and self._loader.holds(memory)
 

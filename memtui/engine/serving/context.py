@@ -8,7 +8,7 @@ from memtui.engine.serving.autoloaded import Loaded
 from memtui.engine.serving.sessions import ServedCount
 from memtui.engine.serving.view import AgentView, wrapped
 from memtui.language.stated_time import real_time
-from memtui.memory import Memory, iso
+from memtui.memory import Memory, MemoryKind, Scope, iso
 from memtui.search.selection import Selection
 from memtui.text import one_line, printable
 
@@ -38,14 +38,14 @@ def start_context(view: AgentView, agent: str | None) -> Served:
     budget = min(view.settings.context_bytes, MOST_BYTES.get(agent or "", view.settings.context_bytes))
     loaded, catalog = Loaded(view.engine, agent, view.project), view.engine.catalog
     known = view.at(catalog.rows(Selection(view.project)), bodies=False)
-    known |= view.at(row for row, memory in known.items() if memory.kind == "index-line")
-    news = {row: m for row, m in known.items() if m.scope != "agent" and not m.parked and not loaded.listed(m)}
+    known |= view.at(row for row, memory in known.items() if memory.kind == MemoryKind.INDEX_LINE)
+    news = {row: m for row, m in known.items() if m.scope != Scope.AGENT and not m.parked and not loaded.listed(m)}
     if not view.harnmem_config(view.project).inject:
         news = {row: memory for row, memory in news.items() if memory.store != "harnmem"}
     uses, recent = view.sessions.uses(), time.time() - JOURNAL_DAYS * 86400
-    listed = [row for row, memory in news.items() if memory.pinned or memory.kind != "journal"]
+    listed = [row for row, memory in news.items() if memory.pinned or memory.kind != MemoryKind.JOURNAL]
     listed.sort(key=lambda row: priority(news[row], uses.get(news[row].id, ServedCount())))
-    journal = [row for row, m in news.items() if m.kind == "journal" and not m.pinned and m.modified > recent]
+    journal = [row for row, m in news.items() if m.kind == MemoryKind.JOURNAL and not m.pinned and m.modified > recent]
 
     room = budget - size([wrapped([INSTRUCTIONS, "", "Pinned:", "", "Memories:", "", "Recent journal entries:"])])
     entries = view.screened(view.at(journal[:JOURNAL_ENTRIES]).values())

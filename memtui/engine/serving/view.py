@@ -13,7 +13,7 @@ from memtui.engine.serving.redaction import screened
 from memtui.engine.serving.sessions import Sessions
 from memtui.errors import EXPECTED, UsageError
 from memtui.integrations.harnmem.config import config_for
-from memtui.memory import Collection, Memory, has_expired
+from memtui.memory import Collection, Memory, MemoryKind, Scope, Status, has_expired
 from memtui.registry import INSTRUCTION_STORES, LOG_STORES
 from memtui.search.selection import Selection
 
@@ -88,11 +88,15 @@ class AgentView:
 
     def sees(self, memory: Memory) -> bool:
         # A second index is left out because it may describe a sensitive memory.
-        hidden = memory.sensitive or memory.kind in ("index", "unreadable", "conflict") or memory.status != "active"
+        hidden = (
+            memory.sensitive
+            or memory.kind in (MemoryKind.INDEX, MemoryKind.UNREADABLE, MemoryKind.CONFLICT)
+            or memory.status != Status.ACTIVE
+        )
         hidden = hidden or memory.store in NEVER_SERVED
         if memory.store == "harnmem" and not self.harnmem_config(memory.project or self.project).enabled:
             return False
-        is_users = memory.scope == "user" or bool(self.subagent and memory.scope == "agent" and not memory.home)
+        is_users = memory.scope == Scope.USER or bool(self.subagent and memory.scope == Scope.AGENT and not memory.home)
         is_near = self.everywhere or is_users or memory.project == self.project
         return is_near and not hidden and not has_expired(memory) and not self.why_excluded(memory.project)
 

@@ -7,7 +7,7 @@ from stat import S_ISDIR
 
 from memtui.config import Settings
 from memtui.file_state import text_in
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, Scope
 from memtui.plan import Plan
 from memtui.projects import project_root, real_folder
 from memtui.stores.files import Stamp, is_inside, json_file, json_object, may_be
@@ -16,7 +16,7 @@ from memtui.stores.markdown_folder.store import MarkdownFolderStore, enclosing_p
 
 class BasicMemoryStore(MarkdownFolderStore):
     name = "basic-memory"
-    scopes = ("project", "user")
+    scopes = (Scope.PROJECT, Scope.USER)
     reads_headers = True
     header_fields = ("name", "type", "tags")
 
@@ -90,7 +90,7 @@ class BasicMemoryStore(MarkdownFolderStore):
             project = enclosing_project(root)
             if not any(is_inside(root, other.root) for other in self.other_collections):
                 found[re.sub(r"\W+", "-", name)] = Collection(
-                    self.name, root, "project" if project else "user", project
+                    self.name, root, Scope.PROJECT if project else Scope.USER, project
                 )
         roots = {collection.root for collection in found.values()}
         return {n: s for n, s in found.items() if not any(is_inside(s.root, root) for root in roots - {s.root})}

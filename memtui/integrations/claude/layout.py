@@ -7,7 +7,7 @@ import unicodedata
 from stat import S_ISDIR
 
 from memtui.config import Settings
-from memtui.memory import Collection, grouped
+from memtui.memory import Collection, Scope, grouped
 from memtui.projects import project_root, respelled
 from memtui.stores.files import is_inside, json_file, json_object, may_be, scan, subfolders
 
@@ -35,11 +35,11 @@ class Layout:
         found = []
         blocked: list[str] = []
         for config in self.configs:
-            found.append(Collection("claude", _real(config, "rules"), "user", None, "rules"))
+            found.append(Collection("claude", _real(config, "rules"), Scope.USER, None, "rules"))
             if shared := memory_setting(config, "settings.json"):
-                found.append(Collection("claude", shared, "user", None, "autoMemoryDirectory"))
+                found.append(Collection("claude", shared, Scope.USER, None, "autoMemoryDirectory"))
             for agent in subfolders(os.path.join(config, "agent-memory"), blocked):
-                found.append(Collection("claude", os.path.realpath(agent), "agent", None, os.path.basename(agent)))
+                found.append(Collection("claude", os.path.realpath(agent), Scope.AGENT, None, os.path.basename(agent)))
         for folder in folders:
             if os.access(f"{folder}{os.sep}.claude", os.F_OK):
                 found += self._in_repository(folder)
@@ -48,12 +48,12 @@ class Layout:
             name, root = os.path.basename(project_dir), f"{project_dir}{os.sep}memory"
             homes = named.get(name, [name])
             homes = (list(filter(os.path.isdir, homes)) or homes) if homes[1:] else homes
-            collection = Collection("claude", root, "project", homes[0], shared=bool(homes[1:]))
+            collection = Collection("claude", root, Scope.PROJECT, homes[0], shared=bool(homes[1:]))
             if os.path.islink(project_dir) or os.path.islink(root):
                 linked.append(collection._replace(root=os.path.realpath(root)))
             else:
                 found.append(collection)
-        found += [Collection("claude", os.path.realpath(folder), "user", None) for folder in blocked]
+        found += [Collection("claude", os.path.realpath(folder), Scope.USER, None) for folder in blocked]
         return [collection for collection in found + linked if may_be(S_ISDIR, collection.root)]
 
     def _in_repository(self, folder: str) -> list[Collection]:
@@ -61,14 +61,14 @@ class Layout:
         if own in self.configs or own == os.path.realpath(os.path.expanduser("~/.claude")):
             return []
         moved = self.moved_by(folder)
-        found = [Collection("claude", moved, "project", folder)] if moved and self.confirmed(folder, moved) else []
+        found = [Collection("claude", moved, Scope.PROJECT, folder)] if moved and self.confirmed(folder, moved) else []
         blocked: list[str] = []
         for kind in SUBAGENT_FOLDERS:
             for agent in subfolders(os.path.join(own, kind), blocked):
                 root = os.path.realpath(agent)
                 if is_inside(root, os.path.realpath(folder)) or root in self._trusted:
-                    found.append(Collection("claude", root, "agent", folder, os.path.basename(agent)))
-        return found + [Collection("claude", root, "agent", folder) for root in blocked[:1]]
+                    found.append(Collection("claude", root, Scope.AGENT, folder, os.path.basename(agent)))
+        return found + [Collection("claude", root, Scope.AGENT, folder) for root in blocked[:1]]
 
     def moved_by(self, folder: str) -> str | None:
         """The memory folder that a repository's own settings ask for."""
@@ -89,31 +89,31 @@ class Layout:
     def collection_for(self, scope: str, home: str | None, config: str = "") -> Collection:
         """Return where a new memory goes, under the first config folder unless another is given."""
         config = config or self.configs[0]
-        if scope == "user" or home is None:
-            return Collection("claude", _real(config, "rules"), "user", None, "rules")
+        if scope == Scope.USER or home is None:
+            return Collection("claude", _real(config, "rules"), Scope.USER, None, "rules")
         if os.path.isabs(home) and (moved := self.moved_by(home)) and self.confirmed(home, moved):
-            return Collection("claude", moved, "project", home)
+            return Collection("claude", moved, Scope.PROJECT, home)
         if shared := memory_setting(config, "settings.json"):
-            return Collection("claude", shared, "user", None, "autoMemoryDirectory")
-        return Collection("claude", _real(config, "projects", dir_name(home), "memory"), "project", home)
+            return Collection("claude", shared, Scope.USER, None, "autoMemoryDirectory")
+        return Collection("claude", _real(config, "projects", dir_name(home), "memory"), Scope.PROJECT, home)
 
     def memory_collection(self, project: str | None) -> Collection | None:
         """Return the project's own memory folder or, for None, the one that every project shares, if it has one."""
         if project is None:
             shared = memory_setting(self.configs[0], "settings.json")
-            return Collection("claude", shared, "user", None, "autoMemoryDirectory") if shared else None
+            return Collection("claude", shared, Scope.USER, None, "autoMemoryDirectory") if shared else None
         collection = self.collection_for("project", project)
-        return collection if collection.scope == "project" else None
+        return collection if collection.scope == Scope.PROJECT else None
 
     def subagents_collection(self, kind: str, agent: str, project: str | None) -> Collection | None:
         """Return a subagent's folder in a project or, for None, in the config folder. `kind` names its parent."""
         if agent.startswith(".") or kind not in (SUBAGENT_FOLDERS if project else SUBAGENT_FOLDERS[:1]):
             return None
         if project is None:
-            return Collection("claude", _real(self.configs[0], kind, agent), "agent", None, agent)
+            return Collection("claude", _real(self.configs[0], kind, agent), Scope.AGENT, None, agent)
         root = _real(project, ".claude", kind, agent)
         is_own = is_inside(root, project) and _real(project, ".claude") not in self.configs
-        return Collection("claude", root, "agent", project, agent) if is_own else None
+        return Collection("claude", root, Scope.AGENT, project, agent) if is_own else None
 
     def collection_read_in(self, folder: str, like: Collection) -> Collection | None:
         """Return the folder's collection in the same config folder as `like`, if that was meant to follow a folder."""
@@ -125,8 +125,8 @@ class Layout:
             return None
         home = project_root(folder)
         if (moved := self.moved_by(home)) and self.confirmed(home, moved):
-            return Collection("claude", moved, "project", home)
-        return Collection("claude", _real(projects, dir_name(home), "memory"), "project", home)
+            return Collection("claude", moved, Scope.PROJECT, home)
+        return Collection("claude", _real(projects, dir_name(home), "memory"), Scope.PROJECT, home)
 
     def collisions(self, folders: list[str]) -> dict[str, list[str]]:
         named = grouped((folder for folder in folders if not self.moved_by(folder)), dir_name)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from memtui.file_state import text_in
 from memtui.integrations.claude.layout import Layout, dir_name, memory_setting, project_setting
 from memtui.markdown import header
-from memtui.memory import Collection
+from memtui.memory import Collection, Scope
 from memtui.projects import project_root
 from memtui.stores.files import is_inside, json_file, scan, symlink_targets
 from memtui.stores.folder import is_index
@@ -42,7 +42,7 @@ def stranded(layout: Layout, collections: Collections, projects: Mapping[str, st
     for collection, memories in collections.items():
         project, count = projects.get(collection.home or "", ""), count_of(memories)
         config = next((c for c in layout.configs if is_inside(collection.root, os.path.join(c, "projects"))), None)
-        if not (count and config and collection.scope == "project" and os.path.isdir(project)) or collection.shared:
+        if not (count and config and collection.scope == Scope.PROJECT and os.path.isdir(project)) or collection.shared:
             continue
         if not (why := _why_unread(layout, collection, project, config)):
             continue

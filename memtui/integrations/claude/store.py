@@ -7,7 +7,7 @@ from memtui.config import Settings
 from memtui.errors import MemtuiError
 from memtui.file_state import is_hard_linked, read_file
 from memtui.integrations.claude.layout import Layout
-from memtui.memory import Collection, Fields, Loads, Memory
+from memtui.memory import Collection, Fields, Loads, Memory, MemoryKind, Scope, Status
 from memtui.plan import Plan
 from memtui.stores.abilities import IndexUsage, Portable, RestoreData
 from memtui.stores.files import Stamp, is_inside, scan
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class ClaudeStore(FolderStore, Portable):
     name = "claude"
     holds = frozenset({"name", "description", "type", "tags", "body", "pinned"})
-    scopes = ("project", "user")
+    scopes = (Scope.PROJECT, Scope.USER)
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -42,14 +42,14 @@ class ClaudeStore(FolderStore, Portable):
     def live_sources(self, collection: Collection) -> dict[str, Stamp]:
         stamps = scan(collection.root, faults=True)
         if (
-            collection.scope == "agent" and collection.home
+            collection.scope == Scope.AGENT and collection.home
         ):  # a repository's symlinks do not choose what we read and write
             return {path: stamp for path, stamp in stamps.items() if is_inside(os.path.realpath(path), collection.root)}
         return stamps
 
     def archive_beside(self, collection: Collection) -> str | None:
         """Every folder under agent-memory is some subagent's memory, so theirs lie beside that."""
-        if collection.scope != "agent":
+        if collection.scope != Scope.AGENT:
             return super().archive_beside(collection)
         parent, name = os.path.split(collection.root)
         return (
@@ -69,7 +69,7 @@ class ClaudeStore(FolderStore, Portable):
         return folders_behind(self.layout, hints)
 
     def has_index(self, collection: Collection) -> bool:
-        return collection.scope != "user" or not self.layout.is_rules(collection.root)
+        return collection.scope != Scope.USER or not self.layout.is_rules(collection.root)
 
     def measure_index(self, index: str) -> IndexUsage:
         from memtui.integrations.claude.index_limit import load
@@ -84,7 +84,7 @@ class ClaudeStore(FolderStore, Portable):
             from memtui.integrations.claude.project_paths import folder_of_origin
 
             return memory._replace(home=folder_of_origin(collection.root, text) or collection.home)
-        if collection.scope == "agent":
+        if collection.scope == Scope.AGENT:
             return memory._replace(details=(("subagent", os.path.basename(collection.root)), *memory.details))
         if not self.has_index(collection) and "paths" not in dict(memory.details):
             return memory._replace(loads=Loads.YES.value)  # a rule
@@ -103,7 +103,7 @@ class ClaudeStore(FolderStore, Portable):
         from memtui.integrations.claude import files
 
         collection = self.layout.collection_for(scope, homes[0] if homes else None)
-        if homes and (moved := self.layout.moved_by(homes[0])) and scope != "user" and moved != collection.root:
+        if homes and (moved := self.layout.moved_by(homes[0])) and scope != Scope.USER and moved != collection.root:
             plan.note(f"This repository asks to keep memory in {moved}. To allow it, add that to trusted_memory_dirs.")
         path = self._path_for(plan, collection, collection.root, fields.name or "")
         return self.add_file(plan, collection, path, files.new(fields))
@@ -111,7 +111,7 @@ class ClaudeStore(FolderStore, Portable):
     def duplicate(self, plan: Plan, memory: Memory, scope: str, home: str | None) -> Memory | None:
         from memtui.stores.index_file import hook_of
 
-        if memory.key or memory.kind != "memory" or not (file := plan.file(memory.path)):
+        if memory.key or memory.kind != MemoryKind.MEMORY or not (file := plan.file(memory.path)):
             return None
         collection = self.layout.collection_for(scope, home)
         if collection.root == memory.root:
@@ -130,7 +130,7 @@ class ClaudeStore(FolderStore, Portable):
 
         old = loose(stem(memory.path))
         named = [loose(file_name(words)) for words in (memory.name or "", without_secrets(memory.name or ""))]
-        if memory.kind == "index" or old not in named or old == loose(file_name(without_secrets(name))):
+        if memory.kind == MemoryKind.INDEX or old not in named or old == loose(file_name(without_secrets(name))):
             return memory.path
         links = (path for collection in self.collections([]) for path in scan(collection.root) if os.path.islink(path))
         if is_hard_linked(memory.path) or memory.path in map(os.path.realpath, links):
@@ -152,7 +152,7 @@ class ClaudeStore(FolderStore, Portable):
         found: list[Memory] = []
         for root, deletion in plugin_trashes(self.layout, list(by_root)):
             collection = by_root.get(root) or Collection(
-                self.name, root, "project", os.path.basename(os.path.dirname(root))
+                self.name, root, Scope.PROJECT, os.path.basename(os.path.dirname(root))
             )
             for path in scan(deletion):
                 with suppress(MemtuiError, OSError):
@@ -162,13 +162,13 @@ class ClaudeStore(FolderStore, Portable):
         return found
 
     def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
-        if restore_data is not None or memory.status != "trashed" or not (file := plan.entry(memory.path)):
+        if restore_data is not None or memory.status != Status.TRASHED or not (file := plan.entry(memory.path)):
             return super().restore(plan, memory, restore_data)
         plan.delete(memory.path)
         return self.put_back(plan, memory.collection, os.path.join(memory.root, memory.key), file, {"listed": True})
 
     def portable_name(self, collection: Collection) -> str | None:
-        if collection.scope == "agent":
+        if collection.scope == Scope.AGENT:
             parent, agent = os.path.split(collection.root)
             return f"{os.path.basename(parent)}.{agent}"
         return "memory" if self.has_index(collection) else "rules"

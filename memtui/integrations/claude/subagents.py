@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memtui.file_state import text_in
 from memtui.integrations.claude.layout import Layout
 from memtui.markdown import header
-from memtui.memory import Collection, Memory, grouped
+from memtui.memory import Collection, Memory, MemoryKind, Scope, Status, grouped
 from memtui.projects import checkout_of, project_root
 from memtui.stores.files import scan
 from memtui.stores.misplaced import Cause, Collections, Misplaced
@@ -25,7 +25,9 @@ class Definition(NamedTuple):
 
 def split(layout: Layout, collections: Collections) -> Iterator[Misplaced]:
     """Yield each subagent's folder that is not the one that it reads in its project."""
-    facts = {s: found for s, held in collections.items() if s.scope == "agent" and s.label and (found := _facts(held))}
+    facts = {
+        s: found for s, held in collections.items() if s.scope == Scope.AGENT and s.label and (found := _facts(held))
+    }
     definitions = cache(_definitions)
     # A worktree has its own checkout of the same files, and a folder that defines the subagent anew has its own.
     own = [
@@ -72,12 +74,12 @@ def _read_by(layout: Layout, project: str, name: str, definition: Definition) ->
     """Return the folder that the definition gives the subagent, when it is launched at the top of the project."""
     if definition.memory == "user":
         return Collection(
-            "claude", os.path.realpath(os.path.join(layout.configs[0], "agent-memory", name)), "agent", None, name
+            "claude", os.path.realpath(os.path.join(layout.configs[0], "agent-memory", name)), Scope.AGENT, None, name
         )
     if definition.memory in FOLDERS:
         root = os.path.realpath(os.path.join(_own(project), FOLDERS[definition.memory], name))
         if root.startswith(os.path.join(project, "")):  # a repository's symlink does not choose where we write
-            return Collection("claude", root, "agent", project, name)
+            return Collection("claude", root, Scope.AGENT, project, name)
     return None
 
 
@@ -92,7 +94,11 @@ def _definitions(folder: str) -> dict[str, Definition]:
 
 
 def _facts(memories: list[Memory]) -> set[str]:
-    return {one_line(memory.body) for memory in memories if memory.status == "active" and memory.kind != "index"}
+    return {
+        one_line(memory.body)
+        for memory in memories
+        if memory.status == Status.ACTIVE and memory.kind != MemoryKind.INDEX
+    }
 
 
 def _own(folder: str) -> str:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from memtui.integrations.claude_mem.tables import OBSERVATIONS
+from memtui.memory import MemoryKind
 from memtui.text import one_line, readable, trimmed
 
 SUMMARY_HEADINGS = {
@@ -27,7 +28,7 @@ def fields_of(table: str, row: dict[str, Any]) -> dict[str, Any]:
         "home": project.partition("/")[0] or None,  # a worktree's is REPOSITORY/WORKTREE
         "modified": row["created_at_epoch"] / 1000 if is_dated else 0,
         "dated": True,
-        "kind": "journal",
+        "kind": MemoryKind.JOURNAL,
         **(_observation(row) if table == OBSERVATIONS else _summary(row)),
     }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from stat import S_ISREG
 
 from memtui.config import Settings
-from memtui.memory import Collection, Memory
+from memtui.memory import Collection, Memory, Scope
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.stores.databases import database_stamp
@@ -27,7 +27,7 @@ class ClaudeMemStore(LogStore):
         return [os.path.dirname(self._path)]
 
     def collections(self, folders: list[str]) -> list[Collection]:
-        return [Collection(self.name, self._path, "project", None)] if may_be(S_ISREG, self._path) else []
+        return [Collection(self.name, self._path, Scope.PROJECT, None)] if may_be(S_ISREG, self._path) else []
 
     def sources(self, collection: Collection) -> dict[str, Stamp]:
         stamp = database_stamp(collection.root)

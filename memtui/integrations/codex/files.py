@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memtui.integrations.codex.project_paths import home_in, lasting_home
-from memtui.memory import parse_time
+from memtui.memory import MemoryKind, parse_time
 from memtui.stores.sections import Section, Start, cut, headings, whole
 
 BLOCKS, SUMMARY, RAW = "MEMORY.md", "memory_summary.md", "raw_memories.md"
@@ -67,15 +67,15 @@ def describe(name: str, section: Section, mtime: float) -> dict[str, Any]:
     elif name == SUMMARY:
         home = _folder(heading) and home_in(heading)
         title = f"Summary: {heading if section.head.startswith('#') else first_line}"
-        fields |= {"title": title, "kind": "digest", "origin": "given to every new Codex session"}
+        fields |= {"title": title, "kind": MemoryKind.DIGEST, "origin": "given to every new Codex session"}
     elif name.startswith(NOTES):
         fields |= {"origin": "a note for Codex's next consolidation"}
         if section.body.startswith("# ") and f"\n\n{PAIRED}" in section.body:
-            fields |= {"kind": "digest"}
+            fields |= {"kind": MemoryKind.DIGEST}
     elif name == RAW or name.startswith(ROLLOUTS):
         written = parse_time(header.get("updated_at"))
         details = tuple((key.replace("_", " "), header[key]) for key in ("rollout_path", "git_branch") if key in header)
-        fields |= {"kind": "digest", "readonly": GENERATED, "details": details, "origin": "a thread's summary"}
+        fields |= {"kind": MemoryKind.DIGEST, "readonly": GENERATED, "details": details, "origin": "a thread's summary"}
     else:
         fields |= {"title": name.removesuffix(".md"), "readonly": FOREIGN}
     if written:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from memtui.config import Settings
 from memtui.errors import MemtuiError, Unsupported
 from memtui.integrations.codex import rollouts
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, Scope
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.stores.abilities import RestoreData
@@ -23,7 +23,7 @@ MACHINERY = ("instructions.md", "phase2_workspace_diff.md")
 
 class CodexStore(SectionedStore):
     name = "codex"
-    scopes = ("project", "user")
+    scopes = (Scope.PROJECT, Scope.USER)
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -32,7 +32,7 @@ class CodexStore(SectionedStore):
 
     @property
     def _collection(self) -> Collection:
-        return Collection(self.name, os.path.realpath(os.path.join(self._home, "memories")), "user", None)
+        return Collection(self.name, os.path.realpath(os.path.join(self._home, "memories")), Scope.USER, None)
 
     def search_paths(self) -> list[str]:
         return [os.path.join(self._home, "memories")]

@@ -5,7 +5,7 @@ import sys
 from stat import S_ISDIR
 
 from memtui.config import Settings
-from memtui.memory import Collection
+from memtui.memory import Collection, Scope
 from memtui.projects import real_folder
 from memtui.stores.archive import Archive
 from memtui.stores.files import Stamp, may_be, scan, subfolders
@@ -22,7 +22,7 @@ class AnyFileArchive(Archive):
 
 class CopilotStore(MarkdownFolderStore):
     name = "copilot"
-    scopes = ("project", "user")
+    scopes = (Scope.PROJECT, Scope.USER)
     suffixes = ("",)  # the model picks any name
     word_separator = "-"
     archive_type = AnyFileArchive
@@ -46,7 +46,9 @@ class CopilotStore(MarkdownFolderStore):
             for workspace in subfolders(os.path.join(user_folder, "workspaceStorage"), blocked):
                 if may_be(S_ISDIR, _memories(workspace, WORKSPACES, "repo")):
                     found.append(self._workspaces(workspace))
-            found += [Collection(self.name, real_folder(folder), "user", None) for folder in blocked]  # a flagged row
+            found += [
+                Collection(self.name, real_folder(folder), Scope.USER, None) for folder in blocked
+            ]  # a flagged row
         return found
 
     def enters(self, collection: Collection, name: str) -> bool:
@@ -54,7 +56,7 @@ class CopilotStore(MarkdownFolderStore):
 
     def portable_name(self, collection: Collection) -> str | None:
         """The user's memory goes by the edition. A project's is one, whichever edition has opened it."""
-        if collection.scope == "project":
+        if collection.scope == Scope.PROJECT:
             return MAIN
         return next(
             (name for name, folder in self._editions.items() if self._users(folder).root == collection.root), None
@@ -79,14 +81,14 @@ class CopilotStore(MarkdownFolderStore):
 
     def _users(self, user_folder: str) -> Collection:
         return Collection(
-            self.name, real_folder(_memories(os.path.join(user_folder, "globalStorage"), USERS)), "user", None
+            self.name, real_folder(_memories(os.path.join(user_folder, "globalStorage"), USERS)), Scope.USER, None
         )
 
     def _workspaces(self, workspace: str) -> Collection:
         from memtui.integrations.copilot.workspaces import home_of
 
         return Collection(
-            self.name, real_folder(_memories(workspace, WORKSPACES, "repo")), "project", home_of(workspace)
+            self.name, real_folder(_memories(workspace, WORKSPACES, "repo")), Scope.PROJECT, home_of(workspace)
         )
 
 

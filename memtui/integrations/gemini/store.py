@@ -9,7 +9,7 @@ from typing import Any
 from memtui.config import Settings
 from memtui.errors import Busy, MemtuiError, Unsupported
 from memtui.integrations.gemini import FOLDER, layout
-from memtui.memory import Collection, Fields, Loads, Memory
+from memtui.memory import Collection, Fields, Loads, Memory, MemoryKind, Scope, Status
 from memtui.plan import Plan
 from memtui.projects import FOLDER as KNOWN_FOLDERS
 from memtui.projects import checkout_of, project_root, real_folder
@@ -47,8 +47,8 @@ class GeminiStore(FolderStore, Portable):
                 launched, root = layout.launch_folder(directory), layout.memory_of(directory)
                 home = real_folder(launched) if launched else os.path.basename(directory)
                 if root not in found or not os.path.islink(memory):
-                    found[root] = Collection(self.name, root, "project", home)
-        return [*found.values(), *(Collection(self.name, os.path.realpath(path), "user", None) for path in blocked)]
+                    found[root] = Collection(self.name, root, Scope.PROJECT, home)
+        return [*found.values(), *(Collection(self.name, os.path.realpath(path), Scope.USER, None) for path in blocked)]
 
     def live_sources(self, collection: Collection) -> dict[str, Stamp]:
         skills = os.path.join(collection.root, SKILLS)
@@ -73,7 +73,7 @@ class GeminiStore(FolderStore, Portable):
         if not os.path.isdir(FOLDER()) or directories.awaits_migration(folder):
             return None
         self._asked_for.add(folder)
-        return Collection(self.name, layout.memory_of(directories.of(folder)), "project", folder)
+        return Collection(self.name, layout.memory_of(directories.of(folder)), Scope.PROJECT, folder)
 
     # Reading.
 
@@ -158,12 +158,17 @@ class GeminiStore(FolderStore, Portable):
             plan.put(memory.path, kept_file(restore_data))
             return self.staged(plan, memory.collection, memory.path)[0]
         made = [path for path in inbox.apply(plan, memory.root, memory.path) if is_inside(path, memory.root)]
-        notes = [note for path in made for note in self.staged(plan, memory.collection, path) if note.kind == "memory"]
+        notes = [
+            note
+            for path in made
+            for note in self.staged(plan, memory.collection, path)
+            if note.kind == MemoryKind.MEMORY
+        ]
         for note in notes:
             _keep_earlier_index(plan, memory.collection)
             if os.path.basename(note.path) not in plan.text(os.path.join(memory.root, INDEX)):
                 self.add_to_index(plan, note)
-        return notes[0] if notes else memory._replace(status="active")
+        return notes[0] if notes else memory._replace(status=Status.ACTIVE)
 
     def bookkeep(self, plan: Plan) -> None:
         """Mark a new project directory as its folder's, and name the proposals that the plan spoils."""
@@ -181,7 +186,7 @@ class GeminiStore(FolderStore, Portable):
         """Refuse a change to an inbox that auto memory is writing to. The memory itself has no lock."""
         for root in _roots_changed_by(plan).values():
             is_inbox = any(is_inside(edit.path, os.path.join(root, INBOX)) for edit in plan.files)
-            if is_inbox and (why := self.busy(Collection(self.name, root, "project", None))):
+            if is_inbox and (why := self.busy(Collection(self.name, root, Scope.PROJECT, None))):
                 raise Busy(why)
         return nullcontext()
 

@@ -10,6 +10,7 @@ from memtui.file_state import FileState
 from memtui.integrations.harnmem import records
 from memtui.integrations.harnmem.layout import Layout
 from memtui.markdown.links import stem
+from memtui.memory import Status
 from memtui.plan import FileEdit, Plan
 from memtui.stores.files import json_object
 from memtui.text import decode, encode, readable
@@ -46,9 +47,9 @@ def _event(layout: Layout, edit: FileEdit, trashed: set[str]) -> dict[str, Any]:
     if edit.before is None:
         return ({"kind": "restore"} if name in trashed else {"kind": "write", "action": "NEW"}) | {"id": name}
     before, after = (records.stored(decode(side.data)) for side in (edit.before, edit.after))
-    if before.status != after.status == "archived":
+    if before.status != after.status == Status.ARCHIVED:
         return {"kind": "archive", "ids": [name], "reason": "manual"}
-    if before.status != after.status == "superseded":
+    if before.status != after.status == Status.SUPERSEDED:
         return {"kind": "write", "action": "SUPERSEDE", "id": after.text("superseded_by"), "superseded": [name]}
     return {"kind": "update", "id": name}
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memtui.errors import MemtuiError
 from memtui.file_state import read_file
 from memtui.integrations.harnmem.config import store_root
-from memtui.memory import Collection
+from memtui.memory import Collection, Scope
 from memtui.stores.files import Stamp, json_file, json_object, may_be, stamp_of, subfolders
 from memtui.text import decode, readable
 
@@ -35,8 +35,8 @@ class Layout:
     def collection(self, shard: str, home: str | None) -> Collection:
         """Symlinks are left unresolved: a folder's name is its shard, which the counters go by."""
         if shard == USER:
-            return Collection("harnmem", self.path("memories", USER), "user", None)
-        return Collection("harnmem", self.projects + os.sep + shard, "project", home or shard)
+            return Collection("harnmem", self.path("memories", USER), Scope.USER, None)
+        return Collection("harnmem", self.projects + os.sep + shard, Scope.PROJECT, home or shard)
 
     def digests(self, collection: Collection) -> str:
         return self.path("digests", shard_of(collection))

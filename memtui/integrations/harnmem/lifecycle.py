@@ -10,7 +10,7 @@ from memtui.integrations.harnmem.bookkeeping import RESTART
 from memtui.integrations.harnmem.layout import USER, Layout, is_shard, shard_of
 from memtui.integrations.harnmem.records import Record, Value
 from memtui.markdown.links import stem
-from memtui.memory import Collection
+from memtui.memory import Collection, Scope, Status
 from memtui.plan import Plan
 from memtui.stores.contract import require_lines
 from memtui.stores.files import scan
@@ -22,7 +22,9 @@ NEW_INDEX = "# Memory Index\n\n<!-- derived file -->\n"
 
 def place(collection: Collection) -> dict[str, Value]:
     """The header keys that name a shard."""
-    return {"scope": "user"} if collection.scope == "user" else {"scope": "project", "project": shard_of(collection)}
+    return (
+        {"scope": "user"} if collection.scope == Scope.USER else {"scope": "project", "project": shard_of(collection)}
+    )
 
 
 def named_shard(record: Record) -> str | None:
@@ -56,7 +58,7 @@ class Lifecycle:
             self.update(path, {key: (*old, member) if present else tuple(item for item in old if item != member)})
 
     def archive(self, path: str) -> None:
-        if self.record(path).status != "archived":
+        if self.record(path).status != Status.ARCHIVED:
             self.update(path, {"status": "archived", "updated": records.now()})
 
     def supersede(self, path: str, successor: str) -> None:
@@ -71,7 +73,7 @@ class Lifecycle:
         self.set_member(successor, "supersedes", path, True)
 
     def activate(self, path: str) -> None:
-        if self.record(path).status != "active":
+        if self.record(path).status != Status.ACTIVE:
             self._leave_successor(path)
             self.update(path, {"status": "active", "updated": records.now(), "valid_to": None, "superseded_by": None})
 

@@ -9,7 +9,7 @@ from typing import Any
 from memtui.errors import UsageError
 from memtui.integrations.claude.files import NO
 from memtui.markdown import header
-from memtui.memory import Fields, Link, iso, short_id
+from memtui.memory import Fields, Link, MemoryKind, iso, short_id
 from memtui.text import encode, readable, utf16_length
 
 Value = str | int | float | bool | tuple[str, ...] | None
@@ -109,7 +109,11 @@ def read(text: str, mtime: float, usage: dict[str, Any]) -> dict[str, Any]:
 
 def read_digest(record: Record, mtime: float) -> dict[str, Any]:
     links = tuple(Link("DERIVED_FROM", memory_id(source)) for source in record.items("sources"))
-    return _shared(record, mtime) | {"kind": "digest", "links": links, "origin": "a summary that HarnMem generated"}
+    return _shared(record, mtime) | {
+        "kind": MemoryKind.DIGEST,
+        "links": links,
+        "origin": "a summary that HarnMem generated",
+    }
 
 
 def _shared(record: Record, mtime: float) -> dict[str, Any]:

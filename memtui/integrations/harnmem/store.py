@@ -12,7 +12,7 @@ from memtui.file_state import FileState, read_file
 from memtui.integrations.harnmem.config import config_for
 from memtui.integrations.harnmem.layout import USER, Layout, shard_of
 from memtui.markdown.links import stem
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope, Status
 from memtui.plan import Plan
 from memtui.stores.abilities import Diagnosable, Portable, RestoreData, Writable
 from memtui.stores.files import BLOCKED, Stamp, json_file, json_object, scan, stamp_of
@@ -30,7 +30,7 @@ SYMLINK = "it is a symlink, and HarnMem would not notice a change to the file be
 class HarnMemStore(Writable, Portable, Diagnosable):
     name = "harnmem"
     holds = frozenset({"name", "description", "type", "tags", "body", "pinned"})
-    scopes = ("project", "user")
+    scopes = (Scope.PROJECT, Scope.USER)
     trips_on_bom = "HarnMem"
     archives_itself = True
 
@@ -117,11 +117,11 @@ class HarnMemStore(Writable, Portable, Diagnosable):
                 day, _, record_id = stem(path).partition("-")
                 for memory in self.read(known.get(collection.root, collection), path) if record_id else ():
                     moved = _moved_at(day, stamp[0] / 1e9)
-                    found.append(memory._replace(id=memory_id(record_id), modified=moved, status="trashed"))
+                    found.append(memory._replace(id=memory_id(record_id), modified=moved, status=Status.TRASHED))
         return found
 
     def editable(self, memory: Memory) -> frozenset[str]:
-        return frozenset({"body"}) if memory.kind == "digest" else self.holds
+        return frozenset({"body"}) if memory.kind == MemoryKind.DIGEST else self.holds
 
     def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
         from memtui.integrations.harnmem import records
@@ -140,7 +140,7 @@ class HarnMemStore(Writable, Portable, Diagnosable):
         lifecycle, values = self._lifecycle(plan), records.checked(fields, config_for(memory.home).max_body_bytes)
         if fields._replace(pinned=None).given():
             values["updated"] = records.now()
-        if memory.kind == "digest":
+        if memory.kind == MemoryKind.DIGEST:
             plan.write(memory.path, records.rewrite(plan.text(memory.path), values, fields.body))
         else:
             lifecycle.update(memory.path, values, fields.body)
@@ -150,7 +150,7 @@ class HarnMemStore(Writable, Portable, Diagnosable):
 
     def remove(self, plan: Plan, memory: Memory, successor: Memory | None = None) -> RestoreData | None:
         lifecycle = self._lifecycle(plan)
-        if memory.kind == "digest":  # HarnMem's trash takes only records
+        if memory.kind == MemoryKind.DIGEST:  # HarnMem's trash takes only records
             return take_file(plan, memory.path)
         if successor and self._is_record(plan, successor):
             lifecycle.merge(memory.path, successor.path)
@@ -164,7 +164,7 @@ class HarnMemStore(Writable, Portable, Diagnosable):
         lifecycle, path = self._lifecycle(plan), memory.path
         if restore_data is not None:
             plan.put(path := free_path(plan, path), kept_file(restore_data))
-            if memory.kind != "digest":
+            if memory.kind != MemoryKind.DIGEST:
                 lifecycle.write(path, plan.text(path))  # which lists it
         elif not plan.exists(path):
             raise Conflict(f"'{memory.title}' was moved or removed by someone else in the meantime.")

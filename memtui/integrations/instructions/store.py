@@ -8,7 +8,7 @@ from memtui.config import Settings, own_folders
 from memtui.errors import MemtuiError, Unsupported, UsageError
 from memtui.integrations.instructions.listing import FileListing, SearchRequest, listing
 from memtui.integrations.instructions.project_folders import project_folders
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.registry import INSTRUCTION_FILES
@@ -56,12 +56,12 @@ class InstructionStore(SectionedStore, Portable):
     def collections(self, folders: list[str]) -> list[Collection]:
         """A project keeps its collection when it has no file left, since a checkout of another branch can do that."""
         self._places = None
-        found = [Collection(self.name, root, "user", None) for root in self._users if os.path.isdir(root)]
+        found = [Collection(self.name, root, Scope.USER, None) for root in self._users if os.path.isdir(root)]
         for root, inside in project_folders(folders).items():
             if inside:
                 self._launch_folders[root] = {*self._launch_folders.get(root, ()), *inside}
             if root not in self._users:
-                found.append(Collection(self.name, root, "project", root))
+                found.append(Collection(self.name, root, Scope.PROJECT, root))
         return [collection for collection in found if collection.root not in self._other_roots]
 
     def live_sources(self, collection: Collection) -> dict[str, Stamp]:
@@ -93,7 +93,7 @@ class InstructionStore(SectionedStore, Portable):
             "name": heading or None,
             "description": os.path.relpath(path, base).replace(os.sep, "/"),
             "modified": mtime,
-            "kind": "instructions",
+            "kind": MemoryKind.INSTRUCTIONS,
             "readonly": OWNED if owner else None,
         }
 
@@ -153,7 +153,7 @@ class InstructionStore(SectionedStore, Portable):
 
     def collection_named(self, name: str, project: str | None) -> Collection | None:
         root = None if project else _tools_folders().get(name)
-        return Collection(self.name, root, "user", None) if root else None
+        return Collection(self.name, root, Scope.USER, None) if root else None
 
     def carries(self, collection: Collection, path: str) -> bool:
         """Not what an instruction file imports, nor the rules that are a store's memories."""

@@ -9,7 +9,7 @@ from typing import Any
 from memtui.config import Settings
 from memtui.errors import Conflict, MemtuiError
 from memtui.file_state import FileState
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope, Status
 from memtui.plan import Plan
 from memtui.stores.abilities import IndexUsage, Portable, RestoreData
 from memtui.stores.files import Stamp, may_be, scan, stamp_of, subfolders
@@ -23,7 +23,7 @@ RESTORE_FIRST = "it is an entry of the plugin's first version. Restore it to mak
 class LocalMemoryStore(FolderStore, Portable):
     name = "localmemory"
     holds = frozenset({"name", "description", "type", "tags", "body"})
-    scopes = ("project", "user")
+    scopes = (Scope.PROJECT, Scope.USER)
     trips_on_bom = "the plugin"
 
     def __init__(self, settings: Settings) -> None:
@@ -45,12 +45,12 @@ class LocalMemoryStore(FolderStore, Portable):
         for project in sorted(projects, key=_is_linked):
             name, root = os.path.basename(project), f"{project}{os.sep}memory"
             root = os.path.realpath(root) if _is_linked(project) else root
-            found.append(Collection(self.name, root, "project", homes.get(name, name)))
-        found += [Collection(self.name, folder, "user", None) for folder in blocked]
+            found.append(Collection(self.name, root, Scope.PROJECT, homes.get(name, name)))
+        found += [Collection(self.name, folder, Scope.USER, None) for folder in blocked]
         found = [collection for collection in found if may_be(S_ISDIR, collection.root)]
         for path in scan(self.base, LEGACY, deep=False):
             name = os.path.basename(path).rpartition(".json")[0].removeprefix("project_")
-            found.append(Collection(self.name, path, "project", homes.get(name, name), "legacy"))
+            found.append(Collection(self.name, path, Scope.PROJECT, homes.get(name, name), "legacy"))
         return found
 
     def live_sources(self, collection: Collection) -> dict[str, Stamp]:
@@ -77,12 +77,12 @@ class LocalMemoryStore(FolderStore, Portable):
 
         return [
             self.memory(
-                collection._replace(scope="user", home=None) if entry.for_user else collection,
+                collection._replace(scope=Scope.USER, home=None) if entry.for_user else collection,
                 path,
                 entry.updated or mtime,
                 entry.content.partition("\n")[0],
                 entry.key,
-                status="legacy",
+                status=Status.LEGACY,
                 type=entry.type,
                 tags=entry.tags,
                 dated=entry.updated is not None,
@@ -140,10 +140,10 @@ class LocalMemoryStore(FolderStore, Portable):
         return path.endswith(".md") and os.path.dirname(path) == collection.root
 
     def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
-        return self._add(plan, self._collection_for(homes if scope != "user" else []), fields, time.time())
+        return self._add(plan, self._collection_for(homes if scope != Scope.USER else []), fields, time.time())
 
     def renamed_path(self, plan: Plan, memory: Memory, name: str) -> str:
-        return memory.path if memory.kind == "index" else self._path_for(plan, memory.root, name, memory.path)
+        return memory.path if memory.kind == MemoryKind.INDEX else self._path_for(plan, memory.root, name, memory.path)
 
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
         with self._within_limits(plan, memory.collection):

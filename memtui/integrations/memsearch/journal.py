@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from memtui.memory import Fields
+from memtui.memory import Fields, MemoryKind
 from memtui.stores.sections import Section, Start, cut, headings
 from memtui.text import one_line
 
@@ -57,7 +57,7 @@ def describe(path: str, section: Section, mtime: float) -> dict[str, Any]:
     if date or clock:
         day = date[0] if date else ""
         parts = (day, label.removeprefix(day), words)
-        fields |= {"kind": "journal", "title": " ".join(parts)}
+        fields |= {"kind": MemoryKind.JOURNAL, "title": " ".join(parts)}
     if date and 1970 < int(date[1]) < 3000:
         year, month, day_of_month, hour, minute = map(int, (*date.groups(), *(clock.groups() if clock else (0, 0))))
         with suppress(ValueError):  # journals are in local time

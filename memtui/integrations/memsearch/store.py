@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
 from memtui.errors import MemtuiError, Unsupported
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope
 from memtui.plan import Plan
 from memtui.projects import FOLDER, real_folder
 from memtui.stores.abilities import Portable, RestoreData
@@ -54,7 +54,7 @@ class MemsearchStore(SectionedStore, Portable):
                     home = (
                         os.path.realpath(folder) if os.path.islink(folder) else os.path.join(real_parent(parent), leaf)
                     )
-                    own = Collection(self.name, os.path.join(home, name), "project", home)
+                    own = Collection(self.name, os.path.join(home, name), Scope.PROJECT, home)
                     if name == ROOT and not os.path.islink(root):
                         found.setdefault(own.root, own)
                     elif self._may_enter(real := os.path.realpath(root), home):
@@ -62,7 +62,7 @@ class MemsearchStore(SectionedStore, Portable):
                     else:
                         outward.append((real, own))
         if self._shared and _holds_memory(self._shared):
-            found.setdefault(self._shared, Collection(self.name, self._shared, "user", None))
+            found.setdefault(self._shared, Collection(self.name, self._shared, Scope.USER, None))
         # A symlink that we do not follow becomes a flagged row, unless what it leads to is shown anyway.
         return [*found.values(), *(collection for real, collection in outward if real not in found)]
 
@@ -115,7 +115,12 @@ class MemsearchStore(SectionedStore, Portable):
         if section.key:
             return journal.describe(path, section, mtime)
         origin = "memsearch's summary of the journals"
-        return {"title": DIGESTS.get(os.path.basename(path)), "modified": mtime, "kind": "digest", "origin": origin}
+        return {
+            "title": DIGESTS.get(os.path.basename(path)),
+            "modified": mtime,
+            "kind": MemoryKind.DIGEST,
+            "origin": origin,
+        }
 
     def keeps_head(self, document: "Document", section: "Section") -> bool:
         from memtui.integrations.memsearch import journal
@@ -155,9 +160,9 @@ class MemsearchStore(SectionedStore, Portable):
         if name != "memory":
             return None
         if project is None:
-            return Collection(self.name, self._shared, "user", None) if self._shared else None
+            return Collection(self.name, self._shared, Scope.USER, None) if self._shared else None
         root = os.path.realpath(os.path.join(project, self._roots[0]))
-        return Collection(self.name, root, "project", project) if self._may_enter(root, project) else None
+        return Collection(self.name, root, Scope.PROJECT, project) if self._may_enter(root, project) else None
 
     def carries(self, collection: Collection, path: str) -> bool:
         return is_inside(path, os.path.join(collection.root, JOURNALS)) and path.lower().endswith(MARKDOWN)
@@ -192,12 +197,12 @@ class MemsearchStore(SectionedStore, Portable):
     def collection_for(self, plan: Plan, home: str | None) -> Collection:
         if self._shared:
             if home and self._shared == os.path.join(home, ROOT):
-                return Collection(self.name, self._shared, "project", home)
+                return Collection(self.name, self._shared, Scope.PROJECT, home)
             plan.note(f"MEMSEARCH_DIR is set, so this goes to {self._shared}, which every project shares.")
-            return Collection(self.name, self._shared, "user", None)
+            return Collection(self.name, self._shared, Scope.USER, None)
         if not (home and os.path.isabs(home) and os.path.isdir(home)):
             raise Unsupported(f"memsearch keeps its journals in the project's folder, and '{home}' is not a folder.")
-        return Collection(self.name, os.path.realpath(os.path.join(home, self._roots[0])), "project", home)
+        return Collection(self.name, os.path.realpath(os.path.join(home, self._roots[0])), Scope.PROJECT, home)
 
     def _may_enter(self, real: str, home: str | None) -> bool:
         allowed = [*map(real_folder, self.settings.trusted_memory_dirs), *filter(None, [self._shared])]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
 from memtui.file_state import text_in
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope, Status
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.stores.abilities import RestoreData
@@ -25,7 +25,7 @@ COPIES = ("memory/imports", "memory/dreaming")  # of other stores, and of its ow
 class OpenClawStore(MarkdownFolderStore):
     name = "openclaw"
     unit = "section"
-    scopes = ("user",)
+    scopes = (Scope.USER,)
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -39,7 +39,9 @@ class OpenClawStore(MarkdownFolderStore):
 
     def collections(self, folders: list[str]) -> list[Collection]:
         return [
-            Collection(self.name, root, "user", None) for root in self._workspaces().values() if may_be(S_ISDIR, root)
+            Collection(self.name, root, Scope.USER, None)
+            for root in self._workspaces().values()
+            if may_be(S_ISDIR, root)
         ]
 
     def portable_name(self, collection: Collection) -> str | None:
@@ -48,7 +50,7 @@ class OpenClawStore(MarkdownFolderStore):
     def collection_named(self, name: str, project: str | None) -> Collection | None:
         """A workspace that OpenClaw has not set up stays uncreated, since it would then skip its first steps."""
         root = None if project else self._workspaces().get(name)
-        return Collection(self.name, root, "user", None) if root and os.path.isdir(root) else None
+        return Collection(self.name, root, Scope.USER, None) if root and os.path.isdir(root) else None
 
     def watched(self, collection: Collection) -> list[tuple[str, bool]]:
         """The rest of a workspace may hold whole projects."""
@@ -86,7 +88,7 @@ class OpenClawStore(MarkdownFolderStore):
         if name in LISTS:
             fields |= bullets.fields_of(section)
         elif name in DREAMS or fields["readonly"]:
-            fields |= {"kind": "digest", "origin": "OpenClaw's own dream"}
+            fields |= {"kind": MemoryKind.DIGEST, "origin": "OpenClaw's own dream"}
         elif re.match(r"\d{4}-\d\d-\d\d", os.path.basename(path)):
             fields["kind"] = "journal"
         if bullets.is_managed(section):
@@ -117,7 +119,7 @@ class OpenClawStore(MarkdownFolderStore):
     def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
         from memtui.integrations.openclaw import bullets
 
-        if restore_data is not None or memory.status != "superseded":
+        if restore_data is not None or memory.status != Status.SUPERSEDED:
             return super().restore(plan, memory, restore_data)
         document = self.document(plan, memory.collection, memory.path)
         return self._memory(memory.collection, memory.path, bullets.activate(plan, document, memory), document.mtime)

@@ -5,6 +5,7 @@ from typing import Any
 from memtui.errors import Conflict
 from memtui.integrations.opencode2 import projects
 from memtui.integrations.opencode2.tables import Tables, new_edge, new_id
+from memtui.memory import Status
 from memtui.storage.database import Row
 from memtui.storage.records import Records
 
@@ -58,7 +59,7 @@ def supersede(tables: Tables, old: Row, new: Row) -> None:
 
 
 def reactivate(tables: Tables, note: Row) -> None:
-    tables.update_note(note, status="active")
+    tables.update_note(note, status=Status.ACTIVE)
     for newer in tables.notes("supersedes_id", note["id"]):
         tables.update_note(newer, supersedes_id=None)
     for edge in tables.edges(note["id"]):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
 from memtui.errors import Busy, Conflict, MemtuiError, Unsupported
-from memtui.memory import Collection, Fields, Link, Memory, short_id
+from memtui.memory import Collection, Fields, Link, Memory, Scope, short_id
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.projects import real_folder
 from memtui.storage.database import Row
@@ -43,7 +43,7 @@ class OpenCode2Store(Writable, NamedProjects):
         return [os.path.dirname(self._path)]
 
     def collections(self, folders: list[str]) -> list[Collection]:
-        return [Collection(self.name, self._path, "project", None)] if may_be(S_ISREG, self._path) else []
+        return [Collection(self.name, self._path, Scope.PROJECT, None)] if may_be(S_ISREG, self._path) else []
 
     def sources(self, collection: Collection) -> dict[str, Stamp]:
         return {collection.root: stamp} if (stamp := database_stamp(collection.root)) else {}
@@ -205,7 +205,7 @@ class OpenCode2Store(Writable, NamedProjects):
             raise Unsupported(f"{self.label} cannot be changed: {readonly}")
 
     def _refuse_maintenance(self, path: str) -> None:
-        if reason := self.busy(Collection(self.name, path, "project", None)):
+        if reason := self.busy(Collection(self.name, path, Scope.PROJECT, None)):
             raise Busy(reason)
 
     def _staged(self, tables: "Tables", note: Row) -> Memory:
@@ -217,7 +217,7 @@ class OpenCode2Store(Writable, NamedProjects):
         title, moment = readable(str(note["title"])), note["updated_at"]
         links = (Link(edge["predicate"], short_id(self.name, path, str(edge["target_id"]))) for edge in edges)
         return self.memory(
-            Collection(self.name, path, "project", project),
+            Collection(self.name, path, Scope.PROJECT, project),
             path,
             moment / 1000 if isinstance(moment, int | float) and 0 < moment < LAST_MILLISECOND else 0,
             title,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from memtui.config import Settings
 from memtui.errors import Unsupported, UsageError
 from memtui.file_state import text_in
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.stores.files import may_be, stamp_of
@@ -29,7 +29,7 @@ NAME_LETTER = r"[A-Za-z0-9_/-]"
 
 class SerenaStore(MarkdownFolderStore):
     name = "serena"
-    scopes = ("project", "user")
+    scopes = (Scope.PROJECT, Scope.USER)
     word_separator = "_"  # a `mem:` link ends at a space
 
     def __init__(self, settings: Settings) -> None:
@@ -86,7 +86,7 @@ class SerenaStore(MarkdownFolderStore):
         return [*super().watched(collection), *((folder, False) for folder in folders)]
 
     def enters(self, collection: Collection, name: str) -> bool:
-        return name != GLOBAL or collection.scope == "user"  # Serena would look for those names among the user's
+        return name != GLOBAL or collection.scope == Scope.USER  # Serena would look for those names among the user's
 
     def rules(self, collection: Collection) -> str:
         return "".join(map(text_in, self._settings_files(collection)))
@@ -107,7 +107,7 @@ class SerenaStore(MarkdownFolderStore):
         ):
             return True
         projects = map(self._project_files, self._projects.values())
-        return collection.scope == "user" and is_matched_in_any(IGNORED, own, projects)
+        return collection.scope == Scope.USER and is_matched_in_any(IGNORED, own, projects)
 
     def is_form(self, memory: Memory) -> bool:
         return not ONBOARDING.isdisjoint(re.split("[_/-]", memory.name or ""))
@@ -115,13 +115,15 @@ class SerenaStore(MarkdownFolderStore):
     def describe(self, collection: Collection, path: str, section: "Section", mtime: float) -> dict[str, Any]:
         name = name_in(collection, path)
         fields = super().describe(collection, path, section, mtime) | dict.fromkeys(("title", "name"), name[:-3])
-        return fields | {"kind": "digest", "origin": "Serena's own guide"} if name == GUIDE else fields
+        return fields | {"kind": MemoryKind.DIGEST, "origin": "Serena's own guide"} if name == GUIDE else fields
 
     def new_path(self, collection: Collection, name: str) -> str:
         """A slash in a name makes a topic, which is a folder."""
         from memtui.stores.markdown_folder.files import file_name
 
-        parts = name.removeprefix("mem:").removeprefix(f"{GLOBAL}/" if collection.scope == "user" else "").split("/")
+        parts = (
+            name.removeprefix("mem:").removeprefix(f"{GLOBAL}/" if collection.scope == Scope.USER else "").split("/")
+        )
         parts = [file_name(part, self.word_separator) for part in parts if part.strip(". ")]
         if not parts or parts[0] == GLOBAL:
             raise UsageError(f"Serena has no place for the name {name!r}. Its global memories are in the user scope.")
@@ -143,12 +145,12 @@ class SerenaStore(MarkdownFolderStore):
         super().repair_links(plan, old, new)
         before, after = (f"mem:{_serena_name(m.collection, name_in(m.collection, m.path))}" for m in (old, new))
         link = re.compile(f"(?<!{NAME_LETTER}){re.escape(before)}(?!{NAME_LETTER}|[^\\W])")
-        for collection in (old.collection, *(self._projects.values() if old.scope == "user" else ())):
+        for collection in (old.collection, *(self._projects.values() if old.scope == Scope.USER else ())):
             if os.path.realpath(collection.root) == collection.root:  # else it is a flagged row
                 rewrite_files(plan, self, collection, old, lambda path, text: after.join(link.split(text)))
 
     def _users(self) -> Collection:
-        return Collection(self.name, real_folder(self._global), "user", None)
+        return Collection(self.name, real_folder(self._global), Scope.USER, None)
 
     def _location(self) -> str | None:
         """Return the user's own template for a project's data folder, if it is not the usual one."""
@@ -164,7 +166,7 @@ class SerenaStore(MarkdownFolderStore):
         if location.startswith("$projectDir/") and ".." not in location:  # the repository may hold a symlink there
             return self.collection_in(real_folder(project), os.path.normpath(f"{location.partition('/')[2]}/memories"))
         folder = location.replace("$projectDir", project).replace("$projectFolderName", os.path.basename(project))
-        return Collection(self.name, real_folder(os.path.join(folder, "memories")), "project", project)
+        return Collection(self.name, real_folder(os.path.join(folder, "memories")), Scope.PROJECT, project)
 
     def _project_files(self, collection: Collection) -> tuple[str, ...]:
         if not collection.home:
@@ -182,4 +184,4 @@ class SerenaStore(MarkdownFolderStore):
 
 def _serena_name(collection: Collection, name: str) -> str:
     """Return what Serena calls the file of this name."""
-    return f"{GLOBAL}/" * (collection.scope == "user") + name.removesuffix(".md")
+    return f"{GLOBAL}/" * (collection.scope == Scope.USER) + name.removesuffix(".md")

@@ -7,7 +7,7 @@ from stat import S_ISDIR
 
 from memtui.config import Settings
 from memtui.errors import MemtuiError, Unsupported
-from memtui.memory import Collection, Memory
+from memtui.memory import Collection, Memory, Scope
 from memtui.plan import Plan
 from memtui.projects import project_root
 from memtui.stores.abilities import RestoreData
@@ -25,7 +25,9 @@ class ConfiguredStore(MarkdownFolderStore):
 
     def __init__(self, settings: Settings, table: FolderTable, stores: Mapping[str, Store]) -> None:
         self.name, self.unit, self._table, self._stores = table.name, table.unit, table, stores
-        self._collection = Collection(table.name, table.path, "project" if table.project else "user", table.project)
+        self._collection = Collection(
+            table.name, table.path, Scope.PROJECT if table.project else Scope.USER, table.project
+        )
         self.scopes = (self._collection.scope,)
         if table.front_matter and table.unit == "file":
             self.header_fields = ("name", "description", "type", "tags")

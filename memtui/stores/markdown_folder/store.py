@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from memtui.config import Settings
 from memtui.errors import MemtuiError, Unsupported, UsageError
-from memtui.memory import Collection, Fields, Memory
+from memtui.memory import Collection, Fields, Memory, Scope
 from memtui.plan import Plan
 from memtui.projects import checkout_of, project_root, real_folder
 from memtui.stores.abilities import Portable, RestoreData
@@ -120,7 +120,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
 
     def collection_in(self, project: str, relative: str) -> Collection:
         """Return the collection at this path in a project. Behind an untrusted symlink, it is a flagged row."""
-        collection = Collection(self.name, os.path.join(project, relative), "project", project)
+        collection = Collection(self.name, os.path.join(project, relative), Scope.PROJECT, project)
         real = os.path.realpath(collection.root)
         return (
             collection._replace(root=real)

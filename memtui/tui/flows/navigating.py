@@ -70,7 +70,7 @@ def _about(browser: Browser, place: Selection) -> str:
 
 async def pick_filter(browser: Browser) -> None:
     engine, active = browser.engine, browser.listing.filters
-    statuses = {
+    statuses: dict[str, tuple[str, ...]] = {
         "all": (),
         **{status: (status,) for status in RESTORABLE},
         "faulty index lines": FAULTY_LINES,

@@ -11,7 +11,7 @@ from memtui.engine.describe import age, named, quoted
 from memtui.engine.links import FAULTY_LINES
 from memtui.engine.operations import Request
 from memtui.errors import Conflict, MemtuiError
-from memtui.memory import PREDICATES, RESTORABLE, Link
+from memtui.memory import PREDICATES, RESTORABLE, Link, MemoryKind
 from memtui.search.selection import Selection
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Question, plan_view
@@ -105,7 +105,9 @@ async def link(browser: Browser) -> None:
     if len({source.project for source in sources}) > 1:
         raise MemtuiError("A link joins memories of one project, and those that are marked are in several.")
     neighbours, own = await asyncio.to_thread(engine.catalog.neighbours, sources[0].project), {m.id for m in sources}
-    others = [m for m in neighbours if m.id not in own and m.status not in FAULTY_LINES and m.kind != "unreadable"]
+    others = [
+        m for m in neighbours if m.id not in own and m.status not in FAULTY_LINES and m.kind != MemoryKind.UNREADABLE
+    ]
     if not others:
         raise MemtuiError("A link joins two memories of one project, and there is no other.")
     choices = [Choice(memory.title, memory, memory.description or "") for memory in others]

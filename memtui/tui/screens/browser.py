@@ -16,7 +16,7 @@ from textual.reactive import Reactive
 from memtui.config import CHOICES
 from memtui.engine import Engine
 from memtui.errors import MemtuiError, UsageError
-from memtui.memory import Memory
+from memtui.memory import Memory, Status
 from memtui.registry import INSTRUCTION_STORES, LOG_STORES
 from memtui.search.selection import ORDERS, Selection
 from memtui.tui import keys, status, views
@@ -174,7 +174,7 @@ class Browser(BaseScreen[None]):
         self.chosen = True
         if self.listing.index_of(memory.id) is None:
             self.set_query("")
-            self.listing.filters = {} if memory.status == "active" else {"statuses": ("status: all", ())}
+            self.listing.filters = {} if memory.status == Status.ACTIVE else {"statuses": ("status: all", ())}
             self.narrow()
         if self.listing.index_of(memory.id) is None:
             is_apart = memory.store in (*INSTRUCTION_STORES, *LOG_STORES)

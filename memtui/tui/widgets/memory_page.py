@@ -16,7 +16,7 @@ from rich.text import Text
 from memtui.engine import Engine
 from memtui.engine.describe import age, place, tilde, warnings
 from memtui.engine.links import Connection
-from memtui.memory import Memory
+from memtui.memory import Memory, MemoryKind, Status
 from memtui.search.columns import readable_title, type_of
 from memtui.text import one_line, printable
 from memtui.tui import keys
@@ -78,7 +78,7 @@ def card(
 ) -> Group:
     facts = (
         type_of(memory),
-        memory.status if memory.status not in ("active", "trashed") else "",
+        memory.status if memory.status not in (Status.ACTIVE, Status.TRASHED) else "",
         "pinned" * memory.pinned,
         "sensitive" * memory.sensitive,
         engine.stores[memory.store].label,
@@ -87,7 +87,9 @@ def card(
         memory = memory._replace(modified=aged.time)
     used = "" if not (use and use.is_known) else f"used {age(use.last, short=False)}" if use.total else str(use)
     facts_line = " · ".join(filter(None, (*facts, place(memory), age(memory.modified, short=False), used)))
-    parts: list[RenderableType] = [] if memory.kind == "index-line" else [plain(readable_title(memory), "bold")]
+    parts: list[RenderableType] = (
+        [] if memory.kind == MemoryKind.INDEX_LINE else [plain(readable_title(memory), "bold")]
+    )
     if description := memory.description:
         parts.append(plain(description[: limit // 10] + "…" * (len(description) > limit // 10)))
     parts += [

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from memtui.engine import Engine
 from memtui.engine.describe import project_name
+from memtui.memory import Scope
 from memtui.registry import INSTRUCTION_STORES, LOG_STORES
 from memtui.search.selection import Selection
 from memtui.tui.styles import cell
@@ -57,9 +58,9 @@ def places(engine: Engine) -> list[Place]:
         name = project_name(project)
         return name if names[name] == 1 else f"{name} ({os.path.basename(os.path.dirname(project)) or 'no folder'})"
 
-    found = [Place("All memories", scopes.total()), Place("User scope", scopes["user"], Selection(scope="user"))]
+    found = [Place("All memories", scopes.total()), Place("User scope", scopes["user"], Selection(scope=Scope.USER))]
     if scopes["agent"]:
-        found.append(Place("Subagents", scopes["agent"], Selection(scope="agent")))
+        found.append(Place("Subagents", scopes["agent"], Selection(scope=Scope.AGENT)))
     found += [Place(engine.stores[name].label, count, Selection(store=name)) for name, count in apart.items()]
     found += [Place("", 0, None), Place("PROJECTS", 0, None)]
     for project in sorted(projects, key=lambda project: (project != engine.here, project_name(project).casefold())):

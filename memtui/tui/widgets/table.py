@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.text import Span, Text
 
 from memtui.engine.describe import age, place, project_name
-from memtui.memory import Loads, Memory
+from memtui.memory import Loads, Memory, MemoryKind
 from memtui.search.columns import Age, Clock, agent_of, loading_of, readable_title, size_of, type_of
 from memtui.tui.styles import Spans, clickable, fitted
 
@@ -68,7 +68,7 @@ class Table(NamedTuple):
         self, memory: Memory, aged: Age, uses: int, *, sign: str, match: str | None = None, spans: Spans | None = None
     ) -> Text:
         """`match` takes the place of the description. A fact in an index stands under its heading, which is dimmed."""
-        title, is_fact = readable_title(memory), memory.kind == "index-line"
+        title, is_fact = readable_title(memory), memory.kind == MemoryKind.INDEX_LINE
         summary = match or memory.description or _opening(memory)
         if is_fact and memory.heading and self.summary:
             title, summary = f"§ {memory.heading}", match or title
@@ -103,7 +103,7 @@ def short_size(size: int) -> str:
 
 def _opening(memory: Memory) -> str:
     is_named = memory.name or not memory.key  # else its title is its opening already
-    return HEADINGS.sub("", memory.body[:600]).strip() if memory.kind == "memory" and is_named else ""
+    return HEADINGS.sub("", memory.body[:600]).strip() if memory.kind == MemoryKind.MEMORY and is_named else ""
 
 
 def _widest(name: str, values: set[str]) -> int:
