@@ -24,11 +24,10 @@ class Channel(NamedTuple):
     announce: int  # its other end
 
 
-def parallel_map(work: Callable[[A], B], items: Sequence[A], niceness: int = 0) -> Iterator[B]:
+def parallel_map(work: Callable[[A], B], items: Sequence[A]) -> Iterator[B]:
     """`map` in no set order. Where that is safe, a forked copy works from the last item while we start at the first.
 
     What the copy fails to deliver is done here, so `work` must be safe to repeat. It must use no database that is open.
-    A copy with some `niceness` takes the time that more urgent work leaves.
     """
     if sys.platform != "linux" or len(items) < 2 or not _may_fork():
         yield from map(work, items)
@@ -41,7 +40,7 @@ def parallel_map(work: Callable[[A], B], items: Sequence[A], niceness: int = 0) 
     try:
         with suppress(OSError):
             if not (child := os.fork()):
-                _serve(work, items[::-1], niceness, channel)
+                _serve(work, items[::-1], channel)
         os.close(channel.announce)
         (arrivals := poll()).register(channel.sizes)
         yield work(items[0])
@@ -75,14 +74,12 @@ def _took(tickets: int) -> bool:
     return False
 
 
-def _serve(work: Callable[[A], object], items: Sequence[A], niceness: int, channel: Channel) -> NoReturn:
+def _serve(work: Callable[[A], object], items: Sequence[A], channel: Channel) -> NoReturn:
     try:
         import pickle
 
         gc.disable()  # or it could close a database that is the original's
         os.close(channel.sizes)
-        if sys.platform == "linux":
-            os.nice(niceness)
         with open(channel.results, "wb") as file:
             for item in items:
                 if not _took(channel.tickets):

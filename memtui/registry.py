@@ -67,11 +67,12 @@ def load_plugin(name: str) -> Integration:
         raise plugin_failure(name, error) from error
 
 
-def plugin_failure(name: str, error: BaseException) -> MemtuiError:
+def plugin_failure(name: str, error: BaseException, method: str = "") -> MemtuiError:
     """Return an error that names the plugin behind a store, and what went wrong in it."""
     point = PLUGINS[name]
     cause = str(error) if isinstance(error, MemtuiError) else f"{type(error).__name__}: {error}"
-    return MemtuiError(f"The plugin {point.package} {point.version} failed: {cause}")
+    where = f" in `{method}`" if method else ""
+    return MemtuiError(f"The plugin {point.package} {point.version} failed{where}: {cause}")
 
 
 def location_variables() -> list[str]:

@@ -1,6 +1,5 @@
 """Answer an agent's hook. Whatever state memtui is in, this ends soon, exits 0 and prints an answer or nothing."""
 
-import gc
 import json
 import os
 import sys
@@ -8,6 +7,7 @@ import threading
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from memtui import tuning
 from memtui.errors import EXPECTED
 from memtui.install.names import EVENTS, WRITING
 from memtui.registry import AGENTS
@@ -46,7 +46,7 @@ def run(argv: list[str]) -> int:
             print(json.dumps(answers[0]), flush=True)
     except OSError:  # the agent stopped listening
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    gc.freeze()  # the agent waits for our exit, which a last collection would delay
+    tuning.skip_collection_at_exit()
     return 0
 
 

@@ -1,6 +1,5 @@
 """The `memtui` command. Data goes to stdout; progress and diagnostics go to stderr."""
 
-import gc
 import io
 import os
 import sqlite3
@@ -8,6 +7,7 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
+from memtui import tuning
 from memtui.cli.output import Advice, say
 from memtui.cli.parser import parse
 from memtui.errors import Busy, MemtuiError
@@ -18,8 +18,8 @@ INTERRUPTED = 130
 
 
 def program() -> int:
-    """`main` as a whole process, in which frequent garbage collection would only cost time and cause stutter."""
-    gc.set_threshold(50_000, 20, 100)
+    """Run `main` as a whole process."""
+    tuning.collect_rarely()
     status = main()
     if status == 0 and sys.argv[1:2] in (["search"], ["index"]):
         close_all()

@@ -22,16 +22,13 @@ def fresh_engine(options: Namespace, *, thorough: bool = False, history: bool = 
     """Return an engine whose cache matches the disk. With `history`, what others deleted is in the trash by now."""
     engine, started = open_engine(options), time.time()
     with progress_bar("Reading memories") as progress:
-        if history:
-            from memtui.engine.history import start_up
-
-            start_up(engine, progress, thorough=thorough)
-        else:
-            engine.refresh(progress=progress, thorough=thorough)
+        engine.refresh(progress=progress, thorough=thorough)
     if history or engine.refresher.saw_removal:
         from memtui.engine.history import record, vanishings
 
-        if not history:  # a search must not fail or wait for that
+        if history:
+            record(engine)
+        else:  # a search must not fail or wait for that
             with suppress(*EXPECTED), engine.writer.lock(wait=0):
                 record(engine)
         for sentence in vanishings(engine, started):

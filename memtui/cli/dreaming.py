@@ -1,6 +1,5 @@
 """The dream, review and evaluate commands."""
 
-import os
 from argparse import Namespace
 from contextlib import suppress
 
@@ -22,7 +21,6 @@ ONE_BY_ONE = (Code.SIMILAR, Code.CONFLICT, Code.PROMOTE, Code.REMOVAL)
 
 
 def dream(options: Namespace) -> int:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on small matrices, threads only wait for each other
     return run_unattended(options, "dream", dreams.dream, apply=options.apply, if_due=options.if_due)
 
 

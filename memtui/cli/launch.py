@@ -9,6 +9,7 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from memtui import tuning
 from memtui.cli.output import Advice, say, write
 from memtui.cli.parser import build
 from memtui.engine import Engine
@@ -97,12 +98,11 @@ def _run(app: "MemtuiApp") -> int | None:
 
 
 def _app(folder: str | None) -> "MemtuiApp":
-    sys.setswitchinterval(0.001)  # key presses get ahead of background work
-    os.environ.setdefault("TEXTUAL_FPS", "500")  # at 60, results wait two frames after the key's echo
     if sys.platform != "win32":
         # Under the kitty protocol Textual garbles a phrase from an input method. On Windows it asks for no such text.
         os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
     engine = Engine("app", folder)
+    tuning.import_textual()
     from memtui.tui.app import MemtuiApp
 
     return MemtuiApp(engine)

@@ -47,7 +47,10 @@ def show(options: Namespace) -> int:
             *((field, getattr(memory, field)) for field in ("id", "title", "description", "type", "store", "scope")),
             ("project", memory.project and tilde(memory.project)),
             ("file", tilde(memory.path)),
-            ("status", memory.status + ", pinned" * memory.pinned),
+            (
+                "status",
+                ", ".join([memory.status, *(mark for mark in ("pinned", "sensitive") if getattr(memory, mark))]),
+            ),
             ("tags", ", ".join(memory.tags)),
             ("modified", f"{iso(memory.modified)} ({age(memory.modified, short=False)})"),
             ("use", use),

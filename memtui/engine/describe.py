@@ -19,6 +19,9 @@ AGE_UNITS = (
 
 
 def age(moment: float, *, short: bool = True) -> str:
+    """Return how long ago this was. A time of 0 is unknown, as that of a store which could not be read."""
+    if not moment:
+        return "?" if short else "at an unknown time"
     seconds = time.time() - moment
     for letter, word, length in AGE_UNITS:
         if seconds >= length:

@@ -4,22 +4,20 @@ import json
 import os
 import shlex
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
-from memtui import parallel
 from memtui.changes.history import retention
-from memtui.changes.history.versions import DELETED, NAME, SEEN, UNSEEN, Version, Versions
+from memtui.changes.history.versions import DELETED, SEEN, UNSEEN, Version, Versions
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.identity import ids
 from memtui.identity.moves import MOVES
 from memtui.memory import Author, Collection, Memory
 from memtui.plan import Plan
-from memtui.registry import INSTRUCTION_STORES, LOG_STORES, PLUGINS
-from memtui.search.refresh import Progress
+from memtui.registry import INSTRUCTION_STORES, LOG_STORES
 from memtui.storage.database import transaction
 from memtui.usage.log import UseLog
 
@@ -135,23 +133,6 @@ def vanishings(engine: Engine, since: float = 0) -> list[str]:
 
 def catch_up(engine: Engine) -> None:
     engine.refresh()
-    record(engine)
-
-
-def start_up(engine: Engine, progress: Progress, *, thorough: bool) -> None:
-    """`catch_up` for a command that holds no lock yet. The very first look reads every file, beside the first index."""
-    if PLUGINS or os.path.exists(os.path.join(engine.folders.data, NAME)):
-        engine.refresh(progress=progress, thorough=thorough)
-    else:
-        engine.catalog.with_rebuild(lambda: engine.discover(again=thorough))
-        engine.state.close()  # so that each process opens its own
-
-        def first_look() -> None:
-            with closing(Versions(engine.folders.data)) as versions:
-                _record(engine, versions, engine.refresher.fingerprints())
-
-        jobs: list[Callable[[], object]] = [lambda: engine.refresh(progress=progress), first_look]
-        list(parallel.parallel_map(lambda job: job(), jobs, niceness=7))
     record(engine)
 
 

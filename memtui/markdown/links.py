@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import NamedTuple
-from urllib.parse import quote, unquote
 
 from memtui.memory import TYPES, Memory, MemoryKind, Status
 
@@ -46,7 +45,7 @@ def references(text: str, *, bare: bool = False) -> list[Reference]:
         kind = {"wiki": "wiki", "code": "code", "plain": "code"}.get(group, "markdown")
         written = match[group].partition("#")[0].rstrip()
         if kind == "wiki" or (written.endswith(".md") and not SCHEME.match(written)):
-            target = unquote(written.replace("\\", "/")) if kind == "markdown" else written
+            target = _unquoted(written.replace("\\", "/")) if kind == "markdown" else written
             start = match.start(group)
             found.append(Reference(kind, target, match["title"] or target, match.span(), (start, start + len(written))))
     return found
@@ -72,11 +71,13 @@ def path_of(reference: Reference, source: str) -> str:
 
 def read_path(written: str, source: str) -> str:
     """Return the path that a Markdown link in `source` spells like this."""
-    return os.path.normpath(os.path.join(os.path.dirname(source), unquote(written.replace("\\", "/"))))
+    return os.path.normpath(os.path.join(os.path.dirname(source), _unquoted(written.replace("\\", "/"))))
 
 
 def written_path(path: str, source: str) -> str:
     """How a Markdown link in `source` spells the path."""
+    from urllib.parse import quote
+
     relative = os.path.relpath(path, os.path.dirname(source)).replace(os.sep, "/")
     return re.sub(r"""[\s()<>#%":\\]""", lambda odd: quote(odd[0]), relative)
 
@@ -127,3 +128,11 @@ class Resolver:
 
 def _distance(memory: Memory, source: str) -> tuple[bool, bool]:
     return not source.startswith(memory.root), os.path.dirname(memory.path) != os.path.dirname(source)
+
+
+def _unquoted(written: str) -> str:
+    if "%" not in written:
+        return written
+    from urllib.parse import unquote  # every command imports this module
+
+    return unquote(written)

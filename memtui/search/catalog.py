@@ -8,14 +8,14 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from memtui.config import whereabouts
 from memtui.memory import Collection, Memory, short_id
-from memtui.search import unflushed, word_index
+from memtui.search import word_index
 from memtui.search.columns import Age
 from memtui.search.selection import AGED, NO_LOGS, Selection, order_by
 from memtui.storage.cache import Cache, from_json
 
 P = ParamSpec("P")
 T = TypeVar("T")
-NAME = "catalog-10-{}.sqlite"  # a new schema or a new reading of the stores takes a new number
+NAME = "catalog-11-{}.sqlite"  # a new schema or a new reading of the stores takes a new number
 SCHEMA = """
 CREATE TABLE shelves (store TEXT, root TEXT, shelf TEXT, fingerprint BLOB, PRIMARY KEY (store, root));
 CREATE TABLE stamps (store TEXT, root TEXT, stamps BLOB, PRIMARY KEY (store, root));
@@ -73,7 +73,7 @@ class Catalog:
     def __init__(self, folder: str, refill: Callable[[], object]) -> None:
         # Processes that see different memory, as under two accounts of one agent, would empty each other's catalog.
         name = NAME.format(short_id(json.dumps(whereabouts())))
-        self.cache = Cache(folder, name, (*SCHEMA.split(";"), *word_index.SCHEMA), unflushed.cut_short)
+        self.cache = Cache(folder, name, (*SCHEMA.split(";"), *word_index.SCHEMA))
         self._refill = refill
         self._last_sizes: tuple[object, tuple[int, int]] | None = None
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from memtui import tuning
 from memtui.config import Folders, Settings, save_setting
 from memtui.errors import MemtuiError
 from memtui.memory import Memory
@@ -209,7 +210,7 @@ class Finder:
     @cached_property
     def _meaning(self) -> "SemanticIndex | None":
         if self.server:
-            _quiet_numpy()
+            tuning.import_numpy()
             from memtui.search.semantic_server import ServerSemanticIndex
 
             meaning, self.problem = ServerSemanticIndex(self.catalog, self.server), None
@@ -275,14 +276,10 @@ def _named(catalog: Catalog, query: Query, within: filters.Condition, matches: d
 
 
 def _open_meaning(catalog: Catalog, files: ModelFiles) -> "LocalSemanticIndex":
-    _quiet_numpy()
+    tuning.import_numpy()
     from memtui.search.semantic import LocalSemanticIndex
 
     return LocalSemanticIndex(catalog, files)
-
-
-def _quiet_numpy() -> None:
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin on the cores that we need
 
 
 def _fuse(meaning: "SemanticIndex", matcher: Matcher, by_words: dict[int, Match]) -> tuple[dict[int, Match], list[str]]:

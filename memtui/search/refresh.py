@@ -16,7 +16,7 @@ from memtui.identity.moves import MOVES
 from memtui.memory import Collection, Memory, Scope
 from memtui.projects import Projects
 from memtui.registry import LOG_STORES, PLUGINS
-from memtui.search import catalog_writer, unflushed, word_index
+from memtui.search import catalog_writer, word_index
 from memtui.search.catalog import load
 from memtui.search.changed_sources import ChangedFiles, CollectionScan, SourceReader, mark_of
 from memtui.storage.cache import Cache
@@ -98,11 +98,6 @@ class Refresher:
                 word_index.list_words(db)
         return changed
 
-    def fingerprints(self) -> dict[tuple[str, str], bytes]:
-        """Of every collection as it is now, without the cache."""
-        self._reload()
-        return {(look := self._look(*found)).place: look.fingerprint for found in self._collections()}
-
     def _collections(self) -> list[tuple[Collection, str | None]]:
         found: dict[tuple[str, str], tuple[Collection, str | None]] = {}
         folders = self.projects.folders
@@ -143,11 +138,10 @@ class Refresher:
             from concurrent.futures import ThreadPoolExecutor
 
             changed, done = set(), 0
-            with unflushed.writing(self.cache.path, lambda: self.cache.db) as begin, ThreadPoolExecutor(1) as writer:
+            with ThreadPoolExecutor(1) as writer:
                 by_size = sorted(stale, key=lambda look: len(look.stamps))  # the other core starts on the largest
                 batches = _batches(spread(read, by_size), total)
-                batch = next(batches, None)
-                writer.submit(begin).result()  # only now, since a process with threads does not fork
+                batch = next(batches, None)  # before the writer starts, since a process with threads does not fork
                 while batch:
                     written = writer.submit(self._write, batch, now)
                     progress(done, total)

@@ -33,6 +33,7 @@ class _SameLength(dict[int, str]):
 
 
 _FOLDED = _SameLength()
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 
 
 def spans(text: str, terms: tuple[str, ...]) -> list[tuple[int, int]]:
@@ -86,7 +87,7 @@ def _window(text: str, position: int, width: int) -> str:
 def _occurrences(text: str, patterns: Patterns, most: int = MOST_SPANS) -> list[tuple[int, int, str]]:
     """(start, end, first letters)."""
     anything, prefixes, letters, _ = patterns
-    folded = text.lower() if text.isascii() else text.translate(_FOLDED)
+    folded = (text if text.isascii() else _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDED), text)).lower()
     found: list[tuple[int, int, str]] = []
     position = 0
     while len(found) < most and (match := anything.search(folded, position)):

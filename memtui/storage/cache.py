@@ -19,11 +19,8 @@ RELEASE_TRIES = 100
 
 
 class Cache:
-    def __init__(
-        self, folder: str, name: str, schema: Sequence[str], cut_short: Callable[[str], list[str]] = lambda path: []
-    ) -> None:
-        """`cut_short` returns the files that mark a write to the cache as unfinished. Any of them invalidates it."""
-        self.folder, self._name, self._schema, self._cut_short = folder, name, schema, cut_short
+    def __init__(self, folder: str, name: str, schema: Sequence[str]) -> None:
+        self.folder, self._name, self._schema = folder, name, schema
         self.path = os.path.join(folder, name)
         self._local = threading.local()
 
@@ -91,7 +88,7 @@ class Cache:
                 self._local.db.close()
             self._local.__dict__.clear()
             files = [self.path + suffix for suffix in ("-wal", "-shm", "")]
-            for path in (*files, *self._cut_short(self.path)) if is_ours else ():
+            for path in files if is_ours else ():
                 with suppress(FileNotFoundError):
                     os.remove(path)
 
@@ -111,8 +108,6 @@ class Cache:
                     os.remove(os.path.join(self.folder, name))
 
     def _prepare(self, db: sqlite3.Connection) -> None:
-        if self._cut_short(self.path):
-            raise sqlite3.DatabaseError("the system stopped while the cache was being written")
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA temp_store = MEMORY")  # or a long statement spills into the shared temporary folder
         deadline = time.monotonic() + WAIT_SECONDS

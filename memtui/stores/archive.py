@@ -44,3 +44,10 @@ class Archive(NamedTuple):
         folder, name = os.path.split(path.removeprefix(self.folder_of(path)).partition(os.sep)[2])
         whole = re.sub("^entry-[0-9a-f]{10}-of-", "", name)
         return os.path.join(self.base, folder, whole), whole != name
+
+
+class AnyFileArchive(Archive):
+    """The archive of a store whose files need not be Markdown."""
+
+    def files_in(self, dated: str) -> dict[str, Stamp]:
+        return scan(dated, ("",), faults=True)

@@ -221,6 +221,8 @@ class Store(ABC):
         self, collection: Collection, path: str, modified: float, title: str | None, key: str = "", **more: Any
     ) -> Memory:
         """Return a memory of this store. `key` tells it from others in its file, and `more` holds further fields."""
+        if not isinstance(key, str):
+            raise TypeError(f"a memory's key must be a str, not {key!r}")
         title = one_line(title or "")[:200] or os.path.splitext(os.path.basename(path))[0]
         own_id = more.pop("id", None) or short_id(self.name, path, key)
         if not (self.holds or more.get("readonly")):

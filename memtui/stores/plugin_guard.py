@@ -10,7 +10,9 @@ from memtui.config import Settings
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import SCOPES, Collection, Memory
 from memtui.registry import load_plugin, plugin_failure
-from memtui.stores.contract import Store
+from memtui.stores.archive import AnyFileArchive, Archive
+from memtui.stores.contract import Storage, Store
+from memtui.text import trimmed
 
 LATEST = 32e9  # seconds; later times cannot be shown everywhere
 # What stands in for the answer of a method whose callers expect no error.
@@ -49,10 +51,26 @@ def open_plugin(name: str, settings: Settings) -> Store:
         store = tool.store()(settings) if tool.store else None
         if not (isinstance(store, Store) and store.name == name):
             raise MemtuiError(f"its store must be a Store named '{name}'")
+        _require_reader(store)
     except (Exception, SystemExit) as error:
         return BrokenStore(settings, name, plugin_failure(name, error))
+    if store.archive_type is Archive:
+        store.archive_type = AnyFileArchive
     _guard(store)
     return store
+
+
+def _require_reader(store: Store) -> None:
+    """Raise unless the store has the methods that its kind of storage is read by."""
+
+    def has(method: str) -> bool:
+        return getattr(type(store), method) is not getattr(Store, method)
+
+    if store.storage == Storage.TEXT and not has("parse"):
+        raise MemtuiError("its store needs `parse`, or `storage = Storage.DATABASE`")
+    if store.storage == Storage.DATABASE and not (has("read") and (has("sources") or has("live_sources"))):
+        raise MemtuiError("a store with Storage.DATABASE needs `sources` and `read`")
+    store.storage = Storage(store.storage)
 
 
 def _guard(store: Store) -> None:
@@ -69,11 +87,11 @@ def _guard(store: Store) -> None:
                 return _checked(store, name, list(answer) if isinstance(answer, Iterator) else answer)
             except (Exception, SystemExit) as error:
                 if name in FALLBACKS:
-                    failures[:] = [plugin_failure(store.name, error)]
+                    failures[:] = [plugin_failure(store.name, error, name)]
                     return FALLBACKS[name]()
                 if isinstance(error, EXPECTED):
                     raise
-                raise plugin_failure(store.name, error) from error
+                raise plugin_failure(store.name, error, name) from error
 
         return call
 
@@ -90,13 +108,26 @@ def _is_in_contract(store: Store, name: str) -> bool:
 def _checked(store: Store, method: str, answer: Any) -> Any:
     """Return a method's answer, or raise TypeError if the cache could not hold it."""
     if method in ("parse", "read", "trashed"):
-        return [_memory(memory) for memory in answer]
+        memories = [_memory(memory) for memory in _as(list, answer)]
+        keys = [memory.key for memory in memories if method != "trashed"]
+        if len(set(keys)) < len(keys) or (store.storage is Storage.DATABASE and "" in keys):
+            raise TypeError("each memory of a file or a database needs a `key` of its own")
+        return memories
+    if method in ("create", "edit", "restore"):
+        return _memory(answer)
     if method in ("search_paths", "search_paths_in", "looked_in", "project_hints", "resolve_hints"):
-        return [os.fspath(path) for path in answer]
+        return [os.fspath(path) for path in _as(list, answer)]
     if method in ("sources", "live_sources"):
-        return {os.fspath(path): (int(ctime), int(mtime), int(size)) for path, (ctime, mtime, size) in answer.items()}
+        stamps = (item for item in _as(dict, answer).items() if item[1] is not None)  # None: no such file
+        return {os.fspath(path): (int(ctime), int(mtime), int(size)) for path, (ctime, mtime, size) in stamps}
     if method == "collections":
-        return [_collection(store, collection) for collection in answer]
+        return [_collection(store, _as(Collection, found)) for found in _as(list, answer)]
+    return answer
+
+
+def _as(kind: type, answer: Any) -> Any:
+    if not isinstance(answer, (list, tuple, set) if kind is list else kind):
+        raise TypeError(f"it gave a {type(answer).__name__} in place of a {kind.__name__}")
     return answer
 
 
@@ -109,7 +140,7 @@ def _collection(store: Store, found: Collection) -> Collection:
 def _memory(memory: Memory) -> Memory:
     import msgspec  # a command that finds nothing changed does without it
 
-    values = {}
+    values, memory = {}, _as(Memory, memory)
     for field, kind in _field_types().items():
         try:
             values[field] = msgspec.convert(getattr(memory, field), kind)
@@ -117,7 +148,7 @@ def _memory(memory: Memory) -> Memory:
             raise TypeError(f"a memory's '{field}' is wrong: {error}") from None
     if not 0 <= memory.modified < LATEST:
         raise TypeError("a memory's 'modified' must be in seconds since 1970")
-    return Memory(**values)
+    return Memory(**values | {"body": trimmed(memory.body)})
 
 
 @cache

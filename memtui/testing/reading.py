@@ -80,7 +80,8 @@ class ReadingContract:
         memory, word = _with_a_word(listed)
         assert memory["id"] in ids("search", word, "--limit", 1000)
         sample.outside_edit(memory, word, "zygomorphic")
-        assert any("zygomorphic" in body(found) for found in ok("search", "zygomorphic"))
+        found = ok("search", "zygomorphic")
+        assert any("zygomorphic" in body(memory) for memory in found), "does the sample need its own `outside_edit`?"
 
     def test_a_memory_can_be_pinned_and_copied_out(self, sample: Sample, listed: list[Json]) -> None:
         memory, before = _with_a_word([m for m in listed if not m["pinned"]])[0], sample.contents()

@@ -20,7 +20,7 @@ class Sample(NamedTuple):
     project: Path  # an existing folder, in which the commands run
     contents: Callable[[], Any]  # returns what reading must leave alone, and an undo bring back exactly
     type: str = "project"  # one that the store takes
-    outside_edit: Callable[[Json, str, str], None] = replace_in_file  # as the owning tool would change a body
+    outside_edit: Callable[[Json, str, str], None] = replace_in_file  # replaces a word of a memory as its tool would
     has_header: bool = True  # name and description are fields of their own, rather than part of the text
     add: Callable[[str, str], Json] | None = None  # adds a title and a body, if `memtui add` cannot
     scope: str = "project"  # of its memories, and of a new one

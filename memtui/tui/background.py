@@ -1,12 +1,12 @@
 """The app's watcher, which also repaints the list and keeps the status line's counts."""
 
-import gc
 import time
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
 
+from memtui import tuning
 from memtui.engine.watching.watcher import Watcher
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import MemoryKind
@@ -107,5 +107,4 @@ def _get_ready_for_typing() -> None:
     """Or some key press would wait for an import, or for one long garbage collection."""
     for module in ("memtui.search.snippets", "memtui.search.finder", "rapidfuzz.process"):
         import_module(module)
-    gc.freeze()
-    gc.set_threshold(4000)
+    tuning.collect_in_small_steps()

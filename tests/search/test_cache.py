@@ -2,11 +2,9 @@ import json
 import os
 import random
 import shutil
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -121,23 +119,6 @@ def test_the_catalog_of_another_release_is_deleted(folder):
         pass
     ok("index")
     assert os.path.exists(ours) and not os.path.exists(other)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere every write is flushed")
-@pytest.mark.parametrize("restarted", [False, True])
-def test_an_unflushed_index_is_trusted_only_until_the_system_restarts(many, home, monkeypatch, restarted):
-    assert subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING, "note", "2"]).returncode == 9
-    path = Path(catalog_file())
-    (mark,) = path.parent.glob("*-unflushed-*")
-    with closing(sqlite3.connect(path)) as db, db:
-        db.execute("CREATE TABLE witness (x)")
-    if restarted:
-        (home / "boot").write_text("another")
-        monkeypatch.setattr("memtui.search.unflushed.BOOT_ID", str(home / "boot"))
-    assert_whole()
-    survived = Engine().catalog.cache.db.execute("SELECT 1 FROM sqlite_master WHERE name = 'witness'").fetchone()
-    assert bool(survived) != restarted
-    assert list(path.parent.glob("*-unflushed-*")) == ([] if restarted else [mark])
 
 
 def test_deleting_the_cache_under_a_running_engine(folder):

@@ -125,9 +125,12 @@ def test_a_wrong_setting_is_named(install, settings, cause):
         ("options={", "read_by=('claude',), options={", "not open to plugins"),
         ('self.options["folder"]', 'self.options["nothing"]', "KeyError"),
         ("Scope.PROJECT", "'planet'", "scope"),
-        ('scan(collection.root, (".json",))', "None", "AttributeError"),
+        ('scan(collection.root, (".json",))', "[]", "in `live_sources`"),
         ('jotted["notes"]', 'jotted["items"]', "KeyError"),
         ('body=note["text"]', "body=5", "'body' is wrong"),
+        ('key=note["id"]', "key=1", "key must be a str"),
+        ("def parse(", "def read(", "needs `parse`"),
+        ('name = "jot"', 'name = "jot"; storage = "database"', "needs `sources` and `read`"),
     ],
 )
 def test_a_failure_is_one_flagged_row(install, jotted, old, new, cause):
@@ -143,6 +146,17 @@ def test_a_plugin_cannot_take_a_stores_name(install, jotted):
     install(JOT, name="claude")
     problems = {memory["title"]: memory["problem"] for memory in answer("list")}
     assert problems.pop("kiln") is None and "another store is named 'claude'" in problems.popitem()[1]
+
+
+def test_a_file_that_is_no_markdown_comes_back_from_the_archive(home, install):
+    install(PAD.replace('name = "pad"', 'name = "pad"; suffixes = (".txt",)'), name="pad")
+    claude_folder(home)
+    (notes := home / "work/shop/.pad/notes").mkdir(parents=True)
+    (notes / "deploys.txt").write_text("Deploy only from the main branch.\n")
+    (archived,) = answer("archive", answer("list")[0]["id"])
+    assert [memory["id"] for memory in answer("list", "--status", "archived")] == [archived["id"]]
+    answer("restore", archived["id"])
+    assert (notes / "deploys.txt").read_text() == "Deploy only from the main branch.\n"
 
 
 def test_what_it_deleted_stays_in_the_trash_when_the_plugin_is_gone(home, install, monkeypatch):

@@ -15,6 +15,7 @@ from memtui.memory import Fields, Memory, Status
 from memtui.plan import FileEdit, Plan
 from memtui.storage.records import Records
 from memtui.storage.state import State
+from memtui.stores.abilities import Writable, require
 from memtui.stores.folder import FolderStore
 
 REVERTED = Records[float]("reverted")  # by a change's number, its time, since a new history counts from 1 again
@@ -50,6 +51,7 @@ def _take_back(editor: Editor, plan: Plan, change: Change, trashed: list[Trashed
     elif whole and version.kind == "deleted" and (item := _in_trash(whole, trashed)):
         editor.restore(plan, item)
     elif whole and version.key:
+        require(editor.stores[whole.store], Writable)
         if version.kind == "deleted":
             raise Conflict(f"'{whole.title}' is no longer in the trash.")
         (old,) = memories_in(

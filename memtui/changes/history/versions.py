@@ -88,7 +88,7 @@ class Versions:
 
     @property
     def has_owners(self) -> bool:
-        """False after the first look, which runs beside the first refresh, and in an older history."""
+        """False until the versions of an older history have been given their owners."""
         return bool(self.db.execute("SELECT has_owners FROM start").fetchone()[0])
 
     def name_owners(self, owners: dict[str, str], collection: int | None = None) -> None:

@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
 
 from memtui.doctor.context import CheckContext, titled
 from memtui.memory import Memory
-from memtui.parallel import parallel_map
 from memtui.review.finding import Code, Finding, option
 from memtui.review.steps import Redact
 from memtui.search.catalog import digest
 from memtui.secrets import find_likely_secrets, redact
 
-BATCH = 500
 ADVICE = "Change it where it is used. Our history keeps it until you purge it: `memtui purge --secret`."
 
 
@@ -22,9 +19,8 @@ def secrets(context: CheckContext, clean: set[bytes]) -> Iterator[Finding]:
     new = [(memory, mark) for memory, mark in zip(context.with_instructions, marks, strict=True) if mark not in clean]
     clean.clear()
     clean.update(marks)
-    batches = [range(start, min(start + BATCH, len(new))) for start in range(0, len(new), BATCH)]
-    results = parallel_map(lambda batch: [(at, find_likely_secrets(_text(new[at][0]))) for at in batch], batches)
-    for (memory, mark), (_, found) in zip(new, sorted(chain.from_iterable(results)), strict=True):
+    for memory, mark in new:
+        found = find_likely_secrets(_text(memory))
         if not found:
             continue
         clean.discard(mark)

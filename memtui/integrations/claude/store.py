@@ -40,12 +40,12 @@ class ClaudeStore(FolderStore, Portable):
         return self.layout.collections(folders)
 
     def live_sources(self, collection: Collection) -> dict[str, Stamp]:
-        stamps = scan(collection.root, faults=True)
-        if (
-            collection.scope == Scope.AGENT and collection.home
-        ):  # a repository's symlinks do not choose what we read and write
-            return {path: stamp for path, stamp in stamps.items() if is_inside(os.path.realpath(path), collection.root)}
-        return stamps
+        def stays_inside(link: str) -> bool:
+            return is_inside(os.path.realpath(link), collection.root)
+
+        # A repository's symlinks do not choose what we read and write.
+        is_in_repository = collection.scope == Scope.AGENT and collection.home
+        return scan(collection.root, faults=True, follows=stays_inside if is_in_repository else None)
 
     def archive_beside(self, collection: Collection) -> str | None:
         """Every folder under agent-memory is some subagent's memory, so theirs lie beside that."""

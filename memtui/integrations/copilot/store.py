@@ -7,17 +7,12 @@ from stat import S_ISDIR
 from memtui.config import Settings
 from memtui.memory import Collection, Scope
 from memtui.projects import real_folder
-from memtui.stores.archive import Archive
-from memtui.stores.files import Stamp, may_be, scan, subfolders
+from memtui.stores.archive import AnyFileArchive
+from memtui.stores.files import may_be, subfolders
 from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore
 
 # VS Code writes the extension's name in lower case for the user, and as published for a workspace.
 USERS, WORKSPACES = "github.copilot-chat", "GitHub.copilot-chat"
-
-
-class AnyFileArchive(Archive):
-    def files_in(self, dated: str) -> dict[str, Stamp]:
-        return scan(dated, ("",), faults=True)
 
 
 class CopilotStore(MarkdownFolderStore):
