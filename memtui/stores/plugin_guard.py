@@ -148,7 +148,7 @@ def _memory(memory: Memory) -> Memory:
             raise TypeError(f"a memory's '{field}' is wrong: {error}") from None
     if not 0 <= memory.modified < LATEST:
         raise TypeError("a memory's 'modified' must be in seconds since 1970")
-    return Memory(**values | {"body": trimmed(memory.body)})
+    return Memory(**values)._replace(body=trimmed(memory.body))
 
 
 @cache

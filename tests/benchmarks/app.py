@@ -1,18 +1,15 @@
-"""The app and the dream, through a real terminal: python -m tests.benchmarks.app [SIZE...]"""
+"""The app, through a real terminal: python -m tests.benchmarks.app [--home DIR] [SIZE ...]"""
 
-import json
 import random
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import psutil
 
-from memtui.demo.writers import WRITERS, SampleMemory, append, claude_folder
-from tests.benchmarks.harness import MEMTUI, PYTHON_FLOOR, Prose, against_floor, environment, make_home, once, row
+from memtui.demo.writers import claude_folder
+from tests.benchmarks.harness import MEMTUI, PYTHON_FLOOR, once, row
+from tests.benchmarks.homes import homes, options
 from tests.benchmarks.terminal import Terminal
 
 TEXTUAL_FLOOR = """
@@ -26,32 +23,28 @@ Floor().run()
 LAUNCHES = 7
 
 
-def spread_over_stores(home, count, seed):
-    prose = Prose(seed)
-    for number, project in enumerate(prose.spread(home, count)):
-        name, description, kind, day, body = prose.memory(number)
-        store = list(WRITERS)[number % len(WRITERS)]
-        body = body[:1500] if store == "codex" else body  # its one file must stay under 8 MB
-        moment = time.mktime(day.timetuple()) + number % 1000 * 60
-        WRITERS[store](
-            home, SampleMemory(project, moment, name, body, description, "fact" if store == "opencode2" else kind)
-        )
-    return prose
+def launch(sample):
+    home = sample.path
 
-
-def launch(home, size, label):
     def first_paint(command, text):
         with Terminal(command, home) as terminal:
             return terminal.shows(text) - terminal.started
 
     floor = [sys.executable, "-c", TEXTUAL_FLOOR]
-    pairs = [(first_paint([MEMTUI], "app"), first_paint(floor, "first paint")) for _ in range(LAUNCHES)]
+    pairs = [(first_paint([MEMTUI], "Description"), first_paint(floor, "first paint")) for _ in range(LAUNCHES)]
     ours, theirs = (statistics.median(side) for side in zip(*pairs, strict=True))
-    row(label, size, ours / theirs, 1.3, "× Textual floor", f"{ours * 1000:.0f} ms against {theirs * 1000:.0f} ms")
+    row(
+        "Launch, warm cache",
+        sample.size,
+        ours / theirs,
+        1.3,
+        "× Textual floor",
+        f"{ours * 1000:.0f} ms against {theirs * 1000:.0f} ms",
+    )
 
 
-def interaction(home, size, prose):
-    large = size > 2000
+def interaction(sample):
+    home, size, large = sample.path, sample.size, sample.is_large
     with Terminal([MEMTUI], home) as terminal:
         terminal.shows("memories")
         process = psutil.Process(terminal.process.pid)
@@ -61,11 +54,11 @@ def interaction(home, size, prose):
         for _ in range(12):
             terminal.send("/")
             terminal.settle()
-            for letter in f"{prose.random.choice(prose.topical[:1500])} {prose(1)}":
+            for letter in sample.query(2):
                 sent = time.perf_counter()
                 terminal.send(letter)
                 presses.append(terminal.painted() - sent)
-                terminal.settle(prose.random.choice([0, 0.05, 0.15]))  # uneven, as typing is
+                terminal.settle(random.choice([0, 0.05, 0.15]))  # uneven, as typing is
             terminal.send("\x1b")
             terminal.settle(0.4)
         terminal.send("g")  # the last search may have left the cursor at the end of the list
@@ -78,7 +71,7 @@ def interaction(home, size, prose):
         terminal.send("g")
         for number in range(9):
             terminal.settle(0.5)
-            folder = claude_folder(home, home / "work" / f"app{prose.random.randrange(size // 50)}")
+            folder = claude_folder(home, random.choice(list((home / "work").iterdir())))
             folder.mkdir(parents=True, exist_ok=True)
             sent = time.perf_counter()
             (folder / f"arrival{number}.md").write_text("Written by an agent.\n")
@@ -97,34 +90,8 @@ def p95(seconds):
     return statistics.quantiles(seconds, n=20)[-1] * 1000
 
 
-def run(size, seed):
-    with tempfile.TemporaryDirectory() as scratch:
-        home = Path(scratch).resolve()
-        prose = make_home(home, size, seed)
-        once([MEMTUI, "index"], home)
-        launch(home, size, "Launch, warm cache")
-        interaction(home, size, prose)
-        dream = [MEMTUI, "dream", "--all", "--dry-run"]
-        row("`dream --all --dry-run`", size, once(dream, home), size / 1000, "s")
-        row("The same when nothing has changed", size, once(dream, home), 0.5, "s")
-    with tempfile.TemporaryDirectory() as scratch:
-        home = Path(scratch).resolve()
-        prose = spread_over_stores(home, size, seed)
-        append(home / ".config/memtui/config.toml", 'roots = ["~/work"]')
-        indexed = subprocess.check_output([MEMTUI, "index", "--json"], env=environment(home), cwd=home)
-        assert json.loads(indexed)["memories"] == size
-        launch(home, size, "Launch, six stores")
-        ours, floor = against_floor([[MEMTUI, "search", prose(2), "--json"] for _ in range(15)], home)
-        row(
-            "Word search, six stores",
-            size,
-            ours / floor,
-            5 if size > 2000 else 2.5,
-            "× Python floor",
-            f"{ours * 1000:.0f} ms",
-        )
-
-
 if __name__ == "__main__":
-    for size in map(int, sys.argv[1:] or (2000, 20000)):
-        run(size, random.randrange(10**6))
+    for sample in homes(options(__doc__)):
+        once([MEMTUI, "index"], sample.path)
+        launch(sample)
+        interaction(sample)

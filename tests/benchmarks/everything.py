@@ -1,21 +1,19 @@
-"""Every other command, screen and MCP tool, in milliseconds: python -m tests.benchmarks.everything"""
+"""Every other command, screen and MCP tool: python -m tests.benchmarks.everything [--home DIR] [SIZE ...]"""
 
 import asyncio
 import json
-import random
 import re
 import subprocess
 import sys
-import tempfile
 import time
 from collections import defaultdict
-from pathlib import Path
 
 import psutil
 from mcp import Client, StdioServerParameters
 
 from memtui.demo.writers import WRITERS, SampleMemory
-from tests.benchmarks.harness import MEMTUI, Prose, environment, make_home, write_claude
+from tests.benchmarks.harness import MEMTUI, environment
+from tests.benchmarks.homes import homes, options
 from tests.benchmarks.terminal import Terminal
 
 # A small process in between, since a child's peak memory starts at its parent's.
@@ -25,7 +23,6 @@ started = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
 print(status, time.perf_counter() - started, usage.ru_maxrss, file=sys.stderr)
 """
-SIZES = (200, 2000, 20_000, None)
 LISTS = ("trash", "journal", "activity", "what loads", "doctor", "agent's view", "versions")  # timed until filled
 SCREENS = {
     "read": ("\r", "stored text"),
@@ -36,7 +33,8 @@ SCREENS = {
     "what loads": ("B", "make room"),
     "doctor": ("!", "decided"),
     "agent's view": ("W", "Given at the start"),
-    "stored text": ("v", "1  ---"),
+    "stored text": ("v", " 1  "),
+    "triage": ("w", "memtui  Triage"),
     "versions": ("h", "memtui  Versions"),
     "go to": ("p", "─ Go to ─"),
     "filter": ("f", "─ Filter ─"),
@@ -50,32 +48,23 @@ SCREENS = {
 }
 
 
-def one_project(home, seed):
-    """1,000 memories in one folder, the newest of them 200 KB long."""
-    prose, project = Prose(seed), home / "work/app0"
-    project.mkdir(parents=True)
-    for number in range(1, 1000):
-        write_claude(home, project, *prose.memory(number))
-    long = "\n\n".join(prose(50) for _ in range(700))[:200_000]
-    write_claude(home, project, "long", prose(9), "project", "2026-12-31", long)
-
-
-def commands(home, took, peaks):
+def commands(home, project, took, peaks):
     def run(label, *words, text="A fact."):
-        options = {"env": environment(home), "cwd": home / "work/app0", "input": text, "text": True}
+        options = {"env": environment(home), "cwd": project, "input": text, "text": True}
         done = subprocess.run([sys.executable, "-c", METER, MEMTUI, *words, "--json"], capture_output=True, **options)
         status, seconds, kilobytes = map(float, done.stderr.split()[-3:])
         took[f"`{label}`"].append(seconds)
         peaks[f"`{label}`"].append(kilobytes / 1024)
-        assert status == 0 or label in ("doctor", "source"), (label, done.stderr)
+        assert status == 0 or label in ("doctor", "source", "purge"), (label, done.stderr)
         return json.loads(done.stdout or "null")
 
-    project = home / "work/app0"
     WRITERS["opencode2"](home, SampleMemory(project, 1, "A note", "For the tools on named projects.", "A note", "fact"))
     subprocess.run([MEMTUI, "index"], env=environment(home), cwd=home, check=True, capture_output=True)
     run("index", "index")
     run("list", "list")
-    one, other, third, fourth, fifth = (memory["id"] for memory in run("list --project", "list", "--project", ".")[:5])
+    notes = [memory for memory in run("list --project", "list", "--project", ".") if memory["name"] and memory["type"]]
+    one, other, third, fourth, fifth = [memory["id"] for memory in notes if memory["store"] == "claude"][:5]
+    run("search", "search", "deploy")
     body = run("show", "show", one)["body"]
     new = run("add", "add", "--name", "new", "--description", "A new one", "--type", "project")["id"]
     run("edit", "edit", one, "--body-file", "-", text=f"{body}\nMore.")
@@ -94,14 +83,16 @@ def commands(home, took, peaks):
     run("install", "install", "codex", "--yes")
     run("uninstall", "uninstall", "codex")
     run("purge", "purge", fourth, "--yes")
+    run("export", "export", home / "export.zip")
+    (home / ".claude/rules").mkdir(exist_ok=True)
     for name in ("one-rule", "one-rule-again"):  # something to review
         (home / ".claude/rules" / f"{name}.md").write_text("Always run the linter before a commit.\n")
     subprocess.run([MEMTUI, "dream"], env=environment(home), cwd=project, check=True, capture_output=True)
     return other, fifth
 
 
-async def tools(home, took, memory, other):
-    server = StdioServerParameters(command=MEMTUI, args=["mcp"], env=environment(home), cwd=home / "work/app0")
+async def tools(home, project, took, memory, other):
+    server = StdioServerParameters(command=MEMTUI, args=["mcp"], env=environment(home), cwd=project)
     calls = {
         "memory_status": {},
         "memory_search": {"query": "class attribute"},
@@ -127,8 +118,8 @@ async def tools(home, took, memory, other):
             took[f"MCP `{name}`"].append(time.perf_counter() - started)
 
 
-def screens(home, took):
-    with Terminal([MEMTUI, "--project", "work/app0"], home) as terminal:
+def screens(home, project, took):
+    with Terminal([MEMTUI, "--project", project], home) as terminal:
         terminal.shows("memories")
         while psutil.Process(terminal.process.pid).cpu_percent(1) > 10:
             terminal.settle()
@@ -146,15 +137,13 @@ def screens(home, took):
 
 
 if __name__ == "__main__":
-    took, peaks = defaultdict(list), defaultdict(list)
-    for size in SIZES:
-        with tempfile.TemporaryDirectory() as scratch:
-            home, seed = Path(scratch).resolve(), random.randrange(10**6)
-            make_home(home, size, seed) if size else one_project(home, seed)
-            asyncio.run(tools(home, took, *commands(home, took, peaks)))
-            screens(home, took)
-    print("\n| Milliseconds | 200 | 2,000 | 20,000 | One project of 1,000 | Peak MB at 2,000 / 20,000 |")
-    print("|---" * 6 + "|")
+    took, peaks, sizes = defaultdict(list), defaultdict(list), []
+    for sample in homes(options(__doc__)):
+        sizes.append(f"{sample.size:,}")
+        where = sample.path, sample.project
+        asyncio.run(tools(*where, took, *commands(*where, took, peaks)))
+        screens(*where, took)
+    print(f"\n| Milliseconds | {' | '.join(sizes)} | Peak MB |\n{'|---' * (len(sizes) + 2)}|")
     for label, times in took.items():
-        memory = " / ".join(f"{megabytes:.0f}" for megabytes in peaks[label][1:3])
+        memory = " / ".join(f"{megabytes:.0f}" for megabytes in peaks[label])
         print(f"| {label} | {' | '.join(f'{seconds * 1000:,.0f}' for seconds in times)} | {memory} |")

@@ -59,7 +59,7 @@ def copy_home(source, target, times):
     for project in map(Path, filter(os.path.isdir, filter(None, projects - {str(source)}))):
         for number in range(times):
             copy = target / "work" / f"{project.name}-{number}"
-            shutil.copytree(project, copy, symlinks=True, copy_function=_link_unless_text, dirs_exist_ok=True)
+            shutil.copytree(project, copy, ignore=_symlinks, copy_function=_link_unless_text, dirs_exist_ok=True)
             if (copy / ".git").is_dir():
                 remote = ["git", "config", "remote.origin.url", f"git@git.example:team/{copy.name}"]
                 subprocess.run(remote, cwd=copy, env=environment(target), check=True)
@@ -71,6 +71,11 @@ def copy_home(source, target, times):
                 shutil.copytree(old / "memory", new / "memory", dirs_exist_ok=True)
     (target / ".config/memtui").mkdir(parents=True)
     (target / ".config/memtui/config.toml").write_text('roots = ["~/work"]\n')
+
+
+def _symlinks(folder, names):
+    """Return those to leave out, since a change could reach the original through them."""
+    return [name for name in names if os.path.islink(os.path.join(folder, name))]
 
 
 def _link_unless_text(source, target):

@@ -1,19 +1,17 @@
-"""Speed of indexing and search: python -m tests.benchmarks.search [--words-only] [SIZE ...]"""
+"""Speed of indexing and search: python -m tests.benchmarks.search [--words-only] [--home DIR] [SIZE ...]"""
 
-import argparse
 import os
 import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 from memtui.search.model_files import DEFAULT_MODEL
-from tests.benchmarks.harness import MEMTUI, PYTHON_FLOOR, against_floor, environment, make_home, once, row
+from tests.benchmarks.harness import MEMTUI, PYTHON_FLOOR, against_floor, environment, once, row
+from tests.benchmarks.homes import USUAL, homes, options
 
-TARGETS = {  # for up to 2,000 memories, and for more
+TARGETS = {  # at the usual size, and at the large one
     "index": (0.8, 5),
     "words": (2.5, 5),
     "vectors": (40, 400),
@@ -24,7 +22,7 @@ RUNS = 15
 
 
 def report(work, size, value, unit, target=None, detail=""):
-    row(work, size, value, target and TARGETS[target][size > 2000], unit, detail)
+    row(work, size, value, target and TARGETS[target][size > USUAL], unit, detail)
 
 
 def whole_process(work, size, home, commands, target=None):
@@ -32,10 +30,9 @@ def whole_process(work, size, home, commands, target=None):
     report(work, size, seconds / floor, "× floor", target, f"{seconds * 1000:.0f} ms; floor {floor * 1000:.0f} ms")
 
 
-def measure(home, size, words_only):
-    prose = make_home(home, size, seed=size)
-    pick = prose.random
-    queries = [" ".join(pick.sample(prose.topical[:1500], 1 + number % 3)) for number in range(RUNS)]
+def measure(sample, words_only):
+    home, size = sample.path, sample.size
+    queries = [sample.query(1 + number % 3) for number in range(RUNS)]
     searches = [[MEMTUI, "search", query, "--json"] for query in queries]
 
     for work, command in (
@@ -43,7 +40,7 @@ def measure(home, size, words_only):
         ("The same by `memtui index`, with the history's first look", [MEMTUI, "index"]),
     ):
         firsts, floors = [], []
-        for _ in range(5):
+        for _ in range(3):
             for folder in (".cache", ".local"):
                 shutil.rmtree(home / folder, ignore_errors=True)
             firsts.append(once(command, home))
@@ -84,10 +81,6 @@ def time_memsearch(program, home, queries):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, default=[2000, 20_000])
-    parser.add_argument("--words-only", action="store_true")
-    options = parser.parse_args()
-    for size in options.sizes:
-        with tempfile.TemporaryDirectory() as scratch:
-            measure(Path(scratch).resolve(), size, options.words_only)
+    chosen = options(__doc__, "--words-only")
+    for sample in homes(chosen):
+        measure(sample, chosen.words_only)

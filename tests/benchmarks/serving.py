@@ -1,9 +1,8 @@
-"""Quality of recall, and speed of hooks, MCP and watch: python -m tests.benchmarks.serving [--meaning] [SIZE ...]
+"""Speed of hooks, MCP and watch: python -m tests.benchmarks.serving [--meaning] [--home DIR] [SIZE ...]
 
 Everything runs in the largest project. --meaning first makes all vectors, which takes minutes.
 """
 
-import argparse
 import asyncio
 import json
 import statistics
@@ -21,40 +20,41 @@ from tests.benchmarks.harness import (
     PYTHON_FLOOR,
     against_floor,
     environment,
-    make_home,
     once,
     row,
     write_claude,
 )
+from tests.benchmarks.homes import homes, options
 
 RUNS = 21
 
 
-def hooks(home, size, prose):
+def hooks(sample):
+    home, size = sample.path, sample.size
+
     def hook(number, name, prompt=""):
-        event = {"hook_event_name": name, "session_id": f"{name}{number}", "cwd": str(home / "work/app0")}
+        event = {"hook_event_name": name, "session_id": f"{name}{number}", "cwd": str(sample.project)}
         started = time.perf_counter()
         given = json.dumps(event | {"prompt": prompt}).encode()
         ran = subprocess.run([MEMTUI, "hook", "codex"], env=environment(home), input=given, capture_output=True)
         return time.perf_counter() - started, once(PYTHON_FLOOR, home), bool(ran.stdout)
 
-    names = [path.stem.replace("-", " ") for path in sorted(home.glob(".claude/projects/*-app0/memory/[a-z]*.md"))]
+    prompts = sample.prompts(RUNS)
     kinds = {
-        "Prompt hook, recalling memories for the first time": lambda n: hook(
-            n, "UserPromptSubmit", f"{names[n]} {prose(8)}"
-        ),
-        "Prompt hook, recalling them again": lambda n: hook(-n - 1, "UserPromptSubmit", f"{names[n]} {prose(8)}"),
+        "Prompt hook, recalling memories for the first time": lambda n: hook(n, "UserPromptSubmit", prompts[n]),
+        "Prompt hook, recalling them again": lambda n: hook(-n - 1, "UserPromptSubmit", prompts[n]),
         "Start hook": lambda n: hook(n, "SessionStart"),
     }
     for work, run in kinds.items():
         own, floor, answered = zip(*map(run, range(RUNS)), strict=True)
         own, floor = statistics.median(own), statistics.median(floor)
-        target = None if work == "Start hook" else 3 if size <= 2000 else 5
+        target = None if work == "Start hook" else sample.target(3, 5)
         row(work, size, own / floor, target, "× floor", f"{own * 1000:.0f} ms; {sum(answered)} of {RUNS} gave text")
 
 
-async def mcp(home, size, queries):
-    server = StdioServerParameters(command=MEMTUI, args=["mcp"], env=environment(home), cwd=home / "work/app0")
+async def mcp(sample, queries):
+    home, size = sample.path, sample.size
+    server = StdioServerParameters(command=MEMTUI, args=["mcp"], env=environment(home), cwd=sample.project)
     async with Client(server) as client:
         seconds = []
         await client.call_tool("memory_status", {})
@@ -117,23 +117,20 @@ def recall_quality(home, meaning):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, default=[2000, 20_000])
-    parser.add_argument("--meaning", action="store_true")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        recall_quality(Path(folder).resolve(), options.meaning)
-    for size in options.sizes:
+    chosen = options(__doc__, "--meaning")
+    if not chosen.home:
         with tempfile.TemporaryDirectory() as folder:
-            prose = make_home(home := Path(folder).resolve(), size, seed=1)
-            queries = [" ".join(prose.random.sample(prose.topical[:600], 3)) for _ in range(3 * RUNS)]
-            once([MEMTUI, "index"], home)
-            hooks(home, size, prose)
-            asyncio.run(mcp(home, size, queries))
-            watch(home, size, queries, "words")
-            if options.meaning:
-                once([MEMTUI, "index", "--semantic"], home)
-                watch(home, size, queries, "meaning")
+            recall_quality(Path(folder).resolve(), chosen.meaning)
+    for sample in homes(chosen):
+        home, size = sample.path, sample.size
+        queries = [sample.query(3) for _ in range(3 * RUNS)]
+        once([MEMTUI, "index"], home)
+        hooks(sample)
+        asyncio.run(mcp(sample, queries))
+        watch(home, size, queries, "words")
+        if chosen.meaning:
+            once([MEMTUI, "index", "--semantic"], home)
+            watch(home, size, queries, "meaning")
 
 
 if __name__ == "__main__":
