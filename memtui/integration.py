@@ -40,6 +40,7 @@ class Agent(NamedTuple):
     is_memory_file: "Callable[[], Callable[[Settings, str, str], bool]] | None" = None  # for a launch folder and a path
     # Turns its hook events into Claude Code's form, and the answer that a function gives to those into its own.
     hook_adapter: "Callable[[], Callable[..., dict[str, Any] | None]] | None" = None
+    refuses_lists: bool = False  # it fails on a tool's result that is a JSON array
     names_provider: bool = False  # its models are named PROVIDER/MODEL
     result_bytes: int = RESULT_BYTES  # it cuts the middle or the end out of a tool's result that is longer
 

@@ -108,7 +108,10 @@ def _answering(tools: Tools, method: Callable[..., object], agent: str | None) -
                 actor = one_line(printable(agent or client_name.get()))[:40]
                 view.engine.actor = actor if actor and actor not in PEOPLE else "agent"
                 view.catch_up()
-                text = json.dumps(view.engine.catalog.with_rebuild(lambda: method(**arguments)), ensure_ascii=False)
+                result = view.engine.catalog.with_rebuild(lambda: method(**arguments))
+                if isinstance(result, list) and agent and AGENTS[agent].refuses_lists:
+                    result = {"results": result}
+                text = json.dumps(result, ensure_ascii=False)
                 return re.sub(UNPRINTABLE, lambda found: f"\\u{ord(found[0]):04x}", text)
         except EXPECTED as error:
             raise ToolError(explained(error)) from None

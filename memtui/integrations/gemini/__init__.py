@@ -17,6 +17,7 @@ INTEGRATION = Integration(
         subagent_tools=("invoke_agent",),
         editing_tools=("write_file", "replace"),
         is_memory_file=part(__name__, "own_saves:is_memory_file"),
+        refuses_lists=True,
         hook_adapter=part(__name__, "hooks:adapt"),
     ),
     installer=part(__name__, "installer:GeminiInstaller"),
