@@ -109,7 +109,7 @@ def _answering(tools: Tools, method: Callable[..., object], agent: str | None) -
                 view.engine.actor = actor if actor and actor not in PEOPLE else "agent"
                 view.catch_up()
                 result = view.engine.catalog.with_rebuild(lambda: method(**arguments))
-                if isinstance(result, list) and agent and AGENTS[agent].refuses_lists:
+                if isinstance(result, list) and agent in AGENTS and AGENTS[agent].refuses_lists:
                     result = {"results": result}
                 text = json.dumps(result, ensure_ascii=False)
                 return re.sub(UNPRINTABLE, lambda found: f"\\u{ord(found[0]):04x}", text)
