@@ -12,7 +12,7 @@ from memtui.identity import ids
 from memtui.memory import Collection, Memory, gist
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.stores.contract import Store
-from memtui.stores.folder import is_index
+from memtui.stores.files import is_index
 from memtui.stores.sectioned import SectionedStore
 
 

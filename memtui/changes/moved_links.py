@@ -13,8 +13,7 @@ from memtui.plan import Plan
 from memtui.storage.records import Records
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.contract import Store
-from memtui.stores.files import is_inside, readable_files
-from memtui.stores.folder import is_index
+from memtui.stores.files import is_index, is_inside, readable_files
 from memtui.stores.instruction_files import is_instructions
 from memtui.stores.markdown_folder.store import MarkdownFolderStore
 from memtui.text import readable

@@ -12,7 +12,8 @@ from memtui.errors import Conflict, MemtuiError
 from memtui.identity import ids
 from memtui.memory import Collection, Scope
 from memtui.plan import OWN_DATABASE, Plan, RowEdit
-from memtui.stores.folder import FolderStore, is_index
+from memtui.stores.files import is_index
+from memtui.stores.folder import FolderStore
 from memtui.text import counted
 
 

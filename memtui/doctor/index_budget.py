@@ -10,7 +10,7 @@ from memtui.markdown.index import items, pointer
 from memtui.memory import Collection, Memory, MemoryKind, Status, is_replaced
 from memtui.stores.abilities import IndexUsage, index_of, measure_index
 from memtui.stores.contract import Store
-from memtui.stores.folder import INDEX
+from memtui.stores.files import INDEX
 from memtui.stores.parking import entry_text
 from memtui.text import counted, decode, readable, tokens
 

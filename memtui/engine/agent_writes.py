@@ -20,7 +20,7 @@ from memtui.review.preview import masked
 from memtui.review.queue import DECISIONS
 from memtui.review.steps import Keep, Revert, Trash
 from memtui.search.selection import Selection
-from memtui.stores.folder import is_index
+from memtui.stores.files import is_index
 from memtui.text import counted, decode, readable
 
 KEEP = Option("Keep it", (Keep(),))

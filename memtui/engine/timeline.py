@@ -19,7 +19,7 @@ from memtui.engine.core import Engine
 from memtui.identity.matching import TOGETHER_SECONDS
 from memtui.memory import Collection, Memory, grouped
 from memtui.search.selection import Selection
-from memtui.stores.folder import is_index
+from memtui.stores.files import is_index
 
 MOST_SEEN = 500  # of the changes by others that the user has looked at
 LINKED_FILE = re.compile(r"[(/]([^()/]+)\)")

@@ -23,8 +23,7 @@ from memtui.secrets import find_secrets
 from memtui.storage.state import State
 from memtui.stores.abilities import NEARLY_FULL, index_of, measure_index
 from memtui.stores.conflicts import conflict_in
-from memtui.stores.files import symlink_targets
-from memtui.stores.folder import is_index
+from memtui.stores.files import is_index, symlink_targets
 from memtui.stores.instruction_files import changed_instructions
 from memtui.stores.parking import is_retired
 from memtui.text import decode, readable

@@ -12,9 +12,12 @@ from stat import S_ISDIR
 from typing import Any
 
 from memtui.file_state import MAX_FILE_BYTES
+from memtui.memory import Collection
 
 Stamp = tuple[int, int, int]  # ctime, mtime and size: a change to any means "read it again"
-BLOCKED = (0, 0, 0)
+BLOCKED = (0, 0, 0)  # the stamp of what we are not allowed to read
+INDEX = "MEMORY.md"  # the list of a folder's memories, which its agent loads
+PARKED = "MEMORY-archive.md"  # the second index, which takes the lines that do not fit in the first
 _stamp = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size")
 
 
@@ -161,6 +164,16 @@ def json_object(value: object) -> dict[str, Any]:
 
 def is_inside(path: str, folder: str) -> bool:
     return (path + os.sep).startswith(folder.removesuffix(os.sep) + os.sep)
+
+
+def is_index(path: str) -> bool:
+    """Return whether the file is MEMORY.md, or a second index such as MEMORY-archive.md."""
+    return "MEMORY" in path and os.path.basename(path).startswith(("MEMORY.", "MEMORY-", "MEMORY_"))
+
+
+def name_in(collection: Collection, path: str) -> str:
+    """Return a path within its collection, with forward slashes."""
+    return path[len(collection.root) + 1 :].replace(os.sep, "/")
 
 
 def _nested(a: str, b: str) -> bool:

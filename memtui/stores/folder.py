@@ -12,12 +12,11 @@ from memtui.invisible import stripped
 from memtui.memory import Collection, Fields, Memory, MemoryKind
 from memtui.plan import Plan
 from memtui.stores.abilities import Diagnosable, Indexed, IndexUsage, RestoreData, Writable
+from memtui.stores.files import INDEX, PARKED, is_index
 from memtui.text import decode, readable
 
 if TYPE_CHECKING:
     from memtui.stores.index_file import IndexFile
-
-INDEX, PARKED = "MEMORY.md", "MEMORY-archive.md"
 
 
 class FolderStore(Writable, Indexed, Diagnosable):
@@ -220,11 +219,6 @@ def without_secrets(text: str) -> str:
     for start, end, _ in reversed(find_secrets(text)):
         text = f"{text[:start]}…{text[end:]}"
     return text
-
-
-def is_index(path: str) -> bool:
-    """MEMORY.md, or a second index such as MEMORY-archive.md."""
-    return "MEMORY" in path and os.path.basename(path).startswith(("MEMORY.", "MEMORY-", "MEMORY_"))
 
 
 def is_reserved(file_name: str) -> bool:

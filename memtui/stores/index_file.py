@@ -18,8 +18,7 @@ from memtui.storage.records import Records
 from memtui.stores.abilities import NEARLY_FULL
 from memtui.stores.conflicts import conflict_in, marked_sides, original_of
 from memtui.stores.contract import require_lines
-from memtui.stores.files import is_inside
-from memtui.stores.folder import INDEX, is_index
+from memtui.stores.files import INDEX, is_index, is_inside
 from memtui.stores.index_draft import IndexDraft
 from memtui.stores.pointers import Pointers
 from memtui.stores.relink import note_leftovers

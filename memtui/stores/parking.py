@@ -15,7 +15,8 @@ from memtui.memory import Collection, Memory, MemoryKind, grouped
 from memtui.plan import Plan
 from memtui.stores.conflicts import marked_sides
 from memtui.stores.contract import Store
-from memtui.stores.folder import PARKED, FolderStore, is_index
+from memtui.stores.files import PARKED, is_index
+from memtui.stores.folder import FolderStore
 from memtui.stores.index_file import LINE_ORDER, remember_order, weave_order
 from memtui.stores.pointers import Pointers
 from memtui.text import lines_of, readable, replace_lines, stored_lines

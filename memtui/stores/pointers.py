@@ -13,8 +13,7 @@ from memtui.markdown.header import cut
 from memtui.markdown.links import COMMENT, Reference, folded, loose, path_of, references, stem
 from memtui.memory import Collection
 from memtui.stores.conflicts import original_of
-from memtui.stores.files import scan
-from memtui.stores.folder import is_index
+from memtui.stores.files import is_index, scan
 
 LIST_LINE = re.compile(r"\n([ \t]*+(?:[-*+][ \t]|[|\[`]|\d+[.)] )[ *`]*+([\w-]*+).*|[\w/-]++\.md.*)")
 COMPOUND = re.compile(r"(?<![\w./-])[^\W_]++[_-][\w.-]*\w")

@@ -17,8 +17,7 @@ from memtui.storage.records import Records
 from memtui.storage.state import State
 from memtui.stores.abilities import Portable
 from memtui.stores.contract import Store
-from memtui.stores.files import BLOCKED, is_inside, stamp_of
-from memtui.stores.folder import is_index
+from memtui.stores.files import BLOCKED, is_index, is_inside, stamp_of
 from memtui.stores.markdown_folder.store import MarkdownFolderStore
 from memtui.stores.sectioned import SectionedStore
 from memtui.sync.tree import PROJECTS, USER

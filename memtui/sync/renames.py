@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 from memtui.markdown.header import cut
 from memtui.markdown.links import without_targets
-from memtui.stores.folder import is_index
+from memtui.stores.files import is_index
 from memtui.sync.merging import plain_text
 
 SAME_SHARE = 0.5  # of the longer body, in lines that both have

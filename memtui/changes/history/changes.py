@@ -15,7 +15,7 @@ from memtui.memory import Author, Collection, Memory, Status, iso
 from memtui.plan import FileEdit
 from memtui.storage.state import State
 from memtui.stores.contract import Storage, Store
-from memtui.stores.folder import is_index
+from memtui.stores.files import is_index
 from memtui.text import encode
 
 

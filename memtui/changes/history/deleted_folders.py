@@ -17,8 +17,7 @@ from memtui.plan import Plan
 from memtui.storage.records import Records
 from memtui.storage.state import State
 from memtui.stores.contract import Store
-from memtui.stores.files import is_inside
-from memtui.stores.folder import is_index
+from memtui.stores.files import is_index, is_inside
 from memtui.text import counted, decode, lines_of, replace_lines
 
 

@@ -21,7 +21,7 @@ from memtui.storage.database import transaction, write_row
 from memtui.storage.state import State
 from memtui.stores.abilities import RestoreData
 from memtui.stores.contract import Store
-from memtui.stores.folder import is_index
+from memtui.stores.files import is_index
 from memtui.text import encode
 
 # With spaces, as a link has it, or as one word.

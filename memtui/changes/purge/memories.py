@@ -22,7 +22,7 @@ from memtui.plan import RowEdit
 from memtui.storage.state import State
 from memtui.stores.abilities import Writable, require
 from memtui.stores.contract import Storage, Store
-from memtui.stores.folder import is_index
+from memtui.stores.files import is_index
 from memtui.text import PURGED, decode, encode, readable
 
 TELLING = 12  # characters; a shorter line could as well be any other memory's

@@ -15,7 +15,7 @@ from memtui.identity import ids
 from memtui.plan import OWN_DATABASE, RowEdit
 from memtui.storage.database import WAIT_SECONDS, connect, transaction
 from memtui.storage.state import State
-from memtui.stores.folder import is_index
+from memtui.stores.files import is_index
 from memtui.text import decode, encode
 
 NOT_TEXT = (".sqlite", ".sqlite-wal", ".sqlite-shm", ".sqlite-journal", ".lock")

@@ -19,8 +19,8 @@ from memtui.registry import INSTRUCTION_STORES
 from memtui.stores.abilities import Writable, require
 from memtui.stores.archive import CATALOGUE
 from memtui.stores.contract import Storage, Store
-from memtui.stores.files import scan
-from memtui.stores.folder import INDEX, is_index, take_file
+from memtui.stores.files import INDEX, is_index, scan
+from memtui.stores.folder import take_file
 from memtui.text import decode
 
 

@@ -16,8 +16,7 @@ from memtui.review.finding import Check, Code, Finding, Option, option
 from memtui.review.steps import AddToIndex, Park, RemoveIndexLine
 from memtui.stores.abilities import NEARLY_FULL, measure_index
 from memtui.stores.contract import Store
-from memtui.stores.files import is_inside
-from memtui.stores.folder import INDEX, PARKED
+from memtui.stores.files import INDEX, PARKED, is_inside
 from memtui.stores.parking import is_retired
 from memtui.text import counted
 

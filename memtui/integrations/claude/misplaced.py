@@ -9,8 +9,7 @@ from memtui.integrations.claude.layout import Layout, dir_name, memory_setting, 
 from memtui.markdown import header
 from memtui.memory import Collection, Scope
 from memtui.projects import project_root
-from memtui.stores.files import is_inside, json_file, scan, symlink_targets
-from memtui.stores.folder import is_index
+from memtui.stores.files import is_index, is_inside, json_file, scan, symlink_targets
 from memtui.stores.misplaced import Cause, Collections, Misplaced, count_of
 from memtui.text import counted
 

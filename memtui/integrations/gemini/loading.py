@@ -11,8 +11,7 @@ from memtui.loading.contract import FileKind, Loader, Loss, Row, When, on_demand
 from memtui.loading.files import setting, strings
 from memtui.memory import Memory
 from memtui.projects import project_root, real_folder
-from memtui.stores.files import is_inside, subfolders
-from memtui.stores.folder import INDEX
+from memtui.stores.files import INDEX, is_inside, subfolders
 
 NAME = layout.CONTEXT_FILE
 UNREAD_NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".gemini/GEMINI.md")

@@ -14,8 +14,8 @@ from memtui.plan import Plan
 from memtui.projects import FOLDER as KNOWN_FOLDERS
 from memtui.projects import checkout_of, project_root, real_folder
 from memtui.stores.abilities import IndexUsage, Portable, RestoreData
-from memtui.stores.files import Stamp, is_inside, may_be, scan
-from memtui.stores.folder import INDEX, FolderStore, for_index, free_path, kept_file, take_file, without_secrets
+from memtui.stores.files import INDEX, Stamp, is_inside, may_be, scan
+from memtui.stores.folder import FolderStore, for_index, free_path, kept_file, take_file, without_secrets
 from memtui.text import lines_of, tokens
 
 CONTEXT_WINDOW = 1_048_576  # tokens, and nothing else limits the index

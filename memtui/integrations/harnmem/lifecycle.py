@@ -13,8 +13,8 @@ from memtui.markdown.links import stem
 from memtui.memory import Collection, Scope, Status
 from memtui.plan import Plan
 from memtui.stores.contract import require_lines
-from memtui.stores.files import scan
-from memtui.stores.folder import INDEX, without_secrets
+from memtui.stores.files import INDEX, scan
+from memtui.stores.folder import without_secrets
 from memtui.text import lines_of, one_line, readable, replace_lines
 
 NEW_INDEX = "# Memory Index\n\n<!-- derived file -->\n"

@@ -15,8 +15,8 @@ from memtui.markdown.links import stem
 from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope, Status
 from memtui.plan import Plan
 from memtui.stores.abilities import Diagnosable, Portable, RestoreData, Writable
-from memtui.stores.files import BLOCKED, Stamp, json_file, json_object, scan, stamp_of
-from memtui.stores.folder import INDEX, free_path, kept_file, restore_data_for, take_file
+from memtui.stores.files import BLOCKED, INDEX, Stamp, json_file, json_object, scan, stamp_of
+from memtui.stores.folder import free_path, kept_file, restore_data_for, take_file
 from memtui.text import decode, encode
 
 if TYPE_CHECKING:

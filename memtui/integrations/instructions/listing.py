@@ -2,7 +2,6 @@
 
 import marshal
 import os
-import time
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -24,21 +23,26 @@ class FileListing(NamedTuple):
     tracked: list[str]  # the deeper folders that hold one, by git's index
 
 
-def listing(cache: str, request: SearchRequest) -> FileListing:
-    """Return the files as they are now. Every command asks this of every project, so it mostly only stats."""
-    path = cache + short_id(request.root)
+def cached_listing(cache: str, request: SearchRequest) -> tuple[FileListing | None, bool]:
+    """Return the last listing of the request's folder, if there is one, and whether it still holds.
+
+    Every command asks this of every project, so it only stats.
+    """
     earlier = None
-    with suppress(OSError, ValueError, EOFError, TypeError), open(path, "rb", buffering=0) as file:
+    with suppress(OSError, ValueError, EOFError, TypeError), open(_path(cache, request), "rb", buffering=0) as file:
         asked, found = marshal.loads(file.readall())
         earlier = FileListing(*found)
-        if asked == request and all(stamp_of(name) == stamp for name, stamp in earlier.stamps.items()):
-            return earlier
-    from memtui.integrations.instructions.search import Search
+        return earlier, asked == request and all(stamp_of(name) == stamp for name, stamp in earlier.stamps.items())
+    return earlier, False
 
-    now = time.time_ns()
-    found = Search(request).run(earlier)
-    if not any(stamp and is_unsettled(stamp, now) for stamp in found.stamps.values()):
+
+def cache_listing(cache: str, request: SearchRequest, found: FileListing, started_ns: int) -> None:
+    """Save the result of a search, unless a file changed too shortly before it for its stamp to be trusted."""
+    if not any(stamp and is_unsettled(stamp, started_ns) for stamp in found.stamps.values()):
         # Without it, or with a torn one, the next command only searches again.
-        with suppress(OSError), open(private_file(*os.path.split(path)), "wb") as file:
+        with suppress(OSError), open(private_file(*os.path.split(_path(cache, request))), "wb") as file:
             file.write(marshal.dumps((tuple(request), tuple(found))))
-    return found
+
+
+def _path(cache: str, request: SearchRequest) -> str:
+    return cache + short_id(request.root)

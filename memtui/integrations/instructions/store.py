@@ -1,12 +1,13 @@
 """A collection is a project's folder or an agent's own, and a memory is one section of a file there."""
 
 import os
+import time
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings, own_folders
 from memtui.errors import MemtuiError, Unsupported, UsageError
-from memtui.integrations.instructions.listing import FileListing, SearchRequest, listing
+from memtui.integrations.instructions.listing import FileListing, SearchRequest, cache_listing, cached_listing
 from memtui.integrations.instructions.project_folders import project_folders
 from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope
 from memtui.plan import Plan
@@ -170,9 +171,21 @@ class InstructionStore(SectionedStore, Portable):
 
     def _listing(self, root: str) -> FileListing:
         if root in self._users:
-            return listing(self._cache, SearchRequest(root, self._users[root]))
+            return self._search(SearchRequest(root, self._users[root]))
         inside = tuple(sorted(self._launch_folders.get(root, ())))
-        return listing(self._cache, SearchRequest(root, PROJECT_NAMES, inside, (root, *self._trusted)))
+        return self._search(SearchRequest(root, PROJECT_NAMES, inside, (root, *self._trusted)))
+
+    def _search(self, request: SearchRequest) -> FileListing:
+        """Return the files as they are now, from the cache if nothing has changed."""
+        earlier, still_holds = cached_listing(self._cache, request)
+        if earlier and still_holds:
+            return earlier
+        from memtui.integrations.instructions.search import Search
+
+        started = time.time_ns()
+        found = Search(request).run(earlier)
+        cache_listing(self._cache, request, found, started)
+        return found
 
     def _users_places(self) -> dict[object, tuple[str, str]]:
         """Return the one root and path for each of the user's files, which several agents and a project may share."""

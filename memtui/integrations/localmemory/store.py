@@ -12,8 +12,8 @@ from memtui.file_state import FileState
 from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope, Status
 from memtui.plan import Plan
 from memtui.stores.abilities import IndexUsage, Portable, RestoreData
-from memtui.stores.files import Stamp, may_be, scan, stamp_of, subfolders
-from memtui.stores.folder import INDEX, FolderStore, for_index, is_reserved
+from memtui.stores.files import INDEX, Stamp, may_be, scan, stamp_of, subfolders
+from memtui.stores.folder import FolderStore, for_index, is_reserved
 from memtui.text import decode, encode, one_line
 
 LEGACY = (".json", ".json.bak")

@@ -12,8 +12,8 @@ from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope, Status
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.stores.abilities import RestoreData
-from memtui.stores.files import may_be, subfolders
-from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, name_in
+from memtui.stores.files import may_be, name_in, subfolders
+from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore
 
 if TYPE_CHECKING:
     from memtui.stores.sections import Document, Section

@@ -12,8 +12,8 @@ from memtui.file_state import text_in
 from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope
 from memtui.plan import Plan
 from memtui.projects import real_folder
-from memtui.stores.files import may_be, stamp_of
-from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, name_in
+from memtui.stores.files import may_be, name_in, stamp_of
+from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore
 
 if TYPE_CHECKING:
     from memtui.stores.sections import Section

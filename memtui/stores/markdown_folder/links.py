@@ -12,9 +12,8 @@ from memtui.markdown.links import Reference, Resolver, loose, path_of, reference
 from memtui.memory import Collection, Memory
 from memtui.plan import Plan
 from memtui.stores.conflicts import conflict_in
-from memtui.stores.files import readable_files
+from memtui.stores.files import name_in, readable_files
 from memtui.stores.instruction_files import is_instructions
-from memtui.stores.markdown_folder.store import name_in
 
 if TYPE_CHECKING:
     from memtui.stores.markdown_folder.store import MarkdownFolderStore

@@ -12,7 +12,7 @@ from memtui.plan import Plan
 from memtui.projects import checkout_of, project_root, real_folder
 from memtui.stores.abilities import Portable, RestoreData
 from memtui.stores.contract import Store
-from memtui.stores.files import BLOCKED, Stamp, is_inside, may_be, scan
+from memtui.stores.files import BLOCKED, Stamp, is_inside, may_be, name_in, scan
 from memtui.stores.instruction_files import may_follow
 from memtui.stores.sectioned import SectionedStore
 
@@ -334,11 +334,6 @@ def is_form(stores: Mapping[str, Store], memory: Memory) -> bool:
     """Whether its tool prescribes what this memory covers: see `MarkdownFolderStore.is_form`."""
     store = stores[memory.store]
     return isinstance(store, MarkdownFolderStore) and store.is_form(memory)
-
-
-def name_in(collection: Collection, path: str) -> str:
-    """Return a path within its collection, with forward slashes."""
-    return path[len(collection.root) + 1 :].replace(os.sep, "/")
 
 
 def enclosing_project(root: str) -> str | None:
