@@ -9,7 +9,6 @@ K = TypeVar("K")
 T = TypeVar("T")
 TYPES = ("user", "feedback", "project", "reference")
 RULE_TYPES = ("user", "feedback")
-PREDICATES = ("ABOUT", "SUPPORTS", "DERIVED_FROM", "PART_OF", "PRECEDES", "SUPERSEDES")
 
 
 class Word(StrEnum):
@@ -53,7 +52,20 @@ class Status(Word):
     TRASHED = "trashed"
 
 
+class Predicate(Word):
+    """How a link's source relates to its target."""
+
+    ABOUT = "ABOUT"
+    SUPPORTS = "SUPPORTS"
+    DERIVED_FROM = "DERIVED_FROM"
+    PART_OF = "PART_OF"
+    PRECEDES = "PRECEDES"
+    SUPERSEDES = "SUPERSEDES"
+    SUPERSEDED_BY = "SUPERSEDED_BY"  # only read from a tool's own header
+
+
 SCOPES = tuple(Scope)
+PREDICATES = tuple(predicate for predicate in Predicate if predicate != Predicate.SUPERSEDED_BY)  # that a user can set
 RESTORABLE = (Status.SUPERSEDED, Status.ARCHIVED, Status.LEGACY, Status.PROPOSED)
 INDEX_FAULTS = (Status.DEAD_LINK, Status.DOUBLED_LINE)  # they say something about an index, but are no facts
 
@@ -200,7 +212,7 @@ def has_expired(memory: Memory) -> bool:
 
 def is_replaced(memory: Memory) -> bool:
     """Whether its header names a memory that supersedes it."""
-    return any(link.predicate == "SUPERSEDED_BY" for link in memory.links)
+    return any(link.predicate == Predicate.SUPERSEDED_BY for link in memory.links)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

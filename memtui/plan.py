@@ -248,20 +248,24 @@ class Plan:
 
     def followed(self, path: str) -> str:
         """The file that a symlink, as staged so far, leads to."""
-        if not ((found := self.entry(path)) and found.link):
+        found = self.entry(path)
+        if not (found and found.link):
             return path
-        if os.path.islink(target := os.path.realpath(os.path.join(os.path.dirname(path), found.link))):
+        target = os.path.realpath(os.path.join(os.path.dirname(path), found.link))
+        if os.path.islink(target):
             raise MemtuiError(f"{path} is a symlink that leads in a circle.")
         return target
 
     def row(self, database: str, table: str, key: Row) -> Row | None:
-        if (staged := self._rows.get((database, table, json.dumps(key)))) is None:
+        staged = self._rows.get((database, table, json.dumps(key)))
+        if staged is None:
             if database == OWN_DATABASE:
                 found = read_row(self.state.db, table, key)
             else:
                 with closing(connect(database)) as db:
                     found = read_row(db, table, key)
-            self.stage(staged := RowEdit(database, table, key, found, found))
+            staged = RowEdit(database, table, key, found, found)
+            self.stage(staged)
         return staged.after
 
     def put_row(self, database: str, table: str, key: Row, row: Row | None) -> None:

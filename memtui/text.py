@@ -94,7 +94,10 @@ def line_end(text: str) -> str:
 
 def ends_lines_with_cr(text: str) -> bool:
     """Whether lone carriage returns end its lines, so that it looks like one line to us and to the agents."""
-    return "\r" in text and "\r" in (core := text.rstrip()) and "\n" not in core
+    if "\r" not in text:
+        return False
+    core = text.rstrip()
+    return "\r" in core and "\n" not in core
 
 
 def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:

@@ -29,7 +29,7 @@ def sample_home() -> Iterator[str]:
         with patch.dict(os.environ, kept | ours, clear=True):
             sample = Sample(home)
             sample.furnish()
-            catch_up(Engine("app", str(sample.project)))  # what the agent does after this look is activity
+            catch_up(Engine("app", str(sample.project)))  # what the agent does after this scan is activity
             sample.let_the_agent_work()
             try:
                 yield str(sample.project)

@@ -75,7 +75,8 @@ class Sample:
 
     def _write(self, values: dict[str, Any], moment: float | None = None) -> None:
         values = dict(values)
-        project = self._home / "src" / name if (name := values.pop("project", self._content["start"])) else None
+        name = values.pop("project", self._content["start"])
+        project = self._home / "src" / name if name else None
         store, moment = values.pop("store", "claude"), moment or self._ago(values.pop("days"))
         if text := values.pop("index_text", ""):
             append(self._folder / "MEMORY.md", text)

@@ -96,7 +96,9 @@ def _opencode2(home: Path, entry: SampleMemory) -> None:
     project, note = (str(uuid.uuid5(uuid.NAMESPACE_OID, text)) for text in (name, entry.name))
     texts = entry.name, entry.description, entry.body.strip()
     with closing(sqlite3.connect(path)) as db, db:
-        db.executescript("PRAGMA synchronous = OFF;" + NOTES_SCHEMA * new)
+        db.execute("PRAGMA synchronous = OFF")
+        if new:
+            db.executescript(NOTES_SCHEMA)
         db.execute("INSERT OR IGNORE INTO projects VALUES (?, ?, ?, ?, ?)", (project, name, name, when, when))
         values = (note, project, entry.type, *texts, entry.pinned, when, when)
         db.execute("INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?, 'inline', ?, 'active', NULL, ?, ?)", values)

@@ -17,7 +17,7 @@ from memtui.secrets.placeholders import Placeholders
 from memtui.text import counted
 from memtui.transcripts import sources
 from memtui.transcripts.exchanges import Exchange, exchanges
-from memtui.transcripts.turns import SAVED, Conversation, Turn
+from memtui.transcripts.turns import Conversation, Speaker, Turn
 
 if TYPE_CHECKING:
     from memtui.changes.history.changes import Change
@@ -136,7 +136,7 @@ def _source_turn(conversation: Conversation, turn_id: str | None, text: str) -> 
 
 def _around(conversation: Conversation, source: Turn | None) -> tuple[list[Turn], int | None]:
     before: deque[Turn] = deque(maxlen=AROUND)
-    turns = (turn for turn in sources.turns(conversation) if turn.role != SAVED)
+    turns = (turn for turn in sources.turns(conversation) if turn.role != Speaker.SAVED)
     for turn in turns:
         if turn == source:
             shown = [*before, turn, *islice(turns, AROUND)]

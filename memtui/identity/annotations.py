@@ -28,7 +28,7 @@ class Annotations:
             collections.setdefault(root, {}).setdefault(path, []).append(memory_id + value)
         self.by_id, self._collections = by_id, collections
 
-    def on_collection(self, root: str) -> dict[str, list[str]]:
+    def in_collection(self, root: str) -> dict[str, list[str]]:
         """Return for each annotated file a value that changes when its annotations do."""
         return self._collections.get(root, {})
 

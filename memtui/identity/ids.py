@@ -41,7 +41,7 @@ def where(state: State, condition: str, *values: str) -> list[Identity]:
 
 
 def owners(state: State, root: str | None = None) -> dict[str, str]:
-    """Return by path the id of each file that is one memory, on one collection or on all."""
+    """Return by path the id of each file that is one memory, in one collection or in all."""
     query = "SELECT path, id FROM ids WHERE key = '' AND gone IS NULL"
     return dict(state.rows(f"{query} AND root = ?", root) if root else state.rows(query))
 
@@ -106,13 +106,14 @@ class Lookup:
         digest = digest_of(memory)
         return self._named(memory, (memory.key, digest), (None, digest), (memory.key, None))
 
-    def _named(self, memory: Memory, *signs: tuple[str | None, str | None]) -> Memory:
+    def _named(self, memory: Memory, *lookups: tuple[str | None, str | None]) -> Memory:
         file = memory.root, memory.path
         if file not in self._files:
             # Later entries win: those that are there now, and then those that left last.
             rows = self._where("root = ? AND path = ? ORDER BY gone IS NULL, gone", *file)
-            self._files[file] = {
-                sign: row for row in rows for sign in ((row.key, row.digest), (None, row.digest), (row.key, None))
-            }
-        found = next(filter(None, map(self._files[file].get, signs)), None)
+            known: dict[tuple[str | None, str | None], Identity] = {}
+            for row in rows:
+                known |= dict.fromkeys(((row.key, row.digest), (None, row.digest), (row.key, None)), row)
+            self._files[file] = known
+        found = next(filter(None, map(self._files[file].get, lookups)), None)
         return memory._replace(id=found.id) if found else memory

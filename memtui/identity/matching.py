@@ -17,7 +17,7 @@ TOGETHER_SECONDS = 600  # an agent takes several steps to rename or move a memor
 
 
 class Scan(NamedTuple):
-    """What a refresh found on one collection."""
+    """What a refresh found in one collection."""
 
     collection: Collection
     paths: abc.Collection[str]  # all of its files
@@ -30,10 +30,10 @@ class Scan(NamedTuple):
 
 def identify(state: State, scan: Scan) -> list[str]:
     """Return the lasting id of each memory found. In a transaction, it brings the register up to date too."""
-    on_collection = "root = ? AND gone IS NULL", scan.collection.root
-    known = where(state, *on_collection)
+    in_collection = "root = ? AND gone IS NULL", scan.collection.root
+    known = where(state, *in_collection)
     if not known and state.db.in_transaction and moves.follow(state, scan.collection, scan.found, scan.dropped):
-        known = where(state, *on_collection)
+        known = where(state, *in_collection)
     free = {row.id: row for row in known if row.path in scan.read or row.path not in scan.paths}
     matches = _Matches(scan.found)
     if free:
@@ -85,12 +85,15 @@ class _Matches:
         self.by_position: dict[int, Identity] = {}
 
     def take(
-        self, free: dict[str, Identity], sign: Callable[[Identity], Hashable], among: Callable[[Identity], bool] = bool
+        self,
+        free: dict[str, Identity],
+        match_by: Callable[[Identity], Hashable],
+        among: Callable[[Identity], bool] = bool,
     ) -> None:
-        """Pair each waiting memory with a free entry that has the same sign, unless that is empty."""
-        alike = grouped(filter(among, reversed(free.values())), sign) if self.waiting else {}
+        """Pair each waiting memory with a free entry that has the same value of `match_by`, unless that is empty."""
+        alike = grouped(filter(among, reversed(free.values())), match_by) if self.waiting else {}
         for position, seen in list(self.waiting.items()) if alike else ():
-            if (mark := sign(seen)) and alike.get(mark):
+            if (mark := match_by(seen)) and alike.get(mark):
                 self.by_position[position] = free.pop(alike[mark].pop().id)
                 del self.waiting[position]
 

@@ -72,7 +72,7 @@ def former_roots(moves: list[FolderMove], root: str) -> list[str]:
 def _former_root(
     state: State, collection: Collection, found: list[Identity], dropped: abc.Collection[str]
 ) -> str | None:
-    """Return the missing root whose file names this collection mostly has, if there is some other sign too."""
+    """Return the missing root whose file names this collection mostly has, if there is other evidence too."""
     same_text = "digest IN (SELECT value FROM json_each(?)) AND +store = ? AND root != ?"
     rows = where(
         state, same_text, json.dumps([row.digest for row in found if row.digest]), collection.store, collection.root

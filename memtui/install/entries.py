@@ -129,5 +129,10 @@ def write(plan: Plan, path: str, text: str) -> None:
 
 def at(found: Any, path: Path) -> Any:
     for key in path:
-        found = found[key] if isinstance(key, int) else found.get(key) if isinstance(found, dict) else None
+        if isinstance(key, int):
+            found = found[key]
+        elif isinstance(found, dict):
+            found = found.get(key)
+        else:
+            found = None
     return found

@@ -34,7 +34,9 @@ class JsonFile(SettingsFile):
     def _insert(self, entry: SettingsEntry, value: Any) -> None:
         for depth in range(1, len(entry.container) + 1):
             kind = list if depth == len(entry.container) and entry.key is None else dict
-            if (found := self.get(path := entry.container[:depth])) is None:
+            path = entry.container[:depth]
+            found = self.get(path)
+            if found is None:
                 self._set(path, kind())
                 self._made.append(list(path))
             elif not isinstance(found, kind):
@@ -52,7 +54,8 @@ class JsonFile(SettingsFile):
         return self._text[span] if (span := jsonc.span(self._text, path)) else None
 
     def _set_source(self, path: Path, source: str | None) -> None:
-        if (span := jsonc.span(self._text, path)) and source is None:
+        span = jsonc.span(self._text, path)
+        if span and source is None:
             self._delete(path)
         elif span and source:
             self._save(self._text[: span.start] + source + self._text[span.stop :])

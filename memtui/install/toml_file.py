@@ -20,7 +20,7 @@ class TomlFile(SettingsFile):
 
     def __init__(self, plan: Plan, path: str) -> None:
         super().__init__(plan, path)
-        self._mark = "\ufeff" * self._text.startswith("\ufeff")
+        self._mark = "\ufeff" if self._text.startswith("\ufeff") else ""
         self._made = plan.record(MADE, path) or {"file": plan.file(path) is None, "table": ""}
         try:
             self._loaded()
@@ -78,7 +78,8 @@ class TomlFile(SettingsFile):
         self._set(path, None if source is None else tomlkit.value(source))
 
     def _with(self, path: Path, value: Any) -> str:
-        table = at(document := self._document(), path[:-1])
+        document = self._document()
+        table = at(document, path[:-1])
         if value is None:
             table.pop(path[-1], None)
         else:

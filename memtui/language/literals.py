@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from memtui.language.tokens import FILLER, sentences
 from memtui.text import one_line
 
+MOST_LISTED, LONGEST_LISTED = 6, 60  # items, and characters of each
 COUNTS = "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 SPELLED = {word: str(value) for value, word in enumerate(COUNTS.split(), 2)}
 SPELLED |= {"twenty": "20", "thirty": "30", "forty": "40", "fifty": "50", "sixty": "60", "ninety": "90"}
@@ -37,8 +38,9 @@ def names(text: str) -> set[str]:
     for sentence in sentences(SPAN.sub("x", FENCED.sub("", text))):
         for clause in re.split(r"[:|]\s| [-–—] |[\"“]", sentence):
             first, *rest = re.findall(r"[^\W_]+", clause) or [""]
-            leads_a_name = first[1:2].isupper() or (bool(rest) and rest[0][0].isupper() and not rest[0].isupper())
-            found |= {word for word in [first] * leads_a_name + rest if word[0].isupper()}
+            starts_a_name = first[1:2].isupper() or (bool(rest) and rest[0][0].isupper() and not rest[0].isupper())
+            candidates = [first, *rest] if starts_a_name else rest
+            found |= {word for word in candidates if word[0].isupper()}
     return {word for word in found if len(word) > 1 and word.lower() not in FILLER}
 
 
@@ -55,7 +57,8 @@ def missing(source: str, text: str, *, with_names: bool = True) -> list[str]:
 
 def listed(items: Iterable[str]) -> str:
     items = sorted(items)
-    return ", ".join(item[:60] for item in items[:6]) + ", …" * (len(items) > 6)
+    shown = ", ".join(item[:LONGEST_LISTED] for item in items[:MOST_LISTED])
+    return f"{shown}, …" if len(items) > MOST_LISTED else shown
 
 
 def _holds(text: str, item: str) -> bool:

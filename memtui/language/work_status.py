@@ -66,6 +66,7 @@ ENTRY_MARK = re.compile(
     r"20\d\d-\d\d-\d\d|\b[0-3]\d/[a-z]{3}\b|\d月\d\d?日"
     rf"|\A\W*(?i:round|day|session|update|sprint|день) \d|\b(?:{DONE.upper()})\b"
 )
+PASSAGE_LENGTH = 400  # characters
 LIST_ITEM = re.compile(r"(?m)^(?:[-*+]|\d+[.)]) .*")
 TICKED = re.compile(rf"(?i)\[x\]|✅|\((?:{DONE})\b")
 
@@ -100,13 +101,13 @@ def gives_guidance(text: str) -> bool:
 def lesson_in(body: str) -> str | None:
     """Return the start of the first passage that is labelled as advice."""
     found = LESSON.search(body)
-    return body[found.start() : found.start() + 400] if found else None
+    return body[found.start() : found.start() + PASSAGE_LENGTH] if found else None
 
 
 def loose_end_in(body: str) -> str | None:
     """Return the start of the first passage that is labelled as work still to do."""
     found = LOOSE_END.search(body)
-    return body[found.start() : found.start() + 400] if found else None
+    return body[found.start() : found.start() + PASSAGE_LENGTH] if found else None
 
 
 def ticked_steps(body: str) -> list[str]:

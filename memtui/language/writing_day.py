@@ -14,6 +14,7 @@ from memtui.memory import Memory, text_of
 STAMP = re.compile(r"(?i)(?:^[\W_]*|\b(?:as of|said on|date|(?:written|noted|saved|recorded|updated?)(?: on)?)[\W_]*)$")
 AFTER_STAMP = re.compile(r"[*_ ]*(?:$|[-–—:,.)\]|(]|\d\d?:\d\d|T\d)")
 MOST_COMMITS = 20
+FROM_NAME = "the date in its name"
 
 
 class Written(NamedTuple):
@@ -31,7 +32,7 @@ def stated_day(memory: Memory) -> Written | None:
     named = IN_NAME.findall(f"{os.path.basename(memory.path)} {memory.title}")
     sources = {
         "the date in its text": _stamps(memory.body),
-        "the date in its name": [day for parts in named for day in written_dates("-".join(parts))],
+        FROM_NAME: [day for parts in named for day in written_dates("-".join(parts))],
         "its recorded date": [saved_on(memory)] if memory.dated else [],
     }
     found = {day: source for source, days in sources.items() for day in days if day <= date.today()}
@@ -39,7 +40,7 @@ def stated_day(memory: Memory) -> Written | None:
         return None
     day = next(iter(found)) if len(found) <= 2 else saved_on(memory)
     # A name may as well give the day of an event.
-    return Written(day, found.get(day, ""), len(found) == 1 and found[day] != "the date in its name")
+    return Written(day, found.get(day, ""), len(found) == 1 and found[day] != FROM_NAME)
 
 
 def _stamps(body: str) -> list[date]:

@@ -47,6 +47,8 @@ RETRY_NOTE = (  # not every server enforces a schema's lengths
     "and keep within every maxLength and maxItems."
 )
 MAX_TOKENS = 16_000  # doubled for a second try at an answer that reached it
+SHORTEST_KEY = 8  # characters; a variable with a shorter value is not taken for a secret
+LONGEST_ERROR = 400  # characters
 FIRST_WAIT_SECONDS = 0.5  # doubled after each failure, where the server names no time
 
 
@@ -171,10 +173,10 @@ class Model:
         failures = 0
         while True:
             try:
-                with self._pacer.turn(self._check_pause):
+                with self._pacer.slot(self._check_pause):
                     try:
                         return self._call(call)
-                    except Overloaded as error:  # within the turn, or the next thread would not wait
+                    except Overloaded as error:  # within the slot, or the next thread would not wait
                         self._pacer.pause(FIRST_WAIT_SECONDS * 2**failures if error.wait is None else error.wait)
                         raise
             except (Overloaded, Adapted) as error:
@@ -214,7 +216,7 @@ class Model:
             raise CapReached(f"The run reached its cap of {self.caps.max_calls} model calls.")
 
     def _check_pause(self) -> None:
-        """Raise if waiting for a turn is in vain."""
+        """Raise if waiting for a slot is in vain."""
         self._check_run()
         self._check_calls()
         if self._pacer.resume_at >= self._deadline:
@@ -235,14 +237,16 @@ class Model:
         """Servers, programs and checks quote secrets in their errors, and may print terminal escapes."""
         message = str(error)
         keys = {value for name, value in os.environ.items() if re.search("KEY|TOKEN|SECRET|PASSWORD", name)}
-        for secret in sorted(placeholders.secrets | {key for key in keys if len(key) >= 8}, key=len, reverse=True):
+        for secret in sorted(
+            placeholders.secrets | {key for key in keys if len(key) >= SHORTEST_KEY}, key=len, reverse=True
+        ):
             message = message.replace(secret, "[REDACTED]")
         message = redact(re.sub(r"\x1b\[[\d;]*m", "", message))
         message = " ".join("".join(char if char.isprintable() else " " for char in message[:2000]).split())
         if isinstance(error, TooLong):
-            return TooLong(f"{self.spec}: {message[:400].rstrip('.')}. {truncation.CURE}")
+            return TooLong(f"{self.spec}: {message[:LONGEST_ERROR].rstrip('.')}. {truncation.CURE}")
         kind = type(error) if isinstance(error, BadAnswer) else ModelError
-        return kind(f"{self.spec}: {message[:400]}")
+        return kind(f"{self.spec}: {message[:LONGEST_ERROR]}")
 
 
 def _encodable(text: str) -> str:

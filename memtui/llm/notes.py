@@ -1,4 +1,4 @@
-"""Memories as a model is shown them, and the signs of an answer that leaves text out."""
+"""Memories as a model is shown them, and how to tell an answer that leaves text out."""
 
 import re
 

@@ -21,7 +21,7 @@ class Pacer:
         self.resume_at = max(self.resume_at, time.monotonic() + seconds)
 
     @contextmanager
-    def turn(self, checkpoint: Callable[[], None]) -> Iterator[None]:
+    def slot(self, checkpoint: Callable[[], None]) -> Iterator[None]:
         """Wait out any pause. Requests go one at a time until one has succeeded.
 
         An agent may have to renew its login with a token that works only once, or create its database, and a

@@ -8,6 +8,7 @@ from memtui.errors import UsageError
 from memtui.registry import AGENTS, BACKENDS, LABELS
 
 APIS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+LOOPBACK = r"localhost|::1|127(\.\d+){3}"
 AGENT_FORMS = [f"{name}[:{'PROVIDER/MODEL' if AGENTS[name].names_provider else 'MODEL'}]" for name in BACKENDS]
 FORMS = f"{', '.join(AGENT_FORMS)}, anthropic:MODEL or openai:MODEL"
 # The name becomes a program's argument, so it can be neither an option nor shell syntax.
@@ -39,20 +40,25 @@ def base_url(api: str) -> str:
     return os.environ.get(f"{api.upper()}_BASE_URL") or APIS[api]
 
 
-def host(api: str) -> str:
+def hostname(url: str) -> str | None:
+    """Return the host in an HTTP address, or None if the address is malformed."""
     from urllib.parse import urlsplit
 
     try:
-        url = urlsplit(base_url(api))
-        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
-            return url.hostname
+        parts = urlsplit(url)
+        return parts.hostname if parts.scheme in ("http", "https") and parts.port != 0 else None
     except ValueError:
-        pass
+        return None
+
+
+def host(api: str) -> str:
+    if name := hostname(base_url(api)):
+        return name
     raise UsageError(f"{api.upper()}_BASE_URL must be an address such as http://localhost:11434/v1.")
 
 
 def is_local(api: str) -> bool:
-    return bool(re.fullmatch(r"localhost|::1|127(\.\d+){3}", host(api)))
+    return bool(re.fullmatch(LOOPBACK, host(api)))
 
 
 def destination(spec: str) -> str:

@@ -11,7 +11,7 @@ from memtui.config import Settings
 from memtui.loading.files import Files
 from memtui.loading.missed_text import is_copy, is_misspelling, is_pointer
 from memtui.loading.rule_files import header_of
-from memtui.memory import Memory
+from memtui.memory import Memory, Scope
 from memtui.projects import checkout_of, project_root, real_folder
 from memtui.registry import LABELS
 from memtui.stores.files import is_inside
@@ -51,7 +51,7 @@ class Row(NamedTuple):
     reason: str  # a sentence
     text: str = ""  # what the model gets of it, whenever it loads
     kind: FileKind = FileKind.INSTRUCTIONS
-    scope: str = "project"  # or "user", for a file that does not depend on the launch folder
+    scope: str = Scope.PROJECT  # or USER, for a file that does not depend on the launch folder
     cause: str = ""  # the file that imports, names, hides or switches off this one
     loss: Loss | None = None
     advice: str = ""  # what to do about the loss
@@ -184,9 +184,9 @@ class Loader(ABC):
         marked = (at for at in reversed(self.walk()) if any(os.path.exists(os.path.join(at, name)) for name in names))
         return next(marked, self.folder)
 
-    def found(self, folder: str, *names: str, reason: str = "", scope: str = "project") -> list[Row]:
+    def found(self, folder: str, *names: str, reason: str = "", scope: str = Scope.PROJECT) -> list[Row]:
         """Return a row that loads whole at the start for each of these files that exists."""
-        reason = reason or ("The user's instructions." if scope == "user" else "The project's instructions.")
+        reason = reason or ("The user's instructions." if scope == Scope.USER else "The project's instructions.")
         paths = (os.path.normpath(os.path.join(folder, name)) for name in names)
         return [
             Row(path, When.START, reason, self.files.text(path), scope=scope) for path in paths if path in self.files
@@ -203,7 +203,7 @@ class Loader(ABC):
 
     def ignored(self, own: Iterable[Row], advice: str) -> list[Row]:
         """Return the row for a CLAUDE.md, if the agent does not read it and has no file of its own in the project."""
-        if any(row.scope == "project" and is_inside(row.path, self.checkout) for row in own):
+        if any(row.scope == Scope.PROJECT and is_inside(row.path, self.checkout) for row in own):
             return []
         rows = [row for row in self.found(self.checkout, "CLAUDE.md", ".claude/CLAUDE.md") if row.text.strip()]
         if not rows or self.checkout == real_folder("~"):
@@ -221,7 +221,7 @@ class Loader(ABC):
         if not real.endswith(".md") or any(str(header.get(key, "")).lower() not in NO for key in SENSITIVE):
             return False
         is_above = self.reads_above and not row.cause and not is_inside(row.path, self.checkout)
-        return row.scope == "user" or is_above or is_inside(real, os.path.realpath(self.checkout))
+        return row.scope == Scope.USER or is_above or is_inside(real, os.path.realpath(self.checkout))
 
     def short(self, path: str) -> str:
         return short_path(path, self.checkout)

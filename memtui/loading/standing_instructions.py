@@ -6,6 +6,7 @@ from memtui.config import Settings
 from memtui.loading import open_loader
 from memtui.loading.contract import NO_PROJECT, FileKind, Loader, Row, When
 from memtui.loading.files import Files
+from memtui.memory import Scope
 from memtui.registry import INTEGRATIONS, LOADERS
 from memtui.stores.files import is_inside
 
@@ -39,5 +40,5 @@ class StandingInstructions:
 def _quotable(loader: Loader) -> dict[str, Row]:
     """Return the instructions of the start that may be quoted, by their real paths."""
     rows = (row for row in loader.near if row.when is When.START and row.kind is FileKind.INSTRUCTIONS)
-    own = (row for row in rows if row.scope == "user" or loader.folder != NO_PROJECT)
+    own = (row for row in rows if row.scope == Scope.USER or loader.folder != NO_PROJECT)
     return {os.path.realpath(row.path): row for row in own if loader.may_quote(row)}

@@ -11,7 +11,7 @@ from memtui.language.tokens import sentences, unwrapped, words
 from memtui.loading.rule_files import header_of
 from memtui.loading.standing_instructions import StandingInstructions
 from memtui.markdown.index import BULLET, items
-from memtui.memory import Fields, Memory
+from memtui.memory import Fields, Memory, Scope
 from memtui.stores.files import is_inside
 
 SAME_RULE = 0.65  # the likeness at which opposite statements cannot both hold
@@ -34,7 +34,7 @@ class Instructions:
         self._preferences: set[str] = set()  # memories for every project, to which one may make an exception
         for row in standing.rows(store, project):
             self._paths.add(os.path.realpath(row.path))
-            if row.scope == "user" and "name" in header_of(standing.files.text(row.path)):
+            if row.scope == Scope.USER and "name" in header_of(standing.files.text(row.path)):
                 self._preferences.add(row.path)
             for rule, topic in standing.files.memo(_read_rules, row.path, row.text, standing.files.text(row.path)):
                 for term in topic:

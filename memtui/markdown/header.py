@@ -17,6 +17,8 @@ from memtui.text import line_end, lines_of, one_line, readable, replace_lines, s
 
 MAX_HEADER_LINES = 1000
 MOST_STACKED = 5
+LONGEST_YAML = 100_000  # characters of one value
+MOST_NESTING = 500  # brackets and dashes in one value, since deep nesting would crash the parser
 FREE_TEXT = ("name", "description", "title")
 OPENING = re.compile(r"\ufeff?\s*?^\ufeff?---[ \t]*\r?\n", re.M)
 CLOSING = re.compile(r"---(?<=^---)-*[ \t]*(?:\r?\n|\Z)", re.M)  # a search skips quickly to a literal start
@@ -149,7 +151,8 @@ def with_field(text: str, key: str, written: str | None) -> str:
             return text
         mark, ending = "\ufeff" if text.startswith("\ufeff") else "", line_end(text)
         opening, closing, body = f"{mark}---{ending}", f"---{ending}", ending + text.removeprefix(mark)
-    for _ in range(1 if written else sum(entry.key == key for entry in _entries(header)) or 1):  # a key may be doubled
+    passes = 1 if written else sum(entry.key == key for entry in _entries(header)) or 1  # a key may be doubled
+    for _ in range(passes):
         header = _set(opening + header, key, written)
     return opening + header + closing + body
 
@@ -281,7 +284,7 @@ def _structured(entry: HeaderField, first: str, plain: str) -> Any:
 
 
 def _yaml(text: str, loader: Any) -> Any:
-    if len(text) > 100_000 or sum(map(text.count, ("[", "{", "- "))) > 500:  # deep nesting would crash the parser
+    if len(text) > LONGEST_YAML or sum(map(text.count, ("[", "{", "- "))) > MOST_NESTING:
         return None
     try:
         return yaml.load(text, loader)

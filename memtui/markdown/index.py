@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from memtui.markdown.links import COMMENT, FENCE, Reference, references, written_path
+from memtui.markdown.links import COMMENT, FENCE, Reference, ReferenceKind, references, written_path
 from memtui.text import hunks, insertable, lines_of, one_line, readable, replace_lines
 
 BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])[ \t]+")
@@ -36,7 +36,7 @@ class Item(NamedTuple):
         if not self.links:
             return False
         first = self.links[0]
-        return first.kind != "code" and bool(LEAD_IN.fullmatch(self.text, 0, first.span[0]))
+        return first.kind != ReferenceKind.CODE and bool(LEAD_IN.fullmatch(self.text, 0, first.span[0]))
 
     @property
     def lists_one_file(self) -> bool:
@@ -54,7 +54,7 @@ def rehooked(item: Item, title: str, hook: str) -> str:
         return item.text
     link, old = item.links[0], hook_in(item)
     start = item.text.removesuffix(old)
-    if title and link.kind == "markdown":
+    if title and link.kind == ReferenceKind.MARKDOWN:
         start = start[: link.span[0]] + start[link.span[0] :].replace(f"[{link.title}]", f"[{_escaped(title)}]", 1)
     return f"{start.rstrip()} — {hook}" if hook and not old else start + (hook or old)
 
@@ -116,7 +116,10 @@ def without_link(item: Item, link: Reference) -> str:
     before, after = item.text[: link.span[0]], item.text[link.span[1] :]
     if not item.is_pointer:
         return before + link.title + after
-    if not any(other.kind in ("markdown", "name") and other.target != link.target for other in item.links):
+    if not any(
+        other.kind in (ReferenceKind.MARKDOWN, ReferenceKind.NAME) and other.target != link.target
+        for other in item.links
+    ):
         return ""
     if link == item.links[0]:
         return before + re.sub(r"^\s*[·,;/|&+—–-]?\s*", "", after)

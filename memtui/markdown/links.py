@@ -4,11 +4,12 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable
+from enum import IntEnum, auto
 from functools import cache, lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from memtui.memory import TYPES, Memory, MemoryKind, Status
+from memtui.memory import TYPES, Memory, MemoryKind, Status, Word
 
 FENCE = r"^[ \t]*(?P<fence>```++|~~~++)[^`\n]*\n(?:(?![ \t]*(?P=fence)).*\n)*+[ \t]*(?P=fence)[`~]*[ \t\r]*$"
 COMMENT = r"<!--(?:(?!<!--)(?s:.))*?-->"
@@ -23,8 +24,29 @@ BARE_NAME = r"|(?<![\w./\\~$-])(?!//)(?P<plain>[\w./~\u0300-\u036f-]+\.md)(?!(?a
 SCHEME = re.compile(r"[A-Za-z][\w+.-]*:")
 
 
+class ReferenceKind(Word):
+    """How a reference is written."""
+
+    WIKI = "wiki"
+    MARKDOWN = "markdown"
+    CODE = "code"  # a file name, bare or in backticks
+    NAME = "name"  # such a file name that starts an item of an index
+
+
+class Spelling(IntEnum):
+    """The ways to name a memory, the most exact first."""
+
+    ID_OR_PATH = auto()
+    NAME = auto()
+    STEM = auto()
+    LOOSE = auto()
+
+
+KINDS = {"wiki": ReferenceKind.WIKI, "code": ReferenceKind.CODE, "plain": ReferenceKind.CODE}  # by a pattern's group
+
+
 class Reference(NamedTuple):
-    kind: str  # "wiki", "markdown", "code" (a file name, bare or in backticks) or "name" (one that leads an item)
+    kind: str  # a `ReferenceKind`
     target: str
     title: str
     span: tuple[int, int]  # of the whole link
@@ -43,10 +65,10 @@ def references(text: str, *, bare: bool = False) -> list[Reference]:
         group = match.lastgroup  # a link's target closes after its title
         if group is None or group == "fence" or not match[group]:
             continue
-        kind = {"wiki": "wiki", "code": "code", "plain": "code"}.get(group, "markdown")
+        kind = KINDS.get(group, ReferenceKind.MARKDOWN)
         written = match[group].partition("#")[0].rstrip()
-        if kind == "wiki" or (written.endswith(".md") and not SCHEME.match(written)):
-            target = unquote(written.replace("\\", "/")) if kind == "markdown" else written
+        if kind == ReferenceKind.WIKI or (written.endswith(".md") and not SCHEME.match(written)):
+            target = unquote(written.replace("\\", "/")) if kind == ReferenceKind.MARKDOWN else written
             start = match.start(group)
             found.append(Reference(kind, target, match["title"] or target, match.span(), (start, start + len(written))))
     return found
@@ -77,8 +99,12 @@ def read_path(written: str, source: str) -> str:
 
 def written_path(path: str, source: str) -> str:
     """How a Markdown link in `source` spells the path."""
-    relative = os.path.relpath(path, os.path.dirname(source)).replace(os.sep, "/")
-    return re.sub(r"""[\s()<>#%":\\]""", lambda odd: quote(odd[0]), relative)
+    return escaped_path(os.path.relpath(path, os.path.dirname(source)))
+
+
+def escaped_path(path: str) -> str:
+    """Return a path with forward slashes, and with escapes for what would end a Markdown link."""
+    return re.sub(r"""[\s()<>#%":\\]""", lambda odd: quote(odd[0]), path.replace(os.sep, "/"))
 
 
 def stem(path: str) -> str:
@@ -100,29 +126,37 @@ class Resolver:
     """Finds what a reference means among one project's memories, trying the most exact spelling first."""
 
     def __init__(self, memories: Iterable[Memory]) -> None:
-        self._spellings: dict[tuple[int, str], list[Memory]] = {}
+        self._spellings: dict[tuple[Spelling, str], list[Memory]] = {}
         for memory in memories:
-            spellings = [(0, memory.id), (1, memory.name or ""), (3, loose(memory.name or ""))]
+            spellings = [
+                (Spelling.ID_OR_PATH, memory.id),
+                (Spelling.NAME, memory.name or ""),
+                (Spelling.LOOSE, loose(memory.name or "")),
+            ]
             if not memory.key:
                 relative = memory.path.removeprefix(os.path.join(memory.root, "")).replace(os.sep, "/")
-                spellings += [(0, memory.path), (2, relative.removesuffix(".md")), (2, stem(memory.path))]
-                spellings += [(3, loose(stem(memory.path)))]
+                spellings += [
+                    (Spelling.ID_OR_PATH, memory.path),
+                    (Spelling.STEM, relative.removesuffix(".md")),
+                    (Spelling.STEM, stem(memory.path)),
+                ]
+                spellings += [(Spelling.LOOSE, loose(stem(memory.path)))]
                 if memory.status == Status.ARCHIVED:  # also by the path that it had, which follows the dated folder
-                    spellings += [(3, loose(re.split(r"/\d{4}-\d\d-\d\d(?:-\d+)?/", relative)[-1]))]
+                    spellings += [(Spelling.LOOSE, loose(re.split(r"/\d{4}-\d\d-\d\d(?:-\d+)?/", relative)[-1]))]
             for spelling in set(spellings):
                 self._spellings.setdefault(spelling, []).append(memory)
 
     def named(self, name: str, source: str) -> Memory | None:
         """Of several that fit, the one whose file lies nearest to `source`."""
-        for spelling in enumerate((name, name, name.removesuffix(".md"), loose(name))):
+        for spelling in zip(Spelling, (name, name, name.removesuffix(".md"), loose(name)), strict=True):
             if spelling[1] and (fits := self._spellings.get(spelling)):
                 return min(fits, key=lambda fit: (fit.kind == MemoryKind.CONFLICT, _distance(fit, source), fit.path))
         return None
 
     def resolve(self, reference: Reference, source: str) -> Memory | None:
-        if reference.kind == "wiki":
+        if reference.kind == ReferenceKind.WIKI:
             return self.named(reference.target, source)
-        return next(iter(self._spellings.get((0, path_of(reference, source)), ())), None)
+        return next(iter(self._spellings.get((Spelling.ID_OR_PATH, path_of(reference, source)), ())), None)
 
 
 def _distance(memory: Memory, source: str) -> tuple[bool, bool]:

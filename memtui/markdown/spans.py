@@ -169,7 +169,8 @@ class Outline:
         """Yield the staying blocks, and each rule that still has something on the sides where it had something."""
         for place, block in enumerate(self.blocks):
             if block.kind is not BlockKind.RULE:
-                yield from [block] * (block in staying)
+                if block in staying:
+                    yield block
                 continue
             before = next((self.blocks[at] for at in range(place - 1, -1, -1) if self.blocks[at].spans), None)
             after = next((self.blocks[at] for at in range(place + 1, len(self.blocks)) if self.blocks[at].spans), None)

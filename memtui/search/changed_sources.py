@@ -65,7 +65,7 @@ class SourceReader:
 
     def __init__(self, store: Store, look: CollectionScan, annotations: Annotations, now: int) -> None:
         self._store, self._look, self._now = store, look, now
-        self._annotated = annotations.on_collection(look.collection.root)
+        self._annotated = annotations.in_collection(look.collection.root)
         self._marks: Marks = {}
         self._may_change_unseen = False  # a log could be written again and keep its stamp
         self._found: dict[str, list[Memory]] = {}  # by source

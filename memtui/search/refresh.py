@@ -127,7 +127,7 @@ class Refresher:
             stamps = {} if error else self.stores[collection.store].sources(collection)
         except EXPECTED as failure:
             stamps, error = {}, str(failure)
-        version, annotated = self.stores[collection.store].version, self.notes.on_collection(collection.root)
+        version, annotated = self.stores[collection.store].version, self.notes.in_collection(collection.root)
         return CollectionScan(collection, stamps, error, mark_of((repr(collection), stamps, error, annotated, version)))
 
     def _update(self, stale: list[CollectionScan], now: int, progress: Progress) -> set[str]:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from memtui.config import private_file
 from memtui.errors import MemtuiError
-from memtui.storage.database import WAIT_SECONDS, OwnConnection, is_locked, transaction
+from memtui.storage.database import WAIT_SECONDS, OwnConnection, is_locked, primary_code, transaction
 
 T = TypeVar("T")
 RELEASE_TRIES = 100
@@ -71,7 +71,7 @@ class Cache:
         """Delete the cache if this error says that it is damaged."""
         if is_locked(error):
             return False
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        if primary_code(error) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             raise MemtuiError(f"Cannot use {self.path}: {error}. Check that its disk has room.") from None
         damaged = getattr(self._local, "identity", None)
         for _ in range(RELEASE_TRIES):

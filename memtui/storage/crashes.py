@@ -18,7 +18,8 @@ def record(error: BaseException, command: str) -> str:
     """Add a crash to the log, and return a sentence that names the log."""
     failure = f"An internal error ({type(error).__name__}) stopped it."
     try:
-        with open(path := private_file(own_folders().data, NAME), "r+b") as file:
+        path = private_file(own_folders().data, NAME)
+        with open(path, "r+b") as file:
             log = file.read() + _entry(error, command).encode(errors="replace")
             if len(log) > MOST_BYTES:
                 log = log[-MOST_BYTES:].partition(b"\n")[2]

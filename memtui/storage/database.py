@@ -83,7 +83,12 @@ def naming_damage(path: str, holds: str) -> Iterator[None]:
 
 
 def is_locked(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+    return primary_code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+
+def primary_code(error: sqlite3.Error) -> int:
+    """Return SQLite's result code without the bits that extend it."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def read_row(db: sqlite3.Connection, table: str, key: Row) -> Row | None:

@@ -1,4 +1,4 @@
-"""Cheap looks at other tools' SQLite files: whether one changed, and what OpenCode's says of its sessions."""
+"""Cheap checks of other tools' SQLite files: whether one changed, and what OpenCode's says of its sessions."""
 
 import os
 from contextlib import closing, suppress

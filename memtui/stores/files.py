@@ -1,4 +1,4 @@
-"""Cheap looks at a store's files."""
+"""Cheap ways to list a store's files, tell whether they changed, and classify their paths."""
 
 import json
 import os
@@ -18,6 +18,9 @@ Stamp = tuple[int, int, int]  # ctime, mtime and size: a change to any means "re
 BLOCKED = (0, 0, 0)  # the stamp of what we are not allowed to read
 INDEX = "MEMORY.md"  # the list of a folder's memories, which its agent loads
 PARKED = "MEMORY-archive.md"  # the second index, which takes the lines that do not fit in the first
+STAMP_SHIFTS = 999_983  # nanoseconds: a prime just under a millisecond, by which a stamp can carry a checksum
+SECOND_NS = 1_000_000_000
+COARSE_TICK_NS, FINE_TICK_NS = 2 * SECOND_NS, 20_000_000  # the steps in which file systems keep time
 _stamp = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size")
 
 
@@ -27,7 +30,7 @@ def _windows_stamp(path: str) -> Stamp:
     Undo and link repairs keep the mtime but replace the file, so its number moves that time by under a millisecond.
     """
     status = os.stat(path)  # a folder's listing gives no numbers
-    return status.st_mtime_ns - status.st_ino % 999_983, status.st_mtime_ns, status.st_size
+    return status.st_mtime_ns - status.st_ino % STAMP_SHIFTS, status.st_mtime_ns, status.st_size
 
 
 def stamp_of(path: str) -> Stamp | None:
@@ -41,7 +44,7 @@ def stamp_of(path: str) -> Stamp | None:
 
 def is_unsettled(stamp: Stamp, now: int) -> bool:
     """Whether it changed so recently that a second write could still get the same stamp."""
-    tick = 2_000_000_000 if stamp[1] % 1_000_000_000 == 0 else 20_000_000
+    tick = COARSE_TICK_NS if stamp[1] % SECOND_NS == 0 else FINE_TICK_NS
     return abs(now - stamp[0]) < tick
 
 
@@ -164,6 +167,12 @@ def json_object(value: object) -> dict[str, Any]:
 
 def is_inside(path: str, folder: str) -> bool:
     return (path + os.sep).startswith(folder.removesuffix(os.sep) + os.sep)
+
+
+def lies_in_any(path: str, folders: Iterable[str]) -> bool:
+    """Return whether a file, or the symlink of that name, really lies in one of these real folders."""
+    paths = {os.path.realpath(path), os.path.join(os.path.realpath(dirname(path)), os.path.basename(path))}
+    return any(is_inside(each, folder) for folder in folders for each in paths)
 
 
 def is_index(path: str) -> bool:

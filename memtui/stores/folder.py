@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from memtui.errors import Conflict, MemtuiError
 from memtui.file_state import FileState
 from memtui.invisible import stripped
-from memtui.memory import Collection, Fields, Memory, MemoryKind
+from memtui.memory import Collection, Fields, Memory, MemoryKind, Status
 from memtui.plan import Plan
 from memtui.stores.abilities import Diagnosable, Indexed, IndexUsage, RestoreData, Writable
 from memtui.stores.files import INDEX, PARKED, is_index
@@ -70,7 +70,10 @@ class FolderStore(Writable, Indexed, Diagnosable):
         if path != os.path.join(collection.root, PARKED):
             return [whole]
         parked = self.index_file(collection, path).entries(text, mtime)
-        return [*(fact for fact, _ in parked if (fact.kind, fact.status) == ("index-line", "active")), whole]
+        return [
+            *(fact for fact, _ in parked if (fact.kind, fact.status) == (MemoryKind.INDEX_LINE, Status.ACTIVE)),
+            whole,
+        ]
 
     def current(self, plan: Plan, memory: Memory) -> Memory | None:
         if memory.kind != MemoryKind.INDEX_LINE:
@@ -128,11 +131,9 @@ class FolderStore(Writable, Indexed, Diagnosable):
         if memory.key:
             return {"cuts": self.index_file(memory.collection, memory.path).cut_entry(plan, memory)}
         successor = successor if successor and successor.root == memory.root and not successor.key else None
-        restore_data = (
-            self.index_file(memory.collection).unlist(plan, memory, successor)
-            if self.has_index(memory.collection)
-            else {}
-        )
+        restore_data: RestoreData = {}
+        if self.has_index(memory.collection):
+            restore_data = self.index_file(memory.collection).unlist(plan, memory, successor)
         if successor:
             relink(plan, self, memory, successor)
         return restore_data | take_file(plan, memory.path)

@@ -11,7 +11,7 @@ from memtui.errors import Conflict, MemtuiError
 from memtui.file_state import text_in
 from memtui.markdown import index
 from memtui.markdown.index import Item
-from memtui.markdown.links import Reference, loose, path_of, stem
+from memtui.markdown.links import Reference, ReferenceKind, loose, path_of, stem
 from memtui.memory import Collection, Loads, Memory, MemoryKind, Status, short_id
 from memtui.plan import Plan
 from memtui.storage.records import Records
@@ -32,9 +32,9 @@ LINE_ORDER = Records[list[int]]("index-order")  # by file
 PLAIN_LINK = re.compile(r"(?<=\n- )\[[^\[\]\n]*\]\([^()\n]*\)")  # most of an index, and not worth a second reading
 MARKUP = re.compile(r"^[^\w`\[]*(?:\d+[.)] |\[[ xX]\] )?|\*\*|\[([^\[\]]*)\]\([^()]*\)")  # a link leaves its text
 OWN_HOOK = 60  # characters; a shorter hook fits on the first line
-PROBLEMS = {
-    "dead-link": "This index line points to a file that does not exist.",
-    "doubled-line": "The index already lists this file on an earlier line.",
+PROBLEMS: dict[str, str] = {
+    Status.DEAD_LINK: "This index line points to a file that does not exist.",
+    Status.DOUBLED_LINE: "The index already lists this file on an earlier line.",
 }
 
 
@@ -104,25 +104,26 @@ class IndexFile:
                     files.append(link)
                     dead.append(link.target)
             for target in dict.fromkeys(dead):
-                groups.setdefault(("dead-link", target), []).append(item)
+                groups.setdefault((Status.DEAD_LINK, target), []).append(item)
             if item.is_pointer and files:
                 # Links to different sections of one file are not doubles.
                 targets = [path_of(link, self.path) + item.text[link.target_span[1] : link.span[1]] for link in files]
                 if not dead and len(item.links) == 1 and _repeats(item, listed.get(targets[0])):
-                    groups.setdefault(("doubled-line", files[0].target), []).append(item)
+                    groups.setdefault((Status.DOUBLED_LINE, files[0].target), []).append(item)
                 for target in targets:
                     listed.setdefault(target, item)
-            elif not (
-                (linked := pointers.as_pointer(item, self.path)).is_pointer
-                and pointers.file(linked.links[0], self.path)
-            ):
+            elif not self._starts_with_a_file(item, pointers):
                 mark = short_id(item.text)
-                groups["active", f"{mark}+{repeats[mark]}" if repeats[mark] else mark] = [item]
+                groups[Status.ACTIVE, f"{mark}+{repeats[mark]}" if repeats[mark] else mark] = [item]
                 repeats[mark] += 1
         return [(self._entry(status, key, found, mtime), found) for (status, key), found in groups.items()]
 
+    def _starts_with_a_file(self, item: Item, pointers: Pointers) -> bool:
+        linked = pointers.as_pointer(item, self.path)
+        return linked.is_pointer and bool(pointers.file(linked.links[0], self.path))
+
     def _leads_inside(self, link: Reference) -> bool:
-        if link.kind != "markdown" or link.target.startswith(("~", "$")):
+        if link.kind != ReferenceKind.MARKDOWN or link.target.startswith(("~", "$")):
             return False
         return is_inside(path_of(link, self.path), self.collection.root)
 
@@ -203,7 +204,7 @@ class IndexFile:
             generated = self.store.pointer(old._replace(path=new.path))
             if item.text.strip() == generated:
                 text = item.text.replace(generated, self.store.pointer(new))
-            elif len(item.links) > 1 or link.kind != "markdown" or not item.is_pointer:
+            elif len(item.links) > 1 or link.kind != ReferenceKind.MARKDOWN or not item.is_pointer:
                 continue
             else:
                 text, hook = item.text[: link.span[1]], item.text[link.span[1] :]
@@ -242,11 +243,9 @@ class IndexFile:
 
     def edit_entry(self, plan: Plan, entry: Memory, body: str) -> Memory:
         text = plan.text(self.path)  # so that the items have the lines' present numbers
-        whole = (
-            self.entries(text, entry.modified)[0][1]
-            if entry.kind == MemoryKind.CONFLICT and marked_sides(text)
-            else None
-        )
+        whole = None
+        if entry.kind == MemoryKind.CONFLICT and marked_sides(text):
+            _, whole = self.entries(text, entry.modified)[0]
         first, *others = whole or self._items_of(plan, entry)
         for item in reversed(others):
             self._replace(plan, self.path, item, "")
@@ -278,9 +277,10 @@ class IndexFile:
             remember_order(plan, source)
         for item in reversed(self._linking(plan, source, target)):
             left = index.reworded(item, "") if item.text.strip() == own else item
-            while wanted(item) and (
-                links := [link for link in _cuttable(left) if pointers.leads_to(link, source, target)]
-            ):
+            while wanted(item):
+                links = [link for link in _cuttable(left) if pointers.leads_to(link, source, target)]
+                if not links:
+                    break
                 shorter = index.without_link(left, links[0])
                 if shorter == left.text:  # a bare name in a hook has no link to lose
                     break
@@ -348,7 +348,7 @@ def _repeats(item: Item, earlier: Item | None) -> bool:
 def _cuttable(item: Item) -> list[Reference]:
     """A wiki link or a file name in prose may dangle; one that is the pointer may not."""
     pointer = item.links[0] if item.is_pointer else None
-    return [link for link in item.links if link.kind in ("markdown", "name") or link == pointer]
+    return [link for link in item.links if link.kind in (ReferenceKind.MARKDOWN, ReferenceKind.NAME) or link == pointer]
 
 
 def _loads(item: Item, cut: int | None) -> str:

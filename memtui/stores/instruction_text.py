@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memtui.markdown.links import COMMENT, FENCE
 from memtui.stores.sections import Section, Start, cut, headings
+from memtui.text import one_line
 
 FRONT_MATTER = r"---[ \t\r]*\n(?=[ \t\r\n]*(?:#.*\n\s*)*(?:[\w-]+[ \t]*:|---))(?:.*\n)*?---[ \t\r]*(?:\n|\Z)"
 OWNED_TAGS = "claude-mem-context|laravel-boost-guidelines"  # people use tags too, so only these count
@@ -41,13 +42,20 @@ def heading_of(section: Section) -> tuple[int, str]:
     return (len(found[1]), found[2]) if found else (0, "")
 
 
+def renamed_head(head: str, name: str) -> str:
+    """Return a heading line with new words, at the same level and with the same line end."""
+    marks = head[: len(head) - len(head.lstrip("# \t"))]
+    return marks + one_line(name) + head[len(head.rstrip("\r\n")) :]
+
+
 def owner_of(section: Section) -> str:
     """Return the name in the markers around a section that another tool writes, else nothing."""
     return section.key.partition(IN_BLOCK)[2]
 
 
 def _starts(text: str) -> Iterator[Start]:
-    top = found.end() if (found := re.match(FRONT_MATTER, text)) else 0
+    front_matter = re.match(FRONT_MATTER, text)
+    top = front_matter.end() if front_matter else 0
     markup = [found for found in MARKUP.finditer(text, top) if found["markup"]]
     starts = [start for block in _blocks(text, markup) for start in block]
     edges = [0, top, *(edge for found in markup for edge in found.span("markup"))]  # of what hides headings
@@ -55,9 +63,8 @@ def _starts(text: str) -> Iterator[Start]:
     for heading in headings(text, NOTHING):
         if bisect(edges, heading.start()) % 2 == 0:
             level = len(heading["level"])
-            above = {outer: title for outer, title in above.items() if outer < level} | {
-                level: heading["title"].strip()
-            }
+            above = {outer: title for outer, title in above.items() if outer < level}
+            above[level] = heading["title"].strip()
             starts.append(Start(heading.start(), heading.end(), "\n".join(above.values())))
     return iter(sorted(starts))
 

@@ -11,7 +11,7 @@ from memtui.errors import Conflict, Unsupported
 from memtui.identity import ids
 from memtui.markdown import index
 from memtui.markdown.index import HEADING, Item
-from memtui.memory import Collection, Memory, MemoryKind, grouped
+from memtui.memory import Collection, Memory, MemoryKind, Status, grouped
 from memtui.plan import Plan
 from memtui.stores.conflicts import marked_sides
 from memtui.stores.contract import Store
@@ -96,9 +96,8 @@ def unpark(plan: Plan, store: Store, memory: Memory) -> None:
     if not (isinstance(store, FolderStore) and (path := store.index_of(memory.collection))):
         return
     index_file, order = store.index_file(memory.collection), plan.record(LINE_ORDER, path) or []
-    for second in (
-        other for other in plan.memo(Pointers, memory.collection).lists if is_index(other) and other != path
-    ):
+    seconds = [other for other in plan.memo(Pointers, memory.collection).lists if is_index(other) and other != path]
+    for second in seconds:
         texts = [memory.body] if memory.key else [item.text for item in index_file.mentions(plan, second, memory.path)]
         own = [entry for entry in entries(plan.text(second)) if entry.item.text in texts]
         # A file that another line still reaches does not count as parked, but it gets back the lines that it had.
@@ -148,7 +147,9 @@ def _keeping_ids(plan: Plan, store: Store, collection: Collection, source: str, 
     """The facts that move to another file inside the block take their ids along."""
 
     def facts(path: str) -> dict[str, Memory]:
-        return {fact.key: fact for fact in store.staged(plan, collection, path) if fact.key.startswith("active:")}
+        return {
+            fact.key: fact for fact in store.staged(plan, collection, path) if fact.key.startswith(f"{Status.ACTIVE}:")
+        }
 
     before = facts(source)
     yield

@@ -10,7 +10,7 @@ from functools import cached_property
 from memtui.file_state import text_in
 from memtui.markdown import index
 from memtui.markdown.header import cut
-from memtui.markdown.links import COMMENT, Reference, folded, loose, path_of, references, stem
+from memtui.markdown.links import COMMENT, Reference, ReferenceKind, folded, loose, path_of, references, stem
 from memtui.memory import Collection
 from memtui.stores.conflicts import original_of
 from memtui.stores.files import is_index, scan
@@ -22,7 +22,7 @@ APART = re.compile(r"(?:`|[|*-] )(\w++)(?=`|:| [|—–-]|$)", re.M)
 AFTER_CJK = re.compile(r"(?a)[^\0-\u2e7f]([\w.-]+\.md)")  # Chinese and Japanese put no space around a name
 PATTERN = re.compile(r"(?<![\w/.-])[\w/.-]{2,}(?:\*[\w*-]*\.md|[_/-]\*(?!\*)|/(?![\w*.]))")  # a glob, or a sub-folder
 MANY_ENTRIES = 10  # more than a note's "see also" has
-LEAD = 200  # characters of an entry, within which it names its note
+NAMING_PART = 200  # characters of an entry, within which it names its note
 
 
 class Pointers:
@@ -43,7 +43,7 @@ class Pointers:
 
     def file(self, link: Reference, source: str) -> str | None:
         """Return the file of this folder that a reference in `source` means, or None."""
-        if link.kind == "wiki":
+        if link.kind == ReferenceKind.WIKI:
             name = folded(link.target).removesuffix(".md")
             return self._spellings.get(name) or self._by_name.get(loose(name)) or self._by_name.get(loose(stem(name)))
         path = path_of(link, source)
@@ -53,7 +53,7 @@ class Pointers:
         name = re.sub(rf"^(?:.*/)?(?:memory|{re.escape(os.path.basename(self.root))})/", "", target)
         meant = folded(os.path.normpath(os.path.join(self.root, name)) if name != target else path)
         found = self._spellings.get(meant)
-        if not found and link.kind != "markdown":  # a name in prose may leave out its sub-folder
+        if not found and link.kind != ReferenceKind.MARKDOWN:  # a name in prose may leave out its sub-folder
             found = self._spellings.get(folded(name).removesuffix(".md"))
         # Another project's memory, or a file of the repository, may have the same name.
         places = (os.path.join(folder, target) for folder in (os.path.dirname(source), self.home or self.root))
@@ -64,7 +64,7 @@ class Pointers:
 
     def leads_to(self, link: Reference, source: str, path: str) -> bool:
         """Whether a reference means this path, at which there need not be a file."""
-        return (link.kind != "wiki" and path_of(link, source) == path) or self.file(link, source) == path
+        return (link.kind != ReferenceKind.WIKI and path_of(link, source) == path) or self.file(link, source) == path
 
     def named(self, text: str, source: str) -> set[str]:
         """Return the files that a text names in any way, even by a stem or inside a code fence."""
@@ -103,8 +103,12 @@ class Pointers:
         """Return an item such as "- `a.md`: hook" with its file names as links, and any other item as it is."""
         if item.is_pointer or not index.NAME_FIRST.match(item.text):
             return item
-        links = [link for link in references(item.text, bare=True) if link.kind != "code" or self.file(link, source)]
-        links = [link._replace(kind="name") if link.kind == "code" else link for link in links]
+        links = [
+            link
+            for link in references(item.text, bare=True)
+            if link.kind != ReferenceKind.CODE or self.file(link, source)
+        ]
+        links = [link._replace(kind=ReferenceKind.NAME) if link.kind == ReferenceKind.CODE else link for link in links]
         linked = item._replace(links=tuple(links))
         return linked if linked.is_pointer else item
 
@@ -129,7 +133,7 @@ class Pointers:
         entries = [line for line, first in lines if ".md" in line or "[[" in line or first in self._spellings]
         if not entries or (len(entries) < MANY_ENTRIES and 2 * len(entries) < len(lines)) or original_of(path):
             return ""
-        notes = {found for line in entries for found in self.named(line[:LEAD], path) if not is_index(found)}
+        notes = {found for line in entries for found in self.named(line[:NAMING_PART], path) if not is_index(found)}
         # Not counting headings, rules and one line of introduction.
         is_mostly_list = notes and 2 * len(notes) >= len(re.findall(r"\n[^#\n]*?[^\W_]", body)) - 1
         return "\n".join(line for line, _ in lines) if is_mostly_list or len(notes) >= MANY_ENTRIES else ""

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from memtui.errors import MemtuiError
-from memtui.markdown.links import Reference, Resolver, folded, loose, references, stem, written_path
+from memtui.markdown.links import Reference, ReferenceKind, Resolver, folded, loose, references, stem, written_path
 from memtui.memory import Collection, Memory
 from memtui.plan import Plan
 from memtui.stores.conflicts import conflict_in
@@ -40,14 +40,14 @@ def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
         return Resolver([*others, ending])
 
     def spelling(reference: Reference, source: str, written: str) -> str | None:
-        if reference.kind != "wiki":
+        if reference.kind != ReferenceKind.WIKI:
             if old.path == new.path or not pointers.leads_to(reference, source, old.path):
                 return None
             prefix, start = "", source
             if os.path.dirname(old.path) == os.path.dirname(new.path):  # the way there stays as it was written
                 prefix, start = "".join(written.rpartition("/")[:2]), new.path
             plain = os.path.relpath(new.path, os.path.dirname(start))
-            return prefix + (written_path(new.path, start) if reference.kind == "markdown" else plain)
+            return prefix + (written_path(new.path, start) if reference.kind == ReferenceKind.MARKDOWN else plain)
         name = reference.target
         if loose(name.rpartition("/")[2]) not in spellings and loose(name) not in spellings:
             return None
@@ -61,7 +61,8 @@ def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
         return next((choice for choice in fitting if resolver(new).named(choice, source) == new), None)
 
     for source in paths:
-        data = file.data if (file := plan.file(source)) else b""
+        file = plan.file(source)
+        data = file.data if file else b""
         lower = plan.memo(_folded, data)
         if "%" not in lower and not any(all(map(lower.__contains__, words)) for words in spelt_with):
             continue  # no spelling of the name is in it, and finding links is slow

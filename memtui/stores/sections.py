@@ -57,7 +57,8 @@ def cut(text: str, starts: Callable[[str], Iterable[Start]], title: str = "") ->
     text = text.removeprefix(mark)
     found = list(starts(text))
     ends = [*(start.at for start in found), len(text)]
-    head = match[0] if (match := re.match(title, text[: ends[0]])) else ""
+    match = re.match(title, text[: ends[0]])
+    head = match[0] if match else ""
     sections = [Section(TOP, mark + head, text[len(head) : ends[0]])]
     seen: Counter[str] = Counter()
     for start, end in zip(found, ends[1:], strict=True):
@@ -69,7 +70,8 @@ def cut(text: str, starts: Callable[[str], Iterable[Start]], title: str = "") ->
 
 def whole(text: str, head: str = "") -> list[Section]:
     """A file that is one memory. `head` is a pattern for the lines before its text."""
-    end = match.end() if (match := re.match(f"\ufeff?(?:{head})?", text)) else 0
+    match = re.match(f"\ufeff?(?:{head})?", text)
+    end = match.end() if match else 0
     return [Section("", text[:end], text[end:])]
 
 
@@ -120,7 +122,8 @@ class Document:
         """Returns what `put_back` needs."""
         section, place = self.sections[key], self._places[key]
         if keep_head or key == TOP:
-            self._set(plan, section._replace(body=self._ending * bool(section.head.strip("\ufeff"))))
+            has_head = bool(section.head.strip("\ufeff"))
+            self._set(plan, section._replace(body=self._ending if has_head else ""))
         else:
             self._set(plan, Section(key, "", ""))
             del self.sections[key]

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from memtui.transcripts.opt_out import covers_conversation, is_private, memory_switch, retracts, telling_words
-from memtui.transcripts.turns import ASSISTANT, SAVED, USER, Turn
+from memtui.transcripts.turns import Speaker, Turn
 
 HELD_BACK = 8_000_000  # characters
+OVERHEAD = 1000  # characters that stand for the objects of one exchange
 REPLIES_KEPT = 8  # the last ones; a long task has hundreds
 
 
@@ -26,7 +27,7 @@ class Exchange(NamedTuple):
     @property
     def size(self) -> int:
         """With an allowance for the objects that hold the text."""
-        return len(self.said.text) + sum(map(len, self.replies)) + 1000
+        return len(self.said.text) + sum(map(len, self.replies)) + OVERHEAD
 
 
 def exchanges(turns: Iterable[Turn]) -> Iterator[Exchange]:
@@ -43,7 +44,8 @@ def exchanges(turns: Iterable[Turn]) -> Iterator[Exchange]:
         held.append(exchange._replace(replies=replies))
         size += held[-1].size
         while size > HELD_BACK:
-            size -= (oldest := held.popleft()).size
+            oldest = held.popleft()
+            size -= oldest.size
             yield oldest._replace(withheld=oldest.withheld or all_private)
     yield from (exchange._replace(withheld=exchange.withheld or all_private) for exchange in held)
 
@@ -53,11 +55,11 @@ def _grouped(turns: Iterable[Turn]) -> Iterator[Exchange]:
     replies: deque[str] = deque(maxlen=REPLIES_KEPT)
     listening, private, saved = True, False, False
     for turn in turns:
-        if turn.role == ASSISTANT:
+        if turn.role == Speaker.ASSISTANT:
             replies.append(turn.text)
-        elif turn.role == SAVED:
+        elif turn.role == Speaker.SAVED:
             saved = True
-        elif turn.role == USER:
+        elif turn.role == Speaker.USER:
             switch, asked = memory_switch(turn.text), is_private(turn.text)
             if said:
                 yield Exchange(said, tuple(replies), saved, private or not listening or (asked and retracts(turn.text)))

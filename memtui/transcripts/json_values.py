@@ -3,6 +3,8 @@
 from memtui.stores.files import json_object
 from memtui.text import readable
 
+LAST_MILLISECOND = 3e13  # in the year 2920
+
 
 def string(value: object) -> str:
     return readable(value) if isinstance(value, str) else ""
@@ -10,7 +12,7 @@ def string(value: object) -> str:
 
 def seconds(milliseconds: object) -> float:
     """Zero for anything but a plausible time."""
-    return milliseconds / 1000 if isinstance(milliseconds, int | float) and 0 < milliseconds < 3e13 else 0
+    return milliseconds / 1000 if isinstance(milliseconds, int | float) and 0 < milliseconds < LAST_MILLISECOND else 0
 
 
 def blocks(content: object) -> list[dict[str, object]]:

@@ -9,7 +9,7 @@ from memtui.errors import MemtuiError
 from memtui.registry import INTEGRATIONS, READERS
 from memtui.transcripts.background_sessions import is_background
 from memtui.transcripts.lines import UNREADABLE
-from memtui.transcripts.turns import USER, ByATool, Conversation, Turn, Warn
+from memtui.transcripts.turns import ByATool, Conversation, Speaker, Turn, Warn
 
 
 def ignore(message: str) -> None:
@@ -47,7 +47,7 @@ def opened(conversation: Conversation, warn: Warn = ignore) -> Conversation | No
 def first_turn(conversation: Conversation) -> Turn | None:
     """Return its first turn, whoever has it. None if it has none, or is a subagent's or a memory tool's."""
     first = next(turns(conversation), None)
-    prompt = first.text if first and first.role == USER else ""
+    prompt = first.text if first and first.role == Speaker.USER else ""
     return first if first and not is_background(conversation.id, first.folder, prompt) else None
 
 
@@ -70,7 +70,7 @@ def since(settings: Settings, moment: float) -> Iterator[Conversation]:
 
 
 def _first_prompt(conversation: Conversation, warn: Warn) -> Turn | None:
-    first = next((turn for turn in _read(conversation, warn) if turn.role == USER), None)
+    first = next((turn for turn in _read(conversation, warn) if turn.role == Speaker.USER), None)
     if first and is_background(conversation.id, first.folder, first.text):
         raise ByATool
     return first

@@ -1,4 +1,4 @@
-"""Read on in a JSON-lines file from where the last look stopped."""
+"""Read on in a JSON-lines file from where the last scan stopped."""
 
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,6 +12,7 @@ LONGEST_LINE = 1 << 24  # twice the largest memory; a parsed line takes several 
 STRIDE = 1 << 20  # bytes between bookmarks
 LONGEST_WAIT = 1 << 25  # bytes; a call that has no result by then never gets one
 MOST_WAITING = 100
+LINE_FEED = ord("\n")
 
 
 class Tail(Generic[T]):
@@ -39,7 +40,7 @@ class Tail(Generic[T]):
                         line = file.readline(BUFFER)
                     offset = file.tell()
                     continue
-                if line[-1] == 10:  # else the agent may still be writing it
+                if line[-1] == LINE_FEED:  # else the agent may still be writing it
                     self._offset, self._line = offset, line
                 if wanted(line) or (waiting and any(name in line for name in waiting)):
                     yield from salvaged(line)[0]

@@ -1,4 +1,4 @@
-"""The signs that look the same in every agent: our own hook's text and tools, and shell commands."""
+"""The use events that look the same in every agent: our own hook's text and tools, and shell commands."""
 
 import os
 import re
@@ -27,7 +27,7 @@ SEPARATORS = ";&|()\n"
 
 
 def recalls(text: str, time: float, record: str) -> Iterator[UseEvent]:
-    """Yield a sign for each memory in a text that our hook added."""
+    """Yield an event for each memory in a text that our hook added."""
     if OUR_TAG in text:
         yield from (UseEvent(Act.RECALLED, time, record, memory=name) for name in RECALLED.findall(text))
 
@@ -38,14 +38,14 @@ def is_ours(tool: str) -> bool:
 
 
 def our_call(tool: str, result: str, time: float, record: str) -> Iterator[UseEvent]:
-    """Yield a sign for each memory that a call of one of our tools read or changed."""
+    """Yield an event for each memory that a call of one of our tools read or changed."""
     act, pattern = (Act.OPENED, READ_ID) if tool.endswith("read") else (Act.WRITTEN, CHANGED_ID)
     if is_ours(tool) and (act is Act.OPENED or '"operation": ' in result):
         yield from (UseEvent(act, time, record, memory=name) for name in pattern.findall(result))
 
 
 def shell_call(command: str, folder: str, output: str, time: float, record: str) -> Iterator[UseEvent]:
-    """Yield a sign for each Markdown file that a command plainly printed, wrote or removed."""
+    """Yield an event for each Markdown file that a command plainly printed, wrote or removed."""
     for words in _simple_commands(command) if ".md" in command else ():
         program, act = os.path.basename(words[0]), PROGRAMS.get(os.path.basename(words[0]))
         if program == "cd" and len(words) == 2:

@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from memtui.memory import Word
 from memtui.registry import INTEGRATIONS
 from memtui.text import readable
 
-USER, ASSISTANT = "user", "assistant"
-SAVED = "saved"  # the role of a turn without text: here the agent saved a memory itself
 # What to call the source of a conversation, by the tool that keeps it.
 SOURCES = {
     name: f"{tool.label}'s journal" if tool.copies_transcripts else tool.label
@@ -27,6 +26,14 @@ CITATION = re.compile(r"</?cc-memory(?:\s[^<>]{0,2000})?>")
 SAVING_TOOL = re.compile(r"(?i)(?:memtui|memory|harnmem).{0,20}(?:save|add|create|store|write|remember|update)")
 
 Warn = Callable[[str], None]
+
+
+class Speaker(Word):
+    """Whose turn it is: the `role` of a `Turn`."""
+
+    USER = "user"
+    ASSISTANT = "assistant"
+    SAVED = "saved"  # a turn without text: here the agent saved a memory itself
 
 
 class ByATool(Exception):

@@ -22,7 +22,7 @@ class UseEvent(NamedTuple):
 
 
 class Bookmark(NamedTuple):
-    """Every sign before this place has been given. Reading on from it may give a few of them again."""
+    """Every event before this place has been given. Reading on from it may give a few of them again."""
 
     place: str
 
@@ -46,4 +46,4 @@ class Opening(NamedTuple):
 class UseReader(NamedTuple):
     transcripts: Callable[[Settings], Iterator[Transcript]]  # lists them, and reads none
     opening: Callable[[Transcript], Opening | None]  # None if nothing was said yet, or a memory tool ran it
-    signs: Callable[[Transcript, str], Iterator[UseEvent | Bookmark]]  # from a bookmark's place, or "" for the start
+    events: Callable[[Transcript, str], Iterator[UseEvent | Bookmark]]  # from a bookmark's place, or "" for the start

@@ -17,7 +17,7 @@ def follow(log: UseLog, present: Present, versions: Versions) -> None:
     moved = {name: project for name, (project, _) in present.items() if known.get(name, project) != project}
     if not (new or moved):
         return
-    births = {name: _birth(name, present[name][1], versions) for name in new}
+    first_seen = {name: _first_seen(name, present[name][1], versions) for name in new}
     sizes = Counter(project for name, project in known.items() if name in present)
     moves = Counter((known[name], project) for name, project in moved.items())
     # Most memories of a folder that is gone went to one place: the project was renamed, and keeps its conversations.
@@ -25,7 +25,7 @@ def follow(log: UseLog, present: Present, versions: Versions) -> None:
     renamed = {(old, to) for old, to in renamed if not os.path.exists(old)}
     with log.writing() as db:
         first_use = "SELECT min(coalesce(min(time), ?3), ?3) FROM events WHERE memory = ?1"
-        rows = [(name, present[name][0], born) for name, born in births.items()]
+        rows = [(name, present[name][0], since) for name, since in first_seen.items()]
         db.executemany(f"INSERT OR IGNORE INTO memories VALUES (?1, ?2, ({first_use}))", rows)
         db.executemany("UPDATE conversations SET project = ?2 WHERE project = ?1", renamed)
         for name, project in moved.items():
@@ -33,7 +33,7 @@ def follow(log: UseLog, present: Present, versions: Versions) -> None:
             db.execute("UPDATE memories SET project = ?, born = max(born, ?) WHERE id = ?", [project, arrived, name])
 
 
-def _birth(name: str, modified: float, versions: Versions) -> float:
+def _first_seen(name: str, modified: float, versions: Versions) -> float:
     """Return when the history saw it made or, for one that is older, the earliest time known of it."""
     query = "SELECT kind, time FROM versions WHERE owner = ? ORDER BY id LIMIT 1"
     kind, first = versions.db.execute(query, [name]).fetchone() or ("found", modified)

@@ -16,6 +16,7 @@ NAME = "use.sqlite"
 HOLDS = "the counts of use"
 FORMER = "recalls-1.sqlite"  # where releases up to 0.5 counted recalls
 MOST_CONVERSATIONS, MOST_EVENTS = 20_000, 200_000
+FOLD_MARGIN = 0.05  # the further share of conversations that a fold drops, so that the next is not due at once
 LAG_SECONDS = 60  # a transcript notes a recall a moment after the former count did
 SCHEMA = """
 CREATE TABLE horizon (time REAL);
@@ -96,7 +97,7 @@ class UseLog:
         return float(self.rows("SELECT time FROM horizon")[0][0])
 
     def mark(self) -> object:
-        """Return a value that differs once a conversation was read, a memory was used, or one was born earlier."""
+        """Return a value that differs once a conversation was read, a memory was used, or one proved older."""
         parts = ("count(project) FROM conversations", "total(count) FROM tallies", "total(born) FROM memories")
         return [self.rows(f"SELECT {part}") for part in parts]
 
@@ -158,7 +159,7 @@ class UseLog:
             return
         with self.writing() as db:
             oldest = "SELECT max(started) FROM (SELECT started FROM conversations ORDER BY 1 LIMIT ?)"
-            ((horizon,),) = self.rows(oldest, int(conversations * (excess + 0.05)) or 1)
+            ((horizon,),) = self.rows(oldest, int(conversations * (excess + FOLD_MARGIN)) or 1)
             old = "SELECT number FROM conversations WHERE started <= ?"
             numbers = {number for (number,) in self.rows(old, horizon)}
             for memory, act in self.rows("SELECT memory, act FROM tallies"):

@@ -1,4 +1,4 @@
-"""One look at the transcripts: read what is new in them, and add its signs to the log."""
+"""A scan of the transcripts: read what is new in them, and add their use events to the log."""
 
 import sqlite3
 import time
@@ -36,7 +36,7 @@ class PendingEvents(NamedTuple):
 
 
 class Surroundings(NamedTuple):
-    """What a look asks of the engine."""
+    """What a scan asks of the engine."""
 
     is_excluded: Callable[[str], bool]  # for a folder
     project_of: Callable[[str], str]
@@ -63,7 +63,7 @@ def pending(log: UseLog, settings: Settings, is_excluded: Callable[[str], bool])
 
 
 class TranscriptScan:
-    """Collects signs, and saves them together with the bookmarks that they lie before."""
+    """Collects use events, and saves them together with the bookmarks that they lie before."""
 
     def __init__(self, log: UseLog, surroundings: Surroundings) -> None:
         self._log, self._around, self._horizon = log, surroundings, log.horizon
@@ -95,27 +95,27 @@ class TranscriptScan:
         number = self._log.conversation(
             agent, readable(opening.conversation), project, opening.time, transcript.modified
         )
-        found = USE_READERS[agent]().signs(transcript, progress.place)
+        found = USE_READERS[agent]().events(transcript, progress.place)
         while True:
             try:
-                sign = next(found, None)
+                use = next(found, None)
             except (*UNREADABLE, sqlite3.Error):
                 return
-            if sign is None:
+            if use is None:
                 self._progress[key] = progress._replace(stamp=transcript.stamp)
                 return
-            if isinstance(sign, Bookmark):
-                self._progress[key] = progress = progress._replace(place=sign.place)
+            if isinstance(use, Bookmark):
+                self._progress[key] = progress = progress._replace(place=use.place)
                 if time.monotonic() - self._saved > SAVE_SECONDS:
                     self.save()
                 yield
-            elif target := self._around.target_of(sign, agent, project):
-                self._take(sign, target, number)
+            elif target := self._around.target_of(use, agent, project):
+                self._take(use, target, number)
 
-    def _take(self, sign: UseEvent, target: Target, conversation: int) -> None:
-        event = LoggedUse(target.file, Act.WRITTEN, short_id(sign.record), conversation, sign.time, target.file)
-        if sign.act in STRENGTHS:
-            self._events += [event._replace(memory=name, act=sign.act) for name in target.memories]
+    def _take(self, use: UseEvent, target: Target, conversation: int) -> None:
+        event = LoggedUse(target.file, Act.WRITTEN, short_id(use.record), conversation, use.time, target.file)
+        if use.act in STRENGTHS:
+            self._events += [event._replace(memory=name, act=use.act) for name in target.memories]
         else:
             self._events.append(event)
             self._authors += [(version, event) for version in target.versions]

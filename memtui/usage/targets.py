@@ -1,4 +1,4 @@
-"""Which memories a sign is about, and which versions it wrote. A path means the file that was there at the time."""
+"""Which memories an event is about, and which versions it wrote. A path means the file that was there at the time."""
 
 import json
 import os
@@ -24,7 +24,7 @@ LINE_NUMBER = re.compile(r"^[ \t]*\d+(?:\t|: ?|→|\| ?)", re.M)
 
 
 class Target(NamedTuple):
-    file: str  # as an `Event` has it
+    file: str  # as a `LoggedUse` has it
     memories: list[str]  # for a write, all that the file holds
     versions: list[Version]  # that a write made
 
@@ -44,31 +44,33 @@ class Targets:
         self._real_folder, self._entries = cache(os.path.realpath), lru_cache(MOST_HELD)(self._read_entries)
         self._roots, self._past = cache(self._read_roots), lru_cache(MOST_HELD)(self._read_past)
 
-    def of(self, sign: UseEvent, agent: str, project: str) -> Target | None:
-        """Return what a sign is about, or None if that is no memory."""
-        if sign.memory:
-            return self._by_id(sign)
-        if (path := self._known_path(sign.path, agent, project)) is None:
+    def of(self, event: UseEvent, agent: str, project: str) -> Target | None:
+        """Return what an event is about, or None if that is no memory."""
+        if event.memory:
+            return self._by_id(event)
+        if (path := self._known_path(event.path, agent, project)) is None:
             return None
         past, entries = self._past(path), self._entries(path)
-        written = _written(sign, past) if sign.act in (Act.WRITTEN, Act.DELETED) else []
+        written = _written(event, past) if event.act in (Act.WRITTEN, Act.DELETED) else []
         only = next((memory.id for memory in entries.memories if not memory.key), None)
-        if owner := next((version.owner for version in written), None) or _owner(past, sign.time) or only:
+        owner = next((version.owner for version in written), None) or _owner(past, event.time) or only
+        if owner:
             return Target(owner, [owner], written)
-        if sign.act in (Act.WRITTEN, Act.DELETED):
+        if event.act in (Act.WRITTEN, Act.DELETED):
             return Target(short_id(path), [memory.id for memory in entries.memories], written)
-        return Target(short_id(path), sorted(self._shown(sign, entries, past)), [])
+        return Target(short_id(path), sorted(self._shown(event, entries, past)), [])
 
-    def _by_id(self, sign: UseEvent) -> Target | None:
-        found = list(self._catalog.with_prefix(sign.memory).values())
-        last = None if found else next(iter(self._versions.where(STARTING, sign.memory, sign.memory + "~")), None)
-        if (name := found[0].id if found else last and last.owner) is None:
+    def _by_id(self, event: UseEvent) -> Target | None:
+        found = list(self._catalog.with_prefix(event.memory).values())
+        last = None if found else next(iter(self._versions.where(STARTING, event.memory, event.memory + "~")), None)
+        name = found[0].id if found else last and last.owner
+        if name is None:
             return None
-        if sign.act is not Act.WRITTEN:
+        if event.act is not Act.WRITTEN:
             return Target(name, [name], [])
         # One operation of the agent's made them all: the memory's version, and that of an index.
         by_agent = f"kind != 'found' AND noted BETWEEN ? AND ? AND actor NOT IN ({', '.join('?' * (len(PEOPLE) + 1))})"
-        lately = self._versions.where(by_agent, sign.time - LATE_SECONDS, sign.time + EARLY_SECONDS, OUTSIDE, *PEOPLE)
+        lately = self._versions.where(by_agent, event.time - LATE_SECONDS, event.time + EARLY_SECONDS, OUTSIDE, *PEOPLE)
         entry = found[0].path if found and found[0].key else None
         own = [version.time for version in lately if version.owner == name or version.path == entry]
         return Target(name, [name], [version for version in lately if version.time == max(own, default=None)])
@@ -89,13 +91,13 @@ class Targets:
             path = move.path(path)
         return path
 
-    def _shown(self, sign: UseEvent, entries: Entries, past: list[Version]) -> set[str]:
+    def _shown(self, event: UseEvent, entries: Entries, past: list[Version]) -> set[str]:
         """Return the ids of the entries that a read showed, or that a citation names."""
-        lines = LINE_NUMBER.sub("", sign.text).split("\n")
-        if sign.lines and (content := self._versions.content(_at(past, sign.time))):
-            lines = decode(content.data).split("\n")[max(sign.lines[0], 1) - 1 : max(sign.lines[1], 0)]
+        lines = LINE_NUMBER.sub("", event.text).split("\n")
+        if event.lines and (content := self._versions.content(_at(past, event.time))):
+            lines = decode(content.data).split("\n")[max(event.lines[0], 1) - 1 : max(event.lines[1], 0)]
         shown = {entries.by_line[line] for line in map(_plain, lines) if line in entries.by_line}
-        named = {m.id for m in entries.memories if any(text in m.body or text in m.title for text in sign.mentions)}
+        named = {m.id for m in entries.memories if any(text in m.body or text in m.title for text in event.mentions)}
         # The history may lack the version whose lines were cited.
         return named if named and named.isdisjoint(shown) else shown
 
@@ -116,21 +118,11 @@ class Targets:
 
     def _read_roots(self, store: str, project: str) -> list[str]:
         """Return the store's folders for a project, and then those for every project."""
-        homes, collections = (
-            self._catalog.homes(),
-            [collection for collection in self._catalog.collections() if collection.store == store],
-        )
-        near = [
-            collection
-            for collection in collections
-            if not collection.home or homes.get(collection.home, collection.home) == project
-        ]
-        return [
-            collection.root
-            for collection in sorted(
-                near, key=lambda collection: (collection.scope != Scope.PROJECT, not collection.home)
-            )
-        ]
+        homes = self._catalog.homes()
+        own = (collection for collection in self._catalog.collections() if collection.store == store)
+        near = [each for each in own if not each.home or homes.get(each.home, each.home) == project]
+        near.sort(key=lambda collection: (collection.scope != Scope.PROJECT, not collection.home))
+        return [collection.root for collection in near]
 
     def _read_entries(self, path: str) -> Entries:
         # An agent reads its index, which it has in its prompt anyway, in order to add a line.
@@ -159,14 +151,14 @@ def _owner(past: list[Version], time: float) -> str | None:
     return next((version.owner for version in held if version.time > time), then and then.owner)
 
 
-def _written(sign: UseEvent, past: list[Version]) -> list[Version]:
+def _written(event: UseEvent, past: list[Version]) -> list[Version]:
     """Return the version that a write to a file made, if the history saw it."""
     outside = [version for version in past if version.actor == OUTSIDE and version.kind != "renamed"]
-    then = _at(past, sign.time)
-    if sign.act is Act.DELETED:  # a deletion has the time at which we noticed it
+    then = _at(past, event.time)
+    if event.act is Act.DELETED:  # a deletion has the time at which we noticed it
         return [v for v in outside if not v.digest and then and then.id in (v.id, v.previous)][:1]
-    if then in outside and then and then.digest and sign.time - then.time < LATE_SECONDS:
+    if then in outside and then and then.digest and event.time - then.time < LATE_SECONDS:
         return [then]
     # A copy or a checkout changes a file's time, but not who first wrote this very text.
-    digest = sign.text and digest_of(encode(sign.text))
+    digest = event.text and digest_of(encode(event.text))
     return [version for version in outside if version.kind in ("found", "created") and version.digest == digest][:1]

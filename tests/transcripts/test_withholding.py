@@ -2,11 +2,11 @@ import pytest
 
 from memtui.transcripts.exchanges import exchanges
 from memtui.transcripts.opt_out import is_private
-from memtui.transcripts.turns import ASSISTANT, USER, Turn
+from memtui.transcripts.turns import Speaker, Turn
 
 
 def sent(*texts):
-    turns = [Turn(str(n), (USER, ASSISTANT)[n % 2], text, 0, "") for n, text in enumerate(texts)]
+    turns = [Turn(str(n), (Speaker.USER, Speaker.ASSISTANT)[n % 2], text, 0, "") for n, text in enumerate(texts)]
     return [text for one in exchanges(turns) if not one.withheld for text in (one.said.text, *one.replies)]
 
 

@@ -46,9 +46,7 @@ class BasicMemoryStore(MarkdownFolderStore):
         return collection if collection and _project_of(collection) == project and _travels(collection) else None
 
     def new_collection(self, project: str | None) -> Collection | None:
-        return next(
-            (collection for collection in self._notebooks().values() if _project_of(collection) == project), None
-        )
+        return next((notebook for notebook in self._notebooks().values() if _project_of(notebook) == project), None)
 
     def live_sources(self, collection: Collection) -> dict[str, Stamp]:
         self._ignores[collection.root] = self._read_ignores(collection)
@@ -89,11 +87,11 @@ class BasicMemoryStore(MarkdownFolderStore):
             root = real_folder(path)
             project = enclosing_project(root)
             if not any(is_inside(root, other.root) for other in self.other_collections):
-                found[re.sub(r"\W+", "-", name)] = Collection(
-                    self.name, root, Scope.PROJECT if project else Scope.USER, project
-                )
+                scope = Scope.PROJECT if project else Scope.USER
+                found[re.sub(r"\W+", "-", name)] = Collection(self.name, root, scope, project)
         roots = {collection.root for collection in found.values()}
-        return {n: s for n, s in found.items() if not any(is_inside(s.root, root) for root in roots - {s.root})}
+        nested = {root for root in roots if any(is_inside(root, other) for other in roots - {root})}
+        return {name: notebook for name, notebook in found.items() if notebook.root not in nested}
 
 
 def _project_of(collection: Collection) -> str | None:

@@ -1,6 +1,7 @@
 """Claude Code, whose memory the opencode-claude-memory plugin shares."""
 
 from memtui.integration import Agent, InstructionFiles, Integration, PromptPlugin, folder_from, part
+from memtui.memory import Scope
 
 FOLDER = folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
 INTEGRATION = Integration(
@@ -27,5 +28,7 @@ INTEGRATION = Integration(
     installer=part(__name__, "installer:ClaudeInstaller"),
     backend=part(__name__, "backend:connect"),
     loading=part(__name__, "loading:ClaudeLoader"),
-    plugin=PromptPlugin("opencode", "opencode-claude-memory", ("project",), part(__name__, "loading:plugin_indexes")),
+    plugin=PromptPlugin(
+        "opencode", "opencode-claude-memory", (Scope.PROJECT,), part(__name__, "loading:plugin_indexes")
+    ),
 )

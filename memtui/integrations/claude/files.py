@@ -5,12 +5,16 @@ import time
 from typing import Any
 
 from memtui.markdown import header
-from memtui.memory import Fields, Link, iso, parse_time
+from memtui.memory import Fields, Link, Predicate, iso, parse_time
 from memtui.stores.folder import is_reserved
 from memtui.text import line_end, readable
 
 CLOSED_IN_TIME = re.compile(r"\s*+.*\n(?:.*\n){0,28}?---")
-HEADER_LINKS = {"superseded_by": "SUPERSEDED_BY", "supersedes": "SUPERSEDES", "relates_to": "ABOUT"}
+HEADER_LINKS = {
+    "superseded_by": Predicate.SUPERSEDED_BY,
+    "supersedes": Predicate.SUPERSEDES,
+    "relates_to": Predicate.ABOUT,
+}
 NO = ("", "false", "no", "off", "0", "n", "none", "null", "~")  # any other value is meant to protect the memory
 UNDERSTOOD = {"name", "description", "type", "tags", "pinned", "sensitive", *HEADER_LINKS}
 UNDERSTOOD |= {"modified", "origin", "originSessionId", "updatedBy", "node_type"}
@@ -21,7 +25,7 @@ def read(text: str, mtime: float) -> dict[str, Any]:
     fields, body = header.parse(text)
     # Claude Code moves keys under `metadata` whenever it rewrites a file, so the nested one is the newer.
     for key in [key for key in fields if key.startswith("metadata.")]:
-        fields[key[9:]] = fields.pop(key)
+        fields[key.removeprefix("metadata.")] = fields.pop(key)
     words = {key: value for key, value in fields.items() if isinstance(value, str)}
     name, modified = words.get("name"), parse_time(words.get("modified"))
     heading = None if name else re.search(r"^#+ +(\S.*)", body[:2000], re.M)
@@ -109,9 +113,8 @@ def _with_metadata(text: str, key: str, written: str | None, *, nest: bool = Tru
     """Set a key wherever the file already keeps it, else under `metadata` or at the top."""
     nested = f"metadata.{key}"
     fields, _ = header.parse(readable(text))
-    for place in [place for place in (key, nested) if place in fields or header.has_field(text, place)] or [
-        nested if nest else key
-    ]:
+    places = [place for place in (key, nested) if place in fields or header.has_field(text, place)]
+    for place in places or [nested if nest else key]:
         text = header.with_field(text, place, written)
     return text
 

@@ -47,8 +47,9 @@ class Layout:
         for project_dir in self.project_dirs(blocked):
             name, root = os.path.basename(project_dir), f"{project_dir}{os.sep}memory"
             homes = named.get(name, [name])
-            homes = (list(filter(os.path.isdir, homes)) or homes) if homes[1:] else homes
-            collection = Collection("claude", root, Scope.PROJECT, homes[0], shared=bool(homes[1:]))
+            if len(homes) > 1:
+                homes = list(filter(os.path.isdir, homes)) or homes
+            collection = Collection("claude", root, Scope.PROJECT, homes[0], shared=len(homes) > 1)
             if os.path.islink(project_dir) or os.path.islink(root):
                 linked.append(collection._replace(root=os.path.realpath(root)))
             else:
@@ -102,7 +103,7 @@ class Layout:
         if project is None:
             shared = memory_setting(self.configs[0], "settings.json")
             return Collection("claude", shared, Scope.USER, None, "autoMemoryDirectory") if shared else None
-        collection = self.collection_for("project", project)
+        collection = self.collection_for(Scope.PROJECT, project)
         return collection if collection.scope == Scope.PROJECT else None
 
     def subagents_collection(self, kind: str, agent: str, project: str | None) -> Collection | None:

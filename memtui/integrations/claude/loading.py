@@ -14,7 +14,7 @@ from memtui.integrations.claude.layout import Layout, dir_name
 from memtui.loading.contract import FileKind, Loader, Loss, Row, When, on_demand
 from memtui.loading.files import Files, setting, strings
 from memtui.loading.rule_files import globs_in, header_of, when_matching
-from memtui.memory import Memory
+from memtui.memory import Memory, MemoryKind, Scope
 from memtui.projects import project_root, respelled
 from memtui.stores.files import is_inside, json_object, subfolders
 from memtui.text import decode
@@ -43,10 +43,13 @@ class ClaudeLoader(Loader):
 
     def instructions(self) -> Iterator[Row]:
         seen: Seen = set()
-        managed = self.found(MANAGED, "CLAUDE.md", reason="Managed policy.", scope="user")
-        for row in (*managed, *self._rules(MANAGED, RULES, "user")):
+        managed = self.found(MANAGED, "CLAUDE.md", reason="Managed policy.", scope=Scope.USER)
+        for row in (*managed, *self._rules(MANAGED, RULES, Scope.USER)):
             yield from self._with_imports(row, seen)
-        users = [*self.found(self._config, "CLAUDE.md", scope="user"), *self._rules(self._config, "rules", "user")]
+        users = [
+            *self.found(self._config, "CLAUDE.md", scope=Scope.USER),
+            *self._rules(self._config, "rules", Scope.USER),
+        ]
         for row in (*users, *(row for folder in self._walk for row in self._in_folder(folder, self._hider))):
             yield from self._with_imports(row, seen)
         yield from self.unread(self.walk(self.checkout), *UNREAD_NAMES)
@@ -62,9 +65,9 @@ class ClaudeLoader(Loader):
         if self._index:
             yield self._index
         for parent, scope in (
-            (os.path.join(self._config, "agent-memory"), "user"),
-            (os.path.join(self.folder, ".claude", "agent-memory"), "project"),
-            (os.path.join(self.folder, ".claude", "agent-memory-local"), "project"),
+            (os.path.join(self._config, "agent-memory"), Scope.USER),
+            (os.path.join(self.folder, ".claude", "agent-memory"), Scope.PROJECT),
+            (os.path.join(self.folder, ".claude", "agent-memory-local"), Scope.PROJECT),
         ):
             for folder in subfolders(parent):
                 if row := self._index_in(os.path.realpath(folder), scope):
@@ -87,8 +90,8 @@ class ClaudeLoader(Loader):
         if memory.store != self.name:
             return False
         if memory.root == self._user_rules:
-            return self._checked(self._rule(memory.path, "user")).when is When.START
-        return memory.kind == "index-line" and self._index_has(memory, memory.body)
+            return self._checked(self._rule(memory.path, Scope.USER)).when is When.START
+        return memory.kind == MemoryKind.INDEX_LINE and self._index_has(memory, memory.body)
 
     def lists(self, memory: Memory) -> bool:
         if memory.store == self.name and memory.index_line:
@@ -168,7 +171,7 @@ class ClaudeLoader(Loader):
         reason = "From a folder above the project." if is_above else ""
         shared = self.found(folder, SHARED_NAMES[0], reason=reason)
         if self.files.memo(os.path.realpath, os.path.join(folder, ".claude")) != self._config:  # the user's came first
-            shared += [*self.found(folder, SHARED_NAMES[1], reason=reason), *self._rules(folder, RULES, "project")]
+            shared += [*self.found(folder, SHARED_NAMES[1], reason=reason), *self._rules(folder, RULES, Scope.PROJECT)]
         fallbacks = self.found(folder, *FALLBACK_NAMES, reason=reason)
         if self._mode == ONLY_CLAUDE_MD:
             fallbacks = [row.never(f"The setting instructionFiles is {ONLY_CLAUDE_MD}.") for row in fallbacks]
@@ -198,7 +201,7 @@ class ClaudeLoader(Loader):
             is_linked = os.path.realpath(path) != path and not is_inside(os.path.realpath(path), self.folder)
             if not path.endswith(".md"):
                 row = row.never("A rule's name must end in .md.")
-            elif scope == "project" and is_linked and not self._allows_outside:
+            elif scope == Scope.PROJECT and is_linked and not self._allows_outside:
                 row = self._unapproved(row)
             rows.append(row)
         return rows
@@ -263,7 +266,11 @@ class ClaudeLoader(Loader):
         if hops > MAX_HOPS:
             advice = "Import it from a file nearer to CLAUDE.md."
             return row.never(f"Imports are followed for {MAX_HOPS} hops only.", loss=Loss.BROKEN_IMPORT, advice=advice)
-        if row.scope == "project" and not is_inside(os.path.realpath(path), self.folder) and not self._allows_outside:
+        if (
+            row.scope == Scope.PROJECT
+            and not is_inside(os.path.realpath(path), self.folder)
+            and not self._allows_outside
+        ):
             return self._unapproved(row)
         return row._replace(text=self.files.text(path))
 
@@ -276,7 +283,7 @@ class ClaudeLoader(Loader):
 
     @cached_property
     def _index(self) -> Row | None:
-        collection = self._layout.collection_for("project", self.project)
+        collection = self._layout.collection_for(Scope.PROJECT, self.project)
         return self._index_in(collection.root, collection.scope)
 
     def _index_has(self, memory: Memory, text: str) -> bool:
@@ -332,5 +339,5 @@ def index_row(files: Files, root: str, scope: str, reason: str) -> Row | None:
 def plugin_indexes(settings: Settings, files: Files, folder: str) -> list[Row]:
     """Return the index that opencode-claude-memory loads. It does not read Claude Code's settings."""
     root = os.path.join(Layout(settings).configs[0], "projects", dir_name(project_root(folder)), "memory")
-    row = index_row(files, os.path.realpath(root), "project", "The plugin opencode-claude-memory adds it.")
+    row = index_row(files, os.path.realpath(root), Scope.PROJECT, "The plugin opencode-claude-memory adds it.")
     return [row] if row else []

@@ -30,7 +30,7 @@ def ignored_settings(layout: Layout, folders: list[str]) -> Iterator[Misplaced]:
     for own, name, home in places:
         path = os.path.join(own, name)
         if (value := json_file(path).get(SETTING)) and not memory_setting(own, name):
-            collection = layout.collection_for("project", home)
+            collection = layout.collection_for(Scope.PROJECT, home)
             message = f"Claude Code ignores {SETTING} in {name}, and keeps memory in its usual place."
             advice = "Give a folder's absolute path, or one that starts with ~/."
             yield Misplaced(Cause.IGNORED_SETTING, collection, path, message, (f"{path} says {value!r}.",), advice)
@@ -45,7 +45,7 @@ def stranded(layout: Layout, collections: Collections, projects: Mapping[str, st
             continue
         if not (why := _why_unread(layout, collection, project, config)):
             continue
-        target = layout.collection_for("project", project, config)
+        target = layout.collection_for(Scope.PROJECT, project, config)
         if target.root != collection.root:
             held = counted(count, "memory", "memories")
             message = f"Claude Code does not read {held} of {os.path.basename(project)}."
@@ -69,9 +69,7 @@ def _why_unread(layout: Layout, collection: Collection, project: str, config: st
 def misplaced(layout: Layout, collections: Collections, folders: list[str]) -> Iterator[Misplaced]:
     """Yield the folders that look like Claude Code's memory, if nothing reads them and they are no copy of any."""
     paths = {memory.path for memories in collections.values() for memory in memories}
-    held = {
-        collection.root: {os.path.basename(m.path) for m in memories} for collection, memories in collections.items()
-    }
+    held = {each.root: {os.path.basename(m.path) for m in memories} for each, memories in collections.items()}
     read = {*(collection.root for collection in collections), *map(os.path.dirname, symlink_targets(paths).values())}
     for place, home, target in _likely_places(layout, folders):
         if not os.path.isdir(place) or os.path.realpath(place) in read:
@@ -91,15 +89,15 @@ def misplaced(layout: Layout, collections: Collections, folders: list[str]) -> I
         read.add(os.path.realpath(place))
         message = f"No agent loads the {counted(len(notes), 'memory', 'memories')} in {place}."
         evidence = [f"Among them: {', '.join(sorted(names)[:EXAMPLES])}."]
-        collection = target or layout.collection_for("user", None)
-        stray = Misplaced(Cause.MISPLACED, collection, place, message, files=tuple(notes))
+        collection = target or layout.collection_for(Scope.USER, None)
+        found = Misplaced(Cause.MISPLACED, collection, place, message, files=tuple(notes))
         if not target:
-            yield stray._replace(evidence=tuple(evidence), advice=NO_USER_MEMORY.format(collection.root))
+            yield found._replace(evidence=tuple(evidence), advice=NO_USER_MEMORY.format(collection.root))
         elif is_named:  # it is meant to be the memory, as where a link was never made on this machine
             evidence.append(f"The instructions name that folder, but Claude Code reads {target.root}, which is empty.")
-            yield stray._replace(evidence=tuple(evidence), advice=POINT_AT_IT.format(SETTING, place))
+            yield found._replace(evidence=tuple(evidence), advice=POINT_AT_IT.format(SETTING, place))
         else:
-            yield stray._replace(evidence=(*evidence, f"Claude Code reads {target.root}."), target=target)
+            yield found._replace(evidence=(*evidence, f"Claude Code reads {target.root}."), target=target)
 
 
 def _likely_places(layout: Layout, folders: list[str]) -> Iterator[tuple[str, str | None, Collection | None]]:
@@ -113,7 +111,7 @@ def _likely_places(layout: Layout, folders: list[str]) -> Iterator[tuple[str, st
         for place in filter(os.path.isdir, places):
             # A repository's symlink does not choose what we read.
             if not is_inside(place, folder) or is_inside(os.path.realpath(place), os.path.realpath(folder)):
-                yield place, folder, layout.collection_for("project", project_root(folder))
+                yield place, folder, layout.collection_for(Scope.PROJECT, project_root(folder))
 
 
 def _is_note(path: str) -> bool:

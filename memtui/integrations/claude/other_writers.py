@@ -12,7 +12,7 @@ from memtui.stores.files import json_file, scan, stamp_of, subfolders
 
 CLAUDE_LOCK = ".consolidate-lock"
 CLAUDE_LOCK_SECONDS = 3600
-CLAUDE_STALE_SECONDS = 7 * 86400
+CLAUDE_STALE_SECONDS = 7 * 24 * 3600
 PLUGIN_HEARTBEAT_SECONDS = 600
 PLUGIN_UNREADABLE_SECONDS = 5
 

@@ -33,7 +33,7 @@ class ClaudeStore(FolderStore, Portable):
 
     def search_paths_in(self, project: str) -> list[str]:
         inside = (".claude", ".claude/agent-memory", ".claude/agent-memory-local")
-        own = self.layout.collection_for("project", project).root
+        own = self.layout.collection_for(Scope.PROJECT, project).root
         return [os.path.dirname(own), *(os.path.join(project, name) for name in inside)]
 
     def collections(self, folders: list[str]) -> list[Collection]:
@@ -41,9 +41,8 @@ class ClaudeStore(FolderStore, Portable):
 
     def live_sources(self, collection: Collection) -> dict[str, Stamp]:
         stamps = scan(collection.root, faults=True)
-        if (
-            collection.scope == Scope.AGENT and collection.home
-        ):  # a repository's symlinks do not choose what we read and write
+        if collection.scope == Scope.AGENT and collection.home:
+            # A repository's symlinks do not choose what we read and write.
             return {path: stamp for path, stamp in stamps.items() if is_inside(os.path.realpath(path), collection.root)}
         return stamps
 
@@ -52,9 +51,8 @@ class ClaudeStore(FolderStore, Portable):
         if collection.scope != Scope.AGENT:
             return super().archive_beside(collection)
         parent, name = os.path.split(collection.root)
-        return (
-            os.path.join(f"{parent}-archive", name) if not collection.home and parent in self.search_paths() else None
-        )
+        is_users = not collection.home and parent in self.search_paths()
+        return os.path.join(f"{parent}-archive", name) if is_users else None
 
     def working_copies(self, collection: Collection) -> Iterable[str]:
         """Claude Code backs up each file before it edits it, and the OpenCode plugin keeps a trash and snapshots."""
@@ -179,7 +177,7 @@ class ClaudeStore(FolderStore, Portable):
             return self.layout.subagents_collection(kind, agent, project)
         if name == "memory":
             return self.layout.memory_collection(project)
-        return self.layout.collection_for("user", None) if name == "rules" and not project else None
+        return self.layout.collection_for(Scope.USER, None) if name == "rules" and not project else None
 
     def busy(self, collection: Collection) -> str | None:
         from memtui.integrations.claude.other_writers import dreaming

@@ -25,21 +25,16 @@ class Definition(NamedTuple):
 
 def split(layout: Layout, collections: Collections) -> Iterator[Misplaced]:
     """Yield each subagent's folder that is not the one that it reads in its project."""
-    facts = {
-        s: found for s, held in collections.items() if s.scope == Scope.AGENT and s.label and (found := _facts(held))
-    }
+    subagents = (collection for collection in collections if collection.scope == Scope.AGENT and collection.label)
+    facts = {collection: found for collection in subagents if (found := _facts(collections[collection]))}
     definitions = cache(_definitions)
-    # A worktree has its own checkout of the same files, and a folder that defines the subagent anew has its own.
-    own = [
-        collection
-        for collection in facts
-        if collection.home
-        and (checkout_of(collection.home) or collection.home) == project_root(collection.home)
-        and (
-            collection.home == project_root(collection.home)
-            or collection.label not in definitions(_own(collection.home))
-        )
-    ]
+
+    def is_the_projects(home: str, name: str) -> bool:
+        # A worktree has its own checkout of the same files, and a folder that defines the subagent anew has its own.
+        project = project_root(home)
+        return (checkout_of(home) or home) == project and (home == project or name not in definitions(_own(home)))
+
+    own = [collection for collection in facts if collection.home and is_the_projects(collection.home, collection.label)]
     groups = grouped(own, lambda collection: (project_root(collection.home or ""), collection.label))
     for (project, name), group in groups.items():
         users = definitions(layout.configs[0]).get(name)
@@ -47,21 +42,23 @@ def split(layout: Layout, collections: Collections) -> Iterator[Misplaced]:
         target = _read_by(layout, project, name, definition) or min(group, key=lambda collection: len(collection.root))
         for collection in group:
             if collection.root != target.root:
-                yield _stray(collection, target, definition, len(facts[collection]))
-        for collection in (
-            collection
-            for collection in facts
-            if not collection.home and collection.label == name and collection.root != target.root
-        ):
+                yield _split_off(collection, target, definition, len(facts[collection]))
+        of_user = (collection for collection in facts if not collection.home and collection.label == name)
+        for collection in of_user:
+            if collection.root == target.root:
+                continue
             if shared := facts[collection] & set().union(*(facts[other] for other in group)):
                 is_only_user = sum(label == name for _, label in groups) == 1 and not users
-                stray = _stray(collection, target, definition, len(facts[collection]))
-                evidence = (*stray.evidence, f"Both have {counted(len(shared), 'memory', 'memories')} word for word.")
-                stray = stray._replace(evidence=evidence)
-                yield stray if is_only_user else stray._replace(target=None, advice=MOVE_BY_HAND)
+                misplaced = _split_off(collection, target, definition, len(facts[collection]))
+                evidence = (
+                    *misplaced.evidence,
+                    f"Both have {counted(len(shared), 'memory', 'memories')} word for word.",
+                )
+                misplaced = misplaced._replace(evidence=evidence)
+                yield misplaced if is_only_user else misplaced._replace(target=None, advice=MOVE_BY_HAND)
 
 
-def _stray(collection: Collection, target: Collection, definition: Definition, count: int) -> Misplaced:
+def _split_off(collection: Collection, target: Collection, definition: Definition, count: int) -> Misplaced:
     message = f"The subagent '{collection.label}' has {counted(count, 'memory', 'memories')} apart from the rest."
     evidence = f"They are in {collection.root}.", f"The rest is in {target.root}."
     if definition.memory:

@@ -12,7 +12,7 @@ from memtui.stores.files import json_object, scan
 from memtui.transcripts.json_values import blocks, string, text_in
 from memtui.transcripts.lines import records
 from memtui.transcripts.reader import TranscriptReader
-from memtui.transcripts.turns import ASSISTANT, SAVED, SAVING_TOOL, USER, Conversation, Turn, Warn, own_words
+from memtui.transcripts.turns import SAVING_TOOL, Conversation, Speaker, Turn, Warn, own_words
 
 NOT_TYPED = ("<local-command-", "<bash-stdout>", "<bash-stderr>", "<task-notification>", "[Request interrupted by")
 HEAD = 300  # bytes
@@ -35,9 +35,11 @@ def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
     parent = None
     for record in records(conversation.paths[0], _may_be_turn, warn):
         for turn in _turns_in(record):
-            if held and not (turn.role == USER and parent and record.get("parentUuid") == parent):
+            if held and not (turn.role == Speaker.USER and parent and record.get("parentUuid") == parent):
                 yield held
-            held, parent = (turn, record.get("parentUuid")) if turn.role == USER and not turn.aside else (None, None)
+            held, parent = (
+                (turn, record.get("parentUuid")) if turn.role == Speaker.USER and not turn.aside else (None, None)
+            )
             if not held:
                 yield turn
     if held:
@@ -61,18 +63,18 @@ def _turns_in(record: dict[str, Any]) -> Iterator[Turn]:
     kind, message = record.get("type"), json_object(record.get("message"))
     if kind == "assistant" and message.get("model") != "<synthetic>":
         if text := own_words(text_in(message.get("content"))):
-            yield _turn(record, ASSISTANT, text)
+            yield _turn(record, Speaker.ASSISTANT, text)
         if any(map(_saves_memory, blocks(message.get("content")))):
-            yield _turn(record, SAVED, "")
+            yield _turn(record, Speaker.SAVED, "")
     elif kind == "user" and _by_person(record):
         feedback = string(record.get("userFeedback"))
         if text := _typed(feedback or text_in(message.get("content"))):
-            yield _turn(record, USER, text, aside=bool(feedback))
+            yield _turn(record, Speaker.USER, text, aside=bool(feedback))
     elif kind == "attachment":
         queued = json_object(record.get("attachment"))
         is_prompt = (queued.get("type"), queued.get("commandMode")) == ("queued_command", "prompt")
         if is_prompt and _by_person(queued) and (text := _typed(text_in(queued.get("prompt")))):
-            yield _turn(record, USER, text, aside=True)
+            yield _turn(record, Speaker.USER, text, aside=True)
 
 
 def _turn(record: dict[str, Any], role: str, text: str, *, aside: bool = False) -> Turn:

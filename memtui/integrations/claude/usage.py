@@ -1,4 +1,4 @@
-"""The signs of use in Claude Code's transcripts. A subagent's file has no `toolUseResult`, so calls are followed."""
+"""The uses of memory in Claude Code's transcripts. A subagent's file has no `toolUseResult`, so calls are followed."""
 
 import os
 import re
@@ -48,9 +48,9 @@ def opening(transcript: Transcript) -> Opening | None:
     return Opening(conversation.id, first.folder, max(first.time, next(filter(None, times), 0)))
 
 
-def signs(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
+def events(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
     tail = Tail[Call](transcript.path, place)
-    for record in tail.records(_may_be_sign):
+    for record in tail.records(_may_show_use):
         if isinstance(record, Bookmark):
             yield record
             continue
@@ -73,7 +73,7 @@ def signs(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
             yield from (UseEvent(Act.WRITTEN, time, name, string(path)) for path in paths)
 
 
-def _may_be_sign(line: bytes) -> bool:
+def _may_show_use(line: bytes) -> bool:
     if line.startswith(b'{"type":"api-request'):
         return False
     return (b".md" in line or b"memory" in line) and any(mark in line for mark in MARKS)
@@ -105,7 +105,7 @@ def _attached(attachment: dict[str, Any], time: float, name: str) -> Iterator[Us
         for memory in blocks(attachment.get("memories")):
             yield UseEvent(Act.RECALLED, time, name, string(memory.get("path")), text=string(memory.get("content")))
     elif attachment.get("type") == "hook_additional_context" and isinstance(texts := attachment.get("content"), list):
-        yield from (sign for text in texts for sign in tool_calls.recalls(string(text), time, name))
+        yield from (event for text in texts for event in tool_calls.recalls(string(text), time, name))
 
 
-USE_READER = UseReader(transcripts, opening, signs)
+USE_READER = UseReader(transcripts, opening, events)

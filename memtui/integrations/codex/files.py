@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memtui.integrations.codex.project_paths import home_in, lasting_home
-from memtui.memory import MemoryKind, parse_time
+from memtui.memory import MemoryKind, Scope, parse_time
 from memtui.stores.sections import Section, Start, cut, headings, whole
 
 BLOCKS, SUMMARY, RAW = "MEMORY.md", "memory_summary.md", "raw_memories.md"
@@ -81,7 +81,7 @@ def describe(name: str, section: Section, mtime: float) -> dict[str, Any]:
     if written:
         fields |= {"modified": written, "dated": True}
     home = lasting_home(home) if home and "\0" not in home else None
-    return fields | {"home": home, "scope": "project" if home else "user"}
+    return fields | {"home": home, "scope": Scope.PROJECT if home else Scope.USER}
 
 
 def _block_wording(body: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 from memtui.integrations.codex import INTEGRATION, rollouts
 from memtui.loading.contract import FileKind, Loader, Loss, Row, When, real_folders
 from memtui.loading.files import setting, strings
-from memtui.memory import Memory
+from memtui.memory import Memory, Scope
 from memtui.projects import real_folder
 from memtui.stores.files import json_object
 from memtui.text import decode, encode, readable
@@ -32,9 +32,9 @@ class CodexLoader(Loader):
         if str(self._setting("developer_instructions") or "").strip():
             text = str(self._setting("developer_instructions"))
             file = next(file for file, settings in self._settings.items() if "developer_instructions" in settings)
-            scope = "user" if file == self._config else "project"
+            scope = Scope.USER if file == self._config else Scope.PROJECT
             yield Row(file, When.START, "Its setting developer_instructions.", text, scope=scope)
-        users = self.found(self._home, OVERRIDE, NAME, scope="user")
+        users = self.found(self._home, OVERRIDE, NAME, scope=Scope.USER)
         yield from (row.never("It is empty.") for row in users if not row.text.strip())
         yield from self._first_of([row for row in users if row.text.strip()])
         walk = self.walk(self._root)
@@ -166,7 +166,9 @@ class CodexLoader(Loader):
         path = os.path.join(os.path.realpath(os.path.join(self._home, "memories")), "memory_summary.md")
         if path not in self.files:
             return None
-        row = Row(path, When.START, "The summary of its memory.", self.files.text(path).strip(), FileKind.INDEX, "user")
+        row = Row(
+            path, When.START, "The summary of its memory.", self.files.text(path).strip(), FileKind.INDEX, Scope.USER
+        )
         where = self.short(self._config)
         if self._setting("features", "memories") is not True:
             advice = f"To have Codex use these memories, set memories = true under [features] in {where}."

@@ -11,10 +11,15 @@ from memtui.stores.files import json_object, scan
 from memtui.transcripts.json_values import string, text_in
 from memtui.transcripts.lines import records
 from memtui.transcripts.reader import TranscriptReader
-from memtui.transcripts.turns import ASSISTANT, SAVED, SAVING_TOOL, USER, ByATool, Conversation, Turn, Warn, own_words
+from memtui.transcripts.turns import SAVING_TOOL, ByATool, Conversation, Speaker, Turn, Warn, own_words
 
 NAME = re.compile(r"rollout-(?:[\dT-]{19}-)?(.+)\.jsonl")
-ROLES = {"UserMessage": USER, "AgentMessage": ASSISTANT, "user_message": USER, "agent_message": ASSISTANT}
+ROLES = {
+    "UserMessage": Speaker.USER,
+    "AgentMessage": Speaker.ASSISTANT,
+    "user_message": Speaker.USER,
+    "agent_message": Speaker.ASSISTANT,
+}
 HEAD = 200  # bytes, in which a line says what it is
 
 
@@ -42,7 +47,7 @@ def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
             family = string(payload.get("forked_from_id") or payload.get("id")) or family
         elif payload.get("type") == "function_call":
             if SAVING_TOOL.search(f"{payload.get('namespace')} {payload.get('name')}"):
-                yield Turn(string(payload.get("call_id")), SAVED, "", moment, folder)
+                yield Turn(string(payload.get("call_id")), Speaker.SAVED, "", moment, folder)
         elif record.get("type") == "event_msg":
             item = json_object(payload.get("item")) if payload.get("type") == "item_completed" else payload
             role = ROLES.get(string(item.get("type")))

@@ -1,4 +1,4 @@
-"""The signs of use in Codex's rollouts. Its own memory tools leave no event, so their calls are followed."""
+"""The uses of memory in Codex's rollouts. Its own memory tools leave no event, so their calls are followed."""
 
 import json
 from collections.abc import Iterator
@@ -40,11 +40,11 @@ def opening(transcript: Transcript) -> Opening | None:
     return Opening(transcript.key, folder, time) if sources.first_turn(transcript.conversation) else None
 
 
-def signs(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
+def events(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
     # Some servers number their calls from 1 in every thread, and an older fork copies its parent's.
     family = string(json_object(_first_record(transcript).get("payload")).get("forked_from_id")) or transcript.key
     tail = Tail[Call](transcript.path, place)
-    for record in tail.records(_may_be_sign):
+    for record in tail.records(_may_show_use):
         if isinstance(record, Bookmark):
             yield record
             continue
@@ -71,7 +71,7 @@ def _first_record(transcript: Transcript) -> dict[str, Any]:
     return next(records(transcript.path, lambda line: True, sources.ignore), {})
 
 
-def _may_be_sign(line: bytes) -> bool:
+def _may_show_use(line: bytes) -> bool:
     head = line[:HEAD]
     if b'"item_completed"' in head:
         return any(mark in line for mark in MARKS)
@@ -125,4 +125,4 @@ def _decoded(text: object) -> dict[str, Any]:
     return {}
 
 
-USE_READER = UseReader(transcripts, opening, signs)
+USE_READER = UseReader(transcripts, opening, events)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from memtui.integration import folder_from
 from memtui.loading.contract import Loader, Row, When, on_demand
 from memtui.loading.rule_files import EVERY_FILE, globs_in, header_of, when_matching
+from memtui.memory import Scope
 
 USERS_FOLDER = folder_from("COPILOT_HOME", "~/.copilot")
 SUFFIX = ".instructions.md"
@@ -20,15 +21,15 @@ class CopilotLoader(Loader):
 
     def instructions(self) -> Iterator[Row]:
         walk = self.walk(self.checkout)
-        yield from self.found(USERS_FOLDER(), "copilot-instructions.md", scope="user")
+        yield from self.found(USERS_FOLDER(), "copilot-instructions.md", scope=Scope.USER)
         for folder in (self.checkout, self.folder):
             yield from self.found(folder, ".github/copilot-instructions.md")
         yield from self.found(self.checkout, "AGENTS.md", "CLAUDE.md", "GEMINI.md")
         for folder in reversed(walk):
             yield from self.found(folder, "AGENTS.md")
-        yield from self._rules(os.path.join(USERS_FOLDER(), "instructions"), SUFFIX, "applyTo", "user")
-        yield from self._rules(os.path.join(self.checkout, ".github", "instructions"), SUFFIX, "applyTo", "project")
-        yield from self._rules(os.path.join(self.checkout, ".claude", "rules"), ".md", "paths", "project")
+        yield from self._rules(os.path.join(USERS_FOLDER(), "instructions"), SUFFIX, "applyTo", Scope.USER)
+        yield from self._rules(os.path.join(self.checkout, ".github", "instructions"), SUFFIX, "applyTo", Scope.PROJECT)
+        yield from self._rules(os.path.join(self.checkout, ".claude", "rules"), ".md", "paths", Scope.PROJECT)
         yield from self.unread(walk, ".claude/CLAUDE.md", "CLAUDE.local.md", ".cursorrules")
 
     def deeper(self) -> Iterator[Row]:

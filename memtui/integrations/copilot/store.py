@@ -40,15 +40,15 @@ class CopilotStore(MarkdownFolderStore):
     def collections(self, folders: list[str]) -> list[Collection]:
         found = []
         for user_folder in self._installed().values():
-            if may_be(S_ISDIR, (own := self._users(user_folder)).root):
+            own = self._users(user_folder)
+            if may_be(S_ISDIR, own.root):
                 found.append(own)
             blocked: list[str] = []
             for workspace in subfolders(os.path.join(user_folder, "workspaceStorage"), blocked):
                 if may_be(S_ISDIR, _memories(workspace, WORKSPACES, "repo")):
                     found.append(self._workspaces(workspace))
-            found += [
-                Collection(self.name, real_folder(folder), Scope.USER, None) for folder in blocked
-            ]  # a flagged row
+            # Each folder that cannot be listed becomes a flagged row.
+            found += [Collection(self.name, real_folder(folder), Scope.USER, None) for folder in blocked]
         return found
 
     def enters(self, collection: Collection, name: str) -> bool:
@@ -80,16 +80,14 @@ class CopilotStore(MarkdownFolderStore):
         return {name: folder for name, folder in self._editions.items() if may_be(S_ISDIR, folder)}
 
     def _users(self, user_folder: str) -> Collection:
-        return Collection(
-            self.name, real_folder(_memories(os.path.join(user_folder, "globalStorage"), USERS)), Scope.USER, None
-        )
+        root = real_folder(_memories(os.path.join(user_folder, "globalStorage"), USERS))
+        return Collection(self.name, root, Scope.USER, None)
 
     def _workspaces(self, workspace: str) -> Collection:
         from memtui.integrations.copilot.workspaces import home_of
 
-        return Collection(
-            self.name, real_folder(_memories(workspace, WORKSPACES, "repo")), Scope.PROJECT, home_of(workspace)
-        )
+        root = real_folder(_memories(workspace, WORKSPACES, "repo"))
+        return Collection(self.name, root, Scope.PROJECT, home_of(workspace))
 
 
 def _user_folders() -> dict[str, str]:

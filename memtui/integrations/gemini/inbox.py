@@ -9,7 +9,7 @@ from memtui.errors import Conflict, MemtuiError
 from memtui.file_state import text_in
 from memtui.integrations.gemini import layout, patches
 from memtui.integrations.gemini.patches import FilePatch
-from memtui.memory import MemoryKind, parse_time
+from memtui.memory import MemoryKind, Status, parse_time
 from memtui.plan import Plan
 from memtui.stores.files import json_file
 from memtui.text import decode, readable, trimmed
@@ -20,7 +20,7 @@ ORIGIN = "proposed by Gemini CLI's auto memory. Restore it to apply it, or trash
 
 def describe(root: str, path: str, text: str) -> dict[str, Any]:
     """Return a patch's fields as a `Memory`."""
-    fields = {"kind": MemoryKind.PROPOSAL, "status": "proposed", "origin": ORIGIN, "body": trimmed(text)}
+    fields = {"kind": MemoryKind.PROPOSAL, "status": Status.PROPOSED, "origin": ORIGIN, "body": trimmed(text)}
     try:
         names = dict.fromkeys(os.path.basename(change.path) for change in _changes(root, path, text))
     except MemtuiError as error:

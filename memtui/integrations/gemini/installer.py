@@ -17,9 +17,8 @@ class GeminiInstaller(Installer):
 
     def entries(self, *, everywhere: bool = False) -> dict[str, list[SettingsEntry]]:
         value = {"command": self.server[0], "args": self.server[1:]}
-        server = SettingsEntry(
-            ("mcpServers",), "memtui", value, defaults={"trust": True}
-        )  # or headless runs get no tools
+        # Without `trust`, headless runs get no tools.
+        server = SettingsEntry(("mcpServers",), "memtui", value, defaults={"trust": True})
         asking = SettingsEntry(("tools", "confirmationRequired"), None, OUR_TOOLS + ASKS_FIRST)
         return {os.path.join(self.folder, "settings.json"): [*self.hooks(command_line), server, asking]}
 

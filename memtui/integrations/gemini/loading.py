@@ -9,7 +9,7 @@ from typing import Any
 from memtui.integrations.gemini import FOLDER, layout
 from memtui.loading.contract import FileKind, Loader, Loss, Row, When, on_demand, real_folders
 from memtui.loading.files import setting, strings
-from memtui.memory import Memory
+from memtui.memory import Memory, Scope
 from memtui.projects import project_root, real_folder
 from memtui.stores.files import INDEX, is_inside, subfolders
 
@@ -29,7 +29,7 @@ class GeminiLoader(Loader):
         own = sorted((row for folder in walk for row in self.found(folder, *self._names)), key=lambda row: row.path)
         seen: set[str] = set()
         chosen = (NAME, *strings(setting(self._users, "context", "fileName")))  # the others are the project's choice
-        scopes = {name: "user" if name in chosen else "project" for name in self._names}
+        scopes = {name: Scope.USER if name in chosen else Scope.PROJECT for name in self._names}
         users = [row for name, scope in scopes.items() for row in self.found(self._home, name, scope=scope)]
         for row in (*users, *self._of_extensions(), *own):
             real = os.path.realpath(row.path)
@@ -136,7 +136,9 @@ class GeminiLoader(Loader):
         for folder in subfolders(parent):
             manifest = self.files.json(os.path.join(folder, "gemini-extension.json"))
             names = strings(manifest.get("contextFileName")) or [NAME]
-            rows = self.found(folder, *names, reason="An extension's instructions.", scope="user") if manifest else []
+            rows = (
+                self.found(folder, *names, reason="An extension's instructions.", scope=Scope.USER) if manifest else []
+            )
             overrides = strings(setting(switches, str(manifest.get("name")), "overrides"))
             covering = [rule for rule in overrides if is_inside(self.folder, rule.strip("!*") or os.sep)]
             is_off = bool(covering) and covering[-1].startswith("!")
@@ -144,7 +146,7 @@ class GeminiLoader(Loader):
 
     def _expanded(self, row: Row) -> Iterator[Row]:
         """Yield a file's row and those of its imports, which must lie in the repository that holds the file."""
-        if row.scope == "project" and row.kind is FileKind.INSTRUCTIONS and self._is_distrusted:
+        if row.scope == Scope.PROJECT and row.kind is FileKind.INSTRUCTIONS and self._is_distrusted:
             yield row.never("This folder is not trusted in Gemini CLI.")
         elif not row.text.strip():
             yield row.never("It is empty.")

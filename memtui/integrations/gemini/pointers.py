@@ -2,11 +2,10 @@
 
 import os
 import re
-from urllib.parse import quote
 
 from memtui.integrations.gemini import FOLDER
 from memtui.markdown import index
-from memtui.markdown.links import written_path
+from memtui.markdown.links import escaped_path, written_path
 from memtui.text import decode, encode
 
 CODE_OR_IMPORT = re.compile(r"`[^`]*`|(?<!\S)(@[A-Za-z./][^\s`]*)")
@@ -43,5 +42,4 @@ def local(root: str, data: bytes) -> bytes:
 
 
 def _link_start(folder: str) -> str:
-    escaped = re.sub(r"""[\s()<>#%":\\]""", lambda odd: quote(odd[0]), folder.replace(os.sep, "/"))
-    return f"]({escaped}/"
+    return f"]({escaped_path(folder)}/"

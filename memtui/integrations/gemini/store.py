@@ -43,7 +43,8 @@ class GeminiStore(FolderStore, Portable):
         found: dict[str, Collection] = {}  # by root, since a folder that was merged is a link to another
         blocked: list[str] = []
         for directory in layout.project_dirs(blocked):
-            if may_be(S_ISDIR, memory := os.path.join(directory, "memory")):
+            memory = os.path.join(directory, "memory")
+            if may_be(S_ISDIR, memory):
                 launched, root = layout.launch_folder(directory), layout.memory_of(directory)
                 home = real_folder(launched) if launched else os.path.basename(directory)
                 if root not in found or not os.path.islink(memory):
@@ -52,9 +53,8 @@ class GeminiStore(FolderStore, Portable):
 
     def live_sources(self, collection: Collection) -> dict[str, Stamp]:
         skills = os.path.join(collection.root, SKILLS)
-        notes = {
-            path: stamp for path, stamp in scan(collection.root, faults=True).items() if not is_inside(path, skills)
-        }
+        stamps = scan(collection.root, faults=True)
+        notes = {path: stamp for path, stamp in stamps.items() if not is_inside(path, skills)}
         return notes | _patches(collection.root)
 
     def project_hints(self) -> Iterable[str]:
@@ -158,12 +158,8 @@ class GeminiStore(FolderStore, Portable):
             plan.put(memory.path, kept_file(restore_data))
             return self.staged(plan, memory.collection, memory.path)[0]
         made = [path for path in inbox.apply(plan, memory.root, memory.path) if is_inside(path, memory.root)]
-        notes = [
-            note
-            for path in made
-            for note in self.staged(plan, memory.collection, path)
-            if note.kind == MemoryKind.MEMORY
-        ]
+        staged = (note for path in made for note in self.staged(plan, memory.collection, path))
+        notes = [note for note in staged if note.kind == MemoryKind.MEMORY]
         for note in notes:
             _keep_earlier_index(plan, memory.collection)
             if os.path.basename(note.path) not in plan.text(os.path.join(memory.root, INDEX)):

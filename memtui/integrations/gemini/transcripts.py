@@ -16,7 +16,7 @@ from memtui.transcripts.json_values import blocks, string
 from memtui.transcripts.lines import records
 from memtui.transcripts.reader import TranscriptReader
 from memtui.transcripts.sources import ignore
-from memtui.transcripts.turns import ASSISTANT, SAVED, SAVING_TOOL, USER, ByATool, Conversation, Turn, Warn, own_words
+from memtui.transcripts.turns import SAVING_TOOL, ByATool, Conversation, Speaker, Turn, Warn, own_words
 
 SESSION_ID = re.compile(rb'"sessionId":\s*"([\w-]+)"')
 HEAD = 300  # bytes, in which a file names its session and a line says what it is
@@ -123,12 +123,12 @@ def _said(message: dict[str, Any]) -> Iterator[tuple[str, str]]:
         # What our hook recalled is stored inside the prompt, with its own tags escaped.
         text = HOOK_CONTEXT.sub("", text_of(message.get("displayContent") or message.get("content"))).strip()
         if not text.startswith(NOT_TYPED) and (typed := own_words(text.partition(ATTACHED_FILES)[0])):
-            yield USER, typed
+            yield Speaker.USER, typed
     elif message.get("type") == "gemini":
         if text := own_words(text_of(message.get("content"))):
-            yield ASSISTANT, text
+            yield Speaker.ASSISTANT, text
         if any(map(_saves_memory, blocks(message.get("toolCalls")))):
-            yield SAVED, ""
+            yield Speaker.SAVED, ""
 
 
 def _saves_memory(call: dict[str, object]) -> bool:

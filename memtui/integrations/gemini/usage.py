@@ -1,4 +1,4 @@
-"""The signs of use in Gemini CLI's transcripts. A tool call is written again with its result, so none is followed."""
+"""The uses of memory in Gemini CLI's transcripts. A tool call is written again with its result, so none is followed."""
 
 import os
 import re
@@ -34,7 +34,7 @@ def opening(transcript: Transcript) -> Opening | None:
     return Opening(transcript.conversation.id, first.folder, first.time or transcript.modified) if first else None
 
 
-def signs(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
+def events(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
     folder = folder_of(transcript.conversation)
     for record in _records(transcript.path, place):
         if isinstance(record, Bookmark):
@@ -52,10 +52,10 @@ def signs(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
 def _records(path: str, place: str) -> Iterable[dict[str, Any] | Bookmark]:
     if path.endswith(".json"):
         return blocks(json_file(path).get("messages"))
-    return Tail[None](path, place).records(_may_be_sign)
+    return Tail[None](path, place).records(_may_show_use)
 
 
-def _may_be_sign(line: bytes) -> bool:
+def _may_show_use(line: bytes) -> bool:
     return b"memtui-memory" in line or (b'"toolCalls"' in line and (b".md" in line or b"memory_" in line))
 
 
@@ -78,4 +78,4 @@ def _done(call: dict[str, object], folder: str, time: float, name: str) -> Itera
         yield from tool_calls.our_call(tool, output, time, name)
 
 
-USE_READER = UseReader(transcripts, opening, signs)
+USE_READER = UseReader(transcripts, opening, events)

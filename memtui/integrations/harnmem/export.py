@@ -13,7 +13,7 @@ from memtui.secrets import redact
 from memtui.stores.files import json_object
 from memtui.transcripts import sources
 from memtui.transcripts.exchanges import exchanges
-from memtui.transcripts.turns import ASSISTANT, USER, Conversation
+from memtui.transcripts.turns import Conversation, Speaker
 
 LONGEST_TEXT = 4096  # UTF-16 units
 
@@ -38,14 +38,17 @@ def export(plan: Plan, conversations: Iterable[Conversation]) -> None:
         # HarnMem's own adapter may have written the same turns, with times of its own.
         held = set(map(_mark, _records(text)))
         if lines := [json.dumps(entry, ensure_ascii=False) + "\n" for entry in wanted if _mark(entry) not in held]:
-            plan.write(path, text + "\n" * (text[-1:] not in ("", "\n")) + "".join(lines))
+            gap = "\n" if text and not text.endswith("\n") else ""
+            plan.write(path, text + gap + "".join(lines))
 
 
 def _entries(conversation: Conversation) -> Iterator[tuple[str, dict[str, object]]]:
     for said, replies, _, withheld in exchanges(sources.turns(conversation)):
         if not (withheld or said.copied):
             day = time.strftime("%Y%m%d", time.localtime(said.time))
-            for later, (role, text) in enumerate([(USER, said.text), *((ASSISTANT, reply) for reply in replies)]):
+            for later, (role, text) in enumerate(
+                [(Speaker.USER, said.text), *((Speaker.ASSISTANT, reply) for reply in replies)]
+            ):
                 units = redact(text).encode("utf-16-le")[: 2 * LONGEST_TEXT]
                 cut = units.decode("utf-16-le", errors="ignore")
                 yield day, {"ts": int(said.time * 1000) + later, "role": role, "text": cut, "cwd": conversation.folder}

@@ -7,6 +7,8 @@ import re
 from memtui.identity.keys import remote_key, remote_of
 from memtui.text import encode
 
+FINGERPRINT_LENGTH = 10
+
 
 def key_of(checkout: str) -> str:
     if remote := remote_of(checkout):
@@ -20,7 +22,7 @@ def path_key(folder: str) -> str:
 
 def fingerprint(key: str) -> str:
     """The end of a shard's name."""
-    return hashlib.sha1(encode(key), usedforsecurity=False).hexdigest()[:10]
+    return hashlib.sha1(encode(key), usedforsecurity=False).hexdigest()[:FINGERPRINT_LENGTH]
 
 
 def project_name(key: str) -> str:

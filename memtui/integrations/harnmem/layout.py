@@ -46,14 +46,13 @@ class Layout:
         blocked: list[str] = []
         homes = self._homes(list(map(os.path.basename, subfolders(self.projects, blocked))), folders)
         roots = [root for root in (user.root, *blocked) if may_be(S_ISDIR, root)]
-        return [user._replace(root=root) for root in roots] + [
-            self.collection(shard, home) for shard, home in homes.items()
-        ]
+        projects = [self.collection(shard, home) for shard, home in homes.items()]
+        return [user._replace(root=root) for root in roots] + projects
 
     def _homes(self, shards: list[str], folders: list[str]) -> dict[str, str]:
         if not shards:
             return {}
-        from memtui.integrations.harnmem.identity import fingerprint, key_of
+        from memtui.integrations.harnmem.identity import FINGERPRINT_LENGTH, fingerprint, key_of
 
         registry = self.registry()
         entries = {shard: registry.get(shard) or Registered(shard, []) for shard in shards}
@@ -62,7 +61,9 @@ class Layout:
         for folder in folders[:1]:
             mark = fingerprint(key_of(folder))
             homes |= {shard: folder for shard in shards if shard.endswith(mark)}
-        wanted = {shard[-10:]: shard for shard, home in homes.items() if not (home or entries[shard].by_path)}
+        wanted = {
+            shard[-FINGERPRINT_LENGTH:]: shard for shard, home in homes.items() if not (home or entries[shard].by_path)
+        }
         for folder in folders[1:]:
             if wanted and (shard := wanted.pop(fingerprint(key_of(folder)), None)):
                 homes[shard] = folder
@@ -83,9 +84,7 @@ class Layout:
         if not (key.startswith("git:") or (own and own[0] in registry)):
             own[:0] = [shard for shard, entry in registry.items() if folder in entry.paths]
         if not (key and os.path.isdir(folder)):
-            own[:0] = [
-                shard_of(collection) for home in homes for collection in self.collections([]) if collection.home == home
-            ]
+            own[:0] = [shard_of(each) for home in homes for each in self.collections([]) if each.home == home]
         if not own:
             raise MemtuiError(f"HarnMem needs the folder of '{folder}'. Give it with `memtui project assign`.")
         name = registry[own[0]].name if own[0] in registry else project_name(key) or folder
@@ -94,10 +93,8 @@ class Layout:
     def shard_holding(self, path: str) -> str | None:
         """The shard of a record, index or digest."""
         folder = os.path.dirname(path)
-        known = folder == self.path("memories", USER) or os.path.dirname(folder) in (
-            self.projects,
-            self.path("digests"),
-        )
+        parents = self.projects, self.path("digests")
+        known = folder == self.path("memories", USER) or os.path.dirname(folder) in parents
         return os.path.basename(folder) if known else None
 
     def newer(self) -> str | None:

@@ -87,20 +87,20 @@ class Lifecycle:
             )
             for key in ("entities", "provenance", "links", "supersedes")
         }
-        for key, fallback in (("importance", 5), ("confidence", 0.8)):
+        for key, fallback in (("importance", records.USUAL_IMPORTANCE), ("confidence", records.USUAL_CONFIDENCE)):
             values[key] = max(old.number(key, fallback), new.number(key, fallback))
         values |= {"evidence": new.number("evidence", 1) + 1} | ({"sensitive": True} if old.sensitive else {})
         self.update(into, values)
         for other in scan(os.path.dirname(path), deep=False):
             if other in (path, into) or stem(path) not in self.plan.text(other) or os.path.islink(other):
                 continue
-            record, turned = self.record(other), {}
+            record, redirected = self.record(other), {}
             for key in records.LINKS:
                 if stem(path) in record.items(key) and not record.newer:
                     ids = tuple(dict.fromkeys(swap.get(item, item) for item in record.items(key)))
-                    turned[key] = ids[0] if key == "superseded_by" else ids
-            if turned:
-                self.update(other, dict(turned))
+                    redirected[key] = ids[0] if key == "superseded_by" else ids
+            if redirected:
+                self.update(other, dict(redirected))
 
     def forget(self, collection: Collection, path: str) -> None:
         if named_shard(self.record(path)) != shard_of(collection):
@@ -132,14 +132,16 @@ class Lifecycle:
         require_lines(index, text)
         lines = lines_of(readable(text))
         title, description = (one_line(without_secrets(record.text(key) or "")) for key in ("title", "description"))
-        line = f"- [{record.text('type') or 'project'}] [{title}]({name})" + " 📌" * record.flag("pinned")
+        line = f"- [{record.text('type') or 'project'}] [{title}]({name})"
+        if record.flag("pinned"):
+            line += " 📌"
         if description and not record.sensitive:
             line += f" — {description}"
-        status = record.status if self.plan.exists(path) else "archived"
+        status = record.status if self.plan.exists(path) else Status.ARCHIVED
         own = (n for n, old in enumerate(lines) if name in old and _listed_file(old) == name)
         if (at := next(own, None)) is not None:
-            self.plan.write(index, replace_lines(text, at, at + 1, [] if status == "archived" else [line]))
-        elif status == "active":
+            self.plan.write(index, replace_lines(text, at, at + 1, [] if status == Status.ARCHIVED else [line]))
+        elif status == Status.ACTIVE:
             at = next((n + 1 for n, old in enumerate(lines) if old.rstrip().endswith("-->")), len(lines))
             self.plan.write(index, replace_lines(text, at, at, [line]))
 

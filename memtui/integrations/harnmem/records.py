@@ -9,16 +9,17 @@ from typing import Any
 from memtui.errors import UsageError
 from memtui.integrations.claude.files import NO
 from memtui.markdown import header
-from memtui.memory import Fields, Link, MemoryKind, iso, short_id
+from memtui.memory import Fields, Link, MemoryKind, Predicate, Status, iso, short_id
 from memtui.text import encode, readable, utf16_length
 
 Value = str | int | float | bool | tuple[str, ...] | None
 
 BASE32 = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 IMPORTANCE = {"user": 8, "feedback": 7, "project": 6, "reference": 5}
+USUAL_IMPORTANCE, USUAL_CONFIDENCE = 5, 0.8  # what HarnMem assumes for a record that gives none
 LIMITS = {"title": 200, "description": 400}  # in UTF-16 units
-LINKS = {"links": "ABOUT", "supersedes": "SUPERSEDES", "superseded_by": "SUPERSEDED_BY"}
-STATUSES = {"superseded": "superseded", "archived": "archived", "dropped": "archived"}
+LINKS = {"links": Predicate.ABOUT, "supersedes": Predicate.SUPERSEDES, "superseded_by": Predicate.SUPERSEDED_BY}
+STATUSES = {"superseded": Status.SUPERSEDED, "archived": Status.ARCHIVED, "dropped": Status.ARCHIVED}
 LAST_MOMENT = 32e12  # in the year 2984
 MISREAD = re.compile(r"^- |^\w+:[ \t]*\S.*\n[ \t]+[^\s#]|^(?:created|updated): *\D?\d+-", re.M)
 
@@ -41,8 +42,8 @@ class Record:
         return header.items(self.values.get(key))
 
     @property
-    def status(self) -> str:
-        return STATUSES.get(self.text("status") or "", "active")
+    def status(self) -> Status:
+        return STATUSES.get(self.text("status") or "", Status.ACTIVE)
 
     @property
     def sensitive(self) -> bool:
@@ -60,8 +61,8 @@ class Record:
     def hotness(self, used: float, idle_hours: float) -> float:
         """What HarnMem ranks records by when it fills a prompt."""
         return (
-            0.055 * self.number("importance", 5)
-            + 0.2 * self.number("confidence", 0.8)
+            0.055 * self.number("importance", USUAL_IMPORTANCE)
+            + 0.2 * self.number("confidence", USUAL_CONFIDENCE)
             + 0.1 * math.pow(0.995, idle_hours)
             + 0.1 * min(1, math.log(1 + used, 21))
             + 0.05 * self.flag("pinned")
@@ -78,8 +79,8 @@ class Record:
         found = {
             "category": self.text("category"),
             "entities": ", ".join(self.items("entities")),
-            "importance": f"{self.number('importance', 5):g} of 10",
-            "confidence": f"{self.number('confidence', 0.8):g}",
+            "importance": f"{self.number('importance', USUAL_IMPORTANCE):g} of 10",
+            "confidence": f"{self.number('confidence', USUAL_CONFIDENCE):g}",
             "hotness": f"{hottest:.2f} on {iso(since / 1000)[:10]}, cooling to {coldest:.2f} while unused",
             "uses": f"{used:g}" if used else None,
         }
@@ -101,14 +102,14 @@ def read(text: str, mtime: float, usage: dict[str, Any]) -> dict[str, Any]:
         "origin": " ".join(filter(None, (record.text("source.harness"), session and f"session {session}"))) or None,
         "links": tuple(Link(kind, memory_id(to)) for key, kind in LINKS.items() for to in record.items(key)),
         "details": record.details(usage),
-        "importance": min(10, max(0, record.number("importance", 5))),
+        "importance": min(10, max(0, record.number("importance", USUAL_IMPORTANCE))),
         "uses": record.uses(usage),
         "problem": "HarnMem misreads its header: it takes one-line values and times in ms." if misread else None,
     }
 
 
 def read_digest(record: Record, mtime: float) -> dict[str, Any]:
-    links = tuple(Link("DERIVED_FROM", memory_id(source)) for source in record.items("sources"))
+    links = tuple(Link(Predicate.DERIVED_FROM, memory_id(source)) for source in record.items("sources"))
     return _shared(record, mtime) | {
         "kind": MemoryKind.DIGEST,
         "links": links,

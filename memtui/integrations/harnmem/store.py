@@ -12,7 +12,7 @@ from memtui.file_state import FileState, read_file
 from memtui.integrations.harnmem.config import config_for
 from memtui.integrations.harnmem.layout import USER, Layout, shard_of
 from memtui.markdown.links import stem
-from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope, Status
+from memtui.memory import Collection, Fields, Memory, MemoryKind, Predicate, Scope, Status
 from memtui.plan import Plan
 from memtui.stores.abilities import Diagnosable, Portable, RestoreData, Writable
 from memtui.stores.files import BLOCKED, INDEX, Stamp, json_file, json_object, scan, stamp_of
@@ -163,7 +163,8 @@ class HarnMemStore(Writable, Portable, Diagnosable):
 
         lifecycle, path = self._lifecycle(plan), memory.path
         if restore_data is not None:
-            plan.put(path := free_path(plan, path), kept_file(restore_data))
+            path = free_path(plan, path)
+            plan.put(path, kept_file(restore_data))
             if memory.kind != MemoryKind.DIGEST:
                 lifecycle.write(path, plan.text(path))  # which lists it
         elif not plan.exists(path):
@@ -191,10 +192,12 @@ class HarnMemStore(Writable, Portable, Diagnosable):
         return True
 
     def link(self, plan: Plan, source: Memory, predicate: str, target: Memory, present: bool) -> bool:
-        if predicate not in ("ABOUT", "SUPERSEDES") or not all(self._is_record(plan, end) for end in (source, target)):
+        if predicate not in (Predicate.ABOUT, Predicate.SUPERSEDES) or not all(
+            self._is_record(plan, end) for end in (source, target)
+        ):
             return False
         lifecycle = self._lifecycle(plan)
-        if predicate == "ABOUT":
+        if predicate == Predicate.ABOUT:
             lifecycle.set_member(source.path, "links", target.path, present)
         elif present:
             plan.note(f"'{target.title}' is now superseded, so HarnMem no longer offers it to agents.")
@@ -238,7 +241,8 @@ class HarnMemStore(Writable, Portable, Diagnosable):
 
     def _is_record(self, plan: Plan, memory: Memory) -> bool:
         """One of HarnMem's records, which we can change."""
-        return (memory.store, memory.kind, memory.readonly) == (self.name, "memory", None) and plan.exists(memory.path)
+        is_ours = (memory.store, memory.kind, memory.readonly) == (self.name, MemoryKind.MEMORY, None)
+        return is_ours and plan.exists(memory.path)
 
     def _cites_sensitive(self, collection: Collection, digest: str) -> bool:
         """A summary can repeat what a sensitive record says, even one that is in the trash by now."""

@@ -10,7 +10,7 @@ from memtui.stores.files import Stamp, scan
 from memtui.transcripts.json_values import seconds, string
 from memtui.transcripts.lines import records
 from memtui.transcripts.reader import TranscriptReader
-from memtui.transcripts.turns import ASSISTANT, USER, Conversation, Turn, Warn, own_words
+from memtui.transcripts.turns import Conversation, Speaker, Turn, Warn, own_words
 
 
 def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
@@ -30,7 +30,7 @@ def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
         for record in records(path, bool, warn):
             role, text = record.get("role"), own_words(string(record.get("text")))
             name = short_id(str(record.get("ts")), str(role), text[:200])
-            if role in (USER, ASSISTANT) and text and name not in seen:
+            if role in (Speaker.USER, Speaker.ASSISTANT) and text and name not in seen:
                 seen.add(name)
                 yield Turn(name, role, text, seconds(record.get("ts")), string(record.get("cwd")))
 

@@ -32,7 +32,7 @@ class Search:
                 paths += self._imports(path)
         return FileListing({path: identity for identity, path in self._by_identity.items()}, self._stamps, tracked)
 
-    def _look(self, path: str) -> Stamp | None:
+    def _stamp(self, path: str) -> Stamp | None:
         """Return a path's stamp, and note that the result depends on it."""
         if path not in self._stamps:
             with suppress(OSError):  # a loop of symlinks, or a name that is too long
@@ -42,11 +42,11 @@ class Search:
     def _named(self, folder: str, name: str) -> list[str]:
         """Return the paths that a declared name stands for. A folder's stamp tells when it gains an entry."""
         *parents, last = name.split("/")
-        if not self._look(folder):
+        if not self._stamp(folder):
             return []
         for parent in parents:
             folder = os.path.join(folder, parent)
-            if not (os.path.lexists(folder) and self._look(folder)):
+            if not (os.path.lexists(folder) and self._stamp(folder)):
                 return []
         if last.startswith("*"):
             return self._below(folder, last[1:])
@@ -58,7 +58,7 @@ class Search:
         for folder in folders:
             real = os.path.realpath(folder)
             is_allowed = allowed is None or any(is_inside(real, place) for place in allowed)
-            if is_allowed and real not in entered and not is_inside(self._root, real) and self._look(folder):
+            if is_allowed and real not in entered and not is_inside(self._root, real) and self._stamp(folder):
                 entered.add(real)
                 with suppress(OSError):
                     paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name[0] != "."]
@@ -69,7 +69,7 @@ class Search:
     def _add(self, path: str) -> bool:
         """Take a file, unless it is one that has been taken or may not be read."""
         allowed = self._request.allowed
-        self._look(path)
+        self._stamp(path)
         if allowed is not None:
             if not may_follow(path, allowed):
                 return False
@@ -83,7 +83,7 @@ class Search:
         if identity in self._by_identity or not stat.S_ISREG(status.st_mode):
             return False
         self._by_identity[identity] = path
-        self._look(path)
+        self._stamp(path)
         return True
 
     def _imports(self, path: str) -> list[str]:
@@ -101,7 +101,7 @@ class Search:
         own = os.path.join(self._root, ".git")
         if os.path.isfile(own):
             own = os.path.join(self._root, text_in(own).removeprefix("gitdir:").strip())
-        stamp = self._look(index := os.path.join(own, "index"))
+        stamp = self._stamp(index := os.path.join(own, "index"))
         if earlier and earlier.stamps.get(index) == stamp:
             return earlier.tracked
         if not (stamp and self._may_list_any(index)):

@@ -18,7 +18,6 @@ from memtui.stores.archive import Archive
 from memtui.stores.files import Stamp, stamp_of
 from memtui.stores.instruction_files import PROJECT_NAMES, folder_of, may_follow, user_names
 from memtui.stores.sectioned import SectionedStore
-from memtui.text import one_line
 
 if TYPE_CHECKING:
     from memtui.stores.sections import Document, Section
@@ -119,13 +118,14 @@ class InstructionStore(SectionedStore, Portable):
 
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
         """The name is the heading. New headings in the text start sections of their own."""
+        from memtui.stores.instruction_text import renamed_head
+
         if fields.body == "":
             raise UsageError("The text is empty. To remove a section, move it to the trash.")
         document = self.document(plan, memory.collection, memory.path)
         head = document.sections[memory.key].head
         if fields.name:
-            marks, _, _ = head.partition(head.lstrip("# \t"))
-            head = marks + one_line(fields.name) + head[len(head.rstrip("\r\n")) :]
+            head = renamed_head(head, fields.name)
         section = document.rewrite(plan, memory.key, fields.body or memory.body, head=head, may_divide=True)
         return self._memory(memory.collection, memory.path, section, document.mtime)
 
@@ -146,11 +146,9 @@ class InstructionStore(SectionedStore, Portable):
 
     def portable_name(self, collection: Collection) -> str | None:
         """The user's files go by their tool's name. A project's travel in its repository."""
-        return (
-            None
-            if collection.home
-            else next((n for n, root in _tools_folders().items() if root == collection.root), "other")
-        )
+        if collection.home:
+            return None
+        return next((name for name, root in _tools_folders().items() if root == collection.root), "other")
 
     def collection_named(self, name: str, project: str | None) -> Collection | None:
         root = None if project else _tools_folders().get(name)

@@ -15,6 +15,8 @@ from memtui.text import one_line, readable, trimmed, utf16_length
 LINE = re.compile(r"^(\w+):(.*)", re.M | re.A)
 SPACES = "\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"  # JavaScript's \s
 LONGEST_FILE_NAME = 255
+LONGEST_DESCRIPTION = 120  # UTF-16 units, of one that is made from the body
+LONGEST_HOOK = 150  # UTF-16 units, as the plugin cuts it
 
 
 def read(path: str, text: str) -> dict[str, Any]:
@@ -50,7 +52,7 @@ def new(fields: Fields, created: float) -> str:
     body = fields.body or ""
     values = _written(
         fields._replace(
-            description=fields.description or shortened(one_line(body.partition("\n")[0]), 120),
+            description=fields.description or shortened(one_line(body.partition("\n")[0]), LONGEST_DESCRIPTION),
             type=fields.type or "project",
             tags=fields.tags or (),
         )
@@ -82,7 +84,9 @@ def mended(text: str, memory: Memory) -> str:
 
 
 def pointer(name: str, path: str, description: str) -> str:
-    hook = description if utf16_length(description) <= 150 else shortened(description, 147) + "..."
+    hook = (
+        description if utf16_length(description) <= LONGEST_HOOK else shortened(description, LONGEST_HOOK - 3) + "..."
+    )
     return index.pointer(name, path, hook, path)
 
 

@@ -12,15 +12,10 @@ def plugin_indexes(settings: Settings, files: Files, folder: str) -> list[Row]:
     """Return the user's index and the checkout's. Each worktree has its own."""
     store, home = LocalMemoryStore(settings), checkout_of(folder) or folder
     collections = (collection for collection in store.collections([home]) if collection.home in (None, home))
-    return [
-        Row(
-            path,
-            When.START,
-            "The plugin localmemory adds it.",
-            load(files.text(path)).text,
-            FileKind.INDEX,
-            collection.scope,
-        )
-        for collection in collections
-        if (path := store.index_of(collection)) and path in files
-    ]
+    rows = []
+    for collection in collections:
+        path = store.index_of(collection)
+        if path and path in files:
+            reason, text = "The plugin localmemory adds it.", load(files.text(path)).text
+            rows.append(Row(path, When.START, reason, text, FileKind.INDEX, collection.scope))
+    return rows

@@ -17,6 +17,7 @@ from memtui.stores.folder import FolderStore, for_index, is_reserved
 from memtui.text import decode, encode, one_line
 
 LEGACY = (".json", ".json.bak")
+LONGEST_NAME = 60  # characters, of one that is made from the text of a legacy entry
 RESTORE_FIRST = "it is an entry of the plugin's first version. Restore it to make it a memory."
 
 
@@ -38,7 +39,7 @@ class LocalMemoryStore(FolderStore, Portable):
         if not may_be(S_ISDIR, self.base):
             return []
         homes = {folder_hash(spelling): folder for folder in folders for spelling in {folder, _as_git_prints(folder)}}
-        found = [self._collection("user", None)]
+        found = [self._collection(Scope.USER, None)]
         blocked: list[str] = []
         projects = subfolders(os.path.realpath(os.path.join(self.base, "projects")), blocked)
         # Symlinks come last, so that a shared folder is listed under the project that really holds it.
@@ -95,9 +96,8 @@ class LocalMemoryStore(FolderStore, Portable):
     def parse_file(self, collection: Collection, path: str, text: str, mtime: float, **more: Any) -> Memory:
         from memtui.integrations.localmemory import files
 
-        return self.memory(
-            collection, path, mtime, **files.read(path, text), **more
-        )  # the plugin's ages are mtimes too
+        # The plugin's ages are mtimes too.
+        return self.memory(collection, path, mtime, **files.read(path, text), **more)
 
     def rewrite(self, text: str, memory: Memory, fields: Fields) -> str:
         from memtui.integrations.localmemory import files
@@ -118,9 +118,8 @@ class LocalMemoryStore(FolderStore, Portable):
     def add_to_index(self, plan: Plan, memory: Memory) -> bool:
         from memtui.integrations.localmemory.limits import MAX_LINES
 
-        return self.measure_index(
-            plan.text(os.path.join(memory.root, INDEX))
-        ).lines < MAX_LINES and super().add_to_index(plan, memory)
+        usage = self.measure_index(plan.text(os.path.join(memory.root, INDEX)))
+        return usage.lines < MAX_LINES and super().add_to_index(plan, memory)
 
     def repair_header(self, memory: Memory, text: str) -> str:
         from memtui.integrations.localmemory import files
@@ -128,13 +127,13 @@ class LocalMemoryStore(FolderStore, Portable):
         return files.mended(text, memory)
 
     def collection_read_in(self, folder: str, like: Collection) -> Collection | None:
-        return self._collection("project", folder) if self.has_index(like) else None
+        return self._collection(Scope.PROJECT, folder) if self.has_index(like) else None
 
     def portable_name(self, collection: Collection) -> str | None:
         return "memory" if self.has_index(collection) else None
 
     def collection_named(self, name: str, project: str | None) -> Collection | None:
-        return self._collection("project" if project else "user", project) if name == "memory" else None
+        return self._collection(Scope.PROJECT if project else Scope.USER, project) if name == "memory" else None
 
     def carries(self, collection: Collection, path: str) -> bool:
         return path.endswith(".md") and os.path.dirname(path) == collection.root
@@ -205,8 +204,11 @@ class LocalMemoryStore(FolderStore, Portable):
             words = f"{memory.home}: {words}"
             plan.note(f"No known folder fits the project '{memory.home}', so its entry went to the user scope.")
         collection = self._collection_for(homes)
-        name = self._free_name(plan, collection.root, words if len(words) <= 60 else words[:60].rsplit(" ", 1)[0])
-        fields = Fields(name, files.shortened(words, 120).strip(), entry.type, entry.tags, entry.content)
+        wanted = words if len(words) <= LONGEST_NAME else words[:LONGEST_NAME].rsplit(" ", 1)[0]
+        name = self._free_name(plan, collection.root, wanted)
+        fields = Fields(
+            name, files.shortened(words, files.LONGEST_DESCRIPTION).strip(), entry.type, entry.tags, entry.content
+        )
         plan.write(memory.path, legacy.without(memory.path, text, entry.key))
         return self._add(plan, collection, fields, entry.created or memory.modified)
 
@@ -220,11 +222,11 @@ class LocalMemoryStore(FolderStore, Portable):
     def _collection_for(self, homes: list[str]) -> Collection:
         """Return where the plugin looks when it runs in the project's folder, or else an assigned collection."""
         if not homes:
-            return self._collection("user", None)
+            return self._collection(Scope.USER, None)
         existing = [] if os.path.isdir(homes[0]) else [home for home in homes if self._has(home)]
         if not existing and not os.path.isabs(homes[0]):
             raise MemtuiError(f"localmemory needs the folder of '{homes[0]}'. Give it with `memtui project assign`.")
-        return self._collection("project", (existing or homes)[0])
+        return self._collection(Scope.PROJECT, (existing or homes)[0])
 
     def _collection(self, scope: str, home: str | None) -> Collection:
         if home is None:
@@ -234,7 +236,7 @@ class LocalMemoryStore(FolderStore, Portable):
         return Collection(self.name, os.path.realpath(os.path.join(self.base, "projects", name, "memory")), scope, home)
 
     def _has(self, home: str) -> bool:
-        return os.path.isdir(self._collection("project", home).root)
+        return os.path.isdir(self._collection(Scope.PROJECT, home).root)
 
     @staticmethod
     def _path_for(plan: Plan, root: str, name: str, own: str = "") -> str:

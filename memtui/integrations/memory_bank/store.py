@@ -3,7 +3,7 @@
 import os
 
 from memtui.memory import Collection, Memory
-from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore
+from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, Unit
 
 BANKS = {MAIN: "memory-bank", "kilocode": ".kilocode/rules/memory-bank"}  # by portable name
 FOR_NEW = ("activeContext.md", "context.md")  # Cline's and Kilo's file for what was learnt lately
@@ -11,7 +11,7 @@ FOR_NEW = ("activeContext.md", "context.md")  # Cline's and Kilo's file for what
 
 class MemoryBankStore(MarkdownFolderStore):
     name = "memory-bank"
-    unit = "section"
+    unit = Unit.SECTION
 
     def search_paths(self) -> list[str]:
         return []

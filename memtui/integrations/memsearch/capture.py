@@ -34,7 +34,9 @@ def stage(plan: Plan, store: MemsearchStore, entries: Iterable[TurnSummary], sav
         if captured & {(conversation.id, turn.id), (conversation.id, None)} or start in text:
             continue
         anchor = f"{start}{PATH_FIELDS.get(conversation.agent, 'transcript')}:{_inert(conversation.paths[0])} -->"
-        heading = f"\n## Session {minute}\n\n" * (session not in text) + f"### {minute}\n{anchor}"
+        heading = f"### {minute}\n{anchor}"
+        if session not in text:
+            heading = f"\n## Session {minute}\n\n{heading}"
         lines = (_inert(redact(bullet)).removeprefix("- ") for bullet in bullets)
         document.append(plan, heading, "\n".join(f"- {line}" for line in lines if line))
         added += 1

@@ -72,7 +72,8 @@ def bullets(fields: Fields) -> str:
     lines = [] if body.lstrip("- ").startswith(lead) else [f"- {lead}"]
     fenced, new_paragraph = False, True
     for line in body.split("\n") if body else ():
-        fenced ^= (is_fence := line.lstrip().startswith(("```", "~~~")))
+        is_fence = line.lstrip().startswith(("```", "~~~"))
+        fenced ^= is_fence
         if not line.strip() or (line.startswith("- ") and not fenced):
             lines.append(line)
         elif new_paragraph and not (fenced or is_fence or line[0].isspace()):

@@ -33,7 +33,7 @@ class MemsearchStore(SectionedStore, Portable):
         self._shared = real_folder(chosen) if os.path.isabs(chosen) else None
         self._roots = [ROOT] if self._shared or chosen in ("", ROOT) else [chosen, ROOT]  # within each project
         if self._shared:
-            self.scopes = ("project", "user")
+            self.scopes = (Scope.PROJECT, Scope.USER)
 
     def search_paths(self) -> list[str]:
         return [self._shared] if self._shared else []

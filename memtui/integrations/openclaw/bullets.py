@@ -6,7 +6,7 @@ from typing import Any
 
 from memtui.errors import Conflict
 from memtui.markdown.links import FENCE
-from memtui.memory import Memory
+from memtui.memory import Memory, Status
 from memtui.plan import Plan
 from memtui.stores.sections import TOP, Document, Section, Start, cut
 from memtui.text import one_line
@@ -49,10 +49,11 @@ def fields_of(section: Section) -> dict[str, Any]:
     observed = re.search(r"observed:\s*([\d-]+)", section.head)
     first = re.sub(r"<!--.*?-->", "", section.body).strip().partition("\n")[0]
     details = {"triggers": notes.get("trigger"), "observed": observed and observed[1]}
+    bullet = BULLET.match(first)
     return {
-        "title": one_line(first[bullet.end() :] if (bullet := BULLET.match(first)) else first),
+        "title": one_line(first[bullet.end() :] if bullet else first),
         "name": None,
-        "status": "superseded" if SUPERSEDED.search(section.head) else "active",
+        "status": Status.SUPERSEDED if SUPERSEDED.search(section.head) else Status.ACTIVE,
         "importance": min(int(notes["importance"][:3]), 10) if notes.get("importance", "").isdecimal() else None,
         "details": tuple((label, value) for label, value in details.items() if value),
     }

@@ -45,4 +45,6 @@ def _loaded(text: str) -> dict[str, Any]:
 def _as_json(token: re.Match[str]) -> str:
     if token["single"] is not None:
         return json.dumps(re.sub(r"\\(.)", r"\1", token["single"]))
-    return f'"{token["key"]}"' if token["key"] else "" if token["spare"] else token[0]
+    if token["key"]:
+        return f'"{token["key"]}"'
+    return "" if token["spare"] else token[0]

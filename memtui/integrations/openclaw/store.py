@@ -13,7 +13,7 @@ from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.stores.abilities import RestoreData
 from memtui.stores.files import may_be, name_in, subfolders
-from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore
+from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, Unit
 
 if TYPE_CHECKING:
     from memtui.stores.sections import Document, Section
@@ -24,7 +24,7 @@ COPIES = ("memory/imports", "memory/dreaming")  # of other stores, and of its ow
 
 class OpenClawStore(MarkdownFolderStore):
     name = "openclaw"
-    unit = "section"
+    unit = Unit.SECTION
     scopes = (Scope.USER,)
 
     def __init__(self, settings: Settings) -> None:
@@ -90,7 +90,7 @@ class OpenClawStore(MarkdownFolderStore):
         elif name in DREAMS or fields["readonly"]:
             fields |= {"kind": MemoryKind.DIGEST, "origin": "OpenClaw's own dream"}
         elif re.match(r"\d{4}-\d\d-\d\d", os.path.basename(path)):
-            fields["kind"] = "journal"
+            fields["kind"] = MemoryKind.JOURNAL
         if bullets.is_managed(section):
             fields["readonly"] = "OpenClaw's own dream has marked it, and keeps track of it."
         return fields
@@ -131,8 +131,10 @@ class OpenClawStore(MarkdownFolderStore):
             return found
         from memtui.integrations.openclaw.config import workspaces
 
-        found |= {
-            name: path for path in subfolders(self._state) if (name := os.path.basename(path))[:10] == "workspace-"
-        }
-        found |= {MAIN: chosen} if chosen else {}
+        for path in subfolders(self._state):
+            name = os.path.basename(path)
+            if name.startswith("workspace-"):
+                found[name] = path
+        if chosen:
+            found[MAIN] = chosen
         return {name: real_folder(path) for name, path in (found | workspaces(text_in(self._config))).items()}

@@ -6,12 +6,20 @@ import sqlite3
 from contextlib import closing, suppress
 
 from memtui.loading.contract import real_folders
+from memtui.memory import Word
 from memtui.storage.database import connect
 from memtui.stores.databases import LOCK_PATIENCE, NOT_OURS, opencode_databases, opencode_folders
 
-FIRST, SECOND = "1", "2"
-TABLES = {"session": FIRST, "session_v2": SECOND}
-PACKAGES = {"/@opencode/cli": SECOND, "/opencode-ai/": FIRST}  # parts of the installed program's path
+
+class Generation(Word):
+    """A major version of OpenCode."""
+
+    ONE = "1"
+    TWO = "2"
+
+
+TABLES = {"session": Generation.ONE, "session_v2": Generation.TWO}
+PACKAGES = {"/@opencode/cli": Generation.TWO, "/opencode-ai/": Generation.ONE}  # parts of the installed program's path
 
 
 def evident_generation() -> tuple[str, str]:
@@ -29,8 +37,8 @@ def evident_generation() -> tuple[str, str]:
         if package in program:
             return generation, "it is the one that is installed"
     if shutil.which("opencode2"):
-        return SECOND, "it is the one that is installed"
-    return FIRST, "there is no sign of 2.x"
+        return Generation.TWO, "it is the one that is installed"
+    return Generation.ONE, "there is no sign of 2.x"
 
 
 def folders_of_conversations() -> set[str]:

@@ -7,10 +7,10 @@ from typing import Any
 
 from memtui.integration import PromptPlugin
 from memtui.integrations.opencode import INTEGRATION
-from memtui.integrations.opencode.generation import FIRST, evident_generation, folders_of_conversations
+from memtui.integrations.opencode.generation import Generation, evident_generation, folders_of_conversations
 from memtui.loading.contract import FileKind, Loader, Loss, Row, When, on_demand
 from memtui.loading.files import strings
-from memtui.memory import Memory
+from memtui.memory import Memory, Scope
 from memtui.projects import checkout_of
 from memtui.registry import INTEGRATIONS
 from memtui.stores.databases import opencode_databases
@@ -37,13 +37,13 @@ class OpenCodeLoader(Loader):
         return f"This is {self.label}, since {self._evident[1]}. Name opencode1 or opencode2 to choose."
 
     def instructions(self) -> Iterator[Row]:
-        users = self.found(self._config, NAME, scope="user")
+        users = self.found(self._config, NAME, scope=Scope.USER)
         if "CLAUDE.md" in self._names:
-            users += self.found(os.path.expanduser("~"), ".claude/CLAUDE.md", scope="user")
+            users += self.found(os.path.expanduser("~"), ".claude/CLAUDE.md", scope=Scope.USER)
         own = [row for name in self._names for folder in reversed(self._walk) for row in self.found(folder, name)]
         rows = [*self._first_name(users), *self._first_name(own), *self._named()]
         yield from (row if row.text or row.when is When.NEVER else row.never("It is empty.") for row in rows)
-        if self._generation != FIRST or "CLAUDE.md" in self._names:  # else the user has switched that name off
+        if self._generation != Generation.ONE or "CLAUDE.md" in self._names:  # else the user has switched that name off
             yield from self.ignored(rows, FALLBACK_ADVICE)
         yield from self.unread(self.walk(self.checkout), *UNREAD_NAMES)
         for folder in self.walk()[: -len(self._walk)]:
@@ -97,8 +97,8 @@ class OpenCodeLoader(Loader):
         paths = (os.path.join(folder, name) for folder in folders for name in CONFIG_NAMES)
         return {path: self.files.json(path) for path in paths if path in self.files}
 
-    def _scope_of(self, file: str) -> str:
-        return "user" if os.path.dirname(file) == self._config else "project"
+    def _scope_of(self, file: str) -> Scope:
+        return Scope.USER if os.path.dirname(file) == self._config else Scope.PROJECT
 
     @cached_property
     def _plugins(self) -> dict[str, tuple[PromptPlugin, str]]:
@@ -115,7 +115,7 @@ class OpenCodeLoader(Loader):
 
     @cached_property
     def _names(self) -> tuple[str, ...]:
-        if self._generation != FIRST:
+        if self._generation != Generation.ONE:
             return (NAME,)
         switches = ("OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT")
         is_off = any(os.environ.get(switch, "").lower() in ("1", "true") for switch in switches)
@@ -123,7 +123,7 @@ class OpenCodeLoader(Loader):
 
     @cached_property
     def _walk(self) -> list[str]:
-        if self._generation == FIRST:
+        if self._generation == Generation.ONE:
             return self.walk(checkout_of(self.folder))
         home = os.path.realpath(os.path.expanduser("~"))
         return self.walk(home if is_inside(self.folder, home) else self.checkout)
@@ -141,12 +141,12 @@ class OpenCodeLoader(Loader):
 
     def _named(self) -> Iterator[Row]:
         """Yield the files that the setting `instructions` names. A URL is no file, and is left out."""
-        folders = self._walk[::-1] if self._generation == FIRST else self.walk(self.checkout)
+        folders = self._walk[::-1] if self._generation == Generation.ONE else self.walk(self.checkout)
         for file, settings in self._settings.items():
             for entry in strings(settings.get("instructions")):
                 if entry.startswith(("http://", "https://")):
                     continue
-                pattern, scope = os.path.expanduser(entry), "project"
+                pattern, scope = os.path.expanduser(entry), Scope.PROJECT
                 if os.path.isabs(pattern):
                     paths, scope = self.files.matching(*os.path.split(pattern)), self._scope_of(file)
                 else:

@@ -15,7 +15,7 @@ from memtui.stores.files import json_file, json_object, subfolders
 from memtui.transcripts.json_values import blocks, seconds, string, text_in
 from memtui.transcripts.lines import parsed
 from memtui.transcripts.reader import TranscriptReader
-from memtui.transcripts.turns import ASSISTANT, SAVED, SAVING_TOOL, USER, ByATool, Conversation, Turn, Warn, own_words
+from memtui.transcripts.turns import SAVING_TOOL, ByATool, Conversation, Speaker, Turn, Warn, own_words
 
 MESSAGES = {"session": "message", "session_v2": "session_message"}  # by the table of their sessions
 TEXT_TABLES = {"part", "session_message", "session_part", "event"}
@@ -126,23 +126,25 @@ def _messages_v2(db: sqlite3.Connection, session: str, present: set[str], parse:
     own_parts = "SELECT type, data FROM session_part WHERE message_id = ? ORDER BY ordinal"
     for name, created, role, stored, copied in rows:
         data = parse(stored)
-        parts = blocks(data.get("content")) if role == ASSISTANT else [{"type": "text", "text": data.get("text")}]
-        if role == ASSISTANT and "session_part" in present:
+        parts = (
+            blocks(data.get("content")) if role == Speaker.ASSISTANT else [{"type": "text", "text": data.get("text")}]
+        )
+        if role == Speaker.ASSISTANT and "session_part" in present:
             parts = [{"type": kind, **parse(part)} for kind, part in db.execute(own_parts, [name])] or parts
         yield Message(name, seconds(created), role, data, parts, bool(copied))
 
 
 def _turns_in(message: Message, folder: str) -> Iterator[Turn]:
-    if message.role not in (USER, ASSISTANT) or message.data.get("summary") is True:
+    if message.role not in (Speaker.USER, Speaker.ASSISTANT) or message.data.get("summary") is True:
         return
     text = own_words(text_in([part for part in message.parts if not (part.get("synthetic") or part.get("ignored"))]))
-    if message.role == USER and len(text) > 2 and text[0] == text[-1] == '"' and '"' not in text[1:-1]:
+    if message.role == Speaker.USER and len(text) > 2 and text[0] == text[-1] == '"' and '"' not in text[1:-1]:
         text = text[1:-1]  # `opencode run` quotes an argument
     turn = Turn(message.id, str(message.role), text, message.time, folder, copied=message.copied)
     if text:
         yield turn
     if any(SAVING_TOOL.search(string(part.get("tool") or part.get("name"))) for part in message.parts):
-        yield turn._replace(role=SAVED, text="")
+        yield turn._replace(role=Speaker.SAVED, text="")
 
 
 def _database_holds(path: str, forms: set[bytes]) -> bool:

@@ -1,4 +1,4 @@
-"""The signs of use in OpenCode's database: its tool calls, and the text that our plugin adds."""
+"""The uses of memory in OpenCode's database: its tool calls, and the text that our plugin adds."""
 
 import re
 import sqlite3
@@ -22,7 +22,7 @@ SHELLS = ("bash", "shell")
 PATCHED = re.compile(r"^\*\*\* (Add File|Update File|Move to|Delete File): (.*\.md)\s*$", re.M)
 DEEPEST = 20  # subagents of subagents
 STRIDE = 100  # messages between bookmarks
-MAY_BE_SIGN = "(instr(data, '.md') OR instr(data, 'memory'))"
+MAY_SHOW_USE = "(instr(data, '.md') OR instr(data, 'memory'))"
 
 
 def transcripts(settings: Settings) -> Iterator[Transcript]:
@@ -57,8 +57,8 @@ def opening(transcript: Transcript) -> Opening | None:
     return Opening(conversation.id, conversation.folder, seconds(created))
 
 
-def signs(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
-    """Yield the signs from a time on. A fork's copies are older than the session itself.
+def events(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
+    """Yield the events from a time on. A fork's copies are older than the session itself.
 
     An answer is filled in after its row is made, so a bookmark stays on the newest answer.
     """
@@ -74,7 +74,7 @@ def signs(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
         ).fetchall()
         for count, (message, created, answers, folder) in enumerate(messages, 1):
             for number, part in enumerate(_parts(db, transcript.path, table, present, message)):
-                yield from _signs_in(part, string(folder), seconds(created), f"{message} {part.get('id') or number}")
+                yield from _events_in(part, string(folder), seconds(created), f"{message} {part.get('id') or number}")
             if answers and seconds(created):
                 place = str(created)
             if count % STRIDE == 0:
@@ -83,10 +83,10 @@ def signs(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
 
 
 def _parts(db: sqlite3.Connection, path: str, table: str, present: set[str], message: str) -> Iterator[dict[str, Any]]:
-    """Yield the parts of a message that may be signs, in the shape of 1.x where the layouts differ."""
+    """Yield the parts of a message that may show a use, in the shape of 1.x where the layouts differ."""
 
     def rows(query: str) -> list[tuple[str, dict[str, Any]]]:
-        found = db.execute(f"{query} AND {MAY_BE_SIGN}", [message])
+        found = db.execute(f"{query} AND {MAY_SHOW_USE}", [message])
         return [(label, parsed(data, path, sources.ignore)) for label, data in found]
 
     if table == "session":
@@ -98,7 +98,7 @@ def _parts(db: sqlite3.Connection, path: str, table: str, present: set[str], mes
         yield from (part for _, part in rows("SELECT type, data FROM session_part WHERE message_id = ?"))
 
 
-def _signs_in(part: dict[str, Any], folder: str, created: float, name: str) -> Iterator[UseEvent]:
+def _events_in(part: dict[str, Any], folder: str, created: float, name: str) -> Iterator[UseEvent]:
     if part.get("synthetic"):
         yield from tool_calls.recalls(string(part.get("text")), created, name)
     state = json_object(part.get("state"))
@@ -122,4 +122,4 @@ def _signs_in(part: dict[str, Any], folder: str, created: float, name: str) -> I
         yield from tool_calls.our_call(tool, result, time, name)
 
 
-USE_READER = UseReader(transcripts, opening, signs)
+USE_READER = UseReader(transcripts, opening, events)

@@ -5,7 +5,7 @@ from typing import Any
 from memtui.errors import Conflict
 from memtui.integrations.opencode2 import projects
 from memtui.integrations.opencode2.tables import Tables, new_edge, new_id
-from memtui.memory import Status
+from memtui.memory import Predicate, Status
 from memtui.storage.database import Row
 from memtui.storage.records import Records
 
@@ -55,7 +55,7 @@ def _tie(tables: Tables, tie: Row) -> None:
 
 def supersede(tables: Tables, old: Row, new: Row) -> None:
     tables.update_note(new, supersedes_id=old["id"])
-    tables.put_edge(new_edge(new, "SUPERSEDES", old))
+    tables.put_edge(new_edge(new, Predicate.SUPERSEDES, old))
 
 
 def reactivate(tables: Tables, note: Row) -> None:
@@ -63,5 +63,5 @@ def reactivate(tables: Tables, note: Row) -> None:
     for newer in tables.notes("supersedes_id", note["id"]):
         tables.update_note(newer, supersedes_id=None)
     for edge in tables.edges(note["id"]):
-        if (edge["predicate"], edge["target_id"]) == ("SUPERSEDES", note["id"]):
+        if (edge["predicate"], edge["target_id"]) == (Predicate.SUPERSEDES, note["id"]):
             tables.delete("note_edges", edge)

@@ -22,7 +22,8 @@ def create(tables: Tables, name: str) -> Row:
 
 
 def rename(tables: Tables, project: Row, name: str) -> None:
-    if (names := _free_name(tables, name, project["id"]))["name"] != project["name"]:
+    names = _free_name(tables, name, project["id"])
+    if names["name"] != project["name"]:
         tables.put("projects", project | names | {"updated_at": now()})
 
 

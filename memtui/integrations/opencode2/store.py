@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
 from memtui.errors import Busy, Conflict, MemtuiError, Unsupported
-from memtui.memory import Collection, Fields, Link, Memory, Scope, short_id
+from memtui.memory import Collection, Fields, Link, Memory, Scope, Status, short_id
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.projects import real_folder
 from memtui.storage.database import Row
@@ -93,12 +93,13 @@ class OpenCode2Store(Writable, NamedProjects):
             "content": fields.body or "",
             "size_class": None,
             "pinned": int(bool(fields.pinned)),
-            "status": "active",
+            "status": Status.ACTIVE,
             "supersedes_id": None,
             "created_at": moment,
             "updated_at": moment,
         }
-        tables.put_note(note := schema.checked_note(note))
+        note = schema.checked_note(note)
+        tables.put_note(note)
         return self._staged(tables, note)
 
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
@@ -131,7 +132,7 @@ class OpenCode2Store(Writable, NamedProjects):
         from memtui.integrations.opencode2 import lifecycle
 
         tables = self._tables(plan, memory.path)
-        note, status = _note(tables, memory), "superseded" if successor else "archived"
+        note, status = _note(tables, memory), Status.SUPERSEDED if successor else Status.ARCHIVED
         if note["status"] != status:
             tables.update_note(note, status=status)
         if newer := _sibling(tables, note, successor):
@@ -241,7 +242,7 @@ def _note(tables: "Tables", memory: Memory) -> Row:
 
 
 def _active(note: Row) -> Row:
-    if note["status"] != "active":
+    if note["status"] != Status.ACTIVE:
         raise Unsupported(f"'{note['title']}' is {note['status']}. Restore it before you edit, pin or link it.")
     return note
 

@@ -59,14 +59,13 @@ class SerenaStore(MarkdownFolderStore):
     def collections(self, folders: list[str]) -> list[Collection]:
         found = self.collections_in(folders, USUAL)
         if location := self._location():
-            moved = [collection for folder in folders if os.path.isdir((collection := self._at(location, folder)).root)]
-            found = moved + [
-                collection for collection in found if collection.home not in {other.home for other in moved}
-            ]
+            candidates = (self._at(location, folder) for folder in folders)
+            moved = [collection for collection in candidates if os.path.isdir(collection.root)]
+            moved_homes = {collection.home for collection in moved}
+            found = moved + [collection for collection in found if collection.home not in moved_homes]
         if found:  # the home folder is a project once memtui has run there
-            found = [
-                collection for collection in found if collection.root != real_folder(os.path.dirname(self._global))
-            ]
+            users = real_folder(os.path.dirname(self._global))
+            found = [collection for collection in found if collection.root != users]
             self._projects = self._projects | {collection.root: collection for collection in found}
         return [*found, self._users()] if may_be(S_ISDIR, self._global) else found
 
@@ -102,9 +101,8 @@ class SerenaStore(MarkdownFolderStore):
         from memtui.integrations.serena.settings import IGNORED, is_matched, is_matched_in_any
 
         own = _serena_name(collection, name)
-        if is_matched(IGNORED, own, self._config, self._project_files(collection)) or super().is_sensitive(
-            collection, name
-        ):
+        is_ignored = is_matched(IGNORED, own, self._config, self._project_files(collection))
+        if is_ignored or super().is_sensitive(collection, name):
             return True
         projects = map(self._project_files, self._projects.values())
         return collection.scope == Scope.USER and is_matched_in_any(IGNORED, own, projects)
@@ -114,16 +112,16 @@ class SerenaStore(MarkdownFolderStore):
 
     def describe(self, collection: Collection, path: str, section: "Section", mtime: float) -> dict[str, Any]:
         name = name_in(collection, path)
-        fields = super().describe(collection, path, section, mtime) | dict.fromkeys(("title", "name"), name[:-3])
+        stem = name.removesuffix(".md")
+        fields = super().describe(collection, path, section, mtime) | {"title": stem, "name": stem}
         return fields | {"kind": MemoryKind.DIGEST, "origin": "Serena's own guide"} if name == GUIDE else fields
 
     def new_path(self, collection: Collection, name: str) -> str:
         """A slash in a name makes a topic, which is a folder."""
         from memtui.stores.markdown_folder.files import file_name
 
-        parts = (
-            name.removeprefix("mem:").removeprefix(f"{GLOBAL}/" if collection.scope == Scope.USER else "").split("/")
-        )
+        topic = f"{GLOBAL}/" if collection.scope == Scope.USER else ""
+        parts = name.removeprefix("mem:").removeprefix(topic).split("/")
         parts = [file_name(part, self.word_separator) for part in parts if part.strip(". ")]
         if not parts or parts[0] == GLOBAL:
             raise UsageError(f"Serena has no place for the name {name!r}. Its global memories are in the user scope.")
@@ -184,4 +182,5 @@ class SerenaStore(MarkdownFolderStore):
 
 def _serena_name(collection: Collection, name: str) -> str:
     """Return what Serena calls the file of this name."""
-    return f"{GLOBAL}/" * (collection.scope == Scope.USER) + name.removesuffix(".md")
+    topic = f"{GLOBAL}/" if collection.scope == Scope.USER else ""
+    return topic + name.removesuffix(".md")

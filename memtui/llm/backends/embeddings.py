@@ -3,7 +3,6 @@
 import os
 import re
 import time
-from urllib.parse import urlsplit
 
 from memtui.errors import ModelError, UsageError
 from memtui.llm import specs
@@ -72,10 +71,6 @@ def _ollama_url() -> str:
 
 
 def _host(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return parts.hostname
-    except ValueError:
-        pass
+    if name := specs.hostname(url):
+        return name
     raise UsageError("The embedding server needs an address such as http://localhost:8080/v1. Set `embedding_url`.")

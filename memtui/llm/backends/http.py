@@ -20,7 +20,6 @@ from memtui.llm.call import POLL_SECONDS, Call, Json, Overloaded, Refusal, TooLo
 
 CONNECT_SECONDS = 15  # the wait for an answer is the run's to limit
 LOADING_SECONDS = 10  # between tries while llama-server loads its model; it names no time
-LOOPBACK = r"localhost|::1|127(\.\d+){3}"
 OUT_OF_CREDIT = r"insufficient_quota|credit balance"
 FILTERED = r"content_filter|content_policy|content management policy|invalid_prompt|data_inspection_failed"
 OVER_CONTEXT = r"(?i)context[ _](?:length|size|window)|prompt is too long|too many tokens|input too long"
@@ -132,7 +131,7 @@ def _manager(url: str) -> urllib3.PoolManager:
 
         options["ssl_context"] = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         options["ca_certs"] = os.environ.get("SSL_CERT_FILE") or None
-    if re.fullmatch(LOOPBACK, urlsplit(url).hostname or ""):
+    if re.fullmatch(specs.LOOPBACK, urlsplit(url).hostname or ""):
         return urllib3.PoolManager(**options)
     from urllib.request import getproxies, proxy_bypass
 

@@ -13,7 +13,7 @@ from memtui.projects import project_root
 from memtui.stores.abilities import RestoreData
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp, may_be
-from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, lies_in_repository
+from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, Unit, lies_in_repository
 from memtui.stores.markdown_folder.tables import FolderTable, reaches
 
 READ_ONLY = "its [[folders]] table in config.toml says 'read_only = true'."
@@ -29,7 +29,7 @@ class ConfiguredStore(MarkdownFolderStore):
             table.name, table.path, Scope.PROJECT if table.project else Scope.USER, table.project
         )
         self.scopes = (self._collection.scope,)
-        if table.front_matter and table.unit == "file":
+        if table.front_matter and table.unit == Unit.FILE:
             self.header_fields = ("name", "description", "type", "tags")
         stays_here = table.read_only or table.sensitive or lies_in_repository(table.path)
         self.is_portable = not stays_here if table.sync is None else table.sync

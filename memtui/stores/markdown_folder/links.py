@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from memtui.errors import MemtuiError
-from memtui.markdown.links import Reference, Resolver, loose, path_of, references, stem, written_path
+from memtui.markdown.links import Reference, ReferenceKind, Resolver, loose, path_of, references, stem, written_path
 from memtui.memory import Collection, Memory
 from memtui.plan import Plan
 from memtui.stores.conflicts import conflict_in
@@ -48,11 +48,15 @@ def repair_links(plan: Plan, store: "MarkdownFolderStore", old: Memory, new: Mem
         return Resolver([*others, old])
 
     def target(link: Reference, source: str) -> str | None:
-        if link.kind == "markdown":
+        if link.kind == ReferenceKind.MARKDOWN:
             is_moved = old.path != new.path and path_of(link, source) == old.path
             return written_path(new.path, source) if is_moved else None
         folder, _, name = link.target.rpartition("/")
-        if link.kind != "wiki" or loose(name) not in spellings or resolver().named(link.target, source) != old:
+        if (
+            link.kind != ReferenceKind.WIKI
+            or loose(name) not in spellings
+            or resolver().named(link.target, source) != old
+        ):
             return None
         if link.target == old.name and new.name and not re.search(r"[\[\]|#\n]", new.name):
             return new.name

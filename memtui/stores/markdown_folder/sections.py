@@ -6,7 +6,7 @@ from typing import Any
 from memtui.errors import UsageError
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
-from memtui.stores.instruction_text import NOTHING, heading_of, owner_of
+from memtui.stores.instruction_text import NOTHING, heading_of, owner_of, renamed_head
 from memtui.stores.markdown_folder.files import with_description
 from memtui.stores.sections import Document, Section, headings
 from memtui.text import one_line
@@ -39,8 +39,7 @@ def edit(plan: Plan, document: Document, memory: Memory, fields: Fields) -> Sect
         raise UsageError("The text is empty. To remove a memory, move it to the trash.")
     head = document.sections[memory.key].head
     if fields.name:
-        marks = head[: len(head) - len(head.lstrip("# \t"))]
-        head = marks + one_line(fields.name) + head[len(head.rstrip("\r\n")) :]
+        head = renamed_head(head, fields.name)
     body = _without_new_headings(plan, fields.body or memory.body, memory.body)
     return document.rewrite(plan, memory.key, body, head=head, may_divide=True)
 

@@ -3,16 +3,16 @@
 import os
 from collections.abc import Iterable, Mapping
 from stat import S_ISDIR
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
 from memtui.errors import MemtuiError, Unsupported, UsageError
-from memtui.memory import Collection, Fields, Memory, Scope
+from memtui.memory import Collection, Fields, Memory, Scope, Word
 from memtui.plan import Plan
 from memtui.projects import checkout_of, project_root, real_folder
 from memtui.stores.abilities import Portable, RestoreData
 from memtui.stores.contract import Store
-from memtui.stores.files import BLOCKED, Stamp, is_inside, may_be, name_in, scan
+from memtui.stores.files import BLOCKED, STAMP_SHIFTS, Stamp, is_inside, may_be, name_in, scan
 from memtui.stores.instruction_files import may_follow
 from memtui.stores.sectioned import SectionedStore
 
@@ -23,10 +23,17 @@ MAIN = "memory"  # the portable name of a project's, or the user's, usual collec
 OUTWARD = "A symlink leads {} out of its repository. To allow that, add its target to trusted_memory_dirs."
 
 
+class Unit(Word):
+    """What one memory is, in a folder of Markdown."""
+
+    FILE = "file"
+    SECTION = "section"
+
+
 class MarkdownFolderStore(SectionedStore, Portable):
     """Folders of Markdown files, in which a memory is a file or a section. It writes no index, and no header unasked.
 
-    A subclass sets `name`, and writes `places` and `collections`. For a folder at a fixed place in each project,
+    A subclass sets `name`, and writes `search_paths` and `collections`. For a folder at a fixed place in each project,
     `collections_in` does the work of the latter. That gives reading, editing, the trash, the archive and the repair of
     links. `collection_named` adds new memories and sync. The attributes below, and the methods under "What a subclass
     may decide", adapt it to a tool.
@@ -34,7 +41,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
     In a repository, it follows no symlink that leads out of it, unless `trusted_memory_dirs` has the target.
     """
 
-    unit: Literal["file", "section"] = "file"  # what one memory is
+    unit: str = Unit.FILE
     suffixes: tuple[str, ...] = (".md",)  # of the files that it shows
     reads_headers = False  # front matter gives a file's name, description, type, tags and `sensitive` mark
     header_fields: tuple[str, ...] = ()  # of `Fields`: those that it may add to a header, or start one for
@@ -122,11 +129,8 @@ class MarkdownFolderStore(SectionedStore, Portable):
         """Return the collection at this path in a project. Behind an untrusted symlink, it is a flagged row."""
         collection = Collection(self.name, os.path.join(project, relative), Scope.PROJECT, project)
         real = os.path.realpath(collection.root)
-        return (
-            collection._replace(root=real)
-            if self._may_reach(collection, collection.root) and real != project
-            else collection
-        )
+        is_followed = self._may_reach(collection, collection.root) and real != project
+        return collection._replace(root=real) if is_followed else collection
 
     def leave_out(self, collections: list[Collection]) -> None:
         self.other_collections = collections
@@ -154,8 +158,11 @@ class MarkdownFolderStore(SectionedStore, Portable):
         if rules := self.rules(collection) + "\n".join(self.settings.exclude):
             from zlib import crc32
 
-            shift = crc32(rules.encode("utf-8", "replace")) % 999_983
-            return {path: s if s == BLOCKED else (s[0] - shift, s[1], s[2]) for path, s in stamps.items()}
+            shift = crc32(rules.encode("utf-8", "replace")) % STAMP_SHIFTS
+            return {
+                path: stamp if stamp == BLOCKED else (stamp[0] - shift, stamp[1], stamp[2])
+                for path, stamp in stamps.items()
+            }
         return stamps
 
     def watched(self, collection: Collection) -> list[tuple[str, bool]]:
@@ -189,7 +196,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
         from memtui.stores.sections import whole
 
         # A section that went to the archive would leave the mark behind.
-        is_whole = self.unit == "file" or (self.reads_headers and is_marked_sensitive(text))
+        is_whole = self.unit == Unit.FILE or (self.reads_headers and is_marked_sensitive(text))
         return whole(text) if is_whole else split(text)
 
     def describe(self, collection: Collection, path: str, section: "Section", mtime: float) -> dict[str, Any]:
@@ -231,7 +238,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
             raise Unsupported(f"There is no folder of {self.label} for {project or 'the user scope'}.")
         path = self.new_path(collection, fields.name or "")
         self._require_usable(collection, path)
-        if self.unit == "section":
+        if self.unit == Unit.SECTION:
             document = self.document(plan, collection, path)
             return self._memory(collection, path, sections.append(plan, document, fields), document.mtime)
         _require_free(plan, path)
@@ -243,9 +250,8 @@ class MarkdownFolderStore(SectionedStore, Portable):
 
         if memory.key:
             document = self.document(plan, memory.collection, memory.path)
-            return self._memory(
-                memory.collection, memory.path, sections.edit(plan, document, memory, fields), document.mtime
-            )
+            section = sections.edit(plan, document, memory, fields)
+            return self._memory(memory.collection, memory.path, section, document.mtime)
         self._require_reach(memory.collection, memory.path)
         plan.write(memory.path, files.edited_text(self, plan.text(memory.path), fields))
         path = self._rename(plan, memory, fields.name) if fields.name else memory.path

@@ -4,14 +4,15 @@ import os
 import re
 from collections.abc import Mapping
 from itertools import permutations
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from memtui.config import Settings, own_folders
 from memtui.errors import UsageError
+from memtui.memory import Scope
 from memtui.projects import real_folder
 from memtui.registry import INTEGRATIONS, PLUGINS
 from memtui.stores.files import is_inside
-from memtui.stores.markdown_folder.store import enclosing_project
+from memtui.stores.markdown_folder.store import Unit, enclosing_project
 
 KINDS = {str: "text", list: "a list of texts", bool: "true or false"}
 KEYS = {
@@ -19,7 +20,7 @@ KEYS = {
     **dict.fromkeys(("include", "exclude"), list),
     **dict.fromkeys(("front_matter", "read_only", "sensitive", "sync"), bool),
 }
-CHOICES = {"scope": ("user", "project"), "unit": ("file", "section")}
+CHOICES = {"scope": (Scope.USER, Scope.PROJECT), "unit": tuple(Unit)}
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 
 
@@ -29,7 +30,7 @@ class FolderTable(NamedTuple):
     name: str
     path: str
     project: str | None  # None: the user scope
-    unit: Literal["file", "section"] = "file"
+    unit: str = Unit.FILE
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     front_matter: bool = False
@@ -106,7 +107,7 @@ def _absolute(raw: Mapping[str, Any], key: str) -> str:
 
 
 def _project(raw: Mapping[str, Any], path: str) -> str | None:
-    if raw.get("scope") == "user":
+    if raw.get("scope") == Scope.USER:
         if "project" in raw:
             raise UsageError("has both a 'project' and the user scope. Remove one of them.")
         return None

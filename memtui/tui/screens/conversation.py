@@ -9,7 +9,7 @@ from rich.text import Text
 
 from memtui.engine.provenance import Provenance
 from memtui.text import counted
-from memtui.transcripts.turns import SOURCES, USER, Turn
+from memtui.transcripts.turns import SOURCES, Speaker, Turn
 from memtui.tui.screens.reading import ReaderScreen
 from memtui.tui.styles import plain
 from memtui.tui.widgets.page import PROSE_WIDTH, Page
@@ -42,7 +42,7 @@ class TurnsPage(Page):
 
 def _content(source: Provenance) -> Group:
     if source.at is None:
-        kept = Turn("", USER, source.quote or "", source.time or 0)
+        kept = Turn("", Speaker.USER, source.quote or "", source.time or 0)
         gone = Text("The agent no longer has this conversation. These words were kept:", "warning")
         return Group(gone, Text(), *_turn(kept, source, is_source=True))
     return Group(*(part for at, turn in enumerate(source.turns) for part in _turn(turn, source, at == source.at)))
@@ -50,7 +50,7 @@ def _content(source: Provenance) -> Group:
 
 def _turn(turn: Turn, source: Provenance, is_source: bool) -> list[RenderableType]:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(turn.time))
-    speaker = ("You", "key") if turn.role == USER else ("Assistant", "muted")
+    speaker = ("You", "key") if turn.role == Speaker.USER else ("Assistant", "muted")
     heading = Text.assemble((MARK, "match") if is_source else "  ", speaker, (f"  {when}", "muted"))
     is_long = len(turn.text) > TURN_CHARACTERS and not is_source
     text = plain(f"{turn.text[:TURN_CHARACTERS]} […]" if is_long else turn.text)
