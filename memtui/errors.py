@@ -4,10 +4,14 @@ import sqlite3
 
 
 class MemtuiError(Exception):
+    """The base of every failure whose message is meant for the user."""
+
     exit_code = 1
 
 
 class UsageError(MemtuiError):
+    """The request, or a setting, is wrong as it was given."""
+
     exit_code = 2
 
 

@@ -12,6 +12,8 @@ MAX_FILE_BYTES = 8 * 1024 * 1024
 
 
 class FileState(NamedTuple):
+    """The content of a file or a symlink, with what is needed to write it back as it was."""
+
     data: bytes
     mtime_ns: int | None = None  # None: the time of writing
     mode: int | None = None
@@ -19,7 +21,7 @@ class FileState(NamedTuple):
 
 
 def read_file(path: str, limit: int | None = MAX_FILE_BYTES) -> FileState | None:
-    """A regular file's content, following symlinks; None when it does not exist."""
+    """Return a regular file's content, following symlinks, or None if it does not exist."""
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
@@ -43,22 +45,24 @@ def text_in(path: str) -> str:
 
 
 def read_entry(path: str) -> FileState | None:
-    """What a folder holds under this name: a symlink is not followed."""
+    """Return what a folder holds under this name. A symlink is not followed."""
     return FileState(b"", link=os.readlink(path)) if os.path.islink(path) else read_file(path, limit=None)
 
 
 def same(a: FileState | None, b: FileState | None) -> bool:
+    """Return whether two files have the same content, whatever their mtimes and modes."""
     return (a and (a.data, a.link)) == (b and (b.data, b.link))
 
 
 def is_hard_linked(path: str) -> bool:
-    """Whether this file has other names."""
+    """Return whether this file has other names."""
     with suppress(OSError):
         return os.lstat(path).st_nlink > 1 and os.path.isfile(path)
     return False
 
 
 def check_writable(path: str) -> None:
+    """Raise MemtuiError if a file or its folder is read-only."""
     folder = os.path.dirname(path)
     for part in (folder, *([] if os.path.islink(path) else [path])):
         if not os.access(part, os.W_OK) and os.path.exists(part):

@@ -27,6 +27,8 @@ COMMIT_FORMAT = ("--encoding=UTF-8", "--format=%x00%H %at %s")
 
 
 class Commit(NamedTuple):
+    """A commit's hash, time and first line."""
+
     hash: str
     time: int  # the author's, which a rebase does not move
     subject: str
@@ -48,7 +50,7 @@ def git(folder: str, *arguments: str, stdin: str = "") -> str | None:
 
 @contextmanager
 def streamed(folder: str, *arguments: str, stdin: str) -> Iterator[IO[bytes]]:
-    """Give the output of a plumbing command as it comes. Read it all: on leaving, GitFailed says that it was cut."""
+    """Yield the output of a plumbing command as it comes. Read it all: on leaving, GitFailed says that it was cut."""
     command, env = _command(folder, arguments)
     try:
         process = subprocess.Popen(
@@ -108,6 +110,7 @@ class Repository:
         self.folder, self.cache_folder = folder, cache_folder
 
     def ask(self, *arguments: str, stdin: str = "") -> str:
+        """Return the output of a plumbing command, or raise GitFailed."""
         output = git(self.folder, *arguments, stdin=stdin)
         if output is None:
             raise GitFailed
@@ -115,7 +118,7 @@ class Repository:
 
     @cached_property
     def head(self) -> str:
-        """A shallow clone has none, since its history is not whole."""
+        """The hash of HEAD. A shallow clone has none, since its history is not whole."""
         state = self.ask("rev-parse", "--is-shallow-repository", "--show-prefix", "HEAD")
         if not state.startswith("false\n\n"):  # with a prefix, git has found some repository further up
             raise GitFailed
@@ -157,7 +160,7 @@ class Repository:
         return {path: known[digest] for path in paths if (digest := short_id(path)) in known}
 
     def is_as(self, blob: str, path: str) -> bool:
-        """Whether a file still has the content with this id, whatever line ends its checkout gave it."""
+        """Return whether a file still has the content with this id, whatever line ends its checkout gave it."""
         with suppress(OSError), open(path, "rb") as file:
             data = file.read()
             return blob in map(self.blob_id, (data, data.replace(b"\r\n", b"\n")))

@@ -17,6 +17,7 @@ SCATTERED = 4  # in one line; a stray one comes with many a paste
 
 
 def has_hidden(text: str) -> bool:
+    """Return whether a text holds characters that a person cannot see."""
     return stripped(text) != text
 
 

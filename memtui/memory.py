@@ -112,11 +112,15 @@ class Loads(StrEnum):
 
 
 class Link(NamedTuple):
+    """A typed link from one memory to another."""
+
     predicate: str
     target: str  # a memory's id; a store that knows no id gives a name or file name
 
 
 class Memory(NamedTuple):
+    """One memory as every layer sees it, whatever its store."""
+
     id: str
     store: str
     root: str  # of its collection
@@ -156,7 +160,7 @@ class Memory(NamedTuple):
         return Collection(self.store, self.root, self.scope, self.home)
 
     def to_json(self) -> dict[str, Any]:
-        """The `memory` object of the command contract."""
+        """Return the `memory` object of the command contract."""
         plain = ("id", "store", "scope", "project", "path", "name", "description", "type", "title")
         return {field: getattr(self, field) for field in plain} | {
             "tags": list(self.tags),
@@ -171,7 +175,7 @@ class Memory(NamedTuple):
         return cls(**values).with_tuples()
 
     def with_tuples(self, **changes: Any) -> "Memory":
-        """With tuples again where JSON has lists."""
+        """Return the memory with these changes, and with tuples again where JSON has lists."""
         links, details = tuple(map(Link._make, self.links)), tuple((label, value) for label, value in self.details)
         return self._replace(tags=tuple(self.tags), links=links, details=details, **changes)
 
@@ -188,11 +192,12 @@ class Fields(NamedTuple):
     index_line: str | None = None
 
     def given(self) -> dict[str, Any]:
+        """Return the fields that are not None, by name."""
         return {field: value for field, value in self._asdict().items() if value is not None}
 
 
 def text_of(memory: Memory | Fields) -> str:
-    """Return its description and its body."""
+    """Return a memory's description and its body."""
     return f"{memory.description or ''}\n\n{memory.body or ''}".strip()
 
 
@@ -202,7 +207,7 @@ def gist(memory: Memory) -> str:
 
 
 def is_fixed(memory: Memory) -> bool:
-    """Whether it is pinned or read-only, and so must stay as it is."""
+    """Return whether it is pinned or read-only, and so must stay as it is."""
     return memory.pinned or bool(memory.readonly)
 
 
@@ -211,7 +216,7 @@ def has_expired(memory: Memory) -> bool:
 
 
 def is_replaced(memory: Memory) -> bool:
-    """Whether its header names a memory that supersedes it."""
+    """Return whether its header names a memory that supersedes it."""
     return any(link.predicate == Predicate.SUPERSEDED_BY for link in memory.links)
 
 
@@ -224,16 +229,19 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def short_id(*parts: str) -> str:
+    """Return a digest of these texts, in ten hexadecimal digits."""
     import hashlib  # it loads OpenSSL, which a search that `watch` answers can do without
 
     return hashlib.sha256("\0".join(parts).encode("utf-8", "surrogatepass")).hexdigest()[:10]
 
 
 def iso(moment: float) -> str:
+    """Return a time in ISO 8601, in UTC and to the millisecond."""
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def parse_time(text: object) -> float | None:
+    """Return the time that an ISO 8601 text gives, or None if it is not plausible. Without a zone, it is in UTC."""
     try:
         moment = datetime.fromisoformat(str(text))
     except ValueError:

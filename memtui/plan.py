@@ -33,6 +33,8 @@ class Splice(NamedTuple):
 
 
 class FileEdit(NamedTuple):
+    """One file before and after a change. None stands for no file."""
+
     path: str
     before: FileState | None
     after: FileState | None
@@ -40,11 +42,14 @@ class FileEdit(NamedTuple):
     splices: tuple[Splice, ...] = ()  # an excerpt: with these, each side's data is only its digest
 
     def inverse(self) -> "FileEdit":
+        """Return the edit that undoes this one."""
         splices = tuple(splice._replace(old=splice.new, new=splice.old) for splice in reversed(self.splices))
         return self._replace(before=self.after, after=self.before, splices=splices)
 
 
 class RowEdit(NamedTuple):
+    """One database row before and after a change. None stands for no row."""
+
     database: str
     table: str
     key: Row
@@ -53,7 +58,10 @@ class RowEdit(NamedTuple):
     undoable: bool = True
 
     def applies_to(self, row: Row | None) -> bool:
-        """Whether the row is as the edit expects. Any refresh may update an id's, so there only a move counts."""
+        """Return whether the row is as the edit expects.
+
+        Any refresh may update an id's, so there only a move counts.
+        """
         if not self.undoable or row == self.before:
             return True
         if (self.database, self.table) != (OWN_DATABASE, "ids") or not self.before:
@@ -80,6 +88,8 @@ D = TypeVar("D", bound=FileBuffer)
 
 
 class Plan:
+    """The edits of one change, staged in memory until the writer applies them."""
+
     def __init__(self, state: State, summary: str = "") -> None:
         self.state = state
         self.summary = summary
@@ -103,7 +113,7 @@ class Plan:
         return plan
 
     def memo(self, make: Callable[..., T], *arguments: Hashable) -> T:
-        """`make(*arguments)`, worked out once for all of this plan's steps, of which there may be hundreds."""
+        """Return `make(*arguments)`, worked out once for all of this plan's steps, of which there may be hundreds."""
         if (make, arguments) not in self._memos:
             self._memos[make, arguments] = make(*arguments)
         made: T = self._memos[make, arguments]
@@ -130,7 +140,10 @@ class Plan:
 
     @contextmanager
     def bookkeeping(self, *, undoable: bool = False) -> Iterator[None]:
-        """Edits staged inside are applied with the rest, but undo leaves them: counters, logs, caches."""
+        """Mark the edits staged inside as bookkeeping, such as counters, logs and caches.
+
+        They are applied with the rest, but undo leaves them.
+        """
         outer, self._undoable = self._undoable, undoable
         try:
             yield
@@ -139,7 +152,7 @@ class Plan:
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
-        """If the block raises, what it staged is dropped."""
+        """Drop what the block staged if it raises."""
         outer, notes = self._steps_back, len(self.notes)
         steps = self._steps_back = []
         try:
@@ -165,6 +178,7 @@ class Plan:
             values[key] = value
 
     def stage(self, edit: FileEdit | RowEdit) -> None:
+        """Add an edit as it is, in place of any for the same file or row."""
         if isinstance(edit, FileEdit):
             self._set(self._files, edit.path, edit)
         else:
@@ -188,7 +202,7 @@ class Plan:
         self.stage(FileEdit(path, content, content))
 
     def entry(self, path: str) -> FileState | None:
-        """The file or symlink of this name, as staged so far."""
+        """Return the file or symlink of this name, as staged so far."""
         if draft := self._drafts.get(path):
             for name in [name for name, other in self._drafts.items() if other is draft]:
                 self._set(self._drafts, name, MISSING)
@@ -206,17 +220,18 @@ class Plan:
         self.stage(self._files[path]._replace(after=content, undoable=self._undoable))
 
     def file(self, path: str) -> FileState | None:
+        """Return a file's content as staged so far, following symlinks, or None if there is none."""
         return self.entry(self.followed(path))
 
     def changes(self, path: str) -> bool:
-        """Whether an edit to this file is staged."""
+        """Return whether an edit to this file is staged."""
         return self.entry(path) != self._files[path].before
 
     def exists(self, path: str) -> bool:
         return self._files[path].after is not None if path in self._files else os.path.lexists(path)
 
     def text(self, path: str) -> str:
-        """The decoded file, or nothing when it does not exist."""
+        """Return the decoded file, or nothing when it does not exist."""
         found = self.file(path)
         return decode(found.data) if found else ""
 
@@ -247,7 +262,7 @@ class Plan:
         self._set(self.required, self.followed(path), self._files[self.followed(path)].before)
 
     def followed(self, path: str) -> str:
-        """The file that a symlink, as staged so far, leads to."""
+        """Return the file that a symlink, as staged so far, leads to."""
         found = self.entry(path)
         if not (found and found.link):
             return path
@@ -257,6 +272,7 @@ class Plan:
         return target
 
     def row(self, database: str, table: str, key: Row) -> Row | None:
+        """Return the row that `key` selects as staged so far, or None."""
         staged = self._rows.get((database, table, json.dumps(key)))
         if staged is None:
             if database == OWN_DATABASE:
@@ -274,11 +290,12 @@ class Plan:
         self.stage(self._rows[database, table, json.dumps(key)]._replace(after=row, undoable=self._undoable))
 
     def record(self, records: Records[T], key: str) -> T | None:
+        """Return one of our own records as staged so far, or None."""
         found = self.row(OWN_DATABASE, "records", {"kind": records.kind, "key": key})
         return records.load(json.loads(found["value"])) if found else None
 
     def has_kept(self, records: Records[T], key: str) -> bool:
-        """Whether this record has been set as bookkeeping."""
+        """Return whether this record has been set as bookkeeping."""
         row = self._rows.get((OWN_DATABASE, "records", json.dumps({"kind": records.kind, "key": key})))
         return bool(row and not row.undoable)
 

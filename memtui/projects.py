@@ -17,6 +17,7 @@ NAMES = Records[str]("project-name")  # by project: the name that the user gave 
 
 
 def real_folder(folder: str) -> str:
+    """Return a folder's real path, with `~` expanded, as the agents spell it."""
     real = respelled(os.path.realpath(os.path.expanduser(folder)))
     return readable(real)  # as Node, and so the agents, read a path
 
@@ -39,7 +40,7 @@ def respelled(path: str) -> str:
 
 
 def checkout_of(folder: str) -> str | None:
-    """The nearest folder at or above this one that holds `.git`."""
+    """Return the nearest folder at or above this one that holds `.git`."""
     while not os.path.exists(os.path.join(folder, ".git")):
         folder, child = os.path.split(folder)
         if not child:
@@ -48,7 +49,7 @@ def checkout_of(folder: str) -> str | None:
 
 
 def project_root(folder: str) -> str:
-    """The main checkout of the folder's repository; outside git, the folder itself."""
+    """Return the main checkout of the folder's repository or, outside git, the folder itself."""
     folder = respelled(folder)
     checkout = checkout_of(folder)
     if checkout is None:
@@ -62,6 +63,8 @@ def project_root(folder: str) -> str:
 
 
 class Projects:
+    """The folders that we know of, and the project that each belongs to."""
+
     def __init__(self, state: State) -> None:
         self._state = state
         self.first = ""  # wins when two folders have one name in a store
@@ -101,7 +104,7 @@ class Projects:
             self.roots = self.roots | news
 
     def project_of(self, home: str) -> str:
-        """The project behind a store's own folder or name for it. A name counts when it fits only one."""
+        """Return the project behind a store's own folder or name for it. A name counts when it fits only one."""
         home = self.assigned.get(home, home)
         if root := self.roots.get(respelled(home)):
             return root

@@ -26,15 +26,17 @@ class Hunk(NamedTuple):
 
 
 def decode(data: bytes) -> str:
+    """Return the text of UTF-8 data, in which any other byte is kept for `encode`."""
     return data.decode("utf-8", "surrogateescape")
 
 
 def encode(text: str) -> bytes:
+    """Return the bytes that `decode` made this text from."""
     return text.encode("utf-8", "surrogateescape")
 
 
 def readable(text: str) -> str:
-    """Decoded text as people and SQLite take it: plain line ends, no byte order mark, valid characters."""
+    """Return decoded text as people and SQLite take it: plain line ends, no byte order mark, valid characters."""
     if not text.isascii():
         text = text.removeprefix("\ufeff")
         try:
@@ -45,11 +47,12 @@ def readable(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Text that cannot steer a terminal, and hides nothing from its reader."""
+    """Return the text in a form that cannot steer a terminal, and hides nothing from its reader."""
     return revealed(readable(text)).translate(CONTROLS)
 
 
 def one_line(text: str) -> str:
+    """Return the text with a single space for each run of white space."""
     return " ".join(text.split())
 
 
@@ -64,36 +67,39 @@ def beginning(text: str, length: int) -> str:
 
 
 def trimmed(text: str) -> str:
-    """Without the blank lines around it. The first line keeps its indentation."""
+    """Return the text without the blank lines around it. The first line keeps its indentation."""
     indent = len(text) - len(text.lstrip())
     return text[text.rfind("\n", 0, indent) + 1 :].rstrip()
 
 
 def utf16_length(text: str) -> int:
+    """Return a text's length as JavaScript counts it."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def counted(count: int, one: str, many: str = "") -> str:
+    """Return a number with its noun, as in "2 files"."""
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def tokens(text: str) -> int:
-    """An estimate: four ASCII characters make a token, and any other character is one."""
+    """Return an estimate of the tokens in a text: four ASCII characters make one, and so does any other character."""
     plain = len(text.encode("ascii", "ignore"))
     return round(plain / 4) + len(text) - plain
 
 
 def lines_of(text: str) -> list[str]:
-    """Lines with their ends. Unlike str.splitlines, only a line feed ends one."""
+    """Return the lines with their ends. Unlike str.splitlines, only a line feed ends one."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 def line_end(text: str) -> str:
+    """Return the line end that most of a text's lines have."""
     return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
 
 
 def ends_lines_with_cr(text: str) -> bool:
-    """Whether lone carriage returns end its lines, so that it looks like one line to us and to the agents."""
+    """Return whether lone carriage returns end its lines, so that it looks like one line to us and to the agents."""
     if "\r" not in text:
         return False
     core = text.rstrip()
@@ -101,6 +107,7 @@ def ends_lines_with_cr(text: str) -> bool:
 
 
 def hunks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
+    """Return the runs in which two sequences differ."""
     from rapidfuzz.distance import Indel, Levenshtein
 
     numbers: dict[Hashable, int] = {}

@@ -21,7 +21,7 @@ REDIRECTING = (
 
 @contextmanager
 def sample_home() -> Iterator[str]:
-    """Point this process at the sample home, and give the project to start in."""
+    """Point this process at the sample home, and yield the project to start in."""
     with tempfile.TemporaryDirectory(prefix="memtui-demo-", ignore_cleanup_errors=True) as scratch:
         home = Path(scratch).resolve()
         kept = {name: value for name, value in os.environ.items() if not name.startswith(REDIRECTING)}

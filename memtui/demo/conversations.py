@@ -13,6 +13,7 @@ STEP_SECONDS = 2
 
 
 def session_of(prompt: str) -> str:
+    """Return the id of the conversation that starts with this prompt."""
     return str(uuid.uuid5(uuid.NAMESPACE_OID, prompt))
 
 

@@ -1,4 +1,4 @@
-"""Lays out the sample home from the invented content in this package's TOML files."""
+"""The sample home, laid out from the invented content in this package's TOML files."""
 
 import json
 import os
@@ -26,6 +26,8 @@ PROOFS = (
 
 
 class Sample:
+    """Writes the sample memories, projects and conversations into a home folder."""
+
     def __init__(self, home: Path) -> None:
         self._home, self._now = home, time.time()
         self._content = self._read("sample.toml")
@@ -33,6 +35,7 @@ class Sample:
         self._folder = claude_folder(home, self.project)
 
     def furnish(self) -> None:
+        """Write all that is there before memtui first scans the home."""
         content, source = self._content, self._home / "src"
         for name, text in (content["files"] | self._read("instructions.toml")).items():
             append(source / name, text, self._ago(60))

@@ -26,6 +26,8 @@ CREATE VIRTUAL TABLE notes_fts USING fts5(id UNINDEXED, title, summary, content)
 
 
 class SampleMemory(NamedTuple):
+    """One invented memory, for any store's writer."""
+
     project: Path | None  # None: the user scope
     moment: float
     name: str
@@ -42,6 +44,7 @@ class SampleMemory(NamedTuple):
 
 
 def append(path: Path, text: str, moment: float | None = None) -> None:
+    """Add text to a file, making it and its folders if need be, and set its mtime to `moment`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path, "a", encoding="utf-8", newline="") as file:
         file.write(text)
@@ -50,6 +53,7 @@ def append(path: Path, text: str, moment: float | None = None) -> None:
 
 
 def claude_folder(home: Path, project: Path) -> Path:
+    """Return the folder of Claude Code's memory for a project."""
     return home / ".claude/projects" / dir_name(str(project)) / "memory"
 
 

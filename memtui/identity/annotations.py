@@ -13,7 +13,7 @@ ANNOTATIONS = Records[dict[str, Any]]("annotation")  # by memory id
 
 
 class Annotations:
-    """All of them, as a refresh needs them."""
+    """Every memory's annotations, loaded at once, as a refresh needs them."""
 
     def __init__(self, state: State) -> None:
         self._state = state
@@ -33,18 +33,22 @@ class Annotations:
         return self._collections.get(root, {})
 
     def applied(self, memory: Memory) -> Memory:
+        """Return the memory with its recorded pin, links and expiry."""
         return _with(memory, self.by_id.get(memory.id))
 
 
 def annotation(plan: Plan, memory: Memory) -> dict[str, Any]:
+    """Return what is recorded about a memory, as the plan leaves it."""
     return plan.record(ANNOTATIONS, memory.id) or {}
 
 
 def annotated(plan: Plan, memory: Memory) -> Memory:
+    """Return the memory with the pin, links and expiry that the plan leaves it."""
     return _with(memory, annotation(plan, memory))
 
 
 def annotate(plan: Plan, memory: Memory, **values: Any) -> None:
+    """Stage new values in a memory's annotation. An empty value removes its key."""
     if not ids.registered(plan, memory.id):
         with plan.bookkeeping():
             ids.attach(plan, memory)

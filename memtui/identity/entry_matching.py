@@ -31,7 +31,10 @@ def reworded(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:
 
 
 def _series(key: str) -> str:
-    """Entries with one heading share a key up to its number, and an index's facts share theirs up to the colon."""
+    """Return the part of a key that a series of entries shares.
+
+    Entries with one heading share a key up to its number, and an index's facts share theirs up to the colon.
+    """
     return key if key.partition(":")[0] in INDEX_FAULTS else re.split("[#:]", key)[0]
 
 

@@ -18,6 +18,8 @@ NO_TEXT = ""  # the digest of a memory that cannot be recognised by its text
 
 
 class Identity(NamedTuple):
+    """One row of the register: an id, and where and with what text it was last seen."""
+
     id: str
     store: str
     root: str
@@ -33,10 +35,12 @@ def digest_of(memory: Memory) -> str:
 
 
 def identity_of(memory: Memory) -> Identity:
+    """Return the register's row for a memory as it is now."""
     return Identity(memory.id, memory.store, memory.root, memory.path, memory.key, digest_of(memory))
 
 
 def where(state: State, condition: str, *values: str) -> list[Identity]:
+    """Return the register's rows that meet an SQL condition."""
     return [Identity(*row) for row in state.rows(f"SELECT * FROM ids WHERE {condition}", *values)]
 
 
@@ -98,11 +102,11 @@ class Lookup:
         self._files: dict[tuple[str, str], dict[tuple[str | None, str | None], Identity]] = {}
 
     def present(self, memory: Memory) -> Memory:
-        """Return it with the id that is registered for its place."""
+        """Return the memory with the id that is registered for its place."""
         return self._named(memory, (memory.key, None))
 
     def past(self, memory: Memory) -> Memory:
-        """Return it with the id that went with its text or, failing that, with its place."""
+        """Return the memory with the id that went with its text or, failing that, with its place."""
         digest = digest_of(memory)
         return self._named(memory, (memory.key, digest), (None, digest), (memory.key, None))
 

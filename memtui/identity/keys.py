@@ -29,7 +29,7 @@ def repository_key(project: str) -> str | None:
 
 
 def is_address(remote: str) -> bool:
-    """Whether a remote lies on a host, rather than in a folder."""
+    """Return whether a remote lies on a host, rather than in a folder."""
     return bool(re.match(r"(?!file:)(?:[\w+.-]+://|[^/\\]{2,}:)", remote))
 
 

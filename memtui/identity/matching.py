@@ -68,7 +68,7 @@ def identify(state: State, scan: Scan) -> list[str]:
 
 
 def is_gone(path: str) -> bool:
-    """Whether it was removed, and is not just in a folder that cannot be entered or behind a broken symlink."""
+    """Return whether it was removed, and is not just in a folder that cannot be entered or behind a broken symlink."""
     try:
         os.lstat(path)
     except FileNotFoundError:
@@ -142,5 +142,8 @@ def _named(state: State, found: list[Identity], matches: dict[int, Identity]) ->
 
 
 def _is_back(found: Identity, known: Identity) -> bool:
-    """An id that does not follow from the place is the tool's own, and so names the same memory whatever it says."""
+    """Return whether a memory that was gone has come back under its id.
+
+    An id that does not follow from the place is the tool's own, and so names the same memory whatever it says.
+    """
     return bool(known.gone and known.digest) and found.id != short_id(found.store, found.path, found.key)

@@ -15,6 +15,8 @@ from memtui.storage.state import State
 
 
 class FolderMove(NamedTuple):
+    """A folder's old and new path."""
+
     old: str
     new: str
 
@@ -41,7 +43,10 @@ MOVES = Records[FolderMove]("move", lambda stored: FolderMove(*stored))  # oldes
 
 
 def follow(state: State, collection: Collection, found: list[Identity], dropped: abc.Collection[str]) -> bool:
-    """If a collection that is new to the register is an old one that has moved, move our data along and return True."""
+    """Move our data along if a collection that is new to the register is an old one that has moved.
+
+    Return whether it is.
+    """
     linked = (root for root in dropped if root != collection.root == os.path.realpath(root))
     old = next(linked, None) or _former_root(state, collection, found, dropped)
     if old is None:
@@ -94,7 +99,7 @@ def _former_root(
 
 
 def _names(rows: list[Identity], root: str) -> set[str]:
-    """Every folder has an index, so that name tells nothing."""
+    """Return the rows' paths within their root, but for the index, which every folder has."""
     return {row.path.removeprefix(root) for row in rows} - {os.sep + "MEMORY.md"}
 
 

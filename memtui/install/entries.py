@@ -20,6 +20,8 @@ Originals = dict[str, list[tuple[Path, str | None]]]  # by entry of the user's o
 
 
 class SettingsEntry(NamedTuple):
+    """One thing that an install puts in a settings file: a key of an object, or an item of a list."""
+
     container: tuple[str, ...]
     key: str | None  # None: an item of a list
     value: Any
@@ -28,12 +30,14 @@ class SettingsEntry(NamedTuple):
 
 
 class SettingsFile(ABC):
+    """A settings file as a plan leaves it. A subclass reads and edits one format."""
+
     def __init__(self, plan: Plan, path: str) -> None:
         self._plan, self.path = plan, path
         self._text = plan.text(path)
 
     def originals(self, entries: list[SettingsEntry]) -> Originals:
-        """What `remove` needs to put back those of these entries that the file holds already."""
+        """Return what `remove` needs to put back those of these entries that the file holds already."""
         found: Originals = {}
         for entry in entries:
             for place in self._places(entry)[:1]:
@@ -41,6 +45,7 @@ class SettingsFile(ABC):
         return found
 
     def add(self, entry: SettingsEntry) -> None:
+        """Stage an entry, or bring the one that is there up to date."""
         if places := self._places(entry):
             for part, value in self._updates(entry, places[0]).items():
                 if self.get(places[0] + part) != value:
@@ -49,6 +54,7 @@ class SettingsFile(ABC):
             self._insert(entry, entry.value | entry.defaults if entry.key else entry.value)
 
     def remove(self, entries: list[SettingsEntry], originals: Originals) -> None:
+        """Stage the removal of these entries. One that the user had before gets its original values back."""
         for entry in entries:
             places = self._places(entry)
             if (parts := originals.get(self._label(entry))) is None:
@@ -74,7 +80,10 @@ class SettingsFile(ABC):
         return [(*entry.container, number) for number, item in enumerate(items) if is_ours(item)]
 
     def _updates(self, entry: SettingsEntry, place: Path) -> dict[Path, Any]:
-        """What the user has added to a server's entry, such as its environment or `--read-only`, stays."""
+        """Return the new value of each part of an existing entry.
+
+        What the user has added to a server's entry, such as its environment or `--read-only`, stays.
+        """
         old, updates = self.get(place), dict[Path, Any]({(): entry.value})
         if entry.key and isinstance(old, dict):
             new = entry.value | ({} if entry.defaults.keys() & old.keys() else entry.defaults)
@@ -113,14 +122,14 @@ class SettingsFile(ABC):
 
     @abstractmethod
     def _source(self, path: Path) -> str | None:
-        """A value as it is written; None if it is absent."""
+        """Return a value as it is written, or None if it is absent."""
 
     @abstractmethod
     def _set_source(self, path: Path, source: str | None) -> None: ...
 
 
 def write(plan: Plan, path: str, text: str) -> None:
-    """An agent may later keep its keys in a file that we made, so only the owner can read that."""
+    """Stage a file's text. An agent may later keep its keys in a file that we made, so only the owner can read that."""
     if plan.file(path) is None:
         plan.put(plan.followed(path), FileState(encode(text), mode=0o600))
     else:
@@ -128,6 +137,7 @@ def write(plan: Plan, path: str, text: str) -> None:
 
 
 def at(found: Any, path: Path) -> Any:
+    """Return the value at a path of keys and indexes, or None if a key is missing."""
     for key in path:
         if isinstance(key, int):
             found = found[key]

@@ -18,6 +18,8 @@ ASKS_FIRST = "project_delete"
 
 
 class Installer(ABC):
+    """Says what one agent's settings need, so that it uses memtui's hooks and server."""
+
     next_step: str  # what the user must do or know afterwards
     tool_prefix = "mcp__memtui__"  # of our tools' names
     event_names: Mapping[str, str] = {}  # by Claude Code's name, where they differ

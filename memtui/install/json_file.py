@@ -9,6 +9,8 @@ from memtui.plan import Plan
 
 
 class JsonFile(SettingsFile):
+    """A settings file in JSON. The containers that an install makes go again once they are empty."""
+
     def __init__(self, plan: Plan, path: str) -> None:
         super().__init__(plan, path)
         self._text = self._text if self._text.strip("\ufeff \t\r\n") else "{}\n"

@@ -15,12 +15,16 @@ TRAILING_COMMA = re.compile(rf"({STRING})|,(?=\s*[}}\]])")
 
 
 class Member(NamedTuple):
+    """The offsets of one member of an object, or of one item of a list."""
+
     start: int  # of its key, if it has one
     value: int
     end: int
 
 
 class Node(NamedTuple):
+    """The offsets of an object or a list, and its members by key or index."""
+
     value: int
     end: int
     members: dict[str | int, Member]
@@ -28,12 +32,15 @@ class Node(NamedTuple):
 
 @lru_cache(4)
 def loads(text: str) -> Any:
-    """Raises ValueError. The result is shared, so do not change it."""
+    """Return the parsed text, or raise ValueError. The result is shared, so do not change it."""
     return json.loads(_strict(text))
 
 
 def with_value(text: str, path: Path, value: Any) -> str:
-    """Set a member of a container that exists. A new key, or an index past the end, is added last."""
+    """Return the text with a member set in a container that exists.
+
+    A new key, or an index past the end, is added last.
+    """
     plain, parent = _blanked(text), _node(text, path[:-1])
     unit = (re.findall(r"\n([ \t]+)\S", plain) or ["  "])[0]
     last = max(parent.members.values(), default=None)
@@ -58,6 +65,7 @@ def with_value(text: str, path: Path, value: Any) -> str:
 
 
 def without(text: str, path: Path) -> str:
+    """Return the text without one member and its comma."""
     plain, parent = _blanked(text), _node(text, path[:-1])
     node = parent.members[path[-1]]
     start = len(text[: node.start].rstrip())
@@ -73,14 +81,14 @@ def without(text: str, path: Path) -> str:
 
 
 def span(text: str, path: Path) -> slice | None:
-    """Where a member's value is written, if its container has it."""
+    """Return where a member's value is written, or None if its container lacks it."""
     node = _node(text, path[:-1]).members.get(path[-1])
     return slice(node.value, node.end) if node else None
 
 
 @lru_cache(4)
 def _blanked(text: str) -> str:
-    """With spaces in place of comments, so that positions hold."""
+    """Return the text with spaces in place of comments, so that positions hold."""
     return re.sub(rf"({STRING})|{COMMENT}", lambda found: found[1] or " " * len(found[0]), text)
 
 
@@ -91,12 +99,12 @@ def _indent(plain: str, position: int) -> str:
 
 @lru_cache(4)
 def _strict(text: str) -> str:
-    """Plain JSON, at the same positions."""
+    """Return the text as plain JSON, with everything at the same position."""
     return TRAILING_COMMA.sub(lambda found: found[1] or " ", _blanked(text))
 
 
 def _node(text: str, path: Path) -> Node:
-    """A container and its members."""
+    """Return the container at a path, with its members."""
     plain, decode = _strict(text), json.JSONDecoder().raw_decode
     start = _next(plain, 0)
     while True:

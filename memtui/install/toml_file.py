@@ -16,7 +16,7 @@ from memtui.text import line_end
 
 
 class TomlFile(SettingsFile):
-    """New text goes at the start or the end, so that removing the same text gives back the same bytes."""
+    """A settings file in TOML. Our text goes at the start or the end, so that removing it gives back the same bytes."""
 
     def __init__(self, plan: Plan, path: str) -> None:
         super().__init__(plan, path)
@@ -28,11 +28,11 @@ class TomlFile(SettingsFile):
             raise self._refuse(f"is not valid UTF-8 TOML ({error})") from None
 
     def set(self, key: str, value: Any) -> None:
-        """None removes it."""
+        """Stage a top-level key's value. None removes the key."""
         self._set((key,), value)
 
     def add_line(self, line: str) -> None:
-        """A top-level `key = value`, unless the user has set that key."""
+        """Stage a top-level `key = value` line, unless the user has set that key."""
         if line.partition(" ")[0] not in self._loaded():
             self._save_body(line + line_end(self._text) + self._body)
 
@@ -105,7 +105,7 @@ class TomlFile(SettingsFile):
 
 
 def _inline(value: Any) -> Any:
-    """An inline table is valid wherever a value is."""
+    """Return the value with each dict as an inline table, which is valid wherever a value is."""
     if not isinstance(value, dict):
         return value
     table = tomlkit.inline_table()

@@ -47,6 +47,8 @@ DESCRIBES = re.compile(r"(?:the|an?|it|this) (?!user)", re.I)
 
 
 class Relation(StrEnum):
+    """How one statement stands to another."""
+
     SAME = "same"  # though one may say more
     OPPOSITE = "opposite"
     DISTINCT = "distinct"  # two facts on one subject
@@ -54,6 +56,8 @@ class Relation(StrEnum):
 
 
 class Difference(StrEnum):
+    """A way in which two statements differ. Each value completes "They differ in"."""
+
     NEGATION = "a negation"
     NUMBER = "a number"
     ENVIRONMENT = "an environment"
@@ -62,12 +66,16 @@ class Difference(StrEnum):
 
 
 class Comparison(NamedTuple):
+    """The result of comparing two statements."""
+
     relation: Relation
     differences: dict[Difference, str]  # each with an example
     likeness: float  # the share of their terms that they have in common
 
 
 class Statement(NamedTuple):
+    """A sentence, parsed into what it asks for and what it refuses."""
+
     topic: frozenset[str]  # the terms of all its clauses
     asked: frozenset[str]  # those of its affirmative clauses
     refused: tuple[str, ...]  # the rest, starting with the one after the negation
@@ -155,6 +163,7 @@ def terms(text: str) -> list[str]:
 
 
 def environments(text: str) -> set[str]:
+    """Return the deployment environments that a text names, each by its usual name."""
     return {ENVIRONMENTS[word] for word in words(text) if word in ENVIRONMENTS}
 
 

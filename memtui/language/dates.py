@@ -28,6 +28,7 @@ RELATIVE = re.compile(
 
 
 def written_dates(text: str) -> list[date]:
+    """Return the valid dates in a text, in order. One without a day is the first of its month."""
     found = []
     for match in WRITTEN.finditer(text):
         with suppress(ValueError):
@@ -38,11 +39,12 @@ def written_dates(text: str) -> list[date]:
 
 
 def saved_on(memory: Memory) -> date:
+    """Return the local day of a memory's last change."""
     return date.fromtimestamp(min(max(memory.modified, 86400), 2**33))  # a stored time can be anything
 
 
 def evidence(first: Memory, second: Memory) -> tuple[date, date] | None:
-    """When each was last known to hold, if both say so and it differs. A file's mtime is no evidence."""
+    """Return when each was last known to hold, if both say so and it differs. A file's mtime is no evidence."""
     stated = [_stated(memory) for memory in (first, second)]
     recorded = [saved_on(m) if m.dated else day for m, day in zip((first, second), stated, strict=True)]
     # Any edit moves the recorded date, so dates in the text come first.
@@ -55,10 +57,13 @@ def _stated(memory: Memory) -> date | None:
 
 
 def relative_phrases(text: str) -> list[str]:
+    """Return phrases such as "yesterday" that stand outside code, quotations and links, in lower case."""
     return list(dict.fromkeys(match["phrase"].lower() for match in RELATIVE.finditer(text) if match["phrase"]))
 
 
 def made_absolute(text: str, phrases: list[str], anchor: date) -> str:
+    """Return the text with dates in place of these relative phrases, counted from `anchor`."""
+
     def replace(match: re.Match[str]) -> str:
         if (match["phrase"] or "").lower() not in phrases:
             return match[0]

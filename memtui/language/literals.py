@@ -18,12 +18,13 @@ TECHNICAL = re.compile(r"\w[/\\_@=]\w|^[~.]{0,2}/\w|\w/$|://|^--?[a-zA-Z]|^\$\w|
 
 
 def numbers(text: str) -> set[str]:
+    """Return the numbers in a text as digits, including those that are spelt out."""
     text = re.sub(r"(?m)^[ \t]*\d+[.)] ", "", text)  # a list may be renumbered
     return {SPELLED.get(found.lower()) or re.sub(r",(?=\d{3}\b)", "", found) for found in NUMBER.findall(text)}
 
 
 def code(text: str) -> set[str]:
-    """Commands, paths, addresses, flags, identifiers and links, whether or not they are marked as code."""
+    """Return the commands, paths, addresses, flags, identifiers and links, whether or not they are marked as code."""
     found = {one_line(line) for block in FENCED.finditer(text) for line in block[2].splitlines()}
     text = FENCED.sub(" ", text)
     found |= {one_line(span or link) for span, link in SPAN.findall(text)}
@@ -33,7 +34,7 @@ def code(text: str) -> set[str]:
 
 
 def names(text: str) -> set[str]:
-    """Capitalised words that do not merely start a sentence."""
+    """Return the capitalised words that do not merely start a sentence."""
     found = set()
     for sentence in sentences(SPAN.sub("x", FENCED.sub("", text))):
         for clause in re.split(r"[:|]\s| [-–—] |[\"“]", sentence):
@@ -45,7 +46,7 @@ def names(text: str) -> set[str]:
 
 
 def missing(source: str, text: str, *, with_names: bool = True) -> list[str]:
-    """The literals of `source` that `text` lacks."""
+    """Return the literals of `source` that `text` lacks."""
     flat = one_line(text)
     absent = numbers(source) - numbers(text)
     absent |= {item for item in code(source) if not _holds(flat, item)}
@@ -56,6 +57,7 @@ def missing(source: str, text: str, *, with_names: bool = True) -> list[str]:
 
 
 def listed(items: Iterable[str]) -> str:
+    """Return the first few items in sorted order, for a message."""
     items = sorted(items)
     shown = ", ".join(item[:LONGEST_LISTED] for item in items[:MOST_LISTED])
     return f"{shown}, …" if len(items) > MOST_LISTED else shown

@@ -20,10 +20,11 @@ def real_time(memory: Memory) -> float:
 
 
 def time_in_name(memory: Memory) -> float | None:
+    """Return the latest past day in a memory's name or file name, or None."""
     file_name = "" if memory.key else os.path.basename(memory.path)
     return _latest("-".join(parts) for parts in IN_NAME.findall(f"{file_name} {memory.name or ''}"))
 
 
 def _latest(texts: Iterable[str]) -> float | None:
-    """A time that is still to come is that of an event."""
+    """Return the latest of these times that has passed. A time that is still to come is that of an event."""
     return max((moment for moment in map(parse_time, texts) if moment and moment <= time.time()), default=None)

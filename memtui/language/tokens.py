@@ -20,7 +20,7 @@ FILLER = frozenset(FILLER_WORDS.split())
 
 
 def words(text: str) -> list[str]:
-    """Lower case and without accents. Scripts that use no spaces become pairs of characters."""
+    """Return the words in lower case and without accents. Scripts that use no spaces become pairs of characters."""
     text = text.casefold().replace("—", " ")
     if text.isascii():
         return text.translate(SEPARATORS).split()
@@ -31,7 +31,7 @@ def words(text: str) -> list[str]:
 
 @lru_cache(maxsize=200_000)
 def stem(word: str) -> str:
-    """Empty for a filler word."""
+    """Return a word's English stem, or nothing for a filler word."""
     import snowballstemmer
 
     # A new stemmer each time, since two threads cannot share one.
@@ -39,11 +39,12 @@ def stem(word: str) -> str:
 
 
 def stems(text: str) -> set[str]:
+    """Return the stems of the words that are not filler."""
     return set(map(stem, words(text))) - {""}
 
 
 def sentences(text: str) -> list[str]:
-    """Without bullets and labels such as **Why:**, and with single spaces."""
+    """Return the sentences, with single spaces, and without bullets and labels such as **Why:**."""
     text = "\n".join(" ".join(LEAD_IN.sub("", line, 1).split()) for line in text.split("\n"))
     for end in (". ", "! ", "? ", "。", "！", "？"):  # many times faster than a pattern that looks behind
         text = text.replace(end, f"{end}\n")
@@ -56,4 +57,5 @@ def unwrapped(text: str) -> str:
 
 
 def share(part: set[str], whole: set[str]) -> float:
+    """Return the fraction of `part` that is in `whole`."""
     return len(part & whole) / len(part) if part else 0

@@ -72,11 +72,12 @@ TICKED = re.compile(rf"(?i)\[x\]|✅|\((?:{DONE})\b")
 
 
 def says_finished(text: str) -> bool:
+    """Return whether a text calls its work finished, other than in a condition or a negation."""
     return bool(FINISHED.search(text) and FINISHED.search(CONDITION.sub("", text)))
 
 
 def declares_finished(text: str) -> bool:
-    """Whether it opens with a verdict, as in "2030-01-02 DONE: ...", "OUTDATED" or "Status: merged"."""
+    """Return whether it opens with a verdict, as in "2030-01-02 DONE: ...", "OUTDATED" or "Status: merged"."""
     return bool(DECLARED.match(text))
 
 
@@ -85,16 +86,17 @@ def first_line(body: str) -> str:
 
 
 def says_open(text: str) -> bool:
+    """Return whether a text speaks of work that is still to do."""
     return bool(OPEN.search(text))
 
 
 def states_rule(text: str) -> bool:
-    """Whether it tells the reader what to do or to avoid."""
+    """Return whether it tells the reader what to do or to avoid."""
     return bool(RULE.search(text))
 
 
 def gives_guidance(text: str) -> bool:
-    """Whether it states a rule, or announces an explanation or a warning."""
+    """Return whether it states a rule, or announces an explanation or a warning."""
     return states_rule(text) or bool(ADVICE.search(text))
 
 

@@ -18,12 +18,15 @@ FROM_NAME = "the date in its name"
 
 
 class Written(NamedTuple):
+    """The day on which a memory was written, and how that is known."""
+
     day: date
     source: str  # for a person to read
     is_sure: bool
 
 
 def writing_day(memory: Memory) -> Written | None:
+    """Return the day that the memory gives, else that of its commit, else None."""
     return stated_day(memory) or _committed(memory)
 
 

@@ -14,7 +14,7 @@ SCHEMA = ("CREATE TABLE IF NOT EXISTS answers (question TEXT PRIMARY KEY, answer
 
 
 class AnswerCache:
-    """A run goes on without it when it is busy, full or read-only."""
+    """The cache of a model's answers. A run goes on without it when it is busy, full or read-only."""
 
     def __init__(self, folder: str) -> None:
         self._cache = Cache(folder, "answers.sqlite", SCHEMA)

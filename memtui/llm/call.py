@@ -64,6 +64,8 @@ class Stop(Enum):
 
 
 class Usage(NamedTuple):
+    """What a call, or a whole run, has used."""
+
     calls: int = 0
     cached: int = 0
     input_tokens: int = 0
@@ -77,6 +79,8 @@ class Usage(NamedTuple):
 
 
 class Call(NamedTuple):
+    """One request to a model."""
+
     model: str  # empty for an agent's own default
     system: str
     prompt: str
@@ -86,6 +90,8 @@ class Call(NamedTuple):
 
 
 class Reply(NamedTuple):
+    """A model's answer to one request."""
+
     text: str
     usage: Usage  # its `calls` are the further requests that an agent made by itself
     stop: Stop = Stop.DONE

@@ -53,6 +53,8 @@ FIRST_WAIT_SECONDS = 0.5  # doubled after each failure, where the server names n
 
 
 class Caps(NamedTuple):
+    """The limits on one run."""
+
     max_calls: int = Settings().max_calls  # retries included
     timeout: float = Settings().timeout  # seconds for the whole run, from when the Model is made
     call_timeout: float = 180
@@ -61,11 +63,16 @@ class Caps(NamedTuple):
 
     @classmethod
     def for_run(cls, max_calls: int, timeout: float) -> "Caps":
-        """A long run is for a slow model, so one call may take a third of it."""
+        """Return the caps for a run of this size.
+
+        A long run is for a slow model, so one call may take a third of it.
+        """
         return cls(max_calls, timeout, max(cls().call_timeout, timeout / 3))
 
 
 class Model:
+    """Asks one model questions, within the caps of one run."""
+
     def __init__(self, spec: str, caps: Caps, cache_dir: str, cancelled: Callable[[], bool] = lambda: False) -> None:
         self.spec = spec
         self.caps = caps
@@ -89,7 +96,7 @@ class Model:
         *,
         max_tokens: int = MAX_TOKENS,
     ) -> Json:
-        """The model's answer, which fits `schema` and has its secrets put back. Safe to call from threads.
+        """Return the model's answer, which fits `schema` and has its secrets put back. Safe to call from threads.
 
         `check` sees each answer, cached ones too. If it raises ModelError, the answer counts as bad and is
         asked for once more; anything else that it raises passes through. A bad answer is not cached.
@@ -234,7 +241,10 @@ class Model:
             raise CapReached("The run was cancelled.")
 
     def _redacted(self, error: ModelError, placeholders: Placeholders) -> ModelError:
-        """Servers, programs and checks quote secrets in their errors, and may print terminal escapes."""
+        """Return the error in a form that may be shown.
+
+        Servers, programs and checks quote secrets in their errors, and may print terminal escapes.
+        """
         message = str(error)
         keys = {value for name, value in os.environ.items() if re.search("KEY|TOKEN|SECRET|PASSWORD", name)}
         for secret in sorted(

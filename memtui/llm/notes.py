@@ -15,6 +15,7 @@ ELISION = re.compile(
 
 
 def shown(memory: Memory, number: int, limit: int = SHOWN_CHARS, more: str = "") -> str:
+    """Return a memory as a numbered note for a prompt. A body over the limit loses its middle."""
     body = memory.body if len(memory.body) <= limit else _ends(memory.body, limit // 2)
     head = [f"title: {memory.title}", memory.description and f"description: {memory.description}", more]
     return "\n".join([f'<note number="{number}">', *filter(None, head), "", body, "</note>"])

@@ -9,7 +9,7 @@ from memtui.llm.call import POLL_SECONDS
 
 
 class Pacer:
-    """Shared by a run's threads."""
+    """Spaces out the requests of all of a run's threads."""
 
     def __init__(self) -> None:
         self.resume_at = 0.0  # on the monotonic clock

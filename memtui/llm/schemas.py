@@ -6,18 +6,22 @@ from memtui.llm.call import Json
 
 
 def record(**properties: Json) -> Json:
+    """Return the schema of an object that has exactly these properties."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def array(items: Json, most: int) -> Json:
+    """Return the schema of a list with at most this many items."""
     return {"type": "array", "items": items, "maxItems": most}
 
 
 def line(longest: int) -> Json:
+    """Return the schema of a text with at most this many characters."""
     return {"type": "string", "maxLength": longest}
 
 
 def one_of(*values: str | int) -> Json:
+    """Return the schema of a choice among these values."""
     return {"type": "string" if isinstance(values[0], str) else "integer", "enum": list(values)}
 
 
@@ -32,7 +36,7 @@ def without_bounds(schema: Json) -> Json:
 
 
 def is_strict(schema: Any) -> bool:
-    """Whether OpenAI's strict mode takes it: every object is closed and requires all of its properties."""
+    """Return whether OpenAI's strict mode takes it: every object is closed and requires all of its properties."""
     if isinstance(schema, list):
         return all(map(is_strict, schema))
     if not isinstance(schema, dict):

@@ -16,6 +16,8 @@ MODEL_NAME = r"[\w/][\w.:/@+\[\]~-]*"
 
 
 class Offer(NamedTuple):
+    """A model that this machine can use, with a sentence on where the text goes."""
+
     spec: str
     label: str
     destination: str
@@ -52,6 +54,7 @@ def hostname(url: str) -> str | None:
 
 
 def host(api: str) -> str:
+    """Return the host of an API's server, or raise UsageError if its address is malformed."""
     if name := hostname(base_url(api)):
         return name
     raise UsageError(f"{api.upper()}_BASE_URL must be an address such as http://localhost:11434/v1.")
@@ -62,7 +65,7 @@ def is_local(api: str) -> bool:
 
 
 def destination(spec: str) -> str:
-    """A sentence for the user who is about to pick this model."""
+    """Return a sentence on where the text goes, for the user who is about to pick this model."""
     backend, model = parse(spec)
     if backend in APIS:
         place = "the server on this machine" if is_local(backend) else "the server"
@@ -75,7 +78,7 @@ def destination(spec: str) -> str:
 
 
 def available() -> list[Offer]:
-    """What PATH and the environment offer. Runs nothing and calls nobody."""
+    """Return the models that PATH and the environment offer. It runs nothing and calls nobody."""
     from shutil import which
 
     labels = {agent: LABELS[agent] for agent in BACKENDS if which(agent)}

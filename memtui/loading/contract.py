@@ -22,11 +22,15 @@ NO_PROJECT = os.path.abspath(os.sep)  # a launch folder in which only the user's
 
 
 class FileKind(StrEnum):
+    """What a file is to the agent."""
+
     INSTRUCTIONS = "instructions"
     INDEX = "index"
 
 
 class When(StrEnum):
+    """When an agent loads a file."""
+
     START = "start"
     ON_DEMAND = "on-demand"
     NEVER = "never"
@@ -148,6 +152,7 @@ class Loader(ABC):
         return True
 
     def rows(self, *, deep: bool = True) -> list[Row]:
+        """Return a row for each file that the agent could load. With `deep`, the folders below are searched too."""
         return self._arranged([*self.near, *self.deeper()]) if deep else self.near
 
     def _arranged(self, found: list[Row]) -> list[Row]:
@@ -224,6 +229,7 @@ class Loader(ABC):
         return row.scope == Scope.USER or is_above or is_inside(real, os.path.realpath(self.checkout))
 
     def short(self, path: str) -> str:
+        """Return a path as a message shows it."""
         return short_path(path, self.checkout)
 
 

@@ -21,7 +21,7 @@ SETTINGS_FOLDERS = (".claude", ".cursor")
 
 
 class Files:
-    """Reads each file once, so make a new one to see a change."""
+    """A view that reads each file once, so make a new one to see a change."""
 
     def __init__(self, plan: Plan | None = None) -> None:
         edits = [edit for edit in plan.files if not (edit.after and edit.after.link)] if plan else []

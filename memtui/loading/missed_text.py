@@ -19,6 +19,7 @@ def unread_lines(text: str, loaded: Iterable[str]) -> list[str]:
 
 
 def is_copy(text: str, loaded: Iterable[str]) -> bool:
+    """Return whether the loaded texts have most of a text's lines."""
     return len(unread_lines(text, loaded)) <= COPY * len(lines_in(text))
 
 

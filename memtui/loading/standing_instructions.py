@@ -12,7 +12,7 @@ from memtui.stores.files import is_inside
 
 
 class StandingInstructions:
-    """Its rows may be quoted, and shown to a model. It reads each file once."""
+    """Finds the instructions that may be quoted and shown to a model. It reads each file once."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self.files = settings, Files()

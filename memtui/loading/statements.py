@@ -21,12 +21,16 @@ CONDITION = re.compile(r"\b(?:only|unless|except|until|without|if|when|before|af
 
 
 class Rule(NamedTuple):
+    """One sentence of standing instructions, and where it stands."""
+
     text: str  # one sentence
     path: str
     line: int
 
 
 class Instructions:
+    """The rules that one store's agent loads, indexed by their terms."""
+
     def __init__(self, standing: StandingInstructions, store: str, project: str | None) -> None:
         """Read the rules that a store's agent loads at the start of a project, or of any if there is none."""
         self._by_term: dict[str, list[Rule]] = {}

@@ -36,6 +36,8 @@ LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class HeaderField(NamedTuple):
+    """One key of a header, with the lines of its value."""
+
     key: str  # "metadata.type" for a nested one
     indent: str
     start: int  # line numbers within the header's own lines
@@ -43,7 +45,7 @@ class HeaderField(NamedTuple):
 
 
 class Parts(NamedTuple):
-    """Joined, they are the file."""
+    """The four parts of a file, which join up to its text."""
 
     opening: str
     header: str
@@ -52,7 +54,7 @@ class Parts(NamedTuple):
 
 
 class LenientHandler(YAMLHandler):
-    """Never raises on bad YAML, and leaves every scalar as text."""
+    """A header parser that never raises on bad YAML, and leaves every scalar as text."""
 
     def split(self, text: str) -> tuple[str, str]:
         parts = cut(text)
@@ -77,13 +79,13 @@ HANDLER = LenientHandler()
 
 
 def parse(text: str) -> tuple[dict[str, Any], str]:
-    """The fields (nested keys joined with a dot, empty ones left out) and the body."""
+    """Return the fields (nested keys joined with a dot, empty ones left out) and the body."""
     header, body = HANDLER.split(text)  # frontmatter.parse would drop the indentation of the body's first line
     return HANDLER.load(header), trimmed(body)
 
 
 def items(value: object) -> tuple[str, ...]:
-    """A list field, however it was written."""
+    """Return the items of a list field, however it was written."""
     if value in (None, "null", "~"):
         return ()
     listed = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else []
@@ -108,7 +110,7 @@ def cut(text: str) -> Parts:
 
 
 def is_stacked(text: str) -> bool:
-    """Whether it has several headers, of which the agents read only the first."""
+    """Return whether it has several headers, of which the agents read only the first."""
     return text.count("---") > 2 and bool(re.search(INNER_FENCES, cut(text).header))
 
 
@@ -133,7 +135,10 @@ def _first_header(text: str) -> Parts:
 
 
 def _is_header(block: str) -> bool:
-    """Rather than prose between two rules. A stray unindented line is forgiven only beside a key that we know."""
+    """Return whether the block is a header, rather than prose between two rules.
+
+    A stray unindented line is forgiven only beside a key that we know.
+    """
     if KNOWN_KEY.search(block):
         return not PROSE.search("\n" + block)
     return all(KEY.match(line) or line[:1] in " \t\r#-" for line in block.split("\n")) and ":" in block
@@ -144,7 +149,7 @@ def has_field(text: str, key: str) -> bool:
 
 
 def with_field(text: str, key: str, written: str | None) -> str:
-    """The file with one field set to text that is ready to write, or (with None) removed."""
+    """Return the file with one field set to text that is ready to write, or (with None) removed."""
     opening, header, closing, body = cut(text)
     if not opening:
         if written is None:
@@ -158,6 +163,7 @@ def with_field(text: str, key: str, written: str | None) -> str:
 
 
 def with_body(text: str, body: str) -> str:
+    """Return the file with a new body, keeping the header and the bytes of unchanged lines."""
     opening, header, closing, old = cut(text)
     head, ending = opening + header + closing, line_end(text)
     if head and not head.endswith("\n"):
@@ -173,29 +179,37 @@ def with_body(text: str, body: str) -> str:
 
 
 def scalar(value: str) -> str:
-    """One line that a YAML parser and a split-at-the-colon reader both read as this text."""
+    """Return one line that a YAML parser and a split-at-the-colon reader both read as this text."""
     bare = value.isprintable() and not value.startswith(("'", '"', "[", "{"))
     return value if bare and _yaml(value, yaml.SafeLoader) == value else quoted(value)
 
 
 def sequence(items: tuple[str, ...]) -> str:
+    """Return the items as a YAML list on one line."""
     written = (scalar(item) if item.replace("-", "").isalnum() else quoted_item(item) for item in items)
     return f"[{', '.join(written)}]"
 
 
 def quoted_item(item: str) -> str:
-    """Nothing in it looks like an anchor, or like its end to a list splitter that knows no escapes."""
+    """Return a list item in quotes.
+
+    Nothing in it looks like an anchor, or like its end to a list splitter that knows no escapes.
+    """
     disguises = {'\\"': "\\u0022", "&": "\\u0026"}
     return re.sub(r"\\.|(?<!\w)&(?=[\w-])", lambda found: disguises.get(found[0], found[0]), quoted(item))
 
 
 def quoted(value: str) -> str:
+    """Return the value in double quotes, valid both as JSON and as YAML."""
     written = json.dumps(value, ensure_ascii=False)
     return re.sub("[\x7f-\x9f\u2028\u2029\ufffe\uffff]", lambda odd: f"\\u{ord(odd[0]):04x}", written)
 
 
 def _set(head: str, key: str, written: str | None) -> str:
-    """`head` is the opening fence and the header, so that an empty header still shows the line ends in use."""
+    """Return the header with a key set or removed.
+
+    `head` is the opening fence and the header, so that an empty header still shows the line ends in use.
+    """
     opening = OPENING.match(head)
     offset = opening.end() if opening else 0
     entries = _entries(head[offset:])
@@ -248,7 +262,7 @@ def _entries(header: str) -> list[HeaderField]:
 
 
 def _holds_text(entry: HeaderField, depth: int) -> bool:
-    """Whether a line that is indented this far is more of its text, rather than a nested key or a comment."""
+    """Return whether a line that is indented this far is more of its text, rather than a nested key or a comment."""
     return depth > len(entry.indent) and bool(entry.lines[0].strip() or entry.lines[1:] or entry.key in FREE_TEXT)
 
 
@@ -262,7 +276,7 @@ def _value(entry: HeaderField) -> Any:
 
 
 def _structured(entry: HeaderField, first: str, plain: str) -> Any:
-    """A value that is quoted, folded or bracketed; None for any other."""
+    """Return a value that is quoted, folded or bracketed, or None for any other."""
     free_text = entry.key in FREE_TEXT
     if plain.startswith('"'):
         with suppress(ValueError):

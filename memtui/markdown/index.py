@@ -32,7 +32,7 @@ class Item(NamedTuple):
 
     @property
     def is_pointer(self) -> bool:
-        """It starts with a link, rather than being prose that holds one."""
+        """Whether it starts with a link, rather than being prose that holds one."""
         if not self.links:
             return False
         first = self.links[0]
@@ -61,6 +61,7 @@ def rehooked(item: Item, title: str, hook: str) -> str:
 
 @lru_cache(maxsize=4)
 def items(text: str) -> tuple[Item, ...]:
+    """Return an index's items, in order. Comments, front matter and headings without a link are none."""
     text = readable(text)
     lines = text.split("\n")
     blocks, line, position = {}, 0, 0
@@ -92,6 +93,7 @@ def shown(stored: str) -> str:
 
 
 def pointer(title: str, path: str, hook: str, index: str) -> str:
+    """Return the line by which the index at the path `index` lists a file."""
     line = f"- [{_escaped(one_line(title))}]({written_path(path, index)})"
     return line + (f" — {one_line(hook)}" if hook.strip() else "")
 
@@ -102,7 +104,7 @@ def _escaped(title: str) -> str:
 
 
 def with_pointer(text: str, line: str) -> str:
-    """The index with a line after its last listed memory, or at its end."""
+    """Return the index with a line after its last listed memory, or at its end."""
     listed = [item.end for item in items(text) if item.is_pointer and item.text.startswith(("-", "*", "+"))]
     lines = lines_of(text.removeprefix("\ufeff"))
     position = listed[-1] if listed else len(lines)
@@ -112,7 +114,7 @@ def with_pointer(text: str, line: str) -> str:
 
 
 def without_link(item: Item, link: Reference) -> str:
-    """What remains of an item when one link goes: nothing of a plain pointer, all other words of the rest."""
+    """Return what remains of an item when one link goes: nothing of a plain pointer, all other words of the rest."""
     before, after = item.text[: link.span[0]], item.text[link.span[1] :]
     if not item.is_pointer:
         return before + link.title + after
@@ -139,11 +141,12 @@ def with_items(text: str, changed: Iterable[Item]) -> str:
 
 
 def reworded(item: Item, text: str) -> Item:
+    """Return the item with a new text, and the links in that."""
     return item._replace(text=text, links=_links(text))
 
 
 def woven(order: list[int], text: str) -> list[int]:
-    """The order of the index's lines, with lines that it once had kept in their old places."""
+    """Return the order of the index's lines, with lines that it once had kept in their old places."""
     marks = list(_marks(text))
     absent = Counter(order) - Counter(marks)  # counted, since a line may be there twice
     for hunk in reversed(hunks(order, marks)):
@@ -152,7 +155,7 @@ def woven(order: list[int], text: str) -> list[int]:
 
 
 def with_line_back(text: str, removed: str, order: list[int]) -> str:
-    """The index with a removed item where `order` says that it stood."""
+    """Return the index with a removed item where `order` says that it stood."""
     marks = _marks(removed)
     mark, gaps = marks[0], hunks(order, _marks(text))
     # Code blocks start alike, so the gap that held all of its lines comes first.

@@ -46,6 +46,8 @@ KINDS = {"wiki": ReferenceKind.WIKI, "code": ReferenceKind.CODE, "plain": Refere
 
 
 class Reference(NamedTuple):
+    """One link in a text."""
+
     kind: str  # a `ReferenceKind`
     target: str
     title: str
@@ -54,7 +56,7 @@ class Reference(NamedTuple):
 
 
 def references(text: str, *, bare: bool = False) -> list[Reference]:
-    """Links to other memories, leaving out those in code fences and comments, and web addresses.
+    """Return the links to other memories, leaving out those in code fences and comments, and web addresses.
 
     With `bare`, file names in plain text count too.
     """
@@ -88,7 +90,7 @@ def without_targets(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def path_of(reference: Reference, source: str) -> str:
-    """The file that a Markdown or backticked reference in `source` names."""
+    """Return the file that a Markdown or backticked reference in `source` names."""
     return os.path.normpath(os.path.join(os.path.dirname(source), reference.target))
 
 
@@ -98,7 +100,7 @@ def read_path(written: str, source: str) -> str:
 
 
 def written_path(path: str, source: str) -> str:
-    """How a Markdown link in `source` spells the path."""
+    """Return how a Markdown link in `source` spells the path."""
     return escaped_path(os.path.relpath(path, os.path.dirname(source)))
 
 
@@ -108,6 +110,7 @@ def escaped_path(path: str) -> str:
 
 
 def stem(path: str) -> str:
+    """Return a file's name without its folder and without `.md`."""
     return os.path.basename(path).removesuffix(".md")
 
 
@@ -117,7 +120,7 @@ def folded(text: str) -> str:
 
 
 def loose(name: str) -> str:
-    """A name without what people vary: case, separators, the suffix and a type prefix."""
+    """Return a name without what people vary: case, separators, the suffix and a type prefix."""
     words = re.split(r"[\s_-]+", folded(name).removesuffix(".md").strip())
     return "-".join(words[1:] if words[0] in TYPES and words[1:] else words)
 
@@ -147,13 +150,17 @@ class Resolver:
                 self._spellings.setdefault(spelling, []).append(memory)
 
     def named(self, name: str, source: str) -> Memory | None:
-        """Of several that fit, the one whose file lies nearest to `source`."""
+        """Return the memory that has this name, or None.
+
+        Of several, it is the one whose file lies nearest to `source`.
+        """
         for spelling in zip(Spelling, (name, name, name.removesuffix(".md"), loose(name)), strict=True):
             if spelling[1] and (fits := self._spellings.get(spelling)):
                 return min(fits, key=lambda fit: (fit.kind == MemoryKind.CONFLICT, _distance(fit, source), fit.path))
         return None
 
     def resolve(self, reference: Reference, source: str) -> Memory | None:
+        """Return the memory that a reference in `source` means, or None."""
         if reference.kind == ReferenceKind.WIKI:
             return self.named(reference.target, source)
         return next(iter(self._spellings.get((Spelling.ID_OR_PATH, path_of(reference, source)), ())), None)

@@ -32,6 +32,8 @@ LABEL_WORDS = 8  # a longer sentence that introduces a list also says something 
 
 
 class BlockKind(Enum):
+    """What sort of Markdown a block is."""
+
     HEADING = auto()
     PARAGRAPH = auto()
     ITEM = auto()
@@ -43,6 +45,8 @@ class BlockKind(Enum):
 
 @dataclass(eq=False)
 class Block:
+    """A run of lines in a body, by its offsets, with its place in the outline."""
+
     kind: BlockKind
     start: int
     content: int  # where its text starts, after any bullet or heading mark
@@ -60,6 +64,8 @@ class Block:
 
 
 class Outline:
+    """A body as a tree of blocks, whose spans are numbered from 0."""
+
     def __init__(self, body: str) -> None:
         self.body = body
         self.blocks = list(_blocks(body))

@@ -19,10 +19,15 @@ RELEASE_TRIES = 100
 
 
 class Cache:
+    """One disposable SQLite file, with a connection for each thread."""
+
     def __init__(
         self, folder: str, name: str, schema: Sequence[str], cut_short: Callable[[str], list[str]] = lambda path: []
     ) -> None:
-        """`cut_short` returns the files that mark a write to the cache as unfinished. Any of them invalidates it."""
+        """Name the file, which is opened on first use.
+
+        `cut_short` returns the files that mark a write to the cache as unfinished. Any of them invalidates it.
+        """
         self.folder, self._name, self._schema, self._cut_short = folder, name, schema, cut_short
         self.path = os.path.join(folder, name)
         self._local = threading.local()
@@ -41,7 +46,7 @@ class Cache:
         return db
 
     def version(self) -> object:
-        """Differs after any write, whoever made it."""
+        """Return a value that differs after any write, whoever made it."""
         db = self.db
         return db, db.execute("PRAGMA data_version").fetchone(), db.total_changes
 
@@ -103,7 +108,7 @@ class Cache:
         return os.stat(created).st_ino
 
     def _remove_other_releases(self) -> None:
-        """Only of the two large caches, whose files would just take up room."""
+        """Delete other releases' files of the two large caches, which would just take up room."""
         kind, number = re.split("[-.]", self._name)[:2]
         for name in os.listdir(self.folder) if kind in ("catalog", "vectors") else ():
             if re.match(rf"{kind}-(?!{number}\b)\d", name):
@@ -132,7 +137,10 @@ class Cache:
 
 
 def from_json(text: str) -> Any:
-    """JSON out of the cache. SQLite does not notice damage inside a long value."""
+    """Return the value of JSON out of the cache, or raise DatabaseError.
+
+    SQLite does not notice damage inside a long value.
+    """
     try:
         return json.loads(text)
     except (ValueError, TypeError) as error:

@@ -44,6 +44,7 @@ def connect(path: str, mode: str = "ro", timeout: float = 2) -> sqlite3.Connecti
 
 @contextmanager
 def transaction(db: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
+    """Run the block in a transaction that takes the write lock at once."""
     db.execute("BEGIN IMMEDIATE")
     with db:
         yield db
@@ -92,11 +93,13 @@ def primary_code(error: sqlite3.Error) -> int:
 
 
 def read_row(db: sqlite3.Connection, table: str, key: Row) -> Row | None:
+    """Return the row whose columns have the values in `key`, or None."""
     found = db.execute(f"SELECT * FROM {_name(table)} WHERE {_equal(key, ' AND ')}", [*key.values()]).fetchone()
     return dict(found) if found else None
 
 
 def write_row(db: sqlite3.Connection, table: str, key: Row, row: Row | None) -> None:
+    """Update, insert or (with None) delete the row that `key` selects."""
     table, where = _name(table), _equal(key, " AND ")
     if row is None:
         db.execute(f"DELETE FROM {table} WHERE {where}", [*key.values()])

@@ -20,6 +20,7 @@ Row = dict[str, Any]
 
 
 def register_ids(db: sqlite3.Connection) -> None:
+    """Create the register, and rewrite the annotations, the trash and the journal to use ids."""
     for statement in SCHEMA.split(";"):
         db.execute(statement)
     journalled = db.execute("""SELECT rowid, operation, edit FROM edits WHERE edit LIKE '{"database": ""%'""")
@@ -65,7 +66,10 @@ def _marks(annotation: Row) -> str | None:
 
 
 def _trashed(item: Row) -> tuple[Row, str | None]:
-    """What someone else deleted keeps its digest, so that it is known if it returns."""
+    """Return the register's row for a trashed memory, and its pin and links.
+
+    What someone else deleted keeps its digest, so that it is known if it returns.
+    """
     memory = item["memory"]
     digest = short_id(memory["body"] or memory["description"] or memory["title"]) if item.get("change") else ""
     row = {column: memory.get(column) for column in COLUMNS} | {"digest": digest, "gone": item["time"]}
@@ -83,7 +87,10 @@ def _annotated(place: str, text: str | None, mentioned: set[str]) -> tuple[Row, 
 
 
 def _store_at(root: str, path: str, key: str) -> str:
-    """Older formats did not record the store, but each has a layout of its own."""
+    """Return the store that a place belongs to.
+
+    Older formats did not record the store, but each has a layout of its own.
+    """
     folder, name = root.replace(os.sep, "/"), path.removeprefix(root + os.sep).replace(os.sep, "/")
     if path == root:
         return "localmemory" if ".json" in os.path.basename(path) else "opencode2"

@@ -19,12 +19,13 @@ CREATE INDEX edits_by_operation ON edits (operation)
 
 
 def create(db: sqlite3.Connection) -> None:
+    """Make format 1 out of an empty file."""
     for statement in SCHEMA.split(";"):
         db.execute(statement)
 
 
 def unify_review(db: sqlite3.Connection) -> None:
-    """Format 2: proposals become findings, and verdicts and dismissals become decisions, in the journal too."""
+    """Make format 2: proposals become findings, and verdicts and dismissals become decisions, in the journal too."""
     db.execute("UPDATE OR REPLACE records SET kind = 'decision' WHERE kind IN ('dream-verdict', 'dismissed')")
     for row, text in db.execute("""SELECT rowid, edit FROM edits WHERE edit LIKE '%"table": "records"%'""").fetchall():
         edit = json.loads(text)
@@ -38,7 +39,10 @@ def unify_review(db: sqlite3.Connection) -> None:
 
 
 def _queued(old: dict[str, Any]) -> dict[str, Any]:
-    """The queue takes a finding's place from its memories, where it has any."""
+    """Return an old proposal as a queued finding.
+
+    The queue takes a finding's place from its memories, where it has any.
+    """
     store, scope, project = old["destination"] or ("", "user", None)
     project = None if scope == "user" else project
     finding = {name: old[name] for name in ("id", "source", "diff", "checks", "by_model", "safe")}
@@ -71,7 +75,7 @@ def _options(old: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def add_ids_and_sizes(db: sqlite3.Connection) -> None:
-    """Format 3: the register of ids, and the size of each operation, by which the journal is kept bounded."""
+    """Make format 3: add the register of ids, and the size of each operation, by which the journal is kept bounded."""
     register_ids(db)
     db.execute("ALTER TABLE operations ADD size INTEGER")
     size = "total(length(edit)) + total(length(before)) + total(length(after))"

@@ -18,6 +18,8 @@ BRIEF_WAIT_MS = 500
 
 
 class State:
+    """memtui.sqlite, with a connection for each thread."""
+
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.path = private_file(folder, "memtui.sqlite")
@@ -53,7 +55,7 @@ class State:
             yield db
 
     def unfinished(self) -> list[str]:
-        """Operations that are being applied, or that a kill cut short."""
+        """Return the numbers of the operations that are being applied, or that a kill cut short."""
         return [str(number) for (number,) in self.rows("SELECT id FROM operations WHERE NOT finished")]
 
     def journal_mark(self) -> int | None:
@@ -63,6 +65,7 @@ class State:
         return None if busy else int(mark)
 
     def records(self, records: Records[T]) -> dict[str, T]:
+        """Return all records of one kind by key, the oldest first."""
         rows = dict(self.rows("SELECT key, value FROM records WHERE kind = ? ORDER BY rowid", records.kind))
         stored = json.loads(f"[{','.join(rows.values())}]")  # one call is much quicker
         return dict(zip(rows, map(records.load, stored), strict=True))

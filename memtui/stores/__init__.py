@@ -31,7 +31,7 @@ class Stores(dict[str, "Store"]):
             self.put_instructions_last()
 
     def put_instructions_last(self) -> None:
-        """They leave out the files that any store before them shows."""
+        """Move the stores of instructions to the end. They leave out the files that any store before them shows."""
         for name in INSTRUCTION_STORES:
             self[name] = self.pop(name)
 

@@ -12,6 +12,8 @@ CATALOGUE = "MEMORY-catalogue.md"  # named as an index is, so that a purge cuts 
 
 
 class Archive(NamedTuple):
+    """The folders that hold one collection's archived memories."""
+
     base: str  # the folder in which the memories were
     folders: tuple[str, ...]  # each ends in a separator; the last is in our data
 

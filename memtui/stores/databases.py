@@ -12,7 +12,10 @@ NOT_OURS = "id NOT GLOB 'ses_memtui*'"  # the sessions in which memtui itself us
 
 
 def database_stamp(path: str) -> Stamp | None:
-    """Changes with each commit, but not when a reader creates an empty log or takes ownership of one."""
+    """Return a stamp that changes with each commit.
+
+    It stays the same when a reader creates an empty log or takes ownership of one.
+    """
     main, log = stamp_of(path), stamp_of(f"{path}-wal")
     if main and log and log[2]:
         return max(main[0], log[1]), max(main[1], log[1]), main[2] + log[2]
@@ -20,6 +23,7 @@ def database_stamp(path: str) -> Stamp | None:
 
 
 def opencode_databases() -> dict[str, Stamp]:
+    """Return the stamp of each of OpenCode's databases, by path."""
     folder = os.path.join(os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share"), "opencode")
     names = [os.environ.get("OPENCODE_DB") or "opencode.db"]
     with suppress(OSError):
@@ -29,7 +33,7 @@ def opencode_databases() -> dict[str, Stamp]:
 
 
 def opencode_folders(path: str) -> set[str]:
-    """The folders in which its sessions ran. The file also holds credentials, so no other table is ever read."""
+    """Return the folders in which its sessions ran. The file also holds credentials, so no other table is ever read."""
     with closing(connect(path, timeout=LOCK_PATIENCE)) as db:
         tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}.intersection(SESSION_TABLES)
         queries = (f"SELECT DISTINCT directory FROM {table} WHERE {NOT_OURS}" for table in tables)

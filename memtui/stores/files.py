@@ -25,7 +25,7 @@ _stamp = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size")
 
 
 def _windows_stamp(path: str) -> Stamp:
-    """There st_ctime is when a file was made, so the mtime stands in for it.
+    """Return a file's stamp on Windows. There st_ctime is when a file was made, so the mtime stands in for it.
 
     Undo and link repairs keep the mtime but replace the file, so its number moves that time by under a millisecond.
     """
@@ -34,6 +34,7 @@ def _windows_stamp(path: str) -> Stamp:
 
 
 def stamp_of(path: str) -> Stamp | None:
+    """Return a path's stamp: None if it is missing, and BLOCKED if we may not look."""
     try:
         return _windows_stamp(path) if sys.platform == "win32" else _stamp(os.stat(path))
     except (FileNotFoundError, NotADirectoryError):
@@ -43,13 +44,13 @@ def stamp_of(path: str) -> Stamp | None:
 
 
 def is_unsettled(stamp: Stamp, now: int) -> bool:
-    """Whether it changed so recently that a second write could still get the same stamp."""
+    """Return whether it changed so recently that a second write could still get the same stamp."""
     tick = COARSE_TICK_NS if stamp[1] % SECOND_NS == 0 else FINE_TICK_NS
     return abs(now - stamp[0]) < tick
 
 
 def may_be(is_kind: Callable[[int], bool], path: str) -> bool:
-    """Whether the path is of a kind such as `S_ISDIR`, or we are not allowed to tell."""
+    """Return whether the path is of a kind such as `S_ISDIR`, or we are not allowed to tell."""
     try:
         return is_kind(os.stat(path).st_mode)
     except OSError as error:
@@ -67,7 +68,9 @@ def scan(
     enters: Callable[[str], bool] | None = None,
     follows: Callable[[str], bool] | None = None,
 ) -> dict[str, Stamp]:
-    """The regular files under a folder, by path. Dot folders need `dots`, and no folder is entered twice.
+    """Return the stamps of the regular files under a folder, by path.
+
+    Dot folders need `dots`, and no folder is entered twice.
 
     What is out of reach is left out too or, with `faults`, has the stamp BLOCKED, so that reading it says why.
     `enters` is asked about each sub-folder, and `follows` about each symlink.
@@ -151,7 +154,10 @@ def subfolders(folder: str, blocked: list[str] | None = None) -> list[str]:
 
 
 def json_file(path: str) -> dict[str, Any]:
-    """Another program's JSON object; empty when the file is missing or that program could not read it either."""
+    """Return another program's JSON object.
+
+    It is empty when the file is missing or that program could not read it either.
+    """
     try:
         if os.path.isfile(path):
             with open(path, "rb") as file:
@@ -162,10 +168,12 @@ def json_file(path: str) -> dict[str, Any]:
 
 
 def json_object(value: object) -> dict[str, Any]:
+    """Return the value if it is a JSON object, else an empty one."""
     return value if isinstance(value, dict) else {}
 
 
 def is_inside(path: str, folder: str) -> bool:
+    """Return whether a path is the folder or lies below it, going by their spelling alone."""
     return (path + os.sep).startswith(folder.removesuffix(os.sep) + os.sep)
 
 

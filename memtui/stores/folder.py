@@ -20,20 +20,24 @@ if TYPE_CHECKING:
 
 
 class FolderStore(Writable, Indexed, Diagnosable):
-    """A subclass reads and writes one file. The index, links and the trash are handled here."""
+    """A store of one file per memory.
+
+    A subclass reads and writes one file; the index, links and the trash are handled here.
+    """
 
     @abstractmethod
     def parse_file(self, collection: Collection, path: str, text: str, mtime: float, **more: Any) -> Memory:
-        """`more` holds the fields that the folder decides."""
+        """Return the memory in a file's text. `more` holds the fields that the folder decides."""
 
     @abstractmethod
     def rewrite(self, text: str, memory: Memory, fields: Fields) -> str:
-        """The file's stored text with these fields changed."""
+        """Return the file's stored text with these fields changed."""
 
     @abstractmethod
     def measure_index(self, index: str) -> IndexUsage: ...
 
     def renamed_path(self, plan: Plan, memory: Memory, name: str) -> str:
+        """Return the path that a memory's file has under a new name."""
         return memory.path
 
     def has_index(self, collection: Collection) -> bool:
@@ -43,7 +47,7 @@ class FolderStore(Writable, Indexed, Diagnosable):
         return os.path.join(collection.root, INDEX) if self.has_index(collection) else None
 
     def pointer(self, memory: Memory) -> str:
-        """The index line that lists a memory."""
+        """Return the index line that lists a memory."""
         from memtui.markdown.index import pointer
 
         memory = for_index(memory)
@@ -194,12 +198,14 @@ def take_file(plan: Plan, path: str) -> RestoreData:
 
 
 def restore_data_for(file: FileState) -> RestoreData:
+    """Return a file in the form in which the trash keeps it."""
     from base64 import b64encode
 
     return {"file": [b64encode(file.data).decode(), *file[1:]]}
 
 
 def kept_file(restore_data: RestoreData) -> FileState:
+    """Return the file that `restore_data_for` stored."""
     from base64 import b64decode
 
     data, *rest = restore_data["file"]
@@ -207,7 +213,10 @@ def kept_file(restore_data: RestoreData) -> FileState:
 
 
 def for_index(memory: Memory) -> Memory:
-    """Return it with the title and description that an index may show: no secret, and no hook if it is sensitive."""
+    """Return the memory with the title and description that an index may show.
+
+    They hold no secret, and a sensitive memory has no hook.
+    """
     description = None if memory.sensitive else memory.description
     return memory._replace(title=without_secrets(memory.title), description=without_secrets(description or ""))
 
@@ -223,11 +232,12 @@ def without_secrets(text: str) -> str:
 
 
 def is_reserved(file_name: str) -> bool:
-    """No name at all, the index's where case does not count, or that of a device on Windows."""
+    """Return whether a file name is empty, the index's where case does not count, or that of a device on Windows."""
     return bool(re.fullmatch(r"(|memory|con|prn|aux|nul|com\d|lpt\d)\.md", file_name))
 
 
 def free_path(plan: Plan, path: str) -> str:
+    """Return the path or, if that is taken, the first numbered form of it that is free."""
     stem, number = path.removesuffix(".md"), 1
     while plan.exists(path):
         number += 1

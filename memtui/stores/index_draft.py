@@ -16,7 +16,10 @@ WORD = re.compile("[a-z0-9]+")
 
 
 class IndexDraft:
-    """Its items keep the line numbers that they had when it was made. Reading the file from the plan ends it."""
+    """An index that is being cut.
+
+    Its items keep the line numbers that they had when it was made. Reading the file from the plan ends it.
+    """
 
     def __init__(self, plan: Plan, pointers: Pointers, path: str) -> None:
         self._plan, self._path = plan, path
@@ -49,6 +52,7 @@ class IndexDraft:
         return [(line, folded(line)) for number, line in lines if number not in covered and line.strip()]
 
     def saying(self, text: str) -> list[Item]:
+        """Return the items that have exactly this text."""
         return [item for item in self._at(set(self._with_words(text))) if item.text == text]
 
     def stored(self, item: Item) -> str:

@@ -39,6 +39,8 @@ PROBLEMS: dict[str, str] = {
 
 
 class IndexFile:
+    """One index of a collection, which it reads as entries and edits through a plan."""
+
     def __init__(self, store: "FolderStore", collection: Collection, path: str) -> None:
         self.store, self.collection, self.path = store, collection, path
 
@@ -128,7 +130,7 @@ class IndexFile:
         return is_inside(path_of(link, self.path), self.collection.root)
 
     def _is_dead(self, link: Reference) -> bool:
-        """For a link to no file of this folder: it may mean one in the repository."""
+        """Return whether a link to no file of this folder is dead. It may mean a file in the repository."""
         path = path_of(link, self.path)
         if self.collection.home and os.path.isdir(self.collection.home):
             return not os.path.exists(os.path.join(self.collection.home, link.target))
@@ -137,6 +139,7 @@ class IndexFile:
         return (folder == self.collection.root or os.path.isdir(folder)) and not stem(path).isupper()
 
     def current(self, plan: Plan, entry: Memory) -> tuple[Memory, list[Item]] | None:
+        """Return an entry and its items as the plan leaves them, or None if it is gone."""
         draft = self._draft(plan, self.path)
         if draft.is_conflict:
             return None
@@ -172,6 +175,7 @@ class IndexFile:
         )
 
     def add(self, plan: Plan, memory: Memory, *, only_if_it_fits: bool = False) -> bool:
+        """Stage a line for a memory unless it has one, and return whether the index then lists it."""
         text = plan.text(self.path)
         if self.mentions(plan, self.path, memory.path):
             return True
@@ -191,6 +195,7 @@ class IndexFile:
         return True
 
     def line_of(self, plan: Plan, memory: Memory) -> Item | None:
+        """Return the item that lists a memory, or None."""
         return max(self.mentions(plan, self.path, memory.path), key=_rank, default=None)
 
     def set_line(self, plan: Plan, memory: Memory, line: str) -> None:
@@ -229,6 +234,7 @@ class IndexFile:
         return {"cuts": cuts, "listed": listed}
 
     def cut_entry(self, plan: Plan, entry: Memory) -> list[Cut]:
+        """Stage the removal of an entry's lines, and return what `mend` needs."""
         if entry.kind == MemoryKind.CONFLICT:
             raise MemtuiError(f"{self.path} is an unresolved conflict. Edit it to keep the lines that you want.")
         remember_order(plan, self.path)
@@ -242,6 +248,7 @@ class IndexFile:
         return [(self.path, draft.stored(item), "") for item in items]
 
     def edit_entry(self, plan: Plan, entry: Memory, body: str) -> Memory:
+        """Stage an entry's new text, and return the entry as it then is."""
         text = plan.text(self.path)  # so that the items have the lines' present numbers
         whole = None
         if entry.kind == MemoryKind.CONFLICT and marked_sides(text):
@@ -255,6 +262,7 @@ class IndexFile:
 
     @staticmethod
     def has(plan: Plan, cut: Cut) -> bool:
+        """Return whether a cut item is in its index."""
         text = index.shown(cut[1])
         return any(item.text == text for item in index.items(plan.text(cut[0])))
 
@@ -271,7 +279,10 @@ class IndexFile:
                 plan.write(source, mended, keep_mtime=not is_index(source))
 
     def _cut(self, plan: Plan, source: str, target: str, wanted: Callable[[Item], bool], own: str = "") -> list[Cut]:
-        """`own` is a line made from the file's header, which goes whole even if its description holds a link."""
+        """Stage cutting the links to a file out of one index, and return the cuts.
+
+        `own` is a line made from the file's header, which goes whole even if its description holds a link.
+        """
         cuts, pointers = [], plan.memo(Pointers, self.collection)
         if self._linking(plan, source, target):
             remember_order(plan, source)
@@ -315,13 +326,13 @@ class IndexFile:
 
 
 def hook_of(memory: Memory) -> str:
-    """What a memory's index line says after its link."""
+    """Return what a memory's index line says after its link."""
     item = next(iter(index.items(memory.index_line or "")), None)
     return index.hook_in(item) if item else ""
 
 
 def has_own_line(memory: Memory) -> bool:
-    """Whether an index line lists this memory, and no other."""
+    """Return whether an index line lists this memory, and no other."""
     return any(item.lists_one_file for item in index.items(memory.index_line or ""))
 
 
@@ -338,7 +349,10 @@ def weave_order(plan: Plan, source: str) -> None:
 
 
 def _repeats(item: Item, earlier: Item | None) -> bool:
-    """Whether it only lists a file again. A line with a title and a hook of its own tells of another side of it."""
+    """Return whether it only lists a file again.
+
+    A line with a title and a hook of its own tells of another side of it.
+    """
     if earlier is None:
         return False
     title, other = (set(loose(line.links[0].title).split("-")) for line in (item, earlier))
@@ -346,13 +360,16 @@ def _repeats(item: Item, earlier: Item | None) -> bool:
 
 
 def _cuttable(item: Item) -> list[Reference]:
-    """A wiki link or a file name in prose may dangle; one that is the pointer may not."""
+    """Return the links that must go when their file does.
+
+    A wiki link or a file name in prose may dangle; one that is the pointer may not.
+    """
     pointer = item.links[0] if item.is_pointer else None
     return [link for link in item.links if link.kind in (ReferenceKind.MARKDOWN, ReferenceKind.NAME) or link == pointer]
 
 
 def _loads(item: Item, cut: int | None) -> str:
-    """A link is read with its first line, and a fact only with its last."""
+    """Return whether an item loads. A link is read with its first line, and a fact only with its last."""
     is_past = cut is not None and (item.start if item.is_pointer else item.end - 1) >= cut
     return (Loads.CUT_OFF if is_past else Loads.YES).value
 

@@ -59,14 +59,14 @@ def folder_of(path: str, name: str) -> str | None:
 
 
 def may_follow(path: str, folders: Iterable[str]) -> bool:
-    """Whether a repository's file is text inside one of these real folders, wherever its symlinks lead."""
+    """Return whether a repository's file is text inside one of these real folders, wherever its symlinks lead."""
     real = os.path.realpath(path)
     is_text = real.endswith(TEXT_SUFFIXES) or os.path.basename(real) in PROJECT_NAMES
     return is_text and ".git" not in real.split(os.sep) and any(is_inside(real, folder) for folder in folders)
 
 
 def is_instructions(plan: Plan, path: str) -> bool:
-    """Whether a write to this path changes standing instructions, also by way of a symlink.
+    """Return whether a write to this path changes standing instructions, also by way of a symlink.
 
     The user's own folders of rules do not count where a store keeps memories in them.
     """

@@ -10,7 +10,7 @@ Collections = Mapping[Collection, list[Memory]]
 
 
 class Cause(StrEnum):
-    """Each is also the code of a finding."""
+    """Why memory does not reach its tool. Each is also the code of a finding."""
 
     STRANDED = "lost-project"  # a collection that the tool no longer reads
     SPLIT = "split-memory"  # one of several collections that should be one
@@ -20,6 +20,8 @@ class Cause(StrEnum):
 
 
 class Misplaced(NamedTuple):
+    """One case of memory that its tool does not read, with the evidence and what to do."""
+
     cause: Cause
     collection: Collection  # that holds it, or that should
     path: str

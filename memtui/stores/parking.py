@@ -137,14 +137,14 @@ def entry_text(memory: Memory) -> str | None:
 
 
 def is_retired(text: str) -> bool:
-    """Whether an index lists no memory, and says that it is no longer used."""
+    """Return whether an index lists no memory, and says that it is no longer used."""
     says_so = re.search(r"(?i)\b(?:retired|deprecated|no longer (?:used|loaded|maintained)|do not load)\b", text[:400])
     return bool(says_so) and not any(item.is_pointer for item in index.items(text))
 
 
 @contextmanager
 def _keeping_ids(plan: Plan, store: Store, collection: Collection, source: str, target: str) -> Iterator[None]:
-    """The facts that move to another file inside the block take their ids along."""
+    """Stage that the facts which move to another file inside the block take their ids along."""
 
     def facts(path: str) -> dict[str, Memory]:
         return {
@@ -207,7 +207,7 @@ def _is_signpost(item: Item) -> bool:
 
 
 def _with_signpost(text: str) -> str:
-    """At the top, where no cut reaches it."""
+    """Return the index with the line that points to the second one. It goes at the top, where no cut reaches it."""
     if any(map(_is_signpost, index.items(text))):
         return text
     lines = lines_of(text)

@@ -26,7 +26,7 @@ NAMING_PART = 200  # characters of an entry, within which it names its note
 
 
 class Pointers:
-    """The folder as it was first seen. One serves a whole refresh, or a whole plan."""
+    """Resolves references within one folder as it was first seen. One serves a whole refresh, or a whole plan."""
 
     def __init__(self, collection: Collection, paths: list[str] | None = None) -> None:
         self.root, self.home, self._given = collection.root, collection.home, paths
@@ -63,7 +63,7 @@ class Pointers:
         return None
 
     def leads_to(self, link: Reference, source: str, path: str) -> bool:
-        """Whether a reference means this path, at which there need not be a file."""
+        """Return whether a reference means this path, at which there need not be a file."""
         return (link.kind != ReferenceKind.WIKI and path_of(link, source) == path) or self.file(link, source) == path
 
     def named(self, text: str, source: str) -> set[str]:
@@ -113,7 +113,7 @@ class Pointers:
         return linked if linked.is_pointer else item
 
     def may_exist(self, path: str) -> bool:
-        """Whether a file that is not there may only be offloaded, unmounted, spelt otherwise or in conflict."""
+        """Return whether a file that is not there may only be offloaded, unmounted, spelt otherwise or in conflict."""
         folder, name = os.path.split(path)
         while not os.path.lexists(folder):
             folder, name = os.path.split(folder)

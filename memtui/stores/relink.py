@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def relink(plan: Plan, store: "FolderStore", old: Memory, new: Memory) -> None:
-    """Call this while `old` is still at its path."""
+    """Stage turning every reference to `old` towards `new`. Call this while `old` is still at its path."""
     paths = plan.memo(_files, store, old.collection)
     archive = store.archive(old.collection)
     pointers = plan.memo(Pointers, old.collection)

@@ -12,6 +12,8 @@ from memtui.text import lines_of, replace_lines, stored_lines
 
 
 class Direction(Enum):
+    """Where a bullet moves."""
+
     UP = auto()
     DOWN = auto()
     TOP = auto()

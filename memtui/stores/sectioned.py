@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 
 class SectionedStore(Writable, Diagnosable):
-    """A subclass splits a file and describes a section. One with no text is no memory."""
+    """A store of many memories per file.
+
+    A subclass splits a file and describes a section. One with no text is no memory.
+    """
 
     holds = frozenset({"name", "description", "body"})  # a new memory's name and description join its text
     types = ()
@@ -28,11 +31,11 @@ class SectionedStore(Writable, Diagnosable):
 
     @abstractmethod
     def describe(self, collection: Collection, path: str, section: "Section", mtime: float) -> dict[str, Any]:
-        """A readable section's `Memory` fields, with `title` and `modified` among them."""
+        """Return a readable section's `Memory` fields, with `title` and `modified` among them."""
 
     @abstractmethod
     def keeps_head(self, document: "Document", section: "Section") -> bool:
-        """Whether the heading stays when the section is removed."""
+        """Return whether the heading stays when the section is removed."""
 
     def parse(self, collection: Collection, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
         sections = self.split(collection, path, text)
@@ -91,6 +94,7 @@ class SectionedStore(Writable, Diagnosable):
         return next(iter(self.staged(plan, memory.collection, path)), memory)
 
     def document(self, plan: Plan, collection: Collection, path: str) -> "Document":
+        """Return the file as the plan leaves it, split into sections."""
         from memtui.stores.sections import Document
 
         return Document.of(plan, path, partial(self.split, collection, path))

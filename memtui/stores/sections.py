@@ -18,12 +18,16 @@ MARKER = re.compile(r"^(?:(?P<fence>```++|~~~++)(?P<info>[^`\n]*+)$|(?P<level>#{
 
 
 class Section(NamedTuple):
+    """One part of a file: a heading and the text under it."""
+
     key: str  # empty for a whole file
     head: str  # the heading and what belongs to it, which an edit leaves alone
     body: str
 
 
 class Start(NamedTuple):
+    """The offsets at which a section's head and body begin."""
+
     at: int
     body_at: int
     name: str  # what identifies the section; those of one name are told apart by their order
@@ -33,7 +37,7 @@ Splitter = Callable[[str], list[Section]]
 
 
 def headings(text: str, firm: re.Pattern[str]) -> list[re.Match[str]]:
-    """Headings outside code fences. No fence reaches past a `firm` one, and one left open hides nothing."""
+    """Return the headings outside code fences. No fence reaches past a `firm` one, and one left open hides nothing."""
     found: list[re.Match[str]] = []
     fenced: list[re.Match[str]] = []
     fence = ""
@@ -52,7 +56,7 @@ def headings(text: str, firm: re.Pattern[str]) -> list[re.Match[str]]:
 
 
 def cut(text: str, starts: Callable[[str], Iterable[Start]], title: str = "") -> list[Section]:
-    """The sections, which join up to the text. `title` is a pattern for the head of the top one."""
+    """Return the sections, which join up to the text. `title` is a pattern for the head of the top one."""
     mark = "\ufeff" if text.startswith("\ufeff") else ""
     text = text.removeprefix(mark)
     found = list(starts(text))
@@ -69,7 +73,7 @@ def cut(text: str, starts: Callable[[str], Iterable[Start]], title: str = "") ->
 
 
 def whole(text: str, head: str = "") -> list[Section]:
-    """A file that is one memory. `head` is a pattern for the lines before its text."""
+    """Return the one section of a file that is one memory. `head` is a pattern for the lines before its text."""
     match = re.match(f"\ufeff?(?:{head})?", text)
     end = match.end() if match else 0
     return [Section("", text[:end], text[end:])]
@@ -97,6 +101,7 @@ class Document:
         return self._file.mtime_ns / 1e9 if self._file and self._file.mtime_ns is not None else time.time()
 
     def has_twin(self, section: Section) -> bool:
+        """Return whether another section has the same name."""
         return f"{section.key.partition('#')[0]}#2" in self._places
 
     def after(self, section: Section) -> Section | None:
@@ -119,7 +124,7 @@ class Document:
         return found
 
     def remove(self, plan: Plan, key: str, *, keep_head: bool) -> dict[str, Any]:
-        """Returns what `put_back` needs."""
+        """Stage a section's removal, and return what `put_back` needs."""
         section, place = self.sections[key], self._places[key]
         if keep_head or key == TOP:
             has_head = bool(section.head.strip("\ufeff"))
@@ -135,6 +140,7 @@ class Document:
         return {"section": section, "place": place} | around | further
 
     def put_back(self, plan: Plan, kept: dict[str, Any]) -> Section:
+        """Stage a removed section's return, as near to its old place as can be found."""
         section = Section(*kept["section"])
         there = self.sections.get(section.key)
         if there and (section.key == TOP or not there.body.strip()):
@@ -196,7 +202,7 @@ class Document:
 
 
 def _documents() -> dict[str, Document]:
-    """Those that a plan has open, by path."""
+    """Return the empty table in which a plan's memo keeps its open documents, by path."""
     return {}
 
 

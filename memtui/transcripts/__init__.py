@@ -1,1 +1,1 @@
-"""Agents' conversations as plain turns, from each tool's `Reader`, through `sources.py`. Nothing here writes."""
+"""Agents' conversations as plain turns, from each tool's reader, through `sources.py`. Nothing here writes."""

@@ -12,4 +12,5 @@ PROMPT = (
 
 
 def is_background(session_id: str, folder: str, first_prompt: str = "") -> bool:
+    """Return whether a memory tool, and not a person, ran a conversation."""
     return session_id.startswith("ses_memtui") or bool(re.search(FOLDER, folder) or re.search(PROMPT, first_prompt))

@@ -14,6 +14,8 @@ REPLIES_KEPT = 8  # the last ones; a long task has hundreds
 
 
 class Exchange(NamedTuple):
+    """One turn of the user's, with the agent's replies to it."""
+
     said: Turn
     replies: tuple[str, ...] = ()
     saved: bool = False  # the agent saved a memory in its reply
@@ -21,16 +23,17 @@ class Exchange(NamedTuple):
 
     @property
     def withholds_all(self) -> bool:
-        """The user asks here not to have the whole conversation saved."""
+        """Whether the user asks here not to have the whole conversation saved."""
         return self.withheld and covers_conversation(self.said.text) and is_private(self.said.text)
 
     @property
     def size(self) -> int:
-        """With an allowance for the objects that hold the text."""
+        """The length of its texts, with an allowance for the objects that hold them."""
         return len(self.said.text) + sum(map(len, self.replies)) + OVERHEAD
 
 
 def exchanges(turns: Iterable[Turn]) -> Iterator[Exchange]:
+    """Yield a conversation's exchanges, with those marked as withheld that the user asked to keep out of memory."""
     held: deque[Exchange] = deque()  # a request about the whole conversation reaches back over these
     hushed: set[str] = set()
     all_private, size = False, 0

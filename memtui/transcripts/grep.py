@@ -13,7 +13,10 @@ from memtui.transcripts.turns import Warn
 
 
 def holding(settings: Settings, texts: Iterable[str], warn: Warn) -> list[str]:
-    """The paths of the files and databases that hold any of these texts. `warn` hears of those that cannot be read."""
+    """Return the paths of the files and databases that hold any of these texts.
+
+    `warn` hears of those that cannot be read.
+    """
     escaped = ((text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]) for text in texts if text)
     forms = {encode(form) for some in escaped for form in some}
     found = []

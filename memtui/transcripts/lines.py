@@ -25,6 +25,7 @@ UNREADABLE = (OSError, EOFError, zstd.ZstdError)
 
 
 def open_bytes(path: str) -> BinaryIO | zstd.ZstdFile:
+    """Open a file for reading, through a decompressor if it ends in `.zst`."""
     return zstd.ZstdFile(path) if path.endswith(".zst") else open(path, "rb", buffering=BUFFER)
 
 

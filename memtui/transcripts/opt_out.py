@@ -46,7 +46,7 @@ ONLY_THE_REQUEST = (
 
 
 def memory_switch(text: str) -> bool | None:
-    """False for "ignore memory", True for "use memory again", None for neither. The last one counts."""
+    """Return False for "ignore memory", True for "use memory again", and None for neither. The last one counts."""
     if "memor" not in text.lower() and "记忆" not in text:
         return None
     found = list(re.finditer(SWITCH, text))
@@ -54,23 +54,23 @@ def memory_switch(text: str) -> bool | None:
 
 
 def is_private(text: str) -> bool:
-    """The user asks not to have this saved."""
+    """Return whether the user asks not to have this saved."""
     lowered = text.lower()
     return any(hint in lowered for hint in PRIVATE_HINTS.split("|")) and bool(re.search(PRIVATE, text))
 
 
 def retracts(text: str) -> bool:
-    """A request not to save that holds nothing else, so it is about the turn before."""
+    """Return whether a text only asks not to save, and so is about the turn before."""
     rest, requests = re.subn(PRIVATE, " ", text)
     return bool(requests and re.fullmatch(ONLY_THE_REQUEST, rest))
 
 
 def covers_conversation(text: str) -> bool:
-    """A request not to save that is about more than its own turn."""
+    """Return whether a request not to save is about more than its own turn."""
     return bool(re.search(r"(?i)\bthis (?:whole |entire )?(?:conversation|session|chat)\b", text))
 
 
 def telling_words(text: str) -> set[str]:
-    """The names, numbers and long words of a private turn, by which a later reply would give it away."""
+    """Return the names, numbers and long words of a private turn, by which a later reply would give it away."""
     found = re.findall(r"\w+", re.sub(PRIVATE, " ", text))
     return {word.lower() for word in found if len(word) > 5 or (len(word) > 2 and not word.islower())}

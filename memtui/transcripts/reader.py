@@ -9,6 +9,8 @@ from memtui.transcripts.turns import Conversation, Turn, Warn
 
 
 class TranscriptReader(NamedTuple):
+    """The functions that list and read one tool's conversations."""
+
     conversations: Callable[[Settings, Warn], Iterator[Conversation]]  # lists them, and reads none
     turns: Callable[[Conversation, Warn], Iterator[Turn]]
     # Lists every file that may hold a conversation's text, where those are more than the conversations' own.

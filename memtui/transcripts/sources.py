@@ -13,11 +13,15 @@ from memtui.transcripts.turns import ByATool, Conversation, Speaker, Turn, Warn
 
 
 def ignore(message: str) -> None:
+    """Drop a warning."""
     return
 
 
 def conversations(settings: Settings, warn: Warn = ignore) -> list[Conversation]:
-    """Newest first, without reading any. A copy is left out while the agent still has the original."""
+    """Return all conversations, newest first, without reading any.
+
+    A copy is left out while the agent still has the original.
+    """
     found: dict[str, Conversation] = {}
     for agent in sorted(READERS, key=lambda name: INTEGRATIONS[name].copies_transcripts):
         try:
@@ -31,13 +35,13 @@ def conversations(settings: Settings, warn: Warn = ignore) -> list[Conversation]
 
 
 def turns(conversation: Conversation, warn: Warn = ignore) -> Iterator[Turn]:
-    """Streams. Raises MemtuiError if the transcript cannot be read."""
+    """Yield a conversation's turns as they are read. Raises MemtuiError if the transcript cannot be read."""
     with suppress(ByATool):
         yield from _read(conversation, warn)
 
 
 def opened(conversation: Conversation, warn: Warn = ignore) -> Conversation | None:
-    """It with its folder, from its first prompt. None if no person speaks in it."""
+    """Return the conversation with `folder` set, or None if it has no user message or a tool ran it."""
     with suppress(ByATool):
         if first := _first_prompt(conversation, warn):
             return conversation._replace(folder=first.folder)
@@ -52,7 +56,7 @@ def first_turn(conversation: Conversation) -> Turn | None:
 
 
 def by_a_tool(conversation: Conversation) -> bool:
-    """It is known to be a subagent's, or a call that a memory tool made."""
+    """Return whether a conversation is known to be a subagent's, or a call that a memory tool made."""
     try:
         with suppress(MemtuiError):
             _first_prompt(conversation, ignore)
@@ -62,7 +66,10 @@ def by_a_tool(conversation: Conversation) -> bool:
 
 
 def since(settings: Settings, moment: float) -> Iterator[Conversation]:
-    """People's conversations that changed after that time, newest first. Each is opened only when it is reached."""
+    """Yield people's conversations that changed after that time, newest first.
+
+    Each is opened only when it is reached.
+    """
     for conversation in conversations(settings):
         with suppress(MemtuiError):
             if conversation.modified > moment and (kept := opened(conversation)):

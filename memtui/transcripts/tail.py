@@ -16,7 +16,10 @@ LINE_FEED = ord("\n")
 
 
 class Tail(Generic[T]):
-    """A place is a line's offset and checksum, so a file that was cut or rewritten is read from its start."""
+    """Reads a file from a place on.
+
+    A place is a line's offset and checksum, so a file that was cut or rewritten is read from its start.
+    """
 
     def __init__(self, path: str, place: str) -> None:
         self._path, self._place = path, place

@@ -33,7 +33,7 @@ def recalls(text: str, time: float, record: str) -> Iterator[UseEvent]:
 
 
 def is_ours(tool: str) -> bool:
-    """Whether it reads or changes memories by id. The name's start is what the user called our server."""
+    """Return whether it reads or changes memories by id. The name's start is what the user called our server."""
     return bool(OUR_TOOL.search(tool))
 
 
@@ -61,6 +61,7 @@ def shell_call(command: str, folder: str, output: str, time: float, record: str)
 
 
 def absolute(path: str, folder: str) -> str:
+    """Return the path that a shell in this folder means, with `~` and `$HOME` expanded."""
     return os.path.normpath(os.path.join(folder, re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/)", _home, path)))
 
 

@@ -41,6 +41,8 @@ class ByATool(Exception):
 
 
 class Conversation(NamedTuple):
+    """Where one conversation is stored, and when it last changed."""
+
     agent: str
     id: str
     paths: tuple[str, ...]  # one file or database; HarnMem keeps a file for each day
@@ -54,6 +56,8 @@ class Conversation(NamedTuple):
 
 
 class Turn(NamedTuple):
+    """One message of a conversation."""
+
     id: str  # a fork that keeps its history's ids is counted once by them
     role: str
     text: str
@@ -65,6 +69,8 @@ class Turn(NamedTuple):
 
 
 class TurnSummary(NamedTuple):
+    """What a model made of one turn, for a journal."""
+
     conversation: Conversation
     turn: Turn
     project: str | None
@@ -72,4 +78,5 @@ class TurnSummary(NamedTuple):
 
 
 def own_words(text: str) -> str:
+    """Return a turn's text without what a client, a hook or a memory tool put in it."""
     return readable(CITATION.sub("", INJECTED.sub("", text)) if "<" in text else text).strip()

@@ -22,7 +22,10 @@ class UseEvent(NamedTuple):
 
 
 class Bookmark(NamedTuple):
-    """Every event before this place has been given. Reading on from it may give a few of them again."""
+    """A place in a transcript before which every event has been given.
+
+    Reading on from it may give a few of them again.
+    """
 
     place: str
 
@@ -38,12 +41,16 @@ class Transcript(NamedTuple):
 
 
 class Opening(NamedTuple):
+    """Where and when a conversation began."""
+
     conversation: str  # the id of the one that a person had, which for a subagent is its parent's
     folder: str
     time: float  # for a fork, when it was forked
 
 
 class UseReader(NamedTuple):
+    """The functions that find the use of memories in one tool's transcripts."""
+
     transcripts: Callable[[Settings], Iterator[Transcript]]  # lists them, and reads none
     opening: Callable[[Transcript], Opening | None]  # None if nothing was said yet, or a memory tool ran it
     events: Callable[[Transcript, str], Iterator[UseEvent | Bookmark]]  # from a bookmark's place, or "" for the start

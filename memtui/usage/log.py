@@ -49,6 +49,8 @@ USES = f"""WITH own AS (SELECT conversation, file, time FROM events WHERE memory
 
 
 class LoggedUse(NamedTuple):
+    """One row of `events`: what a conversation did with a memory."""
+
     memory: str  # an id; for a write to a file of many memories, the same as `file`
     act: Act
     record: str
@@ -58,12 +60,16 @@ class LoggedUse(NamedTuple):
 
 
 class Tally(NamedTuple):
+    """How many conversations used a memory in one way, and when the last did."""
+
     conversations: int = 0
     last: float = 0
 
 
 class UseLog:
-    """One connection. A conversation whose `project` is null was reported by a hook, and has not been read.
+    """One connection to the database of use.
+
+    A conversation whose `project` is null was reported by a hook, and has not been read.
 
     Adding an event twice changes nothing, so several processes may read the same transcript.
     """

@@ -30,6 +30,8 @@ class Progress(NamedTuple):
 
 
 class PendingEvents(NamedTuple):
+    """A transcript that has something new, and how far it has been read."""
+
     agent: str
     transcript: Transcript
     progress: Progress

@@ -24,6 +24,8 @@ LINE_NUMBER = re.compile(r"^[ \t]*\d+(?:\t|: ?|→|\| ?)", re.M)
 
 
 class Target(NamedTuple):
+    """The file, the memories and the versions that one event is about."""
+
     file: str  # as a `LoggedUse` has it
     memories: list[str]  # for a write, all that the file holds
     versions: list[Version]  # that a write made

@@ -1,4 +1,4 @@
-"""A collection is one of basic-memory's projects, which we call notebooks, since they are no repositories."""
+"""basic-memory's store. We call its projects notebooks, since they are no repositories."""
 
 import os
 import re
@@ -15,6 +15,8 @@ from memtui.stores.markdown_folder.store import MarkdownFolderStore, enclosing_p
 
 
 class BasicMemoryStore(MarkdownFolderStore):
+    """Shows each local notebook as a collection, and each note as a memory."""
+
     name = "basic-memory"
     scopes = (Scope.PROJECT, Scope.USER)
     reads_headers = True
@@ -61,7 +63,7 @@ class BasicMemoryStore(MarkdownFolderStore):
         return self.shows(collection, name)
 
     def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
-        """basic-memory adds the permalink when it takes the file in."""
+        """Stage a new note. basic-memory adds the permalink when it takes the file in."""
         return super().create(plan, scope, homes, fields._replace(type=fields.type or "note"))
 
     def _read_ignores(self, collection: Collection) -> Callable[[str], object]:
@@ -99,5 +101,8 @@ def _project_of(collection: Collection) -> str | None:
 
 
 def _travels(collection: Collection) -> bool:
-    """Not a notebook that is a repository of its own. Of one in a project, sync takes only the archive."""
+    """Return whether sync may carry a notebook.
+
+    Not a notebook that is a repository of its own. Of one in a project, sync takes only the archive.
+    """
     return bool(collection.home) or not lies_in_repository(collection.root)

@@ -24,6 +24,7 @@ OPENING = "Input:\n\n"  # a prompt that starts with a slash would be taken for a
 
 
 def connect() -> Backend:
+    """Return the function that asks the installed Claude Code, or raise ModelError if there is none."""
     return partial(_ask, locate("claude"))
 
 

@@ -21,7 +21,7 @@ UNDERSTOOD |= {"modified", "origin", "originSessionId", "updatedBy", "node_type"
 
 
 def read(text: str, mtime: float) -> dict[str, Any]:
-    """The file's part of a `Memory`."""
+    """Return the file's part of a `Memory`."""
     fields, body = header.parse(text)
     # Claude Code moves keys under `metadata` whenever it rewrites a file, so the nested one is the newer.
     for key in [key for key in fields if key.startswith("metadata.")]:
@@ -54,11 +54,13 @@ def read(text: str, mtime: float) -> dict[str, Any]:
 
 
 def new(fields: Fields) -> str:
+    """Return the text of a new memory file."""
     text = rewrite("---\n---\n", fields._replace(pinned=fields.pinned or None))
     return header.with_field(text, "metadata.modified", iso(time.time()))
 
 
 def rewrite(text: str, fields: Fields) -> str:
+    """Return a file's stored text with these fields changed."""
     before, _ = header.parse(readable(text))
     for key, value in (("name", fields.name), ("description", fields.description)):
         if value is not None:
@@ -80,17 +82,22 @@ def rewrite(text: str, fields: Fields) -> str:
 
 
 def file_name(name: str) -> str:
+    """Return the name of the file for a memory of this name."""
     slug = re.sub(r"\W+", "-", name.lower()).encode()[:100].decode(errors="ignore").strip("-")
     return f"{slug}-note.md".lstrip("-") if is_reserved(f"{slug}.md") else f"{slug}.md"
 
 
 def cut_at_a_hash(text: str) -> list[str]:
-    """The free-text keys whose value YAML ends at a ` #`. One that also holds `: ` is no YAML, and is left whole."""
+    """Return the free-text keys whose value YAML ends at a ` #`.
+
+    One that also holds `: ` is no YAML, and is left whole.
+    """
     found = re.findall(r"""(?m)^(name|description):[ \t]+([^\s"'`>|#@*&\[{].*?)[ \t]#""", header.cut(text).header)
     return [key for key, kept in found if ": " not in kept]
 
 
 def mended(text: str) -> str:
+    """Return the text with one closed header, and with quotes around the values that a ` #` would cut."""
     text = header.unstacked(text)
     fields, _ = header.parse(readable(text))
     for key in cut_at_a_hash(text):

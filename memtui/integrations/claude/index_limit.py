@@ -16,7 +16,10 @@ COMMENT = re.compile(
 
 
 def load(index: str) -> IndexUsage:
-    """Without the header and block comments, it keeps 200 lines, and of those the whole lines in 25,000 units."""
+    """Return how much of an index loads.
+
+    Without the header and block comments, Claude Code keeps 200 lines, and of those the whole lines in 25,000 units.
+    """
     numbers, lines = _visible(index)
     kept, size = 0, -1
     for line in lines[:MAX_LINES]:
@@ -35,7 +38,7 @@ def visible_text(text: str) -> str:
 
 
 def _visible(index: str) -> tuple[list[int], list[str]]:
-    """The lines that count, after each one's number in the file."""
+    """Return the line numbers in the file, and the texts, of the lines that count."""
     header = HEADER.match(index)
     body = index[header.end() :] if header else index.removeprefix("\ufeff")
     first = header[0].count("\n") if header else 0

@@ -10,6 +10,8 @@ from memtui.plan import Plan
 
 
 class ClaudeInstaller(Installer):
+    """Puts the hooks and permissions in settings.json, and the server in .claude.json."""
+
     next_step = "New Claude Code sessions will use memtui."
 
     def entries(self, *, everywhere: bool = False) -> dict[str, list[SettingsEntry]]:

@@ -17,6 +17,8 @@ _DASHES = bytes(code if bytes([code]).isalnum() else ord("-") for code in range(
 
 
 class Layout:
+    """Claude Code's config folders, and the memory folders that follow from them and from its settings."""
+
     def __init__(self, settings: Settings) -> None:
         chosen = os.environ.get("CLAUDE_CONFIG_DIR")
         folders = (os.path.expanduser(chosen or "~/.claude"), *settings.claude_dirs)
@@ -27,10 +29,14 @@ class Layout:
         self._trusted = set(map(os.path.realpath, settings.trusted_memory_dirs))
 
     def project_dirs(self, blocked: list[str] | None = None) -> list[str]:
+        """Return the directories under `projects/`. A folder that cannot be listed is added to `blocked`."""
         return [found for config in self.configs for found in subfolders(_real(config, "projects"), blocked)]
 
     def collections(self, folders: list[str]) -> list[Collection]:
-        """A folder of collections that cannot be listed stands in for them, and becomes a flagged row."""
+        """Return the collections of the user, of these folders and of their subagents.
+
+        A folder of collections that cannot be listed stands in for them, and becomes a flagged row.
+        """
         named = grouped(folders, dir_name)
         found = []
         blocked: list[str] = []
@@ -72,14 +78,14 @@ class Layout:
         return found + [Collection("claude", root, Scope.AGENT, folder) for root in blocked[:1]]
 
     def moved_by(self, folder: str) -> str | None:
-        """The memory folder that a repository's own settings ask for."""
+        """Return the memory folder that a repository's own settings ask for."""
         own = os.path.join(folder, ".claude")
         if os.path.realpath(own) in self.configs:
             return None
         return memory_setting(own, "settings.local.json") or memory_setting(own, "settings.json")
 
     def confirmed(self, folder: str, moved: str) -> bool:
-        """The user named that folder in our settings, or accepted Claude Code's trust dialog for the project."""
+        """Return whether the user named the moved folder in our settings, or trusted the project in Claude Code."""
         return moved in self._trusted or any(
             json_object(state).get("hasTrustDialogAccepted") is True
             for path in self.state_files
@@ -130,6 +136,7 @@ class Layout:
         return Collection("claude", _real(projects, dir_name(home), "memory"), Scope.PROJECT, home)
 
     def collisions(self, folders: list[str]) -> dict[str, list[str]]:
+        """Return the folders that share one memory folder, by its path."""
         named = grouped((folder for folder in folders if not self.moved_by(folder)), dir_name)
         shared = {name: alike for name, alike in named.items() if alike[1:]}
         return {_real(c, "projects", name, "memory"): alike for name, alike in shared.items() for c in self.configs}
@@ -139,14 +146,14 @@ class Layout:
 
 
 def dashed(path: str) -> str:
-    """Every UTF-16 unit that is not an ASCII letter or digit becomes a dash."""
+    """Return the path with a dash for every UTF-16 unit that is not an ASCII letter or digit."""
     if not path.isascii():
         path = "".join("--" if character > "\uffff" else character for character in _as_read(path))
     return path.encode("ascii", "replace").translate(_DASHES).decode()
 
 
 def dir_name(path: str) -> str:
-    """The name of a folder's directory under `projects/`."""
+    """Return the name of a folder's directory under `projects/`."""
     name = dashed(path)
     if len(name) <= NAME_LIMIT:
         return name
@@ -161,7 +168,7 @@ def dir_name(path: str) -> str:
 
 
 def _as_read(path: str) -> str:
-    """Claude Code composes the accents of a path on macOS, and not on Linux."""
+    """Return the path as Claude Code reads it: it composes accents on macOS, and not on Linux."""
     return unicodedata.normalize("NFC", path) if sys.platform == "darwin" else path
 
 

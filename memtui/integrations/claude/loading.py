@@ -38,6 +38,8 @@ Seen = set[tuple[str, When]]  # the real paths of the files that load, and when
 
 
 class ClaudeLoader(Loader):
+    """Works out what Claude Code loads in one launch folder."""
+
     name = "claude"
     reads_above = True
 
@@ -327,6 +329,7 @@ def matches(path: str, patterns: list[str]) -> bool:
 
 
 def index_row(files: Files, root: str, scope: str, reason: str) -> Row | None:
+    """Return the row for a memory folder's index, cut as Claude Code cuts it, or None if it has none."""
     path = os.path.join(root, "MEMORY.md")
     data = files.data(path)
     if data is None:

@@ -18,7 +18,7 @@ PLUGIN_UNREADABLE_SECONDS = 5
 
 
 def dreaming(layout: Layout, root: str) -> str | None:
-    """Who is consolidating this memory folder now, if anyone. Neither lock is ever written."""
+    """Return a sentence on who is consolidating this memory folder now, or None. Neither lock is ever written."""
     lock = os.path.join(root, CLAUDE_LOCK)
     # That lock is never released, so only a live process and a recent start mean busy.
     if _age(lock) < CLAUDE_LOCK_SECONDS and _names_a_live_process(lock):
@@ -41,7 +41,7 @@ def stale_locks(layout: Layout, root: str) -> list[str]:
 
 
 def plugin_trashes(layout: Layout, roots: list[str]) -> Iterator[tuple[str, str]]:
-    """(memory folder, one deletion's folder) for everything in the plugin's trash."""
+    """Yield the memory folder and the deletion's own folder for everything in the plugin's trash."""
     by_hash = {_hash(root): root for root in roots}
     for config, state in _plugin_states(layout):
         owners = {state: _default_root(config, state)}

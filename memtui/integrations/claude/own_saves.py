@@ -10,7 +10,7 @@ from memtui.stores.files import lies_in_any
 
 
 def is_memory_file(settings: Settings, folder: str, path: str) -> bool:
-    """Whether a conversation that was launched in `folder` would save a memory by writing this absolute path."""
+    """Return whether a conversation that was launched in `folder` would save a memory by writing this absolute path."""
     layout, project = Layout(settings), project_root(os.path.realpath(folder))
     homes = dict.fromkeys((project, folder))
     roots = [layout.collection_for(Scope.PROJECT, project).root, *filter(None, map(layout.moved_by, homes))]

@@ -19,7 +19,10 @@ TRANSCRIPTS_TRIED = 5
 
 
 def folders_behind(layout: Layout, project_dirs: list[str]) -> list[str]:
-    """Candidates from the client's state and history, then transcripts' heads, then a walk guided by the name."""
+    """Return the folders that may be behind these directories.
+
+    They come from the client's state and history, then transcripts' heads, then a walk guided by the name.
+    """
     found = [folder for path in layout.state_files for folder in json_object(json_file(path).get("projects"))]
     for config in layout.configs:
         found += _values(os.path.join(config, "history.jsonl"), "project", None)
@@ -56,7 +59,10 @@ def _walked(name: str, children: Children) -> list[str]:
 
 
 def _removed_worktrees(name: str, children: Children) -> list[str]:
-    """One that Claude Code made itself lay inside its repository, so the name still leads there."""
+    """Return the path of a worktree that is gone.
+
+    One that Claude Code made lay inside its repository, so the name still leads there.
+    """
     repository, _, worktree = name.partition("--claude-worktrees-")
     roots = _walked(repository, children) if worktree else []
     return [os.path.join(root, ".claude", "worktrees", worktree) for root in roots]
@@ -79,7 +85,7 @@ def _children(folder: str) -> dict[str, list[str]]:
 
 
 def _values(path: str, key: str, lines: int | None) -> list[str]:
-    """The distinct values of a key in a JSON-lines file, without parsing the rest of each line."""
+    """Return the distinct values of a key in a JSON-lines file, without parsing the rest of each line."""
     pattern = re.compile(rb'"%b": ?("(?:[^"\\]|\\.)*+")' % key.encode())
     with suppress(OSError, ValueError), open(path, "rb") as file:
         head = islice(iter(lambda: file.readline(MAX_LINE), b""), lines)

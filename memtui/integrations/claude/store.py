@@ -1,3 +1,5 @@
+"""Claude Code's store: its memory for each project, the user's rules and subagents' memory."""
+
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class ClaudeStore(FolderStore, Portable):
+    """Reads and changes the memory folders that `Layout` finds."""
+
     name = "claude"
     holds = frozenset({"name", "description", "type", "tags", "body", "pinned"})
     scopes = (Scope.PROJECT, Scope.USER)
@@ -47,7 +51,10 @@ class ClaudeStore(FolderStore, Portable):
         return stamps
 
     def archive_beside(self, collection: Collection) -> str | None:
-        """Every folder under agent-memory is some subagent's memory, so theirs lie beside that."""
+        """Return the folder for a collection's archive.
+
+        Every folder under agent-memory is some subagent's memory, so their archives lie beside that.
+        """
         if collection.scope != Scope.AGENT:
             return super().archive_beside(collection)
         parent, name = os.path.split(collection.root)
@@ -55,7 +62,10 @@ class ClaudeStore(FolderStore, Portable):
         return os.path.join(f"{parent}-archive", name) if is_users else None
 
     def working_copies(self, collection: Collection) -> Iterable[str]:
-        """Claude Code backs up each file before it edits it, and the OpenCode plugin keeps a trash and snapshots."""
+        """Return the folders that may hold copies of memories.
+
+        Claude Code backs up each file before it edits it, and the OpenCode plugin keeps a trash and snapshots.
+        """
         return [os.path.join(c, name) for c in self.layout.configs for name in ("file-history", "opencode-memory")]
 
     def project_hints(self) -> Iterable[str]:
@@ -122,7 +132,10 @@ class ClaudeStore(FolderStore, Portable):
         return copy
 
     def renamed_path(self, plan: Plan, memory: Memory, name: str) -> str:
-        """A file that was named after the memory follows its name; any other keeps the name that it was given."""
+        """Return the path that a memory has under a new name.
+
+        A file that was named after the memory follows its name; any other keeps the name that it was given.
+        """
         from memtui.integrations.claude.files import file_name
         from memtui.markdown.links import loose, stem
 

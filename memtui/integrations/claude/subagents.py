@@ -19,6 +19,8 @@ MOVE_BY_HAND = "Other projects may read that folder. Keep each fact in one place
 
 
 class Definition(NamedTuple):
+    """The file that defines a subagent, and the kind of memory that it gives it."""
+
     path: str
     memory: str  # user, project, local, or empty
 

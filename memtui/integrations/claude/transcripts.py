@@ -20,7 +20,7 @@ MEMORY_FILE = re.compile(r"[\\/](?:projects[\\/][^\\/]+[\\/]memory|agent-memory(
 
 
 def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
-    """Subagents' files lie deeper, and are left out."""
+    """Yield each project's conversations. Subagents' files lie deeper, and are left out."""
     for folder in Layout(settings).project_dirs():
         if not os.access(folder, os.R_OK | os.X_OK):
             warn(f"Cannot read {folder}.")
@@ -30,7 +30,10 @@ def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
 
 
 def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
-    """A prompt is held back for one turn: if the next has the same parent, it was cancelled."""
+    """Yield a conversation's turns.
+
+    A prompt is held back for one turn: if the next has the same parent, it was cancelled.
+    """
     held: Turn | None = None
     parent = None
     for record in records(conversation.paths[0], _may_be_turn, warn):
@@ -47,7 +50,10 @@ def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
 
 
 def _may_be_turn(line: bytes) -> bool:
-    """Quotes inside a JSON string are escaped, so these match only a record's own structure."""
+    """Return whether a line is worth parsing.
+
+    Quotes inside a JSON string are escaped, so these match only a record's own structure.
+    """
     if line.startswith(b'{"type":"api-request'):
         return False
     if b'"message"' not in line:
@@ -84,7 +90,7 @@ def _turn(record: dict[str, Any], role: str, text: str, *, aside: bool = False) 
 
 
 def _by_person(record: dict[str, Any]) -> bool:
-    """Older clients, and `claude -p`, name no origin."""
+    """Return whether a person wrote the prompt. Older clients, and `claude -p`, name no origin."""
     return bool(json_object(record.get("origin")).get("kind", "human") == "human")
 
 

@@ -49,6 +49,7 @@ def opening(transcript: Transcript) -> Opening | None:
 
 
 def events(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
+    """Yield a transcript's use events and bookmarks, from a bookmark's place on."""
     tail = Tail[Call](transcript.path, place)
     for record in tail.records(_may_show_use):
         if isinstance(record, Bookmark):

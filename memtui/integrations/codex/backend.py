@@ -37,6 +37,7 @@ RETRYING = r'"type":"error","message":"Reconnecting(?!.*(?i:websocket|wss?://))[
 
 
 def connect() -> Backend:
+    """Return the function that asks the installed Codex, or raise ModelError if there is none."""
     return partial(_ask, locate("codex"))
 
 
@@ -74,7 +75,7 @@ def _settings(home: Path) -> Json:
 
 
 def _hide_instructions(space: Sandbox, home: Path, settings: Json) -> None:
-    """No switch keeps the global AGENTS.md from being sent, so Codex gets a home without it."""
+    """Give Codex a home without the global AGENTS.md, since no switch keeps that from being sent."""
     names = [entry.name for entry in home.glob("*")]
     if not any(re.fullmatch(INSTRUCTIONS, name) for name in names):
         return
@@ -88,7 +89,10 @@ def _hide_instructions(space: Sandbox, home: Path, settings: Json) -> None:
 
 
 def _switches(space: Sandbox, settings: Json) -> list[str]:
-    """Naming a feature or a server that this installation lacks is an error, so ask it first."""
+    """Return the arguments that turn off features and servers.
+
+    Naming one that this installation lacks is an error, so it is asked first.
+    """
     known = {line.partition(" ")[0] for line in _output(space, ["features", "list"]).splitlines()}
     switches = [word for name in FEATURES_OFF if name in known for word in ("--disable", name)]
     servers = json.loads(_output(space, ["mcp", "list", "--json", *switches]))

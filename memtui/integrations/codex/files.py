@@ -24,7 +24,7 @@ FOLDER = re.compile(r"""[`"']?((?:~?/|[A-Za-z]:[\\/]|\\\\).*?)(?:[`";]|,\s|\s(?:
 
 
 def split(name: str, text: str) -> list[Section]:
-    """`name` is the file's path within the folder, with forward slashes."""
+    """Return a file's sections. `name` is the file's path within the folder, with forward slashes."""
     if name == BLOCKS:
         return cut(text, _blocks)
     if name == SUMMARY:
@@ -53,6 +53,7 @@ def _threads(text: str) -> Iterator[Start]:
 
 
 def describe(name: str, section: Section, mtime: float) -> dict[str, Any]:
+    """Return the `Memory` fields of a section in the file of this name."""
     heading = section.head.partition("\n")[0].lstrip("#").strip()
     first_line = section.body.lstrip().partition("\n")[0].lstrip("#- ")
     header = dict(re.findall(r"^([a-z_]+): (.*)", section.head, re.M))
@@ -92,6 +93,6 @@ def _block_wording(body: str) -> str:
 
 
 def _folder(text: str) -> str | None:
-    """The path with which a model's wording starts, if any."""
+    """Return the path with which a model's wording starts, if any."""
     found = FOLDER.match(text.removeprefix("cwd=").removeprefix("cwd: "))
     return os.path.expanduser(found[1].rstrip("/") or "/") if found and "\0" not in found[1] else None

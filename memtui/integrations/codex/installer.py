@@ -13,6 +13,8 @@ WAIT = "mcp_optional_startup_grace_ms = 10000  # for memtui, whose server takes 
 
 
 class CodexInstaller(Installer):
+    """Puts the hooks in hooks.json, and the server in config.toml."""
+
     next_step = "Codex runs no hook until you trust it: open Codex and review memtui's hooks with /hooks."
 
     def entries(self, *, everywhere: bool = False) -> dict[str, list[SettingsEntry]]:

@@ -26,6 +26,8 @@ FALLBACK_ADVICE = ' Or set project_doc_fallback_filenames = ["CLAUDE.md"] in Cod
 
 
 class CodexLoader(Loader):
+    """Works out what Codex loads in one launch folder."""
+
     name = "codex"
 
     def instructions(self) -> Iterator[Row]:

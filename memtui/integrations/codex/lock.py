@@ -11,7 +11,7 @@ from memtui.stores.files import inherit_owner
 
 @contextmanager
 def held(path: str) -> Iterator[None]:
-    """A consolidation takes minutes, so there is no waiting for it."""
+    """Hold the lock for the block, or raise Busy. A consolidation takes minutes, so there is no waiting for it."""
     is_new = not os.path.lexists(path)
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)

@@ -28,6 +28,7 @@ def add(plan: Plan, root: str, home: str | None, fields: Fields) -> str:
 
 
 def of_edit(plan: Plan, old: Memory, new: Memory) -> None:
+    """Stage a note that asks Codex to keep an edit."""
     known = set(old.body.split("\n"))
     added = "\n".join(f"> {line}" for line in new.body.split("\n") if line.strip() and line not in known)
     text = "is right as it now stands. Do not bring back what the edit took out."
@@ -35,13 +36,17 @@ def of_edit(plan: Plan, old: Memory, new: Memory) -> None:
 
 
 def of_removal(plan: Plan, memory: Memory, successor: Memory | None) -> str:
+    """Stage a note that asks Codex not to rebuild a removed entry, and return its path."""
     if successor:
         return _pair(plan, memory, "Replaced", f"gave way to '{successor.title}'. Do not rebuild it.")
     return _pair(plan, memory, "Forget", "was removed on purpose. Do not rebuild it from earlier threads.")
 
 
 def _pair(plan: Plan, memory: Memory, verb: str, text: str) -> str:
-    """A note names the entry by its heading and never repeats removed text, which may be a secret."""
+    """Stage the note that goes with a change, and return its path.
+
+    A note names the entry by its heading and never repeats removed text, which may be a secret.
+    """
     file = os.path.basename(memory.path)
     plan.note(f"Codex may rewrite {file} when it next consolidates, so a note asks it to keep this change.")
     name = f"{verb}: {'the text before the first heading' if memory.key == TOP else memory.title}"

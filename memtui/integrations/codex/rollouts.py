@@ -13,7 +13,7 @@ SETTLING_NS = 5_000_000_000
 
 
 def hints(codex_home: str) -> Iterator[str]:
-    """One token for each folder of rollouts, which changes when a rollout joins it."""
+    """Yield a token for each folder of rollouts, which changes when a rollout joins it."""
     folders = [os.path.join(codex_home, "sessions")]
     for _ in ("year", "month", "day"):
         folders = [inner for folder in folders for inner in subfolders(folder)]
@@ -25,6 +25,7 @@ def hints(codex_home: str) -> Iterator[str]:
 
 
 def folders_behind(hint: str) -> Iterator[str]:
+    """Yield the launch folder of each rollout in the folder that a hint names."""
     for path in scan(hint.partition("|")[2], (".jsonl",), deep=False):
         with suppress(OSError, ValueError, LookupError, TypeError, RecursionError), open(path, "rb") as file:
             if isinstance(folder := json.loads(file.readline(MAX_HEAD))["payload"]["cwd"], str):

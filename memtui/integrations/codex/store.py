@@ -1,3 +1,5 @@
+"""Codex's store: the one folder that it generates for all projects."""
+
 import os
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
@@ -22,6 +24,8 @@ MACHINERY = ("instructions.md", "phase2_workspace_diff.md")
 
 
 class CodexStore(SectionedStore):
+    """Shows the sections of Codex's files, and pairs each change with a note so that Codex keeps it."""
+
     name = "codex"
     scopes = (Scope.PROJECT, Scope.USER)
 

@@ -24,7 +24,7 @@ HEAD = 200  # bytes, in which a line says what it is
 
 
 def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
-    """Archiving and compressing move a file, so it goes by its thread's id."""
+    """Yield each rollout's conversation. Archiving and compressing move a file, so it goes by its thread's id."""
     home = real_folder(os.environ.get("CODEX_HOME") or "~/.codex")
     for folder in ("sessions", "archived_sessions"):
         for path, (_, mtime, size) in scan(os.path.join(home, folder), (".jsonl", ".jsonl.zst"), faults=True).items():
@@ -35,6 +35,7 @@ def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
 
 
 def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
+    """Yield a conversation's turns, or raise ByATool if no person started it."""
     folder, branch, family, count = "", "", conversation.id, 0
     for record in records(conversation.paths[0], _may_be_turn, warn):
         payload = json_object(record.get("payload"))

@@ -41,6 +41,7 @@ def opening(transcript: Transcript) -> Opening | None:
 
 
 def events(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
+    """Yield a transcript's use events and bookmarks, from a bookmark's place on."""
     # Some servers number their calls from 1 in every thread, and an older fork copies its parent's.
     family = string(json_object(_first_record(transcript).get("payload")).get("forked_from_id")) or transcript.key
     tail = Tail[Call](transcript.path, place)

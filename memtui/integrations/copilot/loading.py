@@ -13,6 +13,8 @@ SUFFIX = ".instructions.md"
 
 
 class CopilotLoader(Loader):
+    """Works out what Copilot CLI loads in one launch folder."""
+
     name = "copilot"
 
     @property

@@ -16,11 +16,15 @@ USERS, WORKSPACES = "github.copilot-chat", "GitHub.copilot-chat"
 
 
 class AnyFileArchive(Archive):
+    """An archive whose files may have any suffix."""
+
     def files_in(self, dated: str) -> dict[str, Stamp]:
         return scan(dated, ("",), faults=True)
 
 
 class CopilotStore(MarkdownFolderStore):
+    """Shows the memory tool's files in each edition of VS Code."""
+
     name = "copilot"
     scopes = (Scope.PROJECT, Scope.USER)
     suffixes = ("",)  # the model picks any name
@@ -55,7 +59,10 @@ class CopilotStore(MarkdownFolderStore):
         return False
 
     def portable_name(self, collection: Collection) -> str | None:
-        """The user's memory goes by the edition. A project's is one, whichever edition has opened it."""
+        """Return a collection's name for sync.
+
+        The user's memory goes by the edition. A project's is one, whichever edition has opened it.
+        """
         if collection.scope == Scope.PROJECT:
             return MAIN
         return next(
@@ -63,7 +70,10 @@ class CopilotStore(MarkdownFolderStore):
         )
 
     def collection_named(self, name: str, project: str | None) -> Collection | None:
-        """A project has a place only once VS Code has opened it. Of several, the one that was used last counts."""
+        """Return the collection of this name for sync, or None.
+
+        A project has a place only once VS Code has opened it. Of several, the one that was used last counts.
+        """
         from memtui.integrations.copilot.workspaces import home_of, last_used
 
         installed = self._installed()

@@ -10,6 +10,8 @@ RULES = os.path.join(".cursor", "rules")
 
 
 class CursorLoader(Loader):
+    """Works out what Cursor loads in one folder."""
+
     name = "cursor"
 
     @property

@@ -10,6 +10,8 @@ from memtui.shell import command_line
 
 
 class GeminiInstaller(Installer):
+    """Puts the hooks and the server in settings.json."""
+
     next_step = "New Gemini CLI sessions will use memtui, in the folders that you trust there."
     tool_prefix = OUR_TOOLS
     event_names = EVENT_NAMES

@@ -33,6 +33,7 @@ def launch_folder(directory: str) -> str | None:
 
 
 def memory_of(directory: str) -> str:
+    """Return the real path of a project directory's memory folder."""
     return os.path.realpath(os.path.join(directory, "memory"))
 
 
@@ -61,7 +62,7 @@ class Directories:
         return self._marked.get(folder) or os.path.join(self._temp, f"{words or 'project'}-{short_id(folder)}")
 
     def awaits_migration(self, folder: str) -> bool:
-        """Whether an old version's files are still to be moved, which it does only into an empty directory."""
+        """Return whether an old version's files are still to be moved, which it does only into an empty directory."""
         import hashlib
 
         old = os.path.join(self._temp, hashlib.sha256(os.fsencode(folder)).hexdigest())

@@ -22,6 +22,8 @@ FALLBACK_ADVICE = "Write a GEMINI.md with the line @{}, or add that name to cont
 
 
 class GeminiLoader(Loader):
+    """Works out what Gemini CLI loads in one launch folder."""
+
     name = "gemini"
 
     def instructions(self) -> Iterator[Row]:
@@ -155,7 +157,10 @@ class GeminiLoader(Loader):
             yield from self._with_imports(row._replace(text=row.text.strip()), os.path.realpath(reach), 0, {})
 
     def _with_imports(self, row: Row, reach: str, hops: int, seen: dict[str, int]) -> Iterator[Row]:
-        """`seen` has the fewest hops in which each file was reached, which keeps the work linear."""
+        """Yield a file's row and those of its imports.
+
+        `seen` has the fewest hops in which each file was reached, which keeps the work linear.
+        """
         yield row
         seen[row.path], by = hops, self.short(row.path)
         # A character in place of the code keeps an `@` right after it from starting a word.

@@ -27,6 +27,7 @@ def read(text: str) -> dict[str, Any]:
 
 
 def new(fields: Fields) -> str:
+    """Return the text of a new note."""
     return rewrite("---\n---\n", fields)
 
 

@@ -12,12 +12,16 @@ NO_FILE = "/dev/null"
 
 
 class Hunk(NamedTuple):
+    """One run of lines before and after a change, with its context."""
+
     line: int  # from 1; for a hunk that only adds, the line that it follows
     old: list[str]
     new: list[str]
 
 
 class FilePatch(NamedTuple):
+    """The changes that a patch makes to one file."""
+
     path: str
     is_new: bool
     hunks: list[Hunk]

@@ -24,6 +24,8 @@ SKILLS = "skills"  # auto memory's drafts, which are no memories
 
 
 class GeminiStore(FolderStore, Portable):
+    """Shows each launch folder's memory as a collection, with the inbox's patches as proposals."""
+
     name = "gemini"
     holds = frozenset({"name", "description", "type", "tags", "body"})
 

@@ -52,6 +52,7 @@ def folder_of(conversation: Conversation) -> str:
 
 
 def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
+    """Yield a conversation's turns, each once, however often its message was written."""
     folder = folder_of(conversation)
     given: set[tuple[str, str]] = set()
     for path in conversation.paths:
@@ -108,7 +109,7 @@ def _messages(path: str, warn: Warn) -> Iterator[dict[str, Any]]:
 
 
 def _may_matter(line: bytes) -> bool:
-    """Whether a line may be more than a tool's result."""
+    """Return whether a line may be more than a tool's result."""
     return b'"content":[{"functionResponse"' not in line[:HEAD]
 
 

@@ -35,6 +35,7 @@ def opening(transcript: Transcript) -> Opening | None:
 
 
 def events(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
+    """Yield a transcript's use events and bookmarks, from a bookmark's place on."""
     folder = folder_of(transcript.conversation)
     for record in _records(transcript.path, place):
         if isinstance(record, Bookmark):

@@ -63,7 +63,10 @@ def _next(counter: object) -> int:
 
 
 def _append(plan: Plan, path: str, lines: str) -> None:
-    """Not through `plan.write`, since a log may outgrow the limit for a memory file."""
+    """Stage more lines at the end of a log.
+
+    It may outgrow the limit for a memory file, so `plan.write` would not do.
+    """
     path = os.path.realpath(path)
     old = plan.entry(path) or FileState(b"")
     gap = b"\n" if old.data and not old.data.endswith(b"\n") else b""

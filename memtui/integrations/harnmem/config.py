@@ -20,6 +20,8 @@ NO = ("", "0", "false", "no", "off")
 
 
 class Config(NamedTuple):
+    """The settings that apply in one project."""
+
     enabled: bool = True
     read_only: bool = False
     inject: bool = True
@@ -114,7 +116,10 @@ def _parsed(path: str) -> dict[str, Any]:
 
 
 def _home_in(values: dict[str, Any]) -> str | None:
-    """A relative path counts for nothing, since it would follow the folder that a command runs in."""
+    """Return the folder that the settings name for the store, or None.
+
+    A relative path counts for nothing, since it would follow the folder that a command runs in.
+    """
     home = values.get("home")
     if not isinstance(home, str) or not home.isprintable():
         return None

@@ -17,12 +17,16 @@ USER = "user"  # the shard of the user scope
 
 
 class Registered(NamedTuple):
+    """A project's entry in projects.json."""
+
     name: str
     paths: list[str]
     by_path: bool = False  # it has no remote, so no other folder can be its clone
 
 
 class Layout:
+    """The paths in HarnMem's folder, and its shards as collections."""
+
     def __init__(self) -> None:
         self.root = store_root()
         self.projects = self.path("memories", "projects")
@@ -33,7 +37,10 @@ class Layout:
         return os.sep.join((self.root, *parts))
 
     def collection(self, shard: str, home: str | None) -> Collection:
-        """Symlinks are left unresolved: a folder's name is its shard, which the counters go by."""
+        """Return a shard's collection.
+
+        Symlinks are left unresolved: a folder's name is its shard, which the counters go by.
+        """
         if shard == USER:
             return Collection("harnmem", self.path("memories", USER), Scope.USER, None)
         return Collection("harnmem", self.projects + os.sep + shard, Scope.PROJECT, home or shard)
@@ -70,12 +77,15 @@ class Layout:
         return {shard: homes[shard] or [*entry.paths, entry.name][0] for shard, entry in entries.items()}
 
     def registry(self) -> dict[str, Registered]:
-        """projects.json, by shard."""
+        """Return the entries of projects.json, by shard."""
         path = self.path("projects.json")
         return _registry(path, stamp_of(path))
 
     def collection_for(self, homes: list[str]) -> tuple[Collection, str]:
-        """The shard that HarnMem uses in a project's folder, and its name. Without the folder, any that it has."""
+        """Return the collection that HarnMem uses in a project's folder, and the project's name.
+
+        Without the folder, any shard that it has will do.
+        """
         from memtui.integrations.harnmem.identity import key_of, project_name, shard_name
 
         folder, registry = homes[0], self.registry()
@@ -91,14 +101,14 @@ class Layout:
         return self.collection(own[0], folder), name
 
     def shard_holding(self, path: str) -> str | None:
-        """The shard of a record, index or digest."""
+        """Return the shard of a record, index or digest, or None for any other path."""
         folder = os.path.dirname(path)
         parents = self.projects, self.path("digests")
         known = folder == self.path("memories", USER) or os.path.dirname(folder) in parents
         return os.path.basename(folder) if known else None
 
     def newer(self) -> str | None:
-        """Why nothing here may be changed."""
+        """Return why nothing here may be changed, if the store has a newer version than we write."""
         file = read_file(self.version)
         version = readable(decode(file.data)).strip() if file else "1"
         return None if version == "1" else f"HarnMem's store has version {version[:20]!r}, and memtui writes only 1."
@@ -121,5 +131,5 @@ def shard_of(collection: Collection) -> str:
 
 
 def is_shard(name: str) -> bool:
-    """It names one folder, and cannot lead out of the store."""
+    """Return whether a name is that of one folder, and so cannot lead out of the store."""
     return bool(re.fullmatch(r"[\w.-]+", name) and name.strip("."))

@@ -21,18 +21,21 @@ NEW_INDEX = "# Memory Index\n\n<!-- derived file -->\n"
 
 
 def place(collection: Collection) -> dict[str, Value]:
-    """The header keys that name a shard."""
+    """Return the header keys that name a shard."""
     return (
         {"scope": "user"} if collection.scope == Scope.USER else {"scope": "project", "project": shard_of(collection)}
     )
 
 
 def named_shard(record: Record) -> str | None:
+    """Return the shard that a record's header names, or None."""
     shard = USER if record.text("scope") == "user" else record.text("project")
     return shard if shard and is_shard(shard) else None
 
 
 class Lifecycle:
+    """Stages changes to records in one plan, and keeps each shard's MEMORY.md in step."""
+
     def __init__(self, layout: Layout, plan: Plan) -> None:
         if reason := layout.newer():
             raise Unsupported(reason)
@@ -78,7 +81,10 @@ class Lifecycle:
             self.update(path, {"status": "active", "updated": records.now(), "valid_to": None, "superseded_by": None})
 
     def merge(self, path: str, into: str) -> None:
-        """The successor takes what no editor shows, and other records' references to the one that goes."""
+        """Stage what a record inherits from one that is merged into it.
+
+        The successor takes what no editor shows, and other records' references to the one that goes.
+        """
         old, new = self.record(path), self.record(into)
         swap = {stem(path): stem(into)}
         values: dict[str, Value] = {
@@ -103,17 +109,20 @@ class Lifecycle:
                 self.update(other, dict(redirected))
 
     def forget(self, collection: Collection, path: str) -> None:
+        """Stage a record's move to HarnMem's own trash."""
         if named_shard(self.record(path)) != shard_of(collection):
             self.update(path, place(collection))  # the header alone says where it comes back to
         self.plan.move(path, self.layout.path("trash", f"{time.strftime('%Y%m%d')}-{os.path.basename(path)}"))
         self._list(path)
 
     def bring_back(self, trashed: str, path: str) -> None:
+        """Stage a record's return from HarnMem's trash."""
         self.plan.move(trashed, path)
         self.activate(path)
         self._list(path)
 
     def mention_digests(self, collection: Collection, path: str) -> None:
+        """Tell the user of each digest that cites a record."""
         for digest in scan(self.layout.digests(collection), deep=False):
             if stem(path) in self.plan.text(digest):
                 self.plan.note(f"The digest {digest} cites this record, and HarnMem does not update it. Check it too.")
@@ -147,6 +156,6 @@ class Lifecycle:
 
 
 def _listed_file(line: str) -> str | None:
-    """The file that an index line stands for, as opposed to one that its title or description mentions."""
+    """Return the file that an index line stands for, as opposed to one that its title or description mentions."""
     link = re.search(r"\]\(([^()]+\.md)\)(?: 📌)?(?: — |\s*$)", line)
     return link[1] if link else None

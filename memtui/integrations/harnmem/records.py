@@ -25,6 +25,8 @@ MISREAD = re.compile(r"^- |^\w+:[ \t]*\S.*\n[ \t]+[^\s#]|^(?:created|updated): *
 
 
 class Record:
+    """A record's header values and body."""
+
     def __init__(self, text: str) -> None:
         self.values, self.body = header.parse(text)
 
@@ -59,7 +61,7 @@ class Record:
         return None if schema == "1" else f"it has schema {schema[:20]!r}, and memtui writes only 1."
 
     def hotness(self, used: float, idle_hours: float) -> float:
-        """What HarnMem ranks records by when it fills a prompt."""
+        """Return the score by which HarnMem ranks records when it fills a prompt."""
         return (
             0.055 * self.number("importance", USUAL_IMPORTANCE)
             + 0.2 * self.number("confidence", USUAL_CONFIDENCE)
@@ -72,7 +74,10 @@ class Record:
         return max(0, self.number("used_count"), _number(usage.get("usedCount")))
 
     def details(self, usage: dict[str, Any]) -> tuple[tuple[str, str], ...]:
-        """Hotness falls by the hour and details are cached, so it is given as the range that it moves in."""
+        """Return the labels and values that are shown beside a record.
+
+        Hotness falls by the hour and details are cached, so it is given as the range that it moves in.
+        """
         used = self.uses(usage)
         since = max(self.number("last_used"), _number(usage.get("lastUsed"))) or self.updated
         hottest, coldest = (self.hotness(used, hours) for hours in (0, math.inf))
@@ -88,7 +93,7 @@ class Record:
 
 
 def read(text: str, mtime: float, usage: dict[str, Any]) -> dict[str, Any]:
-    """The file's part of a `Memory`."""
+    """Return the file's part of a `Memory`."""
     record, lines = Record(text), header.cut(text).header
     session = record.text("source.session")
     misread = not (lines and text.startswith("---")) or MISREAD.search(lines)
@@ -109,6 +114,7 @@ def read(text: str, mtime: float, usage: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_digest(record: Record, mtime: float) -> dict[str, Any]:
+    """Return a digest's part of a `Memory`."""
     links = tuple(Link(Predicate.DERIVED_FROM, memory_id(source)) for source in record.items("sources"))
     return _shared(record, mtime) | {
         "kind": MemoryKind.DIGEST,
@@ -129,16 +135,17 @@ def _shared(record: Record, mtime: float) -> dict[str, Any]:
 
 
 def memory_id(record_id: str) -> str:
-    """Ours follows HarnMem's rather than the path, so that it lasts through the trash."""
+    """Return our id for a record. It follows HarnMem's rather than the path, so that it lasts through the trash."""
     return short_id("harnmem", record_id)
 
 
 def now() -> int:
+    """Return the time in milliseconds."""
     return time.time_ns() // 1_000_000
 
 
 def new(fields: Fields, place: dict[str, Value], max_body_bytes: int) -> tuple[str, str]:
-    """A record's id and text. `place` holds the keys that name its shard."""
+    """Return a new record's id and text. `place` holds the keys that name its shard."""
     moment, kind = now(), fields.type or "project"
     number = moment << 50 | int.from_bytes(os.urandom(7)) >> 6
     record_id = "mem_" + "".join(BASE32[number >> shift & 31] for shift in range(95, -1, -5))
@@ -174,7 +181,7 @@ def new(fields: Fields, place: dict[str, Value], max_body_bytes: int) -> tuple[s
 
 
 def checked(fields: Fields, max_body_bytes: int) -> dict[str, Value]:
-    """The given fields as header values, refusing what HarnMem would reject or cut."""
+    """Return the given fields as header values, refusing what HarnMem would reject or cut."""
     values = {"title" if key == "name" else key: value for key, value in fields.given().items()}
     for key, value in values.items():
         if value == "":
@@ -187,6 +194,7 @@ def checked(fields: Fields, max_body_bytes: int) -> dict[str, Value]:
 
 
 def rewrite(text: str, values: dict[str, Value], body: str | None = None) -> str:
+    """Return a record's stored text with these header values and any new body."""
     text = text.removeprefix("\ufeff")  # it hides the header from HarnMem
     for key, value in values.items():
         text = header.with_field(text, key, _written(value))
@@ -194,6 +202,7 @@ def rewrite(text: str, values: dict[str, Value], body: str | None = None) -> str
 
 
 def stored(text: str) -> Record:
+    """Return the record in a file's stored text."""
     return Record(readable(text))
 
 

@@ -1,3 +1,5 @@
+"""HarnMem's store: its records and digests, with a collection for each shard."""
+
 import os
 import re
 import time
@@ -28,6 +30,8 @@ SYMLINK = "it is a symlink, and HarnMem would not notice a change to the file be
 
 
 class HarnMemStore(Writable, Portable, Diagnosable):
+    """Reads HarnMem's files, and changes them as HarnMem itself would."""
+
     name = "harnmem"
     holds = frozenset({"name", "description", "type", "tags", "body", "pinned"})
     scopes = (Scope.PROJECT, Scope.USER)
@@ -45,7 +49,10 @@ class HarnMemStore(Writable, Portable, Diagnosable):
         return self.layout.collections(folders)
 
     def live_sources(self, collection: Collection) -> dict[str, Stamp]:
-        """VERSION and usage.json hold no memories, but a change to them changes what we say about each."""
+        """Return the stamps of a shard's records and digests.
+
+        VERSION and usage.json hold no memories, but a change to them changes what we say about each.
+        """
         stamps = scan(collection.root, deep=False, faults=True)
         stamps |= scan(self.layout.digests(collection), deep=False, faults=True)
         stamps.pop(collection.root + os.sep + INDEX, None)  # derived, and no agent reads it
@@ -214,7 +221,10 @@ class HarnMemStore(Writable, Portable, Diagnosable):
         return self.layout.collection_for([project])[0] if project else self.layout.collection(USER, None)
 
     def portable_text(self, collection: Collection, data: bytes) -> bytes:
-        """A header names its shard, which for a project with no remote comes from the project's path."""
+        """Return a record with a placeholder for its shard.
+
+        For a project with no remote, that name comes from the project's path.
+        """
         return _with_shard(data, shard_of(collection), ANY_SHARD)
 
     def local_text(self, collection: Collection, data: bytes) -> bytes:
@@ -240,12 +250,15 @@ class HarnMemStore(Writable, Portable, Diagnosable):
         return path.startswith(self.layout.path("digests", ""))
 
     def _is_record(self, plan: Plan, memory: Memory) -> bool:
-        """One of HarnMem's records, which we can change."""
+        """Return whether it is one of HarnMem's records, and one that we can change."""
         is_ours = (memory.store, memory.kind, memory.readonly) == (self.name, MemoryKind.MEMORY, None)
         return is_ours and plan.exists(memory.path)
 
     def _cites_sensitive(self, collection: Collection, digest: str) -> bool:
-        """A summary can repeat what a sensitive record says, even one that is in the trash by now."""
+        """Return whether a digest may cite a sensitive record.
+
+        A summary can repeat what a sensitive record says, even one that is in the trash by now.
+        """
         try:
             cited = set(_record_at(digest).items("sources"))
             paths = [os.path.join(collection.root, f"{os.path.basename(source)}.md") for source in cited]
@@ -265,7 +278,7 @@ def _with_shard(data: bytes, old: str, new: str) -> bytes:
 
 @lru_cache(maxsize=1)
 def _usage(path: str, stamp: Stamp | None) -> dict[str, Any]:
-    """All shards share the file, so it is parsed once for each stamp."""
+    """Return the content of usage.json. All shards share the file, so it is parsed once for each stamp."""
     return json_file(path)
 
 
@@ -277,7 +290,10 @@ def _record_at(path: str) -> "Record":
 
 
 def _moved_at(day: str, ctime: float) -> float:
-    """A trashed file's name gives the day. Its ctime gives the hour too, unless the file was copied since."""
+    """Return when a record was trashed.
+
+    A trashed file's name gives the day. Its ctime gives the hour too, unless the file was copied since.
+    """
     with suppress(ValueError, OverflowError):
         if time.strftime("%Y%m%d", time.localtime(ctime)) != day:
             return time.mktime(time.strptime(day, "%Y%m%d"))

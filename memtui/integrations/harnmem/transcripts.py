@@ -14,7 +14,10 @@ from memtui.transcripts.turns import Conversation, Speaker, Turn, Warn, own_word
 
 
 def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
-    """A file is named <harness>_<session>, and a session that spans days has one under each."""
+    """Yield each session in the journals.
+
+    A file is named <harness>_<session>, and a session that spans days has one under each.
+    """
     sessions: dict[str, dict[str, Stamp]] = {}
     for path, stamp in sorted(scan(Layout().path("sessions"), (".jsonl",)).items()):
         name = os.path.basename(path).removesuffix(".jsonl")

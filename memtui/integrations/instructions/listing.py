@@ -11,6 +11,8 @@ from memtui.stores.files import Stamp, is_unsettled, stamp_of
 
 
 class SearchRequest(NamedTuple):
+    """The folder to search, and the names to search for."""
+
     root: str
     names: tuple[str, ...]
     launch_folders: tuple[str, ...] = ()  # below the root
@@ -18,6 +20,8 @@ class SearchRequest(NamedTuple):
 
 
 class FileListing(NamedTuple):
+    """The result of a search, with what is needed to tell whether it still holds."""
+
     files: dict[str, tuple[int, int] | str]  # each with what tells it from other files, whatever its name
     stamps: dict[str, Stamp | None]  # of the files, and of whatever else the search looked at
     tracked: list[str]  # the deeper folders that hold one, by git's index

@@ -33,7 +33,10 @@ def project_folders(folders: list[str]) -> dict[str, list[str]]:
 
 
 def _has_main_checkout(folder: str) -> bool:
-    """Whether it is a worktree, whose files are copies. A submodule is not, and a bare repository has no files."""
+    """Return whether it is a worktree, whose files are copies.
+
+    A submodule is not, and a bare repository has no files.
+    """
     root = project_root(folder)
     return root != folder and os.path.exists(os.path.join(root, ".git"))
 

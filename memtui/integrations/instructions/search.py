@@ -16,6 +16,8 @@ IMPORT = rf"(?m){FENCE}|`[^`\n]++`|(?<![^\s*_>])@(?P<path>(?:\\ |[^\s#*`\0])++)"
 
 
 class Search:
+    """Runs one request, and notes the stamp of everything that the result depends on."""
+
     def __init__(self, request: SearchRequest) -> None:
         self._request, self._root = request, request.root
         self._stamps: dict[str, Stamp | None] = {}
@@ -115,7 +117,10 @@ class Search:
         return sorted({folder for folder in folders if is_inside(folder, self._root)})
 
     def _may_list_any(self, index: str) -> bool:
-        """Most repositories have no deeper file, and starting git for each would take seconds."""
+        """Return whether git's index may name such a file.
+
+        Most repositories have no deeper file, and starting git for each would take seconds.
+        """
         if not (os.path.isfile(index) and os.access(index, os.R_OK)):
             return False
         with open(index, "rb") as file:

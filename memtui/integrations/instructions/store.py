@@ -1,4 +1,4 @@
-"""A collection is a project's folder or an agent's own, and a memory is one section of a file there."""
+"""The store of standing instructions, such as CLAUDE.md and AGENTS.md."""
 
 import os
 import time
@@ -26,13 +26,20 @@ OWNED = "another tool writes this block, and would undo a change."
 
 
 class InstructionArchive(Archive):
+    """The archive of sections that were taken out of instruction files."""
+
     def files_in(self, dated: str) -> dict[str, Stamp]:
-        """Instruction files lie in dot folders, and have several suffixes."""
+        """Return the archived sections in a dated folder.
+
+        Instruction files lie in dot folders, and have several suffixes.
+        """
         paths = (os.path.join(folder, name) for folder, _, names in os.walk(dated) for name in names)
         return {path: stamp for path in paths if self.origin(path)[1] and (stamp := stamp_of(path))}
 
 
 class InstructionStore(SectionedStore, Portable):
+    """A collection is a project's folder or an agent's own, and a memory is one section of a file there."""
+
     name = "instructions"
     scopes = ()
     archive_type = InstructionArchive
@@ -54,7 +61,10 @@ class InstructionStore(SectionedStore, Portable):
         self._other_roots = {collection.root for collection in collections}
 
     def collections(self, folders: list[str]) -> list[Collection]:
-        """A project keeps its collection when it has no file left, since a checkout of another branch can do that."""
+        """Return a collection for each agent's own folder and each project.
+
+        A project keeps its collection when it has no file left, since a checkout of another branch can do that.
+        """
         self._places = None
         found = [Collection(self.name, root, Scope.USER, None) for root in self._users if os.path.isdir(root)]
         for root, inside in project_folders(folders).items():
@@ -98,7 +108,10 @@ class InstructionStore(SectionedStore, Portable):
         }
 
     def keeps_head(self, document: "Document", section: "Section") -> bool:
-        """A heading stays for the sections or the block under it, and a block's closing marker always."""
+        """Return whether a removed section's head stays.
+
+        A heading stays for the sections or the block under it, and a block's closing marker always.
+        """
         from memtui.stores.instruction_text import heading_of
 
         level, following = heading_of(section)[0], document.after(section)
@@ -117,7 +130,10 @@ class InstructionStore(SectionedStore, Portable):
         raise Unsupported("Instructions take no new memory. Save it in another store, and then use `memtui promote`.")
 
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
-        """The name is the heading. New headings in the text start sections of their own."""
+        """Stage a section's new text or name.
+
+        The name is the heading. New headings in the text start sections of their own.
+        """
         from memtui.stores.instruction_text import renamed_head
 
         if fields.body == "":
@@ -138,14 +154,20 @@ class InstructionStore(SectionedStore, Portable):
         return section.head + section.body if memory.name else section.body
 
     def restore(self, plan: Plan, memory: Memory, restore_data: RestoreData | None) -> Memory:
-        """A file that is gone comes back with its front matter, without which a rule would apply everywhere."""
+        """Stage a section's return.
+
+        A file that is gone comes back with its front matter, without which a rule would apply everywhere.
+        """
         self.document(plan, memory.collection, memory.path)
         if restore_data and not plan.exists(memory.path):
             plan.write(memory.path, restore_data.get("top", ""))
         return super().restore(plan, memory, restore_data)
 
     def portable_name(self, collection: Collection) -> str | None:
-        """The user's files go by their tool's name. A project's travel in its repository."""
+        """Return a collection's name for sync.
+
+        The user's files go by their tool's name. A project's travel in its repository.
+        """
         if collection.home:
             return None
         return next((name for name, root in _tools_folders().items() if root == collection.root), "other")
@@ -155,7 +177,10 @@ class InstructionStore(SectionedStore, Portable):
         return Collection(self.name, root, Scope.USER, None) if root else None
 
     def carries(self, collection: Collection, path: str) -> bool:
-        """Not what an instruction file imports, nor the rules that are a store's memories."""
+        """Return whether sync takes a file.
+
+        It leaves what an instruction file imports, and the rules that are a store's memories.
+        """
         is_named = any(folder_of(path, name) == collection.root for name in self._users.get(collection.root, ()))
         return is_named and not self._is_a_memory(path)
 
@@ -196,7 +221,7 @@ class InstructionStore(SectionedStore, Portable):
         return places
 
     def _is_a_memory(self, path: str) -> bool:
-        """Whether another store shows the file, as with the user's rules or an imported MEMORY.md."""
+        """Return whether another store shows the file, as with the user's rules or an imported MEMORY.md."""
         if not path.endswith(".md"):
             return False
         folder, name = os.path.split(path)

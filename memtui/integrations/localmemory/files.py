@@ -20,7 +20,7 @@ LONGEST_HOOK = 150  # UTF-16 units, as the plugin cuts it
 
 
 def read(path: str, text: str) -> dict[str, Any]:
-    """The file's part of a `Memory`. A header that the plugin misreads is shown as its author meant it."""
+    """Return the file's part of a `Memory`. A header that the plugin misreads is shown as its author meant it."""
     opening, lines, closing, body = header.cut(text)
     values: dict[str, Any] = {key: value.strip() for key, value in LINE.findall(lines)}
     problem = None
@@ -49,6 +49,7 @@ def read(path: str, text: str) -> dict[str, Any]:
 
 
 def new(fields: Fields, created: float) -> str:
+    """Return the text of a new memory file."""
     body = fields.body or ""
     values = _written(
         fields._replace(
@@ -64,6 +65,7 @@ def new(fields: Fields, created: float) -> str:
 
 
 def rewrite(text: str, fields: Fields) -> str:
+    """Return a file's stored text with these fields changed."""
     text = text.removeprefix("\ufeff")  # it hides the header from the plugin
     for key, value in _written(fields).items():
         text = header.with_field(text, key, value)
@@ -73,7 +75,10 @@ def rewrite(text: str, fields: Fields) -> str:
 
 
 def mended(text: str, memory: Memory) -> str:
-    """With each field on one unindented line. Nothing is made up, so a header with no name or type stays so."""
+    """Return the text with each field on one unindented line.
+
+    Nothing is made up, so a header with no name or type stays so.
+    """
     text = header.unstacked(text.removeprefix("\ufeff"))
     if memory.name and memory.type and read(memory.path, readable(text))["problem"]:
         description = memory.description and one_line(memory.description)
@@ -84,6 +89,7 @@ def mended(text: str, memory: Memory) -> str:
 
 
 def pointer(name: str, path: str, description: str) -> str:
+    """Return the index line that the plugin would write."""
     hook = (
         description if utf16_length(description) <= LONGEST_HOOK else shortened(description, LONGEST_HOOK - 3) + "..."
     )
@@ -91,12 +97,13 @@ def pointer(name: str, path: str, description: str) -> str:
 
 
 def file_name(name: str) -> str:
-    """The plugin finds a memory only through this rule."""
+    """Return the name of a memory's file. The plugin finds a memory only through this rule."""
     kept = re.sub(f"[^a-z0-9_{SPACES}-]", "", name.lower())
     return re.sub(f"[_{SPACES}]+", "_", kept).strip("_") + ".md"
 
 
 def usable_file_name(name: str) -> str:
+    """Return the name of a memory's file, or raise UsageError if no file can have it."""
     found = file_name(name)
     if found == ".md":
         raise UsageError("localmemory names the file after the ASCII letters and digits of the name. Add some.")
@@ -109,12 +116,12 @@ def usable_file_name(name: str) -> str:
 
 
 def shortened(text: str, units: int) -> str:
-    """The first UTF-16 units, which is how the plugin counts."""
+    """Return the first UTF-16 units of a text, which is how the plugin counts."""
     return text.encode("utf-16-le", "replace")[: 2 * units].decode("utf-16-le", "ignore")
 
 
 def _written(fields: Fields) -> dict[str, str]:
-    """Header values, refusing those that the plugin would read back as something else."""
+    """Return the header values, refusing those that the plugin would read back as something else."""
     values = {key: value for key, value in fields.given().items() if key in ("name", "description", "type")}
     for key, value in values.items():
         if value.startswith("[") and value.endswith("]"):

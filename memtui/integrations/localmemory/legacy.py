@@ -15,6 +15,8 @@ GAP = re.compile(r"[\s,]*")
 
 
 class LegacyMemory(NamedTuple):
+    """One entry of a legacy file."""
+
     key: str
     content: str
     type: str
@@ -25,13 +27,13 @@ class LegacyMemory(NamedTuple):
 
 
 def left_behind(path: str, text: str) -> list[LegacyMemory]:
-    """The entries that have not become files. The migration adds `.bak` to a file that it has been through."""
+    """Return the entries that have not become files. The migration adds `.bak` to a file that it has been through."""
     entries = {entry.key: entry for entry, _, _ in _entries(path, text)}
     return [entry for entry in entries.values() if not (entry.for_user and path.endswith(".bak"))]
 
 
 def without(path: str, text: str, key: str) -> str:
-    """The file with one entry cut out and every other byte kept."""
+    """Return the file with one entry cut out and every other byte kept."""
     while span := next(((start, end) for entry, start, end in _entries(path, text) if entry.key == key), None):
         before, after = text[: span[0]], text[span[1] :]
         if after.lstrip().startswith(","):
@@ -42,7 +44,7 @@ def without(path: str, text: str, key: str) -> str:
 
 
 def _entries(path: str, text: str) -> Iterator[tuple[LegacyMemory, int, int]]:
-    """Each entry, with where it starts and ends."""
+    """Yield each entry, with where it starts and ends."""
     try:
         whole = json.loads(text.removeprefix("\ufeff"))
         opening = re.search(r'"memories"\s*:\s*\[', text)

@@ -17,6 +17,7 @@ NEARLY = 0.9
 
 
 def load(index: str) -> IndexUsage:
+    """Return how much of an index the plugin loads."""
     lines, size = lines_of(index), len(encode(index))
     danger = f"The plugin hangs on any save that leaves it over {HANG_BYTES:,}." if size > NEARLY * HANG_BYTES else None
     cut = KEPT_LINES if len(lines) > KEPT_LINES else None
@@ -40,7 +41,10 @@ def watching(plan: Plan, path: str) -> Iterator[None]:
 
 
 def check_merged(edit: FileEdit) -> None:
-    """An undo, or a plan that has waited, is merged with the lines that the plugin has added since."""
+    """Raise if an edit would make the index too large once it is merged.
+
+    An undo, or a plan that has waited, is merged with the lines that the plugin has added since.
+    """
     before, after = (len(side.data) if side else 0 for side in (edit.before, edit.after))
     now = os.path.getsize(edit.path) if os.path.isfile(edit.path) else 0
     if now > before < after and now + after - before > MAX_BYTES:

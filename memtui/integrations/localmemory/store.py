@@ -1,3 +1,5 @@
+"""The store of OpenCode's localmemory plugin."""
+
 import hashlib
 import os
 import time
@@ -22,6 +24,8 @@ RESTORE_FIRST = "it is an entry of the plugin's first version. Restore it to mak
 
 
 class LocalMemoryStore(FolderStore, Portable):
+    """Shows the user's folder, each project's, and what is left in the first version's JSON files."""
+
     name = "localmemory"
     holds = frozenset({"name", "description", "type", "tags", "body"})
     scopes = (Scope.PROJECT, Scope.USER)
@@ -35,7 +39,10 @@ class LocalMemoryStore(FolderStore, Portable):
         return [self.base, os.path.join(self.base, "projects")]
 
     def collections(self, folders: list[str]) -> list[Collection]:
-        """Each legacy file is a collection of its own, since each stands for one project."""
+        """Return the user's collection and each project's.
+
+        Each legacy file is a collection of its own, since each stands for one project.
+        """
         if not may_be(S_ISDIR, self.base):
             return []
         homes = {folder_hash(spelling): folder for folder in folders for spelling in {folder, _as_git_prints(folder)}}
@@ -167,7 +174,10 @@ class LocalMemoryStore(FolderStore, Portable):
         restore_data: RestoreData,
         target: str | None = None,
     ) -> Memory:
-        """Beside a file that has taken its place, it needs a new name to match its new file name."""
+        """Stage a file's return.
+
+        Beside a file that has taken its place, it needs a new name to match its new file name.
+        """
         if plan.exists(path) and not file.link:
             (old,) = self._parsed(collection, path, file, None)
             name = self._free_name(plan, collection.root, old.name or old.title)
@@ -265,6 +275,7 @@ class LocalMemoryStore(FolderStore, Portable):
 
 
 def folder_hash(folder: str) -> str:
+    """Return the name that the plugin gives a project's folder."""
     return hashlib.sha256(encode(folder)).hexdigest()[:16]
 
 

@@ -1,4 +1,4 @@
-"""A memory is a section. The agent's rule names the files, so none is ever renamed or removed."""
+"""The store of the memory banks in projects."""
 
 import os
 
@@ -10,6 +10,8 @@ FOR_NEW = ("activeContext.md", "context.md")  # Cline's and Kilo's file for what
 
 
 class MemoryBankStore(MarkdownFolderStore):
+    """Shows each section as a memory. The agent's rule names the files, so none is ever renamed or removed."""
+
     name = "memory-bank"
     unit = Unit.SECTION
 
@@ -23,7 +25,7 @@ class MemoryBankStore(MarkdownFolderStore):
         return self.search_paths_in("<each project>")
 
     def collections(self, folders: list[str]) -> list[Collection]:
-        """A repository may itself be called memory-bank, and is then none."""
+        """Return the banks in these folders. A repository may itself be called memory-bank, and is then none."""
         found = (collection for bank in BANKS.values() for collection in self.collections_in(folders, bank))
         return [
             collection
@@ -44,7 +46,7 @@ class MemoryBankStore(MarkdownFolderStore):
         return True
 
     def new_collection(self, project: str | None) -> Collection | None:
-        """Without the rule, no agent would read a bank that we began."""
+        """Return the project's existing bank, if any. Without the rule, no agent would read a bank that we began."""
         return next(iter(self.collections([project])), None) if project and os.path.isabs(project) else None
 
     def new_path(self, collection: Collection, name: str) -> str:

@@ -16,7 +16,10 @@ PATH_FIELDS = {"opencode": "db", "codex": "rollout"}
 
 
 def stage(plan: Plan, store: MemsearchStore, entries: Iterable[TurnSummary], saved: Iterable[Memory]) -> int:
-    """Returns how many were added. `saved` shows what a plugin has captured; one without turn ids has it all."""
+    """Stage a journal entry for each summary, and return how many were added.
+
+    `saved` shows what a plugin has captured; one without turn ids has it all.
+    """
     anchors = (dict(memory.details) for memory in saved)
     captured = {(anchor.get("session"), anchor.get("turn")) for anchor in anchors}
     added = 0
@@ -44,5 +47,5 @@ def stage(plan: Plan, store: MemsearchStore, entries: Iterable[TurnSummary], sav
 
 
 def _inert(text: str) -> str:
-    """Text that can neither start an entry nor open or close an anchor."""
+    """Return the text in a form that can neither start an entry nor open or close an anchor."""
     return one_line(printable(text)).replace("<!--", "<! --").replace("-->", "-- >")

@@ -22,6 +22,7 @@ TITLE_LENGTH = 80
 
 
 def split(text: str) -> list[Section]:
+    """Return a journal's entries and session headings as sections."""
     return cut(text, _starts)
 
 
@@ -40,11 +41,15 @@ def _starts(text: str) -> Iterator[Start]:
 
 
 def is_bare_entry(section: Section) -> bool:
-    """An entry with no anchor. The plugins look anchors up to see what they have captured already."""
+    """Return whether it is an entry with no anchor.
+
+    The plugins look anchors up to see what they have captured already.
+    """
     return bool(ENTRY.match(section.head)) and not ANCHOR.search(section.head)
 
 
 def describe(path: str, section: Section, mtime: float) -> dict[str, Any]:
+    """Return the `Memory` fields of a journal's section."""
     heading = section.head.partition("\n")[0]
     label = heading.lstrip("#").strip()
     words = one_line(section.body[:400].lstrip().partition("\n")[0]).lstrip("-*# ")
@@ -66,7 +71,10 @@ def describe(path: str, section: Section, mtime: float) -> dict[str, Any]:
 
 
 def bullets(fields: Fields) -> str:
-    """A new session is shown only unindented bullets, and a line that starts with # would start a chunk."""
+    """Return a new memory's text as bullets.
+
+    A new session is shown only unindented bullets, and a line that starts with # would start a chunk.
+    """
     name, description, body = one_line(fields.name or ""), one_line(fields.description or ""), fields.body or ""
     lead = description if description.startswith(name) else ": ".join(filter(None, (name, description)))
     lines = [] if body.lstrip("- ").startswith(lead) else [f"- {lead}"]
@@ -85,5 +93,6 @@ def bullets(fields: Fields) -> str:
 
 
 def without_new_headings(body: str, old: str) -> str:
+    """Return the body with a space before each heading that the old one lacks, since it would start an entry."""
     known = set(old.split("\n"))
     return "\n".join(f" {line}" if line.startswith("#") and line not in known else line for line in body.split("\n"))

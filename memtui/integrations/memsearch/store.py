@@ -1,3 +1,5 @@
+"""memsearch's store: the journals and digests in each `.memsearch` folder."""
+
 import os
 import time
 from collections.abc import Iterable, Mapping
@@ -25,6 +27,8 @@ DIGESTS = {"PROJECT.md": "Project digest", "USER.md": "User digest"}
 
 
 class MemsearchStore(SectionedStore, Portable):
+    """Shows each journal entry and digest as a memory, and offers to index a journal again after a change."""
+
     name = "memsearch"
 
     def __init__(self, settings: Settings) -> None:
@@ -168,7 +172,7 @@ class MemsearchStore(SectionedStore, Portable):
         return is_inside(path, os.path.join(collection.root, JOURNALS)) and path.lower().endswith(MARKDOWN)
 
     def bookkeep(self, plan: Plan) -> None:
-        """An undo passes through none of the methods above."""
+        """Offer to index the journals that a plan changes. An undo passes through none of the methods above."""
         if paths := [edit.path for edit in plan.files if f"{os.sep}{JOURNALS}{os.sep}" in edit.path]:
             for collection in self.collections(list(plan.state.records(FOLDER))):
                 journals = os.path.join(collection.root, JOURNALS, "")
@@ -195,6 +199,7 @@ class MemsearchStore(SectionedStore, Portable):
         return memory
 
     def collection_for(self, plan: Plan, home: str | None) -> Collection:
+        """Return the collection that takes a project's new entries, or raise Unsupported."""
         if self._shared:
             if home and self._shared == os.path.join(home, ROOT):
                 return Collection(self.name, self._shared, Scope.PROJECT, home)
@@ -222,7 +227,7 @@ class MemsearchStore(SectionedStore, Portable):
 
 
 def _holds_memory(root: str) -> bool:
-    """~/.memsearch has the same name, but may hold only settings and the index."""
+    """Return whether it has journals or digests. The folder ~/.memsearch may hold only settings and the index."""
     paths = [root + os.sep + name for name in (JOURNALS, *DIGESTS)]
     return any(map(os.path.lexists, paths)) or stamp_of(paths[0]) == BLOCKED
 

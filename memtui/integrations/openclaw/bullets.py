@@ -35,11 +35,12 @@ def split(text: str) -> list[Section]:
 
 
 def is_item(section: Section) -> bool:
-    """Whether it is a bullet or a paragraph, whose head can only be comments."""
+    """Return whether it is a bullet or a paragraph, whose head can only be comments."""
     return not _is_heading(section) and section.key != TOP and "openclaw:dreaming:" not in section.head
 
 
 def is_managed(section: Section) -> bool:
+    """Return whether OpenClaw's own dream has marked a section."""
     return any(mark in section.head + section.body for mark in ("openclaw-memory-promotion:", "openclaw:dreaming:"))
 
 
@@ -80,12 +81,14 @@ def activate(plan: Plan, document: Document, memory: Memory) -> Section:
 
 
 def _is_heading(section: Section) -> bool:
-    """A horizontal rule counts as one."""
+    """Return whether it is a heading or a horizontal rule."""
     return bool(section.head.strip()) and not section.head.lstrip().startswith("<!--")
 
 
 def _starts(text: str) -> Iterator[Start]:
-    """A bullet is named by its first line, so a change to others never gives its key to another.
+    """Yield where each section starts.
+
+    A bullet is named by its first line, so a change to others never gives its key to another.
 
     The blank lines above a heading or a paragraph are its own, since it needs them when what is above it goes.
     """

@@ -26,7 +26,7 @@ def workspaces(text: str) -> dict[str, str]:
 
 
 def is_dreaming(text: str) -> bool:
-    """Whether its dream is on, as it is unless the settings turn it off."""
+    """Return whether its dream is on, as it is unless the settings turn it off."""
     value: Any = _loaded(text)
     for key in ("plugins", "entries", "memory-core", "config", "dreaming", "enabled"):
         value = json_object(value).get(key)
@@ -35,7 +35,10 @@ def is_dreaming(text: str) -> bool:
 
 @lru_cache(maxsize=2)
 def _loaded(text: str) -> dict[str, Any]:
-    """OpenClaw writes JSON, and also reads the comments, bare keys, single quotes and last commas of JSON5."""
+    """Return the settings, or nothing if they cannot be read.
+
+    OpenClaw writes JSON, and also reads the comments, bare keys, single quotes and last commas of JSON5.
+    """
     for is_plain in (True, False):
         with suppress(ValueError, RecursionError):
             return json_object(json.loads(text if is_plain else re.sub(JSON5_TOKEN, _as_json, text, flags=re.X)))

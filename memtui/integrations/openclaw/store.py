@@ -1,4 +1,4 @@
-"""A memory is a bullet of MEMORY.md or USER.md, or a section of a daily note."""
+"""OpenClaw's store, with a collection for each agent's workspace."""
 
 import os
 import re
@@ -23,6 +23,8 @@ COPIES = ("memory/imports", "memory/dreaming")  # of other stores, and of its ow
 
 
 class OpenClawStore(MarkdownFolderStore):
+    """Shows each bullet of MEMORY.md or USER.md, and each section of a daily note, as a memory."""
+
     name = "openclaw"
     unit = Unit.SECTION
     scopes = (Scope.USER,)
@@ -48,12 +50,15 @@ class OpenClawStore(MarkdownFolderStore):
         return next((name for name, root in self._workspaces().items() if root == collection.root), None)
 
     def collection_named(self, name: str, project: str | None) -> Collection | None:
-        """A workspace that OpenClaw has not set up stays uncreated, since it would then skip its first steps."""
+        """Return the workspace of this name, or None.
+
+        A workspace that OpenClaw has not set up stays uncreated, since it would then skip its first steps.
+        """
         root = None if project else self._workspaces().get(name)
         return Collection(self.name, root, Scope.USER, None) if root and os.path.isdir(root) else None
 
     def watched(self, collection: Collection) -> list[tuple[str, bool]]:
-        """The rest of a workspace may hold whole projects."""
+        """Return only the folders of memory and settings, since the rest of a workspace may hold whole projects."""
         return [(collection.root, False), (os.path.join(collection.root, "memory"), True), (self._state, False)]
 
     def enters(self, collection: Collection, name: str) -> bool:

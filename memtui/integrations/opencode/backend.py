@@ -54,6 +54,7 @@ V2_NO_RETRY = """export default {
 
 
 def connect() -> Backend:
+    """Return the function that asks the installed OpenCode, or raise ModelError if there is none."""
     return partial(_ask, locate("opencode"))
 
 
@@ -85,7 +86,10 @@ def _run_v1(space: Sandbox, arguments: list[str], call: Call) -> Finished:
 
 
 def _hide_instructions(space: Sandbox) -> None:
-    """1.x sends AGENTS.md, and the instructions and references in any of its settings, which ours cannot undo."""
+    """Give OpenCode copies of its settings that name no instructions.
+
+    1.x sends AGENTS.md, and the instructions and references in any of its settings, which ours cannot undo.
+    """
     own = Path(os.environ.get("OPENCODE_CONFIG_DIR") or space.folder)  # where it looks for AGENTS.md
     changed = _unlisting(own, V1_SETTINGS) | {"AGENTS.md": None} | V1_NO_INSTALL
     space.variables["OPENCODE_CONFIG_DIR"] = space.mirror(own, "own", changed)
@@ -114,7 +118,7 @@ def _refuse_instructions(space: Sandbox) -> None:
 
 
 def _unlisting(folder: Path, names: Iterable[str]) -> dict[str, str | None]:
-    """Those of these files that list instructions or references, each without them."""
+    """Return those of these files that list instructions or references, each without them."""
     changed: dict[str, str | None] = {}
     for path in filter(Path.is_file, map(folder.joinpath, names)):
         text = path.read_text("utf-8")
@@ -124,7 +128,10 @@ def _unlisting(folder: Path, names: Iterable[str]) -> dict[str, str | None]:
 
 
 def _run_v2(space: Sandbox, arguments: list[str], call: Call) -> Finished:
-    """2.x keeps logins in its database, so the session goes there too and is then deleted."""
+    """Make one call through 2.x.
+
+    2.x keeps logins in its database, so the session goes there too and is then deleted.
+    """
     no_retry = os.path.dirname(space.write("no-retry/index.js", V2_NO_RETRY))
     space.variables |= _variables(call, {"plugins": [*V2_PLUGINS, no_retry]})
     session = f"ses_memtui{uuid.uuid4().hex[:20]}"

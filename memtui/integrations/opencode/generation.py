@@ -42,6 +42,7 @@ def evident_generation() -> tuple[str, str]:
 
 
 def folders_of_conversations() -> set[str]:
+    """Return the real paths of the folders in which OpenCode has run."""
     folders: set[str] = set()
     for path in opencode_databases():
         with suppress(sqlite3.Error):

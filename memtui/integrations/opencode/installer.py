@@ -13,6 +13,8 @@ PLUGIN_MARK = "memtui hook opencode"
 
 
 class OpenCodeInstaller(Installer):
+    """Puts the server in opencode.json, and our plugin in the folder of plugins."""
+
     next_step = "Restart OpenCode (in 2.x, also its service: `opencode service stop`)."
 
     def entries(self, *, everywhere: bool = False) -> dict[str, list[SettingsEntry]]:

@@ -23,6 +23,8 @@ FALLBACK_ADVICE = 'Link AGENTS.md to {0}, or add "instructions": ["{0}"] to open
 
 
 class OpenCodeLoader(Loader):
+    """Works out what one generation of OpenCode loads in one launch folder."""
+
     name = "opencode"
     reads_above = True
 

@@ -25,6 +25,8 @@ Parse = Callable[[Any], dict[str, Any]]
 
 
 class Message(NamedTuple):
+    """One message with its parts, in the same shape for both layouts."""
+
     id: str
     time: float
     role: object
@@ -42,7 +44,7 @@ def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
 
 
 def _sessions(path: str) -> list[Conversation]:
-    """The stamp takes only what an index holds, so no message is read."""
+    """Return a database's conversations. The stamp takes only what an index holds, so no message is read."""
     found: dict[str, Conversation] = {}
     with closing(reading(path)) as db:
         for table in sorted(tables(db) & MESSAGES.keys()):
@@ -59,7 +61,10 @@ def _sessions(path: str) -> list[Conversation]:
 
 
 def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
-    """2.x copied the sessions of 1.x with their ids, and either may have added to one since."""
+    """Yield a conversation's turns, in order of time.
+
+    2.x copied the sessions of 1.x with their ids, and either may have added to one since.
+    """
     found: dict[str, list[Turn]] = {}
     parse = partial(parsed, path=conversation.paths[0], warn=warn)
     with closing(reading(conversation.paths[0])) as db:
@@ -78,7 +83,7 @@ def _extracted(settings: Settings) -> Callable[[Conversation], float]:
 
 
 def mined_by_plugin(settings: Settings) -> dict[str, str]:
-    """For each session, the last message that the opencode-claude-memory plugin has extracted from."""
+    """Return for each session the last message that the opencode-claude-memory plugin has extracted from."""
     states = [state for c in Layout(settings).configs for state in subfolders(os.path.join(c, "opencode-memory"))]
     states += [custom for state in states for custom in subfolders(os.path.join(state, "memory-stores"))]
     files = (json_file(os.path.join(state, "extraction-state.json")) for state in states)
@@ -89,13 +94,14 @@ def mined_by_plugin(settings: Settings) -> dict[str, str]:
 
 
 def time_of(conversation: Conversation, message_id: str) -> float:
-    """When a message was made; zero if it is gone. Ids wrap around, so they cannot be compared."""
+    """Return when a message was made, or zero if it is gone. Ids wrap around, so they cannot be compared."""
     with closing(reading(conversation.paths[0])) as db:
         queries = (f"SELECT time_created FROM {table} WHERE id = ?" for table in tables(db) & {*MESSAGES.values()})
         return max((seconds(row[0]) for query in queries for row in db.execute(query, [message_id])), default=0)
 
 
 def reading(path: str) -> sqlite3.Connection:
+    """Return a read-only connection that tolerates invalid UTF-8."""
     db = connect(path)
     db.text_factory = lambda data: data.decode(errors="replace")
     return db

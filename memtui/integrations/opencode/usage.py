@@ -49,6 +49,7 @@ def _sessions(db: sqlite3.Connection, path: str, table: str) -> Iterator[Transcr
 
 
 def opening(transcript: Transcript) -> Opening | None:
+    """Return how a session began, or None if nothing was said in it or a memory tool ran it."""
     conversation, table = transcript.conversation, transcript.key.partition(" ")[0]
     if sources.first_turn(conversation) is None:
         return None

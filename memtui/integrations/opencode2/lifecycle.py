@@ -13,6 +13,7 @@ WAITING = Records[list[Row]]("opencode2-ties")  # our records: ties that return 
 
 
 def remove(tables: Tables, note: Row, successor: Row | None) -> dict[str, Any]:
+    """Stage a note's deletion, and return what `put_back` needs. A successor inherits its edges."""
     edges = tables.edges(note["id"])
     newer = tables.notes("supersedes_id", note["id"])
     # A `supersedes_id` is kept in the form of an edge with no id.
@@ -27,6 +28,7 @@ def remove(tables: Tables, note: Row, successor: Row | None) -> dict[str, Any]:
 
 
 def put_back(tables: Tables, kept: dict[str, Any]) -> None:
+    """Stage the return of a deleted note, with its project and its ties."""
     note, old = kept["note"], kept["project"]
     if tables.get("notes", note["id"]):
         raise Conflict(f"'{note['title']}' is in the database again.")
@@ -54,11 +56,13 @@ def _tie(tables: Tables, tie: Row) -> None:
 
 
 def supersede(tables: Tables, old: Row, new: Row) -> None:
+    """Stage the column and the edge that say that one note replaces another."""
     tables.update_note(new, supersedes_id=old["id"])
     tables.put_edge(new_edge(new, Predicate.SUPERSEDES, old))
 
 
 def reactivate(tables: Tables, note: Row) -> None:
+    """Stage that a note is active again, and that none supersedes it."""
     tables.update_note(note, status=Status.ACTIVE)
     for newer in tables.notes("supersedes_id", note["id"]):
         tables.update_note(newer, supersedes_id=None)

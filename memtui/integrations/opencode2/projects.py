@@ -11,11 +11,13 @@ from memtui.storage.database import Row
 
 
 def named(tables: Tables, name: str) -> Row | None:
+    """Return the project that has this name as the server compares names, or None."""
     wanted = schema.normalized(name)
     return next((project for project in tables.projects() if project["normalized_name"] == wanted), None)
 
 
 def create(tables: Tables, name: str) -> Row:
+    """Stage a new project, and return its row."""
     project = {"id": new_id(), **_free_name(tables, name, None), "created_at": now(), "updated_at": now()}
     tables.put("projects", project)
     return project
@@ -28,13 +30,14 @@ def rename(tables: Tables, project: Row, name: str) -> None:
 
 
 def delete(tables: Tables, project: Row) -> None:
+    """Stage the deletion of a project and its notes."""
     for note in tables.notes("project_id", project["id"]):
         tables.delete_note(note)
     tables.delete("projects", project)
 
 
 def for_home(tables: Tables, home: str) -> Row:
-    """The project that stands for a folder or a name, made if there is none."""
+    """Return the project that stands for a folder or a name, made if there is none."""
     plan, known = tables.plan, Projects(tables.plan.state)
     for project in tables.projects():
         if home in (project["name"], plan.record(ASSIGNED, project["name"]) or known.project_of(project["name"])):

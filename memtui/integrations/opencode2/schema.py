@@ -18,6 +18,7 @@ INLINE_LIMIT, TITLE_LIMIT, NAME_LIMIT = 1200, 240, 120  # in UTF-16 units
 
 @contextmanager
 def worded(path: str) -> Iterator[None]:
+    """Turn the block's SQLite errors into messages for the user."""
     try:
         yield
     except sqlite3.Error as error:
@@ -28,7 +29,7 @@ def worded(path: str) -> Iterator[None]:
 
 @contextmanager
 def reading(path: str) -> Iterator[tuple[sqlite3.Connection, str | None]]:
-    """One consistent view of the database, and why it cannot be written, if so."""
+    """Yield one consistent view of the database, and why it cannot be written, if so."""
     with worded(path), closing(connect(path, timeout=LOCK_PATIENCE)) as db:
         db.text_factory = lambda data: data.decode("utf-8", "replace")
         db.execute("BEGIN")
@@ -47,12 +48,14 @@ def reading(path: str) -> Iterator[tuple[sqlite3.Connection, str | None]]:
 
 
 def maintenance(path: str) -> str | None:
+    """Return why the database must be left alone, if the server is doing maintenance."""
     if os.path.lexists(f"{path}.maintenance"):
         return f"opencode2-memory is doing maintenance ({path}.maintenance exists). Try again when it has finished."
     return None
 
 
 def project_name(name: str) -> Row:
+    """Return the two columns for a project's name, or raise UsageError."""
     name = one_line(readable(name))
     if not 0 < utf16_length(name) <= NAME_LIMIT or "\0" in name:
         raise UsageError(f"A project's name in opencode2-memory has 1 to {NAME_LIMIT} characters.")
@@ -60,11 +63,12 @@ def project_name(name: str) -> Row:
 
 
 def normalized(name: str) -> str:
+    """Return a name in the form in which the server compares it."""
     return unicodedata.normalize("NFKC", one_line(name)).lower()
 
 
 def checked_note(note: Row) -> Row:
-    """The note with its texts and size class as the server would store them."""
+    """Return the note with its texts and size class as the server would store them."""
     title, summary, content = (str(note[column]).strip() for column in ("title", "summary", "content"))
     if utf16_length(title) > TITLE_LIMIT:
         raise UsageError(f"A name in opencode2-memory has at most {TITLE_LIMIT} characters.")

@@ -1,3 +1,5 @@
+"""opencode2-memory's store: the notes in its SQLite file."""
+
 import os
 import sqlite3
 from collections.abc import Iterable
@@ -26,6 +28,8 @@ LAST_MILLISECOND = 32_000_000_000_000  # later times cannot be shown everywhere
 
 
 class OpenCode2Store(Writable, NamedProjects):
+    """Shows each note as a memory, and stages changes as rows."""
+
     name = "opencode2"
     storage = Storage.DATABASE
     holds = frozenset(COLUMNS)
@@ -154,7 +158,10 @@ class OpenCode2Store(Writable, NamedProjects):
         return True
 
     def write_lock(self, plan: Plan) -> AbstractContextManager[object]:
-        """SQLite does the locking. An undo may come after the server has upgraded the schema, so look again."""
+        """Refuse a database that cannot be written now.
+
+        SQLite does the locking. An undo may come after the server has upgraded the schema, so that is checked again.
+        """
         if rows := [row for row in plan.rows if row.database != OWN_DATABASE]:
             from memtui.integrations.opencode2 import schema
 
@@ -248,6 +255,6 @@ def _active(note: Row) -> Row:
 
 
 def _sibling(tables: "Tables", note: Row, memory: Memory | None) -> Row | None:
-    """The other memory's row, if it is another note of the same project."""
+    """Return the other memory's row, if it is another note of the same project."""
     other = tables.get("notes", memory.key) if memory and memory.path == tables.path else None
     return other if other and other["project_id"] == note["project_id"] and other["id"] != note["id"] else None

@@ -14,6 +14,7 @@ EDGE = ("source_id", "predicate", "target_id")
 
 
 def now() -> int:
+    """Return the time in milliseconds."""
     return time.time_ns() // 1_000_000
 
 
@@ -47,6 +48,8 @@ class Lookup:
 
 
 class Tables:
+    """Reads and stages the rows of one database in one plan."""
+
     def __init__(self, plan: Plan, path: str) -> None:
         self.plan, self.path = plan, path
         self._lookup = plan.memo(Lookup, path)
@@ -60,10 +63,11 @@ class Tables:
         return [row for row_id in self._lookup.ids["projects", None] if (row := self.get("projects", row_id))]
 
     def notes(self, column: str, value: str) -> list[Row]:
-        """By `project_id` or `supersedes_id`."""
+        """Return the notes that have this value as their `project_id` or `supersedes_id`."""
         return self._where("notes", column, value)
 
     def edges(self, note_id: str) -> list[Row]:
+        """Return the edges that start or end at a note."""
         return [edge for column in ("source_id", "target_id") for edge in self._where("note_edges", column, note_id)]
 
     def put(self, table: str, row: Row) -> None:
@@ -93,7 +97,7 @@ class Tables:
         self.delete("notes", note)
 
     def twins(self, edge: Row) -> list[Row]:
-        """The stored edges that say the same."""
+        """Return the stored edges that say the same."""
         found = self._where("note_edges", "source_id", edge["source_id"])
         return [other for other in found if all(other[column] == edge[column] for column in EDGE)]
 
@@ -117,12 +121,16 @@ class Tables:
 
 
 def new_edge(source: Row, predicate: str, target: Row) -> Row:
+    """Return the row for a new link between two notes."""
     ends = {"source_id": source["id"], "target_id": target["id"], "predicate": predicate}
     return {"id": new_id(), "project_id": source["project_id"], **ends, "created_at": now()}
 
 
 def _fts_key(note_id: str, title: str) -> Row:
-    """`id` is not indexed there. Matching the title as well spares a scan of the table for each row."""
+    """Return the key of a note's row in the search table.
+
+    `id` is not indexed there. Matching the title as well spares a scan of the table for each row.
+    """
     key = {"id": note_id, "title": title}
     if isinstance(title, str) and any(map(_is_indexed, title)) and "\0" not in title:
         key["notes_fts"] = 'title:^"' + title.replace('"', '""') + '"'
@@ -130,5 +138,8 @@ def _fts_key(note_id: str, title: str) -> Row:
 
 
 def _is_indexed(character: str) -> bool:
-    """SQLite's tokenizer follows Unicode 6.1, so only what was a letter or digit before and since is sure."""
+    """Return whether the search table surely indexes a character.
+
+    SQLite's tokenizer follows Unicode 6.1, so only what was a letter or digit before and since is sure.
+    """
     return character.isalnum() and ucd_3_2_0.category(character)[0] in "LN"

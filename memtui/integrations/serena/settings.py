@@ -20,6 +20,7 @@ Test = Callable[[str], bool]
 
 
 def listed_projects(config: str) -> list[str]:
+    """Return the existing folders that Serena's settings list as projects."""
     projects = _loaded(config, _text(config)).get("projects")
     paths = [path for path in projects if isinstance(path, str)] if isinstance(projects, list) else []
     return [path for path in map(os.path.expanduser, paths) if os.path.isabs(path) and os.path.isdir(path)]
@@ -35,13 +36,16 @@ def location(config: str) -> str | None:
 
 
 def is_matched(key: str, name: str, config: str, project_files: tuple[str, ...]) -> bool:
-    """Whether the user's or a project's patterns under this key match a name. Raises MemtuiError if it cannot tell."""
+    """Return whether the user's or a project's patterns under this key match a name.
+
+    Raises MemtuiError if it cannot tell.
+    """
     tests = (_tests(config, is_users=True).get(key), _projects_test(key, project_files))
     return any(test(name) for test in tests if test)
 
 
 def is_matched_in_any(key: str, name: str, projects: Iterable[tuple[str, ...]]) -> bool:
-    """Whether any project's patterns match. One with broken settings has its own flagged rows."""
+    """Return whether any project's patterns match. One with broken settings has its own flagged rows."""
     for files in projects:
         with suppress(*EXPECTED):
             if (test := _projects_test(key, files)) and test(name):

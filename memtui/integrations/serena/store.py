@@ -1,4 +1,4 @@
-"""A memory is a file, and its name is its path. Serena's settings say by name which ones agents may see or change."""
+"""Serena's store: the memories of each project, and the user's global ones."""
 
 import os
 import re
@@ -28,6 +28,11 @@ NAME_LETTER = r"[A-Za-z0-9_/-]"
 
 
 class SerenaStore(MarkdownFolderStore):
+    """Shows each file as a memory, named by its path.
+
+    Serena's settings say by name which ones agents may see or change.
+    """
+
     name = "serena"
     scopes = (Scope.PROJECT, Scope.USER)
     word_separator = "_"  # a `mem:` link ends at a space
@@ -97,7 +102,10 @@ class SerenaStore(MarkdownFolderStore):
         return f"it matches {READ_ONLY} in Serena's settings." if is_locked else None
 
     def is_sensitive(self, collection: Collection, name: str) -> bool:
-        """A user's memory is served in every project, so one project that ignores it is enough."""
+        """Return whether Serena hides this file from agents, or our settings exclude it.
+
+        A user's memory is served in every project, so one project that ignores it is enough.
+        """
         from memtui.integrations.serena.settings import IGNORED, is_matched, is_matched_in_any
 
         own = _serena_name(collection, name)
@@ -117,7 +125,7 @@ class SerenaStore(MarkdownFolderStore):
         return fields | {"kind": MemoryKind.DIGEST, "origin": "Serena's own guide"} if name == GUIDE else fields
 
     def new_path(self, collection: Collection, name: str) -> str:
-        """A slash in a name makes a topic, which is a folder."""
+        """Return the file for a memory of this name. A slash in a name makes a topic, which is a folder."""
         from memtui.stores.markdown_folder.files import file_name
 
         topic = f"{GLOBAL}/" if collection.scope == Scope.USER else ""
@@ -137,7 +145,10 @@ class SerenaStore(MarkdownFolderStore):
         return made
 
     def repair_links(self, plan: Plan, old: Memory, new: Memory) -> None:
-        """A project's memories may link to the user's, but not the other way round."""
+        """Stage the repair of `mem:` links as well.
+
+        A project's memories may link to the user's, but not the other way round.
+        """
         from memtui.stores.markdown_folder.links import rewrite_files
 
         super().repair_links(plan, old, new)

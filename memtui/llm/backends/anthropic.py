@@ -15,6 +15,7 @@ HIGHEST_CAP = r"max_tokens: \d+ > (\d+)"
 
 
 def connect() -> Backend:
+    """Return the function that calls the API, or raise ModelError if no key is set."""
     lines = (line.partition(":") for line in os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines())
     custom = {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
     key, token = os.environ.get("ANTHROPIC_API_KEY"), os.environ.get("ANTHROPIC_AUTH_TOKEN")
@@ -25,7 +26,7 @@ def connect() -> Backend:
 
 
 class AnthropicClient:
-    """Learns from the server's complaints what an older model, or a gateway, does not take."""
+    """Asks the Messages API. Learns from the server's complaints what an older model, or a gateway, does not take."""
 
     def __init__(self, headers: dict[str, str]) -> None:
         self._headers = headers

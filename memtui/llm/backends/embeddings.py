@@ -14,8 +14,13 @@ HALVINGS = 2
 
 
 class Embeddings:
+    """A client for one model on one embedding server. Call it to get vectors."""
+
     def __init__(self, spec: str, url: str) -> None:
-        """`spec` is `openai:MODEL` or `ollama:MODEL`. An empty `url` stands for that kind's usual address."""
+        """Check the address and pick the key.
+
+        `spec` is `openai:MODEL` or `ollama:MODEL`. An empty `url` stands for that kind's usual address.
+        """
         kind, _, self.model = spec.partition(":")
         self.url = (url or (_ollama_url() if kind == "ollama" else specs.base_url("openai"))).rstrip("/")
         self.host = _host(self.url)

@@ -40,7 +40,10 @@ def post(api: str, path: str, headers: dict[str, str], body: Json, call: Call) -
 
 
 def post_to(url: str, headers: dict[str, str], body: Json, checkpoint: Callable[[], None]) -> Json:
-    """Like `post`, for a whole address. `checkpoint` raises once the wait must end."""
+    """Return the JSON object with which the server at a whole address answers.
+
+    `checkpoint` raises once the wait must end.
+    """
     response = _send(url, headers, body, checkpoint)
     text = response.data.decode(errors="replace")
     try:

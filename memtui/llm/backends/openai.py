@@ -20,6 +20,7 @@ LOOK_UP_SECONDS = 3
 
 
 def connect() -> Backend:
+    """Return the function that calls the server, or raise ModelError if OpenAI's needs a key."""
     is_openai = specs.host("openai") == "api.openai.com"
     if is_openai and not os.environ.get("OPENAI_API_KEY"):
         raise ModelError("set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own")

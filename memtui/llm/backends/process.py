@@ -23,12 +23,14 @@ LASTING = r"(?i)usage limit|quota|credit|\b40[0-4]\b"
 
 
 class Finished(NamedTuple):
+    """The exit code and the output of one run of an agent."""
+
     code: int
     stdout: str
     stderr: str
 
     def events(self) -> list[Json]:
-        """The objects among the JSON lines of stdout."""
+        """Return the objects among the JSON lines of stdout."""
         events = []
         for line in self.stdout.split("\n"):
             with suppress(ValueError):
@@ -37,12 +39,16 @@ class Finished(NamedTuple):
         return [event for event in events if isinstance(event, dict)]
 
     def failure(self) -> ModelError:
+        """Return the error for a run that gave no answer."""
         said = self.stderr.strip() or self.stdout.strip() or "no output"
         return ModelError(f"it exited with code {self.code} and no answer: {said}")
 
 
 class Sandbox:
-    """`folder` is the agent's empty working directory; the files that it is given lie beside that."""
+    """A temporary place in which to run an agent.
+
+    `folder` is the agent's empty working directory; the files that it is given lie beside that.
+    """
 
     def __init__(self, program: str, root: str, checkpoint: Callable[[], None]) -> None:
         self._program = program
@@ -53,6 +59,7 @@ class Sandbox:
         os.mkdir(self.folder)
 
     def write(self, name: str, text: str) -> str:
+        """Write a file beside the working directory, and return its path."""
         path = self._root / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
@@ -85,7 +92,10 @@ class Sandbox:
         checkpoint: Callable[[], None] | None = None,
         retrying: str | None = None,
     ) -> Finished:
-        """`retrying` matches the output of an agent that is about to ask again, and captures its reason."""
+        """Run the agent to its end, and return its output.
+
+        `retrying` matches the output of an agent that is about to ask again, and captures its reason.
+        """
         environment = {**os.environ, **self.variables, "MEMTUI_DISABLE": "1", "PWD": self.folder}
         out, err = self._root / "stdout", self._root / "stderr"
         # Files, not pipes: a child that outlives the agent cannot keep us waiting.
@@ -126,6 +136,7 @@ def _read(path: Path) -> str:
 
 
 def locate(name: str) -> str:
+    """Return the absolute path of a program on PATH, or raise ModelError."""
     if program := shutil.which(name):
         return os.path.abspath(program)
     raise ModelError(f"`{name}` is not on PATH")
@@ -133,6 +144,7 @@ def locate(name: str) -> str:
 
 @contextmanager
 def workspace(program: str, checkpoint: Callable[[], None]) -> Iterator[Sandbox]:
+    """Yield a sandbox that is removed afterwards. Output that the block cannot understand becomes a ModelError."""
     try:
         with tempfile.TemporaryDirectory(prefix="memtui-model-", ignore_cleanup_errors=True) as root:
             yield Sandbox(program, root, checkpoint)

@@ -21,6 +21,8 @@ NO_NOTES = "node_modules"
 
 
 class ConfiguredStore(MarkdownFolderStore):
+    """The folder that one `[[folders]]` table describes."""
+
     reads_headers = True
 
     def __init__(self, settings: Settings, table: FolderTable, stores: Mapping[str, Store]) -> None:
@@ -95,7 +97,10 @@ class ConfiguredStore(MarkdownFolderStore):
 
 
 class RemovedStore(MarkdownFolderStore):
-    """It finds nothing and changes nothing, but can read the old versions that the history has."""
+    """The stand-in for a store that is no longer set up.
+
+    It finds nothing and changes nothing, but can read the old versions that the history has.
+    """
 
     reads_headers = True
     is_portable = False

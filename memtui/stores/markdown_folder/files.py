@@ -63,6 +63,7 @@ def fields_of(store: "MarkdownFolderStore", path: str, text: str) -> dict[str, A
 
 
 def is_marked_sensitive(text: str) -> bool:
+    """Return whether a file's header says `sensitive`."""
     if "sensitive" not in text:
         return False
     from memtui.markdown import header

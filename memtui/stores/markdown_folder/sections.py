@@ -45,7 +45,7 @@ def edit(plan: Plan, document: Document, memory: Memory, fields: Fields) -> Sect
 
 
 def keeps_head(document: Document, section: Section) -> bool:
-    """Whether a removed section's heading stays: as the file's title, for what lies under it, or for a twin."""
+    """Return whether a removed section's heading stays: as the file's title, for what lies under it, or for a twin."""
     level, following = heading_of(section)[0], document.after(section)
     is_parent = following is not None and not 0 < heading_of(following)[0] <= level
     return level <= 1 or is_parent or document.has_twin(section)

@@ -55,11 +55,11 @@ class MarkdownFolderStore(SectionedStore, Portable):
     # What a subclass may decide. A `name` is a path within the collection, with forward slashes.
 
     def enters(self, collection: Collection, name: str) -> bool:
-        """Whether to look in this sub-folder. Dot folders are never entered."""
+        """Return whether to look in this sub-folder. Dot folders are never entered."""
         return True
 
     def shows(self, collection: Collection, name: str) -> bool:
-        """Whether this file, in a folder that is entered, holds memories. Dot files never do."""
+        """Return whether this file, in a folder that is entered, holds memories. Dot files never do."""
         return True
 
     def why_read_only(self, collection: Collection, name: str) -> str | None:
@@ -67,7 +67,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
         return None
 
     def is_sensitive(self, collection: Collection, name: str) -> bool:
-        """Whether this file is for the user alone, and must reach no agent, model or other machine."""
+        """Return whether this file is for the user alone, and must reach no agent, model or other machine."""
         if collection.home and is_inside(collection.root, collection.home):
             return False  # there, `exclude` acts on the whole project
         return any(is_inside(collection.root, real_folder(folder)) for folder in self.settings.exclude)
@@ -80,11 +80,11 @@ class MarkdownFolderStore(SectionedStore, Portable):
         return ""
 
     def has_own_dream(self, collection: Collection) -> bool:
-        """Whether the tool consolidates this collection itself, so that our dream leaves it out."""
+        """Return whether the tool consolidates this collection itself, so that our dream leaves it out."""
         return False
 
     def is_form(self, memory: Memory) -> bool:
-        """Whether the tool prescribes what this memory covers. Then it may well repeat others, or log work."""
+        """Return whether the tool prescribes what this memory covers. Then it may well repeat others, or log work."""
         return False
 
     def new_collection(self, project: str | None) -> Collection | None:
@@ -153,7 +153,10 @@ class MarkdownFolderStore(SectionedStore, Portable):
         }
 
     def sources(self, collection: Collection) -> dict[str, Stamp]:
-        """The rules move each stamp's ctime by under a millisecond, so that the cache hears of a change to them."""
+        """Return the stamps of a collection's files.
+
+        The rules move each stamp's ctime by under a millisecond, so that the cache hears of a change to them.
+        """
         stamps = super().sources(collection)
         if rules := self.rules(collection) + "\n".join(self.settings.exclude):
             from zlib import crc32
@@ -172,7 +175,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
         return self.would_show(collection, path)
 
     def would_show(self, collection: Collection, path: str) -> bool:
-        """Whether a file at this path, which need not exist, would be one of the collection's sources."""
+        """Return whether a file at this path, which need not exist, would be one of the collection's sources."""
         parts = name_in(collection, path).split("/")
         folders = ("/".join(parts[:count]) for count in range(1, len(parts)))
         return (
@@ -184,7 +187,10 @@ class MarkdownFolderStore(SectionedStore, Portable):
         )
 
     def archive_beside(self, collection: Collection) -> None:
-        """What lies beside such a folder is the user's, or the tool reads it too."""
+        """Return None, so that the archive lies in our data.
+
+        What lies beside such a folder is the user's, or the tool reads it too.
+        """
         return
 
     # Reading.
@@ -212,7 +218,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
         }
 
     def parse(self, collection: Collection, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
-        """An empty file is a memory too, so that it can be filled or trashed."""
+        """Return the memories in a file. An empty file is a memory too, so that it can be filled or trashed."""
         sections = self.split(collection, path, text)
         return [
             self._memory(collection, path, found, mtime) for found in sections if found.body.strip() or not found.key
@@ -311,7 +317,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
         return path[path.rindex(os.sep) + 1] != "." and self.shows(collection, name)
 
     def _may_reach(self, collection: Collection, path: str) -> bool:
-        """Whether the symlinks on this path stay in the collection's repository, if it lies in one, or are trusted."""
+        """Return whether the symlinks on this path stay in the collection's repository, if any, or are trusted."""
         real = os.path.realpath(path)
         if real == path:
             return True
@@ -337,7 +343,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
 
 
 def is_form(stores: Mapping[str, Store], memory: Memory) -> bool:
-    """Whether its tool prescribes what this memory covers: see `MarkdownFolderStore.is_form`."""
+    """Return whether its tool prescribes what this memory covers: see `MarkdownFolderStore.is_form`."""
     store = stores[memory.store]
     return isinstance(store, MarkdownFolderStore) and store.is_form(memory)
 
@@ -349,7 +355,7 @@ def enclosing_project(root: str) -> str | None:
 
 
 def lies_in_repository(root: str) -> bool:
-    """Whether a folder is a repository or a part of one, which then carries it to other machines."""
+    """Return whether a folder is a repository or a part of one, which then carries it to other machines."""
     return checkout_of(root) not in (None, real_folder("~"))
 
 

@@ -58,7 +58,7 @@ def checked_tables(settings: Settings) -> list[FolderTable]:
 
 
 def reaches(root: str, path: str) -> bool:
-    """Whether a walk from a folder, which enters no dot folder, comes to this path."""
+    """Return whether a walk from a folder, which enters no dot folder, comes to this path."""
     return is_inside(path, root) and os.sep + "." not in path[len(root.rstrip(os.sep)) :]
 
 
