@@ -5,6 +5,7 @@ import os
 from collections import Counter
 
 from memtui.demo import sample_home
+from memtui.registry import location_variables
 from memtui.testing import ok, run
 from tests.stores.homes import gemini
 
@@ -33,3 +34,10 @@ def test_the_demo_has_a_real_folders_troubles(home):
     assert {change["change"] for change in changes} == {"created", "edited", "deleted"}
     assert {change["change"] for change in changes if change["agent"] == "claude"} >= {"created", "edited"}
     assert {memory["use"]["verdict"] for memory in use} >= {"used", "unused"}
+
+
+def test_the_demo_leaves_every_moved_store_alone(home, monkeypatch):
+    for name in (*location_variables(), "APPDATA"):
+        monkeypatch.setenv(name, str(home / "elsewhere"))
+    with sample_home():
+        assert [name for name, value in os.environ.items() if value == str(home / "elsewhere")] == []

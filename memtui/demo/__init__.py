@@ -10,11 +10,12 @@ from unittest.mock import patch
 from memtui.demo.sample import Sample
 from memtui.engine import Engine
 from memtui.engine.history import catch_up
+from memtui.registry import location_variables
 from memtui.storage.database import close_all
 
-# Anything that could point a store or our own state back at the real home.
+# Besides the tools' own `variables`, these could point a store or our own state back at the real home.
 REDIRECTING = (
-    *("MEMTUI_", "XDG_DATA", "XDG_CONFIG"),
+    *("MEMTUI_", "XDG_DATA", "XDG_CONFIG", "APPDATA"),
     *("CLAUDE_CONFIG", "CODEX_", "GEMINI_", "HARNMEM_", "MEMSEARCH_", "OPENCODE_"),
 )
 
@@ -24,7 +25,8 @@ def sample_home() -> Iterator[str]:
     """Point this process at the sample home, and yield the project to start in."""
     with tempfile.TemporaryDirectory(prefix="memtui-demo-", ignore_cleanup_errors=True) as scratch:
         home = Path(scratch).resolve()
-        kept = {name: value for name, value in os.environ.items() if not name.startswith(REDIRECTING)}
+        dropped = (*REDIRECTING, *location_variables())
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
         ours = {"HOME": str(home), "USERPROFILE": str(home), "MEMTUI_HOME": str(home / ".memtui")}
         with patch.dict(os.environ, kept | ours, clear=True):
             sample = Sample(home)

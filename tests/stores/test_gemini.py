@@ -148,6 +148,12 @@ def test_a_proposal_is_shown_but_not_served_and_restoring_applies_it(home, folde
     assert snapshot(home / ".gemini") == before
 
 
+def test_an_applied_proposal_is_indexed_though_its_name_ends_another_files(folder):
+    append(folder / "MEMORY.md", "- Rollbacks: see redeploy.md\n")
+    ok("restore", by_file(PRIVATE)["id"])
+    assert "[Deploy]" in (folder / "MEMORY.md").read_text()
+
+
 def test_a_dropped_proposal_comes_back_from_the_trash_unapplied(folder):
     proposal, text = by_file(PRIVATE), (folder / PRIVATE).read_bytes()
     assert "proposal cannot be archived" in run("archive", proposal["id"]).err

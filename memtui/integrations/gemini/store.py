@@ -1,6 +1,7 @@
 """Gemini CLI's private memory: a MEMORY.md that it loads whole, the notes beside it, and its inbox."""
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from stat import S_ISDIR
@@ -164,7 +165,8 @@ class GeminiStore(FolderStore, Portable):
         notes = [note for note in staged if note.kind == MemoryKind.MEMORY]
         for note in notes:
             _keep_earlier_index(plan, memory.collection)
-            if os.path.basename(note.path) not in plan.text(os.path.join(memory.root, INDEX)):
+            mention = rf"(?<![\w.-]){re.escape(os.path.basename(note.path))}"  # also in prose, which is no link
+            if not re.search(mention, plan.text(os.path.join(memory.root, INDEX))):
                 self.add_to_index(plan, note)
         return notes[0] if notes else memory._replace(status=Status.ACTIVE)
 

@@ -172,9 +172,11 @@ class SerenaStore(MarkdownFolderStore):
         return location(self._config)
 
     def _at(self, location: str, project: str) -> Collection:
-        if location.startswith("$projectDir/") and ".." not in location:  # the repository may hold a symlink there
+        is_in_project = location.startswith("$projectDir/") and ".." not in location
+        location = location.replace("$projectFolderName", os.path.basename(project))
+        if is_in_project:  # the repository may hold a symlink there
             return self.collection_in(real_folder(project), os.path.normpath(f"{location.partition('/')[2]}/memories"))
-        folder = location.replace("$projectDir", project).replace("$projectFolderName", os.path.basename(project))
+        folder = location.replace("$projectDir", project)
         return Collection(self.name, real_folder(os.path.join(folder, "memories")), Scope.PROJECT, project)
 
     def _project_files(self, collection: Collection) -> tuple[str, ...]:

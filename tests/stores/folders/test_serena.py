@@ -105,6 +105,12 @@ def test_a_data_folder_elsewhere_is_found(home, memories):
     assert "core" in titles() and add("new", "Text.", "--store", "serena")["path"].startswith(str(home / "data/shop"))
 
 
+def test_a_data_folder_in_the_project_may_be_named_after_it(home, memories):
+    write(home / ".serena/serena_config.yml", 'project_serena_folder_location: "$projectDir/.$projectFolderName"\n')
+    shutil.move(memories.parent, memories.parent.with_name(".shop"))
+    assert "core" in titles()
+
+
 def test_what_onboarding_repeats_is_no_finding_and_other_repeats_are(memories):
     text = "Run `make check` and `make lint` before a commit, and `uv sync` after a pull."
     write(memories / "suggested_commands.md", f"# Commands\n\n{text}")
