@@ -1,4 +1,4 @@
-"""Lays out the sample home from the invented content in this package's TOML files."""
+"""The sample home, laid out from the invented content in this package's TOML files."""
 
 import json
 import os
@@ -26,6 +26,8 @@ PROOFS = (
 
 
 class Sample:
+    """Writes the sample memories, projects and conversations into a home folder."""
+
     def __init__(self, home: Path) -> None:
         self._home, self._now = home, time.time()
         self._content = self._read("sample.toml")
@@ -33,6 +35,7 @@ class Sample:
         self._folder = claude_folder(home, self.project)
 
     def furnish(self) -> None:
+        """Write all that is there before memtui first scans the home."""
         content, source = self._content, self._home / "src"
         for name, text in (content["files"] | self._read("instructions.toml")).items():
             append(source / name, text, self._ago(60))
@@ -75,7 +78,8 @@ class Sample:
 
     def _write(self, values: dict[str, Any], moment: float | None = None) -> None:
         values = dict(values)
-        project = self._home / "src" / name if (name := values.pop("project", self._content["start"])) else None
+        name = values.pop("project", self._content["start"])
+        project = self._home / "src" / name if name else None
         store, moment = values.pop("store", "claude"), moment or self._ago(values.pop("days"))
         if text := values.pop("index_text", ""):
             append(self._folder / "MEMORY.md", text)

@@ -18,6 +18,8 @@ NO_TEXT = ""  # the digest of a memory that cannot be recognised by its text
 
 
 class Identity(NamedTuple):
+    """One row of the register: an id, and where and with what text it was last seen."""
+
     id: str
     store: str
     root: str
@@ -33,15 +35,17 @@ def digest_of(memory: Memory) -> str:
 
 
 def identity_of(memory: Memory) -> Identity:
+    """Return the register's row for a memory as it is now."""
     return Identity(memory.id, memory.store, memory.root, memory.path, memory.key, digest_of(memory))
 
 
 def where(state: State, condition: str, *values: str) -> list[Identity]:
+    """Return the register's rows that meet an SQL condition."""
     return [Identity(*row) for row in state.rows(f"SELECT * FROM ids WHERE {condition}", *values)]
 
 
 def owners(state: State, root: str | None = None) -> dict[str, str]:
-    """Return by path the id of each file that is one memory, on one collection or on all."""
+    """Return by path the id of each file that is one memory, in one collection or in all."""
     query = "SELECT path, id FROM ids WHERE key = '' AND gone IS NULL"
     return dict(state.rows(f"{query} AND root = ?", root) if root else state.rows(query))
 
@@ -98,21 +102,22 @@ class Lookup:
         self._files: dict[tuple[str, str], dict[tuple[str | None, str | None], Identity]] = {}
 
     def present(self, memory: Memory) -> Memory:
-        """Return it with the id that is registered for its place."""
+        """Return the memory with the id that is registered for its place."""
         return self._named(memory, (memory.key, None))
 
     def past(self, memory: Memory) -> Memory:
-        """Return it with the id that went with its text or, failing that, with its place."""
+        """Return the memory with the id that went with its text or, failing that, with its place."""
         digest = digest_of(memory)
         return self._named(memory, (memory.key, digest), (None, digest), (memory.key, None))
 
-    def _named(self, memory: Memory, *signs: tuple[str | None, str | None]) -> Memory:
+    def _named(self, memory: Memory, *lookups: tuple[str | None, str | None]) -> Memory:
         file = memory.root, memory.path
         if file not in self._files:
             # Later entries win: those that are there now, and then those that left last.
             rows = self._where("root = ? AND path = ? ORDER BY gone IS NULL, gone", *file)
-            self._files[file] = {
-                sign: row for row in rows for sign in ((row.key, row.digest), (None, row.digest), (row.key, None))
-            }
-        found = next(filter(None, map(self._files[file].get, signs)), None)
+            known: dict[tuple[str | None, str | None], Identity] = {}
+            for row in rows:
+                known |= dict.fromkeys(((row.key, row.digest), (None, row.digest), (row.key, None)), row)
+            self._files[file] = known
+        found = next(filter(None, map(self._files[file].get, lookups)), None)
         return memory._replace(id=found.id) if found else memory

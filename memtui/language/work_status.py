@@ -66,16 +66,18 @@ ENTRY_MARK = re.compile(
     r"20\d\d-\d\d-\d\d|\b[0-3]\d/[a-z]{3}\b|\d月\d\d?日"
     rf"|\A\W*(?i:round|day|session|update|sprint|день) \d|\b(?:{DONE.upper()})\b"
 )
+PASSAGE_LENGTH = 400  # characters
 LIST_ITEM = re.compile(r"(?m)^(?:[-*+]|\d+[.)]) .*")
 TICKED = re.compile(rf"(?i)\[x\]|✅|\((?:{DONE})\b")
 
 
 def says_finished(text: str) -> bool:
+    """Return whether a text calls its work finished, other than in a condition or a negation."""
     return bool(FINISHED.search(text) and FINISHED.search(CONDITION.sub("", text)))
 
 
 def declares_finished(text: str) -> bool:
-    """Whether it opens with a verdict, as in "2030-01-02 DONE: ...", "OUTDATED" or "Status: merged"."""
+    """Return whether it opens with a verdict, as in "2030-01-02 DONE: ...", "OUTDATED" or "Status: merged"."""
     return bool(DECLARED.match(text))
 
 
@@ -84,29 +86,30 @@ def first_line(body: str) -> str:
 
 
 def says_open(text: str) -> bool:
+    """Return whether a text speaks of work that is still to do."""
     return bool(OPEN.search(text))
 
 
 def states_rule(text: str) -> bool:
-    """Whether it tells the reader what to do or to avoid."""
+    """Return whether it tells the reader what to do or to avoid."""
     return bool(RULE.search(text))
 
 
 def gives_guidance(text: str) -> bool:
-    """Whether it states a rule, or announces an explanation or a warning."""
+    """Return whether it states a rule, or announces an explanation or a warning."""
     return states_rule(text) or bool(ADVICE.search(text))
 
 
 def lesson_in(body: str) -> str | None:
     """Return the start of the first passage that is labelled as advice."""
     found = LESSON.search(body)
-    return body[found.start() : found.start() + 400] if found else None
+    return body[found.start() : found.start() + PASSAGE_LENGTH] if found else None
 
 
 def loose_end_in(body: str) -> str | None:
     """Return the start of the first passage that is labelled as work still to do."""
     found = LOOSE_END.search(body)
-    return body[found.start() : found.start() + 400] if found else None
+    return body[found.start() : found.start() + PASSAGE_LENGTH] if found else None
 
 
 def ticked_steps(body: str) -> list[str]:

@@ -47,10 +47,14 @@ RETRY_NOTE = (  # not every server enforces a schema's lengths
     "and keep within every maxLength and maxItems."
 )
 MAX_TOKENS = 16_000  # doubled for a second try at an answer that reached it
+SHORTEST_KEY = 8  # characters; a variable with a shorter value is not taken for a secret
+LONGEST_ERROR = 400  # characters
 FIRST_WAIT_SECONDS = 0.5  # doubled after each failure, where the server names no time
 
 
 class Caps(NamedTuple):
+    """The limits on one run."""
+
     max_calls: int = Settings().max_calls  # retries included
     timeout: float = Settings().timeout  # seconds for the whole run, from when the Model is made
     call_timeout: float = 180
@@ -59,11 +63,16 @@ class Caps(NamedTuple):
 
     @classmethod
     def for_run(cls, max_calls: int, timeout: float) -> "Caps":
-        """A long run is for a slow model, so one call may take a third of it."""
+        """Return the caps for a run of this size.
+
+        A long run is for a slow model, so one call may take a third of it.
+        """
         return cls(max_calls, timeout, max(cls().call_timeout, timeout / 3))
 
 
 class Model:
+    """Asks one model questions, within the caps of one run."""
+
     def __init__(self, spec: str, caps: Caps, cache_dir: str, cancelled: Callable[[], bool] = lambda: False) -> None:
         self.spec = spec
         self.caps = caps
@@ -87,7 +96,7 @@ class Model:
         *,
         max_tokens: int = MAX_TOKENS,
     ) -> Json:
-        """The model's answer, which fits `schema` and has its secrets put back. Safe to call from threads.
+        """Return the model's answer, which fits `schema` and has its secrets put back. Safe to call from threads.
 
         `check` sees each answer, cached ones too. If it raises ModelError, the answer counts as bad and is
         asked for once more; anything else that it raises passes through. A bad answer is not cached.
@@ -171,10 +180,10 @@ class Model:
         failures = 0
         while True:
             try:
-                with self._pacer.turn(self._check_pause):
+                with self._pacer.slot(self._check_pause):
                     try:
                         return self._call(call)
-                    except Overloaded as error:  # within the turn, or the next thread would not wait
+                    except Overloaded as error:  # within the slot, or the next thread would not wait
                         self._pacer.pause(FIRST_WAIT_SECONDS * 2**failures if error.wait is None else error.wait)
                         raise
             except (Overloaded, Adapted) as error:
@@ -214,7 +223,7 @@ class Model:
             raise CapReached(f"The run reached its cap of {self.caps.max_calls} model calls.")
 
     def _check_pause(self) -> None:
-        """Raise if waiting for a turn is in vain."""
+        """Raise if waiting for a slot is in vain."""
         self._check_run()
         self._check_calls()
         if self._pacer.resume_at >= self._deadline:
@@ -232,17 +241,22 @@ class Model:
             raise CapReached("The run was cancelled.")
 
     def _redacted(self, error: ModelError, placeholders: Placeholders) -> ModelError:
-        """Servers, programs and checks quote secrets in their errors, and may print terminal escapes."""
+        """Return the error in a form that may be shown.
+
+        Servers, programs and checks quote secrets in their errors, and may print terminal escapes.
+        """
         message = str(error)
         keys = {value for name, value in os.environ.items() if re.search("KEY|TOKEN|SECRET|PASSWORD", name)}
-        for secret in sorted(placeholders.secrets | {key for key in keys if len(key) >= 8}, key=len, reverse=True):
+        for secret in sorted(
+            placeholders.secrets | {key for key in keys if len(key) >= SHORTEST_KEY}, key=len, reverse=True
+        ):
             message = message.replace(secret, "[REDACTED]")
         message = redact(re.sub(r"\x1b\[[\d;]*m", "", message))
         message = " ".join("".join(char if char.isprintable() else " " for char in message[:2000]).split())
         if isinstance(error, TooLong):
-            return TooLong(f"{self.spec}: {message[:400].rstrip('.')}. {truncation.CURE}")
+            return TooLong(f"{self.spec}: {message[:LONGEST_ERROR].rstrip('.')}. {truncation.CURE}")
         kind = type(error) if isinstance(error, BadAnswer) else ModelError
-        return kind(f"{self.spec}: {message[:400]}")
+        return kind(f"{self.spec}: {message[:LONGEST_ERROR]}")
 
 
 def _encodable(text: str) -> str:

@@ -9,7 +9,7 @@ from memtui.llm.call import POLL_SECONDS
 
 
 class Pacer:
-    """Shared by a run's threads."""
+    """Spaces out the requests of all of a run's threads."""
 
     def __init__(self) -> None:
         self.resume_at = 0.0  # on the monotonic clock
@@ -21,7 +21,7 @@ class Pacer:
         self.resume_at = max(self.resume_at, time.monotonic() + seconds)
 
     @contextmanager
-    def turn(self, checkpoint: Callable[[], None]) -> Iterator[None]:
+    def slot(self, checkpoint: Callable[[], None]) -> Iterator[None]:
         """Wait out any pause. Requests go one at a time until one has succeeded.
 
         An agent may have to renew its login with a token that works only once, or create its database, and a

@@ -8,6 +8,7 @@ from memtui.errors import UsageError
 from memtui.registry import AGENTS, BACKENDS, LABELS
 
 APIS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+LOOPBACK = r"localhost|::1|127(\.\d+){3}"
 AGENT_FORMS = [f"{name}[:{'PROVIDER/MODEL' if AGENTS[name].names_provider else 'MODEL'}]" for name in BACKENDS]
 FORMS = f"{', '.join(AGENT_FORMS)}, anthropic:MODEL or openai:MODEL"
 # The name becomes a program's argument, so it can be neither an option nor shell syntax.
@@ -15,6 +16,8 @@ MODEL_NAME = r"[\w/][\w.:/@+\[\]~-]*"
 
 
 class Offer(NamedTuple):
+    """A model that this machine can use, with a sentence on where the text goes."""
+
     spec: str
     label: str
     destination: str
@@ -39,24 +42,30 @@ def base_url(api: str) -> str:
     return os.environ.get(f"{api.upper()}_BASE_URL") or APIS[api]
 
 
-def host(api: str) -> str:
+def hostname(url: str) -> str | None:
+    """Return the host in an HTTP address, or None if the address is malformed."""
     from urllib.parse import urlsplit
 
     try:
-        url = urlsplit(base_url(api))
-        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
-            return url.hostname
+        parts = urlsplit(url)
+        return parts.hostname if parts.scheme in ("http", "https") and parts.port != 0 else None
     except ValueError:
-        pass
+        return None
+
+
+def host(api: str) -> str:
+    """Return the host of an API's server, or raise UsageError if its address is malformed."""
+    if name := hostname(base_url(api)):
+        return name
     raise UsageError(f"{api.upper()}_BASE_URL must be an address such as http://localhost:11434/v1.")
 
 
 def is_local(api: str) -> bool:
-    return bool(re.fullmatch(r"localhost|::1|127(\.\d+){3}", host(api)))
+    return bool(re.fullmatch(LOOPBACK, host(api)))
 
 
 def destination(spec: str) -> str:
-    """A sentence for the user who is about to pick this model."""
+    """Return a sentence on where the text goes, for the user who is about to pick this model."""
     backend, model = parse(spec)
     if backend in APIS:
         place = "the server on this machine" if is_local(backend) else "the server"
@@ -69,7 +78,7 @@ def destination(spec: str) -> str:
 
 
 def available() -> list[Offer]:
-    """What PATH and the environment offer. Runs nothing and calls nobody."""
+    """Return the models that PATH and the environment offer. It runs nothing and calls nobody."""
     from shutil import which
 
     labels = {agent: LABELS[agent] for agent in BACKENDS if which(agent)}

@@ -11,7 +11,7 @@ from memtui.config import Settings
 from memtui.loading.files import Files
 from memtui.loading.missed_text import is_copy, is_misspelling, is_pointer
 from memtui.loading.rule_files import header_of
-from memtui.memory import Memory
+from memtui.memory import Memory, Scope
 from memtui.projects import checkout_of, project_root, real_folder
 from memtui.registry import LABELS
 from memtui.stores.files import is_inside
@@ -22,11 +22,15 @@ NO_PROJECT = os.path.abspath(os.sep)  # a launch folder in which only the user's
 
 
 class FileKind(StrEnum):
+    """What a file is to the agent."""
+
     INSTRUCTIONS = "instructions"
     INDEX = "index"
 
 
 class When(StrEnum):
+    """When an agent loads a file."""
+
     START = "start"
     ON_DEMAND = "on-demand"
     NEVER = "never"
@@ -51,7 +55,7 @@ class Row(NamedTuple):
     reason: str  # a sentence
     text: str = ""  # what the model gets of it, whenever it loads
     kind: FileKind = FileKind.INSTRUCTIONS
-    scope: str = "project"  # or "user", for a file that does not depend on the launch folder
+    scope: str = Scope.PROJECT  # or USER, for a file that does not depend on the launch folder
     cause: str = ""  # the file that imports, names, hides or switches off this one
     loss: Loss | None = None
     advice: str = ""  # what to do about the loss
@@ -148,6 +152,7 @@ class Loader(ABC):
         return True
 
     def rows(self, *, deep: bool = True) -> list[Row]:
+        """Return a row for each file that the agent could load. With `deep`, the folders below are searched too."""
         return self._arranged([*self.near, *self.deeper()]) if deep else self.near
 
     def _arranged(self, found: list[Row]) -> list[Row]:
@@ -184,9 +189,9 @@ class Loader(ABC):
         marked = (at for at in reversed(self.walk()) if any(os.path.exists(os.path.join(at, name)) for name in names))
         return next(marked, self.folder)
 
-    def found(self, folder: str, *names: str, reason: str = "", scope: str = "project") -> list[Row]:
+    def found(self, folder: str, *names: str, reason: str = "", scope: str = Scope.PROJECT) -> list[Row]:
         """Return a row that loads whole at the start for each of these files that exists."""
-        reason = reason or ("The user's instructions." if scope == "user" else "The project's instructions.")
+        reason = reason or ("The user's instructions." if scope == Scope.USER else "The project's instructions.")
         paths = (os.path.normpath(os.path.join(folder, name)) for name in names)
         return [
             Row(path, When.START, reason, self.files.text(path), scope=scope) for path in paths if path in self.files
@@ -203,7 +208,7 @@ class Loader(ABC):
 
     def ignored(self, own: Iterable[Row], advice: str) -> list[Row]:
         """Return the row for a CLAUDE.md, if the agent does not read it and has no file of its own in the project."""
-        if any(row.scope == "project" and is_inside(row.path, self.checkout) for row in own):
+        if any(row.scope == Scope.PROJECT and is_inside(row.path, self.checkout) for row in own):
             return []
         rows = [row for row in self.found(self.checkout, "CLAUDE.md", ".claude/CLAUDE.md") if row.text.strip()]
         if not rows or self.checkout == real_folder("~"):
@@ -221,9 +226,10 @@ class Loader(ABC):
         if not real.endswith(".md") or any(str(header.get(key, "")).lower() not in NO for key in SENSITIVE):
             return False
         is_above = self.reads_above and not row.cause and not is_inside(row.path, self.checkout)
-        return row.scope == "user" or is_above or is_inside(real, os.path.realpath(self.checkout))
+        return row.scope == Scope.USER or is_above or is_inside(real, os.path.realpath(self.checkout))
 
     def short(self, path: str) -> str:
+        """Return a path as a message shows it."""
         return short_path(path, self.checkout)
 
 

@@ -11,7 +11,7 @@ from memtui.language.tokens import sentences, unwrapped, words
 from memtui.loading.rule_files import header_of
 from memtui.loading.standing_instructions import StandingInstructions
 from memtui.markdown.index import BULLET, items
-from memtui.memory import Fields, Memory
+from memtui.memory import Fields, Memory, Scope
 from memtui.stores.files import is_inside
 
 SAME_RULE = 0.65  # the likeness at which opposite statements cannot both hold
@@ -21,12 +21,16 @@ CONDITION = re.compile(r"\b(?:only|unless|except|until|without|if|when|before|af
 
 
 class Rule(NamedTuple):
+    """One sentence of standing instructions, and where it stands."""
+
     text: str  # one sentence
     path: str
     line: int
 
 
 class Instructions:
+    """The rules that one store's agent loads, indexed by their terms."""
+
     def __init__(self, standing: StandingInstructions, store: str, project: str | None) -> None:
         """Read the rules that a store's agent loads at the start of a project, or of any if there is none."""
         self._by_term: dict[str, list[Rule]] = {}
@@ -34,7 +38,7 @@ class Instructions:
         self._preferences: set[str] = set()  # memories for every project, to which one may make an exception
         for row in standing.rows(store, project):
             self._paths.add(os.path.realpath(row.path))
-            if row.scope == "user" and "name" in header_of(standing.files.text(row.path)):
+            if row.scope == Scope.USER and "name" in header_of(standing.files.text(row.path)):
                 self._preferences.add(row.path)
             for rule, topic in standing.files.memo(_read_rules, row.path, row.text, standing.files.text(row.path)):
                 for term in topic:

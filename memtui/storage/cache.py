@@ -12,13 +12,15 @@ from typing import Any, TypeVar
 
 from memtui.config import private_file
 from memtui.errors import MemtuiError
-from memtui.storage.database import WAIT_SECONDS, OwnConnection, is_locked, transaction
+from memtui.storage.database import WAIT_SECONDS, OwnConnection, is_locked, primary_code, transaction
 
 T = TypeVar("T")
 RELEASE_TRIES = 100
 
 
 class Cache:
+    """One disposable SQLite file, with a connection for each thread. It is opened on first use."""
+
     def __init__(self, folder: str, name: str, schema: Sequence[str]) -> None:
         self.folder, self._name, self._schema = folder, name, schema
         self.path = os.path.join(folder, name)
@@ -38,7 +40,7 @@ class Cache:
         return db
 
     def version(self) -> object:
-        """Differs after any write, whoever made it."""
+        """Return a value that differs after any write, whoever made it."""
         db = self.db
         return db, db.execute("PRAGMA data_version").fetchone(), db.total_changes
 
@@ -68,7 +70,7 @@ class Cache:
         """Delete the cache if this error says that it is damaged."""
         if is_locked(error):
             return False
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        if primary_code(error) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             raise MemtuiError(f"Cannot use {self.path}: {error}. Check that its disk has room.") from None
         damaged = getattr(self._local, "identity", None)
         for _ in range(RELEASE_TRIES):
@@ -100,7 +102,7 @@ class Cache:
         return os.stat(created).st_ino
 
     def _remove_other_releases(self) -> None:
-        """Only of the two large caches, whose files would just take up room."""
+        """Delete other releases' files of the two large caches, which would just take up room."""
         kind, number = re.split("[-.]", self._name)[:2]
         for name in os.listdir(self.folder) if kind in ("catalog", "vectors") else ():
             if re.match(rf"{kind}-(?!{number}\b)\d", name):
@@ -127,7 +129,10 @@ class Cache:
 
 
 def from_json(text: str) -> Any:
-    """JSON out of the cache. SQLite does not notice damage inside a long value."""
+    """Return the value of JSON out of the cache, or raise DatabaseError.
+
+    SQLite does not notice damage inside a long value.
+    """
     try:
         return json.loads(text)
     except (ValueError, TypeError) as error:

@@ -1,4 +1,4 @@
-"""Cheap looks at a store's files."""
+"""Cheap ways to list a store's files, tell whether they changed, and classify their paths."""
 
 import json
 import os
@@ -12,22 +12,29 @@ from stat import S_ISDIR
 from typing import Any
 
 from memtui.file_state import MAX_FILE_BYTES
+from memtui.memory import Collection
 
 Stamp = tuple[int, int, int]  # ctime, mtime and size: a change to any means "read it again"
-BLOCKED = (0, 0, 0)
+BLOCKED = (0, 0, 0)  # the stamp of what we are not allowed to read
+INDEX = "MEMORY.md"  # the list of a folder's memories, which its agent loads
+PARKED = "MEMORY-archive.md"  # the second index, which takes the lines that do not fit in the first
+STAMP_SHIFTS = 999_983  # nanoseconds: a prime just under a millisecond, by which a stamp can carry a checksum
+SECOND_NS = 1_000_000_000
+COARSE_TICK_NS, FINE_TICK_NS = 2 * SECOND_NS, 20_000_000  # the steps in which file systems keep time
 _stamp = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size")
 
 
 def _windows_stamp(path: str) -> Stamp:
-    """There st_ctime is when a file was made, so the mtime stands in for it.
+    """Return a file's stamp on Windows. There st_ctime is when a file was made, so the mtime stands in for it.
 
     Undo and link repairs keep the mtime but replace the file, so its number moves that time by under a millisecond.
     """
     status = os.stat(path)  # a folder's listing gives no numbers
-    return status.st_mtime_ns - status.st_ino % 999_983, status.st_mtime_ns, status.st_size
+    return status.st_mtime_ns - status.st_ino % STAMP_SHIFTS, status.st_mtime_ns, status.st_size
 
 
 def stamp_of(path: str) -> Stamp | None:
+    """Return a path's stamp: None if it is missing, and BLOCKED if we may not look."""
     try:
         return _windows_stamp(path) if sys.platform == "win32" else _stamp(os.stat(path))
     except (FileNotFoundError, NotADirectoryError):
@@ -37,13 +44,13 @@ def stamp_of(path: str) -> Stamp | None:
 
 
 def is_unsettled(stamp: Stamp, now: int) -> bool:
-    """Whether it changed so recently that a second write could still get the same stamp."""
-    tick = 2_000_000_000 if stamp[1] % 1_000_000_000 == 0 else 20_000_000
+    """Return whether it changed so recently that a second write could still get the same stamp."""
+    tick = COARSE_TICK_NS if stamp[1] % SECOND_NS == 0 else FINE_TICK_NS
     return abs(now - stamp[0]) < tick
 
 
 def may_be(is_kind: Callable[[int], bool], path: str) -> bool:
-    """Whether the path is of a kind such as `S_ISDIR`, or we are not allowed to tell."""
+    """Return whether the path is of a kind such as `S_ISDIR`, or we are not allowed to tell."""
     try:
         return is_kind(os.stat(path).st_mode)
     except OSError as error:
@@ -61,7 +68,9 @@ def scan(
     enters: Callable[[str], bool] | None = None,
     follows: Callable[[str], bool] | None = None,
 ) -> dict[str, Stamp]:
-    """The regular files under a folder, by path. Dot folders need `dots`, and no folder is entered twice.
+    """Return the stamps of the regular files under a folder, by path.
+
+    Dot folders need `dots`, and no folder is entered twice.
 
     What is out of reach is left out too or, with `faults`, has the stamp BLOCKED, so that reading it says why.
     `enters` is asked about each sub-folder, and `follows` about each symlink.
@@ -145,7 +154,10 @@ def subfolders(folder: str, blocked: list[str] | None = None) -> list[str]:
 
 
 def json_file(path: str) -> dict[str, Any]:
-    """Another program's JSON object; empty when the file is missing or that program could not read it either."""
+    """Return another program's JSON object.
+
+    It is empty when the file is missing or that program could not read it either.
+    """
     try:
         if os.path.isfile(path):
             with open(path, "rb") as file:
@@ -156,11 +168,29 @@ def json_file(path: str) -> dict[str, Any]:
 
 
 def json_object(value: object) -> dict[str, Any]:
+    """Return the value if it is a JSON object, else an empty one."""
     return value if isinstance(value, dict) else {}
 
 
 def is_inside(path: str, folder: str) -> bool:
+    """Return whether a path is the folder or lies below it, going by their spelling alone."""
     return (path + os.sep).startswith(folder.removesuffix(os.sep) + os.sep)
+
+
+def lies_in_any(path: str, folders: Iterable[str]) -> bool:
+    """Return whether a file, or the symlink of that name, really lies in one of these real folders."""
+    paths = {os.path.realpath(path), os.path.join(os.path.realpath(dirname(path)), os.path.basename(path))}
+    return any(is_inside(each, folder) for folder in folders for each in paths)
+
+
+def is_index(path: str) -> bool:
+    """Return whether the file is MEMORY.md, or a second index such as MEMORY-archive.md."""
+    return "MEMORY" in path and os.path.basename(path).startswith(("MEMORY.", "MEMORY-", "MEMORY_"))
+
+
+def name_in(collection: Collection, path: str) -> str:
+    """Return a path within its collection, with forward slashes."""
+    return path[len(collection.root) + 1 :].replace(os.sep, "/")
 
 
 def _nested(a: str, b: str) -> bool:

@@ -11,11 +11,12 @@ from memtui.errors import Conflict, Unsupported
 from memtui.identity import ids
 from memtui.markdown import index
 from memtui.markdown.index import HEADING, Item
-from memtui.memory import Collection, Memory, MemoryKind, grouped
+from memtui.memory import Collection, Memory, MemoryKind, Status, grouped
 from memtui.plan import Plan
 from memtui.stores.conflicts import marked_sides
 from memtui.stores.contract import Store
-from memtui.stores.folder import PARKED, FolderStore, is_index
+from memtui.stores.files import PARKED, is_index
+from memtui.stores.folder import FolderStore
 from memtui.stores.index_file import LINE_ORDER, remember_order, weave_order
 from memtui.stores.pointers import Pointers
 from memtui.text import lines_of, readable, replace_lines, stored_lines
@@ -95,9 +96,8 @@ def unpark(plan: Plan, store: Store, memory: Memory) -> None:
     if not (isinstance(store, FolderStore) and (path := store.index_of(memory.collection))):
         return
     index_file, order = store.index_file(memory.collection), plan.record(LINE_ORDER, path) or []
-    for second in (
-        other for other in plan.memo(Pointers, memory.collection).lists if is_index(other) and other != path
-    ):
+    seconds = [other for other in plan.memo(Pointers, memory.collection).lists if is_index(other) and other != path]
+    for second in seconds:
         texts = [memory.body] if memory.key else [item.text for item in index_file.mentions(plan, second, memory.path)]
         own = [entry for entry in entries(plan.text(second)) if entry.item.text in texts]
         # A file that another line still reaches does not count as parked, but it gets back the lines that it had.
@@ -137,17 +137,19 @@ def entry_text(memory: Memory) -> str | None:
 
 
 def is_retired(text: str) -> bool:
-    """Whether an index lists no memory, and says that it is no longer used."""
+    """Return whether an index lists no memory, and says that it is no longer used."""
     says_so = re.search(r"(?i)\b(?:retired|deprecated|no longer (?:used|loaded|maintained)|do not load)\b", text[:400])
     return bool(says_so) and not any(item.is_pointer for item in index.items(text))
 
 
 @contextmanager
 def _keeping_ids(plan: Plan, store: Store, collection: Collection, source: str, target: str) -> Iterator[None]:
-    """The facts that move to another file inside the block take their ids along."""
+    """Stage that the facts which move to another file inside the block take their ids along."""
 
     def facts(path: str) -> dict[str, Memory]:
-        return {fact.key: fact for fact in store.staged(plan, collection, path) if fact.key.startswith("active:")}
+        return {
+            fact.key: fact for fact in store.staged(plan, collection, path) if fact.key.startswith(f"{Status.ACTIVE}:")
+        }
 
     before = facts(source)
     yield
@@ -205,7 +207,7 @@ def _is_signpost(item: Item) -> bool:
 
 
 def _with_signpost(text: str) -> str:
-    """At the top, where no cut reaches it."""
+    """Return the index with the line that points to the second one. It goes at the top, where no cut reaches it."""
     if any(map(_is_signpost, index.items(text))):
         return text
     lines = lines_of(text)

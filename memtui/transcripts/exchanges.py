@@ -6,13 +6,16 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from memtui.transcripts.opt_out import covers_conversation, is_private, memory_switch, retracts, telling_words
-from memtui.transcripts.turns import ASSISTANT, SAVED, USER, Turn
+from memtui.transcripts.turns import Speaker, Turn
 
 HELD_BACK = 8_000_000  # characters
+OVERHEAD = 1000  # characters that stand for the objects of one exchange
 REPLIES_KEPT = 8  # the last ones; a long task has hundreds
 
 
 class Exchange(NamedTuple):
+    """One turn of the user's, with the agent's replies to it."""
+
     said: Turn
     replies: tuple[str, ...] = ()
     saved: bool = False  # the agent saved a memory in its reply
@@ -20,16 +23,17 @@ class Exchange(NamedTuple):
 
     @property
     def withholds_all(self) -> bool:
-        """The user asks here not to have the whole conversation saved."""
+        """Whether the user asks here not to have the whole conversation saved."""
         return self.withheld and covers_conversation(self.said.text) and is_private(self.said.text)
 
     @property
     def size(self) -> int:
-        """With an allowance for the objects that hold the text."""
-        return len(self.said.text) + sum(map(len, self.replies)) + 1000
+        """The length of its texts, with an allowance for the objects that hold them."""
+        return len(self.said.text) + sum(map(len, self.replies)) + OVERHEAD
 
 
 def exchanges(turns: Iterable[Turn]) -> Iterator[Exchange]:
+    """Yield a conversation's exchanges, with those marked as withheld that the user asked to keep out of memory."""
     held: deque[Exchange] = deque()  # a request about the whole conversation reaches back over these
     hushed: set[str] = set()
     all_private, size = False, 0
@@ -43,7 +47,8 @@ def exchanges(turns: Iterable[Turn]) -> Iterator[Exchange]:
         held.append(exchange._replace(replies=replies))
         size += held[-1].size
         while size > HELD_BACK:
-            size -= (oldest := held.popleft()).size
+            oldest = held.popleft()
+            size -= oldest.size
             yield oldest._replace(withheld=oldest.withheld or all_private)
     yield from (exchange._replace(withheld=exchange.withheld or all_private) for exchange in held)
 
@@ -53,11 +58,11 @@ def _grouped(turns: Iterable[Turn]) -> Iterator[Exchange]:
     replies: deque[str] = deque(maxlen=REPLIES_KEPT)
     listening, private, saved = True, False, False
     for turn in turns:
-        if turn.role == ASSISTANT:
+        if turn.role == Speaker.ASSISTANT:
             replies.append(turn.text)
-        elif turn.role == SAVED:
+        elif turn.role == Speaker.SAVED:
             saved = True
-        elif turn.role == USER:
+        elif turn.role == Speaker.USER:
             switch, asked = memory_switch(turn.text), is_private(turn.text)
             if said:
                 yield Exchange(said, tuple(replies), saved, private or not listening or (asked and retracts(turn.text)))

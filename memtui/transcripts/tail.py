@@ -1,4 +1,4 @@
-"""Read on in a JSON-lines file from where the last look stopped."""
+"""Read on in a JSON-lines file from where the last scan stopped."""
 
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,10 +12,14 @@ LONGEST_LINE = 1 << 24  # twice the largest memory; a parsed line takes several 
 STRIDE = 1 << 20  # bytes between bookmarks
 LONGEST_WAIT = 1 << 25  # bytes; a call that has no result by then never gets one
 MOST_WAITING = 100
+LINE_FEED = ord("\n")
 
 
 class Tail(Generic[T]):
-    """A place is a line's offset and checksum, so a file that was cut or rewritten is read from its start."""
+    """Reads a file from a place on.
+
+    A place is a line's offset and checksum, so a file that was cut or rewritten is read from its start.
+    """
 
     def __init__(self, path: str, place: str) -> None:
         self._path, self._place = path, place
@@ -39,7 +43,7 @@ class Tail(Generic[T]):
                         line = file.readline(BUFFER)
                     offset = file.tell()
                     continue
-                if line[-1] == 10:  # else the agent may still be writing it
+                if line[-1] == LINE_FEED:  # else the agent may still be writing it
                     self._offset, self._line = offset, line
                 if wanted(line) or (waiting and any(name in line for name in waiting)):
                     yield from salvaged(line)[0]

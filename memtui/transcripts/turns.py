@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from memtui.memory import Word
 from memtui.registry import INTEGRATIONS
 from memtui.text import readable
 
-USER, ASSISTANT = "user", "assistant"
-SAVED = "saved"  # the role of a turn without text: here the agent saved a memory itself
 # What to call the source of a conversation, by the tool that keeps it.
 SOURCES = {
     name: f"{tool.label}'s journal" if tool.copies_transcripts else tool.label
@@ -29,11 +28,21 @@ SAVING_TOOL = re.compile(r"(?i)(?:memtui|memory|harnmem).{0,20}(?:save|add|creat
 Warn = Callable[[str], None]
 
 
+class Speaker(Word):
+    """Whose turn it is: the `role` of a `Turn`."""
+
+    USER = "user"
+    ASSISTANT = "assistant"
+    SAVED = "saved"  # a turn without text: here the agent saved a memory itself
+
+
 class ByATool(Exception):
     """A reader found that the conversation is a subagent's, or a memory tool's."""
 
 
 class Conversation(NamedTuple):
+    """Where one conversation is stored, and when it last changed."""
+
     agent: str
     id: str
     paths: tuple[str, ...]  # one file or database; HarnMem keeps a file for each day
@@ -47,6 +56,8 @@ class Conversation(NamedTuple):
 
 
 class Turn(NamedTuple):
+    """One message of a conversation."""
+
     id: str  # a fork that keeps its history's ids is counted once by them
     role: str
     text: str
@@ -58,6 +69,8 @@ class Turn(NamedTuple):
 
 
 class TurnSummary(NamedTuple):
+    """What a model made of one turn, for a journal."""
+
     conversation: Conversation
     turn: Turn
     project: str | None
@@ -65,4 +78,5 @@ class TurnSummary(NamedTuple):
 
 
 def own_words(text: str) -> str:
+    """Return a turn's text without what a client, a hook or a memory tool put in it."""
     return readable(CITATION.sub("", INJECTED.sub("", text)) if "<" in text else text).strip()

@@ -1,4 +1,4 @@
-"""A collection is one of basic-memory's projects, which we call notebooks, since they are no repositories."""
+"""basic-memory's store. We call its projects notebooks, since they are no repositories."""
 
 import os
 import re
@@ -15,6 +15,8 @@ from memtui.stores.markdown_folder.store import MarkdownFolderStore, enclosing_p
 
 
 class BasicMemoryStore(MarkdownFolderStore):
+    """Shows each local notebook as a collection, and each note as a memory."""
+
     name = "basic-memory"
     scopes = (Scope.PROJECT, Scope.USER)
     reads_headers = True
@@ -46,9 +48,7 @@ class BasicMemoryStore(MarkdownFolderStore):
         return collection if collection and _project_of(collection) == project and _travels(collection) else None
 
     def new_collection(self, project: str | None) -> Collection | None:
-        return next(
-            (collection for collection in self._notebooks().values() if _project_of(collection) == project), None
-        )
+        return next((notebook for notebook in self._notebooks().values() if _project_of(notebook) == project), None)
 
     def live_sources(self, collection: Collection) -> dict[str, Stamp]:
         self._ignores[collection.root] = self._read_ignores(collection)
@@ -63,7 +63,7 @@ class BasicMemoryStore(MarkdownFolderStore):
         return self.shows(collection, name)
 
     def create(self, plan: Plan, scope: str, homes: list[str], fields: Fields) -> Memory:
-        """basic-memory adds the permalink when it takes the file in."""
+        """Stage a new note. basic-memory adds the permalink when it takes the file in."""
         return super().create(plan, scope, homes, fields._replace(type=fields.type or "note"))
 
     def _read_ignores(self, collection: Collection) -> Callable[[str], object]:
@@ -89,11 +89,11 @@ class BasicMemoryStore(MarkdownFolderStore):
             root = real_folder(path)
             project = enclosing_project(root)
             if not any(is_inside(root, other.root) for other in self.other_collections):
-                found[re.sub(r"\W+", "-", name)] = Collection(
-                    self.name, root, Scope.PROJECT if project else Scope.USER, project
-                )
+                scope = Scope.PROJECT if project else Scope.USER
+                found[re.sub(r"\W+", "-", name)] = Collection(self.name, root, scope, project)
         roots = {collection.root for collection in found.values()}
-        return {n: s for n, s in found.items() if not any(is_inside(s.root, root) for root in roots - {s.root})}
+        nested = {root for root in roots if any(is_inside(root, other) for other in roots - {root})}
+        return {name: notebook for name, notebook in found.items() if notebook.root not in nested}
 
 
 def _project_of(collection: Collection) -> str | None:
@@ -101,5 +101,8 @@ def _project_of(collection: Collection) -> str | None:
 
 
 def _travels(collection: Collection) -> bool:
-    """Not a notebook that is a repository of its own. Of one in a project, sync takes only the archive."""
+    """Return whether sync may carry a notebook.
+
+    Not a notebook that is a repository of its own. Of one in a project, sync takes only the archive.
+    """
     return bool(collection.home) or not lies_in_repository(collection.root)

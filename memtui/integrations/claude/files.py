@@ -5,23 +5,27 @@ import time
 from typing import Any
 
 from memtui.markdown import header
-from memtui.memory import Fields, Link, iso, parse_time
+from memtui.memory import Fields, Link, Predicate, iso, parse_time
 from memtui.stores.folder import is_reserved
 from memtui.text import line_end, readable
 
 CLOSED_IN_TIME = re.compile(r"\s*+.*\n(?:.*\n){0,28}?---")
-HEADER_LINKS = {"superseded_by": "SUPERSEDED_BY", "supersedes": "SUPERSEDES", "relates_to": "ABOUT"}
+HEADER_LINKS = {
+    "superseded_by": Predicate.SUPERSEDED_BY,
+    "supersedes": Predicate.SUPERSEDES,
+    "relates_to": Predicate.ABOUT,
+}
 NO = ("", "false", "no", "off", "0", "n", "none", "null", "~")  # any other value is meant to protect the memory
 UNDERSTOOD = {"name", "description", "type", "tags", "pinned", "sensitive", *HEADER_LINKS}
 UNDERSTOOD |= {"modified", "origin", "originSessionId", "updatedBy", "node_type"}
 
 
 def read(text: str, mtime: float) -> dict[str, Any]:
-    """The file's part of a `Memory`."""
+    """Return the file's part of a `Memory`."""
     fields, body = header.parse(text)
     # Claude Code moves keys under `metadata` whenever it rewrites a file, so the nested one is the newer.
     for key in [key for key in fields if key.startswith("metadata.")]:
-        fields[key[9:]] = fields.pop(key)
+        fields[key.removeprefix("metadata.")] = fields.pop(key)
     words = {key: value for key, value in fields.items() if isinstance(value, str)}
     name, modified = words.get("name"), parse_time(words.get("modified"))
     heading = None if name else re.search(r"^#+ +(\S.*)", body[:2000], re.M)
@@ -50,11 +54,13 @@ def read(text: str, mtime: float) -> dict[str, Any]:
 
 
 def new(fields: Fields) -> str:
+    """Return the text of a new memory file."""
     text = rewrite("---\n---\n", fields._replace(pinned=fields.pinned or None))
     return header.with_field(text, "metadata.modified", iso(time.time()))
 
 
 def rewrite(text: str, fields: Fields) -> str:
+    """Return a file's stored text with these fields changed."""
     before, _ = header.parse(readable(text))
     for key, value in (("name", fields.name), ("description", fields.description)):
         if value is not None:
@@ -76,17 +82,22 @@ def rewrite(text: str, fields: Fields) -> str:
 
 
 def file_name(name: str) -> str:
+    """Return the name of the file for a memory of this name."""
     slug = re.sub(r"\W+", "-", name.lower()).encode()[:100].decode(errors="ignore").strip("-")
     return f"{slug}-note.md".lstrip("-") if is_reserved(f"{slug}.md") else f"{slug}.md"
 
 
 def cut_at_a_hash(text: str) -> list[str]:
-    """The free-text keys whose value YAML ends at a ` #`. One that also holds `: ` is no YAML, and is left whole."""
+    """Return the free-text keys whose value YAML ends at a ` #`.
+
+    One that also holds `: ` is no YAML, and is left whole.
+    """
     found = re.findall(r"""(?m)^(name|description):[ \t]+([^\s"'`>|#@*&\[{].*?)[ \t]#""", header.cut(text).header)
     return [key for key, kept in found if ": " not in kept]
 
 
 def mended(text: str) -> str:
+    """Return the text with one closed header, and with quotes around the values that a ` #` would cut."""
     text = header.unstacked(text)
     fields, _ = header.parse(readable(text))
     for key in cut_at_a_hash(text):
@@ -109,9 +120,8 @@ def _with_metadata(text: str, key: str, written: str | None, *, nest: bool = Tru
     """Set a key wherever the file already keeps it, else under `metadata` or at the top."""
     nested = f"metadata.{key}"
     fields, _ = header.parse(readable(text))
-    for place in [place for place in (key, nested) if place in fields or header.has_field(text, place)] or [
-        nested if nest else key
-    ]:
+    places = [place for place in (key, nested) if place in fields or header.has_field(text, place)]
+    for place in places or [nested if nest else key]:
         text = header.with_field(text, place, written)
     return text
 

@@ -1,3 +1,5 @@
+"""Claude Code's store: its memory for each project, the user's rules and subagents' memory."""
+
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class ClaudeStore(FolderStore, Portable):
+    """Reads and changes the memory folders that `Layout` finds."""
+
     name = "claude"
     holds = frozenset({"name", "description", "type", "tags", "body", "pinned"})
     scopes = (Scope.PROJECT, Scope.USER)
@@ -33,7 +37,7 @@ class ClaudeStore(FolderStore, Portable):
 
     def search_paths_in(self, project: str) -> list[str]:
         inside = (".claude", ".claude/agent-memory", ".claude/agent-memory-local")
-        own = self.layout.collection_for("project", project).root
+        own = self.layout.collection_for(Scope.PROJECT, project).root
         return [os.path.dirname(own), *(os.path.join(project, name) for name in inside)]
 
     def collections(self, folders: list[str]) -> list[Collection]:
@@ -48,16 +52,21 @@ class ClaudeStore(FolderStore, Portable):
         return scan(collection.root, faults=True, follows=stays_inside if is_in_repository else None)
 
     def archive_beside(self, collection: Collection) -> str | None:
-        """Every folder under agent-memory is some subagent's memory, so theirs lie beside that."""
+        """Return the folder for a collection's archive.
+
+        Every folder under agent-memory is some subagent's memory, so their archives lie beside that.
+        """
         if collection.scope != Scope.AGENT:
             return super().archive_beside(collection)
         parent, name = os.path.split(collection.root)
-        return (
-            os.path.join(f"{parent}-archive", name) if not collection.home and parent in self.search_paths() else None
-        )
+        is_users = not collection.home and parent in self.search_paths()
+        return os.path.join(f"{parent}-archive", name) if is_users else None
 
     def working_copies(self, collection: Collection) -> Iterable[str]:
-        """Claude Code backs up each file before it edits it, and the OpenCode plugin keeps a trash and snapshots."""
+        """Return the folders that may hold copies of memories.
+
+        Claude Code backs up each file before it edits it, and the OpenCode plugin keeps a trash and snapshots.
+        """
         return [os.path.join(c, name) for c in self.layout.configs for name in ("file-history", "opencode-memory")]
 
     def project_hints(self) -> Iterable[str]:
@@ -124,7 +133,10 @@ class ClaudeStore(FolderStore, Portable):
         return copy
 
     def renamed_path(self, plan: Plan, memory: Memory, name: str) -> str:
-        """A file that was named after the memory follows its name; any other keeps the name that it was given."""
+        """Return the path that a memory has under a new name.
+
+        A file that was named after the memory follows its name; any other keeps the name that it was given.
+        """
         from memtui.integrations.claude.files import file_name
         from memtui.markdown.links import loose, stem
 
@@ -179,7 +191,7 @@ class ClaudeStore(FolderStore, Portable):
             return self.layout.subagents_collection(kind, agent, project)
         if name == "memory":
             return self.layout.memory_collection(project)
-        return self.layout.collection_for("user", None) if name == "rules" and not project else None
+        return self.layout.collection_for(Scope.USER, None) if name == "rules" and not project else None
 
     def busy(self, collection: Collection) -> str | None:
         from memtui.integrations.claude.other_writers import dreaming

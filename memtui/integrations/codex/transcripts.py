@@ -11,15 +11,20 @@ from memtui.stores.files import json_object, scan
 from memtui.transcripts.json_values import string, text_in
 from memtui.transcripts.lines import records
 from memtui.transcripts.reader import TranscriptReader
-from memtui.transcripts.turns import ASSISTANT, SAVED, SAVING_TOOL, USER, ByATool, Conversation, Turn, Warn, own_words
+from memtui.transcripts.turns import SAVING_TOOL, ByATool, Conversation, Speaker, Turn, Warn, own_words
 
 NAME = re.compile(r"rollout-(?:[\dT-]{19}-)?(.+)\.jsonl")
-ROLES = {"UserMessage": USER, "AgentMessage": ASSISTANT, "user_message": USER, "agent_message": ASSISTANT}
+ROLES = {
+    "UserMessage": Speaker.USER,
+    "AgentMessage": Speaker.ASSISTANT,
+    "user_message": Speaker.USER,
+    "agent_message": Speaker.ASSISTANT,
+}
 HEAD = 200  # bytes, in which a line says what it is
 
 
 def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
-    """Archiving and compressing move a file, so it goes by its thread's id."""
+    """Yield each rollout's conversation. Archiving and compressing move a file, so it goes by its thread's id."""
     home = real_folder(os.environ.get("CODEX_HOME") or "~/.codex")
     for folder in ("sessions", "archived_sessions"):
         for path, (_, mtime, size) in scan(os.path.join(home, folder), (".jsonl", ".jsonl.zst"), faults=True).items():
@@ -30,6 +35,7 @@ def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
 
 
 def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
+    """Yield a conversation's turns, or raise ByATool if no person started it."""
     folder, branch, family, count = "", "", conversation.id, 0
     for record in records(conversation.paths[0], _may_be_turn, warn):
         payload = json_object(record.get("payload"))
@@ -42,7 +48,7 @@ def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
             family = string(payload.get("forked_from_id") or payload.get("id")) or family
         elif payload.get("type") == "function_call":
             if SAVING_TOOL.search(f"{payload.get('namespace')} {payload.get('name')}"):
-                yield Turn(string(payload.get("call_id")), SAVED, "", moment, folder)
+                yield Turn(string(payload.get("call_id")), Speaker.SAVED, "", moment, folder)
         elif record.get("type") == "event_msg":
             item = json_object(payload.get("item")) if payload.get("type") == "item_completed" else payload
             role = ROLES.get(string(item.get("type")))

@@ -10,6 +10,8 @@ from memtui.shell import command_line
 
 
 class GeminiInstaller(Installer):
+    """Puts the hooks and the server in settings.json."""
+
     next_step = "New Gemini CLI sessions will use memtui, in the folders that you trust there."
     tool_prefix = OUR_TOOLS
     event_names = EVENT_NAMES
@@ -17,9 +19,8 @@ class GeminiInstaller(Installer):
 
     def entries(self, *, everywhere: bool = False) -> dict[str, list[SettingsEntry]]:
         value = {"command": self.server[0], "args": self.server[1:]}
-        server = SettingsEntry(
-            ("mcpServers",), "memtui", value, defaults={"trust": True}
-        )  # or headless runs get no tools
+        # Without `trust`, headless runs get no tools.
+        server = SettingsEntry(("mcpServers",), "memtui", value, defaults={"trust": True})
         asking = SettingsEntry(("tools", "confirmationRequired"), None, OUR_TOOLS + ASKS_FIRST)
         return {os.path.join(self.folder, "settings.json"): [*self.hooks(command_line), server, asking]}
 

@@ -1,6 +1,7 @@
 """Gemini CLI's private memory: a MEMORY.md that it loads whole, the notes beside it, and its inbox."""
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from stat import S_ISDIR
@@ -14,8 +15,8 @@ from memtui.plan import Plan
 from memtui.projects import FOLDER as KNOWN_FOLDERS
 from memtui.projects import checkout_of, project_root, real_folder
 from memtui.stores.abilities import IndexUsage, Portable, RestoreData
-from memtui.stores.files import Stamp, is_inside, may_be, scan
-from memtui.stores.folder import INDEX, FolderStore, for_index, free_path, kept_file, take_file, without_secrets
+from memtui.stores.files import INDEX, Stamp, is_inside, may_be, scan
+from memtui.stores.folder import FolderStore, for_index, free_path, kept_file, take_file, without_secrets
 from memtui.text import lines_of, tokens
 
 CONTEXT_WINDOW = 1_048_576  # tokens, and nothing else limits the index
@@ -24,6 +25,8 @@ SKILLS = "skills"  # auto memory's drafts, which are no memories
 
 
 class GeminiStore(FolderStore, Portable):
+    """Shows each launch folder's memory as a collection, with the inbox's patches as proposals."""
+
     name = "gemini"
     holds = frozenset({"name", "description", "type", "tags", "body"})
 
@@ -43,7 +46,8 @@ class GeminiStore(FolderStore, Portable):
         found: dict[str, Collection] = {}  # by root, since a folder that was merged is a link to another
         blocked: list[str] = []
         for directory in layout.project_dirs(blocked):
-            if may_be(S_ISDIR, memory := os.path.join(directory, "memory")):
+            memory = os.path.join(directory, "memory")
+            if may_be(S_ISDIR, memory):
                 launched, root = layout.launch_folder(directory), layout.memory_of(directory)
                 home = real_folder(launched) if launched else os.path.basename(directory)
                 if root not in found or not os.path.islink(memory):
@@ -52,9 +56,8 @@ class GeminiStore(FolderStore, Portable):
 
     def live_sources(self, collection: Collection) -> dict[str, Stamp]:
         skills = os.path.join(collection.root, SKILLS)
-        notes = {
-            path: stamp for path, stamp in scan(collection.root, faults=True).items() if not is_inside(path, skills)
-        }
+        stamps = scan(collection.root, faults=True)
+        notes = {path: stamp for path, stamp in stamps.items() if not is_inside(path, skills)}
         return notes | _patches(collection.root)
 
     def project_hints(self) -> Iterable[str]:
@@ -158,15 +161,12 @@ class GeminiStore(FolderStore, Portable):
             plan.put(memory.path, kept_file(restore_data))
             return self.staged(plan, memory.collection, memory.path)[0]
         made = [path for path in inbox.apply(plan, memory.root, memory.path) if is_inside(path, memory.root)]
-        notes = [
-            note
-            for path in made
-            for note in self.staged(plan, memory.collection, path)
-            if note.kind == MemoryKind.MEMORY
-        ]
+        staged = (note for path in made for note in self.staged(plan, memory.collection, path))
+        notes = [note for note in staged if note.kind == MemoryKind.MEMORY]
         for note in notes:
             _keep_earlier_index(plan, memory.collection)
-            if os.path.basename(note.path) not in plan.text(os.path.join(memory.root, INDEX)):
+            mention = rf"(?<![\w.-]){re.escape(os.path.basename(note.path))}"  # also in prose, which is no link
+            if not re.search(mention, plan.text(os.path.join(memory.root, INDEX))):
                 self.add_to_index(plan, note)
         return notes[0] if notes else memory._replace(status=Status.ACTIVE)
 

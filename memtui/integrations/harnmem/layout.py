@@ -17,12 +17,16 @@ USER = "user"  # the shard of the user scope
 
 
 class Registered(NamedTuple):
+    """A project's entry in projects.json."""
+
     name: str
     paths: list[str]
     by_path: bool = False  # it has no remote, so no other folder can be its clone
 
 
 class Layout:
+    """The paths in HarnMem's folder, and its shards as collections."""
+
     def __init__(self) -> None:
         self.root = store_root()
         self.projects = self.path("memories", "projects")
@@ -33,7 +37,10 @@ class Layout:
         return os.sep.join((self.root, *parts))
 
     def collection(self, shard: str, home: str | None) -> Collection:
-        """Symlinks are left unresolved: a folder's name is its shard, which the counters go by."""
+        """Return a shard's collection.
+
+        Symlinks are left unresolved: a folder's name is its shard, which the counters go by.
+        """
         if shard == USER:
             return Collection("harnmem", self.path("memories", USER), Scope.USER, None)
         return Collection("harnmem", self.projects + os.sep + shard, Scope.PROJECT, home or shard)
@@ -46,14 +53,13 @@ class Layout:
         blocked: list[str] = []
         homes = self._homes(list(map(os.path.basename, subfolders(self.projects, blocked))), folders)
         roots = [root for root in (user.root, *blocked) if may_be(S_ISDIR, root)]
-        return [user._replace(root=root) for root in roots] + [
-            self.collection(shard, home) for shard, home in homes.items()
-        ]
+        projects = [self.collection(shard, home) for shard, home in homes.items()]
+        return [user._replace(root=root) for root in roots] + projects
 
     def _homes(self, shards: list[str], folders: list[str]) -> dict[str, str]:
         if not shards:
             return {}
-        from memtui.integrations.harnmem.identity import fingerprint, key_of
+        from memtui.integrations.harnmem.identity import FINGERPRINT_LENGTH, fingerprint, key_of
 
         registry = self.registry()
         entries = {shard: registry.get(shard) or Registered(shard, []) for shard in shards}
@@ -62,19 +68,24 @@ class Layout:
         for folder in folders[:1]:
             mark = fingerprint(key_of(folder))
             homes |= {shard: folder for shard in shards if shard.endswith(mark)}
-        wanted = {shard[-10:]: shard for shard, home in homes.items() if not (home or entries[shard].by_path)}
+        wanted = {
+            shard[-FINGERPRINT_LENGTH:]: shard for shard, home in homes.items() if not (home or entries[shard].by_path)
+        }
         for folder in folders[1:]:
             if wanted and (shard := wanted.pop(fingerprint(key_of(folder)), None)):
                 homes[shard] = folder
         return {shard: homes[shard] or [*entry.paths, entry.name][0] for shard, entry in entries.items()}
 
     def registry(self) -> dict[str, Registered]:
-        """projects.json, by shard."""
+        """Return the entries of projects.json, by shard."""
         path = self.path("projects.json")
         return _registry(path, stamp_of(path))
 
     def collection_for(self, homes: list[str]) -> tuple[Collection, str]:
-        """The shard that HarnMem uses in a project's folder, and its name. Without the folder, any that it has."""
+        """Return the collection that HarnMem uses in a project's folder, and the project's name.
+
+        Without the folder, any shard that it has will do.
+        """
         from memtui.integrations.harnmem.identity import key_of, project_name, shard_name
 
         folder, registry = homes[0], self.registry()
@@ -83,25 +94,21 @@ class Layout:
         if not (key.startswith("git:") or (own and own[0] in registry)):
             own[:0] = [shard for shard, entry in registry.items() if folder in entry.paths]
         if not (key and os.path.isdir(folder)):
-            own[:0] = [
-                shard_of(collection) for home in homes for collection in self.collections([]) if collection.home == home
-            ]
+            own[:0] = [shard_of(each) for home in homes for each in self.collections([]) if each.home == home]
         if not own:
             raise MemtuiError(f"HarnMem needs the folder of '{folder}'. Give it with `memtui project assign`.")
         name = registry[own[0]].name if own[0] in registry else project_name(key) or folder
         return self.collection(own[0], folder), name
 
     def shard_holding(self, path: str) -> str | None:
-        """The shard of a record, index or digest."""
+        """Return the shard of a record, index or digest, or None for any other path."""
         folder = os.path.dirname(path)
-        known = folder == self.path("memories", USER) or os.path.dirname(folder) in (
-            self.projects,
-            self.path("digests"),
-        )
+        parents = self.projects, self.path("digests")
+        known = folder == self.path("memories", USER) or os.path.dirname(folder) in parents
         return os.path.basename(folder) if known else None
 
     def newer(self) -> str | None:
-        """Why nothing here may be changed."""
+        """Return why nothing here may be changed, if the store has a newer version than we write."""
         file = read_file(self.version)
         version = readable(decode(file.data)).strip() if file else "1"
         return None if version == "1" else f"HarnMem's store has version {version[:20]!r}, and memtui writes only 1."
@@ -124,5 +131,5 @@ def shard_of(collection: Collection) -> str:
 
 
 def is_shard(name: str) -> bool:
-    """It names one folder, and cannot lead out of the store."""
+    """Return whether a name is that of one folder, and so cannot lead out of the store."""
     return bool(re.fullmatch(r"[\w.-]+", name) and name.strip("."))

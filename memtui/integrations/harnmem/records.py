@@ -9,21 +9,24 @@ from typing import Any
 from memtui.errors import UsageError
 from memtui.integrations.claude.files import NO
 from memtui.markdown import header
-from memtui.memory import Fields, Link, MemoryKind, iso, short_id
+from memtui.memory import Fields, Link, MemoryKind, Predicate, Status, iso, short_id
 from memtui.text import encode, readable, utf16_length
 
 Value = str | int | float | bool | tuple[str, ...] | None
 
 BASE32 = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 IMPORTANCE = {"user": 8, "feedback": 7, "project": 6, "reference": 5}
+USUAL_IMPORTANCE, USUAL_CONFIDENCE = 5, 0.8  # what HarnMem assumes for a record that gives none
 LIMITS = {"title": 200, "description": 400}  # in UTF-16 units
-LINKS = {"links": "ABOUT", "supersedes": "SUPERSEDES", "superseded_by": "SUPERSEDED_BY"}
-STATUSES = {"superseded": "superseded", "archived": "archived", "dropped": "archived"}
+LINKS = {"links": Predicate.ABOUT, "supersedes": Predicate.SUPERSEDES, "superseded_by": Predicate.SUPERSEDED_BY}
+STATUSES = {"superseded": Status.SUPERSEDED, "archived": Status.ARCHIVED, "dropped": Status.ARCHIVED}
 LAST_MOMENT = 32e12  # in the year 2984
 MISREAD = re.compile(r"^- |^\w+:[ \t]*\S.*\n[ \t]+[^\s#]|^(?:created|updated): *\D?\d+-", re.M)
 
 
 class Record:
+    """A record's header values and body."""
+
     def __init__(self, text: str) -> None:
         self.values, self.body = header.parse(text)
 
@@ -41,8 +44,8 @@ class Record:
         return header.items(self.values.get(key))
 
     @property
-    def status(self) -> str:
-        return STATUSES.get(self.text("status") or "", "active")
+    def status(self) -> Status:
+        return STATUSES.get(self.text("status") or "", Status.ACTIVE)
 
     @property
     def sensitive(self) -> bool:
@@ -58,10 +61,10 @@ class Record:
         return None if schema == "1" else f"it has schema {schema[:20]!r}, and memtui writes only 1."
 
     def hotness(self, used: float, idle_hours: float) -> float:
-        """What HarnMem ranks records by when it fills a prompt."""
+        """Return the score by which HarnMem ranks records when it fills a prompt."""
         return (
-            0.055 * self.number("importance", 5)
-            + 0.2 * self.number("confidence", 0.8)
+            0.055 * self.number("importance", USUAL_IMPORTANCE)
+            + 0.2 * self.number("confidence", USUAL_CONFIDENCE)
             + 0.1 * math.pow(0.995, idle_hours)
             + 0.1 * min(1, math.log(1 + used, 21))
             + 0.05 * self.flag("pinned")
@@ -71,15 +74,18 @@ class Record:
         return max(0, self.number("used_count"), _number(usage.get("usedCount")))
 
     def details(self, usage: dict[str, Any]) -> tuple[tuple[str, str], ...]:
-        """Hotness falls by the hour and details are cached, so it is given as the range that it moves in."""
+        """Return the labels and values that are shown beside a record.
+
+        Hotness falls by the hour and details are cached, so it is given as the range that it moves in.
+        """
         used = self.uses(usage)
         since = max(self.number("last_used"), _number(usage.get("lastUsed"))) or self.updated
         hottest, coldest = (self.hotness(used, hours) for hours in (0, math.inf))
         found = {
             "category": self.text("category"),
             "entities": ", ".join(self.items("entities")),
-            "importance": f"{self.number('importance', 5):g} of 10",
-            "confidence": f"{self.number('confidence', 0.8):g}",
+            "importance": f"{self.number('importance', USUAL_IMPORTANCE):g} of 10",
+            "confidence": f"{self.number('confidence', USUAL_CONFIDENCE):g}",
             "hotness": f"{hottest:.2f} on {iso(since / 1000)[:10]}, cooling to {coldest:.2f} while unused",
             "uses": f"{used:g}" if used else None,
         }
@@ -87,7 +93,7 @@ class Record:
 
 
 def read(text: str, mtime: float, usage: dict[str, Any]) -> dict[str, Any]:
-    """The file's part of a `Memory`."""
+    """Return the file's part of a `Memory`."""
     record, lines = Record(text), header.cut(text).header
     session = record.text("source.session")
     misread = not (lines and text.startswith("---")) or MISREAD.search(lines)
@@ -101,14 +107,15 @@ def read(text: str, mtime: float, usage: dict[str, Any]) -> dict[str, Any]:
         "origin": " ".join(filter(None, (record.text("source.harness"), session and f"session {session}"))) or None,
         "links": tuple(Link(kind, memory_id(to)) for key, kind in LINKS.items() for to in record.items(key)),
         "details": record.details(usage),
-        "importance": min(10, max(0, record.number("importance", 5))),
+        "importance": min(10, max(0, record.number("importance", USUAL_IMPORTANCE))),
         "uses": record.uses(usage),
         "problem": "HarnMem misreads its header: it takes one-line values and times in ms." if misread else None,
     }
 
 
 def read_digest(record: Record, mtime: float) -> dict[str, Any]:
-    links = tuple(Link("DERIVED_FROM", memory_id(source)) for source in record.items("sources"))
+    """Return a digest's part of a `Memory`."""
+    links = tuple(Link(Predicate.DERIVED_FROM, memory_id(source)) for source in record.items("sources"))
     return _shared(record, mtime) | {
         "kind": MemoryKind.DIGEST,
         "links": links,
@@ -128,16 +135,17 @@ def _shared(record: Record, mtime: float) -> dict[str, Any]:
 
 
 def memory_id(record_id: str) -> str:
-    """Ours follows HarnMem's rather than the path, so that it lasts through the trash."""
+    """Return our id for a record. It follows HarnMem's rather than the path, so that it lasts through the trash."""
     return short_id("harnmem", record_id)
 
 
 def now() -> int:
+    """Return the time in milliseconds."""
     return time.time_ns() // 1_000_000
 
 
 def new(fields: Fields, place: dict[str, Value], max_body_bytes: int) -> tuple[str, str]:
-    """A record's id and text. `place` holds the keys that name its shard."""
+    """Return a new record's id and text. `place` holds the keys that name its shard."""
     moment, kind = now(), fields.type or "project"
     number = moment << 50 | int.from_bytes(os.urandom(7)) >> 6
     record_id = "mem_" + "".join(BASE32[number >> shift & 31] for shift in range(95, -1, -5))
@@ -173,7 +181,7 @@ def new(fields: Fields, place: dict[str, Value], max_body_bytes: int) -> tuple[s
 
 
 def checked(fields: Fields, max_body_bytes: int) -> dict[str, Value]:
-    """The given fields as header values, refusing what HarnMem would reject or cut."""
+    """Return the given fields as header values, refusing what HarnMem would reject or cut."""
     values = {"title" if key == "name" else key: value for key, value in fields.given().items()}
     for key, value in values.items():
         if value == "":
@@ -186,6 +194,7 @@ def checked(fields: Fields, max_body_bytes: int) -> dict[str, Value]:
 
 
 def rewrite(text: str, values: dict[str, Value], body: str | None = None) -> str:
+    """Return a record's stored text with these header values and any new body."""
     text = text.removeprefix("\ufeff")  # it hides the header from HarnMem
     for key, value in values.items():
         text = header.with_field(text, key, _written(value))
@@ -193,6 +202,7 @@ def rewrite(text: str, values: dict[str, Value], body: str | None = None) -> str
 
 
 def stored(text: str) -> Record:
+    """Return the record in a file's stored text."""
     return Record(readable(text))
 
 

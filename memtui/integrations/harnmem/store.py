@@ -1,3 +1,5 @@
+"""HarnMem's store: its records and digests, with a collection for each shard."""
+
 import os
 import re
 import time
@@ -12,11 +14,11 @@ from memtui.file_state import FileState, read_file
 from memtui.integrations.harnmem.config import config_for
 from memtui.integrations.harnmem.layout import USER, Layout, shard_of
 from memtui.markdown.links import stem
-from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope, Status
+from memtui.memory import Collection, Fields, Memory, MemoryKind, Predicate, Scope, Status
 from memtui.plan import Plan
 from memtui.stores.abilities import Diagnosable, Portable, RestoreData, Writable
-from memtui.stores.files import BLOCKED, Stamp, json_file, json_object, scan, stamp_of
-from memtui.stores.folder import INDEX, free_path, kept_file, restore_data_for, take_file
+from memtui.stores.files import BLOCKED, INDEX, Stamp, json_file, json_object, scan, stamp_of
+from memtui.stores.folder import free_path, kept_file, restore_data_for, take_file
 from memtui.text import decode, encode
 
 if TYPE_CHECKING:
@@ -28,6 +30,8 @@ SYMLINK = "it is a symlink, and HarnMem would not notice a change to the file be
 
 
 class HarnMemStore(Writable, Portable, Diagnosable):
+    """Reads HarnMem's files, and changes them as HarnMem itself would."""
+
     name = "harnmem"
     holds = frozenset({"name", "description", "type", "tags", "body", "pinned"})
     scopes = (Scope.PROJECT, Scope.USER)
@@ -45,7 +49,10 @@ class HarnMemStore(Writable, Portable, Diagnosable):
         return self.layout.collections(folders)
 
     def live_sources(self, collection: Collection) -> dict[str, Stamp]:
-        """VERSION and usage.json hold no memories, but a change to them changes what we say about each."""
+        """Return the stamps of a shard's records and digests.
+
+        VERSION and usage.json hold no memories, but a change to them changes what we say about each.
+        """
         stamps = scan(collection.root, deep=False, faults=True)
         stamps |= scan(self.layout.digests(collection), deep=False, faults=True)
         stamps.pop(collection.root + os.sep + INDEX, None)  # derived, and no agent reads it
@@ -163,7 +170,8 @@ class HarnMemStore(Writable, Portable, Diagnosable):
 
         lifecycle, path = self._lifecycle(plan), memory.path
         if restore_data is not None:
-            plan.put(path := free_path(plan, path), kept_file(restore_data))
+            path = free_path(plan, path)
+            plan.put(path, kept_file(restore_data))
             if memory.kind != MemoryKind.DIGEST:
                 lifecycle.write(path, plan.text(path))  # which lists it
         elif not plan.exists(path):
@@ -191,10 +199,12 @@ class HarnMemStore(Writable, Portable, Diagnosable):
         return True
 
     def link(self, plan: Plan, source: Memory, predicate: str, target: Memory, present: bool) -> bool:
-        if predicate not in ("ABOUT", "SUPERSEDES") or not all(self._is_record(plan, end) for end in (source, target)):
+        if predicate not in (Predicate.ABOUT, Predicate.SUPERSEDES) or not all(
+            self._is_record(plan, end) for end in (source, target)
+        ):
             return False
         lifecycle = self._lifecycle(plan)
-        if predicate == "ABOUT":
+        if predicate == Predicate.ABOUT:
             lifecycle.set_member(source.path, "links", target.path, present)
         elif present:
             plan.note(f"'{target.title}' is now superseded, so HarnMem no longer offers it to agents.")
@@ -211,7 +221,10 @@ class HarnMemStore(Writable, Portable, Diagnosable):
         return self.layout.collection_for([project])[0] if project else self.layout.collection(USER, None)
 
     def portable_text(self, collection: Collection, data: bytes) -> bytes:
-        """A header names its shard, which for a project with no remote comes from the project's path."""
+        """Return a record with a placeholder for its shard.
+
+        For a project with no remote, that name comes from the project's path.
+        """
         return _with_shard(data, shard_of(collection), ANY_SHARD)
 
     def local_text(self, collection: Collection, data: bytes) -> bytes:
@@ -237,11 +250,15 @@ class HarnMemStore(Writable, Portable, Diagnosable):
         return path.startswith(self.layout.path("digests", ""))
 
     def _is_record(self, plan: Plan, memory: Memory) -> bool:
-        """One of HarnMem's records, which we can change."""
-        return (memory.store, memory.kind, memory.readonly) == (self.name, "memory", None) and plan.exists(memory.path)
+        """Return whether it is one of HarnMem's records, and one that we can change."""
+        is_ours = (memory.store, memory.kind, memory.readonly) == (self.name, MemoryKind.MEMORY, None)
+        return is_ours and plan.exists(memory.path)
 
     def _cites_sensitive(self, collection: Collection, digest: str) -> bool:
-        """A summary can repeat what a sensitive record says, even one that is in the trash by now."""
+        """Return whether a digest may cite a sensitive record.
+
+        A summary can repeat what a sensitive record says, even one that is in the trash by now.
+        """
         try:
             cited = set(_record_at(digest).items("sources"))
             paths = [os.path.join(collection.root, f"{os.path.basename(source)}.md") for source in cited]
@@ -261,7 +278,7 @@ def _with_shard(data: bytes, old: str, new: str) -> bytes:
 
 @lru_cache(maxsize=1)
 def _usage(path: str, stamp: Stamp | None) -> dict[str, Any]:
-    """All shards share the file, so it is parsed once for each stamp."""
+    """Return the content of usage.json. All shards share the file, so it is parsed once for each stamp."""
     return json_file(path)
 
 
@@ -273,7 +290,10 @@ def _record_at(path: str) -> "Record":
 
 
 def _moved_at(day: str, ctime: float) -> float:
-    """A trashed file's name gives the day. Its ctime gives the hour too, unless the file was copied since."""
+    """Return when a record was trashed.
+
+    A trashed file's name gives the day. Its ctime gives the hour too, unless the file was copied since.
+    """
     with suppress(ValueError, OverflowError):
         if time.strftime("%Y%m%d", time.localtime(ctime)) != day:
             return time.mktime(time.strptime(day, "%Y%m%d"))

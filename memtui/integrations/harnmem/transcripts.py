@@ -10,11 +10,14 @@ from memtui.stores.files import Stamp, scan
 from memtui.transcripts.json_values import seconds, string
 from memtui.transcripts.lines import records
 from memtui.transcripts.reader import TranscriptReader
-from memtui.transcripts.turns import ASSISTANT, USER, Conversation, Turn, Warn, own_words
+from memtui.transcripts.turns import Conversation, Speaker, Turn, Warn, own_words
 
 
 def conversations(settings: Settings, warn: Warn) -> Iterator[Conversation]:
-    """A file is named <harness>_<session>, and a session that spans days has one under each."""
+    """Yield each session in the journals.
+
+    A file is named <harness>_<session>, and a session that spans days has one under each.
+    """
     sessions: dict[str, dict[str, Stamp]] = {}
     for path, stamp in sorted(scan(Layout().path("sessions"), (".jsonl",)).items()):
         name = os.path.basename(path).removesuffix(".jsonl")
@@ -30,7 +33,7 @@ def turns(conversation: Conversation, warn: Warn) -> Iterator[Turn]:
         for record in records(path, bool, warn):
             role, text = record.get("role"), own_words(string(record.get("text")))
             name = short_id(str(record.get("ts")), str(role), text[:200])
-            if role in (USER, ASSISTANT) and text and name not in seen:
+            if role in (Speaker.USER, Speaker.ASSISTANT) and text and name not in seen:
                 seen.add(name)
                 yield Turn(name, role, text, seconds(record.get("ts")), string(record.get("cwd")))
 

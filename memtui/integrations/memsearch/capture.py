@@ -16,7 +16,10 @@ PATH_FIELDS = {"opencode": "db", "codex": "rollout"}
 
 
 def stage(plan: Plan, store: MemsearchStore, entries: Iterable[TurnSummary], saved: Iterable[Memory]) -> int:
-    """Returns how many were added. `saved` shows what a plugin has captured; one without turn ids has it all."""
+    """Stage a journal entry for each summary, and return how many were added.
+
+    `saved` shows what a plugin has captured; one without turn ids has it all.
+    """
     anchors = (dict(memory.details) for memory in saved)
     captured = {(anchor.get("session"), anchor.get("turn")) for anchor in anchors}
     added = 0
@@ -34,7 +37,9 @@ def stage(plan: Plan, store: MemsearchStore, entries: Iterable[TurnSummary], sav
         if captured & {(conversation.id, turn.id), (conversation.id, None)} or start in text:
             continue
         anchor = f"{start}{PATH_FIELDS.get(conversation.agent, 'transcript')}:{_inert(conversation.paths[0])} -->"
-        heading = f"\n## Session {minute}\n\n" * (session not in text) + f"### {minute}\n{anchor}"
+        heading = f"### {minute}\n{anchor}"
+        if session not in text:
+            heading = f"\n## Session {minute}\n\n{heading}"
         lines = (_inert(redact(bullet)).removeprefix("- ") for bullet in bullets)
         document.append(plan, heading, "\n".join(f"- {line}" for line in lines if line))
         added += 1
@@ -42,5 +47,5 @@ def stage(plan: Plan, store: MemsearchStore, entries: Iterable[TurnSummary], sav
 
 
 def _inert(text: str) -> str:
-    """Text that can neither start an entry nor open or close an anchor."""
+    """Return the text in a form that can neither start an entry nor open or close an anchor."""
     return one_line(printable(text)).replace("<!--", "<! --").replace("-->", "-- >")

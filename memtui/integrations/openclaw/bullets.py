@@ -6,7 +6,7 @@ from typing import Any
 
 from memtui.errors import Conflict
 from memtui.markdown.links import FENCE
-from memtui.memory import Memory
+from memtui.memory import Memory, Status
 from memtui.plan import Plan
 from memtui.stores.sections import TOP, Document, Section, Start, cut
 from memtui.text import one_line
@@ -35,11 +35,12 @@ def split(text: str) -> list[Section]:
 
 
 def is_item(section: Section) -> bool:
-    """Whether it is a bullet or a paragraph, whose head can only be comments."""
+    """Return whether it is a bullet or a paragraph, whose head can only be comments."""
     return not _is_heading(section) and section.key != TOP and "openclaw:dreaming:" not in section.head
 
 
 def is_managed(section: Section) -> bool:
+    """Return whether OpenClaw's own dream has marked a section."""
     return any(mark in section.head + section.body for mark in ("openclaw-memory-promotion:", "openclaw:dreaming:"))
 
 
@@ -49,10 +50,11 @@ def fields_of(section: Section) -> dict[str, Any]:
     observed = re.search(r"observed:\s*([\d-]+)", section.head)
     first = re.sub(r"<!--.*?-->", "", section.body).strip().partition("\n")[0]
     details = {"triggers": notes.get("trigger"), "observed": observed and observed[1]}
+    bullet = BULLET.match(first)
     return {
-        "title": one_line(first[bullet.end() :] if (bullet := BULLET.match(first)) else first),
+        "title": one_line(first[bullet.end() :] if bullet else first),
         "name": None,
-        "status": "superseded" if SUPERSEDED.search(section.head) else "active",
+        "status": Status.SUPERSEDED if SUPERSEDED.search(section.head) else Status.ACTIVE,
         "importance": min(int(notes["importance"][:3]), 10) if notes.get("importance", "").isdecimal() else None,
         "details": tuple((label, value) for label, value in details.items() if value),
     }
@@ -79,12 +81,14 @@ def activate(plan: Plan, document: Document, memory: Memory) -> Section:
 
 
 def _is_heading(section: Section) -> bool:
-    """A horizontal rule counts as one."""
+    """Return whether it is a heading or a horizontal rule."""
     return bool(section.head.strip()) and not section.head.lstrip().startswith("<!--")
 
 
 def _starts(text: str) -> Iterator[Start]:
-    """A bullet is named by its first line, so a change to others never gives its key to another.
+    """Yield where each section starts.
+
+    A bullet is named by its first line, so a change to others never gives its key to another.
 
     The blank lines above a heading or a paragraph are its own, since it needs them when what is above it goes.
     """

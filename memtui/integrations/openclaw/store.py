@@ -1,4 +1,4 @@
-"""A memory is a bullet of MEMORY.md or USER.md, or a section of a daily note."""
+"""OpenClaw's store, with a collection for each agent's workspace."""
 
 import os
 import re
@@ -12,8 +12,8 @@ from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope, Status
 from memtui.plan import Plan
 from memtui.projects import real_folder
 from memtui.stores.abilities import RestoreData
-from memtui.stores.files import may_be, subfolders
-from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, name_in
+from memtui.stores.files import may_be, name_in, subfolders
+from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, Unit
 
 if TYPE_CHECKING:
     from memtui.stores.sections import Document, Section
@@ -23,8 +23,10 @@ COPIES = ("memory/imports", "memory/dreaming")  # of other stores, and of its ow
 
 
 class OpenClawStore(MarkdownFolderStore):
+    """Shows each bullet of MEMORY.md or USER.md, and each section of a daily note, as a memory."""
+
     name = "openclaw"
-    unit = "section"
+    unit = Unit.SECTION
     scopes = (Scope.USER,)
 
     def __init__(self, settings: Settings) -> None:
@@ -48,12 +50,15 @@ class OpenClawStore(MarkdownFolderStore):
         return next((name for name, root in self._workspaces().items() if root == collection.root), None)
 
     def collection_named(self, name: str, project: str | None) -> Collection | None:
-        """A workspace that OpenClaw has not set up stays uncreated, since it would then skip its first steps."""
+        """Return the workspace of this name, or None.
+
+        A workspace that OpenClaw has not set up stays uncreated, since it would then skip its first steps.
+        """
         root = None if project else self._workspaces().get(name)
         return Collection(self.name, root, Scope.USER, None) if root and os.path.isdir(root) else None
 
     def watched(self, collection: Collection) -> list[tuple[str, bool]]:
-        """The rest of a workspace may hold whole projects."""
+        """Return only the folders of memory and settings, since the rest of a workspace may hold whole projects."""
         return [(collection.root, False), (os.path.join(collection.root, "memory"), True), (self._state, False)]
 
     def enters(self, collection: Collection, name: str) -> bool:
@@ -90,7 +95,7 @@ class OpenClawStore(MarkdownFolderStore):
         elif name in DREAMS or fields["readonly"]:
             fields |= {"kind": MemoryKind.DIGEST, "origin": "OpenClaw's own dream"}
         elif re.match(r"\d{4}-\d\d-\d\d", os.path.basename(path)):
-            fields["kind"] = "journal"
+            fields["kind"] = MemoryKind.JOURNAL
         if bullets.is_managed(section):
             fields["readonly"] = "OpenClaw's own dream has marked it, and keeps track of it."
         return fields
@@ -131,8 +136,10 @@ class OpenClawStore(MarkdownFolderStore):
             return found
         from memtui.integrations.openclaw.config import workspaces
 
-        found |= {
-            name: path for path in subfolders(self._state) if (name := os.path.basename(path))[:10] == "workspace-"
-        }
-        found |= {MAIN: chosen} if chosen else {}
+        for path in subfolders(self._state):
+            name = os.path.basename(path)
+            if name.startswith("workspace-"):
+                found[name] = path
+        if chosen:
+            found[MAIN] = chosen
         return {name: real_folder(path) for name, path in (found | workspaces(text_in(self._config))).items()}

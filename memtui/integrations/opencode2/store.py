@@ -1,3 +1,5 @@
+"""opencode2-memory's store: the notes in its SQLite file."""
+
 import os
 import sqlite3
 from collections.abc import Iterable
@@ -7,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
 from memtui.errors import Busy, Conflict, MemtuiError, Unsupported
-from memtui.memory import Collection, Fields, Link, Memory, Scope, short_id
+from memtui.memory import Collection, Fields, Link, Memory, Scope, Status, short_id
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.projects import real_folder
 from memtui.storage.database import Row
@@ -26,6 +28,8 @@ LAST_MILLISECOND = 32_000_000_000_000  # later times cannot be shown everywhere
 
 
 class OpenCode2Store(Writable, NamedProjects):
+    """Shows each note as a memory, and stages changes as rows."""
+
     name = "opencode2"
     storage = Storage.DATABASE
     holds = frozenset(COLUMNS)
@@ -93,12 +97,13 @@ class OpenCode2Store(Writable, NamedProjects):
             "content": fields.body or "",
             "size_class": None,
             "pinned": int(bool(fields.pinned)),
-            "status": "active",
+            "status": Status.ACTIVE,
             "supersedes_id": None,
             "created_at": moment,
             "updated_at": moment,
         }
-        tables.put_note(note := schema.checked_note(note))
+        note = schema.checked_note(note)
+        tables.put_note(note)
         return self._staged(tables, note)
 
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
@@ -131,7 +136,7 @@ class OpenCode2Store(Writable, NamedProjects):
         from memtui.integrations.opencode2 import lifecycle
 
         tables = self._tables(plan, memory.path)
-        note, status = _note(tables, memory), "superseded" if successor else "archived"
+        note, status = _note(tables, memory), Status.SUPERSEDED if successor else Status.ARCHIVED
         if note["status"] != status:
             tables.update_note(note, status=status)
         if newer := _sibling(tables, note, successor):
@@ -153,7 +158,10 @@ class OpenCode2Store(Writable, NamedProjects):
         return True
 
     def write_lock(self, plan: Plan) -> AbstractContextManager[object]:
-        """SQLite does the locking. An undo may come after the server has upgraded the schema, so look again."""
+        """Refuse a database that cannot be written now.
+
+        SQLite does the locking. An undo may come after the server has upgraded the schema, so that is checked again.
+        """
         if rows := [row for row in plan.rows if row.database != OWN_DATABASE]:
             from memtui.integrations.opencode2 import schema
 
@@ -241,12 +249,12 @@ def _note(tables: "Tables", memory: Memory) -> Row:
 
 
 def _active(note: Row) -> Row:
-    if note["status"] != "active":
+    if note["status"] != Status.ACTIVE:
         raise Unsupported(f"'{note['title']}' is {note['status']}. Restore it before you edit, pin or link it.")
     return note
 
 
 def _sibling(tables: "Tables", note: Row, memory: Memory | None) -> Row | None:
-    """The other memory's row, if it is another note of the same project."""
+    """Return the other memory's row, if it is another note of the same project."""
     other = tables.get("notes", memory.key) if memory and memory.path == tables.path else None
     return other if other and other["project_id"] == note["project_id"] and other["id"] != note["id"] else None

@@ -1,4 +1,4 @@
-"""A memory is a file, and its name is its path. Serena's settings say by name which ones agents may see or change."""
+"""Serena's store: the memories of each project, and the user's global ones."""
 
 import os
 import re
@@ -12,8 +12,8 @@ from memtui.file_state import text_in
 from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope
 from memtui.plan import Plan
 from memtui.projects import real_folder
-from memtui.stores.files import may_be, stamp_of
-from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, name_in
+from memtui.stores.files import may_be, name_in, stamp_of
+from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore
 
 if TYPE_CHECKING:
     from memtui.stores.sections import Section
@@ -28,6 +28,11 @@ NAME_LETTER = r"[A-Za-z0-9_/-]"
 
 
 class SerenaStore(MarkdownFolderStore):
+    """Shows each file as a memory, named by its path.
+
+    Serena's settings say by name which ones agents may see or change.
+    """
+
     name = "serena"
     scopes = (Scope.PROJECT, Scope.USER)
     word_separator = "_"  # a `mem:` link ends at a space
@@ -59,14 +64,13 @@ class SerenaStore(MarkdownFolderStore):
     def collections(self, folders: list[str]) -> list[Collection]:
         found = self.collections_in(folders, USUAL)
         if location := self._location():
-            moved = [collection for folder in folders if os.path.isdir((collection := self._at(location, folder)).root)]
-            found = moved + [
-                collection for collection in found if collection.home not in {other.home for other in moved}
-            ]
+            candidates = (self._at(location, folder) for folder in folders)
+            moved = [collection for collection in candidates if os.path.isdir(collection.root)]
+            moved_homes = {collection.home for collection in moved}
+            found = moved + [collection for collection in found if collection.home not in moved_homes]
         if found:  # the home folder is a project once memtui has run there
-            found = [
-                collection for collection in found if collection.root != real_folder(os.path.dirname(self._global))
-            ]
+            users = real_folder(os.path.dirname(self._global))
+            found = [collection for collection in found if collection.root != users]
             self._projects = self._projects | {collection.root: collection for collection in found}
         return [*found, self._users()] if may_be(S_ISDIR, self._global) else found
 
@@ -98,13 +102,15 @@ class SerenaStore(MarkdownFolderStore):
         return f"it matches {READ_ONLY} in Serena's settings." if is_locked else None
 
     def is_sensitive(self, collection: Collection, name: str) -> bool:
-        """A user's memory is served in every project, so one project that ignores it is enough."""
+        """Return whether Serena hides this file from agents, or our settings exclude it.
+
+        A user's memory is served in every project, so one project that ignores it is enough.
+        """
         from memtui.integrations.serena.settings import IGNORED, is_matched, is_matched_in_any
 
         own = _serena_name(collection, name)
-        if is_matched(IGNORED, own, self._config, self._project_files(collection)) or super().is_sensitive(
-            collection, name
-        ):
+        is_ignored = is_matched(IGNORED, own, self._config, self._project_files(collection))
+        if is_ignored or super().is_sensitive(collection, name):
             return True
         projects = map(self._project_files, self._projects.values())
         return collection.scope == Scope.USER and is_matched_in_any(IGNORED, own, projects)
@@ -114,16 +120,16 @@ class SerenaStore(MarkdownFolderStore):
 
     def describe(self, collection: Collection, path: str, section: "Section", mtime: float) -> dict[str, Any]:
         name = name_in(collection, path)
-        fields = super().describe(collection, path, section, mtime) | dict.fromkeys(("title", "name"), name[:-3])
+        stem = name.removesuffix(".md")
+        fields = super().describe(collection, path, section, mtime) | {"title": stem, "name": stem}
         return fields | {"kind": MemoryKind.DIGEST, "origin": "Serena's own guide"} if name == GUIDE else fields
 
     def new_path(self, collection: Collection, name: str) -> str:
-        """A slash in a name makes a topic, which is a folder."""
+        """Return the file for a memory of this name. A slash in a name makes a topic, which is a folder."""
         from memtui.stores.markdown_folder.files import file_name
 
-        parts = (
-            name.removeprefix("mem:").removeprefix(f"{GLOBAL}/" if collection.scope == Scope.USER else "").split("/")
-        )
+        topic = f"{GLOBAL}/" if collection.scope == Scope.USER else ""
+        parts = name.removeprefix("mem:").removeprefix(topic).split("/")
         parts = [file_name(part, self.word_separator) for part in parts if part.strip(". ")]
         if not parts or parts[0] == GLOBAL:
             raise UsageError(f"Serena has no place for the name {name!r}. Its global memories are in the user scope.")
@@ -139,7 +145,10 @@ class SerenaStore(MarkdownFolderStore):
         return made
 
     def repair_links(self, plan: Plan, old: Memory, new: Memory) -> None:
-        """A project's memories may link to the user's, but not the other way round."""
+        """Stage the repair of `mem:` links as well.
+
+        A project's memories may link to the user's, but not the other way round.
+        """
         from memtui.stores.markdown_folder.links import rewrite_files
 
         super().repair_links(plan, old, new)
@@ -163,9 +172,11 @@ class SerenaStore(MarkdownFolderStore):
         return location(self._config)
 
     def _at(self, location: str, project: str) -> Collection:
-        if location.startswith("$projectDir/") and ".." not in location:  # the repository may hold a symlink there
+        is_in_project = location.startswith("$projectDir/") and ".." not in location
+        location = location.replace("$projectFolderName", os.path.basename(project))
+        if is_in_project:  # the repository may hold a symlink there
             return self.collection_in(real_folder(project), os.path.normpath(f"{location.partition('/')[2]}/memories"))
-        folder = location.replace("$projectDir", project).replace("$projectFolderName", os.path.basename(project))
+        folder = location.replace("$projectDir", project)
         return Collection(self.name, real_folder(os.path.join(folder, "memories")), Scope.PROJECT, project)
 
     def _project_files(self, collection: Collection) -> tuple[str, ...]:
@@ -184,4 +195,5 @@ class SerenaStore(MarkdownFolderStore):
 
 def _serena_name(collection: Collection, name: str) -> str:
     """Return what Serena calls the file of this name."""
-    return f"{GLOBAL}/" * (collection.scope == Scope.USER) + name.removesuffix(".md")
+    topic = f"{GLOBAL}/" if collection.scope == Scope.USER else ""
+    return topic + name.removesuffix(".md")

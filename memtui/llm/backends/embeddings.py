@@ -3,7 +3,6 @@
 import os
 import re
 import time
-from urllib.parse import urlsplit
 
 from memtui.errors import ModelError, UsageError
 from memtui.llm import specs
@@ -15,8 +14,13 @@ HALVINGS = 2
 
 
 class Embeddings:
+    """A client for one model on one embedding server. Call it to get vectors."""
+
     def __init__(self, spec: str, url: str) -> None:
-        """`spec` is `openai:MODEL` or `ollama:MODEL`. An empty `url` stands for that kind's usual address."""
+        """Check the address and pick the key.
+
+        `spec` is `openai:MODEL` or `ollama:MODEL`. An empty `url` stands for that kind's usual address.
+        """
         kind, _, self.model = spec.partition(":")
         self.url = (url or (_ollama_url() if kind == "ollama" else specs.base_url("openai"))).rstrip("/")
         self.host = _host(self.url)
@@ -72,10 +76,6 @@ def _ollama_url() -> str:
 
 
 def _host(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return parts.hostname
-    except ValueError:
-        pass
+    if name := specs.hostname(url):
+        return name
     raise UsageError("The embedding server needs an address such as http://localhost:8080/v1. Set `embedding_url`.")

@@ -13,7 +13,7 @@ from memtui.projects import project_root
 from memtui.stores.abilities import RestoreData
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp, may_be
-from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, lies_in_repository
+from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, Unit, lies_in_repository
 from memtui.stores.markdown_folder.tables import FolderTable, reaches
 
 READ_ONLY = "its [[folders]] table in config.toml says 'read_only = true'."
@@ -21,6 +21,8 @@ NO_NOTES = "node_modules"
 
 
 class ConfiguredStore(MarkdownFolderStore):
+    """The folder that one `[[folders]]` table describes."""
+
     reads_headers = True
 
     def __init__(self, settings: Settings, table: FolderTable, stores: Mapping[str, Store]) -> None:
@@ -29,7 +31,7 @@ class ConfiguredStore(MarkdownFolderStore):
             table.name, table.path, Scope.PROJECT if table.project else Scope.USER, table.project
         )
         self.scopes = (self._collection.scope,)
-        if table.front_matter and table.unit == "file":
+        if table.front_matter and table.unit == Unit.FILE:
             self.header_fields = ("name", "description", "type", "tags")
         stays_here = table.read_only or table.sensitive or lies_in_repository(table.path)
         self.is_portable = not stays_here if table.sync is None else table.sync
@@ -95,7 +97,10 @@ class ConfiguredStore(MarkdownFolderStore):
 
 
 class RemovedStore(MarkdownFolderStore):
-    """It finds nothing and changes nothing, but can read the old versions that the history has."""
+    """The stand-in for a store that is no longer set up.
+
+    It finds nothing and changes nothing, but can read the old versions that the history has.
+    """
 
     reads_headers = True
     is_portable = False

@@ -3,16 +3,16 @@
 import os
 from collections.abc import Iterable, Mapping
 from stat import S_ISDIR
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
 from memtui.errors import MemtuiError, Unsupported, UsageError
-from memtui.memory import Collection, Fields, Memory, Scope
+from memtui.memory import Collection, Fields, Memory, Scope, Word
 from memtui.plan import Plan
 from memtui.projects import checkout_of, project_root, real_folder
 from memtui.stores.abilities import Portable, RestoreData
 from memtui.stores.contract import Store
-from memtui.stores.files import BLOCKED, Stamp, is_inside, may_be, scan
+from memtui.stores.files import BLOCKED, STAMP_SHIFTS, Stamp, is_inside, may_be, name_in, scan
 from memtui.stores.instruction_files import may_follow
 from memtui.stores.sectioned import SectionedStore
 
@@ -23,10 +23,17 @@ MAIN = "memory"  # the portable name of a project's, or the user's, usual collec
 OUTWARD = "A symlink leads {} out of its repository. To allow that, add its target to trusted_memory_dirs."
 
 
+class Unit(Word):
+    """What one memory is, in a folder of Markdown."""
+
+    FILE = "file"
+    SECTION = "section"
+
+
 class MarkdownFolderStore(SectionedStore, Portable):
     """Folders of Markdown files, in which a memory is a file or a section. It writes no index, and no header unasked.
 
-    A subclass sets `name`, and writes `places` and `collections`. For a folder at a fixed place in each project,
+    A subclass sets `name`, and writes `search_paths` and `collections`. For a folder at a fixed place in each project,
     `collections_in` does the work of the latter. That gives reading, editing, the trash, the archive and the repair of
     links. `collection_named` adds new memories and sync. The attributes below, and the methods under "What a subclass
     may decide", adapt it to a tool.
@@ -34,7 +41,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
     In a repository, it follows no symlink that leads out of it, unless `trusted_memory_dirs` has the target.
     """
 
-    unit: Literal["file", "section"] = "file"  # what one memory is
+    unit: str = Unit.FILE
     suffixes: tuple[str, ...] = (".md",)  # of the files that it shows
     reads_headers = False  # front matter gives a file's name, description, type, tags and `sensitive` mark
     header_fields: tuple[str, ...] = ()  # of `Fields`: those that it may add to a header, or start one for
@@ -48,11 +55,11 @@ class MarkdownFolderStore(SectionedStore, Portable):
     # What a subclass may decide. A `name` is a path within the collection, with forward slashes.
 
     def enters(self, collection: Collection, name: str) -> bool:
-        """Whether to look in this sub-folder. Dot folders are never entered."""
+        """Return whether to look in this sub-folder. Dot folders are never entered."""
         return True
 
     def shows(self, collection: Collection, name: str) -> bool:
-        """Whether this file, in a folder that is entered, holds memories. Dot files never do."""
+        """Return whether this file, in a folder that is entered, holds memories. Dot files never do."""
         return True
 
     def why_read_only(self, collection: Collection, name: str) -> str | None:
@@ -60,7 +67,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
         return None
 
     def is_sensitive(self, collection: Collection, name: str) -> bool:
-        """Whether this file is for the user alone, and must reach no agent, model or other machine."""
+        """Return whether this file is for the user alone, and must reach no agent, model or other machine."""
         if collection.home and is_inside(collection.root, collection.home):
             return False  # there, `exclude` acts on the whole project
         return any(is_inside(collection.root, real_folder(folder)) for folder in self.settings.exclude)
@@ -73,11 +80,11 @@ class MarkdownFolderStore(SectionedStore, Portable):
         return ""
 
     def has_own_dream(self, collection: Collection) -> bool:
-        """Whether the tool consolidates this collection itself, so that our dream leaves it out."""
+        """Return whether the tool consolidates this collection itself, so that our dream leaves it out."""
         return False
 
     def is_form(self, memory: Memory) -> bool:
-        """Whether the tool prescribes what this memory covers. Then it may well repeat others, or log work."""
+        """Return whether the tool prescribes what this memory covers. Then it may well repeat others, or log work."""
         return False
 
     def new_collection(self, project: str | None) -> Collection | None:
@@ -122,11 +129,8 @@ class MarkdownFolderStore(SectionedStore, Portable):
         """Return the collection at this path in a project. Behind an untrusted symlink, it is a flagged row."""
         collection = Collection(self.name, os.path.join(project, relative), Scope.PROJECT, project)
         real = os.path.realpath(collection.root)
-        return (
-            collection._replace(root=real)
-            if self._may_reach(collection, collection.root) and real != project
-            else collection
-        )
+        is_followed = self._may_reach(collection, collection.root) and real != project
+        return collection._replace(root=real) if is_followed else collection
 
     def leave_out(self, collections: list[Collection]) -> None:
         self.other_collections = collections
@@ -149,13 +153,19 @@ class MarkdownFolderStore(SectionedStore, Portable):
         }
 
     def sources(self, collection: Collection) -> dict[str, Stamp]:
-        """The rules move each stamp's ctime by under a millisecond, so that the cache hears of a change to them."""
+        """Return the stamps of a collection's files.
+
+        The rules move each stamp's ctime by under a millisecond, so that the cache hears of a change to them.
+        """
         stamps = super().sources(collection)
         if rules := self.rules(collection) + "\n".join(self.settings.exclude):
             from zlib import crc32
 
-            shift = crc32(rules.encode("utf-8", "replace")) % 999_983
-            return {path: s if s == BLOCKED else (s[0] - shift, s[1], s[2]) for path, s in stamps.items()}
+            shift = crc32(rules.encode("utf-8", "replace")) % STAMP_SHIFTS
+            return {
+                path: stamp if stamp == BLOCKED else (stamp[0] - shift, stamp[1], stamp[2])
+                for path, stamp in stamps.items()
+            }
         return stamps
 
     def watched(self, collection: Collection) -> list[tuple[str, bool]]:
@@ -165,7 +175,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
         return self.would_show(collection, path)
 
     def would_show(self, collection: Collection, path: str) -> bool:
-        """Whether a file at this path, which need not exist, would be one of the collection's sources."""
+        """Return whether a file at this path, which need not exist, would be one of the collection's sources."""
         parts = name_in(collection, path).split("/")
         folders = ("/".join(parts[:count]) for count in range(1, len(parts)))
         return (
@@ -177,7 +187,10 @@ class MarkdownFolderStore(SectionedStore, Portable):
         )
 
     def archive_beside(self, collection: Collection) -> None:
-        """What lies beside such a folder is the user's, or the tool reads it too."""
+        """Return None, so that the archive lies in our data.
+
+        What lies beside such a folder is the user's, or the tool reads it too.
+        """
         return
 
     # Reading.
@@ -189,7 +202,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
         from memtui.stores.sections import whole
 
         # A section that went to the archive would leave the mark behind.
-        is_whole = self.unit == "file" or (self.reads_headers and is_marked_sensitive(text))
+        is_whole = self.unit == Unit.FILE or (self.reads_headers and is_marked_sensitive(text))
         return whole(text) if is_whole else split(text)
 
     def describe(self, collection: Collection, path: str, section: "Section", mtime: float) -> dict[str, Any]:
@@ -205,7 +218,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
         }
 
     def parse(self, collection: Collection, path: str, text: str, mtime: float, context: Any) -> list[Memory]:
-        """An empty file is a memory too, so that it can be filled or trashed."""
+        """Return the memories in a file. An empty file is a memory too, so that it can be filled or trashed."""
         sections = self.split(collection, path, text)
         return [
             self._memory(collection, path, found, mtime) for found in sections if found.body.strip() or not found.key
@@ -231,7 +244,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
             raise Unsupported(f"There is no folder of {self.label} for {project or 'the user scope'}.")
         path = self.new_path(collection, fields.name or "")
         self._require_usable(collection, path)
-        if self.unit == "section":
+        if self.unit == Unit.SECTION:
             document = self.document(plan, collection, path)
             return self._memory(collection, path, sections.append(plan, document, fields), document.mtime)
         _require_free(plan, path)
@@ -243,9 +256,8 @@ class MarkdownFolderStore(SectionedStore, Portable):
 
         if memory.key:
             document = self.document(plan, memory.collection, memory.path)
-            return self._memory(
-                memory.collection, memory.path, sections.edit(plan, document, memory, fields), document.mtime
-            )
+            section = sections.edit(plan, document, memory, fields)
+            return self._memory(memory.collection, memory.path, section, document.mtime)
         self._require_reach(memory.collection, memory.path)
         plan.write(memory.path, files.edited_text(self, plan.text(memory.path), fields))
         path = self._rename(plan, memory, fields.name) if fields.name else memory.path
@@ -305,7 +317,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
         return path[path.rindex(os.sep) + 1] != "." and self.shows(collection, name)
 
     def _may_reach(self, collection: Collection, path: str) -> bool:
-        """Whether the symlinks on this path stay in the collection's repository, if it lies in one, or are trusted."""
+        """Return whether the symlinks on this path stay in the collection's repository, if any, or are trusted."""
         real = os.path.realpath(path)
         if real == path:
             return True
@@ -331,14 +343,9 @@ class MarkdownFolderStore(SectionedStore, Portable):
 
 
 def is_form(stores: Mapping[str, Store], memory: Memory) -> bool:
-    """Whether its tool prescribes what this memory covers: see `MarkdownFolderStore.is_form`."""
+    """Return whether its tool prescribes what this memory covers: see `MarkdownFolderStore.is_form`."""
     store = stores[memory.store]
     return isinstance(store, MarkdownFolderStore) and store.is_form(memory)
-
-
-def name_in(collection: Collection, path: str) -> str:
-    """Return a path within its collection, with forward slashes."""
-    return path[len(collection.root) + 1 :].replace(os.sep, "/")
 
 
 def enclosing_project(root: str) -> str | None:
@@ -348,7 +355,7 @@ def enclosing_project(root: str) -> str | None:
 
 
 def lies_in_repository(root: str) -> bool:
-    """Whether a folder is a repository or a part of one, which then carries it to other machines."""
+    """Return whether a folder is a repository or a part of one, which then carries it to other machines."""
     return checkout_of(root) not in (None, real_folder("~"))
 
 
