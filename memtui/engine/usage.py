@@ -198,7 +198,7 @@ def uses(engine: Engine, memories: list[Memory]) -> dict[str, Use]:
     starts = {project: [row[1] for row in rows] for project, rows in grouped(read, lambda row: row[0]).items()}
     everywhere = [started for _, started in read]
     is_excluded = cache(lambda project: bool(why_excluded(engine.settings, project)))
-    loaded = cache(lambda agent, project: Loaded(engine, agent, project))
+    loaded = cache(lambda agent, project: Loaded(engine.settings, agent, project))
 
     def is_loaded(memory: Memory) -> bool:
         if memory.pinned or memory.kind == MemoryKind.INDEX_LINE or memory.store in INSTRUCTION_STORES:

@@ -3,27 +3,24 @@
 import threading
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from memtui.errors import EXPECTED
 from memtui.search.selection import Selection
-
-if TYPE_CHECKING:
-    from memtui.tui.app import MemtuiApp
+from memtui.tui.base_app import BaseApp
 
 QUIET_SECONDS = 0.3  # after the last key, which would have to share the interpreter with it
 MARKS = "SELECT project, fingerprint FROM shelves JOIN homes ON home = json_extract(shelf, '$[3]') ORDER BY root"
 
 
 class AttentionWorker(threading.Thread):
-    def __init__(self, app: "MemtuiApp") -> None:
+    def __init__(self, app: BaseApp) -> None:
         super().__init__(daemon=True)
         self._app = app
         self._due, self._stopped = threading.Event(), threading.Event()
-        self._marks: dict[str, bytes] = {}  # by project, its collections' fingerprints when it was last surveyed
+        self._marks: dict[str, bytes] = {}  # by project, its collections' fingerprints when it was last assessed
 
     def request(self) -> None:
-        """Have the selected place surveyed again, and any project whose memories have changed."""
+        """Have the selected place assessed again, and any project whose memories have changed."""
         self._due.set()
 
     def stop(self) -> None:
@@ -34,10 +31,10 @@ class AttentionWorker(threading.Thread):
         while self._due.wait() and self._is_quiet():
             self._due.clear()
             with suppress(*EXPECTED):  # the Inbox meets the same error, and shows it
-                self._survey(self._app.browser.listing.place)
-                self._survey_others()
+                self._assess(self._app.place)
+                self._assess_others()
 
-    def _survey_others(self) -> None:
+    def _assess_others(self) -> None:
         marks: dict[str, bytes] = {}
         for project, fingerprint in self._app.engine.catalog.cache.rows(MARKS):
             marks[project] = marks.get(project, b"") + fingerprint
@@ -45,15 +42,15 @@ class AttentionWorker(threading.Thread):
             if self._marks.get(project) != mark:
                 if not self._is_quiet() or self._due.is_set():
                     return
-                if project != self._app.browser.listing.place.project:
-                    self._survey(Selection(project))
+                if project != self._app.place.project:
+                    self._assess(Selection(project))
                 self._marks[project] = mark
 
-    def _survey(self, place: Selection) -> None:
+    def _assess(self, place: Selection) -> None:
         from memtui.engine.attention import Attention, with_cost, with_findings
 
         app = self._app
-        for add in (with_cost, with_findings) if place == app.browser.listing.place else (with_findings,):
+        for add in (with_cost, with_findings) if place == app.place else (with_findings,):
             app.attention[place] = add(app.engine, place, app.attention.get(place, Attention()))
             app.post_message(app.Call(app.show_attention))
 

@@ -11,15 +11,15 @@ from memtui.engine.watching.watcher import Watcher
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import MemoryKind
 from memtui.search.selection import Selection
-from memtui.tui.app import MemtuiApp
 from memtui.tui.attention_worker import AttentionWorker
+from memtui.tui.base_app import BaseApp
 
 AFTER_CHANGE_SECONDS = 0.1  # the change is painted first
 TRANSCRIPTS_A_STEP = 50  # each step repaints the status line
 
 
 class Background(Watcher):
-    def __init__(self, app: MemtuiApp) -> None:
+    def __init__(self, app: BaseApp) -> None:
         self._app = app
         self._told_problem: str | None = None
         self.attention_worker = AttentionWorker(app)
@@ -36,14 +36,14 @@ class Background(Watcher):
 
     def on_reading(self, done: int, total: int) -> None:
         self._app.show_activity(f"reading {done:,} of {total:,} files" if done < total else "")
-        self._app.post_message(self._app.Call(self._app.browser.reload))
+        self._app.post_message(self._app.Call(self._app.reload))
 
     def on_change(self, ids: set[str]) -> None:
         app = self._app
         # On a first start everything is new, and marking it all would say nothing.
         fresh = frozenset(ids if app.loaded or len(ids) < 20 else ())
         app.loaded = True
-        app.post_message(app.Call(partial(app.browser.reload, fresh)))
+        app.post_message(app.Call(partial(app.reload, fresh)))
         app.post_message(app.Call(app.greet))
         app.post_message(app.Call(app.tell_screen_of_change))
 
@@ -58,7 +58,7 @@ class Background(Watcher):
             self.record_history()
             if app.has_lost_a_folder != bool(history.vanishings(engine)):
                 app.has_lost_a_folder = not app.has_lost_a_folder
-                app.post_message(app.Call(app.browser.reload))
+                app.post_message(app.Call(app.reload))
             app.failed_stores = self._failed_stores()
             app.last_sync = sync_status(engine)
             self.attention_worker.request()
@@ -68,7 +68,7 @@ class Background(Watcher):
                 app.post_message(app.Call(partial(app.tell, "\n".join(summaries[-3:]), seconds=20)))
             _get_ready_for_typing()
             if git_ages.ask_git(engine, interrupted):
-                app.post_message(app.Call(app.browser.reload))
+                app.post_message(app.Call(app.reload))
             engine.finder.embed(self._embedding, interrupted)
             self.use.catch_up(self._reading_use, interrupted)
         except EXPECTED:
@@ -94,7 +94,7 @@ class Background(Watcher):
         app = self._app
         if done == total:
             app.show_activity("")
-            app.post_message(app.Call(app.browser.reload))
+            app.post_message(app.Call(app.reload))
         elif done and done % TRANSCRIPTS_A_STEP == 0:
             app.show_activity(f"reading conversations {done:,} of {total:,}")
 

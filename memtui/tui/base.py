@@ -1,22 +1,20 @@
 """What every screen of ours has."""
 
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from textual.screen import Screen
 
 from memtui.engine import Engine
 from memtui.tui import keys, views
-
-if TYPE_CHECKING:
-    from memtui.tui.app import MemtuiApp
+from memtui.tui.base_app import BaseApp
 
 T = TypeVar("T")
 
 
 class BaseScreen(Screen[T]):
-    app: "MemtuiApp"
+    app: BaseApp
     KEYS: tuple[keys.Key, ...] = ()
-    view = ""  # which of the four views it is, if any
+    view: str = ""  # which of the four views it is, if any
     part = ""  # the part of that view that was asked for
 
     @property
@@ -39,7 +37,7 @@ class BaseScreen(Screen[T]):
 
     def show_tabs(self) -> None:
         if self.view:
-            self.query_one("#results").border_title = views.tabs(self)
+            self.query_one("#results").border_title = views.tabs(self.view, self.app.waiting_in())
 
     async def action_view(self, name: str, part: str = "") -> None:
         await self.app.start(views.show, self.app, name, part)
@@ -48,7 +46,7 @@ class BaseScreen(Screen[T]):
         await self.action_view(views.neighbour(self.view, step))
 
     async def action_pick_place(self) -> None:
-        await self.app.start(views.imported("flows.navigating.pick_place"), self)
+        await self.app.start(views.imported("flows.navigating.pick_place"), self.app, self)
 
     def keep_draft(self) -> None:
         """Write what has been typed to its draft."""
@@ -57,12 +55,8 @@ class BaseScreen(Screen[T]):
         """Remove its drafts, since the user has chosen to leave them."""
 
     async def may_leave(self) -> bool:
-        if not self.unsaved:
-            return True
-        from memtui.tui.screens.dialogs import Question
-
-        question = Question(f"Discard your {self.unsaved}?", "They have not been saved.", "Discard", cancel="Stay")
-        return bool(await self.app.ask(question))
+        """Return whether it may close. A screen that can have `unsaved` work asks the user here."""
+        return True
 
     async def action_close(self) -> None:
         async def close() -> None:

@@ -1,35 +1,32 @@
 """The line that says what matters in the selected project, and the words with which a first run explains itself."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
 
 from memtui.engine.describe import project_name
 from memtui.stores.abilities import NEARLY_FULL
 from memtui.text import counted
 from memtui.tui import keys
+from memtui.tui.base_app import BaseApp
 from memtui.tui.styles import clickable, plain
-
-if TYPE_CHECKING:
-    from memtui.tui.app import MemtuiApp
+from memtui.tui.views import ViewName
 
 
-def headline(app: "MemtuiApp", width: int) -> Text:
+def headline(app: BaseApp, width: int) -> Text:
     """Each part leads to its view when clicked. Where room is short, the least pressing go first."""
-    if (found := app.attention.get(app.browser.listing.place)) is None:
+    if (found := app.attention.get(app.place)) is None:
         return Text("Looking for what needs attention…", "muted")
     parts = []  # with how much each matters
     if found.tokens:
-        parts.append((1, _leading(f"{found.agent} loads {short_count(found.tokens)} tokens", "", "context")))
+        parts.append((1, _view_link(f"{found.agent} loads {short_count(found.tokens)} tokens", "", ViewName.CONTEXT)))
     if found.fullest is not None:
         style = "warning" if found.fullest >= NEARLY_FULL else ""
         index = "a subagent's index" if found.is_subagents else "index"
-        parts.append((0, _leading(f"{index} {found.fullest:.0%} full", style, "context")))
+        parts.append((0, _view_link(f"{index} {found.fullest:.0%} full", style, ViewName.CONTEXT)))
     if found.never_load:
         words = f"{counted(found.never_load, 'memory never loads', 'memories never load')}"
-        parts.append((2, _leading(words, "bad", "context")))
+        parts.append((2, _view_link(words, "bad", ViewName.CONTEXT)))
     if found.to_decide:
-        parts.append((3, _leading(f"{found.to_decide:,} to decide: {keys.of('inbox')}", "accent", "inbox")))
+        parts.append((3, _view_link(f"{found.to_decide:,} to decide: {keys.of('inbox')}", "accent", ViewName.INBOX)))
     elif found.to_decide is None:
         parts.append((3, Text("examining…", "muted")))
     else:
@@ -46,8 +43,8 @@ def short_count(number: int) -> str:
     return f"{number / 1000:.1f}k" if number < 9950 else f"{number / 1000:,.0f}k"
 
 
-def welcome(app: "MemtuiApp") -> Text:
-    place = app.browser.listing.place
+def welcome(app: BaseApp) -> Text:
+    place = app.place
     found, about = app.attention.get(place), f" about {project_name(place.project)}" if place.project else ""
     step = ("inbox", "opens the Inbox, with what needs fixing and what can go")
     if found and found.to_decide:
@@ -67,5 +64,5 @@ def welcome(app: "MemtuiApp") -> Text:
     )
 
 
-def _leading(words: str, style: str, view: str) -> Text:
+def _view_link(words: str, style: str, view: ViewName) -> Text:
     return clickable(plain(words, style), f"screen.view('{view}')")

@@ -94,7 +94,7 @@ KEYS = {
         Key("R", "view('inbox', 'proposals')", "review", "Open the Inbox at the proposals that wait"),
         Key("M", "models.pick_model", "model", "Choose a model for dreams and extraction, or none"),
         Key("!", "view('inbox')", "doctor", "Open the Inbox at the worst of what is wrong"),
-        Key("h", "history.show_versions", "versions", "See every version of this memory"),
+        Key("h", "navigating.show_versions", "versions", "See every version of this memory"),
         Key("K", "purging.purge", "purge", "Remove this memory, or a secret in it, for good"),
         Key("W", "view('context', 'given')", "agent's view", "Wire an agent up, and see what it is given"),
         Key("t", "view('activity', 'trash')", "trash can", "Open the trash, in Activity"),

@@ -10,12 +10,12 @@ from textual.worker import WorkerFailed
 from memtui.errors import EXPECTED
 from memtui.text import printable
 from memtui.tui.base import BaseScreen
-from memtui.tui.key_queue import KeyQueueApp
+from memtui.tui.base_app import BaseApp
 
 LAST_KEYS_SECONDS = 3
 
 
-class ShutdownApp(KeyQueueApp):
+class ShutdownApp(BaseApp):
     failure: BaseException | None = None  # the first crash, for the caller of `run` to report
 
     def get_driver_class(self) -> type[Driver]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.text import Text
 
@@ -13,34 +13,31 @@ from memtui.search.query import KEYS, LONGEST_QUERY, parse
 from memtui.search.selection import Selection
 from memtui.text import counted
 from memtui.tui import keys
+from memtui.tui.base_app import BaseApp
+from memtui.tui.listing import Listing
 from memtui.tui.styles import clickable, plain, shortened
 from memtui.tui.widgets.line import spread
-
-if TYPE_CHECKING:
-    from memtui.tui.screens.browser import Browser
+from memtui.tui.widgets.sidebar import ALL_MEMORIES, USER_SCOPE, Place
 
 SEARCH_HINT = 'words  "a phrase"  -not  is:unloaded  before:6m  size:>2k  title:'
 PLACE_CELLS = 20  # what the left of the line keeps, at least
 
 
-def line(browser: "Browser", width: int) -> Text:
-    listing, app = browser.listing, browser.app
-    place = next((place for place in browser.places if place.selection == listing.covered), None)
-    total = (place.memories if place else 0) + (browser.places[1].memories if listing.covered.project else 0)
+def line(app: BaseApp, listing: Listing, places: list[Place], marked: int, width: int) -> Text:
+    place = next((place for place in places if place.selection == listing.covered), None)
+    total = (place.memories if place else 0) + (places[USER_SCOPE].memories if listing.covered.project else 0)
     narrowed = listing.query or listing.filters
     count = f"{listing.matches:,} of {total:,}" if narrowed and listing.matches <= total else None
     noun = ("section", "sections") if listing.covered.store in INSTRUCTION_STORES else ("memory", "memories")
-    news = [
+    news = [  # where room is short, the first give way
         _sync_state(app.last_sync),
         *(plain(f"{store} unreadable: {keys.of('inbox')}", "bad") for store in app.failed_stores),
         plain(f"{counted(app.drafts, 'draft')}: {keys.of('drafts')}" if app.drafts else "", "warning"),
-        plain(
-            f"folder deleted: {keys.of('trash_can')}" if app.has_lost_a_folder else "", "bad"
-        ),  # the last to give way
+        plain(f"folder deleted: {keys.of('trash_can')}" if app.has_lost_a_folder else "", "bad"),
     ]
     state = [
         plain(app.activity, "warning"),
-        plain(f"{len(browser.marks):,} marked" if browser.marks else "", "key"),
+        plain(f"{marked:,} marked" if marked else "", "key"),
         plain(f"read as {quoted(listing.corrected, 30)}" if listing.corrected else "", "warning"),
         *(plain(label, "accent") for label, _ in listing.filters.values()),
         plain(f"by {listing.order}" if listing.order != "age" and not listing.query else "", "muted"),
@@ -49,7 +46,7 @@ def line(browser: "Browser", width: int) -> Text:
     parts = [part for part in (*news, *state) if part]
     while parts[1:] and sum(part.cell_len + 3 for part in parts) > width - PLACE_CELLS:
         del parts[0]
-    return spread(banner(browser, listing.covered, width), Text(" · ").join(parts), width)
+    return spread(banner(places, listing.covered, width), Text(" · ").join(parts), width)
 
 
 def _sync_state(last: dict[str, Any]) -> Text:
@@ -61,17 +58,17 @@ def _sync_state(last: dict[str, Any]) -> Text:
     )
 
 
-def banner(browser: "Browser", selection: Selection, width: int) -> Text:
+def banner(places: list[Place], selection: Selection, width: int) -> Text:
     """Return the start of a view's first line, which names the place that it shows."""
-    where = plain(next((place.label for place in browser.places if place.selection == selection), ""), "bold")
+    where = plain(next((place.label for place in places if place.selection == selection), ""), "bold")
     if selection.project:
         where = plain(shortened(tilde(selection.project), max(16, width // 3)), "bold")
-        where.append(" + user scope" if browser.places[1].memories else "", "not bold dim")
+        where.append(" + user scope" if places[USER_SCOPE].memories else "", "not bold dim")
     return Text.assemble(("memtui", "key"), "  ", clickable(where, "screen.pick_place"))
 
 
-def empty(browser: "Browser") -> Text:
-    listing, engine = browser.listing, browser.engine
+def empty(app: BaseApp, listing: Listing, places: list[Place], *, is_typing: bool) -> Text:
+    engine = app.engine
 
     def hint(action: str, words: str) -> Text:
         return Text.assemble((f"{keys.of(action):<6}", "key"), words)
@@ -80,24 +77,24 @@ def empty(browser: "Browser") -> Text:
         lines = [plain(sentence) for sentence in re.split(r"(?<=[.?]) ", listing.mistake)]
         lines += [Text(), Text(" ".join(f"{key}:" for key in KEYS), "muted")]
     elif listing.query or listing.filters:
-        asked = [quoted(listing.query.strip(), 40)] * bool(listing.query)
+        asked = [quoted(listing.query.strip(), 40)] if listing.query else []
         asked += [label for label, _ in listing.filters.values()]
         lines = [plain(f"Nothing matches {', '.join(asked)}.", "bold"), *_exclusion_hint(listing.query)]
         lines += [Text(), hint("clear", "clear it")]
-        more = [hint("projects", "look in all memories")] * (listing.covered != Selection())
+        more = [hint("projects", "look in all memories")] if listing.covered != Selection() else []
         more += [hint("meaning", "turn on search by meaning")] if listing.query and not engine.finder.semantic else []
-        if more and browser.focused is browser.search:  # where those keys would be text
+        if more and is_typing:  # where those keys would be text
             lines += [Text(), Text("Or press Enter, then:", "muted")]
         lines += more
-    elif not browser.app.loaded:
+    elif not app.loaded:
         lines = [Text("Reading your agents' memories…", "muted")]
-    elif browser.app.has_lost_a_folder:
+    elif app.has_lost_a_folder:
         lines = [
             plain("A memory folder was deleted.", "bold"),
             Text(),
             hint("trash_can", "bring it back from the trash"),
         ]
-    elif browser.places[0].memories:
+    elif places[ALL_MEMORIES].memories:
         where = project_name(listing.place.project) if listing.place.project else "this scope"
         lines = [
             plain(f"No memories in {where} yet.", "bold"),
@@ -109,8 +106,8 @@ def empty(browser: "Browser") -> Text:
         lines = [Text("No memories found.", "bold"), hint("new", "add one, or try: memtui --demo"), Text()]
         lines += [Text("We looked in:", "muted")]
         for store in engine.stores.values():
-            places = store.looked_in()
-            outermost = [path for path in places if not path.startswith(tuple(other + os.sep for other in places))]
+            paths = store.looked_in()
+            outermost = [path for path in paths if not path.startswith(tuple(other + os.sep for other in paths))]
             for number, path in enumerate(outermost):
                 lines.append(plain(f"{'' if number else store.label:<18}{tilde(path)}", "muted"))
     return Text("\n").join(lines)

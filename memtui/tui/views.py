@@ -1,16 +1,23 @@
 """The four views of the selected project, their tabs, and going from one to another."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from textual.content import Content
 from textual.style import Style
 
+from memtui.memory import Word
 from memtui.tui import keys
+from memtui.tui.base_app import BaseApp
 
-if TYPE_CHECKING:
-    from memtui.tui.app import MemtuiApp
-    from memtui.tui.base import BaseScreen
+
+class ViewName(Word):
+    """The views, as the actions in `keys.py` spell them."""
+
+    MEMORIES = "memories"
+    INBOX = "inbox"
+    CONTEXT = "context"
+    ACTIVITY = "activity"
 
 
 class View(NamedTuple):
@@ -19,16 +26,15 @@ class View(NamedTuple):
     screen: str = ""  # under screens/; the main screen has none
 
 
-MEMORIES = "memories"
-VIEWS = {
-    MEMORIES: View("Memories", "clear"),
-    "inbox": View("Inbox", "inbox", "inbox.InboxScreen"),
-    "context": View("Context", "what_loads", "context.ContextScreen"),
-    "activity": View("Activity", "activity", "activity.ActivityScreen"),
+VIEWS: dict[str, View] = {
+    ViewName.MEMORIES: View("Memories", "clear"),
+    ViewName.INBOX: View("Inbox", "inbox", "inbox.InboxScreen"),
+    ViewName.CONTEXT: View("Context", "what_loads", "context.ContextScreen"),
+    ViewName.ACTIVITY: View("Activity", "activity", "activity.ActivityScreen"),
 }
 
 
-async def show(app: "MemtuiApp", name: str, part: str = "") -> None:
+async def show(app: BaseApp, name: str, part: str = "") -> None:
     """Go to a view, or to a part of it that has a key of its own. The main screen stays beneath the others."""
     current: Any = app.screen
     if current.view == name:
@@ -39,12 +45,12 @@ async def show(app: "MemtuiApp", name: str, part: str = "") -> None:
     current.discard_drafts()
     app.clear_notifications()
     app.end_greeting()
-    if name == MEMORIES:
+    if name == ViewName.MEMORIES:
         await current.dismiss()
         return
     screen = imported(f"screens.{VIEWS[name].screen}")()
     screen.view, screen.part = name, part
-    await (app.push_screen(screen) if current is app.browser else app.switch_screen(screen))
+    await (app.push_screen(screen) if current.view == ViewName.MEMORIES else app.switch_screen(screen))
 
 
 def neighbour(name: str, step: int) -> str:
@@ -52,13 +58,12 @@ def neighbour(name: str, step: int) -> str:
     return names[(names.index(name) + step) % len(names)]
 
 
-def tabs(screen: "BaseScreen[Any]") -> Content:
+def tabs(current: str, counts: dict[str, int]) -> Content:
     """Return the tabs, each with its key and with how much waits there."""
-    counts = screen.app.waiting_in()
     parts = []
     for name, view in VIEWS.items():
         label = f"{view.label} {counts[name]:,}" if counts.get(name) else view.label
-        if name == screen.view:
+        if name == current:
             tab = Content.styled(f" {label} ", "bold reverse $text-primary")
         else:
             tab = Content.assemble((keys.of(view.key), "bold $text-primary"), (f" {label}", "$foreground"))

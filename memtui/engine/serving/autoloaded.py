@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from memtui.engine.core import Engine
+from memtui.config import Settings
 from memtui.memory import Memory, MemoryKind, Scope
 from memtui.registry import LOADERS
 
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 
 class Loaded:
-    def __init__(self, engine: Engine, agent: str | None, project: str) -> None:
-        self._engine, self._agent, self._project = engine, agent, project
+    def __init__(self, settings: Settings, agent: str | None, project: str) -> None:
+        self._settings, self._agent, self._project = settings, agent, project
 
     def whole(self, memory: Memory) -> bool:
         """Return whether all its text is in the agent's prompt."""
@@ -32,4 +32,4 @@ class Loaded:
 
         if self._agent not in LOADERS:
             return None
-        return open_loader(self._agent, self._engine.settings, Files(), self._project)
+        return open_loader(self._agent, self._settings, Files(), self._project)

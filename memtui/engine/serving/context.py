@@ -36,7 +36,7 @@ def start_context(view: AgentView, agent: str | None) -> Served:
     from memtui.engine.serving.priority import priority  # its patterns would slow the prompt hook
 
     budget = min(view.settings.context_bytes, MOST_BYTES.get(agent or "", view.settings.context_bytes))
-    loaded, catalog = Loaded(view.engine, agent, view.project), view.engine.catalog
+    loaded, catalog = Loaded(view.engine.settings, agent, view.project), view.engine.catalog
     known = view.at(catalog.rows(Selection(view.project)), bodies=False)
     known |= view.at(row for row, memory in known.items() if memory.kind == MemoryKind.INDEX_LINE)
     news = {row: m for row, m in known.items() if m.scope != Scope.AGENT and not m.parked and not loaded.listed(m)}

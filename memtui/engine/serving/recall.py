@@ -40,7 +40,7 @@ def recall(
     settings, started = view.settings, time.monotonic()
     if not settings.recall:
         return Served()
-    loaded, ranking = Loaded(view.engine, agent, view.project), rank(view, prompt)
+    loaded, ranking = Loaded(view.engine.settings, agent, view.project), rank(view, prompt)
 
     def is_known(memory: Memory) -> bool:
         if memory.id in given:

@@ -13,6 +13,7 @@ from memtui.tui import keys, views
 from memtui.tui.flows import editing
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Question
+from memtui.tui.views import ViewName
 
 
 def announcement(kept: list[Draft]) -> str:
@@ -52,7 +53,7 @@ async def _continue(browser: Browser, draft: Draft) -> None:
             if finding.id == subject.finding:
                 if not browser.listing.place.covers(finding.collection.store, *finding.projects):
                     browser.go_to(Selection(next(iter(finding.projects), None)))
-                await views.show(browser.app, "inbox")
+                await views.show(browser.app, ViewName.INBOX)
                 await cast(InboxScreen, browser.app.screen).resume(finding, draft)
                 return
     elif subject.memory:

@@ -9,6 +9,7 @@ from memtui.tui import keys, views
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Question, Working
 from memtui.tui.styles import message, plain
+from memtui.tui.views import ViewName
 
 
 async def dream(browser: Browser) -> None:
@@ -47,6 +48,6 @@ async def present(browser: Browser, report: Report, heading: str, remarks: list[
     browser.reload()
     app.catch_up()
     if report.pending:
-        await views.show(app, "inbox", "proposals")
+        await views.show(app, ViewName.INBOX, "proposals")
     elif not remarks:
         app.tell(nothing)

@@ -22,13 +22,8 @@ from memtui.tui.flows.organising import undo
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Question
 from memtui.tui.styles import Fitted, message, plain
+from memtui.tui.views import ViewName
 from memtui.tui.widgets.event import wording
-
-
-async def show_versions(browser: Browser) -> None:
-    from memtui.tui.screens.history import VersionsScreen
-
-    await browser.app.ask(VersionsScreen(browser.current))
 
 
 async def show_conversation_behind(browser: Browser, change: Change) -> None:
@@ -45,7 +40,7 @@ async def visit(browser: Browser, event: Event) -> None:
         raise MemtuiError(
             "It is no longer there. r brings it back." if event.trashed else "This is about no memory that is here."
         )
-    await views.show(browser.app, views.MEMORIES)
+    await views.show(browser.app, ViewName.MEMORIES)
     browser.reveal(found[0])
 
 

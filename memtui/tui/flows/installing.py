@@ -7,11 +7,11 @@ from memtui.changes.diff import diff_of
 from memtui.changes.redacted_edits import disclosed
 from memtui.plan import Plan
 from memtui.registry import LABELS
-from memtui.tui.app import MemtuiApp
+from memtui.tui.base_app import BaseApp
 from memtui.tui.screens.dialogs import Question, plan_view
 
 
-async def wire_up(app: MemtuiApp, agent: str) -> None:
+async def wire_up(app: BaseApp, agent: str) -> None:
     summary = f"Wire {LABELS[agent]} up to memtui"
 
     def stage(plan: Plan) -> None:

@@ -11,6 +11,7 @@ from memtui.memory import RESTORABLE, SCOPES, Memory
 from memtui.search.selection import Selection
 from memtui.text import counted
 from memtui.tui import keys, views
+from memtui.tui.app import MemtuiApp
 from memtui.tui.base import BaseScreen
 from memtui.tui.listing import BY_USE
 from memtui.tui.screens.browser import Browser
@@ -49,8 +50,8 @@ SORTS = {
 }
 
 
-async def pick_place(screen: BaseScreen[Any]) -> None:
-    browser = screen.app.browser
+async def pick_place(app: MemtuiApp, screen: BaseScreen[Any]) -> None:
+    browser = app.browser
     choices = [
         Choice(place.label, place.selection, _about(browser, place.selection), place.memories)
         for place in browser.places
@@ -128,6 +129,12 @@ async def open_memory(browser: Browser) -> None:
         finally:
             browser.marks = marks
             browser.reload()
+
+
+async def show_versions(browser: Browser) -> None:
+    from memtui.tui.screens.history import VersionsScreen
+
+    await browser.app.ask(VersionsScreen(browser.current))
 
 
 async def view_stored(browser: Browser) -> None:

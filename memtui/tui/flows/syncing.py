@@ -8,7 +8,7 @@ from memtui.engine.sync_messages import first_run, outcome
 from memtui.engine.sync_state import is_confirmed, sync_status
 from memtui.sync.repository import Address
 from memtui.tui import keys
-from memtui.tui.app import MemtuiApp
+from memtui.tui.base_app import BaseApp
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Prompt, Question
 from memtui.tui.styles import message
@@ -33,14 +33,14 @@ async def sync(browser: Browser) -> None:
     app.run_worker(app.guarded(_run, app, remote), group="sync")  # a slow network must not hold up the keys
 
 
-async def _run(app: MemtuiApp, remote: str) -> None:
+async def _run(app: BaseApp, remote: str) -> None:
     engine = app.engine
     try:
         report = await asyncio.to_thread(syncing.sync, engine, remote, agrees=lambda *_: True)
     finally:
         app.last_sync = sync_status(engine)
         app.show_activity("")
-    app.browser.reload()
+    app.reload()
     app.catch_up()
     first, *more = outcome(report, "Sent", "Received", f"The Inbox ({keys.of('inbox')}) has")
     said = [first + app.undo_hint * bool(report.operations), *(line for line in more if line[0] != " "), *report.notes]

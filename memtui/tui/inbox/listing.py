@@ -18,12 +18,13 @@ from memtui.tui import keys, views
 from memtui.tui.inbox import guidance
 from memtui.tui.inbox.rows import BOX, finding_row, heading_page, heading_row
 from memtui.tui.inbox.worklist import Heading, Row, Worklist, members
-from memtui.tui.screens.browser import SearchInput
 from memtui.tui.screens.split import SplitScreen
 from memtui.tui.styles import message
+from memtui.tui.views import ViewName
 from memtui.tui.widgets.finding import finding_view
 from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.rows import Rows
+from memtui.tui.widgets.search import SearchInput, SearchKeys
 
 SETTLE_SECONDS = 0.15  # after a decision, before the outcome is worked out again
 POLL_SECONDS = 0.2
@@ -32,7 +33,7 @@ FEWEST_ROWS = 3
 PROPOSALS = "proposals"  # the part of the view that a dream, an extraction and `R` lead to
 
 
-class InboxListing(SplitScreen[Row]):
+class InboxListing(SearchKeys, SplitScreen[Row]):
     HEADING = "Inbox"
     WORKING = "Looking"
 
@@ -227,7 +228,7 @@ class InboxListing(SplitScreen[Row]):
 
     async def _visit(self, finding: Finding, row: Row) -> None:
         self.app.browser.reveal(self.engine.find(finding.memories[0].id))
-        await views.show(self.app, views.MEMORIES)
+        await views.show(self.app, ViewName.MEMORIES)
 
     async def on_rows_clicked(self, event: Rows.Clicked) -> None:
         line = self.row(self.item, self.rows.size.width).plain if self.item else ""
@@ -242,9 +243,6 @@ class InboxListing(SplitScreen[Row]):
     def action_zoom(self) -> None:
         self.set_class(bool(self.items) and not self.has_class("zoomed"), "zoomed")
         self.set_focus(self.page if self.has_class("zoomed") else self.rows)
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self.focused is not self.search or action in ("leave_search", "clear_search", "from_search")
 
     def action_search(self) -> None:
         self.remove_class("zoomed")
@@ -263,12 +261,6 @@ class InboxListing(SplitScreen[Row]):
             self.rows.move_to(next((place for place, row in enumerate(self.items) if isinstance(row, Finding)), 0))
         self.measure(SETTLE_SECONDS)
         self.redraw()
-
-    def action_from_search(self, lines: int) -> None:
-        self.rows.action_step(lines)
-
-    def action_leave_search(self) -> None:
-        self.set_focus(self.rows)
 
     def action_clear_search(self) -> None:
         if isinstance(self.item, Finding) and self.work.query:  # or it would vanish into its heading

@@ -8,13 +8,13 @@ from memtui.engine.drafts import Draft, Subject, kept_for
 from memtui.memory import Fields
 from memtui.review.finding import Decision, Finding, answering
 from memtui.review.steps import Create
-from memtui.tui.app import MemtuiApp
+from memtui.tui.base_app import BaseApp
 from memtui.tui.screens.dialogs import Prompt
 from memtui.tui.screens.form import Form
 
 
 class TypedTexts:
-    def __init__(self, app: MemtuiApp) -> None:
+    def __init__(self, app: BaseApp) -> None:
         self._app, self._folder = app, app.engine.folders.data
         self.drafts: dict[str, Draft] = {}  # by finding
 

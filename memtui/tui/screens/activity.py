@@ -19,13 +19,14 @@ from memtui.errors import EXPECTED, MemtuiError
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.flows import history as flows
-from memtui.tui.screens.browser import SearchInput
 from memtui.tui.screens.history import LiveScreen
 from memtui.tui.styles import clickable
+from memtui.tui.views import ViewName
 from memtui.tui.widgets.diff import SHOWN_LINES
 from memtui.tui.widgets.event import day_of, event_row, event_view, wording
 from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.rows import Rows
+from memtui.tui.widgets.search import SearchInput, SearchKeys
 
 FEWEST_LINES = 12
 SEEN_SECONDS = 1  # how often what the cursor has been on is written down
@@ -44,7 +45,7 @@ PARTS = {
 SHORTCUTS = tuple(key for key in keys.MAIN if key.name in ("trash_can", "journal"))
 
 
-class ActivityScreen(LiveScreen[Event]):
+class ActivityScreen(SearchKeys, LiveScreen[Event]):
     KEYS = (*keys.KEYS["Activity"], *keys.KEYS["Activity: the trash"], *keys.KEYS["Activity: the journal"])
     BINDINGS = keys.bindings((*keys.KEYS["Activity"], *SHORTCUTS))
 
@@ -252,19 +253,6 @@ class ActivityScreen(LiveScreen[Event]):
         )
         return marked or ([self.item] if self.item else [])
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """While a query is typed, every other key is text."""
-        return self.focused is not self.search or action in ("leave_search", "clear_search", "from_search")
-
-    def action_search(self) -> None:
-        self.set_focus(self.search)
-
-    def action_from_search(self, lines: int) -> None:
-        self.rows.action_step(lines)
-
-    def action_leave_search(self) -> None:
-        self.set_focus(self.rows)
-
     def action_clear_search(self) -> None:
         self.search.value = ""
         self.set_focus(self.rows)
@@ -276,7 +264,7 @@ class ActivityScreen(LiveScreen[Event]):
             self.marks.clear()
             self.redraw()
         else:
-            await self.action_view("memories")
+            await self.action_view(ViewName.MEMORIES)
 
     def action_next_part(self) -> None:
         parts = list(EventKind)

@@ -8,10 +8,7 @@ from typing import Any
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Container, Horizontal
-from textual.geometry import Size
-from textual.reactive import Reactive
 
 from memtui.config import CHOICES
 from memtui.engine import Engine
@@ -22,33 +19,28 @@ from memtui.search.selection import ORDERS, Selection
 from memtui.tui import keys, status, views
 from memtui.tui.base import BaseScreen
 from memtui.tui.headline import headline
-from memtui.tui.key_queue import InstantInput
 from memtui.tui.listing import FIRST_RESULTS, Listing
 from memtui.tui.styles import highlighter
+from memtui.tui.views import ViewName
 from memtui.tui.widgets.line import Line, key_bar
 from memtui.tui.widgets.preview import Preview
 from memtui.tui.widgets.rows import Rows
-from memtui.tui.widgets.sidebar import Place, places
+from memtui.tui.widgets.search import SearchInput, SearchKeys
+from memtui.tui.widgets.sidebar import ALL_MEMORIES, Place, places
 from memtui.tui.widgets.table import Table
 
 TYPING_PAUSE = 0.3  # before the preview and search by meaning catch up with the query
 FRESH_SECONDS = 4
 
 
-class SearchInput(InstantInput):
-    BINDINGS = [
-        *(Binding(key.keys, f"screen.{key.action}") for key in keys.TYPING),
-        Binding("down", "screen.from_search(1)"),
-        Binding("up", "screen.from_search(-1)"),
-    ]
-    virtual_size = Reactive(Size(0, 0))  # by default each key press lays the screen out again
+FIRST_PREVIEW_DELAY, PREVIEW_DELAY = 0.03, 0.015  # seconds, so that the list is painted first
 
 
-class Browser(BaseScreen[None]):
+class Browser(SearchKeys, BaseScreen[None]):
     AUTO_FOCUS = "#list"
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (130, "medium"), (150, "wide")]
     BINDINGS = keys.bindings(keys.MAIN)
-    view = views.MEMORIES
+    view = ViewName.MEMORIES
 
     def __init__(self, engine: Engine) -> None:
         super().__init__()
@@ -73,7 +65,7 @@ class Browser(BaseScreen[None]):
         self.search = SearchInput(placeholder=self._invitation, id="search", compact=True, select_on_focus=False)
         self.search.cursor_blink = False
         self.preview = Preview(engine)
-        self.status = Line(partial(status.line, self), "status")
+        self.status = Line(self._draw_status, "status")
         self.key_bar = Line(lambda width: key_bar(self._footer(), width), "keys")
 
     def compose(self) -> ComposeResult:
@@ -93,7 +85,7 @@ class Browser(BaseScreen[None]):
         self.show_layout()
         self.show_tabs()
         self.watch(self.search, "value", self._typed, init=False)  # at once, so one frame has the key and its results
-        self.reload(delay=0.03, first=True)
+        self.reload(delay=FIRST_PREVIEW_DELAY, first=True)
 
     def show_layout(self) -> None:
         for layout in CHOICES["layout"]:
@@ -122,7 +114,9 @@ class Browser(BaseScreen[None]):
         if not self.chosen:
             here = Selection(project=self.engine.here)
             # While the first index is built, other projects' memories may arrive before this one's.
-            is_arriving = not self.app.loaded and not (first and self.places[0].memories) and not self._is_elsewhere
+            is_arriving = (
+                not self.app.loaded and not (first and self.places[ALL_MEMORIES].memories) and not self._is_elsewhere
+            )
             started = is_arriving or any(place.selection == here and place.memories for place in self.places)
             self._is_elsewhere = not started
             self.listing.place = here if started else Selection()
@@ -134,7 +128,7 @@ class Browser(BaseScreen[None]):
             self.listing.update()
         elif first and not self.listing.place.project:
             self.listing.arrange(only_start=True)
-            self.listing.matches = self.places[0].memories
+            self.listing.matches = self.places[ALL_MEMORIES].memories
         else:
             self.listing.arrange()
         self.marks -= {name for name in self.marks - set(self.listing.ids) if not self.engine.catalog.row_of(name)}
@@ -189,8 +183,10 @@ class Browser(BaseScreen[None]):
     def _show_rows(self, cursor: int, *, steady: bool = False, delay: float = 0) -> None:
         count = len(self.listing.ids)
         self._tables.clear()
-        self.preview.set_class(self.app.loaded and not (count or self.places[0].memories), "unused")
-        self.rows.fill(count, cursor, None if count else status.empty(self), steady=steady)
+        self.preview.set_class(self.app.loaded and not (count or self.places[ALL_MEMORIES].memories), "unused")
+        is_typing = self.focused is self.search
+        empty = None if count else status.empty(self.app, self.listing, self.places, is_typing=is_typing)
+        self.rows.fill(count, cursor, empty, steady=steady)
         for line in (self.status, self.labels):
             line.refresh()
         if not self.search.has_focus:
@@ -226,6 +222,9 @@ class Browser(BaseScreen[None]):
             self._tables[width] = Table.fitting(width, self.listing.variety, self.listing.order)
         return self._tables[width]
 
+    def _draw_status(self, width: int) -> Text:
+        return status.line(self.app, self.listing, self.places, len(self.marks), width)
+
     def _draw_labels(self, width: int) -> Text:
         listing = self.listing
         if not listing.ids:
@@ -259,7 +258,7 @@ class Browser(BaseScreen[None]):
         if self.rows.cursor == self.rows.count - 1 and self.listing.matches > self.rows.count:
             self.listing.update(whole=True)
             self._show_rows(self.rows.cursor)
-        self._follow_cursor(0.015)
+        self._follow_cursor(PREVIEW_DELAY)
 
     @on(Rows.Moved, "#places")
     def _place_moved(self) -> None:
@@ -285,10 +284,6 @@ class Browser(BaseScreen[None]):
         self.listing.query = self.search.value = query
         self.listing.sorts_results, self.search.cursor_position = False, len(query)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """While a query is typed, every other key is text."""
-        return self.focused is not self.search or action in ("leave_search", "clear_search", "from_search")
-
     async def action_flow(self, name: str) -> None:
         self.chosen = True
         await self.app.start(views.imported(f"flows.{name}"), self)
@@ -298,15 +293,6 @@ class Browser(BaseScreen[None]):
 
     def action_quit(self) -> None:
         self.app.exit()
-
-    def action_search(self) -> None:
-        self.set_focus(self.search)
-
-    def action_from_search(self, lines: int) -> None:
-        self.rows.action_step(lines)
-
-    def action_leave_search(self) -> None:
-        self.set_focus(self.rows)
 
     def action_clear_search(self) -> None:
         memory = self.listing.at(self.rows.cursor)

@@ -26,6 +26,7 @@ from memtui.tui.screens.dialogs import Prompt
 from memtui.tui.screens.parking import choose_and_park
 from memtui.tui.screens.split import SplitScreen
 from memtui.tui.styles import clickable, plain
+from memtui.tui.views import ViewName
 from memtui.tui.widgets.context_rows import CutOff, File, Given, Heading, IndexLine, Item, ProjectRow, Recalled
 from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.rows import Rows
@@ -186,7 +187,7 @@ class ContextScreen(SplitScreen[Item]):
                 self.redraw()
             elif memory := self._memory_in(item):
                 self.app.browser.reveal(memory)
-                await views.show(self.app, views.MEMORIES)
+                await views.show(self.app, ViewName.MEMORIES)
 
         await self.act(open_item, changes=False)
 

@@ -17,8 +17,8 @@ from textual.widgets import Button, Input
 from memtui.plan import Plan
 from memtui.text import one_line, printable
 from memtui.tui import keys
-from memtui.tui.app import MemtuiApp
 from memtui.tui.base import BaseScreen
+from memtui.tui.base_app import BaseApp
 from memtui.tui.styles import cell, message, plain
 from memtui.tui.widgets.diff import FILE_HEADER, diff_view
 from memtui.tui.widgets.line import Line
@@ -227,7 +227,7 @@ class Working(Dialog[None]):
     async def action_close(self) -> None:
         self.cancelled = True
 
-    async def during(self, app: MemtuiApp, work: Callable[[], T]) -> T:
+    async def during(self, app: BaseApp, work: Callable[[], T]) -> T:
         await app.push_screen(self)
         app.ready_for_keys.set()
         try:

@@ -16,14 +16,14 @@ from memtui.stores.abilities import measure_index
 from memtui.stores.parking import entries, split
 from memtui.text import counted
 from memtui.tui import keys
-from memtui.tui.app import MemtuiApp
+from memtui.tui.base_app import BaseApp
 from memtui.tui.screens.dialogs import Dialog
 from memtui.tui.styles import cell
 from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.rows import Rows
 
 
-async def choose_and_park(app: MemtuiApp, budget: IndexBudget, proposed: Collection[str]) -> None:
+async def choose_and_park(app: BaseApp, budget: IndexBudget, proposed: Collection[str]) -> None:
     """Let the user change the proposed lines, and park what they choose."""
     found = await asyncio.to_thread(inbox.waiting, app.engine, Selection(budget.project), quick=True)
     finished = [

@@ -16,6 +16,7 @@ from textual.widget import Widget
 from memtui.errors import EXPECTED
 from memtui.search.selection import Selection
 from memtui.tui import keys, status
+from memtui.tui.app import MemtuiApp
 from memtui.tui.base import BaseScreen
 from memtui.tui.flows.organising import undo
 from memtui.tui.headline import headline
@@ -29,6 +30,7 @@ TICK_SECONDS = 0.1
 
 
 class SplitScreen(BaseScreen[None], Generic[T]):
+    app: MemtuiApp
     AUTO_FOCUS = "#list"
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (150, "wide")]
     BINDINGS = keys.bindings((keys.HELP, *keys.KEYS["Views"]))
@@ -87,14 +89,14 @@ class SplitScreen(BaseScreen[None], Generic[T]):
     @property
     def place(self) -> Selection:
         """The selected project, scope or store."""
-        return self.app.browser.listing.place
+        return self.app.place
 
     def place_changed(self) -> None:
         self.rows.cursor = 0
         self.refill()
 
     def _banner(self, width: int) -> Text:
-        return status.banner(self.app.browser, self.place, width) if self.view else banner(self.HEADING, width)
+        return status.banner(self.app.browser.places, self.place, width) if self.view else banner(self.HEADING, width)
 
     def _status(self) -> Text:
         if self._reading_since is None:

@@ -17,6 +17,8 @@ from memtui.tui.styles import cell
 if TYPE_CHECKING:
     from memtui.engine.attention import Attention
 
+ALL_MEMORIES, USER_SCOPE = 0, 1  # their positions among the places
+
 
 class Place(NamedTuple):
     label: str
@@ -58,9 +60,12 @@ def places(engine: Engine) -> list[Place]:
         name = project_name(project)
         return name if names[name] == 1 else f"{name} ({os.path.basename(os.path.dirname(project)) or 'no folder'})"
 
-    found = [Place("All memories", scopes.total()), Place("User scope", scopes["user"], Selection(scope=Scope.USER))]
-    if scopes["agent"]:
-        found.append(Place("Subagents", scopes["agent"], Selection(scope=Scope.AGENT)))
+    found = [
+        Place("All memories", scopes.total()),
+        Place("User scope", scopes[Scope.USER], Selection(scope=Scope.USER)),
+    ]
+    if scopes[Scope.AGENT]:
+        found.append(Place("Subagents", scopes[Scope.AGENT], Selection(scope=Scope.AGENT)))
     found += [Place(engine.stores[name].label, count, Selection(store=name)) for name, count in apart.items()]
     found += [Place("", 0, None), Place("PROJECTS", 0, None)]
     for project in sorted(projects, key=lambda project: (project != engine.here, project_name(project).casefold())):
