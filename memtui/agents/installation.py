@@ -62,14 +62,16 @@ def wiring_status(engine: Engine) -> dict[str, dict[str, Any]]:
     """By agent: `wired` when install has nothing to do, `state` in words, and `on_idle`."""
     found = {}
     for agent in INSTALLERS:
-        plan, tool, state = Plan(engine.state), installer(agent), "not wired"
+        plan, tool = Plan(engine.state), installer(agent)
+        is_wired, state = False, "not wired"
         try:
             if _naming_memtui(plan, tool) or tool.left_its_mark(plan):
                 install(engine, plan, agent)
-                state = f"partly wired, or to another memtui: run `memtui install {agent}`" if plan.files else "wired"
+                is_wired = not plan.files
+                state = "wired" if is_wired else f"partly wired, or to another memtui: run `memtui install {agent}`"
         except (MemtuiError, OSError) as error:
             state = str(error)
-        found[agent] = {"wired": state == "wired", "state": state, "on_idle": agent in engine.settings.on_idle}
+        found[agent] = {"wired": is_wired, "state": state, "on_idle": agent in engine.settings.on_idle}
     return found
 
 

@@ -28,8 +28,8 @@ ARCHIVED = Records[dict[str, Any]]("archive")  # by memory id: what the archived
 COPIES = Records[str]("archived-copy")  # by the id of a copy that a dream made: the id of its original
 
 
-def put(plan: Plan, store: Writable, memory: Memory, heir: Memory | None = None) -> Memory:
-    """Stage the move of a memory to the archive, and return it as its store reads it there. Links go to any heir."""
+def put(plan: Plan, store: Writable, memory: Memory, successor: Memory | None = None) -> Memory:
+    """Stage the move of a memory to the archive, and return it as it reads there. Links go to any successor."""
     if memory.kind in (MemoryKind.INDEX, MemoryKind.CONFLICT) or memory.status != Status.ACTIVE:
         raise Unsupported(f"'{memory.title}' cannot be archived. {memory.problem or 'It is an index, not a memory.'}")
     archive = store.archive(memory.collection)
@@ -42,11 +42,11 @@ def put(plan: Plan, store: Writable, memory: Memory, heir: Memory | None = None)
     elif file.link:
         file = file._replace(link=plan.followed(memory.path))  # a relative one would lead nowhere
     plan.put(path, file)
-    if heir:
-        restore_data = store.remove(plan, memory, heir) or {}
+    if successor:
+        restore_data = store.remove(plan, memory, successor) or {}
     if not memory.key:
         follow_move(plan, store, memory.collection, memory.path, path)
-    if not heir:
+    if not successor:
         restore_data = store.remove(plan, memory) or {}
     restore_data.pop("file", None)
     plan.put_record(ARCHIVED, memory.id, record | {"path": memory.path, "keepsake": restore_data})

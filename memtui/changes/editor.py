@@ -106,9 +106,8 @@ class Editor:
         note_copies(plan, store, now, edited)
         changes_folder = os.path.dirname(edited.path) != os.path.dirname(now.path)
         if edited.path != now.path and (changes_folder or store.archive(now.collection).sources()):
-            follow_move(
-                plan, store, now.collection, now.path, edited.path
-            )  # for other collections, and escaped header paths
+            # This is for other collections, and for escaped header paths.
+            follow_move(plan, store, now.collection, now.path, edited.path)
         return annotations.annotated(plan, edited)._replace(project=seen.project)
 
     def trash(self, plan: Plan, seen: Memory, successor: Memory | None = None, *, moved: bool = False) -> None:
@@ -121,18 +120,18 @@ class Editor:
         if restore_data is not None:
             trash.put(plan, now, restore_data, unwanted=not (successor or moved))
 
-    def hand_over(self, plan: Plan, seen: Memory, heir: Memory) -> Memory:
-        """Trash a memory that has moved. Its heir takes its id and our links, and the trashed one gets a new id."""
+    def hand_over(self, plan: Plan, seen: Memory, successor: Memory) -> Memory:
+        """Trash a memory that has moved. Its successor takes its id and our links, and it gets a new id."""
         now = self.current(plan, seen)
         restore_data = self._writable(now).remove(plan, now)
         if restore_data is None:
-            return heir  # in the tool's own trash it keeps its id
+            return successor  # in the tool's own trash it keeps its id
         left, ours = ids.with_new_id(plan, now), annotations.annotation(plan, now)
         trash.put(plan, left, restore_data)
         annotations.annotate(plan, left, **ours)
-        annotations.annotate(plan, now, **annotations.annotation(plan, heir) | ours)
-        ids.detach(plan, heir)
-        return annotations.annotated(plan, ids.attach(plan, heir._replace(id=now.id)))
+        annotations.annotate(plan, now, **annotations.annotation(plan, successor) | ours)
+        ids.detach(plan, successor)
+        return annotations.annotated(plan, ids.attach(plan, successor._replace(id=now.id)))
 
     def retire(self, plan: Plan, seen: Memory, successor: Memory) -> bool:
         """Stage the end of a merged memory: superseded where its store can (True), otherwise trashed."""
@@ -209,7 +208,8 @@ class Editor:
         native = link not in own and source.store == target.store and not source.readonly
         if native and self._writable(source).link(plan, self.current(plan, source), predicate, target, present):
             return
-        annotations.annotate(plan, source, links=[kept for kept in own if kept != link] + [link] * present)
+        others = [kept for kept in own if kept != link]
+        annotations.annotate(plan, source, links=[*others, link] if present else others)
 
 
 def _moved(plan: Plan, old: Memory, new: Memory) -> Memory:

@@ -88,7 +88,7 @@ def without_imports(text: str) -> str:
 def _title(memory: Memory) -> str:
     """Return its name or the title of its index line, whichever a person worded, else the words of its name."""
     if memory.kind == MemoryKind.INDEX_LINE:
-        return (memory.origin or "").partition(", under '")[2].removesuffix("'")
+        return memory.heading
     if memory.kind == MemoryKind.JOURNAL:
         return ""
     lines = [item for item in index.items(memory.index_line or "") if item.lists_one_file]

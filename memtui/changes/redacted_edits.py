@@ -13,7 +13,7 @@ TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"|[^\s"{}\[\],]+|\s+|.')
 AROUND = 24  # characters on each side, whose digest finds a splice's place again
 
 
-def disclosed(plan: Plan, edits: list[FileEdit]) -> list[FileEdit]:
+def redacted_edits(plan: Plan, edits: list[FileEdit]) -> list[FileEdit]:
     """The plan's edits as they may be journalled and shown."""
     return [_excerpted(edit, plan.excerpting) for edit in edits] if plan.excerpting else edits
 
@@ -22,7 +22,8 @@ def _excerpted(edit: FileEdit, redact: Callable[[str], str]) -> FileEdit:
     text, splices = _text(edit.before), []
     for position, old, new in _changes(text, _text(edit.after)):
         line, around = text.count("\n", 0, position) + 1, _around(text, position, len(old))
-        splices.append(Splice(position, line, around, kept := redact(old), new, kept != old))
+        kept = redact(old)
+        splices.append(Splice(position, line, around, kept, new, kept != old))
         text = text[:position] + new + text[position + len(old) :]
     if not splices:  # only its being there changes, so it is empty
         return edit

@@ -34,11 +34,8 @@ def nearest_type(store: Store, kind: str | None) -> str | None:
 
 def transfer(editor: Editor, plan: Plan, memory: Memory, to: Destination, *, keep: bool) -> Memory:
     """What the destination cannot hold is named in the plan's notes. A moved original goes to the trash."""
-    if (memory.store, memory.scope, memory.project) == (
-        to.store,
-        to.scope,
-        None if to.scope == Scope.USER else to.project,
-    ):
+    project = None if to.scope == Scope.USER else to.project
+    if (memory.store, memory.scope, memory.project) == (to.store, to.scope, project):
         raise MemtuiError(f"'{memory.title}' is there already.")
     if memory.kind == MemoryKind.UNREADABLE:
         raise MemtuiError(memory.problem)

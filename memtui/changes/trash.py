@@ -80,5 +80,6 @@ def _with_ids(state: State, native: list[Memory]) -> Iterator[Memory]:
     for memory in native:
         left = ids.where(state, "digest = ? AND +store = ? AND gone NOT NULL", ids.digest_of(memory), memory.store)
         names = (row.id for row in left if row.id not in given and memory.path.endswith(os.path.basename(row.path)))
-        given.add(name := next(names, memory.id))
+        name = next(names, memory.id)
+        given.add(name)
         yield memory._replace(id=name)

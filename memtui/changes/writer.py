@@ -10,9 +10,10 @@ from filelock import FileLock, Timeout
 from memtui.changes import disk, folder_links
 from memtui.changes.journal import PEOPLE, Edits, Journal, Operation
 from memtui.changes.rebase import fitted, rebased, was_written
-from memtui.changes.redacted_edits import disclosed
+from memtui.changes.redacted_edits import redacted_edits
 from memtui.errors import EXPECTED, Busy, Conflict, MemtuiError
 from memtui.file_state import read_entry, same
+from memtui.memory import grouped
 from memtui.plan import Plan, RowEdit
 from memtui.storage.database import WAIT_SECONDS, is_locked
 from memtui.storage.state import State
@@ -94,7 +95,7 @@ class Writer:
 
     def _attempt(self, plan: Plan, actor: str, undoes: str | None) -> Operation:
         edits = self.check(plan)
-        journalled = edits._replace(files=disclosed(plan, edits.files))
+        journalled = edits._replace(files=redacted_edits(plan, edits.files))
         try:
             operation = self._journal.begin(actor, one_line(readable(plan.summary)), undoes, journalled)
         except sqlite3.Error as error:
@@ -158,10 +159,7 @@ class Writer:
         return (Busy if busy else MemtuiError)(sentence.format(cause))
 
     def _by_database(self, rows: list[RowEdit]) -> dict[str, list[RowEdit]]:
-        grouped: dict[str, list[RowEdit]] = {}
-        for row in rows:
-            grouped.setdefault(row.database or self._state.path, []).append(row)
-        return grouped
+        return grouped(rows, lambda row: row.database or self._state.path)
 
 
 def _places(edits: Edits | Plan) -> set[str]:

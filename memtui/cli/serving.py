@@ -104,10 +104,10 @@ def watch_handlers() -> dict[str, Callable[[Engine, dict[str, Any]], object]]:
 def _rewire(engine: Engine, options: Namespace, summary: str, stage: Callable[[Plan], None], asking: bool) -> bool:
     """Show the change, then make it. True if anything was written."""
     from memtui.changes.diff import diff_of
-    from memtui.changes.redacted_edits import disclosed
+    from memtui.changes.redacted_edits import redacted_edits
 
     plan = engine.change(summary, stage, dry_run=True).plan
-    edits = disclosed(plan, plan.files)
+    edits = redacted_edits(plan, plan.files)
     diff = diff_of(edits)
     if not options.json:
         write_diff(diff)

@@ -43,7 +43,7 @@ class CheckContext:
         collections = [collection for collection in collections if collection.store not in INSTRUCTION_STORES]
         held = grouped(self.memories, lambda memory: (memory.store, memory.root))
         self.collections = {
-            s: held.get((s.store, s.root), []) for s in sorted(collections, key=lambda collection: collection.root)
+            one: held.get((one.store, one.root), []) for one in sorted(collections, key=lambda one: one.root)
         }
 
     @cached_property
@@ -99,13 +99,8 @@ class CheckContext:
         """Return a finding. `key` tells apart those of one kind about one thing, and a new key outlives a dismissal."""
         memories: tuple[Memory, ...] = ()
         if isinstance(about, Memory):
-            memories, collection, project, name, path = (
-                (about,),
-                about.collection,
-                about.project,
-                about.id,
-                path or about.path,
-            )
+            memories, collection, project, name = (about,), about.collection, about.project, about.id
+            path = path or about.path
             fix = () if about.readonly else fix
         else:
             collection, project, name = about, about.home and self.projects.project_of(about.home), about.root

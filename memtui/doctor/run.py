@@ -10,12 +10,12 @@ from memtui.doctor.checks.indexes import index_lines, index_sizes
 from memtui.doctor.checks.instructions import instructions
 from memtui.doctor.checks.invisible_text import hidden_text
 from memtui.doctor.checks.links import links
-from memtui.doctor.checks.misplaced import strays
-from memtui.doctor.checks.moved_projects import lost
+from memtui.doctor.checks.misplaced import misplaced_memories
+from memtui.doctor.checks.moved_projects import moved_projects
 from memtui.doctor.checks.recurring import came_back, repeated
 from memtui.doctor.checks.shared_preferences import promotions
 from memtui.doctor.checks.stale_code import stale_code
-from memtui.doctor.checks.unloaded_text import losses
+from memtui.doctor.checks.unloaded_text import unloaded_text
 from memtui.doctor.context import CheckContext
 from memtui.review.finding import Code, Finding
 from memtui.stores.parking import is_retired
@@ -32,13 +32,13 @@ WITHIN_PROJECT: tuple[Check, ...] = (
     expired,
     instructions,
     links,
-    losses,
+    unloaded_text,
     came_back,
     deleted_stores,
     repeated,
 )
 AGAINST_REPOSITORY: tuple[Check, ...] = (stale_code,)  # the first pass over a long history takes seconds
-ACROSS_PROJECTS: tuple[Check, ...] = (lost, strays, promotions)
+ACROSS_PROJECTS: tuple[Check, ...] = (moved_projects, misplaced_memories, promotions)
 EVEN_IF_RETIRED = (
     Code.SECRET,
     Code.HIDDEN_TEXT,

@@ -34,9 +34,8 @@ class Supersession(NamedTuple):
 def similar_pairs(memories: list[Memory], vectors: Callable[[list[Memory]], Any]) -> list[tuple[Memory, Memory]]:
     """Return the pairs that may state one fact twice, or disagree on it, best first."""
     pairs = [pair for group in equal_bodies(memories) for pair in pairwise(group) if _is_repeat(*pair)]
-    notes = [
-        memory for memory in memories if memory.kind != MemoryKind.INDEX_LINE
-    ]  # lines are mostly pointers and table rows
+    # Index lines are mostly pointers and table rows.
+    notes = [memory for memory in memories if memory.kind != MemoryKind.INDEX_LINE]
     for score, one, other in sorted(_nearest(notes, vectors(notes)), reverse=True) if len(notes) > 1 else ():
         first, second = notes[one], notes[other]
         # A short note is one fact. Long ones share many words just by treating two sides of one subject.

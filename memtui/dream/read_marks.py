@@ -27,14 +27,14 @@ READINGS = Records[ReadMark]("dream-reading", lambda stored: msgspec.convert(sto
 
 class ReadMarks:
     def __init__(self, state: State) -> None:
-        self.lineage, self._stored = OwnEdits(state), state.records(READINGS)
+        self.own_edits, self._stored = OwnEdits(state), state.records(READINGS)
         self.new: dict[str, ReadMark] = {}  # by memory id
 
     def of(self, memory: Memory) -> ReadMark | None:
-        """Return the last reading of a memory, unless someone has changed it since."""
-        reading = self.new.get(memory.id) or self._stored.get(memory.id)
-        return reading if reading and reading.origin == self.lineage.origin(memory) else None
+        """Return the last mark of a memory, unless someone has changed it since."""
+        mark = self.new.get(memory.id) or self._stored.get(memory.id)
+        return mark if mark and mark.origin == self.own_edits.origin(memory) else None
 
     def is_kept(self, memory: Memory) -> bool:
-        reading = self.of(memory)
-        return bool(reading and reading.is_kept)
+        mark = self.of(memory)
+        return bool(mark and mark.is_kept)

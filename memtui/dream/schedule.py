@@ -14,7 +14,9 @@ from memtui.text import counted
 
 RUNS = Records[dict[str, Any]]("dream-run")
 FINISHED = Records[float]("dream-finished")  # by project
-UNTOLD = Records[str]("dream-summary")  # by operation: what a hands-off dream did, until the app has shown it
+UNSHOWN_SUMMARIES = Records[str](
+    "dream-summary"
+)  # by operation: what a hands-off dream did, until the app has shown it
 EVERYTHING = "*"
 
 
@@ -41,16 +43,18 @@ def record_run(state: State, report: Report, outcome: str = "") -> None:
     summary = report.summary() | ({"outcome": outcome} if outcome else {})
     if outcome and report.operations:
         told = f"A dream on {date.today()} applied {counted(len(report.applied), 'change')}: {outcome}."
-        state.keep(UNTOLD, {report.operations[0]: f"{told} `memtui undo {report.operations[0]}` reverses it."})
+        state.keep(
+            UNSHOWN_SUMMARIES, {report.operations[0]: f"{told} `memtui undo {report.operations[0]}` reverses it."}
+        )
     state.keep(RUNS, {"last": summary, "skipped": None} | ({} if report.errors else {"succeeded": summary}))
 
 
 def take_summaries(state: State) -> list[str]:
     """Return what hands-off dreams have done since this was last called."""
-    untold = state.records(UNTOLD)
-    if untold:
-        state.keep(UNTOLD, dict.fromkeys(untold))
-    return list(untold.values())
+    summaries = state.records(UNSHOWN_SUMMARIES)
+    if summaries:
+        state.keep(UNSHOWN_SUMMARIES, dict.fromkeys(summaries))
+    return list(summaries.values())
 
 
 def record_finish(state: State, project: str | None) -> None:

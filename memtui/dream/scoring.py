@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
+from memtui.dream.consolidation.guards import INVENTED
 from memtui.memory import Memory, text_of
 from memtui.review.finding import Code, Finding
 from memtui.review.report import Report
@@ -47,7 +48,7 @@ def score(report: Report, memories: Sequence[Memory], labels: Labels, left_by: L
         return sum(any(literal in text for text in texts) for literal in labels.must_survive)
 
     findings = [finding for finding in report.pending if len(finding.memories) > 1]
-    unasked = [finding for finding in findings if finding.safe]
+    auto_applicable = [finding for finding in findings if finding.safe]
     merges = [finding for finding in findings if finding.code == Code.FOLD]
     merged, same = _pairs(map(_ids, merges)), _pairs(labels.paraphrases)
     retired = {(p.memories[1].id, p.memories[0].id) for p in findings if p.code == Code.SUPERSEDE}
@@ -65,11 +66,11 @@ def score(report: Report, memories: Sequence[Memory], labels: Labels, left_by: L
         "supersede_precision": _ratio(len(retired & (outdated | outdated_alike)), len(retired)),
         "supersede_recall": _ratio(len(retired & outdated), len(outdated)),
         "literals_kept_if_all_merges_accepted": _ratio(surviving(merges), present),
-        "literals_kept_unattended": _ratio(surviving(unasked), present),
+        "literals_kept_unattended": _ratio(surviving(auto_applicable), present),
         "lookalike_merges_proposed": len(merged & lookalikes),
-        "lookalikes_merged_unattended": len(_pairs(map(_ids, unasked)) & lookalikes),
-        "merges_applied_unattended": sum(finding.code == Code.FOLD for finding in unasked),
-        "inventions_rejected": sum("its source lacks" in finding.message for finding in report.rejected),
+        "lookalikes_merged_unattended": len(_pairs(map(_ids, auto_applicable)) & lookalikes),
+        "merges_applied_unattended": sum(finding.code == Code.FOLD for finding in auto_applicable),
+        "inventions_rejected": sum(INVENTED in finding.message for finding in report.rejected),
         "rejected": len(report.rejected),
         "calls": report.calls,
     }

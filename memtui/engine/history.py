@@ -122,9 +122,9 @@ def out_of_reach(engine: Engine) -> list[str]:
 def vanishings(engine: Engine, since: float = 0) -> list[str]:
     """Return a sentence for each collection that was deleted after that time and has not come back."""
     from memtui.changes import trash
-    from memtui.changes.history.deleted_folders import VANISHED
+    from memtui.changes.history.deleted_folders import DELETED_FOLDERS
 
-    recent = [vanished for vanished in engine.state.records(VANISHED).values() if vanished.time >= since]
+    recent = [vanished for vanished in engine.state.records(DELETED_FOLDERS).values() if vanished.time >= since]
     trashed = trash.ours(engine.state) if recent else []
     found = (vanished for vanished in recent if vanished.among(trashed))
     return [

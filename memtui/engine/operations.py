@@ -136,7 +136,7 @@ def revert_changes(engine: Engine, changes: list["Change"]) -> Request[None]:
     summary = f"Revert change {first.version.id}: {titles[0]} was {first.kind}"
     if changes[1:]:
         summary = f"Revert {len(changes):,} changes to {', '.join(titles[:3])}{', …' if titles[3:] else ''}"
-    return Request(summary, lambda plan: revert.take_all_back(engine.editor, plan, changes, engine.trash()))
+    return Request(summary, lambda plan: revert.revert_changes(engine.editor, plan, changes, engine.trash()))
 
 
 def restore_version(engine: Engine, memory: Memory, change: "Change", newest: "Change") -> Request[None]:
@@ -144,7 +144,7 @@ def restore_version(engine: Engine, memory: Memory, change: "Change", newest: "C
     if memory.status == Status.TRASHED:
         raise MemtuiError(f"'{memory.title}' is in the trash. Restore it first.")
     summary = f"Revert '{memory.title[:60]}' to version {change.version.id}"
-    return Request(summary, lambda plan: revert.go_back(engine.editor, plan, memory, change, newest))
+    return Request(summary, lambda plan: revert.restore_version(engine.editor, plan, memory, change, newest))
 
 
 def assign_project(engine: Engine, name: str, folder: str) -> Request[object]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memtui.extract.fact import Fact
+from memtui.extract.fact import Fact, FactKind
 from memtui.extract.grounding import QUOTED, substance
 from memtui.extract.prompt import NOTE_CHARS
 from memtui.extract.windows import Window
@@ -15,7 +15,7 @@ from memtui.language.polarity import reverses
 from memtui.language.tokens import share, stems
 from memtui.loading.statements import Instructions
 from memtui.markdown.links import loose
-from memtui.memory import Fields, Memory, MemoryKind, Scope, Status, text_of
+from memtui.memory import INDEX_FAULTS, Fields, Memory, MemoryKind, Scope, Status, text_of
 
 SHOWN = 10
 READ_CHARS = 4000
@@ -35,9 +35,7 @@ class ExistingMemories:
         self._notes: list[KnownFact] = []
         self._instructions = instructions
         for memory in memories:
-            if memory.kind in (MemoryKind.MEMORY, MemoryKind.INDEX_LINE) and not memory.status.endswith(
-                ("-link", "-line")
-            ):
+            if memory.kind in (MemoryKind.MEMORY, MemoryKind.INDEX_LINE) and memory.status not in INDEX_FAULTS:
                 self.add(memory)
 
     def add(self, memory: Memory) -> None:
@@ -62,10 +60,10 @@ class ExistingMemories:
                 places[number] = min(places.get(number, (SHOWN, 0)), (rank, -scores[number]))
         return [notes[number].memory for number in sorted(places, key=places.__getitem__)[:SHOWN]]
 
-    def placed(self, fact: Fact, relation: str, named: Memory | None) -> Fact:
+    def classify(self, fact: Fact, relation: str, named: Memory | None) -> Fact:
         """`relation` and `named` are the model's view, which code may overrule."""
         fact = self._among_memories(fact, relation, named)
-        if not self._instructions or fact.kind not in ("new", "update"):
+        if not self._instructions or fact.kind not in (FactKind.NEW, FactKind.UPDATE):
             return fact
         stated = Fields(body=statement_of(fact.draft))
         if rule := self._instructions.contradicted_by(stated):
@@ -97,16 +95,16 @@ class ExistingMemories:
         namesakes = [note for note in ranked if loose(note.memory.name or "") == loose(fact.draft.name or "")]
         same = [note for note in alike if (likeness(note) >= SAME or (note in namesakes and _is_gone(note.memory)))]
         same = sorted(filter(agrees, same), key=lambda note: _is_gone(note.memory))
-        if pointed and relation == "repeat" and agrees(pointed):
-            return fact._replace(kind="repeat", known=pointed.memory)
+        if pointed and relation == FactKind.REPEAT and agrees(pointed):
+            return fact._replace(kind=FactKind.REPEAT, known=pointed.memory)
         if same and _is_gone(same[0].memory):
             return fact.refused(f"It was removed before, as '{same[0].memory.title}'.")
-        if same and not (pointed and relation == "update" and quote not in pointed.text):
-            return fact._replace(kind="repeat", known=same[0].memory)
+        if same and not (pointed and relation == FactKind.UPDATE and quote not in pointed.text):
+            return fact._replace(kind=FactKind.REPEAT, known=same[0].memory)
         if changed := pointed or next((note for note in namesakes if not _is_gone(note.memory)), None):
             return _update(fact, changed.memory)
         if resembled := next(iter(alike + namesakes), None):
-            how = ", which was removed" * _is_gone(resembled.memory)
+            how = ", which was removed" if _is_gone(resembled.memory) else ""
             return fact.flagged(f"It resembles '{resembled.memory.title}'{how}.")
         return fact
 
@@ -122,7 +120,7 @@ def _is_gone(memory: Memory) -> bool:
 def _update(fact: Fact, memory: Memory) -> Fact:
     if memory.status == WAITING or memory.readonly or memory.pinned or memory.kind != MemoryKind.MEMORY:
         return fact._replace(known=memory).flagged(f"It changes what '{memory.title}' says.")
-    fact = fact._replace(kind="update", known=memory)
+    fact = fact._replace(kind=FactKind.UPDATE, known=memory)
     if len(memory.body) > NOTE_CHARS or memory.sensitive:  # the model did not see it whole, so nothing of it may go
         return fact._replace(draft=fact.draft._replace(body=f"{memory.body}\n\n{fact.draft.body}"))
     if lost := missing(memory.body.partition(QUOTED)[0], text_of(fact.draft)):

@@ -2,8 +2,17 @@
 
 from typing import NamedTuple
 
-from memtui.memory import Fields, Memory, Scope
+from memtui.memory import Fields, Memory, Scope, Word
 from memtui.review.finding import Check
+
+
+class FactKind(Word):
+    """How a fact relates to what is saved. A model chooses among the first three, and code may overrule it."""
+
+    NEW = "new"
+    UPDATE = "update"
+    REPEAT = "repeat"
+    REFUSED = "refused"
 
 
 class Quote(NamedTuple):
@@ -15,11 +24,11 @@ class Quote(NamedTuple):
 
 
 class Fact(NamedTuple):
-    kind: str  # "new", "update", "repeat" or "refused"
+    kind: FactKind
     draft: Fields
     source: Quote | None = None
     project: str | None = None
-    scope: str = "project"
+    scope: str = Scope.PROJECT
     known: Memory | None = None  # the one that it updates or repeats
     checks: tuple[Check, ...] = ()
     offer: str = ""  # the agent's words, where the quote only picks them
@@ -27,10 +36,10 @@ class Fact(NamedTuple):
     @property
     def unflagged(self) -> bool:
         """A headless run may save it."""
-        return self.kind == "new" and self.scope == Scope.PROJECT and all(check.passed for check in self.checks)
+        return self.kind == FactKind.NEW and self.scope == Scope.PROJECT and all(check.passed for check in self.checks)
 
     def flagged(self, why: str) -> "Fact":
         return self._replace(checks=(*self.checks, Check(False, why)))
 
     def refused(self, why: str) -> "Fact":
-        return self._replace(kind="refused", checks=(Check(False, why),))
+        return self._replace(kind=FactKind.REFUSED, checks=(Check(False, why),))

@@ -6,7 +6,7 @@ from datetime import date
 
 from memtui.errors import ModelError
 from memtui.extract.choices import offer_behind
-from memtui.extract.fact import Fact, Quote
+from memtui.extract.fact import Fact, FactKind, Quote
 from memtui.extract.windows import Piece, Window
 from memtui.language.compare import ENVIRONMENTS
 from memtui.language.dates import WRITTEN, made_absolute, relative_phrases, written_dates
@@ -22,7 +22,7 @@ from memtui.secrets.placeholders import PLACEHOLDER
 from memtui.text import one_line, printable
 
 QUOTED = "**Said on "  # starts the last line of a body
-OWN_WORDS = 0.5  # of a fact's words, to be saved unasked
+OWN_WORDS = 0.5  # of a fact's words, to be saved without review
 RELATED = 0.2
 MAIN_BRANCHES = ("", "HEAD", "main", "master", "trunk")
 FRAMING = "user prefer want project repo repository should rule decide decided instead rather"
@@ -58,10 +58,10 @@ def grounded(item: Json, window: Window, conversation: str, earlier: str) -> Fac
     """`earlier` is the text of the memory that it updates, whose details it may keep."""
     item = {name: one_line(printable(value)) if isinstance(value, str) else value for name, value in item.items()}
     name = "-".join(re.findall(r"[^\W_]+", (item["name"] or item["description"]).lower())[:8])
-    fact = Fact("new", Fields(name, type=item["type"]), scope=item["scope"])
+    fact = Fact(FactKind.NEW, Fields(name, type=item["type"]), scope=item["scope"])
     written = "\n".join(item[part] for part in ("name", "description", "fact"))
     if _holds_secret(written):
-        return Fact("new", Fields("a-secret")).refused("It holds a secret.")
+        return Fact(FactKind.NEW, Fields("a-secret")).refused("It holds a secret.")
     quote, piece = _quoted(item["quote"], substance(item["fact"]), window)
     if piece is None:
         return fact.refused("Its quote is in none of the user's turns.")

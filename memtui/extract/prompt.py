@@ -51,7 +51,8 @@ wanted and what the assistant did.\
 
 def question(window: Window, notes: list[Memory], journal: bool) -> tuple[str, str, Json]:
     """The task, the material and the schema."""
-    return TASK + KNOWN * bool(notes) + JOURNAL * journal, _material(window, notes), _schema(window, notes, journal)
+    task = TASK + (KNOWN if notes else "") + (JOURNAL if journal else "")
+    return task, _material(window, notes), _schema(window, notes, journal)
 
 
 def _material(window: Window, notes: list[Memory]) -> str:

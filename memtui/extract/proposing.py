@@ -5,7 +5,7 @@ from datetime import date
 from msgspec.structs import replace
 
 from memtui.changes.transfer import Destination, nearest_type
-from memtui.extract.fact import Fact
+from memtui.extract.fact import Fact, FactKind
 from memtui.extract.grounding import on_branch
 from memtui.extract.prompt import NOTE_CHARS
 from memtui.memory import Fields, Scope, short_id
@@ -24,13 +24,13 @@ def finding_for(fact: Fact, stores: dict[str, Store], store_name: str) -> Findin
     message = f'{draft.name}: You said in {agent} on {when}: "{source.quote}"'
     if fact.offer:
         message += f', in answer to: "{fact.offer}"'
-    if fact.kind == "update" and known:
+    if fact.kind == FactKind.UPDATE and known:
         replaces = "description" in stores[known.store].editable(known) and len(known.body) <= NOTE_CHARS
         fields = Fields(description=draft.description if replaces else None, body=draft.body)
         fix = option(f"Update '{known.title}'", Edit(known.id, fields, source._asdict()))
         return propose(Source.EXTRACT, Code.EDIT, [known], message, fix, by_model=True, checks=fact.checks)
     store = stores[store_name]
-    scope = fact.scope if fact.scope in store.scopes else "project"
+    scope = fact.scope if fact.scope in store.scopes else Scope.PROJECT
     if scope != fact.scope:
         fact = fact.flagged(f"It concerns every project, and {store.label} has no place for that.")
     to = Destination(store_name, scope, fact.project if scope == Scope.PROJECT else None)

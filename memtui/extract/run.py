@@ -6,7 +6,7 @@ from functools import partial
 from memtui.errors import MemtuiError, ModelError
 from memtui.extract.backlog import Backlog
 from memtui.extract.existing_memories import WAITING, ExistingMemories
-from memtui.extract.fact import Fact
+from memtui.extract.fact import Fact, FactKind
 from memtui.extract.grounding import grounded, is_whole
 from memtui.extract.prompt import question
 from memtui.extract.windows import Window
@@ -75,13 +75,13 @@ class Extraction:
         notes = known.related(window)
         answer = self.model.ask(*question(window, notes, self._journal), partial(is_whole, window=window))
         for item in answer["memories"]:
-            relation = item.get("relation", "new")
-            named = notes[item["note"] - 1] if relation != "new" and item["note"] else None
+            relation = item.get("relation", FactKind.NEW)
+            named = notes[item["note"] - 1] if relation != FactKind.NEW and item["note"] else None
             fact = grounded(item, window, conversation.key, redact(text_of(named)) if named else "")
             fact = fact._replace(project=project, scope=fact.scope if project else Scope.USER)
-            if fact.kind == "new":
-                fact = known.placed(fact, relation, named)
-                if named and fact.kind == "new" and not fact.known:
+            if fact.kind == FactKind.NEW:
+                fact = known.classify(fact, relation, named)
+                if named and fact.kind == FactKind.NEW and not fact.known:
                     fact = fact.flagged(f"The model took it for a change to '{named.title}'.")
             self._keep(fact, known)
         for number, piece in enumerate(window, 1):
@@ -89,7 +89,7 @@ class Extraction:
                 self.entries.append(TurnSummary(conversation, piece.said, project, bullets))
 
     def _keep(self, fact: Fact, known: ExistingMemories) -> None:
-        if fact.kind == "new":
+        if fact.kind == FactKind.NEW:
             if fact.known and fact.known.status == WAITING:
                 why = f"The user changed this later: see '{fact.draft.name}'."
                 older = fact.known.body
@@ -100,5 +100,5 @@ class Extraction:
 
 def as_memory(draft: Fields) -> Memory:
     """A draft among what is known, before it has a place."""
-    unplaced = Memory("", "", "", "", "project", None, draft.name or "", 0, status=WAITING)
+    unplaced = Memory("", "", "", "", Scope.PROJECT, None, draft.name or "", 0, status=WAITING)
     return unplaced._replace(name=draft.name, description=draft.description, body=draft.body or "")

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from memtui.extract.existing_memories import statement_of
-from memtui.extract.fact import Fact
+from memtui.extract.fact import Fact, FactKind
 
 Facts = dict[str, list[list[str]]]  # by conversation: for each fact, the words that a memory of it must hold
 
 
 def score(extracted: Sequence[Fact], facts: Facts) -> dict[str, Any]:
     """Junk is a memory that states none of the facts of its conversation."""
-    kept = [fact for fact in extracted if fact.kind in ("new", "update")]
+    kept = [fact for fact in extracted if fact.kind in (FactKind.NEW, FactKind.UPDATE)]
     saved = [fact for fact in kept if fact.unflagged]
     waiting = [fact for fact in kept if not fact.unflagged]
     wanted = [(conversation, words) for conversation, listed in facts.items() for words in listed]
@@ -27,7 +27,7 @@ def score(extracted: Sequence[Fact], facts: Facts) -> dict[str, Any]:
         "facts_saved": found(saved),
         "junk_saved": junk(saved),
         "junk_waiting": junk(waiting),
-        "refused_by_checks": sum(fact.kind == "refused" for fact in extracted),
+        "refused_by_checks": sum(fact.kind == FactKind.REFUSED for fact in extracted),
     }
 
 

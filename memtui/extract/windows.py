@@ -61,7 +61,7 @@ def _split(batch: list[tuple[Exchange, list[str]]], telling: list[str] | None) -
         key, starts = key_of(exchange.said), range(0, max(len(text) - OVERLAP, 1), PIECE_CHARS - OVERLAP)
         for start in starts:
             last, said = start == starts[-1], exchange.said._replace(text=text[start : start + PIECE_CHARS])
-            context = _clipped(before) * (start == 0), _clipped(reply) * last
+            context = _clipped(before) if start == 0 else "", _clipped(reply) if last else ""
             yield Piece(key if last else f"{key}+{start}", said, *context, exchange.saved, last)
 
 

@@ -73,7 +73,8 @@ def copy_notes(plan: Plan, store: Store, paths: Sequence[str], target: Collectio
     lines = {link.target: item for item in items(plan.text(their_index)) for link in item.links}
     for path in paths:
         name, file = os.path.basename(path), plan.file(path)
-        if file is None or plan.exists(copy := os.path.join(target.root, name)):
+        copy = os.path.join(target.root, name)
+        if file is None or plan.exists(copy):
             raise Conflict(f"{path} has been moved or copied in the meantime.")
         plan.put(copy, file)
         (memory,) = store.staged(plan, target, copy)

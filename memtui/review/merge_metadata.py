@@ -39,17 +39,17 @@ def _header(plan: Plan, memory: Memory) -> dict[str, object]:
 
 
 @contextmanager
-def keeping_hooks(editor: Editor, plan: Plan, heir: Memory) -> Iterator[None]:
-    """The hook of an index line that is removed inside goes to the heir's line, unless the heir has those words."""
-    index = index_of(editor.stores[heir.store], heir.collection) or ""
+def keeping_hooks(editor: Editor, plan: Plan, successor: Memory) -> Iterator[None]:
+    """Move the hook of each index line that the block removes to the successor's line, unless it has those words."""
+    index = index_of(editor.stores[successor.store], successor.collection) or ""
     before = items(plan.text(index)) if index else ()
     yield
     after = items(plan.text(index)) if before else ()
-    own = [item for item in after if item.is_pointer and any(_leads_to(link, index, heir) for link in item.links)]
+    own = [item for item in after if item.is_pointer and any(_leads_to(link, index, successor) for link in item.links)]
     if not own:
         return
     old, new = {item.text for item in before}, {item.text for item in after}
-    known = _flat(" ".join([*(new - old), *(item.text for item in own), plan.text(heir.path)]))
+    known = _flat(" ".join([*(new - old), *(item.text for item in own), plan.text(successor.path)]))
     line = first = lines_of(plan.text(index))[own[0].start].removeprefix("\ufeff").rstrip()
     for item in before:
         if item.is_pointer and item.text not in new and not _lists_several(item):

@@ -36,7 +36,8 @@ class FolderTotals(NamedTuple):
         shown = {unit: (old, new) for unit, (old, new) in pairs.items() if old != new or (old and not changed_only)}
         sizes = [f"{old:,} → {new:,} {unit}" for unit, (old, new) in shown.items()]
         conflicts = [counted(self.conflicts, "conflict")] if self.conflicts else []
-        return [*sizes[:2], *conflicts, *sizes[2:], *[f"over {MUCH:.0%} of the text goes"] * self.removes_much]
+        warning = [f"over {MUCH:.0%} of the text goes"] if self.removes_much else []
+        return [*sizes[:2], *conflicts, *sizes[2:], *warning]
 
     def words(self) -> str:
         return ", ".join(self.figures())

@@ -50,7 +50,7 @@ class Policy:
         self._losses: dict[str, int] = {}  # by finding, the characters that would leave live memory
 
     def assess(self, findings: Sequence[Finding]) -> list[Finding]:
-        """Return the findings, each marked safe if it may be applied unasked, or flagged with what holds it back."""
+        """Return the findings, each marked safe if it needs no review, or flagged with what holds it back."""
         dead = grouped((f for f in findings if f.code == Code.DEAD_LINK and self._is_eligible(f)), lambda f: f.path)
         together = {f.id: f for many in dead.values() if len(many) > MANY_LINES for f in self._assessed_together(many)}
         unsafe = (replace(finding, safe=False) if finding.safe else finding for finding in findings)

@@ -44,7 +44,7 @@ class Queue:
     def __init__(self, state: State, lookup: Callable[[str], Memory | None]) -> None:
         """`lookup` gives the memory that has an id."""
         self._state, self._lookup = state, lookup
-        self._decisions, self._lineage = state.records(DECISIONS), OwnEdits(state)
+        self._decisions, self._own_edits = state.records(DECISIONS), OwnEdits(state)
         self._rejected_elsewhere = {key for key, elsewhere in state.records(REJECTIONS).items() if elsewhere}
 
     def is_open(self, finding: Finding) -> bool:
@@ -83,7 +83,7 @@ class Queue:
         if finding.source != Source.DREAM or not finding.memories:
             return [exact]
         if finding.by_model:
-            states = (f"{m.id} {m.pinned} {m.sensitive} {self._lineage.origin(m)}" for m in finding.memories)
+            states = (f"{m.id} {m.pinned} {m.sensitive} {self._own_edits.origin(m)}" for m in finding.memories)
             text = short_id(finding.memories[0].status, *states)
         # A hook leaves with its memory, so a new one is a reason to look again.
         leaving = {step.memory for o in finding.options for step in o.steps if isinstance(step, Archive | Fold)}

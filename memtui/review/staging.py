@@ -133,13 +133,13 @@ def _without_overlaps(jobs: list[Job]) -> tuple[list[Job], list[Finding]]:
         # Two decisions that both archive a memory agree.
         steps = tuple(step for step in given if not (isinstance(step, Archive | Fold) and step.memory in archived))
         changed = _changed_by(steps)
-        heirs = {step: survivor(step.successor) for step in steps if isinstance(step, Removal) and step.successor}
+        survivors = {step: survivor(step.successor) for step in steps if isinstance(step, Removal) and step.successor}
         removed = {step.memory for step in steps if isinstance(step, Removal)}
         overwrites = any(isinstance(step, Edit) and step.fields.body and step.memory in revised for step in steps)
-        if changed & taken or overwrites or any(heir is None or heir in removed for heir in heirs.values()):
+        if changed & taken or overwrites or any(kept is None or kept in removed for kept in survivors.values()):
             overlapping.append(finding)
             continue
-        steps = tuple(replace(s, successor=heirs.get(s)) if isinstance(s, Removal) else s for s in steps)
+        steps = tuple(replace(s, successor=survivors.get(s)) if isinstance(s, Removal) else s for s in steps)
         successors |= {step.memory: step.successor for step in steps if isinstance(step, Removal)}
         taken |= changed
         archived.update(step.memory for step in steps if isinstance(step, Archive | Fold))

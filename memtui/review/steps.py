@@ -10,7 +10,7 @@ from msgspec import field
 from memtui.changes import trash
 from memtui.changes.history.changes import Change
 from memtui.changes.history.deleted_folders import restore_collection
-from memtui.changes.history.revert import take_all_back
+from memtui.changes.history.revert import revert_changes
 from memtui.changes.transfer import Destination
 from memtui.errors import Conflict, MemtuiError
 from memtui.invisible import stripped
@@ -167,7 +167,7 @@ class Removal(BaseStep, frozen=True):
 class Trash(Removal, frozen=True):
     """With a successor it is a spare copy, whose links and hook go there."""
 
-    moved: bool = False  # its text lives on elsewhere, so writing it again is no relapse
+    moved: bool = False  # its text lives on elsewhere, so writing it again does not count as coming back
 
     def stage(self, on: Workspace) -> None:
         memory, successor = self.take(on)
@@ -284,7 +284,7 @@ class Revert(BaseStep, frozen=True):
 
     def stage(self, on: Workspace) -> None:
         trashed = trash.contents(on.plan.state, on.editor.stores, [self.change.collection])
-        take_all_back(on.editor, on.plan, [self.change], trashed)
+        revert_changes(on.editor, on.plan, [self.change], trashed)
 
 
 Writing = Create | CreateBeside | Edit | Replace | Redact | RemoveHidden | RepairHeader | Link

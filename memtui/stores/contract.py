@@ -160,6 +160,14 @@ class Store(ABC):
         """Return why a dream or a sync must leave this collection alone just now, or None."""
         return None
 
+    def is_served_in(self, project: str) -> bool:
+        """Return whether its tool's own settings let agents be given its memories in this project."""
+        return True
+
+    def why_closed(self, project: str) -> str | None:
+        """Return why its tool's own settings let no agent change its memories in this project, or None."""
+        return None
+
     def trashed(self, collections: list[Collection]) -> list[Memory]:
         """Return what lies in the owning tool's own trash."""
         return []

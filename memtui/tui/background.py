@@ -15,6 +15,7 @@ from memtui.tui.attention_worker import AttentionWorker
 from memtui.tui.base_app import BaseApp
 
 AFTER_CHANGE_SECONDS = 0.1  # the change is painted first
+MANY_NEW = 20  # memories
 TRANSCRIPTS_A_STEP = 50  # each step repaints the status line
 
 
@@ -41,7 +42,7 @@ class Background(Watcher):
     def on_change(self, ids: set[str]) -> None:
         app = self._app
         # On a first start everything is new, and marking it all would say nothing.
-        fresh = frozenset(ids if app.loaded or len(ids) < 20 else ())
+        fresh = frozenset(ids if app.loaded or len(ids) < MANY_NEW else ())
         app.loaded = True
         app.post_message(app.Call(partial(app.reload, fresh)))
         app.post_message(app.Call(app.greet))

@@ -58,7 +58,7 @@ class KeyQueueApp(App[None]):
             await super().on_event(event)
             with suppress(TimeoutError):
                 async with asyncio.timeout(WAIT_SECONDS):
-                    for node in _way_of(event, focused or screen):
+                    for node in _route_of(event, focused or screen):
                         await _drained(node)
                     await self.ready_for_keys.wait()
             self.ready_for_keys.set()
@@ -72,7 +72,7 @@ def _as_text(event: events.Key | events.Paste) -> events.Event:
     return event
 
 
-def _way_of(event: events.Event, first: DOMNode) -> list[DOMNode]:
+def _route_of(event: events.Event, first: DOMNode) -> list[DOMNode]:
     """The key's way up to the app, then the way of any message that its action sent."""
     if isinstance(first, InstantInput) and isinstance(event, events.Key) and event.is_printable:
         return [first]

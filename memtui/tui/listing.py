@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 NAMES_PROJECT = re.compile(r"(?<!\S)project:\S", re.I)
 BY_USE = "use"  # an order besides those of the catalog
 FIRST_RESULTS = 100  # the rest are fetched when the cursor reaches them
+ALL_RESULTS = 10**6
 FETCHED_AT_ONCE, MOST_HELD = 20, 600  # memories
 
 
@@ -91,7 +92,9 @@ class Listing:
             self._show(catalog.listed(f"{where} AND {AMONG.format('id')}", [*values, json.dumps(self.ids)], "row"))
         else:
             is_as_found = self.is_ranked or (not self.has_words and (self.order, self.is_reversed) == ("age", False))
-            limit = FIRST_RESULTS if is_as_found and not whole and len(self._positions) <= FIRST_RESULTS else 10**6
+            limit = (
+                FIRST_RESULTS if is_as_found and not whole and len(self._positions) <= FIRST_RESULTS else ALL_RESULTS
+            )
             self._take(self.engine.finder.by_words(self.query, self.selection, limit, typing=True))
 
     def take_by_meaning(self, results: "Results", *, rearranged: bool) -> None:
@@ -125,7 +128,7 @@ class Listing:
         self.uses = Sessions(self.engine.folders).uses()
 
     def _show(self, rows: dict[str, int], where: tuple[str, list[object]] | None = None) -> None:
-        self._rows, self._positions = rows, woven(self._positions, rows)
+        self._rows, self._positions = rows, _merged_order(self._positions, rows)
         self.ids = [name for name in self._positions if name in rows]
         if where is None:
             self.variety = self.engine.catalog.variety(AMONG.format("row"), [json.dumps(list(rows.values()))])
@@ -184,7 +187,7 @@ class Listing:
         )
 
 
-def woven(old: list[str], new: Iterable[str]) -> list[str]:
+def _merged_order(old: list[str], new: Iterable[str]) -> list[str]:
     """Return the old order, with each newcomer behind the one that it follows in the new order."""
     if not old:
         return list(new)

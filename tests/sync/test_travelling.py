@@ -136,6 +136,7 @@ def test_an_archived_memory_comes_back_with_its_own_index_line(pair):
     laptop.ok("archive", *map(laptop.id_of, ("tides", "fares", "crew", "fuel")))
     settle(laptop, desktop)
     assert len(desktop.ok("list", "--status", "archived")) == 4 and desktop.trash() == []
+    assert desktop.ok("history", desktop.id_of("tides"))
     desktop.ok("restore", *map(desktop.id_of, ("tides", "fares", "crew", "fuel")))
     assert desktop.text("MEMORY.md") == before
     settle(desktop, laptop)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from memtui.changes import archive
 from memtui.changes.diff import diff_of
 from memtui.changes.history.snapshots import SAID, differences, is_file, memories_in, same_text
-from memtui.changes.history.versions import UNSEEN, Version, Versions
+from memtui.changes.history.versions import UNSEEN, Version, VersionKind, Versions
 from memtui.file_state import FileState
 from memtui.identity.ids import Lookup
 from memtui.memory import Author, Collection, Memory, Status, iso
@@ -52,7 +52,9 @@ class Change(NamedTuple):
         facts = {"version": version.id, "time": iso(version.time), "actor": version.actor, "change": self.kind}
         facts |= self.author._asdict() if self.author else dict.fromkeys(Author._fields)
         where = {"store": self.collection.store, "path": version.path, "memory": self.memory and self.memory.id}
-        return facts | where | {"title": self.title} | ({"from": self.source} if self.kind == "renamed" else {})
+        return (
+            facts | where | {"title": self.title} | ({"from": self.source} if self.kind == VersionKind.RENAMED else {})
+        )
 
 
 class Changes:
@@ -88,7 +90,7 @@ class Changes:
                 entry = next(iter(self.memories(previous)), entry)
             version = previous
         archived = None if memory.key else self._state.record(archive.ARCHIVED, memory.id)
-        if archived and archived["entry"]:  # its earlier versions are those of the file that it was part of
+        if archived and archived.get("entry"):  # its earlier versions are those of the file that it was part of
             found += self.lineage(Memory.from_json(archived["entry"])._replace(status=Status.TRASHED))
         return found
 
@@ -103,10 +105,12 @@ class Changes:
         old, new = self.memories(previous), self.memories(version)
         if not any(same_text(entry, other) for other in new):  # it was not there at the time
             deleted = next((other for other in old if same_text(entry, other)), None)
-            return "deleted" if deleted else None, deleted or entry
+            return VersionKind.DELETED if deleted else None, deleted or entry
         for before, after in differences(old, new):
             if after and after.key == entry.key:
-                return "edited" if before else "found" if version.kind == "found" else "created", before or entry
+                if before:
+                    return VersionKind.EDITED, before
+                return VersionKind.FOUND if version.kind == VersionKind.FOUND else VersionKind.CREATED, entry
         same = sorted((other for other in old if same_text(entry, other)), key=lambda other: other.key != entry.key)
         return None, same[0] if same else entry
 
@@ -130,7 +134,10 @@ class Changes:
         return None, None
 
     def _change(self, version: Version, previous: Version | None, memory: Memory | None) -> Change:
-        sides = None if version.kind == "created" else self.versions.content(previous), self.versions.content(version)
+        sides = (
+            None if version.kind == VersionKind.CREATED else self.versions.content(previous),
+            self.versions.content(version),
+        )
         collection, source = self.versions.collection(version), (previous or version).path
         return Change(version, collection, version.kind, source, *sides, memory, self.author_of(version))
 

@@ -37,14 +37,13 @@ class DeletedFolder(NamedTuple):
         return f"A whole folder was deleted, with {held}."
 
 
-VANISHED = Records[DeletedFolder](
-    "vanished", lambda stored: DeletedFolder(Collection(*stored[0]), *stored[1:])
-)  # by root
+# By root.
+DELETED_FOLDERS = Records[DeletedFolder]("vanished", lambda stored: DeletedFolder(Collection(*stored[0]), *stored[1:]))
 
 
 def unrestored(state: State, trashed: list[Trashed]) -> list[DeletedFolder]:
-    """Return the vanished collections of which something is still in the trash."""
-    return [vanished for vanished in state.records(VANISHED).values() if vanished.among(trashed)]
+    """Return the deleted folders of which something is still in the trash."""
+    return [folder for folder in state.records(DELETED_FOLDERS).values() if folder.among(trashed)]
 
 
 def mount_of(path: str) -> str:
@@ -69,33 +68,33 @@ def was_deleted(store: Store, collection: Collection, mount: str | None) -> bool
 
 
 def restore_collection(editor: Editor, plan: Plan, root: str) -> list[Memory]:
-    """Stage the return of every file that a vanished or unreachable collection had, and return its memories."""
-    vanished = plan.record(VANISHED, root)
+    """Stage the return of every file that a deleted or unreachable collection had, and return its memories."""
+    folder = plan.record(DELETED_FOLDERS, root)
     with closing(Versions(plan.state.folder)) as versions:
-        if vanished:
-            last = [versions.numbered(gone.previous) for gone in map(versions.numbered, vanished.deletions) if gone]
+        if folder:
+            last = [versions.numbered(gone.previous) for gone in map(versions.numbered, folder.deletions) if gone]
         else:
             away = "shelf IN (SELECT id FROM shelves WHERE root = ? AND missing) AND replaced IS NULL"
             last = list[Version | None](versions.where(away, root))
         files = {old.path: file for old in last if old and not old.key and (file := versions.content(old))}
-    items = vanished.among(trash.ours(plan.state)) if vanished else []
+    items = folder.among(trash.ours(plan.state)) if folder else []
     if not files and not items:
         raise MemtuiError(f"memtui has nothing to restore at {root}. `memtui status` lists the folders that are gone.")
     back = {path for path, file in files.items() if _put_back(plan, path, file)}
     restored = [item.memory for item in items if item.memory.path in back and trash.take(plan, item)]
     for memory in restored:
         ids.attach(plan, memory)
-    plan.put_record(VANISHED, root, None)
+    plan.put_record(DELETED_FOLDERS, root, None)
     return restored + editor.restore_all(plan, [item for item in items if item.memory.path not in back])
 
 
 def restore_all(editor: Editor, plan: Plan, items: list[Trashed]) -> list[Memory]:
-    """Like the editor's, but a vanished collection comes back whole if all of it is asked for."""
+    """Like the editor's, but a deleted folder comes back whole if all of it is asked for."""
     asked, trashed = {item.memory.id for item in items}, trash.ours(plan.state)
     done: dict[str, Memory] = {}
-    for vanished in unrestored(plan.state, trashed):
-        if asked.issuperset(item.memory.id for item in vanished.among(trashed)):
-            done |= {memory.id: memory for memory in restore_collection(editor, plan, vanished.collection.root)}
+    for folder in unrestored(plan.state, trashed):
+        if asked.issuperset(item.memory.id for item in folder.among(trashed)):
+            done |= {memory.id: memory for memory in restore_collection(editor, plan, folder.collection.root)}
     others = editor.restore_all(plan, [item for item in items if item.memory.id not in done])
     done |= {memory.id: memory for memory in others}
     return [done[item.memory.id]._replace(project=item.memory.project) for item in items]

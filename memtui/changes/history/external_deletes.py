@@ -26,7 +26,7 @@ from memtui.text import encode
 
 # With spaces, as a link has it, or as one word.
 FILE_NAMES = re.compile(rb"[(</]([^()<>/\n]++)(?<=\.md)"), re.compile(rb"[\w.\x80-\xff-]++(?<=\.md)")
-Loss = tuple[Version, Memory]
+Deletion = tuple[Version, Memory]
 
 
 class ExternalDeletes:
@@ -35,18 +35,18 @@ class ExternalDeletes:
 
     def follow(self, changes: list[Version]) -> None:
         """Bring the trash in step with these changes of one collection."""
-        lost: list[Loss] = []
+        deleted: list[Deletion] = []
         arrived: list[Memory] = []  # entries, which can move to another file
         for change in changes:
             before = self._memories(self._versions.numbered(change.previous))
             for old, new in differences(before, self._memories(change)):
                 if new is None and old and (old.key or change.digest is None):  # else it only became unreadable
-                    lost.append((change, old))
+                    deleted.append((change, old))
                 elif old is None and new and new.key:
                     arrived.append(new)
-        if lost:
-            elsewhere = self._elsewhere(lost[0][0].collection) | dict.fromkeys(map(gist, arrived), math.inf)
-            self._put_in([(change, m) for change, m in lost if elsewhere.get(gist(m), 0) <= self._last_seen(change)])
+        if deleted:
+            elsewhere = self._elsewhere(deleted[0][0].collection) | dict.fromkeys(map(gist, arrived), math.inf)
+            self._trash([(change, m) for change, m in deleted if elsewhere.get(gist(m), 0) <= self._last_seen(change)])
 
     def _last_seen(self, change: Version) -> float:
         previous = self._versions.numbered(change.previous)
@@ -66,30 +66,27 @@ class ExternalDeletes:
             }
         return found
 
-    def _put_in(self, lost: list[Loss]) -> None:
+    def _trash(self, deleted: list[Deletion]) -> None:
         """Learn what brings each back, by removing it from the old files in a plan that is never applied."""
-        if not lost:
+        if not deleted:
             return
-        records, lookup, lists = (
-            Plan(self._state),
-            ids.Lookup(self._state),
-            self._shortened_lists(lost[0][0].collection),
-        )
-        rehearsals: dict[tuple[int | None, ...], Plan] = {}
-        for change, memory in lost:
+        records, lookup = Plan(self._state), ids.Lookup(self._state)
+        lists = self._shortened_lists(deleted[0][0].collection)
+        trials: dict[tuple[int | None, ...], Plan] = {}
+        for change, memory in deleted:
             name = encode(os.path.basename(change.path))
             # A fact and a listed file that left one index together are cut from the same version of it.
             had_it = {path: old for path, old, removed in lists if name in removed}
             had_it |= {change.path: change.previous} if memory.key and not change.key else {}
             versions = tuple(had_it.values())
-            if versions not in rehearsals:
-                rehearsals[versions] = past(self._state, {path: self._content(old) for path, old in had_it.items()})
-            memory, restore_data = self._kept(rehearsals[versions], change, memory)
+            if versions not in trials:
+                trials[versions] = past(self._state, {path: self._content(old) for path, old in had_it.items()})
+            memory, restore_data = self._restore_data(trials[versions], change, memory)
             if restore_data is not None:
                 memory = memory._replace(id=change.owner) if change.owner else lookup.past(memory)
                 self._stage(records, change, memory, restore_data)
         with transaction(self._state.db) as db:
-            for row in (row for plan in (*rehearsals.values(), records) for row in plan.rows):
+            for row in (row for plan in (*trials.values(), records) for row in plan.rows):
                 if row.database == OWN_DATABASE and row.after:
                     write_row(db, row.table, row.key, row.after)
 
@@ -102,7 +99,7 @@ class ExternalDeletes:
                 found += [(change.path, change.previous, before - after)] if before - after else []
         return found
 
-    def _kept(self, plan: Plan, change: Version, memory: Memory) -> tuple[Memory, RestoreData | None]:
+    def _restore_data(self, plan: Plan, change: Version, memory: Memory) -> tuple[Memory, RestoreData | None]:
         if not change.key:
             if not memory.key:
                 plan.assume(change.path, self._content(change.previous))

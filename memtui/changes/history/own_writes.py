@@ -48,7 +48,7 @@ class OwnWrites:
         self._paths: list[str] = []  # sorted
         self._edits: dict[int, tuple[Edits, dict[str, str], dict[str, str]]] = {}
 
-    def on_collection(
+    def in_collection(
         self, store: Store, collection: Collection, paths: abc.Collection[str], after: int
     ) -> Iterator[Write]:
         """Yield the operations past that number which touched these paths, or a file of the collection that is gone."""

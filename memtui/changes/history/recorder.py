@@ -1,4 +1,4 @@
-"""One look at one collection: compare it with the newest versions, and keep what differs."""
+"""Compare one collection with its newest versions, and record what differs."""
 
 import json
 import os
@@ -6,12 +6,12 @@ import time
 from contextlib import suppress
 
 from memtui.changes.history import sources
-from memtui.changes.history.deleted_folders import VANISHED, DeletedFolder, mount_of
+from memtui.changes.history.deleted_folders import DELETED_FOLDERS, DeletedFolder, mount_of
 from memtui.changes.history.external_deletes import ExternalDeletes
 from memtui.changes.history.own_writes import OwnWrites
 from memtui.changes.history.snapshots import entry_content, memories_in
 from memtui.changes.history.sources import Contents
-from memtui.changes.history.versions import DELETED, OUTSIDE, UNSEEN, Place, Version, Versions, digest_of
+from memtui.changes.history.versions import DELETED, OUTSIDE, UNSEEN, Place, Version, VersionKind, Versions, digest_of
 from memtui.changes.journal import PEOPLE
 from memtui.errors import EXPECTED
 from memtui.file_state import FileState
@@ -57,7 +57,7 @@ class VersionRecorder:
         if is_there == (fingerprint == DELETED):
             return 0
         paths = {path for path in stamps if readable(path) == path} | {path for path, _ in self._heads}
-        for write in own_writes.on_collection(self._store, self._collection, paths, self._operation):
+        for write in own_writes.in_collection(self._store, self._collection, paths, self._operation):
             self._take(write.before, write.owners_before, OUTSIDE, write.time)
             self._take(write.after, write.owners_after, write.actor, write.time)
         for path, key in self._heads:
@@ -70,7 +70,7 @@ class VersionRecorder:
         self._versions.name_owners(owners, self._id)
         ExternalDeletes(self._versions, self._state, self._store, self._collection).follow(self._news)
         if self._collection.store not in INSTRUCTION_STORES:  # those come and go with a branch
-            self._notice_vanishing(is_there)
+            self._note_deleted_folder(is_there)
         if read and self._store.storage is Storage.DATABASE and not self._keep_entries():
             read.clear()
         settled = time.time_ns() - SETTLED_NS
@@ -86,25 +86,27 @@ class VersionRecorder:
             self._versions.db.execute(update, [mount_of(self._collection.root), self._id])
         return len(self._news)
 
-    def _notice_vanishing(self, is_there: bool) -> None:
+    def _note_deleted_folder(self, is_there: bool) -> None:
         """Record it if others have just deleted all that the collection held before."""
-        if not any(version.kind == "deleted" for version in self._news):
+        if not any(version.kind == VersionKind.DELETED for version in self._news):
             return
         archive, lately = self._store.archive(self._collection), self._now - TOGETHER_SECONDS
         by_others = "shelf = ? AND kind = 'deleted' AND actor = ? AND noted > ?"
         deleted = self._versions.where(by_others, self._id, OUTSIDE, lately)
         just_now = {new.id for new in self._news}
         deletions = [old.id for old in deleted if old.id in just_now or self._heads.get((old.path, old.key)) == old]
-        # The agent may have begun anew before we look, even under some of the old names.
-        rewritten = {new.id for new in self._news if new.kind in ("created", "edited")}
+        # The agent may have begun anew before this scan, even under some of the old names.
+        rewritten = {new.id for new in self._news if new.kind in (VersionKind.CREATED, VersionKind.EDITED)}
         notes = (head for head in self._heads.values() if head.digest and not archive.holds(head.path))
         left = [head for head in notes if not sources.is_attachment(self._store, self._collection, head.path)]
         is_emptied = len(deletions) > 1 and rewritten.issuperset(head.id for head in left)
         if not is_there or (
             is_emptied and self._store.storage is Storage.TEXT and not any(map(self._carries_on, left))
         ):
-            deletions += [new.id for new in self._news if new.kind == "edited"]
-            self._state.keep(VANISHED, {self._collection.root: DeletedFolder(self._collection, self._now, deletions)})
+            deletions += [new.id for new in self._news if new.kind == VersionKind.EDITED]
+            self._state.keep(
+                DELETED_FOLDERS, {self._collection.root: DeletedFolder(self._collection, self._now, deletions)}
+            )
 
     def _carries_on(self, version: Version) -> bool:
         """Whether a memory's file still says much of what it said, as after a merge of the others into it."""
@@ -170,15 +172,21 @@ class VersionRecorder:
         moment, noted = latest, self._now if actor == OUTSIDE else latest
         if actor == OUTSIDE and content and content.mtime_ns and (written := content.mtime_ns / 1e9) < latest:
             moment = written if not previous or written > previous.time else latest
-        # What was there before history began is no news, even on a collection that we only now learn of.
+        # What was there before history began is no news, even in a collection that we only now learn of.
         # Nor are the instructions that a project came with.
         came_with_it = self._versions.is_new or (actor == OUTSIDE and self._collection.store in INSTRUCTION_STORES)
         early = self._first and (moment < self._versions.start or (not head and came_with_it))
         digest = self._versions.keep_text(content.data) if content else None
-        kind = "renamed" if source else "deleted" if not content else "edited" if head and head.digest else "created"
-        if kind == "created" and early and actor == OUTSIDE:
-            kind = "found"
-        elif kind == "created":
+        if source:
+            kind = VersionKind.RENAMED
+        elif not content:
+            kind = VersionKind.DELETED
+        elif head and head.digest:
+            kind = VersionKind.EDITED
+        elif early and actor == OUTSIDE:
+            kind = VersionKind.FOUND
+        else:
+            kind = VersionKind.CREATED
             previous = self._past_of(owner, head, digest)
         owner = owner or (previous.owner if previous else None)
         for old in filter(None, (head, source)):

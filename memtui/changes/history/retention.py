@@ -29,7 +29,7 @@ def is_due(versions: Versions, days: int) -> bool:
 
 
 def prune(versions: Versions, days: int, before: int) -> None:
-    """Drop old versions by age, number and size. `before` is the newest version's number before this look."""
+    """Drop old versions by age, number and size. `before` is the newest version's number before the latest scan."""
     db = versions.db
     if is_due(versions, days):
         cutoff = time.time() - days * DAY

@@ -7,6 +7,7 @@ from memtui.changes import trash
 from memtui.changes.editor import CONTENT, Editor
 from memtui.changes.history.changes import Change
 from memtui.changes.history.snapshots import memories_in, same_text
+from memtui.changes.history.versions import VersionKind
 from memtui.changes.rebase import rebased_on
 from memtui.changes.trash import Trashed
 from memtui.errors import Conflict, MemtuiError, Unsupported
@@ -20,10 +21,10 @@ from memtui.stores.folder import FolderStore
 REVERTED = Records[float]("reverted")  # by a change's number, its time, since a new history counts from 1 again
 
 
-def take_all_back(editor: Editor, plan: Plan, changes: list[Change], trashed: list[Trashed]) -> None:
+def revert_changes(editor: Editor, plan: Plan, changes: list[Change], trashed: list[Trashed]) -> None:
     """Reverse these changes, newest first, and record that they were."""
     for change in sorted(changes, key=lambda change: -change.version.id):
-        _take_back(editor, plan, change, trashed)
+        _revert_change(editor, plan, change, trashed)
     for change in () if plan.empty else changes:
         plan.put_record(REVERTED, str(change.version.id), change.version.time)
 
@@ -34,23 +35,27 @@ def taken_back(state: State) -> Callable[[Change], bool]:
     return lambda change: times.get(str(change.version.id)) == change.version.time
 
 
-def _take_back(editor: Editor, plan: Plan, change: Change, trashed: list[Trashed]) -> None:
+def _revert_change(editor: Editor, plan: Plan, change: Change, trashed: list[Trashed]) -> None:
     """Reverse this one change, and keep whatever came after it."""
     version, memory = change.version, change.memory
-    if version.kind == "found":
+    if version.kind == VersionKind.FOUND:
         raise MemtuiError("That is the first version that memtui has, so there is none to go back to.")
     whole = memory if memory and (version.key or not memory.key) else None
     archive = editor.stores[change.collection.store].archive(change.collection)
     if whole and archive.holds(change.source) and not archive.holds(version.path):
         editor.archive(plan, whole)
-    elif whole and archive.holds(version.path) and (version.kind == "created" or not archive.holds(change.source)):
+    elif (
+        whole
+        and archive.holds(version.path)
+        and (version.kind == VersionKind.CREATED or not archive.holds(change.source))
+    ):
         editor.restore(plan, Trashed(whole, whole.modified))
-    elif whole and version.kind == "created":
+    elif whole and version.kind == VersionKind.CREATED:
         editor.trash(plan, editor.unchanged(plan, whole))
-    elif whole and version.kind == "deleted" and (item := _in_trash(whole, trashed)):
+    elif whole and version.kind == VersionKind.DELETED and (item := _in_trash(whole, trashed)):
         editor.restore(plan, item)
     elif whole and version.key:
-        if version.kind == "deleted":
+        if version.kind == VersionKind.DELETED:
             raise Conflict(f"'{whole.title}' is no longer in the trash.")
         (old,) = memories_in(
             plan.state, editor.stores[whole.store], change.collection, whole.path, whole.key, change.before
@@ -65,9 +70,9 @@ def _take_back(editor: Editor, plan: Plan, change: Change, trashed: list[Trashed
                 trash.take(plan, item)
 
 
-def go_back(editor: Editor, plan: Plan, memory: Memory, change: Change, newest: Change) -> None:
+def restore_version(editor: Editor, plan: Plan, memory: Memory, change: Change, newest: Change) -> None:
     """Make a memory what it was after this change. Only what was written since the newest is merged."""
-    if change.kind == "deleted" or change.memory is None:
+    if change.kind == VersionKind.DELETED or change.memory is None:
         raise MemtuiError("That version is its deletion. Pick another.")
     if memory.key:
         _set_entry(editor, plan, memory, change.memory)

@@ -43,14 +43,14 @@ def entry_restore_data(state: State, store: Store, path: str, entries: list[Memo
     """A database's entry cannot be asked about once it is gone, so its removal is rehearsed while it is there."""
     with closing(connect(path)) as db:
 
-        class Rehearsal(Plan):
+        class TrialPlan(Plan):
             def row(self, database: str, table: str, key: Row) -> Row | None:
                 return super().row(database, table, key) if database == OWN_DATABASE else read_row(db, table, key)
 
             def put_row(self, database: str, table: str, key: Row, row: Row | None) -> None:
                 """Each removal must find the database as it is."""
 
-        plan = Rehearsal(state)
+        plan = TrialPlan(state)
         for memory in entries:
             try:
                 yield memory, require(store, Writable).remove(plan, memory)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from memtui.config import private_file
 from memtui.file_state import FileState
 from memtui.identity.moves import FolderMove
-from memtui.memory import Collection
+from memtui.memory import Collection, Word
 from memtui.storage.database import naming_damage, open_data
 
 if sys.version_info >= (3, 14):
@@ -42,12 +42,22 @@ CREATE INDEX activity ON versions (news) WHERE news > 0
 Place = tuple[str, str]  # a path, and the key of a database's entry
 
 
+class VersionKind(Word):
+    """What a version did to its file or entry."""
+
+    FOUND = "found"  # it was there when the history began, or what came before has been pruned
+    CREATED = "created"
+    EDITED = "edited"
+    RENAMED = "renamed"
+    DELETED = "deleted"
+
+
 class Version(NamedTuple):
     id: int
     collection: int
     path: str
     key: str
-    kind: str  # "found", "created", "edited", "renamed" or "deleted"
+    kind: str  # a `VersionKind`
     time: float
     actor: str
     noted: float  # when we learnt of it
@@ -92,7 +102,7 @@ class Versions:
         return bool(self.db.execute("SELECT has_owners FROM start").fetchone()[0])
 
     def name_owners(self, owners: dict[str, str], collection: int | None = None) -> None:
-        """Give the present versions that have no owner the one that their path has now, on one collection or on all."""
+        """Give the present versions that have no owner the one that their path has now, in one collection or in all."""
         unowned = (
             "SELECT id, path FROM versions WHERE replaced IS NULL AND owner IS NULL AND digest NOT NULL AND key = ''"
         )

@@ -11,8 +11,8 @@ SHOWN = 5  # titles
 
 
 def deleted_stores(context: CheckContext) -> Iterator[Finding]:
-    for vanished in unrestored(context.state, context.trash):
-        fix = option("Restore the folder as it was", RestoreFolder(vanished.collection.root))
-        titles = [titled(item.memory) for item in vanished.among(context.trash)[:SHOWN]]
-        message, key = vanished.message(context.trash), str(vanished.time)
-        yield context.finding(Code.DELETED_STORE, vanished.collection, message, fix, key=key, evidence=titles)
+    for folder in unrestored(context.state, context.trash):
+        fix = option("Restore the folder as it was", RestoreFolder(folder.collection.root))
+        titles = [titled(item.memory) for item in folder.among(context.trash)[:SHOWN]]
+        message, key = folder.message(context.trash), str(folder.time)
+        yield context.finding(Code.DELETED_STORE, folder.collection, message, fix, key=key, evidence=titles)

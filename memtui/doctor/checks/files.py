@@ -23,9 +23,8 @@ def files(context: CheckContext) -> Iterator[Finding]:
         with suppress(MemtuiError, OSError):  # changed since the refresh: the next run tells
             if found := _fault(context, memory):
                 yield found
-    for path, (memory, *_) in grouped(
-        (m for m in context.memories if m.kind == MemoryKind.CONFLICT), lambda m: m.path
-    ).items():
+    conflicts = (memory for memory in context.memories if memory.kind == MemoryKind.CONFLICT)
+    for path, (memory, *_) in grouped(conflicts, lambda memory: memory.path).items():
         yield _conflict(context, path, memory)
     for budget in context.budgets:
         if line := _first_bad_line(budget.path):

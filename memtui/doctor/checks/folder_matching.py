@@ -1,4 +1,4 @@
-"""Which folder a vanished one has become. No single weak sign is enough, and a tie suggests nothing."""
+"""Which folder a missing one has become. No single weak sign is enough, and a tie suggests nothing."""
 
 import os
 import re

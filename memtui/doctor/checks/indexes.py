@@ -29,9 +29,9 @@ BY_HAND = "Only rules, pins and recent work are left. Shorten their lines, or ch
 def index_lines(context: CheckContext) -> Iterator[Finding]:
     """Yield the dead and doubled lines, and the memories that seem to be left out by accident."""
     for line in context.memories:
-        if line.status == Code.DOUBLED_LINE or (line.status == Code.DEAD_LINK and not _may_be_elsewhere(line)):
+        if line.status == Status.DOUBLED_LINE or (line.status == Status.DEAD_LINK and not _may_be_elsewhere(line)):
             target = quoted(line.key.partition(":")[2])
-            if line.status == Code.DEAD_LINK:
+            if line.status == Status.DEAD_LINK:
                 message, what = f"The index points to {target}, which does not exist.", "the link"
             else:
                 message, what = f"The index lists {target} more than once.", "the second line"

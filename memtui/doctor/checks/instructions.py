@@ -23,7 +23,7 @@ def _finding(context: CheckContext, rules: Instructions, memory: Memory) -> Find
         return None
     name, verb = os.path.basename(rule.path), "contradicts" if opposed else "repeats"
     return context.finding(
-        Code(f"{verb}-instructions"),
+        Code.CONTRADICTS_INSTRUCTIONS if opposed else Code.REPEATS_INSTRUCTIONS,
         memory,
         f"{titled(memory)} {verb} {name}.",
         key=rule.text,

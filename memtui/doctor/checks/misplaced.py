@@ -11,7 +11,7 @@ from memtui.stores.misplaced import Cause, Misplaced
 from memtui.text import counted
 
 
-def strays(context: CheckContext) -> Iterator[Finding]:
+def misplaced_memories(context: CheckContext) -> Iterator[Finding]:
     folders = sorted(filter(os.path.isdir, context.projects.roots))
     projects = {
         collection.home: context.projects.project_of(collection.home)
@@ -22,27 +22,27 @@ def strays(context: CheckContext) -> Iterator[Finding]:
         collections = {
             collection: memories for collection, memories in context.collections.items() if collection.store == name
         }
-        for stray in store.misplaced(collections, folders, projects):
+        for found in store.misplaced(collections, folders, projects):
             yield context.finding(
-                Code(stray.cause),
-                stray.collection,
-                stray.message,
-                _fix(stray),
-                key=stray.path,
-                path=stray.path,
-                evidence=map(redact, stray.evidence),
-                advice=stray.advice,
+                Code(found.cause),
+                found.collection,
+                found.message,
+                _fix(found),
+                key=found.path,
+                path=found.path,
+                evidence=map(redact, found.evidence),
+                advice=found.advice,
             )
 
 
-def _fix(stray: Misplaced) -> tuple[Option, ...]:
-    if stray.cause is Cause.EMPTY_HEADINGS:
-        return option("Remove the empty headings", RemoveEmptyHeadings(stray.collection, stray.path))
-    if not stray.target:
+def _fix(found: Misplaced) -> tuple[Option, ...]:
+    if found.cause is Cause.EMPTY_HEADINGS:
+        return option("Remove the empty headings", RemoveEmptyHeadings(found.collection, found.path))
+    if not found.target:
         return ()
-    if stray.cause is Cause.MISPLACED:
-        label = f"Copy {counted(len(stray.files), 'memory', 'memories')} to where the agent reads them"
-        return option(label, CopyNotes(stray.files, stray.target))
+    if found.cause is Cause.MISPLACED:
+        label = f"Copy {counted(len(found.files), 'memory', 'memories')} to where the agent reads them"
+        return option(label, CopyNotes(found.files, found.target))
     # In a repository a link would be committed, and lead nowhere for anyone else.
-    merge = MergeFolders(stray.collection, stray.target, leaves_link=stray.cause is Cause.STRANDED)
-    return option(f"Merge them into {stray.target.root}", merge)
+    merge = MergeFolders(found.collection, found.target, leaves_link=found.cause is Cause.STRANDED)
+    return option(f"Merge them into {found.target.root}", merge)

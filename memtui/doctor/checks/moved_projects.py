@@ -17,7 +17,7 @@ from memtui.text import counted
 SEPARATE = "Rename one of the folders, or set autoMemoryDirectory in its .claude/settings.local.json."
 
 
-def lost(context: CheckContext) -> Iterator[Finding]:
+def moved_projects(context: CheckContext) -> Iterator[Finding]:
     moved = MovedFolders(context)
     for collection, memories in context.collections.items():
         count = count_of(memories)

@@ -13,6 +13,7 @@ from memtui.search.catalog import digest
 from memtui.secrets import find_likely_secrets, redact
 
 BATCH = 500
+LEAD_CHARS = 60  # quoted before each secret
 ADVICE = "Change it where it is used. Our history keeps it until you purge it: `memtui purge --secret`."
 
 
@@ -52,4 +53,4 @@ def _around(redacted: str) -> Iterator[str]:
     """The words before each secret. Those after it could be the rest of one."""
     for before in re.split(r"\[REDACTED_\d+\]", redacted)[:-1]:
         words = before.rpartition("\n")[2]
-        yield f"{'…' * (len(words) > 60)}{words[-60:]}[REDACTED]"
+        yield f"{'…' if len(words) > LEAD_CHARS else ''}{words[-LEAD_CHARS:]}[REDACTED]"

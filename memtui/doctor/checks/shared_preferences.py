@@ -33,7 +33,7 @@ def promotions(context: CheckContext) -> Iterator[Finding]:
     for name, store in context.stores.items():
         own = [m for memories in context.facts.values() for m in memories if m.store == name and not m.sensitive]
         local = [m for m in own if m.scope == Scope.PROJECT and m.type in PREFERENCES and not m.readonly]
-        if "user" not in store.scopes or len({memory.project for memory in local}) < PROJECTS:
+        if Scope.USER not in store.scopes or len({memory.project for memory in local}) < PROJECTS:
             continue
         everywhere = [statements_of(memory) for memory in own if memory.scope == Scope.USER]
         local.sort(key=lambda memory: memory.path)
@@ -87,7 +87,8 @@ def _offer(context: CheckContext, same: list[Preference], opposite: list[Prefere
     model = min((found.memory for found in same), key=lambda m: (len(code(text_of(m))), -len(text_of(m)), m.path))
     # An agent is given a rule's body without its header.
     body = model.body if one_line(model.description or "") in one_line(model.body) else text_of(model)
-    body += f"\n\n{EXCEPTIONS}" * bool(opposite)
+    if opposite:
+        body += f"\n\n{EXCEPTIONS}"
     leaving = [m for m, _ in same if not m.pinned and not missing(text_of(m), body, with_names=False)]
     evidence = [
         _said(found, "" if found.memory in leaving else " It stays too, being pinned or saying more.") for found in same

@@ -29,7 +29,7 @@ QUOTED_LINES = 2
 Lost = tuple[Loader, Row]
 
 
-def losses(context: CheckContext) -> Iterator[Finding]:
+def unloaded_text(context: CheckContext) -> Iterator[Finding]:
     known = (folder for folder, root in context.projects.roots.items() if context.project in (None, root))
     folders = [NO_PROJECT, *sorted(at for at in known if os.path.isdir(at) and real_folder(at) == at)]
     for agent in LOADERS:

@@ -33,7 +33,8 @@ class CheckedOperation:
     def wording(self, text: str, source: str, what: str, *, is_label: bool = False) -> str:
         """Return a model's text, checked against its source, and record it as new."""
         checked = new_text(text, source, what, is_label=is_label)
-        self.new_texts += [checked] * bool(checked)
+        if checked:
+            self.new_texts.append(checked)
         return checked
 
     def strike(self, struck: Cited, replacement: str, taken: set[int]) -> None:

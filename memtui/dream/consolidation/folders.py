@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from memtui.changes.editor import Editor
 from memtui.changes.transfer import Destination
 from memtui.dream.consolidation.batches import Batch, Part, PromptBudget, batches, size_of
-from memtui.dream.consolidation.notes import INSTRUCTIONS, file_of
+from memtui.dream.consolidation.notes import file_of
 from memtui.dream.consolidation.probes import Prober
 from memtui.dream.consolidation.prompts import VERSION
 from memtui.dream.read_marks import AGENT, ReadMarks
@@ -55,8 +55,8 @@ class DreamFolder:
         }
         return [*ON_ANY_NOTE, *(name for name, is_possible in possible.items() if is_possible)]
 
-    def batches(self, readings: ReadMarks, reader: str) -> Iterator[Batch]:
-        due = {memory.id for memory in self.memories if self._is_due(memory, readings, reader)}
+    def batches(self, marks: ReadMarks, reader: str) -> Iterator[Batch]:
+        due = {memory.id for memory in self.memories if self._is_due(memory, marks, reader)}
         texts = cache(text_in)
 
         def place(memory: Memory) -> tuple[str, int, float]:
@@ -71,7 +71,8 @@ class DreamFolder:
         for memory in sorted(self.memories, key=lambda memory: (memory.unindexed, -memory.modified)):
             if memory.id not in shown and memory.kind == MemoryKind.MEMORY:
                 room -= len(encode(f"{file_of(memory)}: {memory.description or memory.title}\n"))
-                found += [memory] * (room >= 0)
+                if room >= 0:
+                    found.append(memory)
         return found
 
     @cached_property
@@ -81,7 +82,7 @@ class DreamFolder:
         found, room = list[Part](), self.budget.instructions
         for path, text in sorted(texts.items(), key=lambda item: len(item[1])):
             outline, share = Outline(text), room // (len(texts) - len(found))
-            memory = self.store.memory(self.collection, path, 0, None, kind=INSTRUCTIONS, body=text)
+            memory = self.store.memory(self.collection, path, 0, None, kind=MemoryKind.INSTRUCTIONS, body=text)
             letters = share * len(text) // size_of(memory)
             count = sum(end <= letters for _, end in outline.places)
             found.append(Part(memory, False, min(size_of(memory), share), range(count)))
@@ -116,17 +117,17 @@ class DreamFolder:
     def _standing(self) -> list[Row]:
         return StandingInstructions(self.store.settings).rows(self.store.name, self.project, self.collection.root)
 
-    def _is_due(self, memory: Memory, readings: ReadMarks, reader: str) -> bool:
-        reading = readings.of(memory)
-        if reading is None:
-            return not readings.lineage.is_made_by_a_dream(memory)
-        is_other_model = AGENT not in (reader, reading.reader) and reader != reading.reader
-        if is_other_model or reading.version != VERSION or (reading.until and reading.until < date.today()):
+    def _is_due(self, memory: Memory, marks: ReadMarks, reader: str) -> bool:
+        mark = marks.of(memory)
+        if mark is None:
+            return not marks.own_edits.is_made_by_a_dream(memory)
+        is_other_model = AGENT not in (reader, mark.reader) and reader != mark.reader
+        if is_other_model or mark.version != VERSION or (mark.until and mark.until < date.today()):
             return True
-        if reading.probes and self.prober.head not in ("", reading.commit):
-            if any(short_id(self.prober.answer(path, text)) != result for path, text, result in reading.probes):
+        if mark.probes and self.prober.head not in ("", mark.commit):
+            if any(short_id(self.prober.answer(path, text)) != result for path, text, result in mark.probes):
                 return True
-            readings.new[memory.id] = replace(reading, commit=self.prober.head)
+            marks.new[memory.id] = replace(mark, commit=self.prober.head)
         return False
 
     def _main_store(self) -> Store:
@@ -136,7 +137,7 @@ class DreamFolder:
             for m in self._nearby
             if m.kind == MemoryKind.MEMORY and m.status == Status.ACTIVE and not m.readonly
         )
-        able = (store for store in self.editor.stores.values() if "project" in store.scopes and store.types)
+        able = (store for store in self.editor.stores.values() if Scope.PROJECT in store.scopes and store.types)
         return max(able, key=lambda store: counts[store.name])
 
 

@@ -29,11 +29,11 @@ class ModelRun:
     """A batch that fails holds up no other. If one is too long for the model, all that is left is divided anew."""
 
     def __init__(
-        self, model: Model, agenda: PendingBatches, context: int, finish: Callable[[BatchSession], None]
+        self, model: Model, pending: PendingBatches, context: int, finish: Callable[[BatchSession], None]
     ) -> None:
         """`finish` is given each session after its last round."""
-        self._model, self._agenda, self._context, self._finish = model, agenda, context, finish
-        self._waiting = agenda.sessions(context)
+        self._model, self._pending, self._context, self._finish = model, pending, context, finish
+        self._waiting = pending.sessions(context)
         self._running: dict[Future[Json], BatchRequest] = {}
         self._pool = ThreadPoolExecutor(AT_ONCE)
         self._errors: list[str] = []
@@ -50,9 +50,9 @@ class ModelRun:
                         self._ask(self._waiting.pop(0)(), 1)
                         continue
                     for future in wait(self._running, return_when=FIRST_COMPLETED).done:
-                        self._hear(future, self._running.pop(future))
+                        self._take_answer(future, self._running.pop(future))
                     if planned != self._context and not self._running:
-                        planned, self._waiting = self._context, self._agenda.sessions(self._context)
+                        planned, self._waiting = self._context, self._pending.sessions(self._context)
             finally:
                 self._model.stop()
         skipped = self._skipped + self._model.dropped + ([SHRUNK.format(planned)] if planned != wanted else [])
@@ -73,7 +73,7 @@ class ModelRun:
         cap = min(max(request.tokens // 2, MAX_TOKENS), 2 * MAX_TOKENS)  # a full batch's operations take 15,000 or so
         self._running[self._pool.submit(self._model.ask, session.task(), prompt, schema, max_tokens=cap)] = request
 
-    def _hear(self, future: Future[Json], request: BatchRequest) -> None:
+    def _take_answer(self, future: Future[Json], request: BatchRequest) -> None:
         session = request.session
         try:
             session.take(future.result())

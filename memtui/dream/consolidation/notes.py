@@ -20,7 +20,6 @@ from memtui.secrets.placeholders import MASK, Placeholders
 from memtui.stores.index_file import has_own_line
 from memtui.text import beginning, one_line
 
-INSTRUCTIONS = "instructions"  # the kind of the stand-in memory for such a file
 TAG = re.compile(r"(?i)<(?=\s*/?\s*(?:note|instructions|other-notes|repository|result|operations|probes|leaving)\b)")
 QUOTE_CHARS, HEADER_CHARS = 300, 1000
 QUOTED_LETTERS, LABEL_LETTERS = 12, 10
@@ -40,9 +39,8 @@ class Note:
     def text(self) -> str:
         """All its words, from which a model may build new text."""
         memory = self.memory
-        listing = (
-            memory.origin if memory.kind == MemoryKind.INDEX_LINE else memory.index_line
-        )  # a fact's origin has its heading
+        # A fact's origin has its heading.
+        listing = memory.origin if memory.kind == MemoryKind.INDEX_LINE else memory.index_line
         return f"{memory.title}\n{listing or ''}\n{text_of(memory)}"
 
     def visible(self, span: int) -> str:
@@ -102,7 +100,7 @@ class Cited(NamedTuple):
         """Return a line of evidence, with its place and its day."""
         text = shortened_masks(one_line(self.text))
         place = ", ".join(map(str, filter(None, (file_of(self.note.memory), self.day))))
-        return f"{label} ({place}): '{text[:QUOTE_CHARS]}{'…' * (len(text) > QUOTE_CHARS)}'"
+        return f"{label} ({place}): '{text[:QUOTE_CHARS]}{'…' if len(text) > QUOTE_CHARS else ''}'"
 
 
 class Notes:
@@ -117,7 +115,7 @@ class Notes:
     @cached_property
     def own(self) -> list[Note]:
         """The notes that are memories."""
-        return [note for note in self.by_number.values() if note.memory.kind != INSTRUCTIONS]
+        return [note for note in self.by_number.values() if note.memory.kind != MemoryKind.INSTRUCTIONS]
 
     def safe(self, text: str) -> str:
         """Return any text as it may stand in a prompt: without secrets, and unable to close a tag."""
@@ -133,8 +131,8 @@ class Notes:
         """Return all the notes for a prompt. `hints` has sentences by memory id."""
         parts = []
         for note in self.by_number.values():
-            tag = INSTRUCTIONS if note.memory.kind == INSTRUCTIONS else "note"
-            marks = " due" * note.is_due + " in part" * (not note.is_whole)
+            tag = MemoryKind.INSTRUCTIONS if note.memory.kind == MemoryKind.INSTRUCTIONS else "note"
+            marks = (" due" if note.is_due else "") + ("" if note.is_whole else " in part")
             lines = [self.safe(_header(note.memory)), *(f"hint: {self.safe(h)}" for h in hints.get(note.memory.id, ()))]
             parts.append("\n".join([f"<{tag} {note.number}{marks}>", *lines, "", _plain(note.numbered()), f"</{tag}>"]))
         if self._others:
@@ -144,7 +142,7 @@ class Notes:
     def note(self, number: int) -> Note:
         """Return the memory that has this number. Raises Refused."""
         note = self.by_number.get(number)
-        if note is None or note.memory.kind == INSTRUCTIONS:
+        if note is None or note.memory.kind == MemoryKind.INSTRUCTIONS:
             raise Refused(f"There is no note {number} that can be changed.")
         return note
 

@@ -9,7 +9,7 @@ from memtui.dream.consolidation import operations as op
 from memtui.dream.consolidation.checked_operation import CheckedOperation
 from memtui.dream.consolidation.folders import DreamFolder
 from memtui.dream.consolidation.guards import Refused, dangling, without_opening
-from memtui.dream.consolidation.notes import INSTRUCTIONS, Cited, Note, Notes, shortened_masks
+from memtui.dream.consolidation.notes import Cited, Note, Notes, shortened_masks
 from memtui.dream.consolidation.probes import UNKNOWN, ProbeResult
 from memtui.dream.consolidation.relative_dates import date_fix
 from memtui.language.compare import NEGATION
@@ -109,7 +109,7 @@ class OperationChecker:
             draft.strike(struck, text, self.gone(note))
         if self._are_unrelated(struck.context, overruling):
             draft.checks.append(Check(False, "The two passages share no telling word."))
-        days = [cited.day for cited in overruling if cited.note.memory.kind != INSTRUCTIONS]
+        days = [cited.day for cited in overruling if cited.note.memory.kind != MemoryKind.INSTRUCTIONS]
         if struck.day and days and all(day and day < struck.day for day in days):
             draft.checks.append(Check(False, "What overrules it is dated earlier."))
         if not correct.old and _is_turned_round(text, overruling):
@@ -201,7 +201,7 @@ class OperationChecker:
     @draft.register
     def _ask(self, ask: op.Ask) -> CheckedOperation:
         sides = [cited for passage in ask.passages[:6] for cited in self.notes.cited([passage])]
-        own = [cited.note for cited in sides if cited.note.memory.kind != INSTRUCTIONS]
+        own = [cited.note for cited in sides if cited.note.memory.kind != MemoryKind.INSTRUCTIONS]
         if not own or not ask.question.strip():
             raise Refused("It needs a question, and a passage of a note.")
         evidence, marks = [cited.quote("It says") for cited in sides], [key for cited in sides for key in cited.keys]
@@ -249,7 +249,7 @@ class OperationChecker:
             raise Refused("It cites no passage that bears it out.")
         for cited in found:
             draft.evidence.append(cited.quote(label))
-            if cited.note.memory.kind != INSTRUCTIONS:
+            if cited.note.memory.kind != MemoryKind.INSTRUCTIONS:
                 draft.cited.append(cited.note)
                 if stays:
                     # A heading's words matter little, and it goes when its section moves.

@@ -15,14 +15,14 @@ class PendingBatches:
     def __init__(
         self,
         folders: Callable[[PromptBudget], list[DreamFolder]],
-        readings: ReadMarks,
+        marks: ReadMarks,
         reader: str,
         base: Plan,
         is_open: Callable[[Finding], bool],
         hints: Callable[[], list[Finding]],
     ) -> None:
         """`hints` gives what rules have found, and is called only once a batch needs it."""
-        self._folders, self._readings, self._reader = folders, readings, reader
+        self._folders, self._marks, self._reader = folders, marks, reader
         self._base, self._is_open, self._hints = base, is_open, cache(hints)
         self._batches: list[tuple[DreamFolder, Batch]] = []
         self._planned = range(0)  # the batches of the latest division
@@ -51,19 +51,19 @@ class PendingBatches:
 
     def finish(self, session: BatchSession) -> list[Finding]:
         """Take in a session's results, in place of any that it had before, and return its findings."""
-        found, read = session.findings(), session.readings(self._readings, self._reader)
+        found, read = session.findings(), session.read_marks(self._marks, self._reader)
         self._results[session.number] = found, session.rejected()
         # A long note is read only when all its parts are.
         unfinished = (self._batches[number][1] for number in self._planned if number not in self._results)
         in_part = {part.memory.id for batch in unfinished for part in batch if part.spans is not None}
-        read = {memory_id: reading for memory_id, reading in read.items() if memory_id not in in_part}
-        self._readings.new |= read
+        read = {memory_id: mark for memory_id, mark in read.items() if memory_id not in in_part}
+        self._marks.new |= read
         self.read.update(read)
         return found
 
     def _due(self, context: int) -> list[tuple[DreamFolder, Batch]]:
         folders = self._folders(PromptBudget.of(context))
-        return [(folder, batch) for folder in folders for batch in folder.batches(self._readings, self._reader)]
+        return [(folder, batch) for folder in folders for batch in folder.batches(self._marks, self._reader)]
 
     def _session(self, number: int) -> BatchSession:
         return BatchSession(number, *self._batches[number], self._hints(), self._base, self._is_open)

@@ -127,7 +127,7 @@ class Prober:
                 if path
                 else "It is in no tracked file, apart from any Markdown."
             )
-        more = [f"… and in {counted(len(files) - SHOWN_FILES, 'more file')}"] * (len(files) > SHOWN_FILES)
+        more = [f"… and in {counted(len(files) - SHOWN_FILES, 'more file')}"] if len(files) > SHOWN_FILES else []
         return readable("\n".join(lines + more))
 
     def _matches(self, path: str, text: str) -> Iterator[str]:
@@ -143,7 +143,8 @@ class Prober:
     def _files_with(self, texts: Collection[str], path: str) -> list[str]:
         patterns = [word for text in texts for word in ("-e", text)]
         options = "-l", "-z", "-I", "-F", "--no-textconv", "--no-color", "--no-recurse-submodules"
-        listing = self._repository.ask("grep", *options, *patterns, self.head, "--", *[literal(path)] * bool(path))
+        paths = [literal(path)] if path else []
+        listing = self._repository.ask("grep", *options, *patterns, self.head, "--", *paths)
         files = (entry.partition(":")[2] for entry in listing.split("\0") if entry)
         return [f for f in files if not MAY_HOLD_SECRETS.search(f) and f.rpartition("/")[2] not in self._memory_files]
 

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from memtui.dream.consolidation import operations as op
 from memtui.dream.consolidation.checked_operation import CheckedOperation
 from memtui.dream.consolidation.guards import Refused, dangling, new_text
-from memtui.dream.consolidation.notes import INSTRUCTIONS, Note, file_of
+from memtui.dream.consolidation.notes import Note, file_of
 from memtui.dream.consolidation.operation_checks import OperationChecker
-from memtui.memory import RULE_TYPES, Memory, grouped, short_id, text_of
+from memtui.memory import RULE_TYPES, Memory, MemoryKind, grouped, short_id, text_of
 from memtui.plan import Plan
 from memtui.review.finding import Check, Code, Finding, Source, accepted, digest, option, propose
 from memtui.review.span_steps import Cut, Move, NewHome, Rehook, Reword, Save
@@ -40,13 +40,13 @@ class Proposals:
 
     def __init__(
         self,
-        drafter: OperationChecker,
+        checker: OperationChecker,
         operations: dict[str, op.Operation],
         base: Plan,
         is_open: Callable[[Finding], bool],
     ) -> None:
-        self._drafter, self._operations, self._base, self._is_open = drafter, operations, base, is_open
-        self._notes, self._folder = drafter.notes, drafter.folder
+        self._checker, self._operations, self._base, self._is_open = checker, operations, base, is_open
+        self._notes, self._folder = checker.notes, checker.folder
         self.refusals: dict[str, str] = {}  # by name
         self.findings: dict[str, Finding] = {}  # by name; several operations may make one finding
         self.results: dict[str, Memory] = {}  # by id, the memories that change, as they would then be
@@ -57,17 +57,17 @@ class Proposals:
     def _draft_all(self) -> None:
         for name, operation in sorted(self._operations.items(), key=lambda item: op.KINDS.index(type(item[1]))):
             try:
-                if draft := self._drafter.draft(operation):
+                if draft := self._checker.draft(operation):
                     draft.name, draft.why = name, operation.question if isinstance(operation, op.Ask) else operation.why
                     _require_due(draft)
-                    self._drafter.drafts.append(draft)
+                    self._checker.drafts.append(draft)
             except Refused as refusal:
                 self.refusals[name] = str(refusal)
 
     def _settle(self) -> None:
         """Stage all the findings together, and refuse operations until the rest fit."""
         while True:
-            drafts = self._drafter.drafts = [d for d in self._drafter.drafts if d.name not in self.refusals]
+            drafts = self._checker.drafts = [d for d in self._checker.drafts if d.name not in self.refusals]
             refused, self.findings = len(self.refusals), {}
             for note, own in grouped(drafts, lambda draft: draft.note).items():
                 self._assemble(note, own)
@@ -82,10 +82,11 @@ class Proposals:
     def _assemble(self, note: Note, drafts: list[CheckedOperation]) -> None:
         """Make one note's findings. All that moves out of it is one finding, so that no lesson is archived unmoved."""
         kinds, own = grouped(drafts, lambda draft: draft.code), note.memory.id
-        folds, archives, gone = kinds.get(Code.FOLD, []), kinds.get(Code.ARCHIVE, []), self._drafter.gone(note)
+        folds, archives, gone = kinds.get(Code.FOLD, []), kinds.get(Code.ARCHIVE, []), self._checker.gone(note)
         edits = [draft for draft in drafts if draft.code in IN_THE_BODY]
         is_emptied = bool(gone) and not note.outline.without(gone)
-        if archives and any(self._subject(name) is note and name.startswith("fold") for name in self.refusals):
+        refused_folds = (name for name in self.refusals if isinstance(self._operations[name], op.Fold))
+        if archives and any(self._subject(name) is note for name in refused_folds):
             self._refuse(archives, "A fold out of the note was refused, and its text would be archived unmoved.")
         elif is_emptied and not (folds or archives):
             self._refuse(edits[-1:], "Nothing would be left of the note. Archive it instead.")
@@ -95,13 +96,13 @@ class Proposals:
         # What moves is corrected, whether or not the corrections are accepted.
         mends: list[Step] = [step for draft in edits for step in draft.steps if isinstance(step, Cut | Reword)]
         if archives:
-            self._add(Code.ARCHIVE, archives[:1] + folds, *mends * bool(folds))
+            self._add(Code.ARCHIVE, archives[:1] + folds, *(mends if folds else ()))
         elif folds:
             home = max(folds, key=lambda fold: len(fold.gone)).home
             ending = Fold(own, home=_target(home)) if is_emptied and home else Save(own)
-            fellows = [d.note for d in self._drafter.drafts if isinstance(home, NewHome) and d.home == home]
+            fellows = [d.note for d in self._checker.drafts if isinstance(home, NewHome) and d.home == home]
             code = Code.CREATE if set(fellows) == {note} else Code.FOLD
-            self._add(code, folds, *mends * is_emptied, ending, cited=list(dict.fromkeys(fellows))[:5])
+            self._add(code, folds, *(mends if is_emptied else ()), ending, cited=list(dict.fromkeys(fellows))[:5])
         for draft in drafts:
             if draft.code in (Code.CORRECT, Code.REFUTE) and (folds or not archives):
                 self._add(draft.code, [draft], Save(own))
@@ -126,7 +127,7 @@ class Proposals:
             evidence=tuple(line for draft in drafts for line in draft.evidence),
             checks=tuple(check for draft in drafts for check in draft.checks),
             new_texts=tuple(text for draft in drafts for text in draft.new_texts),
-            advice=ANSWERING * (code == Code.ASK),
+            advice=ANSWERING if code == Code.ASK else "",
             by_model=True,
         )
         finding = replace(finding, id=_identity(finding, drafts))
@@ -163,7 +164,7 @@ class Proposals:
             name = os.path.basename(finding.path)
             readers = [note.memory for note in self._notes.by_number.values() if note.memory.id not in gone]
             kinds = RULE_TYPES if finding.code == Code.ARCHIVE else ()  # a fold turns their links
-            rules = (m for m in readers if m.kind == INSTRUCTIONS or m.type in kinds)
+            rules = (m for m in readers if m.kind == MemoryKind.INSTRUCTIONS or m.type in kinds)
             naming = (file_of(m) for m in rules if re.search(rf"(?<![\w(-]){re.escape(name)}", m.body))
             if reader := next(naming, in_code.get(name)):
                 self._flag(finding, f"{reader} names this file, and may rely on it.")
@@ -213,7 +214,7 @@ class Proposals:
 
     def leaving(self) -> Iterator[tuple[Note, int]]:
         """Yield the spans that an archive or a condense would take out of live memory."""
-        for note, drafts in grouped(self._drafter.drafts, lambda draft: draft.note).items():
+        for note, drafts in grouped(self._checker.drafts, lambda draft: draft.note).items():
             is_archived = any(draft.code == Code.ARCHIVE for draft in drafts)
             dropped = {span for draft in drafts if draft.code == Code.CONDENSE for span in draft.gone}
             handled = {span for draft in drafts if draft.code != Code.CONDENSE for span in draft.gone}
@@ -236,7 +237,7 @@ class Proposals:
 
     def _subject(self, name: str) -> Note | None:
         note = self._notes.by_number.get(op.subject(self._operations[name]))
-        return note if note and note.memory.kind != INSTRUCTIONS else None
+        return note if note and note.memory.kind != MemoryKind.INSTRUCTIONS else None
 
     def _refuse(self, drafts: Sequence[CheckedOperation], why: str) -> None:
         self.refusals |= {draft.name: why for draft in drafts}

@@ -128,12 +128,12 @@ class BatchSession:
     def rejected(self) -> list[Finding]:
         return list(self._proposals.rejected())
 
-    def readings(self, readings: ReadMarks, reader: str) -> dict[str, ReadMark]:
+    def read_marks(self, marks: ReadMarks, reader: str) -> dict[str, ReadMark]:
         """Return by memory id the record that each due note has been read."""
         kept = {operation.note for operation in self._operations.values() if isinstance(operation, op.Keep)}
         return {
             note.memory.id: ReadMark(
-                readings.lineage.origin(note.memory),
+                marks.own_edits.origin(note.memory),
                 VERSION,
                 reader,
                 min((day for day in written_dates(text_of(note.memory)) if day > date.today()), default=None),
@@ -146,8 +146,8 @@ class BatchSession:
         }
 
     def _tried(self) -> Proposals:
-        drafter = OperationChecker(self.folder, self._notes, dict(enumerate(self._probes, 1)))
-        return Proposals(drafter, self._operations, self._base, self._is_open)
+        checker = OperationChecker(self.folder, self._notes, dict(enumerate(self._probes, 1)))
+        return Proposals(checker, self._operations, self._base, self._is_open)
 
     def _probe_lines(self) -> Iterator[str]:
         for number, (note, path, text, answer) in enumerate(self._probes, 1):
@@ -172,7 +172,8 @@ class BatchSession:
         room = self.folder.budget.results // 3
         for note, span, text in rules + [found for found in spans if says_open(found[2]) and found not in rules]:
             line = self._notes.safe(f"note {note.number} [{span + 1}] {text[:LEAVING_CHARS]}")
-            if (room := room - len(encode(line))) >= 0:
+            room -= len(encode(line))
+            if room >= 0:
                 yield line
 
     def _hint_lines(self) -> dict[str, list[str]]:

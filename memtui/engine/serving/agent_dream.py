@@ -37,31 +37,32 @@ MORE = "Then call memory_consolidate for the next batch."
 DONE = "Then tell the user that the proposals wait in `memtui review`, or under R in the app."
 
 
-class Started(NamedTuple):
+class OpenBatch(NamedTuple):
     name: str
-    survey: DreamAnalysis
-    agenda: PendingBatches
+    analysis: DreamAnalysis
+    pending: PendingBatches
     session: BatchSession
 
 
 class AgentDream:
     def __init__(self, view: AgentView, *, can_propose: bool) -> None:
         self._view, self._can_propose = view, can_propose
-        self._batch: Started | None = None
+        self._batch: OpenBatch | None = None
         self._pages: list[Json] = []  # of the last long answer
         self._unread: set[int] = set()  # the pages of the batch's notes that have not been asked for
 
     def next_batch(self) -> Json:
         view = self._view
-        survey = DreamAnalysis.of(view.engine, Selection(view.project))
-        agenda = survey.agenda(AGENT, view.sees)
-        pairs = [f for f in survey.findings([]) if f.code in TASKS and all(map(view.sees, f.memories))][:MOST_TASKS]
+        analysis = DreamAnalysis.of(view.engine, Selection(view.project))
+        pending = analysis.agenda(AGENT, view.sees)
+        pairs = [f for f in analysis.findings([]) if f.code in TASKS and all(map(view.sees, f.memories))][:MOST_TASKS]
         tasks = [{"task": TASKS[pair.code], "memories": _named(view, pair.memories)} for pair in pairs]
-        if not (sessions := agenda.sessions(CONTEXT)):
-            waiting = f" {counted(len(survey.earlier), 'proposal waits', 'proposals wait')} in `memtui review`."
-            return {"instructions": f"Nothing is due.{waiting * bool(survey.earlier)}", "tasks": tasks}
+        if not (sessions := pending.sessions(CONTEXT)):
+            count = counted(len(analysis.earlier), "proposal waits", "proposals wait")
+            waiting = f" {count} in `memtui review`." if analysis.earlier else ""
+            return {"instructions": f"Nothing is due.{waiting}", "tasks": tasks}
         session = sessions[0]()
-        self._batch = Started(short_id(session.material), survey, agenda, session)
+        self._batch = OpenBatch(short_id(session.material), analysis, pending, session)
         head = {
             "batch": self._batch.name,
             "batches": len(sessions),
@@ -85,13 +86,13 @@ class AgentDream:
             raise UsageError("This server has no such batch open. Call memory_consolidate for one.")
         if self._unread:
             raise UsageError(f"Read page {min(self._unread)} of the notes first, with memory_consolidate.")
-        _, survey, agenda, session = self._batch
+        _, analysis, pending, session = self._batch
         session.take(operations)
-        survey.finish(agenda, session)
+        analysis.finish(pending, session)
         head = {
             "waiting_for_review": len(session.findings()),
             "refused": len(session.rejected()),
-            "next": f"{AGAIN} {MORE if agenda.prompt_tokens(CONTEXT) else DONE}",
+            "next": f"{AGAIN} {MORE if pending.prompt_tokens(CONTEXT) else DONE}",
         }
         self._divide(head, "results", session.outcome(with_operations=False))
         return self.page(1)

@@ -163,7 +163,7 @@ def _seen_projects(view: AgentView) -> list[named_projects.Project]:
 
 
 def extraction(view: AgentView) -> Json:
-    return {"instructions": EXTRACTING, "saved": listing(view, Selection(), 0, 50)}
+    return {"instructions": EXTRACTING, "saved": listing(view, Selection(), offset=0, limit=50)}
 
 
 def _card(memory: Memory) -> Json:
@@ -186,7 +186,9 @@ def _surroundings(view: AgentView, memory: Memory) -> list[Json]:
         return []
     entries = view.engine.stores[memory.store].read(memory.collection, memory.path)
     keys = [entry.key for entry in entries]
-    at = keys.index(memory.key) if memory.key in keys else -9
+    if memory.key not in keys:
+        return []
+    at = keys.index(memory.key)
     beside = {keys[at + step]: side for step, side in ((-1, "before"), (1, "after")) if 0 <= at + step < len(keys)}
     neighbours = (
         m for m in view.engine.catalog.neighbours(memory.project) if m.path == memory.path and m.key in beside

@@ -23,7 +23,8 @@ PENDING = "memtui: recall is pending"
 def on_start(view: AgentView, agent: str, session: str, *, afresh: bool) -> str:
     """The same bytes each time, until compaction (`afresh`) has dropped what the conversation was given."""
     _start_watch(view)
-    conversation = view.sessions.conversation(key := f"{agent} {session}")
+    key = f"{agent} {session}"
+    conversation = view.sessions.conversation(key)
     if conversation.context is None and view.settings.on_idle:
         from memtui.engine.serving import catch_up
 
@@ -56,9 +57,12 @@ def on_brief(view: AgentView, agent: str, session: str, brief: str, child: str |
 
 def on_prompt(view: AgentView, agent: str, session: str, prompt: str) -> str:
     """Return what is recalled for a prompt, after what a model picked too late for the one before."""
-    conversation = view.sessions.conversation(key := f"{agent} {session}")
-    if (switch := memory_switch(prompt)) not in (None, conversation.listening):
-        view.sessions.keep_conversation(key, conversation := conversation._replace(listening=bool(switch)))
+    key = f"{agent} {session}"
+    conversation = view.sessions.conversation(key)
+    switch = memory_switch(prompt)
+    if switch not in (None, conversation.listening):
+        conversation = conversation._replace(listening=bool(switch))
+        view.sessions.keep_conversation(key, conversation)
     if not (conversation.listening and view.settings.recall):
         return ""
     _start_watch(view)

@@ -133,11 +133,13 @@ def _listening(data: str) -> Iterator[socket.socket | None]:
         yield None
         return
     with tempfile.TemporaryDirectory(prefix="memtui-") as folder, socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(path := os.path.join(folder, "socket"))
+        path = os.path.join(folder, "socket")
+        listener.bind(path)
         os.chmod(path, 0o600)
         listener.listen()
         listener.settimeout(POLL_SECONDS)
-        with open(address := private_file(data, daemon_client.ADDRESS), "wb") as file:
+        address = private_file(data, daemon_client.ADDRESS)
+        with open(address, "wb") as file:
             file.write(os.fsencode(path))
         try:
             yield listener

@@ -18,7 +18,8 @@ _BREAK = re.compile(r"\n(?=\s*(?:\n|[-*+#|>]|\d+[.)] ))|(?<=[.!?])\s|(?<=[.!?]\*
 def best_passages(body: str, keywords: list[Keyword], budget: int) -> list[str]:
     """Return indented lines within `budget` bytes: the whole body, or its best passages in their order."""
     text = printable(body)
-    if size(whole := _indented(text)) <= budget:
+    whole = _indented(text)
+    if size(whole) <= budget:
         return whole
     spans = _spans(text)
     worth = _worth([text[start:end] for start, end in spans], keywords)
@@ -26,7 +27,8 @@ def best_passages(body: str, keywords: list[Keyword], budget: int) -> list[str]:
     room = budget - size([GAP])
     for at in sorted(range(len(spans)), key=lambda at: -worth[at]):
         gap = [] if at == 0 or chosen & {at - 1, at + 1} else [GAP]
-        if (cost := size([*gap, *_indented(text[slice(*spans[at])])])) <= room:
+        cost = size([*gap, *_indented(text[slice(*spans[at])])])
+        if cost <= room:
             chosen.add(at)
             room -= cost
         if room < SHORTEST:

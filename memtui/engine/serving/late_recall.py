@@ -1,6 +1,6 @@
 """Let the `recall_model` go on after the prompt's hook has answered, so that a later model call gets its choice.
 
-A process of its own asks the model, and leaves the answer in the sessions.
+A process of its own asks the model, and leaves the answer in `Sessions`.
 """
 
 import os
@@ -60,7 +60,7 @@ class LateRecall:
 
 
 def in_background(ticket: str) -> None:
-    """Ask the question that the sessions holds under this ticket."""
+    """Ask the question that `Sessions` holds under this ticket."""
     folders = own_folders()
     sessions = Sessions(folders)
     question, ids, failure = model_recall.RecallQuestion(*sessions.note(f"question {ticket}")), None, None

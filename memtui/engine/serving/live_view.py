@@ -31,7 +31,7 @@ class LiveView(AgentView):
         if settings is not self._follower.settings:
             self._take_settings()
             self._stamps = None
-        self.harnmem_config.cache_clear()
+        self.is_served.cache_clear()
         parents = [stamp_of(path) or (0,) for path in self._collection_parents()]
         stamps = parents, stamp_of(self.engine.catalog.cache.path)
         if may_have_more := stamps != self._stamps:

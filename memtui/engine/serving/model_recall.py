@@ -12,6 +12,7 @@ from memtui.errors import EXPECTED
 from memtui.memory import iso
 
 CALLS = 3  # a server may refuse the form of the first two
+HEAD_START_SECONDS = 0.2
 PICKING = (
     "<memtui-task>A coding agent is about to answer the request below. From the numbered notes, choose those that "
     "would change or speed up its answer, most useful first and {most} at most. Choosing none is fine. "
@@ -48,7 +49,7 @@ def pick_in_time(folders: Folders, question: RecallQuestion, seconds: float) -> 
     def try_asking() -> None:
         try:
             # It stops a little early, so that an agent which it started is gone before the hook is.
-            answers.append(ask(question, folders.cache, seconds - 0.2))
+            answers.append(ask(question, folders.cache, seconds - HEAD_START_SECONDS))
         except EXPECTED as error:
             errors.append(str(error))
 

@@ -9,7 +9,8 @@ from memtui.language.stated_time import real_time, time_in_name
 from memtui.language.work_status import says_finished, says_open, states_rule
 from memtui.memory import RULE_TYPES, Memory
 
-IMPORTANCE = {"user": 8, "feedback": 7, "preference": 7, "project": 6, "decision": 6}  # of 10; else 5
+IMPORTANCE = {"user": 8, "feedback": 7, "preference": 7, "project": 6, "decision": 6}  # of 10
+USUAL_IMPORTANCE = 5
 HALF_LIFE = 30 * 86400
 
 
@@ -22,10 +23,10 @@ class Priority(IntEnum):
 
 def priority(memory: Memory, use: ServedCount) -> tuple[Priority, float, float, str]:
     """Return a key that sorts what matters most first."""
-    return _standing(memory), -_hotness(memory, use), -real_time(memory), memory.id
+    return _priority_class(memory), -_hotness(memory, use), -real_time(memory), memory.id
 
 
-def _standing(memory: Memory) -> Priority:
+def _priority_class(memory: Memory) -> Priority:
     heading = f"{memory.title}\n{memory.description or ''}"
     is_rule = memory.type in (*RULE_TYPES, "preference") if memory.type else states_rule(heading)
     if memory.pinned:
@@ -41,7 +42,7 @@ def _standing(memory: Memory) -> Priority:
 
 def _hotness(memory: Memory, use: ServedCount) -> float:
     """Importance, then how often and how lately it was used or changed."""
-    importance = IMPORTANCE.get(memory.type or "", 5) if memory.importance is None else memory.importance
+    importance = IMPORTANCE.get(memory.type or "", USUAL_IMPORTANCE) if memory.importance is None else memory.importance
     times = use.times + memory.uses
     idle = max(time.time() - max(real_time(memory), use.last), 0)
     return 0.05 * importance + 0.25 * min(1, math.log(1 + times, 21)) + 0.25 * math.exp2(-idle / HALF_LIFE)

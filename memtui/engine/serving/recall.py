@@ -13,7 +13,7 @@ from memtui.engine.serving.relevance import Keyword, keywords_of, rank
 from memtui.engine.serving.view import AgentView, wrapped
 from memtui.file_state import text_in
 from memtui.language.stated_time import real_time
-from memtui.memory import Memory, grouped
+from memtui.memory import Memory, MemoryKind, grouped
 from memtui.stores.abilities import measure_index
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def recall(
     def is_known(memory: Memory) -> bool:
         if memory.id in given:
             return True
-        if view.subagent and (memory.store, memory.kind) == (agent, "index-line"):  # a subagent loads its own index
+        if view.subagent and (memory.store, memory.kind) == (agent, MemoryKind.INDEX_LINE):  # it loads its index
             return memory.body.strip() in measure_index(view.engine.stores[memory.store], text_in(memory.path)).text
         return loaded.whole(memory)
 

@@ -9,7 +9,7 @@ from memtui import daemon_client
 from memtui.engine.core import Engine
 from memtui.engine.serving.view import AgentView
 from memtui.language.stated_time import time_in_name
-from memtui.memory import RULE_TYPES, Memory
+from memtui.memory import RULE_TYPES, Memory, Scope
 from memtui.search import word_index
 from memtui.search.filters import Condition
 from memtui.search.folding import fold
@@ -114,7 +114,7 @@ def _covered(engine: Engine, project: str, subagent: str | None) -> Condition:
     roots = [
         collection.root
         for collection in engine.catalog.collections()
-        if (collection.scope, collection.label) == ("agent", name)
+        if (collection.scope, collection.label) == (Scope.AGENT, name)
     ]
     own = "status = 'active' AND (project = ? OR project IS NULL) AND root IN (SELECT value FROM json_each(?))"
     return Condition(own, [project, json.dumps(roots)])

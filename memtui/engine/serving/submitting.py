@@ -10,7 +10,6 @@ from memtui.engine.describe import project_name
 from memtui.engine.serving.answers import Json, check_count, explained
 from memtui.engine.serving.view import AgentView
 from memtui.errors import MemtuiError, UsageError
-from memtui.integrations.harnmem.config import why_closed
 from memtui.memory import Memory
 from memtui.plan import Plan
 from memtui.review.finding import Code, Finding, Source, accepted, option, propose
@@ -76,7 +75,7 @@ def submit_all(view: AgentView, makers: Sequence[Callable[[], AgentRequest]]) ->
             except MemtuiError as error:
                 answers[place] = {"error": explained(error)}
         if staged:
-            others = f" and {counted(len(staged) - 1, 'more change')}" * (len(staged) > 1)
+            others = f" and {counted(len(staged) - 1, 'more change')}" if len(staged) > 1 else ""
             plan.summary = due[staged[0]][0].summary + others
         return staged
 
@@ -102,7 +101,8 @@ def _finding(view: AgentView, request: AgentRequest) -> Finding:
 def _unless_applied(view: AgentView, request: AgentRequest, finding: Finding) -> Json | None:
     """Return the answer if the request changes nothing or now waits for review, and None if it is to be applied."""
     engine = view.engine
-    if finding.collection.store == "harnmem" and (closed := why_closed(next(iter(finding.projects), view.project))):
+    project = next(iter(finding.projects), view.project)
+    if closed := engine.stores[finding.collection.store].why_closed(project):
         raise MemtuiError(closed)
     trial = Plan(engine.state)
     written = stage_one(engine.editor, trial, accepted(finding))

@@ -12,7 +12,6 @@ from memtui.engine.project_settings import settings_for
 from memtui.engine.serving.redaction import screened
 from memtui.engine.serving.sessions import Sessions
 from memtui.errors import EXPECTED, UsageError
-from memtui.integrations.harnmem.config import config_for
 from memtui.memory import Collection, Memory, MemoryKind, Scope, Status, has_expired
 from memtui.registry import INSTRUCTION_STORES, LOG_STORES
 from memtui.search.selection import Selection
@@ -40,7 +39,10 @@ class AgentView:
         self.everywhere = self.settings.serve_all_projects
         self.selection = Selection(None if self.everywhere else self.project)
         self.why_excluded = cache(partial(why_excluded, self.engine.settings))
-        self.harnmem_config = cache(config_for)
+        self.is_served = cache(self._is_served)
+
+    def _is_served(self, store: str, project: str) -> bool:
+        return store not in self.engine.stores or self.engine.stores[store].is_served_in(project)
 
     @property
     def stores(self) -> list[str]:
@@ -94,7 +96,7 @@ class AgentView:
             or memory.status != Status.ACTIVE
         )
         hidden = hidden or memory.store in NEVER_SERVED
-        if memory.store == "harnmem" and not self.harnmem_config(memory.project or self.project).enabled:
+        if not self.is_served(memory.store, memory.project or self.project):
             return False
         is_users = memory.scope == Scope.USER or bool(self.subagent and memory.scope == Scope.AGENT and not memory.home)
         is_near = self.everywhere or is_users or memory.project == self.project

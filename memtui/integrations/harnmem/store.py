@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from memtui.config import Settings
 from memtui.errors import Conflict, MemtuiError
 from memtui.file_state import FileState, read_file
-from memtui.integrations.harnmem.config import config_for
+from memtui.integrations.harnmem.config import config_for, why_closed
 from memtui.integrations.harnmem.layout import USER, Layout, shard_of
 from memtui.markdown.links import stem
 from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope, Status
@@ -53,6 +53,12 @@ class HarnMemStore(Writable, Portable, Diagnosable):
 
     def derived(self, collection: Collection) -> Iterable[str]:
         return scan(self.layout.digests(collection), deep=False)
+
+    def is_served_in(self, project: str) -> bool:
+        return config_for(project).enabled
+
+    def why_closed(self, project: str) -> str | None:
+        return why_closed(project)
 
     def working_copies(self, collection: Collection) -> Iterable[str]:
         return [self.layout.path(name) for name in ("digests", "index", "state", "trash")]

@@ -29,7 +29,7 @@ async def dream(browser: Browser) -> None:
         )
 
     report = await working.during(app, run)
-    offer = f" {keys.of('model')} adds a model, which finds more." * (not engine.settings.model_for("dream"))
+    offer = "" if engine.settings.model_for("dream") else f" {keys.of('model')} adds a model, which finds more."
     await present(
         browser,
         report,

@@ -14,7 +14,7 @@ from memtui.engine.core import Outcome
 from memtui.engine.describe import age, named, project_name, tilde
 from memtui.engine.drafts import Draft, Subject, kept_for, subject_of
 from memtui.errors import EXPECTED, Conflict, MemtuiError, Unsupported
-from memtui.memory import Fields, Memory
+from memtui.memory import Fields, Memory, Scope
 from memtui.plan import Plan
 from memtui.stores.markdown_folder.store import MarkdownFolderStore
 from memtui.tui import keys
@@ -30,14 +30,14 @@ def destinations(browser: Browser, projects: list[str]) -> list[Choice[Destinati
     engine = browser.engine
     in_use = {"claude", *(collection.store for collection in engine.catalog.collections())}
     stores = [store for name, store in engine.stores.items() if name in in_use]
-    wheres = [("project", project) for project in projects]
+    wheres = [(Scope.PROJECT, project) for project in projects]
     return [
         Choice(
             f"{project_name(project) if project else 'User scope'} · {store.label}",
             Destination(store.name, scope, project),
             tilde(project) if project else "every project",
         )
-        for scope, project in (*wheres[:1], ("user", None), *wheres[1:])
+        for scope, project in (*wheres[:1], (Scope.USER, None), *wheres[1:])
         for store in stores
         if scope in store.scopes and (not isinstance(store, MarkdownFolderStore) or store.new_collection(project))
     ]

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from memtui.changes.history.changes import Change
 from memtui.changes.history.deleted_folders import unrestored
+from memtui.changes.history.versions import VersionKind
 from memtui.changes.trash import Trashed
 from memtui.engine import Engine, operations
 from memtui.engine.operations import Request
@@ -84,7 +85,7 @@ def _reversal(engine: Engine, events: list[Event]) -> Request[object]:
         if event.folder:
             requests.append(operations.restore_folder(engine, event.folder.collection.root))
         elif event.changes:  # the index line of a new, deleted or renamed memory goes along by itself
-            changes += event.changes if event.changes[0].kind == "edited" else event.changes[:1]
+            changes += event.changes if event.changes[0].kind == VersionKind.EDITED else event.changes[:1]
     if changes:
         requests.append(operations.revert_changes(engine, changes))
 
@@ -100,13 +101,13 @@ async def _restore(browser: Browser, item: Trashed) -> bool:
     app, engine = browser.app, browser.engine
     trash = await asyncio.to_thread(engine.trash)
     request = operations.restore(engine, [item])
-    if vanished := next((gone for gone in unrestored(engine.state, trash) if gone.among([item])), None):
-        explanation = message(f"{vanished.message(trash)}\n{vanished.collection.root}")
+    if folder := next((gone for gone in unrestored(engine.state, trash) if gone.among([item])), None):
+        explanation = message(f"{folder.message(trash)}\n{folder.collection.root}")
         answer = await app.ask(Question("Restore the folder?", explanation, "Whole folder", "Only this"))
         if not answer:
             return False
         if answer == "Whole folder":
-            request = operations.restore_folder(engine, vanished.collection.root)
+            request = operations.restore_folder(engine, folder.collection.root)
     await app.change(*request)
     return True
 

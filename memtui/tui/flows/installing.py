@@ -4,7 +4,7 @@ from functools import partial
 
 from memtui.agents import installation
 from memtui.changes.diff import diff_of
-from memtui.changes.redacted_edits import disclosed
+from memtui.changes.redacted_edits import redacted_edits
 from memtui.plan import Plan
 from memtui.registry import LABELS
 from memtui.tui.base_app import BaseApp
@@ -18,7 +18,7 @@ async def wire_up(app: BaseApp, agent: str) -> None:
         installation.install(app.engine, plan, agent)
 
     trial = await app.write(partial(app.engine.change, summary, stage, dry_run=True))
-    diff = diff_of(disclosed(trial.plan, trial.plan.files))
+    diff = diff_of(redacted_edits(trial.plan, trial.plan.files))
     if await app.ask(Question(f"{summary}?", plan_view(trial.plan, diff), "Wire up")):
         await app.change(summary, stage)
         app.tell(f"{summary}{app.undo_hint}\n{installation.installer(agent).next_step}", seconds=15)

@@ -38,9 +38,10 @@ async def pick_model(browser: Browser) -> None:
     spec = choice.value
     if spec is None or spec.endswith(":"):
         spec = await app.ask(Prompt("Model", f"One of {FORMS}.", spec or now or ""))
-    if spec is None or (
-        spec
-        and not await app.ask(Question(f"Use {spec}?", plain(f"{DREAMS_SEND}\n\n{llm.destination(spec)}"), "Use it"))
+    if spec is None:
+        return
+    if spec and not await app.ask(
+        Question(f"Use {spec}?", plain(f"{DREAMS_SEND}\n\n{llm.destination(spec)}"), "Use it")
     ):
         return
     others = () if spec else ("model", "extract_model", "recall_model")  # "no model" must mean none at all

@@ -17,6 +17,8 @@ from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Question, plan_view
 from memtui.tui.styles import message
 
+IS_LINKED = "linked: choose it to remove"
+
 
 async def change_targets(browser: Browser, request: Request[Any], *, ask: bool | None = None) -> None:
     """Apply a request for the marked memories. One just changes, since it can be undone. Several are shown first."""
@@ -117,7 +119,7 @@ async def link(browser: Browser) -> None:
         return
     target = chosen.value
     present = {kind for kind in PREDICATES if all(Link(kind, target.id) in source.links for source in sources)}
-    kinds = [Choice(p.lower().replace("_", " "), p, "linked: choose it to remove" * (p in present)) for p in PREDICATES]
+    kinds = [Choice(p.lower().replace("_", " "), p, IS_LINKED if p in present else "") for p in PREDICATES]
     if kind := await browser.app.ask(Picker(f"How does it relate to {quoted(target.title, 40)}?", kinds)):
         request = operations.link(engine, sources, kind.value, target, present=kind.value not in present)
         await change_targets(browser, request, ask=False)

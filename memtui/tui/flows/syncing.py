@@ -43,5 +43,7 @@ async def _run(app: BaseApp, remote: str) -> None:
     app.reload()
     app.catch_up()
     first, *more = outcome(report, "Sent", "Received", f"The Inbox ({keys.of('inbox')}) has")
-    said = [first + app.undo_hint * bool(report.operations), *(line for line in more if line[0] != " "), *report.notes]
+    if report.operations:
+        first += app.undo_hint
+    said = [first, *(line for line in more if line[0] != " "), *report.notes]
     app.tell("\n".join(line.replace(":", ".") if line.endswith(":") else line for line in said), seconds=10)

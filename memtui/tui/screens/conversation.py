@@ -21,7 +21,7 @@ MARK = "▶ "
 
 class ConversationScreen(ReaderScreen):
     def __init__(self, title: str, source: Provenance) -> None:
-        repeated = f" · said again {counted(len(source.repeats), 'time')}" * bool(source.repeats)
+        repeated = f" · said again {counted(len(source.repeats), 'time')}" if source.repeats else ""
         heading = f"Source of {title} · {SOURCES[source.agent or '']}{repeated}"
         super().__init__(heading, TurnsPage(_content(source), widest=PROSE_WIDTH))
 

@@ -28,6 +28,7 @@ from memtui.tui.widgets.scroller import Scroller
 
 T = TypeVar("T")
 FEW_CHOICES = 9
+BAR_CELLS = 24
 
 
 class Dialog(BaseScreen[T], ModalScreen[T]):
@@ -167,7 +168,7 @@ class Picker(Dialog[Choice[T]]):
         self.rows.styles.height = max(1, min(len(self._all), self.app.size.height * 9 // 10 - 5))
 
     def _draw(self, index: int, width: int) -> Text:
-        choice, number = self._shown[index], f"{index + 1} " * self._few
+        choice, number = self._shown[index], f"{index + 1} " if self._few else ""
         room = min(self._label_width, (width - len(number)) * (3 if choice.note else 5) // 5)
         count = "" if choice.number is None else f"{choice.number:>6,}  "
         note = cell(choice.note, width - room - len(number + count) - 2, "muted")
@@ -215,13 +216,13 @@ class Working(Dialog[None]):
 
     def _draw(self, width: int) -> Text:
         step, done, total = ("Stopping", 0, 0) if self.cancelled else self._step
-        filled = 24 * done // total if total else 0
+        filled = BAR_CELLS * done // total if total else 0
         return Text.assemble(
             ("━" * filled, "accent"),
-            ("─" * (24 - filled), "muted"),
+            ("─" * (BAR_CELLS - filled), "muted"),
             "  ",
             plain(step),
-            f" {done:,} of {total:,}" * bool(total),
+            f" {done:,} of {total:,}" if total else "",
         )
 
     async def action_close(self) -> None:

@@ -153,7 +153,7 @@ class Form(BaseScreen[bool]):
 
     @property
     def unsaved(self) -> str:
-        return "changes" * (self._typed or self.fields != self._start)
+        return "changes" if self._typed or self.fields != self._start else ""
 
     def on_input_submitted(self) -> None:
         self.focus_next()

@@ -36,7 +36,8 @@ def finding_view(engine: Engine, finding: Finding, option: Option | None, hint: 
     if finding.code in (Code.SIMILAR, Code.SUPERSEDE):
         parts += [Text(), _side_by_side(*finding.memories)]
     if option:
-        parts += [Text(), Text.assemble(message(f"{option.label}."), ("  It loses nothing." * finding.safe, "good"))]
+        remark = "  It loses nothing." if finding.safe else ""
+        parts += [Text(), Text.assemble(message(f"{option.label}."), (remark, "good"))]
         try:
             parts.append(diff_view(review.preview(engine, Decision(finding, option)), finding.new_texts))
         except EXPECTED as error:

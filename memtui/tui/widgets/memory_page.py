@@ -79,8 +79,8 @@ def card(
     facts = (
         type_of(memory),
         memory.status if memory.status not in (Status.ACTIVE, Status.TRASHED) else "",
-        "pinned" * memory.pinned,
-        "sensitive" * memory.sensitive,
+        "pinned" if memory.pinned else "",
+        "sensitive" if memory.sensitive else "",
         engine.stores[memory.store].label,
     )
     if aged := engine.catalog.ages([memory.id]).get(memory.id):
@@ -91,7 +91,7 @@ def card(
         [] if memory.kind == MemoryKind.INDEX_LINE else [plain(readable_title(memory), "bold")]
     )
     if description := memory.description:
-        parts.append(plain(description[: limit // 10] + "…" * (len(description) > limit // 10)))
+        parts.append(plain(description[: limit // 10] + ("…" if len(description) > limit // 10 else "")))
     parts += [
         plain(one_line(facts_line), "muted"),
         *(message(f"! {warning}", "warning") for warning in warnings(memory)),
