@@ -23,6 +23,7 @@ NOT_THE_USER = ("<task-notification>", "<subagent_notification>")
 
 
 def run(argv: list[str]) -> int:
+    """Read one event from stdin and print any answer. `argv` starts with the agent's name."""
     if os.environ.get("MEMTUI_DISABLE", "") not in ("", "0"):
         return 0
     answers: list[object] = []

@@ -22,6 +22,7 @@ def installer(agent: str) -> Installer:
 
 
 def install(engine: Engine, plan: Plan, agent: str, *, on_idle: bool = False) -> None:
+    """Stage the entries that add memtui to an agent's settings, and record what they replace."""
     plan.excerpting, tool = redact, installer(agent)
     tool.approves_saves = engine.settings.approve_saves
     if not _is_installed(plan, tool):
@@ -39,7 +40,7 @@ def install(engine: Engine, plan: Plan, agent: str, *, on_idle: bool = False) ->
 
 
 def uninstall(engine: Engine, plan: Plan, agent: str) -> None:
-    """What the user had before `install` stays, or comes back."""
+    """Stage the removal of what `install` added. What the user had before `install` stays, or comes back."""
     plan.excerpting, tool = redact, installer(agent)
     if not _is_installed(plan, tool):
         for path in _naming_memtui(plan, tool):
@@ -59,7 +60,7 @@ def uninstall(engine: Engine, plan: Plan, agent: str) -> None:
 
 
 def wiring_status(engine: Engine) -> dict[str, dict[str, Any]]:
-    """By agent: `wired` when install has nothing to do, `state` in words, and `on_idle`."""
+    """Return by agent: `wired` when install has nothing to do, `state` in words, and `on_idle`."""
     found = {}
     for agent in INSTALLERS:
         plan, tool = Plan(engine.state), installer(agent)

@@ -46,6 +46,8 @@ client_name: ContextVar[str] = ContextVar("client_name", default="")
 
 
 class Server(MCPServer[Any]):
+    """An MCP server that notes its client's name, and refuses unknown arguments."""
+
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
@@ -59,6 +61,7 @@ class Server(MCPServer[Any]):
 
 
 def serve(folder: str | None, agent: str | None, read_only: bool) -> None:
+    """Serve the tools over stdio until the client leaves."""
     instructions = USING if read_only else USING + SAVING
     server = Server("memtui", instructions=instructions, version=metadata.version("memtui"), log_level="WARNING")
     tools = Tools(folder or _launch_folder(agent), read_only)
@@ -88,7 +91,7 @@ def _launch_folder(agent: str | None) -> str | None:
 
 
 def _warm_up(tools: Tools) -> None:
-    """In turns with the calls, since a busy thread beside one would hold up each of its reads."""
+    """Prepare the view between calls, since a busy thread beside one would hold up each of its reads."""
     with suppress(*EXPECTED):  # the first call meets the same error, and reports it
         with one_at_a_time:
             steps = tools.view.preparation()

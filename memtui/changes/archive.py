@@ -100,7 +100,7 @@ def restore(plan: Plan, store: Writable, memory: Memory) -> Memory:
 
 @contextmanager
 def _later_cuts_lifted(plan: Plan, store: Writable, memory: Memory, cuts: list[Cut]) -> Iterator[None]:
-    """Within the block, an index line that lists several memories is as archiving this one left it."""
+    """For the block, put an index line that lists several memories back as archiving this one left it."""
     if not isinstance(store, FolderStore):
         yield
         return

@@ -12,6 +12,7 @@ CONTEXT = 2  # lines
 
 
 def diff_of(files: Iterable[FileEdit], rows: Iterable[RowEdit] = ()) -> str:
+    """Return the unified diff of the edits that can be undone, apart from our own records."""
     files = [edit for edit in files if edit.undoable]
     edits = [edit for edit in files if not edit.splices]
     made, removed = [e for e in edits if not e.before], [e for e in edits if not e.after]

@@ -27,7 +27,7 @@ SHARED = ".memtui-{}-{}.link"  # holds a hard-linked file while its own name is 
 
 
 def missing_folders(paths: Iterable[str]) -> list[str]:
-    """The folders that writing these files would create, deepest first."""
+    """Return the folders that writing these files would create, deepest first."""
     missing = set()
     for path in paths:
         while (path := os.path.dirname(path)) not in missing and not os.path.lexists(path):  # a drive can be missing
@@ -173,14 +173,14 @@ def _fill(file: BinaryIO, content: FileState) -> None:
 
 
 def rows_stand(database: str, edits: list[RowEdit]) -> bool | None:
-    """Whether every row is what its edit expects, found without the write lock. None: it cannot be read."""
+    """Return whether every row is what its edit expects, found without the write lock. None: it cannot be read."""
     with suppress(sqlite3.Error), closing(connect(database)) as db:
         return all(edit.applies_to(read_row(db, edit.table, edit.key)) for edit in edits)
     return None
 
 
 def write_rows(database: str, edits: list[RowEdit], wait: float) -> None:
-    """One short transaction. A row that is not what its edit expects is a conflict."""
+    """Write the rows in one short transaction. A row that is not what its edit expects is a conflict."""
     try:
         with closing(connect(database, "rw", wait)) as db, transaction(db):
             # Cascades would delete rows that no edit names, so keys are checked here rather than enforced.

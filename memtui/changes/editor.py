@@ -31,11 +31,13 @@ class EditConflict(Conflict):
 
 
 class Editor:
+    """Stages changes to memories in a plan, through each memory's own store. It writes nothing."""
+
     def __init__(self, stores: dict[str, Store], homes_of: Callable[[str], list[str]]) -> None:
         self.stores, self._homes_of = stores, homes_of
 
     def current(self, plan: Plan, seen: Memory, *, archived_too: bool = False) -> Memory:
-        """A memory that was read earlier, as it stands now. Raises if it is gone or cannot be changed."""
+        """Return a memory that was read earlier, as it stands now. Raises if it is gone or cannot be changed."""
         found = None if seen.kind == MemoryKind.UNREADABLE else self.stores[seen.store].current(plan, seen)
         reason = (found or seen).readonly
         if reason and not (archived_too and reason == ARCHIVED):
@@ -52,7 +54,10 @@ class Editor:
         )
 
     def unchanged(self, plan: Plan, seen: Memory) -> Memory:
-        """Like `current`, for a decision that rests on the content: any change, up to the apply, is a conflict."""
+        """Return the memory as it stands, for a decision that rests on its content.
+
+        Any change up to the apply is a conflict.
+        """
         now = self.current(plan, seen)
         if field := _changed_field(seen, now):
             raise EditConflict(now, field)
@@ -61,7 +66,7 @@ class Editor:
         return now
 
     def _to_remove(self, plan: Plan, seen: Memory) -> Memory:
-        """Like `current`, but it must still say what the user saw, unless this plan has changed its file."""
+        """Return the memory as it stands. It must still say what the user saw, unless this plan changed its file."""
         is_edited = not seen.key and plan.changes(plan.followed(seen.path))
         now = self.current(plan, seen, archived_too=True)
         if not is_edited and now.status not in INDEX_FAULTS and _changed_field(seen, now):
@@ -72,6 +77,7 @@ class Editor:
         return require(self.stores[memory.store], Writable)
 
     def create(self, plan: Plan, store_name: str, scope: str, project: str | None, fields: Fields) -> Memory:
+        """Stage a new memory, and return it as it will be."""
         store = require(self.stores[store_name], Writable)
         if store.scopes and scope not in store.scopes:  # one that has none says why itself
             raise Unsupported(f"{store.label} cannot take a new memory in the {scope} scope.")
@@ -111,7 +117,10 @@ class Editor:
         return annotations.annotated(plan, edited)._replace(project=seen.project)
 
     def trash(self, plan: Plan, seen: Memory, successor: Memory | None = None, *, moved: bool = False) -> None:
-        """With a successor this is a merge: what pointed at the memory now points there."""
+        """Stage a memory's move to the trash.
+
+        With a successor this is a merge: what pointed at the memory now points there.
+        """
         now, store = self._to_remove(plan, seen), self._writable(seen)
         restore_data = (
             archive.discard(plan, store, now) if store.in_archive(now) else store.remove(plan, now, successor)
@@ -199,6 +208,7 @@ class Editor:
         return isinstance(store, Indexed) and store.add_to_index(plan, self.current(plan, seen))
 
     def link(self, plan: Plan, source: Memory, predicate: str, target: Memory, present: bool = True) -> None:
+        """Stage adding or removing a link: in the store if it can hold it, else in our own records."""
         if predicate not in PREDICATES:
             raise UsageError(f"A link is one of: {', '.join(PREDICATES)}.")
         if source.id == target.id or source.project != target.project:

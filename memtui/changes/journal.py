@@ -18,6 +18,8 @@ PEOPLE = ("app", "command")  # the actors whose operations a bare `undo` walks b
 
 
 class Operation(NamedTuple):
+    """One applied plan, which is what an undo reverses."""
+
     id: str
     time: float
     actor: str
@@ -30,6 +32,8 @@ class Operation(NamedTuple):
 
 
 class Edits(NamedTuple):
+    """All that one operation writes."""
+
     files: list[FileEdit]
     rows: list[RowEdit]
     new_folders: list[str]
@@ -44,11 +48,13 @@ class Edits(NamedTuple):
 
 
 class Journal:
+    """The write-ahead log of operations, for undo and for recovery after a kill."""
+
     def __init__(self, state: State) -> None:
         self._state = state
 
     def operations(self) -> list[Operation]:
-        """Newest first."""
+        """Return the finished operations, newest first."""
         found, undone = [], set()
         query = "SELECT id, time, actor, summary, undoes FROM operations WHERE finished ORDER BY id DESC"
         for number, moment, actor, summary, undoes in self._state.db.execute(query):
@@ -73,7 +79,7 @@ class Journal:
         return None if named.undone else named
 
     def touches(self, operation_id: str, roots: Iterable[str]) -> bool:
-        """Whether it edited a file or a database at one of these places, or our record of a memory there."""
+        """Return whether it edited a file or a database at one of these places, or our record of a memory there."""
         edits = self._state.db.execute("SELECT edit FROM edits WHERE operation = ?", [operation_id])
         text = "".join(edit for (edit,) in edits).replace("\\", "")
         spellings = (json.dumps(root)[1:-1].replace("\\", "") for root in roots)
@@ -120,6 +126,7 @@ class Journal:
         self._state.db.execute("UPDATE operations SET finished = 1 WHERE id = ?", [operation_id])
 
     def forget(self, operation_id: str) -> None:
+        """Delete the record of an operation that was rolled back."""
         with transaction(self._state.db) as db:
             db.execute("DELETE FROM edits WHERE operation = ?", [operation_id])
             db.execute("DELETE FROM operations WHERE id = ?", [operation_id])

@@ -17,7 +17,10 @@ class MergeConflict(NamedTuple):
 
 
 def merge(base: str, ours: str, theirs: str) -> str | None:
-    """None when both changed the same line. Where both added at one place, ours comes first."""
+    """Return the merged text, or None if both changed the same line.
+
+    Where both added at one place, ours comes first.
+    """
     if theirs in (base, ours):
         return ours
     if ours == base:

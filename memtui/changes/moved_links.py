@@ -26,6 +26,8 @@ HEADER_PATH = re.compile(r"(?<![\w./%~-])(?<!\[\[)[\w./%~-]+\.md\b")
 
 
 class PathLink(NamedTuple):
+    """A path as a text spells it, and where."""
+
     start: int
     written: str
     in_header: bool

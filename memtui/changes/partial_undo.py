@@ -114,7 +114,7 @@ def _files_of(row: RowEdit) -> set[str]:
 
 
 def _is_cut_from(item: Trashed, blocked: set[str]) -> bool:
-    """Whether it, or its line, was taken out of one of these files, while its own name is not the trouble."""
+    """Return whether it, or its line, was taken out of one of these files, while its own name is not the trouble."""
     if item.memory.key:
         return item.memory.path in blocked
     return item.memory.path not in blocked and any(

@@ -35,6 +35,8 @@ AT_WORD = re.compile(
 
 
 class PromotedText(NamedTuple):
+    """A memory's title and text, ready for a file of instructions."""
+
     title: str  # empty for an entry that has none of its own
     text: str
     is_shared: bool = False  # its title is a heading that it had in common with others

@@ -25,6 +25,8 @@ LIST_AT_THE_END = re.compile(r"^([-*+]) .*(?:\n[ \t]+\S.*)*+\Z", re.M)
 
 
 class Addition(NamedTuple):
+    """A text to put under a heading, with the memory that it comes from."""
+
     source: Memory
     text: str  # all that it says, or part of it
     heading: str  # which need not exist

@@ -26,7 +26,7 @@ def fitted(edits: list[FileEdit]) -> list[FileEdit]:
 
 
 def rebased(edit: FileEdit) -> FileEdit:
-    """The edit as it applies to the file now, with anyone else's change merged in."""
+    """Return the edit as it applies to the file now, with anyone else's change merged in."""
     return rebased_on(edit, folder_links.entry_at(edit))
 
 
@@ -48,14 +48,17 @@ def rebased_on(edit: FileEdit, now: FileState | None) -> FileEdit:
 
 
 def _mergeable(edit: FileEdit) -> bool:
-    """A memory is made or removed whole, but two writers can both start an index, or add to a new journal."""
+    """Return whether an edit can be merged by lines.
+
+    A memory is made or removed whole, but two writers can both start an index, or add to a new journal.
+    """
     sides = [side for side in (edit.before, edit.after) if side]
     shared = all(side.data.lstrip().startswith((b"- [", b"### ")) for side in sides)
     return not any(side.link for side in sides) and (len(sides) == 2 or shared)
 
 
 def was_written(reverse: FileEdit, now: FileState | None) -> bool:
-    """Whether the edit that `reverse` takes back had happened, judged by which side the file is nearer to."""
+    """Return whether the edit that `reverse` takes back had happened, judged by which side the file is nearer to."""
     if not (now and reverse.before and reverse.after) or reverse.splices:  # splices fit only where it had
         return True
     sides = (reverse.before, reverse.after, now)

@@ -14,7 +14,7 @@ AROUND = 24  # characters on each side, whose digest finds a splice's place agai
 
 
 def redacted_edits(plan: Plan, edits: list[FileEdit]) -> list[FileEdit]:
-    """The plan's edits as they may be journalled and shown."""
+    """Return the plan's edits as they may be journalled and shown."""
     return [_excerpted(edit, plan.excerpting) for edit in edits] if plan.excerpting else edits
 
 
@@ -31,7 +31,7 @@ def _excerpted(edit: FileEdit, redact: Callable[[str], str]) -> FileEdit:
 
 
 def expanded(edit: FileEdit, now: FileState | None) -> FileEdit:
-    """An excerpted edit as a whole one, of the file as it is now."""
+    """Return an excerpted edit as a whole one, of the file as it is now."""
     before, after, found = (side and side.data for side in (edit.before, edit.after, _digested(now)))
     if found == after:
         return FileEdit(edit.path, now, now)
@@ -50,7 +50,10 @@ def expanded(edit: FileEdit, now: FileState | None) -> FileEdit:
 
 
 def _changes(before: str, after: str) -> Iterator[tuple[int, str, str]]:
-    """Each one's position in `after`, old text and new text. A changed line may hold a key, so go by tokens."""
+    """Yield each change's position in `after`, old text and new text.
+
+    A changed line may hold a key, so go by tokens.
+    """
     old_lines, new_lines = lines_of(before), lines_of(after)
     for lines in hunks(old_lines, new_lines):
         old = TOKEN.findall("".join(old_lines[lines.start : lines.end]))

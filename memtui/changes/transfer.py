@@ -22,18 +22,24 @@ NEAREST_TYPES = {
 
 
 class Destination(NamedTuple):
+    """Where a new memory goes."""
+
     store: str
     scope: str
     project: str | None
 
 
 def nearest_type(store: Store, kind: str | None) -> str | None:
+    """Return the store's type that is closest to this one."""
     fitting = (kind, NEAREST_TYPES.get(kind or ""), "project", "fact")
     return next((kind for kind in fitting if kind in store.types), None)
 
 
 def transfer(editor: Editor, plan: Plan, memory: Memory, to: Destination, *, keep: bool) -> Memory:
-    """What the destination cannot hold is named in the plan's notes. A moved original goes to the trash."""
+    """Stage a move or, with `keep`, a copy, and return the new memory.
+
+    What the destination cannot hold is named in the plan's notes. A moved original goes to the trash.
+    """
     project = None if to.scope == Scope.USER else to.project
     if (memory.store, memory.scope, memory.project) == (to.store, to.scope, project):
         raise MemtuiError(f"'{memory.title}' is there already.")

@@ -15,6 +15,8 @@ from memtui.stores.contract import Store
 
 
 class Trashed(NamedTuple):
+    """A memory in a trash, with what restores it."""
+
     memory: Memory  # as it was
     time: float
     restore_data: RestoreData | None = None  # None: it lies in the owning tool's trash
@@ -46,13 +48,14 @@ def put(plan: Plan, memory: Memory, restore_data: RestoreData, *, unwanted: bool
 
 
 def take(plan: Plan, item: Trashed) -> bool:
-    """False when it has left the trash in the meantime."""
+    """Stage an item's removal from our trash. Return False if it has left in the meantime."""
     present = plan.record(TRASH, item.memory.id) is not None
     plan.put_record(TRASH, item.memory.id, None)
     return present
 
 
 def ours(state: State) -> list[Trashed]:
+    """Return what lies in our own trash."""
     return list(state.records(TRASH).values())
 
 
@@ -64,7 +67,7 @@ def put_there_by(state: State) -> dict[str, str]:
 
 
 def contents(state: State, stores: dict[str, Store], collections: list[Collection]) -> list[Trashed]:
-    """Newest first."""
+    """Return what lies in our trash and in the tools' own, newest first."""
     found = ours(state)
     for name, store in stores.items():
         native = store.trashed([collection for collection in collections if collection.store == name])

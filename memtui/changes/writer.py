@@ -27,6 +27,8 @@ BRIEF_WAIT_SECONDS = 1
 
 
 class Writer:
+    """Carries out plans under the write lock, and journals each one first."""
+
     def __init__(self, state: State, stores: dict[str, Store]) -> None:
         self._state, self._stores = state, stores
         self._journal = Journal(state)
@@ -34,7 +36,7 @@ class Writer:
 
     @contextmanager
     def lock(self, wait: float | None = None) -> Iterator[None]:
-        """Be the only memtui that writes. A plan made inside cannot be overtaken by another of ours."""
+        """Hold the write lock, which every memtui shares. A plan made inside cannot be overtaken by another of ours."""
         try:
             self._lock.acquire(wait)
         except Timeout:
@@ -48,7 +50,7 @@ class Writer:
             self._lock.release()
 
     def apply(self, plan: Plan, actor: str, undoes: str | None = None) -> Operation | None:
-        """None when there was nothing to do."""
+        """Write a plan and return its operation, or None if there was nothing to do."""
         if plan.empty and not undoes:
             return None
         if actor not in PEOPLE and (paths := changed_instructions(plan)):
@@ -65,6 +67,7 @@ class Writer:
             return self._attempt(plan, actor, undoes)
 
     def reversal(self, operation: Operation) -> Plan:
+        """Return the plan that undoes an operation."""
         plan = Plan(self._state, f"Undo: {operation.summary}")
         inverse = self._journal.edits(operation.id).inverse()
         for edit in inverse.files:
@@ -81,7 +84,7 @@ class Writer:
         return undoing
 
     def check(self, plan: Plan) -> Edits:
-        """The plan's edits as they would apply now. Raises Conflict."""
+        """Return the plan's edits as they would apply now. Raises Conflict."""
         for path, expected in plan.required.items():
             if not same(read_entry(path), expected):
                 raise Conflict(f"{path} was changed by someone else in the meantime.")
@@ -135,7 +138,10 @@ class Writer:
                     raise self._failure(error, "A change here was cut short and must be taken back first. {}") from None
 
     def _roll_back(self, operation_id: str, edits: Edits, wait: float) -> None:
-        """Our own records go last: until a memory is back in its store, the trash must hold it."""
+        """Take back what an unfinished operation wrote.
+
+        Our own records go last: until a memory is back in its store, the trash must hold it.
+        """
         inverse = edits.inverse()
         disk.remove_drafts([*edits.other_folders, *(os.path.dirname(edit.path) for edit in edits.files)])
         for edit in folder_links.reachable(inverse.files):

@@ -24,6 +24,8 @@ FINISHED = re.compile(r"(?i)\b(?:done|completed?|closed|shipped|merged|finished|
 
 
 class CheckContext:
+    """The memories, collections and trash that the checks examine, and what they derive from them."""
+
     def __init__(
         self,
         editor: Editor,
@@ -48,7 +50,7 @@ class CheckContext:
 
     @cached_property
     def diagnosable(self) -> dict[str, Diagnosable]:
-        """The stores that can tell what their tool reads wrongly, by name."""
+        """Return the stores that can tell what their tool reads wrongly, by name."""
         return {name: store for name, store in self.stores.items() if isinstance(store, Diagnosable)}
 
     @cached_property
@@ -64,19 +66,19 @@ class CheckContext:
 
     @cached_property
     def folders(self) -> list[str]:
-        """The projects whose folder exists."""
+        """Return the projects whose folder exists."""
         return sorted(filter(os.path.isdir, set(self.projects.roots.values())))
 
     @cached_property
     def collisions(self) -> dict[str, list[str]]:
-        """By root, the unrelated folders that share one collection."""
+        """Return by root the unrelated folders that share one collection."""
         return {
             root: found for store in self.diagnosable.values() for root, found in store.collisions(self.folders).items()
         }
 
     @cached_property
     def facts(self) -> dict[str | None, list[Memory]]:
-        """What agents take to be true now, by project: no logs, and nothing whose project is in doubt."""
+        """Return what agents take to be true now, by project: no logs, and nothing whose project is in doubt."""
         active = (
             m
             for m in self.memories
@@ -110,17 +112,18 @@ class CheckContext:
 
 
 def is_log(memory: Memory) -> bool:
-    """Whether it records past work, by its name and description. A rule never does."""
+    """Return whether it records past work, by its name and description. A rule never does."""
     is_finished = memory.type != "reference" and FINISHED.search(f"{memory.title} {memory.description}")
     return is_replaced(memory) or (memory.type not in RULE_TYPES and bool(is_dated(memory) or is_finished))
 
 
 def is_dated(memory: Memory) -> bool:
-    """Whether its name holds a date, as a diary entry's does."""
+    """Return whether its name holds a date, as a diary entry's does."""
     return bool(DATED.search(f"{os.path.basename(memory.path)} {memory.title}"))
 
 
 def trashing(memory: Memory) -> tuple[Option]:
+    """Return the option that trashes a memory."""
     return option(f"Trash {titled(memory)}", Trash(memory.id))
 
 
@@ -131,4 +134,5 @@ def quoted(text: str, length: int = 160) -> str:
 
 
 def titled(memory: Memory) -> str:
+    """Return a memory's title for a message."""
     return quoted(memory.title, 60)

@@ -16,6 +16,8 @@ from memtui.text import counted, decode, readable, tokens
 
 
 class IndexBudget(NamedTuple):
+    """An index, measured against what its agent loads."""
+
     collection: Collection
     path: str
     project: str | None
@@ -28,7 +30,7 @@ class IndexBudget(NamedTuple):
 
     @property
     def lost(self) -> str:
-        """The text after the cut."""
+        """Return the text after the cut."""
         return "" if self.load.cut is None else readable(self.text.split("\n", self.load.cut)[-1])
 
 
@@ -48,6 +50,7 @@ def budget_json(budget: IndexBudget | None) -> dict[str, Any]:
 
 
 def budget(store: Store, collection: Collection, memories: list[Memory]) -> IndexBudget | None:
+    """Return the budget of a collection's index, or None if it has no readable one."""
     path = index_of(store, collection)
     if (
         not path
@@ -80,6 +83,7 @@ def bar(load: IndexUsage, width: int) -> str:
 
 
 def verdict(budget: IndexBudget) -> list[str]:
+    """Return sentences that say how full an index is, and what does not load."""
     load = budget.load
     lines = [f"{load.lines:,} of {load.max_lines} lines, {load.size:,} of {load.max_size:,} {load.unit}."]
     if load.cut is not None:
@@ -94,6 +98,7 @@ def verdict(budget: IndexBudget) -> list[str]:
 
 
 def line_for(memory: Memory) -> str:
+    """Return the index line that a memory would get."""
     return pointer(memory.title, memory.path, memory.description or "", os.path.join(memory.root, INDEX))
 
 

@@ -26,6 +26,8 @@ PARTLY = re.compile(r"(?:partly|partially) supersede|supersede[sd] (?:in part|on
 
 
 class Supersession(NamedTuple):
+    """A declaration that one memory replaces another."""
+
     old: Memory
     new: Memory  # the last of a chain, so not always the one that the evidence names
     evidence: str  # the file, and the header entry or the words that declare it

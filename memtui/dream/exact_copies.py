@@ -14,6 +14,7 @@ INDENTED_CODE = re.compile(r"(?:\A|\n\n)((?:(?: {4}|\t).*\n?)+)")
 
 
 def equal_bodies(memories: Iterable[Memory]) -> list[list[Memory]]:
+    """Return the groups of memories whose bodies differ at most in white space."""
     by_opening = grouped(memories, lambda memory: "".join(memory.body[:400].split())[:40])
     suspects = (memory for opening, group in by_opening.items() if opening and len(group) > 1 for memory in group)
     return [group for group in grouped(suspects, lambda memory: one_line(memory.body)).values() if len(group) > 1]
@@ -31,7 +32,7 @@ def say_the_same(first: Memory, second: Memory) -> bool:
 
 
 def copies(memories: Iterable[Memory], guarded: Collection[str]) -> Iterator[list[Memory]]:
-    """Groups of one collection's memories in which the first holds all that the others do."""
+    """Yield groups of one collection's memories in which the first holds all that the others do."""
 
     def worth_keeping(memory: Memory) -> tuple[object, ...]:
         stays = is_fixed(memory) or memory.path in guarded
@@ -60,7 +61,7 @@ def _is_spare(memory: Memory, keeper: Memory) -> bool:
 
 
 def _plain(body: str) -> tuple[str, list[str]]:
-    """White space counts only where it indents code."""
+    """Return a body in the form in which it is compared. White space counts only where it indents code."""
     blocks = (*(block[2] for block in FENCED.finditer(body)), *INDENTED_CODE.findall(body))
     return one_line(body), [line.rstrip() for block in blocks for line in block.splitlines()]
 

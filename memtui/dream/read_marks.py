@@ -13,6 +13,8 @@ AGENT = ""  # as the reader: the user's own agent, whose reading holds for every
 
 
 class ReadMark(msgspec.Struct):
+    """The record that a model has read one text of a memory."""
+
     origin: str  # of the text that was read
     version: int  # of the instructions
     reader: str
@@ -26,6 +28,8 @@ READINGS = Records[ReadMark]("dream-reading", lambda stored: msgspec.convert(sto
 
 
 class ReadMarks:
+    """The stored read marks, and those that this run adds."""
+
     def __init__(self, state: State) -> None:
         self.own_edits, self._stored = OwnEdits(state), state.records(READINGS)
         self.new: dict[str, ReadMark] = {}  # by memory id

@@ -21,6 +21,7 @@ EVERYTHING = "*"
 
 
 def why_not_due(state: State, settings: Settings, project: str | None) -> str | None:
+    """Return why no dream is due, or None if one is."""
     from memtui.transcripts import sources
 
     last = max(state.record(FINISHED, key) or 0 for key in (EVERYTHING, project or EVERYTHING))
@@ -39,7 +40,7 @@ def record_skip(state: State, why: str) -> None:
 
 
 def record_run(state: State, report: Report, outcome: str = "") -> None:
-    """`outcome` says in figures what a hands-off run changed."""
+    """Keep a run's summary. `outcome` says in figures what a hands-off run changed."""
     summary = report.summary() | ({"outcome": outcome} if outcome else {})
     if outcome and report.operations:
         told = f"A dream on {date.today()} applied {counted(len(report.applied), 'change')}: {outcome}."
@@ -58,7 +59,7 @@ def take_summaries(state: State) -> list[str]:
 
 
 def record_finish(state: State, project: str | None) -> None:
-    """The moment from which the next dream's hours and conversations count."""
+    """Record the moment from which the next dream's hours and conversations count."""
     state.keep(FINISHED, {project or EVERYTHING: time.time()})
 
 

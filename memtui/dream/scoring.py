@@ -15,7 +15,7 @@ LeftBy = Callable[[Sequence[Memory], Sequence[Finding]], list[Memory]]
 
 
 class Labels(NamedTuple):
-    """Each names memories by id."""
+    """What is known to be true of a test folder. Each field names memories by id."""
 
     exact: list[list[str]]
     paraphrases: list[list[str]]
@@ -25,7 +25,7 @@ class Labels(NamedTuple):
 
 
 def labels_of(given: dict[str, Any], memories: Sequence[Memory]) -> Labels:
-    """From labels.json, which names files."""
+    """Return the labels of a labels.json, which names files."""
     ids = {os.path.relpath(m.path, m.root).replace(os.sep, "/"): m.id for m in memories if not m.key}
 
     def groups(listed: Iterable[list[str]]) -> list[list[str]]:
@@ -85,7 +85,7 @@ def _pairs(groups: Iterable[Sequence[str]]) -> set[Pair]:
 
 
 def _connected(group: list[str], links: set[Pair]) -> bool:
-    """Whether the findings join every member of the group, directly or through other members."""
+    """Return whether the findings join every member of the group, directly or through other members."""
     reached = {group[0]}
     for _ in group:
         reached |= {member for member in group if any({member, other} in links for other in reached)}

@@ -19,6 +19,8 @@ from memtui.transcripts.turns import SOURCES, Conversation, Warn
 
 
 class Watermark(TypedDict):
+    """How much of one conversation has been read."""
+
     stamp: str | None  # None: not read to its end
     turns: list[str]
     folder: str
@@ -29,6 +31,8 @@ UNREAD: Watermark = {"stamp": None, "turns": [], "folder": ""}
 
 
 class Backlog:
+    """Finds the turns that extraction has yet to read, and tracks a run's progress."""
+
     def __init__(
         self, settings: Settings, watermarks: dict[str, Watermark], warn: Warn, failures: Failures | None = None
     ) -> None:
@@ -48,7 +52,7 @@ class Backlog:
         return {name: find(self._settings) for name, reader in READERS.items() if (find := reader().extracted)}
 
     def changed(self, conversations: Iterable[Conversation]) -> Iterator[Conversation]:
-        """Each comes with its folder, if an earlier run noted it."""
+        """Yield those that changed since they were read, each with its folder if an earlier run noted it."""
         for conversation in conversations:
             mark = self._marks.get(conversation.key, UNREAD)
             copies = (self._marks.get(f"{agent}:{conversation.id}", UNREAD) for agent in SOURCES)
@@ -61,7 +65,7 @@ class Backlog:
         self.moved[conversation.key] = self._marks.get(conversation.key, UNREAD) | {"folder": conversation.folder}
 
     def waiting(self, conversation: Conversation, *, redacted: bool = True) -> Iterator[Window]:
-        """Counting calls needs no redaction, which is the slow part."""
+        """Yield a conversation's unread windows. Counting calls needs no redaction, which is the slow part."""
         some = pieces(self._exchanges(conversation), self._new_in(conversation), redacted=redacted)
 
         def is_due(piece: Piece) -> bool:
@@ -75,6 +79,7 @@ class Backlog:
         return windows(filter(is_due, some))
 
     def advance(self, conversation: Conversation, window: Window, *, finished: bool) -> None:
+        """Mark a window as read and, with `finished`, its whole conversation."""
         mark = self.moved.get(conversation.key) or self._marks.get(conversation.key, UNREAD)
         keys = [*mark["turns"], *self._withheld.pop(conversation.key, ()), *(piece.key for piece in window)]
         self._done.update(keys)
@@ -87,7 +92,10 @@ class Backlog:
         }
 
     def _exchanges(self, conversation: Conversation) -> Iterator[Exchange]:
-        """Counting its calls reads it to the end, so a request at the very end still covers its start."""
+        """Yield a conversation's exchanges, with the private ones marked.
+
+        Counting its calls reads it to the end, so a request at the very end still covers its start.
+        """
         for exchange in exchanges(sources.turns(conversation, self._warn)):
             if exchange.withholds_all:
                 self._private.add(conversation.key)

@@ -24,12 +24,16 @@ WAITING = "waiting"  # the status of a draft that is not saved yet
 
 
 class KnownFact(NamedTuple):
+    """A memory, prepared for comparison."""
+
     memory: Memory
     text: str
     stems: set[str]
 
 
 class ExistingMemories:
+    """One project's memories and instructions, against which new facts are classified."""
+
     def __init__(self, memories: Iterable[Memory], instructions: Instructions | None = None) -> None:
         """Active, inactive and trashed ones. A journal entry records an event, so a fact in it is not yet kept."""
         self._notes: list[KnownFact] = []
@@ -43,7 +47,10 @@ class ExistingMemories:
         self._notes.append(KnownFact(memory, text, stems(f"{memory.title} {text}")))
 
     def related(self, window: Window) -> list[Memory]:
-        """Each turn's best match comes before any turn's second. Nothing removed or sensitive is shown."""
+        """Return the memories to show with a window.
+
+        Each turn's best match comes before any turn's second. Nothing removed or sensitive is shown.
+        """
         notes = [
             note for note in self._notes if note.memory.status in (Status.ACTIVE, WAITING) and not note.memory.sensitive
         ]
@@ -61,7 +68,10 @@ class ExistingMemories:
         return [notes[number].memory for number in sorted(places, key=places.__getitem__)[:SHOWN]]
 
     def classify(self, fact: Fact, relation: str, named: Memory | None) -> Fact:
-        """`relation` and `named` are the model's view, which code may overrule."""
+        """Return the fact as new, an update, a repeat or refused.
+
+        `relation` and `named` are the model's view, which code may overrule.
+        """
         fact = self._among_memories(fact, relation, named)
         if not self._instructions or fact.kind not in (FactKind.NEW, FactKind.UPDATE):
             return fact
@@ -110,6 +120,7 @@ class ExistingMemories:
 
 
 def statement_of(draft: Fields) -> str:
+    """Return a draft's first paragraph, which states its fact."""
     return (draft.body or "").partition("\n\n")[0]
 
 

@@ -16,6 +16,8 @@ class FactKind(Word):
 
 
 class Quote(NamedTuple):
+    """The user's words that a fact rests on, and where they were said."""
+
     conversation: str  # "<agent>:<id>"
     turn: str
     time: float
@@ -24,6 +26,8 @@ class Quote(NamedTuple):
 
 
 class Fact(NamedTuple):
+    """A draft of a memory, with its source and the results of its checks."""
+
     kind: FactKind
     draft: Fields
     source: Quote | None = None
@@ -35,7 +39,7 @@ class Fact(NamedTuple):
 
     @property
     def unflagged(self) -> bool:
-        """A headless run may save it."""
+        """Return whether a headless run may save it."""
         return self.kind == FactKind.NEW and self.scope == Scope.PROJECT and all(check.passed for check in self.checks)
 
     def flagged(self, why: str) -> "Fact":

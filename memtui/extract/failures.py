@@ -13,6 +13,8 @@ FIRST_PAUSE_SECONDS = 86400  # doubled after each further failure
 
 
 class Failure(TypedDict):
+    """How a model has failed on one piece."""
+
     model: str
     bad_answers: int
     next_try: float | None  # None: the model refused
@@ -22,6 +24,8 @@ FAILURES = Records[Failure]("extract-failure")  # by the key of a piece
 
 
 class Failures:
+    """One model's failures, and the pauses before each piece is tried again."""
+
     def __init__(self, model: str, records: dict[str, Failure]) -> None:
         """What another model failed on counts as new for this one."""
         self._model = model

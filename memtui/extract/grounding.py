@@ -55,7 +55,10 @@ def _elides(fact: str, window: Window) -> bool:
 
 
 def grounded(item: Json, window: Window, conversation: str, earlier: str) -> Fact:
-    """`earlier` is the text of the memory that it updates, whose details it may keep."""
+    """Return a model's item as a fact, which may be flagged or refused.
+
+    `earlier` is the text of the memory that it updates, whose details it may keep.
+    """
     item = {name: one_line(printable(value)) if isinstance(value, str) else value for name, value in item.items()}
     name = "-".join(re.findall(r"[^\W_]+", (item["name"] or item["description"]).lower())[:8])
     fact = Fact(FactKind.NEW, Fields(name, type=item["type"]), scope=item["scope"])
@@ -125,18 +128,21 @@ def on_branch(source: Quote) -> str:
 
 
 def substance(text: str) -> set[str]:
-    """Its stems, without dates and the words with which any fact is framed."""
+    """Return its stems, without dates and the words with which any fact is framed."""
     return stems(WRITTEN.sub(" ", text)) - stems(FRAMING)
 
 
 def _figures(text: str, other: str) -> list[str]:
-    """The numbers and environments that both texts have, in this one's order."""
+    """Return the numbers and environments that both texts have, in this one's order."""
     shared = set(words(other))
     return list(dict.fromkeys(w for w in words(text) if w in shared and (w.isdigit() or w in ENVIRONMENTS)))
 
 
 def _quoted(quote: str, topic: set[str], window: Window) -> tuple[str, Piece | None]:
-    """Only spacing, and marks that the model put around it, may differ. A single word must be a whole turn."""
+    """Return the quote and the piece that holds it.
+
+    Only spacing, and marks that the model put around it, may differ. A single word must be a whole turn.
+    """
     for wanted in (quote, quote.strip("\"“”'.… ")):
         pattern = re.compile(rf"(?<!\w){re.escape(wanted)}(?!\w)", re.A)
         turns = (piece for piece in window if len(words(wanted)) > 1 or words(wanted) == words(piece.said.text) != [])
@@ -147,7 +153,7 @@ def _quoted(quote: str, topic: set[str], window: Window) -> tuple[str, Piece | N
 
 
 def _around(quote: str, turn: str) -> list[str]:
-    """The whole sentences that a quote is taken from."""
+    """Return the whole sentences that a quote is taken from."""
     parts = sentences(quote)
     return [whole for whole in sentences(turn) if any(part in whole for part in parts)] or parts
 
@@ -174,13 +180,16 @@ def _dated(text: str, day: date) -> str:
 
 
 def _added(text: str, source: str, day: date, *, with_names: bool = True) -> list[str]:
-    """Literals that the source lacks. A date is never called invented, only unconfirmed, since it may be counted."""
+    """Return literals that the source lacks.
+
+    A date is never called invented, only unconfirmed, since it may be counted.
+    """
     dates = [match[0] for match in WRITTEN.finditer(text) if with_names and not _follows(match, source, day)]
     return dates + missing(WRITTEN.sub(" ", text), f"{source}\nThe user", with_names=with_names)
 
 
 def _follows(written: re.Match[str], source: str, day: date) -> bool:
-    """The source gives this date, or names its month and day, or its weekday."""
+    """Return whether the source gives this date, or names its month and day, or its weekday."""
     named = set(words(source))
     for meant in written_dates(written[0]):
         month = calendar.month_name[meant.month].lower()

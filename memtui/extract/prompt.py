@@ -50,13 +50,16 @@ wanted and what the assistant did.\
 
 
 def question(window: Window, notes: list[Memory], journal: bool) -> tuple[str, str, Json]:
-    """The task, the material and the schema."""
+    """Return the task, the material and the schema."""
     task = TASK + (KNOWN if notes else "") + (JOURNAL if journal else "")
     return task, _material(window, notes), _schema(window, notes, journal)
 
 
 def _material(window: Window, notes: list[Memory]) -> str:
-    """The first line marks the transcript that a back end may leave, so that it is never mined."""
+    """Return the notes and turns for the prompt.
+
+    The first line marks the transcript that a back end may leave, so that it is never mined.
+    """
     parts = ["<memtui-task>Find the lasting facts.</memtui-task>"]
     for number, note in enumerate(notes, 1):
         hidden = note._replace(body=redact(note.body), description=opening(note.description or "", NOTE_CHARS))

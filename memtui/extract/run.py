@@ -23,6 +23,8 @@ Job = tuple[Conversation, str | None]  # with its project
 
 
 class Extraction:
+    """One run over some conversations, with the facts and errors that it gathers."""
+
     def __init__(
         self, model: Model, backlog: Backlog, known_in: Callable[[str | None], ExistingMemories], journal: bool
     ) -> None:
@@ -35,6 +37,7 @@ class Extraction:
         self._asked = self._errors_in_a_row = 0
 
     def over(self, jobs: Sequence[Job], calls: int, progress: Progress) -> None:
+        """Read these conversations until a cap or too many errors. `calls` is the expected number."""
         for conversation, project in jobs:
             try:
                 self._read(conversation, project, calls, progress)
@@ -99,6 +102,6 @@ class Extraction:
 
 
 def as_memory(draft: Fields) -> Memory:
-    """A draft among what is known, before it has a place."""
+    """Return a draft as a memory that has no place yet."""
     unplaced = Memory("", "", "", "", Scope.PROJECT, None, draft.name or "", 0, status=WAITING)
     return unplaced._replace(name=draft.name, description=draft.description, body=draft.body or "")

@@ -10,7 +10,10 @@ Facts = dict[str, list[list[str]]]  # by conversation: for each fact, the words 
 
 
 def score(extracted: Sequence[Fact], facts: Facts) -> dict[str, Any]:
-    """Junk is a memory that states none of the facts of its conversation."""
+    """Return how many facts were found, and how much junk.
+
+    Junk is a memory that states none of the facts of its conversation.
+    """
     kept = [fact for fact in extracted if fact.kind in (FactKind.NEW, FactKind.UPDATE)]
     saved = [fact for fact in kept if fact.unflagged]
     waiting = [fact for fact in kept if not fact.unflagged]
@@ -32,7 +35,10 @@ def score(extracted: Sequence[Fact], facts: Facts) -> dict[str, Any]:
 
 
 def _states(fact: Fact, conversation: str, words: list[str]) -> bool:
-    """The quote is not counted: it would state the fact even if the model's own text did not."""
+    """Return whether a fact holds these words.
+
+    The quote is not counted: it would state the fact even if the model's own text did not.
+    """
     text = f"{fact.draft.description} {statement_of(fact.draft)}".casefold()
     is_from_there = fact.source is not None and fact.source.conversation == conversation
     return is_from_there and all(word.casefold() in text for word in words)

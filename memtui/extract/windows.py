@@ -35,7 +35,10 @@ def key_of(turn: Turn) -> str:
 
 
 def pieces(exchanges: Iterable[Exchange], is_new: Callable[[Exchange], bool], *, redacted: bool) -> Iterator[Piece]:
-    """Old and withheld prompts are searched too: a password that was named in one may stand alone in another."""
+    """Yield the new exchanges in pieces, redacted if asked.
+
+    Old and withheld prompts are searched too: a password that was named in one may stand alone in another.
+    """
     batch: list[tuple[Exchange, list[str]]] = []
     telling: list[str] = []
     before, size = "", 0
@@ -66,6 +69,7 @@ def _split(batch: list[tuple[Exchange, list[str]]], telling: list[str] | None) -
 
 
 def windows(some: Iterable[Piece]) -> Iterator[Window]:
+    """Yield the pieces in groups that each fit one call."""
     window: Window = []
     size = 0
     for piece in some:
@@ -82,6 +86,6 @@ def windows(some: Iterable[Piece]) -> Iterator[Window]:
 
 
 def _clipped(reply: str) -> str:
-    """A reply is only context, and its end is what the user answers."""
+    """Return a long reply without its middle. A reply is only context, and its end is what the user answers."""
     third = REPLY_CHARS // 3
     return reply if len(reply) <= REPLY_CHARS else f"{reply[:third]}\n[…]\n{reply[-2 * third :]}"

@@ -14,7 +14,7 @@ SIGN = r"([<>=≤≥≠+→←%$€£]+|!=|(?<!\w)-(?=\d))"
 
 
 def lost_in_fold(plan: Plan, before: Sequence[Memory], after: Sequence[Memory]) -> bool:
-    """Whether a sentence or a header key may leave, or the notes may be about different things."""
+    """Return whether a sentence or a header key may leave, or the notes may be about different things."""
     kept = [sentence for memory in after for sentence in sentences(unwrapped(text_of(memory)))]
     said = (sentence for memory in before for sentence in sentences(unwrapped(text_of(memory))))
     if any(not any(restates(other, sentence) for other in kept) for sentence in set(said) - set(kept)):
@@ -27,7 +27,7 @@ def lost_in_fold(plan: Plan, before: Sequence[Memory], after: Sequence[Memory]) 
 
 
 def restates(kept: str, dropped: str) -> bool:
-    """Whether each clause's telling words and signs are kept, in order: 'from A to B' is not 'from B to A'."""
+    """Return whether each clause's telling words and signs are kept, in order: 'from A to B' is not 'from B to A'."""
 
     def holds(clause: str) -> bool:
         remaining = iter(_sense(kept))

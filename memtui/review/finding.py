@@ -90,6 +90,8 @@ PAIRS = (Code.COPY, Code.SUPERSEDE, Code.SIMILAR, Code.MERGE)  # their first mem
 
 
 class Source(StrEnum):
+    """Who made a finding."""
+
     DOCTOR = "doctor"
     DREAM = "dream"
     EXTRACT = "extract"
@@ -99,17 +101,21 @@ class Source(StrEnum):
 
 
 class Check(NamedTuple):
+    """One test of a finding, in words. One that did not pass is a flag."""
+
     passed: bool
     text: str
 
 
 class Option(Struct, frozen=True):
+    """One way to settle a finding."""
+
     label: str
     steps: tuple[Step, ...]
 
     @property
     def draft(self) -> Fields | None:
-        """The text that it writes, which a person may edit."""
+        """Return the text that it writes, which a person may edit."""
         return self.steps[0].fields if isinstance(self.steps[0], Create | Edit) else None
 
     def with_draft(self, fields: Fields) -> "Option":
@@ -117,6 +123,8 @@ class Option(Struct, frozen=True):
 
 
 class Finding(Struct, frozen=True):
+    """Something that is wrong or proposed, with its evidence and its options."""
+
     id: str  # the same whoever finds it
     code: Code
     source: Source
@@ -140,17 +148,19 @@ class Finding(Struct, frozen=True):
 
     @property
     def parks(self) -> tuple[str, ...]:
-        """The index's entries that its usual option moves to the second index."""
+        """Return the index's entries that its usual option moves to the second index."""
         steps = self.options[0].steps if self.options else ()
         return steps[0].entries if len(steps) == 1 and isinstance(steps[0], Park) else ()
 
     @property
     def is_routine(self) -> bool:
-        """Whether it has one fix and no flag, so that it can be accepted with others of its kind."""
+        """Return whether it has one fix and no flag, so that it can be accepted with others of its kind."""
         return len(self.options) == 1 and self.code != Code.PROMOTE and all(check.passed for check in self.checks)
 
 
 class Decision(NamedTuple):
+    """The option that was chosen for a finding."""
+
     finding: Finding
     option: Option | None  # None: rejected for good
 

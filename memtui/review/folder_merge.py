@@ -23,6 +23,7 @@ from memtui.text import lines_of, replace_lines
 
 
 def merge_folders(plan: Plan, store: Store, source: Collection, target: Collection, leaves_link: bool) -> None:
+    """Stage the move of all that `source` holds into `target`."""
     old_index, index = index_of(store, source), index_of(store, target)
     if not (isinstance(store, FolderStore) and old_index and index):
         raise Unsupported(f"{store.label} cannot merge two projects.")
@@ -109,7 +110,7 @@ def _entries(root: str) -> list[str]:
 
 
 def _is_machinery(path: str) -> bool:
-    """Whether it only means something in its own folder."""
+    """Return whether it only means something in its own folder."""
     return os.path.basename(path) in (".consolidate-lock", ".DS_Store")
 
 
@@ -173,7 +174,7 @@ def _join(plan: Plan, old_index: str, index: str) -> None:
 
 
 def _follow_the_file(plan: Plan, store: FolderStore, collection: Collection, memory: Memory) -> None:
-    """A tool that finds a file by the memory's name needs the name to change with it."""
+    """Stage a renamed file's new name in its header, for a tool that finds a file by the memory's name."""
     (now,) = store.staged(plan, collection, memory.path)
     if now.problem and not memory.problem:
         name = f"{now.name} {memory.path.removesuffix('.md').rpartition('_')[2]}"

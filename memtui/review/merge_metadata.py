@@ -67,7 +67,7 @@ def _leads_to(link: Reference, index: str, memory: Memory) -> bool:
 
 
 def _lists_several(item: Item) -> bool:
-    """Such a line only loses a link, and keeps its hook."""
+    """Return whether a line links to several files. Such a line only loses a link, and keeps its hook."""
     return len({link.target for link in item.links if link.kind == "markdown"}) > 1
 
 

@@ -10,6 +10,8 @@ LINEAGE = Records[list[str]]("lineage")  # by memory id: digests of the text tha
 
 
 class OwnEdits:
+    """The records of which texts a dream made from which."""
+
     def __init__(self, state: State) -> None:
         self._records = state.records(LINEAGE)
 

@@ -44,6 +44,8 @@ class Apply(StrEnum):
 
 
 class Policy:
+    """Decides which findings may be applied without review."""
+
     def __init__(self, editor: Editor, state: State, memories: Sequence[Memory], apply: Apply = Apply.SAFE) -> None:
         """`memories` are those that a change could reach."""
         self._editor, self._base, self._memories, self._apply = editor, Plan(state), memories, apply
@@ -68,7 +70,7 @@ class Policy:
         return next((why for why in self._objections(finding, plan, written) if why != waived), None)
 
     def _is_eligible(self, finding: Finding) -> bool:
-        """Whether its kind of change may be applied, so that its plan is worth a look."""
+        """Return whether its kind of change may be applied, so that its plan is worth a look."""
         if not finding.is_routine:
             return False
         steps = finding.options[0].steps
@@ -162,7 +164,7 @@ class Policy:
 
     @cached_property
     def _guarded(self) -> dict[str, str]:
-        """By path, why only a person may change the file."""
+        """Return by path why only a person may change the file."""
         collections = {memory.root: memory.collection for memory in self._memories}.values()
         indexes = filter(
             None, (index_of(self._editor.stores[collection.store], collection) for collection in collections)
@@ -187,7 +189,7 @@ def _removed(finding: Finding) -> set[str]:
 
 
 def _is_upkeep(finding: Finding) -> bool:
-    """Whether it is of a kind that loses nothing, and so needs no one's judgement."""
+    """Return whether it is of a kind that loses nothing, and so needs no one's judgement."""
     return finding.source == Source.EXTRACT or all(map(_may_be_lossless, finding.options[0].steps))
 
 

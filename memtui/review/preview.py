@@ -73,7 +73,10 @@ def cut_diffs(plan: Plan, findings: list[Finding]) -> Iterator[str]:
 
 
 def masked(diff: str, texts: list[str]) -> str:
-    """Secrets are searched for in the old texts and the new lines, since signs can part a password from its label."""
+    """Return a diff with its secrets masked.
+
+    Secrets are searched for in the old texts and the new lines, since signs can part a password from its label.
+    """
     new = "\n".join(line[1:] for line in diff.split("\n") if not line.startswith(("-", "+++", "@@")))
     for secret in sorted(set().union(*map(_secret_lines, (*texts, new))), key=len, reverse=True):
         diff = diff.replace(secret, MASK)

@@ -27,6 +27,8 @@ STALE_SECONDS = 30 * 86400
 
 
 class Queued(msgspec.Struct):
+    """A waiting finding, as it is stored."""
+
     finding: Finding  # without its memories
     memories: tuple[str, ...]
     digest: str
@@ -41,6 +43,8 @@ REJECTIONS = Records[bool]("rejection")
 
 
 class Queue:
+    """The stored findings, and the decisions that hide them."""
+
     def __init__(self, state: State, lookup: Callable[[str], Memory | None]) -> None:
         """`lookup` gives the memory that has an id."""
         self._state, self._lookup = state, lookup
@@ -48,7 +52,7 @@ class Queue:
         self._rejected_elsewhere = {key for key, elsewhere in state.records(REJECTIONS).items() if elsewhere}
 
     def is_open(self, finding: Finding) -> bool:
-        """Whether no one has decided on it."""
+        """Return whether no one has decided on it."""
         if self._rejected_elsewhere and _rejection_key(finding) in self._rejected_elsewhere:
             return False
         keys = _decision_keys(finding)
@@ -120,7 +124,10 @@ def record_rejection(plan: Plan, finding: Finding) -> None:
 
 
 def _rejection_key(finding: Finding) -> str:
-    """Ids and paths differ between machines, so this goes by what the finding and its memories say."""
+    """Return the key under which sync carries a rejection.
+
+    Ids and paths differ between machines, so this goes by what the finding and its memories say.
+    """
     texts = sorted(short_id(os.path.basename(m.path), without_targets(text_of(m))) for m in finding.memories)
     return (
         f"{finding.collection.root}\n{short_id(finding.code, '' if finding.code in PAIRS else finding.message, *texts)}"
@@ -160,7 +167,7 @@ def _needed_by(step: Step) -> str | None:
 
 
 def _decision_keys(finding: Finding) -> list[str]:
-    """Two memories stay distinct whatever becomes of their text."""
+    """Return the keys under which a decision is kept. Two memories stay distinct whatever becomes of their text."""
     return (_pair_keys(finding) if finding.code in PAIRS else []) or [finding.id]
 
 

@@ -20,6 +20,8 @@ def no_progress(stage: str, done: int, total: int) -> None:
 
 
 class Report(NamedTuple):
+    """What a run applied, left waiting and rejected, and what it cost."""
+
     applied: Sequence[Finding] = ()
     pending: Sequence[Finding] = ()
     rejected: Sequence[Finding] = ()

@@ -12,6 +12,8 @@ CONDITION = re.compile(r"(?i)\b(?:only|unless|except|if|when|don.ts)\b")
 
 
 class Revision:
+    """The cuts, moves and rewordings that are marked in one memory."""
+
     def __init__(self, memory: Memory) -> None:
         self.memory, self.outline = memory, Outline(memory.body)
         self.by_key = {key: span for span, key in enumerate(self.outline.keys)}
@@ -59,7 +61,7 @@ class Revision:
 
 
 def _qualifies(introduction: str) -> bool:
-    """Whether a heading or a lead-in negates what is under it, or sets a condition on it."""
+    """Return whether a heading or a lead-in negates what is under it, or sets a condition on it."""
     return bool(NEGATION.search(introduction) or CONDITION.search(introduction))
 
 

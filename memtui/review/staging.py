@@ -18,6 +18,8 @@ Job = tuple[Finding, tuple[Step, ...]]
 
 
 class Staged(NamedTuple):
+    """What came of staging some decisions."""
+
     done: list[Finding]
     skipped: list[tuple[Finding, MemtuiError]]
     written: list[Memory]  # created or edited

@@ -29,6 +29,8 @@ REPEAT = Records[list[dict[str, Any]]]("repeat")  # by memory id: the turns in w
 
 
 class Create(BaseStep, frozen=True):
+    """Add a memory, and record any turn that it was learnt from."""
+
     to: Destination
     fields: Fields
     provenance: dict[str, Any] | None = None
@@ -49,6 +51,8 @@ class CreateBeside(BaseStep, frozen=True):
 
 
 class Edit(BaseStep, frozen=True):
+    """Change a memory's fields, and record any turn that they were learnt from."""
+
     memory: str
     fields: Fields
     provenance: dict[str, Any] | None = None
@@ -72,6 +76,8 @@ class Replace(BaseStep, frozen=True):
 
 
 class Redact(BaseStep, frozen=True):
+    """Replace the likely secrets in a memory by placeholders."""
+
     memory: str
 
     def stage(self, on: Workspace) -> None:
@@ -98,7 +104,7 @@ class RemoveHidden(BaseStep, frozen=True):
 
 
 class RepairHeader(BaseStep, frozen=True):
-    """It fails unless the header comes out sound and says what it said."""
+    """Rewrite a header that its tool misreads. It fails unless the result is sound and says what it said."""
 
     memory: str
 
@@ -117,6 +123,8 @@ class RepairHeader(BaseStep, frozen=True):
 
 
 class Link(BaseStep, frozen=True):
+    """Add or remove a link between two memories."""
+
     memory: str
     predicate: str
     target: str
@@ -140,6 +148,8 @@ class RemoveIndexLine(BaseStep, frozen=True):
 
 
 class RemoveLock(BaseStep, frozen=True):
+    """Delete a lock file, if it is still stale."""
+
     collection: Collection = field(name="shelf")  # as stored
     path: str
 
@@ -165,7 +175,7 @@ class Removal(BaseStep, frozen=True):
 
 
 class Trash(Removal, frozen=True):
-    """With a successor it is a spare copy, whose links and hook go there."""
+    """Move a memory to the trash. With a successor it is a spare copy, whose links and hook go there."""
 
     moved: bool = False  # its text lives on elsewhere, so writing it again does not count as coming back
 
@@ -192,6 +202,8 @@ class Merge(Removal, frozen=True):
 
 
 class Archive(Removal, frozen=True):
+    """Move a memory to its collection's archive."""
+
     def stage(self, on: Workspace) -> None:
         on.editor.archive(on.plan, *self.take(on))
 
@@ -220,6 +232,8 @@ class Park(BaseStep, frozen=True):
 
 
 class AddToIndex(BaseStep, frozen=True):
+    """List a memory in its index, or bring its parked line back."""
+
     phase = Phase.LIST
     memory: str
 
@@ -232,6 +246,8 @@ class AddToIndex(BaseStep, frozen=True):
 
 
 class MergeFolders(BaseStep, frozen=True):
+    """Move all of one collection into another."""
+
     phase = Phase.MOVE
     source: Collection
     target: Collection
@@ -253,6 +269,8 @@ class CopyNotes(BaseStep, frozen=True):
 
 
 class RemoveEmptyHeadings(BaseStep, frozen=True):
+    """Remove a file's headings that have nothing under them."""
+
     collection: Collection = field(name="shelf")  # as stored
     path: str
 
@@ -263,6 +281,8 @@ class RemoveEmptyHeadings(BaseStep, frozen=True):
 
 
 class RestoreFolder(BaseStep, frozen=True):
+    """Bring a deleted folder back from the history."""
+
     root: str
 
     def stage(self, on: Workspace) -> None:

@@ -19,7 +19,10 @@ PROVENANCE = Records[dict[str, Any]]("provenance")  # by memory id: the turn tha
 
 
 class Phase(IntEnum):
-    """New text goes in before any removal, which then repairs its links too. Lines are added once there is room."""
+    """The order in which steps are staged.
+
+    New text goes in before any removal, which then repairs its links too. Lines are added once there is room.
+    """
 
     MARK = 1
     SAVE = 2
@@ -33,6 +36,8 @@ class Phase(IntEnum):
 
 @dataclass
 class Workspace:
+    """A plan, with the memories as its steps have left them so far."""
+
     editor: Editor
     plan: Plan
     memories: dict[str, Memory]  # by id, as the steps so far leave them; removed ones are gone
@@ -83,6 +88,9 @@ class Workspace:
 
 
 class BaseStep(Struct, frozen=True, tag=True):
-    """The queue stores a step under its class's and fields' names, so renaming one takes a migration."""
+    """The base of all steps.
+
+    The queue stores a step under its class's and fields' names, so renaming one takes a migration.
+    """
 
     phase: ClassVar[Phase] = Phase.WRITE

@@ -13,6 +13,8 @@ MARKS = "SELECT project, fingerprint FROM shelves JOIN homes ON home = json_extr
 
 
 class AttentionWorker(threading.Thread):
+    """Fills in the app's `attention` while the user pauses."""
+
     def __init__(self, app: BaseApp) -> None:
         super().__init__(daemon=True)
         self._app = app

@@ -20,6 +20,8 @@ TRANSCRIPTS_A_STEP = 50  # each step repaints the status line
 
 
 class Background(Watcher):
+    """The watcher, which passes what it learns on to the app."""
+
     def __init__(self, app: BaseApp) -> None:
         self._app = app
         self._told_problem: str | None = None
@@ -83,7 +85,10 @@ class Background(Watcher):
         self._app.post_message(self._app.Call(partial(self._app.tell, str(error), warning=True)))
 
     def _failed_stores(self) -> list[str]:
-        """Those that give nothing but an error. Its row is in no project, so a project's list would not show it."""
+        """Return the stores that give nothing but an error.
+
+        Its row is in no project, so a project's list would not show it.
+        """
         catalog = self._app.engine.catalog
         totals: Counter[str] = Counter()
         for count in catalog.counts():
@@ -105,7 +110,7 @@ class Background(Watcher):
 
 @cache
 def _get_ready_for_typing() -> None:
-    """Or some key press would wait for an import, or for one long garbage collection."""
+    """Load and freeze ahead, or some key press would wait for an import or a long garbage collection."""
     for module in ("memtui.search.snippets", "memtui.search.finder", "rapidfuzz.process"):
         import_module(module)
     gc.freeze()

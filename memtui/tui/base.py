@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 
 class BaseScreen(Screen[T]):
+    """The base of every screen and dialog, with the methods by which the app tells it of events."""
+
     app: BaseApp
     KEYS: tuple[keys.Key, ...] = ()
     view: str = ""  # which of the four views it is, if any
@@ -23,7 +25,7 @@ class BaseScreen(Screen[T]):
 
     @property
     def unsaved(self) -> str:
-        """The word for what leaving would lose, if anything."""
+        """Return the word for what leaving would lose, if anything."""
         return ""
 
     def show_part(self, part: str) -> None:

@@ -55,6 +55,7 @@ class BaseApp(KeyQueueApp):
         self.follow_ups: list[FollowUp] = []
 
     async def count_drafts(self) -> list["Draft"]:
+        """Return the drafts that are kept, and show their number in the status line."""
         kept: list[Draft] = []
         async with self._counting_drafts:  # or an older count could end last
             if glob("draft-*.md", root_dir=self.engine.folders.data):  # most starts need not load what reads them
@@ -82,6 +83,7 @@ class BaseApp(KeyQueueApp):
         self.run_worker(run(), group="flows")
 
     async def guarded(self, flow: Callable[..., Awaitable[object]], *arguments: object) -> None:
+        """Run a flow, and show an expected error to the user."""
         try:
             await flow(*arguments)
         except EXPECTED as error:
@@ -124,6 +126,7 @@ class BaseApp(KeyQueueApp):
             self.clear_notifications()
 
     async def changed(self, plan: Plan | None, *, undoable: bool = True) -> None:
+        """Refresh after a write, and say what it did. `plan` is None if nothing changed."""
         await asyncio.to_thread(self.engine.refresh)
         self.reload()
         if plan is None:
@@ -134,17 +137,18 @@ class BaseApp(KeyQueueApp):
         self.tell("\n".join([summary, *more]), seconds=10 if more else 4)
 
     def keep_follow_ups(self, plan: Plan) -> list[str]:
-        """Returns what to say about them."""
+        """Keep a plan's follow-up commands for later, and return what to say about them."""
         self.follow_ups = list(dict.fromkeys(self.follow_ups + plan.follow_ups))
         return [f"{follow_up.reason} Press {keys.of('reindex')} to run it." for follow_up in plan.follow_ups[:1]]
 
     @property
     def undo_hint(self) -> str:
-        """Only the main screen's keys can be remapped."""
+        """Return the words that name the undo key. Only the main screen's keys can be remapped."""
         elsewhere = keys.UNDO in getattr(self.screen, "KEYS", ())
         return f"  ({keys.UNDO.shown if elsewhere else keys.of('undo')} undoes it)"
 
     def tell(self, text: str, *, warning: bool = False, seconds: float = 6) -> None:
+        """Show a notification, in place of any earlier one."""
         self.clear_notifications()
         self.notify(
             message(text).plain, severity="warning" if warning else "information", timeout=seconds, markup=False
@@ -156,7 +160,7 @@ class BaseApp(KeyQueueApp):
         return {"inbox": found.to_decide or 0, "activity": found.unseen} if found else {}
 
     def show_activity(self, activity: str) -> None:
-        """May be called from any thread."""
+        """Say in the status line what is going on. Any thread may call this."""
         self.activity = activity
         self.post_message(self.Call(self.refresh_status))
 

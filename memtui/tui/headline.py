@@ -12,7 +12,10 @@ from memtui.tui.views import ViewName
 
 
 def headline(app: BaseApp, width: int) -> Text:
-    """Each part leads to its view when clicked. Where room is short, the least pressing go first."""
+    """Return the line of what matters in the selected place.
+
+    Each part leads to its view when clicked. Where room is short, the least pressing go first.
+    """
     if (found := app.attention.get(app.place)) is None:
         return Text("Looking for what needs attention…", "muted")
     parts = []  # with how much each matters
@@ -44,6 +47,7 @@ def short_count(number: int) -> str:
 
 
 def welcome(app: BaseApp) -> Text:
+    """Return the text with which a first run explains itself."""
     place = app.place
     found, about = app.attention.get(place), f" about {project_name(place.project)}" if place.project else ""
     step = ("inbox", "opens the Inbox, with what needs fixing and what can go")

@@ -1,5 +1,8 @@
-"""Keys take turns. Textual sends a burst of keys (fast typing, a slow link) on before the first has taken effect,
-so `j j d` could trash the wrong memory."""
+"""A queue that delivers keys one at a time.
+
+Textual sends a burst of keys (fast typing, a slow link) on before the first has taken effect, so `j j d` could trash
+the wrong memory.
+"""
 
 import asyncio
 import time
@@ -18,10 +21,12 @@ WAIT_SECONDS = 1.0  # for slow work; after that, keys go on without it
 
 
 class InstantInput(Input):
-    """A letter has had its whole effect once this has taken it: its value is watched, and no message awaited."""
+    """A text field in which a letter has its whole effect at once: its value is watched, and no message awaited."""
 
 
 class KeyQueueApp(App[None]):
+    """An app that delivers each key only once the one before has taken effect."""
+
     def __init__(self) -> None:
         super().__init__()
         self.typed: asyncio.Queue[events.Event] = asyncio.Queue()
@@ -73,7 +78,7 @@ def _as_text(event: events.Key | events.Paste) -> events.Event:
 
 
 def _route_of(event: events.Event, first: DOMNode) -> list[DOMNode]:
-    """The key's way up to the app, then the way of any message that its action sent."""
+    """Return the key's way up to the app, then the way of any message that its action sent."""
     if isinstance(first, InstantInput) and isinstance(event, events.Key) and event.is_printable:
         return [first]
     return first.ancestors_with_self * 2

@@ -10,6 +10,8 @@ from memtui.errors import UsageError
 
 
 class Key(NamedTuple):
+    """A key, with its action and the words for it."""
+
     keys: str
     action: str  # a method of the screen, or module.function under flows/
     label: str
@@ -19,7 +21,7 @@ class Key(NamedTuple):
 
     @property
     def name(self) -> str:
-        """What the [keys] table of the config calls it."""
+        """Return what the [keys] table of the config calls it."""
         return self.id or re.sub(r"[^a-z ]", "", self.label.lower()).replace(" ", "_")
 
     @property
@@ -29,6 +31,7 @@ class Key(NamedTuple):
 
     @property
     def call(self) -> str:
+        """Return its action as Textual runs it."""
         return f"flow('{self.action}')" if "." in self.action and "(" not in self.action else self.action
 
 
@@ -205,7 +208,7 @@ _remapped: dict[Key, str] = {}
 
 
 def bindings(keys: tuple[Key, ...]) -> list[BindingType]:
-    """With priority, so that Enter and Escape reach us even from inside a text field."""
+    """Return bindings with priority, so that Enter and Escape reach us even from inside a text field."""
     return [Binding(key.keys, key.call, key.label, priority=True, id=key.name if key in MAIN else None) for key in keys]
 
 
@@ -227,5 +230,5 @@ def remap(chosen: Mapping[str, str]) -> None:
 
 
 def of(name: str) -> str:
-    """The key to press for an action of the main screen, for messages."""
+    """Return the key to press for an action of the main screen, for messages."""
     return next(key.shown for key in MAIN if key.name == name)

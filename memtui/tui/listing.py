@@ -24,7 +24,10 @@ FETCHED_AT_ONCE, MOST_HELD = 20, 600  # memories
 
 
 class Listing:
-    """Only `arrange` sorts. After it every memory keeps its position, whatever happens to it or to the others."""
+    """The ids in the main list, and what selects them.
+
+    Only `arrange` sorts. After it every memory keeps its position, whatever happens to it or to the others.
+    """
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
@@ -49,7 +52,7 @@ class Listing:
 
     @property
     def covered(self) -> Selection:
-        """The place, unless the query names a project of its own."""
+        """Return the place, unless the query names a project of its own."""
         return Selection() if NAMES_PROJECT.search(self.query) else self.place
 
     @property
@@ -65,12 +68,12 @@ class Listing:
 
     @property
     def has_words(self) -> bool:
-        """Whether the query holds more than filters."""
+        """Return whether the query holds more than filters."""
         return bool(parse(self.query[:LONGEST_QUERY], typing=True).text)
 
     @property
     def is_ranked(self) -> bool:
-        """Whether the best matches come first."""
+        """Return whether the best matches come first."""
         return self.has_words and not self.sorts_results
 
     def arrange(self, *, only_start: bool = False) -> None:
@@ -139,12 +142,13 @@ class Listing:
         self.variety[BY_USE] = {"used", "unused"} if any(name in rows for name in self.uses) else set()
 
     def forget(self) -> None:
+        """Drop the memories that were fetched, so that they are read again."""
         self._fetched.clear()
         self._ages.clear()
         self._unsearched = None
 
     def at(self, index: int) -> Memory | None:
-        """None past the end, or when the memory has changed since the list was made."""
+        """Return the memory at an index. It is None past the end, or if it has changed since the list was made."""
         if not 0 <= index < len(self.ids):
             return None
         row = self._rows[self.ids[index]]
@@ -159,7 +163,7 @@ class Listing:
         return self._fetched.get(row)
 
     def age_of(self, memory: Memory) -> Age:
-        """For a memory that `at` has just given."""
+        """Return the age of a memory that `at` has just given."""
         return self._ages.get(memory.id) or Age(memory.modified, "")
 
     def index_of(self, memory_id: str) -> int | None:

@@ -16,6 +16,8 @@ LAST_KEYS_SECONDS = 3
 
 
 class ShutdownApp(BaseApp):
+    """An app that keeps its drafts when a signal or a crash ends it."""
+
     failure: BaseException | None = None  # the first crash, for the caller of `run` to report
 
     def get_driver_class(self) -> type[Driver]:

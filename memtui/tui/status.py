@@ -24,6 +24,7 @@ PLACE_CELLS = 20  # what the left of the line keeps, at least
 
 
 def line(app: BaseApp, listing: Listing, places: list[Place], marked: int, width: int) -> Text:
+    """Return the main screen's status line. `marked` counts the marked memories."""
     place = next((place for place in places if place.selection == listing.covered), None)
     total = (place.memories if place else 0) + (places[USER_SCOPE].memories if listing.covered.project else 0)
     narrowed = listing.query or listing.filters
@@ -68,6 +69,7 @@ def banner(places: list[Place], selection: Selection, width: int) -> Text:
 
 
 def empty(app: BaseApp, listing: Listing, places: list[Place], *, is_typing: bool) -> Text:
+    """Return what an empty list says: why it is empty, and which keys help."""
     engine = app.engine
 
     def hint(action: str, words: str) -> Text:

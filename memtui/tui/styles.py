@@ -51,7 +51,7 @@ def rich_theme(variables: dict[str, str], *, dark: bool) -> Theme:
 
 
 def highlighter(terms: tuple[str, ...]) -> Spans | None:
-    """For the terms of a search's results."""
+    """Return a function that finds a search's terms in a text, or None if there are none."""
     if not terms:
         return None
     from memtui.search.snippets import spans
@@ -60,17 +60,18 @@ def highlighter(terms: tuple[str, ...]) -> Spans | None:
 
 
 def plain(text: str, style: str = "") -> Text:
+    """Return stored text without its control characters."""
     return Text(printable(text), style)
 
 
 def message(text: str, style: str = "") -> Text:
-    """Words of memtui's own, in which the home folder is only noise."""
+    """Return words of memtui's own, with `~` for the home folder."""
     home = os.path.join(os.path.expanduser("~"), "")
     return plain(re.sub(rf"(?<![^\s'(]){re.escape(home)}", lambda _: "~" + os.sep, text), style)
 
 
 def fitted(text: str, width: int) -> str:
-    """Exactly `width` cells of one line."""
+    """Return exactly `width` cells of one line."""
     return _fitted(text[: 4 * width + 8], width)
 
 
@@ -88,7 +89,7 @@ def cell(text: str, width: int, style: str = "") -> Text:
 
 
 def shortened(path: str, width: int) -> str:
-    """A path cut in the middle, since both ends say the most."""
+    """Return a path cut in the middle, since both ends say the most."""
     path = printable(one_line(path))
     keep = min(len(path), width)
     while cell_len(path) > width and keep > 2:
@@ -115,7 +116,7 @@ def banner(heading: str, width: int) -> Text:
 
 
 def painted(text: Text, width: int, base: Style, console: Console) -> list[Segment]:
-    """One line of exactly this width. Rich's general way is too slow for each key press."""
+    """Return one line of exactly this width. Rich's general way is too slow for each key press."""
     plain_text, own = text.plain, base + _resolved(console, text.style)
     if not plain_text.isprintable():  # the last guard: a name may hold a line break, and Markdown decodes entities
         plain_text = readable(plain_text.translate(CONTROLS | dict.fromkeys((9, 10, 0xFEFF), " ")))

@@ -59,6 +59,8 @@ class InputParser:
 
 
 class SturdyDriver(LinuxDriver):
+    """Textual's driver, with our own input loop and an output that cannot fail."""
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         assert self._file

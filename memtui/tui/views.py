@@ -21,6 +21,8 @@ class ViewName(Word):
 
 
 class View(NamedTuple):
+    """A view's tab and screen."""
+
     label: str
     key: str  # the name of the key that leads there
     screen: str = ""  # under screens/; the main screen has none

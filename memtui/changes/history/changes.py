@@ -20,6 +20,8 @@ from memtui.text import encode
 
 
 class Change(NamedTuple):
+    """A version, with its content before and after and the memory that it concerns."""
+
     version: Version
     collection: Collection
     kind: str
@@ -58,6 +60,8 @@ class Change(NamedTuple):
 
 
 class Changes:
+    """Reads versions as `Change`s."""
+
     def __init__(
         self, versions: Versions, state: State, stores: dict[str, Store], author_of: Callable[[Version], Author | None]
     ) -> None:
@@ -66,6 +70,7 @@ class Changes:
         self._ids = Lookup(state)
 
     def of(self, version: Version) -> Change:
+        """Return the change that a version made."""
         previous = self.versions.numbered(version.previous)
         memory = None
         if not is_index(version.path):
@@ -76,7 +81,7 @@ class Changes:
         return self._change(version, previous, memory)
 
     def lineage(self, memory: Memory) -> list[Change]:
-        """The changes that made a present or trashed memory, newest first."""
+        """Return the changes that made a present or trashed memory, newest first."""
         found = []
         version, entry = self._newest(memory)
         while version and entry:
@@ -95,13 +100,14 @@ class Changes:
         return found
 
     def memories(self, version: Version | None) -> list[Memory]:
+        """Return the memories that a version holds."""
         if version is None:
             return []
         collection, content = self.versions.collection(version), self.versions.content(version)
         return memories_in(self._state, self._stores[collection.store], collection, version.path, version.key, content)
 
     def _before(self, entry: Memory, version: Version, previous: Version | None) -> tuple[str | None, Memory | None]:
-        """What a version of its file did to one entry, and the entry as it was before."""
+        """Return what a version of its file did to one entry, and the entry as it was before."""
         old, new = self.memories(previous), self.memories(version)
         if not any(same_text(entry, other) for other in new):  # it was not there at the time
             deleted = next((other for other in old if same_text(entry, other)), None)

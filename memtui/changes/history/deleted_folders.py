@@ -23,6 +23,8 @@ from memtui.text import counted, decode, lines_of, replace_lines
 
 
 class DeletedFolder(NamedTuple):
+    """The record that someone removed or emptied a collection's whole folder."""
+
     collection: Collection
     time: float
     deletions: list[int]  # their numbers in the history
@@ -53,7 +55,7 @@ def mount_of(path: str) -> str:
 
 
 def was_deleted(store: Store, collection: Collection, mount: str | None) -> bool:
-    """Whether a collection that is not there was removed, rather than being away with its drive or its project."""
+    """Return whether a collection that is not there was removed, and is not just away with its drive or its project."""
     if not is_gone(collection.root) or (mount and not os.path.ismount(mount)):
         return False
     if collection.home and is_inside(collection.root, collection.home):
@@ -89,7 +91,7 @@ def restore_collection(editor: Editor, plan: Plan, root: str) -> list[Memory]:
 
 
 def restore_all(editor: Editor, plan: Plan, items: list[Trashed]) -> list[Memory]:
-    """Like the editor's, but a deleted folder comes back whole if all of it is asked for."""
+    """Stage the return of trashed memories. A deleted folder comes back whole if all of it is asked for."""
     asked, trashed = {item.memory.id for item in items}, trash.ours(plan.state)
     done: dict[str, Memory] = {}
     for folder in unrestored(plan.state, trashed):

@@ -30,6 +30,8 @@ Deletion = tuple[Version, Memory]
 
 
 class ExternalDeletes:
+    """Puts in the trash what other programs have deleted from one collection."""
+
     def __init__(self, versions: Versions, state: State, store: Store, collection: Collection) -> None:
         self._versions, self._state, self._store, self._collection = versions, state, store, collection
 

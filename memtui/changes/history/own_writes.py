@@ -110,7 +110,7 @@ def _owners(rows: Iterable[Row | None]) -> dict[str, str]:
 
 
 def _entries(state: State, store: Store, collection: Collection, rows: list[RowEdit], side: str) -> Contents:
-    """The entries that these rows stand for, on one side of their edits."""
+    """Return the entries that these rows stand for, on one side of their edits."""
     plan = Plan(state)
     found: Contents = {}
     for row in rows:

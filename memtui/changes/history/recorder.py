@@ -29,7 +29,7 @@ SETTLED_NS = 2_000_000_000  # until then, a second write could get the same stam
 
 
 class VersionRecorder:
-    """Made within the write lock, so that the journal and the disk agree."""
+    """Records one collection's new versions. Make it within the write lock, so that the journal and the disk agree."""
 
     def __init__(self, versions: Versions, state: State, store: Store, collection: Collection) -> None:
         self._versions, self._state, self._store, self._collection = versions, state, store, collection
@@ -47,7 +47,10 @@ class VersionRecorder:
         self._heads = {(v.path, v.key): v for v in versions.where("shelf = ? AND replaced IS NULL", self._id)}
 
     def record(self, fingerprint: bytes, own_writes: OwnWrites) -> int:
-        """Return how many changes were someone else's. A collection that is away or unreadable is left as last seen."""
+        """Record what has changed, and return how many changes were someone else's.
+
+        A collection that is away or unreadable is left as last seen.
+        """
         try:
             stamps = self._store.sources(self._collection) | sources.attachments(self._store, self._collection)
         except EXPECTED:
@@ -109,7 +112,7 @@ class VersionRecorder:
             )
 
     def _carries_on(self, version: Version) -> bool:
-        """Whether a memory's file still says much of what it said, as after a merge of the others into it."""
+        """Return whether a memory's file still says much of what it said, as after a merge of the others into it."""
         previous = self._versions.numbered(version.previous)
         if not (version.owner and previous and previous.digest):
             return False
@@ -120,7 +123,7 @@ class VersionRecorder:
         return most_alike(old, {"": new}) is not None
 
     def _read(self, stamps: dict[str, Stamp]) -> tuple[Contents, set[str]]:
-        """The content of the sources that changed, and which of them could be read."""
+        """Return the content of the sources that changed, and which of them could be read."""
         contents: Contents = {}
         read, by_entry = set(), self._store.storage is Storage.DATABASE
         for path, stamp in stamps.items():
@@ -213,7 +216,7 @@ class VersionRecorder:
         return None
 
     def _renames(self, changed: Contents, *, ours: bool) -> dict[Place, Place]:
-        """New files, with the removed file that each one carries on."""
+        """Return new files, with the removed file that each one carries on."""
         gone = [place for place, content in changed.items() if content is None and not place[1]]
         new = [place for place in changed if gone and not ((head := self._heads.get(place)) and head.digest)]
         if not new or (ours and len(gone) == len(new) == 1):

@@ -23,7 +23,7 @@ OLD = "replaced IS NOT NULL AND kind != 'deleted' AND id NOT IN (SELECT previous
 
 
 def is_due(versions: Versions, days: int) -> bool:
-    """Whether a version has lapsed since the last pruning."""
+    """Return whether a version has lapsed since the last pruning."""
     query = "SELECT 1 FROM versions WHERE replaced >= (SELECT pruned FROM start) AND replaced < ? LIMIT 1"
     return bool(versions.db.execute(query, [time.time() - days * DAY]).fetchone())
 

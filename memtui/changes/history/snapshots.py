@@ -20,12 +20,15 @@ SAID = ("title", "name", "description", "type", "tags", "pinned", "status", "bod
 
 
 def is_file(memory: Memory) -> bool:
-    """One in a store's own trash may have a key that only says where it came from."""
+    """Return whether a memory is a whole file.
+
+    One in a store's own trash may have a key that only says where it came from.
+    """
     return not memory.key or memory.path.endswith(os.sep + memory.key)
 
 
 def past(state: State, files: dict[str, FileState | None]) -> Plan:
-    """A plan, never to be applied, that sees these files in place of today's."""
+    """Return a plan, never to be applied, that sees these files in place of today's."""
     plan = Plan(state)
     for path, content in files.items():
         plan.assume(path, content)
@@ -33,6 +36,7 @@ def past(state: State, files: dict[str, FileState | None]) -> Plan:
 
 
 def entry_content(memory: Memory) -> FileState:
+    """Return a database's entry in the form in which the history keeps it."""
     said = json.dumps({field: getattr(memory, field) for field in SAID}, ensure_ascii=False)
     return FileState(said.encode(), int(memory.modified * 1e9))
 
@@ -40,6 +44,7 @@ def entry_content(memory: Memory) -> FileState:
 def memories_in(
     state: State, store: Store, collection: Collection, path: str, key: str, old: FileState | None
 ) -> list[Memory]:
+    """Return the memories that this old content of a file or an entry held."""
     if old is None:
         return []
     if key:
@@ -52,7 +57,7 @@ def memories_in(
 
 
 def differences(old: list[Memory], new: list[Memory]) -> list[tuple[Memory | None, Memory | None]]:
-    """The entries of one file that changed, as (before, after). Keys can shift, so the text decides first."""
+    """Return the entries of one file that changed, as (before, after). Keys can shift, so the text decides first."""
     gone, come = ({memory.key: memory for memory in _without(*sides)} for sides in ((old, new), (new, old)))
     origins = reworded(*({key: gist(memory) for key, memory in side.items()} for side in (gone, come)))
     successors = {before: come.pop(after) for after, before in origins.items()}
@@ -64,7 +69,7 @@ def same_text(a: Memory, b: Memory) -> bool:
 
 
 def restore_data_of(store: Store, plan: Plan, memory: Memory) -> RestoreData | None:
-    """What would bring a memory back after a deletion that bypassed any trash. None: nothing could."""
+    """Return what would bring a memory back after a deletion that bypassed any trash. None: nothing could."""
     if not ((memory.key and memory.readonly) or store.in_archive(memory)):
         with suppress(*EXPECTED), plan.attempt():
             if (restore_data := require(store, Writable).remove(plan, memory)) is not None:

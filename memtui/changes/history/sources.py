@@ -21,7 +21,7 @@ Contents = dict[Place, FileState | None]
 
 
 def is_attachment(store: Store, collection: Collection, path: str) -> bool:
-    """Whether it is a file that an agent keeps among its notes, such as a script, and no memory."""
+    """Return whether it is a file that an agent keeps among its notes, such as a script, and no memory."""
     return not path.endswith(".md") and index_of(store, collection) is not None
 
 
@@ -34,13 +34,16 @@ def attachments(store: Store, collection: Collection) -> dict[str, Stamp]:
 
 
 def text_now(store: Store, collection: Collection, path: str, known: bool) -> Contents:
-    """Nothing for a source that holds no memories, such as a store's counters."""
+    """Return a source's content, or nothing if it holds no memories, as with a store's counters."""
     wanted = known or path.endswith(".md") or is_attachment(store, collection, path) or store.read(collection, path)
     return {(path, ""): file} if wanted and (file := read_file(path)) else {}
 
 
 def entry_restore_data(state: State, store: Store, path: str, entries: list[Memory]) -> Iterator[tuple[Memory, Any]]:
-    """A database's entry cannot be asked about once it is gone, so its removal is rehearsed while it is there."""
+    """Yield each entry with what would restore it.
+
+    An entry cannot be asked about once it is gone, so its removal is tried while it is there.
+    """
     with closing(connect(path)) as db:
 
         class TrialPlan(Plan):

@@ -53,6 +53,8 @@ class VersionKind(Word):
 
 
 class Version(NamedTuple):
+    """One row of the history: a state of a file, or of a database's entry."""
+
     id: int
     collection: int
     path: str
@@ -71,7 +73,7 @@ class Version(NamedTuple):
 
 
 class Versions:
-    """One connection. Whoever writes holds the write lock."""
+    """One connection to the history. Whoever writes holds the write lock."""
 
     def __init__(self, folder: str) -> None:
         self.path = private_file(folder, NAME)
@@ -98,7 +100,10 @@ class Versions:
 
     @property
     def has_owners(self) -> bool:
-        """False after the first look, which runs beside the first refresh, and in an older history."""
+        """Return whether versions name their memories.
+
+        They do not after the first scan, which runs beside the first refresh, or in an older history.
+        """
         return bool(self.db.execute("SELECT has_owners FROM start").fetchone()[0])
 
     def name_owners(self, owners: dict[str, str], collection: int | None = None) -> None:
@@ -113,6 +118,7 @@ class Versions:
             self.db.execute("UPDATE start SET has_owners = 1")
 
     def unfollowed(self, moves: list[FolderMove]) -> list[FolderMove]:
+        """Return the folder moves that the history has yet to follow."""
         return moves[self.db.execute("SELECT moves FROM start").fetchone()[0] :]
 
     def follow(self, moves: list[FolderMove]) -> None:
@@ -145,6 +151,7 @@ class Versions:
         return zstd.decompress(data)
 
     def keep_text(self, data: bytes) -> bytes:
+        """Store a text once, and return its digest."""
         digest = digest_of(data)
         packed = self._packer.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
         self.db.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", [digest, packed])
@@ -155,10 +162,14 @@ class Versions:
         return Version(self.db.execute(insert, version[1:]).lastrowid or 0, *version[1:])
 
     def replace(self, version: Version, moment: float) -> None:
+        """Record that a version stopped being the newest at this moment."""
         self.db.execute("UPDATE versions SET replaced = ? WHERE id = ?", [moment, version.id])
 
     def remove(self, condition: str, *values: Any) -> None:
-        """A version that loses the one before it is where its history now starts."""
+        """Delete the versions that meet an SQL condition.
+
+        A version that loses the one before it is where its history now starts.
+        """
         self.db.execute(f"DELETE FROM versions WHERE {condition}", values)
         orphaned = "previous IS NOT NULL AND previous NOT IN (SELECT id FROM versions)"
         self.db.execute(f"DELETE FROM versions WHERE kind = 'deleted' AND {orphaned}")

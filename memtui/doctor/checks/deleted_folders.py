@@ -11,6 +11,7 @@ SHOWN = 5  # titles
 
 
 def deleted_stores(context: CheckContext) -> Iterator[Finding]:
+    """Yield a finding for each deleted folder that the trash can bring back."""
     for folder in unrestored(context.state, context.trash):
         fix = option("Restore the folder as it was", RestoreFolder(folder.collection.root))
         titles = [titled(item.memory) for item in folder.among(context.trash)[:SHOWN]]

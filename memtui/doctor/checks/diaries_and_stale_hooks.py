@@ -65,6 +65,7 @@ def _growth(memory: Memory) -> tuple[str, str, str] | None:
 
 
 def stale_hooks(context: CheckContext) -> Iterator[Finding]:
+    """Yield the descriptions and index lines that are cut short, or that the text has overtaken."""
     for memory in context.memories:
         if memory.status == Status.ACTIVE and (finding := _cut_short(context, memory)):
             yield finding
@@ -80,7 +81,7 @@ def _notes(context: CheckContext) -> Iterator[Memory]:
 
 
 def _cut_short(context: CheckContext, memory: Memory) -> Finding | None:
-    """A description that was cut off at a `#`, which YAML takes for the start of a comment."""
+    """Return a finding if the description was cut off at a `#`, which YAML takes for the start of a comment."""
     start = f"{memory.description} #"
     is_one_word = " " not in start[:-2]
     is_stump = is_one_word and (start in memory.body[:OPENING] or bool(STUMP.fullmatch(start[:-2])))
@@ -97,7 +98,7 @@ def _cut_short(context: CheckContext, memory: Memory) -> Finding | None:
 
 
 def _overtaken(context: CheckContext, memory: Memory) -> Finding | None:
-    """A hook or a description that calls the work open, while the rest of the note calls it finished."""
+    """Return a finding if a hook or a description calls the work open, while the rest calls it finished."""
     hook = hook_of(memory)
     for what, summary in (("index line", hook), ("description", memory.description or "")):
         later = _later_verdict(memory, hook, summary) if says_open(summary) else None

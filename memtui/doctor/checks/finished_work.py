@@ -61,7 +61,10 @@ def finished_work(context: CheckContext) -> Iterator[Finding]:
 
 
 def _keeps_logs_unlisted(notes: list[Memory]) -> bool:
-    """Whether many notes are out of the index on purpose. If most rules are out too, the index is only neglected."""
+    """Return whether many notes are out of the index on purpose.
+
+    If most rules are out too, the index is only neglected.
+    """
     rules = [memory for memory in notes if memory.type in RULE_TYPES]
     is_neglected = sum(memory.unindexed for memory in rules) > len(rules) / 2
     return not is_neglected and sum(memory.unindexed for memory in notes) > LEFT_OUT * len(notes)
@@ -126,7 +129,10 @@ def _verdict_by_form(memory: Memory, name: str, hook: str) -> str | None:
 
 
 def _verdict_on_a_ticket(memory: Memory, name: str) -> str | None:
-    """A note that is named after a ticket is about nothing else, so a verdict in its text is about all of it."""
+    """Return the line that calls a ticket finished.
+
+    A note that is named after a ticket is about nothing else, so a verdict in its text is about all of it.
+    """
     if not TICKET.match(name) or is_dated(memory):
         return None
     about_it = (line for line in memory.body.split("\n") if re.search(r"(?i)\b(?:PRs?|issue|status)\b", line))

@@ -25,6 +25,8 @@ Sign = tuple[float, str]
 
 
 class MovedFolders:
+    """Scores the existing folders as the new place of one that is gone."""
+
     def __init__(self, context: CheckContext) -> None:
         self.context = context
         self._git = cache(_git_traces)
@@ -32,6 +34,7 @@ class MovedFolders:
         self._top = cache(_top_level)
 
     def of(self, collection: Collection, home: str) -> tuple[str | None, list[str]]:
+        """Return the folder that `home` has become, or None, and the reasons."""
         memories = [memory for memory in self.context.collections[collection] if memory.status == Status.ACTIVE]
         candidates = set(self.context.folders)
         if os.path.isabs(home):
@@ -55,7 +58,10 @@ class MovedFolders:
         return folder, [f"{gone} It seems to be {folder} now:", *reasons]
 
     def _by_name(self, home: str, folder: str) -> Iterator[Sign]:
-        """`home` may be a path, or a store's name for one, so both are compared with dashes for all marks."""
+        """Yield the signs that the names give.
+
+        `home` may be a path, or a store's name for one, so both are compared with dashes for all marks.
+        """
         old, name = _flat(home), _flat(os.path.basename(folder))
         parent = _flat(os.path.join(os.path.dirname(folder), ""))
         is_beside = os.path.dirname(home) == os.path.dirname(folder) if os.path.isabs(home) else old.startswith(parent)
@@ -91,7 +97,10 @@ class MovedFolders:
             yield folder, (min(len(paths), 3), text)
 
     def _by_file_names(self, collection: Collection, memories: list[Memory]) -> Iterator[tuple[str, Sign]]:
-        """An agent that starts afresh soon learns the same things again. What it learns of the user fits anywhere."""
+        """Yield the folders that have memories of the same names.
+
+        An agent that starts afresh soon learns the same things again. What it learns of the user fits anywhere.
+        """
         shared: dict[str, list[str]] = {}
         for name in (os.path.basename(m.path) for m in memories if m.kind == MemoryKind.MEMORY and m.type != "user"):
             others = [m.project for m in self._by_file.get((collection.store, name), ()) if m.root != collection.root]
@@ -116,7 +125,7 @@ def _is_misspelling(old: str, new: str) -> bool:
 
 
 def _git_traces(folder: str) -> tuple[set[str], set[str], set[str]]:
-    """Its worktrees' paths, its branches' names and its remotes' names, each flattened."""
+    """Return its worktrees' paths, its branches' names and its remotes' names, each flattened."""
     git = os.path.join(folder, ".git")
     if not os.path.isdir(git):
         return set(), set(), set()

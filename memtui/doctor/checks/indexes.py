@@ -51,7 +51,7 @@ def index_lines(context: CheckContext) -> Iterator[Finding]:
 
 
 def _may_be_elsewhere(line: Memory) -> bool:
-    """Whether git carries the index but ignores the file, which another checkout may therefore have."""
+    """Return whether git carries the index but ignores the file, which another checkout may therefore have."""
     if not checkout_of(line.root):
         return False
     target = line.key.partition(":")[2]

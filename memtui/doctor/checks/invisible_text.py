@@ -16,7 +16,10 @@ MOST_SHOWN = 5
 
 
 def hidden_text(context: CheckContext) -> Iterator[Finding]:
-    """An index is one finding, since its headings and hooks are part of no memory."""
+    """Yield the memories and indexes that hold invisible characters.
+
+    An index is one finding, since its headings and hooks are part of no memory.
+    """
     indexes = {budget.path: budget for budget in context.budgets}
     for path, budget in indexes.items():
         if has_hidden(budget.text):

@@ -45,7 +45,7 @@ def moved_projects(context: CheckContext) -> Iterator[Finding]:
 def _successor(
     context: CheckContext, moved: MovedFolders, collection: Collection, home: str
 ) -> tuple[str | None, list[str]]:
-    """The folder whose agent should have these memories, and why."""
+    """Return the folder whose agent should have these memories, and why."""
     project = context.projects.project_of(home)
     if os.path.isabs(home) and os.path.isdir(home):
         # Whether a worktree has its own memory is the store's affair. A link to a shared folder is meant.

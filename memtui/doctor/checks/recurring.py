@@ -22,6 +22,7 @@ LOADS_ALREADY = "Reword it so that its description states the rule, or make it a
 
 
 def came_back(context: CheckContext) -> Iterator[Finding]:
+    """Yield the memories that say again what the user had trashed."""
     unwanted: dict[str | None, list[tuple[Trashed, list[str]]]] = {}
     for item in context.trash:
         if item.unwanted and item.memory.status == Status.ACTIVE:
@@ -38,7 +39,7 @@ def came_back(context: CheckContext) -> Iterator[Finding]:
 
 
 def _written(memory: Memory) -> float:
-    """The header's date is whatever its writer chose."""
+    """Return when a memory's file was written. The header's date is whatever its writer chose."""
     stamp = stamp_of(memory.path) if memory.kind == MemoryKind.MEMORY and not memory.key else None
     return stamp[1] / 1e9 if stamp else memory.modified
 
@@ -52,7 +53,7 @@ def _is_back(old: Memory, old_statements: list[str], new: Memory, new_statements
 
 
 def repeated(context: CheckContext) -> Iterator[Finding]:
-    """Extraction records each time that the user says again what a memory holds."""
+    """Yield the memories that the user has had to say again, as extraction recorded."""
     records = context.state.records(REPEAT)
     budgets = {budget.collection.root: budget for budget in context.budgets}
     for memory in context.memories:

@@ -18,7 +18,10 @@ ADVICE = "Change it where it is used. Our history keeps it until you purge it: `
 
 
 def secrets(context: CheckContext, clean: set[bytes]) -> Iterator[Finding]:
-    """`clean` names the texts that are known to hold none, and is brought up to date."""
+    """Yield the memories that hold a secret.
+
+    `clean` names the texts that are known to hold none, and is brought up to date.
+    """
     marks = [_mark(memory) for memory in context.with_instructions]
     new = [(memory, mark) for memory, mark in zip(context.with_instructions, marks, strict=True) if mark not in clean]
     clean.clear()
@@ -50,7 +53,7 @@ def _mark(memory: Memory) -> bytes:
 
 
 def _around(redacted: str) -> Iterator[str]:
-    """The words before each secret. Those after it could be the rest of one."""
+    """Yield the words before each secret. Those after it could be the rest of one."""
     for before in re.split(r"\[REDACTED_\d+\]", redacted)[:-1]:
         words = before.rpartition("\n")[2]
         yield f"{'…' if len(words) > LEAD_CHARS else ''}{words[-LEAD_CHARS:]}[REDACTED]"

@@ -25,11 +25,14 @@ EXCEPTIONS = "Where a project's own memory or instructions say otherwise, follow
 
 
 class Preference(NamedTuple):
+    """A memory of a preference, with the statements that it makes."""
+
     memory: Memory
     statements: list[str]
 
 
 def promotions(context: CheckContext) -> Iterator[Finding]:
+    """Yield an offer for each preference that several projects hold."""
     for name, store in context.stores.items():
         own = [m for memories in context.facts.values() for m in memories if m.store == name and not m.sensitive]
         local = [m for m in own if m.scope == Scope.PROJECT and m.type in PREFERENCES and not m.readonly]
@@ -44,7 +47,7 @@ def promotions(context: CheckContext) -> Iterator[Finding]:
 
 
 def _groups(preferences: list[Preference]) -> Iterator[tuple[list[Preference], list[Preference]]]:
-    """Those that agree with one of them, and those that say the opposite."""
+    """Yield each group of preferences that agree, with those that say the opposite."""
     topics = [frozenset().union(*(parse(text).topic for text in found.statements)) for found in preferences]
     holders: dict[str, set[int]] = {}
     for number, topic in enumerate(topics):
@@ -66,7 +69,7 @@ def _groups(preferences: list[Preference]) -> Iterator[tuple[list[Preference], l
 
 
 def _neighbours(holders: list[set[int]]) -> list[int]:
-    """Those that have two of its rarest words, out of the words that enough memories have."""
+    """Return the preferences that have two of its rarest words, out of the words that enough memories have."""
     holders = sorted((found for found in holders if len(found) >= PROJECTS), key=len)
     seen: set[int] = set()
     twice: set[int] = set()

@@ -24,6 +24,8 @@ Written = Callable[[Memory], float]
 
 
 class Gone(NamedTuple):
+    """A file or a symbol that a memory names, and the commit that removed it."""
+
     memory: Memory
     name: str  # a symbol, a path, or the end of a path
     commit: Commit
@@ -110,7 +112,7 @@ def _gone_symbols(symbols: Symbols, memories: Sequence[Memory], written: Written
 
 
 def _is_current(hit: Gone) -> bool:
-    """Whether the memory takes this name to exist, and nowhere tells of it as history."""
+    """Return whether the memory takes this name to exist, and nowhere tells of it as history."""
     blocks = [block for block in BLOCK_START.split(text_of(hit.memory)) if place_of(hit.name, block) is not None]
     return bool(blocks) and not any(map(HISTORY.search, blocks))
 

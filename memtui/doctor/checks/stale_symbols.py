@@ -37,11 +37,15 @@ DIFF = (
 
 
 class SymbolDefinition(NamedTuple):
+    """Where a removed symbol was defined."""
+
     commit: Commit  # the last that removed it
     path: str
 
 
 class Symbols:
+    """Finds the symbols that a repository has lost, and caches what it reads."""
+
     def __init__(self, repository: Repository, cache: Cache) -> None:
         self._repository, self._cache, self._folder = repository, cache, json.dumps(repository.folder)
 

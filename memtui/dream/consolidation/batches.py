@@ -37,6 +37,8 @@ class PromptBudget(NamedTuple):
 
 
 class Part(NamedTuple):
+    """A note in a batch, or a piece of a long one."""
+
     memory: Memory
     is_due: bool
     size: int

@@ -31,6 +31,8 @@ ON_ANY_NOTE = ("archive", "fold", "correct", "condense", "mend", "dates", "ask",
 
 
 class DreamFolder:
+    """One folder's notes, with the instructions and the repository that a model sees beside them."""
+
     def __init__(self, editor: Editor, memories: list[Memory], nearby: Sequence[Memory], budget: PromptBudget) -> None:
         """`memories` may be shown. `nearby` are all that the project has or had, hidden and trashed ones too."""
         self.editor, self.memories, self.budget, self._nearby = editor, memories, budget, nearby
@@ -56,6 +58,7 @@ class DreamFolder:
         return [*ON_ANY_NOTE, *(name for name, is_possible in possible.items() if is_possible)]
 
     def batches(self, marks: ReadMarks, reader: str) -> Iterator[Batch]:
+        """Yield the batches of the notes that are due for this reader."""
         due = {memory.id for memory in self.memories if self._is_due(memory, marks, reader)}
         texts = cache(text_in)
 
@@ -77,7 +80,7 @@ class DreamFolder:
 
     @cached_property
     def instructions(self) -> Batch:
-        """The standing instructions that its agent loads, each cut to its share of the room."""
+        """Return the standing instructions that its agent loads, each cut to its share of the room."""
         texts = {os.path.realpath(row.path): row.text for row in ([] if self.is_journal else self._standing)}
         found, room = list[Part](), self.budget.instructions
         for path, text in sorted(texts.items(), key=lambda item: len(item[1])):
@@ -91,7 +94,7 @@ class DreamFolder:
 
     @cached_property
     def rules_file(self) -> str:
-        """The project's own file of instructions, or nothing if it has none."""
+        """Return the project's own file of instructions, or nothing if it has none."""
         own = (os.path.realpath(row.path) for row in self._standing if not row.cause and row.scope == Scope.PROJECT)
         inside = (
             path for path in own if self.collection.scope == Scope.PROJECT and is_inside(path, self.project or "")
@@ -100,12 +103,12 @@ class DreamFolder:
 
     @cached_property
     def known(self) -> list[tuple[Memory, set[str]]]:
-        """What the project remembers or has had trashed, each with its words."""
+        """Return what the project remembers or has had trashed, each with its words."""
         return [(memory, stems(text_of(memory))) for memory in self._nearby if memory.kind != MemoryKind.JOURNAL]
 
     @property
     def lists_its_notes(self) -> bool:
-        """Whether most of its notes are in the index. If not, a new one stays out too."""
+        """Return whether most of its notes are in the index. If not, a new one stays out too."""
         notes = [memory for memory in self.memories if memory.kind == MemoryKind.MEMORY]
         return 2 * sum(memory.unindexed for memory in notes) <= len(notes)
 

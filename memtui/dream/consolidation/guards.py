@@ -49,7 +49,7 @@ def new_text(text: str, source: str, what: str, *, is_label: bool = False) -> st
 
 
 def _is_respelt(literal: str, known_words: set[str]) -> bool:
-    """Whether it only joins or marks known words in another way, as "build/test" or a shortened command does."""
+    """Return whether it only joins or marks known words in another way, as "build/test" or a shortened command does."""
     return not EXACT.fullmatch(literal) and bool(words(literal)) and known_words.issuperset(words(literal))
 
 
@@ -66,5 +66,5 @@ def dangling(outline: Outline, gone: Collection[int]) -> set[int]:
 
 
 def without_opening(outline: Outline, spans: Collection[int]) -> bool:
-    """Whether these spans hold the middle or the end of a block, but not its start."""
+    """Return whether these spans hold the middle or the end of a block, but not its start."""
     return any(outline.block_of[span].spans[0] not in spans for span in spans)

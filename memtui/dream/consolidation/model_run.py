@@ -20,13 +20,18 @@ SHRUNK = "The prompts were too long, and were remade for {:,} tokens. Set dream_
 
 
 class BatchRequest(NamedTuple):
+    """One round of one batch, while the model works on it."""
+
     session: BatchSession
     round: int
     tokens: int
 
 
 class ModelRun:
-    """A batch that fails holds up no other. If one is too long for the model, all that is left is divided anew."""
+    """Puts all pending batches to a model.
+
+    A batch that fails holds up no other. If one is too long for the model, all that is left is divided anew.
+    """
 
     def __init__(
         self, model: Model, pending: PendingBatches, context: int, finish: Callable[[BatchSession], None]
@@ -59,7 +64,7 @@ class ModelRun:
         return Report(errors=list(dict.fromkeys(self._errors)), skipped=list(dict.fromkeys(skipped))).using(self._model)
 
     def _may_start(self) -> bool:
-        """Whether another batch can start. Beside others, its second round must be sure to fit the cap."""
+        """Return whether another batch can start. Beside others, its second round must be sure to fit the cap."""
         room = self._model.caps.max_calls - self._model.usage.calls - ROUNDS * len(self._running)
         return bool(self._waiting) and (not self._running or (len(self._running) < AT_ONCE and room >= ROUNDS))
 

@@ -26,6 +26,8 @@ QUOTED_LETTERS, LABEL_LETTERS = 12, 10
 
 
 class Note:
+    """A memory in a batch, with its number and its spans."""
+
     def __init__(self, number: int, part: Part, masked: str) -> None:
         self.number, self.memory, self.is_due, self._masked = number, part.memory, part.is_due, masked
         self.outline = Outline(part.memory.body)
@@ -37,7 +39,7 @@ class Note:
 
     @property
     def text(self) -> str:
-        """All its words, from which a model may build new text."""
+        """Return all its words, from which a model may build new text."""
         memory = self.memory
         # A fact's origin has its heading.
         listing = memory.origin if memory.kind == MemoryKind.INDEX_LINE else memory.index_line
@@ -68,6 +70,8 @@ class Note:
 
 
 class Cited(NamedTuple):
+    """Some spans of one note."""
+
     note: Note
     spans: list[int]
 
@@ -81,7 +85,7 @@ class Cited(NamedTuple):
 
     @property
     def context(self) -> str:
-        """The blocks that the spans lie in, with their headings and their note's title."""
+        """Return the blocks that the spans lie in, with their headings and their note's title."""
         outline = self.note.outline
         blocks = dict.fromkeys(outline.block_of[span] for span in self.spans)
         texts = (self.note.visible(span) for block in blocks for span in block.spans)
@@ -104,6 +108,8 @@ class Cited(NamedTuple):
 
 
 class Notes:
+    """A batch's numbered notes, with their secrets masked."""
+
     def __init__(self, batch: Batch, others: Sequence[Memory]) -> None:
         """`others` are only named."""
         self._others = others
@@ -114,7 +120,7 @@ class Notes:
 
     @cached_property
     def own(self) -> list[Note]:
-        """The notes that are memories."""
+        """Return the notes that are memories."""
         return [note for note in self.by_number.values() if note.memory.kind != MemoryKind.INSTRUCTIONS]
 
     def safe(self, text: str) -> str:
@@ -122,7 +128,7 @@ class Notes:
         return _plain(self._secrets.masked(text))
 
     def safe_result(self, body: str) -> str:
-        """Like `safe`, for an edited body, in which a secret may have lost the label that gave it away."""
+        """Return an edited body as `safe` does, though a secret may have lost the label that gave it away."""
         for secret in sorted(self._secrets.secrets, key=len, reverse=True):
             body = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", MASK * 4, body, flags=re.A)
         return self.safe(body)
@@ -160,7 +166,7 @@ class Notes:
         return [Cited(note, sorted(spans)) for note, spans in found.items()]
 
     def within(self, note: Note, passages: Sequence[Passage]) -> Cited:
-        """Like `cited`, for passages that must all lie in one note."""
+        """Return the spans of passages that must all lie in one note. Raises Refused."""
         if any(passage.note != note.number for passage in passages):
             raise Refused(f"Its passages must all lie in note {note.number}.")
         return next(iter(self.cited(passages)), Cited(note, []))
@@ -202,7 +208,7 @@ def _line(memory: Memory) -> str:
 
 
 def _starts_with(text: str, quoted: str) -> bool:
-    """Whether the text opens with the quotation's first letters, apart from marks and perhaps a short label."""
+    """Return whether the text opens with the quotation's first letters, apart from marks and perhaps a short label."""
     opening, wanted = ("".join(filter(str.isalnum, folded(part[:200]))) for part in (text, quoted))
     if not (opening and wanted):
         return not opening or (bool(quoted.strip()) and text.startswith(quoted.strip()))

@@ -269,7 +269,7 @@ class OperationChecker:
 
 
 def _is_turned_round(text: str, sources: Sequence[Cited]) -> bool:
-    """Whether a text has the words of one of these spans, and may say the opposite."""
+    """Return whether a text has the words of one of these spans, and may say the opposite."""
     spans = (cited.note.visible(span) for cited in sources for span in cited.spans)
     return any(share(stems(text), stems(span)) >= RESTATED and reverses(span, text) for span in spans)
 

@@ -13,6 +13,8 @@ LONGEST_TEXT, MOST_ITEMS = 400, 200
 
 
 class Passage(Struct, forbid_unknown_fields=True):
+    """A run of spans in one note."""
+
     note: int
     first: int
     last: int
@@ -20,10 +22,14 @@ class Passage(Struct, forbid_unknown_fields=True):
 
 
 class Operation(Struct, forbid_unknown_fields=True):
+    """One item of a model's answer. instructions.toml describes each kind and its fields."""
+
     why: str = ""
 
 
 class Create(Operation, kw_only=True):
+    """Declare a new note, which folds then fill."""
+
     name: str
     type: str
     title: str = ""
@@ -32,6 +38,8 @@ class Create(Operation, kw_only=True):
 
 
 class Fold(Operation, kw_only=True):
+    """Move passages to another note, and drop those that repeat it."""
+
     home: int = 0
     new_home: str = ""
     heading: str = ""
@@ -50,6 +58,8 @@ class Fold(Operation, kw_only=True):
 
 
 class Correct(Operation, kw_only=True):
+    """Strike or reword a passage that another one overrules."""
+
     strike: list[Passage]
     by: list[Passage]
     old: str = ""
@@ -57,6 +67,8 @@ class Correct(Operation, kw_only=True):
 
 
 class Refute(Operation, kw_only=True):
+    """Replace words that a probe showed to be false."""
+
     span: Passage
     probe: int
     old: str
@@ -64,11 +76,15 @@ class Refute(Operation, kw_only=True):
 
 
 class Archive(Operation, kw_only=True):
+    """Archive a note, on the evidence of some passages."""
+
     note: int
     evidence: list[Passage]
 
 
 class Condense(Operation, kw_only=True):
+    """Drop passages from a note, and put others first."""
+
     note: int
     drop: list[Passage]
     lead: str = ""
@@ -76,16 +92,22 @@ class Condense(Operation, kw_only=True):
 
 
 class Mend(Operation, kw_only=True):
+    """Reword one span."""
+
     span: Passage
     old: str = ""
     new: str = ""
 
 
 class Dates(Operation, kw_only=True):
+    """Write out a note's relative dates."""
+
     note: int
 
 
 class Rehook(Operation, kw_only=True):
+    """Give a note a new index line or description."""
+
     note: int
     title: str = ""
     hook: str = ""
@@ -93,20 +115,28 @@ class Rehook(Operation, kw_only=True):
 
 
 class Promote(Operation, kw_only=True):
+    """Move a rule to the project's instructions."""
+
     passages: list[Passage]
     heading: str
 
 
 class Ask(Operation, kw_only=True):
+    """Put a question about some passages to the user."""
+
     passages: list[Passage]
     question: str
 
 
 class Keep(Operation, kw_only=True):
+    """Say that a note must stay, though it looks like finished work."""
+
     note: int
 
 
 class Distil(Operation, kw_only=True):
+    """Make a memory from passages of a journal."""
+
     name: str
     type: str
     description: str
@@ -114,6 +144,8 @@ class Distil(Operation, kw_only=True):
 
 
 class Probe(Struct, forbid_unknown_fields=True):
+    """A question to the repository about a path or a text."""
+
     note: int
     path: str = ""
     text: str = ""

@@ -12,6 +12,8 @@ from memtui.review.finding import Finding
 
 
 class PendingBatches:
+    """The batches that are due for one reader, and the findings of those that are finished."""
+
     def __init__(
         self,
         folders: Callable[[PromptBudget], list[DreamFolder]],

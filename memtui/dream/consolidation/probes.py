@@ -25,6 +25,8 @@ EXISTS, UNKNOWN = "It exists.", "Git could not answer this."
 
 
 class ProbeResult(NamedTuple):
+    """A probe, with its answer."""
+
     note: int
     path: str
     text: str
@@ -36,11 +38,16 @@ class ProbeResult(NamedTuple):
 
     @property
     def facts(self) -> str:
-        """What it shows to be so. The model chose the question's words, so they count only if they were found."""
+        """Return what it shows to be so.
+
+        The model chose the question's words, so they count only if they were found.
+        """
         return self.path if self.answer == EXISTS else self.answer
 
 
 class Prober:
+    """Answers probes about one project's repository."""
+
     def __init__(self, project: str | None, memory_files: Collection[str]) -> None:
         """`memory_files` has file names. A repository may hold copies of memories, which prove nothing."""
         self._memory_files = memory_files
@@ -49,7 +56,7 @@ class Prober:
 
     @cached_property
     def head(self) -> str:
-        """The commit that answers. It is empty if there is none, or if it has no files."""
+        """Return the commit that answers. It is empty if there is none, or if it has no files."""
         with suppress(GitFailed):
             if self._repository.folder and self._repository.files:
                 return self._repository.head
@@ -57,7 +64,7 @@ class Prober:
 
     @cached_property
     def outline(self) -> str:
-        """The repository's top folders, and its latest commits."""
+        """Return the repository's top folders, and its latest commits."""
         entries = grouped(self._repository.files, lambda path: "/".join(path.split("/")[:-1][:2]) or ".")
         largest = sorted(sorted(entries, key=lambda name: -len(entries[name]))[:OUTLINE_ENTRIES])
         options = f"--max-count={RECENT_COMMITS}", "--format=%as %s", "--encoding=UTF-8", self.head
@@ -67,6 +74,7 @@ class Prober:
         return "\n".join([f"folders, with their numbers of files: {readable(folders)}", "latest commits:", *subjects])
 
     def answer(self, path: str, text: str) -> str:
+        """Return in words whether a path exists or, given a text, which lines hold it."""
         path = path.strip().removeprefix("./").rstrip("/")
         if "\0" in path + text or "\n" in path + text or re.search(r"^[/~\\]|^\w:|(?:^|[/\\])\.\.(?:[/\\]|$)", path):
             return "Only a path inside the repository, and a text of one line, can be probed."

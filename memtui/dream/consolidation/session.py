@@ -31,6 +31,8 @@ HINT_CHARS, LEAVING_CHARS = 500, 240
 
 
 class BatchSession:
+    """Makes the prompts for one batch, and gathers the operations that come back."""
+
     def __init__(
         self,
         number: int,
@@ -65,7 +67,7 @@ class BatchSession:
 
     @cached_property
     def material(self) -> str:
-        """The day, the repository and the numbered notes."""
+        """Return the day, the repository and the numbered notes."""
         prober, parts = self.folder.prober, [f"Today is {date.today()}."]
         if "probe" in self._lists:
             outline = self._notes.safe(prober.outline)[: self.folder.budget.other_notes]
@@ -96,7 +98,7 @@ class BatchSession:
 
     @property
     def needs_checking(self) -> bool:
-        """Whether the model has anything to learn from a second round."""
+        """Return whether the model has anything to learn from a second round."""
         has_edits = bool(self._proposals.results) and not self.folder.is_journal
         return bool(self._probes or self._proposals.refusals or has_edits or any(self._rules_leaving()))
 

@@ -38,6 +38,8 @@ DONE = "Then tell the user that the proposals wait in `memtui review`, or under 
 
 
 class OpenBatch(NamedTuple):
+    """The batch that the agent is working on."""
+
     name: str
     analysis: DreamAnalysis
     pending: PendingBatches
@@ -45,6 +47,8 @@ class OpenBatch(NamedTuple):
 
 
 class AgentDream:
+    """Hands an agent one batch at a time, in pages, and queues what it proposes."""
+
     def __init__(self, view: AgentView, *, can_propose: bool) -> None:
         self._view, self._can_propose = view, can_propose
         self._batch: OpenBatch | None = None

@@ -34,7 +34,7 @@ EXTRACTING = (
 
 
 def each(key: str, items: Sequence[str], answer: Callable[[str], Json]) -> list[Json]:
-    """One answer for each item. A failure is that item's own."""
+    """Return one answer for each item. A failure is that item's own."""
     check_count(items)
     answers = []
     for item in items:
@@ -57,6 +57,7 @@ def explained(error: object) -> str:
 
 
 def cards(view: AgentView, memories: Iterable[Memory], terms: tuple[str, ...] | None = None) -> list[Json]:
+    """Return a short description of each memory, with the passage that matches any `terms`."""
     return [
         _card(memory) | ({} if terms is None else {"match": passage(memory, terms)})
         for memory in view.screened(memories)
@@ -64,7 +65,7 @@ def cards(view: AgentView, memories: Iterable[Memory], terms: tuple[str, ...] | 
 
 
 def search(view: AgentView, query: str, limit: int) -> Json:
-    """Pinned matches come first, and memories that are only one link away come last."""
+    """Return the best matches. Pinned matches come first, and memories that are only one link away come last."""
     if not query.strip():
         raise UsageError("The query is empty. Give a few words, or use memory_list.")
     results = view.engine.finder.search(query, view.selection, MOST_MATCHES)
@@ -110,7 +111,7 @@ def read(view: AgentView, ids: Sequence[str]) -> list[Json]:
 
 
 def listing(view: AgentView, narrowed: Selection, offset: int, limit: int) -> Json:
-    """Pinned ones, then the newest."""
+    """Return a page of memories: pinned ones, then the newest."""
     view.check_store(narrowed.store)
     known = view.at(view.engine.catalog.rows(narrowed._replace(project=view.selection.project)), bodies=False)
     rows = sorted(known, key=lambda row: not known[row].pinned)
@@ -181,7 +182,10 @@ def _card(memory: Memory) -> Json:
 
 
 def _surroundings(view: AgentView, memory: Memory) -> list[Json]:
-    """The entries before and after it in a file that holds many. The raw file may hold what is not to be served."""
+    """Return the entries before and after it in a file that holds many.
+
+    The raw file may hold what is not to be served.
+    """
     if not memory.key or not memory.path.endswith((".md", ".markdown")):
         return []
     entries = view.engine.stores[memory.store].read(memory.collection, memory.path)

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class Loaded:
+    """Tells which memories an agent loads by itself in one project."""
+
     def __init__(self, settings: Settings, agent: str | None, project: str) -> None:
         self._settings, self._agent, self._project = settings, agent, project
 

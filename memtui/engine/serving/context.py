@@ -28,13 +28,18 @@ INSTRUCTIONS = (
 
 
 class Served(NamedTuple):
+    """A text for an agent, with the memories in it."""
+
     text: str = ""
     memories: tuple[Memory, ...] = ()
     whole: tuple[str, ...] = ()  # the ids of those that recall need not give again
 
 
 def start_context(view: AgentView, agent: str | None) -> Served:
-    """The text holds dates rather than ages, so it changes only when memory or its use does."""
+    """Return what an agent is given at the start.
+
+    The text holds dates rather than ages, so it changes only when memory or its use does.
+    """
     from memtui.engine.serving.priority import priority  # its patterns would slow the prompt hook
 
     budget = min(view.settings.context_bytes, MOST_BYTES.get(agent or "", view.settings.context_bytes))
@@ -79,7 +84,7 @@ def heading(memory: Memory, when: str) -> str:
 
 
 def excerpt(memory: Memory, budget: int) -> list[str]:
-    """The body's first lines, indented. A line is cut short only if most of the room would go unused."""
+    """Return the body's first lines, indented. A line is cut short only if most of the room would go unused."""
     lines = [f"  {line}" for line in printable(memory.body).split("\n") if line.strip()]
     if size(lines) <= budget:
         return lines
@@ -93,7 +98,7 @@ def excerpt(memory: Memory, budget: int) -> list[str]:
 
 
 def size(lines: Iterable[str]) -> int:
-    """In bytes, allowing for the two that `wrapped` may add for each `<`."""
+    """Return the size in bytes, allowing for the two that `wrapped` may add for each `<`."""
     return sum(len(line.encode()) + 2 * line.count("<") + 1 for line in lines)
 
 
@@ -121,7 +126,7 @@ def _within_harnmems_budget(config: Config, memories: list[Memory]) -> list[Memo
 
 
 def _fitting(entries: dict[Memory, list[str]], room: int) -> dict[Memory, list[str]]:
-    """The first entries that fit. A fact that several stores hold is given once."""
+    """Return the first entries that fit. A fact that several stores hold is given once."""
     kept, said = {}, set()
     for memory, lines in entries.items():
         text = memory.description, memory.body or memory.title

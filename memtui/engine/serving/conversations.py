@@ -21,7 +21,10 @@ PENDING = "memtui: recall is pending"
 
 
 def on_start(view: AgentView, agent: str, session: str, *, afresh: bool) -> str:
-    """The same bytes each time, until compaction (`afresh`) has dropped what the conversation was given."""
+    """Return a conversation's start context.
+
+    It is the same each time, until compaction (`afresh`) has dropped what the conversation was given.
+    """
     _start_watch(view)
     key = f"{agent} {session}"
     conversation = view.sessions.conversation(key)

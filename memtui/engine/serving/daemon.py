@@ -119,7 +119,7 @@ class _Run:
 
 
 def _keep_syncing(stopped: threading.Event) -> None:
-    """A thread of its own does this, since it waits for neither a model nor a quiet moment."""
+    """Sync at intervals. This has its own thread, since it waits for neither a model nor a quiet moment."""
     while not stopped.is_set():
         idle.sync_if_asked()
         gc.collect()
@@ -128,7 +128,10 @@ def _keep_syncing(stopped: threading.Event) -> None:
 
 @contextmanager
 def _listening(data: str) -> Iterator[socket.socket | None]:
-    """In a folder that only its owner can enter. The data folder's own path may be too long for a socket."""
+    """Listen on a socket in a folder that only its owner can enter.
+
+    The data folder's own path may be too long for a socket.
+    """
     if sys.platform == "win32":
         yield None
         return

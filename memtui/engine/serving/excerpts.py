@@ -55,7 +55,7 @@ def _spans(text: str) -> list[tuple[int, int]]:
 
 
 def _worth(passages: list[str], keywords: list[Keyword]) -> list[float]:
-    """A keyword counts for less the more passages hold it."""
+    """Return each passage's score. A keyword counts for less the more passages hold it."""
     folded = [f" {' '.join(index_form(passage).split())} " for passage in passages]
     worth = [OPENING] + [0.0] * (len(passages) - 1)
     for keyword in keywords:

@@ -24,7 +24,7 @@ LAST_RUN = Records[dict[str, Any]]("idle-run")
 
 
 def schedule(engine: Engine, *, at_once: bool) -> None:
-    """Each turn starts a process that waits. Only the one that no later turn has overtaken does the work."""
+    """Start a process that waits for quiet. Only the one that no later turn has overtaken does the work."""
     ticket = os.urandom(8).hex()
     Sessions(engine.folders).keep({f"idle {engine.here}": ticket})
     detach(__name__, engine.here, ticket, str(0 if at_once else engine.settings.idle_seconds))
@@ -109,7 +109,7 @@ def sync_if_asked(folder: str | None = None) -> None:
 
 
 def idle_status(engine: Engine) -> dict[str, Any]:
-    """`last_run` is None, or has time, project and errors."""
+    """Return the agents and `last_run`, which is None or has time, project and errors."""
     return {"agents": list(engine.settings.on_idle), "last_run": engine.state.record(LAST_RUN, "last")}
 
 

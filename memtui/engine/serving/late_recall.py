@@ -20,6 +20,8 @@ POLL_SECONDS = 0.02
 
 
 class Answer(NamedTuple):
+    """The ids that the model picked."""
+
     ids: list[str] | None  # None if the model failed
 
 

@@ -17,6 +17,8 @@ MOST_PREPARED, BATCH = 2_000, 5
 
 
 class LiveView(AgentView):
+    """An `AgentView` that follows changes to files and settings."""
+
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._monitor = ChangeMonitor(engine)

@@ -21,6 +21,8 @@ PICKING = (
 
 
 class RecallQuestion(NamedTuple):
+    """A prompt, and the candidates that a model picks from."""
+
     model: str
     request: str  # the prompt, without its secrets
     ids: list[str]  # of the candidates

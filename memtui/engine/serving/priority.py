@@ -15,6 +15,8 @@ HALF_LIFE = 30 * 86400
 
 
 class Priority(IntEnum):
+    """The classes of memory. A lower one claims room first."""
+
     PINNED = 0
     RULE = 1
     FACT = 2
@@ -41,7 +43,7 @@ def _priority_class(memory: Memory) -> Priority:
 
 
 def _hotness(memory: Memory, use: ServedCount) -> float:
-    """Importance, then how often and how lately it was used or changed."""
+    """Return a score from its importance, and from how often and how lately it was used or changed."""
     importance = IMPORTANCE.get(memory.type or "", USUAL_IMPORTANCE) if memory.importance is None else memory.importance
     times = use.times + memory.uses
     idle = max(time.time() - max(real_time(memory), use.last), 0)

@@ -17,7 +17,10 @@ INSTALLED = stamp_of(__file__)  # an upgrade may find secrets in what passed bef
 
 
 def screened(sessions: Sessions, memories: Iterable[Memory]) -> list[Memory]:
-    """Secrets are hidden before any text is cut, since a cut could part one from the label that gives it away."""
+    """Return the memories as an agent may see them.
+
+    Secrets are hidden before any text is cut, since a cut could part one from the label that gives it away.
+    """
     shown, clean = [], {}
     for memory in memories:
         visible: dict[str, Any] = {field: stripped(text) for field in FIELDS if (text := getattr(memory, field))}

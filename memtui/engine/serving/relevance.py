@@ -36,19 +36,24 @@ SOLE_MATCH = 0.7
 
 
 class Keyword(NamedTuple):
+    """A word of a prompt, with how much it tells."""
+
     term: Term
     weight: float  # up to 1, for a word that only one memory holds
 
     def times_in(self, text: str) -> float:
-        """How often a text in `index_form` holds it."""
+        """Return how often a text in `index_form` holds it."""
         return sum(worth * text.count(f" {spelling} ") for spelling, worth in self.term.spellings.items())
 
 
 class Ranking(NamedTuple):
+    """The memories that a prompt may concern, with their scores."""
+
     scores: dict[Memory, float]  # best first
     keywords: list[Keyword]
 
     def relevant(self) -> list[Memory]:
+        """Return those that score enough to be recalled."""
         needed = max(NEEDED, NEAR_BEST * max(self.scores.values(), default=0))
         return [memory for memory, score in self.scores.items() if score >= needed]
 
@@ -106,7 +111,7 @@ def _prior(memory: Memory) -> float:
 
 
 def _covered(engine: Engine, project: str, subagent: str | None) -> Condition:
-    """The main agent's memories, or those of one subagent."""
+    """Return the condition for the main agent's memories, or for those of one subagent."""
     where, values = Selection(project).where()
     if subagent is None:
         return Condition(f"{where} AND scope != 'agent'", values)
@@ -181,7 +186,10 @@ def _by_words(db: sqlite3.Connection, asked: list[Keyword], found: list[Keyword]
 
 
 def _frequencies(keywords: list[Keyword], columns: list[str]) -> list[float]:
-    """Words count for more in a short memory. A long body dilutes its own words, and not those of the heading."""
+    """Return each keyword's weighted count.
+
+    Words count for more in a short memory. A long body dilutes its own words, and not those of the heading.
+    """
     texts = {name: text.split() for name, text in zip(word_index.WEIGHTS, columns, strict=True)}
     length = 1 - LENGTH_PENALTY + LENGTH_PENALTY * len(texts["body"]) / USUAL_WORDS
     fields = [

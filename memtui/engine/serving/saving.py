@@ -115,7 +115,7 @@ def _usual_store(view: AgentView) -> str:
 
 
 def _typed(view: AgentView, store: str, fields: Fields) -> Fields:
-    """Agents are taught four types, and one store has its own."""
+    """Return the fields with the store's nearest type. Agents are taught four types, and one store has its own."""
     nearest = fields.type in TYPES and nearest_type(view.engine.stores[store], fields.type)
     return fields._replace(type=nearest or fields.type)
 

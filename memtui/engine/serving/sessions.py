@@ -22,17 +22,23 @@ BRIEF_WAIT_MS = 100  # what a hook fails to count is counted from the transcript
 
 
 class Session(NamedTuple):
+    """What one conversation has been given."""
+
     context: str | None = None  # the text at its start; None until it has one
     given: tuple[str, ...] = ()  # the memories that it has seen whole since then
     listening: bool = True
 
 
 class ServedCount(NamedTuple):
+    """How often a memory was used, and when it last was."""
+
     times: int = 0
     last: float = 0
 
 
 class Sessions:
+    """The notes that hooks keep between calls, and their way to the log of use."""
+
     def __init__(self, folders: Folders) -> None:
         self._notes = Cache(folders.cache, "served-1.sqlite", NOTES)
         self._data = folders.data
@@ -44,10 +50,12 @@ class Sessions:
         self.keep({f"conversation {key}": conversation})
 
     def note(self, key: str) -> Any:
+        """Return the value that is kept under a key, or None."""
         found = self._notes.rows("SELECT value FROM notes WHERE key = ?", key)
         return from_json(found[0][0]) if found else None
 
     def keep(self, notes: dict[str, Any]) -> None:
+        """Store these values by key, and drop old ones."""
         now = time.time()
         with transaction(self._notes.db) as db:
             db.executemany("REPLACE INTO notes VALUES (?, ?, ?)", [(k, json.dumps(v), now) for k, v in notes.items()])

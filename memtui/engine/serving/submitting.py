@@ -25,6 +25,8 @@ APPROVAL = "The user approves every change to memory."
 
 
 class AgentRequest(NamedTuple):
+    """One change that an agent asks for."""
+
     code: Code
     memories: list[Memory]
     summary: str
@@ -135,7 +137,7 @@ def _subject(request: AgentRequest) -> object:
 
 
 def _is_redone(old: Finding, new: Finding) -> bool:
-    """Whether an agent saves a new memory again, under the name of one that still waits."""
+    """Return whether an agent saves a new memory again, under the name of one that still waits."""
     if (old.source, old.code, old.collection) != (Source.AGENT, Code.CREATE, new.collection) or new.code != Code.CREATE:
         return False
     return bool(old.draft and new.draft and old.draft.name == new.draft.name)

@@ -46,7 +46,7 @@ class AgentView:
 
     @property
     def stores(self) -> list[str]:
-        """The names of the stores that hold memories."""
+        """Return the names of the stores that hold memories."""
         return [name for name in self.engine.stores if name not in NEVER_SERVED]
 
     def check_store(self, name: str | None) -> None:
@@ -71,7 +71,7 @@ class AgentView:
         self.engine.refresh(None if self.everywhere else {collection.root for collection in self.collections()})
 
     def collections(self) -> list[Collection]:
-        """Those that can hold what it sees, whether the cache knows of them yet or not."""
+        """Return the collections that can hold what it sees, whether the cache knows of them yet or not."""
         engine, projects = self.engine, self.engine.projects
         collections = [
             collection for collection in engine.catalog.collections() if collection.store not in NEVER_SERVED
@@ -89,6 +89,7 @@ class AgentView:
         return list({(collection.store, collection.root): collection for collection in covered}.values())
 
     def sees(self, memory: Memory) -> bool:
+        """Return whether a memory may be served."""
         # A second index is left out because it may describe a sensitive memory.
         hidden = (
             memory.sensitive
@@ -103,11 +104,12 @@ class AgentView:
         return is_near and not hidden and not has_expired(memory) and not self.why_excluded(memory.project)
 
     def at(self, rows: Iterable[int], *, bodies: bool = True) -> dict[int, Memory]:
+        """Return by row the memories in these rows of the catalog that it sees."""
         found = self.engine.catalog.at(rows, bodies=bodies)
         return {row: memory for row, memory in found.items() if self.sees(memory)}
 
     def find(self, prefix: str) -> Memory:
-        """What it may not see gets the same error as what does not exist."""
+        """Return the memory whose id starts so. What it may not see gets the same error as what does not exist."""
         found = self.engine.catalog.with_prefix(prefix.lower(), 1000)
         return pick(prefix, list(filter(self.sees, found.values())), " in this project or the user scope")
 
@@ -116,6 +118,9 @@ class AgentView:
 
 
 def wrapped(lines: Iterable[str]) -> str:
-    """Text for a conversation, in the tag by which extraction knows to skip it. Stored text cannot close the tag."""
+    """Return text for a conversation, in the tag by which extraction knows to skip it.
+
+    Stored text cannot close the tag.
+    """
     inner = re.sub(rf"(?i)<(?=\s*/?\s*(?:{TAG}|system-reminder))", "‹", "\n".join(lines))
     return f"<{TAG}>\n{inner}\n</{TAG}>"

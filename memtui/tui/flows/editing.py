@@ -26,7 +26,7 @@ from memtui.tui.widgets.diff import compared
 
 
 def destinations(browser: Browser, projects: list[str]) -> list[Choice[Destination]]:
-    """Where a memory can go: Claude Code, and each other store that is in use on this machine."""
+    """Return where a memory can go: Claude Code, and each other store that is in use on this machine."""
     engine = browser.engine
     in_use = {"claude", *(collection.store for collection in engine.catalog.collections())}
     stores = [store for name, store in engine.stores.items() if name in in_use]

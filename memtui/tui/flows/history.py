@@ -113,7 +113,10 @@ async def _restore(browser: Browser, item: Trashed) -> bool:
 
 
 async def _revert_in_turn(browser: Browser, events: list[Event]) -> bool:
-    """Each undo is an operation of its own, so these cannot be one. The first that fails stops the rest."""
+    """Revert the events one after another.
+
+    Each undo is an operation of its own, so these cannot be one. The first that fails stops the rest.
+    """
     app, engine, verb = browser.app, browser.engine, verb_for(events)
     lines = (Fitted(f"  {' '.join(filter(None, wording(event)))}") for event in events)
     summary = plain(f"{verb} {counted(len(events), 'change')}, newest first:", "bold")

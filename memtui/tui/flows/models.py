@@ -51,7 +51,10 @@ async def pick_model(browser: Browser) -> None:
 
 
 async def agree_on_extraction(browser: Browser) -> str | None:
-    """A model for dreams sees only memories, so sending it conversations takes a yes of its own."""
+    """Return the model that the user agrees to for extraction, or None.
+
+    A model for dreams sees only memories, so sending it conversations takes a yes of its own.
+    """
     engine = browser.engine
     if not engine.settings.model_for("dream"):
         await pick_model(browser)

@@ -17,6 +17,8 @@ SMALL_INDEX = 0.5  # of its limit; the share of a smaller one is not worth its r
 
 
 class Forecast(NamedTuple):
+    """What the decisions, or else the suggested fixes, would make of the folders."""
+
     is_decided: bool  # else it is of the suggested fixes
     outcome: FolderTotals
 
@@ -88,7 +90,7 @@ def about_flags(flagged: list[Finding], total: int) -> str:
 
 
 def leads_to_memory(finding: Finding, work: Worklist) -> bool:
-    """Whether Enter goes to its memory. With decisions that are not applied, it stays in the Inbox."""
+    """Return whether Enter goes to its memory. With decisions that are not applied, it stays in the Inbox."""
     is_about_one = finding.code == Code.WRITTEN or (finding.source == Source.DOCTOR and finding.code not in FULL_INDEX)
     return is_about_one and bool(finding.memories) and not work.is_touched
 

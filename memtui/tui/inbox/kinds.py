@@ -6,6 +6,8 @@ from memtui.review.finding import Code
 
 
 class Kind(NamedTuple):
+    """How the Inbox presents one code of finding."""
+
     title: str
     meaning: str = ""
     suggested: bool = True  # one key accepts it with other kinds; the rest need a look

@@ -34,6 +34,8 @@ PROPOSALS = "proposals"  # the part of the view that a dream, an extraction and 
 
 
 class InboxListing(SearchKeys, SplitScreen[Row]):
+    """The Inbox's list. `InboxScreen` adds deciding and applying."""
+
     HEADING = "Inbox"
     WORKING = "Looking"
 
@@ -250,7 +252,7 @@ class InboxListing(SearchKeys, SplitScreen[Row]):
         self.set_focus(self.search)
 
     def _show_search(self, is_typing: bool) -> None:
-        """The search takes the place of the line above the list, so that no row moves."""
+        """Show the search in place of the line above the list, so that no row moves."""
         self.search.display, self._next_step.display = is_typing, not is_typing
         self.query(Line).refresh()
 

@@ -14,6 +14,8 @@ from memtui.tui.screens.form import Form
 
 
 class TypedTexts:
+    """Asks for answers and edited texts, and holds their drafts."""
+
     def __init__(self, app: BaseApp) -> None:
         self._app, self._folder = app, app.engine.folders.data
         self.drafts: dict[str, Draft] = {}  # by finding

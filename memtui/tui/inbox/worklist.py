@@ -15,6 +15,8 @@ FEW = 10  # findings; with more, groups start folded
 
 
 class Heading(NamedTuple):
+    """The row above the findings of one code."""
+
     code: Code
     findings: list[Finding]
 
@@ -27,6 +29,7 @@ Row = Heading | Finding
 
 
 def members(row: Row | None) -> list[Finding]:
+    """Return the findings that a row stands for."""
     return row.findings if isinstance(row, Heading) else [row] if row else []
 
 
@@ -35,7 +38,7 @@ def is_flagged(finding: Finding) -> bool:
 
 
 def can_be_accepted_in_bulk(finding: Finding) -> bool:
-    """Whether `a` on its heading or on marks can decide it, which takes a confirmation if it is flagged."""
+    """Return whether `a` on its heading or on marks can decide it, which takes a confirmation if it is flagged."""
     return finding.code == Code.WRITTEN or (bool(finding.options) and finding.code not in (Code.SIMILAR, Code.ASK))
 
 
@@ -45,6 +48,8 @@ def rejected(finding: Finding) -> Decision:
 
 
 class Worklist:
+    """The Inbox's state, apart from any widget."""
+
     def __init__(self) -> None:
         self.findings: list[Finding] = []
         self.decisions: dict[str, Decision] = {}
@@ -109,6 +114,7 @@ class Worklist:
         return [finding for finding in self.findings if finding.id in self.marks]
 
     def open(self, findings: Iterable[Finding]) -> list[Finding]:
+        """Return those of these findings that are not decided."""
         return [finding for finding in findings if finding.id not in self.decisions]
 
     def suggested(self) -> list[Finding]:

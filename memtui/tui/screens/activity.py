@@ -46,6 +46,8 @@ SHORTCUTS = tuple(key for key in keys.MAIN if key.name in ("trash_can", "journal
 
 
 class ActivityScreen(SearchKeys, LiveScreen[Event]):
+    """The timeline, with its parts, its search and what has been seen."""
+
     KEYS = (*keys.KEYS["Activity"], *keys.KEYS["Activity: the trash"], *keys.KEYS["Activity: the journal"])
     BINDINGS = keys.bindings((*keys.KEYS["Activity"], *SHORTCUTS))
 
@@ -79,7 +81,7 @@ class ActivityScreen(SearchKeys, LiveScreen[Event]):
     # Filling.
 
     def load(self) -> list[Event]:
-        """Look at the stores only at first. From then on the watcher keeps the history."""
+        """Return the events. Only the first call scans the stores, since the watcher keeps the history afterwards."""
         return self.current() if self._reader else super().load()
 
     def current(self) -> list[Event]:
@@ -247,7 +249,7 @@ class ActivityScreen(SearchKeys, LiveScreen[Event]):
 
     @property
     def targets(self) -> list[Event]:
-        """The marked events, else the one under the cursor."""
+        """Return the marked events, else the one under the cursor."""
         marked = (
             [event for event in self._parts[EventKind(self.part)] if event.keys[0] in self.marks] if self.marks else []
         )

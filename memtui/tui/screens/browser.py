@@ -37,6 +37,8 @@ FIRST_PREVIEW_DELAY, PREVIEW_DELAY = 0.03, 0.015  # seconds, so that the list is
 
 
 class Browser(SearchKeys, BaseScreen[None]):
+    """The main screen, which is also the Memories view."""
+
     AUTO_FOCUS = "#list"
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (130, "medium"), (150, "wide")]
     BINDINGS = keys.bindings(keys.MAIN)
@@ -99,7 +101,7 @@ class Browser(SearchKeys, BaseScreen[None]):
 
     @property
     def targets(self) -> list[Memory]:
-        """The marked memories, else the one under the cursor."""
+        """Return the marked memories, else the one under the cursor."""
         return self.listing.with_ids(self.listing.in_order(self.marks)) or [self.current]
 
     # Filling.

@@ -37,6 +37,8 @@ ON_LINES = ("park", "promote", "move('UP')", "move('DOWN')", "move('TOP')", "mar
 
 
 class ContextScreen(SplitScreen[Item]):
+    """Lists what an agent loads, and edits the lines of its indexes."""
+
     EMPTY = "No agent that you use loads anything.\np goes to a project."
     WORKING = "Measuring"
     KEYS = keys.KEYS["Context"]
@@ -86,7 +88,7 @@ class ContextScreen(SplitScreen[Item]):
         self.refill()
 
     def _leave_overview_for(self, part: str) -> None:
-        """What memtui adds depends on the project, so that part needs one."""
+        """Select a project if this part needs one, as what memtui adds does."""
         if part == GIVEN and not self.place.project:
             browser = self.app.browser
             memory = browser.listing.at(browser.rows.cursor)

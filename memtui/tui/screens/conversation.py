@@ -20,6 +20,8 @@ MARK = "▶ "
 
 
 class ConversationScreen(ReaderScreen):
+    """Shows the conversation that a memory came from."""
+
     def __init__(self, title: str, source: Provenance) -> None:
         repeated = f" · said again {counted(len(source.repeats), 'time')}" if source.repeats else ""
         heading = f"Source of {title} · {SOURCES[source.agent or '']}{repeated}"
@@ -27,13 +29,18 @@ class ConversationScreen(ReaderScreen):
 
 
 class TurnsPage(Page):
+    """A page that opens at the marked turn."""
+
     _placed = False
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._go_to_source)
 
     def _go_to_source(self) -> None:
-        """A turn's own text is indented, so only the mark can start a line like this."""
+        """Scroll to the marked turn, once.
+
+        A turn's own text is indented, so only the mark can start a line like this.
+        """
         for number, line in enumerate([] if self._placed else self.text.split("\n")):
             if line.startswith(MARK):
                 self._placed = True

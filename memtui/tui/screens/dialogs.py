@@ -32,6 +32,8 @@ BAR_CELLS = 24
 
 
 class Dialog(BaseScreen[T], ModalScreen[T]):
+    """A framed box above the current screen."""
+
     BINDINGS = [Binding("escape", "close", priority=True), keys.QUIT_ANYWHERE]
     HINT = ""
 
@@ -50,7 +52,7 @@ class Dialog(BaseScreen[T], ModalScreen[T]):
 
 
 def _scrolling(*, letters: bool) -> list[Binding]:
-    """Keys for a list or page that does not have the focus. Without `letters`, a text field keeps its own."""
+    """Return keys for a list or page that does not have the focus. Without `letters`, a text field keeps its own."""
     return [
         Binding(binding.key, f"scroll('{binding.action}')", priority=True)
         for binding in Binding.make_bindings(Scroller.BINDINGS)
@@ -110,6 +112,8 @@ def plan_view(plan: Plan, diff: str | None = None) -> RenderableType:
 
 
 class Prompt(Dialog[str]):
+    """Asks for one line of text."""
+
     AUTO_FOCUS = "Input"
     HINT = "enter confirms · esc cancels"
 
@@ -129,6 +133,8 @@ class Prompt(Dialog[str]):
 
 
 class Choice(NamedTuple, Generic[T]):
+    """One row of a `Picker`."""
+
     label: str
     value: T
     note: str = ""
@@ -229,6 +235,7 @@ class Working(Dialog[None]):
         self.cancelled = True
 
     async def during(self, app: BaseApp, work: Callable[[], T]) -> T:
+        """Show this dialog while `work` runs in a thread, and return its result."""
         await app.push_screen(self)
         app.ready_for_keys.set()
         try:

@@ -31,12 +31,16 @@ DRAFT_SECONDS = 0.3  # the most typing that a kill can take
 
 
 class FieldInput(Input):
+    """A one-line field of the form."""
+
     def on_paste(self, event: events.Paste) -> None:
         """Join the lines of a paste, of which Textual would keep only the first."""
         event.text = " ".join(line.strip() for line in event.text.splitlines()) if "\n" in event.text else event.text
 
 
 class Form(BaseScreen[bool]):
+    """Edits a memory's fields, and answers True once they are saved."""
+
     AUTO_FOCUS = None
     KEYS = keys.KEYS["Form"]
     BINDINGS = keys.bindings(KEYS)
@@ -139,7 +143,10 @@ class Form(BaseScreen[bool]):
 
     @property
     def fields(self) -> Fields:
-        """What was not touched comes back exactly as it went in, though it was shown without control characters."""
+        """Return the fields as they now stand.
+
+        What was not touched comes back exactly as it went in, though it was shown without control characters.
+        """
         values = self._start.given()
         for field, widget in self._inputs.items():
             if widget.value != _shown(values[field]):

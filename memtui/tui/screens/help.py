@@ -12,6 +12,8 @@ SIGNS = (("*", "Pinned"), ("!", "Has a problem"), ("✓", "Marked"), ("•", "Ju
 
 
 class HelpScreen(ReaderScreen):
+    """Lists the keys of the screen beneath it."""
+
     def __init__(self, offered: tuple[keys.Key, ...] = keys.MAIN) -> None:
         """Lists only the keys that work on the screen that it was opened from."""
         groups = {title: listed for title, listed in keys.KEYS.items() if set(listed) <= set(offered)}

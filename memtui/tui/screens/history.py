@@ -77,6 +77,8 @@ class LiveScreen(SplitScreen[T]):
 
 
 class VersionsScreen(LiveScreen[Change]):
+    """Lists one memory's versions, and goes back to any of them."""
+
     HEADING = "Versions"
     EMPTY = "No version of this memory could be kept."
     KEYS = keys.KEYS["Versions"]

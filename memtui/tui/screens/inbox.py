@@ -30,6 +30,8 @@ RUNS = tuple(key for key in keys.MAIN if key.name in ("dream", "extract", "revie
 
 
 class InboxScreen(InboxListing):
+    """The Inbox, with the keys that decide and apply."""
+
     KEYS = keys.KEYS["Inbox"]
     BINDINGS = keys.bindings((*KEYS, *RUNS))
 

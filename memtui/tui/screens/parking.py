@@ -37,6 +37,8 @@ async def choose_and_park(app: BaseApp, budget: IndexBudget, proposed: Collectio
 
 
 class ParkingDialog(Dialog[list[str]]):
+    """Answers with the texts of the index entries to park."""
+
     AUTO_FOCUS = "Rows"
     HINT = "space parks or keeps · enter applies · esc cancels"
     BINDINGS = [Binding("space", "toggle_line"), Binding("enter", "apply")]

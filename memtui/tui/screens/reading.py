@@ -31,6 +31,8 @@ class ReaderScreen(BaseScreen[str]):
 
 
 class MemoryReader(ReaderScreen):
+    """Shows a memory full screen, and answers with the flow of any key that acts on it."""
+
     KEYS = keys.READING
     BINDINGS = keys.bindings(KEYS)
 

@@ -30,6 +30,8 @@ TICK_SECONDS = 0.1
 
 
 class SplitScreen(BaseScreen[None], Generic[T]):
+    """A list and a page. A subclass writes `load`, `row`, `describe` and `summary`."""
+
     app: MemtuiApp
     AUTO_FOCUS = "#list"
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (150, "wide")]
@@ -51,16 +53,19 @@ class SplitScreen(BaseScreen[None], Generic[T]):
         self._failure = ""
 
     def load(self) -> list[T]:
-        """Runs in a thread."""
+        """Return the items. This runs in a thread."""
         raise NotImplementedError
 
     def row(self, item: T, width: int) -> Text:
+        """Return an item's line in the list."""
         raise NotImplementedError
 
     def describe(self, item: T) -> RenderableType:
+        """Return an item's page."""
         raise NotImplementedError
 
     def summary(self) -> Text:
+        """Return the right end of the status line."""
         raise NotImplementedError
 
     def is_selectable(self, item: T) -> bool:
@@ -88,7 +93,7 @@ class SplitScreen(BaseScreen[None], Generic[T]):
 
     @property
     def place(self) -> Selection:
-        """The selected project, scope or store."""
+        """Return the selected project, scope or store."""
         return self.app.place
 
     def place_changed(self) -> None:
@@ -123,6 +128,7 @@ class SplitScreen(BaseScreen[None], Generic[T]):
         self.redraw()
 
     def refill(self) -> None:
+        """Load the list again in the background."""
         self._reading_since = time.monotonic()
         self.app.filled.clear()
         fill: Callable[[], Any] = self._fill
@@ -142,6 +148,7 @@ class SplitScreen(BaseScreen[None], Generic[T]):
         self.app.filled.set()
 
     def take(self, items: list[T]) -> None:
+        """Hold the items that `load` returned."""
         self.items = items
 
     def _tick(self) -> None:

@@ -38,6 +38,8 @@ UNDECIDED = (TriageAction.SKIP, TriageAction.FAIL)
 
 
 class TriageScreen(BaseScreen[None]):
+    """Shows one memory at a time, for a decision by a single key."""
+
     AUTO_FOCUS = "#reading"
     KEYS = keys.KEYS["Triage"]
     BINDINGS = keys.bindings(KEYS)
@@ -80,7 +82,7 @@ class TriageScreen(BaseScreen[None]):
         self.query(Line).refresh()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """A key that comes while a dialog is slow to open was meant for that."""
+        """Refuse keys while a dialog is slow to open, since they were meant for that."""
         return not self._is_busy
 
     # Showing.

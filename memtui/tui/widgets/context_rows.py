@@ -44,6 +44,8 @@ def _fullness(budget: IndexBudget) -> Text:
 
 
 class Heading(NamedTuple):
+    """The title of a group of rows."""
+
     text: str
     figure: str = ""
 
@@ -59,6 +61,8 @@ class Heading(NamedTuple):
 
 
 class File(NamedTuple):
+    """A file that an agent loads or skips."""
+
     name: str
     row: Row
     most: int  # tokens in the largest file
@@ -90,6 +94,8 @@ class File(NamedTuple):
 
 
 class IndexLine(NamedTuple):
+    """One entry of an index."""
+
     budget: IndexBudget
     entry: IndexEntry
     memory: Memory | None
@@ -115,6 +121,8 @@ class IndexLine(NamedTuple):
 
 
 class CutOff(NamedTuple):
+    """The rule at which an agent stops reading an index."""
+
     budget: IndexBudget
 
     @property
@@ -153,6 +161,8 @@ class Given(NamedTuple):
 
 
 class Recalled(NamedTuple):
+    """A memory that is recalled for the prompt being tried."""
+
     memory: Memory
 
     @property

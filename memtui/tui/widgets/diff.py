@@ -18,7 +18,7 @@ FILE_HEADER = re.compile(r"^--- (.*)\n\+\+\+ (.*)\n(?=@@)", re.M)
 
 
 def compared(old: str, new: str, styles: tuple[str, str] = ("", "")) -> tuple[Text, Text]:
-    """Both texts. The words that differ are emphasised, unless most do and that would only be noise."""
+    """Return both texts. The words that differ are emphasised, unless most do and that would only be noise."""
     words = [re.findall(r"\s*(?:\w+|\S)|\s+", printable(text)) for text in (old, new)]
     sides = [Text("".join(side), style) for side, style in zip(words, styles, strict=True)]
     changes = hunks(*words) if len(words[0]) + len(words[1]) < COMPARED_WORDS else []

@@ -38,7 +38,10 @@ def wording(event: Event) -> tuple[str, str]:
 
 
 def event_row(event: Event, width: int, *, signs: str, with_day: bool, with_place: bool, in_trash: bool) -> Text:
-    """`signs` are two characters. `in_trash` is for a list of nothing else, which need not say so on each row."""
+    """Return an event's line.
+
+    `signs` are two characters. `in_trash` is for a list of nothing else, which need not say so on each row.
+    """
     verb, title = wording(event)
     row = Text.assemble(
         (signs, "key"),

@@ -11,6 +11,8 @@ from memtui.tui.styles import clickable, painted
 
 
 class Line(Widget):
+    """One line, which a function draws for each width."""
+
     def __init__(self, draw: Callable[[int], Text], id: str | None = None) -> None:
         """`draw(width)` gives the text."""
         super().__init__(id=id)
@@ -23,7 +25,7 @@ class Line(Widget):
 
 
 def key_bar(keys: Sequence[Key], width: int) -> Text:
-    """As many of the keys as fit, each of them clickable."""
+    """Return as many of the keys as fit, each of them clickable."""
     shown = [key for key in keys if key.bar]
     while shown and sum(len(key.shown) + len(key.label) + 3 for key in shown) > width + 2:
         shown.remove(max(shown, key=lambda key: key.bar))
@@ -32,5 +34,6 @@ def key_bar(keys: Sequence[Key], width: int) -> Text:
 
 
 def spread(left: Text, right: Text, width: int) -> Text:
+    """Return a line with one text at each end. The left one is cut to fit."""
     left.truncate(max(1, width - right.cell_len - 2), overflow="ellipsis", pad=True)
     return Text.assemble(left, "  ", right)

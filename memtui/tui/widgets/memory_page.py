@@ -76,6 +76,7 @@ def card(
     terms: tuple[str, ...] = (),
     use: "Use | None" = None,
 ) -> Group:
+    """Return a memory's page, with at most `limit` characters of its body."""
     facts = (
         type_of(memory),
         memory.status if memory.status not in (Status.ACTIVE, Status.TRASHED) else "",
@@ -125,7 +126,7 @@ def card(
 
 
 def _far_match(memory: Memory, terms: tuple[str, ...]) -> str:
-    """The passage that a search found, if it may lie below the screen."""
+    """Return the passage that a search found, if it may lie below the screen."""
     from memtui.search.snippets import passage
 
     found = passage(memory._replace(description=None), terms)

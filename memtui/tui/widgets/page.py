@@ -13,6 +13,8 @@ DIALOG_LINES = 4
 
 
 class Page(Scroller):
+    """Scrolls through anything that Rich can draw."""
+
     def __init__(self, content: RenderableType = "", id: str | None = None, widest: int = 1000) -> None:
         super().__init__(id)
         self._content, self._widest = content, widest
@@ -39,7 +41,7 @@ class Page(Scroller):
         self.slide_to(self.top)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        """In a dialog, which must leave room for its frame and buttons."""
+        """Return its height in a dialog, which must leave room for its frame and buttons."""
         return min(len(self._render_lines(min(width - 1, self._widest))), viewport.height * 9 // 10 - DIALOG_LINES)
 
     def _room(self) -> int:

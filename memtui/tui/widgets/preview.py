@@ -20,6 +20,8 @@ LINKS_DELAY = 0.08  # no links are looked up for a row that the cursor only pass
 
 
 class Preview(Page):
+    """The page of one memory."""
+
     def __init__(self, engine: Engine, id: str = "preview") -> None:
         super().__init__(id=id, widest=PROSE_WIDTH)
         self._engine = engine
@@ -31,6 +33,7 @@ class Preview(Page):
     def follow(
         self, memory: Memory | None, terms: tuple[str, ...] = (), delay: float = 0.0, whole: bool = False
     ) -> None:
+        """Show a memory after `delay` seconds, unless another is asked for first."""
         present: Callable[[], Any] = partial(self._present, memory, terms, delay, whole)
         self.run_worker(present, group="preview", exclusive=True)
 

@@ -11,9 +11,13 @@ from memtui.tui.widgets.scroller import Scroller
 
 
 class Rows(Scroller):
+    """A list with a cursor, whose lines a function draws."""
+
     COMPONENT_CLASSES = {"rows--cursor"}
 
     class Moved(Message):
+        """The cursor has gone to another row."""
+
         def __init__(self, rows: "Rows") -> None:
             super().__init__()
             self.rows = rows
@@ -23,6 +27,8 @@ class Rows(Scroller):
             return self.rows
 
     class Clicked(Moved):
+        """A row was clicked."""
+
         def __init__(self, rows: "Rows", twice: bool, column: int) -> None:
             super().__init__(rows)
             self.twice, self.column = twice, column  # within what `draw` gave
@@ -37,7 +43,10 @@ class Rows(Scroller):
         self.cursor = 0
 
     def fill(self, count: int, cursor: int = 0, empty: Text | None = None, *, steady: bool = False) -> None:
-        """`steady` keeps the cursor on its screen line, for a change that the user did not make."""
+        """Set the number of rows and the cursor.
+
+        `steady` keeps the cursor on its screen line, for a change that the user did not make.
+        """
         line = self.cursor - self.top
         self.count, self.cursor = count, max(0, min(cursor, count - 1))
         self._empty = [Text(), *empty.split(allow_blank=True)] if empty and not count else []

@@ -17,6 +17,8 @@ DIM = Style(dim=True)
 
 
 class Scroller(Widget, can_focus=True):
+    """A widget of `count` lines with a scrollbar. A subclass writes `line`."""
+
     BINDINGS = [
         Binding("down,j", "step(1)"),
         Binding("up,k", "step(-1)"),
@@ -33,7 +35,7 @@ class Scroller(Widget, can_focus=True):
         self._frame = 0, range(0), Style()  # what every line of one paint shares
 
     def line(self, index: int, width: int) -> tuple[Text, Style | None]:
-        """The text at an index, which may be past the end, and its background if that is special."""
+        """Return the text at an index, which may be past the end, and its background if that is special."""
         raise NotImplementedError
 
     def slide_to(self, top: int) -> None:

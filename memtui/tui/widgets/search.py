@@ -13,6 +13,8 @@ from memtui.tui.widgets.rows import Rows
 
 
 class SearchInput(InstantInput):
+    """A search field, from which the arrows move through the list."""
+
     BINDINGS = [
         *(Binding(key.keys, f"screen.{key.action}") for key in keys.TYPING),
         Binding("down", "screen.from_search(1)"),
@@ -30,7 +32,7 @@ class SearchKeys:
     set_focus: Callable[..., None]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """While a query is typed, every other key is text."""
+        """Allow only the search's own actions while a query is typed, so that every other key is text."""
         return self.focused is not self.search or action in ("leave_search", "clear_search", "from_search")
 
     def action_search(self) -> None:

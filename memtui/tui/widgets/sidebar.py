@@ -21,6 +21,8 @@ ALL_MEMORIES, USER_SCOPE = 0, 1  # their positions among the places
 
 
 class Place(NamedTuple):
+    """One row of the sidebar."""
+
     label: str
     memories: int = 0
     selection: Selection | None = Selection()  # None: a heading
@@ -41,6 +43,7 @@ def badge(found: "Attention | None") -> Text:
 
 
 def places(engine: Engine) -> list[Place]:
+    """Return the sidebar's rows, with their counts."""
     projects: Counter[str] = Counter()
     scopes: Counter[str] = Counter()
     stores: Counter[str] = Counter()

@@ -33,6 +33,8 @@ GUTTER = 3  # for a mark and a flag
 
 
 class Table(NamedTuple):
+    """The widths of the main list's columns."""
+
     title: int  # cells
     summary: int
     columns: dict[str, int]
@@ -67,7 +69,10 @@ class Table(NamedTuple):
     def row(
         self, memory: Memory, aged: Age, uses: int, *, sign: str, match: str | None = None, spans: Spans | None = None
     ) -> Text:
-        """`match` takes the place of the description. A fact in an index stands under its heading, which is dimmed."""
+        """Return a memory's line.
+
+        `match` takes the place of the description. A fact in an index stands under its heading, which is dimmed.
+        """
         title, is_fact = readable_title(memory), memory.kind == MemoryKind.INDEX_LINE
         summary = match or memory.description or _opening(memory)
         if is_fact and memory.heading and self.summary:
@@ -90,7 +95,10 @@ class Table(NamedTuple):
 
 
 def short_age(aged: Age) -> str:
-    """A plus says that it is at least that old. Of a fact in an index that has just changed, nothing is known."""
+    """Return an age for a column.
+
+    A plus says that it is at least that old. Of a fact in an index that has just changed, nothing is known.
+    """
     shown = age(aged.time)
     return shown if aged.clock != Clock.INDEX else "?" if shown == "now" else f"{shown}+"
 
