@@ -24,6 +24,7 @@ HOLDS = "the history"
 OUTSIDE = "outside"  # the actor of whatever did not go through memtui
 DELETED = b"deleted"  # the fingerprint of a collection that was removed whole
 UNSEEN, SEEN = 1, 2
+# The table `shelves` holds collections, and `keepsakes` holds restore data.
 SCHEMA = """
 CREATE TABLE start (time REAL);
 CREATE TABLE shelves (
