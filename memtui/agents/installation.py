@@ -22,6 +22,7 @@ def installer(agent: str) -> Installer:
 
 
 def install(engine: Engine, plan: Plan, agent: str, *, on_idle: bool = False) -> None:
+    """Stage the entries that add memtui to an agent's settings, and record what they replace."""
     plan.excerpting, tool = redact, installer(agent)
     tool.approves_saves = engine.settings.approve_saves
     if not _is_installed(plan, tool):
@@ -39,7 +40,7 @@ def install(engine: Engine, plan: Plan, agent: str, *, on_idle: bool = False) ->
 
 
 def uninstall(engine: Engine, plan: Plan, agent: str) -> None:
-    """What the user had before `install` stays, or comes back."""
+    """Stage the removal of what `install` added. What the user had before `install` stays, or comes back."""
     plan.excerpting, tool = redact, installer(agent)
     if not _is_installed(plan, tool):
         for path in _naming_memtui(plan, tool):
@@ -59,17 +60,19 @@ def uninstall(engine: Engine, plan: Plan, agent: str) -> None:
 
 
 def wiring_status(engine: Engine) -> dict[str, dict[str, Any]]:
-    """By agent: `wired` when install has nothing to do, `state` in words, and `on_idle`."""
+    """Return by agent: `wired` when install has nothing to do, `state` in words, and `on_idle`."""
     found = {}
     for agent in INSTALLERS:
-        plan, tool, state = Plan(engine.state), installer(agent), "not wired"
+        plan, tool = Plan(engine.state), installer(agent)
+        is_wired, state = False, "not wired"
         try:
             if _naming_memtui(plan, tool) or tool.left_its_mark(plan):
                 install(engine, plan, agent)
-                state = f"partly wired, or to another memtui: run `memtui install {agent}`" if plan.files else "wired"
+                is_wired = not plan.files
+                state = "wired" if is_wired else f"partly wired, or to another memtui: run `memtui install {agent}`"
         except (MemtuiError, OSError) as error:
             state = str(error)
-        found[agent] = {"wired": state == "wired", "state": state, "on_idle": agent in engine.settings.on_idle}
+        found[agent] = {"wired": is_wired, "state": state, "on_idle": agent in engine.settings.on_idle}
     return found
 
 

@@ -31,11 +31,13 @@ class EditConflict(Conflict):
 
 
 class Editor:
+    """Stages changes to memories in a plan, through each memory's own store. It writes nothing."""
+
     def __init__(self, stores: dict[str, Store], homes_of: Callable[[str], list[str]]) -> None:
         self.stores, self._homes_of = stores, homes_of
 
     def current(self, plan: Plan, seen: Memory, *, archived_too: bool = False) -> Memory:
-        """A memory that was read earlier, as it stands now. Raises if it is gone or cannot be changed."""
+        """Return a memory that was read earlier, as it stands now. Raises if it is gone or cannot be changed."""
         found = None if seen.kind == MemoryKind.UNREADABLE else self.stores[seen.store].current(plan, seen)
         reason = (found or seen).readonly
         if reason and not (archived_too and reason == ARCHIVED):
@@ -52,7 +54,10 @@ class Editor:
         )
 
     def unchanged(self, plan: Plan, seen: Memory) -> Memory:
-        """Like `current`, for a decision that rests on the content: any change, up to the apply, is a conflict."""
+        """Return the memory as it stands, for a decision that rests on its content.
+
+        Any change up to the apply is a conflict.
+        """
         now = self.current(plan, seen)
         if field := _changed_field(seen, now):
             raise EditConflict(now, field)
@@ -61,7 +66,7 @@ class Editor:
         return now
 
     def _to_remove(self, plan: Plan, seen: Memory) -> Memory:
-        """Like `current`, but it must still say what the user saw, unless this plan has changed its file."""
+        """Return the memory as it stands. It must still say what the user saw, unless this plan changed its file."""
         is_edited = not seen.key and plan.changes(plan.followed(seen.path))
         now = self.current(plan, seen, archived_too=True)
         if not is_edited and now.status not in INDEX_FAULTS and _changed_field(seen, now):
@@ -72,6 +77,7 @@ class Editor:
         return require(self.stores[memory.store], Writable)
 
     def create(self, plan: Plan, store_name: str, scope: str, project: str | None, fields: Fields) -> Memory:
+        """Stage a new memory, and return it as it will be."""
         store = require(self.stores[store_name], Writable)
         if store.scopes and scope not in store.scopes:  # one that has none says why itself
             raise Unsupported(f"{store.label} cannot take a new memory in the {scope} scope.")
@@ -106,13 +112,15 @@ class Editor:
         note_copies(plan, store, now, edited)
         changes_folder = os.path.dirname(edited.path) != os.path.dirname(now.path)
         if edited.path != now.path and (changes_folder or store.archive(now.collection).sources()):
-            follow_move(
-                plan, store, now.collection, now.path, edited.path
-            )  # for other collections, and escaped header paths
+            # This is for other collections, and for escaped header paths.
+            follow_move(plan, store, now.collection, now.path, edited.path)
         return annotations.annotated(plan, edited)._replace(project=seen.project)
 
     def trash(self, plan: Plan, seen: Memory, successor: Memory | None = None, *, moved: bool = False) -> None:
-        """With a successor this is a merge: what pointed at the memory now points there."""
+        """Stage a memory's move to the trash.
+
+        With a successor this is a merge: what pointed at the memory now points there.
+        """
         now, store = self._to_remove(plan, seen), self._writable(seen)
         restore_data = (
             archive.discard(plan, store, now) if store.in_archive(now) else store.remove(plan, now, successor)
@@ -121,18 +129,18 @@ class Editor:
         if restore_data is not None:
             trash.put(plan, now, restore_data, unwanted=not (successor or moved))
 
-    def hand_over(self, plan: Plan, seen: Memory, heir: Memory) -> Memory:
-        """Trash a memory that has moved. Its heir takes its id and our links, and the trashed one gets a new id."""
+    def hand_over(self, plan: Plan, seen: Memory, successor: Memory) -> Memory:
+        """Trash a memory that has moved. Its successor takes its id and our links, and it gets a new id."""
         now = self.current(plan, seen)
         restore_data = self._writable(now).remove(plan, now)
         if restore_data is None:
-            return heir  # in the tool's own trash it keeps its id
+            return successor  # in the tool's own trash it keeps its id
         left, ours = ids.with_new_id(plan, now), annotations.annotation(plan, now)
         trash.put(plan, left, restore_data)
         annotations.annotate(plan, left, **ours)
-        annotations.annotate(plan, now, **annotations.annotation(plan, heir) | ours)
-        ids.detach(plan, heir)
-        return annotations.annotated(plan, ids.attach(plan, heir._replace(id=now.id)))
+        annotations.annotate(plan, now, **annotations.annotation(plan, successor) | ours)
+        ids.detach(plan, successor)
+        return annotations.annotated(plan, ids.attach(plan, successor._replace(id=now.id)))
 
     def retire(self, plan: Plan, seen: Memory, successor: Memory) -> bool:
         """Stage the end of a merged memory: superseded where its store can (True), otherwise trashed."""
@@ -200,6 +208,7 @@ class Editor:
         return isinstance(store, Indexed) and store.add_to_index(plan, self.current(plan, seen))
 
     def link(self, plan: Plan, source: Memory, predicate: str, target: Memory, present: bool = True) -> None:
+        """Stage adding or removing a link: in the store if it can hold it, else in our own records."""
         if predicate not in PREDICATES:
             raise UsageError(f"A link is one of: {', '.join(PREDICATES)}.")
         if source.id == target.id or source.project != target.project:
@@ -209,7 +218,8 @@ class Editor:
         native = link not in own and source.store == target.store and not source.readonly
         if native and self._writable(source).link(plan, self.current(plan, source), predicate, target, present):
             return
-        annotations.annotate(plan, source, links=[kept for kept in own if kept != link] + [link] * present)
+        others = [kept for kept in own if kept != link]
+        annotations.annotate(plan, source, links=[*others, link] if present else others)
 
 
 def _moved(plan: Plan, old: Memory, new: Memory) -> Memory:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
+from memtui.dream.consolidation.guards import INVENTED
 from memtui.memory import Memory, text_of
 from memtui.review.finding import Code, Finding
 from memtui.review.report import Report
@@ -14,7 +15,7 @@ LeftBy = Callable[[Sequence[Memory], Sequence[Finding]], list[Memory]]
 
 
 class Labels(NamedTuple):
-    """Each names memories by id."""
+    """What is known to be true of a test folder. Each field names memories by id."""
 
     exact: list[list[str]]
     paraphrases: list[list[str]]
@@ -24,7 +25,7 @@ class Labels(NamedTuple):
 
 
 def labels_of(given: dict[str, Any], memories: Sequence[Memory]) -> Labels:
-    """From labels.json, which names files."""
+    """Return the labels of a labels.json, which names files."""
     ids = {os.path.relpath(m.path, m.root).replace(os.sep, "/"): m.id for m in memories if not m.key}
 
     def groups(listed: Iterable[list[str]]) -> list[list[str]]:
@@ -47,7 +48,7 @@ def score(report: Report, memories: Sequence[Memory], labels: Labels, left_by: L
         return sum(any(literal in text for text in texts) for literal in labels.must_survive)
 
     findings = [finding for finding in report.pending if len(finding.memories) > 1]
-    unasked = [finding for finding in findings if finding.safe]
+    auto_applicable = [finding for finding in findings if finding.safe]
     merges = [finding for finding in findings if finding.code == Code.FOLD]
     merged, same = _pairs(map(_ids, merges)), _pairs(labels.paraphrases)
     retired = {(p.memories[1].id, p.memories[0].id) for p in findings if p.code == Code.SUPERSEDE}
@@ -65,11 +66,11 @@ def score(report: Report, memories: Sequence[Memory], labels: Labels, left_by: L
         "supersede_precision": _ratio(len(retired & (outdated | outdated_alike)), len(retired)),
         "supersede_recall": _ratio(len(retired & outdated), len(outdated)),
         "literals_kept_if_all_merges_accepted": _ratio(surviving(merges), present),
-        "literals_kept_unattended": _ratio(surviving(unasked), present),
+        "literals_kept_unattended": _ratio(surviving(auto_applicable), present),
         "lookalike_merges_proposed": len(merged & lookalikes),
-        "lookalikes_merged_unattended": len(_pairs(map(_ids, unasked)) & lookalikes),
-        "merges_applied_unattended": sum(finding.code == Code.FOLD for finding in unasked),
-        "inventions_rejected": sum("its source lacks" in finding.message for finding in report.rejected),
+        "lookalikes_merged_unattended": len(_pairs(map(_ids, auto_applicable)) & lookalikes),
+        "merges_applied_unattended": sum(finding.code == Code.FOLD for finding in auto_applicable),
+        "inventions_rejected": sum(INVENTED in finding.message for finding in report.rejected),
         "rejected": len(report.rejected),
         "calls": report.calls,
     }
@@ -84,7 +85,7 @@ def _pairs(groups: Iterable[Sequence[str]]) -> set[Pair]:
 
 
 def _connected(group: list[str], links: set[Pair]) -> bool:
-    """Whether the findings join every member of the group, directly or through other members."""
+    """Return whether the findings join every member of the group, directly or through other members."""
     reached = {group[0]}
     for _ in group:
         reached |= {member for member in group if any({member, other} in links for other in reached)}

@@ -2,11 +2,22 @@
 
 from typing import NamedTuple
 
-from memtui.memory import Fields, Memory, Scope
+from memtui.memory import Fields, Memory, Scope, Word
 from memtui.review.finding import Check
 
 
+class FactKind(Word):
+    """How a fact relates to what is saved. A model chooses among the first three, and code may overrule it."""
+
+    NEW = "new"
+    UPDATE = "update"
+    REPEAT = "repeat"
+    REFUSED = "refused"
+
+
 class Quote(NamedTuple):
+    """The user's words that a fact rests on, and where they were said."""
+
     conversation: str  # "<agent>:<id>"
     turn: str
     time: float
@@ -15,22 +26,24 @@ class Quote(NamedTuple):
 
 
 class Fact(NamedTuple):
-    kind: str  # "new", "update", "repeat" or "refused"
+    """A draft of a memory, with its source and the results of its checks."""
+
+    kind: FactKind
     draft: Fields
     source: Quote | None = None
     project: str | None = None
-    scope: str = "project"
+    scope: str = Scope.PROJECT
     known: Memory | None = None  # the one that it updates or repeats
     checks: tuple[Check, ...] = ()
     offer: str = ""  # the agent's words, where the quote only picks them
 
     @property
     def unflagged(self) -> bool:
-        """A headless run may save it."""
-        return self.kind == "new" and self.scope == Scope.PROJECT and all(check.passed for check in self.checks)
+        """Return whether a headless run may save it."""
+        return self.kind == FactKind.NEW and self.scope == Scope.PROJECT and all(check.passed for check in self.checks)
 
     def flagged(self, why: str) -> "Fact":
         return self._replace(checks=(*self.checks, Check(False, why)))
 
     def refused(self, why: str) -> "Fact":
-        return self._replace(kind="refused", checks=(Check(False, why),))
+        return self._replace(kind=FactKind.REFUSED, checks=(Check(False, why),))

@@ -35,7 +35,10 @@ def key_of(turn: Turn) -> str:
 
 
 def pieces(exchanges: Iterable[Exchange], is_new: Callable[[Exchange], bool], *, redacted: bool) -> Iterator[Piece]:
-    """Old and withheld prompts are searched too: a password that was named in one may stand alone in another."""
+    """Yield the new exchanges in pieces, redacted if asked.
+
+    Old and withheld prompts are searched too: a password that was named in one may stand alone in another.
+    """
     batch: list[tuple[Exchange, list[str]]] = []
     telling: list[str] = []
     before, size = "", 0
@@ -61,11 +64,12 @@ def _split(batch: list[tuple[Exchange, list[str]]], telling: list[str] | None) -
         key, starts = key_of(exchange.said), range(0, max(len(text) - OVERLAP, 1), PIECE_CHARS - OVERLAP)
         for start in starts:
             last, said = start == starts[-1], exchange.said._replace(text=text[start : start + PIECE_CHARS])
-            context = _clipped(before) * (start == 0), _clipped(reply) * last
+            context = _clipped(before) if start == 0 else "", _clipped(reply) if last else ""
             yield Piece(key if last else f"{key}+{start}", said, *context, exchange.saved, last)
 
 
 def windows(some: Iterable[Piece]) -> Iterator[Window]:
+    """Yield the pieces in groups that each fit one call."""
     window: Window = []
     size = 0
     for piece in some:
@@ -82,6 +86,6 @@ def windows(some: Iterable[Piece]) -> Iterator[Window]:
 
 
 def _clipped(reply: str) -> str:
-    """A reply is only context, and its end is what the user answers."""
+    """Return a long reply without its middle. A reply is only context, and its end is what the user answers."""
     third = REPLY_CHARS // 3
     return reply if len(reply) <= REPLY_CHARS else f"{reply[:third]}\n[…]\n{reply[-2 * third :]}"

@@ -19,11 +19,15 @@ if TYPE_CHECKING:
 NAMES_PROJECT = re.compile(r"(?<!\S)project:\S", re.I)
 BY_USE = "use"  # an order besides those of the catalog
 FIRST_RESULTS = 100  # the rest are fetched when the cursor reaches them
+ALL_RESULTS = 10**6
 FETCHED_AT_ONCE, MOST_HELD = 20, 600  # memories
 
 
 class Listing:
-    """Only `arrange` sorts. After it every memory keeps its position, whatever happens to it or to the others."""
+    """The ids in the main list, and what selects them.
+
+    Only `arrange` sorts. After it every memory keeps its position, whatever happens to it or to the others.
+    """
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
@@ -48,7 +52,7 @@ class Listing:
 
     @property
     def covered(self) -> Selection:
-        """The place, unless the query names a project of its own."""
+        """Return the place, unless the query names a project of its own."""
         return Selection() if NAMES_PROJECT.search(self.query) else self.place
 
     @property
@@ -64,12 +68,12 @@ class Listing:
 
     @property
     def has_words(self) -> bool:
-        """Whether the query holds more than filters."""
+        """Return whether the query holds more than filters."""
         return bool(parse(self.query[:LONGEST_QUERY], typing=True).text)
 
     @property
     def is_ranked(self) -> bool:
-        """Whether the best matches come first."""
+        """Return whether the best matches come first."""
         return self.has_words and not self.sorts_results
 
     def arrange(self, *, only_start: bool = False) -> None:
@@ -91,7 +95,9 @@ class Listing:
             self._show(catalog.listed(f"{where} AND {AMONG.format('id')}", [*values, json.dumps(self.ids)], "row"))
         else:
             is_as_found = self.is_ranked or (not self.has_words and (self.order, self.is_reversed) == ("age", False))
-            limit = FIRST_RESULTS if is_as_found and not whole and len(self._positions) <= FIRST_RESULTS else 10**6
+            limit = (
+                FIRST_RESULTS if is_as_found and not whole and len(self._positions) <= FIRST_RESULTS else ALL_RESULTS
+            )
             self._take(self.engine.finder.by_words(self.query, self.selection, limit, typing=True))
 
     def take_by_meaning(self, results: "Results", *, rearranged: bool) -> None:
@@ -125,7 +131,7 @@ class Listing:
         self.uses = Sessions(self.engine.folders).uses()
 
     def _show(self, rows: dict[str, int], where: tuple[str, list[object]] | None = None) -> None:
-        self._rows, self._positions = rows, woven(self._positions, rows)
+        self._rows, self._positions = rows, _merged_order(self._positions, rows)
         self.ids = [name for name in self._positions if name in rows]
         if where is None:
             self.variety = self.engine.catalog.variety(AMONG.format("row"), [json.dumps(list(rows.values()))])
@@ -136,12 +142,13 @@ class Listing:
         self.variety[BY_USE] = {"used", "unused"} if any(name in rows for name in self.uses) else set()
 
     def forget(self) -> None:
+        """Drop the memories that were fetched, so that they are read again."""
         self._fetched.clear()
         self._ages.clear()
         self._unsearched = None
 
     def at(self, index: int) -> Memory | None:
-        """None past the end, or when the memory has changed since the list was made."""
+        """Return the memory at an index. It is None past the end, or if it has changed since the list was made."""
         if not 0 <= index < len(self.ids):
             return None
         row = self._rows[self.ids[index]]
@@ -156,7 +163,7 @@ class Listing:
         return self._fetched.get(row)
 
     def age_of(self, memory: Memory) -> Age:
-        """For a memory that `at` has just given."""
+        """Return the age of a memory that `at` has just given."""
         return self._ages.get(memory.id) or Age(memory.modified, "")
 
     def index_of(self, memory_id: str) -> int | None:
@@ -184,7 +191,7 @@ class Listing:
         )
 
 
-def woven(old: list[str], new: Iterable[str]) -> list[str]:
+def _merged_order(old: list[str], new: Iterable[str]) -> list[str]:
     """Return the old order, with each newcomer behind the one that it follows in the new order."""
     if not old:
         return list(new)

@@ -48,7 +48,7 @@ class OwnWrites:
         self._paths: list[str] = []  # sorted
         self._edits: dict[int, tuple[Edits, dict[str, str], dict[str, str]]] = {}
 
-    def on_collection(
+    def in_collection(
         self, store: Store, collection: Collection, paths: abc.Collection[str], after: int
     ) -> Iterator[Write]:
         """Yield the operations past that number which touched these paths, or a file of the collection that is gone."""
@@ -110,7 +110,7 @@ def _owners(rows: Iterable[Row | None]) -> dict[str, str]:
 
 
 def _entries(state: State, store: Store, collection: Collection, rows: list[RowEdit], side: str) -> Contents:
-    """The entries that these rows stand for, on one side of their edits."""
+    """Return the entries that these rows stand for, on one side of their edits."""
     plan = Plan(state)
     found: Contents = {}
     for row in rows:

@@ -21,7 +21,7 @@ Contents = dict[Place, FileState | None]
 
 
 def is_attachment(store: Store, collection: Collection, path: str) -> bool:
-    """Whether it is a file that an agent keeps among its notes, such as a script, and no memory."""
+    """Return whether it is a file that an agent keeps among its notes, such as a script, and no memory."""
     return not path.endswith(".md") and index_of(store, collection) is not None
 
 
@@ -34,23 +34,26 @@ def attachments(store: Store, collection: Collection) -> dict[str, Stamp]:
 
 
 def text_now(store: Store, collection: Collection, path: str, known: bool) -> Contents:
-    """Nothing for a source that holds no memories, such as a store's counters."""
+    """Return a source's content, or nothing if it holds no memories, as with a store's counters."""
     wanted = known or path.endswith(".md") or is_attachment(store, collection, path) or store.read(collection, path)
     return {(path, ""): file} if wanted and (file := read_file(path)) else {}
 
 
 def entry_restore_data(state: State, store: Store, path: str, entries: list[Memory]) -> Iterator[tuple[Memory, Any]]:
-    """A database's entry cannot be asked about once it is gone, so its removal is rehearsed while it is there."""
+    """Yield each entry with what would restore it.
+
+    An entry cannot be asked about once it is gone, so its removal is tried while it is there.
+    """
     with closing(connect(path)) as db:
 
-        class Rehearsal(Plan):
+        class TrialPlan(Plan):
             def row(self, database: str, table: str, key: Row) -> Row | None:
                 return super().row(database, table, key) if database == OWN_DATABASE else read_row(db, table, key)
 
             def put_row(self, database: str, table: str, key: Row, row: Row | None) -> None:
                 """Each removal must find the database as it is."""
 
-        plan = Rehearsal(state)
+        plan = TrialPlan(state)
         for memory in entries:
             try:
                 yield memory, require(store, Writable).remove(plan, memory)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from memtui.config import private_file
 from memtui.file_state import FileState
 from memtui.identity.moves import FolderMove
-from memtui.memory import Collection
+from memtui.memory import Collection, Word
 from memtui.storage.database import naming_damage, open_data
 
 if sys.version_info >= (3, 14):
@@ -24,6 +24,7 @@ HOLDS = "the history"
 OUTSIDE = "outside"  # the actor of whatever did not go through memtui
 DELETED = b"deleted"  # the fingerprint of a collection that was removed whole
 UNSEEN, SEEN = 1, 2
+# The table `shelves` holds collections, and `keepsakes` holds restore data.
 SCHEMA = """
 CREATE TABLE start (time REAL);
 CREATE TABLE shelves (
@@ -42,12 +43,24 @@ CREATE INDEX activity ON versions (news) WHERE news > 0
 Place = tuple[str, str]  # a path, and the key of a database's entry
 
 
+class VersionKind(Word):
+    """What a version did to its file or entry."""
+
+    FOUND = "found"  # it was there when the history began, or what came before has been pruned
+    CREATED = "created"
+    EDITED = "edited"
+    RENAMED = "renamed"
+    DELETED = "deleted"
+
+
 class Version(NamedTuple):
+    """One row of the history: a state of a file, or of a database's entry."""
+
     id: int
     collection: int
     path: str
     key: str
-    kind: str  # "found", "created", "edited", "renamed" or "deleted"
+    kind: str  # a `VersionKind`
     time: float
     actor: str
     noted: float  # when we learnt of it
@@ -61,7 +74,7 @@ class Version(NamedTuple):
 
 
 class Versions:
-    """One connection. Whoever writes holds the write lock."""
+    """One connection to the history. Whoever writes holds the write lock."""
 
     def __init__(self, folder: str) -> None:
         self.path = private_file(folder, NAME)
@@ -88,11 +101,11 @@ class Versions:
 
     @property
     def has_owners(self) -> bool:
-        """False until the versions of an older history have been given their owners."""
+        """Return whether versions name their memories, which those of an older history do not."""
         return bool(self.db.execute("SELECT has_owners FROM start").fetchone()[0])
 
     def name_owners(self, owners: dict[str, str], collection: int | None = None) -> None:
-        """Give the present versions that have no owner the one that their path has now, on one collection or on all."""
+        """Give the present versions that have no owner the one that their path has now, in one collection or in all."""
         unowned = (
             "SELECT id, path FROM versions WHERE replaced IS NULL AND owner IS NULL AND digest NOT NULL AND key = ''"
         )
@@ -103,6 +116,7 @@ class Versions:
             self.db.execute("UPDATE start SET has_owners = 1")
 
     def unfollowed(self, moves: list[FolderMove]) -> list[FolderMove]:
+        """Return the folder moves that the history has yet to follow."""
         return moves[self.db.execute("SELECT moves FROM start").fetchone()[0] :]
 
     def follow(self, moves: list[FolderMove]) -> None:
@@ -135,6 +149,7 @@ class Versions:
         return zstd.decompress(data)
 
     def keep_text(self, data: bytes) -> bytes:
+        """Store a text once, and return its digest."""
         digest = digest_of(data)
         packed = self._packer.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
         self.db.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", [digest, packed])
@@ -145,10 +160,14 @@ class Versions:
         return Version(self.db.execute(insert, version[1:]).lastrowid or 0, *version[1:])
 
     def replace(self, version: Version, moment: float) -> None:
+        """Record that a version stopped being the newest at this moment."""
         self.db.execute("UPDATE versions SET replaced = ? WHERE id = ?", [moment, version.id])
 
     def remove(self, condition: str, *values: Any) -> None:
-        """A version that loses the one before it is where its history now starts."""
+        """Delete the versions that meet an SQL condition.
+
+        A version that loses the one before it is where its history now starts.
+        """
         self.db.execute(f"DELETE FROM versions WHERE {condition}", values)
         orphaned = "previous IS NOT NULL AND previous NOT IN (SELECT id FROM versions)"
         self.db.execute(f"DELETE FROM versions WHERE kind = 'deleted' AND {orphaned}")

@@ -17,7 +17,7 @@ from memtui.text import counted
 SEPARATE = "Rename one of the folders, or set autoMemoryDirectory in its .claude/settings.local.json."
 
 
-def lost(context: CheckContext) -> Iterator[Finding]:
+def moved_projects(context: CheckContext) -> Iterator[Finding]:
     moved = MovedFolders(context)
     for collection, memories in context.collections.items():
         count = count_of(memories)
@@ -45,7 +45,7 @@ def lost(context: CheckContext) -> Iterator[Finding]:
 def _successor(
     context: CheckContext, moved: MovedFolders, collection: Collection, home: str
 ) -> tuple[str | None, list[str]]:
-    """The folder whose agent should have these memories, and why."""
+    """Return the folder whose agent should have these memories, and why."""
     project = context.projects.project_of(home)
     if os.path.isabs(home) and os.path.isdir(home):
         # Whether a worktree has its own memory is the store's affair. A link to a shared folder is meant.

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from memtui.changes.editor import Editor
 from memtui.changes.transfer import Destination
 from memtui.dream.consolidation.batches import Batch, Part, PromptBudget, batches, size_of
-from memtui.dream.consolidation.notes import INSTRUCTIONS, file_of
+from memtui.dream.consolidation.notes import file_of
 from memtui.dream.consolidation.probes import Prober
 from memtui.dream.consolidation.prompts import VERSION
 from memtui.dream.read_marks import AGENT, ReadMarks
@@ -31,6 +31,8 @@ ON_ANY_NOTE = ("archive", "fold", "correct", "condense", "mend", "dates", "ask",
 
 
 class DreamFolder:
+    """One folder's notes, with the instructions and the repository that a model sees beside them."""
+
     def __init__(self, editor: Editor, memories: list[Memory], nearby: Sequence[Memory], budget: PromptBudget) -> None:
         """`memories` may be shown. `nearby` are all that the project has or had, hidden and trashed ones too."""
         self.editor, self.memories, self.budget, self._nearby = editor, memories, budget, nearby
@@ -55,8 +57,9 @@ class DreamFolder:
         }
         return [*ON_ANY_NOTE, *(name for name, is_possible in possible.items() if is_possible)]
 
-    def batches(self, readings: ReadMarks, reader: str) -> Iterator[Batch]:
-        due = {memory.id for memory in self.memories if self._is_due(memory, readings, reader)}
+    def batches(self, marks: ReadMarks, reader: str) -> Iterator[Batch]:
+        """Yield the batches of the notes that are due for this reader."""
+        due = {memory.id for memory in self.memories if self._is_due(memory, marks, reader)}
         texts = cache(text_in)
 
         def place(memory: Memory) -> tuple[str, int, float]:
@@ -71,17 +74,18 @@ class DreamFolder:
         for memory in sorted(self.memories, key=lambda memory: (memory.unindexed, -memory.modified)):
             if memory.id not in shown and memory.kind == MemoryKind.MEMORY:
                 room -= len(encode(f"{file_of(memory)}: {memory.description or memory.title}\n"))
-                found += [memory] * (room >= 0)
+                if room >= 0:
+                    found.append(memory)
         return found
 
     @cached_property
     def instructions(self) -> Batch:
-        """The standing instructions that its agent loads, each cut to its share of the room."""
+        """Return the standing instructions that its agent loads, each cut to its share of the room."""
         texts = {os.path.realpath(row.path): row.text for row in ([] if self.is_journal else self._standing)}
         found, room = list[Part](), self.budget.instructions
         for path, text in sorted(texts.items(), key=lambda item: len(item[1])):
             outline, share = Outline(text), room // (len(texts) - len(found))
-            memory = self.store.memory(self.collection, path, 0, None, kind=INSTRUCTIONS, body=text)
+            memory = self.store.memory(self.collection, path, 0, None, kind=MemoryKind.INSTRUCTIONS, body=text)
             letters = share * len(text) // size_of(memory)
             count = sum(end <= letters for _, end in outline.places)
             found.append(Part(memory, False, min(size_of(memory), share), range(count)))
@@ -90,7 +94,7 @@ class DreamFolder:
 
     @cached_property
     def rules_file(self) -> str:
-        """The project's own file of instructions, or nothing if it has none."""
+        """Return the project's own file of instructions, or nothing if it has none."""
         own = (os.path.realpath(row.path) for row in self._standing if not row.cause and row.scope == Scope.PROJECT)
         inside = (
             path for path in own if self.collection.scope == Scope.PROJECT and is_inside(path, self.project or "")
@@ -99,12 +103,12 @@ class DreamFolder:
 
     @cached_property
     def known(self) -> list[tuple[Memory, set[str]]]:
-        """What the project remembers or has had trashed, each with its words."""
+        """Return what the project remembers or has had trashed, each with its words."""
         return [(memory, stems(text_of(memory))) for memory in self._nearby if memory.kind != MemoryKind.JOURNAL]
 
     @property
     def lists_its_notes(self) -> bool:
-        """Whether most of its notes are in the index. If not, a new one stays out too."""
+        """Return whether most of its notes are in the index. If not, a new one stays out too."""
         notes = [memory for memory in self.memories if memory.kind == MemoryKind.MEMORY]
         return 2 * sum(memory.unindexed for memory in notes) <= len(notes)
 
@@ -116,17 +120,17 @@ class DreamFolder:
     def _standing(self) -> list[Row]:
         return StandingInstructions(self.store.settings).rows(self.store.name, self.project, self.collection.root)
 
-    def _is_due(self, memory: Memory, readings: ReadMarks, reader: str) -> bool:
-        reading = readings.of(memory)
-        if reading is None:
-            return not readings.lineage.is_made_by_a_dream(memory)
-        is_other_model = AGENT not in (reader, reading.reader) and reader != reading.reader
-        if is_other_model or reading.version != VERSION or (reading.until and reading.until < date.today()):
+    def _is_due(self, memory: Memory, marks: ReadMarks, reader: str) -> bool:
+        mark = marks.of(memory)
+        if mark is None:
+            return not marks.own_edits.is_made_by_a_dream(memory)
+        is_other_model = AGENT not in (reader, mark.reader) and reader != mark.reader
+        if is_other_model or mark.version != VERSION or (mark.until and mark.until < date.today()):
             return True
-        if reading.probes and self.prober.head not in ("", reading.commit):
-            if any(short_id(self.prober.answer(path, text)) != result for path, text, result in reading.probes):
+        if mark.probes and self.prober.head not in ("", mark.commit):
+            if any(short_id(self.prober.answer(path, text)) != result for path, text, result in mark.probes):
                 return True
-            readings.new[memory.id] = replace(reading, commit=self.prober.head)
+            marks.new[memory.id] = replace(mark, commit=self.prober.head)
         return False
 
     def _main_store(self) -> Store:
@@ -136,7 +140,7 @@ class DreamFolder:
             for m in self._nearby
             if m.kind == MemoryKind.MEMORY and m.status == Status.ACTIVE and not m.readonly
         )
-        able = (store for store in self.editor.stores.values() if "project" in store.scopes and store.types)
+        able = (store for store in self.editor.stores.values() if Scope.PROJECT in store.scopes and store.types)
         return max(able, key=lambda store: counts[store.name])
 
 

@@ -20,13 +20,14 @@ from memtui.secrets.placeholders import MASK, Placeholders
 from memtui.stores.index_file import has_own_line
 from memtui.text import beginning, one_line
 
-INSTRUCTIONS = "instructions"  # the kind of the stand-in memory for such a file
 TAG = re.compile(r"(?i)<(?=\s*/?\s*(?:note|instructions|other-notes|repository|result|operations|probes|leaving)\b)")
 QUOTE_CHARS, HEADER_CHARS = 300, 1000
 QUOTED_LETTERS, LABEL_LETTERS = 12, 10
 
 
 class Note:
+    """A memory in a batch, with its number and its spans."""
+
     def __init__(self, number: int, part: Part, masked: str) -> None:
         self.number, self.memory, self.is_due, self._masked = number, part.memory, part.is_due, masked
         self.outline = Outline(part.memory.body)
@@ -38,11 +39,10 @@ class Note:
 
     @property
     def text(self) -> str:
-        """All its words, from which a model may build new text."""
+        """Return all its words, from which a model may build new text."""
         memory = self.memory
-        listing = (
-            memory.origin if memory.kind == MemoryKind.INDEX_LINE else memory.index_line
-        )  # a fact's origin has its heading
+        # A fact's origin has its heading.
+        listing = memory.origin if memory.kind == MemoryKind.INDEX_LINE else memory.index_line
         return f"{memory.title}\n{listing or ''}\n{text_of(memory)}"
 
     def visible(self, span: int) -> str:
@@ -70,6 +70,8 @@ class Note:
 
 
 class Cited(NamedTuple):
+    """Some spans of one note."""
+
     note: Note
     spans: list[int]
 
@@ -83,7 +85,7 @@ class Cited(NamedTuple):
 
     @property
     def context(self) -> str:
-        """The blocks that the spans lie in, with their headings and their note's title."""
+        """Return the blocks that the spans lie in, with their headings and their note's title."""
         outline = self.note.outline
         blocks = dict.fromkeys(outline.block_of[span] for span in self.spans)
         texts = (self.note.visible(span) for block in blocks for span in block.spans)
@@ -102,10 +104,12 @@ class Cited(NamedTuple):
         """Return a line of evidence, with its place and its day."""
         text = shortened_masks(one_line(self.text))
         place = ", ".join(map(str, filter(None, (file_of(self.note.memory), self.day))))
-        return f"{label} ({place}): '{text[:QUOTE_CHARS]}{'…' * (len(text) > QUOTE_CHARS)}'"
+        return f"{label} ({place}): '{text[:QUOTE_CHARS]}{'…' if len(text) > QUOTE_CHARS else ''}'"
 
 
 class Notes:
+    """A batch's numbered notes, with their secrets masked."""
+
     def __init__(self, batch: Batch, others: Sequence[Memory]) -> None:
         """`others` are only named."""
         self._others = others
@@ -116,15 +120,15 @@ class Notes:
 
     @cached_property
     def own(self) -> list[Note]:
-        """The notes that are memories."""
-        return [note for note in self.by_number.values() if note.memory.kind != INSTRUCTIONS]
+        """Return the notes that are memories."""
+        return [note for note in self.by_number.values() if note.memory.kind != MemoryKind.INSTRUCTIONS]
 
     def safe(self, text: str) -> str:
         """Return any text as it may stand in a prompt: without secrets, and unable to close a tag."""
         return _plain(self._secrets.masked(text))
 
     def safe_result(self, body: str) -> str:
-        """Like `safe`, for an edited body, in which a secret may have lost the label that gave it away."""
+        """Return an edited body as `safe` does, though a secret may have lost the label that gave it away."""
         for secret in sorted(self._secrets.secrets, key=len, reverse=True):
             body = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", MASK * 4, body, flags=re.A)
         return self.safe(body)
@@ -133,8 +137,8 @@ class Notes:
         """Return all the notes for a prompt. `hints` has sentences by memory id."""
         parts = []
         for note in self.by_number.values():
-            tag = INSTRUCTIONS if note.memory.kind == INSTRUCTIONS else "note"
-            marks = " due" * note.is_due + " in part" * (not note.is_whole)
+            tag = MemoryKind.INSTRUCTIONS if note.memory.kind == MemoryKind.INSTRUCTIONS else "note"
+            marks = (" due" if note.is_due else "") + ("" if note.is_whole else " in part")
             lines = [self.safe(_header(note.memory)), *(f"hint: {self.safe(h)}" for h in hints.get(note.memory.id, ()))]
             parts.append("\n".join([f"<{tag} {note.number}{marks}>", *lines, "", _plain(note.numbered()), f"</{tag}>"]))
         if self._others:
@@ -144,7 +148,7 @@ class Notes:
     def note(self, number: int) -> Note:
         """Return the memory that has this number. Raises Refused."""
         note = self.by_number.get(number)
-        if note is None or note.memory.kind == INSTRUCTIONS:
+        if note is None or note.memory.kind == MemoryKind.INSTRUCTIONS:
             raise Refused(f"There is no note {number} that can be changed.")
         return note
 
@@ -162,7 +166,7 @@ class Notes:
         return [Cited(note, sorted(spans)) for note, spans in found.items()]
 
     def within(self, note: Note, passages: Sequence[Passage]) -> Cited:
-        """Like `cited`, for passages that must all lie in one note."""
+        """Return the spans of passages that must all lie in one note. Raises Refused."""
         if any(passage.note != note.number for passage in passages):
             raise Refused(f"Its passages must all lie in note {note.number}.")
         return next(iter(self.cited(passages)), Cited(note, []))
@@ -204,7 +208,7 @@ def _line(memory: Memory) -> str:
 
 
 def _starts_with(text: str, quoted: str) -> bool:
-    """Whether the text opens with the quotation's first letters, apart from marks and perhaps a short label."""
+    """Return whether the text opens with the quotation's first letters, apart from marks and perhaps a short label."""
     opening, wanted = ("".join(filter(str.isalnum, folded(part[:200]))) for part in (text, quoted))
     if not (opening and wanted):
         return not opening or (bool(quoted.strip()) and text.startswith(quoted.strip()))

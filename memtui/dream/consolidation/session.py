@@ -31,6 +31,8 @@ HINT_CHARS, LEAVING_CHARS = 500, 240
 
 
 class BatchSession:
+    """Makes the prompts for one batch, and gathers the operations that come back."""
+
     def __init__(
         self,
         number: int,
@@ -65,7 +67,7 @@ class BatchSession:
 
     @cached_property
     def material(self) -> str:
-        """The day, the repository and the numbered notes."""
+        """Return the day, the repository and the numbered notes."""
         prober, parts = self.folder.prober, [f"Today is {date.today()}."]
         if "probe" in self._lists:
             outline = self._notes.safe(prober.outline)[: self.folder.budget.other_notes]
@@ -96,7 +98,7 @@ class BatchSession:
 
     @property
     def needs_checking(self) -> bool:
-        """Whether the model has anything to learn from a second round."""
+        """Return whether the model has anything to learn from a second round."""
         has_edits = bool(self._proposals.results) and not self.folder.is_journal
         return bool(self._probes or self._proposals.refusals or has_edits or any(self._rules_leaving()))
 
@@ -128,12 +130,12 @@ class BatchSession:
     def rejected(self) -> list[Finding]:
         return list(self._proposals.rejected())
 
-    def readings(self, readings: ReadMarks, reader: str) -> dict[str, ReadMark]:
+    def read_marks(self, marks: ReadMarks, reader: str) -> dict[str, ReadMark]:
         """Return by memory id the record that each due note has been read."""
         kept = {operation.note for operation in self._operations.values() if isinstance(operation, op.Keep)}
         return {
             note.memory.id: ReadMark(
-                readings.lineage.origin(note.memory),
+                marks.own_edits.origin(note.memory),
                 VERSION,
                 reader,
                 min((day for day in written_dates(text_of(note.memory)) if day > date.today()), default=None),
@@ -146,8 +148,8 @@ class BatchSession:
         }
 
     def _tried(self) -> Proposals:
-        drafter = OperationChecker(self.folder, self._notes, dict(enumerate(self._probes, 1)))
-        return Proposals(drafter, self._operations, self._base, self._is_open)
+        checker = OperationChecker(self.folder, self._notes, dict(enumerate(self._probes, 1)))
+        return Proposals(checker, self._operations, self._base, self._is_open)
 
     def _probe_lines(self) -> Iterator[str]:
         for number, (note, path, text, answer) in enumerate(self._probes, 1):
@@ -172,7 +174,8 @@ class BatchSession:
         room = self.folder.budget.results // 3
         for note, span, text in rules + [found for found in spans if says_open(found[2]) and found not in rules]:
             line = self._notes.safe(f"note {note.number} [{span + 1}] {text[:LEAVING_CHARS]}")
-            if (room := room - len(encode(line))) >= 0:
+            room -= len(encode(line))
+            if room >= 0:
                 yield line
 
     def _hint_lines(self) -> dict[str, list[str]]:

@@ -17,6 +17,8 @@ MOST_PREPARED, BATCH = 2_000, 5
 
 
 class LiveView(AgentView):
+    """An `AgentView` that follows changes to files and settings."""
+
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._monitor = ChangeMonitor(engine)
@@ -31,7 +33,7 @@ class LiveView(AgentView):
         if settings is not self._follower.settings:
             self._take_settings()
             self._stamps = None
-        self.harnmem_config.cache_clear()
+        self.is_served.cache_clear()
         parents = [stamp_of(path) or (0,) for path in self._collection_parents()]
         stamps = parents, stamp_of(self.engine.catalog.cache.path)
         if may_have_more := stamps != self._stamps:

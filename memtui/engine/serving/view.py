@@ -12,7 +12,6 @@ from memtui.engine.project_settings import settings_for
 from memtui.engine.serving.redaction import screened
 from memtui.engine.serving.sessions import Sessions
 from memtui.errors import EXPECTED, UsageError
-from memtui.integrations.harnmem.config import config_for
 from memtui.memory import Collection, Memory, MemoryKind, Scope, Status, has_expired
 from memtui.registry import INSTRUCTION_STORES, LOG_STORES
 from memtui.search.selection import Selection
@@ -40,11 +39,14 @@ class AgentView:
         self.everywhere = self.settings.serve_all_projects
         self.selection = Selection(None if self.everywhere else self.project)
         self.why_excluded = cache(partial(why_excluded, self.engine.settings))
-        self.harnmem_config = cache(config_for)
+        self.is_served = cache(self._is_served)
+
+    def _is_served(self, store: str, project: str) -> bool:
+        return store not in self.engine.stores or self.engine.stores[store].is_served_in(project)
 
     @property
     def stores(self) -> list[str]:
-        """The names of the stores that hold memories."""
+        """Return the names of the stores that hold memories."""
         return [name for name in self.engine.stores if name not in NEVER_SERVED]
 
     def check_store(self, name: str | None) -> None:
@@ -69,7 +71,7 @@ class AgentView:
         self.engine.refresh(None if self.everywhere else {collection.root for collection in self.collections()})
 
     def collections(self) -> list[Collection]:
-        """Those that can hold what it sees, whether the cache knows of them yet or not."""
+        """Return the collections that can hold what it sees, whether the cache knows of them yet or not."""
         engine, projects = self.engine, self.engine.projects
         collections = [
             collection for collection in engine.catalog.collections() if collection.store not in NEVER_SERVED
@@ -87,6 +89,7 @@ class AgentView:
         return list({(collection.store, collection.root): collection for collection in covered}.values())
 
     def sees(self, memory: Memory) -> bool:
+        """Return whether a memory may be served."""
         # A second index is left out because it may describe a sensitive memory.
         hidden = (
             memory.sensitive
@@ -94,18 +97,19 @@ class AgentView:
             or memory.status != Status.ACTIVE
         )
         hidden = hidden or memory.store in NEVER_SERVED
-        if memory.store == "harnmem" and not self.harnmem_config(memory.project or self.project).enabled:
+        if not self.is_served(memory.store, memory.project or self.project):
             return False
         is_users = memory.scope == Scope.USER or bool(self.subagent and memory.scope == Scope.AGENT and not memory.home)
         is_near = self.everywhere or is_users or memory.project == self.project
         return is_near and not hidden and not has_expired(memory) and not self.why_excluded(memory.project)
 
     def at(self, rows: Iterable[int], *, bodies: bool = True) -> dict[int, Memory]:
+        """Return by row the memories in these rows of the catalog that it sees."""
         found = self.engine.catalog.at(rows, bodies=bodies)
         return {row: memory for row, memory in found.items() if self.sees(memory)}
 
     def find(self, prefix: str) -> Memory:
-        """What it may not see gets the same error as what does not exist."""
+        """Return the memory whose id starts so. What it may not see gets the same error as what does not exist."""
         found = self.engine.catalog.with_prefix(prefix.lower(), 1000)
         return pick(prefix, list(filter(self.sees, found.values())), " in this project or the user scope")
 
@@ -114,6 +118,9 @@ class AgentView:
 
 
 def wrapped(lines: Iterable[str]) -> str:
-    """Text for a conversation, in the tag by which extraction knows to skip it. Stored text cannot close the tag."""
+    """Return text for a conversation, in the tag by which extraction knows to skip it.
+
+    Stored text cannot close the tag.
+    """
     inner = re.sub(rf"(?i)<(?=\s*/?\s*(?:{TAG}|system-reminder))", "‹", "\n".join(lines))
     return f"<{TAG}>\n{inner}\n</{TAG}>"

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from memtui.changes.history.changes import Change
 from memtui.changes.history.deleted_folders import unrestored
+from memtui.changes.history.versions import VersionKind
 from memtui.changes.trash import Trashed
 from memtui.engine import Engine, operations
 from memtui.engine.operations import Request
@@ -22,13 +23,8 @@ from memtui.tui.flows.organising import undo
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Question
 from memtui.tui.styles import Fitted, message, plain
+from memtui.tui.views import ViewName
 from memtui.tui.widgets.event import wording
-
-
-async def show_versions(browser: Browser) -> None:
-    from memtui.tui.screens.history import VersionsScreen
-
-    await browser.app.ask(VersionsScreen(browser.current))
 
 
 async def show_conversation_behind(browser: Browser, change: Change) -> None:
@@ -45,7 +41,7 @@ async def visit(browser: Browser, event: Event) -> None:
         raise MemtuiError(
             "It is no longer there. r brings it back." if event.trashed else "This is about no memory that is here."
         )
-    await views.show(browser.app, views.MEMORIES)
+    await views.show(browser.app, ViewName.MEMORIES)
     browser.reveal(found[0])
 
 
@@ -89,7 +85,7 @@ def _reversal(engine: Engine, events: list[Event]) -> Request[object]:
         if event.folder:
             requests.append(operations.restore_folder(engine, event.folder.collection.root))
         elif event.changes:  # the index line of a new, deleted or renamed memory goes along by itself
-            changes += event.changes if event.changes[0].kind == "edited" else event.changes[:1]
+            changes += event.changes if event.changes[0].kind == VersionKind.EDITED else event.changes[:1]
     if changes:
         requests.append(operations.revert_changes(engine, changes))
 
@@ -105,19 +101,22 @@ async def _restore(browser: Browser, item: Trashed) -> bool:
     app, engine = browser.app, browser.engine
     trash = await asyncio.to_thread(engine.trash)
     request = operations.restore(engine, [item])
-    if vanished := next((gone for gone in unrestored(engine.state, trash) if gone.among([item])), None):
-        explanation = message(f"{vanished.message(trash)}\n{vanished.collection.root}")
+    if folder := next((gone for gone in unrestored(engine.state, trash) if gone.among([item])), None):
+        explanation = message(f"{folder.message(trash)}\n{folder.collection.root}")
         answer = await app.ask(Question("Restore the folder?", explanation, "Whole folder", "Only this"))
         if not answer:
             return False
         if answer == "Whole folder":
-            request = operations.restore_folder(engine, vanished.collection.root)
+            request = operations.restore_folder(engine, folder.collection.root)
     await app.change(*request)
     return True
 
 
 async def _revert_in_turn(browser: Browser, events: list[Event]) -> bool:
-    """Each undo is an operation of its own, so these cannot be one. The first that fails stops the rest."""
+    """Revert the events one after another.
+
+    Each undo is an operation of its own, so these cannot be one. The first that fails stops the rest.
+    """
     app, engine, verb = browser.app, browser.engine, verb_for(events)
     lines = (Fitted(f"  {' '.join(filter(None, wording(event)))}") for event in events)
     summary = plain(f"{verb} {counted(len(events), 'change')}, newest first:", "bold")

@@ -38,9 +38,10 @@ async def pick_model(browser: Browser) -> None:
     spec = choice.value
     if spec is None or spec.endswith(":"):
         spec = await app.ask(Prompt("Model", f"One of {FORMS}.", spec or now or ""))
-    if spec is None or (
-        spec
-        and not await app.ask(Question(f"Use {spec}?", plain(f"{DREAMS_SEND}\n\n{llm.destination(spec)}"), "Use it"))
+    if spec is None:
+        return
+    if spec and not await app.ask(
+        Question(f"Use {spec}?", plain(f"{DREAMS_SEND}\n\n{llm.destination(spec)}"), "Use it")
     ):
         return
     others = () if spec else ("model", "extract_model", "recall_model")  # "no model" must mean none at all
@@ -50,7 +51,10 @@ async def pick_model(browser: Browser) -> None:
 
 
 async def agree_on_extraction(browser: Browser) -> str | None:
-    """A model for dreams sees only memories, so sending it conversations takes a yes of its own."""
+    """Return the model that the user agrees to for extraction, or None.
+
+    A model for dreams sees only memories, so sending it conversations takes a yes of its own.
+    """
     engine = browser.engine
     if not engine.settings.model_for("dream"):
         await pick_model(browser)

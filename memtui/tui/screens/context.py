@@ -26,6 +26,7 @@ from memtui.tui.screens.dialogs import Prompt
 from memtui.tui.screens.parking import choose_and_park
 from memtui.tui.screens.split import SplitScreen
 from memtui.tui.styles import clickable, plain
+from memtui.tui.views import ViewName
 from memtui.tui.widgets.context_rows import CutOff, File, Given, Heading, IndexLine, Item, ProjectRow, Recalled
 from memtui.tui.widgets.line import Line
 from memtui.tui.widgets.rows import Rows
@@ -36,6 +37,8 @@ ON_LINES = ("park", "promote", "move('UP')", "move('DOWN')", "move('TOP')", "mar
 
 
 class ContextScreen(SplitScreen[Item]):
+    """Lists what an agent loads, and edits the lines of its indexes."""
+
     EMPTY = "No agent that you use loads anything.\np goes to a project."
     WORKING = "Measuring"
     KEYS = keys.KEYS["Context"]
@@ -85,7 +88,7 @@ class ContextScreen(SplitScreen[Item]):
         self.refill()
 
     def _leave_overview_for(self, part: str) -> None:
-        """What memtui adds depends on the project, so that part needs one."""
+        """Select a project if this part needs one, as what memtui adds does."""
         if part == GIVEN and not self.place.project:
             browser = self.app.browser
             memory = browser.listing.at(browser.rows.cursor)
@@ -186,7 +189,7 @@ class ContextScreen(SplitScreen[Item]):
                 self.redraw()
             elif memory := self._memory_in(item):
                 self.app.browser.reveal(memory)
-                await views.show(self.app, views.MEMORIES)
+                await views.show(self.app, ViewName.MEMORIES)
 
         await self.act(open_item, changes=False)
 

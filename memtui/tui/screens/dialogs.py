@@ -17,8 +17,8 @@ from textual.widgets import Button, Input
 from memtui.plan import Plan
 from memtui.text import one_line, printable
 from memtui.tui import keys
-from memtui.tui.app import MemtuiApp
 from memtui.tui.base import BaseScreen
+from memtui.tui.base_app import BaseApp
 from memtui.tui.styles import cell, message, plain
 from memtui.tui.widgets.diff import FILE_HEADER, diff_view
 from memtui.tui.widgets.line import Line
@@ -28,9 +28,12 @@ from memtui.tui.widgets.scroller import Scroller
 
 T = TypeVar("T")
 FEW_CHOICES = 9
+BAR_CELLS = 24
 
 
 class Dialog(BaseScreen[T], ModalScreen[T]):
+    """A framed box above the current screen."""
+
     BINDINGS = [Binding("escape", "close", priority=True), keys.QUIT_ANYWHERE]
     HINT = ""
 
@@ -49,7 +52,7 @@ class Dialog(BaseScreen[T], ModalScreen[T]):
 
 
 def _scrolling(*, letters: bool) -> list[Binding]:
-    """Keys for a list or page that does not have the focus. Without `letters`, a text field keeps its own."""
+    """Return keys for a list or page that does not have the focus. Without `letters`, a text field keeps its own."""
     return [
         Binding(binding.key, f"scroll('{binding.action}')", priority=True)
         for binding in Binding.make_bindings(Scroller.BINDINGS)
@@ -109,6 +112,8 @@ def plan_view(plan: Plan, diff: str | None = None) -> RenderableType:
 
 
 class Prompt(Dialog[str]):
+    """Asks for one line of text."""
+
     AUTO_FOCUS = "Input"
     HINT = "enter confirms · esc cancels"
 
@@ -128,6 +133,8 @@ class Prompt(Dialog[str]):
 
 
 class Choice(NamedTuple, Generic[T]):
+    """One row of a `Picker`."""
+
     label: str
     value: T
     note: str = ""
@@ -167,7 +174,7 @@ class Picker(Dialog[Choice[T]]):
         self.rows.styles.height = max(1, min(len(self._all), self.app.size.height * 9 // 10 - 5))
 
     def _draw(self, index: int, width: int) -> Text:
-        choice, number = self._shown[index], f"{index + 1} " * self._few
+        choice, number = self._shown[index], f"{index + 1} " if self._few else ""
         room = min(self._label_width, (width - len(number)) * (3 if choice.note else 5) // 5)
         count = "" if choice.number is None else f"{choice.number:>6,}  "
         note = cell(choice.note, width - room - len(number + count) - 2, "muted")
@@ -215,19 +222,20 @@ class Working(Dialog[None]):
 
     def _draw(self, width: int) -> Text:
         step, done, total = ("Stopping", 0, 0) if self.cancelled else self._step
-        filled = 24 * done // total if total else 0
+        filled = BAR_CELLS * done // total if total else 0
         return Text.assemble(
             ("━" * filled, "accent"),
-            ("─" * (24 - filled), "muted"),
+            ("─" * (BAR_CELLS - filled), "muted"),
             "  ",
             plain(step),
-            f" {done:,} of {total:,}" * bool(total),
+            f" {done:,} of {total:,}" if total else "",
         )
 
     async def action_close(self) -> None:
         self.cancelled = True
 
-    async def during(self, app: MemtuiApp, work: Callable[[], T]) -> T:
+    async def during(self, app: BaseApp, work: Callable[[], T]) -> T:
+        """Show this dialog while `work` runs in a thread, and return its result."""
         await app.push_screen(self)
         app.ready_for_keys.set()
         try:

@@ -16,6 +16,7 @@ from textual.widget import Widget
 from memtui.errors import EXPECTED
 from memtui.search.selection import Selection
 from memtui.tui import keys, status
+from memtui.tui.app import MemtuiApp
 from memtui.tui.base import BaseScreen
 from memtui.tui.flows.organising import undo
 from memtui.tui.headline import headline
@@ -29,6 +30,9 @@ TICK_SECONDS = 0.1
 
 
 class SplitScreen(BaseScreen[None], Generic[T]):
+    """A list and a page. A subclass writes `load`, `row`, `describe` and `summary`."""
+
+    app: MemtuiApp
     AUTO_FOCUS = "#list"
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (150, "wide")]
     BINDINGS = keys.bindings((keys.HELP, *keys.KEYS["Views"]))
@@ -49,16 +53,19 @@ class SplitScreen(BaseScreen[None], Generic[T]):
         self._failure = ""
 
     def load(self) -> list[T]:
-        """Runs in a thread."""
+        """Return the items. This runs in a thread."""
         raise NotImplementedError
 
     def row(self, item: T, width: int) -> Text:
+        """Return an item's line in the list."""
         raise NotImplementedError
 
     def describe(self, item: T) -> RenderableType:
+        """Return an item's page."""
         raise NotImplementedError
 
     def summary(self) -> Text:
+        """Return the right end of the status line."""
         raise NotImplementedError
 
     def is_selectable(self, item: T) -> bool:
@@ -86,15 +93,15 @@ class SplitScreen(BaseScreen[None], Generic[T]):
 
     @property
     def place(self) -> Selection:
-        """The selected project, scope or store."""
-        return self.app.browser.listing.place
+        """Return the selected project, scope or store."""
+        return self.app.place
 
     def place_changed(self) -> None:
         self.rows.cursor = 0
         self.refill()
 
     def _banner(self, width: int) -> Text:
-        return status.banner(self.app.browser, self.place, width) if self.view else banner(self.HEADING, width)
+        return status.banner(self.app.browser.places, self.place, width) if self.view else banner(self.HEADING, width)
 
     def _status(self) -> Text:
         if self._reading_since is None:
@@ -121,6 +128,7 @@ class SplitScreen(BaseScreen[None], Generic[T]):
         self.redraw()
 
     def refill(self) -> None:
+        """Load the list again in the background."""
         self._reading_since = time.monotonic()
         self.app.filled.clear()
         fill: Callable[[], Any] = self._fill
@@ -140,6 +148,7 @@ class SplitScreen(BaseScreen[None], Generic[T]):
         self.app.filled.set()
 
     def take(self, items: list[T]) -> None:
+        """Hold the items that `load` returned."""
         self.items = items
 
     def _tick(self) -> None:

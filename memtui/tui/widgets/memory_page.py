@@ -76,11 +76,12 @@ def card(
     terms: tuple[str, ...] = (),
     use: "Use | None" = None,
 ) -> Group:
+    """Return a memory's page, with at most `limit` characters of its body."""
     facts = (
         type_of(memory),
         memory.status if memory.status not in (Status.ACTIVE, Status.TRASHED) else "",
-        "pinned" * memory.pinned,
-        "sensitive" * memory.sensitive,
+        "pinned" if memory.pinned else "",
+        "sensitive" if memory.sensitive else "",
         engine.stores[memory.store].label,
     )
     if aged := engine.catalog.ages([memory.id]).get(memory.id):
@@ -91,7 +92,7 @@ def card(
         [] if memory.kind == MemoryKind.INDEX_LINE else [plain(readable_title(memory), "bold")]
     )
     if description := memory.description:
-        parts.append(plain(description[: limit // 10] + "…" * (len(description) > limit // 10)))
+        parts.append(plain(description[: limit // 10] + ("…" if len(description) > limit // 10 else "")))
     parts += [
         plain(one_line(facts_line), "muted"),
         *(message(f"! {warning}", "warning") for warning in warnings(memory)),
@@ -125,7 +126,7 @@ def card(
 
 
 def _far_match(memory: Memory, terms: tuple[str, ...]) -> str:
-    """The passage that a search found, if it may lie below the screen."""
+    """Return the passage that a search found, if it may lie below the screen."""
     from memtui.search.snippets import passage
 
     found = passage(memory._replace(description=None), terms)
