@@ -63,6 +63,7 @@ class Settings(NamedTuple):
     approve_saves: bool = False
     approve_user_saves: bool = True
     serve_all_projects: bool = False
+    serve_openclaw: bool = False
     on_idle: tuple[str, ...] = ()
     idle_seconds: int = 10
     extract_on_idle: bool = True

@@ -153,6 +153,7 @@ class Memory(NamedTuple):
     expires: str | None = None  # the last day on which it holds, in ISO form
     loads: str = Loads.ON_DEMAND.value  # short of `parked` and `unindexed`
     heading: str = ""  # under which a fact stands in an index
+    session: str | None = None  # the id of the conversation that wrote it, or its start, where the store says
     body: str = ""  # last, since the cache keeps it apart
 
     @property

@@ -197,3 +197,8 @@ def _in_place_of(old: list[str], new: Sequence[str], ending: str) -> list[str]:
         new = "".join(letters).split("\n")
     kept = [line.rstrip("\r") + _end_of(replaced) for line, replaced in zip(new, old, strict=False)]
     return kept + [line + ending for line in new[len(old) :]]
+
+
+def is_marked(value: object) -> bool:
+    """Return whether a header's value sets a mark such as `sensitive`. Anything but a plain no is meant to."""
+    return str(value).strip().lower() not in ("", "false", "no", "off", "0", "n", "none", "null", "~")

@@ -24,14 +24,14 @@ def fresh_engine(options: Namespace, *, thorough: bool = False, history: bool = 
     with progress_bar("Reading memories") as progress:
         engine.refresh(progress=progress, thorough=thorough)
     if history or engine.refresher.saw_removal:
-        from memtui.engine.history import record, vanishings
+        from memtui.engine.history import deleted_folders, record
 
         if history:
             record(engine)
         else:  # a search must not fail or wait for that
             with suppress(*EXPECTED), engine.writer.lock(wait=0):
                 record(engine)
-        for sentence in vanishings(engine, started):
+        for sentence in deleted_folders(engine, started):
             say(sentence)
     return engine
 

@@ -36,7 +36,7 @@ def status(options: Namespace) -> None:
         "model": dream.pop("model"),
         "semantic": engine.finder.semantic,
         "trash": len(engine.trash()),
-        "deleted": history.vanishings(engine),
+        "deleted": history.deleted_folders(engine),
         "out_of_reach": history.out_of_reach(engine),
         "dream": dream,
         "extract": extraction_status(engine),

@@ -17,6 +17,7 @@ from memtui.review.steps import Trash
 from memtui.secrets import redact
 from memtui.storage.state import State
 from memtui.stores.abilities import Diagnosable
+from memtui.stores.files import stamp_of
 from memtui.text import one_line
 
 DATED = re.compile(r"20\d\d[-_]?[01]\d[-_]?[0-3]\d")
@@ -52,6 +53,15 @@ class CheckContext:
     def diagnosable(self) -> dict[str, Diagnosable]:
         """Return the stores that can tell what their tool reads wrongly, by name."""
         return {name: store for name, store in self.stores.items() if isinstance(store, Diagnosable)}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A name for what the texts of the memories are read beside: indexes, instructions and the trash."""
+        places = dict.fromkeys((memory.store, memory.project) for memory in self.memories)
+        rules = [(row.path, stamp_of(row.path)) for place in places for row in self.standing.rows(*place)]
+        indexes = [budget.text for budget in self.budgets]
+        trashed = [item.memory.id for item in self.trash]
+        return short_id(repr((self.project, rules, self.collisions, trashed)), *indexes)
 
     @cached_property
     def budgets(self) -> list[IndexBudget]:

@@ -21,24 +21,22 @@ from memtui.review.finding import Code, Finding
 from memtui.stores.parking import is_retired
 
 Check = Callable[[CheckContext], Iterable[Finding]]
-# These need only one project's memories and the user scope.
+# These read only the memories, their indexes and the standing instructions, so their findings are cached.
+ON_TEXTS: tuple[Check, ...] = (hidden_text, stale_hooks, diaries, instructions, links)
+# These also look at the disk or at our data. Like the above, they need only one project and the user scope.
 WITHIN_PROJECT: tuple[Check, ...] = (
     files,
-    hidden_text,
     index_lines,
     index_sizes,
-    stale_hooks,
-    diaries,
     expired,
-    instructions,
-    links,
     unloaded_text,
     came_back,
     deleted_stores,
     repeated,
 )
 AGAINST_REPOSITORY: tuple[Check, ...] = (stale_code,)  # the first pass over a long history takes seconds
-ACROSS_PROJECTS: tuple[Check, ...] = (moved_projects, misplaced_memories, promotions)
+ACROSS_PROJECTS: tuple[Check, ...] = (moved_projects, misplaced_memories)
+ON_ALL_TEXTS: tuple[Check, ...] = (promotions,)  # cached too
 EVEN_IF_RETIRED = (
     Code.SECRET,
     Code.HIDDEN_TEXT,

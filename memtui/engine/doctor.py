@@ -13,6 +13,7 @@ from memtui.doctor.context import CheckContext
 from memtui.doctor.index_budget import IndexBudget
 from memtui.engine import review
 from memtui.engine.core import Engine
+from memtui.engine.result_cache import cached_findings
 from memtui.engine.review import EVERYTHING
 from memtui.errors import MemtuiError, UsageError
 from memtui.memory import Collection, Memory, Scope
@@ -44,25 +45,37 @@ def findings(engine: Engine, within: Selection = EVERYTHING) -> list[Finding]:
 
 def examined(engine: Engine, context: CheckContext, within: Selection, *, quick: bool = False) -> list[Finding]:
     """Return the open findings, worst first. `context` is the selected project's. `quick` leaves its repository out."""
-    from memtui.doctor.checks.secrets import secrets
-    from memtui.doctor.run import ACROSS_PROJECTS, AGAINST_REPOSITORY, WITHIN_PROJECT, Check, examine
+    from memtui.doctor.run import AGAINST_REPOSITORY, WITHIN_PROJECT, examine
 
-    with _known_clean(engine, keep_others=bool(within.project)) as clean:
-        checks: tuple[Check, ...] = (
-            partial(secrets, clean=clean),
-            *WITHIN_PROJECT,
-            *(() if quick else AGAINST_REPOSITORY),
-        )
-        found = examine(context, checks)
-    found += _across_projects(engine, within.project) if within.project else examine(context, ACROSS_PROJECTS)
+    found = cached_findings(
+        engine, (WITHOUT_SECRETS, context.fingerprint), context.with_instructions, partial(_in_texts, engine, context)
+    )
+    found += examine(context, (*WITHIN_PROJECT, *(() if quick else AGAINST_REPOSITORY)))
+    found += _across_projects(engine, within.project) if within.project else _in_all_projects(engine, context)
     still_open = filter(review.queue(engine).is_open, {finding.id: finding for finding in found}.values())
     return sorted(review.within(within, still_open), key=lambda finding: (RANK[finding.code], finding.collection.root))
+
+
+def _in_texts(engine: Engine, context: CheckContext) -> list[Finding]:
+    from memtui.doctor.checks.secrets import secrets
+    from memtui.doctor.run import ON_TEXTS, examine
+
+    with _known_clean(engine, keep_others=bool(context.project)) as clean:
+        return examine(context, (partial(secrets, clean=clean), *ON_TEXTS))
+
+
+def _in_all_projects(engine: Engine, context: CheckContext) -> list[Finding]:
+    from memtui.doctor.run import ACROSS_PROJECTS, ON_ALL_TEXTS, examine
+
+    inputs = "across projects", context.collisions, [budget.text for budget in context.budgets]
+    shared = cached_findings(engine, inputs, context.memories, partial(examine, context, ON_ALL_TEXTS))
+    return examine(context, ACROSS_PROJECTS) + shared
 
 
 def _across_projects(engine: Engine, project: str) -> list[Finding]:
     """Return what only a look at all projects finds. A project that had no such finding a moment ago is spared it."""
     from memtui.doctor.checks.files import files
-    from memtui.doctor.run import ACROSS_PROJECTS, examine
+    from memtui.doctor.run import examine
 
     last, collections = _last_looks.get(engine), engine.catalog.collections()
     troubled = last.troubled if last else frozenset()
@@ -71,7 +84,7 @@ def _across_projects(engine: Engine, project: str) -> list[Finding]:
         return []
     context = check_context(engine)
     in_no_project = [memory for memory in context.memories if not memory.project and memory.scope != Scope.USER]
-    found = examine(context, ACROSS_PROJECTS) + examine(check_context(engine, in_no_project), [files])
+    found = _in_all_projects(engine, context) + examine(check_context(engine, in_no_project), [files])
     troubled = troubled.union(*(finding.projects or [None] for finding in found))
     _last_looks[engine] = _LastComparison(time.monotonic(), collections, troubled)
     return found

@@ -79,7 +79,7 @@ class DreamAnalysis:
         waiting = (f for f in self.earlier if f.by_model and not (f.memories and f.memories[0].id in self._read))
         return list({finding.id: finding for finding in (*by_rules, *waiting, *by_model)}.values())
 
-    def agenda(self, reader: str, sees: Callable[[Memory], object] = bool) -> "PendingBatches":
+    def pending_batches(self, reader: str, sees: Callable[[Memory], object] = bool) -> "PendingBatches":
         """Return what there is for this reader to do, among the memories that it sees."""
         from memtui.dream.consolidation.folders import folders
         from memtui.dream.consolidation.pending_batches import PendingBatches
@@ -94,7 +94,7 @@ class DreamAnalysis:
         """Return a model's findings, as pending. Each batch's are queued as it ends, so that a kill loses no other."""
         from memtui.dream.consolidation.model_run import ModelRun
 
-        agenda = self.agenda(model.spec)
+        agenda = self.pending_batches(model.spec)
         finish = partial(self.finish, agenda, dry_run=dry_run)
         report = ModelRun(model, agenda, self._engine.settings.dream_context, finish).run(progress)
         if not dry_run:

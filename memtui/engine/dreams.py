@@ -76,7 +76,7 @@ def estimate(engine: Engine, selection: Selection, model: str) -> str | None:
     from memtui.text import counted
 
     engine.refresh()
-    sizes = DreamAnalysis.of(engine, selection).agenda(model).prompt_tokens(engine.settings.dream_context)
+    sizes = DreamAnalysis.of(engine, selection).pending_batches(model).prompt_tokens(engine.settings.dream_context)
     now = sizes[: max(engine.settings.max_calls // ROUNDS, 1)]
     calls = min(ROUNDS * len(now), engine.settings.max_calls)
     tokens = round(sum(now) * (ROUNDS + 0.3), -3)  # the second prompt also holds the results

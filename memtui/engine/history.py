@@ -117,7 +117,7 @@ def out_of_reach(engine: Engine) -> list[str]:
         return [root for store, root in versions.db.execute(query, [DELETED]) if store not in INSTRUCTION_STORES]
 
 
-def vanishings(engine: Engine, since: float = 0) -> list[str]:
+def deleted_folders(engine: Engine, since: float = 0) -> list[str]:
     """Return a sentence for each collection that was deleted after that time and has not come back."""
     from memtui.changes import trash
     from memtui.changes.history.deleted_folders import DELETED_FOLDERS

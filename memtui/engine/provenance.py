@@ -1,11 +1,11 @@
 """From a memory back to the conversation, and the turn, that it came from."""
 
-import re
 from collections import deque
 from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from memtui.changes.history.versions import VersionKind
 from memtui.engine.core import Engine
 from memtui.errors import MemtuiError
 from memtui.extract.fact import Fact
@@ -47,29 +47,36 @@ def session_of(engine: Engine, memory: Memory) -> str | None:
     """The id of the conversation that it came from, or the start of it."""
     if conversation := (engine.state.record(PROVENANCE, memory.id) or {}).get("conversation"):
         return str(conversation).partition(":")[2]
-    named = re.search(r"\bsession ([^\s,]+)", memory.origin or "")
-    return named[1] if named else None
+    return memory.session
 
 
 def origin_of(engine: Engine, change: "Change") -> str:
     """Return the part of a memory's origin that came with this change. The rest tells who wrote it earlier."""
+    if change.memory is None or change.after is None or change.kind == VersionKind.DELETED:
+        return ""
+    known = {part for memory in _before(engine, change) for part in (memory.origin or "").split(", ")}
+    return ", ".join(part for part in (change.memory.origin or "").split(", ") if part not in known)
+
+
+def _before(engine: Engine, change: "Change") -> list[Memory]:
+    """Return what a changed memory was before, or all that its file held if that is unclear."""
     from memtui.changes.history.snapshots import differences, memories_in
 
-    if change.memory is None or change.after is None or change.kind == "deleted":
-        return ""
     store, version = engine.stores[change.collection.store], change.version
     old = memories_in(engine.state, store, change.collection, change.source, version.key, change.before)
     new = memories_in(engine.state, store, change.collection, version.path, version.key, change.after)
-    earlier = [before for before, after in differences(old, new) if after and after.key == change.memory.key] or old
-    known = {part for memory in earlier if memory for part in (memory.origin or "").split(", ")}
-    return ", ".join(part for part in (change.memory.origin or "").split(", ") if part not in known)
+    key = change.memory and change.memory.key
+    earlier = [before for before, after in differences(old, new) if after and after.key == key] or old
+    return [memory for memory in earlier if memory]
 
 
 def source_of_change(engine: Engine, change: "Change", memory: Memory) -> Provenance:
     """Return the conversation that made a change to this memory, as its transcript or the memory itself names it."""
     if change.author:
         return _source_in(engine, change.author.conversation, change.memory or memory, {})
-    if change.kind not in ("created", "found") and "session " not in origin_of(engine, change):
+    session = change.memory.session if change.memory and change.kind != VersionKind.DELETED else None
+    names_another = session and all(earlier.session != session for earlier in _before(engine, change))
+    if change.kind not in (VersionKind.CREATED, VersionKind.FOUND) and not names_another:
         raise MemtuiError(f"Nothing records which conversation made this change to '{memory.title}'.")
     return source_of(engine, memory)
 

@@ -1,15 +1,17 @@
 """A cache of results that are slow to work out, and that hold until a memory, a decision or the day changes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import date
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED
-from memtui.memory import short_id
+from memtui.memory import Memory, short_id
+from memtui.review.finding import Finding
 from memtui.storage.cache import Cache
 from memtui.stores.files import stamp_of
 
@@ -29,6 +31,21 @@ def cached(engine: Engine, inputs: object, kind: type[T], make: Callable[[], T])
         cache.rows("DELETE FROM results WHERE state != ?", state)
         cache.rows("REPLACE INTO results VALUES (?, ?, ?)", name, state, msgspec.msgpack.encode(made))
     return made
+
+
+def cached_findings(
+    engine: Engine, inputs: object, memories: Sequence[Memory], find: Callable[[], Iterable[Finding]]
+) -> list[Finding]:
+    """Return what `find` finds among these memories, which are kept by their ids alone."""
+
+    def make() -> list[tuple[Finding, list[str]]]:
+        return [(replace(finding, memories=()), [memory.id for memory in finding.memories]) for finding in find()]
+
+    by_id = {memory.id: memory for memory in memories}
+    # A change can land between reading the memories and naming the result, so the name says which were read.
+    read = [(memory.id, memory.modified, memory.index_line) for memory in memories]
+    found = cached(engine, (inputs, read), list[tuple[Finding, list[str]]], make)
+    return [replace(finding, memories=tuple(map(by_id.__getitem__, ids))) for finding, ids in found]
 
 
 def _state(engine: Engine) -> str:

@@ -15,9 +15,9 @@ from memtui.memory import Memory, Scope
 from memtui.projects import checkout_of, project_root, real_folder
 from memtui.registry import LABELS
 from memtui.stores.files import is_inside
-from memtui.text import encode, tokens
+from memtui.text import encode, is_marked, tokens
 
-SENSITIVE, NO = ("sensitive", "metadata.sensitive"), ("", "false", "no", "off", "0", "null", "~")
+SENSITIVE = ("sensitive", "metadata.sensitive")
 NO_PROJECT = os.path.abspath(os.sep)  # a launch folder in which only the user's own files load
 
 
@@ -223,7 +223,7 @@ class Loader(ABC):
         It must be Markdown that is not marked sensitive. A repository's links, imports and settings stay in it.
         """
         real, header = os.path.realpath(row.path), header_of(self.files.text(row.path))
-        if not real.endswith(".md") or any(str(header.get(key, "")).lower() not in NO for key in SENSITIVE):
+        if not real.endswith(".md") or any(is_marked(header.get(key)) for key in SENSITIVE):
             return False
         is_above = self.reads_above and not row.cause and not is_inside(row.path, self.checkout)
         return row.scope == Scope.USER or is_above or is_inside(real, os.path.realpath(self.checkout))

@@ -145,7 +145,7 @@ def reworded(item: Item, text: str) -> Item:
     return item._replace(text=text, links=_links(text))
 
 
-def woven(order: list[int], text: str) -> list[int]:
+def merged_line_order(order: list[int], text: str) -> list[int]:
     """Return the order of the index's lines, with lines that it once had kept in their old places."""
     marks = list(_marks(text))
     absent = Counter(order) - Counter(marks)  # counted, since a line may be there twice

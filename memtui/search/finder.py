@@ -16,7 +16,7 @@ from memtui.search import boosts, filters
 from memtui.search.catalog import Catalog, rebuilding
 from memtui.search.folding import fold
 from memtui.search.matching import Matcher
-from memtui.search.model_files import DEFAULT_MODEL, MULTILINGUAL_MODEL, ModelFiles, fetch, locate
+from memtui.search.model_files import DEFAULT_MODEL, MULTILINGUAL_MODEL, ModelFiles, locate
 from memtui.search.query import Query, parse
 from memtui.search.scoring import Match
 from memtui.search.selection import Selection, order_by
@@ -153,6 +153,8 @@ class Finder:
 
     def enable_meaning(self, model: str, progress: Callable[[str, int, int], None] | None) -> None:
         """Fetch the model if need be, and turn search by meaning on for good. `embed` then makes the vectors."""
+        from memtui.search.model_download import fetch
+
         if self.server:  # whoever asks for a download has not agreed to send anything
             raise MemtuiError(self.problem or "`embedding_model` names a server. Run `memtui index --semantic`.")
         if advice := missing_extra():

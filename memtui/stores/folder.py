@@ -238,8 +238,8 @@ def is_reserved(file_name: str) -> bool:
 
 def free_path(plan: Plan, path: str) -> str:
     """Return the path or, if that is taken, the first numbered form of it that is free."""
-    stem, number = path.removesuffix(".md"), 1
+    (stem, suffix), number = os.path.splitext(path), 1
     while plan.exists(path):
         number += 1
-        path = f"{stem}-{number}.md"
+        path = f"{stem}-{number}{suffix}"
     return path

@@ -345,7 +345,9 @@ def remember_order(plan: Plan, source: str) -> None:
 def weave_order(plan: Plan, source: str) -> None:
     """Give the file's new lines a place in the order that `remember_order` records."""
     with plan.bookkeeping():
-        plan.put_record(LINE_ORDER, source, index.woven(plan.record(LINE_ORDER, source) or [], plan.text(source)))
+        plan.put_record(
+            LINE_ORDER, source, index.merged_line_order(plan.record(LINE_ORDER, source) or [], plan.text(source))
+        )
 
 
 def _repeats(item: Item, earlier: Item | None) -> bool:

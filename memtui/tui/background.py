@@ -59,7 +59,7 @@ class Background(Watcher):
         app, engine = self._app, self._engine
         try:
             self.record_history()
-            if app.has_lost_a_folder != bool(history.vanishings(engine)):
+            if app.has_lost_a_folder != bool(history.deleted_folders(engine)):
                 app.has_lost_a_folder = not app.has_lost_a_folder
                 app.post_message(app.Call(app.reload))
             app.failed_stores = self._failed_stores()

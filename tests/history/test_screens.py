@@ -81,7 +81,8 @@ async def test_purge_asks_first_and_cancel_is_the_default(folder, home):
 async def test_a_later_edit_is_not_put_down_to_the_conversation_that_made_the_file(folder):
     async with opened() as app:
         await app.press("H")
-        (folder / "kiln.md").write_text("---\nname: kiln\noriginSessionId: 1a2b3c4d-5e\n---\nCone six.\n")
+        (draft := folder / "kiln.draft").write_text("---\nname: kiln\noriginSessionId: 1a2b3c4d-5e\n---\nCone six.\n")
+        draft.rename(folder / "kiln.md")  # whole, or the history might see it empty first
         await app.sees("created kiln", "session 1a2b3c4d")
         swap(folder / "kiln.md", "six", "ten")
         await app.sees("edited  kiln")

@@ -53,15 +53,14 @@ def _conflict(context: CheckContext, path: str, memory: Memory) -> Finding:
 
 def _fault(context: CheckContext, memory: Memory) -> Finding | None:
     if memory.kind == MemoryKind.UNREADABLE:
-        if "not UTF-8 text" in (memory.problem or ""):
+        if _is_wide(memory.path):
             return context.finding(Code.NOT_UTF8, memory, f"{memory.title}: {memory.problem}", advice=SAVE_AS_UTF8)
         return context.finding(Code.UNREADABLE, memory, f"{memory.title}: {memory.problem}")
     if memory.kind in (MemoryKind.INDEX_LINE, MemoryKind.CONFLICT) or not memory.path.endswith(".md"):
         return None
     texts = (memory.title, memory.description or "", memory.body)
-    if "not UTF-8" in (memory.problem or "") or any("\ufffd" in text for text in texts):
-        if not (line := _first_bad_line(memory.path)):
-            return None  # the replacement character is really there
+    may_have_bad_bytes = memory.problem or any("\ufffd" in text for text in texts)
+    if may_have_bad_bytes and (line := _first_bad_line(memory.path)):
         message = f"{titled(memory)} has bytes that are not UTF-8, first on line {line} of its file."
         return context.finding(Code.NOT_UTF8, memory, message, advice=SAVE_AS_UTF8)
     # A header that parses is only at risk at the agent's next edit, and a diary entry gets none.
@@ -78,6 +77,14 @@ def _fault(context: CheckContext, memory: Memory) -> Finding | None:
             Code.MISREAD_HEADER, memory, message, option(f"Repair the header of {titled(memory)}", step)
         )
     return None
+
+
+def _is_wide(path: str) -> bool:
+    """Return whether a text file starts as UTF-16 or UTF-32 does."""
+    with suppress(MemtuiError, OSError):
+        file = read_file(path)
+        return file is not None and b"\0" in file.data[:4]
+    return False
 
 
 def _first_bad_line(path: str) -> int | None:

@@ -58,7 +58,7 @@ class AgentDream:
     def next_batch(self) -> Json:
         view = self._view
         analysis = DreamAnalysis.of(view.engine, Selection(view.project))
-        pending = analysis.agenda(AGENT, view.sees)
+        pending = analysis.pending_batches(AGENT, view.sees)
         pairs = [f for f in analysis.findings([]) if f.code in TASKS and all(map(view.sees, f.memories))][:MOST_TASKS]
         tasks = [{"task": TASKS[pair.code], "memories": _named(view, pair.memories)} for pair in pairs]
         if not (sessions := pending.sessions(CONTEXT)):

@@ -82,7 +82,7 @@ class Watcher:
 
         started = time.time()
         if history.record(self._engine):
-            for sentence in history.vanishings(self._engine, started):
+            for sentence in history.deleted_folders(self._engine, started):
                 self._on_error(MemtuiError(sentence))
 
     def _keep_maintaining(self) -> None:

@@ -7,7 +7,7 @@ from stat import S_ISDIR
 
 from memtui.config import Settings
 from memtui.file_state import text_in
-from memtui.memory import Collection, Fields, Memory, Scope
+from memtui.memory import Collection, Fields, Memory, Scope, short_id
 from memtui.plan import Plan
 from memtui.projects import project_root, real_folder
 from memtui.stores.files import Stamp, is_inside, json_file, json_object, may_be
@@ -90,7 +90,10 @@ class BasicMemoryStore(MarkdownFolderStore):
             project = enclosing_project(root)
             if not any(is_inside(root, other.root) for other in self.other_collections):
                 scope = Scope.PROJECT if project else Scope.USER
-                found[re.sub(r"\W+", "-", name)] = Collection(self.name, root, scope, project)
+                portable = re.sub(r"\W+", "-", name)
+                found[f"{portable}-{short_id(name)}" if portable in found else portable] = Collection(
+                    self.name, root, scope, project
+                )
         roots = {collection.root for collection in found.values()}
         nested = {root for root in roots if any(is_inside(root, other) for other in roots - {root})}
         return {name: notebook for name, notebook in found.items() if notebook.root not in nested}

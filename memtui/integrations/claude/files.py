@@ -7,7 +7,7 @@ from typing import Any
 from memtui.markdown import header
 from memtui.memory import Fields, Link, Predicate, iso, parse_time
 from memtui.stores.folder import is_reserved
-from memtui.text import line_end, readable
+from memtui.text import is_marked, line_end, readable
 
 CLOSED_IN_TIME = re.compile(r"\s*+.*\n(?:.*\n){0,28}?---")
 HEADER_LINKS = {
@@ -15,7 +15,6 @@ HEADER_LINKS = {
     "supersedes": Predicate.SUPERSEDES,
     "relates_to": Predicate.ABOUT,
 }
-NO = ("", "false", "no", "off", "0", "n", "none", "null", "~")  # any other value is meant to protect the memory
 UNDERSTOOD = {"name", "description", "type", "tags", "pinned", "sensitive", *HEADER_LINKS}
 UNDERSTOOD |= {"modified", "origin", "originSessionId", "updatedBy", "node_type"}
 
@@ -36,10 +35,11 @@ def read(text: str, mtime: float) -> dict[str, Any]:
         "type": words.get("type"),
         "tags": header.items(fields.get("tags")),
         "pinned": words.get("pinned", "").lower() == "true",
-        "sensitive": words.get("sensitive", "").lower() not in NO,
+        "sensitive": is_marked(words.get("sensitive")),
         "modified": modified or mtime,
         "dated": modified is not None,
         "origin": _origin(words),
+        "session": words.get("originSessionId", "")[:8] or None,
         "links": tuple(
             Link(kind, to) for key, kind in HEADER_LINKS.items() if key in fields for to in header.items(fields[key])
         ),

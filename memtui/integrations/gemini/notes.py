@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from memtui.integrations.claude.files import NO
 from memtui.markdown import header
 from memtui.memory import Fields
+from memtui.text import is_marked
 
 UNDERSTOOD = ("name", "description", "type", "tags", "sensitive")
 
@@ -20,7 +20,7 @@ def read(text: str) -> dict[str, Any]:
         "title": words.get("name") or (heading and heading[1]),
         **{key: words.get(key) for key in ("name", "description", "type")},
         "tags": header.items(fields.get("tags")),
-        "sensitive": words.get("sensitive", "").lower() not in NO,
+        "sensitive": is_marked(words.get("sensitive")),
         "details": tuple((key, value) for key, value in words.items() if key not in UNDERSTOOD),
         "body": body,
     }

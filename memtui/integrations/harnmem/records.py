@@ -7,10 +7,9 @@ import time
 from typing import Any
 
 from memtui.errors import UsageError
-from memtui.integrations.claude.files import NO
 from memtui.markdown import header
 from memtui.memory import Fields, Link, MemoryKind, Predicate, Status, iso, short_id
-from memtui.text import encode, readable, utf16_length
+from memtui.text import encode, is_marked, readable, utf16_length
 
 Value = str | int | float | bool | tuple[str, ...] | None
 
@@ -49,7 +48,7 @@ class Record:
 
     @property
     def sensitive(self) -> bool:
-        return (self.text("sensitive") or "").lower() not in NO
+        return is_marked(self.text("sensitive"))
 
     @property
     def updated(self) -> float:
@@ -104,6 +103,7 @@ def read(text: str, mtime: float, usage: dict[str, Any]) -> dict[str, Any]:
         "pinned": record.flag("pinned"),
         "sensitive": record.sensitive,
         "status": record.status,
+        "session": session or None,
         "origin": " ".join(filter(None, (record.text("source.harness"), session and f"session {session}"))) or None,
         "links": tuple(Link(kind, memory_id(to)) for key, kind in LINKS.items() for to in record.items(key)),
         "details": record.details(usage),

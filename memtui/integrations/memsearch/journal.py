@@ -57,7 +57,8 @@ def describe(path: str, section: Section, mtime: float) -> dict[str, Any]:
     fields: dict[str, Any] = {"title": label or words, "modified": mtime}
     if anchor := ANCHOR.search(section.head):
         details = tuple((a or b, one or other) for a, one, b, other in ANCHOR_FIELD.findall(anchor[1]))
-        fields |= {"details": details, "origin": f"captured from session {dict(details).get('session', '')}".strip()}
+        session = dict(details).get("session")
+        fields |= {"details": details, "session": session, "origin": f"captured from session {session or ''}".strip()}
     date, clock = DATE.match(os.path.basename(path)), re.match(TIMED, heading)
     if date or clock:
         day = date[0] if date else ""

@@ -36,6 +36,13 @@ class OpenClawStore(MarkdownFolderStore):
         self._state = os.path.abspath(os.path.expanduser(os.environ.get("OPENCLAW_STATE_DIR") or usual))
         self._config = os.path.join(self._state, "openclaw.json")
 
+    def is_served_in(self, project: str) -> bool:
+        """Return whether the user has asked for that. A personal assistant's notes are not meant for coding agents."""
+        return self.settings.serve_openclaw
+
+    def why_closed(self, project: str) -> str | None:
+        return None if self.settings.serve_openclaw else "Agents get OpenClaw's memory only with `serve_openclaw`."
+
     def search_paths(self) -> list[str]:
         return [self._state]
 

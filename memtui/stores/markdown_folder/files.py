@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from memtui.errors import UsageError
 from memtui.markdown.links import loose
 from memtui.memory import Fields, Memory
-from memtui.text import line_end, one_line, readable, splice
+from memtui.text import is_marked, line_end, one_line, readable, splice
 
 if TYPE_CHECKING:
     from memtui.stores.markdown_folder.store import MarkdownFolderStore
@@ -17,7 +17,6 @@ LONGEST_NAME = 150  # bytes
 # Windows refuses the first ones, and the others end a [[link]].
 UNFIT = re.compile(r'[\\/:*?"<>|\[\]#^]')
 DEVICE = re.compile(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)")
-NO = ("false", "no", "off", "0", "null", "~")
 
 
 def file_name(name: str, separator: str) -> str:
@@ -103,4 +102,4 @@ def edited_text(store: "MarkdownFolderStore", text: str, fields: Fields) -> str:
 
 
 def _says_sensitive(fields: dict[str, Any]) -> bool:
-    return any(str(fields.get(key, "no")).lower() not in NO for key in ("sensitive", "metadata.sensitive"))
+    return any(is_marked(fields.get(key)) for key in ("sensitive", "metadata.sensitive"))

@@ -2,11 +2,12 @@
 
 import json
 import os
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
-from memtui.testing import add, ok
+from memtui.testing import add, ok, run
 from tests.doctor.support import codes
 from tests.dream.helpers import MODEL, answering
 from tests.stores.folders.support import adding, id_of, is_served, prepared, refused, titles, write
@@ -127,3 +128,11 @@ def test_basic_memory_leaves_out_the_cloud_and_what_it_ignores(home):
     assert titles() == ["Grafting", "Pressing", "Rootstocks"]
     write(home / ".basic-memory/config.json", json.dumps({"projects": {"old": str(home / "mirror")}}))
     assert titles() == ["Shared"]
+
+
+def test_openclaws_notes_reach_coding_agents_only_when_asked(home, monkeypatch):
+    os.chdir(import_module("tests.stores.homes.openclaw").prepare(home).project)
+    add("Dentist", "The quokka dentist is on Friday.", "--store", "openclaw", "--scope", "user")
+    assert "quokka" in run("context", "--query", "quokka dentist").out
+    monkeypatch.delenv("MEMTUI_SERVE_OPENCLAW")
+    assert run("context").out + run("context", "--query", "quokka dentist").out == "" and ok("search", "quokka")
