@@ -21,7 +21,7 @@ from memtui.review.policy import Policy
 from memtui.search.selection import Selection
 from memtui.stores.parking import entry_text
 
-WITHOUT_SECRETS = "without-secrets-3"  # a better search for secrets takes a new number
+WITHOUT_SECRETS = "without-secrets-4"  # a better search for secrets takes a new number
 ACROSS_SECONDS = 60
 
 

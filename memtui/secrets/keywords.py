@@ -33,6 +33,12 @@ FAR = (
     r"(?P<far>(?:(?!\. )[^\n;]){0,60}?(?:(?:\b(?:is|now|é|è|ist|lautet|est|es)|--body|:) |[是为は：] ?))"
     rf"(?=[^\s\d]{{0,40}}\d){VALUE}"
 )
+# Alone on the next line that says anything: under a sentence or a heading, in a code fence, or after a file's header.
+BELOW = (
+    r"(?P<rest>[^\n]{0,80}+)(?:(?:\n[ \t]{0,8}[\w-]{1,40}:[^\n]{0,200}+){0,8}\n---\r?)?\n"
+    r"(?P<below>(?:[ \t>]{0,20}+(?:(?:`{3,9}|~{3,9})[\w-]{0,20}|[-=]{3,80})?[ \t\r]{0,20}+\n){0,5}+)"
+    rf"[ \t>]{{0,20}}+(?:[-*+] )?(?:\*\*)?{VALUE}(?=[.*`\"']{{0,3}}[ \t\r]{{0,20}}(?:\n|\Z| [(#—–]))"
+)
 ALONE = rf"{VALUE}(?:(?<=[.,;])| (?:when|if|to|for)\b|[.,;]|$)"
 OPTIONS = r"[^\n]{0,200}?"
 TRANSLATIONS = (
@@ -63,14 +69,14 @@ RULES = (
     KeywordRule(
         "password",
         (*PASSWORDS, *TRANSLATIONS),
-        (STATED, LOOSE, FAR),
+        (STATED, LOOSE, FAR, BELOW),
         (
             rf"\b(?P<loose>use ){VALUE} (?:as|for) (?:the |your |my )?(?:\w{{1,20}} )?pass",
             rf"\b(?:use|with|enter|type)(?: the)?(?: \w{{1,20}})? pass(?:word|phrase|code) {ALONE}",
             rf"(?P<far>(?<!\S)){VALUE} is (?:the|my|our) (?:\w{{1,20}} ){{0,2}}pass",
         ),
     ),
-    KeywordRule("token", TOKENS, (STATED, LOOSE)),
+    KeywordRule("token", TOKENS, (STATED, LOOSE, BELOW)),
     KeywordRule("vague", VAGUE, (STATED, rf"(?<=key) (?=[\"'`]?[\da-f]{{32}}\b){VALUE}")),
     KeywordRule(
         "vague",

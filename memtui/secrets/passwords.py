@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from memtui.secrets.keywords import RULES, TRANSLATIONS, VALUE
+from memtui.secrets.keywords import RULES, TRANSLATIONS, VALUE, WHOSE
 
 # Says where a secret is, stands in for one, or is a term of the trade.
 REFERENCE = (
-    r"\$[{(]|\$[A-Z_][A-Z\d_]*$|\$[a-z_]+$|\{\{|\{\w*$|<.*>|%\w+%|\[REDACTED|[*x.…]+$|"
+    r"\$[{(]|\$[A-Z_][A-Z\d_]*$|\$[a-z_]+$|\{\{|\{\w*$|<.*>|%\w+%|\[REDACTED|~~~|[*x.…]+$|"
     r"[~.]{0,2}/[\w.-]+(?:/|$)|\w+://|[A-Z]+(?:_[A-Z\d]+)+$|[A-Za-z_.]+[(\[](?!\d)|"
     r"[A-Za-z_-]+(?:\.[A-Za-z_]+)+$|[a-z][\w.+-]+@[\w-]+\.[a-z.]+$|(?:[a-z_.-]+/)+[\w.-]+\.[a-z]{1,4}$|"
     r"(?i:your[_-]|1password|oauth2|base64|argon2|sha-?\d|[ehr]s256|pbkdf2|ed25519|auth0|2fa$|"
@@ -34,6 +34,8 @@ WORDS = r"[A-Za-z][a-z]*(?:[ -][A-Za-z][a-z]*)*"
 MIXED = r"(?<![^\W_])(?=[^\W\d_]*\d)(?=\d*[^\W\d_])[^\W_]+"  # a run that has both letters and digits
 HEADINGS = "|".join(("pass(?:word|phrase|wort)?", "pw", *TRANSLATIONS, "(?P<key>api[ _]key|secret)"))
 COLUMN = rf"(?i)\|[ *]*(?:{HEADINGS})[ *]*\|.{{0,2000}}+\n(?=\|[ :|-]+\r?\n)"
+ANNOUNCING = rf"{WHOSE}(?: is)?[*:：\s]*"  # all that follows a label which ends its line
+SETTING = r"[\w.-]+[=:]|-|.*\w/\w.*/|.*\.[a-z]{1,4}(?::[\d-]+)?$"  # the next setting, an option or a path
 LEAD, TRAIL = 120, 220  # characters around a label
 WORD_END = r"(?!(?<=[a-z])[a-z])"
 CUES = [(re.split(r"[(\[\\]|.\?", label)[0], label + WORD_END, rule) for rule in RULES for label in rule.labels]
@@ -85,6 +87,13 @@ def _is_secret(value: str, strength: str, label: str, match: re.Match[str], ends
     odd = bool(re.search(r"[^\W\d_]", value) and re.search(r"\d|[!@#$%^&*+=]", value) and not amount)
     sign = parts.get("sign")
     described = re.fullmatch(DESCRIPTION, value) or (sign is None and re.fullmatch(ADJECTIVE, value))
+    if parts.get("below") is not None:
+        if " " in value or value.isupper() or re.match(SETTING, value.rstrip("=")):
+            return False
+        if strength == "password" and re.fullmatch(ANNOUNCING, parts["rest"], re.I):
+            is_code = parts["quoted"] or re.search("```|~~~", parts["below"])
+            return len(value) >= 6 and (odd or bool(is_code and value.isalnum() and not described))
+        return odd and len(value) >= (8 if strength == "password" else 16) and not re.fullmatch(NAME, value)
     if parts.get("far") is not None:
         return odd and len(value) >= 7 and " " not in value and not (value.isupper() or re.fullmatch(NAME, value))
     if parts.get("loose"):  # "password reset" and "token budget" are only words

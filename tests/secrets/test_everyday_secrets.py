@@ -81,3 +81,29 @@ def test_numbered_notes_hide_a_secret_wherever_it_recurs():
     body = "The database password is Tr0ub4dor-horse9\n\nIt works. Log in with Tr0ub4dor-horse9 and wait."
     notes = Notes([Part(Memory("id", "claude", "", "", "project", None, "Long", 0, body=body), True, 0)], [])
     assert "[3] Log in with •••• and wait." in notes.shown({}) and "Tr0ub" not in notes.shown({})
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("The staging database password:\n\n```\n{}\n```\n", "Xk29fjqLp0"),
+        ("The staging database password is\n~~~text\n{}\n~~~\n", "marmalade"),
+        ("## Staging password\n\n{}\n\nAsk before you change it.", "Xk29fjqLp0"),
+        ("Staging password\n----\n\n    {}", "Xk29fjqLp0"),
+        ("Password for staging:\n\n`{}`", "Xk29fjqLp0"),
+        ("**Password** that the night shift uses:\n- **{}** (since May)", "Xk29fjqLp0"),
+        ("---\ndescription: The staging password\ntype: project\n---\n\n{}\n", "Xk29fjqLp0"),
+        ("## API key\n\n> {}\n", "q8Zr41mmTy07bbXw2"),
+    ],
+)
+def test_it_is_hidden_below_its_label(text, secret, ending):
+    text = text.replace("\n", ending)
+    assert redact(text.format(secret)) == text.format("[REDACTED_1]")
+
+
+@pytest.mark.parametrize(
+    "below", ["Ask the captain.", "Rotated", "```\nmake password2\n```", "`src/auth2.py`", "PORT=8080", "`$DB_PASS`"]
+)
+def test_other_things_below_a_label_stay(below):
+    assert redact(text := f"## Staging password\n\n{below}\n") == text
