@@ -40,8 +40,9 @@ def review(options: Namespace) -> int:
         write_json(list(map(proposal_json, reviews.with_diffs(engine, chosen))))
     elif chosen:
         write_findings(engine, chosen, "review", whole=bool(is_group), diffs=bool(options.diff or options.action))
-        if usual := [finding for finding in chosen if len(finding.options) == 1 and finding.code not in ONE_BY_ONE]:
-            say(f"In all: {reviews.outcome(engine, list(map(accepted, usual))).words()}.")
+        usual = [finding for finding in chosen if len(finding.options) == 1 and finding.code not in ONE_BY_ONE]
+        if usual and (totals := reviews.outcome(engine, list(map(accepted, usual))).words()):
+            say(f"In all: {totals}.")
         count = counted(len(chosen), "finding waits", "findings wait")
         say(f"{count}. `memtui review show ID` prints a diff; `accept` and `reject` take ids or --kind KIND.")
     else:

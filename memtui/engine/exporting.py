@@ -1,14 +1,15 @@
-"""Export memory to one archive file, and import it. Both are a sync that has no earlier one to go by."""
+"""Export memory to one archive file, and import it. Both go the way of a sync."""
 
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 
 from memtui.engine.core import Engine
 from memtui.engine.describe import project_name
 from memtui.engine.exclusion import why_excluded
 from memtui.engine.sync_rounds import ROUNDS, Exchanger, SyncReport
+from memtui.engine.sync_state import sync_lock
 from memtui.errors import Busy, Conflict
 from memtui.file_state import FileState
 from memtui.memory import INDEX_FAULTS, Memory, MemoryKind
@@ -16,8 +17,10 @@ from memtui.plan import Plan
 from memtui.review.finding import Source
 from memtui.search.selection import Selection
 from memtui.secrets import find_secrets
+from memtui.sync import ancestry
 from memtui.sync.bundle import Bundle, require_replaceable, write_bundle
 from memtui.sync.folders import Held
+from memtui.sync.repository import Address, Remote
 from memtui.sync.round import Transfer
 from memtui.sync.screening import SECRET, SENSITIVE
 from memtui.text import counted, encode
@@ -26,20 +29,30 @@ EXPORTED = "exported/"  # copies for reading, of the memories that no import can
 
 
 def export(engine: Engine, path: str, *, dry_run: bool = False) -> SyncReport:
+    """Write all memory that may travel to one archive file, and return what it holds."""
     path = os.path.realpath(os.path.expanduser(path))
     require_replaceable(path)
-    found = Exchanger(engine, Source.IMPORT).compare(empty := Bundle(), {})
-    found.stage(Plan(engine.state))
-    outgoing = found.outgoing()
+    with _copy_of_remote(engine) as remote:
+        found = Exchanger(engine, Source.IMPORT, remote).compare(empty := Bundle(), {})
+        found.stage(Plan(engine.state))
+        outgoing, last_sync = found.outgoing(), ancestry.last_sync(engine.state, remote.first_commit)
     report = SyncReport(sent=outgoing.sent, held=found.held())
     # Of two clones of a project, the first has the place in the tree, and the second's memories are copied.
     is_first = {folder.name: root for root, folder in reversed(found.folder_map.folders.items()) if folder.files}
     carried = {path for root in is_first.values() for path in found.folder_map.folders[root].files.values()}
     files = {name: file for name, file in empty.marked(outgoing.changes).items() if file}
+    files |= {ancestry.SYNCED: ancestry.export_file(last_sync)} if last_sync else {}
     files |= _copies(engine, carried, report)
     if not dry_run:
         write_bundle(path, files)
     return report
+
+
+@contextmanager
+def _copy_of_remote(engine: Engine) -> Iterator[Remote]:
+    """Yield our copy of sync's remote as the last sync left it. Nothing is fetched, and there may be none."""
+    with sync_lock(engine), closing(Remote(engine.folders.cache, Address("", ""))) as remote:
+        yield remote
 
 
 def _copies(engine: Engine, carried: set[str], report: SyncReport) -> Iterator[tuple[str, FileState]]:
@@ -75,10 +88,17 @@ def _as_markdown(memory: Memory) -> str:
 
 
 def import_from(engine: Engine, path: str, *, dry_run: bool = False) -> SyncReport:
+    """Merge an exported archive into this machine's memory, and return what arrived."""
     bundle = Bundle(os.path.abspath(os.path.expanduser(path)))
-    exchanger, report = Exchanger(engine, Source.IMPORT), SyncReport()
+    with _copy_of_remote(engine) as remote:
+        return _import(engine, bundle, remote, dry_run)
+
+
+def _import(engine: Engine, bundle: Bundle, remote: Remote, dry_run: bool) -> SyncReport:
+    exchanger, report = Exchanger(engine, Source.IMPORT, remote), SyncReport()
+    bases = ancestry.common_bases(ancestry.last_sync(engine.state, remote.first_commit), bundle, remote.precedes)
     for _ in range(ROUNDS):
-        found = exchanger.compare(bundle, {})
+        found = exchanger.compare(bundle, bases)
         with suppress(Conflict):
             exchanger.receive(found, report, dry_run=dry_run)
             report.held = found.held(incoming_only=True)

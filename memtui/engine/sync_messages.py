@@ -19,11 +19,15 @@ def first_run(address: str, report: SyncReport) -> Iterator[str]:
         project_name(t.project) if t.project else "user scope" for t in report.sent if t.change != "records"
     )
     yield f"This is the first sync with {address}. Whoever can read that repository can read all that is sent to it."
-    yield f"It sends {counted(files.total(), 'file')}{':' if files else '.'}"
+    yield f"It sends {counted(files.total(), 'file')}:" if files else "It sends no files."
     yield from (f"  {count:6,}  {name}" for name, count in files.most_common())
     yield f"It receives: {changes_in_words(report.received)}."
-    if report.held:
-        yield f"It holds back {len(report.held):,} more. The setting `exclude` keeps a whole project here."
+    if waiting := sum(bool(each.finding) for each in report.held):
+        yield f"{counted(waiting, 'change')} from another machine will wait for your review."
+    if held := len(report.held) - waiting:
+        yield f"It holds back {counted(held, 'file or folder', 'files or folders')}."
+    if files:
+        yield "The setting `exclude` keeps a whole project here."
 
 
 def outcome(report: SyncReport, sending: str, receiving: str, review: str) -> Iterator[str]:

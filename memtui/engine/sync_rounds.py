@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
-from memtui.changes import trash
+from memtui.changes.purge.eraser import Eraser
 from memtui.engine import review
 from memtui.engine.core import Engine
 from memtui.engine.exclusion import why_excluded
@@ -14,15 +14,17 @@ from memtui.memory import Memory
 from memtui.plan import Plan
 from memtui.review.finding import Finding, Source
 from memtui.review.queue import DECISIONS, QUEUE
-from memtui.review.sync_steps import ALLOWED
+from memtui.review.sync_steps import ACCEPTED
 from memtui.search.selection import Selection
 from memtui.secrets import redact
-from memtui.sync import merge_bases
-from memtui.sync.exchange import ExchangeContext
+from memtui.sync import merge_bases, purged
 from memtui.sync.folders import FolderMap, Held, SyncedFolder
 from memtui.sync.merge_bases import Base, Pending
+from memtui.sync.own_removals import OwnRemovals
+from memtui.sync.repository import Remote
 from memtui.sync.round import Round, Transfer
 from memtui.sync.screening import Screen
+from memtui.sync.sides import ExchangeContext
 from memtui.sync.tree import Tree
 from memtui.text import counted
 
@@ -59,10 +61,10 @@ def changes_in_words(transfers: list[Transfer]) -> str:
 
 
 class Exchanger:
-    """Refresh the engine before each round."""
+    """Compares this machine with a tree, and takes in what arrives. Refresh the engine before each round."""
 
-    def __init__(self, engine: Engine, source: Source) -> None:
-        self._engine, self._source = engine, source
+    def __init__(self, engine: Engine, source: Source, remote: Remote) -> None:
+        self._engine, self._source, self._remote = engine, source, remote
         self._screen = Screen(engine.state)
 
     def compare(self, tree: Tree, known: Mapping[str, Base]) -> Round:
@@ -73,15 +75,22 @@ class Exchanger:
         folder_map.add_collections(engine.catalog.collections())
         folder_map.add_names(tree.folders)
 
-        @cache
-        def trashed() -> set[str]:
-            return {item.memory.path for item in trash.ours(state) if item.change is None}
-
         def memories(folder: SyncedFolder) -> list[Memory]:
             return engine.catalog.memories(Selection(folder.project, folder.store.name, statuses=()))
 
-        decisions = state.records(DECISIONS), state.records(ALLOWED)
-        context = ExchangeContext(state, tree, self._source, Plan(state), *decisions, trashed, memories, self._screen)
+        context = ExchangeContext(
+            state,
+            tree,
+            self._source,
+            Plan(state),
+            state.records(DECISIONS),
+            state.records(ACCEPTED),
+            OwnRemovals(state),
+            memories,
+            self._screen,
+            Eraser(purged.recall(state, self._remote.find)),
+            self._remote.find,
+        )
         return Round(context, folder_map, known)
 
     def receive(self, found: Round, report: SyncReport, *, dry_run: bool) -> None:
@@ -98,7 +107,7 @@ class Exchanger:
         outcome = engine.change("", stage, dry_run=dry_run)
         report.received += found.received
         report.conflicts += found.conflicts
-        report.absent = sorted(found.folder_map.absent)
+        report.absent = found.absent()
         report.notes = list(dict.fromkeys([*report.notes, *found.notes, *outcome.plan.notes]))
         waiting = [*found.waiting(), *(found.conflicts if dry_run else found.open_conflicts())]
         report.waiting = len(waiting)

@@ -29,12 +29,12 @@ def sync_lock(engine: Engine) -> Iterator[None]:
 
 
 def is_confirmed(state: State, remote: str) -> bool:
-    """Whether a person has begun to sync with this remote."""
+    """Return whether a person has begun to sync with this remote."""
     return (state.record(LAST_SYNC, ONLY) or {}).get("remote") == remote
 
 
 def sync_status(engine: Engine) -> dict[str, Any]:
-    """`time` is that of the last sync that ended well, and `error` says why a later one did not."""
+    """Return the state of sync. `time` is that of the last one that ended well, and `error` says why a later failed."""
     settings, last = engine.settings, engine.state.record(LAST_SYNC, ONLY) or {}
     nothing: dict[str, Any] = {"remote": None, "time": None, "tried": None, "error": None, "held": 0, "absent": []}
     return (nothing | last if settings.sync_remote else nothing) | {

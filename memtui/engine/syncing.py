@@ -15,7 +15,7 @@ from memtui.errors import EXPECTED, Busy, Conflict, MemtuiError, UsageError
 from memtui.memory import iso
 from memtui.review.finding import Source
 from memtui.secrets import redact
-from memtui.sync import merge_bases
+from memtui.sync import merge_bases, purged
 from memtui.sync.merge_bases import BASES, Pending
 from memtui.sync.repository import Address, GitError, Remote
 from memtui.sync.round import Outgoing
@@ -71,7 +71,7 @@ def sync(
 
 class _Run:
     def __init__(self, engine: Engine, repository: Remote) -> None:
-        self._engine, self._repository, self._exchanger = engine, repository, Exchanger(engine, Source.SYNC)
+        self._engine, self._repository, self._exchanger = engine, repository, Exchanger(engine, Source.SYNC, repository)
         self._fetch()
 
     def _fetch(self) -> None:
@@ -87,6 +87,7 @@ class _Run:
             report.notes += [] if self._is_same_history else [OTHER_HISTORY]
             if not dry_run:
                 merge_bases.rest_on(engine.state, self._repository.tip, keep=self._is_same_history)
+                purged.forget_missing(engine.state, self._repository.find)
             found = self._exchanger.compare(self._tree, engine.state.records(BASES) if self._is_same_history else {})
             try:
                 self._exchanger.receive(found, report, dry_run=dry_run)

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from memtui.markdown.links import references, without_targets
 from memtui.memory import Memory, Status, short_id, text_of
 from memtui.plan import Plan
+from memtui.review.conflicts import as_it_stands
 from memtui.review.finding import PAIRS, Code, Finding, Option, Source, digest
 from memtui.review.own_edits import OwnEdits
 from memtui.review.span_steps import Move, Need, Save
@@ -95,7 +96,7 @@ class Queue:
         if entry.digest not in self._digests(finding) or not self.is_open(finding):
             return None
         if not memories:
-            return finding
+            return as_it_stands(finding)
         needed = {needs for option in finding.options for step in option.steps if (needs := _needed_by(step))}
         if any(memory.id in needed and memory.status != Status.ACTIVE for memory in memories):
             return None

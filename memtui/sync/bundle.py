@@ -62,6 +62,9 @@ class Bundle(Tree):
     def read(self, blob: str) -> bytes:
         return self._contents[blob]
 
+    def has(self, blob: str) -> bool:
+        return blob in self._contents
+
 
 def _members(path: str) -> Iterator[Member]:
     if not os.path.isfile(path):
@@ -82,7 +85,7 @@ def _members(path: str) -> Iterator[Member]:
 
 
 def require_replaceable(path: str) -> None:
-    """Only an earlier export, or an empty file, is written over."""
+    """Raise UsageError unless the path is free, or holds an earlier export or an empty file."""
     if not os.path.isdir(os.path.dirname(path)):
         raise UsageError(f"There is no folder {os.path.dirname(path)}.")
     if os.path.lexists(path) and not (os.path.isfile(path) and os.path.getsize(path) == 0):

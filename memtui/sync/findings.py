@@ -1,19 +1,21 @@
 """What a sync leaves to a person."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from memtui.changes.incoming_files import Arrival
 from memtui.memory import Collection, Memory, short_id
 from memtui.review.finding import Check, Code, Finding, Option, Source, option
 from memtui.review.steps import Trash
-from memtui.review.sync_steps import AllowRemoval, Receive, TakeOther
+from memtui.review.sync_steps import AllowRemoval, AllowReturn, Receive, TakeOther
+from memtui.secrets import redact
 from memtui.storage.records import Records
+from memtui.storage.state import State
 from memtui.sync.folders import SyncedFolder
 from memtui.text import beginning, counted, decode, encode, one_line, readable
 
-SHOWN_CHARACTERS, NAMED = 300, 8
+SHOWN_CHARACTERS, NAMED = 100, 8
 
 
 class Disagreement(NamedTuple):
@@ -23,27 +25,33 @@ class Disagreement(NamedTuple):
     name: str  # of the file, in the tree
     kept: str
     other: str
+    own: str = ""  # which of the two is this machine's, "kept" or "other", if one is
 
     @property
     def id(self) -> str:
-        return short_id(Code.CONFLICT, *self)
+        return short_id(Code.CONFLICT, *self[:4])
 
 
 DISAGREEMENTS = Records[Disagreement]("sync-conflict", lambda stored: Disagreement(*stored), list)  # by id
 
 
+def open_disagreements(state: State, decided: Container[str]) -> dict[str, Disagreement]:
+    """Return those that no one has decided on, by their keys. A purge changes the id of one, and not its key."""
+    stored = state.records(DISAGREEMENTS).items()
+    return {key: found for key, found in stored if key not in decided and found.id not in decided}
+
+
 def conflict(folder: SyncedFolder, found: Disagreement) -> Finding:
+    """Return the finding for a conflict. Its evidence is made when it is shown, from the file as it is then."""
     path = folder.path_of(found.name)
-    kept, other = (decode(folder.store.local_text(folder.collection, encode(text))) for text in found[2:])
-    sides = (beginning(one_line(readable(text)), SHOWN_CHARACTERS) for text in (kept, other))
+    kept, other = (decode(folder.store.local_text(folder.collection, encode(text))) for text in found[2:4])
     return Finding(
         found.id,
         Code.CONFLICT,
         Source.SYNC,
         f"Two machines changed the same lines of {os.path.basename(path)}.",
         *_place(folder, path),
-        options=option("Take the other text", TakeOther(path, kept, other)),
-        evidence=(f"Now: {next(sides)}", f"The other text: {next(sides)}"),
+        options=option("Take the other text", TakeOther(path, kept, other, found.own)),
         advice="Accept to take the other text, or reject to keep the present one. That settles it on every machine.",
     )
 
@@ -58,8 +66,8 @@ def arrival(folder: SyncedFolder, source: Source, name: str, change: Arrival) ->
         source,
         f"{file} was {change.kind} on another machine.",
         *_place(folder, change.path),
-        options=option(f"{verb} {file} here too", Receive(folder.collection, change)),
-        advice="If you reject it, this machine keeps what it has.",
+        options=option(f"{verb} {file} here too", Receive(folder.collection, change, name)),
+        advice="If you reject it, this machine keeps what it has, and the others keep the change.",
     )
 
 
@@ -84,6 +92,41 @@ def removal(
         evidence=(names,),
         checks=(Check(False, "That is over a quarter of it, and may be an accident."),),
         advice="If you reject it, the next sync brings them back on every machine. Until you decide, the folder waits.",
+    )
+
+
+def lost_index(
+    folder: SyncedFolder, name: str, index: str, lost: Sequence[str], among: int, *, is_ours: bool, is_gone: bool
+) -> Finding:
+    """Return the finding for an index that was deleted, or has lost many entries whose files are still there."""
+    what = "was deleted" if is_gone else f"has lost {len(lost):,} of its {counted(among, 'entry', 'entries')}"
+    where, others = ("here, outside memtui", "on the other machines") if is_ours else ("on another machine", "here")
+    shown = [beginning(one_line(readable(redact(entry))), SHOWN_CHARACTERS) for entry in lost[:NAMED]]
+    return Finding(
+        name,
+        Code.REMOVAL,
+        Source.SYNC,
+        f"{index} {what} {where}.",
+        *_place(folder, folder.path_of(index)),
+        options=option(f"Remove {'it' if is_gone else 'them'} {others} too", AllowRemoval(name)),
+        evidence=(*shown, *([f"and {len(lost) - NAMED:,} more"] if lost[NAMED:] else [])),
+        checks=(Check(False, "An agent no longer sees these at its start, which may be an accident."),),
+        advice="If you reject it, the next sync brings them back on every machine. Until you decide, the folder waits.",
+    )
+
+
+def purged(folder: SyncedFolder, source: Source, name: str, file: str) -> Finding:
+    """Return the finding for a file that was purged here, and would come back. It holds none of the file's text."""
+    rejected = "it stays out" if source is Source.IMPORT else "the next sync moves it to the other machines' trash"
+    return Finding(
+        name,
+        Code.CONFLICT,
+        source,
+        f"{file} was purged here, but another machine has edited it or still has it.",
+        *_place(folder, folder.path_of(file)),
+        options=option("Let it come back", AllowReturn(name)),
+        checks=(Check(False, "It may hold all that you purged."),),
+        advice=f"If you reject it, {rejected}. Until you decide, the folder waits.",
     )
 
 

@@ -72,11 +72,11 @@ class SyncedFolder:
         return isinstance(self.store, SectionedStore)
 
     def is_index(self, name: str) -> bool:
-        """Whether the file lists others. In a plain folder of Markdown, a MEMORY.md is a file like any other."""
+        """Return whether the file lists others. In a plain folder of Markdown, a MEMORY.md is a file like any other."""
         return is_index(name) and not isinstance(self.store, MarkdownFolderStore)
 
     def may_be_sensitive(self, text: str) -> bool:
-        """Whether a file with this text is worth parsing for that mark. Some stores give it by a file's name."""
+        """Return whether a file with this text is worth parsing for that mark. Some stores give it by a file's name."""
         return isinstance(self.store, MarkdownFolderStore) or "sensitive" in text.lower()
 
     def name_of(self, path: str) -> str | None:
@@ -90,6 +90,7 @@ class SyncedFolder:
         return name.replace(os.sep, "/") if self.store.carries(self.collection, origin) else None
 
     def path_of(self, name: str) -> str:
+        """Return the path that a file of the tree has, or would have, on this machine."""
         if name in self.files:
             return self.files[name]
         if name.startswith(ARCHIVE):
@@ -118,7 +119,7 @@ class SyncedFolder:
 
 
 def is_fit(part: str) -> bool:
-    """Whether it can be one file's or folder's name, and is not hidden."""
+    """Return whether it can be one file's or folder's name, and is not hidden."""
     return part[:1] not in ("", ".") and not UNFIT.search(part) and readable(part) == part and len(encode(part)) < 240
 
 
@@ -147,6 +148,7 @@ class FolderMap:
         self.absent: set[str] = set()  # the tree's projects and user folders that have no place here
 
     def add_collections(self, collections: Iterable[Collection]) -> None:
+        """Add a folder for each collection that travels, and note why the others do not."""
         for collection in collections:
             store, project = (
                 self._stores.get(collection.store),
@@ -166,7 +168,7 @@ class FolderMap:
                 self.folders[collection.root] = SyncedFolder(f"{start}/{store.name}/{name}", store, collection, project)
 
     def add_names(self, names: Iterable[str]) -> None:
-        """A repository that is cloned twice here has two folders for each name."""
+        """Add the folders for a tree's names. A repository that is cloned twice here has two for each."""
         clones: dict[str | None, list[str]] = {}
         for project in filter(os.path.isdir, sorted(set(self._projects.roots.values()))):
             clones.setdefault(self._label(project), []).append(project)

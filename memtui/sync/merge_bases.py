@@ -16,6 +16,8 @@ class Base(NamedTuple):
     files: dict[str, str]  # the blobs, by name
     records: list[str]  # a digest of each
     generation: int = 0  # rises with every change
+    # By name: for a file in which a person rejected an arrival, the text here that goes with the base's blob.
+    declined: dict[str, str] = {}
 
 
 class Pending(NamedTuple):
@@ -33,11 +35,12 @@ ONLY = "only"
 
 
 def expect(state: State, pending: Pending) -> None:
+    """Record the bases that hold once an operation or a push has ended."""
     state.keep(PENDING, {ONLY: pending})
 
 
 def adopt(state: State, bases: Mapping[str, Base], head: str | None = None) -> None:
-    """Each step may be repeated, so a kill in between does no harm."""
+    """Store these bases. Each step may be repeated, so a kill in between does no harm."""
     if head:
         state.keep(HEAD, {ONLY: head})
     state.keep(BASES, bases)

@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from memtui.changes.merge import MergeConflict, merged_parts
 from memtui.markdown import header, index
-from memtui.markdown.links import references, written_path
+from memtui.markdown.links import FENCE, references, written_path
 from memtui.text import decode, encode, hunks, line_end, lines_of
 
 BOM = "\ufeff"
@@ -37,6 +38,10 @@ class ListedFiles(NamedTuple):
     moved: Mapping[str, str]
     revived: Container[str]  # one side removed them, and they stay
     gone: Container[str]
+    relisted: Container[Key] = ()  # entries that one side lost, and that come back
+
+
+NO_FILES = ListedFiles({}, (), ())
 
 
 def merge_note(base: bytes | None, ours: bytes, theirs: bytes) -> Merged:
@@ -56,18 +61,62 @@ def merge_note(base: bytes | None, ours: bytes, theirs: bytes) -> Merged:
     return _in_our_form(merge, base or b"", ours, theirs)
 
 
-def merge_sections(base: bytes | None, ours: bytes, theirs: bytes) -> Merged:
-    """Merge a journal or instructions by line. Without a base, the result has the sections of both."""
+def merge_sections(base: bytes | None, ours: bytes, theirs: bytes, *, by_heading: bool = False) -> Merged:
+    """Merge a journal or instructions by line. Without a base, the result has the sections of both.
+
+    With `by_heading`, two sections under the same headings become one.
+    """
 
     def merge(*texts: str, found: list[LineConflict]) -> str:
         if base is not None:
             return _merged_lines(*texts, found=found)
-        own, others = (re.split(r"(?m)^(?=#+ )", text) for text in texts[1:])
+        own, others = map(_sections, texts[1:])
+        if by_heading:
+            return _joined(_united(own, others))
         for hunk in reversed(hunks(*([section.strip() for section in side] for side in (own, others)))):
             own[hunk.end : hunk.end] = others[hunk.new_start : hunk.new_end]
-        return "".join(own)
+        return _joined(own)
 
     return _in_our_form(merge, base or b"", ours, theirs)
+
+
+def _sections(text: str) -> list[str]:
+    """Divide a text before each heading. The first part, which may be empty, is what stands before all of them."""
+    starts = [found.start() for found in re.finditer(rf"{FENCE}|^(?=#+ )", text, re.M) if not found[0]]
+    return [text[start:end] for start, end in pairwise([0, *starts, len(text)])]
+
+
+def _united(own: list[str], others: list[str]) -> list[str]:
+    """Return our sections, each with the paragraphs that only theirs has, and their other sections in their places."""
+    ours, theirs = (dict(zip(_outline(sections), sections, strict=True)) for sections in (own, others))
+    for key in ours.keys() & theirs.keys():
+        known = {line.strip() for line in ours[key].split("\n")}
+        blocks = [found[0] for found in re.finditer(rf"{FENCE}\n|^.*\n", theirs[key], re.M)]
+        new = "".join(b for b in blocks if not b.strip() or not (b.strip() in known or _is_code_in(b, ours[key])))
+        if new.strip():
+            ours[key] = _joined([ours[key], new.strip("\n") + "\n"])
+    return [(theirs | ours)[key] for key in ordered(ours, theirs)]
+
+
+def _is_code_in(block: str, text: str) -> bool:
+    return block.count("\n") > 1 and block in text
+
+
+def _outline(sections: list[str]) -> Iterator[Key]:
+    """Yield a key for each section, from its heading and those above it but for the title."""
+    above: list[str] = []
+    names = [(OTHER, "")]
+    for section in sections[1:]:
+        heading = section.partition("\n")[0].strip().casefold()
+        above = [*(other for other in above if 1 < other.find(" ") < heading.find(" ")), heading]
+        names.append((OTHER, "\n".join(above)))
+    return _numbered(names)
+
+
+def _joined(parts: list[str]) -> str:
+    """Join parts of a text, with a blank line between each two."""
+    parts = [part for part in parts if part]
+    return "".join([*(part + "\n" * (not part.endswith("\n\n")) for part in parts[:-1]), *parts[-1:]])
 
 
 def merge_index(base: bytes | None, ours: bytes, theirs: bytes, files: ListedFiles) -> Merged:
@@ -75,6 +124,7 @@ def merge_index(base: bytes | None, ours: bytes, theirs: bytes, files: ListedFil
 
     def merge(*texts: str, found: list[LineConflict]) -> str:
         old, *sides = (index_entries(_retargeted(text, files.moved)) for text in texts)
+        old = {key: entry for key, entry in old.items() if key not in files.relisted}
         sides = [aligned(side, old) for side in sides]
         for key in [key for key in old if key[0] == POINTER and (key in sides[0]) != (key in sides[1])]:
             if key[1] in files.revived:
@@ -105,6 +155,12 @@ def index_entries(text: str) -> Entries:
             names.append((OTHER, f"after {names[-1][1][:200] if names else ''}"))
         start = end
     return dict(zip(_numbered(names), parts, strict=True))
+
+
+def without_pointers(data: bytes, targets: Container[str]) -> bytes:
+    """Return an index without the lines that list these files."""
+    entries = index_entries(plain_text(data)).items()
+    return in_form_of(data, "".join(entry for key, entry in entries if not (key[0] == POINTER and key[1] in targets)))
 
 
 def reworded_pointers(before: bytes, after: bytes) -> list[str]:
@@ -153,6 +209,11 @@ def _merged_entries(base: Entries, ours: Entries, theirs: Entries, *, found: lis
         texts[key] = own if other == old else other if own == old else own or other
     shared = [[key for key in side if key in base and key in ours and key in theirs] for side in (base, ours, theirs)]
     leading, following = (theirs, ours) if shared[0] == shared[1] != shared[2] else (ours, theirs)
+    return "".join(texts[key] or "" for key in ordered(leading, following))
+
+
+def ordered(leading: Entries, following: Entries) -> list[Key]:
+    """Return the keys of both in the leading side's order. The other's new ones follow their neighbours."""
     after: dict[Key | None, list[Key]] = {}
     last = None
     for key in following:
@@ -167,7 +228,7 @@ def _merged_entries(base: Entries, ours: Entries, theirs: Entries, *, found: lis
             order += waiting
             waiting = after.get(key, [])
         order.append(key)
-    return "".join(texts[key] or "" for key in order + waiting)
+    return order + waiting
 
 
 def _merged_lines(*texts: str, found: list[LineConflict]) -> str:

@@ -14,12 +14,14 @@ from memtui.file_state import FileState
 from memtui.identity import annotations, ids
 from memtui.memory import PREDICATES, Memory, short_id
 from memtui.plan import Plan
+from memtui.review.conflicts import is_settled
 from memtui.review.queue import REJECTIONS
-from memtui.storage.state import State
+from memtui.review.sync_steps import with_replaced
 from memtui.stores.conflicts import marked_sides
-from memtui.sync.exchange import RECORDS, FolderExchange
-from memtui.sync.findings import DISAGREEMENTS, Disagreement
-from memtui.sync.tree import Tree
+from memtui.sync.exchange import FolderExchange
+from memtui.sync.findings import DISAGREEMENTS, Disagreement, open_disagreements
+from memtui.sync.sides import ExchangeContext
+from memtui.sync.tree import RECORDS
 from memtui.text import decode
 
 Record = tuple[str, ...]
@@ -33,13 +35,18 @@ FIELDS = {PIN: "pinned", EXPIRES: "expires", LINK: "links"}  # of an annotation
 class SharedRecords:
     """The records of all the folders in one run."""
 
-    def __init__(self, state: State, tree: Tree, exchanges: Sequence[FolderExchange], decided: Container[str]) -> None:
-        self._state, self._tree, self._decided = state, tree, decided
+    def __init__(self, context: ExchangeContext, exchanges: Sequence[FolderExchange]) -> None:
+        self._state, self._tree, self._decided = context.state, context.tree, context.decided
         self._exchanges = {exchange.folder.collection.root: exchange for exchange in exchanges}
         self._named = {(each.folder.project, each.folder.name): each for each in exchanges}
         self._ours: dict[str, set[Record]] = {root: set() for root in self._exchanges}
         self._owners: dict[tuple[str, Record], tuple[str, str]] = {}  # the ids of the memory and of a link's target
-        self._theirs = {root: set(self._read(exchange)) for root, exchange in self._exchanges.items()}
+        self._stored = {root: set(self._read(exchange)) for root, exchange in self._exchanges.items()}
+        self._theirs = {  # without what was purged here
+            root: {(*r[:2], *map(context.eraser.text, r[2:])) if r[0] == CONFLICT else r for r in records}
+            for root, records in self._stored.items()
+        }
+        self._conflicts = open_disagreements(self._state, self._decided)
         self._agreed: dict[str, set[Record]] = {}
         self._found: dict[tuple[str, str], Memory | None] = {}
         self.arrived: list[tuple[FolderExchange, Record]] = []
@@ -57,9 +64,8 @@ class SharedRecords:
         for key in self._state.records(REJECTIONS):
             root, _, digest = key.rpartition("\n")
             yield root, (REJECTED, digest)
-        for name, found in self._state.records(DISAGREEMENTS).items():
-            if name not in self._decided:
-                yield found.root, (CONFLICT, *found[1:])
+        for found in self._conflicts.values():
+            yield found.root, (CONFLICT, *found[1:4])
         for memory_id, values in self._state.records(annotations.ANNOTATIONS).items():
             if not (place := self._place_of(memory_id)):
                 continue
@@ -97,13 +103,18 @@ class SharedRecords:
             for found in exchange.disagreements:
                 if found.id not in self._decided and not plan.record(DISAGREEMENTS, found.id):
                     plan.put_record(DISAGREEMENTS, found.id, found)
-                    ours.add((CONFLICT, *found[1:]))
+                    ours.add((CONFLICT, *found[1:4]))
+            for record in [r for r in ours if r[0] == CONFLICT and is_settled(exchange.text(r[1]), *r[2:])]:
+                self._remove(plan, root, record)
+                ours.remove(record)
 
     def _remove(self, plan: Plan, root: str, record: Record) -> None:
         if record[0] == REJECTED:
             plan.put_record(REJECTIONS, f"{root}\n{record[1]}", None)
         elif record[0] == CONFLICT:
-            plan.put_record(DISAGREEMENTS, Disagreement(root, *record[1:]).id, None)
+            name = Disagreement(root, *record[1:]).id
+            for key in {name, *(key for key, found in self._conflicts.items() if found.id == name)}:
+                plan.put_record(DISAGREEMENTS, key, None)
         else:
             memory_id, target_id = self._owners[root, record]
             known = ids.registered(plan, memory_id)
@@ -123,7 +134,10 @@ class SharedRecords:
             found = Disagreement(root, name, *more)
             if exchange.folder.refusal(name) or marked_sides(f"{found.other}\n") or found.id in self._decided:
                 return False
-            plan.put_record(DISAGREEMENTS, found.id, found)
+            if is_settled(exchange.text(name), found.kept, found.other):
+                return False
+            was_here = with_replaced(exchange.text(name, before=True), found.other, "") is not None
+            plan.put_record(DISAGREEMENTS, found.id, found._replace(own="other" if was_here else ""))
             return True
         if not (memory := self._memory(plan, exchange, name, more[0])):
             return False
@@ -170,17 +184,18 @@ class SharedRecords:
         ours, theirs, agreed = self._ours[root], self._theirs[root], self._agreed[root]
         standing = (theirs - (agreed - ours)) | {record for record in ours - theirs if self._may_go(exchange, record)}
         standing = {r for r in standing if not (r[0] in FIELDS and r[1:] and r[1] in removed)}
-        return (None if standing == theirs else standing), sorted(map(_digest, standing & ours))
+        return (None if standing == self._stored[root] else standing), sorted(map(_digest, standing & ours))
 
     def _may_go(self, exchange: FolderExchange, record: Record) -> bool:
         if record[0] == CONFLICT:  # one from an import may quote anything
-            return exchange.may_quote(record[1], "\n".join(record[2:]))
+            return exchange.may_quote(*record[1:])
         if record[0] == LINK and not self._named[exchange.folder.project, record[4]].is_shared(record[5]):
             return False
         return record[0] == REJECTED or exchange.is_shared(record[1])
 
 
 def records_file(records: set[Record]) -> FileState | None:
+    """Return the file that holds these records, or None if there are none."""
     return FileState("".join(f"{json.dumps(record)}\n" for record in sorted(records)).encode()) if records else None
 
 

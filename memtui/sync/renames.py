@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from memtui.markdown.header import cut
 from memtui.markdown.links import without_targets
@@ -20,7 +20,7 @@ def renames(before: Mapping[str, str], after: Mapping[str, str], read: Callable[
     )
     if not (gone and come):
         return {}
-    bodies = {name: _lines(read(after[name])) for name in come}
+    bodies = {name: lines_in(read(after[name])) for name in come}
     sizes = {name: sum(map(len, lines)) for name, lines in bodies.items()}
     holders: dict[str, list[str]] = {}
     for name, lines in bodies.items():
@@ -29,7 +29,7 @@ def renames(before: Mapping[str, str], after: Mapping[str, str], read: Callable[
     by_blob = {after[name]: name for name in come}
     pairs = [(2.0, True, old, by_blob[before[old]]) for old in gone if before[old] in by_blob]
     for old in gone:
-        lines, shared = _lines(read(before[old])), Counter[str]()
+        lines, shared = lines_in(read(before[old])), Counter[str]()
         for line in lines:
             if len(names := holders.get(line, ())) <= MOST_HOLDERS:
                 shared.update(dict.fromkeys(names, len(line)))
@@ -45,6 +45,17 @@ def renames(before: Mapping[str, str], after: Mapping[str, str], read: Callable[
     return found
 
 
-def _lines(data: bytes) -> set[str]:
-    """A move to the archive changes the links in a body, and a rename its header."""
-    return set(filter(None, map(str.strip, without_targets(cut(plain_text(data)).body).split("\n"))))
+def continued(old: bytes, new_files: Iterable[bytes]) -> bool:
+    """Return whether one of the new files has half of an old one's text, or its description."""
+    lines = lines_in(old)
+    description = {line for line in lines_in(old, header=True) - lines if line.startswith("description:")}
+    return any(
+        description & new or sum(map(len, lines & new)) >= SAME_SHARE * sum(map(len, lines)) > 0
+        for new in (lines_in(data, header=True) for data in new_files)
+    )
+
+
+def lines_in(data: bytes, *, header: bool = False) -> set[str]:
+    """Return a body's lines without their links' targets, which a move changes. A rename changes the header."""
+    text = plain_text(data) if header else cut(plain_text(data)).body
+    return set(filter(None, map(str.strip, without_targets(text).split("\n"))))

@@ -50,7 +50,7 @@ class Address(NamedTuple):
 
 
 class Remote:
-    """The caller holds the lock of sync."""
+    """Fetches from and pushes to a remote, through our copy of it. The caller holds the lock of sync."""
 
     def __init__(self, cache_folder: str, address: Address, *, attended: bool = False) -> None:
         self.address, self.path, self._attended = address, os.path.join(cache_folder, COPY), attended
@@ -108,8 +108,8 @@ class Remote:
         return Snapshot(self, files, "sha1" if len(tip) == 40 else "sha256")
 
     def has(self, commit: str) -> bool:
-        """Whether this commit is part of the remote's history."""
-        return commit == self.tip or bool(self.tip and self._succeeds("merge-base", "--is-ancestor", commit, self.tip))
+        """Return whether this commit is part of the remote's history."""
+        return commit == self.tip or bool(self.tip and self.precedes(commit, self.tip))
 
     def commit(self, changes: Changes, message: str) -> str:
         """Make a commit on top of the tip, in our copy only, and return its id."""
@@ -126,7 +126,7 @@ class Remote:
         return self._git("fast-import", "--quiet", "--force", "--done", stdin=b"".join(stream)).strip()
 
     def push(self, commit: str) -> None:
-        """Raises GitError if the remote does not take it, or has moved on."""
+        """Push a commit. Raises GitError if the remote does not take it, or has moved on."""
         self._git("push", "--quiet", "--no-follow-tags", "origin", f"{commit}:{self._branch}")
 
     def versions(self) -> set[tuple[str, str]]:
@@ -135,7 +135,28 @@ class Remote:
         changes = self._git("diff-tree", "--stdin", "--root", "-r", "-z", "--no-commit-id", stdin=encode(log))
         return {(path, blob) for blob, path in re.findall(r":\d+ \d+ \w+ (\w+) \w\0([^\0]+)", changes)}
 
+    def precedes(self, commit: str, other: str) -> bool:
+        """Return whether our copy has both commits, and the first is the second or comes before it."""
+        return self._succeeds("merge-base", "--is-ancestor", commit, other)
+
+    def first_commit(self, head: str) -> str | None:
+        """Return the commit that this one's history starts with, if our copy has it."""
+        with suppress(MemtuiError):
+            return self._git("rev-list", "--max-parents=0", head).split()[-1] if os.path.isdir(self.path) else None
+        return None
+
     def read(self, blob: str) -> bytes:
+        """Return a blob that our copy must have."""
+        if (data := self.find(blob)) is not None:
+            return data
+        self.close()
+        remove_copy(self.path)
+        raise MemtuiError("Our copy of the remote was damaged, and has been removed. Sync again.")
+
+    def find(self, blob: str) -> bytes | None:
+        """Return a blob, or None if our copy lacks it."""
+        if not (blob.isalnum() and os.path.isdir(self.path)):
+            return None
         if self._reader is None:
             command, env = self._command(("cat-file", "--batch"), inside=True)
             pipe = subprocess.PIPE
@@ -147,9 +168,7 @@ class Remote:
         size = answers.readline().split()[2:]
         if size and len(data := answers.read(int(size[0]) + 1)) > int(size[0]):
             return data[:-1]
-        self.close()
-        remove_copy(self.path)
-        raise MemtuiError("Our copy of the remote was damaged, and has been removed. Sync again.")
+        return None
 
     def close(self) -> None:
         if self._reader:
@@ -214,7 +233,7 @@ class Snapshot(Tree):
 
 
 def remove_copy(path: str) -> None:
-    """Git's objects are read-only, which on Windows keeps them from being deleted."""
+    """Delete our copy of a remote. Git's objects are read-only, which on Windows keeps them from being deleted."""
     for folder, _, names in os.walk(path) if sys.platform == "win32" else ():
         for name in names:
             os.chmod(os.path.join(folder, name), 0o600)

@@ -1,22 +1,26 @@
 """One exchange of all folders with a tree. A sync takes another round if the remote moves on meanwhile."""
 
+import os
 import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from memtui.changes.incoming_files import stage_arrivals
 from memtui.errors import Conflict, MemtuiError
+from memtui.file_state import FileState
 from memtui.plan import Plan
+from memtui.review.conflicts import as_it_stands
 from memtui.review.finding import Finding
 from memtui.stores.abilities import index_of, measure_index
 from memtui.sync import findings
-from memtui.sync.exchange import RECORDS, TIMES, ExchangeContext, FolderExchange
+from memtui.sync.exchange import FolderExchange
 from memtui.sync.findings import DISAGREEMENTS
-from memtui.sync.folders import FolderMap, Held
+from memtui.sync.folders import FolderMap, Held, SyncedFolder
 from memtui.sync.merge_bases import Base
 from memtui.sync.records import CONFLICT, SharedRecords, records_file
-from memtui.sync.tree import Changes
-from memtui.text import decode
+from memtui.sync.sides import ExchangeContext
+from memtui.sync.tree import BY_COMMIT, PROJECT_NAME, PROJECTS, RECORDS, TIMES, Changes
+from memtui.text import decode, encode
 
 
 class Transfer(NamedTuple):
@@ -35,6 +39,8 @@ class Outgoing(NamedTuple):
 
 
 class Round:
+    """Compares every folder with a tree. `bases` are by a folder's root or, for an import, by its name."""
+
     def __init__(self, context: ExchangeContext, folder_map: FolderMap, bases: Mapping[str, Base]) -> None:
         self._context, self.folder_map, self._bases = context, folder_map, bases
         self._held: list[Held] = []
@@ -43,7 +49,7 @@ class Round:
             try:
                 if why := folder.store.busy(folder.collection):
                     raise MemtuiError(why)
-                self._all.append(FolderExchange(context, folder, bases.get(root)))
+                self._all.append(FolderExchange(context, folder, bases.get(root) or bases.get(folder.name)))
             except MemtuiError as error:
                 self._held.append(Held(root, str(error).removesuffix(".")))
             except OSError as error:
@@ -66,7 +72,7 @@ class Round:
                 self._exchanges.remove(exchange)
                 self._held.append(Held(exchange.folder.collection.root, str(error).removesuffix(".")))
         context, known = self._context, plan.state.records(DISAGREEMENTS)
-        self._shared_records = SharedRecords(context.state, context.tree, self._exchanges, context.decided)
+        self._shared_records = SharedRecords(context, self._exchanges)
         self._shared_records.stage(plan)
         noted = {exchange.folder for exchange, record in self._shared_records.arrived}
         for exchange in self._exchanges:
@@ -75,8 +81,8 @@ class Round:
             self.received += [Transfer(folder.collection.root, "records", folder.project)] * (folder in noted)
             arrived = (r for each, r in self._shared_records.arrived if each is exchange and r[0] == CONFLICT)
             found = (*exchange.disagreements, *(findings.Disagreement(folder.collection.root, *r[1:]) for r in arrived))
-            new = (each for each in found if each.id not in known and plan.record(DISAGREEMENTS, each.id) is not None)
-            self.conflicts += [findings.conflict(folder, each) for each in dict.fromkeys(new)]
+            new = (plan.record(DISAGREEMENTS, each.id) for each in found if each.id not in known)
+            self.conflicts += [findings.conflict(folder, each) for each in dict.fromkeys(new) if each]
 
     @staticmethod
     def _stage_files(plan: Plan, exchange: FolderExchange) -> None:
@@ -91,13 +97,16 @@ class Round:
 
     def bases(self) -> dict[str, Base]:
         """Return the bases that change once what arrives is in."""
-        made = (self._base(each, each.agreed_after({}), self._shared_records.agreed(each)) for each in self._exchanges)
+        agreed = self._shared_records.agreed
+        made = ((each.folder.collection.root, each.base_after({}, agreed(each))) for each in self._exchanges)
         return {root: base for root, base in made if base != self._bases.get(root)}
 
-    def _base(self, exchange: FolderExchange, files: dict[str, str], records: list[str]) -> tuple[str, Base]:
-        old = exchange.base
-        is_same = (files, records) == (old.files, old.records)
-        return exchange.folder.collection.root, Base(old.folder, files, records, old.generation + (not is_same))
+    def _project_name(self, folder: SyncedFolder) -> Changes:
+        """Return the file that names a project for machines that lack it, if its key says nothing to a person."""
+        start = "/".join(folder.name.split("/")[:2])
+        path, name = f"{start}/{PROJECT_NAME}", os.path.basename(folder.project or "")
+        is_wanted = start.startswith(f"{PROJECTS}/{BY_COMMIT}") and path not in self._context.tree.files
+        return {path: FileState(encode(f"{name}\n"))} if is_wanted and not self._context.screen.secrets(name) else {}
 
     def outgoing(self) -> Outgoing:
         """Return what to send. Of two clones of one project, only one sends in a round."""
@@ -115,13 +124,13 @@ class Round:
             for name, file in files.items():
                 change = "removed" if not file else "changed" if name in there else "added"
                 sent.append(Transfer(folder.path_of(name), change, folder.project))
-            bases.update([self._base(exchange, exchange.agreed_after(files), digests)])
+            bases[folder.collection.root] = exchange.base_after(files, digests)
             if files:
                 files = files | {TIMES: exchange.times_after(files, time.time_ns())}
             if records is not None:
                 files[RECORDS] = records_file(records)
                 sent.append(Transfer(folder.collection.root, "records", folder.project))
-            changes |= {f"{folder.name}/{name}": file for name, file in files.items()}
+            changes |= {f"{folder.name}/{name}": file for name, file in files.items()} | self._project_name(folder)
         has_more = sum(exchange.folder.name in senders for exchange in self._exchanges) > len(senders)
         return Outgoing(changes, sent, bases, has_more)
 
@@ -131,6 +140,10 @@ class Round:
         files = (held for exchange in self._all for held in exchange.all_held(incoming_only))
         return [*(() if incoming_only else self.folder_map.held), *self._held, *files, *waiting]
 
+    def absent(self) -> list[str]:
+        """Return the names of the tree's projects and user folders that have no place on this machine."""
+        return sorted(map(self._context.tree.describe, self.folder_map.absent))
+
     def waiting(self) -> list[Finding]:
         """Return the arrivals and removals that wait for a person."""
         return [finding for exchange in self._all for finding in exchange.findings]
@@ -138,5 +151,6 @@ class Round:
     def open_conflicts(self) -> list[Finding]:
         """Return the conflicts that no one has settled. Call it once the plan has been applied."""
         context, folders = self._context, self.folder_map.folders
-        found = (each for name, each in context.state.records(DISAGREEMENTS).items() if name not in context.decided)
-        return [findings.conflict(folders[each.root], each) for each in found if each.root in folders]
+        found = {each.id: each for each in findings.open_disagreements(context.state, context.decided).values()}
+        made = (findings.conflict(folders[each.root], each) for each in found.values() if each.root in folders)
+        return list(filter(as_it_stands, made))

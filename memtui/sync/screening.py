@@ -15,7 +15,7 @@ from memtui.storage.records import Records
 from memtui.storage.state import State
 from memtui.stores.conflicts import conflict_in
 from memtui.sync.folders import SyncedFolder
-from memtui.sync.merging import aligned, in_form_of, index_entries, plain_text
+from memtui.sync.merging import aligned, in_form_of, index_entries, ordered, plain_text
 from memtui.text import encode
 
 SECRET, SENSITIVE = "it may hold a secret", "it is marked sensitive"
@@ -34,14 +34,14 @@ def allow(plan: Plan, path: str) -> None:
 
 
 class Screen:
-    """What the other side's version of a file says already is no longer a secret from it."""
+    """Finds what must not be sent. What the other side's version of a file already says is no secret from it."""
 
     def __init__(self, state: State) -> None:
         self._state, self._harmless = state, state.records(HARMLESS)
         self._found = cache(find_secrets)  # a first sync looks at everything twice
 
     def secrets(self, text: str, theirs: bytes = b"") -> list[tuple[int, int]]:
-        """Return the span of each."""
+        """Return the span of each secret that the other side does not have, and that the user has not let go."""
         if not (found := self._found(text)):
             return []
         shared = plain_text(theirs)
@@ -65,19 +65,26 @@ class Screen:
             return "it cannot be read"
         return SENSITIVE if any(memory.sensitive for memory in memories) else None
 
-    def is_private(self, text: str, theirs: bytes, stems: Container[str]) -> bool:
-        """Whether some lines of an index hold a secret, or lead to a file that is held back."""
-        return _leads_to(text, stems) or bool(self.secrets(text, theirs))
+    def has_secret(self, lines: str, whole: str, theirs: bytes) -> bool:
+        """Return whether some lines hold a secret, by themselves or by a label elsewhere in their file."""
+        return bool(self.secrets(lines, theirs)) or any(whole[a:b] in lines for a, b in self.secrets(whole, theirs))
+
+    def is_private(self, lines: str, whole: str, theirs: bytes, stems: Container[str]) -> bool:
+        """Return whether some lines of an index hold a secret, or lead to a file that is held back."""
+        return _leads_to(lines, stems) or self.has_secret(lines, whole, theirs)
 
     def without_held(self, ours: bytes, theirs: bytes, stems: Container[str]) -> tuple[bytes, bool]:
         """Return an index in which each private entry is as the other side has it, and whether one has a secret."""
         text, others = plain_text(ours), index_entries(plain_text(theirs))
-        secrets, shown, start = self.secrets(text, theirs), [], 0
+        secrets, shown, start = self.secrets(text, theirs), {}, 0
         for key, entry in aligned(index_entries(text), others).items():
             is_secret = any(first < start + len(entry) and start < last for first, last in secrets)
-            shown.append(others.get(key, "") if is_secret or _leads_to(entry, stems) else entry)
+            shown[key] = others.get(key, "") if is_secret or _leads_to(entry, stems) else entry
             start += len(entry)
-        return in_form_of(ours, "".join(shown)), bool(secrets)
+        # The line of a file whose rename is held back is gone here, and stays there.
+        kept = {key: entry for key, entry in others.items() if key not in shown and _leads_to(entry, stems)}
+        entries = (shown.get(key, kept.get(key, "")) for key in ordered(shown, others))
+        return in_form_of(ours, "".join(entries)), bool(secrets)
 
 
 def held_stems(names: Iterable[str]) -> set[str]:

@@ -9,9 +9,13 @@ from typing import NamedTuple
 from memtui.errors import MemtuiError
 from memtui.file_state import MAX_FILE_BYTES, FileState
 from memtui.git import blob_id
+from memtui.text import beginning, decode, one_line, readable
 
 MARKER, FORMAT = "memtui.json", 1
 PROJECTS, USER = "projects", "user"
+BY_COMMIT = "commit+"  # starts such a key
+RECORDS, TIMES = OWN_FILES = ".records", ".modified"  # in each folder of the tree
+PROJECT_NAME = ".name"  # in the folder of a project whose key is its first commit
 DEPTHS = {PROJECTS: 4, USER: 3}  # of a folder: projects/KEY/STORE/COLLECTION and user/STORE/COLLECTION
 
 Changes = dict[str, FileState | None]  # by path in the tree; None removes the file
@@ -39,8 +43,12 @@ class Tree(ABC):
     def read(self, blob: str) -> bytes:
         """Return the content of a file that it holds, or once held."""
 
+    def has(self, blob: str) -> bool:
+        """Return whether `read` can give this blob."""
+        return True
+
     def once_held(self, path: str, blob: str) -> bool:
-        """Whether some earlier version of it had this content at this path."""
+        """Return whether some earlier version of it had this content at this path."""
         return False
 
     def blob_id(self, data: bytes) -> str:
@@ -62,7 +70,13 @@ class Tree(ABC):
                 found.setdefault("/".join(folder), {})[name] = entry
         return found
 
+    def describe(self, key: str) -> str:
+        """Return a project's key for a person: with its name, if the key is only a commit."""
+        name = beginning(one_line(readable(decode(self.content(f"{PROJECTS}/{key}/{PROJECT_NAME}")))), 60)
+        return f"{name} (first commit {key.removeprefix(BY_COMMIT)[:7]})" if name else key
+
     def require_known_format(self, name: str) -> None:
+        """Raise MemtuiError if a newer memtui wrote it."""
         with suppress(ValueError, LookupError, TypeError, RecursionError):
             if json.loads(self.content(MARKER))["format"] > FORMAT:
                 raise MemtuiError(f"{name} was written by a newer memtui. Upgrade this one. Nothing was changed.")

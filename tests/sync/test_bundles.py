@@ -10,7 +10,7 @@ import pytest
 from memtui.demo.writers import WRITERS, SampleMemory
 from memtui.testing import snapshot
 from tests.support import write_memory
-from tests.sync.machines import NOTHING, TOKEN, Machine
+from tests.sync.machines import NOTHING, TOKEN, Machine, settle
 from tests.sync.test_guards import FOLDER
 
 
@@ -81,3 +81,48 @@ def test_an_archive_is_input(laptop, home):
             tar.addfile(member)
     before = snapshot(home / ".claude")
     assert len(laptop.ok("import", file)["held"]) == 3 and snapshot(home / ".claude") == before
+
+
+def statuses(machine):
+    return sorted((memory["name"], memory["status"]) for memory in machine.ok("list", "--status", "all"))
+
+
+@pytest.mark.parametrize("ahead", [None, 0, 1])
+def test_an_import_between_machines_that_sync_merges_against_their_last_sync(pair, home, ahead):
+    laptop, desktop = pair
+    laptop.ok("export", old := home.parent / "old.zip")
+    if ahead is not None:
+        pair[ahead].replace("fuel.md", "First", "Early")
+        pair[ahead].sync()
+    laptop.ok("pin", laptop.id_of("crew"))
+    laptop.ok("archive", laptop.id_of("tides"))
+    desktop.replace("crew.md", "Third", "Last")
+    for source, target in (pair, pair[::-1]):
+        source.ok("export", file := home.parent / "m.zip")
+        assert not target.ok("import", file)["conflicts"] and target.ok("import", file) == NOTHING
+    assert laptop.files() == desktop.files() and statuses(laptop) == statuses(desktop) and len(statuses(laptop)) == 8
+    assert ("Early" in laptop.text("fuel.md")) == (ahead is not None) and laptop.ok("import", old) == NOTHING
+    settle(laptop, desktop)
+    assert laptop.files() == desktop.files() and laptop.ok("review") == [] and len(statuses(desktop)) == 8
+
+
+def test_an_import_between_machines_that_sync_removes_nothing_and_brings_back_what_was_lost(pair, home):
+    laptop, desktop = pair
+    before = desktop.files()
+    laptop.ok("rm", laptop.id_of("crew"))
+    laptop.ok("export", file := home.parent / "m.zip")
+    desktop.ok("rm", desktop.id_of("fuel"))
+    desktop.ok("import", file)
+    assert desktop.files() == before
+
+
+def test_without_a_sync_a_conflict_is_listed_once_by_its_lines_and_no_note_is_doubled(laptop, desktop, home):
+    for machine, price in ((laptop, "Ten"), (desktop, "Twelve")):
+        machine.write("tides")
+        machine.write("fares", f"Bikes are free.\n{price} a car.")
+    laptop.ok("archive", laptop.id_of("tides"))
+    for source, target in ((laptop, desktop), (desktop, laptop)):
+        source.ok("export", file := home.parent / "m.zip")
+        assert len(target.ok("import", file)["conflicts"]) == len(target.ok("review")) == 1
+        assert len(statuses(target)) == 2 and "Bikes" not in target.run("review").out
+    assert "tides" not in laptop.text("MEMORY.md")

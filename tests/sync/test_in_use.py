@@ -37,7 +37,7 @@ async def test_a_conflict_is_settled_in_the_inbox(pair):
     settle(laptop, desktop)
     async with opened((80, 24)) as ui:
         await ui.press("i")
-        await ui.sees("Sync conflicts", "Now: High at one.", "The other text: High at noon.")
+        await ui.sees("Sync conflicts", "this machine: High at one.", "another machine: High at noon.")
         await ui.click("[ ]")
         await ui.sees("1 of 2 decided")
         await ui.press("ctrl+s")

@@ -99,6 +99,13 @@ def in_history(repository: str, eraser: Eraser) -> list[str] | None:
     return None if listed is None else _holding(repository, _object_names(listed), eraser, "--git-dir=.")
 
 
+def versions_in(repository: str) -> Iterator[tuple[str, str]]:
+    """Yield the id and text of every version of every file in a bare repository, as far as git can give them."""
+    listed = git(repository, "--git-dir=.", "rev-list", "--all", "--objects") if os.path.isdir(repository) else None
+    blobs = _blobs(repository, list(_object_names(listed or "")), "--git-dir=.")
+    yield from ((sha, text) for sha, text in blobs if text is not None)
+
+
 def named(files: list[str]) -> str:
     return ", ".join(files[:MOST_NAMED]) + (" and more" if files[MOST_NAMED:] else "")
 
@@ -123,19 +130,29 @@ def _committed(checkout: str, places: list[str], eraser: Eraser, own_files: abc.
 
 def _holding(repository: str, names: dict[str, str], eraser: Eraser, *options: str) -> list[str] | None:
     """Return the names of those of these objects that hold it, in their content or their name."""
-    found, objects = set(), list(names)
+    found = set()
+    for sha, text in _blobs(repository, list(names), *options):
+        if text is None:
+            return None
+        if eraser.holds(text):
+            found.add(names[sha])
+    return sorted(found | {name for name in names.values() if eraser.holds(name)})
+
+
+def _blobs(repository: str, objects: list[str], *options: str) -> Iterator[tuple[str, str | None]]:
+    """Yield the id and text of each blob among these objects. The text is None if git cannot give it."""
     for start in range(0, len(objects), BLOBS_AT_ONCE):
         asked = objects[start : start + BLOBS_AT_ONCE]
         contents = git(repository, *options, "cat-file", "--batch", stdin="\n".join(asked) + "\n")
         if contents is None:
-            return None
+            yield asked[0], None
+            continue
         answer = io.BytesIO(encode(contents))
         for sha in asked:
             _, kind, *size = answer.readline().split()
             data = answer.read(int(size[0]) + 1) if size else b""  # a submodule's commit is "missing"
-            if kind == b"blob" and eraser.holds(decode(data)):
-                found.add(names[sha])
-    return sorted(found | {name for name in names.values() if eraser.holds(name)})
+            if kind == b"blob":
+                yield sha, decode(data[:-1])
 
 
 def _entries(place: str, failures: list[OSError]) -> Iterator[str]:

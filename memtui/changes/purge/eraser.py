@@ -33,7 +33,7 @@ class Eraser:
         return any(self._occurrences(text)) or any(self._found_in_utf16(text))
 
     def found(self, text: str) -> set[str]:
-        """Those of its texts that this one holds."""
+        """Return those of its texts that this one holds."""
         forms = {form for _, form in self._occurrences(text)}.union(self._found_in_utf16(text))
         return {self._sources[form] for form in forms}
 
@@ -76,7 +76,7 @@ class Eraser:
         return lengths
 
     def value(self, value: Any) -> Any:
-        """Any JSON. The trash keeps files in base64."""
+        """Return any JSON value without the texts. The trash keeps files in base64."""
         if isinstance(value, dict):
             return {key: self.value(item) for key, item in value.items()}
         if isinstance(value, list):
@@ -93,7 +93,7 @@ class Eraser:
         return os.path.join(folder, self.text(name))
 
     def file(self, path: str, key: str, data: bytes) -> bytes | None:
-        """One version of a file or, with a key, of a database's entry."""
+        """Return a version of a file or, with a key, of a database's entry, without the texts."""
         return encode(self.text(decode(data)))
 
     def record(self, kind: str, key: str, value: Any) -> tuple[str, Any] | None:
@@ -103,7 +103,7 @@ class Eraser:
         return row._replace(key=self.value(row.key), before=self.value(row.before), after=self.value(row.after))
 
     def summary(self, summary: str, touched: bool) -> str:
-        """A summary quotes only the start of a long title."""
+        """Return an operation's summary without the texts. It quotes only the start of a long title."""
         summary = self.text(summary)
         for text in self.texts if touched else ():
             start = summary.find(text[:SHORTEST])
@@ -112,7 +112,7 @@ class Eraser:
         return summary
 
     def key(self, key: str) -> str:
-        """An entry's key, which for a dead index line holds a file's name."""
+        """Return an entry's key without the texts. The key for a dead index line holds a file's name."""
         return self.text(key) if key else key
 
     def is_purged(self, memory_id: str) -> bool:

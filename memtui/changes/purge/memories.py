@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -81,7 +81,7 @@ class Traces:
         return texts
 
     def without(self, path: str, data: bytes) -> bytes:
-        """A file that others share, with these memories' entries and index lines taken out."""
+        """Return a file that others share, with these memories' entries and index lines taken out."""
         if entries := self._entries.get(path):
             store, collection, texts = self._stores[entries[0].store], entries[0].collection, set(map(gist, entries))
             plan = past(self._state, {path: FileState(data)})
@@ -107,10 +107,13 @@ class Traces:
 
 
 class MemoryEraser(Eraser):
-    def __init__(self, traces: Traces, texts: Iterable[str]) -> None:
-        """`texts` are those of their lines and secrets that no other memory holds."""
+    def __init__(self, traces: Traces, texts: Iterable[str], quotes: Callable[[str, Any], bool]) -> None:
+        """`texts` are those of their lines and secrets that no other memory holds.
+
+        `quotes` tells by a record's kind and value whether it holds a version of them that this machine never had.
+        """
         super().__init__(text for text in texts if len(text) >= SHORTEST)
-        self._traces = traces
+        self._traces, self._quotes = traces, quotes
 
     def path(self, path: str) -> str:
         return path
@@ -121,7 +124,9 @@ class MemoryEraser(Eraser):
         return super().file(path, key, data if key else self._traces.without(path, data))
 
     def record(self, kind: str, key: str, value: Any) -> tuple[str, Any] | None:
-        """A proposal or a source that names the memory may say the same in other words, so it goes whole."""
+        """Return a record without them. One that names them may say the same in other words, so it goes whole."""
+        if self._quotes(kind, value):
+            return None
         said = key if kind in (trash.TRASH.kind, ANNOTATIONS.kind) else f"{key} {json.dumps(value)}"
         return (key, self.value(value)) if self._traces.ids.isdisjoint(re.findall("[0-9a-f]{10}", said)) else None
 

@@ -60,7 +60,10 @@ def _fold_unchanged(versions: Versions) -> None:
 
 
 def journal_and_records(state: State, eraser: Eraser, own_operation: str | None) -> int:
-    """Both sides of an edit lose the same text, so what else the operation did can still be undone."""
+    """Scrub the journal and the records.
+
+    Both sides of an edit lose the same text, so what else the operation did can still be undone.
+    """
     count = 0
     with transaction(state.db) as db:
         for operation, summary in db.execute("SELECT id, summary FROM operations").fetchall():
@@ -152,7 +155,7 @@ def _json(eraser: Eraser, text: str) -> str:
 
 
 def loose_files(paths: list[str], eraser: Eraser) -> int:
-    """Drafts, logs and whatever else of ours is not a database."""
+    """Scrub drafts, logs and whatever else of ours is not a database."""
     count = 0
     for path in paths:
         if eraser.is_draft_of(os.path.basename(path)):
@@ -180,7 +183,7 @@ def discard(path: str) -> None:
 
 
 def compact(path: str) -> None:
-    """Deleted text stays in a database's word index, free pages and log until they are written anew."""
+    """Write a database's word index, free pages and log anew, since deleted text stays in them until then."""
     with closing(connect(path, "rw", WAIT_SECONDS)) as db:
         db.execute("PRAGMA temp_store = MEMORY")
         for (name,) in db.execute("SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5(%'").fetchall():
