@@ -106,7 +106,12 @@ class FolderExchange:
         live = {a: b for a, b in moved.items() if not (a.startswith(ARCHIVE) or b.startswith(ARCHIVE))}
         revived, left = set(_seen_from(name, self._sides.revived)), {*_seen_from(name, gone), *(moved.keys() - live)}
         files = merging.ListedFiles(live, revived, left, self._guards.relisted.get(name, ()))
-        merged = self._merge(name, content(old) if old else None, content(ours), content(theirs), files)
+        own, other = texts = content(ours), content(theirs)
+        if old and not name.startswith(ARCHIVE):
+            texts = merging.unarchived(content(old), own, other), merging.unarchived(content(old), other, own)
+            if texts != (own, other):
+                self._sides.keep_active(name)
+        merged = self._merge(name, content(old) if old else None, *texts, files)
         # A private line of an index is not sent, so the other side's stays there.
         differences = (d for d in merged.differences if not self._is_private(name, merged.data, d.kept))
         self.disagreements += [Disagreement(root, name, *found, own="kept") for found in differences]

@@ -18,6 +18,7 @@ STAMPS = re.compile(r"modified|updated\w*|originSessionId")
 Key = tuple[str, str, int]  # a kind, a name, and which of those with that name it is
 Entries = dict[Key, str]  # a text's parts, in order
 FIELD, POINTER, OTHER = "field", "pointer", "other"
+STATUS, DESCRIPTION = (FIELD, "status", 0), (FIELD, "description", 0)
 
 
 class LineConflict(NamedTuple):
@@ -59,6 +60,19 @@ def merge_note(base: bytes | None, ours: bytes, theirs: bytes) -> Merged:
         return parts[1].opening + fields + parts[1].closing + body
 
     return _in_our_form(merge, base or b"", ours, theirs)
+
+
+def unarchived(base: bytes, side: bytes, other: bytes) -> bytes:
+    """Return a side with the base's status, if it archived a note by its header while the other side edited it."""
+    old, own, edited = parts = [header.cut(plain_text(data)) for data in (base, side, other)]
+    was, now, there = (_fields(part.header) for part in parts)
+    is_archived = ["archived" in fields.get(STATUS, "") for fields in (was, now, there)]
+    is_edited = old.body.split() != edited.body.split() or was.get(DESCRIPTION) != there.get(DESCRIPTION)
+    if is_archived != [False, True, False] or not is_edited:
+        return side
+    return in_form_of(
+        side, own.opening + "".join((now | {STATUS: was.get(STATUS, "")}).values()) + own.closing + own.body
+    )
 
 
 def merge_sections(base: bytes | None, ours: bytes, theirs: bytes, *, by_heading: bool = False) -> Merged:

@@ -106,6 +106,11 @@ class Sides:
             self.revived.add(name)
             self.base.pop(name, None)
 
+    def keep_active(self, name: str) -> None:
+        """Note that an edit has beaten this file's archiving, so that its index line stays too."""
+        self.revived.add(name)
+        self.notes.append(f"{self.folder.path_of(name)} stays active: one machine archived it, and another edited it.")
+
     def tracks(self) -> list[Track]:
         """Return a track for each file that is not held, and revive those that an edit keeps from going."""
         base, ours, theirs = (
@@ -133,8 +138,7 @@ class Sides:
         name, blob = (track.theirs, theirs) if track.ours.startswith(ARCHIVE) else (track.ours, ours)
         if not blob or (blob == old and track.base not in rehooked):
             return track
-        self.revived.add(name)
-        self.notes.append(f"{self.folder.path_of(name)} stays active: one machine archived it, and another edited it.")
+        self.keep_active(name)
         return track._replace(final=name)
 
     def _rehooked(self) -> set[str]:

@@ -173,3 +173,18 @@ def test_messages_name_what_a_person_knows(home, remote):
     assert "holds back" not in first.err and "1 change from another machine will wait" in first.err
     assert "Not on this machine yet: ferry (first commit " in first.out
     assert "In all" not in desktop.run("review").err
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("store", ["localmemory", "harnmem"])
+def test_an_edit_beats_an_archive_in_other_stores(laptop, desktop, store, first):
+    fields = "--description", "About it", "--type", "project", "--store", store
+    made = laptop.ok("add", "--name", "tides", *fields, stdin="High at noon.\n\nLow at six.")
+    settle(laptop, desktop)
+    laptop.ok("archive", made["id"])
+    desktop.ok("edit", desktop.ok("list")[0]["id"], "--body-file", "-", stdin="High at noon.\n\nLow at seven.")
+    settle(*(laptop, desktop)[:: 1 - 2 * first])
+    for machine in (laptop, desktop):
+        (memory,) = machine.ok("list", "--status", "all")
+        assert memory["status"] == "active" and "seven" in machine.ok("show", memory["id"])["body"]
+        assert machine.ok("doctor") == []
