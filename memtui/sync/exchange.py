@@ -12,6 +12,7 @@ from memtui.memory import Scope, short_id
 from memtui.review.sync_steps import with_replaced
 from memtui.stores.instruction_files import is_instructions
 from memtui.sync import findings, merging
+from memtui.sync.archived_lines import unsent_lines
 from memtui.sync.findings import Disagreement
 from memtui.sync.folders import ARCHIVE, Held, SyncedFolder
 from memtui.sync.guards import Guards
@@ -67,6 +68,9 @@ class FolderExchange:
                 if arrival.new:
                     self._files[track.final] = FileState(arrival.data, arrival.mtime_ns)
             self._agree(track)
+        for track in tracks:
+            if track.ours.startswith(ARCHIVE) and not track.final.startswith(ARCHIVE):
+                self.disagreements += unsent_lines(sides, track, self._files)
 
     def _arrival(self, track: Track, gone: set[str]) -> Arrival | None:
         sides, content, is_index = self._sides, self._sides.content, self.folder.is_index(track.base)

@@ -227,6 +227,9 @@ class Snapshot(Tree):
     def once_held(self, path: str, blob: str) -> bool:
         return (path, blob) in self._versions
 
+    def versions_of(self, path: str) -> list[str]:
+        return [blob for other, blob in self._versions if other == path and blob.strip("0")]  # zeros: it was removed
+
     @cached_property
     def _versions(self) -> set[tuple[str, str]]:
         return self._remote.versions()

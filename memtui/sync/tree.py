@@ -51,6 +51,10 @@ class Tree(ABC):
         """Return whether some earlier version of it had this content at this path."""
         return False
 
+    def versions_of(self, path: str) -> list[str]:
+        """Return the blobs that it has, or once had, at this path."""
+        return [self.files[path].blob] if path in self.files and not self.files[path].refusal else []
+
     def blob_id(self, data: bytes) -> str:
         return blob_id(data, self.algorithm)
 

@@ -188,3 +188,15 @@ def test_an_edit_beats_an_archive_in_other_stores(laptop, desktop, store, first)
         (memory,) = machine.ok("list", "--status", "all")
         assert memory["status"] == "active" and "seven" in machine.ok("show", memory["id"])["body"]
         assert machine.ok("doctor") == []
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_hook_that_was_reworded_and_then_archived_is_not_lost_to_an_edit(pair, first):
+    laptop, desktop = pair
+    laptop.replace("MEMORY.md", "(tides.md) — see there", "(tides.md) — when it is high")
+    laptop.ok("archive", laptop.id_of("tides"))
+    desktop.replace("tides.md", "Third", "Last")
+    settle(pair[first], pair[1 - first])
+    decide(laptop, "accept", "conflict")
+    settle(laptop, desktop)
+    assert "when it is high" in desktop.text("MEMORY.md") and "Last" in laptop.text("tides.md")
