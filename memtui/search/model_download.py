@@ -66,7 +66,8 @@ def _download(name: str, progress: Progress | None) -> str:
     offered = list_repo_files(name)
     for network in [network for network in NETWORKS if network in offered][:1]:
         hf_hub_download(name, network, tqdm_class=meter)
-    return os.path.dirname(hf_hub_download(name, TOKENIZER, tqdm_class=meter))
+    tokenizer: str = hf_hub_download(name, TOKENIZER, tqdm_class=meter)
+    return os.path.dirname(tokenizer)
 
 
 def _converted(source: str) -> str:

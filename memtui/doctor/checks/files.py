@@ -59,10 +59,12 @@ def _fault(context: CheckContext, memory: Memory) -> Finding | None:
     if memory.kind in (MemoryKind.INDEX_LINE, MemoryKind.CONFLICT) or not memory.path.endswith(".md"):
         return None
     texts = (memory.title, memory.description or "", memory.body)
-    may_have_bad_bytes = memory.problem or any("\ufffd" in text for text in texts)
-    if may_have_bad_bytes and (line := _first_bad_line(memory.path)):
+    is_garbled = any("\ufffd" in text for text in texts)
+    if (is_garbled or memory.problem) and (line := _first_bad_line(memory.path)):
         message = f"{titled(memory)} has bytes that are not UTF-8, first on line {line} of its file."
         return context.finding(Code.NOT_UTF8, memory, message, advice=SAVE_AS_UTF8)
+    if is_garbled:
+        return None  # the replacement character is really there
     # A header that parses is only at risk at the agent's next edit, and a diary entry gets none.
     at_risk = memory.problem or not (is_dated(memory) or is_replaced(memory))
     is_current = memory.kind == MemoryKind.MEMORY and memory.status == Status.ACTIVE
