@@ -1,3 +1,5 @@
+"""`python -m memtui`."""
+
 import sys
 
 from memtui.cli import program

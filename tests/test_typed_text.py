@@ -18,7 +18,7 @@ from memtui.engine import drafts
 from memtui.engine.external_editor import editor_command
 from memtui.memory import Fields
 from memtui.registry import MEMORY_STORES
-from memtui.storage import crashes
+from memtui.storage import crash_log
 from memtui.testing import add, ok, run
 from memtui.text import one_line, trimmed
 from tests.agents.support import hook
@@ -153,10 +153,10 @@ def test_a_crash_names_a_bounded_log_without_memory_text(path, monkeypatch):
             raise KeyError("Oil it.") from error
 
     monkeypatch.setattr(Editor, "create", broken)
-    monkeypatch.setattr(crashes, "MOST_BYTES", 5000)
+    monkeypatch.setattr(crash_log, "MOST_BYTES", 5000)
     for _ in range(8):
         ran = run(*ADD, "project", stdin="Oil it.")
-    log = Path(own_folders().data, crashes.NAME)
+    log = Path(own_folders().data, crash_log.NAME)
     first, second = ran.err.splitlines()
     assert ran.code == 1 and str(log) in first and kept()[0].path in second
     assert all(part in log.read_text() for part in ("KeyError", "ValueError", "broken", "Python 3", "textual 8"))
@@ -166,4 +166,4 @@ def test_a_crash_names_a_bounded_log_without_memory_text(path, monkeypatch):
 def test_a_hook_that_crashes_exits_0_and_is_logged(path, monkeypatch):
     monkeypatch.setattr("memtui.agents.hooks.answer", lambda agent, event: [][0])
     assert hook("UserPromptSubmit") == ""
-    assert "IndexError" in Path(own_folders().data, crashes.NAME).read_text()
+    assert "IndexError" in Path(own_folders().data, crash_log.NAME).read_text()

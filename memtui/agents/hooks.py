@@ -7,9 +7,9 @@ import threading
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from memtui import tuning
+from memtui import speed_settings
 from memtui.errors import EXPECTED
-from memtui.install.names import EVENTS, WRITING
+from memtui.install.event_and_tool_names import EVENTS, WRITING
 from memtui.registry import AGENTS
 from memtui.text import printable
 
@@ -47,16 +47,16 @@ def run(argv: list[str]) -> int:
             print(json.dumps(answers[0]), flush=True)
     except OSError:  # the agent stopped listening
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    tuning.skip_collection_at_exit()
+    speed_settings.skip_collection_at_exit()
     return 0
 
 
 def _explained(error: Exception) -> str:
     if isinstance(error, (*EXPECTED, json.JSONDecodeError)):
         return str(error)
-    from memtui.storage import crashes
+    from memtui.storage import crash_log
 
-    return crashes.record(error, "hook")
+    return crash_log.record(error, "hook")
 
 
 def _output(agent: str, event: dict[str, Any]) -> dict[str, Any] | None:
@@ -110,7 +110,7 @@ def _for_subagent(agent: str, event: dict[str, Any], subagent: str | None, brief
     if not subagent:
         return ""
     from memtui.engine import Engine
-    from memtui.engine.serving.conversations import on_brief
+    from memtui.engine.serving.context_and_recall import on_brief
     from memtui.engine.serving.view import AgentView
 
     view = AgentView(Engine(agent, os.path.abspath(_folder(agent, event))), subagent=subagent)
@@ -134,7 +134,7 @@ def _text(agent: str, name: str, event: dict[str, Any]) -> str:
             idle.record_soon(engine)
     if name in ("Stop", "SessionEnd") or (name == "SessionStart" and "history_start" in event):
         return ""
-    from memtui.engine.serving import conversations
+    from memtui.engine.serving import context_and_recall
     from memtui.engine.serving.view import AgentView
 
     view = AgentView(engine)
@@ -142,11 +142,11 @@ def _text(agent: str, name: str, event: dict[str, Any]) -> str:
         return _start_context(view, agent, session, afresh=event.get("source") in ("compact", "clear"))
     if "history_start" in event:
         return _context_and_recall(view, agent, session, prompt, event["history_start"])
-    return conversations.on_prompt(view, agent, session, prompt)
+    return context_and_recall.on_prompt(view, agent, session, prompt)
 
 
 def _start_context(view: "AgentView", agent: str, session: str, *, afresh: bool) -> str:
-    from memtui.engine.serving.conversations import on_start
+    from memtui.engine.serving.context_and_recall import on_start
     from memtui.search.semantic_extra import missing_extra
 
     if view.engine.settings.semantic and (advice := missing_extra()):
@@ -156,7 +156,7 @@ def _start_context(view: "AgentView", agent: str, session: str, *, afresh: bool)
 
 def _context_and_recall(view: "AgentView", agent: str, session: str, prompt: str, history_start: int) -> str:
     """Return a prompt's recall, after the start context if the agent's history does not have that."""
-    from memtui.engine.serving.conversations import on_prompt
+    from memtui.engine.serving.context_and_recall import on_prompt
 
     key = f"history-start {agent} {session}"
     given_at = view.sessions.note(key)

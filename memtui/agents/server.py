@@ -21,9 +21,9 @@ from memtui.agents.tools import Tools
 from memtui.changes.journal import PEOPLE
 from memtui.engine.serving.answers import explained
 from memtui.errors import EXPECTED
-from memtui.install.names import PROPOSING, READING, WRITING
+from memtui.install.event_and_tool_names import PROPOSING, READING, WRITING
 from memtui.registry import AGENTS
-from memtui.storage import crashes
+from memtui.storage import crash_log
 from memtui.text import one_line, printable
 
 ALWAYS_LOADED = ("memory_search", "memory_read", "memory_save")  # Claude Code shows the others only by name
@@ -76,7 +76,7 @@ def serve(folder: str | None, agent: str | None, read_only: bool) -> None:
             meta={"anthropic/alwaysLoad": True} if name in ALWAYS_LOADED else None,
             structured_output=False,
         )
-    threading.excepthook = lambda failure: crashes.record(failure.exc_value or failure.exc_type(), "mcp")
+    threading.excepthook = lambda failure: crash_log.record(failure.exc_value or failure.exc_type(), "mcp")
     threading.Thread(target=_warm_up, args=(tools,), daemon=True).start()
     server.run()
 
@@ -119,6 +119,6 @@ def _answering(tools: Tools, method: Callable[..., object], agent: str | None) -
         except EXPECTED as error:
             raise ToolError(explained(error)) from None
         except Exception as error:  # the SDK would hand its message to the agent, and log it
-            raise ToolError(crashes.record(error, "mcp")) from None
+            raise ToolError(crash_log.record(error, "mcp")) from None
 
     return answer

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from glob import escape, glob
 from typing import BinaryIO
 
-from memtui.changes import folder_links
+from memtui.changes import folder_symlinks
 from memtui.config import flush_folder
 from memtui.errors import Busy, Conflict, MemtuiError
 from memtui.file_state import FileState, check_writable, is_hard_linked, read_entry, same
@@ -62,8 +62,8 @@ def write_file(edit: FileEdit) -> None:
     """Swap the file in one step, provided that it still is what the edit expects. Its other names see the edit."""
     path, before, after = edit[:3]
     check_writable(path)
-    if after and folder_links.is_folder_link(edit):
-        folder_links.clear(path)
+    if after and folder_symlinks.is_folder_link(edit):
+        folder_symlinks.clear(path)
     if not (before and after and not before.link and not after.link and is_hard_linked(path)):
         _replace(edit)
     elif not same(read_entry(path), after) or same(before, after):  # else it was written under another of its names

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from memtui.changes import archive, trash
-from memtui.changes.derived_files import note_copies
+from memtui.changes.leftover_warnings import note_copies
 from memtui.changes.merge import merge
 from memtui.changes.moved_links import follow_move
 from memtui.changes.trash import Trashed

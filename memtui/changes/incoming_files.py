@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memtui.changes import archive, trash
-from memtui.changes.history.snapshots import differences, memories_in, restore_data_of
+from memtui.changes.history.old_versions import differences, memories_in, restore_data_of
 from memtui.errors import Conflict
 from memtui.file_state import FileState
 from memtui.git import blob_id

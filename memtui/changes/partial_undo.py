@@ -5,7 +5,7 @@ import os
 
 from memtui.changes import archive, trash
 from memtui.changes.editor import Editor
-from memtui.changes.folder_links import is_folder_link
+from memtui.changes.folder_symlinks import is_folder_link
 from memtui.changes.rebase import rebased
 from memtui.changes.trash import Trashed
 from memtui.errors import Conflict, MemtuiError

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 
-from memtui.changes import folder_links
+from memtui.changes import folder_symlinks
 from memtui.changes.merge import merge
 from memtui.changes.redacted_edits import expanded
 from memtui.errors import Conflict
@@ -17,17 +17,17 @@ def fitted(edits: list[FileEdit]) -> list[FileEdit]:
 
     Removals go last, so that at no moment is a fact in neither place.
     """
-    behind = folder_links.standing(edits)
+    behind = folder_symlinks.standing(edits)
     for edit in edits:
         if edit.path.startswith(behind) and edit.before:
             raise Conflict(f"{edit.path} was moved by someone else in the meantime.")
     files = (edit if edit.path.startswith(behind) else rebased(edit) for edit in edits)
-    return sorted(files, key=lambda edit: (folder_links.rank(edit), edit.after is None))
+    return sorted(files, key=lambda edit: (folder_symlinks.rank(edit), edit.after is None))
 
 
 def rebased(edit: FileEdit) -> FileEdit:
     """Return the edit as it applies to the file now, with anyone else's change merged in."""
-    return rebased_on(edit, folder_links.entry_at(edit))
+    return rebased_on(edit, folder_symlinks.entry_at(edit))
 
 
 def rebased_on(edit: FileEdit, now: FileState | None) -> FileEdit:

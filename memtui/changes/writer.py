@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
-from memtui.changes import disk, folder_links
+from memtui.changes import disk, folder_symlinks
 from memtui.changes.journal import PEOPLE, Edits, Journal, Operation
 from memtui.changes.rebase import fitted, rebased, was_written
 from memtui.changes.redacted_edits import redacted_edits
@@ -144,7 +144,7 @@ class Writer:
         """
         inverse = edits.inverse()
         disk.remove_drafts([*edits.other_folders, *(os.path.dirname(edit.path) for edit in edits.files)])
-        for edit in folder_links.reachable(inverse.files):
+        for edit in folder_symlinks.reachable(inverse.files):
             with suppress(Conflict):  # a file that someone has rewritten since is theirs now
                 if (back := rebased(edit)).before != back.after and was_written(edit, back.before):
                     disk.write_file(back)

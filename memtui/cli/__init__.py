@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
-from memtui import tuning
+from memtui import speed_settings
 from memtui.cli.output import Advice, say
 from memtui.cli.parser import parse
 from memtui.errors import Busy, MemtuiError
@@ -19,7 +19,7 @@ INTERRUPTED = 130
 
 def program() -> int:
     """Run `main` as a whole process."""
-    tuning.collect_rarely()
+    speed_settings.collect_rarely()
     status = main()
     if status == 0 and sys.argv[1:2] in (["search"], ["index"]):
         close_all()
@@ -57,10 +57,10 @@ def main(argv: list[str] | None = None) -> int:
         status = INTERRUPTED
         _report(error)
     except Exception as error:
-        from memtui.storage import crashes
+        from memtui.storage import crash_log
 
         status = 1
-        _report(error, crashes.record(error, command))
+        _report(error, crash_log.record(error, command))
     return 0 if is_hook else status or 0
 
 

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from memtui.cli.common import fresh_engine
-from memtui.cli.findings import accepting, named, of_kind, write_findings
+from memtui.cli.finding_output import accepting, named, of_kind, write_findings
 from memtui.cli.output import say, write_diff, write_json
 from memtui.cli.writing import say_notes
 from memtui.engine import Engine, review

@@ -6,9 +6,9 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from memtui.cli.common import fresh_engine
-from memtui.cli.findings import accepting, named, of_kind, write_findings
+from memtui.cli.finding_output import accepting, named, of_kind, write_findings
 from memtui.cli.output import say, write_json, write_table
-from memtui.cli.reports import print_report, run_unattended, stage_progress
+from memtui.cli.proposal_output import print_report, run_unattended, stage_progress
 from memtui.engine import Engine, dreams
 from memtui.engine import review as reviews
 from memtui.errors import EXPECTED, UsageError

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import say, styled, write, write_json
-from memtui.cli.reports import run_unattended
+from memtui.cli.proposal_output import run_unattended
 from memtui.engine import extraction, provenance
 from memtui.transcripts.turns import SOURCES
 

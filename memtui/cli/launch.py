@@ -9,7 +9,7 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from memtui import tuning
+from memtui import speed_settings
 from memtui.cli.output import Advice, say, write
 from memtui.cli.parser import build
 from memtui.engine import Engine
@@ -89,9 +89,9 @@ def _run(app: "MemtuiApp") -> int | None:
             for descriptor in (1, 2):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     if isinstance(app.failure, EXPECTED):  # `main` shows the message of these, and logs only the others
-        from memtui.storage import crashes
+        from memtui.storage import crash_log
 
-        app.failure.add_note(Advice(crashes.record(app.failure, "launch:launch")))
+        app.failure.add_note(Advice(crash_log.record(app.failure, "launch:launch")))
     if app.failure:
         raise app.failure
     return app.return_code
@@ -102,7 +102,7 @@ def _app(folder: str | None) -> "MemtuiApp":
         # Under the kitty protocol Textual garbles a phrase from an input method. On Windows it asks for no such text.
         os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
     engine = Engine("app", folder)
-    tuning.import_textual()
+    speed_settings.import_textual()
     from memtui.tui.app import MemtuiApp
 
     return MemtuiApp(engine)

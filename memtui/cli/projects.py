@@ -5,11 +5,11 @@ from argparse import Namespace
 from memtui.cli.common import fresh_engine
 from memtui.cli.output import write_json, write_table
 from memtui.cli.writing import change, report
-from memtui.engine import Engine, named_projects, operations
+from memtui.engine import Engine, operations, project_management
 from memtui.engine.describe import tilde
 from memtui.engine.operations import Request
 from memtui.errors import UsageError
-from memtui.identity.keys import project_key
+from memtui.identity.portable_keys import project_key
 
 FORMS = {"list": "", "name": "NAME", "assign": "NAME DIR", "create": "NAME", "rename": "OLD NEW", "delete": "NAME"}
 
@@ -22,7 +22,9 @@ def project(options: Namespace) -> None:
     if action != "list":
         report(options, change(options, engine, _request(engine, options)), {"action": action, "names": names})
     elif options.json:
-        write_json([entry._asdict() | {"key": project_key(entry.project)} for entry in named_projects.projects(engine)])
+        write_json(
+            [entry._asdict() | {"key": project_key(entry.project)} for entry in project_management.projects(engine)]
+        )
     else:
         rows = [
             (
@@ -31,7 +33,7 @@ def project(options: Namespace) -> None:
                 ", ".join(f"{store} {count}" for store, count in entry.memories.items()),
                 ", ".join(entry.names),
             )
-            for entry in named_projects.projects(engine)
+            for entry in project_management.projects(engine)
         ]
         write_table(("Project", "Memories", "Stores", "Named"), rows, "No project has memories.")
 

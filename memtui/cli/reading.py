@@ -27,7 +27,7 @@ def list_memories(options: Namespace) -> None:
 def show(options: Namespace) -> int:
     from memtui.engine import usage
     from memtui.engine.links import connections
-    from memtui.identity.keys import memory_key
+    from memtui.identity.portable_keys import memory_key
 
     engine = fresh_engine(options)
     memory = engine.find(options.id)

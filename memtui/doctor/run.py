@@ -10,12 +10,12 @@ from memtui.doctor.checks.indexes import index_lines, index_sizes
 from memtui.doctor.checks.instructions import instructions
 from memtui.doctor.checks.invisible_text import hidden_text
 from memtui.doctor.checks.links import links
-from memtui.doctor.checks.misplaced import misplaced_memories
 from memtui.doctor.checks.moved_projects import moved_projects
 from memtui.doctor.checks.recurring import came_back, repeated
 from memtui.doctor.checks.shared_preferences import promotions
 from memtui.doctor.checks.stale_code import stale_code
 from memtui.doctor.checks.unloaded_text import unloaded_text
+from memtui.doctor.checks.unread_locations import misplaced_memories
 from memtui.doctor.context import CheckContext
 from memtui.review.finding import Code, Finding
 from memtui.stores.parking import is_retired

@@ -5,7 +5,7 @@ from datetime import date
 import msgspec
 
 from memtui.memory import Memory
-from memtui.review.own_edits import OwnEdits
+from memtui.review.dream_edits import OwnEdits
 from memtui.storage.records import Records
 from memtui.storage.state import State
 

@@ -1,3 +1,5 @@
+"""The `Engine`: one process's stores, catalog, search and way of applying changes."""
+
 import os
 import threading
 from collections.abc import Callable, Collection

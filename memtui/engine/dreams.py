@@ -31,7 +31,7 @@ def dream(
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Report:
     """Look for what to consolidate. Only an unattended run changes memories. Options left out follow the settings."""
-    from memtui.engine.dream_analysis import DreamAnalysis
+    from memtui.engine.dream_findings import DreamAnalysis
     from memtui.review.policy import Apply, Policy
 
     settings, state = engine.settings, engine.state
@@ -72,7 +72,7 @@ def dream(
 def estimate(engine: Engine, selection: Selection, model: str) -> str | None:
     """Return in words what a dream with this model would send, or None if it would send nothing."""
     from memtui.dream.consolidation.model_run import ROUNDS
-    from memtui.engine.dream_analysis import DreamAnalysis
+    from memtui.engine.dream_findings import DreamAnalysis
     from memtui.text import counted
 
     engine.refresh()

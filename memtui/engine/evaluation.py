@@ -11,7 +11,7 @@ from typing import Any
 from memtui.doctor.context import CheckContext
 from memtui.dream import scoring as dream_scoring
 from memtui.engine.core import Engine
-from memtui.engine.dream_analysis import DreamAnalysis
+from memtui.engine.dream_findings import DreamAnalysis
 from memtui.engine.extraction import chosen_model
 from memtui.engine.model_runs import model_factory
 from memtui.errors import UsageError

@@ -9,7 +9,7 @@ from memtui.engine.core import Engine
 from memtui.git import GitFailed, Repository
 from memtui.memory import grouped
 from memtui.projects import checkout_of
-from memtui.search.columns import Clock
+from memtui.search.list_fields import Clock
 from memtui.storage.database import transaction
 
 

@@ -14,7 +14,7 @@ from memtui.changes.history.versions import DELETED, SEEN, UNSEEN, Version, Vers
 from memtui.engine.core import Engine
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.identity import ids
-from memtui.identity.moves import MOVES
+from memtui.identity.moved_collections import MOVES
 from memtui.memory import Author, Collection, Memory
 from memtui.plan import Plan
 from memtui.registry import INSTRUCTION_STORES, LOG_STORES

@@ -9,7 +9,7 @@ from memtui.doctor.checks.indexes import parking
 from memtui.doctor.context import quoted
 from memtui.engine import agent_writes, doctor, review
 from memtui.engine.core import Engine
-from memtui.engine.dream_analysis import DreamAnalysis
+from memtui.engine.dream_findings import DreamAnalysis
 from memtui.memory import Scope, grouped
 from memtui.plan import Plan
 from memtui.review.finding import Code, Decision, Finding, Option
@@ -23,7 +23,7 @@ from memtui.stores.abilities import index_of
 from memtui.text import counted
 
 if TYPE_CHECKING:
-    from memtui.review.outcome import FolderTotals
+    from memtui.review.projected_totals import FolderTotals
 
 FULL_INDEX = (Code.INDEX_HANGS, Code.NOT_LOADED, Code.INDEX_FULL)
 MOOT_IF_ARCHIVED = (Code.STALE_HOOK, Code.STALE_CODE, Code.STALE_PATH, Code.DIARY, Code.BROKEN_LINK, Code.SIMILAR)

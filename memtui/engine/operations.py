@@ -12,7 +12,7 @@ from memtui.changes import transfer as transfers
 from memtui.changes.history import deleted_folders, revert
 from memtui.changes.transfer import Destination
 from memtui.changes.trash import Trashed
-from memtui.engine import named_projects
+from memtui.engine import project_management
 from memtui.engine.core import Engine
 from memtui.engine.describe import named, project_name
 from memtui.errors import MemtuiError
@@ -149,7 +149,7 @@ def restore_version(engine: Engine, memory: Memory, change: "Change", newest: "C
 
 def assign_project(engine: Engine, name: str, folder: str) -> Request[object]:
     summary = f"Assign project '{name}' to '{folder}'"
-    return Request(summary, lambda plan: named_projects.assign(engine, plan, name, folder))
+    return Request(summary, lambda plan: project_management.assign(engine, plan, name, folder))
 
 
 def allow_sending(files: list[str]) -> Request[object]:
@@ -165,16 +165,16 @@ def allow_sending(files: list[str]) -> Request[object]:
 
 
 def name_project(engine: Engine, project: str, name: str) -> Request[object]:
-    return Request(f"Name project '{project}' '{name}'", lambda plan: named_projects.name(plan, project, name))
+    return Request(f"Name project '{project}' '{name}'", lambda plan: project_management.name(plan, project, name))
 
 
 def create_project(engine: Engine, store: str | None, name: str) -> Request[object]:
-    return Request(f"Create project '{name}'", lambda plan: named_projects.create(engine, plan, store, name))
+    return Request(f"Create project '{name}'", lambda plan: project_management.create(engine, plan, store, name))
 
 
 def rename_project(engine: Engine, old: str, new: str) -> Request[object]:
-    return Request(f"Rename project '{old}' to '{new}'", lambda plan: named_projects.rename(engine, plan, old, new))
+    return Request(f"Rename project '{old}' to '{new}'", lambda plan: project_management.rename(engine, plan, old, new))
 
 
 def delete_project(engine: Engine, name: str, confirmation: str) -> Request[object]:
-    return Request(f"Delete project '{name}'", lambda plan: named_projects.delete(engine, plan, name, confirmation))
+    return Request(f"Delete project '{name}'", lambda plan: project_management.delete(engine, plan, name, confirmation))

@@ -9,7 +9,7 @@ from memtui.engine.core import Engine
 from memtui.engine.describe import named, project_name, tilde
 from memtui.engine.loading import launches
 from memtui.engine.operations import Request
-from memtui.engine.promotion_targets import Reach, reach_of
+from memtui.engine.promotion_effects import Reach, reach_of
 from memtui.errors import MemtuiError, UsageError
 from memtui.loading.contract import When
 from memtui.memory import Memory, Status
@@ -61,7 +61,10 @@ def promote(engine: Engine, memories: list[Memory], path: str, heading: str = ""
         texts = add_to_instructions(plan, path, additions)
         archived = engine.editor.archive_all(plan, memories)
         reach = reach_of(engine, plan, memories, path, texts)
-        plan.notes[:0] = reach.notes
+        plan.notes[:0] = [
+            *reach.notes,
+            f"{'The originals go' if memories[1:] else 'The original goes'} to the archive.",
+        ]
         return Promoted(path, archived, reach)
 
     new = "" if os.path.exists(path) else "a new "

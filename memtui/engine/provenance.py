@@ -13,7 +13,7 @@ from memtui.language.tokens import stems
 from memtui.memory import Memory, Status, iso, text_of
 from memtui.review.steps import REPEAT
 from memtui.review.workspace import PROVENANCE
-from memtui.secrets.placeholders import Placeholders
+from memtui.secrets.redaction import Placeholders
 from memtui.text import counted
 from memtui.transcripts import sources
 from memtui.transcripts.exchanges import Exchange, exchanges
@@ -60,7 +60,7 @@ def origin_of(engine: Engine, change: "Change") -> str:
 
 def _before(engine: Engine, change: "Change") -> list[Memory]:
     """Return what a changed memory was before, or all that its file held if that is unclear."""
-    from memtui.changes.history.snapshots import differences, memories_in
+    from memtui.changes.history.old_versions import differences, memories_in
 
     store, version = engine.stores[change.collection.store], change.version
     old = memories_in(engine.state, store, change.collection, change.source, version.key, change.before)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from memtui.changes.archive import COPIES
 from memtui.changes.history.versions import Versions
-from memtui.changes.purge import copies, scrub, staging
+from memtui.changes.purge import copies, scrub, store_edits
 from memtui.changes.purge.eraser import LONG_LINE, Eraser, SecretEraser
 from memtui.changes.purge.memories import MemoryEraser, Traces
 from memtui.changes.trash import Trashed
@@ -159,12 +159,12 @@ def secrets_in(memory: Memory) -> list[str]:
     return list(dict.fromkeys(text[start:end] for start, end, _ in find_secrets(text)))
 
 
-def _held(engine: Engine, plan: Plan, trashed: list[Trashed]) -> tuple[list[staging.StoredText], bool]:
+def _held(engine: Engine, plan: Plan, trashed: list[Trashed]) -> tuple[list[store_edits.StoredText], bool]:
     """Return all that the stores hold, and whether all of it could be read."""
     failures: list[str] = []
     # A log is never written, so it is searched afterwards, as any other file that we cannot clean.
     collections = history.collections_of(engine, (name for name in engine.stores if name not in LOG_STORES))
-    held = list(staging.everything(plan, engine.stores, collections, trashed, failures.append))
+    held = list(store_edits.everything(plan, engine.stores, collections, trashed, failures.append))
     for failure in failures:
         plan.note(failure)
     return held, not failures
@@ -179,7 +179,7 @@ def _stage_secret(engine: Engine, plan: Plan, secret: str, trashed: list[Trashed
     for folder in {*map(os.path.dirname, paths), *engine.projects.folders}:
         if eraser.holds(folder):
             raise UsageError(f"That text is part of a folder's name, which a purge cannot change: {folder}")
-    staging.remove_secret(engine.editor, plan, eraser, held)
+    store_edits.remove_secret(engine.editor, plan, eraser, held)
     return eraser, Purge(plan, eraser.texts, [], complete=searched_all)
 
 
@@ -195,7 +195,7 @@ def _stage_memories(
     traces = Traces(engine.state, engine.stores, {m: history.versions_of(engine, m) for m in memories}, taken)
     with history.reading(engine) as changes:
         earlier = traces.others_past(changes.versions)
-    staging.remove_memories(engine.editor, plan, memories, trashed, traces)
+    store_edits.remove_memories(engine.editor, plan, memories, trashed, traces)
 
     secrets = {secret for form in set(traces.forms) for secret in secrets_in(form)}
     texts = traces.lines() | secrets

@@ -23,7 +23,7 @@ from memtui.shell import command_line
 from memtui.text import counted
 
 if TYPE_CHECKING:
-    from memtui.review.outcome import FolderTotals
+    from memtui.review.projected_totals import FolderTotals
 
 EVERYTHING = Selection()
 MANY_DIFFS = 10
@@ -65,7 +65,7 @@ def with_diffs(engine: Engine, findings: Iterable[Finding]) -> list[Finding]:
 
 def outcome(engine: Engine, decisions: Sequence[Decision]) -> "FolderTotals":
     """Return what these decisions would make of the folders that they concern."""
-    from memtui.review.outcome import outcome as measured
+    from memtui.review.projected_totals import outcome as measured
 
     findings = [decision.finding for decision in decisions]
     places = {(finding.collection.store, finding.collection.root, finding.projects[:1]) for finding in findings}
@@ -142,7 +142,7 @@ def _note_reach(engine: Engine, plan: Plan, done: list[Decision]) -> None:
     steps = ((finding, step) for finding, option in done if option for step in option.steps)
     for finding, step in steps:
         if isinstance(step, Promote):
-            from memtui.engine.promotion_targets import reach_of
+            from memtui.engine.promotion_effects import reach_of
 
             for note in reach_of(engine, plan, finding.memories[:1], step.path).notes:
                 plan.note(note)

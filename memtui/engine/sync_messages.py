@@ -40,13 +40,14 @@ def outcome(report: SyncReport, sending: str, receiving: str, review: str) -> It
         yield f"{review} {counted(report.waiting, 'thing that waits', 'things that wait')} for you."
     for reason, held in grouped((held for held in report.held if not held.finding), lambda held: held.reason).items():
         yield f"Held back, since {reason}:"
-        yield from (f"  {redact(tilde(each.path))}" for each in held[:LISTED])
+        for each in held[:LISTED]:
+            yield f"  {redact(tilde(each.path))}" + (f" ({'; '.join(each.places[:LISTED])})" if each.places else "")
         if held[LISTED:]:
             yield f"  and {len(held) - LISTED:,} more, which --json lists"
     if sending and any(held.reason in (SECRET, SECRET_LINES) for held in report.held):
         yield "Take the secret out or, if it is none, let the file go: `memtui sync --allow FILE`."
     if report.absent:
-        names = ", ".join(report.absent[:LISTED]) + (
-            f" and {len(report.absent) - LISTED:,} more" * bool(report.absent[LISTED:])
-        )
+        more = f" and {len(report.absent) - LISTED:,} more" if report.absent[LISTED:] else ""
+        names = ", ".join(report.absent[:LISTED]) + more
         yield f"Not on this machine yet: {names}. Run this again in such a project's folder, and its memory arrives."
+        yield "If a clone here has another git remote, give both the same name with `memtui project name NAME`."

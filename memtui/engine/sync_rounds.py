@@ -21,11 +21,11 @@ from memtui.sync import merge_bases, purged
 from memtui.sync.folders import FolderMap, Held, SyncedFolder
 from memtui.sync.merge_bases import Base, Pending
 from memtui.sync.own_removals import OwnRemovals
+from memtui.sync.remote_tree import Tree
 from memtui.sync.repository import Remote
 from memtui.sync.round import Round, Transfer
 from memtui.sync.screening import Screen
 from memtui.sync.sides import ExchangeContext
-from memtui.sync.tree import Tree
 from memtui.text import counted
 
 ROUNDS = 6  # before giving up on a remote or on files that keep changing
@@ -48,7 +48,7 @@ class SyncReport:
             "sent": [transfer._asdict() for transfer in self.sent],
             "received": [transfer._asdict() for transfer in self.received],
             "conflicts": [{"id": finding.id, "path": finding.path} for finding in self.conflicts],
-            "held": [{"path": redact(held.path), "reason": held.reason} for held in self.held],
+            "held": [{"path": redact(held.path), "reason": held.reason, "places": held.places} for held in self.held],
             "operations": self.operations,
         }
 

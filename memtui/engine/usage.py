@@ -122,7 +122,7 @@ class _Memories:
 
     def target_of(self, sign: "UseEvent", agent: str, project: str) -> "Target | None":
         from memtui.engine import history
-        from memtui.identity.moves import MOVES
+        from memtui.identity.moved_collections import MOVES
         from memtui.usage.targets import Targets
 
         engine = self._engine

@@ -5,8 +5,8 @@ import re
 from datetime import date
 
 from memtui.errors import ModelError
-from memtui.extract.choices import offer_behind
 from memtui.extract.fact import Fact, FactKind, Quote
+from memtui.extract.picked_options import offer_behind
 from memtui.extract.windows import Piece, Window
 from memtui.language.compare import ENVIRONMENTS
 from memtui.language.dates import WRITTEN, made_absolute, relative_phrases, written_dates
@@ -18,7 +18,7 @@ from memtui.llm.notes import ELISION
 from memtui.memory import Fields, Scope
 from memtui.review.finding import Check
 from memtui.secrets import find_secrets, redact
-from memtui.secrets.placeholders import PLACEHOLDER
+from memtui.secrets.redaction import PLACEHOLDER
 from memtui.text import one_line, printable
 
 QUOTED = "**Said on "  # starts the last line of a body

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memtui.memory import short_id
 from memtui.secrets import find_secrets
-from memtui.secrets.placeholders import Placeholders
+from memtui.secrets.redaction import Placeholders
 from memtui.transcripts.exchanges import Exchange
 from memtui.transcripts.turns import Turn
 

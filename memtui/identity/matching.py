@@ -7,7 +7,7 @@ from collections import abc
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from memtui.identity import moves
+from memtui.identity import moved_collections
 from memtui.identity.entry_matching import reworded
 from memtui.identity.ids import NO_TEXT, Identity, unused, where
 from memtui.memory import Collection, grouped, short_id
@@ -32,7 +32,11 @@ def identify(state: State, scan: Scan) -> list[str]:
     """Return the lasting id of each memory found. In a transaction, it brings the register up to date too."""
     in_collection = "root = ? AND gone IS NULL", scan.collection.root
     known = where(state, *in_collection)
-    if not known and state.db.in_transaction and moves.follow(state, scan.collection, scan.found, scan.dropped):
+    if (
+        not known
+        and state.db.in_transaction
+        and moved_collections.follow(state, scan.collection, scan.found, scan.dropped)
+    ):
         known = where(state, *in_collection)
     free = {row.id: row for row in known if row.path in scan.read or row.path not in scan.paths}
     matches = _Matches(scan.found)

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 
 from memtui.install.entries import SettingsEntry
-from memtui.install.names import EVENTS, WRITING
+from memtui.install.event_and_tool_names import EVENTS, WRITING
 from memtui.plan import Plan
 from memtui.registry import AGENTS
 from memtui.stores.files import json_object

@@ -35,7 +35,7 @@ from memtui.llm.call import (
 from memtui.llm.rate_limit import Pacer
 from memtui.registry import BACKENDS
 from memtui.secrets import find_secrets, redact
-from memtui.secrets.placeholders import Placeholders, strings
+from memtui.secrets.redaction import Placeholders, strings
 
 FORMAT_NOTE = "\n\nReply with one JSON object and nothing else. It must fit this JSON Schema:\n"
 PLACEHOLDER_NOTE = (

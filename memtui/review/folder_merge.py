@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from memtui.changes import archive, folder_links, trash
+from memtui.changes import archive, folder_symlinks, trash
 from memtui.changes.moved_links import follow_move
 from memtui.errors import Busy, Conflict, MemtuiError, Unsupported
 from memtui.identity import ids
@@ -53,7 +53,7 @@ def merge_folders(plan: Plan, store: Store, source: Collection, target: Collecti
     _join(plan, old_index, index)
     if leaves_link:
         _move_trash(plan, source, target)
-        folder_links.leave(plan, source.root, target.root)
+        folder_symlinks.leave(plan, source.root, target.root)
         plan.note(f"{source.root} is now a link to {target.root}, so an agent that still uses it finds both.")
     for memory in memories:
         path = os.path.join(target.root, names.get(_name(memory), _name(memory)))

@@ -15,11 +15,11 @@ from msgspec.structs import replace
 from memtui.markdown.links import references, without_targets
 from memtui.memory import Memory, Status, short_id, text_of
 from memtui.plan import Plan
-from memtui.review.conflicts import as_it_stands
+from memtui.review.dream_edits import OwnEdits
 from memtui.review.finding import PAIRS, Code, Finding, Option, Source, digest
-from memtui.review.own_edits import OwnEdits
 from memtui.review.span_steps import Move, Need, Save
 from memtui.review.steps import Archive, Create, Edit, Fold, Removal, Step
+from memtui.review.sync_conflicts import as_it_stands
 from memtui.storage.records import Records
 from memtui.storage.state import State
 from memtui.stores.index_file import hook_of

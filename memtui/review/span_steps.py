@@ -13,8 +13,8 @@ from memtui.errors import Conflict, MemtuiError
 from memtui.identity import ids
 from memtui.language.dates import made_absolute
 from memtui.memory import Fields, Memory, MemoryKind, Status, short_id
-from memtui.review import own_edits
-from memtui.review.revision import with_section
+from memtui.review import dream_edits
+from memtui.review.combined_edits import with_section
 from memtui.review.workspace import BaseStep, Phase, Workspace
 from memtui.storage.records import Records
 from memtui.stores.abilities import Indexed
@@ -217,7 +217,7 @@ def _create(on: Workspace, source: Memory, home: NewHome, body: str) -> None:
     if isinstance(store, FolderStore) and not home.is_listed:
         store.index_file(made.collection).unlist(on.plan, made, None)
     on.plan.put_record(HOMES, short_id(source.root, home.name), made.id)
-    own_edits.extend(on.plan, made._replace(description=None, body=""), made)
+    dream_edits.extend(on.plan, made._replace(description=None, body=""), made)
     on.wrote(made)
 
 

@@ -11,8 +11,8 @@ from memtui.changes.editor import Editor
 from memtui.errors import Conflict
 from memtui.memory import Fields, Memory
 from memtui.plan import Plan
-from memtui.review import own_edits
-from memtui.review.revision import Revision
+from memtui.review import dream_edits
+from memtui.review.combined_edits import Revision
 from memtui.storage.records import Records
 
 PROVENANCE = Records[dict[str, Any]]("provenance")  # by memory id: the turn that it was learnt from
@@ -84,7 +84,7 @@ class Workspace:
             self.editor.archive_copy(self.plan, before)
             self._copied.add(memory_id)
         self.edit(memory_id, fields)
-        own_edits.extend(self.plan, before, self.memories[memory_id])
+        dream_edits.extend(self.plan, before, self.memories[memory_id])
 
 
 class BaseStep(Struct, frozen=True, tag=True):

@@ -9,7 +9,7 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 from memtui.config import whereabouts
 from memtui.memory import Collection, Memory, short_id
 from memtui.search import word_index
-from memtui.search.columns import Age
+from memtui.search.list_fields import Age
 from memtui.search.selection import AGED, NO_LOGS, Selection, order_by
 from memtui.storage.cache import Cache, from_json
 

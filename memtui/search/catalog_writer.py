@@ -11,8 +11,8 @@ from memtui.identity.ids import Identity, identity_of
 from memtui.memory import Link, Memory, MemoryKind, Status
 from memtui.search import word_index
 from memtui.search.catalog import digest, stored
-from memtui.search.columns import Clock, agent_of, loading_of, readable_title, size_of, stated_age
 from memtui.search.folding import fold
+from memtui.search.list_fields import Clock, agent_of, loading_of, readable_title, size_of, stated_age
 
 _to_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 

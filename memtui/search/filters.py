@@ -10,8 +10,8 @@ from memtui.memory import Loads, Status
 from memtui.search import superseded
 from memtui.search.folding import fold
 from memtui.search.query import Filter, Query, moment, size_limit
+from memtui.search.query_expansion import spellings_of
 from memtui.search.selection import AGED, CHANGED, Selection
-from memtui.search.terms import spellings_of
 
 SEARCHED = ("active", "superseded")  # the statuses that a person's search covers unless they choose one
 AMONG = "{} IN (SELECT value FROM json_each(?))"

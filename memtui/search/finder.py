@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from memtui import tuning
+from memtui import speed_settings
 from memtui.config import Folders, Settings, save_setting
 from memtui.errors import MemtuiError
 from memtui.memory import Memory
@@ -18,16 +18,16 @@ from memtui.search.folding import fold
 from memtui.search.matching import Matcher
 from memtui.search.model_files import DEFAULT_MODEL, MULTILINGUAL_MODEL, ModelFiles, locate
 from memtui.search.query import Query, parse
+from memtui.search.query_expansion import is_literal
 from memtui.search.scoring import Match
 from memtui.search.selection import Selection, order_by
 from memtui.search.semantic_extra import missing_extra
-from memtui.search.terms import is_literal
 from memtui.search.word_forms import STOP_WORDS
 
 if TYPE_CHECKING:
     from memtui.search.encoder import Array
+    from memtui.search.remote_embeddings import VectorSource
     from memtui.search.semantic import LocalSemanticIndex, SemanticIndex
-    from memtui.search.semantic_server import VectorSource
 
 T = TypeVar("T")
 RETRY_SECONDS = 30  # before a server that failed is asked again
@@ -212,8 +212,8 @@ class Finder:
     @cached_property
     def _meaning(self) -> "SemanticIndex | None":
         if self.server:
-            tuning.import_numpy()
-            from memtui.search.semantic_server import ServerSemanticIndex
+            speed_settings.import_numpy()
+            from memtui.search.remote_embeddings import ServerSemanticIndex
 
             meaning, self.problem = ServerSemanticIndex(self.catalog, self.server), None
             return meaning
@@ -278,7 +278,7 @@ def _named(catalog: Catalog, query: Query, within: filters.Condition, matches: d
 
 
 def _open_meaning(catalog: Catalog, files: ModelFiles) -> "LocalSemanticIndex":
-    tuning.import_numpy()
+    speed_settings.import_numpy()
     from memtui.search.semantic import LocalSemanticIndex
 
     return LocalSemanticIndex(catalog, files)

@@ -10,10 +10,10 @@ from memtui.search import vectors
 from memtui.search.encoder import Array, Encoder, is_topical, unit, words_of
 from memtui.search.folding import fold
 from memtui.search.matching import Matcher
+from memtui.search.query_expansion import is_plain_typo
 from memtui.search.scoring import Match
 from memtui.search.semantic import SHORTLIST, WORKERS, LocalSemanticIndex, Pool, SemanticIndex
 from memtui.search.snippets import OPENING
-from memtui.search.terms import is_plain_typo
 
 MOST_SCORED = 20  # token by token
 MOST_READ = 2  # passages, by the model, for one query

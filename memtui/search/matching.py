@@ -10,8 +10,8 @@ from memtui.search.catalog import Catalog
 from memtui.search.filters import Condition
 from memtui.search.folding import fold
 from memtui.search.query import Query
+from memtui.search.query_expansion import QueryReader, Term, is_plain_typo
 from memtui.search.scoring import Match, Scorer
-from memtui.search.terms import QueryReader, Term, is_plain_typo
 from memtui.search.word_forms import CHATTER, CHATTER_WEIGHT, STOP_WORDS
 
 RESCORED = 50

@@ -12,7 +12,7 @@ from memtui import parallel
 from memtui.errors import EXPECTED
 from memtui.identity import matching
 from memtui.identity.annotations import Annotations
-from memtui.identity.moves import MOVES
+from memtui.identity.moved_collections import MOVES
 from memtui.memory import Collection, Memory, Scope
 from memtui.projects import Projects
 from memtui.registry import LOG_STORES, PLUGINS

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from memtui.search.terms import COMPLETION, Term
+from memtui.search.query_expansion import COMPLETION, Term
 from memtui.search.word_index import WEIGHTS
 
 SATURATION, LENGTH_PENALTY, NEIGHBOURS, WHOLE_TITLE = 1.2, 0.6, 0.2, 1.5

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from memtui.memory import Loads, Status
 from memtui.registry import INSTRUCTION_STORES, LOG_STORES
-from memtui.search.columns import Clock
+from memtui.search.list_fields import Clock
 
 AGED = "abs(aged)"  # it is negative for a fact in an index that states no day, so that those sort last
 CHANGED = f"iif(clock = '{Clock.GIT}', aged, modified)"  # a day in a name says when it was begun

@@ -5,7 +5,7 @@ import sqlite3
 from typing import Any
 
 from memtui.memory import short_id
-from memtui.storage.lasting_ids import register_ids
+from memtui.storage.id_migration import register_ids
 
 SCHEMA = """
 CREATE TABLE records (kind TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (kind, key));

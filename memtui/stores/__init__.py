@@ -54,7 +54,7 @@ def open_stores(settings: Settings) -> Stores:
         stores.update((name, open_plugin(name, settings)) for name in PLUGINS)
     if settings.folders:
         from memtui.stores.markdown_folder.configured import ConfiguredStore
-        from memtui.stores.markdown_folder.tables import checked_tables
+        from memtui.stores.markdown_folder.folder_config import checked_tables
 
         stores.update((table.name, ConfiguredStore(settings, table, stores)) for table in checked_tables(settings))
     stores.put_instructions_last()

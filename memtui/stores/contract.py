@@ -12,7 +12,7 @@ from typing import Any
 from memtui.config import Settings, own_folders
 from memtui.errors import Unsupported
 from memtui.file_state import FileState, read_file
-from memtui.identity.moves import FolderMove, former_roots
+from memtui.identity.moved_collections import FolderMove, former_roots
 from memtui.markdown.links import read_path
 from memtui.memory import Collection, Memory, MemoryKind, Status, short_id
 from memtui.plan import Plan

@@ -9,7 +9,7 @@ from memtui.markdown.links import folded, path_of, stem
 from memtui.plan import Plan
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.files import is_index
-from memtui.stores.pointers import Pointers
+from memtui.stores.link_targets import Pointers
 from memtui.text import ends_lines_with_cr, lines_of, replace_lines, stored_lines
 
 WORD = re.compile("[a-z0-9]+")

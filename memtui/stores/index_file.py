@@ -20,7 +20,7 @@ from memtui.stores.conflicts import conflict_in, marked_sides, original_of
 from memtui.stores.contract import require_lines
 from memtui.stores.files import INDEX, is_index, is_inside
 from memtui.stores.index_draft import IndexDraft
-from memtui.stores.pointers import Pointers
+from memtui.stores.link_targets import Pointers
 from memtui.stores.relink import note_leftovers
 from memtui.text import insertable, lines_of, one_line, readable, replace_lines
 

@@ -18,7 +18,7 @@ from memtui.stores.contract import Store
 from memtui.stores.files import PARKED, is_index
 from memtui.stores.folder import FolderStore
 from memtui.stores.index_file import LINE_ORDER, remember_order, weave_order
-from memtui.stores.pointers import Pointers
+from memtui.stores.link_targets import Pointers
 from memtui.text import lines_of, readable, replace_lines, stored_lines
 
 SIGNPOST = f"- [Parked]({PARKED}) — more memories, one a line: read it when nothing below fits"

@@ -14,7 +14,7 @@ from memtui.stores.conflicts import conflict_in
 from memtui.stores.files import readable_files, scan
 from memtui.stores.index_draft import IndexDraft
 from memtui.stores.instruction_files import is_instructions
-from memtui.stores.pointers import Pointers
+from memtui.stores.link_targets import Pointers
 from memtui.text import decode
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from memtui.file_state import FileState
 from memtui.memory import short_id
 from memtui.storage.state import State
 from memtui.sync.merge_bases import BASES, HEAD, ONLY, Base
-from memtui.sync.tree import Tree
+from memtui.sync.remote_tree import Tree
 
 SYNCED = "synced.json"  # in an export
 

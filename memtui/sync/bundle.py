@@ -15,7 +15,7 @@ from typing import Literal
 
 from memtui.errors import MemtuiError, UsageError
 from memtui.file_state import FileState
-from memtui.sync.tree import MARKER, Tree, TreeEntry
+from memtui.sync.remote_tree import MARKER, Tree, TreeEntry
 
 MOST_BYTES, MOST_FILES = 1 << 30, 500_000
 TAR_MODES: dict[str, Literal["w", "w:gz"]] = {".tar": "w", ".tgz": "w:gz", ".gz": "w:gz"}

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from memtui.changes.archive import private_folder
 from memtui.git import git, literal
-from memtui.identity.keys import repository_key
+from memtui.identity.portable_keys import repository_key
 from memtui.memory import Collection, Scope
 from memtui.projects import NAMES, Projects
 from memtui.storage.records import Records
@@ -20,7 +20,7 @@ from memtui.stores.contract import Store
 from memtui.stores.files import BLOCKED, is_index, is_inside, stamp_of
 from memtui.stores.markdown_folder.store import MarkdownFolderStore
 from memtui.stores.sectioned import SectionedStore
-from memtui.sync.tree import PROJECTS, USER
+from memtui.sync.remote_tree import PROJECTS, USER
 from memtui.text import encode, readable
 
 FIRST_COMMITS = Records[list[str]]("first-commit")  # by project: the stamps of its repository, and its key
@@ -37,6 +37,7 @@ class Held(NamedTuple):
     path: str
     reason: str
     finding: str = ""  # the id of the one that it waits for
+    places: tuple[str, ...] = ()  # where it may hold a secret
 
 
 class SyncedFolder:

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from memtui import git
 from memtui.errors import MemtuiError, UsageError
-from memtui.identity.keys import is_address
-from memtui.sync.tree import Changes, Tree, TreeEntry
+from memtui.identity.portable_keys import is_address
+from memtui.sync.remote_tree import Changes, Tree, TreeEntry
 from memtui.text import decode, encode, one_line
 
 COPY = "sync.git"

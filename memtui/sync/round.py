@@ -9,17 +9,17 @@ from memtui.changes.incoming_files import stage_arrivals
 from memtui.errors import Conflict, MemtuiError
 from memtui.file_state import FileState
 from memtui.plan import Plan
-from memtui.review.conflicts import as_it_stands
 from memtui.review.finding import Finding
+from memtui.review.sync_conflicts import as_it_stands
 from memtui.stores.abilities import index_of, measure_index
 from memtui.sync import findings
-from memtui.sync.exchange import FolderExchange
 from memtui.sync.findings import DISAGREEMENTS
+from memtui.sync.folder_exchange import FolderExchange
 from memtui.sync.folders import FolderMap, Held, SyncedFolder
 from memtui.sync.merge_bases import Base
-from memtui.sync.records import CONFLICT, SharedRecords, records_file
+from memtui.sync.remote_tree import BY_COMMIT, PROJECT_NAME, PROJECTS, RECORDS, TIMES, Changes
+from memtui.sync.shared_metadata import CONFLICT, SharedRecords, records_file
 from memtui.sync.sides import ExchangeContext
-from memtui.sync.tree import BY_COMMIT, PROJECT_NAME, PROJECTS, RECORDS, TIMES, Changes
 from memtui.text import decode, encode
 
 

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Container, Iterable
 from functools import cache
+from itertools import islice
 
-from memtui.changes.history.snapshots import past
+from memtui.changes.history.old_versions import past
 from memtui.errors import MemtuiError, UsageError
 from memtui.file_state import FileState
 from memtui.markdown.links import loose, references, stem
@@ -20,6 +21,7 @@ from memtui.text import encode
 
 SECRET, SENSITIVE = "it may hold a secret", "it is marked sensitive"
 SECRET_LINES = "some of its lines may hold a secret, and only those stay here"
+MOST_PLACES = 20  # named for one file
 HARMLESS = Records[bool]("harmless-text")  # by digest: what looks like a secret, and the user has let go
 
 
@@ -64,6 +66,13 @@ class Screen:
         except MemtuiError:
             return "it cannot be read"
         return SENSITIVE if any(memory.sensitive for memory in memories) else None
+
+    def places(self, data: bytes) -> tuple[str, ...]:
+        """Return where a file may hold a secret, as in "line 12: password", without the secret itself."""
+        text = plain_text(data)
+        kept = (secret for secret in self._found(text) if short_id(text[secret[0] : secret[1]]) not in self._harmless)
+        lines = {text.count("\n", 0, start) + 1: kind for start, _, kind in islice(kept, MOST_PLACES)}
+        return tuple(f"line {number}: {kind}" for number, kind in lines.items())
 
     def has_secret(self, lines: str, whole: str, theirs: bytes) -> bool:
         """Return whether some lines hold a secret, by themselves or by a label elsewhere in their file."""

@@ -19,9 +19,9 @@ from memtui.sync import merging
 from memtui.sync.folders import ARCHIVE, SyncedFolder
 from memtui.sync.merge_bases import Base
 from memtui.sync.own_removals import OwnRemovals
+from memtui.sync.remote_tree import OWN_FILES, Tree
 from memtui.sync.renames import continued, renames
 from memtui.sync.screening import Screen
-from memtui.sync.tree import OWN_FILES, Tree
 from memtui.text import PURGED, decode, encode
 
 RENAMED = "its text has moved to a file that is held back"

@@ -24,7 +24,7 @@ from memtui.tui.widgets.page import Page
 from memtui.tui.widgets.sidebar import ALL_MEMORIES
 
 if TYPE_CHECKING:
-    from memtui.tui.background import Background
+    from memtui.tui.background_refresh import Background
 
 FIRST_PAINT_SECONDS = 0.05
 SETTINGS_SECONDS = 1
@@ -64,7 +64,7 @@ class MemtuiApp(ShutdownApp):
         self.set_timer(FIRST_PAINT_SECONDS, self._start_background)
 
     def _start_background(self) -> None:
-        from memtui.tui.background import Background
+        from memtui.tui.background_refresh import Background
 
         self.background = Background(self)
         self.set_interval(SETTINGS_SECONDS, self._show_settings)

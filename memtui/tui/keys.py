@@ -104,7 +104,7 @@ KEYS = {
         Key("J", "view('activity', 'journal')", "journal", "Open the journal of changes, in Activity"),
         Key("P", "projects.manage_projects", "manage projects", "Assign a folder; create, rename or delete a project"),
         Key("S", "models.enable_meaning", "meaning", "Turn on search by meaning"),
-        Key("I", "reindexing.run_follow_up", "reindex", "Run a store's own index command after a change"),
+        Key("I", "store_index_command.run_follow_up", "reindex", "Run a store's own index command after a change"),
         Key("T", "appearance.switch_theme", "theme", "Switch between light and dark"),
         Key("z", "appearance.switch_layout", "layout", "Put the preview beside or below the list, or hide it"),
         Key("?", "show('help.HelpScreen')", "help", "Show these keys", 1),

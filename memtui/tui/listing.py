@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.engine import Engine
 from memtui.memory import Memory
-from memtui.search.columns import Age
 from memtui.search.filters import AMONG, SEARCHED
+from memtui.search.list_fields import Age
 from memtui.search.query import LONGEST_QUERY, parse
 from memtui.search.selection import Selection, order_by
 

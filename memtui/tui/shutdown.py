@@ -22,7 +22,7 @@ class ShutdownApp(BaseApp):
 
     def get_driver_class(self) -> type[Driver]:
         if sys.platform != "win32":
-            from memtui.tui.terminal import SturdyDriver
+            from memtui.tui.terminal_driver import SturdyDriver
 
             return SturdyDriver
         return super().get_driver_class()

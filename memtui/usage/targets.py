@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memtui.changes.history.versions import OUTSIDE, Version, Versions, digest_of
 from memtui.changes.journal import PEOPLE
-from memtui.identity.moves import FolderMove
+from memtui.identity.moved_collections import FolderMove
 from memtui.memory import Act, Memory, MemoryKind, Scope, short_id
 from memtui.projects import respelled
 from memtui.search.catalog import Catalog, load

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from memtui.engine.serving.conversations import PENDING
+from memtui.engine.serving.context_and_recall import PENDING
 from memtui.integrations import opencode
 from memtui.testing import ok, run
 from tests.agents.support import KEY, ask, configure, eventually, make_sensitive, payload

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
-from memtui.install.names import PROPOSING, READING, WRITING
+from memtui.install.event_and_tool_names import PROPOSING, READING, WRITING
 from memtui.testing import add, ok, run, snapshot
 from tests.agents.support import KEY, make_sensitive
 from tests.stores.homes import memsearch, opencode2

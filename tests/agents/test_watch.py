@@ -16,7 +16,7 @@ from memtui.cli import common, serving
 from memtui.config import own_folders
 from memtui.engine import Engine
 from memtui.engine.serving import daemon, idle
-from memtui.engine.watching import monitor
+from memtui.engine.watching import change_monitor
 from memtui.search.selection import Selection
 from memtui.testing import ok, run
 from tests.agents.support import eventually
@@ -52,7 +52,7 @@ def found(*words):
 
 @pytest.mark.parametrize("platform", sorted({sys.platform, "darwin"}))
 def test_watch_answers_searches_and_is_never_stale(home, worked_alone, monkeypatch, platform):
-    monkeypatch.setattr(monitor, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(change_monitor, "sys", SimpleNamespace(platform=platform))
     opencode2.prepare(home)
     folder = claude_folder(home)
     path, outside = write_memory(folder, "first", "Zebra."), write_memory(home, "linked", "Okapi.", indexed=False)

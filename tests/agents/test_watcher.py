@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from memtui.engine import Engine, history
-from memtui.engine.watching import monitor
+from memtui.engine.watching import change_monitor
 from memtui.engine.watching import watcher as watch
 from memtui.search.finder import Finder
 from memtui.search.selection import Selection
@@ -22,13 +22,13 @@ from tests.support import append, claude_folder, write_memory
 
 @pytest.fixture(autouse=True, params=sorted({sys.platform, "darwin"}))
 def each_source_of_events(request, monkeypatch):
-    monkeypatch.setattr(monitor, "sys", SimpleNamespace(platform=request.param))
+    monkeypatch.setattr(change_monitor, "sys", SimpleNamespace(platform=request.param))
 
 
 @contextmanager
 def watching(monkeypatch, may_say=None):
     monkeypatch.setattr(watch, "POLL_SECONDS", 3600)
-    monkeypatch.setattr(monitor, "SWEEP_SECONDS", 3600)
+    monkeypatch.setattr(change_monitor, "SWEEP_SECONDS", 3600)
     engine, errors = Engine(), []
     watcher = watch.Watcher(engine, errors.append)
     try:

@@ -12,7 +12,7 @@ import pytest
 from memtui.engine import Engine
 from memtui.errors import Conflict
 from memtui.projects import FOLDER
-from memtui.storage import lasting_ids
+from memtui.storage import id_migration
 from memtui.storage.database import open_data
 from memtui.storage.migrations import MIGRATIONS
 from memtui.testing import add, ok, run
@@ -227,7 +227,7 @@ def in_format_2(engine, annotations):
         db.executemany("INSERT INTO records VALUES (?, ?, ?)", rows)
 
 
-@pytest.mark.parametrize("name", lasting_ids.STORES)  # those that the older formats knew
+@pytest.mark.parametrize("name", id_migration.STORES)  # those that the older formats knew
 def test_pins_that_older_formats_kept_by_place_stay_with_their_ids(name, store):
     engine = Engine()
     engine.refresh()

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memtui.secrets import find_likely_secrets, find_secrets, redact, redact_likely
-from memtui.secrets.placeholders import Placeholders
+from memtui.secrets.redaction import Placeholders
 from tests.doctor.support import codes, findings
 from tests.secrets.test_secrets import HARMLESS, HEX, KEYS, LABELLED, noise
 from tests.support import append, claude_folder, write_memory

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memtui.secrets import find_secrets, redact
-from memtui.secrets.placeholders import Placeholders
+from memtui.secrets.redaction import Placeholders
 
 
 def noise(length, alphabet=string.ascii_letters + string.digits):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from memtui.engine import Engine
-from memtui.integrations.codex import rollouts
+from memtui.integrations.codex import transcript_folders
 from memtui.testing import add, ok, run, snapshot
 from tests.stores.homes.codex import prepare
 from tests.support import append
@@ -226,7 +226,7 @@ def test_rollouts_lead_to_projects_and_are_read_once(home, monkeypatch):
     assert known() == {"first", "archived"}
     rollout("sessions/2027/01/02/c.jsonl", head("later"))
     assert "later" in known()
-    monkeypatch.setattr(rollouts, "folders_behind", lambda _: pytest.fail("read again"))
+    monkeypatch.setattr(transcript_folders, "folders_behind", lambda _: pytest.fail("read again"))
     assert len(known()) == 3
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from memtui.engine import Engine
 from memtui.integrations.memsearch import journal
-from memtui.integrations.memsearch.milvus import collection_for
+from memtui.integrations.memsearch.reindex_command import collection_for
 from memtui.memory import Fields
 from memtui.testing import add, ok, run, snapshot
 from tests.conftest import REAL_ENV

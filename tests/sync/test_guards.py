@@ -291,3 +291,11 @@ def test_over_git_daemon(laptop, desktop, home):
         settle(laptop, desktop)
         server.shutdown(socket.SHUT_RDWR) if os.uname().sysname == "Linux" else None
     assert laptop.files() == desktop.files() and len(laptop.files()) == 3
+
+
+def test_a_held_file_is_named_with_the_line_of_its_secret(pair):
+    laptop, _ = pair
+    laptop.write("deploy", f"Deploy at noon.\nThe token is {TOKEN}.")
+    line = laptop.text("deploy.md").split("\n").index(f"The token is {TOKEN}.") + 1
+    said = laptop.run("sync")
+    assert f"deploy.md (line {line}: " in said.out + said.err and TOKEN not in said.out + said.err

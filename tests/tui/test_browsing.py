@@ -9,7 +9,7 @@ import pytest
 
 from memtui.config import own_folders
 from memtui.engine import Engine
-from memtui.engine.watching import monitor
+from memtui.engine.watching import change_monitor
 from memtui.errors import UsageError
 from memtui.testing import snapshot
 from memtui.tui.app import MemtuiApp
@@ -201,7 +201,7 @@ async def test_new_projects_and_remade_folders_appear(home):
 
 @pytest.mark.parametrize("exhausted", [False, True])
 async def test_only_memory_is_watched_and_running_out_of_watches_is_survived(home, monkeypatch, exhausted):
-    folder, asked, events = claude_folder(home), set(), monitor._events()
+    folder, asked, events = claude_folder(home), set(), change_monitor._events()
     events.close()
     watch = type(events).watch
     append(folder.parent / "session.jsonl", "{}\n")

@@ -7,7 +7,7 @@ import pytest
 
 from memtui.demo import sample_home
 from memtui.tui import keys
-from memtui.tui.screens.split import SplitScreen
+from memtui.tui.screens.list_detail import SplitScreen
 from memtui.tui.widgets.rows import Rows
 from tests.tui.driver import opened
 

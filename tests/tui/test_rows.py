@@ -5,7 +5,7 @@ import os
 import pytest
 
 from memtui.memory import Memory
-from memtui.search.columns import readable_title
+from memtui.search.list_fields import readable_title
 from memtui.testing import ok
 from tests.support import append, by_file, claude_folder, write_memory
 from tests.tui.driver import opened

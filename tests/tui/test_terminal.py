@@ -19,18 +19,18 @@ from tests.agents.support import eventually
 from tests.support import claude_folder, write_memory
 
 termios = pytest.importorskip("termios")
-terminal = pytest.importorskip("memtui.tui.terminal")
+terminal_driver = pytest.importorskip("memtui.tui.terminal_driver")
 
 # Runs the app with a bug that Ctrl+S sets off.
 BUGGY = """
 import sys
 from memtui.cli import program
-from memtui.tui import terminal
+from memtui.tui import terminal_driver
 def broken(*given):
     raise KeyError("Feed the " + "ferrets")
-feed = terminal.InputParser.feed
+feed = terminal_driver.InputParser.feed
 if sys.argv.pop() == "thread":
-    terminal.InputParser.feed = lambda self, data: broken() if b"\\x13" in data else feed(self, data)
+    terminal_driver.InputParser.feed = lambda self, data: broken() if b"\\x13" in data else feed(self, data)
 else:
     from memtui.changes.editor import Editor
     Editor.edit = broken
@@ -128,23 +128,23 @@ def test_a_crash_restores_the_terminal_and_names_the_log_and_the_draft(home, whe
 
 @given(st.text(st.characters(categories=("L", "N", "P", "S"), include_characters="\n\t ")), st.integers(1, 9))
 def test_a_paste_arrives_whole_however_it_is_cut(text, size):
-    parser, data = terminal.InputParser("utf-8"), text.encode() + terminal.PASTE_END
-    pieces = [terminal.PASTE_START, *(data[start : start + size] for start in range(0, len(data), size))]
+    parser, data = terminal_driver.InputParser("utf-8"), text.encode() + terminal_driver.PASTE_END
+    pieces = [terminal_driver.PASTE_START, *(data[start : start + size] for start in range(0, len(data), size))]
     assert [event.text for piece in pieces for event in parser.feed(piece)] == [text]
 
 
 @given(st.lists(st.binary(max_size=12) | st.sampled_from([b"\x1b", b"\x1b[", b"\x1b[<", b"\x1b[M", b";", b"1", b"u"])))
 def test_no_bytes_stop_the_parser(pieces):
-    parser = terminal.InputParser("utf-8")
+    parser = terminal_driver.InputParser("utf-8")
     for piece in pieces:
         list(parser.feed(piece))
 
 
 def test_a_terminal_is_read_in_its_own_encoding():
-    assert [key.character for key in terminal.InputParser("latin-1").feed(b"t\xe9")] == ["t", "é"]
+    assert [key.character for key in terminal_driver.InputParser("latin-1").feed(b"t\xe9")] == ["t", "é"]
 
 
 def test_textual_still_has_what_is_overridden():
-    starting = inspect.getsource(terminal.LinuxDriver.start_application_mode)
+    starting = inspect.getsource(terminal_driver.LinuxDriver.start_application_mode)
     assert "target=self._run_input_thread" in starting and "WriterThread(self._file)" in starting
     assert "DISABLE_KITTY_KEY" in starting and "_fatal_error" in inspect.getsource(App._handle_exception)

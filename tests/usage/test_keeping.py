@@ -16,7 +16,7 @@ from memtui.config import own_folders
 from memtui.engine import Engine, usage
 from memtui.engine.serving import idle
 from memtui.testing import ok, run
-from memtui.transcripts import tail
+from memtui.transcripts import incremental_read
 from memtui.transcripts.lines import zstd
 from memtui.transcripts.use_events import Bookmark
 from memtui.usage import log
@@ -99,7 +99,7 @@ def test_a_rollout_is_followed_into_the_archive_and_compression(home, kiln, glaz
 
 @pytest.mark.parametrize("saved", [lambda data: data, lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n")])
 def test_damaged_and_over_long_lines_cost_only_themselves(home, kiln, glaze, monkeypatch, saved):
-    monkeypatch.setattr(tail, "LONGEST_LINE", 2000)
+    monkeypatch.setattr(incremental_read, "LONGEST_LINE", 2000)
     chat = Chat(home, "one").cite("glaze.md," + "x" * 1900)
     append(chat.path, '\0\0{"tool_use" .md\n[1, "tool_use", ".md"]\n')
     chat.say({"type": "tool_use", "id": 7, "name": "Read", "input": {"file_path": ["a.md"]}}, "a.md")
@@ -115,7 +115,7 @@ def test_every_record_is_read_wherever_the_writer_pauses(home, ends):
     place, seen = "", set()
     for end in (*sorted(ends), len(data)):
         path.write_bytes(data[:end])
-        *found, last = tail.Tail(str(path), place).records(lambda line: True)
+        *found, last = incremental_read.Tail(str(path), place).records(lambda line: True)
         assert isinstance(last, Bookmark) and len(seen.intersection(record["n"] for record in found)) <= 2
         place, seen = last.place, seen | {record["n"] for record in found}
     assert seen == set(range(20))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from memtui.changes import archive
 from memtui.changes.diff import diff_of
-from memtui.changes.history.snapshots import SAID, differences, is_file, memories_in, same_text
+from memtui.changes.history.old_versions import SAID, differences, is_file, memories_in, same_text
 from memtui.changes.history.versions import UNSEEN, Version, VersionKind, Versions
 from memtui.file_state import FileState
 from memtui.identity.ids import Lookup

@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 
 from memtui.changes import trash
-from memtui.changes.history.snapshots import differences, memories_in, past, restore_data_of
+from memtui.changes.history.old_versions import differences, memories_in, past, restore_data_of
 from memtui.changes.history.versions import OUTSIDE, Version, Versions
 from memtui.changes.trash import Trashed
 from memtui.errors import EXPECTED

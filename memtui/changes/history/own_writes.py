@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from memtui.changes.history.snapshots import entry_content
-from memtui.changes.history.sources import Contents
+from memtui.changes.history.current_contents import Contents
+from memtui.changes.history.old_versions import entry_content
 from memtui.changes.journal import Edits, Journal
 from memtui.errors import EXPECTED
 from memtui.identity import ids

@@ -5,12 +5,12 @@ import os
 import time
 from contextlib import suppress
 
-from memtui.changes.history import sources
+from memtui.changes.history import current_contents
+from memtui.changes.history.current_contents import Contents
 from memtui.changes.history.deleted_folders import DELETED_FOLDERS, DeletedFolder, mount_of
 from memtui.changes.history.external_deletes import ExternalDeletes
+from memtui.changes.history.old_versions import entry_content, memories_in
 from memtui.changes.history.own_writes import OwnWrites
-from memtui.changes.history.snapshots import entry_content, memories_in
-from memtui.changes.history.sources import Contents
 from memtui.changes.history.versions import DELETED, OUTSIDE, UNSEEN, Place, Version, VersionKind, Versions, digest_of
 from memtui.changes.journal import PEOPLE
 from memtui.errors import EXPECTED
@@ -52,7 +52,7 @@ class VersionRecorder:
         A collection that is away or unreadable is left as last seen.
         """
         try:
-            stamps = self._store.sources(self._collection) | sources.attachments(self._store, self._collection)
+            stamps = self._store.sources(self._collection) | current_contents.attachments(self._store, self._collection)
         except EXPECTED:
             return 0
         contents, read = self._read(stamps)
@@ -101,7 +101,7 @@ class VersionRecorder:
         # The agent may have begun anew before this scan, even under some of the old names.
         rewritten = {new.id for new in self._news if new.kind in (VersionKind.CREATED, VersionKind.EDITED)}
         notes = (head for head in self._heads.values() if head.digest and not archive.holds(head.path))
-        left = [head for head in notes if not sources.is_attachment(self._store, self._collection, head.path)]
+        left = [head for head in notes if not current_contents.is_attachment(self._store, self._collection, head.path)]
         is_emptied = len(deletions) > 1 and rewritten.issuperset(head.id for head in left)
         if not is_there or (
             is_emptied and self._store.storage is Storage.TEXT and not any(map(self._carries_on, left))
@@ -132,7 +132,9 @@ class VersionRecorder:
                     if by_entry:
                         self._entries += self._store.read(self._collection, path)
                     else:
-                        contents |= sources.text_now(self._store, self._collection, path, (path, "") in self._heads)
+                        contents |= current_contents.text_now(
+                            self._store, self._collection, path, (path, "") in self._heads
+                        )
                     read.add(path)
         return contents | {(entry.path, entry.key): entry_content(entry) for entry in self._entries}, read
 
@@ -195,7 +197,9 @@ class VersionRecorder:
         for old in filter(None, (head, source)):
             self._versions.replace(old, noted)
         is_news = (
-            actor not in PEOPLE and not early and not sources.is_attachment(self._store, self._collection, place[0])
+            actor not in PEOPLE
+            and not early
+            and not current_contents.is_attachment(self._store, self._collection, place[0])
         )
         news = UNSEEN if is_news else 0
         mtime, mode = (content.mtime_ns, content.mode) if content else (None, None)
@@ -251,7 +255,7 @@ class VersionRecorder:
             "DELETE FROM keepsakes WHERE shelf = ? AND path = ? AND key = ?", [(self._id, *p) for p in known]
         )
         with suppress(*EXPECTED):
-            for memory, restore_data in sources.entry_restore_data(
+            for memory, restore_data in current_contents.entry_restore_data(
                 self._state, self._store, self._collection.root, stale
             ):
                 kept = json.dumps([memory._asdict(), restore_data])

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from memtui.changes import trash
 from memtui.changes.editor import CONTENT, Editor
 from memtui.changes.history.changes import Change
-from memtui.changes.history.snapshots import memories_in, same_text
+from memtui.changes.history.old_versions import memories_in, same_text
 from memtui.changes.history.versions import VersionKind
 from memtui.changes.rebase import rebased_on
 from memtui.changes.trash import Trashed

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from memtui.config import private_file
 from memtui.file_state import FileState
-from memtui.identity.moves import FolderMove
+from memtui.identity.moved_collections import FolderMove
 from memtui.memory import Collection, Word
 from memtui.storage.database import naming_damage, open_data
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from glob import escape, glob
 
 from memtui.changes.purge.eraser import Eraser
-from memtui.changes.purge.staging import StoredText
+from memtui.changes.purge.store_edits import StoredText
 from memtui.file_state import is_hard_linked
 from memtui.git import git, literal
 from memtui.markdown.links import loose, references, stem

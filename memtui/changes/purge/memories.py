@@ -9,7 +9,7 @@ from typing import Any
 
 from memtui.changes import trash
 from memtui.changes.history.changes import Change
-from memtui.changes.history.snapshots import is_file, memories_in, past
+from memtui.changes.history.old_versions import is_file, memories_in, past
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge.eraser import FEW, SHORTEST, Eraser
 from memtui.errors import EXPECTED

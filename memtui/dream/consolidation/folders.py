@@ -12,10 +12,10 @@ from memtui.changes.editor import Editor
 from memtui.changes.transfer import Destination
 from memtui.dream.consolidation.batches import Batch, Part, PromptBudget, batches, size_of
 from memtui.dream.consolidation.notes import file_of
-from memtui.dream.consolidation.probes import Prober
 from memtui.dream.consolidation.prompts import VERSION
+from memtui.dream.consolidation.repository_queries import Prober
+from memtui.dream.duplicate_search import project_of
 from memtui.dream.read_marks import AGENT, ReadMarks
-from memtui.dream.run import project_of
 from memtui.file_state import text_in
 from memtui.language.tokens import stems
 from memtui.loading.contract import Row

@@ -9,7 +9,7 @@ from memtui.language.literals import listed, missing
 from memtui.language.tokens import stems, words
 from memtui.markdown.spans import BlockKind, Outline
 from memtui.secrets import find_secrets
-from memtui.secrets.placeholders import MASK, PLACEHOLDER
+from memtui.secrets.redaction import MASK, PLACEHOLDER
 from memtui.text import one_line, printable
 
 LONGEST = 200

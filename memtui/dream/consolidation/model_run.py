@@ -4,9 +4,9 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import NamedTuple
 
+from memtui.dream.consolidation.batch_exchange import BatchSession
 from memtui.dream.consolidation.batches import BYTES_PER_TOKEN, SMALLEST_CONTEXT
 from memtui.dream.consolidation.pending_batches import PendingBatches
-from memtui.dream.consolidation.session import BatchSession
 from memtui.errors import ModelError, UsageError
 from memtui.llm import Model
 from memtui.llm.call import BadAnswer, CapReached, Json, PromptTooLarge, RefusedBefore, TimeUp, TooLong

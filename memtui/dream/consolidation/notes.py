@@ -16,7 +16,7 @@ from memtui.language.writing_day import stated_day
 from memtui.markdown.links import folded
 from memtui.markdown.spans import BlockKind, Outline
 from memtui.memory import Memory, MemoryKind, text_of
-from memtui.secrets.placeholders import MASK, Placeholders
+from memtui.secrets.redaction import MASK, Placeholders
 from memtui.stores.index_file import has_own_line
 from memtui.text import beginning, one_line
 

@@ -10,8 +10,8 @@ from memtui.dream.consolidation.checked_operation import CheckedOperation
 from memtui.dream.consolidation.folders import DreamFolder
 from memtui.dream.consolidation.guards import Refused, dangling, without_opening
 from memtui.dream.consolidation.notes import Cited, Note, Notes, shortened_masks
-from memtui.dream.consolidation.probes import UNKNOWN, ProbeResult
 from memtui.dream.consolidation.relative_dates import date_fix
+from memtui.dream.consolidation.repository_queries import UNKNOWN, ProbeResult
 from memtui.language.compare import NEGATION
 from memtui.language.dates import written_dates
 from memtui.language.polarity import reverses

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import cache, partial
 
+from memtui.dream.consolidation.batch_exchange import BatchSession
 from memtui.dream.consolidation.batches import BYTES_PER_TOKEN, FIXED_BYTES, Batch, PromptBudget
 from memtui.dream.consolidation.folders import DreamFolder
-from memtui.dream.consolidation.session import BatchSession
 from memtui.dream.read_marks import ReadMarks
 from memtui.plan import Plan
 from memtui.review.finding import Finding

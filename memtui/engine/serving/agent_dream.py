@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from memtui.dream.consolidation.batch_exchange import BatchSession
 from memtui.dream.consolidation.pending_batches import PendingBatches
-from memtui.dream.consolidation.session import BatchSession
 from memtui.dream.read_marks import AGENT
-from memtui.engine.dream_analysis import DreamAnalysis
+from memtui.engine.dream_findings import DreamAnalysis
 from memtui.engine.serving.view import AgentView
 from memtui.errors import UsageError
 from memtui.integration import RESULT_BYTES

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from memtui.engine import named_projects, review
+from memtui.engine import project_management, review
 from memtui.engine.describe import age, place
 from memtui.engine.links import connections
 from memtui.engine.serving.view import AgentView
@@ -155,11 +155,11 @@ def in_project(view: AgentView, name: str | None) -> AgentView:
     return view.narrowed(found[0])
 
 
-def _seen_projects(view: AgentView) -> list[named_projects.Project]:
-    known = [entry for entry in named_projects.projects(view.engine) if view.everywhere or entry[0] == view.project]
+def _seen_projects(view: AgentView) -> list[project_management.Project]:
+    known = [entry for entry in project_management.projects(view.engine) if view.everywhere or entry[0] == view.project]
     known = [entry for entry in known if not view.why_excluded(entry.project)]
     if not any(entry.project == view.project for entry in known):
-        known.insert(0, named_projects.Project(view.project, {}, {}))
+        known.insert(0, project_management.Project(view.project, {}, {}))
     return known
 
 

@@ -38,7 +38,7 @@ def record_soon(engine: Engine) -> None:
 def work(engine: Engine, project: str | None, cancelled: Callable[[], bool] = lambda: False) -> None:
     """Extract, then dream if that is due, in one project or in all. No model is called unless `on_idle` is set."""
     from memtui.engine import dreams, extraction, history
-    from memtui.engine.serving.harnmem_export import feed_harnmem
+    from memtui.engine.serving.harnmem_feed import feed_harnmem
 
     problems: list[str] = []
 

@@ -4,10 +4,10 @@ import sys
 import time
 from collections.abc import Iterator
 
+from memtui.engine.config_reload import SettingsFollower
 from memtui.engine.core import Engine
 from memtui.engine.serving.view import AgentView
-from memtui.engine.settings import SettingsFollower
-from memtui.engine.watching.monitor import ChangeMonitor
+from memtui.engine.watching.change_monitor import ChangeMonitor
 from memtui.memory import Collection
 from memtui.search.selection import Selection
 from memtui.stores.files import stamp_of

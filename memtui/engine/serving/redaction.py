@@ -30,7 +30,7 @@ def screened(sessions: Sessions, memories: Iterable[Memory]) -> list[Memory]:
         texts = [list(memory.tags), *(getattr(memory, field) for field in FIELDS)]
         key = f"clean {hashlib.sha256(ascii([INSTALLED, texts]).encode()).hexdigest()}"
         if not sessions.note(key):
-            from memtui.secrets.placeholders import Placeholders
+            from memtui.secrets.redaction import Placeholders
 
             found = Placeholders(texts)
             if found.secrets:

@@ -15,8 +15,8 @@ from memtui.search.filters import Condition
 from memtui.search.folding import fold
 from memtui.search.language_detection import foreign_stop_words
 from memtui.search.query import Query
+from memtui.search.query_expansion import QueryReader, Term
 from memtui.search.selection import Selection
-from memtui.search.terms import QueryReader, Term
 from memtui.search.word_forms import CHATTER, CHATTER_WEIGHT
 from memtui.text import readable
 from memtui.transcripts.opt_out import is_private

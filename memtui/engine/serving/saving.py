@@ -4,7 +4,7 @@ import os
 import re
 
 from memtui.changes.transfer import Destination, nearest_type
-from memtui.engine import named_projects, operations
+from memtui.engine import operations, project_management
 from memtui.engine.describe import named
 from memtui.engine.serving.answers import Json, cards
 from memtui.engine.serving.submitting import AgentRequest, change
@@ -17,7 +17,7 @@ from memtui.projects import ASSIGNED
 from memtui.review.finding import Code
 from memtui.review.steps import Create, Edit, Link, Trash
 from memtui.secrets import find_secrets
-from memtui.secrets.placeholders import PLACEHOLDER
+from memtui.secrets.redaction import PLACEHOLDER
 from memtui.stores.abilities import project_names
 
 NEARLY_THE_SAME = 0.6  # of the shorter text's words
@@ -101,7 +101,7 @@ def delete_project(view: AgentView, name: str, confirmation: str) -> Json:
 
 
 def _require_project(view: AgentView, name: str) -> None:
-    owners = {known: entry.project for entry in named_projects.projects(view.engine) for known in entry.names}
+    owners = {known: entry.project for entry in project_management.projects(view.engine) for known in entry.names}
     if name not in owners or not (view.everywhere or owners[name] == view.project):
         raise MemtuiError(f"No project that this server sees is named exactly '{name}'. project_list gives the names.")
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from memtui.engine.config_reload import SettingsFollower
 from memtui.engine.core import Engine
-from memtui.engine.settings import SettingsFollower
-from memtui.engine.watching.monitor import ChangeMonitor
+from memtui.engine.watching.change_monitor import ChangeMonitor
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.search.refresh import Progress
 

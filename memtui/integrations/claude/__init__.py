@@ -23,7 +23,7 @@ INTEGRATION = Integration(
         project_variable="CLAUDE_PROJECT_DIR",
         subagent_tools=("Agent", "Task"),
         editing_tools=("Write", "Edit", "MultiEdit"),
-        is_memory_file=part(__name__, "own_saves:is_memory_file"),
+        is_memory_file=part(__name__, "native_memory_paths:is_memory_file"),
     ),
     installer=part(__name__, "installer:ClaudeInstaller"),
     backend=part(__name__, "backend:connect"),

@@ -4,8 +4,8 @@ import os
 import shlex
 
 from memtui.install.entries import SettingsEntry
+from memtui.install.event_and_tool_names import PROPOSING, READING, WRITING
 from memtui.install.installer import ASKS_FIRST, Installer
-from memtui.install.names import PROPOSING, READING, WRITING
 from memtui.plan import Plan
 
 

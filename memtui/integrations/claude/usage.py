@@ -9,10 +9,10 @@ from memtui.config import Settings
 from memtui.integrations.claude.transcripts import conversations
 from memtui.memory import Act, parse_time
 from memtui.stores.files import json_object, scan, subfolders
-from memtui.transcripts import sources, tool_calls
+from memtui.transcripts import common_use_events, sources
+from memtui.transcripts.incremental_read import Tail
 from memtui.transcripts.json_values import blocks, string, text_in
 from memtui.transcripts.lines import records
-from memtui.transcripts.tail import Tail
 from memtui.transcripts.use_events import Bookmark, Opening, Transcript, UseEvent, UseReader
 
 FILE_TOOLS = {"Read": Act.OPENED, "Write": Act.WRITTEN, "Edit": Act.WRITTEN, "MultiEdit": Act.WRITTEN}
@@ -84,7 +84,7 @@ def _call(block: dict[str, object], folder: str) -> Call | None:
     """Return a call that may concern a memory."""
     tool, given = string(block.get("name")), json_object(block.get("input"))
     subject = string(given.get("command" if tool == "Bash" else "file_path"))
-    if tool_calls.is_ours(tool) or ((tool == "Bash" or tool in FILE_TOOLS) and ".md" in subject):
+    if common_use_events.is_ours(tool) or ((tool == "Bash" or tool in FILE_TOOLS) and ".md" in subject):
         return tool, subject, folder
     return None
 
@@ -92,13 +92,13 @@ def _call(block: dict[str, object], folder: str) -> Call | None:
 def _done(call: Call, result: str, record: dict[str, Any], time: float, name: str) -> Iterator[UseEvent]:
     tool, subject, folder = call
     if tool == "Bash":
-        yield from tool_calls.shell_call(subject, folder, result, time, name)
+        yield from common_use_events.shell_call(subject, folder, result, time, name)
     elif act := FILE_TOOLS.get(tool):
         # The result has what reached the disk, with the header that the client adds.
         text = result if act is Act.OPENED else string(json_object(record.get("toolUseResult")).get("content"))
-        yield UseEvent(act, time, name, tool_calls.absolute(subject, folder), text=text)
+        yield UseEvent(act, time, name, common_use_events.absolute(subject, folder), text=text)
     else:
-        yield from tool_calls.our_call(tool, result, time, name)
+        yield from common_use_events.our_call(tool, result, time, name)
 
 
 def _attached(attachment: dict[str, Any], time: float, name: str) -> Iterator[UseEvent]:
@@ -106,7 +106,7 @@ def _attached(attachment: dict[str, Any], time: float, name: str) -> Iterator[Us
         for memory in blocks(attachment.get("memories")):
             yield UseEvent(Act.RECALLED, time, name, string(memory.get("path")), text=string(memory.get("content")))
     elif attachment.get("type") == "hook_additional_context" and isinstance(texts := attachment.get("content"), list):
-        yield from (event for text in texts for event in tool_calls.recalls(string(text), time, name))
+        yield from (event for text in texts for event in common_use_events.recalls(string(text), time, name))
 
 
 USE_READER = UseReader(transcripts, opening, events)

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from memtui.integrations.codex import INTEGRATION, rollouts
+from memtui.integrations.codex import INTEGRATION, transcript_folders
 from memtui.loading.contract import FileKind, Loader, Loss, Row, When, real_folders
 from memtui.loading.files import setting, strings
 from memtui.memory import Memory, Scope
@@ -191,5 +191,7 @@ class CodexLoader(Loader):
 
 
 def _folders_of_conversations(codex_home: str) -> set[str]:
-    newest_first = reversed(list(rollouts.hints(codex_home)))
-    return real_folders(islice((at for hint in newest_first for at in rollouts.folders_behind(hint)), MOST_ROLLOUTS))
+    newest_first = reversed(list(transcript_folders.hints(codex_home)))
+    return real_folders(
+        islice((at for hint in newest_first for at in transcript_folders.folders_behind(hint)), MOST_ROLLOUTS)
+    )

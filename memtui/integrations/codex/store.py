@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from memtui.config import Settings
 from memtui.errors import MemtuiError, Unsupported
-from memtui.integrations.codex import rollouts
+from memtui.integrations.codex import transcript_folders
 from memtui.memory import Collection, Fields, Memory, Scope
 from memtui.plan import Plan
 from memtui.projects import real_folder
@@ -57,12 +57,12 @@ class CodexStore(SectionedStore):
         return glob(os.path.join(escape(self._home), "memories_*"))  # the database that it builds the files from
 
     def project_hints(self) -> Iterable[str]:
-        return rollouts.hints(self._home)
+        return transcript_folders.hints(self._home)
 
     def resolve_hints(self, hints: list[str]) -> Iterable[str]:
         from memtui.integrations.codex.project_paths import lasting_home
 
-        folders = {folder for hint in hints for folder in rollouts.folders_behind(hint)}
+        folders = {folder for hint in hints for folder in transcript_folders.folders_behind(hint)}
         return [folder for folder in folders if lasting_home(folder) == folder]
 
     def split(self, collection: Collection, path: str, text: str) -> list["Section"]:

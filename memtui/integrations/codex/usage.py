@@ -11,11 +11,11 @@ from memtui.integrations.codex.files import NOTES
 from memtui.integrations.codex.transcripts import HEAD, conversations
 from memtui.memory import Act, parse_time
 from memtui.stores.files import json_object
-from memtui.transcripts import sources, tool_calls
+from memtui.transcripts import common_use_events, sources
 from memtui.transcripts.background_sessions import is_background
+from memtui.transcripts.incremental_read import Tail
 from memtui.transcripts.json_values import blocks, string, text_in
 from memtui.transcripts.lines import records
-from memtui.transcripts.tail import Tail
 from memtui.transcripts.use_events import Bookmark, Opening, Transcript, UseEvent, UseReader
 
 MEMORY_TOOLS = {"read": Act.OPENED, "add_ad_hoc_note": Act.WRITTEN}
@@ -57,7 +57,7 @@ def events(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
             yield from _item(item, time, name)
         elif kind == "message" and payload.get("role") == "developer":
             for block in blocks(payload.get("content")):
-                yield from tool_calls.recalls(string(block.get("text")), time, name)
+                yield from common_use_events.recalls(string(block.get("text")), time, name)
         elif kind == "function_call" and payload.get("namespace") == "memories":
             given = _decoded(payload.get("arguments"))
             if act := MEMORY_TOOLS.get(string(payload.get("name"))):
@@ -78,7 +78,7 @@ def _may_show_use(line: bytes) -> bool:
         return any(mark in line for mark in MARKS)
     if b'"function_call"' in head:
         return b'"memories"' in line
-    return b'"developer"' in head and tool_calls.OUR_TAG.encode() in line
+    return b'"developer"' in head and common_use_events.OUR_TAG.encode() in line
 
 
 def _item(item: dict[str, Any], time: float, name: str) -> Iterator[UseEvent]:
@@ -89,7 +89,7 @@ def _item(item: dict[str, Any], time: float, name: str) -> Iterator[UseEvent]:
         yield from _command(item, time, name)
     elif kind == "McpToolCall" and is_done:
         result = text_in(json_object(item.get("result")).get("content"))
-        yield from tool_calls.our_call(string(item.get("tool")), result, time, name)
+        yield from common_use_events.our_call(string(item.get("tool")), result, time, name)
     elif kind == "FileChange" and is_done:
         for path, stored in json_object(item.get("changes")).items():
             change = json_object(stored)
@@ -115,9 +115,11 @@ def _command(item: dict[str, Any], time: float, name: str) -> Iterator[UseEvent]
         folder = url2pathname(urlsplit(folder).path) if folder.startswith("file:") else folder
     for step in blocks(item.get("parsed_cmd")):
         if step.get("type") == "read":
-            yield UseEvent(Act.OPENED, time, name, tool_calls.absolute(string(step.get("path")), folder), text=output)
+            yield UseEvent(
+                Act.OPENED, time, name, common_use_events.absolute(string(step.get("path")), folder), text=output
+            )
     if isinstance(words, list) and words:
-        yield from tool_calls.shell_call(string(words[-1]), folder, output, time, name)
+        yield from common_use_events.shell_call(string(words[-1]), folder, output, time, name)
 
 
 def _decoded(text: object) -> dict[str, Any]:

@@ -16,7 +16,7 @@ INTEGRATION = Integration(
         FOLDER,
         subagent_tools=("invoke_agent",),
         editing_tools=("write_file", "replace"),
-        is_memory_file=part(__name__, "own_saves:is_memory_file"),
+        is_memory_file=part(__name__, "native_memory_paths:is_memory_file"),
         refuses_lists=True,
         hook_adapter=part(__name__, "hooks:adapt"),
     ),

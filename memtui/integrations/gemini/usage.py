@@ -10,9 +10,9 @@ from memtui.integrations.gemini.hooks import HOOK_CONTEXT
 from memtui.integrations.gemini.transcripts import FILE_WRITERS, conversations, folder_of, text_of
 from memtui.memory import Act, parse_time
 from memtui.stores.files import json_file, json_object, scan
-from memtui.transcripts import sources, tool_calls
+from memtui.transcripts import common_use_events, sources
+from memtui.transcripts.incremental_read import Tail
 from memtui.transcripts.json_values import blocks, string
-from memtui.transcripts.tail import Tail
 from memtui.transcripts.use_events import Bookmark, Opening, Transcript, UseEvent, UseReader
 
 WRAPPER = re.compile(r"\A<untrusted_context>\n|\n</untrusted_context>\Z")  # around what a server or a shell gives
@@ -44,7 +44,7 @@ def events(transcript: Transcript, place: str) -> Iterator[UseEvent | Bookmark]:
         time = parse_time(record.get("timestamp")) or transcript.modified
         name = f"{transcript.conversation.id} {record.get('id')}"
         for added in HOOK_CONTEXT.findall(text_of(record.get("content"))) if record.get("type") == "user" else ():
-            yield from tool_calls.recalls(added.replace("&lt;", "<").replace("&gt;", ">"), time, name)
+            yield from common_use_events.recalls(added.replace("&lt;", "<").replace("&gt;", ">"), time, name)
         for call in blocks(record.get("toolCalls")):
             if call.get("status") == "success":
                 yield from _done(call, folder, parse_time(call.get("timestamp")) or time, f"{name} {call.get('id')}")
@@ -64,7 +64,7 @@ def _done(call: dict[str, object], folder: str, time: float, name: str) -> Itera
     tool, given = string(call.get("name")), json_object(call.get("args"))
     responses = (json_object(part.get("functionResponse")).get("response") for part in blocks(call.get("result")))
     output = WRAPPER.sub("", "\n".join(string(json_object(response).get("output")) for response in responses))
-    path = tool_calls.absolute(string(given.get("file_path") or given.get("absolute_path")), folder)
+    path = common_use_events.absolute(string(given.get("file_path") or given.get("absolute_path")), folder)
     if tool == "read_file":
         yield UseEvent(Act.OPENED, time, name, path, text=output)
     elif tool in FILE_WRITERS:
@@ -73,10 +73,10 @@ def _done(call: dict[str, object], folder: str, time: float, name: str) -> Itera
         )
     elif tool == "run_shell_command":
         if SHELL_FAILURE not in output:
-            start = tool_calls.absolute(string(given.get("dir_path")), folder)
-            yield from tool_calls.shell_call(string(given.get("command")), start, output, time, name)
+            start = common_use_events.absolute(string(given.get("dir_path")), folder)
+            yield from common_use_events.shell_call(string(given.get("command")), start, output, time, name)
     else:
-        yield from tool_calls.our_call(tool, output, time, name)
+        yield from common_use_events.our_call(tool, output, time, name)
 
 
 USE_READER = UseReader(transcripts, opening, events)

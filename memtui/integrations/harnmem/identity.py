@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 
-from memtui.identity.keys import remote_key, remote_of
+from memtui.identity.portable_keys import remote_key, remote_of
 from memtui.text import encode
 
 FINGERPRINT_LENGTH = 10

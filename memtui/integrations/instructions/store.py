@@ -203,7 +203,7 @@ class InstructionStore(SectionedStore, Portable):
         earlier, still_holds = cached_listing(self._cache, request)
         if earlier and still_holds:
             return earlier
-        from memtui.integrations.instructions.search import Search
+        from memtui.integrations.instructions.file_discovery import Search
 
         started = time.time_ns()
         found = Search(request).run(earlier)

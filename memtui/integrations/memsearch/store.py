@@ -233,7 +233,7 @@ def _holds_memory(root: str) -> bool:
 
 
 def _offer_index(plan: Plan, collection: Collection) -> None:
-    from memtui.integrations.memsearch.milvus import reindexing
+    from memtui.integrations.memsearch.reindex_command import reindexing
 
     if not any(os.path.join(collection.root, JOURNALS) in follow_up.command for follow_up in plan.follow_ups):
         plan.follow_ups.append(reindexing(collection))

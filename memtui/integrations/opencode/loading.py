@@ -7,7 +7,7 @@ from typing import Any
 
 from memtui.integration import PromptPlugin
 from memtui.integrations.opencode import INTEGRATION
-from memtui.integrations.opencode.generation import Generation, evident_generation, folders_of_conversations
+from memtui.integrations.opencode.version_detection import Generation, evident_generation, folders_of_conversations
 from memtui.loading.contract import FileKind, Loader, Loss, Row, When, on_demand
 from memtui.loading.files import strings
 from memtui.memory import Memory, Scope

@@ -11,7 +11,7 @@ from memtui.integrations.opencode.transcripts import MESSAGES, reading, tables
 from memtui.memory import Act
 from memtui.stores.databases import opencode_databases
 from memtui.stores.files import json_object
-from memtui.transcripts import sources, tool_calls
+from memtui.transcripts import common_use_events, sources
 from memtui.transcripts.json_values import blocks, seconds, string, text_in
 from memtui.transcripts.lines import parsed
 from memtui.transcripts.turns import Conversation
@@ -101,7 +101,7 @@ def _parts(db: sqlite3.Connection, path: str, table: str, present: set[str], mes
 
 def _events_in(part: dict[str, Any], folder: str, created: float, name: str) -> Iterator[UseEvent]:
     if part.get("synthetic"):
-        yield from tool_calls.recalls(string(part.get("text")), created, name)
+        yield from common_use_events.recalls(string(part.get("text")), created, name)
     state = json_object(part.get("state"))
     if state.get("status") != "completed":
         return
@@ -109,18 +109,21 @@ def _events_in(part: dict[str, Any], folder: str, created: float, name: str) -> 
     ended = json_object(state.get("time")).get("end") or json_object(part.get("time")).get("completed")
     time, result = seconds(ended) or created, text_in(state.get("output") or state.get("content"))
     if act := FILE_TOOLS.get(tool):
-        path = tool_calls.absolute(string(given.get("filePath") or given.get("path")), folder)
+        path = common_use_events.absolute(string(given.get("filePath") or given.get("path")), folder)
         yield UseEvent(act, time, name, path, text=result if act is Act.OPENED else string(given.get("content")))
     elif tool in SHELLS and not json_object(state.get("metadata")).get("exit"):
-        folder = tool_calls.absolute(string(given.get("workdir")), folder)
-        yield from tool_calls.shell_call(string(given.get("command")), folder, result, time, name)
+        folder = common_use_events.absolute(string(given.get("workdir")), folder)
+        yield from common_use_events.shell_call(string(given.get("command")), folder, result, time, name)
     elif tool.endswith("patch"):
         for step, path in PATCHED.findall(string(given.get("patchText"))):
             yield UseEvent(
-                Act.DELETED if step == "Delete File" else Act.WRITTEN, time, name, tool_calls.absolute(path, folder)
+                Act.DELETED if step == "Delete File" else Act.WRITTEN,
+                time,
+                name,
+                common_use_events.absolute(path, folder),
             )
     else:
-        yield from tool_calls.our_call(tool, result, time, name)
+        yield from common_use_events.our_call(tool, result, time, name)
 
 
 USE_READER = UseReader(transcripts, opening, events)

@@ -13,8 +13,8 @@ from memtui.projects import project_root
 from memtui.stores.abilities import RestoreData
 from memtui.stores.contract import Store
 from memtui.stores.files import Stamp, may_be
+from memtui.stores.markdown_folder.folder_config import FolderTable, reaches
 from memtui.stores.markdown_folder.store import MAIN, MarkdownFolderStore, Unit, lies_in_repository
-from memtui.stores.markdown_folder.tables import FolderTable, reaches
 
 READ_ONLY = "its [[folders]] table in config.toml says 'read_only = true'."
 NO_NOTES = "node_modules"

@@ -3,7 +3,7 @@
 import asyncio
 import os
 
-from memtui.engine import named_projects, operations
+from memtui.engine import operations, project_management
 from memtui.engine.describe import tilde
 from memtui.errors import MemtuiError
 from memtui.stores.abilities import NamedProjects
@@ -14,7 +14,7 @@ from memtui.tui.screens.dialogs import Choice, Picker, Prompt
 async def manage_projects(browser: Browser) -> None:
     app, engine = browser.app, browser.engine
     choices: list[Choice[tuple[str, str]]] = []
-    for entry in await asyncio.to_thread(named_projects.projects, engine):
+    for entry in await asyncio.to_thread(project_management.projects, engine):
         if not os.path.isdir(entry.project):
             choices.append(
                 Choice(f"Assign {tilde(entry.project)}", ("assign", entry.project), "it has no known folder")

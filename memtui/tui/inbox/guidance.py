@@ -7,11 +7,11 @@ from rich.text import Text
 from memtui.doctor.index_overflow import FILL
 from memtui.engine.inbox import FULL_INDEX
 from memtui.review.finding import Code, Finding, Source
-from memtui.review.outcome import FolderTotals
+from memtui.review.projected_totals import FolderTotals
 from memtui.stores.abilities import NEARLY_FULL
 from memtui.text import counted
 from memtui.tui import keys
-from memtui.tui.inbox.worklist import Heading, Row, Worklist, can_be_accepted_in_bulk, is_flagged, members
+from memtui.tui.inbox.decision_state import Heading, Row, Worklist, can_be_accepted_in_bulk, is_flagged, members
 
 SMALL_INDEX = 0.5  # of its limit; the share of a smaller one is not worth its room on the line
 

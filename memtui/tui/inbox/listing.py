@@ -16,9 +16,9 @@ from memtui.review.finding import Code, Finding, Source, accepted
 from memtui.stores.files import stamp_of
 from memtui.tui import keys, views
 from memtui.tui.inbox import guidance
+from memtui.tui.inbox.decision_state import Heading, Row, Worklist, members
 from memtui.tui.inbox.rows import BOX, finding_row, heading_page, heading_row
-from memtui.tui.inbox.worklist import Heading, Row, Worklist, members
-from memtui.tui.screens.split import SplitScreen
+from memtui.tui.screens.list_detail import SplitScreen
 from memtui.tui.styles import message
 from memtui.tui.views import ViewName
 from memtui.tui.widgets.finding import finding_view

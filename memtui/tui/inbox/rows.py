@@ -6,11 +6,11 @@ from rich.text import Text
 from memtui.doctor.context import titled
 from memtui.engine.describe import project_name
 from memtui.review.finding import Code, Decision, Finding, keeping
-from memtui.search.columns import readable_title
+from memtui.search.list_fields import readable_title
 from memtui.secrets import redact
 from memtui.text import one_line
+from memtui.tui.inbox.decision_state import Heading, Worklist, is_flagged
 from memtui.tui.inbox.kinds import kind_of
-from memtui.tui.inbox.worklist import Heading, Worklist, is_flagged
 from memtui.tui.styles import Fitted, cell, message, plain
 
 BOX, KIND, PROJECT, LONGEST_TITLE = 4, 21, 12, 44

@@ -23,8 +23,8 @@ from memtui.tui.flows.installing import wire_up
 from memtui.tui.flows.promoting import pick_target
 from memtui.tui.headline import short_count
 from memtui.tui.screens.dialogs import Prompt
+from memtui.tui.screens.list_detail import SplitScreen
 from memtui.tui.screens.parking import choose_and_park
-from memtui.tui.screens.split import SplitScreen
 from memtui.tui.styles import clickable, plain
 from memtui.tui.views import ViewName
 from memtui.tui.widgets.context_rows import CutOff, File, Given, Heading, IndexLine, Item, ProjectRow, Recalled

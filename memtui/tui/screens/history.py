@@ -20,7 +20,7 @@ from memtui.stores.files import Stamp, stamp_of
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.flows.history import show_conversation_behind
-from memtui.tui.screens.split import SplitScreen
+from memtui.tui.screens.list_detail import SplitScreen
 from memtui.tui.styles import cell
 from memtui.tui.widgets.change import STYLES, change_view
 

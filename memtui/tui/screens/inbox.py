@@ -18,10 +18,10 @@ from memtui.review.report import Report
 from memtui.text import counted
 from memtui.tui import keys, views
 from memtui.tui.inbox import guidance
+from memtui.tui.inbox.decision_state import Heading, Row, can_be_accepted_in_bulk, is_flagged, members, rejected
 from memtui.tui.inbox.listing import SETTLE_SECONDS, InboxListing
 from memtui.tui.inbox.rows import names
 from memtui.tui.inbox.typed_texts import TypedTexts
-from memtui.tui.inbox.worklist import Heading, Row, can_be_accepted_in_bulk, is_flagged, members, rejected
 from memtui.tui.screens.dialogs import Question
 from memtui.tui.screens.parking import choose_and_park
 from memtui.tui.styles import message

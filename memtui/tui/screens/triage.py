@@ -16,7 +16,7 @@ from memtui.engine.triage import Triage, TriageAction, TriageDecision
 from memtui.engine.usage import Use, uses
 from memtui.errors import EXPECTED
 from memtui.memory import RESTORABLE, Memory
-from memtui.search.columns import agent_of, loading_of, readable_title, size_of
+from memtui.search.list_fields import agent_of, loading_of, readable_title, size_of
 from memtui.stores.parking import entry_text
 from memtui.text import counted
 from memtui.tui import keys

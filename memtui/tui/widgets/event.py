@@ -9,7 +9,7 @@ from memtui.changes.diff import diff_of
 from memtui.engine import Engine
 from memtui.engine.describe import age, place, project_name
 from memtui.engine.timeline import Event
-from memtui.search.columns import readable_title
+from memtui.search.list_fields import readable_title
 from memtui.text import counted
 from memtui.tui.styles import cell, fitted, message, plain
 from memtui.tui.widgets.change import STYLES, change_view

@@ -17,7 +17,7 @@ from memtui.engine import Engine
 from memtui.engine.describe import age, place, tilde, warnings
 from memtui.engine.links import Connection
 from memtui.memory import Memory, MemoryKind, Status
-from memtui.search.columns import readable_title, type_of
+from memtui.search.list_fields import readable_title, type_of
 from memtui.text import one_line, printable
 from memtui.tui import keys
 from memtui.tui.styles import clickable, message, plain

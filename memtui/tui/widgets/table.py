@@ -9,7 +9,7 @@ from rich.text import Span, Text
 
 from memtui.engine.describe import age, place, project_name
 from memtui.memory import Loads, Memory, MemoryKind
-from memtui.search.columns import Age, Clock, agent_of, loading_of, readable_title, size_of, type_of
+from memtui.search.list_fields import Age, Clock, agent_of, loading_of, readable_title, size_of, type_of
 from memtui.tui.styles import Spans, clickable, fitted
 
 LABELS = {  # by the name of its order, from left to right

@@ -7,7 +7,7 @@ from memtui.engine.describe import project_name
 from memtui.engine.inbox import FULL_INDEX
 from memtui.memory import grouped
 from memtui.review.finding import Code, Decision, Finding
-from memtui.search.columns import readable_title
+from memtui.search.list_fields import readable_title
 from memtui.secrets import redact
 from memtui.tui.inbox.kinds import PLACES, kind_of
 

@@ -18,7 +18,7 @@ from memtui.search.encoder import Array, unit
 from memtui.search.filters import Condition
 from memtui.search.semantic import SemanticIndex
 from memtui.secrets import find_secrets, redact
-from memtui.secrets.placeholders import Placeholders
+from memtui.secrets.redaction import Placeholders
 from memtui.text import beginning, readable
 
 PIECE_BYTES, MOST_PIECES = 900, 8  # a piece fits the 512 tokens of most small models

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
 
-from memtui import tuning
+from memtui import speed_settings
 from memtui.engine.watching.watcher import Watcher
 from memtui.errors import EXPECTED, MemtuiError
 from memtui.memory import MemoryKind
@@ -113,4 +113,4 @@ def _get_ready_for_typing() -> None:
     """Load and freeze ahead, or some key press would wait for an import or a long garbage collection."""
     for module in ("memtui.search.snippets", "memtui.search.finder", "rapidfuzz.process"):
         import_module(module)
-    tuning.collect_in_small_steps()
+    speed_settings.collect_in_small_steps()

@@ -14,14 +14,14 @@ from memtui.file_state import FileState
 from memtui.identity import annotations, ids
 from memtui.memory import PREDICATES, Memory, short_id
 from memtui.plan import Plan
-from memtui.review.conflicts import is_settled
 from memtui.review.queue import REJECTIONS
+from memtui.review.sync_conflicts import is_settled
 from memtui.review.sync_steps import with_replaced
 from memtui.stores.conflicts import marked_sides
-from memtui.sync.exchange import FolderExchange
 from memtui.sync.findings import DISAGREEMENTS, Disagreement, open_disagreements
+from memtui.sync.folder_exchange import FolderExchange
+from memtui.sync.remote_tree import RECORDS
 from memtui.sync.sides import ExchangeContext
-from memtui.sync.tree import RECORDS
 from memtui.text import decode
 
 Record = tuple[str, ...]

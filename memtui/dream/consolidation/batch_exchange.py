@@ -13,9 +13,9 @@ from memtui.dream.consolidation.batches import Batch
 from memtui.dream.consolidation.folders import DreamFolder
 from memtui.dream.consolidation.notes import Notes
 from memtui.dream.consolidation.operation_checks import OperationChecker
-from memtui.dream.consolidation.probes import MOST_PROBES, ProbeResult
 from memtui.dream.consolidation.prompts import CHECKING, VERSION, instructions
 from memtui.dream.consolidation.proposals import Proposals
+from memtui.dream.consolidation.repository_queries import MOST_PROBES, ProbeResult
 from memtui.dream.read_marks import ReadMark, ReadMarks
 from memtui.errors import UsageError
 from memtui.language.dates import relative_phrases, written_dates

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memtui.changes import trash
 from memtui.changes.editor import Editor
-from memtui.changes.history.snapshots import entry_content, restore_data_of
+from memtui.changes.history.old_versions import entry_content, restore_data_of
 from memtui.changes.purge.eraser import Eraser
 from memtui.changes.purge.memories import Traces
 from memtui.changes.trash import Trashed

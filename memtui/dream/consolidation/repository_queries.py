@@ -11,7 +11,7 @@ from memtui.config import own_folders
 from memtui.git import GitFailed, Repository, git, literal
 from memtui.memory import grouped, iso
 from memtui.projects import checkout_of
-from memtui.secrets.placeholders import Placeholders
+from memtui.secrets.redaction import Placeholders
 from memtui.text import beginning, counted, one_line, readable
 
 MOST_PROBES, SHORTEST_TEXT = 40, 3

@@ -6,7 +6,7 @@ from memtui.engine.core import Engine
 from memtui.engine.exclusion import why_kept_from_models
 from memtui.engine.project_settings import settings_for
 from memtui.integrations.harnmem.config import why_closed
-from memtui.integrations.harnmem.export import can_export, export
+from memtui.integrations.harnmem.journal_feed import can_export, export
 from memtui.transcripts import sources
 
 RECENT_SECONDS = 3600

@@ -17,10 +17,10 @@ from memtui.sync.findings import Disagreement
 from memtui.sync.folders import ARCHIVE, Held, SyncedFolder
 from memtui.sync.guards import Guards
 from memtui.sync.merge_bases import Base
+from memtui.sync.remote_tree import TIMES, Changes
 from memtui.sync.renames import lines_in
-from memtui.sync.screening import SECRET_LINES, held_stems
+from memtui.sync.screening import SECRET, SECRET_LINES, held_stems
 from memtui.sync.sides import ExchangeContext, Sides, Track
-from memtui.sync.tree import TIMES, Changes
 from memtui.text import PURGED, decode, encode
 
 SECOND = 10**9
@@ -245,7 +245,12 @@ class FolderExchange:
         reasons = self.held | dict.fromkeys(self._private_lines, SECRET_LINES)
         names = sorted(name for name in reasons if name in self._sides.theirs or not incoming_only)
         here = self.folder.files.keys() | self._sides.base.keys()
-        return [Held(self.folder.path_of(n) if n in here else self._sides.in_tree(n), reasons[n]) for n in names]
+        paths = {name: self.folder.path_of(name) if name in here else self._sides.in_tree(name) for name in names}
+        return [Held(paths[name], reasons[name], places=self._places(name, reasons[name])) for name in names]
+
+    def _places(self, name: str, reason: str) -> tuple[str, ...]:
+        file = self._sides.files.get(name) if reason in (SECRET, SECRET_LINES) else None
+        return self._context.screen.places(file.data) if file else ()
 
 
 def _seen_from(index: str, names: Collection[str]) -> list[str]:

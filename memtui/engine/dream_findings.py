@@ -26,8 +26,8 @@ from memtui.search.selection import Selection
 from memtui.stores.files import stamp_of
 
 if TYPE_CHECKING:
+    from memtui.dream.consolidation.batch_exchange import BatchSession
     from memtui.dream.consolidation.pending_batches import PendingBatches
-    from memtui.dream.consolidation.session import BatchSession
     from memtui.llm import Model
 
 
@@ -113,7 +113,7 @@ class DreamAnalysis:
             self._save_readings()
 
     def _compared(self, progress: Progress) -> Compared:
-        from memtui.dream.run import duplicates
+        from memtui.dream.duplicate_search import duplicates
 
         engine, context, is_open = self._engine, self._context, self.queue.is_open
         comparable = [memory for memory in self.memories if memory.root not in context.collisions]
