@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from memtui.config import own_folders
-from memtui.testing import ok, run, snapshot
+from memtui.testing import add, ok, run, snapshot
 from tests.agents.support import ask, hook
 from tests.agents.test_mcp import served
 from tests.doctor.support import accept, codes, findings, only
@@ -221,6 +221,7 @@ def test_a_project_that_opted_out_reaches_no_model(home, folder, server, how):
 @pytest.mark.parametrize("how", ["exclude", "disabled"])
 async def test_a_project_that_opted_out_reaches_no_agent(home, folder, how):
     similar_pair(folder)
+    add("runner", "Run backend tests with pytest -x.", "--scope", "user", kind="feedback")
     question = "How do I run the backend tests with pytest?"
     assert "pytest" in ask(question, "codex", session_id="before")
     opt_out(home, how)
@@ -229,7 +230,7 @@ async def test_a_project_that_opted_out_reaches_no_agent(home, folder, how):
     async with served("--agent", "codex") as agent:
         assert await agent.found("backend tests") == []
         assert "left out" in await agent.refused("memory_save", name="x", description="X", type="user", content=RULE)
-    assert snapshot(folder) == before and len(ok("list")) == 2
+    assert snapshot(folder) == before and len(ok("list")) == 3
 
 
 def test_a_failing_model_holds_up_no_safe_fix_and_hides_no_earlier_success(folder, server):

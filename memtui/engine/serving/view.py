@@ -101,7 +101,8 @@ class AgentView:
             return False
         is_users = memory.scope == Scope.USER or bool(self.subagent and memory.scope == Scope.AGENT and not memory.home)
         is_near = self.everywhere or is_users or memory.project == self.project
-        return is_near and not hidden and not has_expired(memory) and not self.why_excluded(memory.project)
+        is_excluded = self.why_excluded(self.project) or self.why_excluded(memory.project)
+        return is_near and not hidden and not has_expired(memory) and not is_excluded
 
     def at(self, rows: Iterable[int], *, bodies: bool = True) -> dict[int, Memory]:
         """Return by row the memories in these rows of the catalog that it sees."""
