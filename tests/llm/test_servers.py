@@ -245,7 +245,7 @@ def test_a_reply_of_another_shape_is_an_error(server, spec, body):
 
 def test_another_machine_is_reached_through_the_proxy(home, server, monkeypatch):
     monkeypatch.setitem(PROTOCOLS, f"{server.url}/v1/chat/completions", chat_completion)
-    monkeypatch.setattr("memtui.llm.backends.http.LOOPBACK", "none")  # so the stand-in is another machine
+    monkeypatch.setattr("memtui.llm.specs.LOOPBACK", "none")  # so the stand-in is another machine
     monkeypatch.setenv("HTTP_PROXY", server.url.replace("//", "//me:a%40b@"))
     in_turn(server, {"memories": []})
     extract()

@@ -6,7 +6,7 @@ import pytest
 
 from memtui.engine import Engine
 from memtui.errors import MemtuiError
-from memtui.search import finder
+from memtui.search import model_download
 from memtui.search.language_detection import is_foreign
 from memtui.search.model_files import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from memtui.testing import ok, run
@@ -54,12 +54,12 @@ def test_one_project_in_another_language_calls_for_the_multilingual_model(home, 
 
 @pytest.mark.downloads
 def test_the_english_model_stands_in_and_never_matches_on_language(folder, monkeypatch):
-    def fetch(name, *more, real=finder.fetch):
+    def fetch(name, *more, real=model_download.fetch):
         if name == MULTILINGUAL_MODEL:
             raise MemtuiError("The hub is down.")
         return real(name, *more)
 
-    monkeypatch.setattr(finder, "fetch", fetch)
+    monkeypatch.setattr(model_download, "fetch", fetch)
     store(folder, **GERMAN, **ENGLISH)
     ran = run("index", "--semantic")
     assert (ran.code, Engine().settings.embedding_model) == (0, "")
