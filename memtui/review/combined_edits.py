@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from memtui.errors import Conflict
 from memtui.language.compare import NEGATION
-from memtui.markdown.spans import BlockKind, Outline, with_headings_at
+from memtui.markdown.spans import Block, BlockKind, Outline, with_headings_at
 from memtui.memory import Memory
 
 CONDITION = re.compile(r"(?i)\b(?:only|unless|except|if|when|don.ts)\b")
@@ -67,15 +67,28 @@ def _qualifies(introduction: str) -> bool:
 
 def with_section(body: str, heading: str, text: str) -> str:
     """Return the body with this text at the end of the section that has this heading, or in a new last section."""
-    outline = Outline(body)
+    outline, text = Outline(body), _without_heading(text, heading)
     for block in outline.blocks:
-        if block.kind is BlockKind.HEADING and outline.text(block.spans[0]).casefold() == heading.casefold():
+        if _is_heading(outline, block, heading):
             later = (other for other in outline.blocks if other.start > block.start and other.kind is BlockKind.HEADING)
             end = next((other.start for other in later if other.depth <= block.depth), len(body))
             last = [other for other in outline.blocks if other.start < end][-1]
             gap = "\n" if last.kind is BlockKind.ITEM and text.startswith(("- ", "* ")) else "\n\n"
             return f"{body[:end].rstrip()}{gap}{with_headings_at(text, block.depth + 1)}\n\n{body[end:]}".rstrip()
     return "\n\n".join(filter(None, (body, f"## {heading}", with_headings_at(text, 3))))
+
+
+def _is_heading(outline: Outline, block: Block, heading: str) -> bool:
+    return block.kind is BlockKind.HEADING and outline.text(block.spans[0]).casefold() == heading.casefold()
+
+
+def _without_heading(text: str, heading: str) -> str:
+    """Return a passage without its first heading, if that only repeats the one that it goes under."""
+    outline = Outline(text)
+    first = next((block for block in outline.blocks if block.kind is BlockKind.HEADING and block.spans), None)
+    if first is None or not _is_heading(outline, first, heading):
+        return text
+    return "\n\n".join(filter(None, (text[: first.start].rstrip(), text[first.end :].lstrip("\n")))) or text
 
 
 def _unindented(text: str) -> str:

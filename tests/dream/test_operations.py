@@ -311,3 +311,14 @@ def test_a_new_hook_voids_the_proposal_to_archive_its_note(dream, folder):
     assert kinds(dream(lambda s: {"archive": [{"note": 1, "evidence": [s.at("move")]}]})["pending"]) == ["archive"]
     (folder / "MEMORY.md").write_text("- [move](move.md) — REOPENED\n", encoding="utf-8")
     assert ok("review") == []
+
+
+def test_a_moved_heading_does_not_stand_under_its_twin(dream, folder):
+    home = note(folder, "glaze", "Sieve glaze twice.")
+    note(folder, "mixing", "Mix on Mondays.\n\n## Facts not in the book\n\nStir from the bottom.")
+
+    def first(s):
+        return {"fold": [{"home": s["glaze"], "heading": "Facts not in the book", "move": [s.at("mixing", "Stir")]}]}
+
+    ok("review", "accept", *(found["id"] for found in dream(first)["pending"]))
+    assert body_of(home) == "Sieve glaze twice.\n\n## Facts not in the book\n\nStir from the bottom."
