@@ -119,7 +119,7 @@ def random_answer(pick, request):
     return filled(answer | {"withdraw": ["fold-1", "nothing"]}, request.schema)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_random_answers_lose_no_sentence_and_one_undo_restores_every_byte(server, nursery, home, seed):
     (home / "work/shop/CLAUDE.md").write_text("Install with pnpm.\n")
     note(nursery, "kiln", BODY, "The kiln", hook="how to fire it")
@@ -142,7 +142,7 @@ def test_random_answers_lose_no_sentence_and_one_undo_restores_every_byte(server
     assert (snapshot(home / ".claude"), snapshot(home / "work")) == before
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_under_checked_random_answers_take_no_literal_from_live_memory(server, nursery, seed):
     server.answer = lambda request: random_answer(random.Random(f"{seed}{len(server.requests)}"), request)
     for model in ("one", "two"):

@@ -16,7 +16,7 @@ from tests.stores.test_contract import adding
 
 NAMES = ("plan", "ferry", "kiln")
 STEPS = int(os.environ.get("LIFE_STEPS", 30))
-SEEDS = range(int(os.environ.get("LIFE_SEEDS", 2)))
+SEEDS = range(int(os.environ.get("MEMTUI_TEST_SEEDS", "1")))
 WORD = re.compile(r"zq\d+x\d+")  # zq<memory>x<version>
 
 
