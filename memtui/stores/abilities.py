@@ -9,7 +9,7 @@ from memtui.errors import Unsupported
 from memtui.file_state import FileState
 from memtui.memory import TYPES, Collection, Fields, Memory, Scope
 from memtui.plan import Plan
-from memtui.stores.contract import READ_ONLY, Store
+from memtui.stores.contract import READ_ONLY, Storage, Store
 
 if TYPE_CHECKING:
     from memtui.stores.misplaced import Collections, Misplaced
@@ -72,6 +72,17 @@ class Writable(Store):
     def entry_text(self, plan: Plan, memory: Memory) -> str:
         """Return one entry of a file as the text of a file of its own, for the archive."""
         return f"{memory.body}\n"
+
+    def mark_sensitive(self, plan: Plan, memory: Memory) -> Memory:
+        """Stage the sensitive mark in the header of a new memory's file. Raises if the store would not read it."""
+        from memtui.markdown import header
+
+        if self.storage is Storage.TEXT and len(self.staged(plan, memory.collection, memory.path)) == 1:
+            plan.write(memory.path, header.with_field(plan.text(memory.path), "sensitive", "true"))
+            for marked in self.staged(plan, memory.collection, memory.path):
+                if marked.sensitive:
+                    return marked
+        raise Unsupported(f"{self.label} cannot mark a memory as sensitive, so agents would be given this text.")
 
     def duplicate(self, plan: Plan, memory: Memory, scope: str, home: str | None) -> Memory | None:
         """Stage an exact copy elsewhere in this store. None: it must be made anew from its fields."""

@@ -25,6 +25,8 @@ class FolderStore(Writable, Indexed, Diagnosable):
     A subclass reads and writes one file; the index, links and the trash are handled here.
     """
 
+    can_park = True  # its agent can follow a line of the index to a second index
+
     @abstractmethod
     def parse_file(self, collection: Collection, path: str, text: str, mtime: float, **more: Any) -> Memory:
         """Return the memory in a file's text. `more` holds the fields that the folder decides."""
@@ -95,6 +97,12 @@ class FolderStore(Writable, Indexed, Diagnosable):
         if self.has_index(collection):
             self.index_file(collection).add(plan, memory)
         return memory
+
+    def mark_sensitive(self, plan: Plan, memory: Memory) -> Memory:
+        marked = super().mark_sensitive(plan, memory)
+        if self.has_index(memory.collection):
+            self.index_file(memory.collection).follow_edit(plan, memory, for_index(marked))  # its line loses the hook
+        return marked
 
     def add_to_index(self, plan: Plan, memory: Memory) -> bool:
         return self.index_file(memory.collection).add(plan, memory, only_if_it_fits=True)

@@ -70,6 +70,7 @@ def park(plan: Plan, store: Store, collection: Collection, texts: Iterable[str])
     """Stage the move of the index's items that have these texts."""
     if not (isinstance(store, FolderStore) and (path := store.index_of(collection))):
         raise Unsupported(f"{store.label} keeps no index here whose lines can move. Archive the memory instead.")
+    _require_parking(store)
     text, wanted, going = plan.text(path), Counter(texts), []
     own = {entry.item: entry for entry in entries(text)}
     for item in index.items(text):
@@ -117,8 +118,14 @@ def set_parked(plan: Plan, stores: dict[str, Store], memories: list[Memory], par
         return memories
     for collection, held in grouped((m for m in memories if not m.parked), lambda memory: memory.collection).items():
         store = stores[collection.store]
+        _require_parking(store)
         park(plan, store, collection, [text for memory in held for text in _own_lines(plan, store, memory)])
     return memories
+
+
+def _require_parking(store: Store) -> None:
+    if isinstance(store, FolderStore) and not store.can_park:
+        raise Unsupported(f"{store.label} has no second index to park lines in. Archive the memory instead.")
 
 
 def _own_lines(plan: Plan, store: Store, memory: Memory) -> list[str]:
@@ -128,6 +135,8 @@ def _own_lines(plan: Plan, store: Store, memory: Memory) -> list[str]:
     if memory.key or not (isinstance(store, FolderStore) and (path := store.index_of(memory.collection))):
         return [first]
     found = store.index_file(memory.collection).mentions(plan, path, memory.path)
+    if any(item.text == first and not item.is_pointer for item in found):
+        plan.note(f"'{memory.title}' has no index line of its own, so the fact that mentions it is parked too.")
     return [item.text for item in found if item.text == first or (item.is_pointer and len(item.links) == 1)] or [first]
 
 

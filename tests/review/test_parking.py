@@ -160,3 +160,9 @@ def test_the_catalogue_keeps_the_hook_of_an_archived_memory(folder):
     ok("archive", by_file("ferry.md")["id"])
     (catalogue,) = folder.with_name("memory-archive").glob("*.md")
     assert "in the owner's words" in catalogue.read_text() and "with a remark under it" in catalogue.read_text()
+
+
+def test_parking_a_note_names_the_fact_that_goes_with_it(folder):
+    write_memory(folder, "tooling", indexed=False)
+    append(folder / "MEMORY.md", "- Use uv, never pip. Details: [tooling.md](tooling.md)\n")
+    assert "the fact that mentions it is parked too" in run("park", by_file("tooling.md")["id"], "--dry-run").err

@@ -214,3 +214,11 @@ async def test_the_app_shows_changes_and_undoes(folder):
         await app.until(lambda: snapshot(folder) == before)
         append(folder / "MEMORY.md", "- Pears ripen in the shed.\n")
         await app.sees("Pears ripen in the shed.")
+
+
+def test_parking_is_refused(folder):
+    before = snapshot(folder)
+    for memory in ok("list", "--store", "gemini"):
+        ran = run("park", memory["id"])
+        assert ran.code == 1 and "Gemini CLI has no second index" in ran.err
+    assert snapshot(folder) == before

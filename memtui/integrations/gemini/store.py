@@ -29,6 +29,7 @@ class GeminiStore(FolderStore, Portable):
 
     name = "gemini"
     holds = frozenset({"name", "description", "type", "tags", "body"})
+    can_park = False  # its index holds facts rather than a list, and its file tool follows no relative link
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
