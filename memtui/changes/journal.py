@@ -12,9 +12,12 @@ from memtui.file_state import FileState
 from memtui.memory import iso
 from memtui.plan import FileEdit, RowEdit, Splice
 from memtui.storage.database import transaction
+from memtui.storage.records import Records
 from memtui.storage.state import State
 
 PEOPLE = ("app", "command")  # the actors whose operations a bare `undo` walks back
+# An operation's `undoes` names only one other. These are the ones that were undone in bulk: by id, each one's time.
+UNDONE = Records[float]("undone")
 
 
 class Operation(NamedTuple):
@@ -55,9 +58,11 @@ class Journal:
 
     def operations(self) -> list[Operation]:
         """Return the finished operations, newest first."""
-        found, undone = [], set()
+        found, undone, in_bulk = [], set(), self._state.records(UNDONE)
         query = "SELECT id, time, actor, summary, undoes FROM operations WHERE finished ORDER BY id DESC"
         for number, moment, actor, summary, undoes in self._state.db.execute(query):
+            if in_bulk.get(str(number)) == moment:
+                undone.add(number)
             found.append(Operation(str(number), moment, actor, summary, undoes and str(undoes), number in undone))
             if number not in undone:
                 undone.add(undoes)

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from memtui.changes.history.changes import Change, Changes
-from memtui.changes.history.deleted_folders import DeletedFolder, unrestored
+from memtui.changes.history.deleted_folders import DELETED_FOLDERS, RESTORED_FOLDERS, DeletedFolder
 from memtui.changes.history.revert import taken_back
 from memtui.changes.history.versions import OUTSIDE, UNSEEN, Version
 from memtui.changes.journal import PEOPLE, Operation
@@ -113,9 +113,15 @@ class TimelineReader:
             for op in operations
         ]
         left = {change.version.id: change for together in written.values() for change in together}
-        for folder in unrestored(state, trash):
-            deletions = tuple(left.pop(number) for number in folder.deletions if number in left)
-            events.append(Event(folder.time, None, folder, deletions, tuple(folder.among(trash))))
+        restored = list(state.records(RESTORED_FOLDERS).values())
+        for folder in (*state.records(DELETED_FOLDERS).values(), *restored):
+            deletions = tuple(left[number] for number in folder.deletions if number in left)
+            lost = tuple(folder.among(trash))
+            is_back = not lost and bool(deletions) and (folder in restored or any(map(self._is_back, deletions)))
+            if lost or is_back:
+                events.append(Event(folder.time, None, folder, deletions, lost, is_back))
+                for change in deletions:
+                    del left[change.version.id]
         reverted = taken_back(state)
         for own in self._with_index_lines(left.values()):
             lost = tuple(item for change in own for item in by_change.get(change.version.id, ()))

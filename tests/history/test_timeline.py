@@ -108,12 +108,59 @@ async def test_one_key_reverts_marks_of_every_kind(folder):
     os.remove(folder / "beta.md")
     looked()
     ok("edit", by_file("gamma.md")["id"], "--description", "Another")
+    changed = snapshot(folder)
     async with opened((80, 24)) as ui:
         await ui.press("H", "a", "r")
         await ui.sees("Revert 3 changes, newest first", "deleted beta")
         await ui.press("r")
-        await ui.sees("Reverted 3 changes")
-    assert snapshot(folder, mtimes=False) == before
+        await ui.sees("Revert 3 changes: Undo", "undoes it")
+        assert snapshot(folder, mtimes=False) == before
+        assert [operation["undone"] for operation in ok("log")] == [False, True, True]
+        await ui.press("u")
+        await ui.sees("Undo: Revert 3 changes")
+    assert snapshot(folder) == changed
+    assert [operation["undone"] for operation in ok("log")] == [False, True, False, False]
+
+
+async def test_reverting_everything_leaves_undos_alone(folder):
+    before = snapshot(folder.parent, mtimes=False)
+    ok("archive", by_file("alpha.md")["id"])
+    ok("undo")
+    ok("archive", by_file("beta.md")["id"])
+    ok("archive", by_file("gamma.md")["id"])
+    ok("undo")
+    ok("archive", by_file("alpha.md")["id"])
+    write_memory(folder, "delta", "Only delta says this.")
+    looked()
+    shutil.rmtree(folder)
+    async with opened() as ui:
+        await ui.press("H", "a", "r")
+        await ui.sees("Left out: 2 rows", "Revert 4 changes, newest first")
+        await ui.press("y")
+        await ui.sees("undoes it")
+        assert snapshot(folder.parent, mtimes=False) == before
+        await ui.press("a", "r")
+        await ui.sees("Nothing is left to revert")
+    assert sorted(memory["title"] for memory in ok("list")) == ["alpha", "beta", "gamma"]
+
+
+async def test_a_bulk_revert_with_a_conflict_changes_nothing(folder):
+    ok("edit", by_file("gamma.md")["id"], "--description", "Mine")
+    ok("rm", by_file("alpha.md")["id"])
+    swap(folder / "gamma.md", "Mine", "Theirs")
+    before = snapshot(folder)
+    async with opened() as ui:
+        await ui.press("J", "a", "r")
+        await ui.sees("Nothing was changed, since this step fails")
+    assert snapshot(folder) == before and len(ok("log")) == 2
+
+
+async def test_a_deleted_folder_stays_one_row_once_it_is_back(folder):
+    shutil.rmtree(folder)
+    async with opened() as ui:
+        await ui.press("H", "r")
+        await ui.sees("taken back")
+    assert timeline()[1:] == ["outside deleted a whole folder"]
 
 
 async def test_the_trash_restores_and_purges_marks(folder, home):

@@ -40,6 +40,7 @@ class DeletedFolder(NamedTuple):
 
 # By root.
 DELETED_FOLDERS = Records[DeletedFolder]("vanished", lambda stored: DeletedFolder(Collection(*stored[0]), *stored[1:]))
+RESTORED_FOLDERS = Records[DeletedFolder]("restored-folders", DELETED_FOLDERS.load)  # by the time of the deletion
 
 
 def unrestored(state: State, trashed: list[Trashed]) -> list[DeletedFolder]:
@@ -86,6 +87,8 @@ def restore_collection(editor: Editor, plan: Plan, root: str) -> list[Memory]:
     for memory in restored:
         ids.attach(plan, memory)
     plan.put_record(DELETED_FOLDERS, root, None)
+    if folder:
+        plan.put_record(RESTORED_FOLDERS, str(folder.time), folder)
     return restored + editor.restore_all(plan, [item for item in items if item.memory.path not in back])
 
 

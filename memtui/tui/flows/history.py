@@ -2,26 +2,22 @@
 
 import asyncio
 from functools import partial
-from itertools import groupby
-from typing import Any
 
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.text import Text
 
+from memtui.changes.history.bulk_undo import remove_new_folders
 from memtui.changes.history.changes import Change
 from memtui.changes.history.deleted_folders import unrestored
-from memtui.changes.history.versions import VersionKind
 from memtui.changes.trash import Trashed
-from memtui.engine import Engine, operations
-from memtui.engine.operations import Request
+from memtui.engine import bulk_revert, operations
 from memtui.engine.timeline import Event, memory_ids
-from memtui.errors import EXPECTED, MemtuiError
-from memtui.plan import Plan
+from memtui.errors import MemtuiError
 from memtui.text import counted
 from memtui.tui import views
 from memtui.tui.flows.organising import undo
 from memtui.tui.screens.browser import Browser
-from memtui.tui.screens.dialogs import Question
+from memtui.tui.screens.dialogs import Question, plan_view
 from memtui.tui.styles import Fitted, message, plain
 from memtui.tui.views import ViewName
 from memtui.tui.widgets.event import wording
@@ -52,20 +48,18 @@ def verb_for(events: list[Event]) -> str:
 
 
 async def revert(browser: Browser, events: list[Event]) -> bool:
-    """Undo, take back or restore each event, newest first. Return False if the user declines."""
-    app, engine = browser.app, browser.engine
-    standing = [event for event in events if event.stands]
-    if not standing:
+    """Undo, take back or restore the events as one change. Return False if the user declines."""
+    if not any(event.stands for event in events):
         raise MemtuiError("That is undone already. Undoing the operation that reversed it does it again.")
-    first, *others = standing
-    if not others and first.operation:
+    first, *others = events
+    if others:
+        return await _revert_together(browser, events)
+    if first.operation:
         await undo(browser, first.operation.id)
         return True
-    if not others and not first.changes and not first.folder:
+    if not first.changes and not first.folder:
         return await _restore(browser, first.trashed[0])
-    if not any(event.operation for event in standing):
-        return bool(await app.change(*_reversal(engine, standing), confirm=verb_for(standing) if others else ""))
-    return await _revert_in_turn(browser, standing)
+    return bool(await browser.app.change(*bulk_revert.revert(browser.engine, events)))
 
 
 async def purge_trashed(browser: Browser, events: list[Event]) -> bool:
@@ -74,26 +68,6 @@ async def purge_trashed(browser: Browser, events: list[Event]) -> bool:
     if not (memories := [item.shown for event in events for item in event.trashed]):
         raise MemtuiError("Nothing of this is in the trash. A memory that is still there is purged from Memories.")
     return await confirm_and_purge(browser, memories)
-
-
-def _reversal(engine: Engine, events: list[Event]) -> Request[object]:
-    """Return one request for events that are no operations."""
-    items = [item for event in events if not event.folder and not event.changes for item in event.trashed]
-    requests: list[Request[Any]] = [operations.restore(engine, items)] if items else []
-    changes: list[Change] = []
-    for event in events:
-        if event.folder:
-            requests.append(operations.restore_folder(engine, event.folder.collection.root))
-        elif event.changes:  # the index line of a new, deleted or renamed memory goes along by itself
-            changes += event.changes if event.changes[0].kind == VersionKind.EDITED else event.changes[:1]
-    if changes:
-        requests.append(operations.revert_changes(engine, changes))
-
-    def stage(plan: Plan) -> None:
-        for request in requests:
-            request.stage(plan)
-
-    return Request("; ".join(request.summary for request in requests), stage)
 
 
 async def _restore(browser: Browser, item: Trashed) -> bool:
@@ -112,29 +86,21 @@ async def _restore(browser: Browser, item: Trashed) -> bool:
     return True
 
 
-async def _revert_in_turn(browser: Browser, events: list[Event]) -> bool:
-    """Revert the events one after another.
-
-    Each undo is an operation of its own, so these cannot be one. The first that fails stops the rest.
-    """
-    app, engine, verb = browser.app, browser.engine, verb_for(events)
-    lines = (Fitted(f"  {' '.join(filter(None, wording(event)))}") for event in events)
-    summary = plain(f"{verb} {counted(len(events), 'change')}, newest first:", "bold")
-    if not await app.ask(Question(f"{verb}?", Group(summary, Text(), *lines), verb)):
+async def _revert_together(browser: Browser, marked: list[Event]) -> bool:
+    """Try the whole revert, show its rows and its diff, and apply it if the user agrees."""
+    app, engine = browser.app, browser.engine
+    events, left_out = await asyncio.to_thread(bulk_revert.revertible, engine, marked)
+    if not events:
+        raise MemtuiError(" ".join(["Nothing is left to revert.", *left_out]))
+    request, verb = bulk_revert.revert(engine, events), verb_for(events)
+    trial = await app.write(partial(engine.change, *request, dry_run=True))
+    undone = [event.operation for event in events if event.operation]
+    parts: list[RenderableType] = [message(f"! {sentence}", "warning") for sentence in left_out]
+    if undone:
+        parts.append(plain(f"{verb} {counted(len(events), 'change')}, newest first:", "bold"))
+        parts += [*(Fitted(f"  {' '.join(filter(None, wording(event)))}") for event in events), Text()]
+    if not await app.ask(Question(f"{verb}?", Group(*parts, plan_view(trial.plan)), verb)):
         return False
-    done, notes = 0, list[str]()
-    try:
-        for operation, together in groupby(events, lambda event: event.operation):
-            run = list(together)
-            if operation:
-                plan = (await app.write(partial(engine.undo, operation.id))).plan
-            else:
-                plan = (await app.write(partial(engine.change, *_reversal(engine, run)))).plan
-            done, notes = done + len(run), [*notes, *plan.notes, *app.keep_follow_ups(plan)]
-    except EXPECTED as error:
-        raise MemtuiError(f"Stopped after {done} of {len(events)}. {error}") from None
-    finally:
-        await asyncio.to_thread(engine.refresh)
-        browser.reload()
-    app.tell("\n".join([f"Reverted {counted(done, 'change')}.", *notes[:3]]))
+    await app.change(*request)
+    await asyncio.to_thread(remove_new_folders, engine.journal, undone)
     return True

@@ -9,6 +9,7 @@ from memtui.changes.diff import diff_of
 from memtui.engine import Engine
 from memtui.engine.describe import age, place, project_name
 from memtui.engine.timeline import Event
+from memtui.memory import Memory
 from memtui.search.list_fields import readable_title
 from memtui.text import counted
 from memtui.tui.styles import cell, fitted, message, plain
@@ -30,7 +31,8 @@ def wording(event: Event) -> tuple[str, str]:
     if event.operation:
         return "", event.operation.summary
     if event.folder:
-        return "deleted", f"a folder of {counted(len(event.trashed), 'memory', 'memories')}"
+        held = counted(len(event.trashed), "memory", "memories")
+        return "deleted", f"a folder of {held}" if event.trashed else "a whole folder"
     if event.changes:
         change = event.changes[0]
         return change.kind, readable_title(change.memory) if change.memory else change.title
@@ -71,13 +73,20 @@ def event_view(engine: Engine, event: Event, most: int) -> RenderableType:
         about = plain(" · ".join([*facts, "undone"] if operation.undone else facts), "muted")
         return Group(plain(operation.summary, "bold"), about, diff_view(diff_of(edits.files, edits.rows), most=most))
     if event.folder:
-        titles = [plain(f"  {readable_title(item.memory)}") for item in event.trashed[:LISTED]]
-        more = [Text(f"  … and {len(event.trashed) - LISTED:,} more", "muted")] if event.trashed[LISTED:] else []
-        heading = plain(event.folder.message(list(event.trashed)), "bold")
+        held = _held(event)
+        titles = [plain(f"  {readable_title(memory)}") for memory in held[:LISTED]]
+        more = [Text(f"  … and {len(held) - LISTED:,} more", "muted")] if held[LISTED:] else []
+        said = event.folder.message(list(event.trashed)) if event.stands else "A whole folder was deleted, and is back."
+        heading = plain(said, "bold")
         return Group(heading, message(event.folder.collection.root, "muted"), Text(), *titles, *more)
     if event.changes:
         return change_view(engine, *event.changes, most=most)
     return card(engine, event.trashed[0].shown._replace(unindexed=False))
+
+
+def _held(event: Event) -> list[Memory]:
+    """Return the memories of a deleted folder: those that are still in the trash or, once it is back, its notes."""
+    return [item.memory for item in event.trashed] or [change.memory for change in event.changes if change.memory]
 
 
 def _place(event: Event) -> str:
