@@ -145,7 +145,7 @@ def test_a_draft_gives_back_what_was_typed(tmp_path, name, description, body):
 
 
 def test_a_crash_names_a_bounded_log_without_memory_text(path, monkeypatch):
-    def broken(*given):
+    def broken(*given, **options):
         try:
             raise ValueError(given)
         except ValueError as error:

@@ -76,7 +76,9 @@ class Editor:
     def _writable(self, memory: Memory) -> Writable:
         return require(self.stores[memory.store], Writable)
 
-    def create(self, plan: Plan, store_name: str, scope: str, project: str | None, fields: Fields) -> Memory:
+    def create(
+        self, plan: Plan, store_name: str, scope: str, project: str | None, fields: Fields, *, sensitive: bool = False
+    ) -> Memory:
         """Stage a new memory, and return it as it will be."""
         store = require(self.stores[store_name], Writable)
         if store.scopes and scope not in store.scopes:  # one that has none says why itself
@@ -87,6 +89,8 @@ class Editor:
         native_pin = "pinned" in store.holds and fields.pinned
         homes = self._homes_of(project) if project and scope != Scope.USER else []
         made = store.create(plan, scope, homes, fields._replace(pinned=native_pin or None))
+        if sensitive and not made.sensitive:
+            made = store.mark_sensitive(plan, made)
         made = ids.attach(plan, ids.with_new_id(plan, made))
         if fields.pinned and not made.pinned:
             annotations.annotate(plan, made, pinned=True)

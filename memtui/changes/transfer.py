@@ -9,6 +9,7 @@ from memtui.memory import Fields, Memory, MemoryKind, Scope, Status
 from memtui.plan import Plan
 from memtui.stores.abilities import Writable, require
 from memtui.stores.contract import Store
+from memtui.stores.sectioned import SectionedStore
 
 NEAREST_TYPES = {
     "user": "preference",
@@ -27,6 +28,11 @@ class Destination(NamedTuple):
     store: str
     scope: str
     project: str | None
+
+    @classmethod
+    def of(cls, memory: Memory) -> "Destination":
+        """Return where a memory is."""
+        return cls(memory.store, memory.scope, memory.project)
 
 
 def nearest_type(store: Store, kind: str | None) -> str | None:
@@ -79,9 +85,13 @@ def _remade(editor: Editor, plan: Plan, memory: Memory, to: Destination) -> Memo
     ]
     if any(lost):
         plan.note(f"In {store.label}, '{memory.title}' goes without {', '.join(filter(None, lost))}.")
+    name = memory.name or memory.title[:80]
+    description = None if memory.kind == MemoryKind.INSTRUCTIONS else memory.description
+    # A section's text starts with its description, unless that only repeats the name.
+    stand_in = name if isinstance(store, SectionedStore) else memory.title
     fields = Fields(
-        name=memory.name or memory.title[:80],
-        description=memory.title if memory.kind == MemoryKind.INSTRUCTIONS else memory.description or memory.title,
+        name=name,
+        description=description or stand_in,
         type=kind,
         tags=memory.tags if "tags" in store.holds else None,
         body=memory.body or memory.description or memory.title,

@@ -32,13 +32,20 @@ class Subject(NamedTuple):
     memory: str = ""
     destination: Destination | None = None
     finding: str = ""
+    sensitive: bool = False  # the text comes from a sensitive memory
+    source: Destination | None = None  # the place of the memory that the text comes from
+
+    def based_on(self, *memories: Memory) -> "Subject":
+        """Return the subject with what a new memory must know of the memories that its text comes from."""
+        sensitive = self.sensitive or any(memory.sensitive for memory in memories)
+        return self._replace(sensitive=sensitive, source=Destination.of(memories[0]) if memories else self.source)
 
 
 def subject_of(memory: Memory, editable: frozenset[str]) -> Subject:
     """Return the subject of a change to this memory."""
     fields = (field for field in (*HEADER_FIELDS, "body") if field in editable)
     start: dict[str, Any] = {field: getattr(memory, field) or (() if field == "tags" else "") for field in fields}
-    return Subject(memory.title, Fields(**start), memory.id)
+    return Subject(memory.title, Fields(**start), memory.id).based_on(memory)
 
 
 class Draft:
@@ -203,9 +210,10 @@ def _paths(folder: str) -> list[str]:
 def _stored_subject(stem: str) -> Subject:
     """Return what a draft is for. An editor that saves after memtui has ended leaves only the name to go by."""
     with suppress(OSError, ValueError, TypeError), open(stem + ".json", "rb") as file:
-        title, values, memory, destination, finding = json.load(file)
-        start = Fields._make(tuple(value) if isinstance(value, list) else value for value in values)
-        return Subject(title, start, memory, destination and Destination(*destination), finding)
+        stored = Subject(*json.load(file))  # an older version stored fewer fields
+        start = Fields._make(tuple(value) if isinstance(value, list) else value for value in stored.start)
+        destination, source = (place and Destination(*place) for place in (stored.destination, stored.source))
+        return stored._replace(start=start, destination=destination, source=source)
     memory = os.path.basename(stem).removeprefix("draft-").rpartition("-")[0]
     return Subject("A draft", BLANK, "" if memory == NO_MEMORY else memory)
 

@@ -15,6 +15,7 @@ from memtui.changes.trash import Trashed
 from memtui.engine import project_management
 from memtui.engine.core import Engine
 from memtui.engine.describe import named, project_name
+from memtui.engine.exposure import note_exposure
 from memtui.errors import MemtuiError
 from memtui.identity.annotations import annotate
 from memtui.memory import Collection, Fields, Memory, MemoryKind, Scope, Status
@@ -34,8 +35,18 @@ class Request(NamedTuple, Generic[T]):
     stage: Callable[[Plan], T]
 
 
-def add(engine: Engine, to: Destination, fields: Fields) -> Request[Memory]:
-    return Request(f"Add '{fields.name}'", lambda plan: engine.editor.create(plan, *to, fields))
+def add(
+    engine: Engine, to: Destination, fields: Fields, *, sensitive: bool = False, source: Destination | None = None
+) -> Request[Memory]:
+    """Add a memory. `source` is the place of the memory that its text comes from, if any."""
+
+    def stage(plan: Plan) -> Memory:
+        made = engine.editor.create(plan, *to, fields, sensitive=sensitive)
+        if source and not made.sensitive:
+            note_exposure(engine, plan, source, to)
+        return made
+
+    return Request(f"Add '{fields.name}'", stage)
 
 
 def edit(engine: Engine, seen: Memory, fields: Fields, *, expires: str | None = None) -> Request[Memory]:
@@ -122,7 +133,15 @@ def transfer(engine: Engine, memories: list[Memory], to: Destination, *, keep: b
     """Move memories to another store, scope or project, or with `keep` copy them."""
     place = "User scope" if to.scope == Scope.USER else project_name(to.project or "")
     summary = f"{'Copy' if keep else 'Move'} {named(memories)} to {place} · {engine.stores[to.store].label}"
-    return Request(summary, lambda plan: [transfers.transfer(engine.editor, plan, m, to, keep=keep) for m in memories])
+
+    def stage(plan: Plan) -> list[Memory]:
+        made = [transfers.transfer(engine.editor, plan, memory, to, keep=keep) for memory in memories]
+        for old, new in zip(memories, made, strict=True):
+            if not new.sensitive:
+                note_exposure(engine, plan, Destination.of(old), Destination.of(new))
+        return made
+
+    return Request(summary, stage)
 
 
 def revert_change(engine: Engine, change: "Change") -> Request[None]:

@@ -1,7 +1,9 @@
 """Drafts in the app: when they are kept, offered back and removed."""
 
+import json
 from pathlib import Path
 
+import pytest
 from textual.events import Paste
 
 from memtui.config import own_folders
@@ -100,3 +102,48 @@ async def test_half_typed_settings_wait_and_valid_ones_apply(home, monkeypatch):
         config.write_text('layout = "hidden"\n[keys]\nedit = "x"')
         await ui.sees("x edit")
         assert ui.browser.has_class("layout-hidden")
+
+
+def private_note(home):
+    path = write_memory(claude_folder(home), "health", "My zebrafish diagnosis.", "What the axolotl clinic said")
+    path.write_text(path.read_text().replace("---\n", "---\nsensitive: true\n", 1))
+    return path
+
+
+def is_private(path):
+    served = run("context", "--agent", "codex", "--query", "zebrafish diagnosis").out
+    return "sensitive: true" in path.read_text() and "zebrafish" not in served and "axolotl" not in served
+
+
+async def test_save_as_new_keeps_the_sensitive_mark(home):
+    path = private_note(home)
+    async with opened() as ui:
+        await ui.type("eNew: ")
+        path.unlink()
+        path.with_name("MEMORY.md").write_text("")
+        await ui.press("ctrl+s")
+        await ui.sees("Save as new")
+        await ui.press("y")
+        await ui.sees("New sensitive memory in")
+        await ui.press("enter", "ctrl+s")
+        await ui.sees("Add 'health'")
+    assert is_private(path) and "axolotl" not in path.with_name("MEMORY.md").read_text()
+
+
+@pytest.mark.parametrize("is_old_draft", [False, True])
+async def test_a_recovered_draft_keeps_the_sensitive_mark(home, is_old_draft):
+    path = private_note(home)
+    memory = by_file("health.md")["id"]
+    assert run("edit", memory, "--type", "typo", "--body-file", "-", stdin="A zebrafish diagnosis, again.").code
+    if is_old_draft:  # it does not hold the mark, but the trash does
+        (subject,) = (file for file in draft_files() if file.suffix == ".json")
+        subject.write_text(json.dumps(json.loads(subject.read_text())[:5]))
+        ok("rm", memory)
+    else:
+        path.unlink()
+    async with opened() as ui:
+        await ui.press("ctrl+r", "enter")
+        await ui.sees("New sensitive memory in")
+        await ui.press("enter", "ctrl+s")
+        await ui.sees("Add 'health'")
+    assert is_private(path)

@@ -20,6 +20,7 @@ class BasicMemoryStore(MarkdownFolderStore):
     name = "basic-memory"
     scopes = (Scope.PROJECT, Scope.USER)
     reads_headers = True
+    links_by_title = True
     header_fields = ("name", "type", "tags")
 
     def __init__(self, settings: Settings) -> None:

@@ -147,6 +147,10 @@ class HarnMemStore(Writable, Portable, Diagnosable):
         self._lifecycle(plan).write(path, text)
         return self.staged(plan, collection, path)[0]
 
+    def mark_sensitive(self, plan: Plan, memory: Memory) -> Memory:
+        self._lifecycle(plan).update(memory.path, {"sensitive": True})
+        return self.staged(plan, memory.collection, memory.path)[0]
+
     def edit(self, plan: Plan, memory: Memory, fields: Fields) -> Memory:
         from memtui.integrations.harnmem import records
 

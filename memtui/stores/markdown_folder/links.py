@@ -58,7 +58,9 @@ def repair_links(plan: Plan, store: "MarkdownFolderStore", old: Memory, new: Mem
             or resolver().named(link.target, source) != old
         ):
             return None
-        if link.target == old.name and new.name and not re.search(r"[\[\]|#\n]", new.name):
+        # A file's name can differ from the name that it was made from, and a slash in a link means a folder.
+        is_by_title = link.target == old.name and (store.links_by_title or old.name != stem(old.path))
+        if is_by_title and new.name and not re.search(r"[\[\]|#/\n]", new.name):
             return new.name
         if old.path == new.path and loose(name) == loose(stem(old.path)):
             return None  # it goes by the file's name, which stays

@@ -46,6 +46,7 @@ class MarkdownFolderStore(SectionedStore, Portable):
     reads_headers = False  # front matter gives a file's name, description, type, tags and `sensitive` mark
     header_fields: tuple[str, ...] = ()  # of `Fields`: those that it may add to a header, or start one for
     word_separator = " "  # in the file names that it makes
+    links_by_title = False  # its tool looks a [[link]] up by title before it tries the names of files
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

@@ -62,7 +62,7 @@ async def _continue(browser: Browser, draft: Draft) -> None:
                 browser.reveal(memory)
                 await (editing.edit_in_editor if draft.recovery_files else editing.edit_in_form)(browser, memory, draft)
                 return
-    await editing.new(browser, draft=draft)
+    await editing.save_as_new(browser, subject, draft.recovered(), draft)
 
 
 def _glimpse(draft: Draft) -> str:

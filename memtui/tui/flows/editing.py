@@ -1,5 +1,6 @@
 """Creating, editing and renaming."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 from rich.console import Group
@@ -8,11 +9,12 @@ from rich.text import Text
 from textual.app import SuspendNotSupported
 
 from memtui.changes.editor import EditConflict
-from memtui.changes.transfer import Destination
-from memtui.engine import external_editor, operations
+from memtui.changes.transfer import Destination, nearest_type
+from memtui.engine import Engine, external_editor, operations
 from memtui.engine.core import Outcome
 from memtui.engine.describe import age, named, project_name, tilde
-from memtui.engine.drafts import Draft, Subject, kept_for, subject_of
+from memtui.engine.drafts import BLANK, Draft, Subject, kept_for, subject_of
+from memtui.engine.exposure import exposure
 from memtui.errors import EXPECTED, Conflict, MemtuiError, Unsupported
 from memtui.memory import Fields, Memory, Scope
 from memtui.plan import Plan
@@ -43,15 +45,24 @@ def destinations(browser: Browser, projects: list[str]) -> list[Choice[Destinati
     ]
 
 
-async def new(browser: Browser, typed: Fields | None = None, draft: Draft | None = None) -> bool:
-    """Add a memory, starting from typed fields or a kept draft. True if it was saved."""
+async def new(browser: Browser) -> None:
+    await save_as_new(browser, Subject("", BLANK))
+
+
+async def save_as_new(browser: Browser, old: Subject, typed: Fields | None = None, draft: Draft | None = None) -> bool:
+    """Add a memory, starting from fields that were typed for another subject. True if it was saved."""
     engine, place = browser.engine, browser.listing.place
-    meant = draft.subject.destination if draft else None
-    typed = draft.recovered() if draft else typed
+    if old.memory:  # it may have been marked since the typing began
+        trashed = [item.memory for item in await asyncio.to_thread(engine.trash) if item.memory.id == old.memory]
+        old = old.based_on(*browser.listing.with_ids([old.memory]), *trashed)
+    meant = old.destination or old.source
     choices = destinations(browser, [(meant and meant.project) or place.project or engine.here])
+    if old.sensitive:
+        choices = [choice for choice in choices if _takes_sensitive(engine, choice.value)]
+    title = "New sensitive memory in" if old.sensitive else "New memory in"
     store_name, scope = (meant.store, meant.scope) if meant else (place.store, place.scope)
     choices.sort(key=lambda c: (scope not in (None, c.value.scope), store_name not in (None, c.value.store)))
-    if (choice := await browser.app.ask(Picker("New memory in", choices))) is None:
+    if (choice := await browser.app.ask(Picker(title, choices))) is None:
         return False
     store = engine.stores[choice.value.store]
     kind = "project" if "project" in store.types else next(iter(store.types), None)
@@ -60,18 +71,30 @@ async def new(browser: Browser, typed: Fields | None = None, draft: Draft | None
         kind = typed.type if typed.type in store.types else kind
         tags = None if blank.tags is None else typed.tags or ()
         typed = Fields(typed.name or "", typed.description or "", kind, tags, typed.body or "")
-    heading = f"New memory in {choice.label}"
-    subject = Subject(heading, blank, destination=choice.value)
+    heading = f"{title} {choice.label}"
+    subject = Subject(heading, blank, destination=choice.value, sensitive=old.sensitive, source=old.source)
     draft = draft or Draft(engine.folders.data, subject)
     draft.subject = subject
 
     async def save(form: Form, fields: Fields) -> bool:
-        outcome = await browser.app.change(*operations.add(engine, choice.value, fields))
+        request = operations.add(engine, choice.value, fields, sensitive=old.sensitive, source=old.source)
+        asks = old.source and exposure(engine, old.source, choice.value)
+        outcome = await browser.app.change(*request, confirm="Save" if asks else "")
         if outcome:
             browser.reveal(outcome.result)
-        return True
+        return outcome is not None
 
     return bool(await browser.app.ask(Form(heading, draft, store.types, save, focus="name", typed=typed)))
+
+
+def _takes_sensitive(engine: Engine, to: Destination) -> bool:
+    """Return whether a new memory there can be marked sensitive, by a trial that writes nothing."""
+    trial = Fields("memtui trial", "A trial", nearest_type(engine.stores[to.store], None), body="A trial.")
+    try:
+        engine.editor.create(Plan(engine.state), *to, trial, sensitive=True)
+    except EXPECTED:
+        return False
+    return True
 
 
 async def _in_turn(browser: Browser, change: Callable[[Browser, Memory], Awaitable[object]]) -> None:
@@ -124,7 +147,9 @@ async def edit_in_form(browser: Browser, memory: Memory, kept: Draft | None) -> 
             return False
         except Conflict as conflict:
             question = Question("It is no longer there", message(str(conflict)), "Save as new", cancel="Keep editing")
-            return bool(await browser.app.ask(question)) and await new(browser, fields)
+            return bool(await browser.app.ask(question)) and await save_as_new(
+                browser, draft.subject.based_on(memory), fields
+            )
         return True
 
     await browser.app.ask(Form(f"Edit {memory.title}", draft, store.types, save))

@@ -23,6 +23,7 @@ class TypedTexts:
     async def answer(self, question: Finding, resumed: Draft | None = None) -> Decision | None:
         """Ask for the answer to a dream's question."""
         subject = Subject(f"Answer: {question.message}", Fields(body=""), question.memories[0].id, None, question.id)
+        subject = subject.based_on(*question.memories)
         draft = resumed or self.drafts.get(question.id) or self._kept(subject)
         prompt = Prompt("Your answer", "\n".join((question.message, *question.evidence)), draft.recovered().body or "")
         answer = await self._app.ask(prompt)
@@ -41,7 +42,7 @@ class TypedTexts:
         title = ", ".join(memory.title for memory in finding.memories) or proposed.name
         subject = Subject(
             f"Review: {title}", proposed, finding.memories[0].id if finding.memories else "", to, finding.id
-        )
+        ).based_on(*finding.memories)
         decision = None
 
         async def decide(form: Form, fields: Fields) -> bool:
