@@ -54,6 +54,8 @@ def _say_next_step(shown: Overview, options: Namespace) -> None:
         say("No agent that you use loads anything here.")
     elif not options.agent:
         say("`memtui loads --agent AGENT --project DIR` adds what loads later or never.")
+    if any(budget.unindexed for launch in shown.launches for budget in shown.budgets_in(launch)):
+        say("Of the unindexed memories, `memtui doctor` reports only those that seem to be left out by accident.")
     if not all(budget.load.fits for launch in shown.launches for budget in shown.budgets_in(launch)):
         say("`memtui doctor` proposes which lines to park.")
 

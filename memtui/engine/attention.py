@@ -7,6 +7,7 @@ from memtui.engine import doctor, inbox
 from memtui.engine.core import Engine
 from memtui.engine.loading import launches
 from memtui.engine.timeline import TimelineReader
+from memtui.loading.contract import Loss
 from memtui.memory import Scope
 from memtui.review.finding import RANK, Code
 from memtui.search.selection import Selection
@@ -21,6 +22,7 @@ class Attention(NamedTuple):
     to_decide: int | None = None  # None: not counted yet
     is_urgent: bool = False  # something is lost, leaked or cut off
     unseen: int = 0  # rows of the timeline
+    switched_off: frozenset[str] = frozenset()  # the roots of the collections that a setting keeps from loading
 
 
 def with_cost(engine: Engine, place: Selection, known: Attention) -> Attention:
@@ -38,6 +40,13 @@ def with_cost(engine: Engine, place: Selection, known: Attention) -> Attention:
         agent=dearest.label if dearest else "",
         tokens=dearest.tokens if dearest else 0,
     )
+
+
+def with_switches(engine: Engine, place: Selection, known: Attention) -> Attention:
+    """Return it with the collections that do not load there, since their agent's memory is switched off."""
+    found = launches(engine, place.project, deep=False) if place.project and os.path.isabs(place.project) else []
+    off = (row for launch in found for row in launch.rows if row.loss is Loss.SWITCHED_OFF)
+    return known._replace(switched_off=frozenset(os.path.dirname(row.path) for row in off))
 
 
 def with_findings(engine: Engine, place: Selection, known: Attention) -> Attention:

@@ -17,7 +17,7 @@ from memtui.review.policy import Policy
 from memtui.review.queue import without_answered
 from memtui.review.report import Report, no_progress
 from memtui.review.staging import stage
-from memtui.review.steps import Keep
+from memtui.review.steps import Keep, Park
 from memtui.search.selection import Selection
 from memtui.stores.abilities import index_of
 from memtui.text import counted
@@ -85,6 +85,15 @@ def fitted(engine: Engine, decisions: Sequence[Decision]) -> list[Decision]:
         nothing = Option("Park nothing, as the other decisions make room", (Keep(),))
         fixes[root] = next(iter(parking(engine.stores[finding.collection.store], later)), nothing)
     return [*others, *(Decision(finding, fixes[finding.collection.root]) for finding, _ in full)]
+
+
+def entries_to_park(engine: Engine, decisions: Sequence[Decision]) -> dict[str, int]:
+    """Return how many entries the decisions park, by the root of each full index that they fix."""
+    return {
+        finding.collection.root: sum(len(step.entries) for step in option.steps if isinstance(step, Park))
+        for finding, option in fitted(engine, decisions)
+        if option and finding.code in FULL_INDEX
+    }
 
 
 def stage_decisions(engine: Engine, plan: Plan, decisions: Sequence[Decision]) -> Report:

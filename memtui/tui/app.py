@@ -163,7 +163,7 @@ class MemtuiApp(ShutdownApp):
             if isinstance(screen, BaseScreen) and screen.view and screen.is_mounted:
                 screen.show_tabs()
                 screen.query("#headline").refresh()
-        self.browser.sidebar.refresh()
+        self.browser.show_attention()
         for panel in self.browser.query("#welcome").results(Page):
             panel.show(welcome(self))
 

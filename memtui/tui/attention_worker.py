@@ -49,10 +49,10 @@ class AttentionWorker(threading.Thread):
                 self._marks[project] = mark
 
     def _assess(self, place: Selection) -> None:
-        from memtui.engine.attention import Attention, with_cost, with_findings
+        from memtui.engine.attention import Attention, with_cost, with_findings, with_switches
 
         app = self._app
-        for add in (with_cost, with_findings) if place == app.place else (with_findings,):
+        for add in (with_switches, with_cost, with_findings) if place == app.place else (with_switches, with_findings):
             app.attention[place] = add(app.engine, place, app.attention.get(place, Attention()))
             app.post_message(app.Call(app.show_attention))
 

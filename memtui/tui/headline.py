@@ -25,7 +25,9 @@ def headline(app: BaseApp, width: int) -> Text:
         style = "warning" if found.fullest >= NEARLY_FULL else ""
         index = "a subagent's index" if found.is_subagents else "index"
         parts.append((0, _view_link(f"{index} {found.fullest:.0%} full", style, ViewName.CONTEXT)))
-    if found.never_load:
+    if found.switched_off:
+        parts.append((2, _view_link("memory is switched off", "bad", ViewName.CONTEXT)))
+    elif found.never_load:
         words = f"{counted(found.never_load, 'memory never loads', 'memories never load')}"
         parts.append((2, _view_link(words, "bad", ViewName.CONTEXT)))
     if found.to_decide:

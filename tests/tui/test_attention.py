@@ -43,3 +43,12 @@ async def test_a_first_run_explains_itself_once_and_takes_no_keys(home):
     async with opened((80, 24), first_run=True) as ui:
         await ui.sees("1 to decide")
         assert "Next:" not in ui.screen
+
+
+async def test_nothing_is_said_to_load_where_memory_is_switched_off(home):
+    write_memory(claude_folder(home), "oven")
+    (home / ".claude/settings.json").write_text('{"autoMemoryEnabled": false}')
+    async with opened() as ui:
+        await ui.sees("memory is switched off", "Loads", " off ")
+        await ui.press("w")
+        await ui.sees("Loads off")

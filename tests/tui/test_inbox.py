@@ -185,3 +185,16 @@ def test_a_save_and_a_deletion_through_our_tools_can_be_taken_back(home, monkeyp
     view.refresh()
     submitting.submit(view, saving.delete(view.find(kept["id"])))
     assert "was deleted by codex" in take_back() and len(names()) == len(before) + 1
+
+
+async def test_the_counts_of_what_is_parked_agree(crowded):
+    async with opened((200, 50)) as ui:
+        await ui.press("i")
+        await ui.sees("A accepts 9 suggested fixes")
+        await ui.press("A", "g")
+        await ui.sees(
+            "ctrl+s applies 9 decisions", "75 entries parked", "Park 83 entries", "if nothing else is applied"
+        )
+        await ui.sees("parks 75")
+        await ui.press("ctrl+s")
+        await ui.sees("Parked 75")

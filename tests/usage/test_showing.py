@@ -77,3 +77,17 @@ async def test_the_activity_view_names_an_author_whose_transcript_comes_later(ho
         await app.sees("outside memtui")
         chat.answer()
         await app.sees("by Claude Code", "conversation late-chat")
+
+
+async def test_triage_shows_the_use_that_the_page_shows(home, kiln):
+    chat = Chat(home, "visitor", folder=home / "work/studio").ask("Read", file_path=str(kiln))
+    chat.answer()
+    assert "opened in 1" in use_of("kiln")["summary"]
+    async with opened() as app:
+        await app.press("w")
+        await app.until(lambda: app.screen.count("opened in 1") == 2)
+
+
+def test_loads_says_why_the_doctor_reports_fewer_unindexed_memories(folder, kiln):
+    write_memory(folder, "stray", indexed=False)
+    assert "only those that seem to be left out by accident" in run("loads", "--agent", "claude").err

@@ -14,6 +14,7 @@ from memtui.tui import keys, views
 from memtui.tui.app import MemtuiApp
 from memtui.tui.base import BaseScreen
 from memtui.tui.listing import BY_USE
+from memtui.tui.marks import Marks
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker
 from memtui.tui.screens.reading import MemoryReader, ReaderScreen, stored_text
@@ -123,12 +124,13 @@ async def open_memory(browser: Browser) -> None:
     page = Preview(browser.engine, "reading")
     page.call_after_refresh(page.follow, browser.current, browser.listing.terms, whole=True)
     if flow := await browser.app.ask(MemoryReader(tilde(browser.current.path), page)):
-        marks, browser.marks = browser.marks, set()  # the key was pressed on this one memory
+        marks, browser.marks = browser.marks, Marks()  # the key was pressed on this one memory
         try:
             await views.imported(f"flows.{flow}")(browser)
         finally:
             browser.marks = marks
             browser.reload()
+            marks.take_vanished()  # if it took the last mark along, the user knows
 
 
 async def show_versions(browser: Browser) -> None:

@@ -128,15 +128,16 @@ async def link(browser: Browser) -> None:
 async def move(browser: Browser) -> None:
     from memtui.tui.flows.editing import destinations
 
-    own = browser.targets[0].project or browser.engine.here
+    memories = browser.targets
+    own = memories[0].project or browser.engine.here
     projects = dict.fromkeys(
         [own, *(p.selection.project for p in browser.places if p.selection and p.selection.project)]
     )
     verbs = [Choice("Move", False, "the original goes to the trash"), Choice("Copy", True, "the original stays")]
-    if (verb := await browser.app.ask(Picker(named(browser.targets), verbs))) is None:
+    if (verb := await browser.app.ask(Picker(named(memories), verbs))) is None:
         return
-    now = {(memory.store, memory.scope, memory.project) for memory in browser.targets}
+    now = {(memory.store, memory.scope, memory.project) for memory in memories}
     elsewhere = [choice for choice in destinations(browser, list(projects)) if {choice.value} != now]
     if to := await browser.app.ask(Picker(f"{verb.label} to", elsewhere)):
-        request = operations.transfer(browser.engine, browser.targets, to.value, keep=verb.value)
+        request = operations.transfer(browser.engine, memories, to.value, keep=verb.value)
         await change_targets(browser, request, ask=True)

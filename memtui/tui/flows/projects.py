@@ -6,6 +6,7 @@ import os
 from memtui.engine import operations, project_management
 from memtui.engine.describe import tilde
 from memtui.errors import MemtuiError
+from memtui.search.selection import Selection
 from memtui.stores.abilities import NamedProjects
 from memtui.tui.screens.browser import Browser
 from memtui.tui.screens.dialogs import Choice, Picker, Prompt
@@ -47,3 +48,5 @@ async def manage_projects(browser: Browser) -> None:
     }[action]
     if answer := await app.ask(Prompt(choice.label, explanation, value)):
         await app.change(*operation(engine, name, answer))
+        if not any(place.memories for place in browser.places if place.selection == app.place) and action != "create":
+            browser.go_to(Selection())  # the project that was shown has another name now, or is gone

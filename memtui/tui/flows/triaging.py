@@ -11,6 +11,7 @@ from memtui.tui.screens.triage import UNDECIDED, TriageScreen
 
 async def triage(browser: Browser) -> None:
     """Go through the marked memories, else through those of the list that have not been reviewed."""
+    browser.require_marks()
     # Not in a thread: a key that is typed ahead must never reach the main screen, where it means something else.
     reviewed, listing = reviews(browser.engine), browser.listing
     listed = [name for name in listing.in_order(browser.marks) or listing.all_ids() if name in reviewed]

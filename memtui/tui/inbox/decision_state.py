@@ -10,6 +10,7 @@ from memtui.review.finding import Code, Decision, Finding
 from memtui.search.list_fields import readable_title
 from memtui.secrets import redact
 from memtui.tui.inbox.kinds import PLACES, kind_of
+from memtui.tui.marks import Marks
 
 FEW = 10  # findings; with more, groups start folded
 
@@ -53,7 +54,7 @@ class Worklist:
     def __init__(self) -> None:
         self.findings: list[Finding] = []
         self.decisions: dict[str, Decision] = {}
-        self.marks: set[str] = set()
+        self.marks = Marks[str]()
         self.groups: dict[Code, list[Finding]] = {}  # of those that the search finds
         self.query = ""
         self.is_touched = False  # the user has decided something, and not only the policy
@@ -67,7 +68,8 @@ class Worklist:
         now = {finding.id: finding for finding in ranked}
         lasting = ((now[key], made) for key, made in self.decisions.items() if key in now)
         self.decisions = {new.id: Decision(new, made.option) for new, made in lasting if _is_same(new, made.finding)}
-        self.findings, self.marks, self._texts = ranked, self.marks & now.keys(), {}
+        self.findings, self._texts = ranked, {}
+        self.marks.drop(self.marks - now.keys())
         self.is_touched = self.is_touched and bool(self.decisions)
         self.spans_projects = len({finding.projects for finding in ranked if len(finding.projects) == 1}) > 1
         groups = grouped(ranked, lambda finding: finding.code)

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from memtui.doctor.index_overflow import FILL
 from memtui.engine.inbox import FULL_INDEX
-from memtui.review.finding import Code, Finding, Source
+from memtui.review.finding import Code, Finding, Option, Source
 from memtui.review.projected_totals import FolderTotals
 from memtui.stores.abilities import NEARLY_FULL
 from memtui.text import counted
@@ -39,7 +39,7 @@ def next_step(work: Worklist, forecast: Forecast | None, width: int) -> Text:
     if outcome.removes_much:
         figures.insert(1, figures.pop())
     if outcome.parked:
-        figures.insert(0, f"{counted(outcome.parked, 'line')} parked")
+        figures.insert(0, f"{counted(outcome.parked, 'entry', 'entries')} parked")
     if max(before, after) >= SMALL_INDEX and (before != after or after >= NEARLY_FULL):
         figures.insert(0, f"index {before:.0%} → {after:.0%} full")
     while figures[1:] and line.cell_len + len(f": {', '.join(figures)}") > width:
@@ -58,6 +58,20 @@ def hint(row: Row, work: Worklist) -> str:
     if not row.options and row.code != Code.ASK:
         return f"Only you can mend this. {'c edits the memory, and ' if row.memories else ''}x dismisses the finding."
     return ""
+
+
+def as_if_alone(fix: Option, finding: Finding, work: Worklist, forecast: Forecast | None) -> Option:
+    """Return a full index's fix, with a label that says why the forecast parks another number of entries."""
+    if not work.findings[1:]:
+        return fix
+    label = f"{fix.label}, if nothing else is applied"
+    if forecast and sum(other.code in FULL_INDEX for other in work.findings) == 1:
+        taken = [made.finding for made in work.decisions.values() if made.option]
+        is_counted = finding in (taken if forecast.is_decided else work.suggested())
+        if is_counted and forecast.outcome.parked != len(finding.parks):
+            others = "your other decisions" if forecast.is_decided else "the other suggested fixes"
+            label += f". With {others}, it parks {forecast.outcome.parked:,}"
+    return Option(label, fix.steps)
 
 
 def next_accepted(heading: Heading, work: Worklist) -> list[Finding]:

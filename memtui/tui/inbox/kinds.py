@@ -57,7 +57,7 @@ KINDS = {
     Code.DISTIL: Kind("From journals", "A lasting fact is copied out of a journal, which stays as it is."),
     Code.PROMOTE: Kind("Promote", "A rule moves to the project's instructions. Each needs its own yes."),
     Code.COPY: Kind("Copies", "One of several exact copies stays."),
-    Code.UNINDEXED: Kind("Not in the index", "No index lists these, so the agent may never see them."),
+    Code.UNINDEXED: Kind("Not in the index", "No index lists these, and that looks like an accident."),
     Code.DEAD_LINK: Kind("Dead index lines", "They point to files that do not exist."),
     Code.DOUBLED_LINE: Kind("Doubled index lines", "The index lists these files more than once."),
     Code.NOT_UTF8: Kind("Not UTF-8", "The agent reads some of their characters wrongly."),

@@ -140,7 +140,10 @@ class InboxListing(SearchKeys, SplitScreen[Row]):
             return heading_page(item, hint)
         decision = self.work.decisions.get(item.id)
         usual = item.options[0] if len(item.options) == 1 else None
-        return finding_view(self.engine, item, (decision and decision.option) or usual, hint, brief=self._is_moving)
+        option = (decision and decision.option) or usual
+        if option and item.code in inbox.FULL_INDEX:
+            option = guidance.as_if_alone(option, item, self.work, self._forecast)
+        return finding_view(self.engine, item, option, hint, brief=self._is_moving)
 
     def redraw(self) -> None:
         if self.work.query:
@@ -194,6 +197,8 @@ class InboxListing(SearchKeys, SplitScreen[Row]):
                 outcome = await asyncio.to_thread(inbox.outcome, self.engine, decisions, work.findings)
                 self._forecast = guidance.Forecast(is_decided, outcome)
             self._next_step.refresh()
+            if self.item and self.item.code in inbox.FULL_INDEX:  # its page quotes the forecast
+                self.page.show(self.describe(self.item), keep_scroll=True)
 
         self._forecast = None
         self.run_worker(work_out, group="outcome", exclusive=True)  # type: ignore[arg-type]
@@ -271,8 +276,7 @@ class InboxListing(SearchKeys, SplitScreen[Row]):
         self.action_leave_search()
 
     def action_mark(self) -> None:
-        own, marks = {finding.id for finding in members(self.item)}, self.work.marks
-        self.work.marks = marks - own if own <= marks else marks | own
+        self.work.marks.toggle({finding.id for finding in members(self.item)})
         self.rows.action_step(1)
         self.redraw()
 
@@ -282,7 +286,7 @@ class InboxListing(SearchKeys, SplitScreen[Row]):
         elif self.work.query:
             self.action_clear_search()
         elif self.work.marks:
-            self.work.marks = set()
+            self.work.marks.clear()
             self.redraw()
         else:
             await super().action_close()

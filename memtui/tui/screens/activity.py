@@ -19,6 +19,7 @@ from memtui.errors import EXPECTED, MemtuiError
 from memtui.text import counted
 from memtui.tui import keys
 from memtui.tui.flows import history as flows
+from memtui.tui.marks import Marks
 from memtui.tui.screens.history import LiveScreen
 from memtui.tui.styles import clickable
 from memtui.tui.views import ViewName
@@ -53,7 +54,7 @@ class ActivityScreen(SearchKeys, LiveScreen[Event]):
 
     def __init__(self) -> None:
         super().__init__()
-        self.marks: set[str] = set()  # each event's own key
+        self.marks = Marks[str]()  # each event's own key
         self.search = SearchInput(placeholder="search", id="search", compact=True, select_on_focus=False)
         self.search.cursor_blink = False
         self._first_of_day: dict[str, Event] = {}
@@ -112,7 +113,7 @@ class ActivityScreen(SearchKeys, LiveScreen[Event]):
     def _narrow(self, *, to_next: bool = True) -> None:
         """List the part and what the search finds in it. The cursor stays on its event, or goes to the next one."""
         before, cursor, events = self.item, self.rows.cursor, self._parts[EventKind(self.part)]
-        self.marks &= {event.keys[0] for event in events}
+        self.marks.drop(self.marks - {event.keys[0] for event in events})
         words = self.search.value.casefold().split()
         found = [event for event in events if not words or all(map(self._text(event).__contains__, words))]
         places = {key: index for index, event in enumerate(found) for key in event.keys}
@@ -274,16 +275,21 @@ class ActivityScreen(SearchKeys, LiveScreen[Event]):
 
     def action_mark(self) -> None:
         if self.item:
-            self.marks ^= {self.item.keys[0]}
+            self.marks.toggle({self.item.keys[0]})
             self.rows.action_step(1)
             self.query("Rows, Line").refresh()
 
     def action_mark_all(self) -> None:
         listed = {event.keys[0] for event in self.items}
-        self.marks = set() if listed <= self.marks else self.marks | listed
+        if listed <= self.marks:
+            self.marks.clear()
+        else:
+            self.marks.toggle(listed)
         self.redraw()
 
     async def action_seen(self) -> None:
+        if self.have_vanished(self.marks):
+            return
         await self._count_as_seen(self.targets if self.marks else self.items)
         self.redraw()
 
@@ -299,6 +305,8 @@ class ActivityScreen(SearchKeys, LiveScreen[Event]):
             if await flow(targets):
                 await self._count_as_seen(targets)
 
+        if self.have_vanished(self.marks):
+            return
         if self.marks and not self.items:
             self.action_clear_search()
         await self.act(run)

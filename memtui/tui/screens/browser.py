@@ -20,6 +20,7 @@ from memtui.tui import keys, status, views
 from memtui.tui.base import BaseScreen
 from memtui.tui.headline import headline
 from memtui.tui.listing import FIRST_RESULTS, Listing
+from memtui.tui.marks import VANISHED, Marks
 from memtui.tui.styles import highlighter
 from memtui.tui.views import ViewName
 from memtui.tui.widgets.line import Line, key_bar
@@ -27,7 +28,7 @@ from memtui.tui.widgets.preview import Preview
 from memtui.tui.widgets.rows import Rows
 from memtui.tui.widgets.search import SearchInput, SearchKeys
 from memtui.tui.widgets.sidebar import ALL_MEMORIES, Place, places
-from memtui.tui.widgets.table import Table
+from memtui.tui.widgets.table import OFF, Table, with_switch
 
 TYPING_PAUSE = 0.3  # before the preview and search by meaning catch up with the query
 FRESH_SECONDS = 4
@@ -48,7 +49,7 @@ class Browser(SearchKeys, BaseScreen[None]):
         super().__init__()
         self.listing = Listing(engine)
         self.places: list[Place] = []
-        self.marks: set[str] = set()
+        self.marks = Marks[str]()
         self.trail: list[str] = []  # ids that links were followed from
         self._is_elsewhere = False  # the current project had no memories at the start
         self.chosen = False  # the user has taken over from the starting place
@@ -102,7 +103,16 @@ class Browser(SearchKeys, BaseScreen[None]):
     @property
     def targets(self) -> list[Memory]:
         """Return the marked memories, else the one under the cursor."""
-        return self.listing.with_ids(self.listing.in_order(self.marks)) or [self.current]
+        marked = self.listing.with_ids(self.listing.in_order(self.marks))
+        if not marked:
+            self.marks.drop(set(self.marks))  # the cache has lost them, and the list has not heard yet
+            self.require_marks()
+        return marked or [self.current]
+
+    def require_marks(self) -> None:
+        """Raise if the key was meant for marked memories that have vanished."""
+        if self.marks.take_vanished():
+            raise MemtuiError(VANISHED)
 
     # Filling.
 
@@ -112,7 +122,7 @@ class Browser(SearchKeys, BaseScreen[None]):
             return
         if self.rows.cursor != self._current_index:  # a key has moved it, and the message is still on its way
             self._cursor_moved()
-        self.places = places(self.engine)
+        self.places = places(self.engine, self.listing.place)
         if not self.chosen:
             here = Selection(project=self.engine.here)
             # While the first index is built, other projects' memories may arrive before this one's.
@@ -133,7 +143,7 @@ class Browser(SearchKeys, BaseScreen[None]):
             self.listing.matches = self.places[ALL_MEMORIES].memories
         else:
             self.listing.arrange()
-        self.marks -= {name for name in self.marks - set(self.listing.ids) if not self.engine.catalog.row_of(name)}
+        self.marks.drop({name for name in self.marks - set(self.listing.ids) if not self.engine.catalog.row_of(name)})
         index = self.listing.index_from(self._current_id) if self.chosen else None
         self._show_rows(self.rows.cursor if index is None else index, steady=True, delay=delay)
         self._add_meaning(rearranged=False)
@@ -161,6 +171,7 @@ class Browser(SearchKeys, BaseScreen[None]):
 
     def go_to(self, place: Selection) -> None:
         self.listing.place = place
+        self.marks.take_vanished()  # the user has moved on
         self._show_place()
         self.narrow()
         self.app.place_changed()
@@ -221,8 +232,19 @@ class Browser(SearchKeys, BaseScreen[None]):
 
     def _table(self, width: int) -> Table:
         if width not in self._tables:
-            self._tables[width] = Table.fitting(width, self.listing.variety, self.listing.order)
+            self._tables[width] = Table.fitting(width, self._variety(), self.listing.order)
         return self._tables[width]
+
+    def _variety(self) -> dict[str, set[str]]:
+        """Return the values in each column. The catalog does not know where memory is switched off."""
+        variety, found = self.listing.variety, self.app.attention.get(self.listing.place)
+        return variety | {"loads": {*variety.get("loads", ()), OFF}} if found and found.switched_off else variety
+
+    def show_attention(self) -> None:
+        """Draw again what depends on the app's `attention`."""
+        self._tables.clear()
+        for widget in (self.sidebar, self.labels, self.rows):
+            widget.refresh()
 
     def _draw_status(self, width: int) -> Text:
         return status.line(self.app, self.listing, self.places, len(self.marks), width)
@@ -246,7 +268,14 @@ class Browser(SearchKeys, BaseScreen[None]):
             match = passage(memory, self.listing.terms, max(20, table.summary))
         sign = "✓" if memory.id in self.marks else "•" if memory.id in self._fresh else " "
         uses, _ = self.listing.uses.get(memory.id, (0, 0))
-        return table.row(memory, self.listing.age_of(memory), uses, sign=sign, match=match, spans=spans)
+        return table.row(
+            with_switch(memory, self.app.attention),
+            self.listing.age_of(memory),
+            uses,
+            sign=sign,
+            match=match,
+            spans=spans,
+        )
 
     def _settle(self, changed: frozenset[str]) -> None:
         self._fresh -= changed
@@ -328,11 +357,14 @@ class Browser(SearchKeys, BaseScreen[None]):
 
     def action_mark(self) -> None:
         if memory := self.listing.at(self.rows.cursor):
-            self.marks ^= {memory.id}
+            self.marks.toggle({memory.id})
             self.rows.action_step(1)
             self._show_rows(self.rows.cursor)
 
     def action_mark_all(self) -> None:
         listed = set(self.listing.all_ids())
-        self.marks = set() if listed <= self.marks else self.marks | listed
+        if listed <= self.marks:
+            self.marks.clear()
+        else:
+            self.marks.toggle(listed)
         self._show_rows(self.rows.cursor)

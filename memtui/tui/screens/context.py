@@ -22,6 +22,7 @@ from memtui.tui.context_listing import ContextListing
 from memtui.tui.flows.installing import wire_up
 from memtui.tui.flows.promoting import pick_target
 from memtui.tui.headline import short_count
+from memtui.tui.marks import Marks
 from memtui.tui.screens.dialogs import Prompt
 from memtui.tui.screens.list_detail import SplitScreen
 from memtui.tui.screens.parking import choose_and_park
@@ -50,7 +51,7 @@ class ContextScreen(SplitScreen[Item]):
         self._agent: str | None = None
         self._prompt = ""
         self._toggled: set[str] = set()  # indexes that were opened or closed
-        self._marks: set[object] = set()
+        self._marks = Marks[object]()
 
     def is_selectable(self, item: Item) -> bool:
         return not isinstance(item, Heading | CutOff)
@@ -96,7 +97,7 @@ class ContextScreen(SplitScreen[Item]):
             browser.go_to(Selection(own or self.engine.here))
 
     def place_changed(self) -> None:
-        self.items, self._marks = [], set()
+        self.items, self._marks = [], Marks()
         self.rows.fill(0)
         super().place_changed()
 
@@ -109,7 +110,7 @@ class ContextScreen(SplitScreen[Item]):
         first = min(places.values(), default=0)
         fallback = max(places.values(), default=0) if self.rows.cursor else first
         self.rows.fill(len(items), next((places[key] for key in wanted if key in places), fallback), steady=True)
-        self._marks &= places.keys()
+        self._marks.drop(self._marks - places.keys())
 
     def row(self, item: Item, width: int) -> Text:
         return Text.assemble(("✓" if item.key in self._marks else " ", "key"), item.line(width - 1))
@@ -214,7 +215,7 @@ class ContextScreen(SplitScreen[Item]):
 
     def action_mark(self) -> None:
         if isinstance(self.item, IndexLine):
-            self._marks ^= {self.item.key}
+            self._marks.toggle({self.item.key})
         self.rows.action_step(1)
         self.redraw()
 
@@ -228,13 +229,15 @@ class ContextScreen(SplitScreen[Item]):
                 raise MemtuiError("This acts on the lines of one index. Enter on an index lists them.")
             await flow(lines)
 
-        await self.act(run)
+        if not self.have_vanished(self._marks):
+            await self.act(run)
 
     async def action_park(self) -> None:
         async def park(lines: list[IndexLine]) -> None:
             budget, texts = lines[0].budget, [line.entry.item.text for line in lines]
             request = operations.park_entries(self.engine, budget.collection, budget.project, texts)
-            await self.app.change(*request, confirm="Park" if lines[1:] else "")
+            if await self.app.change(*request, confirm="Park" if lines[1:] else ""):
+                self._marks.clear()
 
         await self._on_lines(park)
 
@@ -243,7 +246,9 @@ class ContextScreen(SplitScreen[Item]):
             if not (memories := [line.memory for line in lines if line.memory]):
                 raise MemtuiError("This line stands for no memory.")
             if target := await pick_target(self.app.browser, memories):
-                await self.app.change(*promotion.promote(self.engine, memories, *target), confirm="Promote")
+                request = promotion.promote(self.engine, memories, *target)
+                if await self.app.change(*request, confirm="Promote"):
+                    self._marks.clear()
 
         await self._on_lines(promote)
 

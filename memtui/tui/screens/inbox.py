@@ -80,12 +80,15 @@ class InboxScreen(InboxListing):
         self._changed()
 
     def _changed(self) -> None:
-        self.work.is_touched, self.work.marks = bool(self.work.decisions), set()
+        self.work.is_touched = bool(self.work.decisions)
+        self.work.marks.clear()
         self.measure(SETTLE_SECONDS)
         self.redraw()
 
     async def action_accept(self) -> None:
         item, work = self.item, self.work
+        if self.have_vanished(work.marks):
+            return
         if work.marks:
             await self._accept_many(list(filter(can_be_accepted_in_bulk, work.marked())))
         elif isinstance(item, Heading):
@@ -142,6 +145,8 @@ class InboxScreen(InboxListing):
             self.app.tell("No fix here is routine. Decide them one by one.", warning=True)
 
     async def action_keep(self, side: int) -> None:
+        if self.have_vanished(self.work.marks):
+            return
         chosen = self.work.marked() or ([self.item] if isinstance(self.item, Finding) else [])
         if pairs := [finding for finding in chosen if finding.code == Code.SIMILAR]:
             await self._decide(pairs, lambda pair: Decision(pair, keeping(pair.memories[side], pair.memories)))
@@ -149,6 +154,8 @@ class InboxScreen(InboxListing):
             self.app.tell("This is not a pair to choose from: a accepts it, x rejects it.", warning=True)
 
     async def action_reject(self) -> None:
+        if self.have_vanished(self.work.marks):
+            return
         findings = self._targets()
         if isinstance(self.item, Heading) and not self.work.marks:
             findings = self.work.open(findings) or findings
@@ -228,7 +235,8 @@ class InboxScreen(InboxListing):
             else:
                 await self._carry_out([self.work.decisions.get(findings[0].id) or accepted(findings[0])])
 
-        await self.act(fix)
+        if not self.have_vanished(self.work.marks):
+            await self.act(fix)
 
     async def action_fix_all(self) -> None:
         safe = [accepted(finding) for finding in self.work.shown() if finding.safe]
@@ -240,8 +248,8 @@ class InboxScreen(InboxListing):
         engine, work = self.engine, self.work
         if not decisions:
             raise MemtuiError(nothing)
-        is_parking = any(option and finding.code in FULL_INDEX for finding, option in decisions)
-        if is_parking:
+        parked = await asyncio.to_thread(inbox.entries_to_park, engine, decisions)
+        if parked:
             await asyncio.to_thread(inbox.keep_waiting, engine, work.findings)
 
         def stage(plan: Plan) -> Report:
@@ -253,14 +261,16 @@ class InboxScreen(InboxListing):
         await asyncio.to_thread(agent_writes.mark_seen, engine, report.applied)
         self.typed.discard(finding.id for finding in report.applied)
         has_text = any(finding.id in self.typed.drafts for finding in report.pending)
-        settled, work.marks = {finding.id for finding, _ in decisions}, set()
+        settled = {finding.id for finding, _ in decisions}
+        work.marks.clear()
         self.take([finding for finding in work.findings if finding.id not in settled])  # until the list is read again
         self.redraw()
         self.app.catch_up()
         done = [f"Applied {counted(len(report.applied), 'finding')}, rejected {len(report.rejected):,}."]
-        if is_parking:
+        if roots := parked.keys() & {f.collection.root for f in report.applied if f.code in FULL_INDEX}:
             budgets = await asyncio.to_thread(doctor.budgets, engine, self.place)
-            done += [_state_of(budget) for budget in budgets[:1]]
+            changed = [budget for budget in budgets if budget.collection.root in roots]
+            done += [_state_of(budget, parked[budget.collection.root]) for budget in changed[:1]]
         if report.skipped:
             kept = [f"The text that you typed is kept: {keys.of('drafts')} opens it."] if has_text else []
             left_out = message("\n".join([*report.skipped, *kept]))
@@ -270,7 +280,11 @@ class InboxScreen(InboxListing):
             self.app.tell("\n".join([" ".join(done) + self.app.undo_hint, *more]), seconds=10)
 
 
-def _state_of(budget: IndexBudget) -> str:
+def _state_of(budget: IndexBudget, entries: int) -> str:
     whole = ", and all of it loads" if budget.load.fits else ""
-    parked = f" {counted(len(budget.parked), 'memory is', 'memories are')} parked: search for is:parked."
-    return f"The index is {budget.load.share:.0%} full{whole}." + (parked if budget.parked else "")
+    state = f"The index is {budget.load.share:.0%} full{whole}."
+    if not entries:
+        return state
+    # A memory can have several entries, and is not parked while another note leads to it.
+    found = counted(len(budget.parked), "memory", "memories")
+    return f"{state} Parked {counted(entries, 'entry', 'entries')}, and is:parked now finds {found} in its folder."

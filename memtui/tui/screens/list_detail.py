@@ -20,6 +20,7 @@ from memtui.tui.app import MemtuiApp
 from memtui.tui.base import BaseScreen
 from memtui.tui.flows.organising import undo
 from memtui.tui.headline import headline
+from memtui.tui.marks import VANISHED, Marks
 from memtui.tui.styles import banner, message
 from memtui.tui.widgets.line import Line, key_bar, spread
 from memtui.tui.widgets.page import Page
@@ -180,6 +181,12 @@ class SplitScreen(BaseScreen[None], Generic[T]):
             self.app.tell("Wait for the list.", seconds=2)
         elif self.item is not None:
             await self.app.start(run, self.item)
+
+    def have_vanished(self, marks: Marks[Any]) -> bool:
+        """Return whether the key was meant for marked rows that have vanished, and tell the user if so."""
+        if vanished := marks.take_vanished():
+            self.app.tell(VANISHED, warning=True)
+        return vanished
 
     async def action_undo(self) -> None:
         async def undo_last() -> None:

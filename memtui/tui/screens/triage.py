@@ -13,7 +13,7 @@ from textual.app import ComposeResult
 from memtui.engine import promotion
 from memtui.engine.describe import age, quoted
 from memtui.engine.triage import Triage, TriageAction, TriageDecision
-from memtui.engine.usage import Use, uses
+from memtui.engine.usage import Use
 from memtui.errors import EXPECTED
 from memtui.memory import RESTORABLE, Memory
 from memtui.search.list_fields import agent_of, loading_of, readable_title, size_of
@@ -30,7 +30,7 @@ from memtui.tui.screens.help import HelpScreen
 from memtui.tui.styles import banner, cell, message, plain
 from memtui.tui.widgets.line import Line, key_bar, spread
 from memtui.tui.widgets.preview import Preview
-from memtui.tui.widgets.table import LOADS_STYLES, short_age, short_size
+from memtui.tui.widgets.table import LOADS_STYLES, short_age, short_size, with_switch
 
 BAR_CELLS = 20
 TYPED_AHEAD_SECONDS = 0.1  # a memory that the next key has decided already is not drawn
@@ -56,7 +56,6 @@ class TriageScreen(BaseScreen[None]):
         self._targets: dict[str | None, tuple[str, str]] = {}  # where each project's memories are promoted to
         self._just_made: TriageDecision | None = None
         self._is_busy = False
-        self._uses: dict[str, Use] = {}
         self._said = Text(_opening(self._earlier), "muted")
         self.memory: Memory | None = None
         self.decisions: list[TriageDecision] = []
@@ -74,11 +73,9 @@ class TriageScreen(BaseScreen[None]):
         yield Line(lambda width: key_bar(self.KEYS if self.memory else (keys.UNDO, keys.BACK), width), "keys")
 
     def on_mount(self) -> None:
-        self.run_worker(self.app.guarded(self._read_use, list(self._waiting)))
         self._show_next()
 
-    async def _read_use(self, ids: list[str]) -> None:
-        self._uses = await asyncio.to_thread(lambda: uses(self.engine, self._browser.listing.with_ids(ids)))
+    def on_preview_looked_up(self) -> None:
         self.query(Line).refresh()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -103,13 +100,14 @@ class TriageScreen(BaseScreen[None]):
 
     def _facts(self, memory: Memory) -> Text:
         aged = self.engine.catalog.ages([memory.id]).get(memory.id)
-        loads, use = loading_of(memory), self._uses.get(memory.id)
+        loads = loading_of(with_switch(memory, self.app.attention))
+        use = self.page.use if self.page.memory == memory else None
         facts = {
             "Loads": Text(loads, LOADS_STYLES.get(loads, "")),
             "Age": Text(short_age(aged) if aged else age(memory.modified)),
             "Size": Text(short_size(size_of(memory))),
             "Agent": plain(agent_of(memory) or ""),
-            "Use": Text(str(use) if use and use.is_known else "not known" if use else ""),
+            "Use": Text(_use_words(use) if use else ""),
         }
         return Text("   ").join(Text.assemble((f"{label} ", "muted"), fact) for label, fact in facts.items() if fact)
 
@@ -252,3 +250,8 @@ def _opening(earlier: int) -> str:
     if earlier:
         return f"Going on where you stopped, past {counted(earlier, 'memory', 'memories')} that you kept. ? lists keys."
     return "Parked: still found on demand. Archived: out of use. n skips, ? lists keys."
+
+
+def _use_words(use: Use) -> str:
+    """Return what the page says of its use, short of the reason why there is no count."""
+    return str(use) if use.total else str(use).partition(":")[0]

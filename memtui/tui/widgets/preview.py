@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from textual.message import Message
+
 from memtui.engine import Engine
 from memtui.errors import EXPECTED
 from memtui.memory import Memory
@@ -22,13 +24,16 @@ LINKS_DELAY = 0.08  # no links are looked up for a row that the cursor only pass
 class Preview(Page):
     """The page of one memory."""
 
+    class LookedUp(Message):
+        """The memory's links and use have arrived."""
+
     def __init__(self, engine: Engine, id: str = "preview") -> None:
         super().__init__(id=id, widest=PROSE_WIDTH)
         self._engine = engine
         self.memory: Memory | None = None
         self._terms: tuple[str, ...] = ()
         self._links: list[Connection] = []
-        self._use: Use | None = None
+        self.use: Use | None = None  # of that memory, once it has been looked up
 
     def follow(
         self, memory: Memory | None, terms: tuple[str, ...] = (), delay: float = 0.0, whole: bool = False
@@ -48,14 +53,15 @@ class Preview(Page):
             return
         draw, spans = partial(card, self._engine, memory, limit=limit, terms=terms), highlighter(terms)
         if memory != old:
-            self._links, self._use = [], None
+            self._links, self.use = [], None
         if memory != old or terms != self._terms:
             self._terms = terms
-            self.show(draw(self._links, use=self._use), spans, keep_scroll=bool(old and old.id == memory.id))
+            self.show(draw(self._links, use=self.use), spans, keep_scroll=bool(old and old.id == memory.id))
         await asyncio.sleep(max(LINKS_DELAY, 2 * delay))  # longer while typing, which the lookup would slow down
         with suppress(*EXPECTED):  # the watcher reports a failing cache
-            self._links, self._use = await asyncio.to_thread(self._look_up, memory)
-            self.show(draw(self._links, use=self._use), spans, keep_scroll=True)
+            self._links, self.use = await asyncio.to_thread(self._look_up, memory)
+            self.show(draw(self._links, use=self.use), spans, keep_scroll=True)
+            self.post_message(self.LookedUp())
 
     def _look_up(self, memory: Memory) -> "tuple[list[Connection], Use | None]":
         from memtui.engine.links import related

@@ -42,8 +42,8 @@ def badge(found: "Attention | None") -> Text:
     return Text(f" !{found.to_decide}", "bad") if found.is_urgent else Text(f" •{found.to_decide}", "accent")
 
 
-def places(engine: Engine) -> list[Place]:
-    """Return the sidebar's rows, with their counts."""
+def places(engine: Engine, shown: Selection) -> list[Place]:
+    """Return the sidebar's rows, with their counts. The place that is shown stays when it loses its last memory."""
     projects: Counter[str] = Counter()
     scopes: Counter[str] = Counter()
     stores: Counter[str] = Counter()
@@ -57,6 +57,10 @@ def places(engine: Engine) -> list[Place]:
         stores[count.store] += count.memories
     del projects[""]
     projects[engine.here] += 0
+    if shown.project:
+        projects[shown.project] += 0
+    if shown.store and shown.store in engine.stores:
+        (apart if shown.store in (*INSTRUCTION_STORES, *LOG_STORES) else stores)[shown.store] += 0
     names = Counter(map(project_name, projects))
 
     def label(project: str) -> str:
@@ -67,7 +71,7 @@ def places(engine: Engine) -> list[Place]:
         Place("All memories", scopes.total()),
         Place("User scope", scopes[Scope.USER], Selection(scope=Scope.USER)),
     ]
-    if scopes[Scope.AGENT]:
+    if scopes[Scope.AGENT] or shown.scope == Scope.AGENT:
         found.append(Place("Subagents", scopes[Scope.AGENT], Selection(scope=Scope.AGENT)))
     found += [Place(engine.stores[name].label, count, Selection(store=name)) for name, count in apart.items()]
     found += [Place("", 0, None), Place("PROJECTS", 0, None)]
@@ -76,6 +80,8 @@ def places(engine: Engine) -> list[Place]:
     if stores:
         found += [Place("", 0, None), Place("STORES", 0, None)]
         found += [
-            Place(s.label, stores[name], Selection(store=name)) for name, s in engine.stores.items() if stores[name]
+            Place(s.label, stores[name], Selection(store=name))
+            for name, s in engine.stores.items()
+            if stores[name] or (name == shown.store and name in stores)
         ]
     return found

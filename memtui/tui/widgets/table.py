@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import cell_len
 from rich.text import Span, Text
@@ -10,7 +10,11 @@ from rich.text import Span, Text
 from memtui.engine.describe import age, place, project_name
 from memtui.memory import Loads, Memory, MemoryKind
 from memtui.search.list_fields import Age, Clock, agent_of, loading_of, readable_title, size_of, type_of
+from memtui.search.selection import Selection
 from memtui.tui.styles import Spans, clickable, fitted
+
+if TYPE_CHECKING:
+    from memtui.engine.attention import Attention
 
 LABELS = {  # by the name of its order, from left to right
     "type": "Type",
@@ -27,7 +31,8 @@ BY_NEED = ("age", "size", "loads", "scope", "agent", "type", "use", "store")  # 
 WIDEST_VALUE, WIDEST_TITLE = 16, 44
 ROOM_FOR_WORDS = 50  # cells that no column takes from the title and the description
 NARROWEST_SPLIT = 44  # below it there is only a title
-LOADS_STYLES: dict[str, str] = {Loads.CUT_OFF: "bad", Loads.UNINDEXED: "warning"}
+OFF = "off"  # in the Loads column: its agent's memory is switched off
+LOADS_STYLES: dict[str, str] = {OFF: "bad", Loads.CUT_OFF: "bad", Loads.UNINDEXED: "warning"}
 HEADINGS = re.compile(r"^#+ .*", re.M)
 GUTTER = 3  # for a mark and a flag
 
@@ -92,6 +97,13 @@ class Table(NamedTuple):
             line += f" {value.rjust(width) if name in NUMBERS else fitted(value, width)}"
             marks.append(Span(start, len(line), LOADS_STYLES.get(value, "muted") if name == "loads" else "muted"))
         return Text(line, spans=marks)
+
+
+def with_switch(memory: Memory, attention: Mapping[Selection, "Attention"]) -> Memory:
+    """Return the memory for display, with `OFF` for its loading if its agent's memory is switched off."""
+    found = attention.get(Selection(memory.project))
+    is_off = found and memory.root in found.switched_off and memory.loads in (Loads.YES, Loads.CUT_OFF)
+    return memory._replace(loads=OFF) if is_off else memory
 
 
 def short_age(aged: Age) -> str:
