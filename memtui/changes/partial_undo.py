@@ -23,6 +23,7 @@ def without_conflicts(editor: Editor, reversal: Plan) -> Plan:
         return reversal  # two folders cannot be half merged
     plan = Plan(reversal.state, reversal.summary)
     plan.excerpting = reversal.excerpting
+    plan.notes.extend(reversal.notes)
     blocked = _conflicts(reversal, plan)
     if any(map(is_index, blocked)):  # a line may have gone from one index to another
         blocked.update(edit.path for edit in reversal.files if is_index(edit.path))

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
-from memtui.changes import disk, folder_symlinks
+from memtui.changes import cut_operations, disk, folder_symlinks
 from memtui.changes.journal import PEOPLE, Edits, Journal, Operation
 from memtui.changes.rebase import fitted, rebased, was_written
 from memtui.changes.redacted_edits import redacted_edits
@@ -66,8 +66,8 @@ class Writer:
                     return self._attempt(plan, actor, undoes)
             return self._attempt(plan, actor, undoes)
 
-    def reversal(self, operation: Operation) -> Plan:
-        """Return the plan that undoes an operation."""
+    def reversal(self, operation: Operation, *, may_lose: bool = False) -> Plan:
+        """Return the plan that undoes an operation. After a purge that can lose text, which needs `may_lose`."""
         plan = Plan(self._state, f"Undo: {operation.summary}")
         inverse = self._journal.edits(operation.id).inverse()
         for edit in inverse.files:
@@ -76,6 +76,7 @@ class Writer:
             plan.stage(row)
         if any(edit.splices for edit in inverse.files):
             plan.excerpting = str  # it removes only text that the journal holds already
+        cut_operations.check_reversal(plan, operation, may_lose=may_lose)
         return plan
 
     def undo(self, operation: Operation, plan: Plan, actor: str) -> Operation | None:

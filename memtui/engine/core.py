@@ -246,7 +246,7 @@ class Engine:
             operation = self.journal.to_undo(operation_id, self.operations())
             if operation is None:
                 return Outcome(None, Plan(self.state), None)
-            plan = self.writer.reversal(operation)
+            plan = self.writer.reversal(operation, may_lose=skip_conflicts)
             if skip_conflicts:
                 from memtui.changes.partial_undo import without_conflicts
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from memtui.engine.core import Engine
 from memtui.engine.describe import project_name
 from memtui.engine.exclusion import why_excluded
-from memtui.engine.sync_rounds import ROUNDS, Exchanger, SyncReport
+from memtui.engine.sync_rounds import ROUNDS, Exchanger, SyncReport, archive_origins
 from memtui.engine.sync_state import sync_lock
 from memtui.errors import Busy, Conflict
 from memtui.file_state import FileState
@@ -18,6 +18,7 @@ from memtui.review.finding import Source
 from memtui.search.selection import Selection
 from memtui.secrets import find_secrets
 from memtui.sync import ancestry
+from memtui.sync.archive_origins import HELD_ORIGIN
 from memtui.sync.bundle import Bundle, require_replaceable, write_bundle
 from memtui.sync.folders import Held
 from memtui.sync.repository import Address, Remote
@@ -57,19 +58,18 @@ def _copy_of_remote(engine: Engine) -> Iterator[Remote]:
 
 def _copies(engine: Engine, carried: set[str], report: SyncReport) -> Iterator[tuple[str, FileState]]:
     """Yield a Markdown file for each memory that is not in one of these files, and add it to the report."""
-    for memory in engine.catalog.memories(Selection(statuses=(), logs=True)):
-        if (
-            memory.path in carried
-            or memory.kind in (MemoryKind.UNREADABLE, MemoryKind.INDEX)
-            or memory.status in INDEX_FAULTS
-        ):
-            continue
-        text = _as_markdown(memory)
-        if why_excluded(engine.settings, memory.project) or why_excluded(engine.settings, memory.home):
-            why: str | None = "its project is excluded"
-        else:
-            why = SENSITIVE if memory.sensitive else SECRET if find_secrets(text) else None
-        if why:
+    memories = [
+        memory
+        for memory in engine.catalog.memories(Selection(statuses=(), logs=True))
+        if memory.path not in carried
+        and memory.kind not in (MemoryKind.UNREADABLE, MemoryKind.INDEX)
+        and memory.status not in INDEX_FAULTS
+    ]
+    origins, reasons = archive_origins(engine), {memory.id: _why_held(engine, memory) for memory in memories}
+    held = {each.path for each in report.held} | {memory.path for memory in memories if reasons[memory.id]}
+    for memory in memories:
+        source = memory.collection, memory.path, memory.key
+        if why := reasons[memory.id] or (HELD_ORIGIN if held & origins.paths(*source) else origins.why_held(*source)):
             report.held.append(Held(f"{memory.path} ({memory.id})", why))
             continue
         place = project_name(memory.project) if memory.project else "user"
@@ -77,8 +77,14 @@ def _copies(engine: Engine, carried: set[str], report: SyncReport) -> Iterator[t
         report.sent.append(Transfer(memory.path, "copied", memory.project))
         yield (
             f"{EXPORTED}{memory.store}/{folder}/{title}-{memory.id}.md",
-            FileState(encode(text), int(memory.modified * 1e9)),
+            FileState(encode(_as_markdown(memory)), int(memory.modified * 1e9)),
         )
+
+
+def _why_held(engine: Engine, memory: Memory) -> str | None:
+    if why_excluded(engine.settings, memory.project) or why_excluded(engine.settings, memory.home):
+        return "its project is excluded"
+    return SENSITIVE if memory.sensitive else SECRET if find_secrets(_as_markdown(memory)) else None
 
 
 def _as_markdown(memory: Memory) -> str:

@@ -5,7 +5,6 @@ import os
 import sqlite3
 from contextlib import closing, suppress
 from glob import escape, glob
-from itertools import chain
 from typing import Any, NamedTuple
 
 from memtui.changes.archive import COPIES
@@ -14,11 +13,10 @@ from memtui.changes.purge import copies, scrub, store_edits
 from memtui.changes.purge.eraser import LONG_LINE, Eraser, SecretEraser
 from memtui.changes.purge.memories import MemoryEraser, Traces
 from memtui.changes.trash import Trashed
-from memtui.engine import history
+from memtui.engine import history, sync_purges
 from memtui.engine.core import Engine
 from memtui.engine.sync_state import sync_lock, sync_status
 from memtui.errors import EXPECTED, UsageError
-from memtui.git import blob_id
 from memtui.memory import INDEX_FAULTS, Collection, Memory, Status
 from memtui.plan import OWN_DATABASE, Plan
 from memtui.registry import LOG_STORES
@@ -28,7 +26,7 @@ from memtui.stores.abilities import Writable
 from memtui.stores.contract import Storage, Store
 from memtui.sync import purged
 from memtui.sync.repository import COPY, remove_copy
-from memtui.text import counted, decode
+from memtui.text import counted
 from memtui.usage.log import UseLog
 
 SOUGHT_LINES = 8  # of a memory's longest; transcripts are searched once for each
@@ -74,7 +72,7 @@ def purge(engine: Engine, target: list[Memory] | str, *, dry_run: bool = False) 
         places, own_places = _places(engine, target)
         left = [*copies.in_hard_links(plan), *copies.in_commits(own_places, telling, own_files)]
         if not dry_run:
-            _keep_from_returning(engine, plan, target, eraser)
+            sync_purges.remember(engine, plan, eraser)
         left += _in_remote(engine, telling, dry_run)
         if dry_run:
             return _with_left(report, left, target)
@@ -91,23 +89,6 @@ def purge(engine: Engine, target: list[Memory] | str, *, dry_run: bool = False) 
         left += _compact(engine, target)
     left += copies.in_files(places, telling, set(map(os.path.realpath, report.holders)))
     return _with_left(report._replace(copies=removed), left, target)
-
-
-def _keep_from_returning(engine: Engine, plan: Plan, target: list[Memory] | str, eraser: Eraser) -> None:
-    """Record what a sync needs to know it by: a file's path, or a text's place in the remote's history."""
-    texts = eraser.texts
-    if not isinstance(target, str):
-        purged.remember_files(engine.state, _files_of(target))
-        texts = [text for text in texts if len(text) >= LONG_LINE and any(text in m.body for m in target if m.key)]
-    if engine.settings.sync_remote:
-        # An earlier purge may have removed our copy of the remote, which probably has the files as they are here.
-        present = ((blob_id(edit.before.data), decode(edit.before.data)) for edit in plan.files if edit.before)
-        synced = copies.versions_in(os.path.join(engine.folders.cache, COPY))
-        purged.remember_texts(engine.state, texts, chain(synced, present))
-
-
-def _files_of(memories: list[Memory]) -> set[str]:
-    return {memory.path for memory in memories if not memory.key}
 
 
 def _in_remote(engine: Engine, eraser: Eraser, dry_run: bool) -> list[str]:
@@ -221,7 +202,7 @@ def _stage_memories(
     report = Purge(plan, [*secrets, *longest], list(dict.fromkeys(holders)), complete=searched_all)
     lines = {line for line in texts if len(line) >= LONG_LINE and line not in places}
     telling = whole.union(sorted(lines - shared - titles or lines, key=len)[-TELLING_LINES:])
-    return MemoryEraser(traces, texts - shared, purged.quoting(_files_of(memories))), Eraser(telling), report
+    return MemoryEraser(traces, texts - shared, purged.quoting(traces.own_paths())), Eraser(telling), report
 
 
 def _own_files(engine: Engine) -> list[str]:

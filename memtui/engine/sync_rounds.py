@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from memtui.changes.purge.eraser import Eraser
-from memtui.engine import review
+from memtui.engine import history, review
 from memtui.engine.core import Engine
 from memtui.engine.exclusion import why_excluded
 from memtui.memory import Memory
@@ -18,6 +18,7 @@ from memtui.review.sync_steps import ACCEPTED
 from memtui.search.selection import Selection
 from memtui.secrets import redact
 from memtui.sync import merge_bases, purged
+from memtui.sync.archive_origins import ArchiveOrigins
 from memtui.sync.folders import FolderMap, Held, SyncedFolder
 from memtui.sync.merge_bases import Base, Pending
 from memtui.sync.own_removals import OwnRemovals
@@ -60,6 +61,21 @@ def changes_in_words(transfers: list[Transfer]) -> str:
     return ", ".join([*(f"{count:,} {change}" for change, count in counts.items()), *records]) or "nothing"
 
 
+def archive_origins(engine: Engine) -> ArchiveOrigins:
+    """Return the origins of archived memories, as the trash and the history know them."""
+
+    def trashed() -> list[Memory]:
+        return [item.memory for item in engine.trash()]
+
+    def renames() -> list[tuple[str, str]]:
+        history.record(engine)
+        query = "SELECT old.path, new.path FROM versions new JOIN versions old ON old.id = new.previous"
+        with history.reading(engine) as changes:
+            return changes.versions.db.execute(f"{query} WHERE old.path != new.path").fetchall()
+
+    return ArchiveOrigins(engine.state, engine.stores, trashed, renames)
+
+
 class Exchanger:
     """Compares this machine with a tree, and takes in what arrives. Refresh the engine before each round."""
 
@@ -88,7 +104,9 @@ class Exchanger:
             OwnRemovals(state),
             memories,
             self._screen,
-            Eraser(purged.recall(state, self._remote.find)),
+            archive_origins(engine),
+            Eraser(purged.recall(state, purged.TEXTS, self._remote.find)),
+            cache(partial(purged.recall, state, purged.ENTRY_LINES, self._remote.find)),
             self._remote.find,
         )
         return Round(context, folder_map, known)

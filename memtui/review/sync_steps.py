@@ -35,7 +35,7 @@ class AllowRemoval(BaseStep, frozen=True):
 
 
 class AllowReturn(BaseStep, frozen=True):
-    """Let the next sync or import bring a file that was purged here."""
+    """Let the next sync or import bring a file or an entry that was purged here."""
 
     finding: str
 

@@ -130,5 +130,23 @@ def purged(folder: SyncedFolder, source: Source, name: str, file: str) -> Findin
     )
 
 
+def purged_entries(folder: SyncedFolder, source: Source, name: str, file: str, count: int) -> Finding:
+    """Return the finding for entries that may be ones that were purged here. It holds none of their text."""
+    entries, them = counted(count, "entry", "entries"), "it" if count == 1 else "them"
+    rejected = (
+        "the next import leaves {} out" if source is Source.IMPORT else "the next sync moves {} to the trash there"
+    )
+    return Finding(
+        name,
+        Code.CONFLICT,
+        source,
+        f"An entry was purged here, and another machine has {entries} in {file} that may bring it back.",
+        *_place(folder, folder.path_of(file)),
+        options=option(f"Let {them} arrive", AllowReturn(name)),
+        checks=(Check(False, "That may hold all that you purged."),),
+        advice=f"If you reject this, {rejected.format(them)}. Until you decide, the folder waits.",
+    )
+
+
 def _place(folder: SyncedFolder, path: str) -> tuple[Collection, str, tuple[str, ...]]:
     return folder.collection, path, (folder.project,) if folder.project else ()

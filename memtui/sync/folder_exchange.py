@@ -13,6 +13,7 @@ from memtui.review.sync_steps import with_replaced
 from memtui.stores.instruction_files import is_instructions
 from memtui.sync import findings, merging
 from memtui.sync.archived_lines import unsent_lines
+from memtui.sync.archived_links import with_live_links
 from memtui.sync.findings import Disagreement
 from memtui.sync.folders import ARCHIVE, Held, SyncedFolder
 from memtui.sync.guards import Guards
@@ -33,6 +34,7 @@ class FolderExchange:
         self._context, self.folder, self._tree = context, folder, context.tree
         self._sides = sides = Sides(context, folder, base)
         self.base, self.held, self.notes = sides.recorded, sides.held, sides.notes
+        self.erasures = sides.erasures
         self.arrivals: list[Arrival] = []
         self.disagreements: list[Disagreement] = []
         self.moved: dict[str, str] = {}  # the final names of renamed files
@@ -52,6 +54,7 @@ class FolderExchange:
     def _receive(self, tracks: list[Track]) -> None:
         sides, unwanted = self._sides, self._guards.unwanted
         for track in tracks:
+            self._rest_on_accepted(track)
             old, ours, theirs = sides.blobs(track)
             if old and bool(ours) != bool(theirs) and not sides.is_removed(track) and track.theirs not in unwanted:
                 sides.revived.add(track.final)
@@ -64,6 +67,8 @@ class FolderExchange:
                 if self._waits(track, local := arrival._replace(data=data, expected=expected)):
                     continue
                 self.arrivals.append(local)
+                if arrival.new and sides.is_erased(track.theirs) and encode(PURGED) in data:
+                    self.notes.append(f"{arrival.new} arrived with text that was purged here, which is now {PURGED}.")
                 self._files.pop(track.ours, None)
                 if arrival.new:
                     self._files[track.final] = FileState(arrival.data, arrival.mtime_ns)
@@ -71,6 +76,37 @@ class FolderExchange:
         for track in tracks:
             if track.ours.startswith(ARCHIVE) and not track.final.startswith(ARCHIVE):
                 self.disagreements += unsent_lines(sides, track, self._files)
+        self._turn_links_back(tracks)
+
+    def _rest_on_accepted(self, track: Track) -> None:
+        """Make the version that a person has accepted the base. Either side may have edited it since."""
+        sides, accepted = self._sides, self._context.accepted
+        old, ours, theirs = sides.blobs(track)
+        if not (accepted and ours and theirs) or ours in (old, theirs) or theirs == old:
+            return
+        if not self._needs_review(self.folder.path_of(track.final)):
+            return
+        for blob in (theirs, *self._tree.versions_of(sides.in_tree(track.theirs))):
+            if self._arrival_id(track, blob) in accepted:
+                self._carry_declined(track.base, track.base, old, blob)
+                sides.base[track.base] = self._agreed[track.base] = blob
+                return
+
+    def _turn_links_back(self, tracks: list[Track]) -> None:
+        """Add the changes to the notes that link to a file whose archiving an edit has undone."""
+        live = {old: new for old, new in self.moved.items() if old.startswith(ARCHIVE) and new in self._sides.revived}
+        arrivals = {arrival.new: arrival for arrival in self.arrivals}
+        for name in [track.final for track in tracks if self.is_shared(track.final)] if live else ():
+            path, file = self.folder.path_of(name), self._files[name]
+            if name.startswith(ARCHIVE) or self._needs_review(path):
+                continue
+            if (data := with_live_links(name, file.data, live)) != file.data:
+                self._files[name] = file._replace(data=data)
+                if arrival := arrivals.get(path):
+                    self.arrivals.remove(arrival)
+                else:
+                    arrival = Arrival(path, path, b"", file.mtime_ns, blob_id(self._sides.stored[name]))
+                self.arrivals.append(arrival._replace(data=self.folder.store.local_text(self.folder.collection, data)))
 
     def _arrival(self, track: Track, gone: set[str]) -> Arrival | None:
         sides, content, is_index = self._sides, self._sides.content, self.folder.is_index(track.base)
@@ -92,8 +128,6 @@ class FolderExchange:
             data = merging.without_pointers(data, _seen_from(track.base, self._guards.unwanted))
         if ours and data == content(ours):
             return Arrival(here, final, data, self._files[track.ours].mtime_ns) if here != final else None
-        if self._context.eraser.texts and self._tree.blob_id(content(theirs)) != theirs:
-            self.notes.append(f"{final} arrived with text that was purged here, which is now {PURGED}.")
         return Arrival(here, final, data, self._times_there.get(track.theirs) if data == content(theirs) else None)
 
     def _is_only_archived(self, track: Track, blob: str) -> bool:
@@ -131,13 +165,20 @@ class FolderExchange:
         by_heading = is_instructions(self._context.plan, self.folder.path_of(name))
         return merging.merge_sections(base, ours, theirs, by_heading=by_heading)
 
+    def _needs_review(self, path: str) -> bool:
+        return self.folder.collection.scope == Scope.USER or is_instructions(self._context.plan, path)
+
+    def _arrival_id(self, track: Track, theirs: str | None) -> str:
+        versions = self._sides.base.get(track.base, ""), self._sides.erased_id(theirs)
+        return short_id(self._context.source, self.folder.collection.root, track.base, track.theirs, *versions)
+
     def _waits(self, track: Track, arrival: Arrival) -> bool:
         """Whether it is for a person to take. Once they have decided, the sides agree on it."""
         context, folder = self._context, self.folder
-        if folder.collection.scope != Scope.USER and not is_instructions(context.plan, arrival.path):
+        if not self._needs_review(arrival.path):
             return False
         old, ours, theirs = self._sides.blobs(track)
-        key = short_id(context.source, folder.collection.root, track.base, track.theirs, old or "", theirs or "")
+        key = self._arrival_id(track, theirs)
         if key not in context.decided:
             self.findings.append(findings.arrival(folder, context.source, key, arrival))
         elif key not in context.accepted and ours and theirs and track.ours == track.theirs:
@@ -152,11 +193,16 @@ class FolderExchange:
         old, ours, theirs = self._sides.blobs(track)
         self._agreed.pop(track.base, None)
         self._agreed |= {track.theirs: theirs} if theirs else {}
-        own = self._declined.pop(track.base, None)
-        if own is not None and old and ours and theirs and ours != theirs:
+        self._carry_declined(track.base, track.final, old, theirs if ours and ours != theirs else None)
+
+    def _carry_declined(self, name: str, final: str, old: str | None, new: str | None) -> None:
+        """Move what a person has rejected in a file on to its new base, or forget it if there is none."""
+        own = self._declined.pop(name, None)
+        if own is not None and old and new:
             content = self._sides.content
-            own_base = self._merge(track.final, content(old), encode(own), content(theirs)).data if own else b""
-            self._declined[track.final] = decode(own_base)
+            self._declined[final] = decode(
+                self._merge(final, content(old), encode(own), content(new)).data if own else b""
+            )
 
     @cached_property
     def _times_there(self) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""What makes a whole folder wait for a person: many removals, a lost index, or the return of a purged file."""
+"""What makes a whole folder wait for a person: many removals, a lost index, or the return of what was purged."""
 
 import posixpath
 from collections.abc import Callable
@@ -8,7 +8,8 @@ from memtui.markdown.index import HEADING, WORD
 from memtui.markdown.links import references
 from memtui.memory import grouped, short_id
 from memtui.review.finding import Finding, Source
-from memtui.sync import findings, purged
+from memtui.sync import findings, purged, purged_entries
+from memtui.sync.archive_origins import former_path
 from memtui.sync.folders import ARCHIVE
 from memtui.sync.merging import OTHER, POINTER, Entries, Key, aligned, index_entries, plain_text
 from memtui.sync.renames import lines_in
@@ -33,6 +34,8 @@ class Guards:
         for track in tracks:
             if track.ours not in sides.ours and track.theirs in sides.theirs and not sides.is_removed(track):
                 self._check_new(track)
+            if track.theirs not in self.unwanted:
+                self._check_entries(track)
 
     def _is_rejected(self, subject: list[str], finding: Callable[[str], Finding]) -> bool:
         """Return whether a person has rejected it. If no one has decided, its finding is raised."""
@@ -114,14 +117,38 @@ class Guards:
 
     def _check_new(self, track: Track) -> None:
         """Look at a file that is about to arrive, and that this machine does not have."""
-        sides, folder, blob = self._sides, self._folder, self._sides.theirs[track.theirs]
+        sides, folder = self._sides, self._folder
         if self._is_import and self._has_twin(track.theirs):
             self.unwanted.add(track.theirs)
-        elif any(purged.is_purged(self._context.state, folder.path_of(name)) for name in {track.base, track.theirs}):
-            source = self._context.source
+        elif any(map(self._is_purged, {track.base, track.theirs})):
+            source, blob = self._context.source, sides.erased_id(sides.theirs[track.theirs])
             if self._is_rejected([track.theirs, blob], lambda key: findings.purged(folder, source, key, track.theirs)):
                 self.unwanted.add(track.theirs)
                 sides.revived.discard(track.theirs)
+
+    def _is_purged(self, name: str) -> bool:
+        """Whether this file was purged here, or the one that it was archived from."""
+        folder, state = self._folder, self._context.state
+        origin = former_path(folder.store, folder.collection, path := folder.path_of(name))
+        is_gone = origin != path and folder.name_of(origin) not in self._sides.ours
+        return purged.is_purged(state, path) or (is_gone and purged.is_purged(state, origin))
+
+    def _check_entries(self, track: Track) -> None:
+        """Look at the entries that a file would gain. Those that a person rejects count as never having been in it."""
+        sides = self._sides
+        if not (entries := purged_entries.returning(sides, track)):
+            return
+        blob = sides.theirs[track.theirs]
+
+        def finding(key: str) -> Finding:
+            return findings.purged_entries(self._folder, self._context.source, key, track.theirs, len(entries))
+
+        if not self._is_rejected([track.theirs, "entries", sides.erased_id(blob)], finding):
+            return
+        if track.theirs.startswith(ARCHIVE):
+            self.unwanted.add(track.theirs)
+        else:
+            sides.censor(blob, purged_entries.without(sides, track, entries))
 
     def _has_twin(self, name: str) -> bool:
         """Whether the same note is archived on one side, and active on the other."""

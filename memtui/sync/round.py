@@ -131,6 +131,13 @@ class Round:
                 files[RECORDS] = records_file(records)
                 sent.append(Transfer(folder.collection.root, "records", folder.project))
             changes |= {f"{folder.name}/{name}": file for name, file in files.items()} | self._project_name(folder)
+        for exchange in self._all:
+            folder = exchange.folder
+            for name, file in exchange.erasures().items():
+                if (path := f"{folder.name}/{name}") not in changes:
+                    changes[path] = file
+                    what = (folder.collection.root, "records") if name == RECORDS else (folder.path_of(name), "changed")
+                    sent.append(Transfer(*what, folder.project))
         has_more = sum(exchange.folder.name in senders for exchange in self._exchanges) > len(senders)
         return Outgoing(changes, sent, bases, has_more)
 

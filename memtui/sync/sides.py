@@ -16,10 +16,11 @@ from memtui.storage.state import State
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.files import is_inside
 from memtui.sync import merging
+from memtui.sync.archive_origins import HELD_ORIGIN, ArchiveOrigins
 from memtui.sync.folders import ARCHIVE, SyncedFolder
 from memtui.sync.merge_bases import Base
 from memtui.sync.own_removals import OwnRemovals
-from memtui.sync.remote_tree import OWN_FILES, Tree
+from memtui.sync.remote_tree import OWN_FILES, RECORDS, Changes, Tree
 from memtui.sync.renames import continued, renames
 from memtui.sync.screening import Screen
 from memtui.text import PURGED, decode, encode
@@ -40,7 +41,9 @@ class ExchangeContext(NamedTuple):
     own_removals: OwnRemovals
     memories: Callable[[SyncedFolder], list[Memory]]
     screen: Screen
+    origins: ArchiveOrigins
     eraser: Eraser  # of the texts that were purged here
+    purged_lines: Callable[[], list[str]]  # of the entries that were purged here
     read_synced: Callable[[str], bytes | None]  # a blob in the remote's history
 
 
@@ -74,6 +77,7 @@ class Sides:
         self._forget_if_missing()
         self._hold_back()
         self._hold_former_names()
+        self._hold_with_origins()
 
     def content(self, blob: str) -> bytes:
         """Return a version of a file. One that is not on this machine comes without what was purged here."""
@@ -82,6 +86,29 @@ class Sides:
             eraser = self.context.eraser
             self._contents[blob] = encode(eraser.text(decode(data))) if eraser.texts else data
         return self._contents[blob]
+
+    def censor(self, blob: str, data: bytes) -> None:
+        """Read one of the other side's versions as this text from now on."""
+        self._contents[blob] = data
+
+    def erased_id(self, blob: str | None) -> str:
+        """Return the id of a version without what was purged here, which stays the same once that is sent."""
+        return self._tree.blob_id(self.content(blob)) if blob and self.context.eraser.texts else blob or ""
+
+    def is_erased(self, name: str) -> bool:
+        """Return whether the other side's text of a file holds something that was purged here."""
+        return name in self.theirs and self.erased_id(self.theirs[name]) != self.theirs[name]
+
+    def erasures(self) -> Changes:
+        """Return the other side's own files without what was purged here, which may go whatever else waits."""
+        if not (eraser := self.context.eraser).texts:
+            return {}
+        entries = self._tree.folders.get(self.folder.name, {})
+        names = (name for name in self.theirs if not entries[name].refusal and self.is_erased(name))
+        changes: Changes = {name: FileState(self.shared(name)) for name in names}
+        if eraser.holds(records := decode(self._tree.content(self.in_tree(RECORDS)))):
+            changes[RECORDS] = FileState(encode(eraser.text(records)))
+        return changes
 
     def shared(self, name: str) -> bytes:
         """Return the other side's text of a file, or nothing."""
@@ -203,6 +230,19 @@ class Sides:
                 why = HALF_PURGED
             if why:
                 self.held[name] = why
+
+    def _hold_with_origins(self) -> None:
+        """What was archived before a mark was set does not have that mark."""
+        origins, folder, held = self.context.origins, self.folder, {}
+        for name, blob in self.ours.items():
+            if name not in self.held and blob not in (self.theirs.get(name), self.base.get(name)):
+                place = folder.collection, folder.path_of(name)
+                is_held = any(folder.name_of(path) in self.held for path in origins.paths(*place))
+                if why := HELD_ORIGIN if is_held else origins.why_held(*place):
+                    held[name] = why
+        if held:
+            self.held |= held
+            self._hold_former_names()
 
     def _marks(self, blob: str) -> int:
         return self.content(blob).count(encode(PURGED))

@@ -24,6 +24,8 @@ UTF16 = ("utf-16-le", "utf-16-be")
 class Eraser:
     """Replaces texts wherever they are. A subclass also knows whole things that must go, which become None."""
 
+    removes_memories = False
+
     def __init__(self, texts: Iterable[str]) -> None:
         self.texts = sorted(set(texts), key=len, reverse=True)
         self._sources = {form: text for text in self.texts for form in _forms(text)}

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -21,6 +21,7 @@ from memtui.memory import Memory, gist
 from memtui.plan import RowEdit
 from memtui.storage.state import State
 from memtui.stores.abilities import Writable, require
+from memtui.stores.archive import COPY_SUFFIX
 from memtui.stores.contract import Storage, Store
 from memtui.stores.files import is_index
 from memtui.text import PURGED, decode, encode, readable
@@ -39,6 +40,7 @@ class Traces:
         self._versions = {change.version.id for changes in pasts.values() for change in changes}
         self._first_seen = min((change.version.noted for changes in pasts.values() for change in changes), default=0)
         self.ids = {memory.id for memory in pasts}
+        self._present = {memory.path for memory in pasts if not memory.key}
         self.forms: list[Memory] = []  # each memory as it is, and as it ever was
         self._contents: set[bytes] = set()
         for memory, changes in pasts.items():
@@ -55,6 +57,22 @@ class Traces:
         for form in self.forms:
             if not is_file(form) and form.key not in self.keys:
                 self._entries.setdefault(form.path, []).append(form)
+
+    def own_paths(self) -> set[str]:
+        """Return the paths that their files have, and those that they once had and no other memory has taken."""
+        former = {path for _, path, is_entry in self._origins() if not (is_entry or path.endswith(COPY_SUFFIX))}
+        return self._present | ((self._paths | former) - self._taken)
+
+    def entries(self) -> list[Memory]:
+        """Return each form that was an entry of a file, also one that is in the archive now, with that file's path."""
+        archived = (form._replace(path=path) for form, path, is_entry in self._origins() if is_entry)
+        return [*(form for form in self.forms if not is_file(form)), *archived]
+
+    def _origins(self) -> Iterator[tuple[Memory, str, bool]]:
+        """The history lacks the live form of what was archived before it arrived here."""
+        for form in self.forms:
+            if (archive := self._stores[form.store].archive(form.collection)).holds(form.path):
+                yield form, *archive.origin(form.path)
 
     def lines(self) -> set[str]:
         said = (text for m in self.forms for text in (m.title, m.description, m.index_line, *m.tags, m.body) if text)
@@ -107,46 +125,48 @@ class Traces:
 
 
 class MemoryEraser(Eraser):
+    removes_memories = True
+
     def __init__(self, traces: Traces, texts: Iterable[str], quotes: Callable[[str, Any], bool]) -> None:
         """`texts` are those of their lines and secrets that no other memory holds.
 
         `quotes` tells by a record's kind and value whether it holds a version of them that this machine never had.
         """
         super().__init__(text for text in texts if len(text) >= SHORTEST)
-        self._traces, self._quotes = traces, quotes
+        self.traces, self._quotes = traces, quotes
 
     def path(self, path: str) -> str:
         return path
 
     def file(self, path: str, key: str, data: bytes) -> bytes | None:
-        if key in self._traces.keys if key else self._traces.owns(path, data):
+        if key in self.traces.keys if key else self.traces.owns(path, data):
             return None
-        return super().file(path, key, data if key else self._traces.without(path, data))
+        return super().file(path, key, data if key else self.traces.without(path, data))
 
     def record(self, kind: str, key: str, value: Any) -> tuple[str, Any] | None:
         """Return a record without them. One that names them may say the same in other words, so it goes whole."""
         if self._quotes(kind, value):
             return None
         said = key if kind in (trash.TRASH.kind, ANNOTATIONS.kind) else f"{key} {json.dumps(value)}"
-        return (key, self.value(value)) if self._traces.ids.isdisjoint(re.findall("[0-9a-f]{10}", said)) else None
+        return (key, self.value(value)) if self.traces.ids.isdisjoint(re.findall("[0-9a-f]{10}", said)) else None
 
     def key(self, key: str) -> str:
-        return PURGED if os.path.basename(key.partition(":")[2]) in self._traces.file_names else key
+        return PURGED if os.path.basename(key.partition(":")[2]) in self.traces.file_names else key
 
     def is_purged(self, memory_id: str) -> bool:
-        return memory_id in self._traces.ids
+        return memory_id in self.traces.ids
 
     def row(self, row: RowEdit) -> RowEdit | None:
         values = (value for side in (row.key, row.before, row.after) for value in (side or {}).values())
-        return None if self._traces.keys.intersection(values) else super().row(row)
+        return None if self.traces.keys.intersection(values) else super().row(row)
 
     def summary(self, summary: str, touched: bool) -> str:
         """It quotes the start of a title, or a new memory's name, which a journal's entry has inside its title."""
-        for form in self._traces.forms if touched else ():
+        for form in self.traces.forms if touched else ():
             for quoted in (form.title[:60], form.name, *re.findall("'([^']+)'", summary)):
                 if quoted and (quoted == form.name or quoted in form.title):
                     summary = summary.replace(f"'{quoted}'", f"'{PURGED}'")
         return self.text(summary)
 
     def is_draft_of(self, name: str) -> bool:
-        return not self._traces.ids.isdisjoint(re.findall("draft-([0-9a-f]+)-", name))
+        return not self.traces.ids.isdisjoint(re.findall("draft-([0-9a-f]+)-", name))

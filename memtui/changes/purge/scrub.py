@@ -6,8 +6,9 @@ import sqlite3
 import time
 import zlib
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
+from memtui.changes.cut_operations import CUT
 from memtui.changes.history.versions import Versions
 from memtui.changes.purge.eraser import Eraser
 from memtui.file_state import read_file
@@ -67,12 +68,16 @@ def journal_and_records(state: State, eraser: Eraser, own_operation: str | None)
     count = 0
     with transaction(state.db) as db:
         for operation, summary in db.execute("SELECT id, summary FROM operations").fetchall():
-            touched, in_stores, left = _edits(db, eraser, operation)
+            touched, in_stores, left, is_cut = _edits(db, eraser, operation)
             if str(operation) == own_operation or (touched and not left) or in_stores == (True, False):
                 db.execute("DELETE FROM edits WHERE operation = ?", [operation])
                 db.execute("DELETE FROM operations WHERE id = ?", [operation])
-            elif (clean := eraser.summary(summary, touched)) != summary:
-                db.execute("UPDATE operations SET summary = ? WHERE id = ?", [clean, operation])
+                db.execute("DELETE FROM records WHERE kind = ? AND key = ?", [CUT.kind, str(operation)])
+            else:
+                if (clean := eraser.summary(summary, touched)) != summary:
+                    db.execute("UPDATE operations SET summary = ? WHERE id = ?", [clean, operation])
+                if is_cut and eraser.removes_memories:
+                    db.execute("REPLACE INTO records VALUES (?, ?, 'true')", [CUT.kind, str(operation)])
             count += touched and str(operation) != own_operation
         for identity in ids.where(state, "1"):
             if (kept := _identity(eraser, identity)) != identity:
@@ -89,9 +94,17 @@ def journal_and_records(state: State, eraser: Eraser, own_operation: str | None)
     return count
 
 
-def _edits(db: sqlite3.Connection, eraser: Eraser, operation: int) -> tuple[bool, tuple[bool, bool], bool]:
-    """Whether anything went; whether it changed a store, before and now; and whether any edit is left."""
-    touched = did = does = left = False
+class _Scrubbed(NamedTuple):
+    """What became of one operation."""
+
+    touched: bool  # something went
+    in_stores: tuple[bool, bool]  # whether it changed a store, before and now
+    left: bool  # some edit is
+    is_cut: bool  # an undo no longer brings back all that it took from the stores
+
+
+def _edits(db: sqlite3.Connection, eraser: Eraser, operation: int) -> _Scrubbed:
+    touched = did = does = left = is_cut = False
     memories: list[bool] = []  # for each that it changed, whether that one stays
     query = "SELECT rowid, edit, before, after FROM edits WHERE operation = ?"
     for row, text, *packed in db.execute(query, [operation]).fetchall():
@@ -107,13 +120,23 @@ def _edits(db: sqlite3.Connection, eraser: Eraser, operation: int) -> tuple[bool
         did, does, left = did or in_store, does or (in_store and bool(clean) and not is_its_line), left or bool(clean)
         if clean != (edit, sides):
             touched = True
+            if "path" in edit:
+                is_cut = is_cut or _taken_lines(sides) > (_taken_lines(clean[1]) if clean else 0)
+            elif in_store and not clean:
+                is_cut = is_cut or bool(edit["before"])
             if clean is None:
                 db.execute("DELETE FROM edits WHERE rowid = ?", [row])
             else:
                 contents = [None if side is None else zlib.compress(side) for side in clean[1]]
                 update = "UPDATE edits SET edit = ?, before = ?, after = ? WHERE rowid = ?"
                 db.execute(update, [json.dumps(clean[0]), *contents, row])
-    return touched, (did, does), left
+    return _Scrubbed(touched, (did, does), left, is_cut)
+
+
+def _taken_lines(sides: list[Any]) -> int:
+    """Return how many lines an edit took from its file."""
+    before, after = (set(filter(None, map(bytes.strip, (side or b"").split(b"\n")))) for side in sides)
+    return len(before - after)
 
 
 def _file_edit(eraser: Eraser, edit: dict[str, Any], sides: list[Any]) -> tuple[dict[str, Any], list[Any]] | None:
