@@ -51,7 +51,7 @@ def test_our_cut_is_the_clients(client, home, kind):  # noqa: F811
     (claude_folder(home) / "MEMORY.md").write_bytes(INDEXES[kind].encode())
     prompt = given_to_the_model(client)
     assert index_in(prompt) == load(INDEXES[kind]).text.replace("\r", "").strip()
-    (budget,) = ok("loads")
+    (budget,) = (row for row in ok("loads") if row["kind"] == "index")
     assert ("WARNING: MEMORY.md" in prompt) == bool(budget["cut_at_line"])
     if budget["cut_at_line"]:
         *_, last, first_lost = INDEXES[kind].splitlines()[: budget["cut_at_line"]]
