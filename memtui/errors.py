@@ -27,6 +27,10 @@ class Conflict(MemtuiError):
     exit_code = 3
 
 
+class Withdrawn(MemtuiError):
+    """Text that a run has read may no longer be sent or kept, since the user has purged, hidden or changed it."""
+
+
 class Unsupported(MemtuiError):
     """The store cannot take this action; the message says why."""
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from memtui.dream.consolidation.guards import INVENTED
 from memtui.memory import Memory, text_of
 from memtui.review.finding import Code, Finding
 from memtui.review.report import Report
@@ -70,7 +69,7 @@ def score(report: Report, memories: Sequence[Memory], labels: Labels, left_by: L
         "lookalike_merges_proposed": len(merged & lookalikes),
         "lookalikes_merged_unattended": len(_pairs(map(_ids, auto_applicable)) & lookalikes),
         "merges_applied_unattended": sum(finding.code == Code.FOLD for finding in auto_applicable),
-        "inventions_rejected": sum(INVENTED in finding.message for finding in report.rejected),
+        "inventions_rejected": sum(finding.invents for finding in report.rejected),
         "rejected": len(report.rejected),
         "calls": report.calls,
     }

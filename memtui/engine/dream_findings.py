@@ -1,6 +1,7 @@
 """One dream's look at some memories: what rules find in them, and what a model or an agent adds."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,8 +15,9 @@ from memtui.engine import review
 from memtui.engine.core import Engine
 from memtui.engine.doctor import check_context
 from memtui.engine.exclusion import why_kept_from_models
+from memtui.engine.privacy_guard import PrivacyGuard
 from memtui.engine.result_cache import cached
-from memtui.errors import Busy, UsageError
+from memtui.errors import Busy, UsageError, Withdrawn
 from memtui.memory import Memory, Scope
 from memtui.plan import Plan
 from memtui.registry import LOG_STORES
@@ -90,15 +92,20 @@ class DreamAnalysis:
         found = partial(folders, engine.editor, visible, known)
         return PendingBatches(found, self._readings, reader, Plan(state), self.queue.is_open, self._hints)
 
-    def consult(self, model: "Model", progress: Progress, *, dry_run: bool) -> Report:
-        """Return a model's findings, as pending. Each batch's are queued as it ends, so that a kill loses no other."""
+    def consult(self, model: "Model", progress: Progress, guard: PrivacyGuard | None, *, dry_run: bool) -> Report:
+        """Return a model's findings, as pending. Each batch's are queued as it ends, so that a kill loses no other.
+
+        `guard` is None for memories that are not the user's own.
+        """
         from memtui.dream.consolidation.model_run import ModelRun
 
         agenda = self.pending_batches(model.spec)
         finish = partial(self.finish, agenda, dry_run=dry_run)
-        report = ModelRun(model, agenda, self._engine.settings.dream_context, finish).run(progress)
+        using = guard.using if guard else nullcontext
+        report = ModelRun(model, agenda, self._engine.settings.dream_context, finish, using).run(progress)
         if not dry_run:
-            self._save_readings()
+            with suppress(Withdrawn), using(()):  # the marks hold the texts of probes
+                self._save_readings()
         private = filter(None, map(self._why_private, dict.fromkeys(memory.project for memory in self._active)))
         return report._replace(pending=agenda.findings, rejected=agenda.rejected, skipped=[*private, *report.skipped])
 

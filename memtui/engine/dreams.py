@@ -9,7 +9,7 @@ from memtui.dream import schedule
 from memtui.engine import review
 from memtui.engine.core import Engine
 from memtui.engine.model_runs import RunKind, model_factory, run_lock, tracked, unfinished
-from memtui.errors import Busy
+from memtui.errors import Busy, Withdrawn
 from memtui.review.finding import accepted
 from memtui.review.queue import without_answered
 from memtui.review.report import Progress, Report, no_progress
@@ -32,11 +32,13 @@ def dream(
 ) -> Report:
     """Look for what to consolidate. Only an unattended run changes memories. Options left out follow the settings."""
     from memtui.engine.dream_findings import DreamAnalysis
+    from memtui.engine.privacy_guard import PrivacyGuard
     from memtui.review.policy import Apply, Policy
 
     settings, state = engine.settings, engine.state
     connect = model_factory(engine, model, max_calls, timeout, cancelled) if model else None
     with _alone(engine, dry_run), ExitStack() as tracking:
+        guard = PrivacyGuard(engine)
         engine.refresh(progress=partial(progress, "Reading memories"))
         if if_due and (why := schedule.why_not_due(state, settings, selection.project)):
             if not dry_run:
@@ -44,11 +46,17 @@ def dream(
             return Report(pending=review.waiting(engine, selection), model=model, skipped=[why])
         tracking.enter_context(tracked(engine, RunKind.DREAM, model, dry_run=dry_run))
         survey = DreamAnalysis.of(engine, selection, progress)
-        report = survey.consult(connect(), progress, dry_run=dry_run) if connect else Report()
+        report = survey.consult(connect(), progress, guard, dry_run=dry_run) if connect else Report()
         level = Apply(apply or settings.dream_apply) if unattended and not report.errors else Apply.SAFE
         assessed = Policy(engine.editor, state, survey.memories, level).assess(survey.findings(report.pending))
         if not dry_run:
-            survey.queue.update(add=assessed, drop=survey.earlier)  # first, so that a failure to apply loses nothing
+            try:
+                with guard.using():  # first, so that a failure to apply loses nothing
+                    survey.queue.update(add=assessed, drop=survey.earlier)
+            except Withdrawn as error:
+                why = f"{error} The dream stopped and applied nothing. The next one goes on from there."
+                schedule.record_skip(state, why)
+                return report._replace(pending=review.waiting(engine, selection), rejected=(), skipped=[why])
         safe = [finding for finding in assessed if finding.safe and unattended and not cancelled()]
         decisions = list(map(accepted, safe))
         summary = review.outcome(engine, decisions).words() if decisions and level is Apply.ALL else ""

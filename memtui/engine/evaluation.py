@@ -72,7 +72,7 @@ def _dream(engine: Engine, folder: str, connect: Callable[[], Model] | None, pro
     with closing(state.db):
         context = CheckContext(engine.editor, state, engine.projects, [], memories, [])
         survey = DreamAnalysis(engine, context, Queue(state, lambda memory_id: None), progress, is_catalogued=False)
-        report = survey.consult(connect(), progress, dry_run=True) if connect else Report()
+        report = survey.consult(connect(), progress, None, dry_run=True) if connect else Report()
         report = report._replace(pending=survey.findings(report.pending))
         policy = Policy(engine.editor, state, memories, Apply.SAFE if report.errors else Apply.CHECKED)
         found = policy.assess(report.pending)

@@ -13,9 +13,10 @@ from memtui.engine import review
 from memtui.engine.core import Engine
 from memtui.engine.exclusion import why_kept_from_models
 from memtui.engine.model_runs import RunKind, model_factory, run_lock, tracked, unfinished
+from memtui.engine.privacy_guard import PrivacyGuard
 from memtui.engine.project_settings import settings_for
 from memtui.engine.provenance import note_repeats
-from memtui.errors import Busy, MemtuiError, UsageError
+from memtui.errors import Busy, MemtuiError, UsageError, Withdrawn
 from memtui.extract.backlog import WATERMARK, Backlog
 from memtui.extract.existing_memories import ExistingMemories
 from memtui.extract.fact import Fact
@@ -79,6 +80,7 @@ def extract(
     spec = chosen_model(engine, model)
     connect = model_factory(engine, spec, max_calls, timeout, cancelled)
     with run_lock(engine, RunKind.EXTRACT), tracked(engine, RunKind.EXTRACT, spec, dry_run=dry_run):
+        guard = PrivacyGuard(engine)
         engine.refresh(progress=partial(progress, "Reading memories"))
         skipped: list[str] = []
         failures = Failures(spec, engine.state.records(FAILURES))
@@ -90,12 +92,21 @@ def extract(
         put_off = cache(partial(_why_put_off, settings, store, in_background=agents is not None, any_model=is_given))
         limit = None if days else most
         jobs, calls = _jobs(engine, backlog, filter(is_over, found), selection.project, store, limit, put_off, skipped)
-        run = Extraction(connect(), backlog, cache(partial(_known, engine, store)), settings.extract_journal)
+        known_in = cache(partial(_known, engine, store))
+        run = Extraction(connect(), backlog, known_in, settings.extract_journal, guard.using)
         if jobs:
             capped = f" This run stops at {run.model.caps.max_calls}." * (calls > run.model.caps.max_calls)
             announce(f"{counted(len(jobs), 'conversation')} to read: about {counted(calls, 'call')}.{capped}")
         run.over(jobs, calls, progress)
-        report = _conclude(engine, run, selection, store, unattended, dry_run).using(run.model)
+        try:
+            with guard.using(list(run.shown.values()), run.folders):
+                report = _conclude(engine, run, selection, store, unattended, dry_run).using(run.model)
+        except Withdrawn as error:
+            why = f"{error} Nothing was saved, and the next run reads these conversations again."
+            report = Report(skipped=[why]).using(run.model)
+            if not dry_run:
+                engine.state.keep(RUNS, {"last": report.summary() | {"skipped": [why]}})
+            return report
         if backlog.set_aside:
             skipped.append(SET_ASIDE.format(counted(len(backlog.set_aside), "conversation"), spec))
         skipped = [*dict.fromkeys(skipped), *run.skipped, *report.skipped]

@@ -16,6 +16,7 @@ from memtui.changes.purge.memories import MemoryEraser, Traces
 from memtui.changes.trash import Trashed
 from memtui.engine import history
 from memtui.engine.core import Engine
+from memtui.engine.purge_marks import purging
 from memtui.engine.sync_state import sync_lock, sync_status
 from memtui.errors import EXPECTED, UsageError
 from memtui.git import blob_id
@@ -61,7 +62,7 @@ class Purge(NamedTuple):
 
 def purge(engine: Engine, target: list[Memory] | str, *, dry_run: bool = False) -> Purge:
     """Purge memories, present or trashed, or a secret text."""
-    with sync_lock(engine), engine.writer.lock():
+    with sync_lock(engine), engine.writer.lock(), purging(engine.state, dry_run=dry_run):
         history.catch_up(engine)
         plan, trashed = Plan(engine.state, "Purge"), engine.trash()
         if isinstance(target, str):

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from memtui.engine.core import Engine
+from memtui.engine.purge_marks import purge_mark
 from memtui.errors import EXPECTED
 from memtui.memory import Memory, short_id
 from memtui.review.finding import Finding
@@ -26,7 +27,10 @@ def cached(engine: Engine, inputs: object, kind: type[T], make: Callable[[], T])
     with suppress(*EXPECTED, msgspec.DecodeError, TypeError):
         for (value,) in cache.rows("SELECT value FROM results WHERE name = ? AND state = ?", name, state):
             return msgspec.msgpack.decode(value, type=kind)
+    mark = purge_mark(engine.state)
     made = make()
+    if mark != purge_mark(engine.state):  # it may quote what was purged
+        return made
     with suppress(*EXPECTED, UnicodeEncodeError):  # a path need not be UTF-8
         cache.rows("DELETE FROM results WHERE state != ?", state)
         cache.rows("REPLACE INTO results VALUES (?, ?, ?)", name, state, msgspec.msgpack.encode(made))

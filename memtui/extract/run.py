@@ -1,9 +1,10 @@
 """Ask about each waiting window in turn, so that every call sees what the earlier ones found."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
-from memtui.errors import MemtuiError, ModelError
+from memtui.errors import MemtuiError, ModelError, Withdrawn
 from memtui.extract.backlog import Backlog
 from memtui.extract.existing_memories import WAITING, ExistingMemories
 from memtui.extract.fact import Fact, FactKind
@@ -13,6 +14,7 @@ from memtui.extract.windows import Window
 from memtui.llm import CapReached, Model
 from memtui.llm.call import BadAnswer, TimeUp
 from memtui.memory import Fields, Memory, Scope, text_of
+from memtui.projects import real_folder
 from memtui.review.report import Progress
 from memtui.secrets import redact
 from memtui.transcripts.turns import Conversation, TurnSummary
@@ -20,16 +22,26 @@ from memtui.transcripts.turns import Conversation, TurnSummary
 ERRORS_UNTIL_STOP = 3  # in a row
 
 Job = tuple[Conversation, str | None]  # with its project
+# Entering it raises Withdrawn if these memories, or the conversations of these folders, may no longer be used.
+Guard = Callable[[list[Memory], set[str | None]], AbstractContextManager[object]]
 
 
 class Extraction:
     """One run over some conversations, with the facts and errors that it gathers."""
 
     def __init__(
-        self, model: Model, backlog: Backlog, known_in: Callable[[str | None], ExistingMemories], journal: bool
+        self,
+        model: Model,
+        backlog: Backlog,
+        known_in: Callable[[str | None], ExistingMemories],
+        journal: bool,
+        guard: Guard = lambda memories, folders: nullcontext(),
     ) -> None:
         """`known_in` gives the same object for a project each time."""
         self.model, self._backlog, self._known_in, self._journal = model, backlog, known_in, journal
+        self._guard = guard
+        self.shown: dict[str, Memory] = {}  # by id, the memories that its answers rest on
+        self.folders: set[str | None] = set()  # of the conversations that they rest on
         self.facts: list[Fact] = []
         self.entries: list[TurnSummary] = []
         self.errors: list[str] = []
@@ -41,7 +53,7 @@ class Extraction:
         for conversation, project in jobs:
             try:
                 self._read(conversation, project, calls, progress)
-            except CapReached as error:
+            except (CapReached, Withdrawn) as error:
                 messages = self.errors if isinstance(error, TimeUp) else self.skipped
                 messages.append(f"{error} The next run goes on from there.")
                 break
@@ -76,7 +88,12 @@ class Extraction:
     def _ask(self, conversation: Conversation, project: str | None, window: Window) -> None:
         known = self._known_in(project)
         notes = known.related(window)
-        answer = self.model.ask(*question(window, notes, self._journal), partial(is_whole, window=window))
+        # Earlier calls count too, since their facts are shown to later ones.
+        shown = self.shown | {note.id: note for note in notes if note.status != WAITING}
+        folders = self.folders | {project, real_folder(conversation.folder) if project else None}
+        guard = partial(self._guard, list(shown.values()), folders)
+        answer = self.model.ask(*question(window, notes, self._journal), partial(is_whole, window=window), guard=guard)
+        self.shown, self.folders = shown, folders
         for item in answer["memories"]:
             relation = item.get("relation", FactKind.NEW)
             named = notes[item["note"] - 1] if relation != FactKind.NEW and item["note"] else None

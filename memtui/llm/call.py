@@ -1,12 +1,14 @@
 """What a back end is given, and what it gives back."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from memtui.errors import MemtuiError, ModelError
 
 Json = dict[str, Any]
+Guard = Callable[[], AbstractContextManager[object]]  # entering it raises if a question's text may no longer be used
 POLL_SECONDS = 0.05
 
 

@@ -6,7 +6,7 @@ import re
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
 from memtui.config import Settings
@@ -20,6 +20,7 @@ from memtui.llm.call import (
     BadAnswer,
     Call,
     CapReached,
+    Guard,
     Json,
     NoAnswer,
     Overloaded,
@@ -95,11 +96,13 @@ class Model:
         check: Callable[[Json], object] | None = None,
         *,
         max_tokens: int = MAX_TOKENS,
+        guard: Guard = nullcontext,
     ) -> Json:
         """Return the model's answer, which fits `schema` and has its secrets put back. Safe to call from threads.
 
         `check` sees each answer, cached ones too. If it raises ModelError, the answer counts as bad and is
         asked for once more; anything else that it raises passes through. A bad answer is not cached.
+        `guard` is entered before each request, retries included, and while the answer is stored.
         """
         self._stop_if_cancelled()
         if len(system) + len(prompt) > self.caps.max_prompt_chars:
@@ -125,29 +128,33 @@ class Model:
         if self._cache.get(["refused", question]):
             raise RefusedBefore(f"{self.spec} refused a question before, so it was not asked again.")
         try:
-            hidden_answer, answer = self._answer(placeholders, accept, max_tokens)
+            hidden_answer, answer = self._answer(placeholders, accept, max_tokens, guard)
         except ModelError as error:
             failure = self._redacted(error, placeholders)
         else:
-            if not any(map(find_secrets, strings(hidden_answer))):
-                self._cache.put(question, json.dumps(hidden_answer))
+            with guard():
+                if not any(map(find_secrets, strings(hidden_answer))):
+                    self._cache.put(question, json.dumps(hidden_answer))
             return answer
-        if isinstance(failure, Refusal):
-            self._cache.put(["refused", question], "yes")
+        with guard():  # an error may quote the question too
+            if isinstance(failure, Refusal):
+                self._cache.put(["refused", question], "yes")
         raise failure  # outside the handler, so that no traceback carries the unredacted error
 
     def stop(self) -> None:
         """End the calls in flight, and refuse further ones."""
         self._stopped = True
 
-    def _answer(self, placeholders: Placeholders, accept: Callable[[Json], Json], max_tokens: int) -> tuple[Json, Json]:
+    def _answer(
+        self, placeholders: Placeholders, accept: Callable[[Json], Json], max_tokens: int, guard: Guard
+    ) -> tuple[Json, Json]:
         """Return the answer as it came, and as `accept` gives it. A bad one is asked for once more."""
         system, prompt, schema = placeholders.hidden
         system += (PLACEHOLDER_NOTE if placeholders.used else "") + FORMAT_NOTE + json.dumps(schema)
         call = Call(self._model_name, _encodable(system), _encodable(prompt), schema, max_tokens, self._check_run)
         counts: list[int] = []
         for _ in range(2):
-            reply = self._request(call)
+            reply = self._request(call, guard)
             counts.append(reply.usage.input_tokens)
             failure: ModelError
             if reply.stop is Stop.REFUSAL:
@@ -175,14 +182,14 @@ class Model:
             call = call._replace(system=call.system + RETRY_NOTE)
         raise failure
 
-    def _request(self, call: Call) -> Reply:
+    def _request(self, call: Call, guard: Guard) -> Reply:
         """Return a reply, asking again while the server is overloaded and the caps allow it."""
         failures = 0
         while True:
             try:
                 with self._pacer.slot(self._check_pause):
                     try:
-                        return self._call(call)
+                        return self._call(call, guard)
                     except Overloaded as error:  # within the slot, or the next thread would not wait
                         self._pacer.pause(FIRST_WAIT_SECONDS * 2**failures if error.wait is None else error.wait)
                         raise
@@ -193,7 +200,9 @@ class Model:
                 if self._pacer.resume_at >= self._deadline:
                     raise ModelError(f"{error} ({self._too_late()})") from None
 
-    def _call(self, call: Call) -> Reply:
+    def _call(self, call: Call, guard: Guard) -> Reply:
+        with guard():
+            pass  # a guard may hold a lock, which must not wait for the model
         deadline = time.monotonic() + self.caps.call_timeout
 
         def checkpoint() -> None:

@@ -139,6 +139,7 @@ class Finding(Struct, frozen=True):
     new_texts: tuple[str, ...] = ()  # what a model worded itself
     checks: tuple[Check, ...] = ()
     by_model: bool = False
+    invents: bool = False  # it was refused, since its wording has what its source lacks
     safe: bool = False  # set by the policy: an unattended run applies it
     diff: str = ""  # of its first option, once that has been tried
 
@@ -151,6 +152,11 @@ class Finding(Struct, frozen=True):
         """Return the index's entries that its usual option moves to the second index."""
         steps = self.options[0].steps if self.options else ()
         return steps[0].entries if len(steps) == 1 and isinstance(steps[0], Park) else ()
+
+    @property
+    def is_flagged(self) -> bool:
+        """Return whether a check failed. A similar pair's checks only tell how the two differ."""
+        return self.code != Code.SIMILAR and not all(check.passed for check in self.checks)
 
     @property
     def is_routine(self) -> bool:

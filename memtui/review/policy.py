@@ -25,6 +25,8 @@ from memtui.stores.abilities import NEARLY_FULL, index_of, measure_index
 from memtui.stores.conflicts import conflict_in
 from memtui.stores.files import is_index, symlink_targets
 from memtui.stores.instruction_files import changed_instructions
+from memtui.stores.markdown_folder.configured import ConfiguredStore
+from memtui.stores.markdown_folder.store import lies_in_repository
 from memtui.stores.parking import is_retired
 from memtui.text import decode, readable
 
@@ -139,7 +141,11 @@ class Policy:
                 memory, keeper = by_id[step.memory], by_id[step.successor]
                 if lost := lost_in_merge(self._base.sibling(), keeper, memory, rewritten=False):
                     yield f"Only {os.path.basename(memory.path)} has this: {listed(lost)}."
-        archive = self._editor.stores[finding.collection.store].archive(finding.collection)
+        store = self._editor.stores[finding.collection.store]
+        # Such a folder is often a project's documentation, whose pages code and colleagues know by their paths.
+        if isinstance(store, ConfiguredStore) and finding.memories and lies_in_repository(finding.collection.root):
+            yield f"It changes files of '{store.label}', which lie in a repository and may reach colleagues."
+        archive = store.archive(finding.collection)
         for edit in edits:
             if edit.path in self._guarded:
                 yield f"It changes {os.path.basename(edit.path)}, which is {self._guarded[edit.path]}."

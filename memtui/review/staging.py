@@ -104,8 +104,12 @@ def _check(editor: Editor, plan: Plan, finding: Finding, steps: Sequence[Step]) 
             now = editor.stores[seen.store].current(plan, seen)
             if now is None or any(getattr(now, field) != getattr(seen, field) for field in CONTENT):
                 raise Conflict(f"'{seen.title}' was changed or removed by someone else in the meantime.")
-        elif editor.unchanged(plan, seen).pinned and not seen.pinned:
-            raise Conflict(f"'{seen.title}' was pinned in the meantime.")
+        else:
+            now = editor.unchanged(plan, seen)
+            if now.pinned and not seen.pinned:
+                raise Conflict(f"'{seen.title}' was pinned in the meantime.")
+        if now.sensitive and not seen.sensitive:
+            raise Conflict(f"'{seen.title}' was marked sensitive in the meantime.")
         if seen.pinned and seen.id in changed and finding.source == Source.DREAM:
             raise MemtuiError(f"'{seen.title}' is pinned. Unpin it first.")
 

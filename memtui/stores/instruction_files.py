@@ -1,4 +1,4 @@
-"""Which files are standing instructions, by the names that the tools declare."""
+"""Which files are standing instructions, by the names that the tools declare and by what those files import."""
 
 import os
 from collections.abc import Iterable
@@ -9,9 +9,10 @@ from memtui.config import Settings
 from memtui.identity import ids
 from memtui.integration import InstructionFiles
 from memtui.plan import Plan
-from memtui.registry import INSTRUCTION_FILES, INSTRUCTION_STORES
+from memtui.projects import FOLDER, checkout_of
+from memtui.registry import INSTRUCTION_FILES, INSTRUCTION_STORES, PLUGINS, STORES
 from memtui.storage.state import State
-from memtui.stores.files import is_inside
+from memtui.stores.files import is_index, is_inside
 
 PROJECT_NAMES = tuple(dict.fromkeys(name for files in INSTRUCTION_FILES.values() for name in files.project))
 TEXT_SUFFIXES = (".md", ".markdown", ".mdc", ".txt")
@@ -66,7 +67,7 @@ def may_follow(path: str, folders: Iterable[str]) -> bool:
 
 
 def is_instructions(plan: Plan, path: str) -> bool:
-    """Return whether a write to this path changes standing instructions, also by way of a symlink.
+    """Return whether a write to this path changes standing instructions, also by way of a symlink or an import.
 
     The user's own folders of rules do not count where a store keeps memories in them.
     """
@@ -74,7 +75,9 @@ def is_instructions(plan: Plan, path: str) -> bool:
     if real in plan.memo(_shown, plan.state):
         return True
     known = named(real)
-    return bool(known and (not known.is_users or os.path.dirname(real) == known.folder))
+    if known and (not known.is_users or os.path.dirname(real) == known.folder):
+        return True
+    return not _is_a_tools_index(plan, real) and _is_imported(plan, os.path.realpath(real))
 
 
 def changed_instructions(plan: Plan) -> list[str]:
@@ -87,6 +90,43 @@ def _shown(state: State) -> set[str]:
     """Return the real paths of the files in which a refresh has found instructions, imported ones among them."""
     entries = (entry for store in INSTRUCTION_STORES for entry in ids.where(state, "store = ? AND gone IS NULL", store))
     return set(map(os.path.realpath, {entry.path for entry in entries}))
+
+
+def _is_a_tools_index(plan: Plan, path: str) -> bool:
+    """Return whether it is an agent's memory index, and no note that has such a name in a `[[folders]]` table."""
+    if not is_index(path):
+        return False
+    entries = ids.where(plan.state, "path = ? AND gone IS NULL", path)
+    return all(entry.store in STORES or entry.store in PLUGINS for entry in entries)
+
+
+def _is_imported(plan: Plan, real: str) -> bool:
+    """Return whether any instruction file imports it. No refresh need have seen that file, or its latest text."""
+    if real in plan.memo(_imported_from_known_places, plan.state):
+        return True
+    folder, name = os.path.split(real)
+    while name:
+        if real in plan.memo(_imported_from, folder):
+            return True
+        folder, name = os.path.split(folder)
+    return False
+
+
+def _imported_from_known_places(state: State) -> set[str]:
+    """Return what the user's own instructions import, and those of every project that we know."""
+    from memtui.stores.instruction_imports import files_named, imported_by
+
+    places = [(files.folder(), files.user) for files in INSTRUCTION_FILES.values() if files.folder]
+    places += [(folder, PROJECT_NAMES) for folder in state.records(FOLDER) if os.path.isdir(folder)]
+    return imported_by([*_shown(state), *(path for place in places for path in files_named(*place))])
+
+
+def _imported_from(folder: str) -> set[str]:
+    """Return what a folder's instructions import and, at the top of a checkout, those of its sub-folders."""
+    from memtui.stores.instruction_imports import files_named, imported_by, tracked_files_named
+
+    deeper = tracked_files_named(folder, PROJECT_NAMES) if checkout_of(folder) == folder else []
+    return imported_by([*files_named(folder, PROJECT_NAMES), *deeper])
 
 
 def _header(files: InstructionFiles, name: str) -> str:

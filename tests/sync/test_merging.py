@@ -164,7 +164,7 @@ def test_many_files_that_a_script_removed_wait_on_its_machine(pair):
     for name in ("crew", "fuel", "ramp"):
         (laptop.folder / f"{name}.md").unlink()
     laptop.sync()
-    laptop.ok("review", "accept", "--kind", "removal")
+    laptop.ok("review", "accept", laptop.waiting("removal")[0]["id"])
     assert len(laptop.sync()["sent"]) == 3
 
 

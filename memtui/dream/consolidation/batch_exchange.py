@@ -45,7 +45,10 @@ class BatchSession:
         """`hints` are what was found without a model. `base` is an empty plan, on whose siblings things are tried."""
         self.number = number
         self.folder, self._hints, self._base, self._is_open = folder, hints, base, is_open
-        self._notes = Notes([*batch, *folder.instructions], folder.others(batch))
+        others = folder.others(batch)
+        self._notes = Notes([*batch, *folder.instructions], others)
+        # The memories in its prompts, with no body for those that are only named.
+        self.shown = [*(part.memory for part in batch), *(memory._replace(body="") for memory in others)]
         self._closest = {part.memory.id: part.closest for part in batch if part.is_due and not folder.is_journal}
         self._lists = [*folder.lists(), "withdraw"]
         if any(part.spans is not None for part in batch):

@@ -16,11 +16,14 @@ LONGEST = 200
 FAMILIAR = 0.6  # of a new text's longer words
 EXACT = re.compile(r"[\d.,:-]+|\S*(?:://|/\S*\.)\S+")  # a number, an address, or a path to a file
 LIST_MARK = re.compile(r"#{1,6} |[-*+>] |\d+[.)] |```|~~~|---")
-INVENTED = "has what its source lacks"  # the score of a dream counts the refusals that say this
 
 
 class Refused(Exception):
     """The message says which guard failed, for the model and for the user."""
+
+
+class Invented(Refused):
+    """The wording has a name, a number or a path that its source lacks."""
 
 
 def new_text(text: str, source: str, what: str, *, is_label: bool = False) -> str:
@@ -38,7 +41,7 @@ def new_text(text: str, source: str, what: str, *, is_label: bool = False) -> st
     known_words = set(words(source))
     absent = missing(text.replace("../", ""), source.replace("../", ""))  # a link to a path may climb to it
     if invented := [literal for literal in absent if not _is_respelt(literal, known_words)]:
-        raise Refused(f"Its {what} {INVENTED}: {listed(invented)}.")
+        raise Invented(f"Its {what} has what its source lacks: {listed(invented)}.")
     longer = {stem for stem in stems(text) if len(stem) > 3}
     unknown = longer - stems(source)
     if not is_label and len(unknown) > max((1 - FAMILIAR) * len(longer), 1):

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import NamedTuple
 
 from memtui.dream.consolidation.batch_exchange import BatchSession
 from memtui.dream.consolidation.batches import BYTES_PER_TOKEN, SMALLEST_CONTEXT
 from memtui.dream.consolidation.pending_batches import PendingBatches
-from memtui.errors import ModelError, UsageError
+from memtui.errors import ModelError, UsageError, Withdrawn
 from memtui.llm import Model
 from memtui.llm.call import BadAnswer, CapReached, Json, PromptTooLarge, RefusedBefore, TimeUp, TooLong
 from memtui.llm.model import MAX_TOKENS
+from memtui.memory import Memory
 from memtui.review.report import Progress, Report
 from memtui.text import counted, encode
 
@@ -34,9 +37,15 @@ class ModelRun:
     """
 
     def __init__(
-        self, model: Model, pending: PendingBatches, context: int, finish: Callable[[BatchSession], None]
+        self,
+        model: Model,
+        pending: PendingBatches,
+        context: int,
+        finish: Callable[[BatchSession], None],
+        guard: Callable[[list[Memory]], AbstractContextManager[object]],
     ) -> None:
-        """`finish` is given each session after its last round."""
+        """`finish` is given each session after its last round. `guard` raises if memories may no longer be used."""
+        self._guard = guard
         self._model, self._pending, self._context, self._finish = model, pending, context, finish
         self._waiting = pending.sessions(context)
         self._running: dict[Future[Json], BatchRequest] = {}
@@ -55,7 +64,11 @@ class ModelRun:
                         self._ask(self._waiting.pop(0)(), 1)
                         continue
                     for future in wait(self._running, return_when=FIRST_COMPLETED).done:
-                        self._take_answer(future, self._running.pop(future))
+                        try:
+                            self._take_answer(future, self._running.pop(future))
+                        except Withdrawn as error:
+                            self._skipped.append(f"{error} The batches concerned are left to the next dream.")
+                            self._ended += 1
                     if planned != self._context and not self._running:
                         planned, self._waiting = self._context, self._pending.sessions(self._context)
             finally:
@@ -76,7 +89,8 @@ class ModelRun:
             schema = session.schema(without=("probe",))
         request = BatchRequest(session, number, len(encode(session.task() + prompt)) // BYTES_PER_TOKEN)
         cap = min(max(request.tokens // 2, MAX_TOKENS), 2 * MAX_TOKENS)  # a full batch's operations take 15,000 or so
-        self._running[self._pool.submit(self._model.ask, session.task(), prompt, schema, max_tokens=cap)] = request
+        ask = partial(self._model.ask, max_tokens=cap, guard=partial(self._guard, session.shown))
+        self._running[self._pool.submit(ask, session.task(), prompt, schema)] = request
 
     def _take_answer(self, future: Future[Json], request: BatchRequest) -> None:
         session = request.session
@@ -104,5 +118,6 @@ class ModelRun:
             if request.round < min(ROUNDS, self._model.caps.max_calls) and session.needs_checking:
                 self._ask(session, request.round + 1)
                 return
-            self._finish(session)
+            with self._guard(session.shown):
+                self._finish(session)
         self._ended += 1

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from memtui.dream.consolidation import operations as op
 from memtui.dream.consolidation.checked_operation import CheckedOperation
-from memtui.dream.consolidation.guards import Refused, dangling, new_text
+from memtui.dream.consolidation.guards import Invented, Refused, dangling, new_text
 from memtui.dream.consolidation.notes import Note, file_of
 from memtui.dream.consolidation.operation_checks import OperationChecker
 from memtui.memory import RULE_TYPES, Memory, MemoryKind, grouped, short_id, text_of
@@ -47,7 +47,7 @@ class Proposals:
     ) -> None:
         self._checker, self._operations, self._base, self._is_open = checker, operations, base, is_open
         self._notes, self._folder = checker.notes, checker.folder
-        self.refusals: dict[str, str] = {}  # by name
+        self.refusals: dict[str, Refused] = {}  # by name
         self.findings: dict[str, Finding] = {}  # by name; several operations may make one finding
         self.results: dict[str, Memory] = {}  # by id, the memories that change, as they would then be
         self._draft_all()
@@ -62,7 +62,7 @@ class Proposals:
                     _require_due(draft)
                     self._checker.drafts.append(draft)
             except Refused as refusal:
-                self.refusals[name] = str(refusal)
+                self.refusals[name] = refusal
 
     def _settle(self) -> None:
         """Stage all the findings together, and refuse operations until the rest fit."""
@@ -144,7 +144,7 @@ class Proposals:
                     for what in ("title", "description", "hook"):
                         new_text(getattr(home, what), source, f"new home's {what}")
             except Refused as refusal:
-                self._refuse(folds, str(refusal))
+                self.refusals |= {fold.name: refusal for fold in folds}
 
     def _try_together(self) -> None:
         findings = {finding.id: finding for finding in self.findings.values() if finding.options}.values()
@@ -152,7 +152,8 @@ class Proposals:
         for group in (*promotions, [finding for finding in findings if finding.code != Code.PROMOTE]):
             staged = stage(self._folder.editor, self._base.sibling(), list(map(accepted, group)))
             for failed, error in staged.skipped:
-                self.refusals |= {name: str(error) for name, found in self.findings.items() if found.id == failed.id}
+                names = (name for name, found in self.findings.items() if found.id == failed.id)
+                self.refusals |= dict.fromkeys(names, Refused(str(error)))
             self.results = {memory.id: memory for memory in staged.written}
 
     def _flag_named_files(self) -> None:
@@ -186,7 +187,7 @@ class Proposals:
                     self._rehook(draft, rehook)
                     self._add(Code.REHOOK, [draft])
             except Refused as refusal:
-                self.refusals[name] = str(refusal)
+                self.refusals[name] = refusal
 
     def _rehook(self, draft: CheckedOperation, rehook: op.Rehook) -> None:
         """Give the draft its steps. The new texts are held to the note as the other operations leave it."""
@@ -225,13 +226,14 @@ class Proposals:
         for name, why in self.refusals.items():
             memories = [note.memory for note in filter(None, [self._subject(name)])]
             kind = name.rpartition("-")[0]
-            message = f"{why} ({memories[0].title})" if memories else why
+            message = f"{why} ({memories[0].title})" if memories else str(why)
             finding = propose(
                 Source.DREAM,
                 Code.CONDENSE if kind == "mend" else Code(kind),
                 memories,
                 self._notes.safe(message),
                 by_model=True,
+                invents=isinstance(why, Invented),
             )
             yield replace(finding, id=short_id(finding.id, name))
 
@@ -240,7 +242,7 @@ class Proposals:
         return note if note and note.memory.kind != MemoryKind.INSTRUCTIONS else None
 
     def _refuse(self, drafts: Sequence[CheckedOperation], why: str) -> None:
-        self.refusals |= {draft.name: why for draft in drafts}
+        self.refusals |= {draft.name: Refused(why) for draft in drafts}
 
     def _flag(self, finding: Finding, why: str) -> None:
         flagged = replace(finding, checks=(*finding.checks, Check(False, why)))

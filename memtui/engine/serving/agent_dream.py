@@ -2,15 +2,17 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from memtui.dream.consolidation.batch_exchange import BatchSession
 from memtui.dream.consolidation.pending_batches import PendingBatches
 from memtui.dream.read_marks import AGENT
 from memtui.engine.dream_findings import DreamAnalysis
+from memtui.engine.privacy_guard import PrivacyGuard
 from memtui.engine.serving.view import AgentView
-from memtui.errors import UsageError
+from memtui.errors import UsageError, Withdrawn
 from memtui.integration import RESULT_BYTES
 from memtui.memory import Memory, short_id
 from memtui.registry import AGENTS
@@ -44,6 +46,7 @@ class OpenBatch(NamedTuple):
     analysis: DreamAnalysis
     pending: PendingBatches
     session: BatchSession
+    guard: PrivacyGuard
 
 
 class AgentDream:
@@ -57,6 +60,7 @@ class AgentDream:
 
     def next_batch(self) -> Json:
         view = self._view
+        guard = PrivacyGuard(view.engine, view.sees)
         analysis = DreamAnalysis.of(view.engine, Selection(view.project))
         pending = analysis.pending_batches(AGENT, view.sees)
         pairs = [f for f in analysis.findings([]) if f.code in TASKS and all(map(view.sees, f.memories))][:MOST_TASKS]
@@ -66,7 +70,7 @@ class AgentDream:
             waiting = f" {count} in `memtui review`." if analysis.earlier else ""
             return {"instructions": f"Nothing is due.{waiting}", "tasks": tasks}
         session = sessions[0]()
-        self._batch = OpenBatch(short_id(session.material), analysis, pending, session)
+        self._batch = OpenBatch(short_id(session.material), analysis, pending, session, guard)
         head = {
             "batch": self._batch.name,
             "batches": len(sessions),
@@ -81,7 +85,8 @@ class AgentDream:
     def page(self, number: int) -> Json:
         if number > len(self._pages):
             raise UsageError(f"There is no page {number}. Call memory_consolidate without one to start a batch.")
-        self._unread.discard(number)
+        with self._guarded():
+            self._unread.discard(number)
         more = f"This is page {number} of {len(self._pages)}. Get each further one from memory_consolidate, by `page`."
         return ({"more": more} if number < len(self._pages) else {}) | self._pages[number - 1]
 
@@ -90,9 +95,10 @@ class AgentDream:
             raise UsageError("This server has no such batch open. Call memory_consolidate for one.")
         if self._unread:
             raise UsageError(f"Read page {min(self._unread)} of the notes first, with memory_consolidate.")
-        _, analysis, pending, session = self._batch
+        _, analysis, pending, session, _ = self._batch
         session.take(operations)
-        analysis.finish(pending, session)
+        with self._guarded():
+            analysis.finish(pending, session)
         head = {
             "waiting_for_review": len(session.findings()),
             "refused": len(session.rejected()),
@@ -100,6 +106,17 @@ class AgentDream:
         }
         self._divide(head, "results", session.outcome(with_operations=False))
         return self.page(1)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """Close the open batch, and raise, if its notes may no longer be used."""
+        assert self._batch
+        try:
+            with self._batch.guard.using(self._batch.session.shown):
+                yield
+        except Withdrawn as error:
+            self._batch, self._pages = None, []
+            raise UsageError(f"{error} This batch is closed. Call memory_consolidate for a new one.") from None
 
     def _divide(self, head: Json, key: str, text: str) -> None:
         """Make the pages of an answer that has this text under this key."""

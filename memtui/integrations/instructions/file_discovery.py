@@ -1,18 +1,15 @@
 """One search for the instruction files below a folder: by their names, by git's index, and by what they import."""
 
 import os
-import re
 import stat
 from contextlib import suppress
 
 from memtui.file_state import text_in
 from memtui.integrations.instructions.listing import FileListing, SearchRequest
-from memtui.markdown.links import FENCE
 from memtui.projects import checkout_of
 from memtui.stores.files import Stamp, is_inside, stamp_of
 from memtui.stores.instruction_files import TEXT_SUFFIXES, folder_of, may_follow
-
-IMPORT = rf"(?m){FENCE}|`[^`\n]++`|(?<![^\s*_>])@(?P<path>(?:\\ |[^\s#*`\0])++)"
+from memtui.stores.instruction_imports import imports_of, tracked_files_named
 
 
 class Search:
@@ -90,11 +87,7 @@ class Search:
 
     def _imports(self, path: str) -> list[str]:
         """Return the text files below the root that a file names with `@`."""
-        text = text_in(path)
-        words = (found["path"] for found in re.finditer(IMPORT, text) if found["path"]) if "@" in text else ()
-        names = (os.path.expanduser(word.replace("\\ ", " ").rstrip(".,;:!?)_")) for word in words)
-        paths = (os.path.normpath(os.path.join(os.path.dirname(path), name)) for name in dict.fromkeys(names))
-        return [path for path in paths if path.endswith(TEXT_SUFFIXES) and is_inside(path, self._root)]
+        return [name for name in imports_of(path) if name.endswith(TEXT_SUFFIXES) and is_inside(name, self._root)]
 
     def _tracked(self, earlier: FileListing | None) -> list[str]:
         """Return the deeper folders for which git tracks a file. A walk of the project would take too long."""
@@ -108,11 +101,8 @@ class Search:
             return earlier.tracked
         if not (stamp and self._may_list_any(index)):
             return []
-        from memtui.git import git
-
         names = self._request.names
-        listed = git(self._root, "ls-files", "-z", "--", *(f"*/{name}" for name in names)) or ""
-        paths = (os.path.normpath(os.path.join(self._root, name)) for name in listed.split("\0") if name)
+        paths = tracked_files_named(self._root, names)
         folders = (min(filter(None, (folder_of(path, name) for name in names)), key=len, default="") for path in paths)
         return sorted({folder for folder in folders if is_inside(folder, self._root)})
 

@@ -33,10 +33,6 @@ def members(row: Row | None) -> list[Finding]:
     return row.findings if isinstance(row, Heading) else [row] if row else []
 
 
-def is_flagged(finding: Finding) -> bool:
-    return finding.code != Code.SIMILAR and not all(check.passed for check in finding.checks)
-
-
 def can_be_accepted_in_bulk(finding: Finding) -> bool:
     """Return whether `a` on its heading or on marks can decide it, which takes a confirmation if it is flagged."""
     return finding.code == Code.WRITTEN or (bool(finding.options) and finding.code not in (Code.SIMILAR, Code.ASK))
@@ -63,7 +59,7 @@ class Worklist:
 
     def take(self, findings: Sequence[Finding]) -> None:
         """Hold these instead. A decision lasts while its finding rests on the same text and offers the same."""
-        ranked = sorted(findings, key=lambda f: (PLACES.get(f.code, len(PLACES)), f.code, not is_flagged(f), _place(f)))
+        ranked = sorted(findings, key=lambda f: (PLACES.get(f.code, len(PLACES)), f.code, not f.is_flagged, _place(f)))
         now = {finding.id: finding for finding in ranked}
         lasting = ((now[key], made) for key, made in self.decisions.items() if key in now)
         self.decisions = {new.id: Decision(new, made.option) for new, made in lasting if _is_same(new, made.finding)}

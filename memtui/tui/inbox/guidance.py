@@ -8,10 +8,11 @@ from memtui.doctor.index_overflow import FILL
 from memtui.engine.inbox import FULL_INDEX
 from memtui.review.finding import Code, Finding, Source
 from memtui.review.projected_totals import FolderTotals
+from memtui.review.steps import Revert
 from memtui.stores.abilities import NEARLY_FULL
 from memtui.text import counted
 from memtui.tui import keys
-from memtui.tui.inbox.decision_state import Heading, Row, Worklist, can_be_accepted_in_bulk, is_flagged, members
+from memtui.tui.inbox.decision_state import Heading, Row, Worklist, can_be_accepted_in_bulk, members
 
 SMALL_INDEX = 0.5  # of its limit; the share of a smaller one is not worth its room on the line
 
@@ -64,7 +65,7 @@ def next_accepted(heading: Heading, work: Worklist) -> list[Finding]:
     """Return what `a` decides on a heading: those that are not flagged first, and then the flagged ones."""
     able = [finding for finding in work.open(heading.findings) if can_be_accepted_in_bulk(finding)]
     able = [finding for finding in able if finding.code != Code.PROMOTE]
-    return [finding for finding in able if not is_flagged(finding)] or able
+    return [finding for finding in able if not finding.is_flagged] or able
 
 
 def _heading_hint(heading: Heading, work: Worklist) -> str:
@@ -75,7 +76,7 @@ def _heading_hint(heading: Heading, work: Worklist) -> str:
     if heading.code == Code.WRITTEN:
         return f"a keeps all {len(going):,}. {view}."
     verb = "archives" if heading.code == Code.ARCHIVE else "accepts"
-    if is_flagged(going[0]):
+    if going[0].is_flagged:
         return f"a also {verb} the {len(going):,} that are flagged for a second look. {view}."
     rest = len(work.open(heading.findings)) > len(going)
     return f"a {verb} {'the' if rest else 'all'} {len(going):,}{' that need no second look' if rest else ''}. {view}."
@@ -100,7 +101,7 @@ def footer(row: Row | None, work: Worklist) -> tuple[keys.Key, ...]:
     labels: dict[str, str | None] = dict.fromkeys(("keep(0)", "keep(1)", "combine"))  # None hides a key
     if isinstance(row, Heading):
         going = next_accepted(row, work)
-        count = f"{len(going):,} flagged" if going and is_flagged(going[0]) else f"{len(going):,}"
+        count = f"{len(going):,} flagged" if going and going[0].is_flagged else f"{len(going):,}"
         labels["accept"] = f"{'keep' if row.code == Code.WRITTEN else 'accept'} {count}" if going else None
         labels["open"] = "unfold" if work.is_folded(row.code) else "fold"
         labels["reject"] = "revert all" if row.code == Code.WRITTEN else "reject all"
@@ -117,6 +118,14 @@ def footer(row: Row | None, work: Worklist) -> tuple[keys.Key, ...]:
     return tuple(key._replace(label=label) for key, label in labelled if label)
 
 
+def _way_back(written: Finding) -> str:
+    """Return the verb for taking back what an agent wrote."""
+    (step,) = written.options[1].steps
+    if not isinstance(step, Revert):
+        return "trash"
+    return "restore" if step.change.kind == "deleted" else "revert"
+
+
 def _labels(finding: Finding) -> dict[str, str | None]:
     if finding.code == Code.SIMILAR:
         combine = "combine" if finding.draft else None
@@ -130,7 +139,7 @@ def _labels(finding: Finding) -> dict[str, str | None]:
     if finding.code == Code.ASK:
         return {"accept": "answer"}
     if finding.code == Code.WRITTEN:
-        back = finding.options[1].label.lower().removesuffix(" it").rpartition(" ")[2]
+        back = _way_back(finding)
         return {"accept": "keep", "reject": back, "combine": "edit" if finding.memories else None}
     if not finding.options:
         return {"accept": None, "reject": "dismiss", "combine": "edit" if finding.memories else None}

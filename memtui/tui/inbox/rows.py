@@ -9,7 +9,7 @@ from memtui.review.finding import Code, Decision, Finding, keeping
 from memtui.search.list_fields import readable_title
 from memtui.secrets import redact
 from memtui.text import one_line
-from memtui.tui.inbox.decision_state import Heading, Worklist, is_flagged
+from memtui.tui.inbox.decision_state import Heading, Worklist
 from memtui.tui.inbox.kinds import kind_of
 from memtui.tui.styles import Fitted, cell, message, plain
 
@@ -22,7 +22,7 @@ def heading_row(heading: Heading, work: Worklist, width: int) -> Text:
     made = [work.decisions[finding.id] for finding in own if finding.id in work.decisions]
     boxes = {_box(decision.finding, decision) for decision in made}
     box = boxes.pop() if len(made) == len(own) and len(boxes) == 1 else ("[-]", "accent") if made else ("[ ]", "muted")
-    flagged = sum(map(is_flagged, own))
+    flagged = sum(finding.is_flagged for finding in own)
     line = Text.assemble(
         _mark(work.marks.issuperset(finding.id for finding in own)),
         cell(box[0], BOX, box[1]),
@@ -38,7 +38,7 @@ def finding_row(finding: Finding, work: Worklist, width: int) -> Text:
     decision, is_alone = work.decisions.get(finding.id), len(work.groups[finding.code]) == 1
     box, style = _box(finding, decision)
     line = Text.assemble(_mark(finding.id in work.marks), "" if is_alone else "  ", cell(box, BOX, style))
-    line.append("! " if is_flagged(finding) else "  ", "warning")
+    line.append("! " if finding.is_flagged else "  ", "warning")
     if is_alone:
         line.append_text(cell(kind_of(finding.code).title, KIND, "key"))
     if work.spans_projects:
@@ -63,7 +63,7 @@ def names(findings: list[Finding]) -> list[RenderableType]:
     """Return a line for each finding, with its flag if it has one."""
     lines: list[RenderableType] = []
     for finding in findings[:LISTED]:
-        flag = next((check.text for check in finding.checks if not check.passed), "") if is_flagged(finding) else ""
+        flag = next((check.text for check in finding.checks if not check.passed), "") if finding.is_flagged else ""
         flag = flag.removeprefix("This would leave with it: ")
         lines.append(Fitted(f"{'!' if flag else '·'} {_title(finding)}: {redact(flag) or _gist(finding)}"))
     return [*lines, Text(f"… and {len(findings) - LISTED:,} more", "muted")] if findings[LISTED:] else lines

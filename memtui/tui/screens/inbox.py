@@ -18,7 +18,7 @@ from memtui.review.report import Report
 from memtui.text import counted
 from memtui.tui import keys, views
 from memtui.tui.inbox import guidance
-from memtui.tui.inbox.decision_state import Heading, Row, can_be_accepted_in_bulk, is_flagged, members, rejected
+from memtui.tui.inbox.decision_state import Heading, Row, can_be_accepted_in_bulk, members, rejected
 from memtui.tui.inbox.listing import SETTLE_SECONDS, InboxListing
 from memtui.tui.inbox.rows import names
 from memtui.tui.inbox.typed_texts import TypedTexts
@@ -105,7 +105,7 @@ class InboxScreen(InboxListing):
 
     async def _accept_many(self, findings: list[Finding]) -> None:
         """Accept these, after a look at the flags of those that have one."""
-        flagged = list(filter(is_flagged, self.work.open(findings)))
+        flagged = [finding for finding in self.work.open(findings) if finding.is_flagged]
 
         async def confirm(row: Row) -> None:
             lead = message(guidance.about_flags(flagged, len(findings)), "bold")
