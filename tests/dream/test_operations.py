@@ -196,7 +196,7 @@ def test_the_instructions_can_overrule_a_note_and_take_a_rule_from_one(dream, fo
 
     assert kinds(dream(first)["pending"]) == ["correct", "promote"]
     assert kinds(ok("review", "accept", "--all")["applied"]) == ["correct"]
-    ok("review", "accept", "--kind", "promote")
+    ok("review", "accept", ok("review", "--kind", "promote")[0]["id"])
     assert (
         rules.read_bytes()
         == b"# Rules\r\n\r\nInstall with pnpm.\r\n\r\n## Release\r\n\r\nAlways ask before a release.\r\n"

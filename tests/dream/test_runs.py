@@ -102,7 +102,7 @@ def test_a_note_is_read_again_once_a_day_that_it_names_has_passed_or_by_another_
     class Later(date):
         today = staticmethod(lambda: date.today() + timedelta(3))
 
-    for module in ("folders", "session"):
+    for module in ("folders", "batch_exchange"):
         monkeypatch.setattr(f"memtui.dream.consolidation.{module}.date", Later)
     assert [ok("dream", "--model", "openai:b")["calls"] for _ in range(2)] == [1, 0]
 

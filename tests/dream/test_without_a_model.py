@@ -33,7 +33,8 @@ def test_a_run_tidies_the_labelled_folder_and_one_undo_restores_it(nursery):
     again = ok("dream")
     assert (again["applied"], again["operations"]) == ([], [])
     assert [proposal["id"] for proposal in again["pending"]] == [proposal["id"] for proposal in report["pending"]]
-    ok("review", "accept", "--kind", "copy")  # these differ in their descriptions
+    flagged = ok("review", "--kind", "copy")  # these differ in their descriptions
+    ok("review", "accept", *(proposal["id"] for proposal in flagged))
     assert [sum((nursery / name).exists() for name in group) for group in LABELS["exact_duplicates"]] == [1, 1, 1]
     assert "[[money-is-integer-pence]]" not in all_text(nursery)
     ok("undo")
