@@ -60,7 +60,6 @@ def _chosen(engine: Engine, options: Namespace) -> list[Finding]:
 
 
 def _decide(engine: Engine, options: Namespace, chosen: list[Finding]) -> int:
-    flagged: list[Finding] = []
     if options.action == "reject":
         decisions = [Decision(finding, None) for finding in chosen]
     elif options.answer is not None:
@@ -71,24 +70,12 @@ def _decide(engine: Engine, options: Namespace, chosen: list[Finding]) -> int:
         fixable = [f for f in chosen if options.ids or (f.options and (options.kind or f.code not in ONE_BY_ONE))]
         if len(fixable) < len(chosen):
             say(f"{counted(len(chosen) - len(fixable), 'finding has', 'findings have')} no one fix, and will wait.")
-        if not options.ids:
-            flagged, fixable = [f for f in fixable if f.is_flagged], [f for f in fixable if not f.is_flagged]
         decisions = accepting(engine, fixable, options.keep)
     if options.json or options.dry_run:  # their diffs must be made before the change is
         decisions = [decision._replace(finding=_with_its_diff(engine, decision)) for decision in decisions]
     report = reviews.decide(engine, decisions, dry_run=options.dry_run)
-    if flagged:
-        report = report._replace(skipped=[*report.skipped, _left_flagged(flagged)])
     print_report(engine, options, report)
     return 1 if report.pending else 0
-
-
-def _left_flagged(findings: list[Finding]) -> str:
-    count, ids = counted(len(findings), "finding is", "findings are"), " ".join(finding.id for finding in findings)
-    return (
-        f"{count} flagged, and will wait: {ids}. "
-        "`memtui review show ID...` says why, and `memtui review accept ID...` accepts them."
-    )
 
 
 def _with_its_diff(engine: Engine, decision: Decision) -> Finding:

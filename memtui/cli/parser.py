@@ -252,7 +252,7 @@ COMMANDS = {
         (
             option("action", "default: list them", nargs="?", choices=("show", "accept", "reject")),
             option("ids", "findings' ids", metavar="ID", nargs="*"),
-            flag("--all", "all that wait; accept leaves flagged ones, pairs, conflicts, questions and promotions"),
+            flag("--all", "all that wait; accept leaves pairs, conflicts, questions, promotions and large removals"),
             option("--answer", "with accept, the answer to one question", metavar="TEXT"),
             *FINDINGS,
         ),

@@ -63,14 +63,11 @@ async def test_an_agent_still_writes_to_an_imported_index_and_to_other_notes(hom
     ("place", "imports", "why"),
     [(".serena/memories", True, "standing instructions"), ("docs", False, "lie in a repository")],
 )
-def test_a_dream_leaves_a_copy_for_review_and_a_group_does_not_take_it(shop, place, imports, why):
+def test_a_dream_leaves_a_copy_for_review(shop, place, imports, why):
     copies = [write(shop / place / name, f"# Rules\n\n{RULE}") for name in ("a.md", "b.md")]
     write(shop / "CLAUDE.md", f"@{place}/a.md @{place}/b.md\n" if imports else "Be kind.\n")
     report = ok("dream", "--apply", "all")
     (proposal,) = report["pending"]
     assert not report["applied"] and why in run("review", "show", proposal["id"]).out
-    for group in (["--all"], ["--kind", "copy"]):
-        left = ok("review", "accept", *group)
-        assert not left["applied"] and f"1 finding is flagged, and will wait: {proposal['id']}" in left["skipped"][0]
     assert all(path.exists() for path in copies)
     assert ok("review", "accept", proposal["id"])["applied"] and not all(path.exists() for path in copies)
