@@ -141,12 +141,16 @@ def no_process_after_hooks(monkeypatch):
     monkeypatch.setattr("memtui.engine.serving.idle.record_soon", lambda engine: None)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # the tests and their modules, which each collection would otherwise go through
+
+
 @pytest.fixture(autouse=True)
-def few_open_files(tests_run=itertools.count()):  # noqa: B008
-    """Hooks and the app freeze the garbage collector, which in one long process keeps every engine's databases open."""
+def few_open_files(monkeypatch, tests_run=itertools.count()):  # noqa: B008
+    """Only garbage collection closes an engine's databases, and hooks and the app would exempt theirs from it."""
+    monkeypatch.setattr(gc, "freeze", lambda: None)
     yield
     if next(tests_run) % 25 == 0:
-        gc.unfreeze()
         gc.collect()
 
 

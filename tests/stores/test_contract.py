@@ -11,10 +11,13 @@ from memtui.testing.writing import BODY, adder
 
 CONFIGURED = "notes"  # the store of a [[folders]] table
 WRITABLE = [*MEMORY_STORES, *INSTRUCTION_STORES, CONFIGURED]
-adding = pytest.mark.parametrize("name", [*MEMORY_STORES, CONFIGURED])
+SAMPLED = [
+    name for name in WRITABLE if name not in ("copilot", "basic-memory")
+]  # for other areas, these are as `notes`
+adding = pytest.mark.parametrize("name", [name for name in SAMPLED if name not in INSTRUCTION_STORES])
 
 
-@pytest.fixture(params=WRITABLE)
+@pytest.fixture(params=SAMPLED)
 def name(request):
     return request.param
 
