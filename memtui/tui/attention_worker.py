@@ -4,11 +4,13 @@ import threading
 import time
 from contextlib import suppress
 
+from memtui.engine.attention_process import AttentionProcess
 from memtui.errors import EXPECTED
 from memtui.search.selection import Selection
 from memtui.tui.base_app import BaseApp
 
 QUIET_SECONDS = 0.3  # after the last key, which would have to share the interpreter with it
+FEW_MEMORIES = 300  # are gone through sooner than a process starts
 MARKS = "SELECT project, fingerprint FROM shelves JOIN homes ON home = json_extract(shelf, '$[3]') ORDER BY root"
 
 
@@ -19,6 +21,7 @@ class AttentionWorker(threading.Thread):
         super().__init__(daemon=True)
         self._app = app
         self._due, self._stopped = threading.Event(), threading.Event()
+        self._process = AttentionProcess()
         self._marks: dict[str, bytes] = {}  # by project, its collections' fingerprints when it was last assessed
 
     def request(self) -> None:
@@ -28,6 +31,7 @@ class AttentionWorker(threading.Thread):
     def stop(self) -> None:
         self._stopped.set()
         self._due.set()
+        self._process.stop()
 
     def run(self) -> None:
         while self._due.wait() and self._is_quiet():
@@ -52,7 +56,11 @@ class AttentionWorker(threading.Thread):
         from memtui.engine.attention import Attention, with_cost, with_findings, with_switches
 
         app = self._app
-        for add in (with_switches, with_cost, with_findings) if place == app.place else (with_switches, with_findings):
+        is_large = app.engine.catalog.cache.rows("SELECT 1 FROM memories LIMIT 1 OFFSET ?", FEW_MEMORIES)
+        counting = self._process.with_findings if is_large else with_findings
+        for add in (with_switches, with_cost, counting) if place == app.place else (with_switches, counting):
+            if self._stopped.is_set():
+                return
             app.attention[place] = add(app.engine, place, app.attention.get(place, Attention()))
             app.post_message(app.Call(app.show_attention))
 

@@ -1,5 +1,7 @@
 """The headline, the project list's signs and the first run."""
 
+import psutil
+
 from tests.support import append, claude_folder, write_memory
 from tests.tui.driver import opened
 
@@ -52,3 +54,15 @@ async def test_nothing_is_said_to_load_where_memory_is_switched_off(home):
         await ui.sees("memory is switched off", "Loads", " off ")
         await ui.press("w")
         await ui.sees("Loads off")
+
+
+async def test_a_large_home_is_counted_in_a_second_process_that_ends_with_the_app(home, monkeypatch):
+    monkeypatch.setattr("memtui.tui.attention_worker.FEW_MEMORIES", 0)
+    index = overflowing(home) / "MEMORY.md"
+    before = set(psutil.Process().children())
+    async with opened((80, 24)) as ui:
+        await ui.sees("1 to decide: i")
+        (counter,) = set(psutil.Process().children()) - before
+        write_memory(index.parent, "late", "The jars are blue.")
+        await ui.sees("2 to decide: i")
+    assert not counter.is_running()
