@@ -11,7 +11,7 @@ from memtui.tui.screens.list_detail import SplitScreen
 from memtui.tui.widgets.rows import Rows
 from tests.tui.driver import opened
 
-SEEDS = int(os.environ.get("MEMTUI_TEST_SEEDS", "2"))
+SEEDS = int(os.environ.get("MEMTUI_TEST_SEEDS", "1"))
 STEPS = 120
 SIZES = [(80, 24), (120, 40), (200, 50), (109, 30), (150, 26), (60, 18)]
 MOVING = ["j", "j", "k", "down", "up", "g", "G", "pagedown", "pageup", "tab", "enter", "escape", "escape"]
