@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from memtui.engine.serving.context import size
@@ -84,6 +84,9 @@ def test_a_long_memory_is_given_by_the_passages_that_match(folder):
 
 
 @given(st.lists(st.sampled_from(["word ", "End. ", "\n", "\n\n- ", "<", "植" * 90, "x" * 350]), max_size=60))
+@example(["植" * 180])
+@example(["🌱" * 180])
+@example(["слово " * 50])
 def test_passages_fit_and_invent_nothing(parts):
     body = "".join(parts)
     lines = best_passages(body, [], 400)

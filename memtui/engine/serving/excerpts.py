@@ -8,7 +8,8 @@ from memtui.engine.serving.relevance import Keyword
 from memtui.search.folding import index_form
 from memtui.text import printable
 
-SHORTEST, LONGEST = 60, 300  # characters
+SHORTEST = 60  # characters
+LONGEST = 300  # bytes, as the budget is, so that a passage in any script can fit
 OPENING = 0.5  # what the first passage is worth for its place, since a note usually begins with its point
 BESIDE = 0.4  # the share of a passage's worth that passes to its neighbours
 GAP = "  …"
@@ -47,11 +48,16 @@ def _spans(text: str) -> list[tuple[int, int]]:
     """Divide a text at sentences, list items and paragraphs, and at a space where those are far apart."""
     cuts = [0]
     for end in (*(match.end() for match in _BREAK.finditer(text)), len(text)):
-        while end - cuts[-1] > LONGEST:
-            cuts.append(text.rfind(" ", cuts[-1] + SHORTEST, cuts[-1] + LONGEST) + 1 or cuts[-1] + LONGEST // 3)
+        while end > (limit := _furthest_end(text, cuts[-1])):
+            cuts.append(text.rfind(" ", cuts[-1] + SHORTEST, limit) + 1 or min(limit, cuts[-1] + LONGEST // 3))
         if end - cuts[-1] >= SHORTEST or cuts[-1] < end == len(text):
             cuts.append(end)
     return list(pairwise(cuts))
+
+
+def _furthest_end(text: str, start: int) -> int:
+    """Return where a passage that begins at `start` reaches its longest size."""
+    return start + len(text[start : start + LONGEST].encode()[:LONGEST].decode(errors="ignore"))
 
 
 def _worth(passages: list[str], keywords: list[Keyword]) -> list[float]:
